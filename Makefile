@@ -1,0 +1,18 @@
+# `make` builds into build/, which is laid out like an install. `make help` lists the other targets.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+
+.PHONY: all
+all:
+
+include mk/common.mk
+include core/core.mk
+include $(sort $(wildcard plugins/*/plugin.mk))
+include tools/tools.mk
+include examples/examples.mk
+include tests/tests.mk
+include mk/setup.mk
+include mk/lint.mk
+
+-include $(shell find $(OBJ) -name '*.d' 2>/dev/null)

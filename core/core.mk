@@ -1,0 +1,26 @@
+CORE_OBJECTS := $(call objects,$(wildcard core/*.c core/ops/*.c))
+SONAME := libtenon.so.1
+LIBTENON := $(BUILD)/lib/libtenon.so
+
+# Relative to the folder of libtenon.so, or absolute.
+CORE_PATHS = -DTN_PLUGIN_DIR='"tenon"' -DTN_CONFIG_DIR='"../etc/tenon"'
+
+# A private copy of inih, because a host program can change the shared one's settings. The library is never
+# unloaded, since plugins and OpenMP's threads outlive it.
+CORE_LIBS = -Wl,-soname,$(SONAME) -Wl,-z,nodelete -Wl,-Bsymbolic-functions -l:libinih.a -fopenmp -ldl -lm
+
+$(OBJ)/core/threads.o: OWN_CFLAGS = -fopenmp
+$(OBJ)/core/paths.o: OWN_CFLAGS = $(CORE_PATHS)
+
+$(LIBTENON).$(VERSION): $(CORE_OBJECTS)
+	$(call say,LD)
+	$(Q)$(LINK_SHARED) $^ $(CORE_LIBS) -o $@
+
+$(LIBTENON): $(LIBTENON).$(VERSION)
+	$(Q)ln -sf $(<F) $(@D)/$(SONAME)
+	$(Q)ln -sf $(SONAME) $@
+
+# How a program one folder below the build finds the library.
+USE_LIBTENON = -L$(BUILD)/lib -ltenon -Wl,-rpath,'$$ORIGIN/../lib' -lm
+
+all: $(LIBTENON) $(BUILD)/etc/tenon/tenon.ini

@@ -1,0 +1,46 @@
+/* The calling thread's error message, and the text helpers that messages share. */
+#ifndef CORE_ERROR_H
+#define CORE_ERROR_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+
+#include <tenon/tenon.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Returns early unless the status is TN_OK. */
+#define TRY(expression)                                                                                      \
+    do {                                                                                                     \
+        tn_status tried = (expression);                                                                      \
+        if (tried != TN_OK)                                                                                  \
+            return tried;                                                                                    \
+    } while (0)
+
+enum { MESSAGE_SIZE = 1024 };
+
+/* A bounded string that can be returned by value. Text past the end is dropped. */
+typedef struct text {
+    char chars[MESSAGE_SIZE];
+} text;
+
+/* Control characters become '?', so that a name from a file or a plugin cannot drive a terminal. */
+void text_append_v(text *to, const char *format, va_list arguments);
+TN_PRINTF(2) void text_append(text *to, const char *format, ...);
+
+/* Appends `item`, after ", " unless it is the first. */
+void text_append_item(text *to, const char *item);
+
+/* The arguments may include tn_last_error(). */
+TN_PRINTF(1) __attribute__((cold)) void set_error(const char *format, ...);
+
+#define fail(status, ...) (set_error(__VA_ARGS__), (tn_status)(status))
+#define invalid(...) fail(TN_INVALID_ARGUMENT, __VA_ARGS__)
+#define out_of_memory() fail(TN_OUT_OF_MEMORY, "out of memory")
+#define null_argument(name) invalid("%s: %s is NULL", __func__, name)
+
+/* Copies a caller's growable struct into ours, zeroing the fields that it is too old to have. A field that we
+ * are too old to have must be zero. */
+tn_status read_struct(void *ours, size_t our_size, const void *theirs, size_t oldest_size, const char *name);
+
+#endif

@@ -1,0 +1,192 @@
+/* inih parses the lines, and the reader here keeps from it what it gets wrong: it would cut long lines and
+ * section names, join an indented line to the key above, and miss a '#' comment after a value. */
+#include "ini_reader.h"
+
+#include <errno.h>
+#include <ini.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_LINE = 197, MAX_SECTION = 49 };
+
+/* Stands for a quoted ';' on the way through inih, which would take it for a comment. */
+#define HIDDEN_SEMICOLON '\1'
+
+typedef struct reader {
+    arena *memory;
+    const char *name, *next, *end;
+    int line;
+    ini_entry **tail;
+    tn_status status;
+} reader;
+
+/* The length of the space at the start of a string. Text pasted from a web page has no-break spaces. */
+static size_t space_at(const char *string) {
+    if (*string == ' ' || *string == '\t')
+        return 1;
+    return strncmp(string, "\xc2\xa0", 2) == 0 ? 2 : 0;
+}
+
+char *trim(char *string) {
+    while (space_at(string))
+        string += space_at(string);
+    char *end = string;
+    for (char *c = string; *c;) {
+        size_t space = space_at(c);
+        c += space ? space : 1;
+        if (!space)
+            end = c;
+    }
+    *end = '\0';
+    return string;
+}
+
+char *unquote(char *string) {
+    size_t length = strlen(string);
+    if (length < 2 || !strchr("\"'", string[0]) || strchr(string + 1, string[0]) != string + length - 1)
+        return string;
+    string[length - 1] = '\0';
+    return string + 1;
+}
+
+static void clean_name(char *name) {
+    char *to = name;
+    for (char *rest = name; rest;) {
+        for (const char *c = trim(strsep(&rest, ".")); *c; c++)
+            *to++ = (char)(*c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c);
+        *to++ = rest ? '.' : '\0';
+    }
+}
+
+ini_entry *ini_entry_make(arena *memory, const char *section, const char *key, const char *value,
+                          const char *origin) {
+    ini_entry *entry = origin ? arena_allocate(memory, sizeof *entry) : NULL;
+    if (!entry)
+        return NULL;
+    *entry = (ini_entry){
+        .section = arena_format(memory, "%s", section),
+        .key = arena_format(memory, "%s", key),
+        .value = arena_format(memory, "%s", value),
+        .origin = origin,
+    };
+    if (!entry->section || !entry->key || !entry->value)
+        return NULL;
+    clean_name(entry->section);
+    clean_name(entry->key);
+    return entry;
+}
+
+/* Copies a line without its comment and its outer spaces. A quote opens only at the start of a value or a
+ * list item, so an apostrophe inside a path is plain text. */
+static tn_status copy_code(const reader *in, const char *from, const char *end, char *to) {
+    size_t used = 0, kept = 0;
+    char quote = 0, last = 0;
+    for (; from < end; from++) {
+        char c = *from;
+        if (!quote && end - from > 1 && space_at((char[]){c, from[1], 0}) == 2) {
+            c = ' ';
+            from++;
+        }
+        bool space = c == ' ' || c == '\t' || c == '\f';
+        if (!quote && (c == ';' || c == '#') && (used == 0 || used > kept || strchr("]\"'", last)))
+            break;
+        if (!space && (unsigned char)c < ' ')
+            return invalid("%s:%d: the line holds control character %d", in->name, in->line, c);
+        if (space && (used == 0 || used == MAX_LINE))
+            continue;
+        if (used == MAX_LINE)
+            return invalid("%s:%d: the line is longer than %d bytes", in->name, in->line, MAX_LINE);
+        if (c == quote)
+            quote = 0;
+        else if (!quote && (c == '"' || c == '\'') && last && strchr("=:,", last))
+            quote = c;
+        to[used++] = (char)(quote && c == ';' ? HIDDEN_SEMICOLON : c);
+        if (!space) {
+            kept = used;
+            last = c;
+        }
+    }
+    to[kept] = '\0';
+    return quote ? invalid("%s:%d: the quote %c is not closed", in->name, in->line, quote) : TN_OK;
+}
+
+static tn_status check_section(const reader *in, const char *line) {
+    const char *close = strchr(line, ']');
+    if (!close || close[1])
+        return invalid("%s:%d: expected [section] alone on its line, not '%s'", in->name, in->line, line);
+    if (close - line - 1 > MAX_SECTION)
+        return invalid("%s:%d: the section name is longer than %d bytes", in->name, in->line, MAX_SECTION);
+    return TN_OK;
+}
+
+static bool skip(reader *in, const char *prefix) {
+    size_t length = strlen(prefix);
+    if ((size_t)(in->end - in->next) < length || memcmp(in->next, prefix, length) != 0)
+        return false;
+    in->next += length;
+    return true;
+}
+
+static char *next_line(char *line, int capacity, void *stream) {
+    reader *in = stream;
+    if (in->status != TN_OK || in->next == in->end || capacity <= MAX_LINE)
+        return NULL;
+    in->line++;
+    skip(in, "\xef\xbb\xbf"); /* On any line, since files get concatenated. */
+    const char *start = in->next;
+    while (in->next < in->end && *in->next != '\n' && *in->next != '\r')
+        in->next++;
+    in->status = copy_code(in, start, in->next, line);
+    skip(in, "\r");
+    skip(in, "\n");
+    if (in->status == TN_OK && line[0] == '[')
+        in->status = check_section(in, line);
+    return in->status == TN_OK ? line : NULL;
+}
+
+static int add_entry(void *user, const char *section, const char *key, const char *value) {
+    reader *in = user;
+    ini_entry *entry = ini_entry_make(in->memory, section, key, value,
+                                      arena_format(in->memory, "%s:%d", in->name, in->line));
+    if (!entry) {
+        in->status = out_of_memory();
+        return 0;
+    }
+    for (char *c = entry->value; (c = strchr(c, HIDDEN_SEMICOLON));)
+        *c = ';';
+    entry->value = unquote(entry->value);
+    *in->tail = entry;
+    in->tail = &entry->next;
+    return 1;
+}
+
+tn_status ini_read_text(arena *memory, const char *name, const char *bytes, size_t size,
+                        ini_entry **entries) {
+    reader in = {.memory = memory, .name = name, .next = bytes, .end = bytes + size, .tail = entries};
+    *entries = NULL;
+    if (size > MAX_INI_BYTES)
+        return invalid("%s: larger than the limit of %d KiB", name, MAX_INI_BYTES >> 10);
+    if (skip(&in, "\xff\xfe") || skip(&in, "\xfe\xff"))
+        return invalid("%s: saved as UTF-16; save it as UTF-8", name);
+    if (memchr(bytes, 0, size))
+        return invalid("%s: not UTF-8 text: it holds a zero byte", name);
+    int bad_line = ini_parse_stream(next_line, &in, add_entry, &in);
+    if (in.status == TN_OK && bad_line)
+        return invalid("%s:%d: expected [section] or key = value", name, bad_line);
+    return in.status;
+}
+
+tn_status ini_read_file(arena *memory, const char *path, ini_entry **entries) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return errno == ENOMEM ? out_of_memory() : invalid("%s: %s", path, strerror(errno));
+    char *bytes = malloc(MAX_INI_BYTES + 1);
+    size_t size = bytes ? fread(bytes, 1, MAX_INI_BYTES + 1, file) : 0;
+    tn_status status = !bytes         ? out_of_memory()
+                       : ferror(file) ? invalid("%s: %s", path, strerror(errno))
+                                      : ini_read_text(memory, path, bytes, size, entries);
+    free(bytes);
+    fclose(file);
+    return status;
+}

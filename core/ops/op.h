@@ -1,0 +1,106 @@
+/* What an operator's file provides: a schema, and the function that validates a call and resolves it. */
+#ifndef CORE_OPS_OP_H
+#define CORE_OPS_OP_H
+
+#include <inttypes.h>
+
+#include <tenon/params.h>
+
+#include "../tensor.h"
+
+enum { MAX_INPUTS = MAX_RANK, MAX_OUTPUTS = 2, MAX_ATTRS = 8, MAX_PARAMS = 6, MAX_LIST = 2 * MAX_RANK };
+
+typedef struct op_type op_type;
+
+/* A call with its attributes in schema order. Nothing in it has been checked but the counts. */
+typedef struct op_call {
+    const op_type *op;
+    uint32_t input_count, output_count;
+    const tn_tensor *const *inputs, *const *outputs;
+    tn_value attrs[MAX_ATTRS];
+} op_call;
+
+typedef struct output_shape {
+    tn_dtype dtype;
+    int32_t rank;
+    int64_t shape[MAX_RANK];
+} output_shape;
+
+typedef struct resolution {
+    /* Given to resolve. Required inputs and attributes are present, attributes have their schema's type or
+     * default, and the first input's dtype is one of the schema's. */
+    tn_dtype default_dtype;
+    uint32_t input_count;
+    const layout *inputs[MAX_INPUTS];
+    tn_value attrs[MAX_ATTRS];
+
+    /* Filled by resolve. */
+    tn_dtype dtype;   /* For ranking. It starts as the first input's. */
+    uint32_t version; /* The oldest that can express this call. It starts as 1. */
+    output_shape outputs[MAX_OUTPUTS];
+    tn_value params[MAX_PARAMS];
+    int64_t list[MAX_LIST]; /* Room for list params to point into. */
+    text warning;
+} resolution;
+
+struct op_type {
+    tn_schema schema;
+    uint32_t param_count;
+    tn_status (*resolve)(resolution *call);
+
+    /* Only for operators with run-time attributes: checks those, as the last step before a run, and writes
+     * their params. With no context, it only checks. */
+    tn_status (*bind)(tn_context *context, const tn_value *attrs, const tn_tensor *output, tn_value *params);
+};
+
+#define SCHEMA(...)                                                                                          \
+    { .size = sizeof(tn_schema), .version = 1, __VA_ARGS__ }
+#define FIELD(...) (&(const tn_field){.size = sizeof(tn_field), __VA_ARGS__})
+#define FIELDS(...) ((const tn_field *const[]){__VA_ARGS__, NULL})
+#define NO_FIELDS ((const tn_field *const[]){NULL})
+#define DEFAULT(kind, member, value)                                                                         \
+    .flags = TN_FIELD_OPTIONAL, .type = (kind), .default_value = {.type = (kind), .member = (value)}
+#define OPTIONAL(kind) .flags = TN_FIELD_OPTIONAL, .type = (kind)
+
+#define OP(name) extern const op_type op_##name;
+#include "list.h"
+#undef OP
+
+/* NULL if there is none. */
+const op_type *op_named(const char *name);
+tn_status op_require(const char *name, const op_type **found);
+
+/* Runs a call through the plan cache. This is what the typed functions and tn_run share. */
+tn_status op_run(tn_context *context, op_call *call, const tn_options *options);
+
+#define COUNTED(field, ...)                                                                                  \
+    .field##_count = sizeof((const tn_tensor *[]){__VA_ARGS__}) / sizeof(const tn_tensor *),                 \
+    .field##s = (const tn_tensor *[]) {                                                                      \
+        __VA_ARGS__                                                                                          \
+    }
+#define INPUTS(...) COUNTED(input, __VA_ARGS__)
+#define OUTPUTS(...) COUNTED(output, __VA_ARGS__)
+
+/* ---- Helpers for resolve ---- */
+
+static inline const tn_tensor *input(const resolution *call, int index) {
+    return call->inputs[index] ? &call->inputs[index]->tensor : NULL;
+}
+
+static inline bool given(tn_value value) {
+    return value.type != TN_VALUE_NONE;
+}
+
+/* Gives the first output a dtype and another tensor's shape. */
+output_shape *output_like(resolution *call, tn_dtype dtype, const tn_tensor *like);
+
+/* Appends the elements of an i32 or i64 host input to a list with room for `capacity`. */
+tn_status read_integers(const layout *from, const char *name, int64_t *list, int32_t *count,
+                        int32_t capacity);
+
+tn_status require_dtype(const tn_tensor *tensor, const char *name, tn_dtype dtype, const char *whose);
+
+/* A number or other value as people would type it. */
+text value_text(tn_value value);
+
+#endif

@@ -1,0 +1,35 @@
+#include "paths.h"
+
+#include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static char plugins[PATH_MAX], config[PATH_MAX];
+
+static void locate(char *to, const char *library_folder, const char *path) {
+    char joined[2 * PATH_MAX];
+    snprintf(joined, sizeof joined, "%s/%s", path[0] == '/' ? "" : library_folder, path);
+    if (!realpath(joined, to))
+        snprintf(to, PATH_MAX, "%.*s", PATH_MAX - 1, joined);
+}
+
+/* At load, because the loader's path may be relative to a working folder that the program then leaves. */
+__attribute__((constructor)) static void locate_folders(void) {
+    Dl_info self;
+    char library[PATH_MAX];
+    if (!dladdr(plugins, &self) || !realpath(self.dli_fname, library))
+        return;
+    const char *folder = dirname(library);
+    locate(plugins, folder, TN_PLUGIN_DIR);
+    locate(config, folder, TN_CONFIG_DIR);
+}
+
+const char *plugin_folder(void) {
+    return plugins;
+}
+
+const char *config_folder(void) {
+    return config;
+}

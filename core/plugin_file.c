@@ -1,0 +1,95 @@
+#include "plugin_file.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { OLDEST_ABI = 1 };
+
+#define unusable(...) fail(TN_UNAVAILABLE, __VA_ARGS__)
+#define END_OF(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
+
+/* The linker's name for the ELF header of libtenon itself. */
+extern const ElfW(Ehdr) own_header __asm__("__ehdr_start");
+
+/* dlopen dies of SIGBUS on a truncated file, and calls one for another architecture missing. */
+static tn_status check_elf(int file, const char *path) {
+    struct stat about;
+    ElfW(Ehdr) header;
+    if (fstat(file, &about) != 0 || !S_ISREG(about.st_mode))
+        return unusable("%s is not a regular file", path);
+    ssize_t got = pread(file, &header, sizeof header, 0);
+    if (got < SELFMAG || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+        return unusable("%s is not a shared library: it has no ELF header", path);
+    bool whole = got == sizeof header;
+    if (whole && (header.e_machine != own_header.e_machine ||
+                  header.e_ident[EI_CLASS] != own_header.e_ident[EI_CLASS]))
+        return unusable("%s is built for another architecture (ELF machine %d; this is %d)", path,
+                        header.e_machine, own_header.e_machine);
+    uint64_t size = (uint64_t)about.st_size;
+    for (uint64_t i = 0; whole && i < header.e_phnum; i++) {
+        ElfW(Phdr) segment;
+        whole = pread(file, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) ==
+                    sizeof segment &&
+                segment.p_offset <= size && segment.p_filesz <= size - segment.p_offset;
+    }
+    return whole ? TN_OK : unusable("%s is truncated: it ends after %zu bytes", path, (size_t)size);
+}
+
+static tn_status check_file(const char *path) {
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return unusable("%s: %s", path, strerror(errno));
+    tn_status status = check_elf(file, path);
+    close(file);
+    return status;
+}
+
+/* Unlike an application's struct, a newer table's tail is ignored: it only offers more. */
+static tn_status read_table(void *ours, size_t our_size, const void *theirs, size_t required,
+                            const char *name) {
+    uint32_t size = *(const uint32_t *)theirs;
+    if (size < required || size % sizeof(void *) != 0)
+        return unusable("its %s has size %u; it must be sizeof(%s)", name, size, name);
+    memset(ours, 0, our_size);
+    memcpy(ours, theirs, size < our_size ? size : our_size);
+    return TN_OK;
+}
+
+tn_status plugin_open(const char *path, tn_plugin *table) {
+    TRY(check_file(path));
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return unusable("%s", dlerror());
+    __typeof__(tn_plugin_entry) *entry = (__typeof__(entry))dlsym(library, "tn_plugin_entry");
+    if (!entry)
+        return unusable("%s is no Tenon plugin: it does not export tn_plugin_entry", path);
+    const tn_plugin *offered = entry(OLDEST_ABI, TN_ABI_VERSION);
+    if (!offered || offered->abi_version < OLDEST_ABI || offered->abi_version > TN_ABI_VERSION)
+        return unusable("%s has no ABI version in common with Tenon %s, which speaks %d to %d", path,
+                        TN_VERSION, OLDEST_ABI, TN_ABI_VERSION);
+    TRY(read_table(table, sizeof *table, offered, offsetof(tn_plugin, create), "tn_plugin"));
+    return table->kernels ? TN_OK : unusable("its list of kernels is NULL");
+}
+
+tn_status plugin_read_kernel(const tn_kernel *theirs, uint32_t index, tn_kernel *ours) {
+    TRY(read_table(ours, sizeof *ours, theirs, END_OF(tn_kernel, run), "tn_kernel"));
+    if (!ours->op)
+        return unusable("its kernel %u has a NULL op", index);
+    if (!ours->run || !ours->dtypes)
+        return unusable("its kernel %u (%s) has a NULL %s", index, ours->op, ours->run ? "dtypes" : "run");
+    return ours->version ? TN_OK
+                         : unusable("its kernel %u (%s) has version 0; the first is 1", index, ours->op);
+}
+
+tn_status plugin_read_device(const tn_device_extension *theirs, tn_device_extension *ours) {
+    TRY(read_table(ours, sizeof *ours, theirs, END_OF(tn_device_extension, synchronize),
+                   "tn_device_extension"));
+    if (!ours->count || !ours->allocate || !ours->free || !ours->copy || !ours->synchronize)
+        return unusable("its device extension has a NULL count, allocate, free, copy or synchronize");
+    return TN_OK;
+}

@@ -1,0 +1,125 @@
+#include "tensor.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include <tenon/kernel/loop.h>
+
+text shape_text(int32_t rank, const int64_t *shape) {
+    text result = {"["};
+    for (int32_t axis = 0; axis < rank; axis++)
+        text_append(&result, "%s%" PRId64, axis ? ", " : "", shape[axis]);
+    text_append(&result, "]");
+    return result;
+}
+
+bool same_shape(const tn_tensor *tensor, int32_t rank, const int64_t *shape) {
+    return tensor->rank == rank && memcmp(tensor->shape, shape, (size_t)rank * sizeof *shape) == 0;
+}
+
+tn_status shape_check(tn_dtype dtype, int32_t rank, const int64_t *shape, const char *name) {
+    if (!tn_dtype_name(dtype))
+        return invalid("%s has an unknown dtype (DLPack code %u, %u bits, %u lanes); the dtypes are %s", name,
+                       dtype & 255, dtype >> 8 & 255, dtype >> 16, dtypes_text(every_dtype).chars);
+    if (rank < 0 || rank > MAX_RANK)
+        return invalid("%s has rank %d; the rank must be from 0 to %d", name, rank, MAX_RANK);
+    if (rank > 0 && !shape)
+        return invalid("%s has rank %d, but its shape is NULL", name, rank);
+    int64_t bytes = tn_dtype_size(dtype);
+    for (int32_t axis = 0; axis < rank; axis++) {
+        if (shape[axis] < 0)
+            return invalid("%s has a negative dimension: %s", name, shape_text(rank, shape).chars);
+        if (shape[axis] > 0 && __builtin_mul_overflow(bytes, shape[axis], &bytes))
+            return invalid("%s is too large: the size of %s %s overflows 63 bits", name, tn_dtype_name(dtype),
+                           shape_text(rank, shape).chars);
+    }
+    return TN_OK;
+}
+
+static tn_status measure(layout *to, const char *name) {
+    int64_t size = tn_dtype_size(to->tensor.dtype), span = size;
+    to->low = 0;
+    to->high = to->count ? size : 0;
+    for (int32_t axis = 0; to->count && axis < to->tensor.rank; axis++) {
+        int64_t reach;
+        if (__builtin_mul_overflow(to->strides[axis], (to->shape[axis] - 1) * size, &reach) ||
+            reach == INT64_MIN || __builtin_add_overflow(span, tn_magnitude(reach), &span))
+            return invalid("%s is too large: shape %s with strides %s overflows 63 bits", name,
+                           SHAPE_OF(&to->tensor), shape_text(to->tensor.rank, to->strides).chars);
+        *(reach < 0 ? &to->low : &to->high) += reach;
+    }
+    return TN_OK;
+}
+
+tn_status layout_read(layout *to, const tn_tensor *from, const char *name) {
+    tn_tensor *tensor = &to->tensor;
+    TRY(read_struct(tensor, sizeof *tensor, from, TENSOR_SIZE_V1, "tn_tensor"));
+    TRY(shape_check(tensor->dtype, tensor->rank, tensor->shape, name));
+    if (tensor->flags & ~(uint32_t)TN_TENSOR_READ_ONLY)
+        return fail(TN_UNSUPPORTED, "%s has flags 0x%x, which Tenon %s does not know", name, tensor->flags,
+                    TN_VERSION);
+    if (tensor->device.type == 0)
+        tensor->device.type = TN_DEVICE_CPU;
+    if (tensor->device.index < 0 || (tensor->device.type == TN_DEVICE_CPU && tensor->device.index != 0))
+        return invalid("%s has device index %d, which does not exist", name, tensor->device.index);
+
+    /* A stride that addresses nothing may hold any number, so it gets the row-major one. */
+    to->count = tn_tensor_count(tensor);
+    int64_t row_major = 1;
+    for (int32_t axis = tensor->rank - 1; axis >= 0; axis--) {
+        to->shape[axis] = tensor->shape[axis];
+        bool matters = tensor->strides && to->count && to->shape[axis] > 1;
+        to->strides[axis] = matters ? tensor->strides[axis] : row_major;
+        row_major *= to->shape[axis] ? to->shape[axis] : 1;
+    }
+    tensor->size = sizeof *tensor;
+    tensor->shape = to->shape;
+    tensor->strides = to->strides;
+    return measure(to, name);
+}
+
+tn_status layout_check_writable(const layout *output, const char *name) {
+    const tn_tensor *tensor = &output->tensor;
+    if (tensor->flags & TN_TENSOR_READ_ONLY)
+        return invalid("output %s is read-only", name);
+    if (output->count == 0)
+        return TN_OK;
+    tn_loop loop = {0};
+    tn_loop_add_all(&loop, tensor, NULL, NULL, NULL);
+    tn_loop_sort(&loop, 0);
+    int64_t span = 0;
+    for (int32_t axis = 0; axis < loop.rank; axis++) {
+        int64_t stride = tn_magnitude(loop.axes[axis].stride[0]);
+        if (stride <= span)
+            return invalid("output %s may overlap itself: shape %s with strides %s", name, SHAPE_OF(tensor),
+                           shape_text(tensor->rank, tensor->strides).chars);
+        span += stride * (loop.axes[axis].length - 1);
+    }
+    return TN_OK;
+}
+
+bool layout_is_row_major(const layout *checked) {
+    int64_t expected = 1;
+    for (int32_t axis = checked->tensor.rank - 1; checked->count && axis >= 0; axis--) {
+        if (checked->strides[axis] != expected)
+            return false;
+        expected *= checked->shape[axis];
+    }
+    return true;
+}
+
+bool layout_same(const layout *a, const layout *b) {
+    if (a->tensor.dtype != b->tensor.dtype || !same_shape(&a->tensor, b->tensor.rank, b->shape))
+        return false;
+    return memcmp(a->strides, b->strides, (size_t)a->tensor.rank * sizeof *a->strides) == 0;
+}
+
+const void *layout_element(const layout *checked, int64_t position) {
+    int64_t offset = 0;
+    for (int32_t axis = checked->tensor.rank - 1; axis >= 0; axis--) {
+        offset += position % checked->shape[axis] * checked->strides[axis];
+        position /= checked->shape[axis];
+    }
+    const char *first = (const char *)checked->tensor.data + checked->tensor.byte_offset;
+    return first + offset * tn_dtype_size(checked->tensor.dtype);
+}

@@ -1,0 +1,54 @@
+# Flags and rules that every folder's fragment shares.
+
+ROOT := $(patsubst %/mk/common.mk,%,$(patsubst mk/common.mk,.,$(lastword $(MAKEFILE_LIST))))
+OBJ := $(BUILD)/obj
+VERSION := $(shell sed -n 's/^.define TN_VERSION "\(.*\)"/\1/p' $(ROOT)/core/include/tenon/tenon.h)
+TENON_CFLAGS ?= -I$(ROOT)/core/include
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+# V=1 shows the commands, WERROR=1 makes warnings errors, and SANITIZE=address,undefined adds sanitizers.
+Q := $(if $(V),,@)
+say = @mkdir -p $(@D)$(if $(V),, && echo '  $(1) $@')
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla $(if $(WERROR),-Werror)
+SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+
+# Contraction would change results from one machine to the next, so every fma is written out.
+C_DIALECT = -std=c11 -D_GNU_SOURCE -ffp-contract=off -fno-math-errno $(TENON_CFLAGS)
+COMPILE = $(CC) $(C_DIALECT) -fPIC -fvisibility=hidden $(WARNINGS) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS) \
+	$(OWN_CFLAGS) -MMD -MP
+LINK = $(CC) $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS)
+LINK_SHARED = $(LINK) -shared -Wl,--exclude-libs,ALL -Wl,--gc-sections $(if $(SANITIZE),,-Wl,-z,defs)
+
+objects = $(patsubst %,$(OBJ)/%.o,$(basename $(1)))
+
+# $(call has_header,HEADER,FLAGS) is not empty if the compiler finds the header.
+has_header = $(shell $(CC) $(CPPFLAGS) $(2) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo yes)
+
+# $(call leave_out,NAME,REASON) gives the line that says so, and drops what an earlier build made of it.
+define leave_out
+.PHONY: without-$(1)
+all: without-$(1)
+without-$(1):
+	@echo '$(1) is left out: $(2)'
+	@rm -f $(BUILD)/lib/tenon/$(1).so $(BUILD)/etc/tenon/tenon.d/$(1).ini
+endef
+
+plugin_files = $(BUILD)/lib/tenon/$(1).so $(BUILD)/etc/tenon/tenon.d/$(1).ini
+
+$(OBJ)/%.o: %.c
+	$(call say,CC)
+	$(Q)$(COMPILE) -c $< -o $@
+
+$(BUILD)/etc/tenon/%: $(ROOT)/conf/%
+	$(call say,CP)
+	$(Q)cp $< $@
+
+.PHONY: clean
+clean:
+	rm -rf $(BUILD)
