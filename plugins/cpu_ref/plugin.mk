@@ -1,0 +1,16 @@
+$(OBJ)/plugins/cpu_ref/plugin.o: OWN_CFLAGS = -DPLUGIN_VERSION='"$(VERSION)"'
+
+# Private copies, so that our thread setting does not reach the host program's OpenBLAS, and a LAPACK in the host's
+# global scope does not capture our calls.
+LAPACK_LIBS ?= -l:liblapacke.a -l:libopenblas.a -l:libgfortran.so.5 -lpthread -lm
+
+$(BUILD)/lib/tenon/cpu_ref.so: $(call objects,$(wildcard plugins/cpu_ref/*.c))
+	$(call say,LD)
+	$(Q)$(LINK_SHARED) $^ $(LAPACK_LIBS) -o $@
+
+ifneq ($(and $(call has_header,lapacke.h),$(call has_header,cblas.h)),)
+BACKENDS += cpu_ref
+all: $(call plugin_files,cpu_ref)
+else
+$(eval $(call leave_out,cpu_ref,it needs liblapacke-dev and libopenblas-dev; `make setup` installs them))
+endif
