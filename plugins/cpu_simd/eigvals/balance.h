@@ -1,0 +1,147 @@
+/* Before the reduction: find non-finite matrices, split off the eigenvalues that need no arithmetic, and
+ * scale by powers of two, so that nothing overflows and no row is needlessly large. */
+#ifndef CPU_SIMD_EIGVALS_BALANCE_H
+#define CPU_SIMD_EIGVALS_BALANCE_H
+
+#include "real.h"
+
+typedef struct survey {
+    real largest;
+    mask finite, has_zero;
+} survey;
+
+ALWAYS_INLINE survey survey_of(matrix h) {
+    real largest = ZERO, smallest = REAL(1), poison = ZERO;
+    for (int64_t row = 0; row < h.n; row++)
+        for (int64_t i = 0; i < h.n * h.parts; i++) {
+            real size = magnitude(at(h, row, 0)[i]);
+            largest = larger(largest, size);
+            smallest = smaller(smallest, size);
+            poison = (real)((mask)poison | (mask)(size * ZERO));
+        }
+    return (survey){.largest = largest, .finite = poison == ZERO, .has_zero = smallest == ZERO};
+}
+
+/* Multiplies the lanes of `keep`, and zeroes the others. */
+ALWAYS_INLINE void scale_all(matrix h, mask keep, real by) {
+    for (int64_t row = 0; row < h.n; row++)
+        for (int64_t i = 0; i < h.n * h.parts; i++)
+            at(h, row, 0)[i] = only(keep, at(h, row, 0)[i] * by);
+}
+
+ALWAYS_INLINE bool is_zero(matrix h, int64_t row, int64_t column, int lane) {
+    return at(h, row, column)[0][lane] == 0 && at(h, row, column)[h.parts - 1][lane] == 0;
+}
+
+ALWAYS_INLINE bool is_isolated(matrix h, int64_t index, int64_t end, int lane) {
+    bool empty_row = true, empty_column = true;
+    for (int64_t other = 0; other < end && (empty_row || empty_column); other++) {
+        empty_row &= other == index || is_zero(h, index, other, lane);
+        empty_column &= other == index || is_zero(h, other, index, lane);
+    }
+    return empty_row || empty_column;
+}
+
+/* Puts `last` in the place of `index`, whose diagonal entry goes to the end with zeros beside it. */
+ALWAYS_INLINE void retire(matrix h, int64_t index, int64_t last, int lane) {
+    for (int64_t part = 0; part < h.parts; part++) {
+#define CELL(row, column) at(h, row, column)[part][lane]
+        scalar eigenvalue = CELL(index, index);
+        for (int64_t other = 0; other <= last; other++)
+            CELL(index, other) = CELL(last, other);
+        for (int64_t other = 0; other <= last; other++)
+            CELL(other, index) = CELL(other, last);
+        for (int64_t other = 0; other < last; other++)
+            CELL(last, other) = CELL(other, last) = 0;
+        CELL(last, last) = eigenvalue;
+#undef CELL
+    }
+}
+
+/* An index whose row or column is otherwise zero has its diagonal entry as an exact eigenvalue. */
+ALWAYS_INLINE void isolate_lane(matrix h, int lane) {
+    int64_t end = h.n;
+    for (bool found = true; found;) {
+        found = false;
+        for (int64_t index = end - 1; index >= 0; index--)
+            if (is_isolated(h, index, end, lane)) {
+                retire(h, index, --end, lane);
+                found = true;
+            }
+    }
+}
+
+/* The lanes that have such an index. */
+ALWAYS_INLINE mask reducible(matrix h) {
+    mask found = {0};
+    for (int64_t index = 0; index < h.n; index++) {
+        real row = ZERO, column = ZERO;
+        for (int64_t other = 0; other < h.n; other++)
+            if (other != index) {
+                row = larger(row, size_at(h, index, other));
+                column = larger(column, size_at(h, other, index));
+            }
+        found |= smaller(row, column) == ZERO;
+    }
+    return found;
+}
+
+/* Evens out one row against its column. The diagonal counts in both sums, which keeps a nearly triangular
+ * matrix from being scaled without end. Returns the lanes that changed. */
+ALWAYS_INLINE mask balance_index(matrix h, int64_t index) {
+    real row = ZERO, column = ZERO;
+    for (int64_t other = 0; other < h.n; other++) {
+        row += size_at(h, index, other);
+        column += size_at(h, other, index);
+    }
+    mask change = (row > column + column) | (column > row + row);
+    if (!any(change))
+        return change;
+    /* Half the difference of the bits is nearly half that of the logarithms. */
+    mask exponent = (((mask)row - (mask)column) >> (FRACTION_BITS - 1)) + 2;
+    real factor = power_of_two((real)((mask)REAL(1) + (exponent >> 2) * ((whole)1 << FRACTION_BITS)));
+    real inverse = reciprocal_of_power(factor);
+    change &= (column * factor + row * inverse < (row + column) * (scalar)0.95) &
+              (smaller(row, column) > REAL(SMALLEST));
+    factor = SELECT(change, factor, REAL(1));
+    inverse = SELECT(change, inverse, REAL(1));
+    for (int64_t other = 0; other < h.n; other++)
+        for (int64_t part = 0; other != index && part < h.parts; part++) {
+            at(h, index, other)[part] *= inverse;
+            at(h, other, index)[part] *= factor;
+        }
+    return change;
+}
+
+/* An eigenvalue of the balanced matrix, times `second` and then `first`, is one of the original. */
+typedef struct unscaling {
+    real first, second;
+    mask finite;
+} unscaling;
+
+/* Leaves the largest entry near 1. A lane that is not finite becomes all zeros. */
+ALWAYS_INLINE unscaling balance(matrix h) {
+    /* Balancing happens near the top of the range, where the smallest entries survive. The margin is for
+     * sums. */
+    const scalar top = (scalar)(1 / SMALLEST * (LANES == 1 ? 0x1p-44 : 0x1p-14));
+    survey found = survey_of(h);
+    unscaling undo = {.first = power_of_two(only(found.finite, found.largest) * (1 / top)),
+                      .finite = found.finite};
+    scale_all(h, found.finite, reciprocal_of_power(undo.first));
+    if (any(found.has_zero)) {
+        mask lanes = reducible(h) & (found.largest != ZERO);
+        for (int lane = 0; lane < LANES; lane++)
+            if (lanes[lane])
+                isolate_lane(h, lane);
+    }
+    for (mask changed = EACH(-1); any(changed);) {
+        changed = EACH(0);
+        for (int64_t index = 0; index < h.n; index++)
+            changed |= balance_index(h, index);
+    }
+    undo.second = power_of_two(survey_of(h).largest);
+    scale_all(h, EACH(-1), reciprocal_of_power(undo.second));
+    return undo;
+}
+
+#endif

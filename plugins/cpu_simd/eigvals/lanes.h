@@ -1,0 +1,85 @@
+/* Small matrices, one in each lane. The includer defines REAL_BITS. */
+#ifndef CPU_SIMD_EIGVALS_LANES_H
+#define CPU_SIMD_EIGVALS_LANES_H
+
+#define REAL_BYTES VECTOR_BYTES
+#include "solve.h"
+
+/* Reflects the entries from `first` on of one row, or of one column. */
+ALWAYS_INLINE void reflect_line(matrix h, int64_t line, bool is_row, int64_t first, matrix v, real tau) {
+#define CELL(i) h, is_row ? line : (i), is_row ? (i) : line
+    pair sum = {ZERO, ZERO};
+    for (int64_t i = first; i < h.n; i++)
+        if (h.parts == 2)
+            sum = product_plus(is_row ? entry(v, 0, i) : conjugate(entry(v, 0, i)), entry(CELL(i)), sum);
+        else
+            sum.re = madd(*at(v, 0, i), *at(CELL(i)), sum.re);
+    sum = scaled(sum, -tau);
+    for (int64_t i = first; i < h.n; i++)
+        if (h.parts == 2)
+            set_entry(CELL(i),
+                      product_plus(is_row ? conjugate(entry(v, 0, i)) : entry(v, 0, i), sum, entry(CELL(i))));
+        else
+            *at(CELL(i)) = madd(*at(v, 0, i), sum.re, *at(CELL(i)));
+#undef CELL
+}
+
+ALWAYS_INLINE void reduce(matrix h, pair *scratch) {
+    matrix v = {.entries = (real *)scratch, .parts = h.parts};
+    for (int64_t k = 0; k + 2 < h.n; k++) {
+        real tau = householder(h, k, v);
+        if (!any(tau != ZERO))
+            continue;
+        for (int64_t column = k + 1; column < h.n; column++)
+            reflect_line(h, column, false, k + 1, v, tau);
+        for (int64_t row = 0; row < h.n; row++)
+            reflect_line(h, row, true, k + 1, v, tau);
+    }
+}
+
+/* The rows below the diagonal go first, since the next reflector waits for them. */
+ALWAYS_INLINE void real_step(matrix h, const sweep *now, int64_t k, bool three) {
+    reflector by = next_reflector(h, now, k);
+    for (real *x = at(h, k, k); x <= at(h, k, now->last); x++)
+        reflect(by, x, x + h.pitch, three ? x + 2 * h.pitch : x, three);
+    for (int64_t row = lesser(k + 3, now->last); row >= now->first; row--)
+        reflect(by, at(h, row, k), at(h, row, k + 1), at(h, row, k + 2), three);
+}
+
+ALWAYS_INLINE void real_sweep(matrix h, const sweep *now) {
+    for (int64_t k = now->first; k < now->last - 1; k++)
+        real_step(h, now, k, true);
+    real_step(h, now, now->last - 1, false);
+}
+
+ALWAYS_INLINE void complex_sweep(matrix h, const sweep *now) {
+    for (int64_t k = now->first; k < now->last; k++) {
+        rotation by = next_rotation(h, now, k);
+        for (int64_t column = k; column <= now->last; column++)
+            rotate(conjugate_rotation(by), at(h, k, column), at(h, k + 1, column));
+        for (int64_t row = lesser(k + 2, now->last); row >= now->first; row--)
+            rotate(by, at(h, row, k), at(h, row, k + 1));
+    }
+}
+
+static void solve_real(const tn_call *call, int64_t first, int64_t count, void *memory,
+                       uint64_t *first_failure) {
+    int64_t n = ((const eigvals_plan *)call->plan)->n;
+    matrix h = {.entries = memory, .n = n, .pitch = n, .parts = 1};
+    solve_group(call, first, count, h, (pair *)at(h, n, 0), reduce, real_sweep, first_failure);
+}
+
+static void solve_complex(const tn_call *call, int64_t first, int64_t count, void *memory,
+                          uint64_t *first_failure) {
+    int64_t n = ((const eigvals_plan *)call->plan)->n;
+    matrix h = {.entries = memory, .n = n, .pitch = n, .parts = 2};
+    solve_group(call, first, count, h, (pair *)at(h, n, 0), reduce, complex_sweep, first_failure);
+}
+
+static void use_lanes(eigvals_plan *plan) {
+    plan->lanes = LANES;
+    plan->worker_bytes = ((plan->is_complex ? 2 : 1) * plan->n + 2) * plan->n * (int64_t)sizeof(real);
+    plan->solve = plan->is_complex ? solve_complex : solve_real;
+}
+
+#endif

@@ -1,0 +1,6 @@
+#define REAL_BITS 32
+#include "lanes.h"
+
+void eigvals_use_f32_lanes(eigvals_plan *plan) {
+    use_lanes(plan);
+}

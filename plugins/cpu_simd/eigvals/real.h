@@ -1,0 +1,146 @@
+/* The solver's number types. The includer defines REAL_BITS (32 or 64) and REAL_BYTES, the width of all
+ * lanes. */
+#ifndef CPU_SIMD_EIGVALS_REAL_H
+#define CPU_SIMD_EIGVALS_REAL_H
+
+#include <float.h>
+
+#include "solver.h"
+
+#if REAL_BITS == 32
+typedef float scalar;
+typedef int32_t whole;
+#define EPSILON FLT_EPSILON
+#define SMALLEST FLT_MIN
+#define LARGEST FLT_MAX
+#define FRACTION_BITS 23
+#define OF_PRECISION(name) name##_f32
+#else
+typedef double scalar;
+typedef int64_t whole;
+#define EPSILON DBL_EPSILON
+#define SMALLEST DBL_MIN
+#define LARGEST DBL_MAX
+#define FRACTION_BITS 52
+#define OF_PRECISION(name) name##_f64
+#endif
+
+typedef VECTOR_OF(scalar, REAL_BYTES) real;
+typedef VECTOR_OF(whole, REAL_BYTES) mask; /* Also holds a small integer for each lane. */
+enum { LANES = sizeof(real) / sizeof(scalar) };
+
+#if REAL_BYTES == VECTOR_BYTES
+#define madd OF_PRECISION(madd)
+#define root OF_PRECISION(sqrt)
+#define larger OF_PRECISION(max)
+#define smaller OF_PRECISION(min)
+#define any(lanes) any_bit((vu8)(lanes))
+#else
+ALWAYS_INLINE real madd(real a, real b, real c) {
+    return (real){IF_AVX2(fma(a[0], b[0], c[0]), a[0] * b[0] + c[0])};
+}
+
+ALWAYS_INLINE real root(real a) {
+    return (real){sqrt(a[0])};
+}
+
+ALWAYS_INLINE real larger(real a, real b) {
+    return (real){a[0] > b[0] ? a[0] : b[0]};
+}
+
+ALWAYS_INLINE real smaller(real a, real b) {
+    return (real){a[0] < b[0] ? a[0] : b[0]};
+}
+
+#define any(lanes) ((lanes)[0] != 0)
+#endif
+
+#define REAL(value) SPLAT(real, (scalar)(value))
+#define EACH(value) SPLAT(mask, (whole)(value))
+#define ZERO ((real){0})
+
+ALWAYS_INLINE real only(mask lanes, real a) {
+    return (real)(lanes & (mask)a);
+}
+
+ALWAYS_INLINE real magnitude(real a) {
+    return only(~(mask)REAL(-0.0), a);
+}
+
+/* `a` with the sign of `b`. A comparison decides, since the sign of a zero can depend on the neighbours. */
+ALWAYS_INLINE real signed_like(real a, real b) {
+    return SELECT(b < ZERO, -a, a);
+}
+
+/* The power of two at or below a > 0, within the range where its reciprocal is normal too. */
+ALWAYS_INLINE real power_of_two(real a) {
+    return only((mask)REAL(INFINITY), smaller(larger(a, REAL(SMALLEST)), REAL(1 / SMALLEST)));
+}
+
+ALWAYS_INLINE real reciprocal_of_power(real power) {
+    return (real)((mask)REAL(1) - (mask)power + (mask)REAL(1));
+}
+
+typedef struct pair {
+    real re, im;
+} pair;
+
+ALWAYS_INLINE pair conjugate(pair a) {
+    return (pair){a.re, -a.im};
+}
+
+ALWAYS_INLINE pair negated(pair a) {
+    return (pair){-a.re, -a.im};
+}
+
+ALWAYS_INLINE pair minus(pair a, pair b) {
+    return (pair){a.re - b.re, a.im - b.im};
+}
+
+ALWAYS_INLINE pair scaled(pair a, real by) {
+    return (pair){a.re * by, a.im * by};
+}
+
+ALWAYS_INLINE pair product(pair a, pair b) {
+    return (pair){madd(a.re, b.re, -(a.im * b.im)), madd(a.re, b.im, a.im * b.re)};
+}
+
+/* a b + c. */
+ALWAYS_INLINE pair product_plus(pair a, pair b, pair c) {
+    return (pair){madd(a.re, b.re, madd(-a.im, b.im, c.re)), madd(a.re, b.im, madd(a.im, b.re, c.im))};
+}
+
+ALWAYS_INLINE pair choose(mask lanes, pair yes, pair no) {
+    return (pair){SELECT(lanes, yes.re, no.re), SELECT(lanes, yes.im, no.im)};
+}
+
+/* |re| + |im|: within a factor of sqrt(2) of the modulus, and it cannot underflow. */
+ALWAYS_INLINE real size_of(pair a) {
+    return magnitude(a.re) + magnitude(a.im);
+}
+
+/* Row-major. A complex entry is two reals. `parts` is always a constant, so its tests cost nothing. */
+typedef struct matrix {
+    real *entries;
+    int64_t n, pitch, parts;
+} matrix;
+
+ALWAYS_INLINE real *at(matrix h, int64_t row, int64_t column) {
+    return h.entries + (row * h.pitch + column) * h.parts;
+}
+
+ALWAYS_INLINE pair entry(matrix h, int64_t row, int64_t column) {
+    return (pair){at(h, row, column)[0], h.parts == 2 ? at(h, row, column)[1] : ZERO};
+}
+
+ALWAYS_INLINE void set_entry(matrix h, int64_t row, int64_t column, pair value) {
+    at(h, row, column)[0] = value.re;
+    if (h.parts == 2)
+        at(h, row, column)[1] = value.im;
+}
+
+ALWAYS_INLINE real size_at(matrix h, int64_t row, int64_t column) {
+    return h.parts == 2 ? size_of(entry(h, row, column)) : magnitude(*at(h, row, column));
+}
+
+#endif

@@ -1,0 +1,93 @@
+/* Picks the ISA, and sends each call to that ISA's copy of its kernel. */
+#include <strings.h>
+
+#include "simd.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#define EACH_ISA(each, name) each(name##_baseline), each(name##_avx2), each(name##_avx512)
+#else
+#define EACH_ISA(each, name) each(name##_baseline)
+#endif
+
+/* In rising order. An instance is a pointer to one of these. */
+static const struct isa {
+    int level;
+    const char *name;
+} isas[] = {{0, "baseline"}, {1, "avx2"}, {2, "avx512"}};
+
+static int cpu_level(void) {
+#ifdef __x86_64__
+    unsigned a, b, c, d;
+    bool f16c = __get_cpuid(1, &a, &b, &c, &d) && c & bit_F16C;
+    if (!f16c || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        return 0;
+    return 1 + (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"));
+#else
+    return 0;
+#endif
+}
+
+static tn_status create(const tn_host *host, void **instance) {
+    const char *ceiling = host->option(host, "isa");
+    int level = 2;
+    while (ceiling && level >= 0 && strcasecmp(ceiling, isas[level].name) != 0)
+        level--;
+    if (level < 0)
+        return tn_fail(host, TN_INVALID_ARGUMENT, "option.isa is '%s'; it must be baseline, avx2 or avx512",
+                       ceiling);
+    *instance = (void *)&isas[lesser(level, cpu_level())];
+    return TN_OK;
+}
+
+static const char *isa_name(const tn_host *host, void *instance) {
+    (void)host;
+    return ((const struct isa *)instance)->name;
+}
+
+static const simd_kernel *chosen(const tn_call *call) {
+    return ((const simd_kernel *const *)call->kernel_data)[((const struct isa *)call->instance)->level];
+}
+
+static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
+    return chosen(call)->prepare(call, prepared);
+}
+
+static tn_status run(const tn_call *call) {
+    return chosen(call)->run(call);
+}
+
+#define NAME(kernel) kernel
+#define ADDRESS(kernel) &kernel
+
+#define KERNEL(name, ...) extern const simd_kernel EACH_ISA(NAME, simd_##name);
+#include "list.h"
+#undef KERNEL
+
+static const tn_kernel *const kernels[] = {
+#define KERNEL(name, ...)                                                                                    \
+    &(const tn_kernel){.size = sizeof(tn_kernel),                                                            \
+                       .op = #name,                                                                          \
+                       .version = 1,                                                                         \
+                       .dtypes = TN_DTYPES(__VA_ARGS__),                                                     \
+                       .prepare = prepare,                                                                   \
+                       .run = run,                                                                           \
+                       .data = (const simd_kernel *const[]){EACH_ISA(ADDRESS, simd_##name)}},
+#include "list.h"
+#undef KERNEL
+    NULL,
+};
+
+static const tn_plugin plugin = {
+    .size = sizeof(tn_plugin),
+    .abi_version = TN_ABI_VERSION,
+    .version = PLUGIN_VERSION,
+    .kernels = kernels,
+    .create = create,
+    .isa = isa_name,
+};
+
+const tn_plugin *tn_plugin_entry(uint32_t oldest_abi, uint32_t newest_abi) {
+    return tn_plugin_offer(&plugin, oldest_abi, newest_abi);
+}

@@ -1,0 +1,22 @@
+SIMD_ISAS := baseline $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),avx2 avx512)
+SIMD_FLAGS_avx2 := -mavx2 -mfma -mf16c
+SIMD_FLAGS_avx512 := $(SIMD_FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
+SIMD_SOURCES := $(filter-out %/plugin.c,$(wildcard plugins/cpu_simd/*.c plugins/cpu_simd/*/*.c))
+
+# Tracking variables through the unrolled kernels would double the time that the compiler takes.
+define simd_rule
+$(OBJ)/%.$(1).o: %.c
+	$$(call say,CC)
+	$(Q)$$(COMPILE) $$(if $$(filter -g,$$(CFLAGS)),-g1) -fno-strict-aliasing -DISA=$(1) $(SIMD_FLAGS_$(1)) -c $$< -o $$@
+endef
+$(foreach isa,$(SIMD_ISAS),$(eval $(call simd_rule,$(isa))))
+
+$(OBJ)/plugins/cpu_simd/plugin.o: OWN_CFLAGS = -DPLUGIN_VERSION='"$(VERSION)"'
+
+$(BUILD)/lib/tenon/cpu_simd.so: $(OBJ)/plugins/cpu_simd/plugin.o \
+		$(foreach isa,$(SIMD_ISAS),$(SIMD_SOURCES:%.c=$(OBJ)/%.$(isa).o))
+	$(call say,LD)
+	$(Q)$(LINK_SHARED) $^ -lm -o $@
+
+BACKENDS += cpu_simd
+all: $(call plugin_files,cpu_simd)

@@ -1,0 +1,103 @@
+/* Rows: loops over contiguous elements, built from a step that computes one vector of output. */
+#ifndef CPU_SIMD_ROW_H
+#define CPU_SIMD_ROW_H
+
+#include <tenon/kernel/loop.h>
+
+#include "vec.h"
+
+/* at[0] is the output, which may be exactly an input. With `streaming`, whole vectors bypass the caches. */
+typedef void (*row_fn)(char *const at[TN_LOOP_OPERANDS], int64_t count, const void *arguments,
+                       bool streaming);
+
+/* Reads from each input as many elements as fill one vector of output. */
+typedef vu8 (*step_fn)(const char *a, const char *b, const char *c, const void *arguments);
+
+/* Element sizes in bytes. 0 is an input that the step does not have. */
+typedef struct row_sizes {
+    int64_t out, a, b, c;
+} row_sizes;
+
+enum { WIDEST_INPUT = 8, PREFETCH_BYTES = 2048 };
+
+ALWAYS_INLINE const char *padded(vu8 room[WIDEST_INPUT], const char *from, int64_t count, int64_t size,
+                                 int64_t out_size) {
+    UNROLLED for (int64_t i = 0; i < divide_up(size, out_size); i++) {
+        int64_t left = count * size - i * VECTOR_BYTES;
+        room[i] = left > 0 ? load_part(from + i * VECTOR_BYTES, lesser(left, VECTOR_BYTES)) : (vu8){0};
+    }
+    return (const char *)room;
+}
+
+/* Fewer elements than a vector holds. No byte past them is touched. */
+ALWAYS_INLINE void partial_step(char *out, const char *a, const char *b, const char *c, int64_t count,
+                                row_sizes size, step_fn step, const void *arguments) {
+    vu8 room[3][WIDEST_INPUT];
+    vu8 result =
+        step(padded(room[0], a, count, size.a, size.out), padded(room[1], b, count, size.b, size.out),
+             padded(room[2], c, count, size.c, size.out), arguments);
+    store_part(out, result, count * size.out);
+}
+
+ALWAYS_INLINE void prefetch(const char *from, int64_t size, int64_t out_size) {
+    UNROLLED for (int64_t i = 0; i < divide_up(size * VECTOR_BYTES, out_size * 64); i++)
+        __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)(PREFETCH_BYTES + 64 * i)), 0, 2);
+}
+
+ALWAYS_INLINE void run_row(char *const at[TN_LOOP_OPERANDS], int64_t count, bool streaming, row_sizes size,
+                           step_fn step, const void *arguments) {
+    const int64_t lanes = VECTOR_BYTES / size.out;
+    char *out = at[0];
+    const char *a = size.a ? at[1] : out, *b = size.b ? at[2] : out, *c = size.c ? at[3] : out;
+    int64_t i = 0;
+#define AT(i) a + (i)*size.a, b + (i)*size.b, c + (i)*size.c
+    if (count >= 8 * lanes && (uintptr_t)out % (uintptr_t)size.out == 0) {
+        i = (int64_t)(-(uintptr_t)out % VECTOR_BYTES) / size.out;
+        if (i)
+            partial_step(out, AT(0), i, size, step, arguments);
+        for (; streaming && i + lanes <= count; i += lanes) {
+            prefetch(a + i * size.a, size.a, size.out);
+            prefetch(b + i * size.b, size.b, size.out);
+            store_streaming(out + i * size.out, step(AT(i), arguments));
+        }
+    }
+#pragma GCC unroll 2
+    for (; i + lanes <= count; i += lanes)
+        store(out + i * size.out, step(AT(i), arguments));
+    if (i < count)
+        partial_step(out + i * size.out, AT(i), count - i, size, step, arguments);
+#undef AT
+}
+
+#define UNUSED __attribute__((unused))
+
+/* Defines the row function `name`, whose step returns `result`: an expression of the input pointers a, b and
+ * c, and of `with`, which points to the row's arguments. Those are copied first, so that they stay in
+ * registers. */
+#define ROW_WITH(name, type, sizes, result)                                                                  \
+    ALWAYS_INLINE vu8 name##_step(UNUSED const char *a, UNUSED const char *b, UNUSED const char *c,          \
+                                  const void *arguments) {                                                   \
+        UNUSED const type *with = arguments;                                                                 \
+        return (vu8)(result);                                                                                \
+    }                                                                                                        \
+    static void name(char *const at[TN_LOOP_OPERANDS], int64_t count, const void *arguments,                 \
+                     bool streaming) {                                                                       \
+        const type copy = *(const type *)arguments;                                                          \
+        run_row(at, count, streaming, sizes, name##_step, &copy);                                            \
+    }
+
+/* The same without arguments. */
+#define ROW(name, sizes, result)                                                                             \
+    ALWAYS_INLINE vu8 name##_step(UNUSED const char *a, UNUSED const char *b, UNUSED const char *c,          \
+                                  UNUSED const void *arguments) {                                            \
+        return (vu8)(result);                                                                                \
+    }                                                                                                        \
+    static void name(char *const at[TN_LOOP_OPERANDS], int64_t count, UNUSED const void *arguments,          \
+                     bool streaming) {                                                                       \
+        run_row(at, count, streaming, sizes, name##_step, NULL);                                             \
+    }
+
+#define UNARY(out_size, a_size) ((row_sizes){.out = (out_size), .a = (a_size)})
+#define BINARY(size) ((row_sizes){.out = (size), .a = (size), .b = (size)})
+
+#endif

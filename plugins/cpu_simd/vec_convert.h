@@ -1,0 +1,108 @@
+/* Between narrow elements in memory and 32-bit lanes. The results equal those of <tenon/kernel/convert.h>. */
+#ifndef CPU_SIMD_VEC_CONVERT_H
+#define CPU_SIMD_VEC_CONVERT_H
+
+#include "vec.h"
+
+#if VECTOR_BYTES == 64
+#define HALF_AT(from) _mm256_loadu_si256((const __m256i *)(from))
+#define QUARTER_AT(from) _mm_loadu_si128((const __m128i *)(from))
+#elif VECTOR_BYTES == 32
+#define HALF_AT(from) _mm_loadu_si128((const __m128i *)(from))
+#define QUARTER_AT(from) _mm_loadl_epi64((const __m128i *)(from))
+#endif
+
+/* Each reads LANES32 elements. */
+ALWAYS_INLINE vu32 widen_u16(const void *from) {
+    return (vu32)IF_AVX2(X86(cvtepu16_epi32)(HALF_AT(from)),
+                         interleave(load_part(from, 8), (vu8){0}, 2, false));
+}
+
+ALWAYS_INLINE vi32 widen_u8(const void *from) {
+    return (vi32)IF_AVX2(X86(cvtepu8_epi32)(QUARTER_AT(from)),
+                         interleave(interleave(load_part(from, 4), (vu8){0}, 1, false), (vu8){0}, 2, false));
+}
+
+ALWAYS_INLINE vi32 widen_i8(const void *from) {
+    return IF_AVX2((vi32)X86(cvtepi8_epi32)(QUARTER_AT(from)), (widen_u8(from) ^ 128) - 128);
+}
+
+/* The low 16 bits of the lanes of a, then of b. */
+ALWAYS_INLINE vu8 narrow_to_16(vu32 a, vu32 b) {
+#if VECTOR_BYTES == 64
+    return (vu8)_mm512_permutex2var_epi16((native)a, (native)BY_LANE(vu16, (uint16_t)(2 * i)), (native)b);
+#elif VECTOR_BYTES == 32
+    return (vu8)_mm256_permute4x64_epi64(_mm256_packus_epi32((native)(a & 0xffff), (native)(b & 0xffff)),
+                                         0xd8);
+#else
+    return (vu8)IF_X86(_mm_packs_epi32((native)((vi32)(a << 16) >> 16), (native)((vi32)(b << 16) >> 16)),
+                       BY_LANE(vu16, (uint16_t)(i < 4 ? a : b)[i % 4]));
+#endif
+}
+
+/* The low 8 bits of the lanes of four vectors. */
+ALWAYS_INLINE vu8 narrow_to_8(const vu32 parts[4]) {
+#ifdef X86
+    native bytes = X86(packus_epi16)(X86(packs_epi32)((native)(parts[0] & 255), (native)(parts[1] & 255)),
+                                     X86(packs_epi32)((native)(parts[2] & 255), (native)(parts[3] & 255)));
+    /* Packing works within each 16 bytes, so the groups of four are put back in order. */
+#if VECTOR_BYTES == 64
+    bytes =
+        _mm512_permutexvar_epi32((native)(vu32){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}, bytes);
+#elif VECTOR_BYTES == 32
+    bytes = _mm256_permutevar8x32_epi32(bytes, (native)(vu32){0, 4, 1, 5, 2, 6, 3, 7});
+#endif
+    return (vu8)bytes;
+#else
+    return BY_LANE(vu8, (uint8_t)parts[i / 4][i % 4]);
+#endif
+}
+
+ALWAYS_INLINE vf32 widen_f16(const void *from) {
+#ifdef __AVX2__
+    return X86(cvtph_ps)(HALF_AT(from));
+#else
+    vu32 half = widen_u16(from);
+    vi32 magnitude = (vi32)(half & 0x7fff);
+    vi32 normal = (magnitude << 13) + 0x38000000 + ((magnitude >= 0x7c00) & 0x38000000);
+    vi32 subnormal = (vi32)(__builtin_convertvector(magnitude, vf32) * 0x1p-24F);
+    return (vf32)((vu32)SELECT(magnitude < 0x400, subnormal, normal) | (half & 0x8000) << 16);
+#endif
+}
+
+ALWAYS_INLINE vf32 widen_bf16(const void *from) {
+    return (vf32)(widen_u16(from) << 16);
+}
+
+/* Not vcvtneps2bf16, which flushes subnormals. */
+ALWAYS_INLINE vu32 bf16_bits(vf32 value) {
+    vu32 bits = (vu32)value;
+    return SELECT(value != value, bits | 0x400000, bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+ALWAYS_INLINE vu8 narrow_to_f16(vf32 a, vf32 b) {
+#if VECTOR_BYTES == 64
+    return (vu8)_mm512_inserti64x4(_mm512_castsi256_si512(_mm512_cvtps_ph(a, 0)), _mm512_cvtps_ph(b, 0), 1);
+#elif VECTOR_BYTES == 32
+    return (vu8)_mm256_set_m128i(_mm256_cvtps_ph(b, 0), _mm256_cvtps_ph(a, 0));
+#else
+    return (vu8)BY_LANE(vu16, tn_f32_to_f16((i < 4 ? a : b)[i % 4]));
+#endif
+}
+
+/* LANES32 elements of f16, bf16 or f32. */
+ALWAYS_INLINE vf32 load_as_f32(const void *from, tn_dtype dtype) {
+    return dtype == TN_F16 ? widen_f16(from) : dtype == TN_BF16 ? widen_bf16(from) : (vf32)load(from);
+}
+
+/* To f16 or bf16. */
+ALWAYS_INLINE vu8 narrow_to_half(vf32 a, vf32 b, tn_dtype dtype) {
+    return dtype == TN_F16 ? narrow_to_f16(a, b) : narrow_to_16(bf16_bits(a), bf16_bits(b));
+}
+
+/* Rounds to nearest, ties to even, and leaves the integer in the low bits. |value| must be below 2^22. */
+ALWAYS_INLINE vu32 round_to_low_bits(vf32 value) {
+    return (vu32)(value + 0x1.8p23F);
+}
+
+#endif
