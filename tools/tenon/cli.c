@@ -1,0 +1,91 @@
+#include "cli.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "escape.h"
+
+void complain(const char *format, ...) {
+    char message[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    fflush(stdout);
+    fputs("tenon: ", stderr);
+    put_plain(stderr, message);
+    fputc('\n', stderr);
+}
+
+int next_option(int argc, char **argv, const char *letters, const struct option *options) {
+    int found = getopt_long(argc, argv, letters, options, NULL);
+    if (found == ':')
+        complain("%s needs a value; see tenon %s --help", argv[optind - 1], argv[0]);
+    else if (found == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+        complain("unknown option -%c; see tenon %s --help", optopt, argv[0]);
+    else if (found == '?')
+        complain("unknown option %s; see tenon %s --help", argv[optind - 1], argv[0]);
+    return found == ':' ? '?' : found;
+}
+
+int parse_json_flag(int argc, char **argv, bool *json) {
+    static const struct option options[] = {{"json", no_argument, NULL, 'j'}, {0}};
+    int found;
+    *json = false;
+    while ((found = next_option(argc, argv, ":", options)) == 'j')
+        *json = true;
+    return found == -1 ? SUCCESS : BAD_USAGE;
+}
+
+int parse_seconds(const char *text, const char *option, double *seconds) {
+    char *end;
+    *seconds = strtod(text, &end);
+    if (*end || !(*seconds > 0 && *seconds <= 86400))
+        return bad_usage("%s is '%s'; it must be a number of seconds above 0, at most 86400", option, text);
+    return SUCCESS;
+}
+
+int find_schema(const char *op, const tn_schema **schema) {
+    return tn_schema_find(op, schema) == TN_OK ? SUCCESS : bad_usage("%s", tn_last_error());
+}
+
+uint32_t field_count(const tn_field *const *fields) {
+    uint32_t count = 0;
+    while (fields[count])
+        count++;
+    return count;
+}
+
+void *allocate(size_t bytes) {
+    void *memory = calloc(1, bytes ? bytes : 1);
+    if (!memory)
+        exit(failure("out of memory: cannot allocate %zu bytes", bytes));
+    return memory;
+}
+
+char *format(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        exit(failure("out of memory"));
+    return text;
+}
+
+void append(char *to, size_t size, const char *format, ...) {
+    size_t used = strlen(to);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(to + used, size - used, format, arguments);
+    va_end(arguments);
+}
+
+double now_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}

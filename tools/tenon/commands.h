@@ -1,0 +1,6 @@
+/* Every command, in the order of the help. The includer defines COMMAND(name). */
+COMMAND(run)
+COMMAND(explain)
+COMMAND(backends)
+COMMAND(ops)
+COMMAND(bench)

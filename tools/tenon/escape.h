@@ -1,0 +1,25 @@
+/* Writing outside text so that it stays text. Bytes that are not UTF-8 become U+FFFD. */
+#ifndef TOOL_ESCAPE_H
+#define TOOL_ESCAPE_H
+
+#include <stdio.h>
+
+/* For a terminal: control characters become '?'. */
+void put_plain(FILE *to, const char *text);
+
+/* The same, padded with spaces to a width. */
+void put_column(FILE *to, const char *text, int width);
+
+/* A JSON string with its quotes, or null. */
+void put_json(FILE *to, const char *text);
+
+/* `before`, then "key": and the string. */
+void put_json_member(FILE *to, const char *before, const char *key, const char *text);
+
+/* For XML and HTML, in content and in quoted attributes. */
+void put_markup(FILE *to, const char *text);
+
+/* One word of a shell command. */
+void put_shell(FILE *to, const char *text);
+
+#endif

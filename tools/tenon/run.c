@@ -1,0 +1,158 @@
+/* tenon run and tenon explain, which take the same arguments. */
+#include <string.h>
+
+#include "escape.h"
+#include "invocation.h"
+#include "npy.h"
+#include "print.h"
+#include "whole_file.h"
+
+typedef struct arguments {
+    const char *paths[MAX_OUTPUTS];
+    uint32_t path_count;
+    tn_options options;
+    bool verbose, json;
+} arguments;
+
+static int parse_options(int argc, char **argv, bool allow_json, arguments *given) {
+    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"backend", required_argument, NULL, 'b'},
+                                            {"verbose", no_argument, NULL, 'v'},
+                                            {0}};
+    *given = (arguments){.options = {.size = sizeof(tn_options)}};
+    for (int found; (found = next_option(argc, argv, ":o:v", options + !allow_json)) != -1;) {
+        if (found == '?')
+            return BAD_USAGE;
+        if (found == 'o' && given->path_count++ < MAX_OUTPUTS)
+            given->paths[given->path_count - 1] = optarg;
+        if (found == 'b')
+            given->options.backends = optarg;
+        given->verbose |= found == 'v';
+        given->json |= found == 'j';
+    }
+    if (given->path_count > 1 && strcmp(given->paths[0], given->paths[1]) == 0)
+        return bad_usage("-o %s is given twice; each output needs its own file", given->paths[0]);
+    return optind < argc ? SUCCESS
+                         : bad_usage("name an operator; see tenon %s --help, and tenon ops", argv[0]);
+}
+
+static int save(const invocation *call, const arguments *given) {
+    whole_file files[MAX_OUTPUTS] = {0};
+    int status = SUCCESS;
+    for (uint32_t i = 0; i < given->path_count && status == SUCCESS; i++)
+        if ((status = whole_file_open(&files[i], given->paths[i])) == SUCCESS)
+            npy_write(files[i].stream, call->outputs[i]);
+    return whole_files_finish(files, MAX_OUTPUTS, status);
+}
+
+static int run(invocation *call, arguments *given) {
+    tn_device device;
+    const char *chosen;
+    CHECK(library(tn_choose_device(call->context, &call->request, &given->options, &device)));
+    CHECK(invocation_move(call, device, true));
+    given->options.chosen = &chosen;
+    tn_status status = tn_run(call->context, &call->request, &given->options);
+    given->options.chosen = NULL;
+    CHECK(library(status));
+    if (given->verbose)
+        fprintf(stderr, "backend: %s\n", chosen);
+    for (uint32_t i = 0; i < call->request.output_count; i++)
+        CHECK(move_tensor(call->context, &call->outputs[i], (tn_device){.type = TN_DEVICE_CPU}));
+    if (given->path_count)
+        return save(call, given);
+    print_tensor(stdout, call->schema->outputs[0]->name, call->outputs[0]);
+    return SUCCESS;
+}
+
+typedef struct listing {
+    bool json;
+    int count;
+} listing;
+
+static void show_candidate(void *user, const tn_candidate *candidate) {
+    static const char *const verdicts[] = {
+        "", "chosen", "outranked", "refused", "other device", "unavailable", "not listed"};
+    listing *shown = user;
+    const char *verdict =
+        candidate->verdict < COUNT_OF(verdicts) ? verdicts[candidate->verdict] : "passed over";
+    if (shown->json) {
+        put_json_member(stdout, shown->count++ ? ",\n  {" : "\n  {", "backend", candidate->backend);
+        put_json_member(stdout, ", ", "verdict", verdict);
+        put_json_member(stdout, ", ", "reason", candidate->reason);
+        put_json_member(stdout, ", ", "rule", candidate->rule);
+        put_json_member(stdout, ", ", "origin", candidate->origin);
+        putchar('}');
+        return;
+    }
+    printf("%2d. %-12s %s: ", ++shown->count, candidate->backend, verdict);
+    put_plain(stdout, candidate->reason);
+    printf("\n%17s", "");
+    put_plain(stdout, candidate->rule);
+    fputs("  (", stdout);
+    put_plain(stdout, strcmp(candidate->origin, "the caller") == 0 ? "--backend" : candidate->origin);
+    puts(")");
+}
+
+static int explain(invocation *call, arguments *given) {
+    /* When no backend accepts the call, the explanation on the CPU says why. */
+    tn_device device = {.type = TN_DEVICE_CPU};
+    tn_status status = tn_choose_device(call->context, &call->request, &given->options, &device);
+    CHECK(library(status == TN_UNSUPPORTED ? TN_OK : status));
+    CHECK(invocation_move(call, device, false));
+    listing shown = {.json = given->json};
+    fputs(shown.json ? "[" : "", stdout);
+    status = tn_explain(call->context, &call->request, &given->options, show_candidate, &shown);
+    fputs(shown.json ? "\n]\n" : "", stdout);
+    return library(status);
+}
+
+static int with_call(int argc, char **argv, int (*action)(invocation *call, arguments *given)) {
+    arguments given;
+    tn_context *context;
+    invocation call;
+    CHECK(parse_options(argc, argv, action == explain, &given));
+    CHECK(library(tn_context_create(NULL, &context)));
+    int status = invocation_start(&call, context, argv[optind]);
+    for (int i = optind + 1; i < argc && status == SUCCESS; i++)
+        status = invocation_add_word(&call, argv[i]);
+    if (status == SUCCESS)
+        status = invocation_describe_outputs(&call, given.path_count ? given.path_count : 1);
+    if (status == SUCCESS)
+        status = action(&call, &given);
+    invocation_free(&call);
+    tn_context_destroy(context);
+    return status;
+}
+
+static int run_main(int argc, char **argv) {
+    return with_call(argc, argv, run);
+}
+
+static int explain_main(int argc, char **argv) {
+    return with_call(argc, argv, explain);
+}
+
+const command run_command = {
+    .name = "run",
+    .summary = "run one operator on .npy files",
+    .run = run_main,
+    .help = "Usage: tenon run OP [IN.npy]... [NAME=VALUE]... [NAME=@FILE.npy]... [-o OUT.npy]...\n\n"
+            "Runs one operator. Inputs go by position, or by name with @. A list is written\n"
+            "shape=123,92. `tenon ops OP` shows an operator's inputs and attributes.\n\n"
+            "  -o, --output FILE  save the next output; without it, the result is printed\n"
+            "  --backend A,B      use only these backends, in this order; the data goes to the\n"
+            "                     device of the first that accepts the call, and comes back\n"
+            "  -v, --verbose      print the backend's name on stderr\n\n"
+            "Example:\n  tenon run clip x.npy min=7.2 max=9.6 -o y.npy -v\n",
+};
+
+const command explain_command = {
+    .name = "explain",
+    .summary = "say which backend would run a call, and why",
+    .run = explain_main,
+    .help = "Usage: tenon explain OP [ARGUMENT]... [--backend A,B] [--json]\n\n"
+            "Takes the arguments of `tenon run`, and runs and writes nothing. Lists every backend\n"
+            "in ranking order, why it won or lost, and the line of configuration behind its place.\n\n"
+            "Example:\n  tenon explain gaussian shape=1000 dtype=f64\n",
+};
