@@ -1,7 +1,11 @@
-# `make` builds into build/, which is laid out like an install. `make help` lists the other targets.
+# `make` builds into build/, which is laid out like an install. docs/building.md lists the targets and variables.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
+
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+include mk/setup.mk
+else
 
 .PHONY: all
 all:
@@ -12,7 +16,8 @@ include $(sort $(wildcard plugins/*/plugin.mk))
 include tools/tools.mk
 include examples/examples.mk
 include tests/tests.mk
-include mk/setup.mk
 include mk/lint.mk
 
 -include $(shell find $(OBJ) -name '*.d' 2>/dev/null)
+
+endif

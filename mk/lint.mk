@@ -1,0 +1,17 @@
+# `make lint` checks the format and runs the linters. `make format` rewrites the sources.
+
+C_FILES := $(shell find core plugins tools tests examples -name '*.c' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh')
+TIDIED := $(filter %.c,$(C_FILES))
+TIDY_FLAGS = $(C_DIALECT) $(CORE_PATHS) -DPLUGIN_VERSION='""' -fopenmp -DISA=avx512 $(SIMD_FLAGS_avx512) $(OWN_CFLAGS)
+
+.PHONY: lint format check-format $(TIDIED:%=tidy/%)
+lint: check-format $(TIDIED:%=tidy/%)
+
+check-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+$(TIDIED:%=tidy/%): tidy/%:
+	@found=$$(clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>&1) || { echo "$$found"; exit 1; }
+
+format:
+	clang-format -i $(C_FILES)

@@ -1,0 +1,157 @@
+/* The tenon command, and its .npy files. */
+#include "support.h"
+
+static void write_npy(const char *path, int version, const char *header, const void *data, size_t size) {
+    uint32_t length = (uint32_t)strlen(header);
+    size_t prefix = version == 1 ? 10 : 12;
+    char *bytes = keep(prefix + length + size + 1);
+    sprintf(bytes, "\x93NUMPY%c", version);
+    memcpy(bytes + 8, &length, prefix - 8);
+    memcpy(stpcpy(bytes + prefix, header), data, size);
+    write_file(path, bytes, prefix + length + size);
+}
+
+static char *header(const char *descr, const char *order, const char *dimensions) {
+    return text("{'descr': %s, 'fortran_order': %s, 'shape': %s, }\n", descr, order, dimensions);
+}
+
+static void write_x(void) {
+    write_npy("x.npy", 1, header("'<f4'", "False", "(2, 3)"), (float[]){1, 2, 3, 4, 5, 6}, 24);
+}
+
+TEST(run_writes_what_numpy_would) {
+    write_x();
+    write_npy("expected.npy", 1,
+              text("%-117s\n", "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }"),
+              (float[]){2, 2, 3, 4, 4.5F, 4.5F}, 24);
+    assert_command(0, "backend: cpu_simd\n",
+                   "tenon run clip x.npy min=2 max=4.5 -o y.npy -v && cmp y.npy expected.npy");
+    assert_command(0, "backend: cpu_ref\n", "TENON_BACKEND=cpu_ref tenon run -v clip x.npy -o x.npy");
+    assert_command(0, "y: f32 [2, 3]\n[[2, 2, 3],\n [4, 4.5, 4.5]]\n",
+                   "cp y.npy a=b.npy; tenon run clip a=b.npy");
+    assert_command(0, "[[2, 2, 3],", "cat y.npy | tenon run clip /dev/stdin");
+}
+
+TEST(named_inputs_lists_and_two_outputs) {
+    write_x();
+    write_npy("high.npy", 1, header("'<f4'", "False", "()"), (float[]){3}, 4);
+    assert_command(0, "[[1, 2, 3],\n [3, 3, 3]]", "tenon run clip max=@high.npy x.npy");
+    assert_command(
+        0, "y: bf16 [2, 1]\n[[-0.103],\n [-0.15]]",
+        "tenon run gaussian shape='(2, 1)' seed=10 dtype=bfloat16 -o g.npy && tenon run clip g.npy");
+    write_npy("m.npy", 1, header("'<f8'", "False", "(2, 1, 1)"), (double[]){NAN, 2}, 16);
+    assert_command(0, "[1, 0]", "tenon run eigvals m.npy -o w.npy -o info.npy && tenon run clip info.npy");
+    assert_command(1, "matrix 0 is not finite", "tenon run eigvals m.npy");
+}
+
+TEST(every_form_of_npy_reads_alike) {
+    write_npy("1.npy", 2, header("'<i4'", "True", "(2, 3)"), (int32_t[]){1, 4, 2, 5, 3, 6}, 24);
+    write_npy("2.npy", 3, header("'>f2'", "False", "(2L, 3L)"), "\x3c\0\x40\0\x42\0\x44\0\x45\0\x46\0", 12);
+    write_npy("3.npy", 1, "{\"shape\":(2,3),\"fortran_order\":False,\"descr\":\"|V2\"}",
+              (uint16_t[]){0x3f80, 0x4000, 0x4040, 0x4080, 0x40a0, 0x40c0}, 12);
+    for (int i = 1; i <= 3; i++)
+        assert_command(0, "[[1, 2, 3],\n [4, 5, 6]]", "tenon run clip %d.npy", i);
+    write_npy("c.npy", 1, header("'>c8'", "False", "(1, 1)"), "\x3f\x80\0\0\xc0\0\0\0", 8);
+    assert_command(0, "[1-2j]", "tenon run eigvals c.npy");
+    write_npy("empty.npy", 1, header("'|u1'", "True", "(0, 3)"), "", 0);
+    assert_command(0, "y: u8 [0, 3]", "tenon run clip empty.npy -o y.npy && tenon run clip y.npy");
+}
+
+TEST(a_bad_file_gets_its_cause_and_the_output_stays) {
+    const char *const faults[][2] = {
+        {header("'|O'", "False", "(1,)"), "Python objects"},
+        {header("'<U3'", "False", "(1,)"), "holds text"},
+        {header("[('a', '<f4')]", "False", "(1,)"), "records"},
+        {header("'<i2'", "False", "(1,)"), "unsupported dtype '<i2'"},
+        {header("'<f4'", "False", "(1000000000000,)"),
+         "its data takes 4000000000000 bytes, and the file has only 4 left"},
+        {header("'<f4'", "False", "(4294967296, 4294967296)"), "overflows"},
+        {header("'<f4'", "False", "(-1,)"), "not negative"},
+        {header("'<f4'", "False", "(1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1)"), "more than 16 axes"},
+        {"{'descr': '<f4', 'shape': ()}", "it has no 'fortran_order'"},
+    };
+    write_text("y.npy", "precious");
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        write_npy("x.npy", 1, faults[i][0], "1234", 4);
+        assert_command(1, faults[i][1], "tenon run clip x.npy -o y.npy");
+    }
+    assert_command(1, "its header takes", "truncate -s 20 x.npy; tenon run clip x.npy -o y.npy");
+    assert_command(
+        1, "the limit is 65535",
+        "printf '\\223NUMPY\\2\\0\\0\\0\\2\\0' >x.npy; truncate -s 1M x.npy; tenon run clip x.npy");
+    assert_command(1, "not a .npy file", "tenon run clip y.npy -o y.npy");
+    assert_command(1, "Is a directory", "tenon run clip . -o y.npy");
+    assert_command(1, "No such file", "tenon run clip missing.npy -o y.npy");
+    assert_command(0, "precious", "cat y.npy");
+}
+
+TEST(a_failed_write_leaves_nothing_behind) {
+    write_text("y.npy", "precious");
+    assert_command(1, "cannot write y.npy: File too large",
+                   "ulimit -f 8; tenon run gaussian shape=100000 -o y.npy");
+    assert_command(1, "No space left", "tenon run gaussian shape=10 -o /dev/full");
+    assert_command(
+        1, "cannot write no/info.npy",
+        "tenon run gaussian shape=2,2 -o /dev/stdout | tenon run eigvals /dev/stdin -o y.npy -o no/info.npy");
+    assert_int_equal(shell("ls -A; cat y.npy"), 0);
+    assert_string_equal(output, "y.npy\nprecious");
+}
+
+TEST(wrong_usage_is_status_2) {
+    write_x();
+    assert_command(2, "Usage", "tenon");
+    assert_command(2, "unknown command 'walk'", "tenon walk");
+    assert_command(2, "name an operator", "tenon run");
+    assert_command(2, "unknown operator 'clap'", "tenon run clap x.npy");
+    assert_command(2, "unknown option --fast", "tenon run clip x.npy --fast");
+    assert_command(2, "-o needs a value", "tenon run clip x.npy -o");
+    assert_command(2, "min is '7,2'; it must be a number", "tenon run clip x.npy min=7,2");
+    assert_command(2, "no attribute 'low'", "tenon run clip x.npy low=1");
+    assert_command(2, "one too many", "tenon run eigvals x.npy x.npy");
+    assert_command(2, "has 1 output", "tenon run clip x.npy -o a.npy -o b.npy");
+    assert_command(1, "min (3) is greater than max (2)", "tenon run clip x.npy min=3 max=2");
+    assert_command(1, "unknown backend 'gpu' in TENON_BACKEND", "TENON_BACKEND=gpu tenon run clip x.npy");
+}
+
+TEST(every_command_has_help_with_an_example) {
+    assert_command(0, "done",
+                   "for c in $(tenon --help | sed -n 's/^  \\([a-z-]*\\)  .*/\\1/p'); do "
+                   "tenon $c --help | grep -q Example || exit 1; echo done; done");
+}
+
+TEST(listings) {
+    write_x();
+    write_text("mine.ini", "[prefer]\nclip.f32 = cpu_ref\n[backend.text]\nlibrary = ./mine.ini\n");
+    assert_command(0, " 1. cpu_ref      chosen", "TENON_CONFIG=mine.ini tenon explain clip x.npy");
+    assert_contains(output, "[prefer] clip.f32 = cpu_ref  (mine.ini:2)");
+    assert_command(0, "unavailable: ", "TENON_CONFIG=mine.ini TENON_ISA=baseline tenon backends");
+    assert_contains(output, "mine.ini is not a shared library");
+    assert_contains(output, "baseline");
+    assert_command(0, "{\"name\": \"cpu_ref\", \"available\": true", "tenon backends --json");
+    assert_command(0, "\"verdict\": \"not listed\"", "tenon explain clip x.npy --json --backend cpu_ref");
+    assert_command(0, "frame_grad         cpu_", "tenon ops");
+    assert_command(0, "default paddle", "tenon ops requantize");
+    assert_command(0, "\"default\": -1", "tenon ops frame --json");
+    assert_command(0, "\"copy_seconds\"", "tenon bench requantize --json --seconds 0.01 --backend cpu_simd");
+}
+
+TEST(the_build_can_be_moved) {
+    assert_command(
+        0, "/moved/lib/tenon/cpu_simd.so",
+        "mkdir moved; cp -a \"$BUILT/bin\" \"$BUILT/lib\" \"$BUILT/etc\" moved; moved/bin/tenon backends");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(run_writes_what_numpy_would),
+        CASE(named_inputs_lists_and_two_outputs),
+        CASE(every_form_of_npy_reads_alike),
+        CASE(a_bad_file_gets_its_cause_and_the_output_stays),
+        CASE(a_failed_write_leaves_nothing_behind),
+        CASE(wrong_usage_is_status_2),
+        CASE(every_command_has_help_with_an_example),
+        CASE(listings),
+        CASE(the_build_can_be_moved),
+    };
+    return run_once("cli", tests, COUNT_OF(tests));
+}
