@@ -9,7 +9,7 @@ tn_status attrs_place(const op_type *of, const tn_attr *attrs, uint32_t count, b
                       tn_value *values);
 
 /* Converts, checks and defaults the values whose fields have all of `flags`. A list that stands for one
- * number points into `given`. */
-tn_status attrs_convert(const op_type *of, uint32_t flags, const tn_value *given, tn_value *converted);
+ * number points into `values`. */
+tn_status attrs_convert(const op_type *of, uint32_t flags, const tn_value *values, tn_value *converted);
 
 #endif

@@ -45,9 +45,7 @@ static tn_status fill(tn_context *context, const tn_context_options *options) {
     if (getentropy(&context->seed, sizeof context->seed) != 0)
         return fail(TN_FAILED, "cannot seed the generator: getentropy: %s", strerror(errno));
     context->threads = threads_make(context->config.threads, options);
-    context->backends = calloc(context->config.backend_count + 1, sizeof *context->backends);
-    if (!context->backends)
-        return out_of_memory();
+
     for (uint32_t i = 0; i < context->config.backend_count; i++)
         backend_init(&context->backends[i], context, &context->config.backends[i]);
     atomic_init(&context->default_dtype, TN_F32);
@@ -98,7 +96,7 @@ void tn_context_destroy(tn_context *context) {
     pthread_mutex_destroy(&context->load_lock);
     pthread_mutex_destroy(&context->lock);
     arena_free(&context->config.memory);
-    free(context->backends);
+
     free(context);
 }
 

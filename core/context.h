@@ -12,7 +12,7 @@ struct tn_context {
     logger log;
     config config;
     thread_pool threads;
-    backend *backends; /* One per section of the config, in its order. */
+    backend backends[MAX_BACKENDS]; /* One per section of the config, in its order. */
     _Atomic tn_dtype default_dtype;
     atomic_long references;
 

@@ -37,7 +37,7 @@ static const char *type_name(const tn_context *context, int32_t type) {
         if (dlpack_devices[i].type == type)
             return dlpack_devices[i].name;
     for (uint32_t i = 0; i < context->config.backend_count; i++) {
-        backend *each = &context->backends[i];
+        const backend *each = &context->backends[i];
         bool loaded = atomic_load(&each->tried) && each->status == TN_OK;
         const char *name = loaded ? each->info.device_name : each->section->keys.device;
         if (device_type_named(name) == type)

@@ -8,10 +8,6 @@
 
 enum { REQUEST_SIZE_V1 = 48, OPTIONS_SIZE_V1 = 56 };
 
-tn_status blame(const op_type *of, tn_status status) {
-    return status == TN_OK ? TN_OK : fail(status, "%s: %s", of->schema.name, tn_last_error());
-}
-
 uint32_t field_count(const tn_field *const *fields) {
     uint32_t count = 0;
     while (fields[count])

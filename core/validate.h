@@ -34,6 +34,8 @@ const tn_field *input_field(const op_type *of, uint32_t index);
 uint32_t field_count(const tn_field *const *fields);
 
 /* Puts the operator's name before the message. */
-__attribute__((cold)) tn_status blame(const op_type *of, tn_status status);
+static inline tn_status blame(const op_type *of, tn_status status) {
+    return status == TN_OK ? TN_OK : fail(status, "%s: %s", of->schema.name, tn_last_error());
+}
 
 #endif

@@ -20,7 +20,8 @@ SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover
 
 # Contraction would change results from one machine to the next, so every fma is written out.
 C_DIALECT = -std=c11 -D_GNU_SOURCE -ffp-contract=off -fno-math-errno $(TENON_CFLAGS)
-COMPILE = $(CC) $(C_DIALECT) -fPIC -fvisibility=hidden $(WARNINGS) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS) \
+# gcc 12's straight-line vectoriser drops the rounding from a pair of double-to-float-to-double conversions.
+COMPILE = $(CC) $(C_DIALECT) -fno-tree-slp-vectorize -fPIC -fvisibility=hidden $(WARNINGS) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS) \
 	$(OWN_CFLAGS) -MMD -MP
 LINK = $(CC) $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS)
 LINK_SHARED = $(LINK) -shared -Wl,--exclude-libs,ALL -Wl,--gc-sections $(if $(SANITIZE),,-Wl,-z,defs)

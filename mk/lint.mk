@@ -2,7 +2,7 @@
 
 C_FILES := $(shell find core plugins tools tests examples -name '*.c' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh')
 TIDIED := $(filter %.c,$(C_FILES))
-TIDY_FLAGS = $(C_DIALECT) $(CORE_PATHS) -DPLUGIN_VERSION='""' -fopenmp -DISA=avx512 $(SIMD_FLAGS_avx512) $(OWN_CFLAGS)
+TIDY_FLAGS = $(C_DIALECT) $(CORE_PATHS) -DPLUGIN_VERSION='""' -DODDITY='""' -fopenmp -DISA=avx512 $(SIMD_FLAGS_avx512) $(OWN_CFLAGS)
 
 .PHONY: lint format check-format $(TIDIED:%=tidy/%)
 lint: check-format $(TIDIED:%=tidy/%)

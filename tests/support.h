@@ -84,7 +84,7 @@ typedef struct call {
 tn_request request_of(const call *what, const tn_tensor *const *outputs, uint32_t output_count);
 
 /* Allocates the first output and runs. */
-tn_status attempt(const call *what, tn_tensor **output);
+tn_status attempt(const call *what, tn_tensor **result);
 tn_tensor *result_of(const call *what);
 #define RUN(...) result_of(&(call){__VA_ARGS__})
 

@@ -99,8 +99,7 @@ TEST(files_as_people_save_them) {
         "[ PREFER ] # mine\nClip . Float32=C ; why\n",
         "[prefer]\nclip.f32 = \"c\" # why\n",
         "[prefer]\nclip.f32 : 'c', 'b'\n",
-        "[prefer]\nclip.f32\xc2\xa0=\xc2\xa0"
-        "c\n",
+        "[prefer]\nclip.f32\u00a0=\u00a0c\n",
         "[Backend. A ]\nEnabled = OFF\n[backend.b]\nenabled = 'no'\n",
         text("[prefer]\nclip.f32 = c\n; %0200d clip.f32 = a\n", 0),
     };

@@ -10,7 +10,7 @@ static double expected(scaling with, double x, bool exact) {
     double ratio = (double)with.scale_out / with.scale_in;
     double z = fmin(fmax(nearbyint(with.shift_out - ratio * with.shift_in), 0), 255);
     float product = (float)((exact ? x - with.shift_in : x) * (float)ratio);
-    double value = nearbyint((float)(product + (exact ? with.shift_out : z)));
+    double value = nearbyintf((float)(product + (exact ? with.shift_out : z)));
     return with.dtype == TN_U8 || with.shift_out ? fmin(fmax(value, 0), 255) : fmin(fmax(value, -128), 127);
 }
 

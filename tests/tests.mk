@@ -1,5 +1,6 @@
 TESTS := $(patsubst tests/%.c,%,$(wildcard tests/test_*.c))
-FIXTURES := $(BUILD)/tests/mock.so
+ODDITIES := crash exports future hang longer no_entry no_size null_device null_kernels null_op null_run shorter unresolved
+FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty $(ODDITIES:%=odd_%))
 
 $(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers
 $(BUILD)/tests/test_eigvals: TEST_LIBS = -llapacke
@@ -12,6 +13,14 @@ $(BUILD)/tests/%.so: $(OBJ)/tests/fixtures/%.o
 	$(call say,LD)
 	$(Q)$(LINK_SHARED) $^ -lm -o $@
 
+$(BUILD)/tests/faulty.so: $(call objects,$(wildcard tests/fixtures/faulty*.c) $(filter-out %/plugin.c,$(wildcard plugins/cpu_ref/*.c)))
+	$(call say,LD)
+	$(Q)$(LINK_SHARED) $^ $(LAPACK_LIBS) -o $@
+
+$(BUILD)/tests/odd_%.so: tests/fixtures/odd.c
+	$(call say,CC)
+	$(Q)$(COMPILE) -shared -DODDITY='"$*"' -DODD_$* $< -o $@
+
 # `make test_clip` runs one program. Its output is held until it ends, so that two at once do not mix.
 .PHONY: test fixtures $(TESTS)
 fixtures: $(FIXTURES)
@@ -19,4 +28,10 @@ $(TESTS): %: $(BUILD)/tests/% all fixtures
 	@$< >$<.log 2>&1; status=$$?; grep -v '^\[ RUN ' $<.log; exit $$status
 
 test: $(TESTS)
-	@echo 'All tests passed.'
+	$(TENON) conform
+
+# The full tier, and the planted faults under more seeds.
+.PHONY: test-full
+test-full: test
+	$(TENON) conform --full
+	SEEDS='2 3 4 5 6' $(BUILD)/tests/test_faults

@@ -19,6 +19,11 @@ void describe_exit(char *to, size_t size, int wait_status) {
         append(to, size, "ended the process with status %d", WEXITSTATUS(wait_status));
 }
 
+const char *unavailable_reason(void) {
+    const char *separator = " is unavailable: ", *found = strstr(tn_last_error(), separator);
+    return found ? found + strlen(separator) : tn_last_error();
+}
+
 /* A bare fork is enough here, since this process has loaded no plugin and started no thread yet. */
 static void probe(tn_context *context, member *which, double seconds) {
     fflush(NULL);
@@ -54,11 +59,8 @@ int roster_open(roster *all, const tn_context_options *options, double seconds) 
         probe(all->context, &all->members[all->count], seconds);
     }
     for (member *each = all->members; each < all->members + all->count; each++) {
-        if (each->problem[0] || tn_backend_load(all->context, each->config->name, &each->info) == TN_OK)
-            continue;
-        /* The message starts by naming the backend, which every listing does already. */
-        const char *cause = strstr(tn_last_error(), ": ");
-        APPEND(each->problem, "%s", cause ? cause + 2 : tn_last_error());
+        if (!each->problem[0] && tn_backend_load(all->context, each->config->name, &each->info) != TN_OK)
+            APPEND(each->problem, "%s", unavailable_reason());
     }
     return SUCCESS;
 }

@@ -21,6 +21,9 @@ typedef struct roster {
 /* Makes a context and loads every backend, but only after a child process has survived loading it. */
 int roster_open(roster *all, const tn_context_options *options, double seconds);
 
+/* The error of tn_backend_load, without the words that name the backend. */
+const char *unavailable_reason(void);
+
 /* Describes how a child process ended, given its wait status: "crashed with SIGSEGV". */
 void describe_exit(char *to, size_t size, int wait_status);
 

@@ -56,15 +56,15 @@ static int build(invocation *call, char *words, tn_dtype dtype) {
 typedef struct subject {
     tn_context *context;
     tn_device device;
-    const tn_plan *plan; /* NULL for the copy. */
+    const tn_plan *plan;
     const void *inputs[MAX_INPUTS];
     void *output;
-    tn_tensor *from, *to;
+    tn_tensor *from, *to; /* For the copy, which has no plan. */
 } subject;
 
 /* On the host the copy gets as many threads as a kernel does. */
 static tn_status perform(const subject *timed) {
-    if (timed->plan)
+    if (!timed->from)
         return tn_plan_run(timed->plan, timed->inputs, &timed->output, NULL);
     int64_t bytes = timed->from->shape[0], threads = tn_context_threads(timed->context);
     if (timed->device.type != TN_DEVICE_CPU || bytes < 128 << 10)

@@ -17,9 +17,9 @@ ALWAYS_INLINE survey survey_of(matrix h) {
             real size = magnitude(at(h, row, 0)[i]);
             largest = larger(largest, size);
             smallest = smaller(smallest, size);
-            poison = (real)((mask)poison | (mask)(size * ZERO));
+            poison = from_bits(bits_of(poison) | bits_of(size * ZERO));
         }
-    return (survey){.largest = largest, .finite = poison == ZERO, .has_zero = smallest == ZERO};
+    return (survey){.largest = largest, .finite = WHERE(poison == ZERO), .has_zero = WHERE(smallest == ZERO)};
 }
 
 /* Multiplies the lanes of `keep`, and zeroes the others. */
@@ -30,7 +30,7 @@ ALWAYS_INLINE void scale_all(matrix h, mask keep, real by) {
 }
 
 ALWAYS_INLINE bool is_zero(matrix h, int64_t row, int64_t column, int lane) {
-    return at(h, row, column)[0][lane] == 0 && at(h, row, column)[h.parts - 1][lane] == 0;
+    return LANE(at(h, row, column)[0], lane) == 0 && LANE(at(h, row, column)[h.parts - 1], lane) == 0;
 }
 
 ALWAYS_INLINE bool is_isolated(matrix h, int64_t index, int64_t end, int lane) {
@@ -45,7 +45,7 @@ ALWAYS_INLINE bool is_isolated(matrix h, int64_t index, int64_t end, int lane) {
 /* Puts `last` in the place of `index`, whose diagonal entry goes to the end with zeros beside it. */
 ALWAYS_INLINE void retire(matrix h, int64_t index, int64_t last, int lane) {
     for (int64_t part = 0; part < h.parts; part++) {
-#define CELL(row, column) at(h, row, column)[part][lane]
+#define CELL(row, column) LANE(at(h, row, column)[part], lane)
         scalar eigenvalue = CELL(index, index);
         for (int64_t other = 0; other <= last; other++)
             CELL(index, other) = CELL(last, other);
@@ -81,7 +81,7 @@ ALWAYS_INLINE mask reducible(matrix h) {
                 row = larger(row, size_at(h, index, other));
                 column = larger(column, size_at(h, other, index));
             }
-        found |= smaller(row, column) == ZERO;
+        found |= WHERE(smaller(row, column) == ZERO);
     }
     return found;
 }
@@ -94,17 +94,17 @@ ALWAYS_INLINE mask balance_index(matrix h, int64_t index) {
         row += size_at(h, index, other);
         column += size_at(h, other, index);
     }
-    mask change = (row > column + column) | (column > row + row);
+    mask change = WHERE(row > column + column) | WHERE(column > row + row);
     if (!any(change))
         return change;
     /* Half the difference of the bits is nearly half that of the logarithms. */
-    mask exponent = (((mask)row - (mask)column) >> (FRACTION_BITS - 1)) + 2;
-    real factor = power_of_two((real)((mask)REAL(1) + (exponent >> 2) * ((whole)1 << FRACTION_BITS)));
+    mask exponent = ((bits_of(row) - bits_of(column)) >> (FRACTION_BITS - 1)) + 2;
+    real factor = power_of_two(from_bits(bits_of(REAL(1)) + (exponent >> 2) * ((whole)1 << FRACTION_BITS)));
     real inverse = reciprocal_of_power(factor);
-    change &= (column * factor + row * inverse < (row + column) * (scalar)0.95) &
-              (smaller(row, column) > REAL(SMALLEST));
-    factor = SELECT(change, factor, REAL(1));
-    inverse = SELECT(change, inverse, REAL(1));
+    change &= WHERE(column * factor + row * inverse < (row + column) * (scalar)0.95) &
+              WHERE(smaller(row, column) > REAL(SMALLEST));
+    factor = PICK(change, factor, REAL(1));
+    inverse = PICK(change, inverse, REAL(1));
     for (int64_t other = 0; other < h.n; other++)
         for (int64_t part = 0; other != index && part < h.parts; part++) {
             at(h, index, other)[part] *= inverse;
@@ -129,9 +129,9 @@ ALWAYS_INLINE unscaling balance(matrix h) {
                       .finite = found.finite};
     scale_all(h, found.finite, reciprocal_of_power(undo.first));
     if (any(found.has_zero)) {
-        mask lanes = reducible(h) & (found.largest != ZERO);
+        mask lanes = reducible(h) & WHERE(found.largest != ZERO);
         for (int lane = 0; lane < LANES; lane++)
-            if (lanes[lane])
+            if (LANE(lanes, lane))
                 isolate_lane(h, lane);
     }
     for (mask changed = EACH(-1); any(changed);) {

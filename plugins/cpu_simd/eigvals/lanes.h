@@ -2,7 +2,7 @@
 #ifndef CPU_SIMD_EIGVALS_LANES_H
 #define CPU_SIMD_EIGVALS_LANES_H
 
-#define REAL_BYTES VECTOR_BYTES
+#define IN_LANES 1
 #include "solve.h"
 
 /* Reflects the entries from `first` on of one row, or of one column. */

@@ -2,7 +2,7 @@
  * loops. Those from the right would walk down columns: they are put off until the sweep ends, and then each
  * block of rows takes its whole chain of them in registers. */
 #define REAL_BITS 64
-#define REAL_BYTES 8
+#define IN_LANES 0
 #include "solve.h"
 
 enum { BLOCK_ROWS = 8 };
@@ -34,7 +34,7 @@ typedef struct factor {
 } factor;
 
 ALWAYS_INLINE factor factor_of(pair a) {
-    return (factor){SPLAT(vf64, a.re[0]), a.im[0] * BY_LANE(vf64, i % 2 ? 1 : -1)};
+    return (factor){SPLAT(vf64, a.re), a.im * BY_LANE(vf64, i % 2 ? 1 : -1)};
 }
 
 /* a x + y. */
@@ -74,7 +74,7 @@ ALWAYS_INLINE void reduce(matrix h, pair *scratch) {
     for (int64_t k = 0; k + 2 < h.n; k++) {
         memset(scratch, 0, (size_t)(3 * h.pitch * h.parts) * sizeof(real));
         real tau = householder(h, k, spare);
-        if (tau[0] == 0)
+        if (tau == 0)
             continue;
         range over = covering(h, k + 1, h.n - 1);
         for (int64_t i = k + 1; i < h.n; i++) {
@@ -117,8 +117,8 @@ static void reflect_block(matrix h, const reflector *chain, int64_t first, int64
         y[i] = BOTH(i, first + 1);
     }
     for (int64_t k = first; k < last; k++) {
-        two u1 = SPLAT(two, chain[k].u1[0]), u2 = SPLAT(two, chain[k].u2[0]);
-        two t0 = SPLAT(two, chain[k].t0[0]), t1 = SPLAT(two, chain[k].t1[0]), t2 = SPLAT(two, chain[k].t2[0]);
+        two u1 = SPLAT(two, chain[k].u1), u2 = SPLAT(two, chain[k].u2);
+        two t0 = SPLAT(two, chain[k].t0), t1 = SPLAT(two, chain[k].t1), t2 = SPLAT(two, chain[k].t2);
         UNROLLED for (int i = 0; i < PAIRS; i++) {
             two z = BOTH(i, k + 2), sum = MADD2(u1, y[i], MADD2(u2, z, x[i])), done = MADD2(-t0, sum, x[i]);
             CELL(i, 0, k) = done[0];
@@ -148,10 +148,10 @@ ALWAYS_INLINE void real_sweep(matrix h, const sweep *now) {
         vf64 *x = vectors(h, k), *y = vectors(h, k + 1), *z = vectors(h, k + 2);
         range over = covering(h, near_end, now->last);
         for (int64_t i = over.first; near_end <= now->last && i < over.end; i++) {
-            vf64 sum = madd_f64(SPLAT(vf64, by.u2[0]), z[i], madd_f64(SPLAT(vf64, by.u1[0]), y[i], x[i]));
-            x[i] = madd_f64(SPLAT(vf64, -by.t0[0]), sum, x[i]);
-            y[i] = madd_f64(SPLAT(vf64, -by.t1[0]), sum, y[i]);
-            z[i] = madd_f64(SPLAT(vf64, -by.t2[0]), sum, z[i]);
+            vf64 sum = madd_f64(SPLAT(vf64, by.u2), z[i], madd_f64(SPLAT(vf64, by.u1), y[i], x[i]));
+            x[i] = madd_f64(SPLAT(vf64, -by.t0), sum, x[i]);
+            y[i] = madd_f64(SPLAT(vf64, -by.t1), sum, y[i]);
+            z[i] = madd_f64(SPLAT(vf64, -by.t2), sum, z[i]);
         }
     }
     for (int64_t first = now->first + BLOCK_ROWS; first < now->last; first += BLOCK_ROWS)

@@ -20,10 +20,11 @@ typedef struct sweep {
  * relative to the neighbouring diagonal, and settles for accuracy relative to the matrix, whose size is
  * near 1. */
 ALWAYS_INLINE void deflate(matrix h, const sweep *done, mask stalled, mask abandoned) {
-    real floor = SELECT(abandoned, REAL(INFINITY), SELECT(stalled, REAL(EPSILON), REAL(SMALLEST / EPSILON)));
+    real floor = PICK(abandoned, REAL(INFINITY), PICK(stalled, REAL(EPSILON), REAL(SMALLEST / EPSILON)));
     for (int64_t k = done->first + 1; k <= done->last; k++) {
         real limit = larger((size_at(h, k - 1, k - 1) + size_at(h, k, k)) * EPSILON, floor);
-        mask keep = (size_at(h, k, k - 1) > limit) | (EACH(k) <= done->low) | (EACH(k) > done->high);
+        mask keep =
+            WHERE(size_at(h, k, k - 1) > limit) | WHERE(EACH(k) <= done->low) | WHERE(EACH(k) > done->high);
         for (int64_t part = 0; part < h.parts; part++)
             at(h, k, k - 1)[part] = only(keep, at(h, k, k - 1)[part]);
     }
@@ -43,20 +44,20 @@ ALWAYS_INLINE bool find_blocks(matrix h, sweep *next, corner *tail) {
     next->first = next->last = 0;
     *tail = (corner){0};
     for (; k > 0 && any(~found | open); k--) {
-        mask linked = size_at(h, k, k - 1) != ZERO;
+        mask linked = WHERE(size_at(h, k, k - 1) != ZERO);
         real above = k > 1 ? size_at(h, k - 1, k - 2) : ZERO;
-        mask ends = ~found & linked & (h.parts == 2 ? linked : above != ZERO);
+        mask ends = ~found & linked & (h.parts == 2 ? linked : WHERE(above != ZERO));
         if (any(ends)) {
             next->last = greater(next->last, k);
             next->high |= ends & EACH(k);
             *tail =
                 (corner){choose(ends, entry(h, k - 1, k - 1), tail->a),
                          choose(ends, entry(h, k - 1, k), tail->b), choose(ends, entry(h, k, k - 1), tail->c),
-                         choose(ends, entry(h, k, k), tail->d), SELECT(ends, above, tail->above)};
+                         choose(ends, entry(h, k, k), tail->d), PICK(ends, above, tail->above)};
             found |= ends;
         }
         open = (open | ends) & linked;
-        next->low = SELECT(open, EACH(k - 1), next->low);
+        next->low = PICK(open, EACH(k - 1), next->low);
         next->first = any(open) ? k - 1 : next->first;
     }
     return next->last > 0;
@@ -73,10 +74,10 @@ ALWAYS_INLINE real_roots roots_of(real a, real b, real c, real d) {
     real half_gap = (a - d) * unit * (scalar)0.5, bc = (b * unit) * (c * unit);
     real discriminant = madd(half_gap, half_gap, bc), width = root(magnitude(discriminant));
     real z = half_gap + signed_like(width, half_gap), middle = (a + d) * (scalar)0.5;
-    real nudge = only(z != ZERO, bc / z) * size;
-    mask is_pair = discriminant < ZERO;
-    return (real_roots){.near = SELECT(is_pair, middle, d - nudge),
-                        .far = SELECT(is_pair, middle, a + nudge),
+    real nudge = only(WHERE(z != ZERO), bc / z) * size;
+    mask is_pair = WHERE(discriminant < ZERO);
+    return (real_roots){.near = PICK(is_pair, middle, d - nudge),
+                        .far = PICK(is_pair, middle, a + nudge),
                         .im = only(is_pair, width * size)};
 }
 
@@ -84,18 +85,18 @@ ALWAYS_INLINE real_roots roots_of(real a, real b, real c, real d) {
 ALWAYS_INLINE void start_real(matrix h, sweep *next, corner tail, mask exceptional) {
     real_roots roots = roots_of(tail.a.re, tail.b.re, tail.c.re, tail.d.re);
     real jolt = magnitude(tail.c.re) + tail.above;
-    real re = SELECT(exceptional, madd(jolt, REAL(0.75), tail.d.re), roots.near);
-    real im = SELECT(exceptional, jolt * (scalar)0.66, roots.im);
+    real re = PICK(exceptional, madd(jolt, REAL(0.75), tail.d.re), roots.near);
+    real im = PICK(exceptional, jolt * (scalar)0.66, roots.im);
     real p = ZERO, q = ZERO, r = ZERO;
-    mask waiting = next->high > EACH(0);
+    mask waiting = WHERE(next->high > EACH(0));
     for (int64_t k = next->first; any(waiting); k++) {
-        mask here = waiting & (next->low == EACH(k));
+        mask here = waiting & WHERE(next->low == EACH(k));
         real x = *at(h, k, k) - re, below = *at(h, k + 1, k);
         real unit = reciprocal_of_power(power_of_two(magnitude(x) + im + magnitude(below)));
         below *= unit;
-        p = SELECT(here, madd(below, *at(h, k, k + 1), madd(x, x * unit, im * (im * unit))), p);
-        q = SELECT(here, below * (x + (*at(h, k + 1, k + 1) - re)), q);
-        r = SELECT(here, below * *at(h, k + 2, k + 1), r);
+        p = PICK(here, madd(below, *at(h, k, k + 1), madd(x, x * unit, im * (im * unit))), p);
+        q = PICK(here, below * (x + (*at(h, k + 1, k + 1) - re)), q);
+        r = PICK(here, below * *at(h, k + 2, k + 1), r);
         waiting &= ~here;
     }
     next->start[0].re = p;
@@ -107,8 +108,8 @@ ALWAYS_INLINE pair complex_root(pair z) {
     real size = power_of_two(size_of(z));
     pair unit = scaled(z, reciprocal_of_power(size));
     real big = root((root(madd(unit.re, unit.re, unit.im * unit.im)) * size + magnitude(z.re)) * (scalar)0.5);
-    real small = only(big != ZERO, z.im / (big + big));
-    return choose(z.re < ZERO, (pair){small, big}, (pair){big, small});
+    real small = only(WHERE(big != ZERO), z.im / (big + big));
+    return choose(WHERE(z.re < ZERO), (pair){small, big}, (pair){big, small});
 }
 
 ALWAYS_INLINE void start_complex(matrix h, sweep *next, corner tail, mask exceptional) {
@@ -117,14 +118,14 @@ ALWAYS_INLINE void start_complex(matrix h, sweep *next, corner tail, mask except
     pair half_gap = scaled(minus(tail.a, tail.d), unit * (scalar)0.5);
     pair width =
         complex_root(product_plus(half_gap, half_gap, product(scaled(tail.b, unit), scaled(tail.c, unit))));
-    width = choose(madd(half_gap.re, width.re, half_gap.im * width.im) < ZERO, negated(width), width);
+    width = choose(WHERE(madd(half_gap.re, width.re, half_gap.im * width.im) < ZERO), negated(width), width);
     real jolt = size_of(tail.c) + tail.above;
     pair shift = minus(tail.d, choose(exceptional, (pair){jolt * (scalar)-0.75, jolt * (scalar)-0.25},
                                       scaled(minus(width, half_gap), size)));
     next->start[0] = next->start[1] = (pair){ZERO, ZERO};
-    mask waiting = next->high > EACH(0);
+    mask waiting = WHERE(next->high > EACH(0));
     for (int64_t k = next->first; any(waiting); k++) {
-        mask here = waiting & (next->low == EACH(k));
+        mask here = waiting & WHERE(next->low == EACH(k));
         next->start[0] = choose(here, minus(entry(h, k, k), shift), next->start[0]);
         next->start[1] = choose(here, entry(h, k + 1, k), next->start[1]);
         waiting &= ~here;
@@ -138,16 +139,16 @@ typedef struct reflector {
 
 /* Step k of a real sweep: clears the bulge from column k - 1, and returns the reflector that does so. */
 ALWAYS_INLINE reflector next_reflector(matrix h, const sweep *now, int64_t k) {
-    mask starts = now->low == EACH(k);
+    mask starts = WHERE(now->low == EACH(k));
     real p = now->start[0].re, q = now->start[1].re, r = now->start[2].re;
     bool three = k + 2 <= now->last;
     if (k > now->first) {
-        p = SELECT(starts, p, *at(h, k, k - 1));
-        q = SELECT(starts, q, *at(h, k + 1, k - 1));
-        r = three ? SELECT(starts, r, *at(h, k + 2, k - 1)) : ZERO;
+        p = PICK(starts, p, *at(h, k, k - 1));
+        q = PICK(starts, q, *at(h, k + 1, k - 1));
+        r = three ? PICK(starts, r, *at(h, k + 2, k - 1)) : ZERO;
     }
     real rest = larger(magnitude(q), magnitude(r));
-    mask active = (now->low <= EACH(k)) & (EACH(k) < now->high) & (rest != ZERO);
+    mask active = WHERE(now->low <= EACH(k)) & WHERE(EACH(k) < now->high) & WHERE(rest != ZERO);
     real size = power_of_two(larger(magnitude(p), rest)), unit = reciprocal_of_power(size);
     p *= unit;
     q *= unit;
@@ -155,7 +156,7 @@ ALWAYS_INLINE reflector next_reflector(matrix h, const sweep *now, int64_t k) {
     real norm = signed_like(root(madd(p, p, madd(q, q, r * r))), p), pivot = p + norm;
     real inverse = only(active, 1 / pivot), t0 = only(active, pivot / norm);
     if (k > now->first) {
-        *at(h, k, k - 1) = SELECT(active & ~starts, -norm * size, *at(h, k, k - 1));
+        *at(h, k, k - 1) = PICK(active & ~starts, -norm * size, *at(h, k, k - 1));
         *at(h, k + 1, k - 1) = ZERO;
         if (three)
             *at(h, k + 2, k - 1) = ZERO;
@@ -182,13 +183,13 @@ typedef struct rotation {
 
 /* Step k of a complex sweep. */
 ALWAYS_INLINE rotation next_rotation(matrix h, const sweep *now, int64_t k) {
-    mask starts = now->low == EACH(k);
+    mask starts = WHERE(now->low == EACH(k));
     pair f = now->start[0], g = now->start[1];
     if (k > now->first) {
         f = choose(starts, f, entry(h, k, k - 1));
         g = choose(starts, g, entry(h, k + 1, k - 1));
     }
-    mask active = (now->low <= EACH(k)) & (EACH(k) < now->high) & (size_of(g) != ZERO);
+    mask active = WHERE(now->low <= EACH(k)) & WHERE(EACH(k) < now->high) & WHERE(size_of(g) != ZERO);
     real size = power_of_two(larger(size_of(f), size_of(g))), unit = reciprocal_of_power(size);
     f = scaled(f, unit);
     g = scaled(g, unit);
@@ -198,8 +199,7 @@ ALWAYS_INLINE rotation next_rotation(matrix h, const sweep *now, int64_t k) {
         set_entry(h, k, k - 1, choose(active & ~starts, (pair){norm * size, ZERO}, entry(h, k, k - 1)));
         set_entry(h, k + 1, k - 1, (pair){ZERO, ZERO});
     }
-    return (rotation){.c = {SELECT(active, f.re * inverse, REAL(1)), f.im * inverse},
-                      .s = scaled(g, inverse)};
+    return (rotation){.c = {PICK(active, f.re * inverse, REAL(1)), f.im * inverse}, .s = scaled(g, inverse)};
 }
 
 ALWAYS_INLINE rotation conjugate_rotation(rotation by) {
@@ -223,19 +223,19 @@ ALWAYS_INLINE mask iterate(matrix h, void (*run_sweep)(matrix h, const sweep *no
     mask sweeps = EACH(0), until_exceptional = EACH(0), failed = EACH(0);
     corner tail;
     for (;;) {
-        mask abandoned = sweeps > EACH(most_sweeps), high = now.high;
+        mask abandoned = WHERE(sweeps > EACH(most_sweeps)), high = now.high;
         failed |= abandoned;
-        deflate(h, &now, sweeps >= EACH(EXCEPTIONAL_PERIOD), abandoned);
+        deflate(h, &now, WHERE(sweeps >= EACH(EXCEPTIONAL_PERIOD)), abandoned);
         if (!find_blocks(h, &now, &tail))
             return failed;
-        mask same = (now.high == high) & (high > EACH(0));
+        mask same = WHERE(now.high == high) & WHERE(high > EACH(0));
         sweeps = (sweeps & same) + 1;
         until_exceptional =
-            SELECT(same & (until_exceptional > EACH(0)), until_exceptional, EACH(EXCEPTIONAL_PERIOD)) - 1;
+            PICK(same & WHERE(until_exceptional > EACH(0)), until_exceptional, EACH(EXCEPTIONAL_PERIOD)) - 1;
         if (h.parts == 2)
-            start_complex(h, &now, tail, until_exceptional == EACH(0));
+            start_complex(h, &now, tail, WHERE(until_exceptional == EACH(0)));
         else
-            start_real(h, &now, tail, until_exceptional == EACH(0));
+            start_real(h, &now, tail, WHERE(until_exceptional == EACH(0)));
         run_sweep(h, &now);
     }
 }
@@ -245,7 +245,7 @@ ALWAYS_INLINE void read_eigenvalues(matrix h, pair *values) {
     for (int64_t k = 0; k < h.n; k++)
         values[k] = entry(h, k, k);
     for (int64_t k = 1; h.parts == 1 && k < h.n; k++) {
-        mask block = *at(h, k, k - 1) != ZERO;
+        mask block = WHERE(*at(h, k, k - 1) != ZERO);
         if (!any(block))
             continue;
         real_roots roots = roots_of(*at(h, k - 1, k - 1), *at(h, k - 1, k), *at(h, k, k - 1), *at(h, k, k));

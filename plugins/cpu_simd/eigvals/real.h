@@ -1,5 +1,4 @@
-/* The solver's number types. The includer defines REAL_BITS (32 or 64) and REAL_BYTES, the width of all
- * lanes. */
+/* The solver's number types. The includer defines REAL_BITS (32 or 64), and IN_LANES as 1 or 0. */
 #ifndef CPU_SIMD_EIGVALS_REAL_H
 #define CPU_SIMD_EIGVALS_REAL_H
 
@@ -25,60 +24,74 @@ typedef int64_t whole;
 #define OF_PRECISION(name) name##_f64
 #endif
 
-typedef VECTOR_OF(scalar, REAL_BYTES) real;
-typedef VECTOR_OF(whole, REAL_BYTES) mask; /* Also holds a small integer for each lane. */
-enum { LANES = sizeof(real) / sizeof(scalar) };
-
-#if REAL_BYTES == VECTOR_BYTES
+/* A mask is all ones or zeros in each lane, or holds a small integer there. WHERE makes one of a comparison.
+ */
+#if IN_LANES
+typedef VECTOR_OF(scalar, VECTOR_BYTES) real;
+typedef VECTOR_OF(whole, VECTOR_BYTES) mask;
+#define WHERE(comparison) (comparison)
+#define LANE(value, lane) (value)[lane]
+#define PICK SELECT
+#define bits_of(value) ((mask)(value))
+#define from_bits(bits) ((real)(bits))
 #define madd OF_PRECISION(madd)
 #define root OF_PRECISION(sqrt)
 #define larger OF_PRECISION(max)
 #define smaller OF_PRECISION(min)
 #define any(lanes) any_bit((vu8)(lanes))
 #else
-ALWAYS_INLINE real madd(real a, real b, real c) {
-    return (real){IF_AVX2(fma(a[0], b[0], c[0]), a[0] * b[0] + c[0])};
-}
-
-ALWAYS_INLINE real root(real a) {
-    return (real){sqrt(a[0])};
-}
+/* Plain scalars: gcc 12 miscompiles the masks of one-lane vectors. */
+typedef double real;
+typedef int64_t mask;
+#define WHERE(comparison) (-(mask)(comparison))
+#define LANE(value, lane) (&(value))[lane]
+#define PICK(lanes, yes, no) ((lanes) ? (yes) : (no))
+#define bits_of(value) ((mask)tn_f64_bits(value))
+#define from_bits(bits) tn_f64_from_bits((uint64_t)(bits))
+#define madd(a, b, c) IF_AVX2(fma(a, b, c), (a) * (b) + (c))
+#define root sqrt
+#define any(lanes) ((lanes) != 0)
 
 ALWAYS_INLINE real larger(real a, real b) {
-    return (real){a[0] > b[0] ? a[0] : b[0]};
+    return a > b ? a : b;
 }
 
 ALWAYS_INLINE real smaller(real a, real b) {
-    return (real){a[0] < b[0] ? a[0] : b[0]};
+    return a < b ? a : b;
 }
-
-#define any(lanes) ((lanes)[0] != 0)
 #endif
+
+enum { LANES = IN_LANES ? VECTOR_BYTES / sizeof(scalar) : 1 };
 
 #define REAL(value) SPLAT(real, (scalar)(value))
 #define EACH(value) SPLAT(mask, (whole)(value))
 #define ZERO ((real){0})
 
 ALWAYS_INLINE real only(mask lanes, real a) {
-    return (real)(lanes & (mask)a);
+    return PICK(lanes, a, ZERO);
 }
 
 ALWAYS_INLINE real magnitude(real a) {
-    return only(~(mask)REAL(-0.0), a);
+#if IN_LANES
+    return from_bits(bits_of(a) & ~bits_of(REAL(-0.0)));
+#else
+    return fabs(a);
+#endif
 }
 
 /* `a` with the sign of `b`. A comparison decides, since the sign of a zero can depend on the neighbours. */
 ALWAYS_INLINE real signed_like(real a, real b) {
-    return SELECT(b < ZERO, -a, a);
+    return PICK(b < ZERO, -a, a);
 }
 
 /* The power of two at or below a > 0, within the range where its reciprocal is normal too. */
 ALWAYS_INLINE real power_of_two(real a) {
-    return only((mask)REAL(INFINITY), smaller(larger(a, REAL(SMALLEST)), REAL(1 / SMALLEST)));
+    return from_bits(bits_of(REAL(INFINITY)) &
+                     bits_of(smaller(larger(a, REAL(SMALLEST)), REAL(1 / SMALLEST))));
 }
 
 ALWAYS_INLINE real reciprocal_of_power(real power) {
-    return (real)((mask)REAL(1) - (mask)power + (mask)REAL(1));
+    return from_bits(bits_of(REAL(1)) - bits_of(power) + bits_of(REAL(1)));
 }
 
 typedef struct pair {
@@ -111,7 +124,7 @@ ALWAYS_INLINE pair product_plus(pair a, pair b, pair c) {
 }
 
 ALWAYS_INLINE pair choose(mask lanes, pair yes, pair no) {
-    return (pair){SELECT(lanes, yes.re, no.re), SELECT(lanes, yes.im, no.im)};
+    return (pair){PICK(lanes, yes.re, no.re), PICK(lanes, yes.im, no.im)};
 }
 
 /* |re| + |im|: within a factor of sqrt(2) of the modulus, and it cannot underflow. */

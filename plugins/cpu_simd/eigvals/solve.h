@@ -28,7 +28,7 @@ ALWAYS_INLINE void load_matrices(const tn_call *call, int64_t first, int64_t cou
             for (int64_t i = 0; i < width; i++) {
                 const void *from = x + offsets[1] + row * plan->row_stride +
                                    i / h.parts * plan->column_stride + i % h.parts * part_size;
-                at(h, row, 0)[i][lane] =
+                LANE(at(h, row, 0)[i], lane) =
                     part_size == 4 ? *(const float *)from : (scalar) * (const double *)from;
             }
     }
@@ -43,12 +43,12 @@ ALWAYS_INLINE void store_results(const tn_call *call, int64_t first, int64_t cou
         tn_loop_offsets(&plan->batch, 0, first + lane, offsets);
         for (int64_t k = 0; k < plan->n; k++) {
             char *to = (char *)call->outputs[0]->data + offsets[0] + k * plan->value_stride;
-            tn_store_float(to, dtype, values[k].re[lane]);
-            tn_store_float(to + tn_dtype_size(dtype), dtype, values[k].im[lane]);
+            tn_store_float(to, dtype, LANE(values[k].re, lane));
+            tn_store_float(to + tn_dtype_size(dtype), dtype, LANE(values[k].im, lane));
         }
-        tn_eigvals_note(first_failure, first + lane, (int32_t)info[lane]);
+        tn_eigvals_note(first_failure, first + lane, (int32_t)LANE(info, lane));
         if (call->outputs[1])
-            *(int32_t *)((char *)call->outputs[1]->data + offsets[2]) = (int32_t)info[lane];
+            *(int32_t *)((char *)call->outputs[1]->data + offsets[2]) = (int32_t)LANE(info, lane);
     }
 }
 
@@ -77,7 +77,7 @@ ALWAYS_INLINE real householder(matrix h, int64_t k, matrix v) {
     real rest = ZERO, squares = ZERO;
     for (int64_t i = k + 2; i < h.n; i++)
         rest = larger(rest, size_at(h, i, k));
-    mask active = rest != ZERO;
+    mask active = WHERE(rest != ZERO);
     real size = power_of_two(larger(rest, size_at(h, k + 1, k))), unit = reciprocal_of_power(size);
     for (int64_t i = k + 1; i < h.n; i++) {
         pair x = scaled(entry(h, i, k), unit);
@@ -92,7 +92,7 @@ ALWAYS_INLINE real householder(matrix h, int64_t k, matrix v) {
         real head_scale = power_of_two(size_of(head));
         pair normal = scaled(head, reciprocal_of_power(head_scale));
         real modulus = root(madd(normal.re, normal.re, normal.im * normal.im));
-        phase = choose(modulus != ZERO, scaled(normal, 1 / modulus), phase);
+        phase = choose(WHERE(modulus != ZERO), scaled(normal, 1 / modulus), phase);
         head_size = modulus * head_scale;
     }
     set_entry(v, 0, k + 1, scaled(phase, head_size + norm));

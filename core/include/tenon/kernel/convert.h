@@ -132,8 +132,10 @@ TN_INLINE double tn_round_float(double value, tn_dtype dtype) {
         return tn_f16_to_f32(tn_f64_to_f16(value));
     case TN_BF16:
         return tn_bf16_to_f32(tn_f64_to_bf16(value));
-    case TN_F32:
-        return (float)value;
+    case TN_F32: {
+        volatile float rounded = (float)value; /* gcc 12 at -O2 can drop the rounding from a pair of these. */
+        return rounded;
+    }
     default:
         return value;
     }

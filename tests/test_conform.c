@@ -1,0 +1,77 @@
+/* What `tenon conform` reports, and how it ends. */
+#include "support.h"
+
+#define CONFORM "tenon conform \"$BUILT/tests/faulty.so\" "
+
+TEST(a_failure_is_shrunk_saved_and_replayed) {
+    assert_command(1, "case      clip, x f32[65]",
+                   "FAULT=tail_skipped " CONFORM "--dtype f32 --fail-fast --save kept | tee report; exit 1");
+    assert_contains(output, "element   y[64]\n  expected  ");
+    assert_contains(output, "bound     exact");
+    assert_command(1, "element   y[64]",
+                   "export FAULT=tail_skipped; eval \"$(sed -n 's/^  replay *//p' report)\"");
+    assert_contains(output, ": 0 passed, 1 failed");
+    assert_command(0, "y: f32 [65]",
+                   "ls kept/*/actual0.npy kept/*/expected0.npy && tenon run clip kept/*/input0.npy");
+    assert_command(1, "x u8[65536, 1]", "FAULT=rows_past_65535 " CONFORM "--dtype u8 --fail-fast");
+}
+
+TEST(the_run_goes_on_after_a_crash) {
+    assert_command(1, "it crashed with signal 11",
+                   "ASAN_OPTIONS=handle_segv=0 FAULT=crash " CONFORM "--dtype f32,c128");
+    assert_contains(output, "FAIL frame.f32/");
+    assert_contains(output, "FAIL frame.c128/");
+}
+
+TEST(it_fails_when_no_case_ran) {
+    assert_command(1, "no case ran", CONFORM "--op frame");
+    assert_command(1, "it claims clip, but refused every case: not today", "FAULT=refuses_all " CONFORM);
+    assert_command(1, "unknown backend 'nobody'", "tenon conform nobody");
+    assert_command(1, "No such file", "tenon conform missing.so");
+    assert_command(2, "unknown operator 'clap'", "tenon conform --op clap");
+    assert_command(2, "--seed is '-1'", "tenon conform --seed -1");
+}
+
+TEST(the_ranking_is_ignored_and_nothing_falls_back) {
+    assert_command(1, "FAIL clip.f32",
+                   "TENON_BACKEND=cpu_ref FAULT=nan_swallowed " CONFORM "--dtype f32 --fail-fast");
+}
+
+TEST(known_failures_are_honoured_and_unexpected_passes_reported) {
+    write_text(
+        "known",
+        "\xef\xbb\xbf# Ours\r\n  clip.f32/rank-0  # ticket 7\r\nclip.f32/paddle\r\nclip.*/lengths\r\n");
+    assert_command(0, "UNEXPECTED PASS known:4: clip.*/lengths",
+                   "FAULT=rank_0_skipped " CONFORM "--dtype f32 --known-failures known");
+    assert_contains(output, " 0 failed, 0 refused, 0 skipped, 7 known failures");
+    assert_command(1, "known:1: expected one pattern",
+                   "echo 'clip f32' >known; " CONFORM "--known-failures known");
+}
+
+TEST(a_plugins_text_stays_text) {
+    assert_command(1, "<script>\"'&\\?[2J\xef\xbf\xbd]]>",
+                   "FAULT=markup " CONFORM "--dtype f32,i8 --junit r.xml --html r.html");
+    assert_null(strchr(output, '\033'));
+    assert_contains(output, "refused clip.i8, ");
+    assert_command(0, "&#60;script&#62;&#34;&#39;&#38;", "cat r.xml r.html");
+    assert_null(strstr(output, "<script"));
+    assert_command(1, "\"version\": \"<script>\\\"'&\\\\\\u001b[2J\xef\xbf\xbd]]>\"",
+                   "FAULT=markup " CONFORM "--dtype f32 --json");
+}
+
+TEST(a_plugin_that_exports_more_fails) {
+    assert_command(1, "it exports helper", "tenon conform \"$BUILT/tests/odd_exports.so\" --dtype i8");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(a_failure_is_shrunk_saved_and_replayed),
+        CASE(the_run_goes_on_after_a_crash),
+        CASE(it_fails_when_no_case_ran),
+        CASE(the_ranking_is_ignored_and_nothing_falls_back),
+        CASE(known_failures_are_honoured_and_unexpected_passes_reported),
+        CASE(a_plugins_text_stays_text),
+        CASE(a_plugin_that_exports_more_fails),
+    };
+    return run_once("conform", tests, COUNT_OF(tests));
+}

@@ -1,0 +1,31 @@
+/* The proof of the conformance suite: its quick tier fails every planted fault, and passes every correct
+ * variant. SEEDS lists the seeds to try. */
+#include "support.h"
+
+typedef struct planted {
+    const char *name, *op;
+    bool is_fault;
+} planted;
+
+static const planted all[] = {
+#define FAULT(name, op, summary) {#name, #op, true},
+#define VARIANT(name, op, summary) {#name, #op, false},
+#include "fixtures/faults.h"
+};
+
+static void try_planted(void **state) {
+    const planted *one = *state;
+    bool hangs = strcmp(one->name, "hang") == 0;
+    for (char *rest = text("%s", getenv("SEEDS") ? getenv("SEEDS") : "1"); rest;)
+        assert_command(one->is_fault,
+                       one->is_fault ? text("\nFAIL %s.", one->op) : " 0 failed, 0 refused, 0 skipped",
+                       "FAULT=%s tenon conform \"$BUILT/tests/faulty.so\" --op %s --fail-fast --seed %s %s",
+                       one->name, one->op, strsep(&rest, " "), hangs ? "--timeout 2 --dtype f32" : "");
+}
+
+int main(void) {
+    struct CMUnitTest tests[COUNT_OF(all)];
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        tests[i] = (struct CMUnitTest){all[i].name, try_planted, begin_test, end_test, (void *)&all[i]};
+    return run_once("faults", tests, COUNT_OF(tests));
+}

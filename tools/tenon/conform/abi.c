@@ -1,0 +1,90 @@
+/* What a plugin file must be, apart from its results. */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <tenon/plugin.h>
+
+#include "examine.h"
+
+enum { LARGEST_PLAUSIBLE_STRUCT = 4096 };
+
+#define COMPLAIN(result, ...)                                                                                \
+    ((result)->outcome = FAILED, APPEND((result)->message, "%s", (result)->message[0] ? "; " : ""),          \
+     APPEND((result)->message, __VA_ARGS__))
+
+/* Names that start with '_' and no 'Z' are the toolchain's, and weak ones the C++ library's. */
+static void check_symbols(const ElfW(Sym) * symbols, size_t count, const char *names, verdict *result) {
+    for (const ElfW(Sym) *symbol = symbols; symbol < symbols + count; symbol++) {
+        const char *name = names + symbol->st_name;
+        if (ELF64_ST_BIND(symbol->st_info) != STB_GLOBAL || (name[0] == '_' && name[1] != 'Z'))
+            continue;
+        if (symbol->st_shndx == SHN_UNDEF && strncmp(name, "tn_", 3) == 0)
+            COMPLAIN(result, "it calls %s, but a plugin must not link to the core", name);
+        if (symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS &&
+            strcmp(name, "tn_plugin_entry") != 0)
+            COMPLAIN(result, "it exports %s (build with -fvisibility=hidden)", name);
+    }
+}
+
+/* The file has loaded, and this is a worker, so a damaged section table is at worst a reported crash. */
+static void check_exports(const char *path, verdict *result) {
+    struct stat about;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    const char *image = file < 0 || fstat(file, &about) != 0
+                            ? MAP_FAILED
+                            : mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    close(file);
+    if (image == MAP_FAILED) {
+        COMPLAIN(result, "cannot read %s", path);
+        return;
+    }
+    const ElfW(Ehdr) *header = (const void *)image;
+    const ElfW(Shdr) *sections = (const void *)(image + header->e_shoff);
+    for (const ElfW(Shdr) *each = sections; each < sections + header->e_shnum; each++)
+        if (each->sh_type == SHT_DYNSYM)
+            check_symbols((const void *)(image + each->sh_offset), each->sh_size / sizeof(ElfW(Sym)),
+                          image + sections[each->sh_link].sh_offset, result);
+    munmap((void *)image, (size_t)about.st_size);
+}
+
+static bool allows(const tn_schema *schema, tn_dtype dtype) {
+    const tn_dtype *allowed = schema->dtypes;
+    while (*allowed && *allowed != dtype)
+        allowed++;
+    return *allowed;
+}
+
+/* The core has refused tables that are too short. An unknown operator or dtype may be a later Tenon's. */
+static void check_tables(const tn_plugin *plugin, verdict *result) {
+    if (plugin->size > LARGEST_PLAUSIBLE_STRUCT)
+        COMPLAIN(result, "its tn_plugin has size %u", plugin->size);
+    for (const tn_kernel *const *each = plugin->kernels; *each; each++) {
+        const tn_kernel *kernel = *each;
+        const tn_schema *schema;
+        if (kernel->size > LARGEST_PLAUSIBLE_STRUCT)
+            COMPLAIN(result, "its tn_kernel for %s has size %u", kernel->op, kernel->size);
+        if (tn_schema_find(kernel->op, &schema) != TN_OK || kernel->version > schema->version) {
+            complain("warning: the kernel for %s version %u is not tested: this Tenon does not have it",
+                     kernel->op, kernel->version);
+            continue;
+        }
+        for (const tn_dtype *dtype = kernel->dtypes; *dtype; dtype++)
+            if (tn_dtype_name(*dtype) && !allows(schema, *dtype))
+                COMPLAIN(result, "it lists %s for %s, which the operator does not take", kernel->op,
+                         tn_dtype_name(*dtype));
+    }
+}
+
+void examine_abi(const char *path, verdict *result) {
+    check_exports(path, result);
+    __typeof__(tn_plugin_entry) *entry =
+        (__typeof__(entry))dlsym(dlopen(path, RTLD_NOW | RTLD_LOCAL), "tn_plugin_entry");
+    check_tables(entry(1, TN_ABI_VERSION), result);
+    if (!entry(1, TN_ABI_VERSION + 1000))
+        COMPLAIN(result, "it refuses a later core that still speaks its ABI version");
+    result->reached_backend = true;
+}

@@ -1,0 +1,81 @@
+/* What a run found, and the reports of it. */
+#ifndef CONFORM_RESULTS_H
+#define CONFORM_RESULTS_H
+
+#include "worker.h"
+
+enum { MAX_REASONS = 4 };
+
+typedef struct counts {
+    int64_t passed, failed, refused, skipped, known;
+} counts;
+
+/* Why cases were refused or skipped. Reasons past the last place are counted under it. */
+typedef struct reason {
+    outcome outcome;
+    int64_t count;
+    char text[200];
+} reason;
+
+typedef struct finding {
+    struct finding *next;
+    char name[128], description[768];
+    char *replay, *saved; /* The second may be NULL. */
+    verdict verdict;
+} finding;
+
+/* One operator and dtype, or the ABI checks, whose dtype is 0. */
+typedef struct group {
+    const char *op;
+    tn_dtype dtype;
+    counts counts;
+    int64_t reached; /* Cases that the backend ran. */
+    double seconds;
+    reason reasons[MAX_REASONS];
+    finding *findings;
+} group;
+
+typedef struct backend_results {
+    const char *target;
+    greeting greeting;
+    bool required; /* If it is unavailable, that is a failure. */
+    group *groups;
+    int group_count;
+    char **unexpected_passes; /* "FILE:LINE: PATTERN". */
+    int unexpected_count;
+    double seconds;
+} backend_results;
+
+typedef struct results {
+    uint64_t seed;
+    bool full;
+    backend_results *backends;
+    int backend_count;
+} results;
+
+counts backend_counts(const backend_results *of);
+
+/* "passed", "failed" or "skipped". A backend passes only if it ran cases and none failed. */
+const char *backend_status(const backend_results *of);
+bool results_pass(const results *all);
+
+/* The group of an operator and dtype, or NULL. */
+const group *find_group(const backend_results *in, const char *op, tn_dtype dtype);
+void results_free(results *all);
+
+void report_text(FILE *to, const backend_results *one);
+void report_json(FILE *to, const results *all);
+void report_junit(FILE *to, const results *all);
+void report_html(FILE *to, const results *all);
+
+/* For the reports: calls `line` with each labelled line of a finding that has something to say. */
+void finding_lines(FILE *to, const finding *which,
+                   void (*line)(FILE *to, const char *label, const char *text));
+
+/* "clip.f32", or "abi". */
+typedef struct group_name {
+    char text[48];
+} group_name;
+group_name name_of(const group *which);
+
+#endif
