@@ -1,9 +1,8 @@
 # Flags and rules that every folder's fragment shares.
 
-ROOT := $(patsubst %/mk/common.mk,%,$(patsubst mk/common.mk,.,$(lastword $(MAKEFILE_LIST))))
 OBJ := $(BUILD)/obj
-VERSION := $(shell sed -n 's/^.define TN_VERSION "\(.*\)"/\1/p' $(ROOT)/core/include/tenon/tenon.h)
-TENON_CFLAGS ?= -I$(ROOT)/core/include
+VERSION := $(shell sed -n 's/^.define TN_VERSION "\(.*\)"/\1/p' core/include/tenon/tenon.h)
+TENON_CFLAGS ?= -Icore/include
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
@@ -26,6 +25,11 @@ COMPILE = $(CC) $(C_DIALECT) -fno-tree-slp-vectorize -fPIC -fvisibility=hidden $
 LINK = $(CC) $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS)
 LINK_SHARED = $(LINK) -shared -Wl,--exclude-libs,ALL -Wl,--gc-sections $(if $(SANITIZE),,-Wl,-z,defs)
 
+LINK_PLUGIN = $(LINK_SHARED) -Wl,--version-script=mk/plugin.map
+
+# $(call setting,NAME,VALUE) is a file that changes when the value does, so that what depends on it is rebuilt.
+setting = $(shell mkdir -p $(OBJ); echo '$(2)' | cmp -s - $(OBJ)/$(1).setting || echo '$(2)' >$(OBJ)/$(1).setting)$(OBJ)/$(1).setting
+
 objects = $(patsubst %,$(OBJ)/%.o,$(basename $(1)))
 
 # $(call has_header,HEADER,FLAGS) is not empty if the compiler finds the header.
@@ -42,11 +46,13 @@ endef
 
 plugin_files = $(BUILD)/lib/tenon/$(1).so $(BUILD)/etc/tenon/tenon.d/$(1).ini
 
-$(OBJ)/%.o: %.c
+FLAGS_SETTING := $(call setting,flags,$(CC) $(CPPFLAGS) $(CFLAGS) $(SANITIZE))
+
+$(OBJ)/%.o: %.c $(FLAGS_SETTING)
 	$(call say,CC)
 	$(Q)$(COMPILE) -c $< -o $@
 
-$(BUILD)/etc/tenon/%: $(ROOT)/conf/%
+$(BUILD)/etc/tenon/%: conf/%
 	$(call say,CP)
 	$(Q)cp $< $@
 

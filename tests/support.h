@@ -19,6 +19,11 @@
 #define CASE(name) cmocka_unit_test_setup_teardown(name, begin_test, end_test)
 #define FOR_EACH_DTYPE(name, ...) for (const tn_dtype *name = TN_DTYPES(__VA_ARGS__); *name; name++)
 
+/* A sanitizer keeps freed memory, so memory use cannot be measured under one. */
+#ifndef SANITIZED
+#define SANITIZED 0
+#endif
+
 /* Each test starts in an empty folder, with no TENON_ variable set and a fresh context. */
 int begin_test(void **state);
 int end_test(void **state);

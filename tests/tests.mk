@@ -2,7 +2,7 @@ TESTS := $(patsubst tests/%.c,%,$(wildcard tests/test_*.c))
 ODDITIES := crash exports future hang longer no_entry no_size null_device null_kernels null_op null_run shorter unresolved
 FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty $(ODDITIES:%=odd_%))
 
-$(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers
+$(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers $(if $(SANITIZE),-DSANITIZED=1)
 $(BUILD)/tests/test_eigvals: TEST_LIBS = -llapacke
 
 $(BUILD)/tests/test_%: $(OBJ)/tests/test_%.o $(OBJ)/tests/support.o $(LIBTENON)

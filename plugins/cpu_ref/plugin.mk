@@ -6,7 +6,7 @@ LAPACK_LIBS ?= -l:liblapacke.a -l:libopenblas.a -l:libgfortran.so.5 -lpthread -l
 
 $(BUILD)/lib/tenon/cpu_ref.so: $(call objects,$(wildcard plugins/cpu_ref/*.c))
 	$(call say,LD)
-	$(Q)$(LINK_SHARED) $^ $(LAPACK_LIBS) -o $@
+	$(Q)$(LINK_PLUGIN) $^ $(LAPACK_LIBS) -o $@
 
 ifneq ($(and $(call has_header,lapacke.h),$(call has_header,cblas.h)),)
 BACKENDS += cpu_ref

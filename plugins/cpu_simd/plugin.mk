@@ -5,7 +5,7 @@ SIMD_SOURCES := $(filter-out %/plugin.c,$(wildcard plugins/cpu_simd/*.c plugins/
 
 # Tracking variables through the unrolled kernels would double the time that the compiler takes.
 define simd_rule
-$(OBJ)/%.$(1).o: %.c
+$(OBJ)/%.$(1).o: %.c $(FLAGS_SETTING)
 	$$(call say,CC)
 	$(Q)$$(COMPILE) $$(if $$(filter -g,$$(CFLAGS)),-g1) -fno-strict-aliasing -DISA=$(1) $(SIMD_FLAGS_$(1)) -c $$< -o $$@
 endef
@@ -16,7 +16,7 @@ $(OBJ)/plugins/cpu_simd/plugin.o: OWN_CFLAGS = -DPLUGIN_VERSION='"$(VERSION)"'
 $(BUILD)/lib/tenon/cpu_simd.so: $(OBJ)/plugins/cpu_simd/plugin.o \
 		$(foreach isa,$(SIMD_ISAS),$(SIMD_SOURCES:%.c=$(OBJ)/%.$(isa).o))
 	$(call say,LD)
-	$(Q)$(LINK_SHARED) $^ -lm -o $@
+	$(Q)$(LINK_PLUGIN) $^ -lm -o $@
 
 BACKENDS += cpu_simd
 all: $(call plugin_files,cpu_simd)

@@ -20,14 +20,14 @@ static void print_json(const roster *all) {
 }
 
 static void print_table(const roster *all) {
-    printf("%-14s%-10s%-10s%-9s%-13s%s\n", "BACKEND", "PRIORITY", "VERSION", "DEVICE", "ISA", "FILE");
+    printf("%-14s%-10s%-16s%-8s%-18s%s\n", "BACKEND", "PRIORITY", "VERSION", "DEVICE", "ISA", "FILE");
     for (const member *each = all->members; each < all->members + all->count; each++) {
         const tn_backend_info *info = each->info;
         put_column(stdout, each->config->name, 14);
         printf("%-9" PRId64 " ", each->config->priority);
-        put_column(stdout, info && info->version[0] ? info->version : "-", 10);
-        put_column(stdout, info ? info->device_name : each->config->device, 9);
-        put_column(stdout, info && info->isa[0] ? info->isa : "-", 13);
+        put_column(stdout, info && info->version[0] ? info->version : "-", 16);
+        put_column(stdout, info ? info->device_name : each->config->device, 8);
+        put_column(stdout, info && info->isa[0] ? info->isa : "-", 18);
         put_plain(stdout, each->config->library);
         if (!info) {
             fputs("\n  unavailable: ", stdout);

@@ -1,0 +1,44 @@
+#include <dnnl_debug.h>
+#include <string.h>
+
+#include "primitive.h"
+
+#define TEXT_OF(number) #number
+#define TEXT(number) TEXT_OF(number)
+
+static tn_status create(const tn_host *host, void **instance) {
+    dnnl_engine_t engine;
+    dnnl_status_t status = dnnl_engine_create(&engine, dnnl_cpu, 0);
+    if (status != dnnl_success)
+        return tn_fail(host, TN_UNAVAILABLE, "oneDNN cannot make a CPU engine: %s", dnnl_status2str(status));
+    *instance = engine;
+    return TN_OK;
+}
+
+static void destroy(const tn_host *host, void *instance) {
+    (void)host;
+    dnnl_engine_destroy(instance);
+}
+
+/* oneDNN has one ceiling for the whole process, which the host program may rely on, so we leave that to its
+ * own variable, ONEDNN_MAX_CPU_ISA. */
+static const char *isa(const tn_host *host, void *instance) {
+    (void)host;
+    (void)instance;
+    const char *name = dnnl_cpu_isa2str(dnnl_get_effective_cpu_isa()), *prefix = "cpu_isa_";
+    return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : name;
+}
+
+static const tn_plugin plugin = {
+    .size = sizeof(tn_plugin),
+    .abi_version = TN_ABI_VERSION,
+    .version = PLUGIN_VERSION "+dnnl" TEXT(DNNL_VERSION_MAJOR) "." TEXT(DNNL_VERSION_MINOR),
+    .kernels = (const tn_kernel *const[]){&onednn_clip, &onednn_clip_grad, &onednn_requantize, NULL},
+    .create = create,
+    .destroy = destroy,
+    .isa = isa,
+};
+
+const tn_plugin *tn_plugin_entry(uint32_t oldest_abi, uint32_t newest_abi) {
+    return tn_plugin_offer(&plugin, oldest_abi, newest_abi);
+}

@@ -1,0 +1,93 @@
+#include "primitive.h"
+
+#include <dnnl_debug.h>
+#include <omp.h>
+
+enum { MOST_ARGUMENTS = 8 };
+
+/* oneDNN takes its thread count from OpenMP's setting for the calling thread, both when it makes a primitive
+ * and when it runs one. Returns the setting to put back. */
+static int use_threads(int threads) {
+    int before = omp_get_max_threads();
+    omp_set_num_threads(threads);
+    return before;
+}
+
+dnnl_status_t primitive_create(primitive *made, dnnl_engine_t engine, int threads, describe_fn describe,
+                               const void *what) {
+    *made = (primitive){.engine = engine, .threads = threads};
+    recipe with = {.engine = engine};
+    dnnl_primitive_desc_t description = NULL;
+    int before = use_threads(threads);
+    dnnl_status_t status = dnnl_primitive_attr_create(&with.attributes);
+    THEN(status, dnnl_primitive_attr_set_scratchpad_mode(with.attributes, dnnl_scratchpad_mode_user));
+    THEN(status, describe(with, what, &description));
+    THEN(status, dnnl_primitive_create(&made->handle, description));
+    if (status == dnnl_success)
+        made->scratch_bytes = (int64_t)(dnnl_memory_desc_get_size(dnnl_primitive_desc_query_md(
+                                            description, dnnl_query_scratchpad_md, 0)) +
+                                        63) /
+                              64 * 64;
+    dnnl_primitive_desc_destroy(description);
+    dnnl_primitive_attr_destroy(with.attributes);
+    use_threads(before);
+    return status;
+}
+
+void primitive_destroy(primitive *which) {
+    dnnl_primitive_destroy(which->handle);
+    which->handle = NULL;
+}
+
+/* Memory objects and streams cannot be shared between threads, so each execution has its own. */
+dnnl_status_t primitive_execute(const primitive *which, const argument *arguments, void *scratch) {
+    dnnl_exec_arg_t list[MOST_ARGUMENTS] = {0};
+    dnnl_stream_t stream = NULL;
+    int count = 0, before = use_threads(which->threads);
+    dnnl_status_t status = dnnl_stream_create(&stream, which->engine, dnnl_stream_default_flags);
+    for (const argument *next = arguments; next->id; next++) {
+        if (!next->data)
+            continue;
+        list[count].arg = next->id;
+        THEN(status, compat_memory(which->engine, next->form, (void *)next->data, &list[count].memory));
+        count++;
+    }
+    if (which->scratch_bytes) {
+        form bytes = vector_form(dnnl_u8, which->scratch_bytes);
+        list[count].arg = DNNL_ARG_SCRATCHPAD;
+        THEN(status, compat_memory(which->engine, &bytes, scratch, &list[count].memory));
+        count++;
+    }
+    THEN(status, dnnl_primitive_execute(which->handle, stream, count, list));
+    THEN(status, dnnl_stream_wait(stream));
+    while (count--)
+        dnnl_memory_destroy(list[count].memory);
+    dnnl_stream_destroy(stream);
+    use_threads(before);
+    return status;
+}
+
+tn_status translate(const tn_call *call, dnnl_status_t status, const char *what) {
+    if (status == dnnl_success)
+        return TN_OK;
+    if (status != dnnl_unimplemented)
+        return tn_fail(call->host, status == dnnl_out_of_memory ? TN_OUT_OF_MEMORY : TN_FAILED,
+                       "oneDNN's %s failed: %s", what, dnnl_status2str(status));
+    return tn_fail(call->host, TN_UNSUPPORTED, "oneDNN has no %s for this call on this CPU%s", what,
+                   call->inputs[0]->dtype == TN_BF16 ? "; bf16 needs AVX-512" : "");
+}
+
+dnnl_data_type_t type_of(tn_dtype dtype) {
+    switch (dtype) {
+    case TN_I8:
+        return dnnl_s8;
+    case TN_U8:
+        return dnnl_u8;
+    case TN_I32:
+        return dnnl_s32;
+    case TN_BF16:
+        return dnnl_bf16;
+    default:
+        return dnnl_f32;
+    }
+}
