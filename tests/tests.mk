@@ -1,6 +1,6 @@
 TESTS := $(patsubst tests/%.c,%,$(wildcard tests/test_*.c))
 ODDITIES := crash exports future hang longer no_entry no_size null_device null_kernels null_op null_run shorter unresolved
-FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty $(ODDITIES:%=odd_%))
+FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host $(ODDITIES:%=odd_%))
 
 $(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers $(if $(SANITIZE),-DSANITIZED=1)
 $(BUILD)/tests/test_eigvals: TEST_LIBS = -llapacke
@@ -21,6 +21,19 @@ $(BUILD)/tests/odd_%.so: tests/fixtures/odd.c
 	$(call say,CC)
 	$(Q)$(COMPILE) -shared -DODDITY='"$*"' -DODD_$* $< -o $@
 
+# The CUDA backend's own kernels and launches, built for the host over a stand-in runtime.
+CUDA_HOST_SOURCES := $(filter-out %/libraries.cu,$(CUDA_SOURCES)) $(wildcard tests/fixtures/cuda_host/*.cu)
+CUDA_HOST_FLAGS = $(CUDA_DEFINES) -DPLUGIN_ARCHITECTURES='"host"' -Itests/fixtures/cuda_host
+
+$(OBJ)/%.host.o: %.cu $(FLAGS_SETTING)
+	$(call say,CXX)
+	$(Q)$(CXX) -x c++ $(CUDA_HOST_FLAGS) -ffp-contract=off -fno-tree-slp-vectorize -fno-strict-aliasing -fPIC -fvisibility=hidden \
+	    -Wall -Wextra $(if $(WERROR),-Werror) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS) -g1 -MMD -MP -c $< -o $@
+
+$(BUILD)/tests/cuda_host.so: $(CUDA_HOST_SOURCES:%.cu=$(OBJ)/%.host.o)
+	$(call say,LD)
+	$(Q)$(LINK_PLUGIN) $^ $(LAPACK_LIBS) -lstdc++ -o $@
+
 # `make test_clip` runs one program. Its output is held until it ends, so that two at once do not mix.
 .PHONY: test fixtures $(TESTS)
 fixtures: $(FIXTURES)
@@ -29,9 +42,11 @@ $(TESTS): %: $(BUILD)/tests/% all fixtures
 
 test: $(TESTS)
 	$(TENON) conform
+	$(TENON) conform $(BUILD)/tests/cuda_host.so
 
 # The full tier, and the planted faults under more seeds.
 .PHONY: test-full
 test-full: test
 	$(TENON) conform --full
+	$(TENON) conform --full $(BUILD)/tests/cuda_host.so
 	SEEDS='2 3 4 5 6' $(BUILD)/tests/test_faults

@@ -1,0 +1,133 @@
+// A C++ type for each dtype, and the step from a dtype at run time to its type.
+#pragma once
+
+#include <type_traits>
+
+#ifdef __CUDACC__
+#include <cuda_fp16.h>
+#endif
+
+#include "launch.cuh"
+
+struct f16 {
+    uint16_t bits;
+};
+
+struct bf16 {
+    uint16_t bits;
+};
+
+// Aligned as one part, which is all that Tenon promises.
+template <class T>
+struct complex {
+    T re, im;
+};
+
+template <class T>
+DEVICE complex<T> operator+(complex<T> a, complex<T> b) {
+    return {a.re + b.re, a.im + b.im};
+}
+
+template <class T>
+DEVICE complex<T> operator-(complex<T> a, complex<T> b) {
+    return {a.re - b.re, a.im - b.im};
+}
+
+template <class T>
+DEVICE complex<T> operator*(complex<T> a, complex<T> b) {
+    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+template <class T>
+DEVICE complex<T> operator*(complex<T> a, T b) {
+    return {a.re * b, a.im * b};
+}
+
+// What arithmetic is done in: float for the 16-bit floats, and else the type itself.
+template <class T>
+DEVICE T widen(T value) {
+    return value;
+}
+
+DEVICE float widen(f16 value) {
+#ifdef __CUDA_ARCH__
+    return __half2float(__ushort_as_half(value.bits));
+#else
+    return tn_f16_to_f32(value.bits);
+#endif
+}
+
+DEVICE float widen(bf16 value) {
+    return tn_bf16_to_f32(value.bits);
+}
+
+template <class T>
+using wide = decltype(widen(T{}));
+
+template <class T>
+DEVICE T narrow(wide<T> value) {
+    if constexpr (std::is_same_v<T, bf16>) {
+        return {tn_f32_to_bf16(value)};
+    } else if constexpr (std::is_same_v<T, f16>) {
+#ifdef __CUDA_ARCH__
+        return {__half_as_ushort(__float2half_rn(value))};
+#else
+        return {tn_f32_to_f16(value)};
+#endif
+    } else {
+        return value;
+    }
+}
+
+template <tn_dtype dtype>
+struct type_of;
+
+#define TYPE_OF(dtype, element)                                                                              \
+    template <>                                                                                              \
+    struct type_of<dtype> {                                                                                  \
+        using type = element;                                                                                \
+    }
+TYPE_OF(TN_BOOL, uint8_t);
+TYPE_OF(TN_I8, int8_t);
+TYPE_OF(TN_U8, uint8_t);
+TYPE_OF(TN_I32, int32_t);
+TYPE_OF(TN_I64, int64_t);
+TYPE_OF(TN_F16, f16);
+TYPE_OF(TN_BF16, bf16);
+TYPE_OF(TN_F32, float);
+TYPE_OF(TN_F64, double);
+TYPE_OF(TN_C64, complex<float>);
+TYPE_OF(TN_C128, complex<double>);
+#undef TYPE_OF
+
+// Calls `action` with a value of the dtype's type. The core sends only dtypes that the kernel lists.
+template <tn_dtype... dtypes, class Action>
+tn_status with_type(tn_dtype dtype, Action action) {
+    tn_status status = TN_FAILED;
+    static_cast<void>(
+        ((dtype == dtypes && (status = action(typename type_of<dtypes>::type{}), true)) || ...));
+    return status;
+}
+
+// For moving elements without reading them: one type for each size, with the weakest alignment of that size.
+template <class Action>
+tn_status with_size(tn_dtype dtype, Action action) {
+    int64_t size = tn_dtype_size(dtype);
+    tn_dtype like = size == 1   ? TN_U8
+                    : size == 2 ? TN_F16
+                    : size == 4 ? TN_I32
+                    : size == 8 ? TN_C64
+                                : TN_C128;
+    return with_type<TN_U8, TN_F16, TN_I32, TN_C64, TN_C128>(like, action);
+}
+
+template <class T>
+DEVICE T &at(void *data, int64_t offset) {
+    return *reinterpret_cast<T *>(static_cast<char *>(data) + offset);
+}
+
+// Elements that move in one access, of at most 16 bytes.
+template <class T, int count>
+struct alignas(sizeof(T) * count) packet {
+    T items[count];
+};

@@ -1,0 +1,26 @@
+# `make gpu-check` is everything that needs a GPU. `make gpu-bundle` packs the source with what a GPU machine lacks.
+COMPUTE_SANITIZER ?= $(dir $(realpath $(NVCC)))compute-sanitizer
+UNDER_SANITIZER = $(COMPUTE_SANITIZER) --target-processes all --error-exitcode 1 --report-api-errors no
+PYTHON ?= python3
+
+.PHONY: gpu-check gpu-bundle
+gpu-check: all
+	$(TENON) backends
+	$(TENON) conform cuda --html $(BUILD)/gpu-conformance.html
+	$(UNDER_SANITIZER) --tool memcheck $(TENON) conform cuda --dtype u8,f32 --label 'paddle,known,layouts,rank-16,many-rows' --timeout 120
+	$(UNDER_SANITIZER) --tool racecheck $(TENON) conform cuda --dtype f32 --op frame,frame_grad --label layouts --timeout 120
+	$(PYTHON_PATHS) $(PYTHON) -m peers.gpu
+
+# Static libraries, so that the GPU machine links them against its own libc.
+BUNDLED_LIBRARIES = libinih.a liblapacke.a libopenblas.a libcmocka.so libcmocka.so.0 libgfortran.so.5 libquadmath.so.0
+BUNDLED_HEADERS = ini.h lapacke.h cblas.h cmocka.h
+BUNDLE := $(BUILD)/tenon-gpu
+
+gpu-bundle:
+	rm -rf $(BUNDLE) && mkdir -p $(BUNDLE)/deps/include $(BUNDLE)/deps/lib
+	tar -c $(SOURCE_FILES) | tar -x -C $(BUNDLE)
+	cp $(foreach library,$(BUNDLED_LIBRARIES),$(wildcard $(shell $(CC) -print-file-name=$(library)))) $(BUNDLE)/deps/lib
+	cp $$($(CC) -M $(BUNDLED_HEADERS:%=-include %) -x c /dev/null | grep -oE '[^ ]*/(ini|lapack|cblas|openblas|cmocka)[a-z_]*\.h' | sort -u) $(BUNDLE)/deps/include
+	printf '%s\n' 'CPPFLAGS += -isystem deps/include' 'LDFLAGS += -Ldeps/lib -Wl,--disable-new-dtags,-rpath,$$(CURDIR)/deps/lib' >$(BUNDLE)/local.mk
+	tar -czf $(BUNDLE).tar.gz -C $(BUILD) tenon-gpu
+	@du -h $(BUNDLE).tar.gz

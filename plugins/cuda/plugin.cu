@@ -1,0 +1,137 @@
+// The plugin's table, and the device extension.
+#include <string.h>
+
+#include "launch.cuh"
+#include "libraries.h"
+
+namespace {
+
+tn_status count(const tn_host *host, void *, int32_t *devices) {
+    *devices = 0;
+    return CUDA(host, cudaGetDeviceCount, devices);
+}
+
+tn_status allocate(const tn_host *host, void *, int32_t index, uint64_t bytes, void **data) {
+    return on_device(host, index, [&] { return CUDA(host, cudaMalloc, data, bytes); });
+}
+
+// cudaFree waits for the work that is enqueued.
+tn_status release(const tn_host *host, void *, int32_t index, void *data) {
+    return on_device(host, index, [&] { return CUDA(host, cudaFree, data); });
+}
+
+tn_status copy(const tn_host *host, void *, int32_t index, const tn_copy_request *request) {
+    cudaMemcpyKind kind = request->direction == TN_COPY_TO_DEVICE ? cudaMemcpyHostToDevice
+                          : request->direction == TN_COPY_TO_HOST ? cudaMemcpyDeviceToHost
+                                                                  : cudaMemcpyDeviceToDevice;
+    cudaStream_t stream = static_cast<cudaStream_t>(request->stream);
+    return on_device(host, index, [&] {
+        TRY(CUDA(host, cudaMemcpyAsync, static_cast<char *>(request->to) + request->to_offset,
+                 static_cast<const char *>(request->from) + request->from_offset, request->bytes, kind,
+                 stream));
+        return kind == cudaMemcpyDeviceToDevice ? tn_status{TN_OK}
+                                                : CUDA(host, cudaStreamSynchronize, stream);
+    });
+}
+
+tn_status synchronize(const tn_host *host, void *, int32_t index, void *stream) {
+    return on_device(host, index,
+                     [&] { return CUDA(host, cudaStreamSynchronize, static_cast<cudaStream_t>(stream)); });
+}
+
+tn_status stream_create(const tn_host *host, void *, int32_t index, void **stream) {
+    return on_device(host, index, [&] {
+        cudaStream_t made = nullptr;
+        TRY(CUDA(host, cudaStreamCreateWithFlags, &made, cudaStreamNonBlocking));
+        *stream = made;
+        return tn_status{TN_OK};
+    });
+}
+
+tn_status stream_destroy(const tn_host *host, void *, int32_t index, void *stream) {
+    return on_device(host, index,
+                     [&] { return CUDA(host, cudaStreamDestroy, static_cast<cudaStream_t>(stream)); });
+}
+
+const void *extension(const tn_host *, void *, const char *name) {
+    static const tn_device_extension device = {.size = sizeof device,
+                                               .flags = 0,
+                                               .count = count,
+                                               .allocate = allocate,
+                                               .free = release,
+                                               .copy = copy,
+                                               .synchronize = synchronize,
+                                               .stream_create = stream_create,
+                                               .stream_destroy = stream_destroy};
+    return strcmp(name, TN_DEVICE_EXTENSION) == 0 ? &device : nullptr;
+}
+
+tn_status create(const tn_host *host, void **instance) {
+    int devices = 0;
+    cudaError_t error = cudaGetDeviceCount(&devices);
+    if (error == cudaErrorInsufficientDriver)
+        return tn_fail(host, TN_UNAVAILABLE, "no NVIDIA driver is installed, or it is too old for CUDA %d.%d",
+                       CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+    if (error != cudaSuccess || devices == 0)
+        return tn_fail(host, TN_UNAVAILABLE, "no usable CUDA device: %s",
+                       cudaGetErrorString(error == cudaSuccess ? cudaErrorNoDevice : error));
+    *instance = libraries_create();
+    return *instance ? TN_OK : tn_fail(host, TN_OUT_OF_MEMORY, "out of memory");
+}
+
+void destroy(const tn_host *, void *instance) {
+    libraries_destroy(static_cast<libraries *>(instance));
+}
+
+const char *architectures(const tn_host *, void *) {
+    return PLUGIN_ARCHITECTURES;
+}
+
+tn_status prepare(const tn_call *call, tn_prepared *prepared) {
+    const operation *chosen = static_cast<const operation *>(call->kernel_data);
+    return chosen->prepare
+               ? on_device(call->host, call->device.index, [&] { return chosen->prepare(call, prepared); })
+               : TN_OK;
+}
+
+tn_status run(const tn_call *call) {
+    return on_device(call->host, call->device.index,
+                     [&] { return static_cast<const operation *>(call->kernel_data)->run(call); });
+}
+
+#define KERNEL(name, ...)                                                                                    \
+    const tn_dtype name##_dtypes[] = {__VA_ARGS__, 0};                                                       \
+    const tn_kernel name##_kernel = {.size = sizeof(tn_kernel),                                              \
+                                     .version = 1,                                                           \
+                                     .op = #name,                                                            \
+                                     .dtypes = name##_dtypes,                                                \
+                                     .flags = 0,                                                             \
+                                     .run = run,                                                             \
+                                     .prepare = prepare,                                                     \
+                                     .release = nullptr,                                                     \
+                                     .data = &cuda_##name};
+#include "list.h"
+#undef KERNEL
+
+const tn_kernel *const kernels[] = {
+#define KERNEL(name, ...) &name##_kernel,
+#include "list.h"
+#undef KERNEL
+    nullptr,
+};
+
+const tn_plugin plugin = {.size = sizeof plugin,
+                          .abi_version = TN_ABI_VERSION,
+                          .version = PLUGIN_VERSION,
+                          .device = "cuda",
+                          .kernels = kernels,
+                          .create = create,
+                          .destroy = destroy,
+                          .isa = architectures,
+                          .extension = extension};
+
+} // namespace
+
+const tn_plugin *tn_plugin_entry(uint32_t oldest_abi, uint32_t newest_abi) {
+    return tn_plugin_offer(&plugin, oldest_abi, newest_abi);
+}

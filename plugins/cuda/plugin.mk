@@ -1,0 +1,28 @@
+# NVCC= leaves the backend out. Machine code is built for each of CUDA_ARCHS, and PTX for the last.
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+CUDA_ARCHS ?= 80 90
+CUDA_SOURCES := $(wildcard plugins/cuda/*.cu)
+CUDA_LIB_DIR = $(dir $(realpath $(NVCC)))../lib64
+CUDA_DEFINES = -std=c++20 $(TENON_CFLAGS) -DPLUGIN_VERSION='"$(VERSION)"'
+
+# No contraction on either side, so that the bits are those of the CPU backends.
+NVCC_FLAGS = $(CUDA_DEFINES) -DPLUGIN_ARCHITECTURES='"$(CUDA_ARCHS:%=sm_%)"' -O3 -lineinfo --fmad=false \
+	$(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+	-gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS)) \
+	-Xcompiler -fPIC,-fvisibility=hidden,-ffp-contract=off,-fno-tree-slp-vectorize,-Wall $(if $(WERROR),-Werror all-warnings)
+
+$(OBJ)/%.o: %.cu $(call setting,cuda,$(NVCC) $(CUDA_ARCHS))
+	$(call say,NVCC)
+	$(Q)$(NVCC) $(NVCC_FLAGS) -MMD -MP -c $< -o $@
+
+# The static runtime needs no driver to load. The run path is for cuSOLVER and cuBLAS, which are opened later.
+$(BUILD)/lib/tenon/cuda.so: $(call objects,$(CUDA_SOURCES))
+	$(call say,LD)
+	$(Q)$(LINK_PLUGIN) $^ -L$(CUDA_LIB_DIR) -Wl,-rpath,$(abspath $(CUDA_LIB_DIR)) -lcudart_static -lstdc++ -ldl -lrt -lpthread -lm -o $@
+
+ifneq ($(if $(NVCC),$(shell command -v $(NVCC))),)
+BACKENDS += cuda
+all: $(call plugin_files,cuda)
+else
+$(eval $(call leave_out,cuda,it needs nvcc))
+endif

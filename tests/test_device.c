@@ -1,0 +1,103 @@
+/* The device path of the core and the tools, on the CUDA backend's host build. And the real backend without a
+ * GPU. */
+#include <unistd.h>
+
+#include "support.h"
+
+static const tn_device second = {TN_DEVICE_CUDA, 1};
+
+static void use_host_build(void) {
+    write_text(
+        "host.ini",
+        text("[backend.cuda]\nenabled = no\n[backend.host]\nlibrary = %s/tests/cuda_host.so\ndevice = cuda\n",
+             build_folder()));
+    setenv("TENON_CONFIG", "host.ini", 1);
+    assert_ok(reopen(NULL));
+}
+
+static tn_tensor *sent(const tn_tensor *host, tn_device device) {
+    tn_tensor *made;
+    assert_ok(tn_tensor_create(context, device, host->dtype, host->rank, host->shape, &made));
+    assert_ok(tn_tensor_copy(context, host, made, NULL));
+    return made;
+}
+
+TEST(work_is_enqueued_on_the_callers_stream_and_device) {
+    use_host_build();
+    tn_tensor *host = VALUES(TN_F32, 1, 5, 9), *x = sent(host, second),
+              *low = sent(VALUES(TN_F32, 4), second);
+    tn_options options = {.size = sizeof options};
+    assert_ok(tn_stream_create(context, second, &options.stream));
+    call what = {"clip", {x, low}};
+    tn_request request = request_of(&what, (const tn_tensor *const *)&x, 1);
+    assert_ok(tn_run(context, &request, &options));
+    assert_ok(tn_tensor_copy(context, x, host, NULL));
+    assert_values(host, 1, 5, 9);
+    assert_ok(tn_tensor_copy(context, x, host, options.stream));
+    assert_values(host, 4, 5, 9);
+    assert_ok(tn_stream_destroy(context, second, options.stream));
+    tn_tensor_destroy(x);
+    tn_tensor_destroy(low);
+}
+
+TEST(data_never_moves_by_itself) {
+    use_host_build();
+    tn_tensor *host = VALUES(TN_F32, 1), *x = sent(host, second),
+              *y = sent(host, (tn_device){TN_DEVICE_CUDA, 0}), *made;
+    assert_error(tn_clip(context, x, tn_none(), tn_none(), y, NULL), TN_INVALID_ARGUMENT,
+                 "x is on device cuda:1, but output y is on cuda:0");
+    assert_error(tn_clip(context, x, tn_none(), tn_none(), x,
+                         &(tn_options){.size = sizeof(tn_options), .backends = "cpu_ref"}),
+                 TN_UNSUPPORTED, "it runs on cpu, and the tensors are on cuda:1");
+    assert_error(tn_tensor_create(context, (tn_device){TN_DEVICE_CUDA, 2}, TN_F32, 0, NULL, &made),
+                 TN_UNAVAILABLE, "no index 2");
+    assert_error(tn_tensor_create(context, second, TN_F32, 1, (int64_t[]){1LL << 40}, &made),
+                 TN_OUT_OF_MEMORY, "cudaMalloc: out of memory");
+    assert_ok(tn_clip(context, x, tn_none(), tn_none(), x, NULL));
+    tn_tensor_destroy(x);
+    tn_tensor_destroy(y);
+}
+
+TEST(eigvals_waits_only_without_info) {
+    use_host_build();
+    tn_tensor *x = zeros(TN_F32, SHAPE(2, 3, 3)),
+              *outputs[] = {zeros(TN_C64, SHAPE(2, 3)), zeros(TN_I32, SHAPE(2))};
+    x->device = outputs[0]->device = outputs[1]->device = second;
+    for (uint32_t count = 1; count <= 2; count++) {
+        call what = {"eigvals", {x}};
+        tn_request request = request_of(&what, (const tn_tensor *const *)outputs, count);
+        tn_plan *plan;
+        assert_ok(tn_prepare(context, &request, NULL, &plan));
+        assert_int_equal(tn_plan_waits(plan), count == 1);
+        tn_plan_destroy(plan);
+    }
+}
+
+TEST(the_tools_move_the_data_and_back) {
+    use_host_build();
+    assert_command(0, "backend: host",
+                   "tenon run gaussian shape=99 seed=1 -o a.npy && tenon run gaussian shape=99 seed=1 -o "
+                   "b.npy --backend host -v && cmp a.npy b.npy");
+    assert_command(0, "backend: host", "TENON_BACKEND=host,cpu_ref tenon run clip a.npy min=0 -v");
+    assert_command(0, "other device: it runs on cuda", "tenon explain clip a.npy");
+    assert_command(0, "unavailable: no usable CUDA device", "CUDA_HOST_DEVICES=0 tenon backends");
+}
+
+TEST(without_a_gpu_cpu_work_never_loads_the_backend) {
+    if (access(text("%s/lib/tenon/cuda.so", build_folder()), F_OK) != 0)
+        skip();
+    assert_command(0, "unavailable: no ", "CUDA_VISIBLE_DEVICES= tenon backends | grep -A1 '^cuda'");
+    assert_command(1, "backend cuda is unavailable: no ",
+                   "CUDA_VISIBLE_DEVICES= tenon run gaussian shape=1 --backend cuda");
+    assert_command(0, "loaded cpu_simd",
+                   "TENON_LOG=info TENON_PREFER=gaussian=cuda LD_DEBUG=files tenon run gaussian shape=1");
+    assert_null(strstr(output, "cuda.so"));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(work_is_enqueued_on_the_callers_stream_and_device), CASE(data_never_moves_by_itself),
+        CASE(eigvals_waits_only_without_info), CASE(the_tools_move_the_data_and_back),
+        CASE(without_a_gpu_cpu_work_never_loads_the_backend)};
+    return run_once("device", tests, COUNT_OF(tests));
+}
