@@ -2,6 +2,7 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
+-include local.mk
 
 ifneq ($(filter setup,$(MAKECMDGOALS)),)
 include mk/setup.mk
@@ -16,6 +17,8 @@ include $(sort $(wildcard plugins/*/plugin.mk))
 include tools/tools.mk
 include examples/examples.mk
 include tests/tests.mk
+include tools/python/python.mk
+include plugins/cuda/gpu.mk
 include mk/lint.mk
 
 -include $(shell find $(OBJ) -name '*.d' 2>/dev/null)

@@ -2,6 +2,7 @@
 
 OBJ := $(BUILD)/obj
 VERSION := $(shell sed -n 's/^.define TN_VERSION "\(.*\)"/\1/p' core/include/tenon/tenon.h)
+SOURCE_FILES := --exclude=__pycache__ --exclude=*.egg-info --exclude=tools/python/build $(wildcard Makefile README.md LICENSE ruff.toml mypy.ini .c[il]* conf core docs examples mk plugins tests tools)
 TENON_CFLAGS ?= -Icore/include
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory

@@ -135,6 +135,16 @@ TEST(listings) {
     assert_command(0, "\"copy_seconds\"", "tenon bench requantize --json --seconds 0.01 --backend cpu_simd");
 }
 
+TEST(tune_writes_a_ranking_that_loads) {
+    write_x();
+    assert_command(0, "[prefer]\n", "tenon tune clip --seconds 0.01 -o tuned.ini && cat tuned.ini");
+    assert_contains(output, "\nclip.i64 = cpu_");
+    assert_command(0, "(tuned.ini:", "TENON_CONFIG=tuned.ini tenon explain clip x.npy");
+    assert_null(strstr(output, "warning"));
+    assert_command(1, "was not written by tenon tune",
+                   "echo '[tenon]' >mine.ini; tenon tune clip -o mine.ini");
+}
+
 TEST(the_build_can_be_moved) {
     assert_command(
         0, "/moved/lib/tenon/cpu_simd.so",
@@ -151,6 +161,7 @@ int main(void) {
         CASE(wrong_usage_is_status_2),
         CASE(every_command_has_help_with_an_example),
         CASE(listings),
+        CASE(tune_writes_a_ranking_that_loads),
         CASE(the_build_can_be_moved),
     };
     return run_once("cli", tests, COUNT_OF(tests));

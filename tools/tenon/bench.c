@@ -95,13 +95,9 @@ static int bench_all(bench *run, char **ops, int op_count) {
                "%-18s%-6s%-13s%-12s%11s%12s%10s%12s\n",
                tn_context_threads(run->all.context), "OPERATOR", "DTYPE", "SIZE", "BACKEND", "TIME ms",
                "VS " REFERENCE, "COPY ms", "TIME/COPY");
-    for (const workload *work = workloads; work->op; work++) {
-        bool wanted = op_count == 0;
-        for (int i = 0; i < op_count; i++)
-            wanted |= strcmp(ops[i], work->op) == 0;
-        if (wanted)
+    for (const workload *work = workloads; work->op; work++)
+        if (work->dtypes && workload_is_named(work, ops, op_count))
             CHECK(bench_workload(run, work));
-    }
     fputs(run->json ? "\n]\n" : "", stdout);
     return SUCCESS;
 }

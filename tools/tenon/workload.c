@@ -16,8 +16,22 @@ const workload workloads[] = {
     {"eigvals", "f32 f64 c64", "10000x8x8"},
     {"eigvals", "f32", "1000x32x32"},
     {"eigvals", "f64", "128x128"},
+    {"frame", NULL, "2x100000 frame_length=400 hop_length=160"},
+    {"frame_grad", NULL, "2x400x623 hop_length=160"},
+    {"clip", NULL, "1048576 min=1 max=2"},
+    {"clip_grad", NULL, "1048576 1048576 min=1 max=2"},
+    {"requantize", NULL, "1048576 scale_in=127 scale_out=100"},
+    {"gaussian", NULL, "shape=262144 seed=1 dtype=%s"},
+    {"eigvals", NULL, "1000x8x8"},
     {0},
 };
+
+bool workload_is_named(const workload *work, char **ops, int op_count) {
+    bool named = op_count == 0;
+    for (int i = 0; i < op_count; i++)
+        named |= strcmp(ops[i], work->op) == 0;
+    return named;
+}
 
 /* Floats from 0.5 to 2.5 and integers from 1 to 100, on which every operator takes its usual path. */
 static void fill(const tn_tensor *tensor) {

@@ -71,6 +71,10 @@ ALWAYS_INLINE void solve_group(const tn_call *call, int64_t first, int64_t count
     store_results(call, first, count, values, info, first_failure);
 }
 
+ALWAYS_INLINE real plus_square(real sum, pair x, int64_t parts) {
+    return madd(x.re, x.re, parts == 2 ? madd(x.im, x.im, sum) : sum);
+}
+
 /* The Householder reflector I - tau v v* that clears column k below the subdiagonal. It clears the column,
  * fills v from index k + 1 on, and returns tau, which is 0 in a lane whose column is clear already. */
 ALWAYS_INLINE real householder(matrix h, int64_t k, matrix v) {
@@ -81,13 +85,14 @@ ALWAYS_INLINE real householder(matrix h, int64_t k, matrix v) {
     real size = power_of_two(larger(rest, size_at(h, k + 1, k))), unit = reciprocal_of_power(size);
     for (int64_t i = k + 1; i < h.n; i++) {
         pair x = scaled(entry(h, i, k), unit);
-        squares = madd(x.re, x.re, h.parts == 2 ? madd(x.im, x.im, squares) : squares);
         set_entry(v, 0, i, x);
-        if (i > k + 1)
+        if (i > k + 1) {
+            squares = plus_square(squares, x, h.parts);
             set_entry(h, i, k, (pair){ZERO, ZERO});
+        }
     }
     pair head = entry(v, 0, k + 1), phase = {signed_like(REAL(1), head.re), ZERO};
-    real norm = root(squares), head_size = magnitude(head.re);
+    real norm = root(plus_square(squares, head, h.parts)), head_size = magnitude(head.re);
     if (h.parts == 2) {
         real head_scale = power_of_two(size_of(head));
         pair normal = scaled(head, reciprocal_of_power(head_scale));
@@ -97,7 +102,8 @@ ALWAYS_INLINE real householder(matrix h, int64_t k, matrix v) {
     }
     set_entry(v, 0, k + 1, scaled(phase, head_size + norm));
     set_entry(h, k + 1, k, choose(active, scaled(phase, -norm * size), entry(h, k + 1, k)));
-    return only(active, 1 / (norm * (norm + head_size)));
+    /* From v as it was rounded, so that the reflector stays unitary. */
+    return only(active, 2 / plus_square(squares, entry(v, 0, k + 1), h.parts));
 }
 
 #endif

@@ -149,12 +149,23 @@ static void replay(shared *run, worker *with, group *in, const suite *cases) {
     run_case(run, with, in, which, *path);
 }
 
+static bool is_listed(const char *label, const char *list) {
+    for (size_t length; *list; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",");
+        if (length == strlen(label) && strncmp(list, label, length) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* After one failure, the other cases of its label would mostly say the same. */
 static void run_suite(shared *run, worker *with, group *in, const suite *cases) {
     const char *failed_label = "";
     bool hung = false;
     for (const test_case *each = cases->cases; each < cases->cases + cases->count; each++) {
         int64_t failed = in->counts.failed;
+        if (run->how->labels && !is_listed(each->label, run->how->labels))
+            continue;
         if (hung || failed >= FAILURES_PER_GROUP || strcmp(each->label, failed_label) == 0 ||
             (run->how->fail_fast && run->failures))
             note_reason(in, SKIPPED, "not run after earlier failures", 1);
@@ -260,7 +271,7 @@ void campaign_run(campaign *how, backend_results *to) {
     free(threads);
     if (isatty(STDERR_FILENO))
         fputs("\r\033[K", stderr);
-    if (!how->filters_dtypes)
+    if (!how->filters_dtypes && !how->labels)
         check_claims(&run);
     collect_unexpected_passes(&how->known, to);
     to->seconds = now_seconds() - start;

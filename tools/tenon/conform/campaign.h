@@ -22,7 +22,8 @@ typedef struct campaign {
     case_path replayed;
     double seconds;
     int jobs;
-    const char *save; /* A folder, or NULL. */
+    const char *labels; /* "a,b", or NULL for all. */
+    const char *save;   /* A folder, or NULL. */
     known_failures known;
 } campaign;
 

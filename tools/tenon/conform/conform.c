@@ -76,6 +76,9 @@ static int take_option(request *given, int option) {
     case 'h':
         given->paths[option == 'u' ? JUNIT : HTML] = optarg;
         return SUCCESS;
+    case 'l':
+        how->labels = optarg;
+        return SUCCESS;
     case 'S':
         how->save = optarg;
         return mkdir(optarg, 0777) == 0 || errno == EEXIST
@@ -104,13 +107,21 @@ static int take_option(request *given, int option) {
 
 static int parse_options(int argc, char **argv, request *given) {
     static const struct option options[] = {
-        {"full", no_argument, NULL, 'f'},          {"fail-fast", no_argument, NULL, 'x'},
-        {"json", no_argument, NULL, 'j'},          {"junit", required_argument, NULL, 'u'},
-        {"html", required_argument, NULL, 'h'},    {"save", required_argument, NULL, 'S'},
-        {"jobs", required_argument, NULL, 'J'},    {"seed", required_argument, NULL, 's'},
-        {"op", required_argument, NULL, 'o'},      {"dtype", required_argument, NULL, 'd'},
-        {"case", required_argument, NULL, 'c'},    {"known-failures", required_argument, NULL, 'k'},
-        {"timeout", required_argument, NULL, 't'}, {0},
+        {"full", no_argument, NULL, 'f'},
+        {"fail-fast", no_argument, NULL, 'x'},
+        {"json", no_argument, NULL, 'j'},
+        {"junit", required_argument, NULL, 'u'},
+        {"html", required_argument, NULL, 'h'},
+        {"save", required_argument, NULL, 'S'},
+        {"jobs", required_argument, NULL, 'J'},
+        {"seed", required_argument, NULL, 's'},
+        {"op", required_argument, NULL, 'o'},
+        {"dtype", required_argument, NULL, 'd'},
+        {"case", required_argument, NULL, 'c'},
+        {"known-failures", required_argument, NULL, 'k'},
+        {"label", required_argument, NULL, 'l'},
+        {"timeout", required_argument, NULL, 't'},
+        {0},
     };
     cpu_set_t cpus;
     sched_getaffinity(0, sizeof cpus, &cpus);
@@ -185,6 +196,7 @@ const command conform_command = {
             "  --full                 more and larger cases than the quick tier\n"
             "  --seed N               other random cases (default 1)\n"
             "  --op A,B  --dtype A,B  only these\n"
+            "  --label A,B            only cases with these labels, such as paddle,layouts\n"
             "  --case ID              replay one case, as a failure prints it\n"
             "  --save FOLDER          save each failure's tensors as .npy\n"
             "  --known-failures FILE  patterns such as clip.bf16/every-value, one on each line\n"

@@ -1,0 +1,41 @@
+"""Bare oneDNN primitives, through onednn.c."""
+
+import ctypes
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .rows import Array, Row
+
+_bare = ctypes.CDLL(os.environ["PEERS_ONEDNN"])
+_bare.bare_create.restype = ctypes.c_void_p
+_bare.bare_version.restype = ctypes.POINTER(ctypes.c_int)
+
+VERSION = ".".join(map(str, _bare.bare_version()[:3]))
+KINDS = {"clip": 0, "clip_grad": 1, "requantize": 2, "matmul": 3, "matmul_integer": 3}
+CODES = {"int8": 0x10800, "uint8": 0x10801, "int32": 0x12000, "bfloat16": 0x11004, "float32": 0x12002}
+
+
+def build(row: Row, inputs: list[Array], threads: int) -> Callable[[], Any] | None:
+    if row.op not in KINDS or row.view:
+        return None
+    out = np.empty(inputs[0].shape, np.int32 if row.op == "matmul_integer" else inputs[0].dtype)
+    dtypes = (ctypes.c_uint32 * 3)(*(CODES[x.dtype.name] for x in (out, inputs[0], inputs[-1])))
+    numbers = (
+        [row.attrs["scale_out"] / row.attrs["scale_in"]] if row.op == "requantize" else row.attrs.values()
+    )
+    made = _bare.bare_create(
+        KINDS[row.op], dtypes, ctypes.c_int64(len(out)), (ctypes.c_double * 3)(*numbers), threads
+    )
+    arguments = [
+        ctypes.c_void_p(address) for address in (made, *(x.ctypes.data for x in (out, *inputs)), None)
+    ][:4]
+
+    def call() -> Array:
+        if _bare.bare_run(*arguments):
+            raise RuntimeError(f"oneDNN failed on {row.name}")
+        return out
+
+    return call if made else None

@@ -1,0 +1,42 @@
+"""Tensor operators on interchangeable backends.
+
+Every operator of the loaded library is a function here, built from its schema:
+
+    y = tenon.clip(x, min=0, max=6)
+    tenon.clip(x, min=0, max=6, out=y, backend="cpu_simd")
+
+Inputs are NumPy arrays or any DLPack producer, and are not copied. `help(tenon.clip)` shows a schema. The
+functions share one context, which is made at first use. `Context` makes others.
+"""
+
+import functools
+
+from ._context import Context, Operator
+from ._library import Error, library
+from ._schema import schemas
+
+__all__ = ["Context", "Error", "Operator", "default_context", "operators"]
+
+library()
+
+
+@functools.cache
+def default_context() -> Context:
+    """The context behind the module's functions. It reads the usual files and variables."""
+    return Context()
+
+
+def operators() -> list[str]:
+    """The names of all operators."""
+    return list(schemas())
+
+
+def __getattr__(name: str) -> Operator:
+    if name not in schemas():
+        raise AttributeError(f"tenon has no operator '{name}'; it has {', '.join(schemas())}")
+    globals()[name] = found = default_context().operator(name)
+    return found
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *schemas()]

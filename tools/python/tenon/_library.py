@@ -1,0 +1,117 @@
+"""libtenon and the structs of <tenon/tenon.h>, as ctypes sees them."""
+
+import ctypes
+import functools
+import os
+from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_uint32, c_uint64, c_void_p
+
+INVALID_ARGUMENT, UNAVAILABLE = 1, 3
+CPU = 1
+READ_ONLY = 1
+NONE, I64, U64, F64, BOOL, STRING, DTYPE, LIST = range(8)
+OPTIONAL, HOST, VARIADIC, RUN_TIME = 1, 2, 4, 16
+
+
+class Error(Exception):
+    """What the library reports. `status` is its tn_status: 1 for an invalid argument, 2 for unsupported,
+    3 for unavailable, 4 for failed and 5 for out of memory."""
+
+    def __init__(self, message: str, status: int = INVALID_ARGUMENT) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Tensor(ctypes.Structure):
+    _fields_ = (
+        ("size", c_uint32), ("flags", c_uint32), ("data", c_void_p), ("byte_offset", c_uint64),
+        ("device_type", c_int32), ("device_index", c_int32), ("dtype", c_uint32), ("rank", c_int32),
+        ("shape", POINTER(c_int64)), ("strides", POINTER(c_int64)),
+    )  # fmt: skip
+
+
+class Payload(ctypes.Union):
+    _fields_ = (
+        ("i", c_int64),
+        ("u", c_uint64),
+        ("f", c_double),
+        ("string", c_char_p),
+        ("list", POINTER(c_int64)),
+    )
+
+
+class Value(ctypes.Structure):
+    _fields_ = (("type", c_uint32), ("count", c_uint32), ("payload", Payload))
+
+
+class Attr(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("value", Value))
+
+
+class Request(ctypes.Structure):
+    _fields_ = (
+        ("size", c_uint32), ("input_count", c_uint32), ("output_count", c_uint32), ("attr_count", c_uint32),
+        ("op", c_char_p), ("inputs", POINTER(POINTER(Tensor))), ("outputs", POINTER(POINTER(Tensor))),
+        ("attrs", POINTER(Attr)),
+    )  # fmt: skip
+
+
+class Options(ctypes.Structure):
+    _fields_ = (
+        ("size", c_uint32), ("attr_count", c_uint32), ("attrs", POINTER(Attr)), ("backends", c_char_p),
+        ("stream", c_void_p), ("workspace", c_void_p), ("workspace_size", c_uint64), ("chosen", c_void_p),
+    )  # fmt: skip
+
+
+class ContextOptions(ctypes.Structure):
+    _fields_ = (
+        ("size", c_uint32), ("threads", c_int32), ("isa", c_char_p), ("config_text", c_char_p),
+        ("settings", c_void_p), ("log", c_void_p), ("parallel_for", c_void_p), ("user", c_void_p),
+    )  # fmt: skip
+
+
+class Field(ctypes.Structure):
+    _fields_ = (
+        ("size", c_uint32), ("flags", c_uint32), ("name", c_char_p), ("summary", c_char_p), ("type", c_uint64),
+        ("default_value", Value),
+    )  # fmt: skip
+
+
+class Schema(ctypes.Structure):
+    _fields_ = (
+        ("size", c_uint32), ("version", c_uint32), ("name", c_char_p), ("summary", c_char_p),
+        ("dtypes", POINTER(c_uint32)), ("inputs", POINTER(POINTER(Field))), ("outputs", POINTER(POINTER(Field))),
+        ("attrs", POINTER(POINTER(Field))),
+    )  # fmt: skip
+
+
+class BackendConfig(ctypes.Structure):
+    _fields_ = (("size", c_uint32), ("enabled", c_int32), ("priority", c_int64), ("name", c_char_p))
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    """Handles are always passed as c_void_p, so only results and 64-bit numbers need declaring."""
+    path = os.environ.get("TENON_LIBRARY") or "libtenon.so.1"
+    try:
+        loaded = ctypes.CDLL(path)
+        loaded.tn_last_error.restype = c_char_p
+    except (OSError, AttributeError) as error:
+        raise ImportError(
+            f"cannot load Tenon's library: {error}. Install it, or set TENON_LIBRARY."
+        ) from None
+    loaded.tn_dtype_name.restype = loaded.tn_plan_backend.restype = c_char_p
+    loaded.tn_schema_at.restype = POINTER(Schema)
+    loaded.tn_backend_at.restype = POINTER(BackendConfig)
+    loaded.tn_generator_set.argtypes = (c_void_p, c_uint64, c_uint64)
+    return loaded
+
+
+def check(status: int) -> None:
+    if status:
+        raise Error(library().tn_last_error().decode(errors="replace"), status)
+
+
+def encoded(text: str | None) -> bytes | None:
+    if text is not None and "\0" in text:
+        raise Error(f"{text!r} holds a zero character")
+    return None if text is None else os.fsencode(text)

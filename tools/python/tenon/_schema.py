@@ -1,0 +1,129 @@
+"""The operators' schemas, and how Python arguments map onto them."""
+
+import ctypes
+import functools
+import itertools
+import numbers
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _library as c
+from ._library import Error
+from ._tensors import dtype_code
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    summary: str
+    flags: int
+    type: int
+
+
+@dataclass(frozen=True)
+class Schema:
+    name: str
+    summary: str
+    inputs: tuple[Field, ...]
+    outputs: tuple[Field, ...]
+    attrs: Mapping[str, Field]
+
+    def input_at(self, index: int) -> Field:
+        return self.inputs[min(index, len(self.inputs) - 1)]
+
+    def describe(self) -> str:
+        lines = [f"{self.summary}."]
+        for title, fields in (
+            ("Inputs", self.inputs),
+            ("Attributes", self.attrs.values()),
+            ("Outputs", self.outputs),
+        ):
+            lines += (
+                ["", f"{title}:", *(f"    {field.name}: {field.summary}" for field in fields)]
+                if fields
+                else []
+            )
+        return "\n".join(lines)
+
+
+def _fields(pointers: Any) -> tuple[Field, ...]:
+    listed = (pointer.contents for pointer in itertools.takewhile(bool, pointers))
+    return tuple(
+        Field(field.name.decode(), field.summary.decode(), field.flags, field.type) for field in listed
+    )
+
+
+@functools.cache
+def schemas() -> dict[str, Schema]:
+    found = {}
+    for pointer in itertools.takewhile(bool, map(c.library().tn_schema_at, itertools.count())):
+        raw, name = pointer.contents, pointer.contents.name.decode()
+        attrs = {field.name: field for field in _fields(raw.attrs)}
+        found[name] = Schema(name, raw.summary.decode(), _fields(raw.inputs), _fields(raw.outputs), attrs)
+    return found
+
+
+def is_tensor(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return False
+    return hasattr(value, "__dlpack__") and not isinstance(value, np.generic | type)
+
+
+def sort_arguments(
+    schema: Schema, positional: Sequence[Any], named: Mapping[str, Any]
+) -> tuple[list[Any], dict[str, Any]]:
+    """Splits arguments into inputs in schema order, and attributes. Where a name is both, an array is the input."""
+    names = [field.name for field in schema.inputs]
+    if len(positional) > len(names) and not schema.inputs[-1].flags & c.VARIADIC:
+        raise Error(f"{schema.name}: it takes at most {len(names)} inputs, not {len(positional)}")
+    inputs: list[Any] = [None] * max(len(names), len(positional))
+    attrs: dict[str, Any] = {}
+    placed = [(index, schema.input_at(index).name, value) for index, value in enumerate(positional)]
+    placed += [(names.index(name) if name in names else -1, name, value) for name, value in named.items()]
+    for index, name, value in placed:
+        if value is None and (index >= 0 or name in schema.attrs):
+            continue
+        is_input = index >= 0 and (name not in schema.attrs or is_tensor(value))
+        if (inputs[index] is not None) if is_input else (name in attrs):
+            raise Error(f"{schema.name}: {name} is given twice")
+        if is_input:
+            inputs[index] = value
+        else:
+            attrs[name] = value
+    return inputs, attrs
+
+
+def _whole(name: str, value: Any) -> int:
+    if not isinstance(value, numbers.Integral) or not -(2**63) <= int(value) < 2**63:
+        raise Error(f"{name} holds {value!r}; it must be a list of whole numbers of 64 bits")
+    return int(value)
+
+
+def _value(name: str, wanted: int, value: Any) -> c.Value:
+    if isinstance(value, str):
+        return c.Value(c.STRING, 0, c.Payload(string=c.encoded(value)))
+    if wanted == c.DTYPE:
+        return c.Value(c.DTYPE, 0, c.Payload(u=dtype_code(value)))
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if isinstance(value, Sequence):
+        items = (ctypes.c_int64 * len(value))(*(_whole(name, item) for item in value))
+        return c.Value(c.LIST, len(value), c.Payload(list=items))
+    if isinstance(value, numbers.Integral | np.bool_) and -(2**63) <= int(value) < 2**64:
+        whole = int(value)
+        return c.Value(c.I64 if whole < 2**63 else c.U64, 0, c.Payload(u=whole % 2**64))
+    try:
+        return c.Value(c.F64, 0, c.Payload(f=float(value)))
+    except (TypeError, ValueError, OverflowError):
+        raise Error(f"{name} is {value!r:.80}, which is no number, string or list that Tenon takes") from None
+
+
+def encode_attrs(schema: Schema, attrs: Mapping[str, Any]) -> "ctypes.Array[c.Attr]":
+    """The library checks the names and the values."""
+    kinds = {name: schema.attrs[name].type if name in schema.attrs else c.NONE for name in attrs}
+    return (c.Attr * len(attrs))(
+        *(c.Attr(c.encoded(name), _value(name, kinds[name], attrs[name])) for name in attrs)
+    )

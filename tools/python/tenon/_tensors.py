@@ -1,0 +1,127 @@
+"""Descriptors of NumPy arrays and DLPack tensors. Nothing here copies data."""
+
+import ctypes
+import functools
+import importlib.util
+from ctypes import POINTER, c_int32, c_int64, c_uint32, c_uint64, c_void_p
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _library as c
+from ._library import Error
+
+_NAMES = "bool int8 uint8 int32 int64 float16 float32 float64 complex64 complex128"
+
+
+def _parse(name: str) -> int:
+    code = c_uint32()
+    c.check(c.library().tn_dtype_parse(c.encoded(name), ctypes.byref(code)))
+    return code.value
+
+
+@functools.cache
+def numpy_dtypes() -> dict[int, np.dtype[Any]]:
+    """NumPy has no bf16. Without ml_dtypes it is two-byte void, as in a .npy file."""
+    bf16 = importlib.import_module("ml_dtypes").bfloat16 if importlib.util.find_spec("ml_dtypes") else "V2"
+    return {_parse("bf16"): np.dtype(bf16), **{_parse(name): np.dtype(name) for name in _NAMES.split()}}
+
+
+def dtype_code(dtype: Any) -> int:
+    """Takes a name, a NumPy dtype or type, or another library's dtype that prints as "library.name"."""
+    if isinstance(dtype, np.dtype | type):
+        dtype = np.dtype(dtype).name
+    return _parse(str(dtype).rpartition(".")[2])
+
+
+class _DLTensor(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p), ("device_type", c_int32), ("device_index", c_int32), ("rank", c_int32),
+        ("dtype", c_uint32), ("shape", POINTER(c_int64)), ("strides", POINTER(c_int64)), ("byte_offset", c_uint64),
+    )  # fmt: skip
+
+
+class _DLVersioned(ctypes.Structure):
+    _fields_ = (
+        ("major", c_uint32), ("minor", c_uint32), ("owner", c_void_p), ("deleter", c_void_p), ("flags", c_uint64),
+        ("tensor", _DLTensor),
+    )  # fmt: skip
+
+
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+_capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+_CUDA, _CUDA_HOST, _LEGACY_STREAM = 2, 3, 1
+
+
+class View:
+    """A descriptor, and whatever keeps its memory alive."""
+
+    def __init__(self, value: Any, stream: int | None = None) -> None:
+        self.owner = value
+        self.tensor = (
+            self._of_array(value) if isinstance(value, np.ndarray) else self._of_dlpack(value, stream)
+        )
+
+    @staticmethod
+    def _of_array(array: NDArray[Any]) -> c.Tensor:
+        if not array.dtype.isnative:
+            raise Error(f"an array has dtype {array.dtype.str}, which is not in this machine's byte order")
+        if any(
+            stride % array.itemsize
+            for stride, length in zip(array.strides, array.shape, strict=True)
+            if length > 1
+        ):
+            raise Error(
+                f"an array has strides {array.strides}, which are not whole elements of {array.itemsize} bytes"
+            )
+        axes = c_int64 * array.ndim
+        dtype = dtype_code("bf16" if array.dtype == np.dtype("V2") else array.dtype)
+        return c.Tensor(
+            ctypes.sizeof(c.Tensor), 0 if array.flags.writeable else c.READ_ONLY, array.ctypes.data, 0, c.CPU, 0,
+            dtype, array.ndim, axes(*array.shape), axes(*(stride // array.itemsize for stride in array.strides)),
+        )  # fmt: skip
+
+    def _of_dlpack(self, producer: Any, stream: int | None) -> c.Tensor:
+        """The capsule is only borrowed, so the producer frees its tensor when we drop it."""
+        if not hasattr(producer, "__dlpack__"):
+            raise Error(f"a {type(producer).__name__} is neither a NumPy array nor a DLPack tensor")
+        # PyTorch exports the memory of a lazily negated view without the negation.
+        if getattr(producer, "is_neg", bool)():
+            raise Error("a tensor has its negative bit set; call resolve_neg() on it")
+        order = {"stream": stream or _LEGACY_STREAM} if producer.__dlpack_device__()[0] == _CUDA else {}
+        try:
+            try:
+                self.owner = producer.__dlpack__(max_version=(1, 0), **order)
+            except TypeError:
+                self.owner = producer.__dlpack__(**order)
+        except (BufferError, RuntimeError) as error:
+            raise Error(f"a tensor cannot be shared through DLPack: {error}") from error
+        name = _capsule_name(self.owner)
+        address = _capsule_pointer(self.owner, name)
+        versioned = _DLVersioned.from_address(address) if name == b"dltensor_versioned" else None
+        if versioned and versioned.major != 1:
+            raise Error(f"a tensor comes in DLPack {versioned.major}, and Tenon reads 0 and 1")
+        found = versioned.tensor if versioned else _DLTensor.from_address(address)
+        device = (
+            (c.CPU, 0)
+            if found.device_type in (c.CPU, _CUDA_HOST)
+            else (found.device_type, found.device_index)
+        )
+        return c.Tensor(
+            ctypes.sizeof(c.Tensor), versioned.flags & c.READ_ONLY if versioned else 0, found.data, found.byte_offset,
+            *device, found.dtype, found.rank, found.shape, found.strides,
+        )  # fmt: skip
+
+
+def from_python(value: Any, like: View | None) -> NDArray[Any]:
+    """A Python number takes the first input's dtype if that can hold its kind. A float otherwise becomes f32."""
+    dtype = numpy_dtypes().get(like.tensor.dtype) if like and type(value) in (int, float, complex) else None
+    if dtype is not None and type(value) is not int and dtype.kind in "biu":
+        dtype = np.dtype(np.float32)
+    try:
+        return np.asarray(value, dtype)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise Error(f"{value!r:.80} cannot be an input: {error}") from None
