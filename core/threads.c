@@ -21,11 +21,17 @@ static void run_task(void *argument, int64_t index, int32_t worker) {
     current_worker = outer;
 }
 
+/* A thread's first task is always the same one, so a repeated small call finds its data in that core's cache.
+ * The rest go to whoever is free. */
 static void openmp_for(void *user, int32_t workers, int64_t count, tn_task_fn task, void *argument) {
     (void)user;
-#pragma omp parallel for schedule(dynamic) num_threads(workers)
-    for (int64_t index = 0; index < count; index++)
-        task(argument, index, omp_get_thread_num());
+    _Atomic int64_t taken = 0;
+#pragma omp parallel num_threads(workers)
+    {
+        int32_t worker = omp_get_thread_num(), team = omp_get_num_threads();
+        for (int64_t index = worker; index<count; index = count> team ? team + taken++ : count)
+            task(argument, index, worker);
+    }
 }
 
 thread_pool threads_make(int32_t threads, const tn_context_options *options) {

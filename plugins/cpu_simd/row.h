@@ -18,7 +18,7 @@ typedef struct row_sizes {
     int64_t out, a, b, c;
 } row_sizes;
 
-enum { WIDEST_INPUT = 8, PREFETCH_BYTES = 2048 };
+enum { WIDEST_INPUT = 8, PREFETCH_BYTES = 6144 };
 
 ALWAYS_INLINE const char *padded(vu8 room[WIDEST_INPUT], const char *from, int64_t count, int64_t size,
                                  int64_t out_size) {

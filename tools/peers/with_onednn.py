@@ -33,7 +33,7 @@ def build(row: Row, inputs: list[Array], threads: int) -> Callable[[], Any] | No
         ctypes.c_void_p(address) for address in (made, *(x.ctypes.data for x in (out, *inputs)), None)
     ][:4]
 
-    def call() -> Array:
+    def call(_alive: list[Array] = inputs) -> Array:
         if _bare.bare_run(*arguments):
             raise RuntimeError(f"oneDNN failed on {row.name}")
         return out

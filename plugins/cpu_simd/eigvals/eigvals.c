@@ -20,7 +20,8 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     made->value_stride = tn_broadcast_stride(w, 0);
     made->is_complex = tn_dtype_is_complex(x->dtype);
     made->part_dtype = tn_dtype_real(x->dtype);
-    if (n > LARGEST_IN_LANES)
+    /* Empty lanes cost as much as full ones, so from a middling order on, a matrix or two go faster alone. */
+    if (n > LARGEST_IN_LANES || (n >= 12 && made->matrices <= 2))
         eigvals_use_large(made);
     else if (made->part_dtype == TN_F32)
         eigvals_use_f32_lanes(made);

@@ -37,19 +37,27 @@ ALWAYS_INLINE void reduce(matrix h, pair *scratch) {
     }
 }
 
-/* The rows below the diagonal go first, since the next reflector waits for them. */
-ALWAYS_INLINE void real_step(matrix h, const sweep *now, int64_t k, bool three) {
-    reflector by = next_reflector(h, now, k);
-    for (real *x = at(h, k, k); x <= at(h, k, now->last); x++)
-        reflect(by, x, x + h.pitch, three ? x + 2 * h.pitch : x, three);
-    for (int64_t row = lesser(k + 3, now->last); row >= now->first; row--)
+/* Applies a reflector and returns the next. That one's root and divisions are started as soon as the bulge is
+ * ready, and run while the rest of the rows and columns are done. */
+ALWAYS_INLINE reflector real_step(matrix h, const sweep *now, int64_t k, reflector by, bool three) {
+    int64_t column = k, row = lesser(k + 3, now->last);
+    for (; column <= k + 1 + three; column++)
+        reflect(by, at(h, k, column), at(h, k + 1, column), at(h, k + 1 + three, column), three);
+    for (; row > k; row--)
         reflect(by, at(h, row, k), at(h, row, k + 1), at(h, row, k + 2), three);
+    reflector next = three ? next_reflector(h, now, k + 1) : by;
+    for (; column <= now->last; column++)
+        reflect(by, at(h, k, column), at(h, k + 1, column), at(h, k + 2, column), three);
+    for (; row >= now->first; row--)
+        reflect(by, at(h, row, k), at(h, row, k + 1), at(h, row, k + 2), three);
+    return next;
 }
 
 ALWAYS_INLINE void real_sweep(matrix h, const sweep *now) {
+    reflector by = next_reflector(h, now, now->first);
     for (int64_t k = now->first; k < now->last - 1; k++)
-        real_step(h, now, k, true);
-    real_step(h, now, now->last - 1, false);
+        by = real_step(h, now, k, by, true);
+    real_step(h, now, now->last - 1, by, false);
 }
 
 ALWAYS_INLINE void complex_sweep(matrix h, const sweep *now) {

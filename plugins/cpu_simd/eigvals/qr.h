@@ -149,11 +149,19 @@ ALWAYS_INLINE reflector next_reflector(matrix h, const sweep *now, int64_t k) {
     }
     real rest = larger(magnitude(q), magnitude(r));
     mask active = WHERE(now->low <= EACH(k)) & WHERE(EACH(k) < now->high) & WHERE(rest != ZERO);
-    real size = power_of_two(larger(magnitude(p), rest)), unit = reciprocal_of_power(size);
-    p *= unit;
-    q *= unit;
-    r *= unit;
-    real norm = signed_like(root(madd(p, p, madd(q, q, r * r))), p), pivot = p + norm;
+    /* The next step waits for this chain, so scaling is left to the rare lane whose squares would underflow.
+     */
+    real squares = madd(p, p, madd(q, q, r * r)), size = REAL(1);
+    mask tiny = active & WHERE(squares < REAL(SMALLEST / EPSILON));
+    if (__builtin_expect(any(tiny), 0)) {
+        size = PICK(tiny, power_of_two(larger(magnitude(p), rest)), size);
+        real unit = reciprocal_of_power(size);
+        p *= unit;
+        q *= unit;
+        r *= unit;
+        squares = madd(p, p, madd(q, q, r * r));
+    }
+    real norm = signed_like(root(squares), p), pivot = p + norm;
     real inverse = only(active, 1 / pivot), t0 = only(active, pivot / norm);
     if (k > now->first) {
         *at(h, k, k - 1) = PICK(active & ~starts, -norm * size, *at(h, k, k - 1));
@@ -167,13 +175,13 @@ ALWAYS_INLINE reflector next_reflector(matrix h, const sweep *now, int64_t k) {
 
 /* Without `three`, z is not touched. */
 ALWAYS_INLINE void reflect(reflector by, real *x, real *y, real *z, bool three) {
-    real sum = madd(by.u1, *y, *x);
+    real a = *x, b = *y, sum = madd(by.u1, b, a);
     if (three) {
         sum = madd(by.u2, *z, sum);
         *z = madd(-by.t2, sum, *z);
     }
-    *y = madd(-by.t1, sum, *y);
-    *x = madd(-by.t0, sum, *x);
+    *y = madd(-by.t1, sum, b);
+    *x = madd(-by.t0, sum, a);
 }
 
 /* Takes a row's pair (x, y) to (x c + y s, y c* - x s*). Columns take the conjugate rotation. */
