@@ -5,22 +5,6 @@
 
 static const char *const bound_names[] = {"min", "max"};
 
-/* Exact for all three types, since long double has at least 64 bits of precision. */
-static long double exactly(tn_value number) {
-    return number.type == TN_VALUE_F64   ? number.f
-           : number.type == TN_VALUE_I64 ? (long double)number.i
-                                         : (long double)number.u;
-}
-
-static double round_to_float(tn_value bound, tn_dtype dtype) {
-    if (bound.type == TN_VALUE_F64)
-        return tn_round_float(bound.f, dtype);
-    if (dtype == TN_F64)
-        return (double)exactly(bound);
-    return tn_round_float(
-        bound.type == TN_VALUE_I64 ? tn_i64_to_f64_odd(bound.i) : tn_u64_to_f64_odd(bound.u), dtype);
-}
-
 static int64_t saturate(tn_value bound, tn_dtype dtype) {
     long double value = exactly(bound);
     if (value >= tn_integer_max(dtype))

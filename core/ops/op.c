@@ -70,6 +70,53 @@ tn_status require_dtype(const tn_tensor *tensor, const char *name, tn_dtype dtyp
                    whose, tn_dtype_name(dtype));
 }
 
+double round_to_float(tn_value number, tn_dtype dtype) {
+    if (number.type == TN_VALUE_F64)
+        return tn_round_float(number.f, dtype);
+    if (dtype == TN_F64)
+        return (double)exactly(number);
+    return tn_round_float(
+        number.type == TN_VALUE_I64 ? tn_i64_to_f64_odd(number.i) : tn_u64_to_f64_odd(number.u), dtype);
+}
+
+tn_status read_list(const layout *tensor, tn_value attribute, const char *name, int64_t list[MAX_LIST],
+                    int32_t *count) {
+    *count = tensor || given(attribute) ? 0 : -1;
+    if (tensor)
+        return read_integers(tensor, name, list, count, MAX_LIST);
+    if (attribute.count > MAX_LIST)
+        return invalid("%s has %u entries; the limit is %d", name, attribute.count, MAX_LIST);
+    for (uint32_t i = 0; i < attribute.count; i++)
+        list[(*count)++] = attribute.list[i];
+    return TN_OK;
+}
+
+tn_status normalise_axes(int64_t *axes, int32_t count, const tn_tensor *of) {
+    for (int32_t i = 0; i < count; i++) {
+        if (axes[i] < -of->rank || axes[i] >= of->rank)
+            return invalid("axis %" PRId64 " does not exist in shape %s", axes[i], SHAPE_OF(of));
+        axes[i] += axes[i] < 0 ? of->rank : 0;
+        for (int32_t earlier = 0; earlier < i; earlier++)
+            if (axes[earlier] == axes[i])
+                return invalid("axis %" PRId64 " is given twice", axes[i]);
+    }
+    return TN_OK;
+}
+
+tn_status broadcast(const tn_tensor *a, const tn_tensor *b, int32_t skipped, output_shape *to) {
+    int32_t rank = a->rank > b->rank ? a->rank : b->rank;
+    to->rank = rank > skipped ? rank - skipped : 0;
+    for (int32_t back = skipped; back < rank; back++) {
+        int64_t left = back < a->rank ? a->shape[a->rank - 1 - back] : 1,
+                right = back < b->rank ? b->shape[b->rank - 1 - back] : 1;
+        if (left != right && left != 1 && right != 1)
+            return invalid("shapes %s and %s do not broadcast: %" PRId64 " meets %" PRId64, SHAPE_OF(a),
+                           SHAPE_OF(b), left, right);
+        to->shape[rank - 1 - back] = left == 1 ? right : left;
+    }
+    return TN_OK;
+}
+
 /* The shortest digits that read back as the same double. */
 static text double_text(double number) {
     text result;

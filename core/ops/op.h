@@ -60,6 +60,8 @@ struct op_type {
 #define NO_FIELDS ((const tn_field *const[]){NULL})
 #define DEFAULT(kind, member, value)                                                                         \
     .flags = TN_FIELD_OPTIONAL, .type = (kind), .default_value = {.type = (kind), .member = (value)}
+#define HOST_INPUT(field_name, words)                                                                        \
+    FIELD(.name = (field_name), .flags = TN_FIELD_OPTIONAL | TN_FIELD_HOST, .summary = (words))
 #define OPTIONAL(kind) .flags = TN_FIELD_OPTIONAL, .type = (kind)
 
 #define OP(name) extern const op_type op_##name;
@@ -99,6 +101,26 @@ tn_status read_integers(const layout *from, const char *name, int64_t *list, int
                         int32_t capacity);
 
 tn_status require_dtype(const tn_tensor *tensor, const char *name, tn_dtype dtype, const char *whose);
+
+/* A list that is an attribute, or a host input, which wins. `*count` is -1 if there is neither. */
+tn_status read_list(const layout *tensor, tn_value attribute, const char *name, int64_t list[MAX_LIST],
+                    int32_t *count);
+
+/* Makes axes count from 0, and checks that they exist and differ. */
+tn_status normalise_axes(int64_t *axes, int32_t count, const tn_tensor *of);
+
+/* Broadcasts the first axes of two tensors, leaving out the last `skipped` of each. */
+tn_status broadcast(const tn_tensor *a, const tn_tensor *b, int32_t skipped, output_shape *to);
+
+/* A number rounded once to a float dtype. */
+double round_to_float(tn_value number, tn_dtype dtype);
+
+/* Exact for all three types, since long double has at least 64 bits of precision. */
+static inline long double exactly(tn_value number) {
+    return number.type == TN_VALUE_F64   ? number.f
+           : number.type == TN_VALUE_I64 ? (long double)number.i
+                                         : (long double)number.u;
+}
 
 /* A number or other value as people would type it. */
 text value_text(tn_value value);

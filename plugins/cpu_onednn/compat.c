@@ -85,14 +85,12 @@ dnnl_status_t compat_reorder(recipe with, const form *from, const form *to, resc
     return status;
 }
 
-dnnl_status_t compat_matmul(recipe with, const form operands[3], int a_zero, int b_zero,
-                            dnnl_primitive_desc_t *made) {
+dnnl_status_t compat_matmul(recipe with, const form operands[3], dnnl_primitive_desc_t *made) {
     descriptor y = {0}, a = {0}, b = {0};
     dnnl_status_t status = describe(&y, &operands[0]);
     THEN(status, describe(&a, &operands[1]));
     THEN(status, describe(&b, &operands[2]));
-    THEN(status, expect_zero_point(with, DNNL_ARG_SRC, a_zero));
-    THEN(status, expect_zero_point(with, DNNL_ARG_WEIGHTS, b_zero));
+
     THEN(status, dnnl_primitive_attr_set_fpmath_mode(with.attributes, dnnl_fpmath_mode_strict));
 #if ONEDNN_3
     THEN(status, dnnl_matmul_primitive_desc_create(made, with.engine, a, b, NULL, y, with.attributes));

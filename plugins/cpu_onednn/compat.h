@@ -36,9 +36,8 @@ typedef struct rescaling {
 dnnl_status_t compat_reorder(recipe with, const form *from, const form *to, rescaling by,
                              dnnl_primitive_desc_t *made);
 
-/* A zero point that is asked for is one i32, given at execution. */
-dnnl_status_t compat_matmul(recipe with, const form operands[3], int a_zero, int b_zero,
-                            dnnl_primitive_desc_t *made);
+/* The operands are y, a and b. */
+dnnl_status_t compat_matmul(recipe with, const form operands[3], dnnl_primitive_desc_t *made);
 
 /* Memory that wraps `data`. */
 dnnl_status_t compat_memory(dnnl_engine_t engine, const form *of, void *data, dnnl_memory_t *made);

@@ -29,16 +29,26 @@ static const char *isa(const tn_host *host, void *instance) {
     return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : name;
 }
 
-static const tn_plugin plugin = {
-    .size = sizeof(tn_plugin),
-    .abi_version = TN_ABI_VERSION,
-    .version = PLUGIN_VERSION "+dnnl" TEXT(DNNL_VERSION_MAJOR) "." TEXT(DNNL_VERSION_MINOR),
-    .kernels = (const tn_kernel *const[]){&onednn_clip, &onednn_clip_grad, &onednn_requantize, NULL},
-    .create = create,
-    .destroy = destroy,
-    .isa = isa,
-};
+static const tn_kernel *const kernels[] = {&onednn_matmul_integer, &onednn_matmul,     &onednn_clip,
+                                           &onednn_clip_grad,      &onednn_requantize, NULL};
+
+#define PLUGIN(listed)                                                                                       \
+    {                                                                                                        \
+        .size = sizeof(tn_plugin), .abi_version = TN_ABI_VERSION,                                            \
+        .version = PLUGIN_VERSION "+dnnl" TEXT(DNNL_VERSION_MAJOR) "." TEXT(DNNL_VERSION_MINOR),             \
+        .kernels = (listed), .create = create, .destroy = destroy, .isa = isa                                \
+    }
+
+/* Before VNNI, oneDNN's 8-bit products saturate in the middle, so there matmul_integer is not offered. */
+static bool has_vnni(void) {
+    static const char *const marks[] = {"vnni", "bf16", "fp16", "amx", "avx10"};
+    bool found = false;
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
+        found |= strstr(isa(NULL, NULL), marks[i]) != NULL;
+    return found;
+}
 
 const tn_plugin *tn_plugin_entry(uint32_t oldest_abi, uint32_t newest_abi) {
-    return tn_plugin_offer(&plugin, oldest_abi, newest_abi);
+    static const tn_plugin whole = PLUGIN(kernels), without_integers = PLUGIN(kernels + 1);
+    return tn_plugin_offer(has_vnni() ? &whole : &without_integers, oldest_abi, newest_abi);
 }

@@ -9,7 +9,7 @@
 #include "compat.h"
 
 /* The instance is the engine. */
-extern const tn_kernel onednn_clip, onednn_clip_grad, onednn_requantize;
+extern const tn_kernel onednn_clip, onednn_clip_grad, onednn_requantize, onednn_matmul, onednn_matmul_integer;
 
 typedef struct primitive {
     dnnl_primitive_t handle;

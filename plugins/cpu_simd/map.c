@@ -8,7 +8,6 @@ enum {
     SHORT_ROW_BYTES = 128,      /* Below this, packing costs less than a call for each row. */
     PARALLEL_BYTES = 128 << 10, /* Below this, waking a thread costs more than it saves. */
     LARGEST_TASK_BYTES = 1 << 20,
-    STREAMING_BYTES = 16 << 20, /* An output this large leaves the caches before anyone reads it. */
 };
 
 /* Finds an input that is contiguous along an outer axis, and makes that axis the tile's rows. */
@@ -155,6 +154,37 @@ void map_run_tiles(const tn_host *host, const map_plan *plan, row_fn row, const 
                 .at = at,
                 .streaming = plan->streaming && !in_place};
     run_tasks(host, divide_up(plan->tiles, plan->tiles_per_task), compute_tiles, &work);
+}
+
+typedef struct row_plan {
+    row_fn row;
+    row_dtypes dtypes;
+    map_plan map;
+} row_plan;
+
+tn_status map_prepare_row(const tn_call *call, tn_prepared *prepared, row_fn row, int64_t cost) {
+    row_plan *NEW_PLAN(made, call, prepared);
+    made->row = row;
+    made->dtypes = (row_dtypes){.to = call->outputs[0]->dtype, .from = call->inputs[0]->dtype};
+    map_prepare(&made->map, call->outputs[0], call->inputs[0], call->input_count > 1 ? call->inputs[1] : NULL,
+                NULL, cost);
+    return TN_OK;
+}
+
+tn_status map_run_row(const tn_call *call) {
+    const row_plan *made = call->plan;
+    map_run(call->host, &made->map, made->row, &made->dtypes,
+            OPERANDS(call->outputs[0]->data, call->inputs[0]->data,
+                     call->input_count > 1 ? call->inputs[1]->data : NULL));
+    return TN_OK;
+}
+
+dtype_slot slot_of(tn_dtype dtype) {
+    static const tn_dtype dtypes[SLOT_COUNT] = {TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_COMPLEXES};
+    dtype_slot slot = BOOL;
+    while (slot < C128 && dtypes[slot] != dtype)
+        slot++;
+    return slot;
 }
 
 ROW(copy_1, UNARY(1, 1), load(a))

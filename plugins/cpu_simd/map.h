@@ -7,6 +7,9 @@
 
 #include "row.h"
 
+/* An output this large leaves the caches before anyone reads it. */
+enum { STREAMING_BYTES = 16 << 20 };
+
 typedef struct map_plan {
     int64_t flat_count; /* Not 0 if one call of the row function does everything. */
     tn_loop loop;
@@ -39,6 +42,22 @@ static inline void map_run(const tn_host *host, const map_plan *plan, row_fn row
 }
 
 #define OPERANDS(...) ((char *const[TN_LOOP_OPERANDS]){__VA_ARGS__})
+
+/* A whole elementwise kernel: its prepare picks the row for the first input or two, and this runs it. */
+#define map_prepare_row PER_ISA(map_prepare_row)
+tn_status map_prepare_row(const tn_call *call, tn_prepared *prepared, row_fn row, int64_t cost);
+#define map_run_row PER_ISA(map_run_row)
+tn_status map_run_row(const tn_call *call);
+
+/* The arguments that such a row gets. */
+typedef struct row_dtypes {
+    tn_dtype to, from;
+} row_dtypes;
+
+/* A dense index, for tables of rows. */
+typedef enum dtype_slot { BOOL, I8, U8, I32, I64, F16, BF16, F32, F64, C64, C128, SLOT_COUNT } dtype_slot;
+#define slot_of PER_ISA(slot_of)
+dtype_slot slot_of(tn_dtype dtype);
 
 /* The row that copies elements of a size. */
 #define copy_row PER_ISA(copy_row)

@@ -7,7 +7,7 @@ SIMD_SOURCES := $(filter-out %/plugin.c,$(wildcard plugins/cpu_simd/*.c plugins/
 define simd_rule
 $(OBJ)/%.$(1).o: %.c $(FLAGS_SETTING)
 	$$(call say,CC)
-	$(Q)$$(COMPILE) $$(if $$(filter -g,$$(CFLAGS)),-g1) -fno-strict-aliasing -DISA=$(1) $(SIMD_FLAGS_$(1)) -c $$< -o $$@
+	$(Q)$$(COMPILE) $$(if $$(filter -g,$$(CFLAGS)),-g1) -fno-strict-aliasing -fopenmp-simd -DISA=$(1) $(SIMD_FLAGS_$(1)) -c $$< -o $$@
 endef
 $(foreach isa,$(SIMD_ISAS),$(eval $(call simd_rule,$(isa))))
 

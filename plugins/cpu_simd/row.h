@@ -97,6 +97,17 @@ ALWAYS_INLINE void run_row(char *const at[TN_LOOP_OPERANDS], int64_t count, bool
         run_row(at, count, streaming, sizes, name##_step, NULL);                                             \
     }
 
+/* For what has no vector form: `statement` runs for each index i, on out, a and b of the given types. */
+#define SCALAR_ROW(name, out_type, in_type, statement)                                                       \
+    static void name(char *const at[TN_LOOP_OPERANDS], int64_t count, UNUSED const void *arguments,          \
+                     UNUSED bool streaming) {                                                                \
+        __typeof__(out_type) *out = (void *)at[0];                                                           \
+        UNUSED const __typeof__(in_type) *a = (const void *)at[1], *b = (const void *)at[2];                 \
+        _Pragma("omp simd") for (int64_t i = 0; i < count; i++) {                                            \
+            statement;                                                                                       \
+        }                                                                                                    \
+    }
+
 #define UNARY(out_size, a_size) ((row_sizes){.out = (out_size), .a = (a_size)})
 #define BINARY(size) ((row_sizes){.out = (size), .a = (size), .b = (size)})
 

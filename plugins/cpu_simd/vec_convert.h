@@ -95,6 +95,20 @@ ALWAYS_INLINE vf32 load_as_f32(const void *from, tn_dtype dtype) {
     return dtype == TN_F16 ? widen_f16(from) : dtype == TN_BF16 ? widen_bf16(from) : (vf32)load(from);
 }
 
+/* LANES32 elements of bool, i8, u8 or i32. */
+ALWAYS_INLINE vi32 load_as_i32(const void *from, tn_dtype dtype) {
+    return dtype == TN_I32  ? (vi32)load(from)
+           : dtype == TN_I8 ? widen_i8(from)
+           : dtype == TN_U8 ? widen_u8(from)
+                            : -(widen_u8(from) != 0);
+}
+
+/* The same, rounded, or LANES32 floats. */
+ALWAYS_INLINE vf32 load_any_as_f32(const void *from, tn_dtype dtype) {
+    return tn_dtype_is_float(dtype) ? load_as_f32(from, dtype)
+                                    : __builtin_convertvector(load_as_i32(from, dtype), vf32);
+}
+
 /* To f16 or bf16. */
 ALWAYS_INLINE vu8 narrow_to_half(vf32 a, vf32 b, tn_dtype dtype) {
     return dtype == TN_F16 ? narrow_to_f16(a, b) : narrow_to_16(bf16_bits(a), bf16_bits(b));

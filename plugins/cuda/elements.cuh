@@ -79,6 +79,13 @@ DEVICE T narrow(wide<T> value) {
     }
 }
 
+// Integers are added and multiplied without a sign, so that they wrap.
+template <class T>
+using wrapping = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+
+template <class T>
+using sum_type = std::conditional_t<std::is_integral_v<T>, wrapping<T>, wide<T>>;
+
 template <tn_dtype dtype>
 struct type_of;
 

@@ -1,5 +1,6 @@
 #include "libraries.h"
 
+#include <cublas_v2.h>
 #include <cusolverDn.h>
 #include <dlfcn.h>
 #include <mutex>
@@ -52,14 +53,40 @@ const solver_library &solver() {
     return loaded;
 }
 
-tn_status check_solver(const tn_call *call, cusolverStatus_t status, const char *what) {
-    if (status == CUSOLVER_STATUS_SUCCESS)
-        return TN_OK;
-    return tn_fail(call->host, status == CUSOLVER_STATUS_ALLOC_FAILED ? TN_OUT_OF_MEMORY : TN_FAILED,
-                   "%s failed with status %d", what, static_cast<int>(status));
+struct blas_library {
+    shared_library file{"libcublas.so." TEXT(CUBLAS_VER_MAJOR)};
+    IMPORT(file, cublasCreate);
+    IMPORT(file, cublasDestroy);
+    IMPORT(file, cublasSetStream);
+    IMPORT(file, cublasSetMathMode);
+
+    // The header overloads this name, so its type is spelled out.
+    using gemm_function = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int,
+                                             int, const void *, const void *, cudaDataType, int, long long,
+                                             const void *, cudaDataType, int, long long, const void *, void *,
+                                             cudaDataType, int, long long, int, cublasComputeType_t,
+                                             cublasGemmAlgo_t);
+    static_assert(sizeof(static_cast<gemm_function>(&::cublasGemmStridedBatchedEx)) > 0);
+    gemm_function cublasGemmStridedBatchedEx =
+        reinterpret_cast<gemm_function>(file.find("cublasGemmStridedBatchedEx"));
+};
+
+const blas_library &blas() {
+    static const blas_library loaded;
+    return loaded;
 }
 
-#define SOLVER(call, function, ...) check_solver(call, solver().function(__VA_ARGS__), #function)
+tn_status check_library(const tn_call *call, int status, int no_memory, const char *what) {
+    if (status == 0)
+        return TN_OK;
+    return tn_fail(call->host, status == no_memory ? TN_OUT_OF_MEMORY : TN_FAILED, "%s failed with status %d",
+                   what, status);
+}
+
+#define SOLVER(call, function, ...)                                                                          \
+    check_library(call, solver().function(__VA_ARGS__), CUSOLVER_STATUS_ALLOC_FAILED, #function)
+#define BLAS(call, function, ...)                                                                            \
+    check_library(call, blas().function(__VA_ARGS__), CUBLAS_STATUS_ALLOC_FAILED, #function)
 
 } // namespace
 
@@ -68,6 +95,7 @@ struct libraries {
     struct handles {
         cusolverDnHandle_t solver;
         cusolverDnParams_t parameters;
+        cublasHandle_t blas;
     } on[MOST_DEVICES] = {};
 };
 
@@ -78,6 +106,8 @@ libraries *libraries_create() {
 // There is nobody to tell of a failure here.
 void libraries_destroy(libraries *instance) {
     for (const libraries::handles &each : instance->on) {
+        if (each.blas)
+            blas().cublasDestroy(each.blas);
         if (each.parameters)
             solver().cusolverDnDestroyParams(each.parameters);
         if (each.solver)
@@ -137,5 +167,39 @@ tn_status geev_solve(const tn_call *call, const geev_problem &problem) {
         tn_status waited = CUDA(call->host, cudaStreamSynchronize, stream_of(call));
         free(host_work);
         return status != TN_OK ? status : waited;
+    });
+}
+
+tn_status gemm_load(const tn_call *call) {
+    return with_handles(call, blas().file, [&](libraries::handles &own) {
+        if (!own.blas)
+            TRY(BLAS(call, cublasCreate, &own.blas));
+        return BLAS(call, cublasSetMathMode, own.blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+    });
+}
+
+// The pedantic compute types rule out TF32 and emulation, whatever the environment says.
+tn_status gemm_enqueue(const tn_call *call, const gemm_problem &problem) {
+    static const float single[] = {1, 0};
+    static const double wide[] = {1, 0};
+    tn_dtype dtype = problem.dtype;
+    cudaDataType type = dtype == TN_F64   ? CUDA_R_64F
+                        : dtype == TN_F32 ? CUDA_R_32F
+                        : dtype == TN_F16 ? CUDA_R_16F
+                                          : CUDA_R_16BF;
+    cublasComputeType_t compute = dtype == TN_F64   ? CUBLAS_COMPUTE_64F_PEDANTIC
+                                  : dtype == TN_F32 ? CUBLAS_COMPUTE_32F_PEDANTIC
+                                                    : CUBLAS_COMPUTE_32F;
+    auto constant = [&](int index) {
+        return dtype == TN_F64 ? static_cast<const void *>(wide + index) : single + index;
+    };
+    const gemm_operand &left = problem.left, &right = problem.right, &result = problem.result;
+    return with_handles(call, blas().file, [&](libraries::handles &own) {
+        TRY(BLAS(call, cublasSetStream, own.blas, stream_of(call)));
+        return BLAS(call, cublasGemmStridedBatchedEx, own.blas, left.transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
+                    right.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, problem.m, problem.n, problem.k,
+                    constant(0), left.data, type, left.pitch, left.apart, right.data, type, right.pitch,
+                    right.apart, constant(1), result.data, type, result.pitch, result.apart, problem.count,
+                    compute, CUBLAS_GEMM_DEFAULT);
     });
 }

@@ -25,3 +25,23 @@ tn_status geev_measure(const tn_call *call, geev_problem *problem);
 
 // Waits for the stream.
 tn_status geev_solve(const tn_call *call, const geev_problem &problem);
+
+// A batch of column-major matrices. `pitch` and `apart`, the distance from one matrix to the next, are in
+// elements.
+struct gemm_operand {
+    void *data;
+    int pitch;
+    bool transposed;
+    int64_t apart;
+};
+
+// result [m, n] = left [m, k] right [k, n], summed in f32 or f64 with TF32 off.
+struct gemm_problem {
+    tn_dtype dtype;
+    int m, n, k, count;
+    gemm_operand left, right, result;
+};
+
+// TN_UNSUPPORTED if cuBLAS cannot be loaded.
+tn_status gemm_load(const tn_call *call);
+tn_status gemm_enqueue(const tn_call *call, const gemm_problem &problem);

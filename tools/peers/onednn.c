@@ -24,7 +24,7 @@ TN_EXPORT const dnnl_version_t *bare_version(void);
 static dnnl_status_t describe(recipe with, const void *what, dnnl_primitive_desc_t *made) {
     const bare *which = what;
     if (which->of == MATMUL)
-        return compat_matmul(with, which->forms, 0, 0, made);
+        return compat_matmul(with, which->forms, made);
     if (which->of == REQUANTIZE)
         return compat_reorder(with, &which->forms[1], &which->forms[0], which->by, made);
     return (which->of == CLIP ? compat_clip : compat_clip_backward)(

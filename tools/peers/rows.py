@@ -29,6 +29,7 @@ class Row:
     prepared: bool = True
     """False times the whole Python call, with its argument handling."""
     view: str = ""
+    is_job: bool = False
 
     @property
     def name(self) -> str:
@@ -70,6 +71,9 @@ def _eigvals() -> list[Row]:
 
 BOUNDS = {"min": 0.25, "max": 0.75}
 BARE: dict[str, Any] = {"backend": "cpu_onednn", "rivals": ("onednn",)}
+TORCH: dict[str, Any] = {"rivals": ("torch",)}
+JOB: dict[str, Any] = {"rivals": ("numpy", "torch"), "is_job": True}
+SQUARE = (4096, 4096)
 SCALES = {"scale_in": 127, "scale_out": 100}
 
 ROWS = [
@@ -91,4 +95,33 @@ ROWS = [
     Row("clip_grad", "f32", "16M, cpu_onednn", ((16 * M,), (16 * M,)), 1 / 1.3, BOUNDS, **BARE),
     Row("clip_grad", "bf16", "16M, cpu_onednn", ((16 * M,), (16 * M,)), 1 / 1.3, BOUNDS, **BARE),
     Row("requantize", "u8", "16M, cpu_onednn", ((16 * M,),), 1 / 1.3, SCALES, **BARE),
+    *(Row(op, "f32", "16M", ((16 * M,), (16 * M,)), 1, **TORCH) for op in ("add", "sub", "mul", "div")),
+    Row("add", "f32", "16M and a row", (SQUARE, (4096,)), 1, **TORCH),
+    *(Row(op, "f32", "16M", ((16 * M,),), 1, **TORCH) for op in ("abs", "sqrt", "exp", "log")),
+    *(
+        Row("cast", "f32", f"16M to {to}", ((16 * M,),), 1, {"to": to}, **TORCH)
+        for to in ("bf16", "i32", "f64")
+    ),
+    *(
+        Row("pad", "f32", f"16M, {mode}", (SQUARE,), 1, {"pads": [3] * 4, "mode": mode}, **TORCH)
+        for mode in ("constant", "reflect")
+    ),
+    *(
+        Row(op, "f32", f"16M, axes {axes}", (SQUARE,), 1, {"axes": axes}, **TORCH)
+        for op in ("reduce_sum", "reduce_max")
+        for axes in ([0], [1], [0, 1])
+    ),
+    *(Row("cumsum", "f32", f"16M, axis {axis}", (SQUARE,), 1, {"axis": axis}, **TORCH) for axis in (0, 1)),
+    Row("cumsum", "f32", "16M in one line", ((16 * M,),), 1, {"axis": 0}, **TORCH),
+    Row("quantize_linear", "f32", "16M", ((16 * M,),), 2, {"y_scale": 1 / 128}, **TORCH),
+    Row("dequantize_linear", "u8", "16M", ((16 * M,),), 2, {"x_scale": 1 / 128}, **TORCH),
+    *(
+        Row("matmul", dtype, "1024^3, cpu_onednn", ((1024, 1024),) * 2, 1 / 1.1, **BARE)
+        for dtype in ("f32", "bf16")
+    ),
+    Row("matmul_integer", "i8", "1024^3, cpu_onednn", ((1024, 1024),) * 2, 1 / 1.1, **BARE),
+    Row("log_mel", "f32", "30 s", ((480000,),), 1, **JOB),
+    Row("int8_network", "f32", "4,096 inputs", ((4096, 784),), 1, **JOB),
+    Row("roots", "f64", "100,000 polynomials", ((100000, 5, 1),), 1, **JOB),
+    Row("asian_option", "f64", "1M paths", (), 1, {"paths": M}, **JOB),
 ]

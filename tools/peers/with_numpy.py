@@ -1,11 +1,13 @@
 """NumPy, with `out=` wherever it has one. Only its BLAS and LAPACK calls use threads."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from . import jobs
 from .rows import DTYPES, Array, Row
 
 VERSION = np.__version__
@@ -63,6 +65,37 @@ def clip_grad(x: Array, dy: Array, min: float, max: float) -> Call:
     return lambda: np.multiply(dy, (x > min) & (x < max), out=out)
 
 
+def job_functions() -> SimpleNamespace:
+    """NumPy's integer product has no BLAS, and f32 holds these sums exactly."""
+    window, rng = np.hanning(401)[:400].astype(np.float32), np.random.Generator(np.random.SFC64(1))
+
+    def power(x: Array) -> Any:
+        return (
+            np.abs(np.fft.rfft(sliding_window_view(np.pad(x, (200, 40), "reflect"), 400)[::160] * window)).T
+            ** 2
+        )
+
+    return SimpleNamespace(
+        tensor=lambda x: x.astype(np.float32) if x.dtype == np.int8 else x,
+        add=np.add,
+        mul=np.multiply,
+        log=np.log,
+        exp=np.exp,
+        clip=np.clip,
+        matmul=np.matmul,
+        eigvals=np.linalg.eigvals,
+        power=power,
+        largest=np.max,
+        total=np.sum,
+        row_sums=lambda x: x.sum(1),
+        row_cumsum=lambda x: x.cumsum(1),
+        normal=lambda shape, mean, std: rng.normal(mean, std, shape),
+        layer=lambda x, step, weights, scale: np.rint(x / step) @ weights * scale,
+    )
+
+
 def build(row: Row, inputs: list[Array], threads: int) -> Call | None:
+    if row.is_job:
+        return jobs.build(job_functions(), row, inputs)
     make = globals().get(row.op)
     return make(*inputs, **row.attrs) if make else None

@@ -24,4 +24,21 @@ enum {
     TN_GAUSSIAN_START = 5
 };
 
+/* pad. The pads are a list with an entry for the start of every axis, and then one for every end. The value
+ * is u64: the constant's bytes, or its real part's. It is 0 if the constant_value input gives the constant.
+ */
+enum { TN_PAD_MODE = 0, TN_PAD_PADS = 1, TN_PAD_VALUE = 2 };
+enum { TN_PAD_CONSTANT = 0, TN_PAD_REFLECT = 1, TN_PAD_EDGE = 2, TN_PAD_WRAP = 3 };
+
+/* reduce_sum and reduce_max. A u64 with bit k set if axis k is reduced. The output has the input's rank, or
+ * lacks exactly those axes. */
+enum { TN_REDUCE_AXES = 0 };
+
+/* cumsum. The axis is i64 and not negative. The others are bool. */
+enum { TN_CUMSUM_AXIS = 0, TN_CUMSUM_EXCLUSIVE = 1, TN_CUMSUM_REVERSE = 2 };
+
+/* quantize_linear and dequantize_linear. An i64: the axis that scale and zero point run along, or -1 if they
+ * have one element. */
+enum { TN_QUANTIZE_AXIS = 0 };
+
 #endif

@@ -57,7 +57,7 @@ typedef struct input_spec {
 } input_spec;
 
 typedef struct attr_spec {
-    char name[16], text[16];
+    char name[24], text[16];
     tn_value value; /* A string is in `text`, and a list in the case's `list`. */
     tn_value decoy; /* If there is one, the value in the calls that come before the real one. */
 } attr_spec;

@@ -60,6 +60,10 @@ static inline input_spec literal_vector(tn_dtype dtype, literals values) {
     return literal_input(dtype, SHAPE(values.count >> tn_dtype_is_complex(dtype)), values);
 }
 
+static inline bool is(const char *op, const char *name) {
+    return strcmp(op, name) == 0;
+}
+
 static inline bool one_in(suite *to, int64_t chances) {
     return random_whole(&to->random, 1, chances) == 1;
 }

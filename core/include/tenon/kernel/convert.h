@@ -188,4 +188,20 @@ TN_INLINE int64_t tn_saturate(double value, tn_dtype dtype) {
     return isnan(value) ? 0 : (int64_t)value;
 }
 
+/* The cast operator on one element. Neither dtype is complex. */
+TN_INLINE void tn_cast_element(void *to, tn_dtype to_dtype, const void *from, tn_dtype from_dtype) {
+    int is_float = tn_dtype_is_float(from_dtype);
+    double real = is_float ? tn_load_float(from, from_dtype) : 0;
+    int64_t whole = is_float ? 0 : tn_load_integer(from, from_dtype);
+    if (to_dtype == TN_BOOL)
+        tn_store_integer(to, to_dtype, real != 0 || whole != 0);
+    else if (!tn_dtype_is_float(to_dtype))
+        tn_store_integer(to, to_dtype, is_float ? tn_saturate(real, to_dtype) : whole);
+    else
+        tn_store_float(to, to_dtype,
+                       is_float             ? real
+                       : to_dtype == TN_F64 ? (double)whole
+                                            : tn_i64_to_f64_odd(whole));
+}
+
 #endif

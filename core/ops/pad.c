@@ -1,0 +1,120 @@
+/* pad. */
+#include <tenon/kernel/convert.h>
+
+#include "op.h"
+
+enum { DATA, PADS_INPUT, VALUE_INPUT, AXES_INPUT };
+enum { MODE, PADS, AXES, VALUE };
+
+static tn_status resolve_mode(resolution *call) {
+    static const char *const modes[] = {[TN_PAD_CONSTANT] = "constant",
+                                        [TN_PAD_REFLECT] = "reflect",
+                                        [TN_PAD_EDGE] = "edge",
+                                        [TN_PAD_WRAP] = "wrap"};
+    for (size_t i = 0; i < COUNT_OF(modes); i++)
+        if (strcmp(call->attrs[MODE].string, modes[i]) == 0) {
+            call->params[TN_PAD_MODE] = tn_i64((int64_t)i);
+            return TN_OK;
+        }
+    return invalid("mode is %s; it must be constant, reflect, edge or wrap",
+                   value_text(call->attrs[MODE]).chars);
+}
+
+static tn_status resolve_value(resolution *call) {
+    const tn_tensor *tensor = input(call, VALUE_INPUT);
+    tn_value number = tensor || !given(call->attrs[VALUE]) ? tn_i64(0) : call->attrs[VALUE];
+    tn_dtype real = tn_dtype_real(call->dtype);
+    TRY(require_dtype(tensor, "constant_value", call->dtype, "data"));
+    if (tensor && tn_tensor_count(tensor) != 1)
+        return invalid("constant_value has shape %s; it must have one element", SHAPE_OF(tensor));
+    union {
+        uint64_t u64;
+        uint32_t u32;
+        uint16_t u16;
+        float f32;
+        double f64;
+    } element = {0};
+    long double value = exactly(number);
+    if (tn_dtype_is_float(real))
+        tn_store_float(&element, real, round_to_float(number, real));
+    else if (value == floorl(value) && value >= (real == TN_BOOL ? 0 : tn_integer_min(real)) &&
+             value <= (real == TN_BOOL ? 1 : tn_integer_max(real)))
+        tn_store_integer(&element, real, (int64_t)value);
+    else
+        return invalid("constant_value is %s, which %s cannot hold", value_text(number).chars,
+                       tn_dtype_name(real));
+    call->params[TN_PAD_VALUE] = tn_u64(element.u64);
+    return TN_OK;
+}
+
+/* Negative pads crop first, and what is left is then extended. */
+static tn_status resolve_axis(resolution *call, int64_t axis, int64_t before, int64_t after) {
+    int64_t *length = &call->outputs[0].shape[axis];
+    if (before < -*length || after < -*length - (before < 0 ? before : 0))
+        return invalid("pads %" PRId64 " and %" PRId64 " crop more than the %" PRId64
+                       " elements of axis %" PRId64,
+                       before, after, *length, axis);
+    int64_t kept = *length + (before < 0 ? before : 0) + (after < 0 ? after : 0);
+    if (__builtin_add_overflow(*length, before, length) || __builtin_add_overflow(*length, after, length))
+        return invalid("pads %" PRId64 " and %" PRId64 " overflow 63 bits", before, after);
+    if (kept == 0 && *length > 0 && call->params[TN_PAD_MODE].i != TN_PAD_CONSTANT)
+        return invalid("axis %" PRId64 " has no element for mode %s to repeat", axis,
+                       call->attrs[MODE].string);
+    call->list[axis] = before;
+    call->list[call->outputs[0].rank + axis] = after;
+    return TN_OK;
+}
+
+static tn_status resolve(resolution *call) {
+    const tn_tensor *x = input(call, DATA);
+    int64_t pads[MAX_LIST], axes[MAX_LIST];
+    int32_t pad_count, axis_count;
+    TRY(resolve_mode(call));
+    TRY(resolve_value(call));
+    TRY(read_list(call->inputs[PADS_INPUT], call->attrs[PADS], "pads", pads, &pad_count));
+    TRY(read_list(call->inputs[AXES_INPUT], call->attrs[AXES], "axes", axes, &axis_count));
+    if (pad_count < 0)
+        return invalid("it needs pads, as an attribute or an input");
+    if (axis_count < 0)
+        for (axis_count = 0; axis_count < x->rank; axis_count++)
+            axes[axis_count] = axis_count;
+    TRY(normalise_axes(axes, axis_count, x));
+    if (pad_count != 2 * axis_count)
+        return invalid("pads is %s, but %d axes need %d entries: every start, then every end",
+                       shape_text(pad_count, pads).chars, axis_count, 2 * axis_count);
+    output_like(call, x->dtype, x);
+    for (int32_t i = 0; i < pad_count / 2; i++)
+        TRY(resolve_axis(call, axes[i], pads[i], pads[axis_count + i]));
+    call->params[TN_PAD_PADS] = tn_list(call->list, 2 * (uint32_t)x->rank);
+    return TN_OK;
+}
+
+const op_type op_pad = {
+    .schema =
+        SCHEMA(.name = "pad", .summary = "Extends or crops each axis", .dtypes = every_dtype,
+               .inputs = FIELDS(FIELD(.name = "data", .summary = "any shape"),
+                                HOST_INPUT("pads", "i32 or i64; replaces the attribute"),
+                                FIELD(.name = "constant_value", .flags = TN_FIELD_OPTIONAL,
+                                      .summary = "one element of data's dtype; replaces the attribute"),
+                                HOST_INPUT("axes", "i32 or i64; replaces the attribute")),
+               .outputs = FIELDS(FIELD(.name = "output", .summary = "of data's dtype and rank")),
+               .attrs = FIELDS(
+                   FIELD(.name = "mode", DEFAULT(TN_VALUE_STRING, string, "constant"),
+                         .summary = "constant, reflect, edge or wrap"),
+                   FIELD(.name = "pads", OPTIONAL(TN_VALUE_LIST),
+                         .summary = "the start of every axis, then every end; negative crops"),
+                   FIELD(.name = "axes", OPTIONAL(TN_VALUE_LIST),
+                         .summary = "those that pads is for; by default all"),
+                   FIELD(.name = "constant_value", OPTIONAL(TN_VALUE_NUMBER), .summary = "by default 0"))),
+    .param_count = 3,
+    .resolve = resolve,
+};
+
+tn_status tn_pad(tn_context *context, const tn_tensor *x, tn_value pads, const char *mode, const tn_tensor *y,
+                 const tn_options *options) {
+    op_call call = {.op = &op_pad,
+                    INPUTS(x),
+                    OUTPUTS(y),
+                    .attrs = {[MODE] = mode ? tn_string(mode) : tn_none(), [PADS] = pads}};
+    return op_run(context, &call, options);
+}

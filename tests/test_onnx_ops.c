@@ -1,0 +1,85 @@
+/* The ONNX operators: the cases that ONNX leaves open, the typed functions, and the errors. The Python tests
+ * compare them with ONNX Runtime. */
+#include "support.h"
+
+/* Runs a typed call, written without its context, output and options. */
+#define TYPED(function, dtype, of, ...)                                                                      \
+    ({                                                                                                       \
+        tn_tensor *result_ = zeros(dtype, of);                                                               \
+        assert_ok(function(context, __VA_ARGS__, result_, NULL));                                            \
+        result_;                                                                                             \
+    })
+
+TEST(open_cases_have_one_result) {
+    assert_values(RUN("div", {VALUES(TN_I32, 7, -7, 7, INT32_MIN), VALUES(TN_I32, 0, 2, -2, -1)}), 0, -3, -3,
+                  INT32_MIN);
+    assert_values(RUN("add", {VALUES(TN_I8, 127), VALUES(TN_I8, 1)}), -128);
+    assert_values(RUN("abs", {VALUES(TN_I8, -128)}), -128);
+    assert_values(RUN("abs", {VALUES(TN_C64, NAN, INFINITY, 0x3p100, 0x4p100)}), INFINITY, 0x5p100);
+    assert_values(RUN("cast", {VALUES(TN_F32, NAN, 1e20, -1e20, -2.9)}, {TEXT(to, "int32")}), 0, INT32_MAX,
+                  INT32_MIN, -2);
+    assert_values(RUN("cast", {VALUES(TN_I32, 300, -1)}, {TEXT(to, "u8")}), 44, 255);
+    assert_values(RUN("cast", {VALUES(TN_F16, NAN, -0.0)}, {TEXT(to, "bool")}), 1, 0);
+    assert_values(RUN("cast", {VALUES(TN_I32, 0x1010001)}, {TEXT(to, "bf16")}), 0x1.02p24);
+    assert_values(RUN("reduce_max", {VALUES(TN_F32, 1, NAN, 3)}), NAN);
+    assert_false(signbit(get(RUN("reduce_max", {VALUES(TN_F64, -0.0, 0, -0.0)}), 0)));
+    assert_values(RUN("reduce_max", {zeros(TN_F32, SHAPE(0))}), -INFINITY);
+    assert_values(RUN("reduce_sum", {zeros(TN_F32, SHAPE(0))}), 0);
+    assert_values(
+        RUN("quantize_linear", {VALUES(TN_F32, NAN, INFINITY, 2.5), VALUES(TN_F32, 1), VALUES(TN_U8, 9)}), 9,
+        255, 11);
+    assert_values(RUN("pad", {VALUES(TN_F32, 1, 2, 3, 4)}, {LIST(pads, -1, 3), TEXT(mode, "reflect")}), 2, 3,
+                  4, 3, 2, 3);
+}
+
+TEST(typed_functions) {
+    tn_tensor *x = filled(TN_F32, SHAPE(2, 2), (double[]){1, 4, 9, 16}), *two = VALUES(TN_F32, 2);
+    assert_values(TYPED(tn_add, TN_F32, SHAPE(2, 2), x, two), 3, 6, 11, 18);
+    assert_values(TYPED(tn_sub, TN_F32, SHAPE(2, 2), x, two), -1, 2, 7, 14);
+    assert_values(TYPED(tn_mul, TN_F32, SHAPE(2, 2), x, two), 2, 8, 18, 32);
+    assert_values(TYPED(tn_div, TN_F32, SHAPE(2, 2), x, two), 0.5, 2, 4.5, 8);
+    assert_values(TYPED(tn_sqrt, TN_F32, SHAPE(2, 2), x), 1, 2, 3, 4);
+    assert_values(TYPED(tn_abs, TN_F64, SHAPE(1), VALUES(TN_C128, -3, 4)), 5);
+    assert_near(get(TYPED(tn_exp, TN_F32, SHAPE(1), two), 0), M_E * M_E, 1e-6);
+    assert_near(get(TYPED(tn_log, TN_F32, SHAPE(1), two), 0), M_LN2, 1e-7);
+    assert_values(TYPED(tn_cast, TN_I64, SHAPE(2, 2), x), 1, 4, 9, 16);
+    assert_values(TYPED(tn_pad, TN_F32, SHAPE(3), two, tn_list((int64_t[]){2, 0}, 2), NULL), 0, 0, 2);
+    assert_values(TYPED(tn_reduce_sum, TN_F32, SHAPE(2), x, tn_i64(0)), 10, 20);
+    assert_values(TYPED(tn_reduce_max, TN_F32, SHAPE(1, 1), x, tn_none()), 16);
+    assert_values(TYPED(tn_cumsum, TN_F32, SHAPE(2, 2), x, -1), 1, 5, 9, 25);
+    assert_values(TYPED(tn_matmul, TN_F32, SHAPE(2), x, VALUES(TN_F32, 1, 2)), 9, 41);
+    tn_tensor *bytes = TYPED(tn_quantize_linear, TN_I8, SHAPE(2, 2), x, VALUES(TN_F32, 1, 4), NULL, 1);
+    assert_values(bytes, 1, 1, 9, 4);
+    assert_values(TYPED(tn_dequantize_linear, TN_F32, SHAPE(2, 2), bytes, two, VALUES(TN_I8, 1), 1), 0, 0, 16,
+                  6);
+    assert_values(TYPED(tn_matmul_integer, TN_I32, SHAPE(2, 2), bytes, bytes, VALUES(TN_I8, 1, 4), NULL), 0,
+                  0, 5, 5);
+}
+
+TEST(errors) {
+    tn_tensor *x = zeros(TN_F32, SHAPE(2, 3)), *bytes = zeros(TN_U8, SHAPE(3, 3));
+    assert_invalid("shapes [2, 3] and [2] do not broadcast", "add", {x, zeros(TN_F32, SHAPE(2))});
+    assert_invalid("b is u8, but a is f32", "mul", {x, bytes});
+    assert_invalid("a is c64", "div", {zeros(TN_C64, SCALAR), zeros(TN_C64, SCALAR)});
+    assert_invalid("to is c64", "cast", {x}, {TEXT(to, "c64")});
+    assert_invalid("need 4 entries", "pad", {x}, {LIST(pads, 1, 1)});
+    assert_invalid("crop more than", "pad", {x}, {LIST(pads, -1, 0, -2, 0)});
+    assert_invalid("overflow", "pad", {x}, {LIST(pads, INT64_MAX, 0, 0, 0)});
+    assert_invalid("no element for mode edge", "pad", {zeros(TN_F32, SHAPE(0))},
+                   {LIST(pads, 1, 0), TEXT(mode, "edge")});
+    assert_invalid("which u8 cannot hold", "pad", {bytes}, {LIST(pads, 0, 0, 0, 0), INT(constant_value, -1)});
+    assert_invalid("axis 2 does not exist", "reduce_sum", {x}, {LIST(axes, 2)});
+    assert_invalid("axis 1 is given twice", "reduce_max", {x, VALUES(TN_I64, 1, -1)});
+    assert_invalid("needs one axis", "cumsum", {x});
+    assert_invalid("a has 3 columns, but b has 2 rows", "matmul", {x, x});
+    assert_invalid("one for each row", "matmul_integer", {bytes, bytes, zeros(TN_U8, SHAPE(2))});
+    assert_invalid("blocked quantisation is not supported", "quantize_linear", {x, VALUES(TN_F32, 1)},
+                   {INT(block_size, 2)});
+    assert_invalid("the scale has 2 elements, but axis 1", "dequantize_linear",
+                   {bytes, VALUES(TN_F32, 1, 2)});
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {CASE(open_cases_have_one_result), CASE(typed_functions), CASE(errors)};
+    return run_on_backends(tests, COUNT_OF(tests));
+}
