@@ -7,20 +7,19 @@ CFLAGS ?= -O2 -g
 ifneq ($(filter setup,$(MAKECMDGOALS)),)
 include mk/setup.mk
 else
-
 .PHONY: all
 all:
 
+ifdef ALONE
+include mk/alone.mk
+else
 include mk/common.mk
 include core/core.mk
 include $(sort $(wildcard plugins/*/plugin.mk))
-include tools/tools.mk
-include examples/examples.mk
-include tests/tests.mk
-include tools/python/python.mk
-include plugins/cuda/gpu.mk
-include mk/lint.mk
+include tools/tools.mk tools/python/python.mk examples/examples.mk
+include tests/tests.mk tests/extra.mk plugins/cuda/gpu.mk
+include mk/install.mk mk/lint.mk
+endif
 
 -include $(shell find $(OBJ) -name '*.d' 2>/dev/null)
-
 endif

@@ -14,7 +14,7 @@ $(BUILD)/examples/%: $(OBJ)/examples/%.o $(LIBTENON)
 	$(call say,LD)
 	$(Q)$(LINK) $(filter %.o,$^) $(USE_LIBTENON) $(EXAMPLE_LIBS) -o $@
 
-all: $(patsubst %,$(BUILD)/examples/%,demo $(JOBS))
+all: $(patsubst %,$(BUILD)/examples/%,first demo $(JOBS))
 
 .PHONY: demo
 demo: all

@@ -1,6 +1,6 @@
 # `make lint` checks the format and runs the linters. `make format` rewrites the sources.
 
-C_FILES := $(shell find core plugins tools tests examples -name '*.c' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh')
+C_FILES := $(shell find core plugins tools tests examples -path tests/abi/v1 -prune -o \( -name '*.c' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh' \) -print)
 TIDIED := $(filter %.c,$(C_FILES))
 TIDY_FLAGS = $(C_DIALECT) $(CORE_PATHS) -DPLUGIN_VERSION='""' -DODDITY='""' -fopenmp -DISA=avx512 $(SIMD_FLAGS_avx512) $(OWN_CFLAGS)
 

@@ -109,6 +109,8 @@ int run_on_backends(const struct CMUnitTest *tests, size_t count) {
     };
     int failed = 0;
     for (size_t i = 0; i < COUNT_OF(setups); i++) {
+        if (getenv("ONLY_SETUP") && !strstr(setups[i].name, getenv("ONLY_SETUP")))
+            continue;
         on_backend.backends = setups[i].backend;
         isa = setups[i].isa;
         threads = setups[i].threads;

@@ -23,6 +23,9 @@
 #ifndef SANITIZED
 #define SANITIZED 0
 #endif
+#ifndef THREAD_SANITIZED
+#define THREAD_SANITIZED 0
+#endif
 
 /* Each test starts in an empty folder, with no TENON_ variable set and a fresh context. */
 int begin_test(void **state);
@@ -32,7 +35,8 @@ extern tn_context *context;
 extern tn_options on_backend; /* Names the backend under test, if there is one. */
 extern char warnings[4096];   /* What the context has logged. */
 
-/* Runs a group on cpu_ref, and on cpu_simd at each ISA ceiling with its own thread count. */
+/* Runs a group on cpu_ref, and on cpu_simd at each ISA ceiling with its own thread count. ONLY_SETUP=baseline
+ * picks one. */
 int run_on_backends(const struct CMUnitTest *tests, size_t count);
 int run_once(const char *name, const struct CMUnitTest *tests, size_t count);
 
@@ -65,7 +69,8 @@ tn_tensor *uniform(tn_dtype dtype, shape of, double high);
 /* Values are counted in parts, of which a complex element has two. */
 tn_tensor *filled(tn_dtype dtype, shape of, const double *values);
 #define VALUES(dtype, ...)                                                                                   \
-    filled(dtype, SHAPE(sizeof((double[]){__VA_ARGS__}) / sizeof(double)), (double[]){__VA_ARGS__})
+    filled(dtype, SHAPE(sizeof((double[]){__VA_ARGS__}) / sizeof(double) >> tn_dtype_is_complex(dtype)),     \
+           (double[]){__VA_ARGS__})
 int64_t part_count(const tn_tensor *tensor);
 double get(const tn_tensor *tensor, int64_t part);
 void set(const tn_tensor *tensor, int64_t part, double value);

@@ -2,7 +2,8 @@ TESTS := $(patsubst tests/%.c,%,$(wildcard tests/test_*.c))
 ODDITIES := crash exports future hang longer no_entry no_size null_device null_kernels null_op null_run shorter unresolved
 FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host $(ODDITIES:%=odd_%))
 
-$(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers $(if $(SANITIZE),-DSANITIZED=1)
+$(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers $(if $(SANITIZE),-DSANITIZED=1) \
+	$(if $(filter thread,$(SANITIZE)),-DTHREAD_SANITIZED=1)
 $(BUILD)/tests/test_eigvals: TEST_LIBS = -llapacke
 
 $(BUILD)/tests/test_%: $(OBJ)/tests/test_%.o $(OBJ)/tests/support.o $(LIBTENON)
@@ -47,6 +48,7 @@ test: $(TESTS)
 # The full tier, and the planted faults under more seeds.
 .PHONY: test-full
 test-full: test
+	HUGE=1 $(BUILD)/tests/test_memory
 	$(TENON) conform --full
 	$(TENON) conform --full $(BUILD)/tests/cuda_host.so
 	SEEDS='2 3 4 5 6' $(BUILD)/tests/test_faults

@@ -8,7 +8,7 @@ static tn_status resolve_axis(resolution *call, tn_dtype result) {
     int64_t axis = call->attrs[AXIS].i, count = tn_tensor_count(scale);
     if (call->attrs[BLOCK_SIZE].i != 0 || (scale->rank > 1 && count != 1))
         return invalid("block_size is %" PRId64 " and the scale is %s, but blocked quantisation is not "
-                                                "supported; give one scale, or a vector along an axis",
+                       "supported; give one scale, or a vector along an axis",
                        call->attrs[BLOCK_SIZE].i, SHAPE_OF(scale));
     if (zero && (count == 1 ? tn_tensor_count(zero) != 1 : !same_shape(zero, 1, scale->shape)))
         return invalid("the zero point is %s, but the scale is %s; they must have one shape", SHAPE_OF(zero),

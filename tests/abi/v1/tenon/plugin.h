@@ -1,0 +1,201 @@
+/* The backend ABI. A plugin exports tn_plugin_entry and nothing else, and never links to libtenon.
+ *
+ * The core validates every call first, so a kernel checks nothing. No function here may print, exit or abort:
+ * it reports through tn_fail or the host's log. */
+#ifndef TENON_PLUGIN_H
+#define TENON_PLUGIN_H
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include <tenon/params.h>
+#include <tenon/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TN_ABI_VERSION 1
+
+/* Whether a struct from the host is new enough to have `field`. Those of ABI 1 are always there. */
+#define TN_HAS_FIELD(type, pointer, field)                                                                   \
+    ((pointer)->size >= offsetof(type, field) + sizeof((pointer)->field))
+
+/* The host's services to one instance. Valid from create until destroy returns, on any thread. */
+typedef struct tn_host tn_host;
+struct tn_host {
+    uint32_t size;
+    uint32_t abi_version;
+    const char *name; /* The backend's name, from its ini section. */
+
+    void (*log)(const tn_host *host, int32_t level, const char *message);
+
+    /* Gives the reason for the status about to be returned. Call it on the thread that the host called you
+     * on, not from a task. The text is copied. */
+    void (*set_error)(const tn_host *host, const char *message);
+
+    /* The value of `option.NAME` in the ini section, or NULL. "isa" is the ISA ceiling. */
+    const char *(*option)(const tn_host *host, const char *name);
+
+    /* The thread budget, at least 1. It never rises, and falls to 1 in a forked child. */
+    int32_t (*threads)(const tn_host *host);
+
+    /* Runs tasks 0 to count - 1 and waits for them. Worker indices are below the budget. A nested loop runs
+     * inline, as the enclosing worker. */
+    void (*parallel_for)(const tn_host *host, int64_t count, tn_task_fn task, void *argument);
+
+    /* A further service by name, or NULL. ABI 1 defines none. */
+    const void *(*extension)(const tn_host *host, const char *name);
+};
+
+typedef struct tn_kernel tn_kernel;
+
+/* One call of an operator. Operands are in schema order, and <tenon/params.h> gives the order of `params`.
+ *
+ * Every tensor has strides. An optional operand that is absent is NULL, and so is an input that the core has
+ * resolved into params. At least one output is not empty. During prepare, `data`, `stream`, `plan`,
+ * `workspace` and run-time params are zero. */
+typedef struct tn_call {
+    uint32_t size;
+    uint32_t input_count;
+    uint32_t output_count;
+    uint32_t param_count;
+    const tn_host *host;
+    void *instance;
+    const void *kernel_data; /* The kernel's `data`. */
+    const tn_tensor *const *inputs;
+    const tn_tensor *const *outputs;
+    const tn_value *params;
+    tn_device device;
+    void *stream;     /* The caller's native stream. NULL is the device's default. */
+    const void *plan; /* From prepare. Shared between threads: never write to it without a lock. */
+    void *workspace;  /* On `device`, 64-byte aligned, uninitialised, and this call's alone. */
+} tn_call;
+
+/* What prepare gives back. The host zeroes the results first. */
+typedef struct tn_prepared tn_prepared;
+struct tn_prepared {
+    uint32_t size;
+    uint32_t flags; /* TN_KERNEL_WAITS, if that holds for this plan only. */
+    void *plan;
+    uint64_t workspace_size;
+
+    /* Sets `plan` to zeroed, 64-byte aligned host memory that the host frees after release, and returns it.
+     * Returns NULL when out of memory. A second call frees the first block. */
+    void *(*allocate_plan)(tn_prepared *prepared, uint64_t bytes);
+};
+
+/* A core skips a kernel with a low flag that it does not know, and ignores such a high flag (from 1 << 16).
+ */
+enum {
+    TN_KERNEL_CONTIGUOUS = 1, /* The core refuses, for this kernel, any operand that is not row-major. */
+    TN_KERNEL_WAITS = 1 << 16 /* Run waits for the stream instead of only enqueuing. */
+};
+
+/* Several kernels may serve one operator and dtype. They are tried in the order of the list. */
+struct tn_kernel {
+    uint32_t size;
+    uint32_t version; /* Of the operator. The kernel gets only calls that this version can express. */
+    const char *op;
+    const tn_dtype *dtypes; /* Zero-terminated. The first input's, or the output's for gaussian. */
+    uint64_t flags;
+
+    /* Required. Called from many threads at once. An output is either exactly an input, where the schema
+     * allows that, or apart from every other operand. No byte outside an operand's elements may be written,
+     * and none past its last element read. */
+    tn_status (*run)(const tn_call *call);
+
+    /* Optional; the default accepts every call. TN_UNSUPPORTED, with a reason, sends the call to the next
+     * backend. Any other error ends it. Keep no pointer into `call`. */
+    tn_status (*prepare)(const tn_call *call, tn_prepared *prepared);
+
+    /* Optional. Called once for each prepare that succeeded, when no run uses the plan. */
+    void (*release)(const tn_host *host, void *instance, void *plan);
+
+    const void *data; /* Optional. Lets one function serve several kernels. */
+};
+
+typedef struct tn_plugin {
+    uint32_t size;
+    uint32_t abi_version;
+    const char *version;             /* Optional. The plugin's own, for people. */
+    const char *device;              /* Optional; the default is "cpu". The ini section must agree. */
+    const tn_kernel *const *kernels; /* NULL-terminated. */
+
+    /* Optional. One instance per context and ini section. Return TN_UNAVAILABLE, with a reason, if this
+     * machine lacks something. */
+    tn_status (*create)(const tn_host *host, void **instance);
+    void (*destroy)(const tn_host *host, void *instance);
+
+    /* Optional. The instruction set or architecture that the instance uses, for people. */
+    const char *(*isa)(const tn_host *host, void *instance);
+
+    /* Optional. An extension's table by name, or NULL. */
+    const void *(*extension)(const tn_host *host, void *instance, const char *name);
+} tn_plugin;
+
+#define TN_DEVICE_EXTENSION "tenon.device"
+
+/* `data` is a handle, not an address, so kernels get the caller's byte_offset unchanged. */
+enum { TN_DEVICE_HANDLES = 1 };
+
+enum { TN_COPY_TO_DEVICE = 1, TN_COPY_TO_HOST = 2, TN_COPY_ON_DEVICE = 3 };
+
+typedef struct tn_copy_request {
+    uint32_t size;
+    uint32_t direction;
+    void *to;
+    uint64_t to_offset;
+    const void *from;
+    uint64_t from_offset;
+    uint64_t bytes;
+    void *stream;
+} tn_copy_request;
+
+/* Memory and streams. The highest-priority backend that offers this provides its device to all the others.
+ * `index` is a device below `count`. Every slot is required but the two that make and destroy streams. */
+typedef struct tn_device_extension {
+    uint32_t size;
+    uint32_t flags;
+    tn_status (*count)(const tn_host *host, void *instance, int32_t *count);
+
+    /* `bytes` is never 0. The memory is 64-byte aligned. */
+    tn_status (*allocate)(const tn_host *host, void *instance, int32_t index, uint64_t bytes, void **data);
+
+    /* Work that is already enqueued may still use the memory. */
+    tn_status (*free)(const tn_host *host, void *instance, int32_t index, void *data);
+
+    /* Ordered on the stream. A copy to or from the host is done with the host's memory when it returns. */
+    tn_status (*copy)(const tn_host *host, void *instance, int32_t index, const tn_copy_request *copy);
+
+    tn_status (*synchronize)(const tn_host *host, void *instance, int32_t index, void *stream);
+    tn_status (*stream_create)(const tn_host *host, void *instance, int32_t index, void **stream);
+    tn_status (*stream_destroy)(const tn_host *host, void *instance, int32_t index, void *stream);
+} tn_device_extension;
+
+/* Returns a constant table whose abi_version lies in the host's range, or NULL. It runs only baseline
+ * instructions and does no device work. */
+TN_EXPORT const tn_plugin *tn_plugin_entry(uint32_t oldest_abi, uint32_t newest_abi);
+
+/* The whole body of most entry points. */
+static inline const tn_plugin *tn_plugin_offer(const tn_plugin *plugin, uint32_t oldest_abi,
+                                               uint32_t newest_abi) {
+    return oldest_abi <= plugin->abi_version && plugin->abi_version <= newest_abi ? plugin : NULL;
+}
+
+/* Sets the error message and returns `status`: return tn_fail(call->host, TN_UNSUPPORTED, "n is %d", n). */
+TN_PRINTF(3) static inline tn_status tn_fail(const tn_host *host, tn_status status, const char *format, ...) {
+    char message[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    host->set_error(host, message);
+    return status;
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

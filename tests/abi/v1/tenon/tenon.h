@@ -1,0 +1,273 @@
+/* Tenon's application API. Link with -ltenon.
+ *
+ * There are three levels: a typed function per operator (<tenon/ops.h>, included here), tn_run by name, and
+ * tn_prepare with tn_plan_run. Every function may be called from many threads at once, on one context too.
+ * After a status other than TN_OK, tn_last_error has the reason. */
+#ifndef TENON_TENON_H
+#define TENON_TENON_H
+
+#include <tenon/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TN_VERSION "1.0.0"
+
+/* The version of the library that is loaded. */
+TN_EXPORT const char *tn_version(void);
+
+/* The message of this thread's last failure. Valid until its next one. */
+TN_EXPORT const char *tn_last_error(void);
+
+/* A short name such as "f32", or NULL for an unknown dtype. */
+TN_EXPORT const char *tn_dtype_name(tn_dtype dtype);
+
+/* Accepts short and long names ("f32", "float32") in any letter case. */
+TN_EXPORT tn_status tn_dtype_parse(const char *name, tn_dtype *dtype);
+
+/* Every dtype, zero-terminated. */
+TN_EXPORT const tn_dtype *tn_dtype_list(void);
+
+/* ---- Contexts ---- */
+
+typedef struct tn_context tn_context;
+
+typedef struct tn_context_options {
+    uint32_t size;
+    int32_t threads; /* The thread budget. 0 leaves it to the configuration. */
+    const char *isa; /* The ISA ceiling. NULL leaves it to the configuration. */
+
+    /* Ini text that is the whole configuration: no file is read, and no variable but TENON_LOG. */
+    const char *config_text;
+
+    /* NULL-terminated "SECTION.KEY=VALUE" strings, such as "backend.mine.library=/opt/mine.so". They are
+     * applied after all files, and values are taken literally. */
+    const char *const *settings;
+
+    /* Replaces the default log, which writes to stderr. Gets the levels that TENON_LOG allows. */
+    void (*log)(void *user, int32_t level, const char *message);
+
+    /* Replaces OpenMP. Runs tasks 0 to count - 1, with worker indices below `workers`, and waits for them. */
+    void (*parallel_for)(void *user, int32_t workers, int64_t count, tn_task_fn task, void *argument);
+
+    void *user; /* For both callbacks. */
+} tn_context_options;
+
+/* Reads the configuration, but loads no backend yet. `options` may be NULL. */
+TN_EXPORT tn_status tn_context_create(const tn_context_options *options, tn_context **context);
+
+/* Plans and created tensors keep what they need of the context until they too are destroyed. NULL is ignored.
+ */
+TN_EXPORT void tn_context_destroy(tn_context *context);
+
+TN_EXPORT int32_t tn_context_threads(const tn_context *context);
+
+/* The dtype that gaussian gives when none is named: f32 at first. Any float or complex dtype. */
+TN_EXPORT tn_dtype tn_default_dtype(const tn_context *context);
+TN_EXPORT tn_status tn_set_default_dtype(tn_context *context, tn_dtype dtype);
+
+/* The generator that serves calls without a seed. These two numbers are its whole state. To seed it, set the
+ * offset to 0. */
+TN_EXPORT tn_status tn_generator_get(tn_context *context, uint64_t *seed, uint64_t *offset);
+TN_EXPORT tn_status tn_generator_set(tn_context *context, uint64_t seed, uint64_t offset);
+
+/* ---- Calls ---- */
+
+typedef struct tn_attr {
+    const char *name;
+    tn_value value;
+} tn_attr;
+
+/* Operands are in schema order. Skip an optional one with NULL, or leave it off the end. */
+typedef struct tn_request {
+    uint32_t size;
+    uint32_t input_count;
+    uint32_t output_count;
+    uint32_t attr_count;
+    const char *op;
+    const tn_tensor *const *inputs;
+    const tn_tensor *const *outputs;
+    const tn_attr *attrs;
+} tn_request;
+
+/* How to make a call. Every function that takes options accepts NULL. */
+typedef struct tn_options {
+    uint32_t size;
+    uint32_t attr_count;
+
+    /* Further attributes, which replace those of the same name. tn_plan_run takes only run-time ones. */
+    const tn_attr *attrs;
+
+    /* "a,b": only these backends, in this order. Ignored by tn_plan_run. */
+    const char *backends;
+
+    /* The device's native stream, such as a cudaStream_t. Work on a device is enqueued, not waited for. */
+    void *stream;
+
+    /* 64-byte aligned memory on the call's device. Without it, a plan that needs a workspace borrows one from
+     * the context, and on a device waits for the stream before giving it back. */
+    void *workspace;
+    uint64_t workspace_size;
+
+    /* Receives the name of the backend that ran the call. It lives as long as the context. */
+    const char **chosen;
+} tn_options;
+
+/* Runs an operator by name, through the context's plan cache. */
+TN_EXPORT tn_status tn_run(tn_context *context, const tn_request *request, const tn_options *options);
+
+typedef struct tn_plan tn_plan;
+
+/* Validates the request and chooses a backend. Only host inputs (TN_FIELD_HOST) need data yet, and their
+ * values become part of the plan. */
+TN_EXPORT tn_status tn_prepare(tn_context *context, const tn_request *request, const tn_options *options,
+                               tn_plan **plan);
+
+/* Runs a plan on memory laid out as prepared. Each array has the `data` pointers in the order of the request.
+ */
+TN_EXPORT tn_status tn_plan_run(const tn_plan *plan, const void *const *inputs, void *const *outputs,
+                                const tn_options *options);
+
+TN_EXPORT const char *tn_plan_backend(const tn_plan *plan);
+TN_EXPORT uint64_t tn_plan_workspace_size(const tn_plan *plan);
+
+/* Whether the kernel waits for the stream instead of only enqueuing. */
+TN_EXPORT int32_t tn_plan_waits(const tn_plan *plan);
+
+/* NULL is ignored. */
+TN_EXPORT void tn_plan_destroy(tn_plan *plan);
+
+/* ---- Tensors that Tenon allocates ---- */
+
+/* A row-major, uninitialised tensor that owns its data, shape and strides. */
+TN_EXPORT tn_status tn_tensor_create(tn_context *context, tn_device device, tn_dtype dtype, int32_t rank,
+                                     const int64_t *shape, tn_tensor **tensor);
+
+/* The dtype and shape that output `index` of a request must have, as a host tensor without data. The
+ * request's own outputs are ignored. */
+TN_EXPORT tn_status tn_output_describe(tn_context *context, const tn_request *request, uint32_t index,
+                                       tn_tensor **tensor);
+
+/* Frees a tensor from either function above. NULL is ignored. */
+TN_EXPORT void tn_tensor_destroy(tn_tensor *tensor);
+
+/* Copies between row-major tensors of one dtype and shape, on one device or to or from the host. The host's
+ * side is done when it returns. */
+TN_EXPORT tn_status tn_tensor_copy(tn_context *context, const tn_tensor *from, const tn_tensor *to,
+                                   void *stream);
+
+/* ---- Devices ---- */
+
+/* Reads "cpu", "cuda", "cuda:1", or any device that the configuration names. */
+TN_EXPORT tn_status tn_device_parse(tn_context *context, const char *name, tn_device *device);
+TN_EXPORT tn_status tn_device_count(tn_context *context, int32_t type, int32_t *count);
+TN_EXPORT tn_status tn_stream_create(tn_context *context, tn_device device, void **stream);
+TN_EXPORT tn_status tn_stream_destroy(tn_context *context, tn_device device, void *stream);
+TN_EXPORT tn_status tn_synchronize(tn_context *context, tn_device device, void *stream);
+
+/* Where to put a request's data: on the device of the first backend that accepts it, among
+ * `options->backends` or else TENON_BACKEND. With neither, the CPU. The devices in the request are ignored.
+ */
+TN_EXPORT tn_status tn_choose_device(tn_context *context, const tn_request *request,
+                                     const tn_options *options, tn_device *device);
+
+/* ---- Operators ---- */
+
+enum {
+    TN_FIELD_OPTIONAL = 1,
+    TN_FIELD_HOST = 2,      /* An input whose values decide shapes. It stays in host memory. */
+    TN_FIELD_VARIADIC = 4,  /* A last input that may be repeated. */
+    TN_FIELD_IN_PLACE = 8,  /* An input that may be exactly the first output. */
+    TN_FIELD_RUN_TIME = 16, /* An attribute that may change between runs of a plan. */
+};
+
+/* An input, output or attribute. */
+typedef struct tn_field {
+    uint32_t size;
+    uint32_t flags;
+    const char *name;
+    const char *summary;
+    uint64_t type;          /* An attribute's TN_VALUE_ type. */
+    tn_value default_value; /* None if there is none, or if it depends on the call. */
+} tn_field;
+
+/* The lists of fields are NULL-terminated. Schemas are constants. */
+typedef struct tn_schema {
+    uint32_t size;
+    uint32_t version;
+    const char *name;
+    const char *summary;
+    const tn_dtype *dtypes; /* Zero-terminated: those by which calls are ranked. */
+    const tn_field *const *inputs;
+    const tn_field *const *outputs;
+    const tn_field *const *attrs;
+} tn_schema;
+
+/* NULL past the last operator. */
+TN_EXPORT const tn_schema *tn_schema_at(uint32_t index);
+TN_EXPORT tn_status tn_schema_find(const char *op, const tn_schema **schema);
+
+/* ---- Backends. What these functions give lives as long as the context. ---- */
+
+/* A backend as the configuration describes it. */
+typedef struct tn_backend_config {
+    uint32_t size;
+    int32_t enabled;
+    int64_t priority;
+    const char *name;
+    const char *library; /* An absolute path. */
+    const char *device;
+    const char *origin; /* "FILE:LINE" of its `library` key. */
+} tn_backend_config;
+
+/* A backend that has loaded. */
+typedef struct tn_backend_info {
+    uint32_t size;
+    uint32_t abi_version;
+    const char *version;
+    const char *isa;
+    const char *device_name;
+    tn_device device; /* Its first. */
+} tn_backend_info;
+
+/* In order of priority, then name. NULL past the last. Loads nothing. */
+TN_EXPORT const tn_backend_config *tn_backend_at(const tn_context *context, uint32_t index);
+
+/* Loads a backend if that has not been tried yet. `info` may be NULL. */
+TN_EXPORT tn_status tn_backend_load(tn_context *context, const char *name, const tn_backend_info **info);
+
+/* Whether a backend loads and lists a kernel for this operator and dtype. It may still refuse some calls. */
+TN_EXPORT int32_t tn_backend_claims(tn_context *context, const char *name, const char *op, tn_dtype dtype);
+
+enum {
+    TN_VERDICT_CHOSEN = 1,
+    TN_VERDICT_OUTRANKED = 2, /* It accepts the call, but comes later. */
+    TN_VERDICT_REFUSED = 3,   /* It has no such kernel, or prepare refused. */
+    TN_VERDICT_OTHER_DEVICE = 4,
+    TN_VERDICT_UNAVAILABLE = 5, /* It is disabled, or cannot load. */
+    TN_VERDICT_NOT_LISTED = 6   /* An explicit list or TENON_BACKEND leaves it out. */
+};
+
+/* Valid only during the visit. */
+typedef struct tn_candidate {
+    uint32_t size;
+    uint32_t verdict;
+    const char *backend;
+    const char *reason; /* Why it won or lost. */
+    const char *rule;   /* What gave it its place, such as "priority = 30". */
+    const char *origin; /* Where that stands: "FILE:LINE", a variable's name, or "the caller". */
+} tn_candidate;
+
+/* Visits every backend in ranking order, and returns what tn_prepare would. A request that is invalid, or a
+ * list with a backend that cannot load, visits none. */
+TN_EXPORT tn_status tn_explain(tn_context *context, const tn_request *request, const tn_options *options,
+                               void (*visit)(void *user, const tn_candidate *candidate), void *user);
+
+#ifdef __cplusplus
+}
+#endif
+
+#include <tenon/ops.h>
+
+#endif

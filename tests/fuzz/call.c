@@ -1,0 +1,80 @@
+/* Any request is validated without a fault. There is no backend, so a valid one ends as unsupported. */
+#include "fuzz.h"
+
+typedef struct source {
+    const uint8_t *next, *end;
+} source;
+
+static uint8_t byte(source *from) {
+    return from->next < from->end ? *from->next++ : 0;
+}
+
+/* Mostly small, and sometimes at an end of the range. */
+static int64_t number(source *from) {
+    const int64_t ends[] = {-1, -2, INT64_MIN, INT64_MAX, INT64_MAX / 2, 1LL << 31, 1LL << 32, -(1LL << 62)};
+    uint8_t choice = byte(from);
+    return choice < 192 ? choice % 6 : ends[choice % 8];
+}
+
+typedef struct operand {
+    tn_tensor tensor;
+    int64_t shape[18], strides[18], elements[64];
+} operand;
+
+/* A host input's elements are read, so its strides must stay inside `elements`. */
+static const tn_tensor *make_operand(source *from, operand *to, int is_host) {
+    uint8_t form = byte(from);
+    to->tensor = tn_tensor_of(to->elements, tn_dtype_list()[byte(from) % 12],
+                              form % 32 < 28 ? form % 4 : 15 + form % 4, to->shape);
+    for (int32_t axis = 0; axis < to->tensor.rank; axis++) {
+        to->shape[axis] = number(from);
+        to->strides[axis] = form & 32 ? number(from) : 0;
+    }
+    to->tensor.strides = form & 32 && !is_host ? to->strides : NULL;
+    for (int i = 0; i < 64; i++)
+        to->elements[i] = is_host && i < 6 ? number(from) : 0;
+    return form >> 6 == 3 ? NULL : &to->tensor;
+}
+
+static tn_value make_value(source *from, int64_t list[40]) {
+    static const char *const words[] = {"exact", "reflect", "wrap", "f64", "u8", "", NULL};
+    uint8_t choice = byte(from);
+    for (int i = 0; choice % 5 == 4 && i < choice / 7; i++)
+        list[i] = number(from);
+    return choice % 5 == 4   ? tn_list(list, choice / 7)
+           : choice % 5 == 3 ? tn_string(words[choice % 7])
+           : choice % 5 == 2 ? tn_f64((double)number(from) / (choice % 3))
+           : choice % 5 == 1 ? tn_i64(number(from))
+                             : tn_none();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    static tn_context *context;
+    context = context ? context : quiet_context("");
+    source from = {bytes, bytes + size};
+    const tn_schema *schema = tn_schema_at(byte(&from) % 32);
+    if (!schema)
+        return 0;
+    operand operands[5];
+    const tn_tensor *inputs[4];
+    tn_attr attrs[8];
+    int64_t lists[8][40];
+    tn_tensor *output = NULL;
+    tn_request request = {
+        .size = sizeof request, .op = schema->name, .inputs = inputs, .attrs = attrs, .output_count = 1};
+    for (uint32_t i = 0; schema->inputs[i]; request.input_count = ++i)
+        inputs[i] = make_operand(&from, &operands[i], (schema->inputs[i]->flags & TN_FIELD_HOST) != 0);
+    for (uint32_t i = 0; schema->attrs[i]; request.attr_count = ++i)
+        attrs[i] = (tn_attr){schema->attrs[i]->name, make_value(&from, lists[i])};
+    const tn_tensor *outputs[] = {make_operand(&from, &operands[4], 0)};
+    request.outputs = outputs;
+    if (tn_run(context, &request, NULL) == TN_OK)
+        abort();
+    if (tn_output_describe(context, &request, 0, &output) == TN_OK) {
+        outputs[0] = output;
+        if (tn_run(context, &request, NULL) != TN_UNSUPPORTED)
+            abort();
+    }
+    tn_tensor_destroy(output);
+    return 0;
+}

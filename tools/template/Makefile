@@ -1,0 +1,26 @@
+# Tenon is found through pkg-config. Set PKG_CONFIG_PATH if it is installed somewhere unusual.
+NAME := @NAME@
+tenon = $(or $(shell pkg-config $(1) tenon),$(error pkg-config cannot find tenon; set PKG_CONFIG_PATH))
+PLUGIN_DIR = $(DESTDIR)$(call tenon,--variable=plugindir)
+INI_DIR = $(DESTDIR)$(call tenon,--variable=configdir)/tenon.d
+CFLAGS ?= -O2 -g -Wall -Wextra
+
+# Only the entry point is visible, and no multiply and add are fused unless the code says so.
+$(NAME).so: $(wildcard *.c *.h)
+	$(CC) -std=c11 -shared -fPIC -fvisibility=hidden -ffp-contract=off -I$(call tenon,--variable=includedir) \
+	    $(CPPFLAGS) $(CFLAGS) $(filter %.c,$^) $(LDFLAGS) -lm -o $@
+
+.PHONY: check install uninstall clean
+check: $(NAME).so
+	$(call tenon,--variable=bindir)/tenon conform ./$(NAME).so
+
+# An ini file that is there already may have been edited, so it stays.
+install: $(NAME).so
+	install -D -m 755 $(NAME).so $(PLUGIN_DIR)/$(NAME).so
+	test -e $(INI_DIR)/$(NAME).ini || install -D -m 644 $(NAME).ini $(INI_DIR)/$(NAME).ini
+
+uninstall:
+	rm -f $(PLUGIN_DIR)/$(NAME).so $(INI_DIR)/$(NAME).ini
+
+clean:
+	rm -f $(NAME).so
