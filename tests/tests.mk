@@ -38,12 +38,21 @@ $(BUILD)/tests/cuda_host.so: $(CUDA_HOST_SOURCES:%.cu=$(OBJ)/%.host.o)
 # `make test_clip` runs one program. Its output is held until it ends, so that two at once do not mix.
 .PHONY: test fixtures $(TESTS)
 fixtures: $(FIXTURES)
-$(TESTS): %: $(BUILD)/tests/% all fixtures
+TEST_NEEDS ?= all fixtures
+$(TESTS): %: $(BUILD)/tests/% $(TEST_NEEDS)
 	@$< >$<.log 2>&1; status=$$?; grep -v '^\[ RUN ' $<.log; exit $$status
 
 test: $(TESTS)
 	$(TENON) conform
 	$(TENON) conform $(BUILD)/tests/cuda_host.so
+
+# For builds under a sanitizer. The planted faults include real memory errors, so they stay out.
+.PHONY: test-sanitized cpu-core
+test-sanitized: $(filter-out test_faults,$(TESTS))
+	$(TENON) conform cpu_simd $(BUILD)/tests/cuda_host.so --timeout 60
+
+# TEST_NEEDS=cpu-core is enough for test_threads.
+cpu-core: $(call plugin_files,cpu_ref) $(call plugin_files,cpu_simd)
 
 # The full tier, and the planted faults under more seeds.
 .PHONY: test-full

@@ -18,6 +18,11 @@ ROW(sum_bf16, WIDENING, (vf32)load(a) + widen_bf16(ahead(b)))
 ROW(sum_f32, BINARY(4), (vf32)load(a) + (vf32)load(ahead(b)))
 ROW(sum_f64, BINARY(8), (vf64)load(a) + (vf64)load(ahead(b)))
 
+/* Two streams keep more loads in flight than one. */
+#define TWO_LINES(size) ((row_sizes){size, size, size, size})
+ROW(sum_two_f32, TWO_LINES(4), (vf32)load(a) + ((vf32)load(ahead(b)) + (vf32)load(ahead(c))))
+ROW(sum_two_f64, TWO_LINES(8), (vf64)load(a) + ((vf64)load(ahead(b)) + (vf64)load(ahead(c))))
+
 /* The two orders differ only on zeros, where AND picks +0, and on NaN, where all ones is a NaN. */
 ALWAYS_INLINE vi32 highest_f32(vf32 a, vf32 b) {
     return ((vi32)max_f32(a, b) & (vi32)max_f32(b, a)) | (a != a) | (b != b);
@@ -50,7 +55,9 @@ static accumulator with_rows(tn_dtype dtype, const row_fn rows[SLOT_COUNT], uint
 
 accumulator summing(tn_dtype dtype) {
     static const row_fn rows[SLOT_COUNT] = {[I32] = sum_i32, sum_i64, sum_f16, sum_bf16, sum_f32, sum_f64};
-    return with_rows(dtype, rows, 0);
+    accumulator made = with_rows(dtype, rows, 0);
+    made.fold_two = dtype == TN_F32 ? sum_two_f32 : dtype == TN_F64 ? sum_two_f64 : NULL;
+    return made;
 }
 
 accumulator maximising(tn_dtype dtype) {

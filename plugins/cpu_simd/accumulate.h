@@ -4,10 +4,11 @@
 
 #include "map.h"
 
-enum { LINE_BYTES = 4096 };
+enum { LINE_BYTES = 16 << 10 };
 
 typedef struct accumulator {
     row_fn fold;             /* Accumulators with elements. */
+    row_fn fold_two;         /* With two lines of elements at once, or NULL. */
     row_fn merge;            /* Accumulators with accumulators. */
     row_fn finish;           /* Accumulators to elements. */
     int64_t size, wide_size; /* Of an element, and of an accumulator: f16 and bf16 have f32 ones. */

@@ -51,16 +51,24 @@ static void fold_steps(const tn_call *call, int64_t unit, int64_t first, int64_t
     int64_t own[TN_LOOP_OPERANDS], outer[TN_LOOP_OPERANDS], count = locate(made, unit, own);
     int64_t per_run = made->along ? made->lines : reduced->axes[0].length,
             stride = reduced->axes[0].stride[1];
+    int64_t step = made->along ? count * stride : stride,
+            inner = made->along ? stride : made->axes.kept.axes[0].stride[1];
+    int64_t whole_lines = made->along ? reduced->axes[0].length / count : per_run;
     line_start(&made->with, line, count);
     while (first < end) {
         tn_loop_offsets(reduced, 1, first / per_run, outer);
         const char *x = (const char *)call->inputs[0]->data + own[1] + outer[1];
-        for (int64_t i = first % per_run; i < per_run && first < end; i++, first++)
-            if (made->along)
-                line_fold(&made->with, line, x + i * count * stride, stride,
-                          lesser(count, reduced->axes[0].length - i * count));
-            else
-                line_fold(&made->with, line, x + i * stride, made->axes.kept.axes[0].stride[1], count);
+        int64_t i = first % per_run, stop = lesser(per_run, i + end - first);
+        first += stop - i;
+        /* The first half of the run goes with the second. Along an axis, the last line may be short. */
+        int64_t half =
+            made->with.fold_two && inner == made->with.size ? (lesser(stop, whole_lines) - i) / 2 : 0;
+        for (int64_t k = i; k < i + half; k++)
+            made->with.fold_two(OPERANDS(line, line, (char *)x + k * step, (char *)x + (k + half) * step),
+                                count, NULL, false);
+        for (i += 2 * half; i < stop; i++)
+            line_fold(&made->with, line, x + i * step, inner,
+                      i < whole_lines ? count : reduced->axes[0].length % count);
     }
 }
 
