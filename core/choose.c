@@ -76,11 +76,12 @@ tn_status tn_prepare(tn_context *context, const tn_request *request, const tn_op
 /* Unlike take_first, it asks every backend. */
 static tn_status visit_all(tn_plan *draft, const ranking *ranked, void (*visit)(void *, const tn_candidate *),
                            void *user) {
-    const backend *winner = NULL;
+    const char *winner = NULL;
     text reasons = {""}, fatal = {""};
     tn_status outcome = TN_OK;
     for (uint32_t place = 0; place < ranked->count; place++) {
         backend *each = ranked->order[place];
+        const char *name = backend_name(each);
         uint32_t verdict = TN_VERDICT_NOT_LISTED;
         tn_status status = ranked->cause[place] == NOT_LISTED ? TN_OK : plan_offer(draft, each, &verdict);
         text reason = {""}, rule = ranking_rule(ranked, place);
@@ -91,20 +92,20 @@ static tn_status visit_all(tn_plan *draft, const ranking *ranked, void (*visit)(
             add_reason(&reasons, each);
         } else if (winner) {
             verdict = TN_VERDICT_OUTRANKED;
-            text_append(&reason, "it accepts the call, but %s comes first", backend_name(winner));
+            text_append(&reason, "it accepts the call, but %s comes first", winner);
         } else {
-            winner = each;
+            winner = name;
             text_append(&reason, "it is the first that accepts the call");
         }
         if (status != TN_OK && !winner) {
-            winner = each;
+            winner = name;
             outcome = status;
             fatal = reason;
         }
         plan_withdraw(draft);
         visit(user, &(tn_candidate){.size = sizeof(tn_candidate),
                                     .verdict = verdict,
-                                    .backend = backend_name(each),
+                                    .backend = name,
                                     .reason = reason.chars,
                                     .rule = rule.chars,
                                     .origin = ranking_origin(ranked, place)});

@@ -2,7 +2,9 @@
 
 C_FILES := $(shell find core plugins tools tests examples -path tests/abi/v1 -prune -o \( -name '*.c' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh' \) -print)
 TIDIED := $(filter %.c,$(C_FILES))
-TIDY_FLAGS = $(C_DIALECT) $(CORE_PATHS) -DPLUGIN_VERSION='""' -DODDITY='""' -fopenmp -DISA=avx512 $(SIMD_FLAGS_avx512) $(OWN_CFLAGS)
+
+# The analyzer gets a smaller budget for each function than its default, which takes too long for CI.
+TIDY_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=12000 $(C_DIALECT) $(CORE_PATHS) -DPLUGIN_VERSION='""' -DODDITY='""' -fopenmp -DISA=avx512 $(SIMD_FLAGS_avx512) $(OWN_CFLAGS)
 
 .PHONY: lint format check-format $(TIDIED:%=tidy/%)
 lint: check-format $(TIDIED:%=tidy/%)

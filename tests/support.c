@@ -121,9 +121,7 @@ int run_on_backends(const struct CMUnitTest *tests, size_t count) {
 
 void write_file(const char *path, const void *bytes, size_t size) {
     FILE *file = fopen(path, "w");
-    assert_non_null(file);
-    assert_int_equal(fwrite(bytes, 1, size, file), size);
-    assert_int_equal(fclose(file), 0);
+    assert_true(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0);
 }
 
 void write_text(const char *path, const char *content) {

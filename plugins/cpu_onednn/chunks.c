@@ -22,7 +22,8 @@ tn_status chunks_prepare(const tn_call *call, const tn_tensor *a, const tn_tenso
     made->pieces_per_task =
         made->pieces < 16 && made->whole_chunks
             ? 1
-            : TASK_BYTES / (row->length * size / made->pieces_per_row + PIECE_OVERHEAD_BYTES) + 1;
+            : TASK_BYTES / ((made->whole_chunks ? CHUNK_BYTES : row->length * size) + PIECE_OVERHEAD_BYTES) +
+                  1;
     return TN_OK;
 }
 

@@ -5,8 +5,9 @@
 
 #include "primitive.h"
 
-/* Up to here an 8-bit sum cannot leave i32, where oneDNN would saturate and not wrap. */
-enum { LONGEST_INTEGER_SUM = 1 << 16 };
+/* With a u8 a, the sum must not leave i32, where oneDNN would saturate. With an i8 one it passes through f32,
+ * so it must stay within 2^24. */
+enum { LONGEST_U8_SUM = 1 << 16, LONGEST_I8_SUM = 1 << 10 };
 
 typedef struct plan {
     tn_product axes;
@@ -40,9 +41,10 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     if (axes->k == 0)
         return tn_fail(call->host, TN_UNSUPPORTED,
                        "oneDNN does not write a product with an empty inner axis");
-    if (call->input_count > 2 && (call->inputs[1]->dtype != TN_I8 || axes->k > LONGEST_INTEGER_SUM))
+    int longest = call->inputs[0]->dtype == TN_U8 ? LONGEST_U8_SUM : LONGEST_I8_SUM;
+    if (call->input_count > 2 && (call->inputs[1]->dtype != TN_I8 || axes->k > longest))
         return tn_fail(call->host, TN_UNSUPPORTED, "oneDNN is exact only for an i8 b with at most %d rows",
-                       LONGEST_INTEGER_SUM);
+                       longest);
     if (!plain_form(&made->forms[0], call->outputs[0]->dtype, axes->m, axes->n, axes->y, false) ||
         !plain_form(&made->forms[1], call->inputs[0]->dtype, axes->m, axes->k, axes->a, true) ||
         !plain_form(&made->forms[2], call->inputs[1]->dtype, axes->k, axes->n, axes->b, true))

@@ -12,7 +12,7 @@
 /* The files of tools/template, as strings. */
 #define EMBED(name, path)                                                                                    \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"tools/template/" path "\"\n.byte 0\n.popsection");   \
-    extern const char name[] __attribute__((visibility("hidden")))
+    extern const char(name)[] __attribute__((visibility("hidden")))
 EMBED(source_template, "plugin.c");
 EMBED(ini_template, "plugin.ini");
 EMBED(makefile_template, "Makefile");

@@ -40,7 +40,7 @@ static void shrink(worker *with, test_case *which, case_path *path, verdict *fou
          idle < SHRINK_STEPS && path->length < MAX_SHRINKS && now_seconds() < deadline;) {
         test_case smaller = *which;
         verdict again = {0};
-        if (shrink_case(&smaller, step) && memcmp(&smaller, which, sizeof smaller) != 0)
+        if (shrink_case(&smaller, step))
             again = worker_examine(with, &smaller, NULL);
         if (again.outcome == FAILED && again.hung == found->hung && !with->broke_loading) {
             *which = smaller;

@@ -125,7 +125,7 @@ shape deep_shape(int32_t rank) {
 }
 
 int64_t longest_tail(const suite *to) {
-    int64_t elements = 2 * (to->full ? 512 : 256) / tn_dtype_size(to->dtype);
+    int64_t elements = (to->full ? 1024 : 512) / tn_dtype_size(to->dtype);
     return (elements < 64 ? 64 : elements) + 1;
 }
 

@@ -99,16 +99,17 @@ static test_case product(suite *to, shape a, shape b) {
 
 static void add_product_extremes(suite *to) {
     const double ends[][2] = {{255, 127}, {255, -128}, {-128, -128}};
-    for (size_t i = 0; i < 2 * COUNT_OF(ends); i++) {
-        int64_t k = i % 2 ? 2051 : 70;
+    const int64_t depths[] = {70, 1023, 2051};
+    for (size_t i = 0; i < 3 * COUNT_OF(ends); i++) {
+        int64_t k = depths[i % 3];
         test_case made = product(to, SHAPE(17, k), SHAPE(k, 19));
         if (is(to->op, "matmul_integer")) {
             made.inputs[0] = literal_input(to->dtype, SHAPE(17, k),
-                                           LITERALS(ends[i / 2][0], ends[i / 2][0], ends[i / 2][0], 125));
-            made.inputs[1] = literal_input(TN_I8, SHAPE(k, 19), LITERALS(ends[i / 2][1]));
+                                           LITERALS(ends[i / 3][0], ends[i / 3][0], ends[i / 3][0], 125));
+            made.inputs[1] = literal_input(TN_I8, SHAPE(k, 19), LITERALS(ends[i / 3][1]));
             made.inputs[2].dtype = made.inputs[3].dtype = 0;
         } else {
-            double scale = i < 4 || !tn_dtype_is_float(to->dtype) ? 1 : 60 * tiniest_of(to->dtype);
+            double scale = i < 6 || !tn_dtype_is_float(to->dtype) ? 1 : 60 * tiniest_of(to->dtype);
             made.inputs[0] = uniform_input(to->dtype, SHAPE(17, k), 0.5 * scale, 1.5 * scale);
             made.inputs[1] = uniform_input(to->dtype, SHAPE(k, 19), 0.5, 1.5);
         }
