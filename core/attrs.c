@@ -64,7 +64,7 @@ static const char *convert(const tn_value *from, uint64_t type, tn_value *to) {
         *to = tn_bool(value.i != 0);
         return value.type == TN_VALUE_BOOL || (value.type != TN_VALUE_F64 && is_number(value) && value.u <= 1)
                    ? NULL
-                   : "true, false, 1 or 0";
+                   : "a bool, or the number 1 or 0";
     case TN_VALUE_STRING:
         return value.type == TN_VALUE_STRING && value.string ? NULL : "a string";
     case TN_VALUE_DTYPE:

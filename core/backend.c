@@ -161,8 +161,8 @@ tn_status backend_load(backend *which) {
 tn_status backend_load_or_warn(backend *which) {
     tn_status status = backend_load(which);
     if (status == TN_UNAVAILABLE && which->section->keys.enabled)
-        log_message(&which->context->log, TN_LOG_WARN, "backend %s (%s) is skipped: %s", backend_name(which),
-                    which->section->keys.origin, which->problem.chars);
+        log_message(&which->context->log, TN_LOG_WARN, "backend %s (library set at %s) is skipped: %s",
+                    backend_name(which), which->section->keys.origin, which->problem.chars);
     return status;
 }
 

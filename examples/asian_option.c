@@ -27,7 +27,7 @@ static tn_tensor *payoffs(int64_t first_path, int64_t paths) {
 }
 
 int main(int argc, char **argv) {
-    if (argc > 3)
+    if (argc > 3 || (argc > 1 && argv[1][0] == '-'))
         job_fail("Usage: asian_option [BACKEND,... [PATHS]]");
     int64_t paths = argc > 2 ? count_argument(argv[2], INT64_MAX / 2 / FIXINGS) : 1000000;
     job_start(argv[1]);

@@ -29,7 +29,7 @@ static tn_tensor *layer(tn_tensor *x, double low, double high, tn_tensor *weight
 }
 
 int main(int argc, char **argv) {
-    if (argc > 2)
+    if (argc > 2 || (argc > 1 && argv[1][0] == '-'))
         job_fail("Usage: int8_network [BACKEND,...]");
     job_start(argv[1]);
     tn_tensor *x = random_matrix(BATCH, INPUTS, 1, 1);

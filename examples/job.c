@@ -52,8 +52,8 @@ int64_t count_argument(const char *text, int64_t most) {
     char *end;
     errno = 0;
     long long count = strtoll(text, &end, 10);
-    if (errno || *end || count < 1 || count > most)
-        job_fail("the count is '%s'; it must be a whole number from 1 to %lld", text, (long long)most);
+    if (errno || *end || count < 2 || count > most)
+        job_fail("the count is '%s'; it must be a whole number from 2 to %lld", text, (long long)most);
     return count;
 }
 

@@ -17,7 +17,7 @@ void job_end(void);
 
 TN_PRINTF(1) _Noreturn void job_fail(const char *format, ...);
 
-/* A command-line count from 1 to `most`. */
+/* A command-line count from 2 to `most`. */
 int64_t count_argument(const char *text, int64_t most);
 
 tn_tensor *host_tensor(tn_dtype dtype, int32_t rank, const int64_t *shape);

@@ -96,8 +96,13 @@ static void write_picture(const char *path, tn_tensor *mel) {
         job_fail("cannot write %s: %s", path, image.message);
 }
 
+/* Checking the outputs' names keeps `log_mel *.wav` from overwriting audio. */
+static int ends_with(const char *path, const char *suffix) {
+    return strrchr(path, '.') && strcmp(strrchr(path, '.'), suffix) == 0;
+}
+
 int main(int argc, char **argv) {
-    if (argc < 4 || argc > 5)
+    if (argc < 4 || argc > 5 || !ends_with(argv[2], ".npy") || !ends_with(argv[3], ".png"))
         job_fail("Usage: log_mel IN.wav OUT.npy OUT.png [BACKEND,...]");
     job_start(argv[4]);
     tn_tensor *mel = log_mel(read_audio(argv[1]));

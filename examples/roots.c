@@ -49,7 +49,7 @@ static double worst_error(int64_t count, unsigned short random[3]) {
 }
 
 int main(int argc, char **argv) {
-    if (argc > 3)
+    if (argc > 3 || (argc > 1 && argv[1][0] == '-'))
         job_fail("Usage: roots [BACKEND,... [COUNT]]");
     int64_t count = argc > 2 ? count_argument(argv[2], INT64_MAX / 2) : 1000000;
     job_start(argv[1]);

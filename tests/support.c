@@ -107,9 +107,10 @@ int run_on_backends(const struct CMUnitTest *tests, size_t count) {
         {"cpu_simd, at most avx2", "cpu_simd", "avx2", 3},
         {"cpu_simd, at most avx512", "cpu_simd", "avx512", 2},
     };
+    const char *only = getenv("ONLY_SETUP");
     int failed = 0;
     for (size_t i = 0; i < COUNT_OF(setups); i++) {
-        if (getenv("ONLY_SETUP") && !strstr(setups[i].name, getenv("ONLY_SETUP")))
+        if (only && !strstr(setups[i].name, only))
             continue;
         on_backend.backends = setups[i].backend;
         isa = setups[i].isa;

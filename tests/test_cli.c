@@ -108,6 +108,9 @@ TEST(wrong_usage_is_status_2) {
     assert_command(2, "min is '7,2'; it must be a number", "tenon run clip x.npy min=7,2");
     assert_command(2, "no attribute 'low'", "tenon run clip x.npy low=1");
     assert_command(2, "one too many", "tenon run eigvals x.npy x.npy");
+    assert_command(2, "are one file",
+                   "tenon run gaussian shape=2,2 -o m.npy; tenon run eigvals m.npy -o w.npy -o ./w.npy");
+    assert_command(2, "/dev/stdout", "tenon run clip x.npy -o -");
     assert_command(2, "has 1 output", "tenon run clip x.npy -o a.npy -o b.npy");
     assert_command(1, "min (3) is greater than max (2)", "tenon run clip x.npy min=3 max=2");
     assert_command(1, "unknown backend 'gpu' in TENON_BACKEND", "TENON_BACKEND=gpu tenon run clip x.npy");

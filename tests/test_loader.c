@@ -14,7 +14,7 @@ static char *odd(const char *name) {
 static void assert_skipped(const char *library, const char *reason) {
     configure(library);
     assert_values(RUN("clip", {VALUES(TN_F32, 1)}), 1);
-    assert_contains(warnings, "backend odd (odd.ini:2) is skipped");
+    assert_contains(warnings, "backend odd (library set at odd.ini:2) is skipped");
     assert_contains(warnings, reason);
     assert_error(tn_backend_load(context, "odd", NULL), TN_UNAVAILABLE, reason);
 }

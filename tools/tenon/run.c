@@ -31,8 +31,7 @@ static int parse_options(int argc, char **argv, bool allow_json, arguments *give
         given->verbose |= found == 'v';
         given->json |= found == 'j';
     }
-    if (given->path_count > 1 && strcmp(given->paths[0], given->paths[1]) == 0)
-        return bad_usage("-o %s is given twice; each output needs its own file", given->paths[0]);
+
     return optind < argc ? SUCCESS
                          : bad_usage("name an operator; see tenon %s --help, and tenon ops", argv[0]);
 }

@@ -22,8 +22,19 @@ static FILE *open_beside(whole_file *file, mode_t mode) {
     return fdopen(descriptor, "w");
 }
 
+/* For a file that does not exist yet. NULL if its folder does not either. */
+static char *full_path(const char *path) {
+    char *copy = format("%s", path), *folder = realpath(dirname(copy), NULL);
+    char *whole = folder ? format("%s/%s", folder, strrchr(path, '/') ? strrchr(path, '/') + 1 : path) : NULL;
+    free(copy);
+    free(folder);
+    return whole;
+}
+
 int whole_file_open(whole_file *file, const char *path) {
     *file = (whole_file){.name = path};
+    if (strcmp(path, "-") == 0)
+        return bad_usage("'-' is no file name here; for standard output, write /dev/stdout");
     struct stat existing;
     bool exists = stat(path, &existing) == 0;
     if ((exists ? access(path, W_OK) != 0 : errno != ENOENT) || !*path)
@@ -35,7 +46,7 @@ int whole_file_open(whole_file *file, const char *path) {
     mode_t mask = umask(0);
     umask(mask);
     /* Through a link, it is the file behind it that changes. */
-    file->target = exists ? realpath(path, NULL) : format("%s", path);
+    file->target = exists ? realpath(path, NULL) : full_path(path);
     file->stream = file->target ? open_beside(file, exists ? existing.st_mode & 0777 : 0666 & ~mask) : NULL;
     if (file->stream)
         return SUCCESS;
@@ -50,6 +61,10 @@ int whole_files_finish(whole_file *files, size_t count, int status) {
     for (whole_file *file = files; file < files + count; file++) {
         if (!file->stream)
             continue;
+        for (const whole_file *earlier = files; earlier < file && status == SUCCESS; earlier++)
+            if (earlier->target && file->target && strcmp(earlier->target, file->target) == 0)
+                status =
+                    bad_usage("%s and %s are one file; each output needs its own", earlier->name, file->name);
         bool written = !ferror(file->stream) && fflush(file->stream) == 0 &&
                        (!file->temporary || fsync(fileno(file->stream)) == 0);
         if (!written && status == SUCCESS)

@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _library as c
 from ._library import Error, check, library
-from ._schema import Schema, encode_attrs, is_tensor, schemas, sort_arguments
+from ._schema import Field, Schema, encode_attrs, is_tensor, schemas, sort_arguments
 from ._tensors import View, dtype_code, from_python, numpy_dtypes
 
 _MOST_SHORTCUTS = 256
@@ -29,6 +29,16 @@ def _pointers(views: Sequence[View | None]) -> Any:
 
 def _addresses(views: Sequence[View | None]) -> Any:
     return (c_void_p * len(views))(*(view.tensor.data if view else None for view in views))
+
+
+def _dtype_for_number(field: Field, earlier: Sequence[View | None], attrs: Mapping[str, Any]) -> int | None:
+    """A scale is f32, a zero point has the dtype of what it is for, and any other follows the first input."""
+    if field.name.endswith("_scale"):
+        return dtype_code("f32")
+    if field.name == "y_zero_point":
+        return dtype_code(attrs.get("output_dtype", "u8"))
+    like = earlier[field.name == "b_zero_point"] if earlier and not field.flags & c.HOST else None
+    return like.tensor.dtype if like else None
 
 
 class _Plan:
@@ -73,12 +83,13 @@ class Operator:
     def __repr__(self) -> str:
         return f"<tenon operator {self.__name__}>"
 
-    def _view_inputs(self, values: list[Any], stream: int | None) -> list[View | None]:
+    def _view_inputs(
+        self, values: list[Any], attrs: Mapping[str, Any], stream: int | None
+    ) -> list[View | None]:
         views: list[View | None] = []
         for index, value in enumerate(values):
             if value is not None and not is_tensor(value):
-                follows_first = index > 0 and not self._schema.input_at(index).flags & c.HOST
-                value = from_python(value, views[0] if follows_first else None)
+                value = from_python(value, _dtype_for_number(self._schema.input_at(index), views, attrs))
             views.append(None if value is None else View(value, stream))
         return views
 
@@ -113,7 +124,7 @@ class Operator:
         """Validates the call and chooses its backend, without running it."""
         results = self._wanted_outputs(out, named)
         values, attrs = sort_arguments(self._schema, inputs, named)
-        views, encoded = self._view_inputs(values, stream), encode_attrs(self._schema, attrs)
+        views, encoded = self._view_inputs(values, attrs, stream), encode_attrs(self._schema, attrs)
         request = c.Request(
             ctypes.sizeof(c.Request),
             len(views),
@@ -201,9 +212,11 @@ class Context:
     """
 
     def __init__(self, *, threads: int = 0, isa: str | None = None, config: str | None = None) -> None:
+        if abs(threads) >= 2**31:
+            raise Error(f"threads is {threads}, which is out of range")
         options = c.ContextOptions(
             ctypes.sizeof(c.ContextOptions),
-            max(min(threads, 2**31 - 1), -1),
+            threads,
             c.encoded(isa),
             c.encoded(config),
         )

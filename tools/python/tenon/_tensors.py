@@ -116,9 +116,9 @@ class View:
         )  # fmt: skip
 
 
-def from_python(value: Any, like: View | None) -> NDArray[Any]:
-    """A Python number takes the first input's dtype if that can hold its kind. A float otherwise becomes f32."""
-    dtype = numpy_dtypes().get(like.tensor.dtype) if like and type(value) in (int, float, complex) else None
+def from_python(value: Any, code: int | None) -> NDArray[Any]:
+    """A Python number takes the given dtype if that can hold its kind. A float otherwise becomes f32."""
+    dtype = numpy_dtypes().get(code) if code and type(value) in (int, float, complex) else None
     if dtype is not None and type(value) is not int and dtype.kind in "biu":
         dtype = np.dtype(np.float32)
     try:

@@ -21,6 +21,14 @@ def test_an_array_is_the_input_and_a_number_the_attribute():
     assert tenon.clip(np.array([2**63 - 1]), max=2**63 - 2)[0] == 2**63 - 2
 
 
+def test_a_number_as_an_input_takes_the_dtype_that_it_needs():
+    x = np.arange(3, dtype=np.float32)
+    assert tenon.add(x, 1).dtype == np.float32
+    assert tenon.quantize_linear(x, 0.5, 7).tolist() == [7, 9, 11]
+    assert tenon.quantize_linear(x, 1, -7, output_dtype="i8").tolist() == [-7, -6, -5]
+    assert tenon.dequantize_linear(x.astype(np.uint8), 2, 1).tolist() == [-2, 0, 2]
+
+
 def test_repeated_calls_see_new_arrays_and_values():
     for step in range(3):
         x, bound = np.full(4, step, np.float32), np.array(step / 2, np.float32)
