@@ -276,7 +276,8 @@ static void run_settings(examiner *with, sitting *now) {
     size_t bytes =
         dense_bytes(now->real.expected[0]) + (now->real.inputs[0] ? dense_bytes(now->real.inputs[0]) : 0);
     bool large = bytes > LARGE_BYTES, on_cpu = with->device.type == TN_DEVICE_CPU, any_passed = false;
-    int settings = of->costly || !on_cpu ? 1 + large : large ? THREAD_SETTINGS : with->isa_count;
+    bool has_isas = on_cpu && strcmp(with->backend, REFERENCE) != 0;
+    int settings = of->costly || !has_isas ? 1 + large : large ? THREAD_SETTINGS : with->isa_count;
     verdict *result = now->real.verdict;
     for (int i = 0; i < settings && result->outcome != FAILED; i++) {
         int isa = with->isa_count - 1 - (on_cpu && !of->costly ? i % with->isa_count : 0);
