@@ -41,7 +41,7 @@ $(FUZZ)/%.o: %.c
 
 $(FUZZ)/fuzz_%: $(FUZZ)/tests/fuzz/%.o $(patsubst %.c,$(FUZZ)/%.o,$(wildcard core/*.c core/ops/*.c) $(addprefix tools/tenon/,npy.c cli.c escape.c))
 	$(call say,LD)
-	$(Q)$(FUZZ_CC) -fsanitize=fuzzer,address,undefined $^ -linih -o $@
+	$(Q)$(FUZZ_CC) -fsanitize=fuzzer,address,undefined $^ -linih -lm -o $@
 
 $(FUZZ)/seeded: all
 	@mkdir -p $(addprefix $(FUZZ)/corpus/,npy config call)

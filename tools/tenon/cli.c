@@ -51,7 +51,7 @@ int find_schema(const char *op, const tn_schema **schema) {
     return tn_schema_find(op, schema) == TN_OK ? SUCCESS : bad_usage("%s", tn_last_error());
 }
 
-uint32_t field_count(const tn_field *const *fields) {
+uint32_t count_fields(const tn_field *const *fields) {
     uint32_t count = 0;
     while (fields[count])
         count++;

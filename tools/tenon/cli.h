@@ -51,7 +51,7 @@ int parse_json_flag(int argc, char **argv, bool *json);
 
 int parse_seconds(const char *text, const char *option, double *seconds);
 int find_schema(const char *op, const tn_schema **schema);
-uint32_t field_count(const tn_field *const *fields);
+uint32_t count_fields(const tn_field *const *fields);
 
 /* These end the program when memory runs out. */
 void *allocate(size_t bytes);

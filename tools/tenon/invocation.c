@@ -36,7 +36,7 @@ static int find_field(const tn_field *const *fields, const char *name, size_t le
 }
 
 static const tn_field *input_field(const tn_schema *schema, uint32_t index) {
-    uint32_t count = field_count(schema->inputs);
+    uint32_t count = count_fields(schema->inputs);
     const tn_field *last = schema->inputs[count - 1];
     return index < count                                           ? schema->inputs[index]
            : last->flags & TN_FIELD_VARIADIC && index < MAX_INPUTS ? last
@@ -151,7 +151,7 @@ int invocation_add_word(invocation *call, const char *word) {
 }
 
 int invocation_describe_outputs(invocation *call, uint32_t count) {
-    uint32_t most = field_count(call->schema->outputs);
+    uint32_t most = count_fields(call->schema->outputs);
     if (count > most)
         return bad_usage("%s has %u output%s, but -o is given %u times", call->schema->name, most,
                          most == 1 ? "" : "s", count);

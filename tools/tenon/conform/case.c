@@ -85,7 +85,7 @@ void describe_case(const test_case *which, char *to, size_t size) {
     const tn_schema *schema;
     tn_schema_find(which->op, &schema);
     snprintf(to, size, "%s", which->op);
-    for (uint32_t i = 0, last = field_count(schema->inputs) - 1; i < CASE_INPUTS; i++) {
+    for (uint32_t i = 0, last = count_fields(schema->inputs) - 1; i < CASE_INPUTS; i++) {
         const input_spec *input = &which->inputs[i];
         if (!input->dtype)
             continue;

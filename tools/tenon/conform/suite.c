@@ -59,7 +59,7 @@ static layout *layout_of(const suite *to, test_case *in, uint32_t operand) {
 /* The worker drops it again if the input's shape or dtype is not the output's. */
 static bool may_be_in_place(const suite *to, uint32_t input) {
     const tn_schema *schema = schema_of(to);
-    return input < field_count(schema->inputs) && schema->inputs[input]->flags & TN_FIELD_IN_PLACE;
+    return input < count_fields(schema->inputs) && schema->inputs[input]->flags & TN_FIELD_IN_PLACE;
 }
 
 test_case with_random_layouts(suite *to, test_case made) {
