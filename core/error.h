@@ -25,7 +25,7 @@ typedef struct text {
 } text;
 
 /* Control characters become '?', so that a name from a file or a plugin cannot drive a terminal. */
-void text_append_v(text *to, const char *format, va_list arguments);
+__attribute__((format(printf, 2, 0))) void text_append_v(text *to, const char *format, va_list arguments);
 TN_PRINTF(2) void text_append(text *to, const char *format, ...);
 
 /* Appends `item`, after ", " unless it is the first. */

@@ -15,7 +15,8 @@ endif
 # V=1 shows the commands, WERROR=1 makes warnings errors, and SANITIZE=address,undefined adds sanitizers.
 Q := $(if $(V),,@)
 say = @mkdir -p $(@D)$(if $(V),, && echo '  $(1) $@')
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla $(if $(WERROR),-Werror)
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
+	$(if $(findstring clang,$(CC)),-Wno-pass-failed) $(if $(WERROR),-Werror)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 
 # Contraction would change results from one machine to the next, so every fma is written out.
