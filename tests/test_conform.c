@@ -18,7 +18,7 @@ TEST(a_failure_is_shrunk_saved_and_replayed) {
 
 TEST(the_run_goes_on_after_a_crash) {
     assert_command(1, "it crashed with signal 11",
-                   "ASAN_OPTIONS=handle_segv=0 FAULT=crash " CONFORM "--dtype f32,c128");
+                   "ASAN_OPTIONS=$ASAN_OPTIONS:handle_segv=0 FAULT=crash " CONFORM "--dtype f32,c128");
     assert_contains(output, "FAIL frame.f32/");
     assert_contains(output, "FAIL frame.c128/");
 }

@@ -57,10 +57,10 @@ TEST(shorter_and_longer_structs_load) {
 TEST(the_tools_survive_a_crash_or_hang_while_loading) {
     configure(odd("crash"));
     assert_command(0, "it crashed with signal 11 (Segmentation fault) while loading",
-                   "ASAN_OPTIONS=handle_segv=0 tenon backends");
+                   "ASAN_OPTIONS=$ASAN_OPTIONS:handle_segv=0 tenon backends");
     assert_contains(output, "cpu_ref");
     assert_command(1, "odd: failed, unavailable: it crashed",
-                   "ASAN_OPTIONS=handle_segv=0 tenon conform --op clip --dtype i64");
+                   "ASAN_OPTIONS=$ASAN_OPTIONS:handle_segv=0 tenon conform --op clip --dtype i64");
     assert_contains(output, "cpu_simd: ");
     configure(odd("hang"));
     assert_command(0, "it hung while loading", "tenon backends --timeout 1");

@@ -46,6 +46,9 @@ test: $(TESTS)
 	$(TENON) conform
 	$(TENON) conform $(BUILD)/tests/cuda_host.so
 
+# gcc 12's LeakSanitizer misjudges the thread-local storage of a dlopened library, and crashes at exit.
+export ASAN_OPTIONS ?= intercept_tls_get_addr=0
+
 # For builds under a sanitizer. The planted faults include real memory errors, so they stay out.
 .PHONY: test-sanitized cpu-core
 test-sanitized: $(filter-out test_faults,$(TESTS))
