@@ -28,7 +28,7 @@ void *keep(size_t bytes) {
     return block->bytes;
 }
 
-static char *text_v(const char *format, va_list arguments) {
+__attribute__((format(printf, 1, 0))) static char *text_v(const char *format, va_list arguments) {
     enum { SIZE = 8192 };
     char *made = keep(SIZE);
     assert_true(vsnprintf(made, SIZE, format, arguments) < SIZE);
