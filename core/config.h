@@ -30,7 +30,7 @@ typedef struct prefer_rule {
 /* Constant once loaded. */
 typedef struct config {
     arena memory;
-    int32_t threads;
+    int32_t threads;  /* The budget. It is 0 only while loading, for the default. */
     const char *isa;  /* The ceiling for all backends, or NULL. */
     const char *only; /* TENON_BACKEND, or NULL. */
     prefer_rule *rules;

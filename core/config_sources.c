@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "config.h"
+#include "cpu_limits.h"
 #include "paths.h"
 #include "threads.h"
 
@@ -145,6 +146,30 @@ static tn_status load_environment(config *to, const logger *log) {
     return only && !to->only ? out_of_memory() : TN_OK;
 }
 
+/* OMP_NUM_THREADS has a count for each level of nesting, and the first is ours. The variable is not Tenon's
+ * own, so a bad value costs only a warning. */
+static long openmp_limit(const logger *log) {
+    const char *value = environment("OMP_NUM_THREADS");
+    if (!value)
+        return MAX_THREADS;
+    char *end;
+    long count = strtol(value, &end, 10);
+    end += strspn(end, " \t\r\n");
+    if (count > 0 && (*end == '\0' || *end == ','))
+        return count;
+    log_message(log, TN_LOG_WARN, "OMP_NUM_THREADS is '%s', which is no whole number above 0; it is ignored",
+                value);
+    return MAX_THREADS;
+}
+
+static int32_t default_threads(const tn_context_options *options, const logger *log) {
+    long limit = options->config_text ? MAX_THREADS : openmp_limit(log);
+    if (limit > MAX_THREADS)
+        limit = MAX_THREADS;
+    int32_t cpus = usable_cpus();
+    return cpus < limit ? cpus : (int32_t)limit;
+}
+
 tn_status config_load(config *to, const tn_context_options *options, const logger *log) {
     if (options->config_text) {
         ini_entry *entries;
@@ -161,6 +186,8 @@ tn_status config_load(config *to, const tn_context_options *options, const logge
         return invalid("threads is %d; it must be from 0 to %d", options->threads, MAX_THREADS);
     if (options->threads)
         to->threads = options->threads;
+    if (!to->threads)
+        to->threads = default_threads(options, log);
     if (options->isa)
         TRY(set_isa(to, options->isa, "isa"));
     config_finish(to, log);

@@ -44,7 +44,7 @@ static tn_status fill(tn_context *context, const tn_context_options *options) {
     TRY(config_load(&context->config, options, &context->log));
     if (getentropy(&context->seed, sizeof context->seed) != 0)
         return fail(TN_FAILED, "cannot seed the generator: getentropy: %s", strerror(errno));
-    context->threads = threads_make(context->config.threads, options);
+    TRY(threads_init(&context->threads, context->config.threads, options));
 
     for (uint32_t i = 0; i < context->config.backend_count; i++)
         backend_init(&context->backends[i], context, &context->config.backends[i]);
@@ -93,6 +93,7 @@ void tn_context_destroy(tn_context *context) {
     workspace_free_all(context);
     for (uint32_t i = context->config.backend_count; i-- > 0;)
         backend_destroy(&context->backends[i]);
+    threads_destroy(&context->threads);
     pthread_mutex_destroy(&context->load_lock);
     pthread_mutex_destroy(&context->lock);
     arena_free(&context->config.memory);

@@ -11,7 +11,7 @@
 struct tn_context {
     logger log;
     config config;
-    thread_pool threads;
+    threading threads;
     backend backends[MAX_BACKENDS]; /* One per section of the config, in its order. */
     _Atomic tn_dtype default_dtype;
     atomic_long references;

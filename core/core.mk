@@ -6,10 +6,9 @@ LIBTENON := $(BUILD)/lib/libtenon.so
 CORE_PATHS = -DTN_PLUGIN_DIR='"tenon"' -DTN_CONFIG_DIR='"../etc/tenon"'
 
 # A private copy of inih, because a host program can change the shared one's settings. The library is never
-# unloaded, since plugins and OpenMP's threads outlive it.
-CORE_LIBS = -Wl,-soname,$(SONAME) -Wl,-z,nodelete -Wl,-Bsymbolic-functions -l:libinih.a -fopenmp -ldl -lm
+# unloaded, since plugins and worker threads may outlive it.
+CORE_LIBS = -Wl,-soname,$(SONAME) -Wl,-z,nodelete -Wl,-Bsymbolic-functions -l:libinih.a -pthread -ldl -lm
 
-$(OBJ)/core/threads.o: OWN_CFLAGS = -fopenmp
 $(OBJ)/core/paths.o: OWN_CFLAGS = $(CORE_PATHS)
 
 $(LIBTENON).$(VERSION): $(CORE_OBJECTS)

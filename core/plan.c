@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "context.h"
+#include "float_mode.h"
 
 static void add_operand(tn_plan *plan, const layout *from, uint32_t slot, const char *name,
                         int64_t **dimensions) {
@@ -122,7 +123,9 @@ static tn_status prepare_kernel(tn_plan *plan, backend *by, const tn_kernel *ker
     call.inputs = inputs;
     call.outputs = outputs;
     preparation result = {.prepared = {.size = sizeof(tn_prepared), .allocate_plan = allocate_plan}};
+    femode_t callers_mode = float_mode_set_default();
     tn_status status = kernel->prepare ? kernel->prepare(&call, &result.prepared) : TN_OK;
+    float_mode_restore(callers_mode);
     if (status != TN_OK) {
         free(result.memory);
         return backend_failure(status);

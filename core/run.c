@@ -4,6 +4,7 @@
 
 #include "attrs.h"
 #include "context.h"
+#include "float_mode.h"
 #include "plan.h"
 #include "workspace.h"
 
@@ -180,8 +181,8 @@ ALWAYS_INLINE tn_status fill(const tn_plan *plan, frame *running, source from, u
     return handles ? check_handles(plan, running) : TN_OK;
 }
 
-OUT_OF_LINE tn_status run_any(const tn_plan *plan, source from, const tn_value *attrs,
-                              const tn_options *options) {
+OUT_OF_LINE tn_status fill_and_run(const tn_plan *plan, source from, const tn_value *attrs,
+                                   const tn_options *options) {
     frame running;
     if (!from.outputs || (plan->input_operands && !from.inputs))
         return invalid("%s: the array of inputs or outputs is NULL", plan->op->schema.name);
@@ -195,11 +196,21 @@ OUT_OF_LINE tn_status run_any(const tn_plan *plan, source from, const tn_value *
                            : call_kernel(plan, &running.call);
 }
 
+OUT_OF_LINE tn_status run_any(const tn_plan *plan, source from, const tn_value *attrs,
+                              const tn_options *options) {
+    if (float_mode_is_default())
+        return fill_and_run(plan, from, attrs, options);
+    femode_t callers_mode = float_mode_set_default();
+    tn_status status = fill_and_run(plan, from, attrs, options);
+    float_mode_restore(callers_mode);
+    return status;
+}
+
 /* One input and one output is the common small call, and with constant counts its loops unroll. */
 ALWAYS_INLINE tn_status run(const tn_plan *plan, source from, const tn_value *attrs,
                             const tn_options *options) {
     if (options || plan->elaborate || plan->input_operands != 1 || plan->operand_count != 2 || !from.inputs ||
-        !from.outputs)
+        !from.outputs || !float_mode_is_default())
         return run_any(plan, from, attrs, options);
     frame running;
     TRY(fill(plan, &running, from, 1, 2, false));

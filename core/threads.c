@@ -1,7 +1,7 @@
 #include "threads.h"
 
-#include <omp.h>
-#include <stdbool.h>
+#include "error.h"
+#include "float_mode.h"
 
 static bool forked;
 
@@ -17,46 +17,52 @@ static void run_task(void *argument, int64_t index, int32_t worker) {
     const loop *running = argument;
     int32_t outer = current_worker;
     current_worker = worker;
-    running->task(running->argument, index, worker);
+    if (float_mode_is_default()) {
+        running->task(running->argument, index, worker);
+    } else {
+        femode_t threads_mode = float_mode_set_default();
+        running->task(running->argument, index, worker);
+        float_mode_restore(threads_mode);
+    }
     current_worker = outer;
 }
 
-/* A thread's first task is always the same one, so a repeated small call finds its data in that core's cache.
- * The rest go to whoever is free. */
-static void openmp_for(void *user, int32_t workers, int64_t count, tn_task_fn task, void *argument) {
-    (void)user;
-    _Atomic int64_t taken = 0;
-#pragma omp parallel num_threads(workers)
-    {
-        int32_t worker = omp_get_thread_num(), team = omp_get_num_threads();
-        for (int64_t index = worker; index<count; index = count> team ? team + taken++ : count)
-            task(argument, index, worker);
-    }
+tn_status threads_init(threading *threads, int32_t budget, const tn_context_options *options) {
+    *threads = (threading){.budget = budget, .parallel_for = options->parallel_for, .user = options->user};
+    if (options->parallel_for)
+        return TN_OK;
+    threads->own_pool = pool_create(budget);
+    return threads->own_pool ? TN_OK : out_of_memory();
 }
 
-thread_pool threads_make(int32_t threads, const tn_context_options *options) {
-    int32_t budget = threads ? threads : omp_get_num_procs();
-    return (thread_pool){
-        .budget = budget < MAX_THREADS ? budget : MAX_THREADS,
-        .parallel_for = options->parallel_for ? options->parallel_for : openmp_for,
-        .user = options->user,
-    };
+void threads_destroy(threading *threads) {
+    if (forked && threads->own_pool)
+        pool_forget_threads(threads->own_pool);
+    pool_destroy(threads->own_pool);
 }
 
-int32_t threads_budget(const thread_pool *pool) {
-    return forked ? 1 : pool->budget;
+int32_t threads_budget(const threading *threads) {
+    return forked ? 1 : threads->budget;
 }
 
-void threads_run(const thread_pool *pool, int64_t count, tn_task_fn task, void *argument) {
-    loop running = {.task = task, .argument = argument};
-    int32_t budget = threads_budget(pool);
-    if (budget > 1 && count > 1 && current_worker < 0) {
-        pool->parallel_for(pool->user, count < budget ? (int32_t)count : budget, count, run_task, &running);
-        return;
-    }
+/* A nested loop keeps the enclosing worker's index, unless that belongs to a context with a larger budget. */
+static void run_inline(loop *running, int64_t count, int32_t budget) {
     int32_t worker = current_worker > 0 && current_worker < budget ? current_worker : 0;
     for (int64_t index = 0; index < count; index++)
-        run_task(&running, index, worker);
+        run_task(running, index, worker);
+}
+
+void threads_run(const threading *threads, int64_t count, tn_task_fn task, void *argument) {
+    loop running = {.task = task, .argument = argument};
+    int32_t budget = threads_budget(threads);
+    int32_t workers = count < budget ? (int32_t)count : budget;
+    bool nested = current_worker >= 0;
+    if (workers <= 1 || nested)
+        run_inline(&running, count, budget);
+    else if (threads->own_pool)
+        pool_run(threads->own_pool, workers, count, run_task, &running);
+    else
+        threads->parallel_for(threads->user, workers, count, run_task, &running);
 }
 
 void threads_note_fork(void) {

@@ -1,24 +1,30 @@
-/* The parallel loop that the host lends to plugins. */
+/* The parallel loop that the host lends to plugins: on a context's own pool, or on the application's. */
 #ifndef CORE_THREADS_H
 #define CORE_THREADS_H
 
 #include <tenon/tenon.h>
 
+#include "pool.h"
+
 enum { MAX_THREADS = 1024 };
 
-typedef struct thread_pool {
+typedef struct threading {
     int32_t budget;
+    pool *own_pool; /* NULL where the application gives the loop. */
     void (*parallel_for)(void *user, int32_t workers, int64_t count, tn_task_fn task, void *argument);
     void *user;
-} thread_pool;
+} threading;
 
-/* `threads` 0 means the CPUs that this process may use. */
-thread_pool threads_make(int32_t threads, const tn_context_options *options);
+tn_status threads_init(threading *threads, int32_t budget, const tn_context_options *options);
+void threads_destroy(threading *threads);
 
-int32_t threads_budget(const thread_pool *pool);
-void threads_run(const thread_pool *pool, int64_t count, tn_task_fn task, void *argument);
+int32_t threads_budget(const threading *threads);
 
-/* A forked child has lost the pool's threads, so from then on every budget is 1. */
+/* Every task runs in the default floating-point mode. */
+void threads_run(const threading *threads, int64_t count, tn_task_fn task, void *argument);
+
+/* From now on every budget is 1, as the ABI promises of a forked child: a plugin may have threads of its own,
+ * which the child has lost. */
 void threads_note_fork(void);
 
 #endif

@@ -5,6 +5,7 @@
 #include "attrs.h"
 #include "context.h"
 #include "device.h"
+#include "float_mode.h"
 
 enum { REQUEST_SIZE_V1 = 48, OPTIONS_SIZE_V1 = 56 };
 
@@ -89,7 +90,7 @@ static tn_status read_inputs(const op_call *call, checked_call *checked) {
     return TN_OK;
 }
 
-tn_status validate_inputs(tn_context *context, const op_call *call, checked_call *checked) {
+static tn_status resolve_call(tn_context *context, const op_call *call, checked_call *checked) {
     const tn_schema *schema = &call->op->schema;
     resolution *resolved = &checked->resolved;
     checked->op = call->op;
@@ -114,6 +115,14 @@ tn_status validate_inputs(tn_context *context, const op_call *call, checked_call
     tn_tensor output =
         tn_tensor_of(NULL, resolved->outputs[0].dtype, resolved->outputs[0].rank, resolved->outputs[0].shape);
     return call->op->bind(NULL, resolved->attrs, &output, scratch);
+}
+
+/* What is rounded here goes into a plan, which outlasts the caller's floating-point mode. */
+tn_status validate_inputs(tn_context *context, const op_call *call, checked_call *checked) {
+    femode_t callers_mode = float_mode_set_default();
+    tn_status status = resolve_call(context, call, checked);
+    float_mode_restore(callers_mode);
+    return status;
 }
 
 static tn_status read_outputs(const op_call *call, checked_call *checked) {

@@ -33,7 +33,7 @@ test-install: all
 # ---- Fuzzing. The seeds are the shipped config and a few outputs of the command. ----
 FUZZ := $(BUILD)/fuzz
 FUZZ_SECONDS ?= 5
-FUZZ_CC = clang $(C_DIALECT) $(CORE_PATHS) -O1 -g -fopenmp -fno-sanitize-recover=all
+FUZZ_CC = clang $(C_DIALECT) $(CORE_PATHS) -O1 -g -fno-sanitize-recover=all
 
 $(FUZZ)/%.o: %.c
 	$(call say,CC)

@@ -1,9 +1,9 @@
 TENON := $(BUILD)/bin/tenon
 TOOL_OBJECTS := $(call objects,$(wildcard tools/tenon/*.c tools/tenon/*/*.c tools/tenon/*/*/*.c))
-TOOL_LIBS := -fopenmp -ldl -lm
+TOOL_OBJECTS += $(OBJ)/core/pool.o
+TOOL_LIBS := -pthread -ldl -lm
 
 $(OBJ)/tools/tenon/new_plugin.o: $(wildcard tools/template/*)
-$(OBJ)/tools/tenon/workload.o: OWN_CFLAGS = -fopenmp
 
 $(TENON): $(TOOL_OBJECTS) $(LIBTENON)
 	$(call say,LD)

@@ -5,6 +5,8 @@
 
 #include <tenon/kernel/convert.h>
 
+#include "../../core/pool.h"
+
 const workload workloads[] = {
     {"frame", "f32", "16x480000 frame_length=400 hop_length=160"},
     {"frame_grad", "f32", "16x400x2998 hop_length=160"},
@@ -108,21 +110,25 @@ typedef struct subject {
     const void *inputs[MAX_INPUTS];
     void *output;
     tn_tensor *from, *to; /* For the copy, which has no plan. */
+    pool *copiers;
 } subject;
+
+static void copy_part(void *argument, int64_t part, int32_t worker) {
+    (void)worker;
+    const subject *timed = argument;
+    int64_t bytes = timed->from->shape[0], parts = tn_context_threads(timed->context);
+    int64_t first = bytes * part / parts, end = bytes * (part + 1) / parts;
+    memcpy((char *)timed->to->data + first, (const char *)timed->from->data + first, (size_t)(end - first));
+}
 
 /* On the host the copy gets as many threads as a kernel does. */
 static tn_status perform(const subject *timed) {
     if (!timed->from)
         return tn_plan_run(timed->plan, timed->inputs, &timed->output, NULL);
-    int64_t bytes = timed->from->shape[0], threads = tn_context_threads(timed->context);
-    if (timed->device.type != TN_DEVICE_CPU || bytes < 128 << 10)
+    if (timed->device.type != TN_DEVICE_CPU || timed->from->shape[0] < 128 << 10)
         return tn_tensor_copy(timed->context, timed->from, timed->to, NULL);
-#pragma omp parallel for num_threads(threads)
-    for (int64_t part = 0; part < threads; part++) {
-        int64_t first = bytes * part / threads, end = bytes * (part + 1) / threads;
-        memcpy((char *)timed->to->data + first, (const char *)timed->from->data + first,
-               (size_t)(end - first));
-    }
+    int32_t threads = tn_context_threads(timed->context);
+    pool_run(timed->copiers, threads, threads, copy_part, (void *)timed);
     return TN_OK;
 }
 
@@ -161,7 +167,11 @@ static int time_copy(const invocation *call, tn_device device, double budget, do
     for (uint32_t i = 0; i < call->request.input_count; i++)
         bytes += tn_tensor_count(call->inputs[i]) * tn_dtype_size(call->inputs[i]->dtype);
     bytes /= 2;
-    subject timed = {.context = call->context, .device = device};
+    subject timed = {.context = call->context,
+                     .device = device,
+                     .copiers = pool_create(tn_context_threads(call->context))};
+    if (!timed.copiers)
+        return failure("out of memory");
     int status = library(tn_tensor_create(call->context, device, TN_U8, 1, &bytes, &timed.from));
     if (status == SUCCESS)
         status = library(tn_tensor_create(call->context, device, TN_U8, 1, &bytes, &timed.to));
@@ -171,6 +181,7 @@ static int time_copy(const invocation *call, tn_device device, double budget, do
         status = median_time(&timed, budget, seconds);
     tn_tensor_destroy(timed.from);
     tn_tensor_destroy(timed.to);
+    pool_destroy(timed.copiers);
     return status;
 }
 

@@ -163,7 +163,8 @@ static int run_targets(request *given, tn_context *context, char **targets, int 
 
 static int conform(request *given, int argc, char **argv) {
     CHECK(parse_options(argc, argv, given));
-    /* Workers outnumber the CPUs with their threads, so those must sleep rather than spin. */
+    /* Workers outnumber the CPUs with their threads, so a plugin that uses OpenMP must sleep rather than
+     * spin. */
     setenv("OMP_WAIT_POLICY", "passive", 0);
     tn_context *context;
     CHECK(library(tn_context_create(NULL, &context)));
