@@ -6,19 +6,21 @@
 
 #include "context.h"
 #include "device.h"
+#include "float_mode.h"
 #include "ops/op.h"
 #include "plugin_file.h"
 
 /* Apart from the caller's last error, so that a plugin that gives no reason is not blamed for an old one. */
 static _Thread_local text plugin_message;
 
-static const backend *backend_of(const tn_host *host) {
-    return (const backend *)host;
+static backend *backend_of(const tn_host *host) {
+    return (backend *)host;
 }
 
 static void host_log(const tn_host *host, int32_t level, const char *message) {
-    log_message(&backend_of(host)->context->log, level < TN_LOG_WARN ? TN_LOG_WARN : level, "%s: %s",
-                host->name, message ? message : "");
+    backend *self = backend_of(host);
+    gate_log(&self->gate, &self->context->log, level < TN_LOG_WARN ? TN_LOG_WARN : level, "%s: %s",
+             host->name, message ? message : "");
 }
 
 static void host_set_error(const tn_host *host, const char *message) {
@@ -73,6 +75,7 @@ void backend_init(backend *to, tn_context *context, const backend_section *secti
     };
     to->context = context;
     to->section = section;
+    gate_init(&to->gate);
 }
 
 /* Keeps the kernels that this core can call. The others are for a later one. */
@@ -94,9 +97,9 @@ static tn_status read_kernels(backend *which) {
             !(kernel->flags & REQUIREMENT_FLAGS & ~(uint64_t)TN_KERNEL_CONTIGUOUS))
             which->kernel_count++;
         else
-            log_message(&which->context->log, TN_LOG_INFO,
-                        "%s: skipping %s version %u, which this core does not know", backend_name(which),
-                        kernel->op, kernel->version);
+            gate_log(&which->gate, &which->context->log, TN_LOG_INFO,
+                     "%s: skipping %s version %u, which this core does not know", backend_name(which),
+                     kernel->op, kernel->version);
     }
     return TN_OK;
 }
@@ -136,25 +139,36 @@ static tn_status load(backend *which) {
         .device_name = device,
         .device = {.type = device_type_named(device)},
     };
-    log_message(&which->context->log, TN_LOG_INFO, "loaded %s from %s", backend_name(which),
-                section->keys.library);
+    gate_log(&which->gate, &which->context->log, TN_LOG_INFO, "loaded %s from %s", backend_name(which),
+             section->keys.library);
     return TN_OK;
 }
 
+/* The floating-point mode is put back because a library built with -ffast-math changes it as it loads. */
+static tn_status load_and_record(backend *which) {
+    femode_t callers_mode = float_mode_set_default();
+    tn_status status = load(which);
+    float_mode_restore(callers_mode);
+    if (status == TN_OUT_OF_MEMORY)
+        return status;
+    which->status = status;
+    if (status != TN_OK)
+        text_append(&which->problem, "%s", tn_last_error());
+    atomic_store(&which->tried, true);
+    return TN_OK;
+}
+
+static tn_status load_once(backend *which) {
+    if (!gate_close(&which->gate))
+        return fail(TN_UNAVAILABLE, "it is asked for by code that its own loading runs");
+    tn_status status = atomic_load(&which->tried) ? TN_OK : load_and_record(which);
+    gate_open(&which->gate, &which->context->log);
+    return status;
+}
+
 tn_status backend_load(backend *which) {
-    if (!atomic_load(&which->tried)) {
-        tn_status status = TN_OK;
-        pthread_mutex_lock(&which->context->load_lock);
-        if (!atomic_load(&which->tried)) {
-            status = which->status = load(which);
-            if (status == TN_UNAVAILABLE)
-                text_append(&which->problem, "%s", tn_last_error());
-            atomic_store(&which->tried, status != TN_OUT_OF_MEMORY);
-        }
-        pthread_mutex_unlock(&which->context->load_lock);
-        if (status == TN_OUT_OF_MEMORY)
-            return status;
-    }
+    if (!atomic_load(&which->tried))
+        TRY(load_once(which));
     return which->status == TN_OK ? TN_OK : fail(which->status, "%s", which->problem.chars);
 }
 
@@ -162,7 +176,7 @@ tn_status backend_load_or_warn(backend *which) {
     tn_status status = backend_load(which);
     if (status == TN_UNAVAILABLE && which->section->keys.enabled)
         log_message(&which->context->log, TN_LOG_WARN, "backend %s (library set at %s) is skipped: %s",
-                    backend_name(which), which->section->keys.origin, which->problem.chars);
+                    backend_name(which), which->section->keys.origin, tn_last_error());
     return status;
 }
 
@@ -192,6 +206,7 @@ void backend_destroy(backend *which) {
     if (atomic_load(&which->tried) && which->status == TN_OK && which->table.destroy)
         which->table.destroy(&which->host, which->instance);
     free(which->kernels);
+    gate_destroy(&which->gate);
 }
 
 const tn_backend_config *tn_backend_at(const tn_context *context, uint32_t index) {

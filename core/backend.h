@@ -7,11 +7,13 @@
 #include <tenon/plugin.h>
 
 #include "config.h"
+#include "load_gate.h"
 
 typedef struct backend {
     tn_host host; /* First, so that a service finds its backend by a cast. */
     tn_context *context;
     const backend_section *section;
+    load_gate gate;
 
     /* The rest is constant once `tried` is set. */
     atomic_bool tried;

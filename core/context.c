@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "plugin_file.h"
 #include "tensor.h"
 #include "workspace.h"
 
@@ -13,44 +14,58 @@ enum { CONTEXT_OPTIONS_SIZE_V1 = 56 };
 static pthread_mutex_t alive_lock = PTHREAD_MUTEX_INITIALIZER;
 static tn_context *alive;
 
-/* A fork holds every lock, so that the child inherits none that a lost thread was holding. */
+/* A fork holds these locks, so that the child inherits nothing that a lost thread had half changed. */
 static void before_fork(void) {
+    plugin_opening_pause();
     pthread_mutex_lock(&alive_lock);
-    for (tn_context *context = alive; context; context = context->next_alive) {
-        pthread_mutex_lock(&context->load_lock);
+    for (tn_context *context = alive; context; context = context->next_alive)
         pthread_mutex_lock(&context->lock);
-    }
 }
 
-static void after_fork(void) {
-    for (tn_context *context = alive; context; context = context->next_alive) {
+static void unlock_contexts(void) {
+    for (tn_context *context = alive; context; context = context->next_alive)
         pthread_mutex_unlock(&context->lock);
-        pthread_mutex_unlock(&context->load_lock);
-    }
     pthread_mutex_unlock(&alive_lock);
+}
+
+static void after_fork_in_parent(void) {
+    unlock_contexts();
+    plugin_opening_resume(false);
+}
+
+static tn_status seed_from_system(tn_context *context) {
+    if (getentropy(&context->seed, sizeof context->seed) != 0)
+        return fail(TN_FAILED, "cannot seed the generator: getentropy: %s", strerror(errno));
+    return TN_OK;
 }
 
 static void after_fork_in_child(void) {
     threads_note_fork();
-    after_fork();
+    for (tn_context *context = alive; context; context = context->next_alive) {
+        /* Otherwise every child would draw the same numbers. The call has worked once in this process. */
+        if (!context->seeded_by_user)
+            seed_from_system(context);
+        for (uint32_t i = 0; i < context->config.backend_count; i++)
+            gate_recover(&context->backends[i].gate);
+    }
+    unlock_contexts();
+    plugin_opening_resume(true);
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 static tn_status fill(tn_context *context, const tn_context_options *options) {
     TRY(logger_init(&context->log, options));
     TRY(config_load(&context->config, options, &context->log));
-    if (getentropy(&context->seed, sizeof context->seed) != 0)
-        return fail(TN_FAILED, "cannot seed the generator: getentropy: %s", strerror(errno));
+    TRY(seed_from_system(context));
     TRY(threads_init(&context->threads, context->config.threads, options));
 
     for (uint32_t i = 0; i < context->config.backend_count; i++)
         backend_init(&context->backends[i], context, &context->config.backends[i]);
     atomic_init(&context->default_dtype, TN_F32);
     atomic_init(&context->references, 1);
-    pthread_mutex_init(&context->load_lock, NULL);
     pthread_mutex_init(&context->lock, NULL);
     return TN_OK;
 }
@@ -94,7 +109,6 @@ void tn_context_destroy(tn_context *context) {
     for (uint32_t i = context->config.backend_count; i-- > 0;)
         backend_destroy(&context->backends[i]);
     threads_destroy(&context->threads);
-    pthread_mutex_destroy(&context->load_lock);
     pthread_mutex_destroy(&context->lock);
     arena_free(&context->config.memory);
 
@@ -142,6 +156,7 @@ tn_status tn_generator_set(tn_context *context, uint64_t seed, uint64_t offset) 
     pthread_mutex_lock(&context->lock);
     context->seed = seed;
     context->offset = offset;
+    context->seeded_by_user = true;
     pthread_mutex_unlock(&context->lock);
     return TN_OK;
 }

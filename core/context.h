@@ -16,9 +16,9 @@ struct tn_context {
     _Atomic tn_dtype default_dtype;
     atomic_long references;
 
-    pthread_mutex_t load_lock; /* Held while a plugin loads, which can be slow. Taken before `lock`. */
-    pthread_mutex_t lock;      /* Guards the rest, and is never held across a call to a plugin. */
+    pthread_mutex_t lock; /* Guards the rest, and is never held across a call to outside code. */
     uint64_t seed, offset;
+    bool seeded_by_user;
     struct workspace *free_workspaces;
     plan_cache cache;
 

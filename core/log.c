@@ -36,8 +36,10 @@ static void write_to_stderr(void *user, int32_t level, const char *message) {
 
 tn_status logger_init(logger *log, const tn_context_options *options) {
     static const char *const names[] = {"off", "warn", "info", "trace"};
-    *log = (logger){
-        .level = TN_LOG_WARN, .write = options->log ? options->log : write_to_stderr, .user = options->user};
+    *log = (logger){.level = TN_LOG_WARN,
+                    .is_callback = options->log != NULL,
+                    .write = options->log ? options->log : write_to_stderr,
+                    .user = options->user};
     const char *name = environment("TENON_LOG");
     if (!name)
         return TN_OK;
@@ -55,5 +57,8 @@ void log_message(const logger *log, int32_t level, const char *format, ...) {
     va_start(arguments, format);
     text_append_v(&message, format, arguments);
     va_end(arguments);
+    text last_error = {""};
+    text_append(&last_error, "%s", tn_last_error());
     log->write(log->user, level, message.chars);
+    set_error("%s", last_error.chars);
 }

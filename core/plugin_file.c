@@ -4,8 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { OLDEST_ABI = 1 };
@@ -60,9 +63,40 @@ static tn_status read_table(void *ours, size_t our_size, const void *theirs, siz
     return TN_OK;
 }
 
+/* The calls of dlopen that are under way: in the process, and on this thread. */
+static atomic_int openings;
+static _Thread_local int own_openings;
+static pthread_mutex_t admission = PTHREAD_MUTEX_INITIALIZER; /* Held only to begin one, or to fork. */
+
+static void *open_library(const char *path) {
+    pthread_mutex_lock(&admission);
+    own_openings++;
+    openings++;
+    pthread_mutex_unlock(&admission);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    openings--;
+    own_openings--;
+    return library;
+}
+
+/* A thread that is itself inside dlopen keeps the others out of it. The wait has an end because a library's
+ * constructor may be waiting for the thread that forks. */
+void plugin_opening_pause(void) {
+    enum { MOST_MILLISECONDS = 2000 };
+    pthread_mutex_lock(&admission);
+    for (int waited = 0; openings > 0 && own_openings == 0 && waited < MOST_MILLISECONDS; waited++)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+void plugin_opening_resume(bool in_child) {
+    if (in_child)
+        openings = own_openings;
+    pthread_mutex_unlock(&admission);
+}
+
 tn_status plugin_open(const char *path, tn_plugin *table) {
     TRY(check_file(path));
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *library = open_library(path);
     if (!library)
         return unusable("%s", dlerror());
     __typeof__(tn_plugin_entry) *entry = (__typeof__(entry))dlsym(library, "tn_plugin_entry");
