@@ -16,7 +16,7 @@ $(BUILD)/tests/%.so: $(OBJ)/tests/fixtures/%.o
 
 $(BUILD)/tests/faulty.so: $(call objects,$(wildcard tests/fixtures/faulty*.c) $(filter-out %/plugin.c,$(wildcard plugins/cpu_ref/*.c)))
 	$(call say,LD)
-	$(Q)$(LINK_SHARED) $^ $(LAPACK_LIBS) -o $@
+	$(Q)$(LINK_SHARED) $^ $(REF_LIBS) -o $@
 
 $(BUILD)/tests/odd_%.so: tests/fixtures/odd.c
 	$(call say,CC)

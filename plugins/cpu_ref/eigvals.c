@@ -3,6 +3,7 @@
 
 #include <tenon/kernel/eigvals.h>
 
+#include "blas.h"
 #include "ref.h"
 
 /* LAPACK indexes a matrix with 32 bits. */
@@ -89,8 +90,7 @@ static int32_t solve(const tn_call *call, int64_t matrix, double *memory) {
 }
 
 /* Each task owns one share of the workspace, and takes matrices until none is left. */
-static void solve_matrices(void *argument, int64_t task, int32_t worker) {
-    (void)worker;
+static void solve_matrices(void *argument, int64_t task) {
     job *shared = argument;
     const tn_call *call = shared->call;
     const plan *how = call->plan;
@@ -107,8 +107,8 @@ static void solve_matrices(void *argument, int64_t task, int32_t worker) {
 static tn_status eigvals(const tn_call *call) {
     const plan *how = call->plan;
     job shared = {.call = call, .first_failure = TN_EIGVALS_NO_FAILURE};
-    call->host->parallel_for(call->host, how->workers, solve_matrices, &shared);
-    return tn_eigvals_status(call, shared.first_failure);
+    tn_status status = blas_run_tasks(call->host, how->workers, solve_matrices, &shared);
+    return status != TN_OK ? status : tn_eigvals_status(call, shared.first_failure);
 }
 
 REF_KERNEL(eigvals, .dtypes = TN_DTYPES(TN_F32, TN_F64, TN_COMPLEXES), .prepare = prepare, .run = eigvals);

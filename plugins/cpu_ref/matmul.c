@@ -2,6 +2,7 @@
  * and go through OpenBLAS: a sum of 8-bit products is exact there, up to 2^37 terms. Wider integers wrap. */
 #include <cblas.h>
 
+#include "blas.h"
 #include "ref.h"
 
 enum { TILE = 256 };
@@ -128,8 +129,7 @@ static void compute_tile(const problem *of, int64_t tile, cell *sums) {
 }
 
 /* Each task owns one share of the workspace, and takes tiles until none is left. */
-static void compute_tiles(void *argument, int64_t task, int32_t worker) {
-    (void)worker;
+static void compute_tiles(void *argument, int64_t task) {
     problem *of = argument;
     for (int64_t tile; (tile = __atomic_fetch_add(&of->next_tile, 1, __ATOMIC_RELAXED)) < of->tiles;)
         compute_tile(of, tile, (cell *)of->call->workspace + 3 * task * of->cells);
@@ -143,8 +143,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
 
 static tn_status matmul(const tn_call *call) {
     problem of = problem_of(call);
-    call->host->parallel_for(call->host, blas_workers(call->host, of.tiles), compute_tiles, &of);
-    return TN_OK;
+    return blas_run_tasks(call->host, blas_workers(call->host, of.tiles), compute_tiles, &of);
 }
 
 REF_KERNEL(matmul, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .prepare = prepare, .run = matmul);

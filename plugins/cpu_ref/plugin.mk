@@ -4,9 +4,12 @@ $(OBJ)/plugins/cpu_ref/plugin.o: OWN_CFLAGS = -DPLUGIN_VERSION='"$(VERSION)"'
 # global scope does not capture our calls.
 LAPACK_LIBS ?= -l:liblapacke.a -l:libopenblas.a -l:libgfortran.so.5 -lpthread -lm
 
+# The functions that blas.c stands in for.
+REF_LIBS = $(foreach name,openblas_num_threads_env blas_memory_alloc blas_memory_free malloc,-Wl,--wrap=$(name)) $(LAPACK_LIBS)
+
 $(BUILD)/lib/tenon/cpu_ref.so: $(call objects,$(wildcard plugins/cpu_ref/*.c))
 	$(call say,LD)
-	$(Q)$(LINK_PLUGIN) $^ $(LAPACK_LIBS) -o $@
+	$(Q)$(LINK_PLUGIN) $^ $(REF_LIBS) -o $@
 
 ifneq ($(and $(call has_header,lapacke.h),$(call has_header,cblas.h)),)
 BACKENDS += cpu_ref

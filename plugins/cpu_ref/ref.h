@@ -58,12 +58,4 @@ static inline void store_part(char *at, tn_dtype dtype, int part, double value) 
     tn_store_float(at + part * tn_dtype_size(real), real, value);
 }
 
-/* OpenBLAS has buffers for a limited number of callers at once. */
-enum { MAX_BLAS_WORKERS = 64 };
-
-static inline int64_t blas_workers(const tn_host *host, int64_t jobs) {
-    int64_t workers = host->threads(host) < MAX_BLAS_WORKERS ? host->threads(host) : MAX_BLAS_WORKERS;
-    return jobs < workers ? jobs : workers;
-}
-
 #endif
