@@ -47,19 +47,30 @@ static tn_status resolve_value(resolution *call) {
     return TN_OK;
 }
 
-/* Negative pads crop first, and what is left is then extended. */
+/* Negative pads crop first, and what is left is then extended. A crop that takes more than all of the data
+ * goes on into the other side's border. Kernels never see that: they get the crop of all, and a shorter
+ * border. */
 static tn_status resolve_axis(resolution *call, int64_t axis, int64_t before, int64_t after) {
-    int64_t *length = &call->outputs[0].shape[axis];
-    if (before < -*length || after < -*length - (before < 0 ? before : 0))
+    int64_t length = call->outputs[0].shape[axis];
+    __int128 padded = (__int128)length + before + after;
+    if (padded < 0)
         return invalid("pads %" PRId64 " and %" PRId64 " crop more than the %" PRId64
                        " elements of axis %" PRId64,
-                       before, after, *length, axis);
-    int64_t kept = *length + (before < 0 ? before : 0) + (after < 0 ? after : 0);
-    if (__builtin_add_overflow(*length, before, length) || __builtin_add_overflow(*length, after, length))
+                       before, after, length, axis);
+    if (padded > INT64_MAX)
         return invalid("pads %" PRId64 " and %" PRId64 " overflow 63 bits", before, after);
-    if (kept == 0 && *length > 0 && call->params[TN_PAD_MODE].i != TN_PAD_CONSTANT)
+    if (before < -length) {
+        before = -length;
+        after = (int64_t)padded;
+    } else if (after < -length) {
+        after = -length;
+        before = (int64_t)padded;
+    }
+    int64_t kept = length + (before < 0 ? before : 0) + (after < 0 ? after : 0);
+    if (kept == 0 && padded > 0 && call->params[TN_PAD_MODE].i != TN_PAD_CONSTANT)
         return invalid("axis %" PRId64 " has no element for mode %s to repeat", axis,
                        call->attrs[MODE].string);
+    call->outputs[0].shape[axis] = (int64_t)padded;
     call->list[axis] = before;
     call->list[call->outputs[0].rank + axis] = after;
     return TN_OK;

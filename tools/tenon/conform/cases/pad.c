@@ -49,6 +49,13 @@ static void generate(suite *to) {
     add_case(to, "empty",
              padded(special_input(to->dtype, SHAPE(0, 3), 100), (int64_t[]){1, 0, 2, 1}, "constant"));
     add_case(to, "empty", padded(special_input(to->dtype, SHAPE(3), 100), (int64_t[]){-3, 2}, "constant"));
+    const int64_t past_the_data[][4] = {{0, -4, 1, 2}, {1, 5, 0, -7}, {-3, 0, 4, 1}};
+    for (size_t i = 0; i < COUNT_OF(past_the_data); i++) {
+        test_case made = padded(special_input(to->dtype, SHAPE(2, 3), 100), past_the_data[i], "constant");
+        set_attr(&made, "constant_value", tn_i64(1));
+        made.known = LITERALS(1);
+        add_case(to, "long-crops", made);
+    }
     add_elementwise(to, make);
 }
 
