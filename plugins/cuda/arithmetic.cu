@@ -40,6 +40,29 @@ tn_status run_binary(const tn_call *call) {
     });
 }
 
+// CUDA's hypot errs by an ulp or two, which at the largest double is an overflow. Here the root is corrected
+// by the exact residual of its square, so it is almost always correctly rounded.
+DEVICE double modulus(double re, double im) {
+    if (fabs(re) == HUGE_VAL || fabs(im) == HUGE_VAL)
+        return HUGE_VAL;
+    if (re != re || im != im || re == 0 || im == 0)
+        return fabs(re) + fabs(im);
+    double big = fmax(fabs(re), fabs(im)), small = fmin(fabs(re), fabs(im));
+    double scale = 1;
+    if (big > 0x1p400)
+        scale = 0x1p600;
+    else if (big < 0x1p-400)
+        scale = 0x1p-600;
+    big /= scale;
+    small /= scale;
+    double big_square = big * big, small_square = small * small;
+    double root = sqrt(big_square + small_square), root_square = root * root;
+    double roundings =
+        fma(big, big, -big_square) + fma(small, small, -small_square) - fma(root, root, -root_square);
+    double residual = (big_square - root_square) + small_square + roundings;
+    return (root + residual / (2 * root)) * scale;
+}
+
 struct magnitude {
     template <class T>
     DEVICE T operator()(T x, absent, absent) const {
@@ -51,8 +74,7 @@ struct magnitude {
 
     template <class R>
     DEVICE R operator()(complex<R> x, absent, absent) const {
-        double re = x.re, im = x.im;
-        return static_cast<R>(fabs(re) == HUGE_VAL || fabs(im) == HUGE_VAL ? HUGE_VAL : hypot(re, im));
+        return static_cast<R>(modulus(x.re, x.im));
     }
 };
 
