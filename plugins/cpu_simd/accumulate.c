@@ -23,6 +23,27 @@ ROW(sum_f64, BINARY(8), (vf64)load(a) + (vf64)load(ahead(b)))
 ROW(sum_two_f32, TWO_LINES(4), (vf32)load(a) + ((vf32)load(ahead(b)) + (vf32)load(ahead(c))))
 ROW(sum_two_f64, TWO_LINES(8), (vf64)load(a) + ((vf64)load(ahead(b)) + (vf64)load(ahead(c))))
 
+/* Reads LANES64 elements of f16 or bf16. */
+ALWAYS_INLINE vf64 halves_as_f64(const char *from, tn_dtype dtype) {
+    VECTOR_OF(uint32_t, 16) lanes = {0};
+    memcpy(&lanes, from, VECTOR_BYTES / 4);
+    vu32 halves = {lanes[0], lanes[1], lanes[2], lanes[3]};
+    vf32 widened = load_as_f32(&halves, dtype);
+    return widen_f32(&widened);
+}
+
+ALWAYS_INLINE vu8 f64_as_halves(const char *from, tn_dtype dtype) {
+    return narrow_to_half(narrow_f64(from), narrow_f64(from + 2 * (int64_t)VECTOR_BYTES), dtype);
+}
+
+#define INTO_F64(size) ((row_sizes){.out = 8, .a = 8, .b = (size)})
+ROW(total_f16, INTO_F64(2), (vf64)load(a) + halves_as_f64(ahead(b), TN_F16))
+ROW(total_bf16, INTO_F64(2), (vf64)load(a) + halves_as_f64(ahead(b), TN_BF16))
+ROW(total_f32, INTO_F64(4), (vf64)load(a) + widen_f32(ahead(b)))
+ROW(total_to_f16, UNARY(2, 8), f64_as_halves(a, TN_F16))
+ROW(total_to_bf16, UNARY(2, 8), f64_as_halves(a, TN_BF16))
+ROW(total_to_f32, UNARY(4, 8), narrow_f64(a))
+
 /* The two orders differ only on zeros, where AND picks +0, and on NaN, where all ones is a NaN. */
 ALWAYS_INLINE vi32 highest_f32(vf32 a, vf32 b) {
     return ((vi32)max_f32(a, b) & (vi32)max_f32(b, a)) | (a != a) | (b != b);
@@ -57,7 +78,22 @@ accumulator summing(tn_dtype dtype) {
     static const row_fn rows[SLOT_COUNT] = {[I32] = sum_i32, sum_i64, sum_f16, sum_bf16, sum_f32, sum_f64};
     accumulator made = with_rows(dtype, rows, 0);
     made.fold_two = dtype == TN_F32 ? sum_two_f32 : dtype == TN_F64 ? sum_two_f64 : NULL;
+    made.rounds = tn_dtype_is_float(dtype);
     return made;
+}
+
+accumulator running_total(tn_dtype dtype) {
+    static const row_fn folds[SLOT_COUNT] = {[F16] = total_f16, total_bf16, total_f32};
+    static const row_fn finishes[SLOT_COUNT] = {[F16] = total_to_f16, total_to_bf16, total_to_f32};
+    accumulator made = summing(dtype);
+    if (!folds[slot_of(dtype)])
+        return made;
+    return (accumulator){.fold = folds[slot_of(dtype)],
+                         .merge = sum_f64,
+                         .finish = finishes[slot_of(dtype)],
+                         .size = made.size,
+                         .wide_size = sizeof(double),
+                         .rounds = true};
 }
 
 accumulator maximising(tn_dtype dtype) {
@@ -91,4 +127,34 @@ void line_store(const accumulator *with, char *line, char *to, int64_t stride, i
                  streaming && stride == with->size);
     if (stride != with->size)
         tile_copy((tile){to, 0, stride}, (tile){finished, 0, with->size}, 1, count, with->size);
+}
+
+int64_t cascade_bytes(const accumulator *with, int64_t count, int64_t folds) {
+    int64_t levels = 0;
+    for (int64_t blocks = with->rounds ? folds / BLOCK_FOLDS : 0; blocks > 0; blocks /= 2)
+        levels++;
+    return levels * cascade_pitch(with, count);
+}
+
+static void merge_level(const cascade *sums, int64_t level) {
+    char *waiting = sums->levels + level * cascade_pitch(sums->with, sums->count);
+    sums->with->merge(OPERANDS(sums->line, sums->line, waiting), sums->count, NULL, false);
+}
+
+/* Like adding 1 to a binary number: level k holds the sum of 2^k blocks wherever bit k of `blocks` is set. */
+void cascade_carry(cascade *sums) {
+    int64_t level = 0;
+    for (; sums->blocks >> level & 1; level++)
+        merge_level(sums, level);
+    memcpy(sums->levels + level * cascade_pitch(sums->with, sums->count), sums->line,
+           (size_t)(sums->count * sums->with->wide_size));
+    memset(sums->line, 0, (size_t)(sums->count * sums->with->wide_size));
+    sums->blocks++;
+    sums->folds = 0;
+}
+
+void cascade_finish(const cascade *sums) {
+    for (int64_t level = 0; sums->blocks >> level; level++)
+        if (sums->blocks >> level & 1)
+            merge_level(sums, level);
 }

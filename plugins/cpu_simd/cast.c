@@ -22,17 +22,11 @@ ALWAYS_INLINE vu8 to_bytes(const char *from, tn_dtype dtype) {
     return narrow_to_8(parts);
 }
 
-ALWAYS_INLINE vf64 to_doubles(const char *from) {
-    VECTOR_OF(float, VECTOR_BYTES / 2) half;
-    memcpy(&half, from, sizeof half);
-    return IF_AVX2(X86(cvtps_pd)(half), __builtin_convertvector(half, vf64));
-}
-
 ROW(f32_to_bool, UNARY(1, 4), to_bytes(a, TN_BOOL))
 ROW(f32_to_i8, UNARY(1, 4), to_bytes(a, TN_I8))
 ROW(f32_to_u8, UNARY(1, 4), to_bytes(a, TN_U8))
 ROW(f32_to_i32, UNARY(4, 4), to_integer((vf32)load(a), TN_I32))
-ROW(f32_to_f64, UNARY(8, 4), to_doubles(a))
+ROW(f32_to_f64, UNARY(8, 4), widen_f32(a))
 SCALAR_ROW(f32_to_i64, int64_t, float,
            out[i] = fabsf(a[i]) < 0x1p63F ? (int64_t)a[i] : tn_saturate(a[i], TN_I64))
 

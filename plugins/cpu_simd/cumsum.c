@@ -53,7 +53,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
                                               scan_bf16,        scan_f32, scan_f64};
     plan *NEW_PLAN(made, call, prepared);
     tn_scan_of(call, &made->axes);
-    made->with = summing(call->inputs[0]->dtype);
+    made->with = running_total(call->inputs[0]->dtype);
     const tn_loop_axis *across = &made->axes.lines.axes[0];
     bool together =
         across->length >= 8 &&

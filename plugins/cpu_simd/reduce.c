@@ -14,7 +14,9 @@ typedef struct plan {
     int64_t line, lines; /* The length of a line, and how many cover its axis. */
     int64_t units,
         steps; /* A unit is one output or one line of them, and a step folds one line of input into it. */
-    int64_t parts, units_per_task;
+    int64_t parts, units_per_task, tasks;
+    int64_t parts_bytes,
+        levels_bytes; /* The workspace has the parts' lines, and then each worker's levels. */
 } plan;
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared, accumulator with) {
@@ -33,7 +35,11 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared, accumulator
     int64_t steps_per_task = TASK_BYTES / (made->line * with.size + 64);
     made->parts = made->units < FEW_UNITS ? greater(lesser(made->steps / steps_per_task, MOST_PARTS), 1) : 1;
     made->units_per_task = divide_up(steps_per_task, made->steps + 1);
-    prepared->workspace_size = made->parts > 1 ? (uint64_t)(made->units * made->parts * LINE_BYTES) : 0;
+    made->tasks = made->parts > 1 ? made->units * made->parts : divide_up(made->units, made->units_per_task);
+    made->parts_bytes = made->parts > 1 ? made->tasks * LINE_BYTES : 0;
+    made->levels_bytes = cascade_bytes(&with, made->line, divide_up(made->steps, made->parts));
+    int64_t workers = made->tasks > 1 ? call->host->threads(call->host) : 1;
+    prepared->workspace_size = (uint64_t)(made->parts_bytes + workers * made->levels_bytes);
     return TN_OK;
 }
 
@@ -45,7 +51,8 @@ static int64_t locate(const plan *made, int64_t unit, int64_t offsets[TN_LOOP_OP
     return made->along ? made->line : lesser(made->line, kept->axes[0].length - first);
 }
 
-static void fold_steps(const tn_call *call, int64_t unit, int64_t first, int64_t end, char *line) {
+static void fold_steps(const tn_call *call, int64_t unit, int64_t first, int64_t end, int32_t worker,
+                       char *line) {
     const plan *made = call->plan;
     const tn_loop *reduced = &made->axes.reduced;
     int64_t own[TN_LOOP_OPERANDS], outer[TN_LOOP_OPERANDS], count = locate(made, unit, own);
@@ -54,6 +61,9 @@ static void fold_steps(const tn_call *call, int64_t unit, int64_t first, int64_t
     int64_t step = made->along ? count * stride : stride,
             inner = made->along ? stride : made->axes.kept.axes[0].stride[1];
     int64_t whole_lines = made->along ? reduced->axes[0].length / count : per_run;
+    cascade sums = {.with = &made->with, .line = line, .count = count};
+    if (made->levels_bytes)
+        sums.levels = (char *)call->workspace + made->parts_bytes + worker * made->levels_bytes;
     line_start(&made->with, line, count);
     while (first < end) {
         tn_loop_offsets(reduced, 1, first / per_run, outer);
@@ -63,13 +73,19 @@ static void fold_steps(const tn_call *call, int64_t unit, int64_t first, int64_t
         /* The first half of the run goes with the second. Along an axis, the last line may be short. */
         int64_t half =
             made->with.fold_two && inner == made->with.size ? (lesser(stop, whole_lines) - i) / 2 : 0;
-        for (int64_t k = i; k < i + half; k++)
+        for (int64_t k = i; k < i + half; k++) {
             made->with.fold_two(OPERANDS(line, line, (char *)x + k * step, (char *)x + (k + half) * step),
                                 count, NULL, false);
-        for (i += 2 * half; i < stop; i++)
+            cascade_count_fold(&sums);
+        }
+        for (i += 2 * half; i < stop; i++) {
             line_fold(&made->with, line, x + i * step, inner,
                       i < whole_lines ? count : reduced->axes[0].length % count);
+            cascade_count_fold(&sums);
+        }
     }
+    if (sums.blocks)
+        cascade_finish(&sums);
 }
 
 static void finish_unit(const tn_call *call, int64_t unit, char *line) {
@@ -82,32 +98,32 @@ static void finish_unit(const tn_call *call, int64_t unit, char *line) {
                count, false);
 }
 
-static void reduce_units(void *argument, int64_t task, UNUSED int32_t worker) {
+static void reduce_units(void *argument, int64_t task, int32_t worker) {
     const tn_call *call = argument;
     const plan *made = call->plan;
     _Alignas(64) char line[LINE_BYTES];
     for (int64_t unit = task * made->units_per_task;
          unit < lesser((task + 1) * made->units_per_task, made->units); unit++) {
-        fold_steps(call, unit, 0, made->steps, line);
+        fold_steps(call, unit, 0, made->steps, worker, line);
         finish_unit(call, unit, line);
     }
 }
 
-static void reduce_part(void *argument, int64_t task, UNUSED int32_t worker) {
+static void reduce_part(void *argument, int64_t task, int32_t worker) {
     const tn_call *call = argument;
     const plan *made = call->plan;
     int64_t share = divide_up(made->steps, made->parts), first = task % made->parts * share;
-    fold_steps(call, task / made->parts, first, lesser(first + share, made->steps),
+    fold_steps(call, task / made->parts, first, lesser(first + share, made->steps), worker,
                (char *)call->workspace + task * LINE_BYTES);
 }
 
 static tn_status run(const tn_call *call) {
     const plan *made = call->plan;
     if (made->parts == 1) {
-        run_tasks(call->host, divide_up(made->units, made->units_per_task), reduce_units, (void *)call);
+        run_tasks(call->host, made->tasks, reduce_units, (void *)call);
         return TN_OK;
     }
-    run_tasks(call->host, made->units * made->parts, reduce_part, (void *)call);
+    run_tasks(call->host, made->tasks, reduce_part, (void *)call);
     for (int64_t unit = 0; unit < made->units; unit++) {
         char *line = (char *)call->workspace + unit * made->parts * LINE_BYTES;
         int64_t unused[TN_LOOP_OPERANDS], count = locate(made, unit, unused);

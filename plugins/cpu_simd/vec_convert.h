@@ -114,6 +114,28 @@ ALWAYS_INLINE vu8 narrow_to_half(vf32 a, vf32 b, tn_dtype dtype) {
     return dtype == TN_F16 ? narrow_to_f16(a, b) : narrow_to_16(bf16_bits(a), bf16_bits(b));
 }
 
+typedef VECTOR_OF(float, VECTOR_BYTES / 2) half_vf32;
+
+/* Reads LANES64 elements. */
+ALWAYS_INLINE vf64 widen_f32(const void *from) {
+    half_vf32 half;
+    memcpy(&half, from, sizeof half);
+    return IF_AVX2(X86(cvtps_pd)(half), __builtin_convertvector(half, vf64));
+}
+
+/* Reads LANES32 doubles. */
+ALWAYS_INLINE vf32 narrow_f64(const char *from) {
+    half_vf32 low = __builtin_convertvector((vf64)load(from), half_vf32);
+    half_vf32 high = __builtin_convertvector((vf64)load(from + VECTOR_BYTES), half_vf32);
+#if VECTOR_BYTES == 64
+    return _mm512_insertf32x8(_mm512_castps256_ps512(low), high, 1);
+#elif VECTOR_BYTES == 32
+    return _mm256_set_m128(high, low);
+#else
+    return (vf32){low[0], low[1], high[0], high[1]};
+#endif
+}
+
 /* Rounds to nearest, ties to even, and leaves the integer in the low bits. |value| must be below 2^22. */
 ALWAYS_INLINE vu32 round_to_low_bits(vf32 value) {
     return (vu32)(value + 0x1.8p23F);

@@ -13,9 +13,13 @@ int64_t parts_for(int64_t outputs, int64_t terms) {
     return parts > 1 ? parts : 1;
 }
 
+// A thread may add millions of terms in one chain, which f32 could not do accurately.
+template <class T>
+using total_type = std::conditional_t<std::is_integral_v<T>, wrapping<T>, double>;
+
 template <class T>
 struct summing {
-    using total = sum_type<T>;
+    using total = total_type<T>;
     total start = 0;
 
     DEVICE total fold(total a, total b) const {
@@ -114,18 +118,19 @@ struct scanning {
     tn_scan axes;
     int64_t lines, parts;
     void *output, *input;
-    sum_type<T> *partial;
+    total_type<T> *partial;
     bool totals_only; // The first pass.
 
     DEVICE void operator()(int64_t index) const {
         int64_t own[TN_LOOP_OPERANDS], part = index / lines, share = divide_up(axes.length, parts);
         tn_loop_offsets(&axes.lines, 0, index % lines, own);
-        sum_type<T> sum = 0;
+        total_type<T> sum = 0;
         for (int64_t earlier = 0; !totals_only && earlier < part; earlier++)
             sum += partial[earlier * lines + index % lines];
         for (int64_t i = part * share; i < lesser((part + 1) * share, axes.length); i++) {
-            sum_type<T> before = sum;
-            sum += static_cast<sum_type<T>>(widen(at<T>(input, own[1] + axes.start[1] + i * axes.stride[1])));
+            total_type<T> before = sum;
+            sum +=
+                static_cast<total_type<T>>(widen(at<T>(input, own[1] + axes.start[1] + i * axes.stride[1])));
             if (!totals_only)
                 at<T>(output, own[0] + axes.start[0] + i * axes.stride[0]) =
                     narrow<T>(static_cast<wide<T>>(axes.exclusive ? before : sum));
@@ -147,7 +152,7 @@ tn_status cumsum(const tn_call *call) {
                               0,
                               call->outputs[0]->data,
                               call->inputs[0]->data,
-                              static_cast<sum_type<T> *>(call->workspace),
+                              static_cast<total_type<T> *>(call->workspace),
                               true};
         tn_scan_of(call, &kernel.axes);
         kernel.parts = parts_for(kernel.lines, kernel.axes.length);
