@@ -105,7 +105,16 @@ small_layout layout_for(const batch &all, int64_t element_size) {
     return {{blocks, WARP, 0}, static_cast<size_t>(blocks) * warp_bytes};
 }
 
-// The three passes around cuSOLVER: find the largest part, copy with that scaled to 1, and write the results.
+// What a large matrix is divided by. A tiny one is brought up to 1. A huge one comes down only as far as its
+// squares need, so that its small entries survive.
+DEVICE double large_scale(double largest) {
+    constexpr double CEILING = 0x1p400;
+    if (largest < 1)
+        return power_of_two(largest);
+    return largest > CEILING ? power_of_two(largest / CEILING) : 1;
+}
+
+// The three passes around cuSOLVER: find the largest part, make a scaled copy, and write the results.
 // A matrix that is not finite becomes zeros, since no solver is trusted with one.
 template <class T>
 struct large_pass {
@@ -126,7 +135,7 @@ struct large_pass {
             lower_atomically(&all.noted->complement_of_largest, ~(re > im ? re : im));
             return;
         }
-        double largest = tn_f64_from_bits(~all.noted->complement_of_largest), scale = power_of_two(largest);
+        double largest = tn_f64_from_bits(~all.noted->complement_of_largest), scale = large_scale(largest);
         bool finite = largest <= DBL_MAX;
         if (now == COPY) {
             constexpr int PARTS = solver<T>::IS_REAL ? 1 : 2;

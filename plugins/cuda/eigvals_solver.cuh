@@ -60,6 +60,13 @@ struct solver {
     static constexpr R EPSILON = sizeof(R) == 4 ? FLT_EPSILON : DBL_EPSILON,
                        SMALLEST = sizeof(R) == 4 ? FLT_MIN : DBL_MIN;
 
+    // The largest entry is scaled to near this. It is as high as lets a sweep square its entries, which
+    // leaves the most room below for the small ones.
+    static constexpr R WORKING_SIZE = static_cast<R>(sizeof(R) == 4 ? 0x1p50 : 0x1p470);
+
+    // Counted in sweeps since an eigenvalue was last found.
+    static constexpr int EXCEPTIONAL_PERIOD = 10, STALLED = 3 * EXCEPTIONAL_PERIOD;
+
     // The matrices of a warp's threads are interleaved, so that their accesses fall side by side.
     T *entries;
     int n, spacing;
@@ -87,7 +94,8 @@ struct solver {
         return power + poison;
     }
 
-    // An index whose row or column is otherwise zero has an exact eigenvalue. It goes to the end, alone.
+    // An index whose row or column is otherwise zero has an exact eigenvalue. It goes to the end, alone. The
+    // others keep their order, so that blocks of different sizes stay apart.
     DEVICE void isolate() const {
         for (int last = n - 1, index = last; index >= 0; index--) {
             R row = 0, column = 0;
@@ -99,10 +107,9 @@ struct solver {
             if (row != 0 && column != 0)
                 continue;
             T eigenvalue = h(index, index);
-            for (int other = 0; other <= last; other++)
-                h(index, other) = h(last, other);
-            for (int other = 0; other <= last; other++)
-                h(other, index) = h(other, last);
+            for (int i = 0; i < last; i++)
+                for (int j = i < index ? index : 0; j < last; j++)
+                    h(i, j) = h(i + (i >= index), j + (j >= index));
             for (int other = 0; other < last; other++)
                 h(last, other) = h(other, last) = T{};
             h(last, last) = eigenvalue;
@@ -110,12 +117,21 @@ struct solver {
         }
     }
 
+    // Of the n entries line(i). Balancing by 1-norms would ruin the conditioning of a Hessenberg matrix.
+    template <class Line>
+    DEVICE R two_norm(Line line) const {
+        R sum = 0, squares = 0;
+        for (int i = 0; i < n; i++)
+            sum += size_of(line(i));
+        R scale = power_of_two(sum), unit = 1 / scale;
+        for (int i = 0; i < n; i++)
+            squares += squared(line(i) * unit);
+        return root(squares) * scale;
+    }
+
     DEVICE bool balance_index(int index) const {
-        R row = 0, column = 0;
-        for (int other = 0; other < n; other++) {
-            row += size_of(h(index, other));
-            column += size_of(h(other, index));
-        }
+        R row = two_norm([&](int other) { return h(index, other); });
+        R column = two_norm([&](int other) { return h(other, index); });
         if (row <= SMALLEST || column <= SMALLEST)
             return false;
         R factor = power_of_two(root(row) / root(column) * R(1.4142)), inverse = 1 / factor;
@@ -140,7 +156,7 @@ struct solver {
             for (int index = 0; index < n; index++)
                 changed |= balance_index(index);
         }
-        undo[1] = scale_to(R(0.5));
+        undo[1] = scale_to(WORKING_SIZE / 2);
         return true;
     }
 
@@ -206,12 +222,14 @@ struct solver {
         }
     }
 
-    // The eigenvalues of the 2 by 2 that ends at `last`. `near` is the one closer to its last entry.
+    // The eigenvalues of the 2 by 2 that ends at `last`. `near` is the one closer to its last entry. With
+    // g = (a - d) / 2 they are d - bc / z and a + bc / z, where z = g + sqrt(g^2 + bc) and nothing cancels.
     DEVICE void roots(int last, complex<R> *near, complex<R> *far) const {
         T a = h(last - 1, last - 1), b = h(last - 1, last), c = h(last, last - 1), d = h(last, last);
-        R size = power_of_two(size_of(a) + size_of(b) + size_of(c) + size_of(d)), unit = 1 / size;
-        complex<R> gap = as_complex((a - d) * (unit / 2)), product = as_complex((b * unit) * (c * unit)),
-                   square = gap * gap + product;
+        R unit = 1 / power_of_two(size_of(a - d) + root(size_of(b)) * root(size_of(c)));
+        complex<R> gap = as_complex((a - d) * (unit / 2));
+        complex<R> coupling = size_of(b) == 0 ? complex<R>{} : as_complex((b * unit) * c);
+        complex<R> square = gap * gap + coupling * unit;
         R scale = power_of_two(size_of(square)), re = square.re / scale, im = square.im / scale;
         R big = IS_REAL ? root(size_of(square.re))
                         : root((root(re * re + im * im) * scale + size_of(square.re)) / 2);
@@ -219,11 +237,17 @@ struct solver {
         complex<R> width = square.re < 0 ? complex<R>{small, big} : complex<R>{big, small};
         if (gap.re * width.re + gap.im * width.im < 0)
             width = width * R(-1);
-        complex<R> nudge = width - gap;
-        if (IS_REAL && square.re > 0)
-            nudge.re = product.re / (width.re + gap.re);
-        *near = as_complex(d) - nudge * size;
-        *far = IS_REAL && square.re < 0 ? conjugate(*near) : as_complex(a) + nudge * size;
+        if (IS_REAL && square.re < 0) {
+            *far = {as_complex(a + d).re / 2, size_of(width.im) / unit};
+            *near = conjugate(*far);
+            return;
+        }
+        complex<R> z = gap + width, nudge = {};
+        R z_squared = z.re * z.re + z.im * z.im;
+        if (z_squared > SMALLEST)
+            nudge = coupling * (conjugate(z) * (1 / z_squared));
+        *near = as_complex(d) - nudge;
+        *far = as_complex(a) + nudge;
     }
 
     // Rotations lose less than reflectors do in complex arithmetic.
@@ -279,32 +303,60 @@ struct solver {
         }
     }
 
+    // Dropping c from the 2 by 2 that ends at k moves its eigenvalues by about bc / (a - d). Following Ahues
+    // and Tisseur, that must be lost in the rounding of each, or a small one beside a large one would be
+    // wrong.
+    DEVICE bool is_negligible(int k, R floor) const {
+        R a = size_of(h(k - 1, k - 1)), b = size_of(h(k - 1, k)), c = size_of(h(k, k - 1)),
+          d = size_of(h(k, k));
+        if (c <= floor)
+            return true;
+        if (c > EPSILON * (a + d))
+            return false;
+        R least = a < d ? a : d;
+        R gap = size_of(h(k - 1, k - 1) - h(k, k)) + EPSILON * least;
+        R unit = 1 / power_of_two(gap + b);
+        return c * (b * unit) <= EPSILON * least * (gap * unit);
+    }
+
+    // The largest entry on the three middle diagonals of the block that ends at `high`.
+    DEVICE R block_size(int high) const {
+        R largest = 0;
+        for (int k = high; k > 0 && size_of(h(k, k - 1)) != 0; k--)
+            for (int corner = 0; corner < 4; corner++) {
+                R size = size_of(h(k - corner / 2, k - corner % 2));
+                largest = size > largest ? size : largest;
+            }
+        return largest;
+    }
+
     // Calls `emit(index, value)` for each eigenvalue. False if the iteration does not converge.
     template <class Emit>
     DEVICE bool iterate(Emit emit) const {
         auto unscaled = [&](complex<R> value) { return value * undo[1] * undo[0] + complex<R>{}; };
         for (int high = n - 1, sweeps = 0; high >= 0;) {
-            R floor = sweeps >= 10 ? EPSILON : SMALLEST / EPSILON;
+            R floor = SMALLEST / EPSILON;
+            if (sweeps >= STALLED)
+                floor += EPSILON * block_size(high); // Settle for accuracy relative to the block.
             int low = high;
-            while (low > 0 && size_of(h(low, low - 1)) > floor &&
-                   size_of(h(low, low - 1)) > EPSILON * (size_of(h(low - 1, low - 1)) + size_of(h(low, low))))
+            while (low > 0 && !is_negligible(low, floor))
                 low--;
             if (low > 0)
                 h(low, low - 1) = T{};
             complex<R> near = as_complex(h(high, high)), far = near;
             if (low < high)
                 roots(high, &near, &far);
-            if (high - low < (IS_REAL ? 2 : 1)) {
-                emit(high, unscaled(low < high && near.im > 0 ? far : near));
+            if (high - low < 2) {
+                emit(high, unscaled(near));
                 if (low < high)
-                    emit(low, unscaled(near.im > 0 ? near : far));
+                    emit(low, unscaled(far));
                 high = low - 1;
                 sweeps = 0;
                 continue;
             }
             if (++sweeps > 30 * (n < 10 ? 10 : n))
                 return false;
-            if (sweeps % 10 == 0) {
+            if (sweeps % EXCEPTIONAL_PERIOD == 0) {
                 R jolt = size_of(h(high, high - 1)) + (high > 1 ? size_of(h(high - 1, high - 2)) : 0);
                 near = as_complex(h(high, high)) + complex<R>{R(0.75), R(0.66)} * jolt;
             }

@@ -42,15 +42,18 @@ ALWAYS_INLINE bool is_isolated(matrix h, int64_t index, int64_t end, int lane) {
     return empty_row || empty_column;
 }
 
-/* Puts `last` in the place of `index`, whose diagonal entry goes to the end with zeros beside it. */
+/* Moves the diagonal entry of `index` to `last`, with zeros beside it. The other indices keep their order, so
+ * that blocks of different sizes stay apart. */
 ALWAYS_INLINE void retire(matrix h, int64_t index, int64_t last, int lane) {
     for (int64_t part = 0; part < h.parts; part++) {
 #define CELL(row, column) LANE(at(h, row, column)[part], lane)
         scalar eigenvalue = CELL(index, index);
-        for (int64_t other = 0; other <= last; other++)
-            CELL(index, other) = CELL(last, other);
-        for (int64_t other = 0; other <= last; other++)
-            CELL(other, index) = CELL(other, last);
+        for (int64_t row = index; row < last; row++)
+            for (int64_t column = 0; column <= last; column++)
+                CELL(row, column) = CELL(row + 1, column);
+        for (int64_t row = 0; row < last; row++)
+            for (int64_t column = index; column < last; column++)
+                CELL(row, column) = CELL(row, column + 1);
         for (int64_t other = 0; other < last; other++)
             CELL(last, other) = CELL(other, last) = 0;
         CELL(last, last) = eigenvalue;
@@ -86,17 +89,48 @@ ALWAYS_INLINE mask reducible(matrix h) {
     return found;
 }
 
-/* Evens out one row against its column. The diagonal counts in both sums, which keeps a nearly triangular
- * matrix from being scaled without end. Returns the lanes that changed. */
-ALWAYS_INLINE mask balance_index(matrix h, int64_t index) {
-    real row = ZERO, column = ZERO;
+/* The sizes of the row and of the column through one index. The diagonal counts in both, which keeps a nearly
+ * triangular matrix from being scaled without end. */
+typedef struct line_norms {
+    real row, column;
+} line_norms;
+
+ALWAYS_INLINE line_norms one_norms(matrix h, int64_t index) {
+    line_norms sums = {ZERO, ZERO};
     for (int64_t other = 0; other < h.n; other++) {
-        row += size_at(h, index, other);
-        column += size_at(h, other, index);
+        sums.row += size_at(h, index, other);
+        sums.column += size_at(h, other, index);
     }
-    mask change = WHERE(row > column + column) | WHERE(column > row + row);
+    return sums;
+}
+
+/* `rough` gives the scales at which the squares neither overflow nor vanish. */
+ALWAYS_INLINE line_norms two_norms(matrix h, int64_t index, line_norms rough) {
+    line_norms scale = {power_of_two(rough.row), power_of_two(rough.column)}, squares = {ZERO, ZERO};
+    real row_unit = reciprocal_of_power(scale.row), column_unit = reciprocal_of_power(scale.column);
+    for (int64_t other = 0; other < h.n; other++) {
+        squares.row = plus_square(squares.row, scaled(entry(h, index, other), row_unit), h.parts);
+        squares.column = plus_square(squares.column, scaled(entry(h, other, index), column_unit), h.parts);
+    }
+    return (line_norms){root(squares.row) * scale.row, root(squares.column) * scale.column};
+}
+
+ALWAYS_INLINE mask is_uneven(line_norms norms) {
+    return WHERE(norms.row > norms.column + norms.column) | WHERE(norms.column > norms.row + norms.row);
+}
+
+/* Evens out one row against its column, and returns the lanes that changed. The 1-norms are only a quick way
+ * to pass over an index. Evening them out would ruin the conditioning of a Hessenberg matrix. */
+ALWAYS_INLINE mask balance_index(matrix h, int64_t index) {
+    line_norms rough = one_norms(h, index);
+    mask change = is_uneven(rough);
     if (!any(change))
         return change;
+    line_norms norms = two_norms(h, index, rough);
+    change &= is_uneven(norms);
+    if (!any(change))
+        return change;
+    real row = norms.row, column = norms.column;
     /* Half the difference of the bits is nearly half that of the logarithms. */
     mask exponent = ((bits_of(row) - bits_of(column)) >> (FRACTION_BITS - 1)) + 2;
     real factor = power_of_two(from_bits(bits_of(REAL(1)) + (exponent >> 2) * ((whole)1 << FRACTION_BITS)));
@@ -119,7 +153,7 @@ typedef struct unscaling {
     mask finite;
 } unscaling;
 
-/* Leaves the largest entry near 1. A lane that is not finite becomes all zeros. */
+/* Leaves the largest entry near WORKING_SIZE. A lane that is not finite becomes all zeros. */
 ALWAYS_INLINE unscaling balance(matrix h) {
     /* Balancing happens near the top of the range, where the smallest entries survive. The margin is for
      * sums. */
@@ -139,7 +173,7 @@ ALWAYS_INLINE unscaling balance(matrix h) {
         for (int64_t index = 0; index < h.n; index++)
             changed |= balance_index(h, index);
     }
-    undo.second = power_of_two(survey_of(h).largest);
+    undo.second = power_of_two(survey_of(h).largest * (1 / WORKING_SIZE));
     scale_all(h, EACH(-1), reciprocal_of_power(undo.second));
     return undo;
 }

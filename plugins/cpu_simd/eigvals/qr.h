@@ -1,12 +1,13 @@
-/* The shifted QR iteration on a Hessenberg matrix: deflation, shifts, and the small transforms of a sweep.
- * Real matrices take Francis double shifts down to blocks of order 1 and 2. Complex ones take Wilkinson
+/* The shifted QR iteration on a Hessenberg matrix, down to blocks of order 1 and 2: deflation, shifts, and
+ * the small transforms of a sweep. Real matrices take Francis double shifts, and complex ones Wilkinson
  * shifts. */
 #ifndef CPU_SIMD_EIGVALS_QR_H
 #define CPU_SIMD_EIGVALS_QR_H
 
-#include "real.h"
+#include "roots.h"
 
-enum { EXCEPTIONAL_PERIOD = 10 };
+/* Counted in sweeps since a lane's block last lost a row. */
+enum { EXCEPTIONAL_PERIOD = 10, STALLED = 3 * EXCEPTIONAL_PERIOD };
 
 /* Each lane's lowest block that is still to be reduced, and how its sweep starts. */
 typedef struct sweep {
@@ -16,17 +17,48 @@ typedef struct sweep {
                     */
 } sweep;
 
-/* Sets to zero the subdiagonal entries that no longer matter. A lane that has stalled gives up on accuracy
- * relative to the neighbouring diagonal, and settles for accuracy relative to the matrix, whose size is
- * near 1. */
+ALWAYS_INLINE mask below_first_row(const sweep *block, int64_t k) {
+    return WHERE(EACH(k) > block->low) & WHERE(EACH(k) <= block->high);
+}
+
+/* The largest entry on the three middle diagonals of each lane's block. */
+ALWAYS_INLINE real block_size(matrix h, const sweep *block) {
+    real largest = ZERO;
+    for (int64_t k = block->first + 1; k <= block->last; k++) {
+        real diagonal = larger(size_at(h, k - 1, k - 1), size_at(h, k, k));
+        real beside = larger(size_at(h, k - 1, k), size_at(h, k, k - 1));
+        largest = larger(largest, only(below_first_row(block, k), larger(diagonal, beside)));
+    }
+    return largest;
+}
+
+/* Dropping c from the 2 by 2 that ends at k moves its eigenvalues by about b c / (a - d). Following Ahues and
+ * Tisseur, that must be lost in the rounding of each, or a small one beside a large one would be wrong. */
+ALWAYS_INLINE mask barely_coupled(matrix h, int64_t k) {
+    real least = smaller(size_at(h, k - 1, k - 1), size_at(h, k, k));
+    real gap = larger(size_of(minus(entry(h, k - 1, k - 1), entry(h, k, k))), least * EPSILON);
+    real above = size_at(h, k - 1, k), below = size_at(h, k, k - 1);
+    real unit = reciprocal_of_power(power_of_two(larger(gap, above)));
+    return WHERE(below * (above * unit) <= least * EPSILON * (gap * unit));
+}
+
+/* Sets to zero the subdiagonal entries that no longer matter. A lane that has stalled settles for accuracy
+ * relative to its block. */
 ALWAYS_INLINE void deflate(matrix h, const sweep *done, mask stalled, mask abandoned) {
-    real floor = PICK(abandoned, REAL(INFINITY), PICK(stalled, REAL(EPSILON), REAL(SMALLEST / EPSILON)));
+    real floor = REAL(SMALLEST / EPSILON);
+    if (__builtin_expect(any(stalled), 0)) {
+        floor = larger(floor, only(stalled, block_size(h, done) * EPSILON));
+        floor = PICK(abandoned, REAL(INFINITY), floor);
+    }
     for (int64_t k = done->first + 1; k <= done->last; k++) {
+        real below = size_at(h, k, k - 1);
         real limit = larger((size_at(h, k - 1, k - 1) + size_at(h, k, k)) * EPSILON, floor);
-        mask keep =
-            WHERE(size_at(h, k, k - 1) > limit) | WHERE(EACH(k) <= done->low) | WHERE(EACH(k) > done->high);
+        mask small = WHERE(below <= limit) & below_first_row(done, k);
+        if (!any(small))
+            continue;
+        mask negligible = small & (WHERE(below <= floor) | barely_coupled(h, k));
         for (int64_t part = 0; part < h.parts; part++)
-            at(h, k, k - 1)[part] = only(keep, at(h, k, k - 1)[part]);
+            at(h, k, k - 1)[part] = only(~negligible, at(h, k, k - 1)[part]);
     }
 }
 
@@ -46,7 +78,7 @@ ALWAYS_INLINE bool find_blocks(matrix h, sweep *next, corner *tail) {
     for (; k > 0 && any(~found | open); k--) {
         mask linked = WHERE(size_at(h, k, k - 1) != ZERO);
         real above = k > 1 ? size_at(h, k - 1, k - 2) : ZERO;
-        mask ends = ~found & linked & (h.parts == 2 ? linked : WHERE(above != ZERO));
+        mask ends = ~found & linked & WHERE(above != ZERO);
         if (any(ends)) {
             next->last = greater(next->last, k);
             next->high |= ends & EACH(k);
@@ -63,30 +95,12 @@ ALWAYS_INLINE bool find_blocks(matrix h, sweep *next, corner *tail) {
     return next->last > 0;
 }
 
-/* The eigenvalues of a real 2 by 2 are near + i im and far - i im. `near` is the one closer to d. */
-typedef struct real_roots {
-    real near, far, im;
-} real_roots;
-
-ALWAYS_INLINE real_roots roots_of(real a, real b, real c, real d) {
-    real size = power_of_two(magnitude(a) + magnitude(b) + magnitude(c) + magnitude(d)),
-         unit = reciprocal_of_power(size);
-    real half_gap = (a - d) * unit * (scalar)0.5, bc = (b * unit) * (c * unit);
-    real discriminant = madd(half_gap, half_gap, bc), width = root(magnitude(discriminant));
-    real z = half_gap + signed_like(width, half_gap), middle = (a + d) * (scalar)0.5;
-    real nudge = only(WHERE(z != ZERO), bc / z) * size;
-    mask is_pair = WHERE(discriminant < ZERO);
-    return (real_roots){.near = PICK(is_pair, middle, d - nudge),
-                        .far = PICK(is_pair, middle, a + nudge),
-                        .im = only(is_pair, width * size)};
-}
-
 /* Two real shifts are replaced by the nearer one twice, which converges where the pair would cycle. */
 ALWAYS_INLINE void start_real(matrix h, sweep *next, corner tail, mask exceptional) {
-    real_roots roots = roots_of(tail.a.re, tail.b.re, tail.c.re, tail.d.re);
+    root_pair roots = real_roots(tail.a.re, tail.b.re, tail.c.re, tail.d.re);
     real jolt = magnitude(tail.c.re) + tail.above;
-    real re = PICK(exceptional, madd(jolt, REAL(0.75), tail.d.re), roots.near);
-    real im = PICK(exceptional, jolt * (scalar)0.66, roots.im);
+    real re = PICK(exceptional, madd(jolt, REAL(0.75), tail.d.re), roots.near.re);
+    real im = PICK(exceptional, jolt * (scalar)0.66, roots.far.im);
     real p = ZERO, q = ZERO, r = ZERO;
     mask waiting = WHERE(next->high > EACH(0));
     for (int64_t k = next->first; any(waiting); k++) {
@@ -104,24 +118,10 @@ ALWAYS_INLINE void start_real(matrix h, sweep *next, corner tail, mask exception
     next->start[2].re = r;
 }
 
-ALWAYS_INLINE pair complex_root(pair z) {
-    real size = power_of_two(size_of(z));
-    pair unit = scaled(z, reciprocal_of_power(size));
-    real big = root((root(madd(unit.re, unit.re, unit.im * unit.im)) * size + magnitude(z.re)) * (scalar)0.5);
-    real small = only(WHERE(big != ZERO), z.im / (big + big));
-    return choose(WHERE(z.re < ZERO), (pair){small, big}, (pair){big, small});
-}
-
 ALWAYS_INLINE void start_complex(matrix h, sweep *next, corner tail, mask exceptional) {
-    real size = power_of_two(size_of(tail.a) + size_of(tail.b) + size_of(tail.c) + size_of(tail.d)),
-         unit = reciprocal_of_power(size);
-    pair half_gap = scaled(minus(tail.a, tail.d), unit * (scalar)0.5);
-    pair width =
-        complex_root(product_plus(half_gap, half_gap, product(scaled(tail.b, unit), scaled(tail.c, unit))));
-    width = choose(WHERE(madd(half_gap.re, width.re, half_gap.im * width.im) < ZERO), negated(width), width);
     real jolt = size_of(tail.c) + tail.above;
-    pair shift = minus(tail.d, choose(exceptional, (pair){jolt * (scalar)-0.75, jolt * (scalar)-0.25},
-                                      scaled(minus(width, half_gap), size)));
+    pair jolted = minus(tail.d, (pair){jolt * (scalar)-0.75, jolt * (scalar)-0.25});
+    pair shift = choose(exceptional, jolted, complex_roots(tail.a, tail.b, tail.c, tail.d).near);
     next->start[0] = next->start[1] = (pair){ZERO, ZERO};
     mask waiting = WHERE(next->high > EACH(0));
     for (int64_t k = next->first; any(waiting); k++) {
@@ -233,7 +233,7 @@ ALWAYS_INLINE mask iterate(matrix h, void (*run_sweep)(matrix h, const sweep *no
     for (;;) {
         mask abandoned = WHERE(sweeps > EACH(most_sweeps)), high = now.high;
         failed |= abandoned;
-        deflate(h, &now, WHERE(sweeps >= EACH(EXCEPTIONAL_PERIOD)), abandoned);
+        deflate(h, &now, WHERE(sweeps >= EACH(STALLED)), abandoned);
         if (!find_blocks(h, &now, &tail))
             return failed;
         mask same = WHERE(now.high == high) & WHERE(high > EACH(0));
@@ -252,13 +252,14 @@ ALWAYS_INLINE mask iterate(matrix h, void (*run_sweep)(matrix h, const sweep *no
 ALWAYS_INLINE void read_eigenvalues(matrix h, pair *values) {
     for (int64_t k = 0; k < h.n; k++)
         values[k] = entry(h, k, k);
-    for (int64_t k = 1; h.parts == 1 && k < h.n; k++) {
-        mask block = WHERE(*at(h, k, k - 1) != ZERO);
+    for (int64_t k = 1; k < h.n; k++) {
+        mask block = WHERE(size_at(h, k, k - 1) != ZERO);
         if (!any(block))
             continue;
-        real_roots roots = roots_of(*at(h, k - 1, k - 1), *at(h, k - 1, k), *at(h, k, k - 1), *at(h, k, k));
-        values[k - 1] = choose(block, (pair){roots.far, roots.im}, values[k - 1]);
-        values[k] = choose(block, (pair){roots.near, -roots.im}, values[k]);
+        pair a = entry(h, k - 1, k - 1), b = entry(h, k - 1, k), c = entry(h, k, k - 1), d = entry(h, k, k);
+        root_pair roots = h.parts == 2 ? complex_roots(a, b, c, d) : real_roots(a.re, b.re, c.re, d.re);
+        values[k - 1] = choose(block, roots.far, values[k - 1]);
+        values[k] = choose(block, roots.near, values[k]);
     }
 }
 

@@ -6,6 +6,8 @@
 
 #include "solver.h"
 
+/* A matrix is scaled so that its largest entry is near WORKING_SIZE. That is as high as lets a sweep square
+ * its entries, which leaves the most room below for the small ones. */
 #if REAL_BITS == 32
 typedef float scalar;
 typedef int32_t whole;
@@ -13,6 +15,7 @@ typedef int32_t whole;
 #define SMALLEST FLT_MIN
 #define LARGEST FLT_MAX
 #define FRACTION_BITS 23
+#define WORKING_SIZE 0x1p50F
 #define OF_PRECISION(name) name##_f32
 #else
 typedef double scalar;
@@ -21,6 +24,7 @@ typedef int64_t whole;
 #define SMALLEST DBL_MIN
 #define LARGEST DBL_MAX
 #define FRACTION_BITS 52
+#define WORKING_SIZE 0x1p470
 #define OF_PRECISION(name) name##_f64
 #endif
 
@@ -130,6 +134,10 @@ ALWAYS_INLINE pair choose(mask lanes, pair yes, pair no) {
 /* |re| + |im|: within a factor of sqrt(2) of the modulus, and it cannot underflow. */
 ALWAYS_INLINE real size_of(pair a) {
     return magnitude(a.re) + magnitude(a.im);
+}
+
+ALWAYS_INLINE real plus_square(real sum, pair x, int64_t parts) {
+    return madd(x.re, x.re, parts == 2 ? madd(x.im, x.im, sum) : sum);
 }
 
 /* Row-major. A complex entry is two reals. `parts` is always a constant, so its tests cost nothing. */

@@ -71,10 +71,6 @@ ALWAYS_INLINE void solve_group(const tn_call *call, int64_t first, int64_t count
     store_results(call, first, count, values, info, first_failure);
 }
 
-ALWAYS_INLINE real plus_square(real sum, pair x, int64_t parts) {
-    return madd(x.re, x.re, parts == 2 ? madd(x.im, x.im, sum) : sum);
-}
-
 /* The Householder reflector I - tau v v* that clears column k below the subdiagonal. It clears the column,
  * fills v from index k + 1 on, and returns tau, which is 0 in a lane whose column is clear already. */
 ALWAYS_INLINE real householder(matrix h, int64_t k, matrix v) {
