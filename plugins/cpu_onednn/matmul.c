@@ -72,16 +72,23 @@ static int64_t tiles_per_matrix(const tn_product *axes, int64_t threads) {
     return tiles < affordable ? tiles : affordable;
 }
 
-/* Each tile reads its own rows of a and columns of b, so the best grid has the least area for each tile's
- * arithmetic, and then the shortest sides. */
-static void choose_tiles(plan *made, int64_t threads) {
-    enum { READ_COST = 32 };
+/* For each step along the inner axis: the arithmetic, and reading the tile's rows of a and columns of b.
+ * oneDNN's fastest 8-bit kernels take only tiles of whole rows. */
+static int64_t tile_cost(cut rows, cut columns, bool is_integer) {
+    enum { READ_COST = 32, PART_ROW_PENALTY = 3 };
+    int64_t arithmetic = rows.length * columns.length;
+    if (is_integer && columns.count > 1)
+        arithmetic *= PART_ROW_PENALTY;
+    return arithmetic + READ_COST * (rows.length + columns.length);
+}
+
+static void choose_tiles(plan *made, int64_t threads, bool is_integer) {
     const tn_product *axes = &made->axes;
     int64_t tiles = tiles_per_matrix(axes, threads), best_cost = INT64_MAX;
     for (int64_t bands = 1; bands <= tiles; bands++) {
-        cut rows = cut_into(axes->m, bands, ROW_UNIT),
-            columns = cut_into(axes->n, tiles / bands, COLUMN_UNIT);
-        int64_t cost = rows.length * columns.length + READ_COST * (rows.length + columns.length);
+        cut rows = cut_into(axes->m, bands, ROW_UNIT);
+        cut columns = cut_into(axes->n, tiles / bands, COLUMN_UNIT);
+        int64_t cost = tile_cost(rows, columns, is_integer);
         if (cost < best_cost) {
             best_cost = cost;
             made->rows = rows;
@@ -141,7 +148,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
             call->host, TN_UNSUPPORTED,
             "oneDNN needs contiguous rows in y, and rows or columns in a and b, within 2^29 elements");
     int32_t threads = call->host->threads(call->host);
-    choose_tiles(made, threads);
+    choose_tiles(made, threads, tn_dtype_is_integer(call->inputs[0]->dtype));
     tn_status status = translate(call, create_kinds(call, made, whole), "matmul");
     int32_t workers = made->tiles > made->tiles_per_task ? threads : 1;
     prepared->workspace_size = (uint64_t)(made->scratch_bytes * workers);
