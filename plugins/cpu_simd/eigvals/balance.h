@@ -89,48 +89,52 @@ ALWAYS_INLINE mask reducible(matrix h) {
     return found;
 }
 
-/* The sizes of the row and of the column through one index. The diagonal counts in both, which keeps a nearly
- * triangular matrix from being scaled without end. */
-typedef struct line_norms {
-    real row, column;
-} line_norms;
+/* Balancing happens near the top of the range, where the smallest entries survive. The margin is for sums. */
+#define TOP ((scalar)(1 / SMALLEST * (LANES == 1 ? 0x1p-44 : 0x1p-14)))
 
-ALWAYS_INLINE line_norms one_norms(matrix h, int64_t index) {
-    line_norms sums = {ZERO, ZERO};
+/* A measure of the row and of the column through one index. The diagonal counts in both, which keeps a nearly
+ * triangular matrix from being scaled without end. */
+typedef struct lines {
+    real row, column;
+} lines;
+
+ALWAYS_INLINE lines sums_of_squares(matrix h, int64_t index, lines unit) {
+    lines sums = {ZERO, ZERO};
     for (int64_t other = 0; other < h.n; other++) {
-        sums.row += size_at(h, index, other);
-        sums.column += size_at(h, other, index);
+        sums.row = plus_square(sums.row, scaled(entry(h, index, other), unit.row), h.parts);
+        sums.column = plus_square(sums.column, scaled(entry(h, other, index), unit.column), h.parts);
     }
     return sums;
 }
 
-/* `rough` gives the scales at which the squares neither overflow nor vanish. */
-ALWAYS_INLINE line_norms two_norms(matrix h, int64_t index, line_norms rough) {
-    line_norms scale = {power_of_two(rough.row), power_of_two(rough.column)}, squares = {ZERO, ZERO};
-    real row_unit = reciprocal_of_power(scale.row), column_unit = reciprocal_of_power(scale.column);
+/* The 2-norms of lines so far below the largest entry that they need scales of their own. */
+ALWAYS_INLINE lines faint_norms(matrix h, int64_t index) {
+    lines largest = {ZERO, ZERO};
     for (int64_t other = 0; other < h.n; other++) {
-        squares.row = plus_square(squares.row, scaled(entry(h, index, other), row_unit), h.parts);
-        squares.column = plus_square(squares.column, scaled(entry(h, other, index), column_unit), h.parts);
+        largest.row = larger(largest.row, size_at(h, index, other));
+        largest.column = larger(largest.column, size_at(h, other, index));
     }
-    return (line_norms){root(squares.row) * scale.row, root(squares.column) * scale.column};
+    lines scale = {power_of_two(largest.row), power_of_two(largest.column)};
+    lines squares =
+        sums_of_squares(h, index, (lines){reciprocal_of_power(scale.row), reciprocal_of_power(scale.column)});
+    return (lines){root(squares.row) * scale.row, root(squares.column) * scale.column};
 }
 
-ALWAYS_INLINE mask is_uneven(line_norms norms) {
-    return WHERE(norms.row > norms.column + norms.column) | WHERE(norms.column > norms.row + norms.row);
-}
-
-/* Evens out one row against its column, and returns the lanes that changed. The 1-norms are only a quick way
- * to pass over an index. Evening them out would ruin the conditioning of a Hessenberg matrix. */
-ALWAYS_INLINE mask balance_index(matrix h, int64_t index) {
-    line_norms rough = one_norms(h, index);
-    mask change = is_uneven(rough);
+/* Evens out the 2-norms of one row and its column, and returns the lanes that changed. Evening out 1-norms
+ * would ruin the conditioning of a Hessenberg matrix. */
+ALWAYS_INLINE mask balance_index(matrix h, int64_t index, mask nonzero) {
+    const real unit = REAL(WORKING_SIZE / TOP);
+    lines squares = sums_of_squares(h, index, (lines){unit, unit});
+    mask faint = nonzero & WHERE(smaller(squares.row, squares.column) < REAL(SMALLEST / EPSILON));
+    mask change = WHERE(squares.row > squares.column * 4) | WHERE(squares.column > squares.row * 4) | faint;
     if (!any(change))
         return change;
-    line_norms norms = two_norms(h, index, rough);
-    change &= is_uneven(norms);
-    if (!any(change))
-        return change;
-    real row = norms.row, column = norms.column;
+    real row = root(squares.row), column = root(squares.column);
+    if (__builtin_expect(any(faint), 0)) {
+        lines norms = faint_norms(h, index);
+        row = PICK(faint, norms.row, row);
+        column = PICK(faint, norms.column, column);
+    }
     /* Half the difference of the bits is nearly half that of the logarithms. */
     mask exponent = ((bits_of(row) - bits_of(column)) >> (FRACTION_BITS - 1)) + 2;
     real factor = power_of_two(from_bits(bits_of(REAL(1)) + (exponent >> 2) * ((whole)1 << FRACTION_BITS)));
@@ -155,15 +159,13 @@ typedef struct unscaling {
 
 /* Leaves the largest entry near WORKING_SIZE. A lane that is not finite becomes all zeros. */
 ALWAYS_INLINE unscaling balance(matrix h) {
-    /* Balancing happens near the top of the range, where the smallest entries survive. The margin is for
-     * sums. */
-    const scalar top = (scalar)(1 / SMALLEST * (LANES == 1 ? 0x1p-44 : 0x1p-14));
     survey found = survey_of(h);
-    unscaling undo = {.first = power_of_two(only(found.finite, found.largest) * (1 / top)),
+    unscaling undo = {.first = power_of_two(only(found.finite, found.largest) * (1 / TOP)),
                       .finite = found.finite};
     scale_all(h, found.finite, reciprocal_of_power(undo.first));
+    mask nonzero = WHERE(found.largest != ZERO);
     if (any(found.has_zero)) {
-        mask lanes = reducible(h) & WHERE(found.largest != ZERO);
+        mask lanes = reducible(h) & nonzero;
         for (int lane = 0; lane < LANES; lane++)
             if (LANE(lanes, lane))
                 isolate_lane(h, lane);
@@ -171,7 +173,7 @@ ALWAYS_INLINE unscaling balance(matrix h) {
     for (mask changed = EACH(-1); any(changed);) {
         changed = EACH(0);
         for (int64_t index = 0; index < h.n; index++)
-            changed |= balance_index(h, index);
+            changed |= balance_index(h, index, nonzero);
     }
     undo.second = power_of_two(survey_of(h).largest * (1 / WORKING_SIZE));
     scale_all(h, EACH(-1), reciprocal_of_power(undo.second));

@@ -34,21 +34,37 @@ ALWAYS_INLINE void load_matrices(const tn_call *call, int64_t first, int64_t cou
     }
 }
 
-ALWAYS_INLINE void store_results(const tn_call *call, int64_t first, int64_t count, const pair *values,
-                                 mask info, uint64_t *first_failure) {
+ALWAYS_INLINE void store_values(const tn_call *call, int64_t first, int64_t count, const pair *values) {
     const eigvals_plan *plan = call->plan;
     const tn_dtype dtype = LANES == 1 ? plan->part_dtype : REAL_BITS == 32 ? TN_F32 : TN_F64;
+    const int64_t part_size = tn_dtype_size(dtype);
+    char *w = call->outputs[0]->data;
+    if (LANES > 1 && count == LANES && plan->batch.rank == 1 && plan->value_stride == 2 * part_size) {
+        int64_t apart = plan->batch.axes[0].stride[0];
+        tile_copy((tile){w + first * apart, apart, part_size},
+                  (tile){(char *)values, part_size, sizeof(real)}, LANES, 2 * plan->n, part_size);
+        return;
+    }
     for (int lane = 0; lane < count; lane++) {
         int64_t offsets[TN_LOOP_OPERANDS];
         tn_loop_offsets(&plan->batch, 0, first + lane, offsets);
         for (int64_t k = 0; k < plan->n; k++) {
-            char *to = (char *)call->outputs[0]->data + offsets[0] + k * plan->value_stride;
+            char *to = w + offsets[0] + k * plan->value_stride;
             tn_store_float(to, dtype, LANE(values[k].re, lane));
-            tn_store_float(to + tn_dtype_size(dtype), dtype, LANE(values[k].im, lane));
+            tn_store_float(to + part_size, dtype, LANE(values[k].im, lane));
         }
+    }
+}
+
+ALWAYS_INLINE void store_info(const tn_call *call, int64_t first, int64_t count, mask info,
+                              uint64_t *first_failure) {
+    const eigvals_plan *plan = call->plan;
+    for (int lane = 0; any(info) && lane < count; lane++)
         tn_eigvals_note(first_failure, first + lane, (int32_t)LANE(info, lane));
-        if (call->outputs[1])
-            *(int32_t *)((char *)call->outputs[1]->data + offsets[2]) = (int32_t)LANE(info, lane);
+    for (int lane = 0; call->outputs[1] && lane < count; lane++) {
+        int64_t offsets[TN_LOOP_OPERANDS];
+        tn_loop_offsets(&plan->batch, 0, first + lane, offsets);
+        *(int32_t *)((char *)call->outputs[1]->data + offsets[2]) = (int32_t)LANE(info, lane);
     }
 }
 
@@ -68,7 +84,8 @@ ALWAYS_INLINE void solve_group(const tn_call *call, int64_t first, int64_t count
                            (pair){REAL(NAN), REAL(NAN)});
     }
     mask info = (~undo.finite & TN_EIGVALS_NOT_FINITE) | (failed & TN_EIGVALS_NO_CONVERGENCE);
-    store_results(call, first, count, values, info, first_failure);
+    store_values(call, first, count, values);
+    store_info(call, first, count, info, first_failure);
 }
 
 /* The Householder reflector I - tau v v* that clears column k below the subdiagonal. It clears the column,
