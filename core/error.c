@@ -1,6 +1,7 @@
 #include "error.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static _Thread_local text last_error;
@@ -13,10 +14,35 @@ const char *tn_version(void) {
     return TN_VERSION;
 }
 
+static bool continues_a_character(char byte) {
+    return ((unsigned char)byte & 0xc0) == 0x80;
+}
+
+/* For a text that is full: puts the end of `whole`, which did not fit, in place of its own end. */
+static void keep_the_end(text *to, const char *whole) {
+    static const char mark[] = "...";
+    size_t length = strlen(whole);
+    const char *end = whole + (length > MESSAGE_SIZE / 2 ? length - MESSAGE_SIZE / 2 : 0);
+    while (continues_a_character(*end))
+        end++;
+    char *cut = to->chars + MESSAGE_SIZE - sizeof mark - strlen(end);
+    while (cut > to->chars && continues_a_character(*cut))
+        cut--;
+    stpcpy(stpcpy(cut, mark), end);
+}
+
 void text_append_v(text *to, const char *format, va_list arguments) {
-    size_t used = strlen(to->chars);
-    vsnprintf(to->chars + used, sizeof to->chars - used, format, arguments);
-    for (char *c = to->chars + used; *c; c++)
+    size_t used = strlen(to->chars), room = sizeof to->chars - used;
+    va_list again;
+    va_copy(again, arguments);
+    char *whole;
+    if ((size_t)vsnprintf(to->chars + used, room, format, arguments) >= room &&
+        vasprintf(&whole, format, again) >= 0) {
+        keep_the_end(to, whole);
+        free(whole);
+    }
+    va_end(again);
+    for (char *c = to->chars; *c; c++)
         if ((unsigned char)*c < ' ' || *c == 0x7f)
             *c = '?';
 }

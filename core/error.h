@@ -19,7 +19,8 @@
 
 enum { MESSAGE_SIZE = 1024 };
 
-/* A bounded string that can be returned by value. Text past the end is dropped. */
+/* A bounded string that can be returned by value. Too long a text loses its middle, since a message
+ * starts with what failed and ends with why. */
 typedef struct text {
     char chars[MESSAGE_SIZE];
 } text;

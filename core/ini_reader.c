@@ -1,4 +1,4 @@
-/* inih parses the lines, and the reader here keeps from it what it gets wrong: it would cut long lines and
+/* inih parses the lines, and the reader here keeps from it what it gets wrong: it would cut long
  * section names, join an indented line to the key above, and miss a '#' comment after a value. */
 #include "ini_reader.h"
 
@@ -8,7 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_LINE = 197, MAX_SECTION = 49 };
+enum { MAX_SECTION = 49 };
+
+/* A line may be as long as a file. These settings are those of Debian's inih, and reach only our own copy. */
+enum { LINE_CAPACITY = MAX_INI_BYTES + 3 };
+
+__attribute__((constructor)) static void allow_long_lines(void) {
+    ini_use_stack = false;
+    ini_initial_alloc = LINE_CAPACITY;
+    ini_max_line = LINE_CAPACITY;
+}
 
 /* Stands for a quoted ';' on the way through inih, which would take it for a comment. */
 #define HIDDEN_SEMICOLON '\1'
@@ -93,10 +102,8 @@ static tn_status copy_code(const reader *in, const char *from, const char *end, 
             break;
         if (!space && (unsigned char)c < ' ')
             return invalid("%s:%d: the line holds control character %d", in->name, in->line, c);
-        if (space && (used == 0 || used == MAX_LINE))
+        if (space && used == 0)
             continue;
-        if (used == MAX_LINE)
-            return invalid("%s:%d: the line is longer than %d bytes", in->name, in->line, MAX_LINE);
         if (c == quote)
             quote = 0;
         else if (!quote && (c == '"' || c == '\'') && last && strchr("=:,", last))
@@ -130,7 +137,7 @@ static bool skip(reader *in, const char *prefix) {
 
 static char *next_line(char *line, int capacity, void *stream) {
     reader *in = stream;
-    if (in->status != TN_OK || in->next == in->end || capacity <= MAX_LINE)
+    if (in->status != TN_OK || in->next == in->end || capacity < LINE_CAPACITY)
         return NULL;
     in->line++;
     skip(in, "\xef\xbb\xbf"); /* On any line, since files get concatenated. */
@@ -172,6 +179,8 @@ tn_status ini_read_text(arena *memory, const char *name, const char *bytes, size
     if (memchr(bytes, 0, size))
         return invalid("%s: not UTF-8 text: it holds a zero byte", name);
     int bad_line = ini_parse_stream(next_line, &in, add_entry, &in);
+    if (bad_line < 0)
+        return out_of_memory();
     if (in.status == TN_OK && bad_line)
         return invalid("%s:%d: expected [section] or key = value", name, bad_line);
     return in.status;

@@ -1,4 +1,6 @@
 /* Config files, the environment and the ranking, on mock backends. */
+#include <limits.h>
+
 #include "support.h"
 
 static char *mock_section(const char *name, int priority, const char *more) {
@@ -113,6 +115,22 @@ TEST(files_as_people_save_them) {
     assert_string_equal(warnings, "1: a: x ; y # z\n");
 }
 
+TEST(a_library_may_have_the_longest_path_that_the_system_takes) {
+    char *folder = text("%s", getenv("XDG_CONFIG_HOME"));
+    while (strlen(folder) < PATH_MAX - 200)
+        folder = text("%s/%0150d", folder, 0);
+    char *library = text("%s/%0*d.so", folder, (int)(PATH_MAX - strlen(folder) - sizeof "/.so"), 0);
+    assert_int_equal(strlen(library), PATH_MAX - 1);
+    open_with(text("[backend.a]\nlibrary = \"%s\" ; far away\n", library));
+    assert_error(tn_backend_load(context, "a", NULL), TN_UNAVAILABLE, "0.so: No such file or directory");
+    assert_contains(tn_last_error(), "backend a is unavailable: /");
+
+    assert_int_equal(shell("L=%s; mkdir -p \"${L%%/*}\" && cp \"$BUILT/tests/mock.so\" \"$L\"", library), 0);
+    assert_ok(reopen(NULL));
+    assert_string_equal(winner(NULL, TN_F32), "a");
+    assert_string_equal(warnings, "");
+}
+
 TEST(a_broken_file_is_skipped_whole) {
     const char *const faults[][2] = {
         {"what is this", "tenon.ini:3: expected [section] or key = value"},
@@ -121,7 +139,6 @@ TEST(a_broken_file_is_skipped_whole) {
         {"[tenon]\nthreads = -1", "tenon.ini:4: threads is '-1'"},
         {"[prefer", "tenon.ini:3: expected [section]"},
         {"clip = \"b", "tenon.ini:3: the quote \" is not closed"},
-        {text("clip = %0200d", 0), "tenon.ini:3: the line is longer than"},
         {text("[backend.%050d]", 0), "tenon.ini:3: the section name is longer than"},
     };
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
@@ -229,6 +246,7 @@ int main(void) {
         CASE(config_text_stands_alone),
         CASE(a_relative_library_starts_at_its_file),
         CASE(files_as_people_save_them),
+        CASE(a_library_may_have_the_longest_path_that_the_system_takes),
         CASE(a_broken_file_is_skipped_whole),
         CASE(unknown_names_get_a_warning_with_file_and_line),
         CASE(a_bad_variable_is_an_error),

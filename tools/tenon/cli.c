@@ -1,5 +1,6 @@
 #include "cli.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +9,7 @@
 #include "escape.h"
 
 void complain(const char *format, ...) {
-    char message[4096];
+    char message[3 * PATH_MAX]; /* Two paths, and the words around them. */
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);

@@ -48,7 +48,8 @@ typedef struct tn_context_options {
     /* Replaces the default log, which writes to stderr. Gets the levels that TENON_LOG allows. */
     void (*log)(void *user, int32_t level, const char *message);
 
-    /* Replaces the context's own threads. Runs tasks 0 to count - 1, with worker indices below `workers`, and waits for them. */
+    /* Replaces the context's own threads. Runs tasks 0 to count - 1, with worker indices below `workers`, and
+     * waits for them. */
     void (*parallel_for)(void *user, int32_t workers, int64_t count, tn_task_fn task, void *argument);
 
     void *user; /* For both callbacks. */

@@ -89,7 +89,7 @@ static void print_details(FILE *to, int backend, const backend_results *one) {
 
 static void print_backend(FILE *to, int backend, const backend_results *one) {
     const greeting *about = &one->greeting;
-    char line[1024] = "";
+    char line[PATH_MAX + 2048] = "";
     if (about->available)
         APPEND(line, "Version %s, device %s%s%s.", about->version[0] ? about->version : "unknown",
                about->device, about->isa[0] ? ", " : "", about->isa);

@@ -56,7 +56,7 @@ static void print_details(FILE *to, const backend_results *one) {
 
 void report_text(FILE *to, const backend_results *one) {
     const greeting *about = &one->greeting;
-    char heading[PATH_MAX + 1024] = "";
+    char heading[PATH_MAX + 2048] = "";
     APPEND(heading, "%s", one->target);
     if (about->available)
         APPEND(heading, " (version %s, device %s%s%s)", about->version[0] ? about->version : "unknown",

@@ -13,7 +13,7 @@ enum { MAX_OPS = 128, MAX_DTYPES = 16 };
 /* What a worker says first. Dtypes are in the order of tn_dtype_list. */
 typedef struct greeting {
     bool available;
-    char problem[640], version[64], isa[64], device[64], file[PATH_MAX];
+    char problem[1152], version[64], isa[64], device[64], file[PATH_MAX];
     bool claims[MAX_OPS][MAX_DTYPES];
 } greeting;
 
