@@ -1,4 +1,6 @@
 /* The tenon command, and its .npy files. */
+#include <signal.h>
+
 #include "support.h"
 
 static void write_npy(const char *path, int version, const char *header, const void *data, size_t size) {
@@ -97,6 +99,51 @@ TEST(a_failed_write_leaves_nothing_behind) {
     assert_string_equal(output, "y.npy\nprecious");
 }
 
+TEST(an_open_descriptor_is_written_where_it_stands) {
+    assert_int_equal(shell("tenon run gaussian shape=9000 seed=1 -o x.npy; ln -s /dev/stdout link; "
+                           "{ echo before; cat x.npy; echo after; } >expected"),
+                     0);
+    const char *const paths[] = {"/dev/stdout", "/dev/fd/1", "/dev/fd/7", "/proc/self/fd/7", "link"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        char *command = text("tenon run clip x.npy -o %s 7>&1", paths[i]);
+        assert_command(0, "", "echo before >log; %s >>log 7>>log; echo after >>log; cmp log expected",
+                       command);
+        assert_command(0, "", "{ echo before; %s; echo after; } >log; cmp log expected", command);
+    }
+    assert_command(0, "",
+                   "exec 7>>log; echo before >log; tenon run clip x.npy -o /proc/$$/fd/7; "
+                   "echo after >&7; cmp log expected");
+    assert_command(1, "Bad file descriptor", "tenon run clip x.npy -o /dev/stdin <log");
+    assert_command(0, "", "cmp log expected");
+    assert_command(0, "",
+                   "tenon run gaussian shape=3000,2,2 -o m.npy; tenon run eigvals m.npy -o w -o info; "
+                   "tenon run eigvals m.npy -o /dev/stdout -o /dev/stdout >both; cat w info | cmp both");
+    assert_command(0, "before\n; ",
+                   "echo before >log; tenon tune requantize --seconds 0.001 -o /dev/fd/7 7>>log; cat log");
+}
+
+TEST(a_link_is_written_through) {
+    assert_command(0, "y: f32 [3]",
+                   "mkdir real; ln -s real/x.npy link; tenon run gaussian shape=3 -o link; "
+                   "test -L link && tenon run clip real/x.npy");
+    assert_command(1, "Too many levels", "ln -s loop loop; tenon run gaussian shape=3 -o loop");
+}
+
+/* The second output is a pipe that nobody reads, which holds the command while the first is unfinished. */
+TEST(a_signal_leaves_nothing_behind) {
+    assert_int_equal(shell("tenon run gaussian shape=2,2 -o m.npy; mkfifo pipe; echo precious >w.npy"), 0);
+    const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGUSR1, SIGALRM};
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        assert_command(128 + signals[i], "",
+                       "env --default-signal tenon run eigvals m.npy -o w.npy -o pipe & "
+                       "until ls -A | grep -q '^[.]tenon-' || ! kill -0 $!; do sleep 0.01; done; "
+                       "kill -%d $!; wait $!",
+                       signals[i]);
+        assert_int_equal(shell("ls -A; cat w.npy"), 0);
+        assert_string_equal(output, "m.npy\npipe\nw.npy\nprecious\n");
+    }
+}
+
 TEST(wrong_usage_is_status_2) {
     write_x();
     assert_command(2, "Usage", "tenon");
@@ -161,6 +208,9 @@ int main(void) {
         CASE(every_form_of_npy_reads_alike),
         CASE(a_bad_file_gets_its_cause_and_the_output_stays),
         CASE(a_failed_write_leaves_nothing_behind),
+        CASE(an_open_descriptor_is_written_where_it_stands),
+        CASE(a_link_is_written_through),
+        CASE(a_signal_leaves_nothing_behind),
         CASE(wrong_usage_is_status_2),
         CASE(every_command_has_help_with_an_example),
         CASE(listings),

@@ -1,6 +1,5 @@
 /* tenon tune. */
 #include <string.h>
-#include <sys/stat.h>
 
 #include "whole_file.h"
 #include "workload.h"
@@ -49,10 +48,8 @@ static int tune(FILE *to, const roster *all, char **ops, int op_count, double bu
 
 /* Someone's own settings must not be lost to a mistyped name. */
 static int check_replaceable(const char *path) {
-    struct stat about;
     char line[sizeof FIRST_LINE] = FIRST_LINE;
-    FILE *file =
-        stat(path, &about) == 0 && S_ISREG(about.st_mode) && about.st_size > 0 ? fopen(path, "r") : NULL;
+    FILE *file = whole_file_would_replace(path) ? fopen(path, "r") : NULL;
     if (!file)
         return SUCCESS;
     bool ours = fgets(line, sizeof line, file) && strncmp(line, FIRST_LINE, strlen(FIRST_LINE) - 1) == 0;

@@ -1,59 +1,144 @@
 #include "whole_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
+
+#include "temporaries.h"
 
 static int cannot_write(const char *path) {
     return failure("cannot write %s: %s", path, strerror(errno));
 }
 
-static FILE *open_beside(whole_file *file, mode_t mode) {
-    char *copy = format("%s", file->target);
-    file->temporary = format("%s/.tenon-XXXXXX", dirname(copy));
+/* The real path of the folder that holds `path`, or NULL if there is none. */
+static char *folder_of(const char *path) {
+    char *copy = format("%s", path), *folder = realpath(dirname(copy), NULL);
     free(copy);
-    int descriptor = mkstemp(file->temporary);
+    return folder;
+}
+
+static const char *last_part(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static bool is_in_proc(const char *path) {
+    char *folder = folder_of(path);
+    struct statfs about;
+    bool found = folder && statfs(folder, &about) == 0 && about.f_type == PROC_SUPER_MAGIC;
+    free(folder);
+    return found;
+}
+
+/* The absolute path of the file behind any links, which need not exist yet. NULL if its folder does not.
+ * A link in /proc stands for an open descriptor, as /dev/stdout and /dev/fd/N do, and is not followed. */
+static char *follow_links(const char *path) {
+    char *folder = folder_of(path);
+    if (!folder)
+        return NULL;
+    char *found = format("%s/%s", folder, last_part(path));
+    char link[PATH_MAX] = "";
+    if (!is_in_proc(found) && readlink(found, link, sizeof link - 1) > 0) {
+        char *next = format("%s/%s", link[0] == '/' ? "" : folder, link);
+        free(found);
+        found = follow_links(next);
+        free(next);
+    }
+    free(folder);
+    return found;
+}
+
+bool whole_file_would_replace(const char *path) {
+    struct stat about;
+    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) || about.st_size == 0)
+        return false;
+    char *target = follow_links(path);
+    bool is_descriptor = target && is_in_proc(target);
+    free(target);
+    return !is_descriptor;
+}
+
+/* Writes where the descriptor stands, as the shell set it up. Those that close on exec are the command's own,
+ * and not the user's to name. */
+static FILE *open_descriptor(int descriptor) {
+    if (fcntl(descriptor, F_GETFD) != 0 || (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+        errno = EBADF;
+        return NULL;
+    }
+    return fdopen(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "w");
+}
+
+/* Another process's descriptor cannot be shared, so what it has written is kept by appending. */
+static FILE *open_in_proc(const char *path) {
+    char *own_folder = realpath("/proc/self", NULL);
+    size_t length = own_folder ? strlen(own_folder) : 0;
+    bool is_ours = own_folder && strncmp(path, own_folder, length) == 0 && path[length] == '/';
+    free(own_folder);
+    if (is_ours && strstr(path, "/fd/"))
+        return open_descriptor((int)strtol(last_part(path), NULL, 10));
+    return fopen(path, "ae");
+}
+
+static mode_t new_file_mode(void) {
+    mode_t mask = umask(0);
+    umask(mask);
+    return 0666 & ~mask;
+}
+
+static FILE *open_beside(whole_file *file, mode_t mode) {
+    int folder_length = (int)(last_part(file->target) - file->target);
+    file->temporary = format("%.*s.tenon-XXXXXX", folder_length, file->target);
+    temporary_watch(file->temporary);
+    int descriptor = mkostemp(file->temporary, O_CLOEXEC);
     if (descriptor < 0)
         return NULL;
     fchmod(descriptor, mode);
     return fdopen(descriptor, "w");
 }
 
-/* For a file that does not exist yet. NULL if its folder does not either. */
-static char *full_path(const char *path) {
-    char *copy = format("%s", path), *folder = realpath(dirname(copy), NULL);
-    char *whole = folder ? format("%s/%s", folder, strrchr(path, '/') ? strrchr(path, '/') + 1 : path) : NULL;
-    free(copy);
-    free(folder);
-    return whole;
+/* NULL, with errno set, on failure. stat has refused a circle of links before they are followed. */
+static FILE *open_stream(whole_file *file) {
+    struct stat existing;
+    bool exists = stat(file->name, &existing) == 0;
+    if (!*file->name || (!exists && errno != ENOENT))
+        return NULL;
+    file->target = follow_links(file->name);
+    if (!file->target)
+        return NULL;
+    if (exists && is_in_proc(file->target))
+        return open_in_proc(file->target);
+    if (!exists)
+        return open_beside(file, new_file_mode());
+    if (!S_ISREG(existing.st_mode))
+        return fopen(file->name, "we");
+    return access(file->name, W_OK) == 0 ? open_beside(file, existing.st_mode & 0777) : NULL;
+}
+
+static void release(whole_file *file) {
+    if (file->temporary)
+        temporary_forget(file->temporary);
+    free(file->target);
+    free(file->temporary);
+    *file = (whole_file){0};
 }
 
 int whole_file_open(whole_file *file, const char *path) {
     *file = (whole_file){.name = path};
     if (strcmp(path, "-") == 0)
         return bad_usage("'-' is no file name here; for standard output, write /dev/stdout");
-    struct stat existing;
-    bool exists = stat(path, &existing) == 0;
-    if ((exists ? access(path, W_OK) != 0 : errno != ENOENT) || !*path)
-        return cannot_write(path);
-    if (exists && !S_ISREG(existing.st_mode)) {
-        file->stream = fopen(path, "w");
-        return file->stream ? SUCCESS : cannot_write(path);
-    }
-    mode_t mask = umask(0);
-    umask(mask);
-    /* Through a link, it is the file behind it that changes. */
-    file->target = exists ? realpath(path, NULL) : full_path(path);
-    file->stream = file->target ? open_beside(file, exists ? existing.st_mode & 0777 : 0666 & ~mask) : NULL;
+    fflush(NULL); /* An earlier output may be going to the same descriptor. */
+    file->stream = open_stream(file);
     if (file->stream)
         return SUCCESS;
     int status = cannot_write(path);
-    free(file->target);
-    free(file->temporary);
-    *file = (whole_file){0};
+    release(file);
     return status;
 }
 
@@ -62,7 +147,7 @@ int whole_files_finish(whole_file *files, size_t count, int status) {
         if (!file->stream)
             continue;
         for (const whole_file *earlier = files; earlier < file && status == SUCCESS; earlier++)
-            if (earlier->target && file->target && strcmp(earlier->target, file->target) == 0)
+            if (earlier->temporary && file->temporary && strcmp(earlier->target, file->target) == 0)
                 status =
                     bad_usage("%s and %s are one file; each output needs its own", earlier->name, file->name);
         bool written = !ferror(file->stream) && fflush(file->stream) == 0 &&
@@ -77,9 +162,7 @@ int whole_files_finish(whole_file *files, size_t count, int status) {
             status = cannot_write(file->name);
         if (file->temporary && status != SUCCESS)
             unlink(file->temporary);
-        free(file->target);
-        free(file->temporary);
-        *file = (whole_file){0};
+        release(file);
     }
     return status;
 }

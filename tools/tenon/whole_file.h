@@ -7,8 +7,12 @@
 typedef struct whole_file {
     FILE *stream;
     const char *name;
-    char *target, *temporary; /* NULL for a device or pipe, which is written directly. */
+    char *target;
+    char *temporary; /* NULL for a device, a pipe or an open descriptor, which is written directly. */
 } whole_file;
+
+/* Whether writing there would take the place of a file that holds something. */
+bool whole_file_would_replace(const char *path);
 
 /* On failure there is nothing to finish. */
 int whole_file_open(whole_file *file, const char *path);
