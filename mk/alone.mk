@@ -3,6 +3,7 @@ installed = $(or $(shell pkg-config --variable=$(1) tenon),$(error pkg-config ca
 TENON_CFLAGS := -I$(call installed,includedir)
 PLUGIN_DIR := $(call installed,plugindir)
 CONFIG_DIR := $(call installed,configdir)
+NOTICE_DIR := $(call installed,prefix)/share/doc/tenon/notices
 
 include mk/common.mk
 include plugins/$(ALONE)/plugin.mk

@@ -25,9 +25,21 @@ $(STAGE)/tenon: $(TOOL_OBJECTS) $(LIBTENON) $(PLACES)
 	$(call say,LD)
 	$(Q)$(LINK) $(TOOL_OBJECTS) -L$(BUILD)/lib -ltenon -Wl,-rpath,'$$ORIGIN/$(call relative,$(PREFIX)/bin,$(LIBDIR))' $(TOOL_LIBS) -o $@
 
-$(STAGE)/%: mk/package/%.in $(PLACES)
+# tenon.pc finds the install from its own place. In /usr it names the system's folders outright, which pkg-config then
+# knows to leave out of the flags.
+ifeq ($(PREFIX),/usr)
+PC_PREFIX = /usr
+under_pc_prefix = $(patsubst /usr/%,$${prefix}/%,$(1))
+else
+PC_PREFIX = $${pcfiledir}/$(call relative,$(LIBDIR)/pkgconfig,$(PREFIX))
+under_pc_prefix = $${prefix}/$(call relative,$(PREFIX),$(1))
+endif
+
+$(STAGE)/%: mk/package/%.in mk/install.mk $(PLACES)
 	$(call say,GEN)
-	$(Q)sed -e 's|@PREFIX@|$(PREFIX)|g; s|@LIBDIR@|$(LIBDIR)|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g; s|@VERSION@|$(VERSION)|g' \
+	$(Q)sed -e 's|@SYSCONFDIR@|$(SYSCONFDIR)|g; s|@VERSION@|$(VERSION)|g' \
+	    -e 's|@LIB_TO_PREFIX@|$(call relative,$(LIBDIR),$(PREFIX))|g; s|@LIB_TO_SYSCONF@|$(call relative,$(LIBDIR),$(SYSCONFDIR))|g' \
+	    -e 's|@PC_PREFIX@|$(PC_PREFIX)|; s|@PC_LIBDIR@|$(call under_pc_prefix,$(LIBDIR))|; s|@PC_SYSCONFDIR@|$(call under_pc_prefix,$(SYSCONFDIR))|' \
 	    -e 's|@RPATH@|$(if $(filter /usr,$(PREFIX)),,-Wl$(comma)-rpath$(comma)$${libdir})|' $< >$@
 
 comma := ,
@@ -38,6 +50,21 @@ put_config = if [ -e '$(DESTDIR)$(CONFIG_DIR)/$(1)' ]; then cmp -s conf/$(1) '$(
 	else install -D -m 644 conf/$(1) '$(DESTDIR)$(CONFIG_DIR)/$(1)'; fi
 drop_config = if cmp -s conf/$(1) '$(DESTDIR)$(CONFIG_DIR)/$(1)'; then rm '$(DESTDIR)$(CONFIG_DIR)/$(1)'; fi
 refresh_loader = $(if $(DESTDIR)$(filter-out 0,$(shell id -u)),:,ldconfig)
+
+# What is linked statically brings its licence notice, from the package that it came in.
+NOTICE_DIR ?= $(PREFIX)/share/doc/tenon/notices
+NOTICE_inih ?= /usr/share/doc/libinih-dev/copyright
+NOTICE_OpenBLAS ?= /usr/share/doc/libopenblas-dev/copyright
+NOTICE_LAPACKE ?= /usr/share/doc/liblapacke-dev/copyright
+
+install-notice-%:
+	@test -f '$(NOTICE_$*)' || { echo 'The licence notice of $* is not at $(NOTICE_$*); name its file with NOTICE_$*=FILE' >&2; exit 1; }
+	install -D -m 644 '$(NOTICE_$*)' '$(DESTDIR)$(NOTICE_DIR)/$*.txt'
+
+install-core: install-notice-inih
+NOTICES_OF_cpu_ref := OpenBLAS LAPACKE
+NOTICES_OF_cuda := $(if $(NOTICE_cudart),cudart)
+$(foreach backend,cpu_ref cuda,$(eval install-backend-$(backend): $(NOTICES_OF_$(backend):%=install-notice-%)))
 
 .PHONY: install install-core install-dev uninstall uninstall-core dist deb
 install: $(if $(ALONE),,install-core install-dev) $(BACKENDS:%=install-backend-%)
@@ -64,7 +91,7 @@ install-backend-%: $(BUILD)/lib/tenon/%.so
 	@$(call put_config,tenon.d/$*.ini)
 
 uninstall-backend-%:
-	rm -f '$(DESTDIR)$(PLUGIN_DIR)/$*.so'
+	rm -f '$(DESTDIR)$(PLUGIN_DIR)/$*.so' $(foreach name,$(NOTICES_OF_$*),'$(DESTDIR)$(NOTICE_DIR)/$(name).txt')
 	@$(call drop_config,tenon.d/$*.ini)
 
 uninstall: $(if $(ALONE),uninstall-backend-$(ALONE),uninstall-core)

@@ -30,6 +30,35 @@ sed -n '/^```cmake$/,/^```$/{/```/!p}' "$source/docs/api.md" >CMakeLists.txt
 { cmake -B by-cmake -DCMAKE_PREFIX_PATH="$prefix" && cmake --build by-cmake; } >/dev/null
 expect '0 3 6' by-cmake/first
 
+# finds_version REQUEST
+finds_version() {
+    mkdir -p versions && rm -rf versions/out
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.19)' 'project(versions NONE)' "find_package(tenon $1 QUIET)" \
+        'message("found: ${tenon_FOUND}")' >versions/CMakeLists.txt
+    cmake -S versions -B versions/out -DCMAKE_PREFIX_PATH="$prefix"
+}
+version=$(pkg-config --modversion tenon)
+for request in 0.5 "0.5...$version" '1...<99' "$version EXACT"; do expect 'found: 1' finds_version "$request"; done
+for request in 99 0.1...0.9 "0.5...<$version" 98...99; do expect 'found: 0' finds_version "$request"; done
+
+expect 'Ben Hoyt' cat "$prefix/share/doc/tenon/notices/inih.txt"
+expect 'The OpenBLAS Project' cat "$prefix/share/doc/tenon/notices/OpenBLAS.txt"
+expect 'Intel Corp' cat "$prefix/share/doc/tenon/notices/LAPACKE.txt"
+
+mv "$prefix" moved
+(
+    export PKG_CONFIG_PATH=$work/moved/lib/pkgconfig
+    cc first.c $(pkg-config --cflags --libs tenon) -o first
+    { cmake -B by-cmake-moved -DCMAKE_PREFIX_PATH="$work/moved" && cmake --build by-cmake-moved; } >/dev/null
+    moved/bin/tenon new-plugin mover >/dev/null
+    make -s -C mover install
+)
+expect '0 3 6' ./first
+expect '0 3 6' by-cmake-moved/first
+expect "$work/moved/lib/tenon/mover.so" moved/bin/tenon backends
+rm moved/lib/tenon/mover.so moved/etc/tenon/tenon.d/mover.ini
+mv moved "$prefix"
+
 tenon new-plugin acme >/dev/null
 expect ' 0 failed' make -C acme check install
 expect 'backend: acme' sh -c 'tenon run gaussian shape=3 -o x.npy && tenon run clip x.npy min=0 -v'

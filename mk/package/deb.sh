@@ -14,6 +14,10 @@ echo 'Source: tenon' >"$out/debian/control" # dpkg-shlibdeps wants one.
 stage() {
     $MAKE -s "${@:2}" DESTDIR="$out/$1" PREFIX=/usr LIBDIR="/usr/lib/$(dpkg-architecture -qDEB_HOST_MULTIARCH)"
     install -D -m 644 LICENSE "$out/$1/usr/share/doc/$1/copyright"
+    find "$out/$1" -path '*/notices/*.txt' | sort | while read -r notice; do
+        printf '\n==== %s, which is linked statically ====\n\n' "$(basename "$notice" .txt)"
+        cat "$notice"
+    done >>"$out/$1/usr/share/doc/$1/copyright"
     mkdir "$out/$1/DEBIAN"
 }
 

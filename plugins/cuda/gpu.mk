@@ -21,6 +21,7 @@ gpu-bundle:
 	tar -c $(SOURCE_FILES) | tar -x -C $(BUNDLE)
 	cp $(foreach library,$(BUNDLED_LIBRARIES),$(wildcard $(shell $(CC) -print-file-name=$(library)))) $(BUNDLE)/deps/lib
 	cp $$($(CC) -M $(BUNDLED_HEADERS:%=-include %) -x c /dev/null | grep -oE '[^ ]*/(ini|lapack|cblas|openblas|cmocka)[a-z_]*\.h' | sort -u) $(BUNDLE)/deps/include
+	$(foreach name,inih OpenBLAS LAPACKE,install -D -m 644 $(NOTICE_$(name)) $(BUNDLE)/deps/notices/$(name).txt &&) true
 	printf '%s\n' 'CPPFLAGS += -isystem deps/include' 'LDFLAGS += -Ldeps/lib -Wl,--disable-new-dtags,-rpath,$$(CURDIR)/deps/lib' >$(BUNDLE)/local.mk
 	tar -czf $(BUNDLE).tar.gz -C $(BUILD) tenon-gpu
 	@du -h $(BUNDLE).tar.gz

@@ -16,6 +16,8 @@ $(OBJ)/%.o: %.cu $(call setting,cuda,$(NVCC) $(CUDA_ARCHS))
 	$(Q)$(NVCC) $(NVCC_FLAGS) -MMD -MP -c $< -o $@
 
 # The static runtime needs no driver to load. The run path is for cuSOLVER and cuBLAS, which are opened later.
+NOTICE_cudart ?= $(firstword $(wildcard $(addprefix $(CUDA_LIB_DIR)/../,EULA.txt LICENSE dist-info/nvidia_cuda_runtime*/licenses/*) \
+	/usr/share/doc/cuda-cudart-dev-*/copyright /usr/share/doc/nvidia-cuda-dev/copyright))
 $(BUILD)/lib/tenon/cuda.so: $(call objects,$(CUDA_SOURCES))
 	$(call say,LD)
 	$(Q)$(LINK_PLUGIN) $^ -L$(CUDA_LIB_DIR) -Wl,-rpath,$(abspath $(CUDA_LIB_DIR)) -lcudart_static -lstdc++ -ldl -lrt -lpthread -lm -o $@
