@@ -3,11 +3,34 @@
 #include <math.h>
 #include <png.h>
 #include <sndfile.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "job.h"
 
 enum { RATE = 16000, WINDOW = 400, HOP = 160, BINS = WINDOW / 2 + 1, BANDS = 80 };
+
+/* Reads to the end, because a header that was written to a pipe does not know the length. */
+static tn_tensor *read_samples(SNDFILE *file, const char *path, int channels) {
+    float *values = NULL;
+    sf_count_t frames = 0;
+    for (sf_count_t capacity = RATE, got = 1; got > 0; frames += got) {
+        if (frames == capacity)
+            capacity *= 2;
+        values = realloc(values, (size_t)(capacity * channels) * sizeof *values);
+        if (!values)
+            job_fail("cannot read all of %s: out of memory", path);
+        got = sf_readf_float(file, values + frames * channels, capacity - frames);
+        if (sf_error(file) != SF_ERR_NO_ERROR)
+            job_fail("cannot read all of %s: %s", path, sf_strerror(file));
+    }
+    if (frames <= WINDOW / 2)
+        job_fail("%s has %lld samples, and needs more than %d", path, (long long)frames, WINDOW / 2);
+    tn_tensor *samples = HOST(TN_F32, frames, channels);
+    memcpy(samples->data, values, (size_t)(frames * channels) * sizeof *values);
+    free(values);
+    return samples;
+}
 
 /* Channels are averaged. */
 static tn_tensor *read_audio(const char *path) {
@@ -18,11 +41,7 @@ static tn_tensor *read_audio(const char *path) {
     if (about.samplerate != RATE)
         job_fail("%s is sampled at %d Hz, and Whisper's features need %d; resample it first", path,
                  about.samplerate, RATE);
-    if (about.frames <= WINDOW / 2)
-        job_fail("%s has %lld samples, and needs more than %d", path, (long long)about.frames, WINDOW / 2);
-    tn_tensor *samples = HOST(TN_F32, about.frames, about.channels);
-    if (sf_readf_float(file, samples->data, about.frames) != about.frames)
-        job_fail("cannot read all of %s: %s", path, sf_strerror(file));
+    tn_tensor *samples = read_samples(file, path, about.channels);
     sf_close(file);
     tn_tensor *sum = RUN("reduce_sum", {to_device(samples)}, {{"axes", tn_i64(1)}, {"keepdims", tn_bool(0)}});
     return RUN("div", {sum, scalar(TN_F32, about.channels)});

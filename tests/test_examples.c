@@ -52,6 +52,11 @@ TEST(log_mel_writes_both_files_and_refuses_other_rates) {
     on_each_list(
         "log_mel tone.wav mel.npy mel.png $B && tenon run clip mel.npy | head -1 && head -c 4 mel.png",
         "y: f32 [80, 50]\n\x89PNG", true);
+    /* A program that writes to a pipe cannot go back to put the length in the header. */
+    assert_command(0, "50 frames",
+                   "{ head -c 40 tone.wav; printf '\\377\\377\\377\\177'; tail -c +45 tone.wav; } | "
+                   "\"$BUILT\"/examples/log_mel /dev/stdin piped.npy piped.png && "
+                   "\"$BUILT\"/examples/log_mel tone.wav mel.npy mel.png && cmp piped.npy mel.npy");
     assert_command(1, "Usage", "\"$BUILT\"/examples/log_mel tone.wav fast.wav mel.png");
     assert_command(1, "sampled at 44100 Hz", "\"$BUILT\"/examples/log_mel fast.wav mel.npy mel.png");
 }
