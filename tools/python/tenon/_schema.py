@@ -102,13 +102,26 @@ def _whole(name: str, value: Any) -> int:
     return int(value)
 
 
+def _only_element(name: str, value: Any) -> Any:
+    """An array or a list of one element may stand for that element."""
+    while isinstance(value, list | tuple):
+        if len(value) != 1:
+            raise Error(f"{name} is {value!r:.80}; it must be a single value")
+        value = value[0]
+    return value
+
+
 def _value(name: str, wanted: int, value: Any) -> c.Value:
+    if wanted == c.NONE:
+        return c.Value()  # The name is unknown, which is what the library should report.
+    if wanted == c.DTYPE and not isinstance(value, str):
+        return c.Value(c.DTYPE, 0, c.Payload(u=dtype_code(value)))
+    if hasattr(value, "tolist") and is_tensor(value):
+        value = value.tolist()
+    if wanted != c.LIST:
+        value = _only_element(name, value)
     if isinstance(value, str):
         return c.Value(c.STRING, 0, c.Payload(string=c.encoded(value)))
-    if wanted == c.DTYPE:
-        return c.Value(c.DTYPE, 0, c.Payload(u=dtype_code(value)))
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
     if isinstance(value, Sequence):
         items = (ctypes.c_int64 * len(value))(*(_whole(name, item) for item in value))
         return c.Value(c.LIST, len(value), c.Payload(list=items))

@@ -21,6 +21,18 @@ def test_an_array_is_the_input_and_a_number_the_attribute():
     assert tenon.clip(np.array([2**63 - 1]), max=2**63 - 2)[0] == 2**63 - 2
 
 
+def test_an_array_of_one_element_stands_for_an_attribute():
+    expected = tenon.gaussian(shape=4, std=2.5, seed=1)
+    for std in (np.float32([2.5]), np.array([[2.5]]), torch.tensor([2.5]), [2.5]):
+        assert_array_equal(tenon.gaussian(shape=4, std=std, seed=np.uint64([1])), expected)
+    with pytest.raises(tenon.Error, match="std is -3.*cannot be negative"):
+        tenon.gaussian(shape=4, std=np.float32([-3]))
+    with pytest.raises(tenon.Error, match=r"std is \[1.5, 2.0\]; it must be a single value"):
+        tenon.gaussian(shape=4, std=np.float32([1.5, 2]))
+    with pytest.raises(tenon.Error, match="unknown attribute 'sigma'"):
+        tenon.gaussian(shape=4, sigma=[1.5, 2])
+
+
 def test_a_number_as_an_input_takes_the_dtype_that_it_needs():
     x = np.arange(3, dtype=np.float32)
     assert tenon.add(x, 1).dtype == np.float32
