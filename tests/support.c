@@ -11,6 +11,7 @@ char warnings[4096], output[1 << 18];
 
 static const char *isa;
 static int32_t threads;
+static bool on_cuda_host;
 static char folder[2 * PATH_MAX];
 static unsigned short random_state[3];
 
@@ -66,8 +67,9 @@ tn_status reopen(const char *config_text) {
 
 int begin_test(void **state) {
     (void)state;
-    static const char *const variables[] = {"TENON_CONFIG",  "TENON_BACKEND", "TENON_PREFER",
-                                            "TENON_THREADS", "TENON_ISA",     "TENON_LOG"};
+    static const char *const variables[] = {"TENON_CONFIG",   "TENON_BACKEND", "TENON_PREFER",
+                                            "TENON_THREADS",  "TENON_ISA",     "TENON_LOG",
+                                            "OMP_NUM_THREADS"};
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         unsetenv(variables[i]);
     snprintf(folder, sizeof folder, "%s/tests/scratch-XXXXXX", build_folder());
@@ -75,6 +77,9 @@ int begin_test(void **state) {
         return -1;
     setenv("XDG_CONFIG_HOME", folder, 1);
     memset(random_state, 7, sizeof random_state);
+    if (on_cuda_host)
+        return reopen(
+            text("[backend.host]\nlibrary = %s/tests/cuda_host.so\ndevice = cuda\n", build_folder()));
     return reopen(NULL);
 }
 
@@ -117,6 +122,14 @@ int run_on_backends(const struct CMUnitTest *tests, size_t count) {
         threads = setups[i].threads;
         failed |= run_once(setups[i].name, tests, count);
     }
+    return failed;
+}
+
+int run_on_cuda_host(const struct CMUnitTest *tests, size_t count) {
+    on_backend.backends = "host";
+    on_cuda_host = true;
+    int failed = run_once("cuda, host build", tests, count);
+    on_cuda_host = false;
     return failed;
 }
 
@@ -185,6 +198,37 @@ tn_request request_of(const call *what, const tn_tensor *const *outputs, uint32_
     return request;
 }
 
+/* A device's copy of all the memory under a tensor whose strides are not negative. */
+static tn_tensor *memory_on_device(const tn_tensor *tensor) {
+    int64_t span = tensor->strides ? 1 : tn_tensor_count(tensor);
+    for (int32_t axis = 0; tensor->strides && axis < tensor->rank; axis++)
+        span += (tensor->shape[axis] - 1) * tensor->strides[axis];
+    tn_tensor flat = tn_tensor_of(tensor->data, tensor->dtype, 1, &span), *copy;
+    assert_ok(tn_tensor_create(context, (tn_device){TN_DEVICE_CUDA, 0}, tensor->dtype, 1, &span, &copy));
+    assert_ok(tn_tensor_copy(context, &flat, copy, NULL));
+    return copy;
+}
+
+/* For calls of one input and one output. */
+static tn_status run_on_device(tn_request request) {
+    assert_int_equal(request.input_count, 1);
+    tn_tensor operands[] = {*request.inputs[0], *request.outputs[0]}, *memory[2];
+    void *result = operands[1].data;
+    for (int i = 0; i < 2; i++) {
+        memory[i] = memory_on_device(&operands[i]);
+        operands[i].data = memory[i]->data;
+        operands[i].device = memory[i]->device;
+    }
+    request.inputs = (const tn_tensor *[]){&operands[0]};
+    request.outputs = (const tn_tensor *[]){&operands[1]};
+    tn_status status = tn_run(context, &request, &on_backend);
+    tn_tensor flat = tn_tensor_of(result, memory[1]->dtype, 1, memory[1]->shape);
+    assert_ok(tn_tensor_copy(context, memory[1], &flat, NULL));
+    tn_tensor_destroy(memory[0]);
+    tn_tensor_destroy(memory[1]);
+    return status;
+}
+
 tn_status attempt(const call *what, tn_tensor **result) {
     tn_tensor *described, *made = NULL;
     tn_request request = request_of(what, (const tn_tensor *const *)&made, 1);
@@ -198,7 +242,7 @@ tn_status attempt(const call *what, tn_tensor **result) {
     memset(made->data, 0x5a, (size_t)(tn_tensor_count(made) * tn_dtype_size(made->dtype)));
     if (result)
         *result = made;
-    return tn_run(context, &request, &on_backend);
+    return on_cuda_host ? run_on_device(request) : tn_run(context, &request, &on_backend);
 }
 
 tn_tensor *result_of(const call *what) {

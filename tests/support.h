@@ -38,6 +38,10 @@ extern char warnings[4096];   /* What the context has logged. */
 /* Runs a group on cpu_ref, and on cpu_simd at each ISA ceiling with its own thread count. ONLY_SETUP=baseline
  * picks one. */
 int run_on_backends(const struct CMUnitTest *tests, size_t count);
+
+/* Runs a group on the CUDA backend's host build. attempt and RUN move their tensors there and back. */
+int run_on_cuda_host(const struct CMUnitTest *tests, size_t count);
+
 int run_once(const char *name, const struct CMUnitTest *tests, size_t count);
 
 /* Replaces the context. `config_text` may be NULL for the files and the environment. */

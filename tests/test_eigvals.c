@@ -106,6 +106,89 @@ TEST(matrices_that_have_broken_published_solvers) {
                        (double complex[]){-1, -1, -1, -1}, true);
 }
 
+static double epsilon_of(tn_dtype dtype) {
+    return tn_dtype_real(dtype) == TN_F32 ? FLT_EPSILON : DBL_EPSILON;
+}
+
+/* Each eigenvalue must be right relative to its own size. A batch of three reaches cpu_simd's lanes, and one
+ * matrix of order 12 or more its other solver. Complex matrices are turned by i, which is exact. */
+static void check_each_value(tn_dtype dtype, int64_t n, const double *entries, const double complex *values) {
+    int is_complex = tn_dtype_is_complex(dtype);
+    double complex *expected = keep((size_t)n * sizeof *expected);
+    for (int64_t i = 0; i < n; i++)
+        expected[i] = is_complex ? I * values[i] : values[i];
+    for (int64_t count = 1; count <= 3; count += 2) {
+        tn_tensor *x = zeros(dtype, SHAPE(count, n, n));
+        for (int64_t i = 0; i < count * n * n; i++)
+            set(x, (i << is_complex) + is_complex, entries[i % (n * n)]);
+        assert_matched(RUN("eigvals", {x}), (count - 1) * n, n, expected, 0,
+                       10 * (double)n * epsilon_of(dtype));
+    }
+}
+
+/* Cyclic shifts of the given orders down the diagonal, each times its scale. */
+static void check_blocks(tn_dtype dtype, const int64_t orders[3], const double scales[3]) {
+    int64_t n = orders[0] + orders[1] + orders[2], first = 0;
+    double *entries = keep((size_t)(n * n) * sizeof *entries);
+    double complex *values = keep((size_t)n * sizeof *values);
+    for (int block = 0; block < 3; first += orders[block++])
+        for (int64_t i = 0; i < orders[block]; i++) {
+            entries[(first + (i + 1) % orders[block]) * n + first + i] = scales[block];
+            values[first + i] = scales[block] * cexp(2 * M_PI * I * (double)i / (double)orders[block]);
+        }
+    check_each_value(dtype, n, entries, values);
+}
+
+TEST(a_small_block_keeps_its_accuracy_beside_a_large_one) {
+    const int64_t orders[][3] = {{1, 3, 0}, {0, 4, 1}, {3, 3, 0}, {2, 5, 4}, {1, 13, 2}, {4, 30, 3}};
+    FOR_EACH_DTYPE (dtype, EIGVALS_DTYPES) {
+        bool single = tn_dtype_real(*dtype) == TN_F32;
+        const double ratios[] = {single ? 1e7 : 1e16, single ? 1e30 : 1e200};
+        for (size_t i = 0; i < COUNT_OF(orders); i++)
+            for (size_t k = 0; k < COUNT_OF(ratios); k++) {
+                check_blocks(*dtype, orders[i], (double[]){ratios[k], 1, ratios[k] / 2});
+                check_blocks(*dtype, orders[i], (double[]){1, 1 / ratios[k], 0.5});
+            }
+    }
+}
+
+TEST(a_small_eigenvalue_keeps_its_accuracy_in_a_graded_matrix) {
+    FOR_EACH_DTYPE (dtype, EIGVALS_DTYPES) {
+        check_each_value(*dtype, 2, (double[]){-1e15, 1e14, 1, 0},
+                         (double complex[]){-1e15 - 0.1, 0.09999999999999999});
+        check_each_value(*dtype, 2, (double[]){1e8, 4, 4, 1e-7}, (double complex[]){1e8 + 1.6e-7, -6.0e-8});
+        /* The companion matrix of (x - r)(x - 1)(x - 1/r), whose coefficients round to r. */
+        double r = tn_dtype_real(*dtype) == TN_F32 ? 0x1p30 : 0x1p60;
+        check_each_value(*dtype, 3, (double[]){r, -r, 1, 1, 0, 0, 0, 1, 0}, (double complex[]){r, 1, 1 / r});
+    }
+}
+
+/* LAPACK's own test looks only at the lower diagonal entry, and gets these wrong. */
+TEST(the_small_eigenvalue_may_come_first) {
+    if (strcmp(on_backend.backends, "cpu_ref") == 0)
+        skip();
+    FOR_EACH_DTYPE (dtype, EIGVALS_DTYPES) {
+        check_each_value(*dtype, 2, (double[]){0, 1, 1e20, -1e21}, (double complex[]){-1e21, 0.1});
+        check_each_value(*dtype, 2, (double[]){1e-7, 4, 4, 1e8}, (double complex[]){1e8 + 1.6e-7, -6.0e-8});
+    }
+}
+
+TEST(balancing_does_not_spoil_a_hessenberg_matrix) {
+    enum { N = 300 };
+    tn_tensor *x = zeros(TN_F64, SHAPE(N, N));
+    double *a = x->data, *copy = keep(sizeof(double[N][N])), re[N], im[N];
+    assert_int_equal(LAPACKE_dlarnv(3, (int[]){1, 2, 3, 5}, N * N, a), 0);
+    memcpy(copy, a, sizeof(double[N][N]));
+    assert_int_equal(LAPACKE_dgehrd(LAPACK_ROW_MAJOR, N, 1, N, a, N, re), 0);
+    for (int64_t row = 2; row < N; row++)
+        memset(a + row * N, 0, (size_t)(row - 1) * sizeof *a);
+    assert_int_equal(LAPACKE_dgeev(LAPACK_ROW_MAJOR, 'N', 'N', N, copy, N, re, im, NULL, N, NULL, N), 0);
+    double complex expected[N];
+    for (int i = 0; i < N; i++)
+        expected[i] = re[i] + I * im[i];
+    assert_matched(RUN("eigvals", {x}), 0, N, expected, 2e-12, 0);
+}
+
 TEST(a_triangular_matrix_gives_its_diagonal_exactly) {
     tn_tensor *x =
         filled(TN_F32, SHAPE(4, 4), (double[]){2, 0, 0, 0, 5, 2, 0, 0, 7, 1, 2, 0, 9, 3, 1, 0x1p-40});
@@ -152,5 +235,14 @@ int main(void) {
         CASE(empty_inputs_give_empty_results),
         CASE(errors),
     };
-    return run_on_backends(tests, COUNT_OF(tests));
+    /* These ask more than the documented bound, which is relative to the whole matrix. */
+    const struct CMUnitTest accuracy[] = {
+        CASE(a_small_block_keeps_its_accuracy_beside_a_large_one),
+        CASE(a_small_eigenvalue_keeps_its_accuracy_in_a_graded_matrix),
+        CASE(the_small_eigenvalue_may_come_first),
+        CASE(balancing_does_not_spoil_a_hessenberg_matrix),
+    };
+    int failed = run_on_backends(tests, COUNT_OF(tests));
+    failed |= run_on_backends(accuracy, COUNT_OF(accuracy));
+    return failed | run_on_cuda_host(accuracy, COUNT_OF(accuracy));
 }

@@ -113,6 +113,22 @@ TEST(a_million_calls_with_changing_shapes_take_bounded_memory) {
     assert_in_range(live_bytes - before, 0, 8 << 20);
 }
 
+TEST(a_limit_on_address_space_gives_the_result_or_our_own_error) {
+    if (SANITIZED)
+        skip();
+    assert_int_equal(shell("tenon run gaussian shape=2,300,300 dtype=f64 -o x.npy"), 0);
+    const char *const calls[] = {"eigvals x.npy", "matmul x.npy x.npy"};
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        char *command = text("TENON_THREADS=2 timeout 60 tenon run %s --backend cpu_ref -o", calls[i]);
+        assert_command(0, "", "%s right.npy", command);
+        for (int megabytes = 20; megabytes <= 300; megabytes += 20) {
+            int status = shell("ulimit -v %d; %s y.npy && cmp y.npy right.npy", megabytes << 10, command);
+            if (status != 0 && (status != 1 || strncmp(output, "tenon: ", strlen("tenon: ")) != 0))
+                fail_msg("%s in %d MiB: status %d: %s", calls[i], megabytes, status, output);
+        }
+    }
+}
+
 /* It needs 4 GiB, so `make test-full` asks for it. */
 TEST(more_than_2_to_the_32_elements) {
     if (!getenv("HUGE"))
@@ -133,6 +149,7 @@ TEST(more_than_2_to_the_32_elements) {
 int main(void) {
     const struct CMUnitTest tests[] = {CASE(each_allocation_may_fail), CASE(a_cached_call_allocates_nothing),
                                        CASE(a_million_calls_with_changing_shapes_take_bounded_memory),
+                                       CASE(a_limit_on_address_space_gives_the_result_or_our_own_error),
                                        CASE(more_than_2_to_the_32_elements)};
     return run_once("memory", tests, COUNT_OF(tests));
 }

@@ -20,6 +20,25 @@ TEST(real_primitives_run_on_the_hosts_threads) {
     assert_contains(output, "nthr:1");
 }
 
+/* Small whole numbers, whose products are exact in any order. */
+TEST(a_product_is_whole_whatever_team_openmp_gives) {
+    require_onednn();
+    assert_command(0, "",
+                   "for x in a=150,70 b=70,330; do tenon run gaussian shape=${x#*=} std=9 -o x.npy && "
+                   "tenon run cast x.npy to=i8 -o matmul_integer.${x%%=*} && "
+                   "tenon run cast matmul_integer.${x%%=*} to=f32 -o matmul.${x%%=*} || exit 1; done");
+    const char *const teams[] = {"OMP_THREAD_LIMIT=1", "OMP_MAX_ACTIVE_LEVELS=0", "OMP_DYNAMIC=true"};
+    const char *const ops[] = {"matmul", "matmul_integer"};
+    size_t op_count = tn_backend_claims(context, "cpu_onednn", "matmul_integer", TN_I8) ? 2 : 1;
+    for (size_t op = 0; op < op_count; op++)
+        for (size_t team = 0; team < COUNT_OF(teams); team++)
+            assert_command(0, "",
+                           "op=%s; tenon run $op $op.a $op.b -o right --backend cpu_ref; for n in 2 3 6; do "
+                           "%s TENON_THREADS=$n tenon run $op $op.a $op.b -o y --backend cpu_onednn && "
+                           "cmp y right || exit 1; done",
+                           ops[op], teams[team]);
+}
+
 TEST(a_rule_moves_one_pair_and_a_refusal_is_explained) {
     require_onednn();
     write_text("mine.ini", "[prefer]\nclip.bf16 = cpu_onednn\n");
@@ -65,9 +84,9 @@ TEST(a_changing_tensor_bound_takes_bounded_memory) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {CASE(real_primitives_run_on_the_hosts_threads),
-                                       CASE(a_rule_moves_one_pair_and_a_refusal_is_explained),
-                                       CASE(without_libdnnl_all_else_works),
-                                       CASE(a_changing_tensor_bound_takes_bounded_memory)};
+    const struct CMUnitTest tests[] = {
+        CASE(real_primitives_run_on_the_hosts_threads), CASE(a_product_is_whole_whatever_team_openmp_gives),
+        CASE(a_rule_moves_one_pair_and_a_refusal_is_explained), CASE(without_libdnnl_all_else_works),
+        CASE(a_changing_tensor_bound_takes_bounded_memory)};
     return run_once("onednn", tests, COUNT_OF(tests));
 }

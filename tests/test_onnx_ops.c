@@ -32,6 +32,16 @@ TEST(open_cases_have_one_result) {
                   4, 3, 2, 3);
 }
 
+TEST(a_crop_goes_on_into_the_other_border) {
+    tn_tensor *x = VALUES(TN_F32, 1, 2, 3);
+    assert_values(RUN("pad", {x}, {LIST(pads, -4, 2), INT(constant_value, 9)}), 9);
+    assert_values(RUN("pad", {x}, {LIST(pads, 4, -5), INT(constant_value, 9)}), 9, 9);
+    assert_values(RUN("pad", {x}, {LIST(pads, INT64_MIN, INT64_MAX), INT(constant_value, 9)}), 9, 9);
+    assert_shape(RUN("pad", {x}, {LIST(pads, -4, 1), TEXT(mode, "edge")}), TN_F32, SHAPE(0));
+    assert_invalid("no element for mode wrap", "pad", {x}, {LIST(pads, -4, 2), TEXT(mode, "wrap")});
+    assert_invalid("crop more than", "pad", {x}, {LIST(pads, -6, 2)});
+}
+
 TEST(typed_functions) {
     tn_tensor *x = filled(TN_F32, SHAPE(2, 2), (double[]){1, 4, 9, 16}), *two = VALUES(TN_F32, 2);
     assert_values(TYPED(tn_add, TN_F32, SHAPE(2, 2), x, two), 3, 6, 11, 18);
@@ -80,6 +90,8 @@ TEST(errors) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {CASE(open_cases_have_one_result), CASE(typed_functions), CASE(errors)};
+    const struct CMUnitTest tests[] = {CASE(open_cases_have_one_result),
+                                       CASE(a_crop_goes_on_into_the_other_border), CASE(typed_functions),
+                                       CASE(errors)};
     return run_on_backends(tests, COUNT_OF(tests));
 }

@@ -1,10 +1,18 @@
-/* Many threads, and forks. The parallel loop is our own, because ThreadSanitizer cannot see into OpenMP's. */
+/* Many threads on one library: callers, the pool and its budget, and the floating-point mode. */
+#include <fenv.h>
 #include <pthread.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "../core/cpu_limits.h"
+#include "../core/pool.h"
 #include "support.h"
+
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
 
 enum { CALLERS = 16, COUNT = 70000 };
 
@@ -34,6 +42,7 @@ static void on_two_threads(void *user, int32_t workers, int64_t count, tn_task_f
 
 static const tn_context_options two_threads = {
     .size = sizeof two_threads, .threads = 2, .parallel_for = on_two_threads};
+static const tn_context_options own_pool = {.size = sizeof own_pool, .threads = 3};
 static atomic_int wrong;
 
 /* Draws from the shared generator, borrows workspaces, fails, and makes more plans than the cache holds. */
@@ -69,7 +78,7 @@ static void run_callers(tn_context *shared) {
 TEST(sixteen_threads_share_one_context) {
     tn_context *shared;
     uint64_t seed, offset;
-    assert_ok(tn_context_create(&two_threads, &shared));
+    assert_ok(tn_context_create(&own_pool, &shared));
     run_callers(shared);
     assert_ok(tn_generator_get(shared, &seed, &offset));
     assert_int_equal(offset, CALLERS * (95 * 400 + 5 * COUNT) / 4);
@@ -80,37 +89,164 @@ TEST(sixteen_threads_have_a_context_each) {
     run_callers(NULL);
 }
 
-static bool threaded_calls_work(const char *list, const tn_tensor *x, const tn_tensor *y) {
-    tn_options options = {.size = sizeof options, .backends = list};
-    return tn_clip(context, x, tn_i64(2), tn_none(), x, &options) == TN_OK &&
-           tn_matmul(context, x, x, y, &options) == TN_OK && get(y, 600 * 600 - 1) == 2400;
+enum { POOL_THREADS = 5, MOST_TASKS = 40 };
+
+typedef struct tally {
+    int32_t threads;
+    int runs[MOST_TASKS];
+    atomic_bool busy[POOL_THREADS];
+} tally;
+
+static void count_task(void *argument, int64_t task, int32_t worker) {
+    tally *seen = argument;
+    wrong += worker >= seen->threads || atomic_exchange(&seen->busy[worker], true);
+    seen->runs[task]++;
+    if (task % 7 == 0)
+        sched_yield();
+    seen->busy[worker] = false;
 }
 
-TEST(a_forked_child_works_after_threaded_use) {
+static void *run_many_loops(void *workers) {
+    for (int round = 0; round < 3000; round++) {
+        int count = 1 + round % MOST_TASKS;
+        tally seen = {.threads = count < POOL_THREADS ? count : 1 + round % POOL_THREADS};
+        pool_run(workers, seen.threads, count, count_task, &seen);
+        for (int task = 0; task < MOST_TASKS; task++)
+            wrong += seen.runs[task] != (task < count);
+    }
+    return NULL;
+}
+
+TEST(each_task_runs_once_and_no_worker_index_is_shared) {
+    pool *workers = pool_create(POOL_THREADS);
+    pthread_t other;
+    assert_int_equal(pthread_create(&other, NULL, run_many_loops, workers), 0);
+    run_many_loops(workers);
+    pthread_join(other, NULL);
+    pool_destroy(workers);
+    assert_int_equal(wrong, 0);
+}
+
+static pthread_t worker_thread;
+static atomic_bool worker_met, worker_held, worker_freed;
+
+/* Task 0 lasts until the worker has come. */
+static void meet_worker(void *argument, int64_t task, int32_t worker) {
+    (void)argument;
+    if (worker == 1) {
+        worker_thread = pthread_self();
+        worker_met = true;
+    }
+    while (task == 0 && !worker_met)
+        sched_yield();
+}
+
+static void hold_worker(int number) {
+    (void)number;
+    worker_held = true;
+    while (!worker_freed)
+        continue;
+}
+
+/* A signal handler stands in for a system that does not schedule the worker. */
+TEST(a_loop_does_not_wait_for_a_worker_that_has_not_begun) {
     if (THREAD_SANITIZED)
         skip();
-    const char *const lists[] = {"cpu_ref", "cpu_simd,cpu_ref", "cpu_onednn"};
-    setenv("TENON_THREADS", "2", 1);
+    pool *workers = pool_create(2);
+    pool_run(workers, 2, 2, meet_worker, NULL);
+    signal(SIGTRAP, hold_worker);
+    pthread_kill(worker_thread, SIGTRAP);
+    while (!worker_held)
+        sched_yield();
+    alarm(60);
+    tally seen = {.threads = 1};
+    pool_run(workers, 2, 3, count_task, &seen);
+    alarm(0);
+    worker_freed = true;
+    pool_destroy(workers);
+    assert_memory_equal(seen.runs, ((int[]){1, 1, 1, 0}), sizeof(int[4]));
+    assert_int_equal(wrong, 0);
+}
+
+static void set_odd_mode(void) {
+    fesetround(FE_UPWARD);
+#ifdef __x86_64__
+    _mm_setcsr(_mm_getcsr() | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+#endif
+}
+
+/* The threads start, and the plans are made, while the caller has the odd mode. */
+TEST(results_ignore_the_callers_floating_point_mode) {
+    setenv("TENON_THREADS", "3", 1);
     assert_ok(reopen(NULL));
-    for (size_t i = 0; i < COUNT_OF(lists) - (tn_backend_load(context, "cpu_onednn", NULL) != TN_OK); i++) {
-        assert_true(
-            threaded_calls_work(lists[i], zeros(TN_F32, SHAPE(600, 600)), zeros(TN_F32, SHAPE(600, 600))));
-        int status = -1;
-        pid_t child = fork();
-        if (child == 0) {
-            alarm(60);
-            _exit(!threaded_calls_work(lists[i], zeros(TN_F32, SHAPE(600, 600)),
-                                       zeros(TN_F32, SHAPE(600, 600))) ||
-                  tn_context_threads(context) != 1);
+    const int64_t counts[] = {2, 1 << 20};
+    for (size_t size = 0; size < COUNT_OF(counts); size++) {
+        tn_tensor *x = zeros(TN_F32, SHAPE(counts[size])), *tiny = VALUES(TN_F32, 0x1p-140);
+        for (int64_t i = 0; i < counts[size]; i += 2)
+            set(x, i, 1);
+        for (int round = 0; round < 4; round++) {
+            if (round == 0)
+                set_odd_mode();
+            tn_tensor *sum = RUN("add", {x, tiny}), *clipped = RUN("clip", {x}, {REAL(min, 0x1.0001p-140)});
+            assert_int_equal(fegetround(), round == 0 ? FE_UPWARD : FE_TONEAREST);
+            fesetenv(FE_DFL_ENV);
+            for (int64_t i = 0; i < counts[size]; i++)
+                assert_same(get(sum, i), i % 2 ? 0x1p-140 : 1);
+            assert_memory_equal(clipped->data, sum->data, (size_t)counts[size] * sizeof(float));
         }
-        waitpid(child, &status, 0);
-        assert_int_equal(status, 0);
     }
+}
+
+static int32_t budget_with(const char *variable, const char *value, const char *config_text) {
+    setenv(variable, value, 1);
+    assert_ok(reopen(config_text));
+    return tn_context_threads(context);
+}
+
+TEST(the_default_budget_honours_omp_num_threads_and_a_setting_wins) {
+    int32_t cpus = usable_cpus();
+    assert_int_equal(tn_context_threads(context), cpus);
+    assert_int_equal(budget_with("OMP_NUM_THREADS", "99999", NULL), cpus);
+    assert_int_equal(budget_with("OMP_NUM_THREADS", "many", NULL), cpus);
+    assert_contains(warnings, "OMP_NUM_THREADS is 'many'");
+    assert_int_equal(budget_with("OMP_NUM_THREADS", " 1 ,4", NULL), 1);
+    assert_int_equal(budget_with("OMP_NUM_THREADS", "1", ""), cpus);
+    assert_int_equal(budget_with("TENON_THREADS", "0", NULL), 1);
+    assert_int_equal(budget_with("TENON_THREADS", "5", NULL), 5);
+}
+
+static int32_t quota_with(const char *membership) {
+    write_text("membership", membership);
+    return cgroup_cpus("membership", "mounts");
+}
+
+TEST(the_tightest_cgroup_quota_counts) {
+    assert_int_equal(shell("mkdir -p mounts/pod/box/task mounts/free mounts/cpu/job"), 0);
+    write_text("mounts/pod/cpu.max", "250000 100000\n");
+    write_text("mounts/pod/box/cpu.max", "max 100000\n");
+    write_text("mounts/pod/box/task/cpu.max", "800000 100000\n");
+    assert_int_equal(quota_with("0::/pod/box/task\n"), 3);
+    assert_int_equal(quota_with("0::/free\n"), INT32_MAX);
+    write_text("mounts/cpu.max", "5000 100000\n");
+    assert_int_equal(quota_with("0::/\n"), 1);
+
+    write_text("mounts/cpu/cpu.cfs_quota_us", "200000\n");
+    write_text("mounts/cpu/cpu.cfs_period_us", "50000\n");
+    write_text("mounts/cpu/job/cpu.cfs_quota_us", "-1\n");
+    write_text("mounts/cpu/job/cpu.cfs_period_us", "100000\n");
+    assert_int_equal(quota_with("3:cpuset:/\n2:cpuacct,cpu:/job\n"), 4);
+    assert_int_equal(quota_with("2:cpu,cpuacct:/a/path/of/the/host\n"), 4);
+    assert_int_equal(quota_with("3:cpuset:/job\nnonsense\n"), INT32_MAX);
+    assert_int_equal(cgroup_cpus("missing", "mounts"), INT32_MAX);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {CASE(sixteen_threads_share_one_context),
                                        CASE(sixteen_threads_have_a_context_each),
-                                       CASE(a_forked_child_works_after_threaded_use)};
+                                       CASE(each_task_runs_once_and_no_worker_index_is_shared),
+                                       CASE(a_loop_does_not_wait_for_a_worker_that_has_not_begun),
+                                       CASE(results_ignore_the_callers_floating_point_mode),
+                                       CASE(the_default_budget_honours_omp_num_threads_and_a_setting_wins),
+                                       CASE(the_tightest_cgroup_quota_counts)};
     return run_once("threads", tests, COUNT_OF(tests));
 }

@@ -1,10 +1,11 @@
 TESTS := $(patsubst tests/%.c,%,$(wildcard tests/test_*.c))
-ODDITIES := crash exports future hang longer no_entry no_size null_device null_kernels null_op null_run shorter unresolved
+ODDITIES := crash exports forks future hang longer no_entry no_size null_device null_kernels null_op null_run shorter unresolved
 FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host $(ODDITIES:%=odd_%))
 
 $(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers $(if $(SANITIZE),-DSANITIZED=1) \
 	$(if $(filter thread,$(SANITIZE)),-DTHREAD_SANITIZED=1)
 $(BUILD)/tests/test_eigvals: TEST_LIBS = -llapacke
+$(BUILD)/tests/test_threads: $(call objects,core/pool.c core/cpu_limits.c)
 
 $(BUILD)/tests/test_%: $(OBJ)/tests/test_%.o $(OBJ)/tests/support.o $(LIBTENON)
 	$(call say,LD)
