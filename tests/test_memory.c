@@ -121,9 +121,10 @@ TEST(a_limit_on_address_space_gives_the_result_or_our_own_error) {
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         char *command = text("TENON_THREADS=2 timeout 60 tenon run %s --backend cpu_ref -o", calls[i]);
         assert_command(0, "", "%s right.npy", command);
-        for (int megabytes = 20; megabytes <= 300; megabytes += 20) {
+        for (int megabytes = 20; megabytes <= 200; megabytes += megabytes < 80 ? 4 : 20) {
             int status = shell("ulimit -v %d; %s y.npy && cmp y.npy right.npy", megabytes << 10, command);
-            if (status != 0 && (status != 1 || strncmp(output, "tenon: ", strlen("tenon: ")) != 0))
+            bool in_our_words = status == 1 && strncmp(output, "tenon: ", strlen("tenon: ")) == 0;
+            if (status != 0 && !(in_our_words && megabytes < 200))
                 fail_msg("%s in %d MiB: status %d: %s", calls[i], megabytes, status, output);
         }
     }

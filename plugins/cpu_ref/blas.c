@@ -2,22 +2,47 @@
  * memory it tries again for ever. So in our private copy, the linker's --wrap sends those requests here. */
 #include "blas.h"
 
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <sys/mman.h>
 
-/* The size is OpenBLAS's own BUFFER_SIZE, with its extra page. A call touches only the part that it needs. */
-enum { BUFFER_BYTES = (128 << 20) + 4096, MOST_BUFFERS_KEPT = 64 };
+/* OpenBLAS packs a block of one matrix into its buffer, which is a few MiB, and then a panel of the other, at
+ * most 1,024 complex numbers deep. It never uses more than its own BUFFER_SIZE. */
+enum { BLOCK_BYTES = 8 << 20, PANEL_COLUMN_BYTES = 16 << 10, MOST_BUFFER_BYTES = 128 << 20 };
 
-static void *_Atomic spare_buffers[MOST_BUFFERS_KEPT];
+enum { PAGE_BYTES = 4096, MOST_BUFFERS_KEPT = 64 };
 
-/* Where this thread's task ends if memory runs out. */
-static _Thread_local jmp_buf *out_of_memory;
+typedef struct buffer {
+    size_t mapped_bytes;
+    _Alignas(PAGE_BYTES) char memory[];
+} buffer;
+
+static buffer *_Atomic spare_buffers[MOST_BUFFERS_KEPT];
+
+typedef struct running_task {
+    jmp_buf out_of_memory;
+    size_t buffer_bytes;
+} running_task;
+
+/* Each thread's running_task. A thread-local variable here would be allocated at its first use, together with
+ * OpenBLAS's, and the C library aborts if that fails. */
+static pthread_key_t task_key;
+static bool has_task_key;
+
+__attribute__((constructor)) static void create_task_key(void) {
+    has_task_key = pthread_key_create(&task_key, NULL) == 0;
+}
+
+static running_task *current_task(void) {
+    return has_task_key ? pthread_getspecific(task_key) : NULL;
+}
 
 int __wrap_openblas_num_threads_env(void);
 void *__wrap_blas_memory_alloc(int position);
-void __wrap_blas_memory_free(void *buffer);
+void __wrap_blas_memory_free(void *memory);
 void *__wrap_malloc(size_t bytes);
 void *__real_malloc(size_t bytes);
 
@@ -28,30 +53,37 @@ int __wrap_openblas_num_threads_env(void) {
 }
 
 static void *or_end_task(void *memory) {
-    if (!memory && out_of_memory)
-        longjmp(*out_of_memory, 1);
+    if (!memory && current_task())
+        longjmp(current_task()->out_of_memory, 1);
     return memory;
 }
 
 void *__wrap_blas_memory_alloc(int position) {
     (void)position;
+    size_t bytes =
+        sizeof(buffer) + (current_task() ? current_task()->buffer_bytes : MOST_BUFFER_BYTES) + PAGE_BYTES;
     for (int i = 0; i < MOST_BUFFERS_KEPT; i++) {
-        void *spare = atomic_exchange(&spare_buffers[i], NULL);
+        buffer *spare = atomic_exchange(&spare_buffers[i], NULL);
+        if (spare && spare->mapped_bytes >= bytes)
+            return spare->memory;
         if (spare)
-            return spare;
+            munmap(spare, spare->mapped_bytes);
     }
-    void *buffer =
-        mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return or_end_task(buffer == MAP_FAILED ? NULL : buffer);
+    buffer *made = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (made == MAP_FAILED)
+        return or_end_task(NULL);
+    made->mapped_bytes = bytes;
+    return made->memory;
 }
 
-void __wrap_blas_memory_free(void *buffer) {
+void __wrap_blas_memory_free(void *memory) {
+    buffer *unused = (buffer *)((char *)memory - offsetof(buffer, memory));
     for (int i = 0; i < MOST_BUFFERS_KEPT; i++) {
-        void *vacant = NULL;
-        if (atomic_compare_exchange_strong(&spare_buffers[i], &vacant, buffer))
+        buffer *vacant = NULL;
+        if (atomic_compare_exchange_strong(&spare_buffers[i], &vacant, unused))
             return;
     }
-    munmap(buffer, BUFFER_BYTES);
+    munmap(unused, unused->mapped_bytes);
 }
 
 /* The kernels for small matrices do not check what they get. */
@@ -67,28 +99,34 @@ int64_t blas_workers(const tn_host *host, int64_t jobs) {
 typedef struct loop {
     void (*task)(void *argument, int64_t task);
     void *argument;
+    size_t buffer_bytes;
     atomic_bool failed;
 } loop;
 
 static void run_task(void *argument, int64_t task, int32_t worker) {
     (void)worker;
     loop *running = argument;
-    jmp_buf landing;
-    out_of_memory = &landing;
-    if (setjmp(landing) == 0)
+    running_task self = {.buffer_bytes = running->buffer_bytes};
+    if (!has_task_key || pthread_setspecific(task_key, &self) != 0) {
+        running->failed = true;
+        return;
+    }
+    if (setjmp(self.out_of_memory) == 0)
         running->task(running->argument, task);
     else
         running->failed = true;
-    out_of_memory = NULL;
+    pthread_setspecific(task_key, NULL);
 }
 
-tn_status blas_run_tasks(const tn_host *host, int64_t count, void (*task)(void *argument, int64_t task),
-                         void *argument) {
-    loop running = {.task = task, .argument = argument};
+tn_status blas_run_tasks(const tn_host *host, int64_t count, int64_t longest_side,
+                         void (*task)(void *argument, int64_t task), void *argument) {
+    int64_t bytes = BLOCK_BYTES + longest_side * PANEL_COLUMN_BYTES;
+    loop running = {.task = task,
+                    .argument = argument,
+                    .buffer_bytes = (size_t)(bytes < MOST_BUFFER_BYTES ? bytes : MOST_BUFFER_BYTES)};
     host->parallel_for(host, count, run_task, &running);
     if (running.failed)
-        return tn_fail(host, TN_OUT_OF_MEMORY,
-                       "out of memory: OpenBLAS needs %d MiB of address space for each thread",
-                       BUFFER_BYTES >> 20);
+        return tn_fail(host, TN_OUT_OF_MEMORY, "out of memory: OpenBLAS needs %zu MiB for each thread",
+                       running.buffer_bytes >> 20);
     return TN_OK;
 }

@@ -107,7 +107,7 @@ static void solve_matrices(void *argument, int64_t task) {
 static tn_status eigvals(const tn_call *call) {
     const plan *how = call->plan;
     job shared = {.call = call, .first_failure = TN_EIGVALS_NO_FAILURE};
-    tn_status status = blas_run_tasks(call->host, how->workers, solve_matrices, &shared);
+    tn_status status = blas_run_tasks(call->host, how->workers, how->n, solve_matrices, &shared);
     return status != TN_OK ? status : tn_eigvals_status(call, shared.first_failure);
 }
 

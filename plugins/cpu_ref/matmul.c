@@ -143,7 +143,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
 
 static tn_status matmul(const tn_call *call) {
     problem of = problem_of(call);
-    return blas_run_tasks(call->host, blas_workers(call->host, of.tiles), compute_tiles, &of);
+    return blas_run_tasks(call->host, blas_workers(call->host, of.tiles), TILE, compute_tiles, &of);
 }
 
 REF_KERNEL(matmul, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .prepare = prepare, .run = matmul);
