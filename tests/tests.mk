@@ -15,9 +15,10 @@ $(BUILD)/tests/%.so: $(OBJ)/tests/fixtures/%.o
 	$(call say,LD)
 	$(Q)$(LINK_SHARED) $^ -lm -o $@
 
+$(OBJ)/tests/fixtures/faulty_openmp.o: OWN_CFLAGS = -fopenmp
 $(BUILD)/tests/faulty.so: $(call objects,$(wildcard tests/fixtures/faulty*.c) $(filter-out %/plugin.c,$(wildcard plugins/cpu_ref/*.c)))
 	$(call say,LD)
-	$(Q)$(LINK_SHARED) $^ $(REF_LIBS) -o $@
+	$(Q)$(LINK_SHARED) $^ $(REF_LIBS) -fopenmp -o $@
 
 $(BUILD)/tests/odd_%.so: tests/fixtures/odd.c
 	$(call say,CC)

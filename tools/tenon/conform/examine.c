@@ -269,6 +269,14 @@ static bool run_setting(sitting *now, bool large, bool odd) {
     return passed;
 }
 
+static bool run_with_small_teams(const examiner *with, sitting *now, bool large, bool odd) {
+    APPEND(now->real.verdict->setting, ", OpenMP teams of 1");
+    int setting = openmp_shrink_teams(&with->openmp);
+    bool passed = run_setting(now, large, odd);
+    openmp_restore(&with->openmp, setting);
+    return passed;
+}
+
 /* Every ISA ceiling runs, each with another thread setting. A large case runs under all four thread settings.
  * A refusal under one ceiling is no refusal of the case if another takes it. */
 static void run_settings(examiner *with, sitting *now) {
@@ -288,7 +296,12 @@ static void run_settings(examiner *with, sitting *now) {
         if (on_cpu)
             APPEND(result->setting, "ISA at most %s, %d thread%s", isa_names[isa], thread_counts[threads],
                    threads ? "s" : "");
-        any_passed |= run_setting(now, large, (of->number / THREAD_SETTINGS + (uint32_t)i) % 2);
+        bool odd = (of->number / THREAD_SETTINGS + (uint32_t)i) % 2;
+        /* Concurrent callers would get whole teams, and so might rightly sum in another order. */
+        if (with->openmp.set_max_active_levels && threads == THREAD_SETTINGS - 1 && !of->concurrent)
+            any_passed |= run_with_small_teams(with, now, large, odd);
+        else
+            any_passed |= run_setting(now, large, odd);
     }
     if (any_passed && result->outcome != FAILED)
         *result = (verdict){.outcome = PASSED};

@@ -3,6 +3,7 @@
 #define CONFORM_EXAMINE_H
 
 #include "judge.h"
+#include "openmp.h"
 
 #define REFERENCE "cpu_ref"
 
@@ -12,6 +13,7 @@ typedef struct examiner {
     const char *backend;
     const char *const *settings; /* What adds the backend to the configuration, if anything. */
     tn_device device;
+    openmp_runtime openmp;
     int isa_count; /* Ceilings above TENON_ISA are left out. */
     tn_context *contexts[ISA_COUNT][THREAD_SETTINGS];
 } examiner;

@@ -154,6 +154,7 @@ static void introduce(examiner *with, greeting *hello) {
     for (uint32_t i = 0; tn_backend_at(context, i); i++)
         if (strcasecmp(tn_backend_at(context, i)->name, with->backend) == 0)
             APPEND(hello->file, "%s", tn_backend_at(context, i)->library);
+    with->openmp = openmp_of_plugin(hello->file);
     for (uint32_t op = 0; op < MAX_OPS && tn_schema_at(op); op++)
         for (int dtype = 0; dtype < MAX_DTYPES && tn_dtype_list()[dtype]; dtype++)
             hello->claims[op][dtype] =

@@ -107,6 +107,23 @@ static bool reject_unmatched(const hearing *in, int64_t i, const char *why) {
     return reject_value(in, k, expected, in->radii[i], why, cabsl(in->actual[k] - in->expected[i]));
 }
 
+static bool is_repeated(const hearing *in, int64_t i, long double radius) {
+    for (int64_t k = 0; k < in->n; k++)
+        if (k != i && cabsl(in->expected[k] - in->expected[i]) <= radius)
+            return true;
+    return false;
+}
+
+/* The eigenvectors of a repeated value may be those of its best conditioned copy. A step away from it, the
+ * smallest singular value is the step over the condition of the worst. */
+static long double condition_of(const hearing *in, int64_t i, long double radius) {
+    long double condition = nearness_of(in->a, in->expected[i], 0).condition;
+    if (!is_repeated(in, i, radius))
+        return condition;
+    return fmaxl(condition,
+                 radius / nearness_of(in->a, in->expected[i] + I * radius, 0).smallest_singular_value);
+}
+
 /* A condition number is at least 1, so most matrices match before any is computed. */
 static bool check_matching(const hearing *in) {
     wide_load(in->a, in->on->inputs[0], in->matrix);
@@ -117,28 +134,44 @@ static bool check_matching(const hearing *in) {
         return true;
     reduce_to_hessenberg(in->a);
     for (int64_t i = 0; i < in->n; i++)
-        in->radii[i] *= nearness_of(in->a, in->expected[i], 0).condition;
+        in->radii[i] *= condition_of(in, i, radius);
     int64_t left = unmatched(in);
     return left < 0 ||
            reject_unmatched(in, left,
                             "no one-to-one match with the reference; the distance to the value left over");
 }
 
-/* For the matrices whose eigenvalues are published. Those of NEARLY_DOUBLE come from its entry e. */
+static wide root_of_unity(int64_t power, int64_t order) {
+    return cexpl(2 * M_PIl * I * (long double)power / (long double)order);
+}
+
+/* Eigenvalue i of a family's matrix at scale 1. Those of NEARLY_DOUBLE come from its entry e. */
+static wide known_value(const hearing *in, family of, int64_t i, long double scale) {
+    long double sign = i % 2 ? -1 : 1;
+    switch (of) {
+    case CYCLIC:
+        return root_of_unity(i, in->n);
+    case BLOCKS:
+        return block_scale(i, epsilon_of(in->on->of->dtype)) * root_of_unity(i, i < in->n / 3 * 3 ? 3 : 1);
+    case NEARLY_SPLIT_SKEW:
+        return sign * I * (i < 2 ? 0.49328639818703257L : 0.0082263841908860111L);
+    case NEARLY_DOUBLE: {
+        long double e = creall(in->a.entries[6]) / scale;
+        return (i < 2 ? 1 : -1) * sqrtl(1 - e * e / 4) + sign * I * e / 2;
+    }
+    default:
+        return -1;
+    }
+}
+
+/* For the matrices whose eigenvalues are published. */
 static bool check_table(const hearing *in, family of, long double scale) {
     wide_load(in->a, in->on->inputs[0], in->matrix);
     long double radius = of == FOURFOLD ? 4 * powl(epsilon_of(in->on->of->dtype), 0.25L) * scale
                                         : in->unit * frobenius_norm(in->a);
-    long double e = of == NEARLY_DOUBLE ? creall(in->a.entries[6]) / scale : 0;
     for (int64_t i = 0; i < in->n; i++) {
-        long double sign = i % 2 ? -1 : 1;
         in->radii[i] = radius;
-        in->expected[i] =
-            scale * (of == CYCLIC ? cexpl(2 * M_PIl * I * (long double)i / (long double)in->n)
-                     : of == NEARLY_SPLIT_SKEW
-                         ? sign * I * (i < 2 ? 0.49328639818703257L : 0.0082263841908860111L)
-                     : of == NEARLY_DOUBLE ? (i < 2 ? 1 : -1) * sqrtl(1 - e * e / 4) + sign * I * e / 2
-                                           : -1);
+        in->expected[i] = scale * known_value(in, of, i, scale);
     }
     int64_t left = unmatched(in);
     return left < 0 ||
@@ -162,7 +195,8 @@ static bool judge_matrix(hearing *in) {
         return true;
     }
     family of = (family)on->of->kind;
-    bool published = of == CYCLIC || (of >= NEARLY_SPLIT_SKEW && of <= FOURFOLD && in->n == 4);
+    bool published =
+        of == CYCLIC || of == BLOCKS || (of >= NEARLY_SPLIT_SKEW && of <= FOURFOLD && in->n == 4);
     published &= on->of->inputs[0].layout < BROADCAST;
     return check_form(in) && check_traces(in) && check_residuals(in) && check_matching(in) &&
            (!published || check_table(in, of, on->of->inputs[0].high));

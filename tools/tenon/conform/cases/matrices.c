@@ -14,27 +14,12 @@ typedef struct square {
 #define AT(row, column) a->entries[(row)*a->n + (column)]
 
 const char *family_name(family of) {
-    static const char *const names[] = {"zeros",
-                                        "identity",
-                                        "jordan",
-                                        "diagonal",
-                                        "unitary-similar",
-                                        "ill-similar",
-                                        "random",
-                                        "zero-lines",
-                                        "positive",
-                                        "symmetric",
-                                        "skew",
-                                        "triangular",
-                                        "sparse",
-                                        "graded",
-                                        "companion",
-                                        "cyclic",
-                                        "nearly-split-skew",
-                                        "nearly-double",
-                                        "fourfold",
-                                        "mixed",
-                                        "not-finite"};
+    static const char *const names[] = {
+        "zeros",         "identity",   "jordan",          "diagonal",  "unitary-similar",
+        "ill-similar",   "random",     "zero-lines",      "positive",  "symmetric",
+        "skew",          "triangular", "sparse",          "graded",    "companion",
+        "cyclic",        "hessenberg", "graded-spectrum", "blocks",    "nearly-split-skew",
+        "nearly-double", "fourfold",   "mixed",           "not-finite"};
     return names[of];
 }
 
@@ -99,6 +84,18 @@ static void make_similar(const square *a, bool ill_conditioned) {
     }
 }
 
+double block_scale(int64_t index, double epsilon) {
+    const double scales[] = {1, sqrt(epsilon), epsilon};
+    return scales[index / 3 % 3];
+}
+
+/* The indices after the last whole block are blocks of order 1. */
+static double block_entry(const square *a, int64_t row, int64_t column) {
+    int64_t first = column - column % 3;
+    int64_t target = first + 3 <= a->n ? first + (column + 1) % 3 : column;
+    return row == target ? block_scale(column, a->epsilon) : 0;
+}
+
 static double complex entry_of(const square *a, family of, int64_t row, int64_t column) {
     int64_t n = a->n;
     switch (of) {
@@ -108,6 +105,12 @@ static double complex entry_of(const square *a, family of, int64_t row, int64_t 
         return row == column || row == column + 1;
     case CYCLIC:
         return row == (column + 1) % n;
+    case HESSENBERG:
+        return row <= column + 1 ? any_entry(a, -1) : 0;
+    case GRADED_SPECTRUM:
+        return any_entry(a, -1) * pow(a->epsilon, (double)(row + column) / (double)(2 * n));
+    case BLOCKS:
+        return block_entry(a, row, column);
     case COMPANION:
         return column == n - 1 ? any_entry(a, -1) : row == column + 1;
     case POSITIVE:

@@ -22,6 +22,9 @@ typedef enum family {
     GRADED,
     COMPANION,
     CYCLIC,
+    HESSENBERG,
+    GRADED_SPECTRUM, /* The entries, and so the eigenvalues, fall along the diagonal. */
+    BLOCKS,          /* Cyclic shifts of order 3, each far smaller than the one before. */
     FAMILY_COUNT,
     /* Of order 4, with known eigenvalues. */
     NEARLY_SPLIT_SKEW = FAMILY_COUNT,
@@ -33,6 +36,9 @@ typedef enum family {
 } family;
 
 const char *family_name(family of);
+
+/* The size of the eigenvalues of the block that holds one index of a BLOCKS matrix. */
+double block_scale(int64_t index, double epsilon);
 
 /* Fills a batch [..., n, n], times `scale`. */
 void fill_matrices(const tn_tensor *x, family of, double scale, random_source *random);
