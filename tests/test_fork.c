@@ -1,5 +1,6 @@
 /* Forks, and outside code that runs while a backend loads. */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -45,6 +46,37 @@ TEST(a_forked_child_works_after_threaded_use) {
         assert_true(threaded_calls_work(lists[i]));
         assert_child_passed(start_child(works_on_one_thread, lists[i]));
     }
+}
+
+static atomic_bool stop_planning;
+
+static bool plans_a_product(const void *rows) {
+    tn_tensor a = tn_tensor_of(NULL, TN_F32, 2, (int64_t[]){*(const int64_t *)rows, 16});
+    tn_tensor b = tn_tensor_of(NULL, TN_F32, 2, (int64_t[]){16, 16});
+    tn_request request = request_of(&(call){"matmul", {&a, &b}}, (const tn_tensor *[]){&a}, 1);
+    tn_plan *plan;
+    tn_status status = tn_prepare(context, &request, NULL, &plan);
+    tn_plan_destroy(plan);
+    return status == TN_OK;
+}
+
+static void *plan_new_shapes(void *unused) {
+    for (int64_t rows = 2; !stop_planning; rows++)
+        plans_a_product(&rows);
+    return unused;
+}
+
+/* A sanitizer's own allocator is not safe across such a fork. */
+TEST(a_fork_may_come_while_another_thread_makes_plans) {
+    if (SANITIZED)
+        skip();
+    pthread_t planner;
+    assert_true(plans_a_product(&(int64_t){2}));
+    assert_int_equal(pthread_create(&planner, NULL, plan_new_shapes, NULL), 0);
+    for (int i = 0; i < 100; i++)
+        assert_child_passed(start_child(plans_a_product, &(int64_t){1}));
+    stop_planning = true;
+    pthread_join(planner, NULL);
 }
 
 static bool send_a_draw(const void *descriptor) {
@@ -148,6 +180,7 @@ int main(void) {
     alarm(PATIENCE_SECONDS);
     const struct CMUnitTest tests[] = {
         CASE(a_forked_child_works_after_threaded_use),
+        CASE(a_fork_may_come_while_another_thread_makes_plans),
         CASE(children_draw_different_numbers_unless_the_user_seeded),
         CASE(a_plugin_may_fork_as_it_loads),
         CASE(a_log_callback_may_fork_and_load_any_backend),

@@ -116,12 +116,15 @@ TEST(a_million_calls_with_changing_shapes_take_bounded_memory) {
 TEST(a_limit_on_address_space_gives_the_result_or_our_own_error) {
     if (SANITIZED)
         skip();
-    assert_int_equal(shell("tenon run gaussian shape=2,300,300 dtype=f64 -o x.npy"), 0);
-    const char *const calls[] = {"eigvals x.npy", "matmul x.npy x.npy"};
+    assert_int_equal(shell("tenon run gaussian shape=2,300,300 std=9 -o x.npy && tenon run cast x.npy to=i8 "
+                           "-o x.npy && tenon run cast x.npy to=f32 -o x.npy"),
+                     0);
+    const char *const calls[] = {"eigvals x.npy --backend cpu_ref", "matmul x.npy x.npy --backend cpu_ref",
+                                 "matmul x.npy x.npy"};
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
-        char *command = text("TENON_THREADS=2 timeout 60 tenon run %s --backend cpu_ref -o", calls[i]);
+        char *command = text("TENON_THREADS=2 timeout 60 tenon run %s -o", calls[i]);
         assert_command(0, "", "%s right.npy", command);
-        for (int megabytes = 20; megabytes <= 200; megabytes += megabytes < 80 ? 4 : 20) {
+        for (int megabytes = 20; megabytes <= 200; megabytes += megabytes < 80 ? 2 : 20) {
             int status = shell("ulimit -v %d; %s y.npy && cmp y.npy right.npy", megabytes << 10, command);
             bool in_our_words = status == 1 && strncmp(output, "tenon: ", strlen("tenon: ")) == 0;
             if (status != 0 && !(in_our_words && megabytes < 200))

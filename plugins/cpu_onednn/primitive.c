@@ -2,6 +2,9 @@
 
 #include <dnnl_debug.h>
 #include <omp.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
 enum { MOST_ARGUMENTS = 8 };
 
@@ -13,9 +16,38 @@ static int use_threads(int threads) {
     return before;
 }
 
+/* oneDNN locks its cache while it makes a primitive, and a child forked meanwhile would find it locked for
+ * ever. So a fork waits for this. */
+static pthread_mutex_t creation_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_creation(void) {
+    pthread_mutex_lock(&creation_lock);
+}
+
+static void unlock_creation(void) {
+    pthread_mutex_unlock(&creation_lock);
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(lock_creation, unlock_creation, unlock_creation);
+}
+
+/* oneDNN crashes if it cannot map the code that it generates, which can happen under `ulimit -v`. */
+static bool has_room_for_code(void) {
+    enum { ROOM_BYTES = 32 << 20 };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return true;
+    void *room = mmap(NULL, ROOM_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return room != MAP_FAILED && munmap(room, ROOM_BYTES) == 0;
+}
+
 dnnl_status_t primitive_create(primitive *made, dnnl_engine_t engine, int threads, describe_fn describe,
                                const void *what) {
     *made = (primitive){.engine = engine, .threads = threads};
+    if (!has_room_for_code())
+        return dnnl_out_of_memory;
+    lock_creation();
     recipe with = {.engine = engine};
     dnnl_primitive_desc_t description = NULL;
     int before = use_threads(threads);
@@ -31,6 +63,7 @@ dnnl_status_t primitive_create(primitive *made, dnnl_engine_t engine, int thread
     dnnl_primitive_desc_destroy(description);
     dnnl_primitive_attr_destroy(with.attributes);
     use_threads(before);
+    unlock_creation();
     return status;
 }
 

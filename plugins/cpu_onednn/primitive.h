@@ -1,4 +1,5 @@
-/* A oneDNN primitive that many threads can execute at once, within a given number of OpenMP threads. */
+/* A oneDNN primitive that many threads can execute at once, within a given number of OpenMP threads. The
+ * backend always asks for one, and only the benchmark of bare oneDNN for more. */
 #ifndef CPU_ONEDNN_PRIMITIVE_H
 #define CPU_ONEDNN_PRIMITIVE_H
 
