@@ -107,7 +107,7 @@ static FILE *open_beside(whole_file *file, mode_t mode) {
 static FILE *open_stream(whole_file *file) {
     struct stat existing;
     bool exists = stat(file->name, &existing) == 0;
-    if (!*file->name || (!exists && errno != ENOENT))
+    if (!exists && (errno != ENOENT || !*last_part(file->name)))
         return NULL;
     file->target = follow_links(file->name);
     if (!file->target)
