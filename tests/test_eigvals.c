@@ -152,6 +152,14 @@ TEST(a_small_block_keeps_its_accuracy_beside_a_large_one) {
     }
 }
 
+TEST(an_isolated_eigenvalue_sets_no_limit_on_the_others) {
+    FOR_EACH_DTYPE (dtype, EIGVALS_DTYPES) {
+        double large = tn_dtype_real(*dtype) == TN_F32 ? 1e30 : 1e200;
+        check_blocks(*dtype, (int64_t[]){1, 1, 0}, (double[]){large, 1 / large, 0});
+        check_blocks(*dtype, (int64_t[]){1, 3, 1}, (double[]){large, 1 / large, 1});
+    }
+}
+
 TEST(a_small_eigenvalue_keeps_its_accuracy_in_a_graded_matrix) {
     FOR_EACH_DTYPE (dtype, EIGVALS_DTYPES) {
         check_each_value(*dtype, 2, (double[]){-1e15, 1e14, 1, 0},
@@ -238,6 +246,7 @@ int main(void) {
     /* These ask more than the documented bound, which is relative to the whole matrix. */
     const struct CMUnitTest accuracy[] = {
         CASE(a_small_block_keeps_its_accuracy_beside_a_large_one),
+        CASE(an_isolated_eigenvalue_sets_no_limit_on_the_others),
         CASE(a_small_eigenvalue_keeps_its_accuracy_in_a_graded_matrix),
         CASE(the_small_eigenvalue_may_come_first),
         CASE(balancing_does_not_spoil_a_hessenberg_matrix),

@@ -71,6 +71,7 @@ struct solver {
     T *entries;
     int n, spacing;
     R undo[2] = {1, 1};
+    int coupled = n; // The indices from here on are isolated, and the second scaling leaves them out.
 
     DEVICE T &h(int row, int column) const {
         return entries[(row * n + column) * spacing];
@@ -83,20 +84,20 @@ struct solver {
     // Scales the largest part to about `target`, and returns what undoes that. NaN if an entry is not finite.
     DEVICE R scale_to(R target) const {
         R largest = 0, poison = 0;
-        for (int i = 0; i < n * n; i++) {
+        for (int i = 0; i < coupled * n; i++) {
             R size = size_of(h(0, i) * R(0.5));
             largest = size > largest ? size : largest;
             poison += size * 0;
         }
         R power = power_of_two(largest / target), inverse = 1 / power;
-        for (int i = 0; i < n * n; i++)
+        for (int i = 0; i < coupled * n; i++)
             h(0, i) = h(0, i) * inverse;
         return power + poison;
     }
 
     // An index whose row or column is otherwise zero has an exact eigenvalue. It goes to the end, alone. The
     // others keep their order, so that blocks of different sizes stay apart.
-    DEVICE void isolate() const {
+    DEVICE void isolate() {
         for (int last = n - 1, index = last; index >= 0; index--) {
             R row = 0, column = 0;
             for (int other = 0; other <= last; other++)
@@ -113,7 +114,7 @@ struct solver {
             for (int other = 0; other < last; other++)
                 h(last, other) = h(other, last) = T{};
             h(last, last) = eigenvalue;
-            index = last--;
+            coupled = index = last--;
         }
     }
 
@@ -333,7 +334,9 @@ struct solver {
     // Calls `emit(index, value)` for each eigenvalue. False if the iteration does not converge.
     template <class Emit>
     DEVICE bool iterate(Emit emit) const {
-        auto unscaled = [&](complex<R> value) { return value * undo[1] * undo[0] + complex<R>{}; };
+        auto unscaled = [&](int index, complex<R> value) {
+            return value * (index < coupled ? undo[1] : R(1)) * undo[0] + complex<R>{};
+        };
         for (int high = n - 1, sweeps = 0; high >= 0;) {
             R floor = SMALLEST / EPSILON;
             if (sweeps >= STALLED)
@@ -347,9 +350,9 @@ struct solver {
             if (low < high)
                 roots(high, &near, &far);
             if (high - low < 2) {
-                emit(high, unscaled(near));
+                emit(high, unscaled(high, near));
                 if (low < high)
-                    emit(low, unscaled(far));
+                    emit(low, unscaled(low, far));
                 high = low - 1;
                 sweeps = 0;
                 continue;

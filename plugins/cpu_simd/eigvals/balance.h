@@ -29,6 +29,25 @@ ALWAYS_INLINE void scale_all(matrix h, mask keep, real by) {
             at(h, row, 0)[i] = only(keep, at(h, row, 0)[i] * by);
 }
 
+/* Brings the largest entry of each lane's first `rows` rows near WORKING_SIZE, and returns what undoes that.
+ */
+ALWAYS_INLINE real scale_to_working_size(matrix h, mask rows) {
+    real largest = ZERO;
+    for (int64_t row = 0; row < h.n; row++) {
+        real in_row = ZERO;
+        for (int64_t i = 0; i < h.n * h.parts; i++)
+            in_row = larger(in_row, magnitude(at(h, row, 0)[i]));
+        largest = larger(largest, only(WHERE(EACH(row) < rows), in_row));
+    }
+    real scale = power_of_two(largest * (1 / WORKING_SIZE));
+    for (int64_t row = 0; row < h.n; row++) {
+        real factor = PICK(WHERE(EACH(row) < rows), reciprocal_of_power(scale), REAL(1));
+        for (int64_t i = 0; i < h.n * h.parts; i++)
+            at(h, row, 0)[i] *= factor;
+    }
+    return scale;
+}
+
 ALWAYS_INLINE bool is_zero(matrix h, int64_t row, int64_t column, int lane) {
     return LANE(at(h, row, column)[0], lane) == 0 && LANE(at(h, row, column)[h.parts - 1], lane) == 0;
 }
@@ -61,8 +80,9 @@ ALWAYS_INLINE void retire(matrix h, int64_t index, int64_t last, int lane) {
     }
 }
 
-/* An index whose row or column is otherwise zero has its diagonal entry as an exact eigenvalue. */
-ALWAYS_INLINE void isolate_lane(matrix h, int lane) {
+/* An index whose row or column is otherwise zero has its diagonal entry as an exact eigenvalue. Those go to
+ * the end. Returns how many indices are left. */
+ALWAYS_INLINE int64_t isolate_lane(matrix h, int lane) {
     int64_t end = h.n;
     for (bool found = true; found;) {
         found = false;
@@ -72,6 +92,7 @@ ALWAYS_INLINE void isolate_lane(matrix h, int lane) {
                 found = true;
             }
     }
+    return end;
 }
 
 /* The lanes that have such an index. */
@@ -151,32 +172,33 @@ ALWAYS_INLINE mask balance_index(matrix h, int64_t index, mask nonzero) {
     return change;
 }
 
-/* An eigenvalue of the balanced matrix, times `second` and then `first`, is one of the original. */
+/* An eigenvalue of the balanced matrix, times `second` and then `first`, is one of the original. The isolated
+ * ones, from index `coupled` on, are not scaled by `second`, so that they set no limit on the others. */
 typedef struct unscaling {
     real first, second;
-    mask finite;
+    mask finite, coupled;
 } unscaling;
 
 /* Leaves the largest entry near WORKING_SIZE. A lane that is not finite becomes all zeros. */
 ALWAYS_INLINE unscaling balance(matrix h) {
     survey found = survey_of(h);
     unscaling undo = {.first = power_of_two(only(found.finite, found.largest) * (1 / TOP)),
-                      .finite = found.finite};
+                      .finite = found.finite,
+                      .coupled = EACH(h.n)};
     scale_all(h, found.finite, reciprocal_of_power(undo.first));
     mask nonzero = WHERE(found.largest != ZERO);
     if (any(found.has_zero)) {
         mask lanes = reducible(h) & nonzero;
         for (int lane = 0; lane < LANES; lane++)
             if (LANE(lanes, lane))
-                isolate_lane(h, lane);
+                LANE(undo.coupled, lane) = (whole)isolate_lane(h, lane);
     }
     for (mask changed = EACH(-1); any(changed);) {
         changed = EACH(0);
         for (int64_t index = 0; index < h.n; index++)
             changed |= balance_index(h, index, nonzero);
     }
-    undo.second = power_of_two(survey_of(h).largest * (1 / WORKING_SIZE));
-    scale_all(h, EACH(-1), reciprocal_of_power(undo.second));
+    undo.second = scale_to_working_size(h, undo.coupled);
     return undo;
 }
 

@@ -78,8 +78,9 @@ ALWAYS_INLINE void solve_group(const tn_call *call, int64_t first, int64_t count
     mask failed = iterate(h, run_sweep);
     read_eigenvalues(h, values);
     for (int64_t k = 0; k < h.n; k++) {
+        real second = PICK(WHERE(EACH(k) < undo.coupled), undo.second, REAL(1));
+        pair value = scaled(scaled(values[k], second), undo.first);
         /* Adding zero drops the sign of a zero. */
-        pair value = scaled(scaled(values[k], undo.second), undo.first);
         values[k] = choose(undo.finite & ~failed, (pair){value.re + ZERO, value.im + ZERO},
                            (pair){REAL(NAN), REAL(NAN)});
     }
