@@ -25,7 +25,7 @@ def test_an_array_of_one_element_stands_for_an_attribute():
     expected = tenon.gaussian(shape=4, std=2.5, seed=1)
     for std in (np.float32([2.5]), np.array([[2.5]]), torch.tensor([2.5]), [2.5]):
         assert_array_equal(tenon.gaussian(shape=4, std=std, seed=np.uint64([1])), expected)
-    with pytest.raises(tenon.Error, match="std is -3.*cannot be negative"):
+    with pytest.raises(tenon.Error, match=r"std is -3.*cannot be negative"):
         tenon.gaussian(shape=4, std=np.float32([-3]))
     with pytest.raises(tenon.Error, match=r"std is \[1.5, 2.0\]; it must be a single value"):
         tenon.gaussian(shape=4, std=np.float32([1.5, 2]))
