@@ -72,23 +72,29 @@ static int64_t tiles_per_matrix(const tn_product *axes, int64_t threads) {
     return tiles < affordable ? tiles : affordable;
 }
 
-/* For each step along the inner axis: the arithmetic, and reading the tile's rows of a and columns of b.
- * oneDNN's fastest 8-bit kernels take only tiles of whole rows. */
-static int64_t tile_cost(cut rows, cut columns, bool is_integer) {
-    enum { READ_COST = 32, PART_ROW_PENALTY = 3 };
+/* oneDNN's fastest 8-bit and bf16 kernels take only tiles of whole rows. Its others take this much longer. */
+static int64_t part_row_percent(tn_dtype dtype) {
+    if (tn_dtype_is_integer(dtype))
+        return 300;
+    return dtype == TN_BF16 ? 140 : 100;
+}
+
+/* For each step along the inner axis: the arithmetic, and reading the tile's rows of a and columns of b. */
+static int64_t tile_cost(cut rows, cut columns, tn_dtype dtype) {
+    enum { READ_COST = 32 };
     int64_t arithmetic = rows.length * columns.length;
-    if (is_integer && columns.count > 1)
-        arithmetic *= PART_ROW_PENALTY;
+    if (columns.count > 1)
+        arithmetic = arithmetic * part_row_percent(dtype) / 100;
     return arithmetic + READ_COST * (rows.length + columns.length);
 }
 
-static void choose_tiles(plan *made, int64_t threads, bool is_integer) {
+static void choose_tiles(plan *made, int64_t threads, tn_dtype dtype) {
     const tn_product *axes = &made->axes;
     int64_t tiles = tiles_per_matrix(axes, threads), best_cost = INT64_MAX;
     for (int64_t bands = 1; bands <= tiles; bands++) {
         cut rows = cut_into(axes->m, bands, ROW_UNIT);
         cut columns = cut_into(axes->n, tiles / bands, COLUMN_UNIT);
-        int64_t cost = tile_cost(rows, columns, is_integer);
+        int64_t cost = tile_cost(rows, columns, dtype);
         if (cost < best_cost) {
             best_cost = cost;
             made->rows = rows;
@@ -148,7 +154,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
             call->host, TN_UNSUPPORTED,
             "oneDNN needs contiguous rows in y, and rows or columns in a and b, within 2^29 elements");
     int32_t threads = call->host->threads(call->host);
-    choose_tiles(made, threads, tn_dtype_is_integer(call->inputs[0]->dtype));
+    choose_tiles(made, threads, call->inputs[0]->dtype);
     tn_status status = translate(call, create_kinds(call, made, whole), "matmul");
     int32_t workers = made->tiles > made->tiles_per_task ? threads : 1;
     prepared->workspace_size = (uint64_t)(made->scratch_bytes * workers);
