@@ -1,4 +1,5 @@
-CORE_OBJECTS := $(call objects,$(wildcard core/*.c core/ops/*.c))
+CORE_SOURCES := $(wildcard core/*/*.c)
+CORE_OBJECTS := $(call objects,$(CORE_SOURCES))
 SONAME := libtenon.so.1
 LIBTENON := $(BUILD)/lib/libtenon.so
 
@@ -9,7 +10,9 @@ CORE_PATHS = -DTN_PLUGIN_DIR='"tenon"' -DTN_CONFIG_DIR='"../etc/tenon"'
 # unloaded, since plugins and worker threads may outlive it.
 CORE_LIBS = -Wl,-soname,$(SONAME) -Wl,-z,nodelete -Wl,-Bsymbolic-functions -l:libinih.a -pthread -ldl -lm
 
-$(OBJ)/core/paths.o: OWN_CFLAGS = $(CORE_PATHS)
+# The core's private headers are for itself, the tools and the tests. A plugin cannot reach them.
+$(OBJ)/core/%.o $(OBJ)/tools/%.o $(OBJ)/tests/%.o: PRIVATE_HEADERS = -Icore
+$(OBJ)/core/config/paths.o: OWN_CFLAGS = $(CORE_PATHS)
 
 $(LIBTENON).$(VERSION): $(CORE_OBJECTS)
 	$(call say,LD)

@@ -1,6 +1,7 @@
 # Flags and rules that every folder's fragment shares.
 
 OBJ := $(BUILD)/obj
+GENERATED := $(BUILD)/generated
 VERSION := $(shell sed -n 's/^.define TN_VERSION "\(.*\)"/\1/p' core/include/tenon/tenon.h)
 SOURCE_FILES := --exclude=__pycache__ --exclude=*.egg-info --exclude=tools/python/build $(wildcard Makefile README.md LICENSE ruff.toml mypy.ini .c[il]* conf core docs examples mk plugins tests tools)
 TENON_CFLAGS ?= -Icore/include
@@ -20,10 +21,10 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 
 # Contraction would change results from one machine to the next, so every fma is written out.
-C_DIALECT = -std=c11 -D_GNU_SOURCE -ffp-contract=off -fno-math-errno $(TENON_CFLAGS)
+C_DIALECT = -std=c11 -D_GNU_SOURCE -ffp-contract=off -fno-math-errno $(TENON_CFLAGS) -I$(GENERATED)
 # gcc 12's straight-line vectoriser drops the rounding from a pair of double-to-float-to-double conversions.
 COMPILE = $(CC) $(C_DIALECT) -fno-tree-slp-vectorize -fPIC -fvisibility=hidden $(WARNINGS) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS) \
-	$(OWN_CFLAGS) -MMD -MP
+	$(PRIVATE_HEADERS) $(OWN_CFLAGS) -MMD -MP
 LINK = $(CC) $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS)
 LINK_SHARED = $(LINK) -shared -Wl,--exclude-libs,ALL -Wl,--gc-sections $(if $(SANITIZE),,-Wl,-z,defs)
 
@@ -31,6 +32,16 @@ LINK_PLUGIN = $(LINK_SHARED) -Wl,--version-script=mk/plugin.map
 
 # $(call setting,NAME,VALUE) is a file that changes when the value does, so that what depends on it is rebuilt.
 setting = $(shell mkdir -p $(OBJ); echo '$(2)' | cmp -s - $(OBJ)/$(1).setting || echo '$(2)' >$(OBJ)/$(1).setting)$(OBJ)/$(1).setting
+
+# $(call collect,HEADER,PATTERN,SOURCES) is the rule for a list that nobody keeps by hand. The header gets a line
+# ENTRY(name) for each name that follows PATTERN at the start of a line, in alphabetical order.
+define collect
+$(GENERATED)/$(1): $(3) $(call setting,$(1),$(3))
+	$$(call say,GEN)
+	$(Q)grep -hPzo '(?m)^$(2)\K\w+' $(3) | LC_ALL=C sort -z | xargs -0 printf 'ENTRY(%s)\n' >$$@
+LISTS += $(GENERATED)/$(1)
+endef
+macro_call = $(1)\x28\s*
 
 objects = $(patsubst %,$(OBJ)/%.o,$(basename $(1)))
 

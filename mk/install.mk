@@ -16,9 +16,9 @@ endif
 endif
 
 # The library and the command find the rest by relative paths, which depend on the install's layout.
-$(STAGE)/libtenon.so.$(VERSION): core/paths.c $(filter-out %/paths.o,$(CORE_OBJECTS)) $(PLACES)
+$(STAGE)/libtenon.so.$(VERSION): core/config/paths.c $(filter-out %/paths.o,$(CORE_OBJECTS)) $(PLACES)
 	$(call say,LD)
-	$(Q)$(COMPILE) -DTN_PLUGIN_DIR='"tenon"' -DTN_CONFIG_DIR='"$(call relative,$(LIBDIR),$(CONFIG_DIR))"' -c $< -o $(@D)/paths.o
+	$(Q)$(COMPILE) -Icore -DTN_PLUGIN_DIR='"tenon"' -DTN_CONFIG_DIR='"$(call relative,$(LIBDIR),$(CONFIG_DIR))"' -c $< -o $(@D)/paths.o
 	$(Q)$(LINK_SHARED) $(@D)/paths.o $(filter %.o,$^) $(CORE_LIBS) -o $@
 
 $(STAGE)/tenon: $(TOOL_OBJECTS) $(LIBTENON) $(PLACES)

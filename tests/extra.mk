@@ -33,13 +33,13 @@ test-install: all
 # ---- Fuzzing. The seeds are the shipped config and a few outputs of the command. ----
 FUZZ := $(BUILD)/fuzz
 FUZZ_SECONDS ?= 5
-FUZZ_CC = clang $(C_DIALECT) $(CORE_PATHS) -O1 -g -fno-sanitize-recover=all
+FUZZ_CC = clang $(C_DIALECT) -Icore $(CORE_PATHS) -O1 -g -fno-sanitize-recover=all
 
 $(FUZZ)/%.o: %.c
 	$(call say,CC)
 	$(Q)$(FUZZ_CC) -fsanitize=fuzzer-no-link,address,undefined -MMD -MP -c $< -o $@
 
-$(FUZZ)/fuzz_%: $(FUZZ)/tests/fuzz/%.o $(patsubst %.c,$(FUZZ)/%.o,$(wildcard core/*.c core/ops/*.c) $(addprefix tools/tenon/,npy.c cli.c escape.c))
+$(FUZZ)/fuzz_%: $(FUZZ)/tests/fuzz/%.o $(patsubst %.c,$(FUZZ)/%.o,$(CORE_SOURCES) $(addprefix tools/cli/,npy.c cli.c escape.c))
 	$(call say,LD)
 	$(Q)$(FUZZ_CC) -fsanitize=fuzzer,address,undefined $^ -linih -lm -o $@
 

@@ -5,7 +5,7 @@ FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host $(ODDITIES:%=
 $(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers $(if $(SANITIZE),-DSANITIZED=1) \
 	$(if $(filter thread,$(SANITIZE)),-DTHREAD_SANITIZED=1)
 $(BUILD)/tests/test_eigvals: TEST_LIBS = -llapacke
-$(BUILD)/tests/test_threads: $(call objects,core/pool.c core/cpu_limits.c)
+$(BUILD)/tests/test_threads: $(call objects,core/base/pool.c core/base/cpu_limits.c)
 
 $(BUILD)/tests/test_%: $(OBJ)/tests/test_%.o $(OBJ)/tests/support.o $(LIBTENON)
 	$(call say,LD)
@@ -15,8 +15,9 @@ $(BUILD)/tests/%.so: $(OBJ)/tests/fixtures/%.o
 	$(call say,LD)
 	$(Q)$(LINK_SHARED) $^ -lm -o $@
 
+$(call objects,$(wildcard tests/fixtures/faulty*.c)): $(GENERATED)/cpu_ref_kernels.h
 $(OBJ)/tests/fixtures/faulty_openmp.o: OWN_CFLAGS = -fopenmp
-$(BUILD)/tests/faulty.so: $(call objects,$(wildcard tests/fixtures/faulty*.c) $(filter-out %/plugin.c,$(wildcard plugins/cpu_ref/*.c)))
+$(BUILD)/tests/faulty.so: $(call objects,$(wildcard tests/fixtures/faulty*.c) $(REF_SOURCES))
 	$(call say,LD)
 	$(Q)$(LINK_SHARED) $^ $(REF_LIBS) -fopenmp -o $@
 

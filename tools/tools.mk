@@ -1,9 +1,9 @@
 TENON := $(BUILD)/bin/tenon
-TOOL_OBJECTS := $(call objects,$(wildcard tools/tenon/*.c tools/tenon/*/*.c tools/tenon/*/*/*.c))
-TOOL_OBJECTS += $(OBJ)/core/pool.o
+TOOL_OBJECTS := $(call objects,$(wildcard tools/cli/*.c tools/conform/*.c tools/conform/*/*.c))
+TOOL_OBJECTS += $(OBJ)/core/base/pool.o
 TOOL_LIBS := -pthread -ldl -lm
 
-$(OBJ)/tools/tenon/new_plugin.o: $(wildcard tools/template/*)
+$(OBJ)/tools/cli/new_plugin.o: $(wildcard tools/template/*)
 
 $(TENON): $(TOOL_OBJECTS) $(LIBTENON)
 	$(call say,LD)

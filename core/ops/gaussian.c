@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "../context.h"
+#include "call/context.h"
 #include "op.h"
 
 enum { SHAPE, DTYPE, MEAN, STD, SEED, OFFSET, START, LANES };

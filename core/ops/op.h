@@ -6,7 +6,7 @@
 
 #include <tenon/params.h>
 
-#include "../tensor.h"
+#include "base/tensor.h"
 
 enum { MAX_INPUTS = MAX_RANK, MAX_OUTPUTS = 2, MAX_ATTRS = 8, MAX_PARAMS = 6, MAX_LIST = 2 * MAX_RANK };
 

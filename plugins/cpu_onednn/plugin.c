@@ -1,7 +1,8 @@
 #include <dnnl_debug.h>
+#include <pthread.h>
 #include <string.h>
 
-#include "primitive.h"
+#include "engine/primitive.h"
 
 #define TEXT_OF(number) #number
 #define TEXT(number) TEXT_OF(number)
@@ -29,15 +30,26 @@ static const char *isa(const tn_host *host, void *instance) {
     return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : name;
 }
 
-static const tn_kernel *const kernels[] = {&onednn_matmul_integer, &onednn_matmul,     &onednn_clip,
-                                           &onednn_clip_grad,      &onednn_requantize, NULL};
+#define ENTRY(name) extern const tn_kernel onednn_##name;
+#include "cpu_onednn_kernels.h"
+#undef ENTRY
 
-#define PLUGIN(listed)                                                                                       \
-    {                                                                                                        \
-        .size = sizeof(tn_plugin), .abi_version = TN_ABI_VERSION,                                            \
-        .version = PLUGIN_VERSION "+dnnl" TEXT(DNNL_VERSION_MAJOR) "." TEXT(DNNL_VERSION_MINOR),             \
-        .kernels = (listed), .create = create, .destroy = destroy, .isa = isa                                \
-    }
+static const tn_kernel *kernels[] = {
+#define ENTRY(name) &onednn_##name,
+#include "cpu_onednn_kernels.h"
+#undef ENTRY
+    NULL,
+};
+
+static const tn_plugin plugin = {
+    .size = sizeof(tn_plugin),
+    .abi_version = TN_ABI_VERSION,
+    .version = PLUGIN_VERSION "+dnnl" TEXT(DNNL_VERSION_MAJOR) "." TEXT(DNNL_VERSION_MINOR),
+    .kernels = kernels,
+    .create = create,
+    .destroy = destroy,
+    .isa = isa,
+};
 
 /* Before VNNI, oneDNN's 8-bit products saturate in the middle, so there matmul_integer is not offered. */
 static bool has_vnni(void) {
@@ -48,7 +60,18 @@ static bool has_vnni(void) {
     return found;
 }
 
+static void drop_inexact_kernels(void) {
+    if (has_vnni())
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; kernels[i]; i++)
+        if (kernels[i] != &onednn_matmul_integer)
+            kernels[kept++] = kernels[i];
+    kernels[kept] = NULL;
+}
+
 const tn_plugin *tn_plugin_entry(uint32_t oldest_abi, uint32_t newest_abi) {
-    static const tn_plugin whole = PLUGIN(kernels), without_integers = PLUGIN(kernels + 1);
-    return tn_plugin_offer(has_vnni() ? &whole : &without_integers, oldest_abi, newest_abi);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, drop_inexact_kernels);
+    return tn_plugin_offer(&plugin, oldest_abi, newest_abi);
 }

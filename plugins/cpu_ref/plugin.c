@@ -1,9 +1,13 @@
-#include "ref.h"
+#include "engine/ref.h"
+
+#define ENTRY(name) extern const tn_kernel ref_##name;
+#include "cpu_ref_kernels.h"
+#undef ENTRY
 
 static const tn_kernel *const kernels[] = {
-#define KERNEL(name) &ref_##name,
-#include "list.h"
-#undef KERNEL
+#define ENTRY(name) &ref_##name,
+#include "cpu_ref_kernels.h"
+#undef ENTRY
     NULL,
 };
 

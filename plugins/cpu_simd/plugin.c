@@ -1,7 +1,7 @@
 /* Picks the ISA, and sends each call to that ISA's copy of its kernel. */
 #include <strings.h>
 
-#include "simd.h"
+#include "engine/simd.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -61,21 +61,23 @@ static tn_status run(const tn_call *call) {
 #define NAME(kernel) kernel
 #define ADDRESS(kernel) &kernel
 
-#define KERNEL(name, ...) extern const simd_kernel EACH_ISA(NAME, simd_##name);
-#include "list.h"
-#undef KERNEL
+#define ENTRY(name)                                                                                          \
+    extern const tn_dtype dtypes_of_##name##_baseline[];                                                     \
+    extern const simd_kernel EACH_ISA(NAME, simd_##name);
+#include "cpu_simd_kernels.h"
+#undef ENTRY
 
 static const tn_kernel *const kernels[] = {
-#define KERNEL(name, ...)                                                                                    \
+#define ENTRY(name)                                                                                          \
     &(const tn_kernel){.size = sizeof(tn_kernel),                                                            \
                        .op = #name,                                                                          \
                        .version = 1,                                                                         \
-                       .dtypes = TN_DTYPES(__VA_ARGS__),                                                     \
+                       .dtypes = dtypes_of_##name##_baseline,                                                \
                        .prepare = prepare,                                                                   \
                        .run = run,                                                                           \
                        .data = (const simd_kernel *const[]){EACH_ISA(ADDRESS, simd_##name)}},
-#include "list.h"
-#undef KERNEL
+#include "cpu_simd_kernels.h"
+#undef ENTRY
     NULL,
 };
 

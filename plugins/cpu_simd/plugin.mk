@@ -1,7 +1,7 @@
 SIMD_ISAS := baseline $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),avx2 avx512)
 SIMD_FLAGS_avx2 := -mavx2 -mfma -mf16c
 SIMD_FLAGS_avx512 := $(SIMD_FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
-SIMD_SOURCES := $(filter-out %/plugin.c,$(wildcard plugins/cpu_simd/*.c plugins/cpu_simd/*/*.c))
+SIMD_SOURCES := $(wildcard plugins/cpu_simd/*/*.c plugins/cpu_simd/*/*/*.c)
 
 # Tracking variables through the unrolled kernels would double the time that the compiler takes.
 define simd_rule
@@ -11,6 +11,8 @@ $(OBJ)/%.$(1).o: %.c $(FLAGS_SETTING)
 endef
 $(foreach isa,$(SIMD_ISAS),$(eval $(call simd_rule,$(isa))))
 
+$(eval $(call collect,cpu_simd_kernels.h,$(call macro_call,SIMD_KERNEL),$(SIMD_SOURCES)))
+$(OBJ)/plugins/cpu_simd/plugin.o: $(GENERATED)/cpu_simd_kernels.h
 $(OBJ)/plugins/cpu_simd/plugin.o: OWN_CFLAGS = -DPLUGIN_VERSION='"$(VERSION)"'
 
 $(BUILD)/lib/tenon/cpu_simd.so: $(OBJ)/plugins/cpu_simd/plugin.o \

@@ -1,8 +1,14 @@
 // The plugin's table, and the device extension.
 #include <string.h>
 
-#include "launch.cuh"
-#include "libraries.h"
+#include "engine/launch.cuh"
+#include "engine/libraries.h"
+
+#define ENTRY(name)                                                                                          \
+    extern const tn_dtype dtypes_of_##name[];                                                                \
+    extern const operation cuda_##name;
+#include "cuda_kernels.h"
+#undef ENTRY
 
 namespace {
 
@@ -99,24 +105,23 @@ tn_status run(const tn_call *call) {
                      [&] { return static_cast<const operation *>(call->kernel_data)->run(call); });
 }
 
-#define KERNEL(name, ...)                                                                                    \
-    const tn_dtype name##_dtypes[] = {__VA_ARGS__, 0};                                                       \
+#define ENTRY(name)                                                                                          \
     const tn_kernel name##_kernel = {.size = sizeof(tn_kernel),                                              \
                                      .version = 1,                                                           \
                                      .op = #name,                                                            \
-                                     .dtypes = name##_dtypes,                                                \
+                                     .dtypes = dtypes_of_##name,                                             \
                                      .flags = 0,                                                             \
                                      .run = run,                                                             \
                                      .prepare = prepare,                                                     \
                                      .release = nullptr,                                                     \
                                      .data = &cuda_##name};
-#include "list.h"
-#undef KERNEL
+#include "cuda_kernels.h"
+#undef ENTRY
 
 const tn_kernel *const kernels[] = {
-#define KERNEL(name, ...) &name##_kernel,
-#include "list.h"
-#undef KERNEL
+#define ENTRY(name) &name##_kernel,
+#include "cuda_kernels.h"
+#undef ENTRY
     nullptr,
 };
 

@@ -1,15 +1,18 @@
 # NVCC= leaves the backend out. Machine code is built for each of CUDA_ARCHS, and PTX for the last.
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 CUDA_ARCHS ?= 80 90
-CUDA_SOURCES := $(wildcard plugins/cuda/*.cu)
+CUDA_SOURCES := $(wildcard plugins/cuda/*.cu plugins/cuda/*/*.cu)
 CUDA_LIB_DIR = $(dir $(realpath $(NVCC)))../lib64
-CUDA_DEFINES = -std=c++20 $(TENON_CFLAGS) -DPLUGIN_VERSION='"$(VERSION)"'
+CUDA_DEFINES = -std=c++20 $(TENON_CFLAGS) -I$(GENERATED) -DPLUGIN_VERSION='"$(VERSION)"'
 
 # No contraction on either side, so that the bits are those of the CPU backends.
 NVCC_FLAGS = $(CUDA_DEFINES) -DPLUGIN_ARCHITECTURES='"$(CUDA_ARCHS:%=sm_%)"' -O3 -lineinfo --fmad=false \
 	$(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
 	-gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS)) \
 	-Xcompiler -fPIC,-fvisibility=hidden,-ffp-contract=off,-fno-tree-slp-vectorize,-Wall $(if $(WERROR),-Werror all-warnings)
+
+$(eval $(call collect,cuda_kernels.h,$(call macro_call,CUDA_KERNEL),$(CUDA_SOURCES)))
+$(OBJ)/plugins/cuda/plugin.o $(OBJ)/plugins/cuda/plugin.host.o: $(GENERATED)/cuda_kernels.h
 
 $(OBJ)/%.o: %.cu $(call setting,cuda,$(NVCC) $(CUDA_ARCHS))
 	$(call say,NVCC)

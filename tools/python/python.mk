@@ -22,7 +22,7 @@ lint-python: $(VENV)/test.installed
 
 $(OBJ)/tools/peers/onednn.o: OWN_CFLAGS = $(ONEDNN_CFLAGS)
 $(OBJ)/tools/peers/onednn.o: $(call setting,onednn,$(ONEDNN))
-$(BUILD)/peers/onednn.so: $(call objects,tools/peers/onednn.c plugins/cpu_onednn/compat.c plugins/cpu_onednn/primitive.c)
+$(BUILD)/peers/onednn.so: $(call objects,tools/peers/onednn.c plugins/cpu_onednn/engine/compat.c plugins/cpu_onednn/engine/primitive.c)
 	$(call say,LD)
 	$(Q)$(LINK_SHARED) $^ $(ONEDNN_LIBS) -o $@
 

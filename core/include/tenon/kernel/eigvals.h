@@ -1,8 +1,32 @@
-/* How eigvals reports matrices that it cannot solve, so that every backend gives the same message. */
+/* eigvals: the loop over a batch, and how to report matrices that cannot be solved, so that every backend
+ * gives the same message. */
 #ifndef TENON_KERNEL_EIGVALS_H
 #define TENON_KERNEL_EIGVALS_H
 
+#include <tenon/kernel/loop.h>
 #include <tenon/plugin.h>
+
+/* Where a call's matrices and results lie. Strides are in bytes. */
+typedef struct tn_eigvals_batch {
+    tn_loop loop; /* Row-major over the matrices. Its operands are w, x and info. */
+    int64_t n, matrices;
+    int64_t row_stride, column_stride; /* Of x. */
+    int64_t value_stride;              /* Of w. */
+} tn_eigvals_batch;
+
+/* `batch` starts as all zeros. */
+TN_INLINE void tn_eigvals_batch_of(const tn_call *call, tn_eigvals_batch *batch) {
+    const tn_tensor *x = call->inputs[0], *w = call->outputs[0], *info = call->outputs[1];
+    for (int32_t back = 0; back < x->rank - 2; back++)
+        tn_loop_add(&batch->loop, x->shape[x->rank - 3 - back], tn_broadcast_stride(w, back + 1),
+                    tn_broadcast_stride(x, back + 2), tn_broadcast_stride(info, back), 0);
+    tn_loop_merge(&batch->loop);
+    batch->n = x->shape[x->rank - 1];
+    batch->matrices = tn_loop_count(&batch->loop, 0);
+    batch->row_stride = tn_broadcast_stride(x, 1);
+    batch->column_stride = tn_broadcast_stride(x, 0);
+    batch->value_stride = tn_broadcast_stride(w, 0);
+}
 
 /* The values of the `info` output. */
 enum { TN_EIGVALS_SOLVED = 0, TN_EIGVALS_NOT_FINITE = 1, TN_EIGVALS_NO_CONVERGENCE = 2 };

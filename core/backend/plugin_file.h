@@ -1,0 +1,19 @@
+/* Opening a plugin and reading its table, of whatever age, into today's structs. */
+#ifndef CORE_PLUGIN_FILE_H
+#define CORE_PLUGIN_FILE_H
+
+#include <tenon/plugin.h>
+
+#include "base/error.h"
+
+/* The library stays loaded for good. TN_UNAVAILABLE says why a file is no usable plugin. */
+tn_status plugin_open(const char *path, tn_plugin *table);
+
+/* These go around a fork, so that the child inherits no library that another thread had half loaded. */
+void plugin_opening_pause(void);
+void plugin_opening_resume(bool in_child);
+
+tn_status plugin_read_kernel(const tn_kernel *theirs, uint32_t index, tn_kernel *ours);
+tn_status plugin_read_device(const tn_device_extension *theirs, tn_device_extension *ours);
+
+#endif

@@ -1,0 +1,233 @@
+/* What each section and key means. */
+#include "config.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/threads.h"
+#include "ops/op.h"
+#include "paths.h"
+
+enum { DEFAULT_PRIORITY = 50 };
+
+static bool is(const char *a, const char *b) {
+    return strcmp(a, b) == 0;
+}
+
+static const char *after(const char *string, const char *prefix) {
+    return strncmp(string, prefix, strlen(prefix)) == 0 ? string + strlen(prefix) : NULL;
+}
+
+static bool is_name(const char *name) {
+    return *name && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-.")];
+}
+
+static bool read_integer(const char *value, int64_t *number) {
+    char *end;
+    errno = 0;
+    *number = strtoll(value, &end, 10);
+    return errno == 0 && end != value && !end[strspn(end, " \t")];
+}
+
+tn_status parse_threads(const char *value, const char *what, int32_t *threads) {
+    int64_t number;
+    if (!read_integer(value, &number) || number < 0 || number > MAX_THREADS)
+        return invalid("%s is '%s'; it must be a whole number from 0 to %d", what, value, MAX_THREADS);
+    *threads = (int32_t)number;
+    return TN_OK;
+}
+
+static tn_status parse_truth(const char *value, int32_t *truth) {
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcasecmp(value, words[i]) == 0) {
+            *truth = (int32_t)(i % 2);
+            return TN_OK;
+        }
+    return invalid("enabled is '%s'; it must be true, false, yes, no, on or off", value);
+}
+
+int config_find(const config *from, const char *name) {
+    for (uint32_t i = 0; i < from->backend_count; i++)
+        if (strcasecmp(from->backends[i].keys.name, name) == 0)
+            return (int)i;
+    return -1;
+}
+
+bool next_name(const char **list, text *name) {
+    static const char separators[] = ", \t\"'";
+    *list += strspn(*list, separators);
+    size_t length = strcspn(*list, separators);
+    name->chars[0] = '\0';
+    text_append(name, "%.*s", (int)(length < MESSAGE_SIZE ? length : MESSAGE_SIZE), *list);
+    *list += length;
+    return length > 0;
+}
+
+static tn_status set_library(config *to, backend_section *section, const ini_entry *entry,
+                             const char *folder) {
+    const char *path = entry->value;
+    if (!*path)
+        return invalid("library is empty");
+    if (!strchr(path, '/'))
+        folder = plugin_folder();
+    if (path[0] != '/' && !folder)
+        return invalid("library is '%s', but a relative path needs an ini file to start from", path);
+    section->keys.library = path[0] == '/' ? path : arena_format(&to->memory, "%s/%s", folder, path);
+    section->keys.origin = entry->origin;
+    return section->keys.library ? TN_OK : out_of_memory();
+}
+
+static tn_status set_device(backend_section *section, const ini_entry *entry) {
+    for (char *c = entry->value; *c; c++)
+        if (*c >= 'A' && *c <= 'Z')
+            *c += 'a' - 'A';
+    if (!is_name(entry->value))
+        return invalid("device is '%s'; it must be a name such as cpu or cuda, with no index", entry->value);
+    section->keys.device = entry->value;
+    section->device_origin = entry->origin;
+    return TN_OK;
+}
+
+static tn_status add_option(config *to, backend_section *section, const char *name, const char *value) {
+    option *added = arena_allocate(&to->memory, sizeof *added);
+    if (!added)
+        return out_of_memory();
+    *added = (option){.next = section->options, .name = name, .value = value};
+    section->options = added;
+    return TN_OK;
+}
+
+static tn_status section_named(config *to, const char *name, const char *origin, backend_section **section) {
+    int index = config_find(to, name);
+    if (index < 0) {
+        if (!is_name(name))
+            return invalid("a backend's name has only letters, digits, '_', '-' and '.', unlike '%s'", name);
+        if (to->backend_count == MAX_BACKENDS)
+            return invalid("backend %s is past the limit of %d backends", name, MAX_BACKENDS);
+        index = (int)to->backend_count++;
+        to->backends[index] = (backend_section){
+            .keys = {.size = sizeof(tn_backend_config),
+                     .enabled = 1,
+                     .priority = DEFAULT_PRIORITY,
+                     .name = name,
+                     .device = "cpu",
+                     .origin = origin},
+            .priority_origin = "the default",
+            .device_origin = "the default",
+        };
+    }
+    *section = &to->backends[index];
+    return TN_OK;
+}
+
+static void warn_unknown_key(const ini_entry *entry, const char *known, const logger *log) {
+    log_message(log, TN_LOG_WARN, "%s: unknown key '%s' in [%s]; the keys are %s", entry->origin, entry->key,
+                entry->section, known);
+}
+
+static tn_status apply_backend(config *to, const ini_entry *entry, const char *folder, const logger *log) {
+    backend_section *section;
+    TRY(section_named(to, after(entry->section, "backend."), entry->origin, &section));
+    if (is(entry->key, "library"))
+        return set_library(to, section, entry, folder);
+    if (is(entry->key, "device"))
+        return set_device(section, entry);
+    if (after(entry->key, "option."))
+        return add_option(to, section, after(entry->key, "option."), entry->value);
+    if (is(entry->key, "enabled")) {
+        section->enabled_origin = entry->origin;
+        return parse_truth(entry->value, &section->keys.enabled);
+    }
+    if (is(entry->key, "priority")) {
+        section->priority_origin = entry->origin;
+        bool whole = read_integer(entry->value, &section->keys.priority);
+        return whole ? TN_OK : invalid("priority is '%s'; it must be a whole number", entry->value);
+    }
+    warn_unknown_key(entry, "library, device, priority, enabled and option.NAME", log);
+    return TN_OK;
+}
+
+static tn_status apply_prefer(config *to, const ini_entry *entry, const logger *log) {
+    prefer_rule *rule = arena_allocate(&to->memory, sizeof *rule);
+    const char *line = arena_format(&to->memory, "%s = %s", entry->key, entry->value);
+    if (!rule || !line)
+        return out_of_memory();
+    char *dtype = entry->key, *op = strsep(&dtype, ".");
+    *rule = (prefer_rule){
+        .next = to->rules,
+        .op = is(op, "*") ? NULL : op,
+        .dtype = dtype ? dtype_named(dtype) : 0,
+        .backends = entry->value,
+        .text = line,
+        .origin = entry->origin,
+    };
+    if (rule->op && !op_named(op))
+        log_message(log, TN_LOG_WARN, "%s: unknown operator '%s'; the rule is ignored", entry->origin, op);
+    else if (dtype && !rule->dtype && !is(dtype, "*"))
+        log_message(log, TN_LOG_WARN, "%s: unknown dtype '%s'; the rule is ignored", entry->origin, dtype);
+    else
+        to->rules = rule;
+    return TN_OK;
+}
+
+static tn_status apply_entry(config *to, const ini_entry *entry, const char *folder, const logger *log) {
+    if (after(entry->section, "backend."))
+        return apply_backend(to, entry, folder, log);
+    if (is(entry->section, "prefer"))
+        return apply_prefer(to, entry, log);
+    if (is(entry->section, "tenon") && is(entry->key, "threads"))
+        return parse_threads(entry->value, "threads", &to->threads);
+    if (is(entry->section, "tenon"))
+        warn_unknown_key(entry, "only threads", log);
+    else if (!*entry->section)
+        log_message(log, TN_LOG_WARN, "%s: key '%s' stands before any [section]", entry->origin, entry->key);
+    else
+        log_message(log, TN_LOG_WARN,
+                    "%s: unknown section [%s]; the sections are [tenon], [backend.NAME] and [prefer]",
+                    entry->origin, entry->section);
+    return TN_OK;
+}
+
+tn_status config_apply(config *to, ini_entry *entries, const char *folder, const logger *log) {
+    config draft = *to;
+    for (const ini_entry *entry = entries; entry; entry = entry->next) {
+        tn_status status = apply_entry(&draft, entry, folder, log);
+        if (status != TN_OK) {
+            to->memory = draft.memory;
+            return fail(status, "%s: %s", entry->origin, tn_last_error());
+        }
+    }
+    *to = draft;
+    return TN_OK;
+}
+
+static int by_rank(const void *left, const void *right) {
+    const tn_backend_config *a = &((const backend_section *)left)->keys,
+                            *b = &((const backend_section *)right)->keys;
+    if (a->priority != b->priority)
+        return a->priority > b->priority ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+void config_finish(config *to, const logger *log) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < to->backend_count; i++) {
+        const tn_backend_config *keys = &to->backends[i].keys;
+        if (keys->library)
+            to->backends[kept++] = to->backends[i];
+        else
+            log_message(log, TN_LOG_WARN, "%s: unknown backend '%s': no file gives it a library",
+                        keys->origin, keys->name);
+    }
+    to->backend_count = kept;
+    qsort(to->backends, kept, sizeof *to->backends, by_rank);
+
+    text name;
+    for (const prefer_rule *rule = to->rules; rule; rule = rule->next)
+        for (const char *list = rule->backends; next_name(&list, &name);)
+            if (config_find(to, name.chars) < 0)
+                log_message(log, TN_LOG_WARN, "%s: unknown backend '%s'", rule->origin, name.chars);
+}

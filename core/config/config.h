@@ -1,0 +1,59 @@
+/* The configuration: what the ini files, the environment and the context's options say, merged. */
+#ifndef CORE_CONFIG_H
+#define CORE_CONFIG_H
+
+#include "base/log.h"
+#include "ini_reader.h"
+
+enum { MAX_BACKENDS = 64 };
+
+typedef struct option {
+    struct option *next; /* Newest first, so the first of a name is the one that counts. */
+    const char *name, *value;
+} option;
+
+typedef struct backend_section {
+    tn_backend_config keys;
+    const char *priority_origin, *enabled_origin, *device_origin;
+    option *options;
+} backend_section;
+
+typedef struct prefer_rule {
+    struct prefer_rule *next; /* Newest first. */
+    const char *op;           /* NULL for any. */
+    tn_dtype dtype;           /* 0 for any. */
+    bool from_environment;
+    const char *backends; /* "a, b". */
+    const char *text, *origin;
+} prefer_rule;
+
+/* Constant once loaded. */
+typedef struct config {
+    arena memory;
+    int32_t threads;  /* The budget. It is 0 only while loading, for the default. */
+    const char *isa;  /* The ceiling for all backends, or NULL. */
+    const char *only; /* TENON_BACKEND, or NULL. */
+    prefer_rule *rules;
+    uint32_t backend_count;
+    backend_section backends[MAX_BACKENDS]; /* By priority, then name. */
+} config;
+
+/* Fills a zeroed config from every source. Free its memory afterwards, whatever the status. */
+tn_status config_load(config *to, const tn_context_options *options, const logger *log);
+
+/* Applies one source's entries: all of them, or on an error none. `folder` is where relative paths start, or
+ * NULL where they are not allowed. */
+tn_status config_apply(config *to, ini_entry *entries, const char *folder, const logger *log);
+
+/* Orders the backends, and warns of those without a library and of rules that name none that exists. */
+void config_finish(config *to, const logger *log);
+
+tn_status parse_threads(const char *value, const char *what, int32_t *threads);
+
+/* The index of a backend, in any letter case, or -1. */
+int config_find(const config *from, const char *name);
+
+/* Takes the next name from a list such as "a, b". Returns false at its end. */
+bool next_name(const char **list, text *name);
+
+#endif

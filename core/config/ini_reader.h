@@ -1,0 +1,29 @@
+/* Ini syntax: text as people save it, to a list of keys and values. */
+#ifndef CORE_INI_READER_H
+#define CORE_INI_READER_H
+
+#include "base/arena.h"
+#include "base/error.h"
+
+enum { MAX_INI_BYTES = 1 << 18 };
+
+typedef struct ini_entry {
+    struct ini_entry *next;
+    char *section, *key; /* In lower case, with no spaces around them or their dots. */
+    char *value;         /* Unquoted. */
+    const char *origin;  /* "NAME:LINE". */
+} ini_entry;
+
+/* On success `*entries` is in file order. Messages start with the name and the line. */
+tn_status ini_read_text(arena *memory, const char *name, const char *bytes, size_t size, ini_entry **entries);
+tn_status ini_read_file(arena *memory, const char *path, ini_entry **entries);
+
+/* An entry whose names are cleaned as a file's are. The value is taken as it is. NULL when out of memory. */
+ini_entry *ini_entry_make(arena *memory, const char *section, const char *key, const char *value,
+                          const char *origin);
+
+/* Both work in place. */
+char *trim(char *string);
+char *unquote(char *string);
+
+#endif

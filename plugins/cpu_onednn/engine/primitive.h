@@ -1,0 +1,54 @@
+/* A oneDNN primitive that many threads can execute at once, within a given number of OpenMP threads. The
+ * backend always asks for one, and only the benchmark of bare oneDNN for more. */
+#ifndef CPU_ONEDNN_PRIMITIVE_H
+#define CPU_ONEDNN_PRIMITIVE_H
+
+#include <stdbool.h>
+
+#include <tenon/plugin.h>
+
+#include "compat.h"
+
+/* The build lists every kernel that is defined with this at the start of a line. The file supplies prepare,
+ * run and release. A call's instance is oneDNN's engine. */
+#define ONEDNN_KERNEL(name, ...)                                                                             \
+    const tn_kernel onednn_##name = {.size = sizeof(tn_kernel),                                              \
+                                     .op = #name,                                                            \
+                                     .version = 1,                                                           \
+                                     .dtypes = TN_DTYPES(__VA_ARGS__),                                       \
+                                     .prepare = prepare,                                                     \
+                                     .run = run,                                                             \
+                                     .release = release}
+
+typedef struct primitive {
+    dnnl_primitive_t handle;
+    dnnl_engine_t engine;
+    int threads;
+    int64_t scratch_bytes; /* A multiple of 64. */
+} primitive;
+
+typedef dnnl_status_t (*describe_fn)(recipe with, const void *what, dnnl_primitive_desc_t *made);
+
+dnnl_status_t primitive_create(primitive *made, dnnl_engine_t engine, int threads, describe_fn describe,
+                               const void *what);
+void primitive_destroy(primitive *which);
+
+/* A list of these ends with an id of 0. One without data is left out. */
+typedef struct argument {
+    int id;
+    const form *form;
+    const void *data;
+} argument;
+
+dnnl_status_t primitive_execute(const primitive *which, const argument *arguments, void *scratch);
+
+/* "Unimplemented" becomes a refusal that names `what`. */
+tn_status translate(const tn_call *call, dnnl_status_t status, const char *what);
+
+dnnl_data_type_t type_of(tn_dtype dtype);
+
+static inline form vector_form(dnnl_data_type_t type, int64_t length) {
+    return (form){.type = type, .rank = 1, .shape = {length}, .strides = {1}};
+}
+
+#endif

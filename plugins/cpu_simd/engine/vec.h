@@ -1,0 +1,232 @@
+/* The vector layer: compiler vector types of the ISA's width, and the operations that C has no operator for.
+ */
+#ifndef CPU_SIMD_VEC_H
+#define CPU_SIMD_VEC_H
+
+#include "simd.h"
+
+#if defined(__AVX512F__)
+#include <immintrin.h>
+#define VECTOR_BYTES 64
+#define X86(name) _mm512_##name
+typedef __m512i native;
+#elif defined(__AVX2__)
+#include <immintrin.h>
+#define VECTOR_BYTES 32
+#define X86(name) _mm256_##name
+typedef __m256i native;
+#elif defined(__SSE2__)
+#include <emmintrin.h>
+#define VECTOR_BYTES 16
+#define X86(name) _mm_##name
+typedef __m128i native;
+#else
+#define VECTOR_BYTES 16
+#endif
+
+#define VECTOR_OF(type, bytes) type __attribute__((vector_size(bytes)))
+typedef VECTOR_OF(int8_t, VECTOR_BYTES) vi8;
+typedef VECTOR_OF(uint8_t, VECTOR_BYTES) vu8;
+typedef VECTOR_OF(int16_t, VECTOR_BYTES) vi16;
+typedef VECTOR_OF(uint16_t, VECTOR_BYTES) vu16;
+typedef VECTOR_OF(int32_t, VECTOR_BYTES) vi32;
+typedef VECTOR_OF(uint32_t, VECTOR_BYTES) vu32;
+typedef VECTOR_OF(int64_t, VECTOR_BYTES) vi64;
+typedef VECTOR_OF(uint64_t, VECTOR_BYTES) vu64;
+typedef VECTOR_OF(float, VECTOR_BYTES) vf32;
+typedef VECTOR_OF(double, VECTOR_BYTES) vf64;
+
+enum { LANES16 = VECTOR_BYTES / 2, LANES32 = VECTOR_BYTES / 4, LANES64 = VECTOR_BYTES / 8 };
+
+/* Subtracting +0 keeps every value, -0 included. */
+#define SPLAT(type, value) ((value) - (type){0})
+
+/* Lanes of `yes` where `mask` is all ones, else of `no`. */
+#define SELECT(mask, yes, no)                                                                                \
+    ((__typeof__(yes))(((mask) & (__typeof__(mask))(yes)) | (~(mask) & (__typeof__(mask))(no))))
+
+/* A vector whose lane `i` is `expression`. This is the portable form of most operations below. */
+#define BY_LANE(type, expression)                                                                            \
+    ({                                                                                                       \
+        type lanes_ = {0};                                                                                   \
+        for (size_t i = 0; i < sizeof lanes_ / sizeof lanes_[0]; i++)                                        \
+            lanes_[i] = (expression);                                                                        \
+        lanes_;                                                                                              \
+    })
+
+/* The first expression on x86, or from AVX2 on, and else the second. */
+#ifdef X86
+#define IF_X86(fast, portable) fast
+#else
+#define IF_X86(fast, portable) portable
+#endif
+#ifdef __AVX2__
+#define IF_AVX2(fast, portable) fast
+#else
+#define IF_AVX2(fast, portable) portable
+#endif
+
+/* ---- Memory. No alignment is needed, except to stream. ---- */
+
+ALWAYS_INLINE vu8 load(const void *from) {
+    vu8 value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+ALWAYS_INLINE void store(void *to, vu8 value) {
+    memcpy(to, &value, sizeof value);
+}
+
+/* The first `bytes` bytes, at most a vector, with zeros after them. */
+ALWAYS_INLINE vu8 load_part(const void *from, int64_t bytes) {
+#if VECTOR_BYTES == 64
+    return (vu8)_mm512_maskz_loadu_epi8(bytes >= 64 ? ~0ULL : (1ULL << bytes) - 1, from);
+#else
+    vu8 value = {0};
+    memcpy(&value, from, (size_t)bytes);
+    return value;
+#endif
+}
+
+/* Less than a vector. */
+ALWAYS_INLINE void store_part(void *to, vu8 value, int64_t bytes) {
+#if VECTOR_BYTES == 64
+    _mm512_mask_storeu_epi8(to, (1ULL << bytes) - 1, (native)value);
+#else
+    memcpy(to, &value, (size_t)bytes);
+#endif
+}
+
+/* A vector of 16-byte pieces that lie `stride` apart. */
+ALWAYS_INLINE vu8 load_pieces(const char *from, int64_t stride) {
+#define PIECE(index) _mm_loadu_si128((const __m128i *)(from + (index)*stride))
+#if VECTOR_BYTES == 64
+    native pieces = _mm512_inserti32x4(_mm512_castsi128_si512(PIECE(0)), PIECE(1), 1);
+    return (vu8)_mm512_inserti32x4(_mm512_inserti32x4(pieces, PIECE(2), 2), PIECE(3), 3);
+#elif VECTOR_BYTES == 32
+    return (vu8)_mm256_set_m128i(PIECE(1), PIECE(0));
+#else
+    (void)stride;
+    return load(from);
+#endif
+#undef PIECE
+}
+
+ALWAYS_INLINE void store_pieces(char *to, int64_t stride, vu8 value) {
+    typedef VECTOR_OF(uint64_t, 16) piece;
+    UNROLLED for (int64_t i = 0; i < VECTOR_BYTES / 16; i++)
+        memcpy(to + i * stride, (&(piece){((vu64)value)[2 * i], ((vu64)value)[2 * i + 1]}), sizeof(piece));
+}
+
+/* Writes past the caches. A task that has streamed ends with finish_streaming. */
+ALWAYS_INLINE void store_streaming(void *to, vu8 value) {
+#if VECTOR_BYTES == 64
+    _mm512_stream_si512(to, (native)value);
+#elif VECTOR_BYTES == 32
+    _mm256_stream_si256(to, (native)value);
+#else
+    IF_X86(_mm_stream_si128(to, (native)value), store(to, value));
+#endif
+}
+
+ALWAYS_INLINE void finish_streaming(void) {
+    IF_X86(_mm_sfence(), (void)0);
+}
+
+/* ---- Arithmetic ---- */
+
+/* Always fused: for results that must have the same bits everywhere. */
+ALWAYS_INLINE vf32 fma_f32(vf32 a, vf32 b, vf32 c) {
+    return IF_AVX2(X86(fmadd_ps)(a, b, c), BY_LANE(vf32, fmaf(a[i], b[i], c[i])));
+}
+
+ALWAYS_INLINE vf64 fma_f64(vf64 a, vf64 b, vf64 c) {
+    return IF_AVX2(X86(fmadd_pd)(a, b, c), BY_LANE(vf64, fma(a[i], b[i], c[i])));
+}
+
+/* Fused only where that is fast. */
+ALWAYS_INLINE vf32 madd_f32(vf32 a, vf32 b, vf32 c) {
+    return IF_AVX2(fma_f32(a, b, c), a * b + c);
+}
+
+ALWAYS_INLINE vf64 madd_f64(vf64 a, vf64 b, vf64 c) {
+    return IF_AVX2(fma_f64(a, b, c), a * b + c);
+}
+
+/* A polynomial in the vector x, from its coefficients with the highest power first. `multiply_add` is one of
+ * the four functions above. */
+#define HORNER(multiply_add, x, ...)                                                                         \
+    ({                                                                                                       \
+        const __typeof__((x)[0]) terms_[] = {__VA_ARGS__};                                                   \
+        __typeof__(x) sum_ = SPLAT(__typeof__(x), terms_[0]);                                                \
+        UNROLLED for (size_t i_ = 1; i_ < sizeof terms_ / sizeof terms_[0]; i_++) sum_ =                     \
+            multiply_add(sum_, x, SPLAT(__typeof__(x), terms_[i_]));                                         \
+        sum_;                                                                                                \
+    })
+
+ALWAYS_INLINE vf32 sqrt_f32(vf32 a) {
+    return IF_X86(X86(sqrt_ps)(a), BY_LANE(vf32, sqrtf(a[i])));
+}
+
+ALWAYS_INLINE vf64 sqrt_f64(vf64 a) {
+    return IF_X86(X86(sqrt_pd)(a), BY_LANE(vf64, sqrt(a[i])));
+}
+
+/* These four give `b` when either operand is NaN. */
+ALWAYS_INLINE vf32 min_f32(vf32 a, vf32 b) {
+    return IF_X86(X86(min_ps)(a, b), SELECT(a < b, a, b));
+}
+
+ALWAYS_INLINE vf32 max_f32(vf32 a, vf32 b) {
+    return IF_X86(X86(max_ps)(a, b), SELECT(a > b, a, b));
+}
+
+ALWAYS_INLINE vf64 min_f64(vf64 a, vf64 b) {
+    return IF_X86(X86(min_pd)(a, b), SELECT(a < b, a, b));
+}
+
+ALWAYS_INLINE vf64 max_f64(vf64 a, vf64 b) {
+    return IF_X86(X86(max_pd)(a, b), SELECT(a > b, a, b));
+}
+
+/* The full product of each lane's low 32 bits. */
+ALWAYS_INLINE vu64 multiply_wide(vu64 a, vu64 b) {
+    return IF_X86((vu64)X86(mul_epu32)((native)a, (native)b), (a & UINT32_MAX) * (b & UINT32_MAX));
+}
+
+/* Exchanges the 32-bit halves of each 64-bit lane. */
+ALWAYS_INLINE vu64 swap_halves(vu64 a) {
+    return IF_X86((vu64)X86(shuffle_epi32)((native)a, 0xb1), a << 32 | a >> 32);
+}
+
+/* Exchanges neighbouring lanes: the parts of complex numbers. */
+ALWAYS_INLINE vf64 swap_pairs(vf64 a) {
+    return IF_X86((vf64)X86(shuffle_epi32)((native)a, 0x4e), BY_LANE(vf64, a[i ^ 1]));
+}
+
+ALWAYS_INLINE bool any_bit(vu8 a) {
+#if VECTOR_BYTES == 64
+    return _mm512_test_epi32_mask((native)a, (native)a) != 0;
+#elif VECTOR_BYTES == 32
+    return !_mm256_testz_si256((native)a, (native)a);
+#else
+    return (((vu64)a)[0] | ((vu64)a)[1]) != 0;
+#endif
+}
+
+/* Within each 16 bytes, interleaves the elements of `size` bytes from the low or the high halves of a and b.
+ */
+ALWAYS_INLINE vu8 interleave(vu8 a, vu8 b, size_t size, bool high) {
+#ifdef X86
+#define UNPACK(bits)                                                                                         \
+    (vu8)(high ? X86(unpackhi_epi##bits)((native)a, (native)b)                                               \
+               : X86(unpacklo_epi##bits)((native)a, (native)b))
+    return size == 1 ? UNPACK(8) : size == 2 ? UNPACK(16) : size == 4 ? UNPACK(32) : UNPACK(64);
+#undef UNPACK
+#else
+    return BY_LANE(vu8, (i / size % 2 ? b : a)[8 * high + i / (2 * size) * size + i % size]);
+#endif
+}
+
+#endif

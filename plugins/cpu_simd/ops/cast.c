@@ -1,0 +1,105 @@
+/* cast. Casts to and from f32 have vector rows, and most others pass through f32 or are plain C conversions.
+ */
+#include "../engine/map.h"
+#include "../engine/vec_convert.h"
+
+/* Truncates and saturates, with NaN as 0. */
+ALWAYS_INLINE vu32 to_integer(vf32 x, tn_dtype dtype) {
+    if (dtype == TN_BOOL)
+        return (vu32)(x != 0) & 1;
+    float lowest = (float)tn_integer_min(dtype),
+          highest = dtype == TN_I32 ? 0x1.fffffep30F : (float)tn_integer_max(dtype);
+    vi32 whole =
+        __builtin_convertvector(min_f32(max_f32(x, SPLAT(vf32, lowest)), SPLAT(vf32, highest)), vi32) &
+        (x == x);
+    return (vu32)(dtype == TN_I32 ? whole | ((x > highest) & INT32_MAX) : whole);
+}
+
+ALWAYS_INLINE vu8 to_bytes(const char *from, tn_dtype dtype) {
+    vu32 parts[4];
+    UNROLLED for (int64_t i = 0; i < 4; i++) parts[i] =
+        to_integer((vf32)load(from + i * VECTOR_BYTES), dtype);
+    return narrow_to_8(parts);
+}
+
+ROW(f32_to_bool, UNARY(1, 4), to_bytes(a, TN_BOOL))
+ROW(f32_to_i8, UNARY(1, 4), to_bytes(a, TN_I8))
+ROW(f32_to_u8, UNARY(1, 4), to_bytes(a, TN_U8))
+ROW(f32_to_i32, UNARY(4, 4), to_integer((vf32)load(a), TN_I32))
+ROW(f32_to_f64, UNARY(8, 4), widen_f32(a))
+SCALAR_ROW(f32_to_i64, int64_t, float,
+           out[i] = fabsf(a[i]) < 0x1p63F ? (int64_t)a[i] : tn_saturate(a[i], TN_I64))
+
+ROW(bool_to_f32, UNARY(4, 1), load_any_as_f32(a, TN_BOOL))
+ROW(i8_to_f32, UNARY(4, 1), load_any_as_f32(a, TN_I8))
+ROW(u8_to_f32, UNARY(4, 1), load_any_as_f32(a, TN_U8))
+ROW(i32_to_f32, UNARY(4, 4), load_any_as_f32(a, TN_I32))
+ROW(f16_to_f32, UNARY(4, 2), widen_f16(a))
+ROW(bf16_to_f32, UNARY(4, 2), widen_bf16(a))
+
+#define CASTS_FROM(name, type)                                                                               \
+    SCALAR_ROW(name##_to_8, uint8_t, type, out[i] = (uint8_t)a[i])                                           \
+    SCALAR_ROW(name##_to_32, int32_t, type, out[i] = (int32_t)a[i])                                          \
+    SCALAR_ROW(name##_to_64, int64_t, type, out[i] = (int64_t)a[i])                                          \
+    SCALAR_ROW(name##_to_f64, double, type, out[i] = (double)a[i])
+
+CASTS_FROM(i8, int8_t)
+CASTS_FROM(u8, uint8_t)
+CASTS_FROM(i32, int32_t)
+CASTS_FROM(i64, int64_t)
+SCALAR_ROW(i64_to_f32, float, int64_t, out[i] = (float)a[i])
+SCALAR_ROW(f64_to_f32, float, double, out[i] = (float)a[i])
+
+/* NULL where there is no row of its own. */
+static row_fn direct_row(tn_dtype to, tn_dtype from) {
+#define INTEGER_CASTS(name)                                                                                  \
+    { [I8] = name##_to_8, name##_to_8, name##_to_32, name##_to_64, [F32] = name##_to_f32, name##_to_f64 }
+    static const row_fn rows[SLOT_COUNT][SLOT_COUNT] = {
+        [BOOL][F32] = bool_to_f32,
+        [I8] = INTEGER_CASTS(i8),
+        INTEGER_CASTS(u8),
+        INTEGER_CASTS(i32),
+        INTEGER_CASTS(i64),
+        [F16][F32] = f16_to_f32,
+        [BF16][F32] = bf16_to_f32,
+        [F64][F32] = f64_to_f32,
+        [F32] = {f32_to_bool, f32_to_i8, f32_to_u8, f32_to_i32, f32_to_i64, [F64] = f32_to_f64},
+    };
+    if (to == from && to != TN_BOOL)
+        return copy_row(tn_dtype_size(to));
+    return from == TN_F32 && tn_dtype_size(to) == 2 ? narrowing_row(to) : rows[slot_of(from)][slot_of(to)];
+}
+
+/* For sources of at most 16 bits, which f32 holds exactly. */
+static void through_f32(char *const at[TN_LOOP_OPERANDS], int64_t count, const void *arguments,
+                        bool streaming) {
+    enum { CHUNK = 2048 };
+    const row_dtypes *of = arguments;
+    row_fn widen = direct_row(TN_F32, of->from), finish = direct_row(of->to, TN_F32);
+    for (int64_t done = 0; done < count; done += CHUNK) {
+        _Alignas(64) char wide[CHUNK * sizeof(float)];
+        widen(OPERANDS(wide, at[1] + done * tn_dtype_size(of->from)), lesser(CHUNK, count - done), NULL,
+              false);
+        finish(OPERANDS(at[0] + done * tn_dtype_size(of->to), wide), lesser(CHUNK, count - done), NULL,
+               streaming);
+    }
+}
+
+static void one_by_one(char *const at[TN_LOOP_OPERANDS], int64_t count, const void *arguments,
+                       UNUSED bool streaming) {
+    const row_dtypes of = *(const row_dtypes *)arguments;
+    for (int64_t i = 0; i < count; i++)
+        tn_cast_element(at[0] + i * tn_dtype_size(of.to), of.to, at[1] + i * tn_dtype_size(of.from), of.from);
+}
+
+static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
+    tn_dtype from = call->inputs[0]->dtype;
+    row_fn row = direct_row(call->outputs[0]->dtype, from);
+    return map_prepare_row(call, prepared,
+                           row                        ? row
+                           : tn_dtype_size(from) <= 2 ? through_f32
+                                                      : one_by_one,
+                           2);
+}
+
+SIMD_KERNEL(cast, prepare, map_run_row, TN_BOOL, TN_INTEGERS, TN_FLOATS);

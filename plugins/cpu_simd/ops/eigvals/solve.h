@@ -1,0 +1,124 @@
+/* The steps for one group of matrices, from x to w. */
+#ifndef CPU_SIMD_EIGVALS_SOLVE_H
+#define CPU_SIMD_EIGVALS_SOLVE_H
+
+#include "../../engine/tile.h"
+#include "balance.h"
+#include "qr.h"
+
+/* Lanes past `count` get zero matrices, which cost nothing. */
+ALWAYS_INLINE void load_matrices(const tn_call *call, int64_t first, int64_t count, matrix h) {
+    const eigvals_plan *plan = call->plan;
+    const int64_t part_size = LANES == 1 ? tn_dtype_size(plan->part_dtype) : (int64_t)sizeof(scalar),
+                  width = h.n * h.parts;
+    char *x = call->inputs[0]->data;
+    if (count < LANES)
+        memset(h.entries, 0, (size_t)(h.n * width) * sizeof(real));
+    if (LANES > 1 && plan->batch.loop.rank <= 1 && plan->batch.column_stride == part_size * h.parts &&
+        plan->batch.row_stride == part_size * width) {
+        int64_t apart = plan->batch.loop.axes[0].stride[1];
+        tile_copy((tile){(char *)h.entries, sizeof(real), part_size},
+                  (tile){x + first * apart, part_size, apart}, h.n * width, count, part_size);
+        return;
+    }
+    for (int lane = 0; lane < count; lane++) {
+        int64_t offsets[TN_LOOP_OPERANDS];
+        tn_loop_offsets(&plan->batch.loop, 0, first + lane, offsets);
+        for (int64_t row = 0; row < h.n; row++)
+            for (int64_t i = 0; i < width; i++) {
+                const void *from = x + offsets[1] + row * plan->batch.row_stride +
+                                   i / h.parts * plan->batch.column_stride + i % h.parts * part_size;
+                LANE(at(h, row, 0)[i], lane) =
+                    part_size == 4 ? *(const float *)from : (scalar) * (const double *)from;
+            }
+    }
+}
+
+ALWAYS_INLINE void store_values(const tn_call *call, int64_t first, int64_t count, const pair *values) {
+    const eigvals_plan *plan = call->plan;
+    const tn_dtype dtype = LANES == 1 ? plan->part_dtype : REAL_BITS == 32 ? TN_F32 : TN_F64;
+    const int64_t part_size = tn_dtype_size(dtype);
+    char *w = call->outputs[0]->data;
+    if (LANES > 1 && count == LANES && plan->batch.loop.rank == 1 &&
+        plan->batch.value_stride == 2 * part_size) {
+        int64_t apart = plan->batch.loop.axes[0].stride[0];
+        tile_copy((tile){w + first * apart, apart, part_size},
+                  (tile){(char *)values, part_size, sizeof(real)}, LANES, 2 * plan->batch.n, part_size);
+        return;
+    }
+    for (int lane = 0; lane < count; lane++) {
+        int64_t offsets[TN_LOOP_OPERANDS];
+        tn_loop_offsets(&plan->batch.loop, 0, first + lane, offsets);
+        for (int64_t k = 0; k < plan->batch.n; k++) {
+            char *to = w + offsets[0] + k * plan->batch.value_stride;
+            tn_store_float(to, dtype, LANE(values[k].re, lane));
+            tn_store_float(to + part_size, dtype, LANE(values[k].im, lane));
+        }
+    }
+}
+
+ALWAYS_INLINE void store_info(const tn_call *call, int64_t first, int64_t count, mask info,
+                              uint64_t *first_failure) {
+    const eigvals_plan *plan = call->plan;
+    for (int lane = 0; any(info) && lane < count; lane++)
+        tn_eigvals_note(first_failure, first + lane, (int32_t)LANE(info, lane));
+    for (int lane = 0; call->outputs[1] && lane < count; lane++) {
+        int64_t offsets[TN_LOOP_OPERANDS];
+        tn_loop_offsets(&plan->batch.loop, 0, first + lane, offsets);
+        *(int32_t *)((char *)call->outputs[1]->data + offsets[2]) = (int32_t)LANE(info, lane);
+    }
+}
+
+/* `values` has room for n. The reduction may use it as scratch. */
+ALWAYS_INLINE void solve_group(const tn_call *call, int64_t first, int64_t count, matrix h, pair *values,
+                               void (*reduce)(matrix h, pair *scratch),
+                               void (*run_sweep)(matrix h, const sweep *now), uint64_t *first_failure) {
+    load_matrices(call, first, count, h);
+    unscaling undo = balance(h);
+    reduce(h, values);
+    mask failed = iterate(h, run_sweep);
+    read_eigenvalues(h, values);
+    for (int64_t k = 0; k < h.n; k++) {
+        real second = PICK(WHERE(EACH(k) < undo.coupled), undo.second, REAL(1));
+        pair value = scaled(scaled(values[k], second), undo.first);
+        /* Adding zero drops the sign of a zero. */
+        values[k] = choose(undo.finite & ~failed, (pair){value.re + ZERO, value.im + ZERO},
+                           (pair){REAL(NAN), REAL(NAN)});
+    }
+    mask info = (~undo.finite & TN_EIGVALS_NOT_FINITE) | (failed & TN_EIGVALS_NO_CONVERGENCE);
+    store_values(call, first, count, values);
+    store_info(call, first, count, info, first_failure);
+}
+
+/* The Householder reflector I - tau v v* that clears column k below the subdiagonal. It clears the column,
+ * fills v from index k + 1 on, and returns tau, which is 0 in a lane whose column is clear already. */
+ALWAYS_INLINE real householder(matrix h, int64_t k, matrix v) {
+    real rest = ZERO, squares = ZERO;
+    for (int64_t i = k + 2; i < h.n; i++)
+        rest = larger(rest, size_at(h, i, k));
+    mask active = WHERE(rest != ZERO);
+    real size = power_of_two(larger(rest, size_at(h, k + 1, k))), unit = reciprocal_of_power(size);
+    for (int64_t i = k + 1; i < h.n; i++) {
+        pair x = scaled(entry(h, i, k), unit);
+        set_entry(v, 0, i, x);
+        if (i > k + 1) {
+            squares = plus_square(squares, x, h.parts);
+            set_entry(h, i, k, (pair){ZERO, ZERO});
+        }
+    }
+    pair head = entry(v, 0, k + 1), phase = {signed_like(REAL(1), head.re), ZERO};
+    real norm = root(plus_square(squares, head, h.parts)), head_size = magnitude(head.re);
+    if (h.parts == 2) {
+        real head_scale = power_of_two(size_of(head));
+        pair normal = scaled(head, reciprocal_of_power(head_scale));
+        real modulus = root(madd(normal.re, normal.re, normal.im * normal.im));
+        phase = choose(WHERE(modulus != ZERO), scaled(normal, 1 / modulus), phase);
+        head_size = modulus * head_scale;
+    }
+    set_entry(v, 0, k + 1, scaled(phase, head_size + norm));
+    set_entry(h, k + 1, k, choose(active, scaled(phase, -norm * size), entry(h, k + 1, k)));
+    /* From v as it was rounded, so that the reflector stays unitary. */
+    return only(active, 2 / plus_square(squares, entry(v, 0, k + 1), h.parts));
+}
+
+#endif

@@ -1,0 +1,64 @@
+// clip and clip_grad. Each thread reads tensor bounds itself, so the host never waits for them.
+#include <tenon/kernel/clip.h>
+
+#include "../engine/map.cuh"
+
+namespace {
+
+template <class T>
+struct between {
+    wide<T> low, high;
+    bool has_low, has_high;
+
+    // A NaN bound fails the first comparison and passes the second.
+    DEVICE T operator()(T element, absent, absent) const {
+        wide<T> x = widen(element);
+        x = x < low || low != low ? low : x;
+        return narrow<T>(x > high || high != high ? high : x);
+    }
+
+    DEVICE T operator()(T x, T dy, absent) const {
+        return (!has_low || low < widen(x)) && (!has_high || widen(x) < high) ? dy : T{};
+    }
+};
+
+template <class T>
+struct bounds {
+    tn_clip_bound low, high;
+    tn_dtype dtype;
+
+    DEVICE wide<T> value(const tn_clip_bound &bound) const {
+        if constexpr (std::is_integral_v<T>)
+            return static_cast<T>(tn_clip_integer_bound(&bound));
+        else
+            return static_cast<wide<T>>(tn_clip_float_bound(&bound, dtype));
+    }
+
+    DEVICE between<T> bind() const {
+        return {value(low), value(high), low.present != 0, high.present != 0};
+    }
+};
+
+template <class T>
+bounds<T> bounds_of(const tn_call *call) {
+    return {tn_clip_bound_of(call, TN_CLIP_MIN), tn_clip_bound_of(call, TN_CLIP_MAX), call->inputs[0]->dtype};
+}
+
+tn_status clip(const tn_call *call) {
+    return with_type<TN_INTEGERS, TN_FLOATS>(call->inputs[0]->dtype, [&](auto element) {
+        using T = decltype(element);
+        return map<T, T>(call, bounds_of<T>(call));
+    });
+}
+
+tn_status clip_grad(const tn_call *call) {
+    return with_type<TN_FLOATS>(call->inputs[0]->dtype, [&](auto element) {
+        using T = decltype(element);
+        return map<T, T, T>(call, bounds_of<T>(call));
+    });
+}
+
+} // namespace
+
+CUDA_KERNEL(clip, nullptr, clip, TN_INTEGERS, TN_FLOATS);
+CUDA_KERNEL(clip_grad, nullptr, clip_grad, TN_FLOATS);

@@ -1,0 +1,26 @@
+/* A vendor's file of known failures: a shell pattern on each line, matched against "op.dtype/label". */
+#ifndef CONFORM_KNOWN_H
+#define CONFORM_KNOWN_H
+
+#include "../cli/cli.h"
+
+enum { MAX_KNOWN = 1024 };
+
+typedef struct known_failure {
+    char pattern[128];
+    int line;
+    int64_t passed, failed; /* Of the cases that it matches, for the current backend. */
+} known_failure;
+
+typedef struct known_failures {
+    const char *path;
+    int count;
+    known_failure entries[MAX_KNOWN];
+} known_failures;
+
+int known_read(known_failures *to, const char *path);
+
+/* Counts a result under every pattern that matches its name, and returns whether there is one. */
+bool known_note(known_failures *in, const char *name, bool failed);
+
+#endif
