@@ -1,4 +1,4 @@
-CORE_SOURCES := $(wildcard core/*/*.c)
+CORE_SOURCES := $(filter-out core/check/% %_check.c,$(wildcard core/*/*.c core/ops/*/*.c))
 CORE_OBJECTS := $(call objects,$(CORE_SOURCES))
 SONAME := libtenon.so.1
 LIBTENON := $(BUILD)/lib/libtenon.so
@@ -13,6 +13,9 @@ CORE_LIBS = -Wl,-soname,$(SONAME) -Wl,-z,nodelete -Wl,-Bsymbolic-functions -l:li
 # The core's private headers are for itself, the tools and the tests. A plugin cannot reach them.
 $(OBJ)/core/%.o $(OBJ)/tools/%.o $(OBJ)/tests/%.o: PRIVATE_HEADERS = -Icore
 $(OBJ)/core/config/paths.o: OWN_CFLAGS = $(CORE_PATHS)
+
+$(eval $(call collect,operators.h,const op_type op_,$(filter core/ops/%,$(CORE_SOURCES))))
+$(CORE_OBJECTS): | $(GENERATED)/operators.h
 
 $(LIBTENON).$(VERSION): $(CORE_OBJECTS)
 	$(call say,LD)

@@ -6,8 +6,11 @@ TIDIED := $(filter %.c,$(C_FILES))
 # The analyzer gets a smaller budget for each function than its default, which takes too long for CI.
 TIDY_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=12000 $(C_DIALECT) -Icore $(CORE_PATHS) -DPLUGIN_VERSION='""' -DODDITY='""' -fopenmp -DISA=avx512 $(SIMD_FLAGS_avx512) $(OWN_CFLAGS)
 
-.PHONY: lint format check-format $(TIDIED:%=tidy/%)
-lint: check-format $(TIDIED:%=tidy/%)
+.PHONY: lint format check-format check-layers $(TIDIED:%=tidy/%)
+lint: check-format check-layers $(TIDIED:%=tidy/%)
+
+check-layers:
+	@tests/layers.sh
 
 check-format:
 	@clang-format --dry-run --Werror $(C_FILES)

@@ -35,7 +35,7 @@ FUZZ := $(BUILD)/fuzz
 FUZZ_SECONDS ?= 5
 FUZZ_CC = clang $(C_DIALECT) -Icore $(CORE_PATHS) -O1 -g -fno-sanitize-recover=all
 
-$(FUZZ)/%.o: %.c
+$(FUZZ)/%.o: %.c | $(LISTS)
 	$(call say,CC)
 	$(Q)$(FUZZ_CC) -fsanitize=fuzzer-no-link,address,undefined -MMD -MP -c $< -o $@
 

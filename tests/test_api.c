@@ -78,7 +78,7 @@ TEST(a_newer_struct_passes_while_its_new_fields_are_zero) {
 
 TEST(bad_requests_are_named) {
     tn_tensor *x = VALUES(TN_F32, 1, 2);
-    assert_invalid("unknown operator 'clap'; the operators are frame, ", "clap", {x});
+    assert_invalid("unknown operator 'clap'; the operators are abs, add, ", "clap", {x});
     assert_invalid("unknown attribute 'low'; it has min, max", "clip", {x}, {INT(low, 1)});
     assert_invalid("min is given twice", "clip", {x}, {INT(min, 1), INT(min, 1)});
     assert_invalid("min is 'one'; it must be a number", "clip", {x}, {TEXT(min, "one")});

@@ -1,38 +1,39 @@
 #include "backend.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/device_type.h"
 #include "base/float_mode.h"
-#include "call/context.h"
-#include "device.h"
-#include "ops/op.h"
 #include "plugin_file.h"
 
 /* Apart from the caller's last error, so that a plugin that gives no reason is not blamed for an old one. */
 static _Thread_local text plugin_message;
+
+static const char *or_empty(const char *string) {
+    return string ? string : "";
+}
 
 static backend *backend_of(const tn_host *host) {
     return (backend *)host;
 }
 
 static void host_log(const tn_host *host, int32_t level, const char *message) {
-    backend *self = backend_of(host);
-    gate_log(&self->gate, &self->context->log, level < TN_LOG_WARN ? TN_LOG_WARN : level, "%s: %s",
-             host->name, message ? message : "");
+    if (level < TN_LOG_WARN)
+        level = TN_LOG_WARN;
+    backend_log(backend_of(host), level, "%s: %s", host->name, or_empty(message));
 }
 
 static void host_set_error(const tn_host *host, const char *message) {
     (void)host;
     plugin_message.chars[0] = '\0';
-    text_append(&plugin_message, "%s", message ? message : "");
+    text_append(&plugin_message, "%s", or_empty(message));
 }
 
 static const char *host_option(const tn_host *host, const char *name) {
     const backend *self = backend_of(host);
-    if (strcasecmp(name, "isa") == 0 && self->context->config.isa)
-        return self->context->config.isa;
+    if (strcasecmp(name, "isa") == 0 && self->services->config->isa)
+        return self->services->config->isa;
     for (const option *given = self->section->options; given; given = given->next)
         if (strcasecmp(given->name, name) == 0)
             return given->value;
@@ -40,11 +41,11 @@ static const char *host_option(const tn_host *host, const char *name) {
 }
 
 static int32_t host_threads(const tn_host *host) {
-    return threads_budget(&backend_of(host)->context->threads);
+    return threads_budget(backend_of(host)->services->threads);
 }
 
 static void host_parallel_for(const tn_host *host, int64_t count, tn_task_fn task, void *argument) {
-    threads_run(&backend_of(host)->context->threads, count, task, argument);
+    threads_run(backend_of(host)->services->threads, count, task, argument);
 }
 
 static const void *host_extension(const tn_host *host, const char *name) {
@@ -62,8 +63,8 @@ tn_status backend_failure(tn_status returned) {
     return returned > TN_OK && returned <= TN_OUT_OF_MEMORY ? returned : TN_FAILED;
 }
 
-void backend_init(backend *to, tn_context *context, const backend_section *section) {
-    to->host = (tn_host){
+void backend_init(backend *self, const backend_services *services, const backend_section *section) {
+    self->host = (tn_host){
         .size = sizeof(tn_host),
         .name = section->keys.name,
         .log = host_log,
@@ -73,162 +74,146 @@ void backend_init(backend *to, tn_context *context, const backend_section *secti
         .parallel_for = host_parallel_for,
         .extension = host_extension,
     };
-    to->context = context;
-    to->section = section;
-    gate_init(&to->gate);
+    self->services = services;
+    self->section = section;
+    gate_init(&self->gate);
 }
 
-/* Keeps the kernels that this core can call. The others are for a later one. */
-static tn_status read_kernels(backend *which) {
-    enum { REQUIREMENT_FLAGS = 0xffff };
+/* A kernel with a requirement that this core does not know is for a later one. */
+static tn_status read_kernels(backend *self) {
+    enum { UNKNOWN_REQUIREMENTS = 0xffff & ~TN_KERNEL_CONTIGUOUS };
     uint32_t listed = 0;
-    while (which->table.kernels[listed])
+    while (self->table.kernels[listed])
         listed++;
-    free(which->kernels);
-    which->kernel_count = 0;
-    which->kernels = calloc(listed + 1, sizeof *which->kernels);
-    if (!which->kernels)
+    self->kernel_count = 0;
+    self->kernels = arena_allocate(&self->memory, listed * sizeof *self->kernels);
+    if (!self->kernels)
         return out_of_memory();
     for (uint32_t i = 0; i < listed; i++) {
-        tn_kernel *kernel = &which->kernels[which->kernel_count];
-        TRY(plugin_read_kernel(which->table.kernels[i], i, kernel));
-        const op_type *known = op_named(kernel->op);
-        if (known && kernel->version <= known->schema.version &&
-            !(kernel->flags & REQUIREMENT_FLAGS & ~(uint64_t)TN_KERNEL_CONTIGUOUS))
-            which->kernel_count++;
+        tn_kernel *kernel = &self->kernels[self->kernel_count];
+        TRY(plugin_read_kernel(self->table.kernels[i], i, kernel));
+        if (kernel->flags & UNKNOWN_REQUIREMENTS)
+            backend_log(self, TN_LOG_INFO,
+                        "%s: skipping a kernel for %s, whose flags this core does not know",
+                        backend_name(self), kernel->op);
         else
-            gate_log(&which->gate, &which->context->log, TN_LOG_INFO,
-                     "%s: skipping %s version %u, which this core does not know", backend_name(which),
-                     kernel->op, kernel->version);
+            self->kernel_count++;
     }
     return TN_OK;
 }
 
-static tn_status create_instance(backend *which) {
-    const tn_plugin *table = &which->table;
-    tn_status status = table->create ? table->create(&which->host, &which->instance) : TN_OK;
-    if (status != TN_OK)
-        return backend_failure(status) == TN_OUT_OF_MEMORY ? TN_OUT_OF_MEMORY : TN_UNAVAILABLE;
-    const void *device =
-        table->extension ? table->extension(&which->host, which->instance, TN_DEVICE_EXTENSION) : NULL;
-    status = device ? plugin_read_device(device, &which->device) : TN_OK;
-    if (status != TN_OK && table->destroy)
-        table->destroy(&which->host, which->instance);
-    return status;
+static tn_status create_instance(backend *self) {
+    if (!self->table.create)
+        return TN_OK;
+    tn_status status = self->table.create(&self->host, &self->instance);
+    if (status == TN_OK)
+        return TN_OK;
+    return backend_failure(status) == TN_OUT_OF_MEMORY ? TN_OUT_OF_MEMORY : TN_UNAVAILABLE;
 }
 
-static tn_status load(backend *which) {
-    const backend_section *section = which->section;
-    const tn_plugin *table = &which->table;
-    if (!section->keys.enabled)
-        return fail(TN_UNAVAILABLE, "it is disabled at %s", section->enabled_origin);
-    TRY(plugin_open(section->keys.library, &which->table));
-    which->host.abi_version = table->abi_version;
-    const char *device = table->device ? table->device : "cpu";
-    if (strcmp(section->keys.device, "auto") != 0 && strcasecmp(section->keys.device, device) != 0)
-        return fail(TN_UNAVAILABLE, "the plugin is for device %s, but its section has device = %s (%s)",
-                    device, section->keys.device, section->device_origin);
-    TRY(read_kernels(which));
-    TRY(create_instance(which));
-    const char *isa = table->isa ? table->isa(&which->host, which->instance) : NULL;
-    which->info = (tn_backend_info){
+static void destroy_instance(backend *self) {
+    if (self->table.destroy)
+        self->table.destroy(&self->host, self->instance);
+}
+
+static tn_status read_device_extension(backend *self) {
+    if (!self->table.extension)
+        return TN_OK;
+    const void *extension = self->table.extension(&self->host, self->instance, TN_DEVICE_EXTENSION);
+    return extension ? plugin_read_device(extension, &self->device) : TN_OK;
+}
+
+static tn_status introduce_instance(backend *self, const char *device) {
+    TRY(read_device_extension(self));
+    const char *isa = self->table.isa ? self->table.isa(&self->host, self->instance) : NULL;
+    self->info = (tn_backend_info){
         .size = sizeof(tn_backend_info),
-        .abi_version = table->abi_version,
-        .version = table->version ? table->version : "",
-        .isa = isa ? isa : "",
+        .abi_version = self->table.abi_version,
+        .version = or_empty(self->table.version),
+        .isa = or_empty(isa),
         .device_name = device,
         .device = {.type = device_type_named(device)},
     };
-    gate_log(&which->gate, &which->context->log, TN_LOG_INFO, "loaded %s from %s", backend_name(which),
-             section->keys.library);
-    return TN_OK;
+    backend_log(self, TN_LOG_INFO, "loaded %s from %s", backend_name(self), self->section->keys.library);
+    return self->services->on_load(self);
+}
+
+static bool has_automatic_device(const backend *self) {
+    return strcmp(self->section->keys.device, "auto") == 0;
+}
+
+static tn_status load(backend *self) {
+    const backend_section *section = self->section;
+    if (!section->keys.enabled)
+        return fail(TN_UNAVAILABLE, "it is disabled at %s", section->enabled_origin);
+    TRY(plugin_open(section->keys.library, &self->table));
+    self->host.abi_version = self->table.abi_version;
+    const char *device = self->table.device ? self->table.device : "cpu";
+    if (!has_automatic_device(self) && strcasecmp(section->keys.device, device) != 0)
+        return fail(TN_UNAVAILABLE, "the plugin is for device %s, but its section has device = %s (%s)",
+                    device, section->keys.device, section->device_origin);
+    TRY(read_kernels(self));
+    TRY(create_instance(self));
+    tn_status status = introduce_instance(self, device);
+    if (status != TN_OK)
+        destroy_instance(self);
+    return status;
 }
 
 /* The floating-point mode is put back because a library built with -ffast-math changes it as it loads. */
-static tn_status load_and_record(backend *which) {
+static tn_status load_and_record(backend *self) {
     femode_t callers_mode = float_mode_set_default();
-    tn_status status = load(which);
+    tn_status status = load(self);
     float_mode_restore(callers_mode);
     if (status == TN_OUT_OF_MEMORY)
         return status;
-    which->status = status;
+    self->status = status;
     if (status != TN_OK)
-        text_append(&which->problem, "%s", tn_last_error());
-    atomic_store(&which->tried, true);
+        text_append(&self->problem, "%s", tn_last_error());
+    atomic_store(&self->tried, true);
     return TN_OK;
 }
 
-static tn_status load_once(backend *which) {
-    if (!gate_close(&which->gate))
+static tn_status load_once(backend *self) {
+    if (!gate_close(&self->gate))
         return fail(TN_UNAVAILABLE, "it is asked for by code that its own loading runs");
-    tn_status status = atomic_load(&which->tried) ? TN_OK : load_and_record(which);
-    gate_open(&which->gate, &which->context->log);
+    tn_status status = atomic_load(&self->tried) ? TN_OK : load_and_record(self);
+    gate_open(&self->gate, self->services->log);
     return status;
 }
 
-tn_status backend_load(backend *which) {
-    if (!atomic_load(&which->tried))
-        TRY(load_once(which));
-    return which->status == TN_OK ? TN_OK : fail(which->status, "%s", which->problem.chars);
+tn_status backend_load(backend *self) {
+    if (!atomic_load(&self->tried))
+        TRY(load_once(self));
+    return self->status == TN_OK ? TN_OK : fail(self->status, "%s", self->problem.chars);
 }
 
-tn_status backend_load_or_warn(backend *which) {
-    tn_status status = backend_load(which);
-    if (status == TN_UNAVAILABLE && which->section->keys.enabled)
-        log_message(&which->context->log, TN_LOG_WARN, "backend %s (library set at %s) is skipped: %s",
-                    backend_name(which), which->section->keys.origin, tn_last_error());
+tn_status backend_load_or_warn(backend *self) {
+    tn_status status = backend_load(self);
+    if (status == TN_UNAVAILABLE && self->section->keys.enabled)
+        log_message(self->services->log, TN_LOG_WARN, "backend %s (library set at %s) is skipped: %s",
+                    backend_name(self), self->section->keys.origin, tn_last_error());
     return status;
 }
 
-tn_status backend_require(tn_context *context, const char *name, const char *source, backend **found) {
-    int index = config_find(&context->config, name);
-    if (index < 0) {
-        text known = {""};
-        for (uint32_t i = 0; i < context->config.backend_count; i++)
-            text_append_item(&known, backend_name(&context->backends[i]));
-        return fail(TN_UNAVAILABLE, "unknown backend '%s'%s; the configuration has %s", name, source,
-                    known.chars[0] ? known.chars : "none");
-    }
-    *found = &context->backends[index];
-    tn_status status = backend_load(*found);
-    return status == TN_OK ? TN_OK
-                           : fail(status, "backend %s%s is unavailable: %s", name, source, tn_last_error());
-}
-
-bool backend_serves(backend *which, int32_t device_type) {
-    if (strcmp(which->section->keys.device, "auto") != 0)
-        return device_type_named(which->section->keys.device) == device_type;
+bool backend_serves(backend *self, int32_t device_type) {
+    if (!has_automatic_device(self))
+        return device_type_named(self->section->keys.device) == device_type;
     /* One that cannot load stays in, so that its problem gets reported. */
-    return backend_load(which) != TN_OK || which->info.device.type == device_type;
+    return backend_load(self) != TN_OK || self->info.device.type == device_type;
 }
 
-void backend_destroy(backend *which) {
-    if (atomic_load(&which->tried) && which->status == TN_OK && which->table.destroy)
-        which->table.destroy(&which->host, which->instance);
-    free(which->kernels);
-    gate_destroy(&which->gate);
+static bool is_loaded(const backend *self) {
+    return atomic_load(&self->tried) && self->status == TN_OK;
 }
 
-const tn_backend_config *tn_backend_at(const tn_context *context, uint32_t index) {
-    return context && index < context->config.backend_count ? &context->config.backends[index].keys : NULL;
+const char *backend_device_name(const backend *self) {
+    return is_loaded(self) ? self->info.device_name : self->section->keys.device;
 }
 
-tn_status tn_backend_load(tn_context *context, const char *name, const tn_backend_info **info) {
-    if (!context || !name)
-        return null_argument(context ? "name" : "context");
-    backend *found;
-    TRY(backend_require(context, name, "", &found));
-    if (info)
-        *info = &found->info;
-    return TN_OK;
-}
-
-int32_t tn_backend_claims(tn_context *context, const char *name, const char *op, tn_dtype dtype) {
-    backend *found;
-    if (!context || !name || !op || backend_require(context, name, "", &found) != TN_OK)
-        return 0;
-    for (uint32_t i = 0; i < found->kernel_count; i++)
-        if (strcmp(found->kernels[i].op, op) == 0 && dtype_in(dtype, found->kernels[i].dtypes))
-            return dtype_in(dtype, op_named(op)->schema.dtypes);
-    return 0;
+void backend_destroy(backend *self) {
+    if (is_loaded(self))
+        destroy_instance(self);
+    arena_free(&self->memory);
+    gate_destroy(&self->gate);
 }

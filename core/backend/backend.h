@@ -1,17 +1,30 @@
-/* A backend: one ini section, and the plugin instance behind it once the ranking has reached it. */
-#ifndef CORE_BACKEND_H
-#define CORE_BACKEND_H
+/* A backend: one ini section, and the plugin instance behind it once something has needed it. */
+#ifndef CORE_BACKEND_BACKEND_H
+#define CORE_BACKEND_BACKEND_H
 
 #include <stdatomic.h>
 
 #include <tenon/plugin.h>
 
+#include "base/threads.h"
 #include "config/config.h"
 #include "load_gate.h"
 
-typedef struct backend {
+typedef struct backend backend;
+
+/* What all the backends of a context share. */
+typedef struct backend_services {
+    const logger *log;
+    const config *config;
+    const threading *threads;
+
+    /* Called as the last step of loading, before any other thread sees the backend. */
+    tn_status (*on_load)(backend *loaded);
+} backend_services;
+
+struct backend {
     tn_host host; /* First, so that a service finds its backend by a cast. */
-    tn_context *context;
+    const backend_services *services;
     const backend_section *section;
     load_gate gate;
 
@@ -19,34 +32,38 @@ typedef struct backend {
     atomic_bool tried;
     tn_status status;
     text problem;
+    arena memory;
     tn_plugin table;
     void *instance;
-    tn_kernel *kernels;
+    tn_kernel *kernels; /* It may list operators and versions that this core does not have. */
     uint32_t kernel_count;
     tn_device_extension device; /* Its size is 0 if the plugin has none. */
     tn_backend_info info;
-} backend;
+};
 
-void backend_init(backend *to, tn_context *context, const backend_section *section);
-void backend_destroy(backend *which);
+void backend_init(backend *self, const backend_services *services, const backend_section *section);
+void backend_destroy(backend *self);
 
 /* Loads at most once. Only running out of memory is tried again. */
-tn_status backend_load(backend *which);
+tn_status backend_load(backend *self);
 
 /* For a backend that nobody named: one that cannot load gives TN_UNAVAILABLE and a warning. */
-tn_status backend_load_or_warn(backend *which);
-
-/* Finds and loads. `source` says who named it. */
-tn_status backend_require(tn_context *context, const char *name, const char *source, backend **found);
+tn_status backend_load_or_warn(backend *self);
 
 /* Whether it serves a device type. It is loaded only if its section says `device = auto`. */
-bool backend_serves(backend *which, int32_t device_type);
+bool backend_serves(backend *self, int32_t device_type);
+
+/* The plugin's word once it has loaded, and until then its section's. */
+const char *backend_device_name(const backend *self);
 
 /* Turns what a plugin returned into our status and message. */
 tn_status backend_failure(tn_status returned);
 
-static inline const char *backend_name(const backend *which) {
-    return which->section->keys.name;
+/* As log_message, but also safe while the backend loads. */
+#define backend_log(self, ...) gate_log(&(self)->gate, (self)->services->log, __VA_ARGS__)
+
+static inline const char *backend_name(const backend *self) {
+    return self->section->keys.name;
 }
 
 #endif

@@ -3,52 +3,33 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 
-#include "base/hash.h"
-#include "call/context.h"
+#include "base/device_type.h"
 
-static const struct {
-    const char *name;
-    int32_t type;
-} dlpack_devices[] = {
-    {"cpu", TN_DEVICE_CPU}, {"cuda", TN_DEVICE_CUDA},
-    {"opencl", 4},          {"vulkan", 7},
-    {"metal", 8},           {"vpi", 9},
-    {"rocm", 10},           {"oneapi", 14},
-    {"webgpu", 15},         {"hexagon", 16},
-    {"maia", 17},
-};
+/* Calls a slot of the provider's extension, and turns what it returns into our status and message. */
+#define ASK(provider, slot, ...)                                                                             \
+    provider_status(provider, (provider)->device.slot(&(provider)->host, (provider)->instance, __VA_ARGS__))
 
-int32_t device_type_named(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(dlpack_devices); i++)
-        if (strcasecmp(name, dlpack_devices[i].name) == 0)
-            return dlpack_devices[i].type;
-    uint64_t hash = 0;
-    for (; *name; name++)
-        hash = hash_add(hash, (unsigned char)*name | 0x20); /* Letters in lower case. */
-    return (int32_t)(hash >> 34) | 1 << 30;
+static tn_status provider_status(const backend *provider, tn_status returned) {
+    return returned == TN_OK ? TN_OK : blame(backend_name(provider), backend_failure(returned));
 }
 
-static const char *type_name(const tn_context *context, int32_t type) {
-    for (size_t i = 0; i < COUNT_OF(dlpack_devices); i++)
-        if (dlpack_devices[i].type == type)
-            return dlpack_devices[i].name;
-    for (uint32_t i = 0; i < context->config.backend_count; i++) {
-        const backend *each = &context->backends[i];
-        bool loaded = atomic_load(&each->tried) && each->status == TN_OK;
-        const char *name = loaded ? each->info.device_name : each->section->keys.device;
+const char *device_type_name(const registry *all, int32_t type) {
+    if (dlpack_device_name(type))
+        return dlpack_device_name(type);
+    for (uint32_t i = 0; i < all->count; i++) {
+        const char *name = backend_device_name(&all->backends[i]);
         if (device_type_named(name) == type)
             return name;
     }
     return NULL;
 }
 
-text device_text(const tn_context *context, tn_device device) {
+text device_text(const registry *all, tn_device device) {
     text result = {""};
-    const char *name = type_name(context, device.type);
+    const char *name = device_type_name(all, device.type);
     if (!name)
         text_append(&result, "type %d", device.type);
     else if (device.type == TN_DEVICE_CPU)
@@ -58,44 +39,70 @@ text device_text(const tn_context *context, tn_device device) {
     return result;
 }
 
-static tn_status checked(const backend *provider, tn_status returned) {
-    if (returned == TN_OK)
-        return TN_OK;
-    tn_status status = backend_failure(returned);
-    return fail(status, "%s: %s", backend_name(provider), tn_last_error());
+static bool parse_index(const char *digits, int32_t *index) {
+    char *end;
+    long number = strtol(digits, &end, 10);
+    *index = (int32_t)number;
+    return end != digits && *end == '\0' && number >= 0 && number <= INT32_MAX;
 }
 
-static tn_status find_provider(tn_context *context, int32_t type, backend **provider, int32_t *count) {
+tn_status device_parse(registry *all, const char *name, tn_device *device) {
+    text type = {""};
+    text_append(&type, "%s", name);
+    char *digits = type.chars;
+    strsep(&digits, ":");
+    tn_device parsed = {.type = device_type_named(type.chars)};
+    if (digits && !parse_index(digits, &parsed.index))
+        return invalid("'%s' is no device: expected a name such as cpu, cuda or cuda:1", name);
+    bool configured = false;
+    for (uint32_t i = 0; i < all->count; i++)
+        configured |= backend_serves(&all->backends[i], parsed.type);
+    if (!configured && !device_type_name(all, parsed.type))
+        return invalid("unknown device '%s': no backend in the configuration has it", type.chars);
+    *device = parsed;
+    return TN_OK;
+}
+
+static tn_status find_provider(registry *all, int32_t type, backend **provider, int32_t *count) {
     *provider = NULL;
     *count = 1;
     if (type == 0 || type == TN_DEVICE_CPU)
         return TN_OK;
     text reasons = {""};
-    for (uint32_t i = 0; i < context->config.backend_count; i++) {
-        backend *each = &context->backends[i];
-        if (!backend_serves(each, type))
+    for (backend *candidate = all->backends; candidate < all->backends + all->count; candidate++) {
+        if (!backend_serves(candidate, type))
             continue;
-        tn_status status = backend_load(each);
+        tn_status status = backend_load(candidate);
         if (status == TN_OUT_OF_MEMORY)
             return status;
-        if (status == TN_OK && each->device.size) {
-            *provider = each;
-            return checked(each, each->device.count(&each->host, each->instance, count));
+        if (status == TN_OK && candidate->device.size) {
+            *provider = candidate;
+            return ASK(candidate, count, count);
         }
-        text_append(&reasons, "; %s: %s", backend_name(each),
-                    status == TN_OK ? "it has no device extension" : tn_last_error());
+        const char *reason = status == TN_OK ? "it has no device extension" : tn_last_error();
+        text_append(&reasons, "; %s: %s", backend_name(candidate), reason);
     }
     return fail(TN_UNAVAILABLE, "no backend provides device %s%s",
-                device_text(context, (tn_device){.type = type}).chars, reasons.chars);
+                device_text(all, (tn_device){.type = type}).chars, reasons.chars);
 }
 
-tn_status device_open(tn_context *context, tn_device device, device_ref *opened) {
+tn_status device_count(registry *all, int32_t type, int32_t *count) {
+    backend *provider;
+    tn_status status = find_provider(all, type, &provider, count);
+    if (status != TN_OK)
+        *count = 0;
+    return status;
+}
+
+tn_status device_open(registry *all, tn_device id, device_ref *device) {
+    if (id.type == 0)
+        id.type = TN_DEVICE_CPU;
+    device->id = id;
     int32_t count;
-    opened->device = (tn_device){.type = device.type ? device.type : TN_DEVICE_CPU, .index = device.index};
-    TRY(find_provider(context, device.type, &opened->provider, &count));
-    if (device.index < 0 || device.index >= count)
+    TRY(find_provider(all, id.type, &device->provider, &count));
+    if (id.index < 0 || id.index >= count)
         return fail(TN_UNAVAILABLE, "device %s has no index %d: this machine has %d of them",
-                    type_name(context, opened->device.type), device.index, count);
+                    device_type_name(all, id.type), id.index, count);
     return TN_OK;
 }
 
@@ -114,96 +121,44 @@ static tn_status host_allocate(uint64_t bytes, void **data) {
     return TN_OK;
 }
 
-tn_status device_allocate(const device_ref *on, uint64_t bytes, void **data) {
-    backend *by = on->provider;
+tn_status device_allocate(const device_ref *device, uint64_t bytes, void **data) {
     *data = NULL;
     if (bytes == 0)
         return TN_OK;
-    if (!by)
+    if (!device->provider)
         return host_allocate(bytes, data);
-    return checked(by, by->device.allocate(&by->host, by->instance, on->device.index, bytes, data));
+    return ASK(device->provider, allocate, device->id.index, bytes, data);
 }
 
-void device_free(const device_ref *on, void *data) {
-    backend *by = on->provider;
-    if (!by)
+void device_free(const device_ref *device, void *data) {
+    if (!device->provider)
         free(data);
-    else if (data && checked(by, by->device.free(&by->host, by->instance, on->device.index, data)) != TN_OK)
-        log_message(&by->context->log, TN_LOG_WARN, "cannot free device memory: %s", tn_last_error());
+    else if (data && ASK(device->provider, free, device->id.index, data) != TN_OK)
+        backend_log(device->provider, TN_LOG_WARN, "cannot free device memory: %s", tn_last_error());
 }
 
-tn_status device_copy(const device_ref *on, const tn_copy_request *copy) {
-    backend *by = on->provider;
-    if (by)
-        return checked(by, by->device.copy(&by->host, by->instance, on->device.index, copy));
+tn_status device_copy(const device_ref *device, const tn_copy_request *copy) {
+    if (device->provider)
+        return ASK(device->provider, copy, device->id.index, copy);
     memmove((char *)copy->to + copy->to_offset, (const char *)copy->from + copy->from_offset, copy->bytes);
     return TN_OK;
 }
 
-tn_status device_synchronize(const device_ref *on, void *stream) {
-    backend *by = on->provider;
-    return by ? checked(by, by->device.synchronize(&by->host, by->instance, on->device.index, stream))
-              : TN_OK;
+tn_status device_synchronize(const device_ref *device, void *stream) {
+    if (!device->provider)
+        return TN_OK;
+    return ASK(device->provider, synchronize, device->id.index, stream);
 }
 
-tn_status tn_device_parse(tn_context *context, const char *name, tn_device *device) {
-    if (!context || !name || !device)
-        return null_argument(context ? "name or device" : "context");
-    text type = {""};
-    text_append(&type, "%s", name);
-    char *index = type.chars, *end = NULL;
-    strsep(&index, ":");
-    long number = index ? strtol(index, &end, 10) : 0;
-    if (index && (end == index || *end || number < 0 || number > INT32_MAX))
-        return invalid("'%s' is no device: expected a name such as cpu, cuda or cuda:1", name);
-    tn_device parsed = {.type = device_type_named(type.chars), .index = (int32_t)number};
-    bool configured = false;
-    for (uint32_t i = 0; i < context->config.backend_count; i++)
-        configured |= backend_serves(&context->backends[i], parsed.type);
-    if (!configured && !type_name(context, parsed.type))
-        return invalid("unknown device '%s': no backend in the configuration has it", type.chars);
-    *device = parsed;
-    return TN_OK;
-}
-
-tn_status tn_device_count(tn_context *context, int32_t type, int32_t *count) {
-    if (!context || !count)
-        return null_argument(context ? "count" : "context");
-    backend *provider;
-    tn_status status = find_provider(context, type, &provider, count);
-    if (status != TN_OK)
-        *count = 0;
-    return status;
-}
-
-/* A device without streams has only its default one, NULL. */
-tn_status tn_stream_create(tn_context *context, tn_device device, void **stream) {
-    if (!context || !stream)
-        return null_argument(context ? "stream" : "context");
-    device_ref on;
-    TRY(device_open(context, device, &on));
-    backend *by = on.provider;
+tn_status device_create_stream(const device_ref *device, void **stream) {
     *stream = NULL;
-    if (!by || !by->device.stream_create)
+    if (!device->provider || !device->provider->device.stream_create)
         return TN_OK;
-    return checked(by, by->device.stream_create(&by->host, by->instance, device.index, stream));
+    return ASK(device->provider, stream_create, device->id.index, stream);
 }
 
-tn_status tn_stream_destroy(tn_context *context, tn_device device, void *stream) {
-    if (!context)
-        return null_argument("context");
-    device_ref on;
-    TRY(device_open(context, device, &on));
-    backend *by = on.provider;
-    if (!stream || !by || !by->device.stream_destroy)
+tn_status device_destroy_stream(const device_ref *device, void *stream) {
+    if (!stream || !device->provider || !device->provider->device.stream_destroy)
         return TN_OK;
-    return checked(by, by->device.stream_destroy(&by->host, by->instance, device.index, stream));
-}
-
-tn_status tn_synchronize(tn_context *context, tn_device device, void *stream) {
-    if (!context)
-        return null_argument("context");
-    device_ref on;
-    TRY(device_open(context, device, &on));
-    return device_synchronize(&on, stream);
+    return ASK(device->provider, stream_destroy, device->id.index, stream);
 }

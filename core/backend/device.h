@@ -1,28 +1,37 @@
-/* Device names, and memory on the CPU or through the backend that provides a device. */
-#ifndef CORE_DEVICE_H
-#define CORE_DEVICE_H
+/* Memory and streams, on the CPU or through the backend that provides a device. */
+#ifndef CORE_BACKEND_DEVICE_H
+#define CORE_BACKEND_DEVICE_H
 
-#include "backend.h"
+#include "registry.h"
 
 enum { ALIGNMENT = 64 };
 
-/* DLPack's code, or for any other name one of ours that depends only on the name. */
-int32_t device_type_named(const char *name);
+/* NULL if neither DLPack nor any backend has the type. */
+const char *device_type_name(const registry *all, int32_t type);
 
 /* "cpu", or "cuda:1". */
-text device_text(const tn_context *context, tn_device device);
+text device_text(const registry *all, tn_device device);
+
+/* Reads such a text. */
+tn_status device_parse(registry *all, const char *name, tn_device *device);
+
+tn_status device_count(registry *all, int32_t type, int32_t *count);
 
 typedef struct device_ref {
     backend *provider; /* NULL for the CPU. */
-    tn_device device;
+    tn_device id;
 } device_ref;
 
 /* Finds the provider, and checks that the index exists. */
-tn_status device_open(tn_context *context, tn_device device, device_ref *opened);
+tn_status device_open(registry *all, tn_device id, device_ref *device);
 
-tn_status device_allocate(const device_ref *on, uint64_t bytes, void **data);
-void device_free(const device_ref *on, void *data);
-tn_status device_copy(const device_ref *on, const tn_copy_request *copy);
-tn_status device_synchronize(const device_ref *on, void *stream);
+tn_status device_allocate(const device_ref *device, uint64_t bytes, void **data);
+void device_free(const device_ref *device, void *data);
+tn_status device_copy(const device_ref *device, const tn_copy_request *copy);
+tn_status device_synchronize(const device_ref *device, void *stream);
+
+/* A device without streams has only its default one, NULL. */
+tn_status device_create_stream(const device_ref *device, void **stream);
+tn_status device_destroy_stream(const device_ref *device, void *stream);
 
 #endif

@@ -114,10 +114,13 @@ tn_status plugin_read_kernel(const tn_kernel *theirs, uint32_t index, tn_kernel 
     TRY(read_table(ours, sizeof *ours, theirs, END_OF(tn_kernel, run), "tn_kernel"));
     if (!ours->op)
         return unusable("its kernel %u has a NULL op", index);
-    if (!ours->run || !ours->dtypes)
-        return unusable("its kernel %u (%s) has a NULL %s", index, ours->op, ours->run ? "dtypes" : "run");
-    return ours->version ? TN_OK
-                         : unusable("its kernel %u (%s) has version 0; the first is 1", index, ours->op);
+    if (!ours->run)
+        return unusable("its kernel %u (%s) has a NULL run", index, ours->op);
+    if (!ours->dtypes)
+        return unusable("its kernel %u (%s) has a NULL dtypes", index, ours->op);
+    if (ours->version == 0)
+        return unusable("its kernel %u (%s) has version 0; the first is 1", index, ours->op);
+    return TN_OK;
 }
 
 tn_status plugin_read_device(const tn_device_extension *theirs, tn_device_extension *ours) {

@@ -3,9 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "call/context.h"
-
-static void append(ranking *ranked, backend *next, placed_by cause) {
+static void append(ranking *ranked, backend *next, ranking_cause cause) {
     for (uint32_t place = 0; place < ranked->count; place++)
         if (ranked->order[place] == next)
             return;
@@ -14,10 +12,10 @@ static void append(ranking *ranked, backend *next, placed_by cause) {
 }
 
 /* The environment beats the files, then op.dtype beats op beats *.dtype, then the newest wins. */
-static const prefer_rule *best_rule(const config *from, const char *op, tn_dtype dtype) {
+static const prefer_rule *best_rule(const config *loaded, const char *op, tn_dtype dtype) {
     const prefer_rule *best = NULL;
     int best_weight = -1;
-    for (const prefer_rule *rule = from->rules; rule; rule = rule->next) {
+    for (const prefer_rule *rule = loaded->rules; rule; rule = rule->next) {
         bool matches = (!rule->op || strcmp(rule->op, op) == 0) && (!rule->dtype || rule->dtype == dtype);
         int weight = 4 * rule->from_environment + 2 * (rule->op != NULL) + (rule->dtype != 0);
         if (matches && weight > best_weight) {
@@ -28,33 +26,50 @@ static const prefer_rule *best_rule(const config *from, const char *op, tn_dtype
     return best;
 }
 
-static tn_status append_list(tn_context *context, ranking *ranked, const char *source) {
+static tn_status append_list(registry *all, ranking *ranked, const char *named_in) {
     text name;
     for (const char *rest = ranked->list; next_name(&rest, &name);) {
         backend *named;
-        TRY(backend_require(context, name.chars, source, &named));
+        TRY(registry_require(all, name.chars, named_in, &named));
         append(ranked, named, BY_LIST);
     }
-    return ranked->count ? TN_OK : invalid("the list '%s'%s names no backend", ranked->list, source);
+    return ranked->count ? TN_OK : invalid("the list '%s'%s names no backend", ranked->list, named_in);
 }
 
-tn_status rank_backends(tn_context *context, const char *op, tn_dtype dtype, const char *list,
-                        ranking *ranked) {
-    const config *from = &context->config;
-    *ranked =
-        (ranking){.list = list ? list : from->only, .list_origin = list ? "the caller" : "TENON_BACKEND"};
-    if (ranked->list)
-        TRY(append_list(context, ranked, list ? "" : " in TENON_BACKEND"));
-    else
-        ranked->rule = best_rule(from, op, dtype);
+static void append_preferred(registry *all, ranking *ranked) {
     text name;
-    for (const char *rest = ranked->rule ? ranked->rule->backends : ""; next_name(&rest, &name);) {
-        int index = config_find(from, name.chars);
-        if (index >= 0)
-            append(ranked, &context->backends[index], BY_RULE);
+    for (const char *rest = ranked->rule->backends; next_name(&rest, &name);) {
+        backend *named = registry_find(all, name.chars);
+        if (named)
+            append(ranked, named, BY_RULE);
     }
-    for (uint32_t i = 0; i < from->backend_count; i++)
-        append(ranked, &context->backends[i], ranked->list ? NOT_LISTED : BY_PRIORITY);
+}
+
+static void append_rest(registry *all, ranking *ranked, ranking_cause cause) {
+    for (uint32_t i = 0; i < all->count; i++)
+        append(ranked, &all->backends[i], cause);
+}
+
+static tn_status rank_by_list(registry *all, ranking *ranked, const char *named_in) {
+    TRY(append_list(all, ranked, named_in));
+    append_rest(all, ranked, NOT_LISTED);
+    return TN_OK;
+}
+
+tn_status rank_backends(registry *all, const char *op, tn_dtype dtype, const char *list, ranking *ranked) {
+    const config *loaded = all->services.config;
+    if (list) {
+        *ranked = (ranking){.list = list, .list_origin = "the caller"};
+        return rank_by_list(all, ranked, "");
+    }
+    if (loaded->only) {
+        *ranked = (ranking){.list = loaded->only, .list_origin = "TENON_BACKEND"};
+        return rank_by_list(all, ranked, " in TENON_BACKEND");
+    }
+    *ranked = (ranking){.rule = best_rule(loaded, op, dtype)};
+    if (ranked->rule)
+        append_preferred(all, ranked);
+    append_rest(all, ranked, BY_PRIORITY);
     return TN_OK;
 }
 

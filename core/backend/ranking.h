@@ -2,21 +2,20 @@
 #ifndef CORE_RANKING_H
 #define CORE_RANKING_H
 
-#include "backend.h"
+#include "registry.h"
 
-typedef enum placed_by { BY_PRIORITY, BY_RULE, BY_LIST, NOT_LISTED } placed_by;
+typedef enum ranking_cause { BY_PRIORITY, BY_RULE, BY_LIST, NOT_LISTED } ranking_cause;
 
 typedef struct ranking {
     uint32_t count; /* Every backend is here once. */
     backend *order[MAX_BACKENDS];
-    placed_by cause[MAX_BACKENDS];
+    ranking_cause cause[MAX_BACKENDS];
     const prefer_rule *rule;
     const char *list, *list_origin; /* The explicit list or TENON_BACKEND, if there is one. */
 } ranking;
 
 /* Loads the backends of a list, and fails if one cannot be had. Loads no others. */
-tn_status rank_backends(tn_context *context, const char *op, tn_dtype dtype, const char *list,
-                        ranking *ranked);
+tn_status rank_backends(registry *all, const char *op, tn_dtype dtype, const char *list, ranking *ranked);
 
 /* Why a backend has its place, and where that is written. */
 text ranking_rule(const ranking *ranked, uint32_t place);

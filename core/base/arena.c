@@ -9,21 +9,21 @@ struct arena_block {
     max_align_t payload[];
 };
 
-void *arena_allocate(arena *owner, size_t bytes) {
+void *arena_allocate(arena *memory, size_t bytes) {
     struct arena_block *block = calloc(1, sizeof *block + bytes);
     if (!block)
         return NULL;
-    block->next = owner->blocks;
-    owner->blocks = block;
+    block->next = memory->blocks;
+    memory->blocks = block;
     return block->payload;
 }
 
-char *arena_format(arena *owner, const char *format, ...) {
+char *arena_format(arena *memory, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
     va_end(arguments);
-    char *string = arena_allocate(owner, size);
+    char *string = arena_allocate(memory, size);
     if (!string)
         return NULL;
     va_start(arguments, format);
@@ -32,10 +32,10 @@ char *arena_format(arena *owner, const char *format, ...) {
     return string;
 }
 
-void arena_free(arena *owner) {
-    while (owner->blocks) {
-        struct arena_block *next = owner->blocks->next;
-        free(owner->blocks);
-        owner->blocks = next;
+void arena_free(arena *memory) {
+    while (memory->blocks) {
+        struct arena_block *next = memory->blocks->next;
+        free(memory->blocks);
+        memory->blocks = next;
     }
 }

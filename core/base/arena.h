@@ -9,9 +9,9 @@ typedef struct arena {
 } arena;
 
 /* Both return NULL when out of memory. The memory is zeroed. */
-void *arena_allocate(arena *owner, size_t bytes);
-TN_PRINTF(2) char *arena_format(arena *owner, const char *format, ...);
+void *arena_allocate(arena *memory, size_t bytes);
+TN_PRINTF(2) char *arena_format(arena *memory, const char *format, ...);
 
-void arena_free(arena *owner);
+void arena_free(arena *memory);
 
 #endif

@@ -1,7 +1,6 @@
-/* Dtype names. */
-#include <strings.h>
+#include "dtype.h"
 
-#include "tensor.h"
+#include <strings.h>
 
 static const struct {
     tn_dtype dtype;
@@ -26,6 +25,11 @@ const char *tn_dtype_name(tn_dtype dtype) {
     return NULL;
 }
 
+const char *dtype_text(tn_dtype dtype) {
+    const char *name = tn_dtype_name(dtype);
+    return name ? name : "an unknown dtype";
+}
+
 tn_dtype dtype_named(const char *name) {
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strcasecmp(name, names[i].name) == 0 || strcasecmp(name, names[i].long_name) == 0)
@@ -34,8 +38,8 @@ tn_dtype dtype_named(const char *name) {
 }
 
 tn_status tn_dtype_parse(const char *name, tn_dtype *dtype) {
-    if (!name || !dtype)
-        return null_argument(name ? "dtype" : "name");
+    REQUIRE(name);
+    REQUIRE(dtype);
     if (!dtype_named(name))
         return invalid("unknown dtype '%s'; the dtypes are %s", name, dtypes_text(every_dtype).chars);
     *dtype = dtype_named(name);

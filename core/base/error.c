@@ -19,43 +19,43 @@ static bool continues_a_character(char byte) {
 }
 
 /* For a text that is full: puts the end of `whole`, which did not fit, in place of its own end. */
-static void keep_the_end(text *to, const char *whole) {
+static void keep_the_end(text *buffer, const char *whole) {
     static const char mark[] = "...";
     size_t length = strlen(whole);
     const char *end = whole + (length > MESSAGE_SIZE / 2 ? length - MESSAGE_SIZE / 2 : 0);
     while (continues_a_character(*end))
         end++;
-    char *cut = to->chars + MESSAGE_SIZE - sizeof mark - strlen(end);
-    while (cut > to->chars && continues_a_character(*cut))
+    char *cut = buffer->chars + MESSAGE_SIZE - sizeof mark - strlen(end);
+    while (cut > buffer->chars && continues_a_character(*cut))
         cut--;
     stpcpy(stpcpy(cut, mark), end);
 }
 
-void text_append_v(text *to, const char *format, va_list arguments) {
-    size_t used = strlen(to->chars), room = sizeof to->chars - used;
+void text_append_v(text *buffer, const char *format, va_list arguments) {
+    size_t used = strlen(buffer->chars), room = sizeof buffer->chars - used;
     va_list again;
     va_copy(again, arguments);
     char *whole;
-    if ((size_t)vsnprintf(to->chars + used, room, format, arguments) >= room &&
+    if ((size_t)vsnprintf(buffer->chars + used, room, format, arguments) >= room &&
         vasprintf(&whole, format, again) >= 0) {
-        keep_the_end(to, whole);
+        keep_the_end(buffer, whole);
         free(whole);
     }
     va_end(again);
-    for (char *c = to->chars; *c; c++)
+    for (char *c = buffer->chars; *c; c++)
         if ((unsigned char)*c < ' ' || *c == 0x7f)
             *c = '?';
 }
 
-void text_append(text *to, const char *format, ...) {
+void text_append(text *buffer, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    text_append_v(to, format, arguments);
+    text_append_v(buffer, format, arguments);
     va_end(arguments);
 }
 
-void text_append_item(text *to, const char *item) {
-    text_append(to, "%s%s", to->chars[0] ? ", " : "", item);
+void text_append_item(text *buffer, const char *item) {
+    text_append(buffer, "%s%s", buffer->chars[0] ? ", " : "", item);
 }
 
 void set_error(const char *format, ...) {

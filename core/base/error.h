@@ -9,6 +9,8 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 /* Returns early unless the status is TN_OK. */
 #define TRY(expression)                                                                                      \
     do {                                                                                                     \
@@ -26,11 +28,11 @@ typedef struct text {
 } text;
 
 /* Control characters become '?', so that a name from a file or a plugin cannot drive a terminal. */
-__attribute__((format(printf, 2, 0))) void text_append_v(text *to, const char *format, va_list arguments);
-TN_PRINTF(2) void text_append(text *to, const char *format, ...);
+__attribute__((format(printf, 2, 0))) void text_append_v(text *buffer, const char *format, va_list arguments);
+TN_PRINTF(2) void text_append(text *buffer, const char *format, ...);
 
 /* Appends `item`, after ", " unless it is the first. */
-void text_append_item(text *to, const char *item);
+void text_append_item(text *buffer, const char *item);
 
 /* The arguments may include tn_last_error(). */
 TN_PRINTF(1) __attribute__((cold)) void set_error(const char *format, ...);
@@ -38,7 +40,23 @@ TN_PRINTF(1) __attribute__((cold)) void set_error(const char *format, ...);
 #define fail(status, ...) (set_error(__VA_ARGS__), (tn_status)(status))
 #define invalid(...) fail(TN_INVALID_ARGUMENT, __VA_ARGS__)
 #define out_of_memory() fail(TN_OUT_OF_MEMORY, "out of memory")
-#define null_argument(name) invalid("%s: %s is NULL", __func__, name)
+
+/* Returns early if a pointer argument of an API function is NULL. */
+#define REQUIRE(argument)                                                                                    \
+    do {                                                                                                     \
+        if (!(argument))                                                                                     \
+            return invalid("%s: %s is NULL", __func__, #argument);                                           \
+    } while (0)
+
+/* Puts "NAME: " before the last error, unless the status is TN_OK. */
+static inline tn_status blame(const char *name, tn_status status) {
+    return status == TN_OK ? TN_OK : fail(status, "%s: %s", name, tn_last_error());
+}
+
+/* For "%u input%s". */
+static inline const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
 
 /* Copies a caller's growable struct into ours, zeroing the fields that it is too old to have. A field that we
  * are too old to have must be zero. */

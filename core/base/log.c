@@ -28,8 +28,10 @@ static bool seen_before(const char *message) {
 
 static void write_to_stderr(void *user, int32_t level, const char *message) {
     (void)user;
-    if (level > TN_LOG_WARN)
-        fprintf(stderr, "tenon: %s: %s\n", level == TN_LOG_INFO ? "info" : "trace", message);
+    if (level == TN_LOG_TRACE)
+        fprintf(stderr, "tenon: trace: %s\n", message);
+    else if (level == TN_LOG_INFO)
+        fprintf(stderr, "tenon: info: %s\n", message);
     else if (!seen_before(message))
         fprintf(stderr, "tenon: warning: %s\n", message);
 }

@@ -36,24 +36,31 @@ tn_status shape_check(tn_dtype dtype, int32_t rank, const int64_t *shape, const 
     return TN_OK;
 }
 
-static tn_status measure(layout *to, const char *name) {
-    int64_t size = tn_dtype_size(to->tensor.dtype), span = size;
-    to->low = 0;
-    to->high = to->count ? size : 0;
-    for (int32_t axis = 0; to->count && axis < to->tensor.rank; axis++) {
+static tn_status measure(layout *checked, const char *name) {
+    int64_t size = tn_dtype_size(checked->tensor.dtype), span = size;
+    checked->low = checked->high = 0;
+    if (checked->count == 0)
+        return TN_OK;
+    checked->high = size;
+    for (int32_t axis = 0; axis < checked->tensor.rank; axis++) {
         int64_t reach;
-        if (__builtin_mul_overflow(to->strides[axis], (to->shape[axis] - 1) * size, &reach) ||
-            reach == INT64_MIN || __builtin_add_overflow(span, tn_magnitude(reach), &span))
+        bool overflows =
+            __builtin_mul_overflow(checked->strides[axis], (checked->shape[axis] - 1) * size, &reach);
+        if (overflows || reach == INT64_MIN || __builtin_add_overflow(span, tn_magnitude(reach), &span))
             return invalid("%s is too large: shape %s with strides %s overflows 63 bits", name,
-                           SHAPE_OF(&to->tensor), shape_text(to->tensor.rank, to->strides).chars);
-        *(reach < 0 ? &to->low : &to->high) += reach;
+                           SHAPE_OF(&checked->tensor),
+                           shape_text(checked->tensor.rank, checked->strides).chars);
+        if (reach < 0)
+            checked->low += reach;
+        else
+            checked->high += reach;
     }
     return TN_OK;
 }
 
-tn_status layout_read(layout *to, const tn_tensor *from, const char *name) {
-    tn_tensor *tensor = &to->tensor;
-    TRY(read_struct(tensor, sizeof *tensor, from, TENSOR_SIZE_V1, "tn_tensor"));
+tn_status layout_read(layout *checked, const tn_tensor *given, const char *name) {
+    tn_tensor *tensor = &checked->tensor;
+    TRY(read_struct(tensor, sizeof *tensor, given, TENSOR_SIZE_V1, "tn_tensor"));
     TRY(shape_check(tensor->dtype, tensor->rank, tensor->shape, name));
     if (tensor->flags & ~(uint32_t)TN_TENSOR_READ_ONLY)
         return fail(TN_UNSUPPORTED, "%s has flags 0x%x, which Tenon %s does not know", name, tensor->flags,
@@ -64,18 +71,19 @@ tn_status layout_read(layout *to, const tn_tensor *from, const char *name) {
         return invalid("%s has device index %d, which does not exist", name, tensor->device.index);
 
     /* A stride that addresses nothing may hold any number, so it gets the row-major one. */
-    to->count = tn_tensor_count(tensor);
+    checked->count = tn_tensor_count(tensor);
     int64_t row_major = 1;
     for (int32_t axis = tensor->rank - 1; axis >= 0; axis--) {
-        to->shape[axis] = tensor->shape[axis];
-        bool matters = tensor->strides && to->count && to->shape[axis] > 1;
-        to->strides[axis] = matters ? tensor->strides[axis] : row_major;
-        row_major *= to->shape[axis] ? to->shape[axis] : 1;
+        checked->shape[axis] = tensor->shape[axis];
+        bool matters = tensor->strides && checked->count && checked->shape[axis] > 1;
+        checked->strides[axis] = matters ? tensor->strides[axis] : row_major;
+        if (checked->shape[axis] > 0)
+            row_major *= checked->shape[axis];
     }
     tensor->size = sizeof *tensor;
-    tensor->shape = to->shape;
-    tensor->strides = to->strides;
-    return measure(to, name);
+    tensor->shape = checked->shape;
+    tensor->strides = checked->strides;
+    return measure(checked, name);
 }
 
 tn_status layout_check_writable(const layout *output, const char *name) {
@@ -112,14 +120,4 @@ bool layout_same(const layout *a, const layout *b) {
     if (a->tensor.dtype != b->tensor.dtype || !same_shape(&a->tensor, b->tensor.rank, b->shape))
         return false;
     return memcmp(a->strides, b->strides, (size_t)a->tensor.rank * sizeof *a->strides) == 0;
-}
-
-const void *layout_element(const layout *checked, int64_t position) {
-    int64_t offset = 0;
-    for (int32_t axis = checked->tensor.rank - 1; axis >= 0; axis--) {
-        offset += position % checked->shape[axis] * checked->strides[axis];
-        position /= checked->shape[axis];
-    }
-    const char *first = (const char *)checked->tensor.data + checked->tensor.byte_offset;
-    return first + offset * tn_dtype_size(checked->tensor.dtype);
 }

@@ -2,9 +2,11 @@
 #ifndef CORE_TENSOR_H
 #define CORE_TENSOR_H
 
-#include "error.h"
+#include <tenon/operator.h>
 
-enum { MAX_RANK = 16, TENSOR_SIZE_V1 = 56 };
+#include "dtype.h"
+
+enum { MAX_RANK = TN_MAX_RANK, TENSOR_SIZE_V1 = 56 };
 
 /* A checked copy of a caller's descriptor. It points into itself, so it must not be moved. */
 typedef struct layout {
@@ -15,7 +17,7 @@ typedef struct layout {
 } layout;
 
 /* `name` is the operand's, for messages. */
-tn_status layout_read(layout *to, const tn_tensor *from, const char *name);
+tn_status layout_read(layout *checked, const tn_tensor *given, const char *name);
 
 /* Checks that the dimensions are not negative, and that the bytes can be counted in 63 bits. */
 tn_status shape_check(tn_dtype dtype, int32_t rank, const int64_t *shape, const char *name);
@@ -25,9 +27,6 @@ bool layout_is_row_major(const layout *checked);
 
 /* Whether two layouts at one address would be the same elements in the same places. */
 bool layout_same(const layout *a, const layout *b);
-
-/* The element at a row-major position of a host tensor. */
-const void *layout_element(const layout *checked, int64_t position);
 
 bool same_shape(const tn_tensor *tensor, int32_t rank, const int64_t *shape);
 text shape_text(int32_t rank, const int64_t *shape);
@@ -46,12 +45,5 @@ static inline bool same_device(tn_device a, tn_device b) {
 static inline uintptr_t alignment_mask(tn_dtype dtype) {
     return (uintptr_t)tn_dtype_size(tn_dtype_real(dtype)) - 1;
 }
-
-extern const tn_dtype every_dtype[];
-
-/* 0 if there is none of that name. */
-tn_dtype dtype_named(const char *name);
-bool dtype_in(tn_dtype dtype, const tn_dtype *list);
-text dtypes_text(const tn_dtype *list);
 
 #endif

@@ -1,90 +1,124 @@
-/* Making plans. run.c runs them. */
 #include "plan.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/float_mode.h"
-#include "context.h"
+#include "ops/catalog.h"
 
-static void add_operand(tn_plan *plan, const layout *from, uint32_t slot, const char *name,
-                        int64_t **dimensions) {
-    operand *added = &plan->operands[plan->operand_count++];
-    size_t rank = (size_t)from->tensor.rank;
-    *added = (operand){
-        .tensor = from->tensor,
-        .slot = slot,
-        .byte_offset = from->tensor.byte_offset,
-        .alignment_mask = alignment_mask(from->tensor.dtype),
-        .low = (uintptr_t)from->low,
-        .span = (uintptr_t)(from->high - from->low),
-        .name = name,
-    };
-    added->tensor.data = NULL;
-    added->tensor.byte_offset = 0;
-    added->tensor.shape = memcpy(*dimensions, from->shape, rank * sizeof(int64_t));
-    added->tensor.strides = memcpy(*dimensions + rank, from->strides, rank * sizeof(int64_t));
-    *dimensions += 2 * rank;
-    plan->row_major &= layout_is_row_major(from);
+static size_t words_for(size_t bytes) {
+    return (bytes + sizeof(int64_t) - 1) / sizeof(int64_t);
 }
 
-static void add_operands(tn_plan *plan, const checked_call *checked) {
+/* Copies bytes to the free end of a plan's storage, and returns the copy. */
+static void *store(int64_t **free_storage, const void *bytes, size_t size) {
+    void *copy = *free_storage;
+    if (size > 0)
+        memcpy(copy, bytes, size);
+    *free_storage += words_for(size);
+    return copy;
+}
+
+/* Of the list or string that a value points to. */
+static size_t borrowed_bytes(tn_value value) {
+    if (value.type == TN_VALUE_LIST)
+        return value.count * sizeof *value.list;
+    return value.type == TN_VALUE_STRING ? strlen(value.string) + 1 : 0;
+}
+
+static size_t storage_words(const checked_call *checked) {
+    size_t words = 0;
+    for (uint32_t i = 0; i < MAX_DECLARED_INPUTS; i++)
+        if (checked->resolved.inputs[i])
+            words += 2 * (size_t)checked->inputs[i].tensor.rank;
+    for (uint32_t i = 0; i < MAX_OUTPUTS; i++)
+        if (checked->has_output[i])
+            words += 2 * (size_t)checked->outputs[i].tensor.rank;
+    for (uint32_t i = 0; i < checked->op->param_count; i++)
+        words += words_for(borrowed_bytes(checked->resolved.params[i]));
+    return words;
+}
+
+static void add_operand(tn_plan *plan, const layout *checked, uint32_t slot, const char *name,
+                        int64_t **free_storage) {
+    operand *added = &plan->operands[plan->operand_count++];
+    *added = (operand){
+        .tensor = checked->tensor,
+        .slot = slot,
+        .byte_offset = checked->tensor.byte_offset,
+        .alignment_mask = alignment_mask(checked->tensor.dtype),
+        .low = (uintptr_t)checked->low,
+        .span = (uintptr_t)(checked->high - checked->low),
+        .name = name,
+    };
+    size_t axes_bytes = (size_t)checked->tensor.rank * sizeof(int64_t);
+    added->tensor.data = NULL;
+    added->tensor.byte_offset = 0;
+    added->tensor.shape = store(free_storage, checked->shape, axes_bytes);
+    added->tensor.strides = store(free_storage, checked->strides, axes_bytes);
+    plan->row_major &= layout_is_row_major(checked);
+}
+
+static void add_operands(tn_plan *plan, const checked_call *checked, int64_t **free_storage) {
     const tn_schema *schema = &checked->op->schema;
-    int64_t *dimensions = plan->dimensions;
     uint32_t in_place = 0;
     for (uint32_t i = 0; schema->inputs[i]; i++) {
-        const layout *each = checked->resolved.inputs[i];
-        if (!each || schema->inputs[i]->flags & TN_FIELD_HOST)
+        const tn_field *field = schema->inputs[i];
+        if (!checked->resolved.inputs[i] || field->flags & TN_FIELD_HOST)
             continue;
-        if (schema->inputs[i]->flags & TN_FIELD_IN_PLACE && layout_same(each, &checked->outputs[0]))
+        if (field->flags & TN_FIELD_IN_PLACE && layout_same(&checked->inputs[i], &checked->outputs[0]))
             in_place |= 1U << plan->operand_count;
-        add_operand(plan, each, i, schema->inputs[i]->name, &dimensions);
+        add_operand(plan, &checked->inputs[i], i, field->name, free_storage);
     }
     plan->input_operands = plan->operand_count;
     for (uint32_t i = 0; schema->outputs[i]; i++)
         if (checked->has_output[i])
-            add_operand(plan, &checked->outputs[i], i, schema->outputs[i]->name, &dimensions);
+            add_operand(plan, &checked->outputs[i], i, schema->outputs[i]->name, free_storage);
     plan->operands[plan->input_operands].may_equal = in_place;
 }
 
-static void copy_values(tn_plan *plan, const resolution *resolved) {
-    memcpy(plan->list, resolved->list, sizeof plan->list);
-    memcpy(plan->params, resolved->params, sizeof plan->params);
-    for (size_t i = 0; i < MAX_PARAMS; i++)
-        if (plan->params[i].type == TN_VALUE_LIST)
-            plan->params[i].list = plan->list + (plan->params[i].list - resolved->list);
+static void copy_values(tn_plan *plan, const resolved_call *resolved, int64_t **free_storage) {
+    for (uint32_t i = 0; i < plan->op->param_count; i++) {
+        tn_value param = resolved->params[i];
+        if (param.type == TN_VALUE_LIST)
+            param.list = store(free_storage, param.list, borrowed_bytes(param));
+        else if (param.type == TN_VALUE_STRING)
+            param.string = store(free_storage, param.string, borrowed_bytes(param));
+        plan->params[i] = param;
+    }
     for (size_t i = 0; plan->op->schema.attrs[i]; i++)
         if (plan->op->schema.attrs[i]->flags & TN_FIELD_RUN_TIME)
             plan->run_time_attrs[i] = resolved->attrs[i];
 }
 
-tn_status plan_draft(tn_context *context, const checked_call *checked, tn_plan **plan) {
-    device_ref on;
-    TRY(device_open(context, checked->device, &on));
-    tn_plan *made = calloc(1, sizeof *made + sizeof(int64_t[MAX_OPERANDS][2][MAX_RANK]));
-    if (!made)
+tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **plan) {
+    device_ref device;
+    TRY(device_open(&shared->registry, checked->device, &device));
+    tn_plan *draft = calloc(1, sizeof *draft + storage_words(checked) * sizeof(int64_t));
+    if (!draft)
         return out_of_memory();
-    made->context = context;
-    made->op = checked->op;
-    made->dtype = checked->resolved.dtype;
-    made->default_dtype = checked->resolved.default_dtype;
-    made->version = checked->resolved.version;
-    made->empty = checked->empty;
-    made->row_major = true;
-    made->on = on;
-    made->handles = on.provider && on.provider->device.flags & TN_DEVICE_HANDLES;
-    made->call = (tn_call){
+    draft->runtime = shared;
+    draft->op = checked->op;
+    draft->dtype = checked->resolved.resolution.dtype;
+    draft->default_dtype = checked->resolved.resolution.default_dtype;
+    draft->version = checked->resolved.resolution.version;
+    draft->empty = checked->empty;
+    draft->row_major = true;
+    draft->device = device;
+    draft->handles = device.provider && device.provider->device.flags & TN_DEVICE_HANDLES;
+    draft->call = (tn_call){
         .size = sizeof(tn_call),
         .input_count = field_count(checked->op->schema.inputs),
         .output_count = field_count(checked->op->schema.outputs),
         .param_count = checked->op->param_count,
-        .params = made->params,
+        .params = draft->params,
         .device = checked->device,
     };
-    atomic_init(&made->references, 1);
-    add_operands(made, checked);
-    copy_values(made, &checked->resolved);
-    *plan = made;
+    atomic_init(&draft->references, 1);
+    int64_t *free_storage = draft->storage;
+    add_operands(draft, checked, &free_storage);
+    copy_values(draft, &checked->resolved, &free_storage);
+    *plan = draft;
     return TN_OK;
 }
 
@@ -104,7 +138,7 @@ static void *allocate_plan(tn_prepared *prepared, uint64_t bytes) {
     return self->memory;
 }
 
-static tn_status prepare_kernel(tn_plan *plan, backend *by, const tn_kernel *kernel) {
+static tn_status prepare_kernel(tn_plan *plan, backend *candidate, const tn_kernel *kernel) {
     if (kernel->version < plan->version)
         return fail(TN_UNSUPPORTED, "its kernel is for version %u of the operator, and this call needs %u",
                     kernel->version, plan->version);
@@ -113,11 +147,13 @@ static tn_status prepare_kernel(tn_plan *plan, backend *by, const tn_kernel *ker
     if (kernel->flags & TN_KERNEL_CONTIGUOUS && !plan->row_major)
         return fail(TN_UNSUPPORTED, "its kernel takes only contiguous row-major tensors");
 
-    const tn_tensor *inputs[MAX_KERNEL_INPUTS] = {0}, *outputs[MAX_OUTPUTS] = {0};
-    for (uint32_t i = 0; i < plan->operand_count; i++)
-        (i < plan->input_operands ? inputs : outputs)[plan->operands[i].slot] = &plan->operands[i].tensor;
-    plan->call.host = &by->host;
-    plan->call.instance = by->instance;
+    const tn_tensor *inputs[MAX_DECLARED_INPUTS] = {0}, *outputs[MAX_OUTPUTS] = {0};
+    for (uint32_t i = 0; i < plan->input_operands; i++)
+        inputs[plan->operands[i].slot] = &plan->operands[i].tensor;
+    for (uint32_t i = plan->input_operands; i < plan->operand_count; i++)
+        outputs[plan->operands[i].slot] = &plan->operands[i].tensor;
+    plan->call.host = &candidate->host;
+    plan->call.instance = candidate->instance;
     plan->call.kernel_data = kernel->data;
     tn_call call = plan->call;
     call.inputs = inputs;
@@ -139,42 +175,50 @@ static tn_status prepare_kernel(tn_plan *plan, backend *by, const tn_kernel *ker
     return TN_OK;
 }
 
-static tn_status prepare_on(tn_plan *plan, backend *by) {
-    bool listed = false;
-    for (uint32_t i = 0; i < by->kernel_count; i++) {
-        const tn_kernel *kernel = &by->kernels[i];
-        if (strcmp(kernel->op, plan->op->schema.name) != 0 || !dtype_in(plan->dtype, kernel->dtypes))
-            continue;
-        listed = true;
-        tn_status status = prepare_kernel(plan, by, kernel);
+static tn_status prepare_on(tn_plan *plan, backend *candidate) {
+    uint32_t cursor = 0;
+    const tn_kernel *kernel = catalog_next_kernel(candidate, plan->op, plan->dtype, &cursor);
+    if (!kernel)
+        return fail(TN_UNSUPPORTED, "it has no %s kernel for %s", plan->op->schema.name,
+                    tn_dtype_name(plan->dtype));
+    for (; kernel; kernel = catalog_next_kernel(candidate, plan->op, plan->dtype, &cursor)) {
+        tn_status status = prepare_kernel(plan, candidate, kernel);
         if (status != TN_UNSUPPORTED)
             return status;
     }
-    if (!listed)
-        set_error("it has no %s kernel for %s", plan->op->schema.name, tn_dtype_name(plan->dtype));
     return TN_UNSUPPORTED;
 }
 
-tn_status plan_offer(tn_plan *plan, backend *to, uint32_t *verdict) {
-    if (!backend_serves(to, plan->on.device.type)) {
-        *verdict = TN_VERDICT_OTHER_DEVICE;
-        const char *device =
-            strcmp(to->section->keys.device, "auto") == 0 ? to->info.device_name : to->section->keys.device;
-        set_error("it runs on %s, and the tensors are on %s", device,
-                  device_text(plan->context, plan->on.device).chars);
+static void choose_run_path(tn_plan *plan) {
+    plan->elaborate = plan->op->bind || plan->workspace_size || plan->handles || plan->empty ||
+                      plan->runtime->log.level >= TN_LOG_TRACE;
+    bool first_input_alone = plan->input_operands == 1 && plan->operands[0].slot == 0;
+    plan->simple = !plan->elaborate && first_input_alone && plan->call.input_count <= SIMPLE_INPUTS &&
+                   plan->call.output_count == 1;
+}
+
+tn_status plan_offer(tn_plan *plan, backend *candidate, uint32_t *verdict) {
+    *verdict = TN_VERDICT_OTHER_DEVICE;
+    if (!backend_serves(candidate, plan->device.id.type)) {
+        set_error("it runs on %s, and the tensors are on %s", backend_device_name(candidate),
+                  device_text(&plan->runtime->registry, plan->device.id).chars);
         return TN_OK;
     }
-    tn_status status = backend_load_or_warn(to);
     *verdict = TN_VERDICT_UNAVAILABLE;
-    if (status != TN_OK)
-        return status == TN_UNAVAILABLE ? TN_OK : status;
-    status = prepare_on(plan, to);
-    *verdict = status == TN_OK ? TN_VERDICT_CHOSEN : TN_VERDICT_REFUSED;
-    if (status != TN_OK)
-        return status == TN_UNSUPPORTED ? TN_OK : fail(status, "%s: %s", backend_name(to), tn_last_error());
-    plan->backend = to;
-    plan->elaborate = plan->op->bind || plan->workspace_size || plan->handles || plan->empty ||
-                      plan->context->log.level >= TN_LOG_TRACE;
+    tn_status status = backend_load_or_warn(candidate);
+    if (status == TN_UNAVAILABLE)
+        return TN_OK;
+    TRY(status);
+
+    *verdict = TN_VERDICT_REFUSED;
+    status = prepare_on(plan, candidate);
+    if (status == TN_UNSUPPORTED)
+        return TN_OK;
+    TRY(blame(backend_name(candidate), status));
+
+    *verdict = TN_VERDICT_CHOSEN;
+    plan->backend = candidate;
+    choose_run_path(plan);
     return TN_OK;
 }
 
@@ -192,24 +236,4 @@ void plan_release(tn_plan *plan) {
         return;
     plan_withdraw(plan);
     free(plan);
-}
-
-const char *tn_plan_backend(const tn_plan *plan) {
-    return plan ? backend_name(plan->backend) : NULL;
-}
-
-uint64_t tn_plan_workspace_size(const tn_plan *plan) {
-    return plan ? plan->workspace_size : 0;
-}
-
-int32_t tn_plan_waits(const tn_plan *plan) {
-    return plan && plan->waits;
-}
-
-void tn_plan_destroy(tn_plan *plan) {
-    if (!plan)
-        return;
-    tn_context *context = plan->context;
-    plan_release(plan);
-    tn_context_destroy(context);
 }

@@ -2,12 +2,12 @@
 #ifndef CORE_PLAN_H
 #define CORE_PLAN_H
 
-#include "backend/device.h"
-#include "backend/ranking.h"
 #include "validate.h"
 
-/* Kernels never see host inputs, so these are fewer than MAX_INPUTS. */
-enum { MAX_KERNEL_INPUTS = 4, MAX_OPERANDS = MAX_KERNEL_INPUTS + MAX_OUTPUTS };
+enum { MAX_OPERANDS = MAX_DECLARED_INPUTS + MAX_OUTPUTS };
+
+/* The most inputs that the schema of a plan that is `simple` may have. */
+enum { SIMPLE_INPUTS = 4 };
 
 /* An operand that the kernel gets. */
 typedef struct operand {
@@ -28,40 +28,37 @@ struct tn_plan {
 
     /* The run needs more than its operands: run-time attributes, a workspace, handles or a trace. */
     bool elaborate;
+
+    /* It is not elaborate, and its operands are the first input and the only output. */
+    bool simple;
+
     bool handles, waits, row_major, empty;
     uint64_t workspace_size;
-    device_ref on;
+    device_ref device;
 
     const op_type *op;
     tn_dtype dtype, default_dtype;
     uint32_t version;
-    tn_context *context;
+    runtime *runtime;
+    tn_context *retained; /* Only in a plan that tn_prepare gave out. */
     backend *backend;
     const tn_kernel *kernel; /* NULL until a prepare has succeeded. */
     void *plan_memory;
     atomic_long references;
 
     tn_value run_time_attrs[MAX_ATTRS], params[MAX_PARAMS];
-    int64_t list[MAX_LIST];
-    int64_t dimensions[]; /* The operands' shapes and strides. */
+    int64_t storage[]; /* The operands' shapes and strides, and the params' lists and strings. */
 };
 
 /* A plan with no backend yet, and one reference. */
-tn_status plan_draft(tn_context *context, const checked_call *checked, tn_plan **plan);
+tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **plan);
 
 /* Asks one backend to take a draft. Anything but TN_VERDICT_CHOSEN leaves the reason in tn_last_error. A
  * status other than TN_OK ends the search. */
-tn_status plan_offer(tn_plan *plan, backend *to, uint32_t *verdict);
+tn_status plan_offer(tn_plan *plan, backend *candidate, uint32_t *verdict);
 
 /* Makes a plan a draft again. */
 void plan_withdraw(tn_plan *plan);
-
-/* Validates, ranks and prepares. `list` may be NULL. */
-tn_status plan_prepare(tn_context *context, const op_call *call, const char *list, tn_plan **plan);
-
-/* Runs a plan that was prepared for a call like this one. Only its data, byte offsets and run-time attributes
- * are read. `options` is today's struct, or NULL. */
-tn_status plan_run_tensors(const tn_plan *plan, const op_call *call, const tn_options *options);
 
 void plan_release(tn_plan *plan);
 

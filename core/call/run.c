@@ -1,42 +1,41 @@
-/* Running plans. A plain call costs a few dozen instructions, so everything rare is kept out of line. */
+#include "run.h"
+
+#include <inttypes.h>
 #include <string.h>
 #include <time.h>
 
-#include "backend/workspace.h"
 #include "base/float_mode.h"
-#include "context.h"
 #include "ops/attrs.h"
-#include "plan.h"
+#include "request.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* The structs of one run. */
 typedef struct frame {
     tn_call call;
-    const tn_tensor *inputs[MAX_KERNEL_INPUTS], *outputs[MAX_OUTPUTS];
+    const tn_tensor *inputs[MAX_DECLARED_INPUTS], *outputs[MAX_OUTPUTS];
     tn_tensor tensors[MAX_OPERANDS];
 } frame;
 
 /* For a pointer that is NULL or misaligned, which only an empty operand's or a handle may be. */
-OUT_OF_LINE tn_status check_odd_pointer(const tn_plan *plan, const operand *which, const void *data,
+OUT_OF_LINE tn_status check_odd_pointer(const tn_plan *plan, const operand *expected, const void *data,
                                         uint64_t offset) {
-    if (which->span == 0 || (data && plan->handles && !(offset & which->alignment_mask)))
+    if (expected->span == 0 || (data && plan->handles && !(offset & expected->alignment_mask)))
         return TN_OK;
     if (!data)
-        return invalid("%s: the data of %s is NULL", plan->op->schema.name, which->name);
+        return invalid("%s: the data of %s is NULL", plan->op->schema.name, expected->name);
     return invalid("%s: %s starts at %p + %" PRIu64 ", which is not aligned to %zu bytes",
-                   plan->op->schema.name, which->name, data, offset, (size_t)which->alignment_mask + 1);
+                   plan->op->schema.name, expected->name, data, offset, (size_t)expected->alignment_mask + 1);
 }
 
 /* The start is folded into `data` here, and unfolded later for the devices that need that. */
-ALWAYS_INLINE tn_status set_operand(const tn_plan *plan, const operand *which, const void *data,
+ALWAYS_INLINE tn_status set_operand(const tn_plan *plan, const operand *expected, const void *data,
                                     uint64_t offset, tn_tensor *tensor) {
     uintptr_t start = (uintptr_t)data + offset;
-    if (UNLIKELY(!data || start & which->alignment_mask))
-        TRY(check_odd_pointer(plan, which, data, offset));
-    *tensor = which->tensor;
+    if (UNLIKELY(!data || start & expected->alignment_mask))
+        TRY(check_odd_pointer(plan, expected, data, offset));
+    *tensor = expected->tensor;
     tensor->data = (void *)start;
     return TN_OK;
 }
@@ -44,13 +43,17 @@ ALWAYS_INLINE tn_status set_operand(const tn_plan *plan, const operand *which, c
 /* For an output whose bytes meet an earlier operand's. */
 OUT_OF_LINE tn_status check_meeting(const tn_plan *plan, const frame *running, uint32_t output,
                                     uint32_t other) {
-    const operand *a = &plan->operands[output], *b = &plan->operands[other];
-    const tn_tensor *at = &running->tensors[output], *bt = &running->tensors[other];
-    if (!a->span || !b->span ||
-        (at->data == bt->data && at->byte_offset == bt->byte_offset && a->may_equal >> other & 1))
+    const operand *written = &plan->operands[output], *met = &plan->operands[other];
+    if (!written->span || !met->span)
         return TN_OK;
-    return invalid("%s: output %s overlaps %s%s", plan->op->schema.name, a->name, b->name,
-                   a->may_equal >> other & 1 ? "; in place, they must be exactly the same tensor" : "");
+    if (!(written->may_equal >> other & 1))
+        return invalid("%s: output %s overlaps %s", plan->op->schema.name, written->name, met->name);
+    const tn_tensor *tensors = running->tensors;
+    if (tensors[output].data == tensors[other].data &&
+        tensors[output].byte_offset == tensors[other].byte_offset)
+        return TN_OK;
+    return invalid("%s: output %s overlaps %s; in place, they must be exactly the same tensor",
+                   plan->op->schema.name, written->name, met->name);
 }
 
 ALWAYS_INLINE bool ranges_meet(const operand *a, uintptr_t a_start, const operand *b, uintptr_t b_start) {
@@ -93,7 +96,7 @@ ALWAYS_INLINE tn_status call_kernel(const tn_plan *plan, const tn_call *call) {
 }
 
 static tn_status call_and_trace(const tn_plan *plan, const tn_call *call) {
-    const logger *log = &plan->context->log;
+    const logger *log = &plan->runtime->log;
     if (log->level < TN_LOG_TRACE)
         return call_kernel(plan, call);
     struct timespec before, after;
@@ -103,7 +106,7 @@ static tn_status call_and_trace(const tn_plan *plan, const tn_call *call) {
     log_message(log, TN_LOG_TRACE, "%s.%s %s on %s: %.1f us%s", plan->op->schema.name,
                 tn_dtype_name(plan->dtype), SHAPE_OF(call->outputs[0]), backend_name(plan->backend),
                 (double)(after.tv_sec - before.tv_sec) * 1e6 + (double)(after.tv_nsec - before.tv_nsec) / 1e3,
-                plan->on.provider ? " to enqueue" : "");
+                plan->device.provider ? " to enqueue" : "");
     return status;
 }
 
@@ -112,8 +115,9 @@ static tn_status bind_and_call(const tn_plan *plan, tn_call call, const tn_value
     if (plan->op->bind) {
         memcpy(params, plan->params, sizeof params);
         call.params = params;
-        TRY(blame(plan->op, attrs_convert(plan->op, TN_FIELD_RUN_TIME, attrs, converted)));
-        TRY(blame(plan->op, plan->op->bind(plan->context, converted, call.outputs[0], params)));
+        TRY(blame(plan->op->schema.name, attrs_convert(plan->op, TN_FIELD_RUN_TIME, attrs, converted)));
+        TRY(blame(plan->op->schema.name,
+                  plan->op->bind(&plan->runtime->random, converted, call.outputs[0], params)));
     }
     return plan->empty ? TN_OK : call_and_trace(plan, &call);
 }
@@ -134,29 +138,34 @@ OUT_OF_LINE tn_status run_elaborately(const tn_plan *plan, frame *running, const
         return bind_and_call(plan, *call, attrs);
     }
     workspace *borrowed;
-    TRY(blame(plan->op, workspace_borrow(plan->context, &plan->on, plan->workspace_size, &borrowed)));
+    TRY(blame(plan->op->schema.name,
+              workspace_borrow(&plan->runtime->workspaces, &plan->device, plan->workspace_size, &borrowed)));
     call->workspace = borrowed->data;
-    tn_status status = bind_and_call(plan, *call, attrs),
-              waited = device_synchronize(&plan->on, call->stream);
-    workspace_return(plan->context, borrowed);
-    return status != TN_OK ? status : blame(plan->op, waited);
+    tn_status status = bind_and_call(plan, *call, attrs);
+    tn_status waited = device_synchronize(&plan->device, call->stream);
+    workspace_return(&plan->runtime->workspaces, borrowed);
+    return status != TN_OK ? status : blame(plan->op->schema.name, waited);
 }
 
 /* Where a run's pointers come from: arrays of them, or the caller's tensors. The choice is made at compile
  * time. */
-typedef struct source {
+typedef struct pointer_source {
     bool from_tensors;
     const void *const *inputs, *const *outputs;
-} source;
+} pointer_source;
 
+/* `argument` is the caller's tensor or pointer. */
 ALWAYS_INLINE tn_status fill_operand(const tn_plan *plan, frame *running, uint32_t index, bool from_tensors,
-                                     const void *const *given, const tn_tensor **slots, bool handles) {
-    const operand *which = &plan->operands[index];
-    const tn_tensor *tensor = given[which->slot];
-    const void *data = from_tensors ? tensor->data : given[which->slot];
-    uint64_t offset = from_tensors ? tensor->byte_offset : which->byte_offset;
-    slots[which->slot] = &running->tensors[index];
-    TRY(set_operand(plan, which, data, offset, &running->tensors[index]));
+                                     const void *argument, bool handles) {
+    const operand *expected = &plan->operands[index];
+    const void *data = argument;
+    uint64_t offset = expected->byte_offset;
+    if (from_tensors) {
+        const tn_tensor *tensor = argument;
+        data = tensor->data;
+        offset = tensor->byte_offset;
+    }
+    TRY(set_operand(plan, expected, data, offset, &running->tensors[index]));
     if (handles) {
         running->tensors[index].data = (void *)data;
         running->tensors[index].byte_offset = offset;
@@ -164,64 +173,82 @@ ALWAYS_INLINE tn_status fill_operand(const tn_plan *plan, frame *running, uint32
     return TN_OK;
 }
 
-ALWAYS_INLINE tn_status fill(const tn_plan *plan, frame *running, source from, uint32_t inputs,
-                             uint32_t operands, bool handles) {
-    memset(running->inputs, 0, sizeof running->inputs);
-    memset(running->outputs, 0, sizeof running->outputs);
-    for (uint32_t index = 0; index < inputs; index++)
-        TRY(fill_operand(plan, running, index, from.from_tensors, from.inputs, running->inputs, handles));
-    for (uint32_t index = inputs; index < operands; index++) {
-        TRY(fill_operand(plan, running, index, from.from_tensors, from.outputs, running->outputs, handles));
-        if (!handles)
-            TRY(check_overlap(plan, running, index));
-    }
+ALWAYS_INLINE void fill_call(const tn_plan *plan, frame *running) {
     running->call = plan->call;
     running->call.inputs = running->inputs;
     running->call.outputs = running->outputs;
-    return handles ? check_handles(plan, running) : TN_OK;
 }
 
-OUT_OF_LINE tn_status fill_and_run(const tn_plan *plan, source from, const tn_value *attrs,
+static tn_status fill(const tn_plan *plan, frame *running, pointer_source pointers) {
+    memset(running->inputs, 0, sizeof running->inputs);
+    memset(running->outputs, 0, sizeof running->outputs);
+    for (uint32_t index = 0; index < plan->input_operands; index++) {
+        uint64_t slot = plan->operands[index].slot;
+        running->inputs[slot] = &running->tensors[index];
+        TRY(fill_operand(plan, running, index, pointers.from_tensors, pointers.inputs[slot], plan->handles));
+    }
+    for (uint32_t index = plan->input_operands; index < plan->operand_count; index++) {
+        uint64_t slot = plan->operands[index].slot;
+        running->outputs[slot] = &running->tensors[index];
+        TRY(fill_operand(plan, running, index, pointers.from_tensors, pointers.outputs[slot], plan->handles));
+        if (!plan->handles)
+            TRY(check_overlap(plan, running, index));
+    }
+    fill_call(plan, running);
+    return plan->handles ? check_handles(plan, running) : TN_OK;
+}
+
+OUT_OF_LINE tn_status fill_and_run(const tn_plan *plan, pointer_source pointers, const tn_value *attrs,
                                    const tn_options *options) {
     frame running;
-    if (!from.outputs || (plan->input_operands && !from.inputs))
+    if (!pointers.outputs || (plan->input_operands && !pointers.inputs))
         return invalid("%s: the array of inputs or outputs is NULL", plan->op->schema.name);
-    TRY(fill(plan, &running, from, plan->input_operands, plan->operand_count, plan->handles));
+    TRY(fill(plan, &running, pointers));
     if (options) {
         running.call.stream = options->stream;
         if (options->chosen)
             *options->chosen = backend_name(plan->backend);
     }
-    return plan->elaborate ? run_elaborately(plan, &running, attrs, options)
-                           : call_kernel(plan, &running.call);
+    if (plan->elaborate)
+        return run_elaborately(plan, &running, attrs, options);
+    return call_kernel(plan, &running.call);
 }
 
-OUT_OF_LINE tn_status run_any(const tn_plan *plan, source from, const tn_value *attrs,
+OUT_OF_LINE tn_status run_any(const tn_plan *plan, pointer_source pointers, const tn_value *attrs,
                               const tn_options *options) {
     if (float_mode_is_default())
-        return fill_and_run(plan, from, attrs, options);
+        return fill_and_run(plan, pointers, attrs, options);
     femode_t callers_mode = float_mode_set_default();
-    tn_status status = fill_and_run(plan, from, attrs, options);
+    tn_status status = fill_and_run(plan, pointers, attrs, options);
     float_mode_restore(callers_mode);
     return status;
 }
 
-/* One input and one output is the common small call, and with constant counts its loops unroll. */
-ALWAYS_INLINE tn_status run(const tn_plan *plan, source from, const tn_value *attrs,
-                            const tn_options *options) {
-    if (options || plan->elaborate || plan->input_operands != 1 || plan->operand_count != 2 || !from.inputs ||
-        !from.outputs || !float_mode_is_default())
-        return run_any(plan, from, attrs, options);
+/* The common small call, which needs no loop. */
+ALWAYS_INLINE tn_status run_simple(const tn_plan *plan, pointer_source pointers) {
     frame running;
-    TRY(fill(plan, &running, from, 1, 2, false));
+    memset(running.inputs, 0, SIMPLE_INPUTS * sizeof(const tn_tensor *));
+    running.inputs[0] = &running.tensors[0];
+    running.outputs[0] = &running.tensors[1];
+    TRY(fill_operand(plan, &running, 0, pointers.from_tensors, pointers.inputs[0], false));
+    TRY(fill_operand(plan, &running, 1, pointers.from_tensors, pointers.outputs[0], false));
+    TRY(check_overlap(plan, &running, 1));
+    fill_call(plan, &running);
     return call_kernel(plan, &running.call);
 }
 
+ALWAYS_INLINE tn_status run(const tn_plan *plan, pointer_source pointers, const tn_value *attrs,
+                            const tn_options *options) {
+    if (plan->simple && !options && pointers.inputs && pointers.outputs && float_mode_is_default())
+        return run_simple(plan, pointers);
+    return run_any(plan, pointers, attrs, options);
+}
+
 tn_status plan_run_tensors(const tn_plan *plan, const op_call *call, const tn_options *options) {
-    source from = {.from_tensors = true,
-                   .inputs = (const void *const *)call->inputs,
-                   .outputs = (const void *const *)call->outputs};
-    return run(plan, from, call->attrs, options);
+    pointer_source pointers = {.from_tensors = true,
+                               .inputs = (const void *const *)call->inputs,
+                               .outputs = (const void *const *)call->outputs};
+    return run(plan, pointers, call->attrs, options);
 }
 
 OUT_OF_LINE tn_status run_with_options(const tn_plan *plan, const void *const *inputs,
@@ -231,16 +258,15 @@ OUT_OF_LINE tn_status run_with_options(const tn_plan *plan, const void *const *i
     memcpy(attrs, plan->run_time_attrs, sizeof attrs);
     TRY(options_read(options, &ours));
     if (ours.attr_count)
-        TRY(blame(plan->op, attrs_place(plan->op, ours.attrs, ours.attr_count, true, attrs)));
-    return run_any(plan, (source){.inputs = inputs, .outputs = outputs}, attrs, &ours);
+        TRY(blame(plan->op->schema.name, attrs_place(plan->op, ours.attrs, ours.attr_count, true, attrs)));
+    return run_any(plan, (pointer_source){.inputs = inputs, .outputs = outputs}, attrs, &ours);
 }
 
 tn_status tn_plan_run(const tn_plan *plan, const void *const *inputs, void *const *outputs,
                       const tn_options *options) {
-    if (!plan)
-        return null_argument("plan");
+    REQUIRE(plan);
     if (options)
         return run_with_options(plan, inputs, (const void *const *)outputs, options);
-    return run(plan, (source){.inputs = inputs, .outputs = (const void *const *)outputs},
+    return run(plan, (pointer_source){.inputs = inputs, .outputs = (const void *const *)outputs},
                plan->run_time_attrs, NULL);
 }

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/dtype.h"
 #include "base/threads.h"
-#include "ops/op.h"
 #include "paths.h"
 
 enum { DEFAULT_PRIORITY = 50 };
@@ -49,9 +49,9 @@ static tn_status parse_truth(const char *value, int32_t *truth) {
     return invalid("enabled is '%s'; it must be true, false, yes, no, on or off", value);
 }
 
-int config_find(const config *from, const char *name) {
-    for (uint32_t i = 0; i < from->backend_count; i++)
-        if (strcasecmp(from->backends[i].keys.name, name) == 0)
+int config_find(const config *loaded, const char *name) {
+    for (uint32_t i = 0; i < loaded->backend_count; i++)
+        if (strcasecmp(loaded->backends[i].keys.name, name) == 0)
             return (int)i;
     return -1;
 }
@@ -66,7 +66,7 @@ bool next_name(const char **list, text *name) {
     return length > 0;
 }
 
-static tn_status set_library(config *to, backend_section *section, const ini_entry *entry,
+static tn_status set_library(config *loaded, backend_section *section, const ini_entry *entry,
                              const char *folder) {
     const char *path = entry->value;
     if (!*path)
@@ -75,9 +75,13 @@ static tn_status set_library(config *to, backend_section *section, const ini_ent
         folder = plugin_folder();
     if (path[0] != '/' && !folder)
         return invalid("library is '%s', but a relative path needs an ini file to start from", path);
-    section->keys.library = path[0] == '/' ? path : arena_format(&to->memory, "%s/%s", folder, path);
+    if (path[0] != '/')
+        path = arena_format(&loaded->memory, "%s/%s", folder, path);
+    if (!path)
+        return out_of_memory();
+    section->keys.library = path;
     section->keys.origin = entry->origin;
-    return section->keys.library ? TN_OK : out_of_memory();
+    return TN_OK;
 }
 
 static tn_status set_device(backend_section *section, const ini_entry *entry) {
@@ -91,8 +95,8 @@ static tn_status set_device(backend_section *section, const ini_entry *entry) {
     return TN_OK;
 }
 
-static tn_status add_option(config *to, backend_section *section, const char *name, const char *value) {
-    option *added = arena_allocate(&to->memory, sizeof *added);
+static tn_status add_option(config *loaded, backend_section *section, const char *name, const char *value) {
+    option *added = arena_allocate(&loaded->memory, sizeof *added);
     if (!added)
         return out_of_memory();
     *added = (option){.next = section->options, .name = name, .value = value};
@@ -100,15 +104,16 @@ static tn_status add_option(config *to, backend_section *section, const char *na
     return TN_OK;
 }
 
-static tn_status section_named(config *to, const char *name, const char *origin, backend_section **section) {
-    int index = config_find(to, name);
+static tn_status section_named(config *loaded, const char *name, const char *origin,
+                               backend_section **section) {
+    int index = config_find(loaded, name);
     if (index < 0) {
         if (!is_name(name))
             return invalid("a backend's name has only letters, digits, '_', '-' and '.', unlike '%s'", name);
-        if (to->backend_count == MAX_BACKENDS)
+        if (loaded->backend_count == MAX_BACKENDS)
             return invalid("backend %s is past the limit of %d backends", name, MAX_BACKENDS);
-        index = (int)to->backend_count++;
-        to->backends[index] = (backend_section){
+        index = (int)loaded->backend_count++;
+        loaded->backends[index] = (backend_section){
             .keys = {.size = sizeof(tn_backend_config),
                      .enabled = 1,
                      .priority = DEFAULT_PRIORITY,
@@ -119,7 +124,7 @@ static tn_status section_named(config *to, const char *name, const char *origin,
             .device_origin = "the default",
         };
     }
-    *section = &to->backends[index];
+    *section = &loaded->backends[index];
     return TN_OK;
 }
 
@@ -128,58 +133,67 @@ static void warn_unknown_key(const ini_entry *entry, const char *known, const lo
                 entry->section, known);
 }
 
-static tn_status apply_backend(config *to, const ini_entry *entry, const char *folder, const logger *log) {
+static tn_status apply_backend(config *loaded, const ini_entry *entry, const char *folder,
+                               const logger *log) {
     backend_section *section;
-    TRY(section_named(to, after(entry->section, "backend."), entry->origin, &section));
+    TRY(section_named(loaded, after(entry->section, "backend."), entry->origin, &section));
     if (is(entry->key, "library"))
-        return set_library(to, section, entry, folder);
+        return set_library(loaded, section, entry, folder);
     if (is(entry->key, "device"))
         return set_device(section, entry);
     if (after(entry->key, "option."))
-        return add_option(to, section, after(entry->key, "option."), entry->value);
+        return add_option(loaded, section, after(entry->key, "option."), entry->value);
     if (is(entry->key, "enabled")) {
         section->enabled_origin = entry->origin;
         return parse_truth(entry->value, &section->keys.enabled);
     }
     if (is(entry->key, "priority")) {
         section->priority_origin = entry->origin;
-        bool whole = read_integer(entry->value, &section->keys.priority);
-        return whole ? TN_OK : invalid("priority is '%s'; it must be a whole number", entry->value);
+        if (!read_integer(entry->value, &section->keys.priority))
+            return invalid("priority is '%s'; it must be a whole number", entry->value);
+        return TN_OK;
     }
     warn_unknown_key(entry, "library, device, priority, enabled and option.NAME", log);
     return TN_OK;
 }
 
-static tn_status apply_prefer(config *to, const ini_entry *entry, const logger *log) {
-    prefer_rule *rule = arena_allocate(&to->memory, sizeof *rule);
-    const char *line = arena_format(&to->memory, "%s = %s", entry->key, entry->value);
+/* The last part of a dotted key is a dtype only if it reads as one, since a vendor's operator has a dot too.
+ * Returns 0 for any dtype, and leaves the operator's name in `key`. */
+static tn_dtype split_off_dtype(char *key) {
+    char *dot = strrchr(key, '.');
+    if (!dot)
+        return 0;
+    tn_dtype dtype = dtype_named(dot + 1);
+    if (dtype || is(dot + 1, "*"))
+        *dot = '\0';
+    return dtype;
+}
+
+static tn_status apply_prefer(config *loaded, const ini_entry *entry) {
+    prefer_rule *rule = arena_allocate(&loaded->memory, sizeof *rule);
+    const char *line = arena_format(&loaded->memory, "%s = %s", entry->key, entry->value);
     if (!rule || !line)
         return out_of_memory();
-    char *dtype = entry->key, *op = strsep(&dtype, ".");
+    tn_dtype dtype = split_off_dtype(entry->key);
     *rule = (prefer_rule){
-        .next = to->rules,
-        .op = is(op, "*") ? NULL : op,
-        .dtype = dtype ? dtype_named(dtype) : 0,
+        .next = loaded->rules,
+        .op = is(entry->key, "*") ? NULL : entry->key,
+        .dtype = dtype,
         .backends = entry->value,
         .text = line,
         .origin = entry->origin,
     };
-    if (rule->op && !op_named(op))
-        log_message(log, TN_LOG_WARN, "%s: unknown operator '%s'; the rule is ignored", entry->origin, op);
-    else if (dtype && !rule->dtype && !is(dtype, "*"))
-        log_message(log, TN_LOG_WARN, "%s: unknown dtype '%s'; the rule is ignored", entry->origin, dtype);
-    else
-        to->rules = rule;
+    loaded->rules = rule;
     return TN_OK;
 }
 
-static tn_status apply_entry(config *to, const ini_entry *entry, const char *folder, const logger *log) {
+static tn_status apply_entry(config *loaded, const ini_entry *entry, const char *folder, const logger *log) {
     if (after(entry->section, "backend."))
-        return apply_backend(to, entry, folder, log);
+        return apply_backend(loaded, entry, folder, log);
     if (is(entry->section, "prefer"))
-        return apply_prefer(to, entry, log);
+        return apply_prefer(loaded, entry);
     if (is(entry->section, "tenon") && is(entry->key, "threads"))
-        return parse_threads(entry->value, "threads", &to->threads);
+        return parse_threads(entry->value, "threads", &loaded->threads);
     if (is(entry->section, "tenon"))
         warn_unknown_key(entry, "only threads", log);
     else if (!*entry->section)
@@ -191,16 +205,16 @@ static tn_status apply_entry(config *to, const ini_entry *entry, const char *fol
     return TN_OK;
 }
 
-tn_status config_apply(config *to, ini_entry *entries, const char *folder, const logger *log) {
-    config draft = *to;
+tn_status config_apply(config *loaded, ini_entry *entries, const char *folder, const logger *log) {
+    config draft = *loaded;
     for (const ini_entry *entry = entries; entry; entry = entry->next) {
         tn_status status = apply_entry(&draft, entry, folder, log);
         if (status != TN_OK) {
-            to->memory = draft.memory;
+            loaded->memory = draft.memory;
             return fail(status, "%s: %s", entry->origin, tn_last_error());
         }
     }
-    *to = draft;
+    *loaded = draft;
     return TN_OK;
 }
 
@@ -212,22 +226,22 @@ static int by_rank(const void *left, const void *right) {
     return strcmp(a->name, b->name);
 }
 
-void config_finish(config *to, const logger *log) {
+void config_finish(config *loaded, const logger *log) {
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < to->backend_count; i++) {
-        const tn_backend_config *keys = &to->backends[i].keys;
+    for (uint32_t i = 0; i < loaded->backend_count; i++) {
+        const tn_backend_config *keys = &loaded->backends[i].keys;
         if (keys->library)
-            to->backends[kept++] = to->backends[i];
+            loaded->backends[kept++] = loaded->backends[i];
         else
             log_message(log, TN_LOG_WARN, "%s: unknown backend '%s': no file gives it a library",
                         keys->origin, keys->name);
     }
-    to->backend_count = kept;
-    qsort(to->backends, kept, sizeof *to->backends, by_rank);
+    loaded->backend_count = kept;
+    qsort(loaded->backends, kept, sizeof *loaded->backends, by_rank);
 
     text name;
-    for (const prefer_rule *rule = to->rules; rule; rule = rule->next)
+    for (const prefer_rule *rule = loaded->rules; rule; rule = rule->next)
         for (const char *list = rule->backends; next_name(&list, &name);)
-            if (config_find(to, name.chars) < 0)
+            if (config_find(loaded, name.chars) < 0)
                 log_message(log, TN_LOG_WARN, "%s: unknown backend '%s'", rule->origin, name.chars);
 }

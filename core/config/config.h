@@ -20,7 +20,7 @@ typedef struct backend_section {
 
 typedef struct prefer_rule {
     struct prefer_rule *next; /* Newest first. */
-    const char *op;           /* NULL for any. */
+    const char *op;           /* NULL for any. It may be the name of no operator. */
     tn_dtype dtype;           /* 0 for any. */
     bool from_environment;
     const char *backends; /* "a, b". */
@@ -39,19 +39,19 @@ typedef struct config {
 } config;
 
 /* Fills a zeroed config from every source. Free its memory afterwards, whatever the status. */
-tn_status config_load(config *to, const tn_context_options *options, const logger *log);
+tn_status config_load(config *loaded, const tn_context_options *options, const logger *log);
 
 /* Applies one source's entries: all of them, or on an error none. `folder` is where relative paths start, or
  * NULL where they are not allowed. */
-tn_status config_apply(config *to, ini_entry *entries, const char *folder, const logger *log);
+tn_status config_apply(config *loaded, ini_entry *entries, const char *folder, const logger *log);
 
 /* Orders the backends, and warns of those without a library and of rules that name none that exists. */
-void config_finish(config *to, const logger *log);
+void config_finish(config *loaded, const logger *log);
 
 tn_status parse_threads(const char *value, const char *what, int32_t *threads);
 
 /* The index of a backend, in any letter case, or -1. */
-int config_find(const config *from, const char *name);
+int config_find(const config *loaded, const char *name);
 
 /* Takes the next name from a list such as "a, b". Returns false at its end. */
 bool next_name(const char **list, text *name);

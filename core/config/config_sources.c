@@ -15,25 +15,25 @@
 #include "config.h"
 #include "paths.h"
 
-static tn_status load_file(config *to, const char *path, const logger *log) {
+static tn_status load_file(config *loaded, const char *path, const logger *log) {
     ini_entry *entries;
-    TRY(ini_read_file(&to->memory, path, &entries));
+    TRY(ini_read_file(&loaded->memory, path, &entries));
     log_message(log, TN_LOG_INFO, "read %s", path);
     char copy[PATH_MAX], folder[PATH_MAX];
     snprintf(copy, sizeof copy, "%s", path);
-    return config_apply(to, entries, realpath(dirname(copy), folder), log);
+    return config_apply(loaded, entries, realpath(dirname(copy), folder), log);
 }
 
 /* A file that was found, not named: a fault in it costs only that file. */
-static tn_status load_found_file(config *to, const char *folder, const char *name, const logger *log) {
-    const char *path = arena_format(&to->memory, "%s/%s", folder, name);
+static tn_status load_found_file(config *loaded, const char *folder, const char *name, const logger *log) {
+    const char *path = arena_format(&loaded->memory, "%s/%s", folder, name);
     if (!path)
         return out_of_memory();
     struct stat about;
     if (lstat(path, &about) != 0)
         return TN_OK;
     bool special = stat(path, &about) == 0 && !S_ISREG(about.st_mode);
-    tn_status status = special ? invalid("%s: not a regular file", path) : load_file(to, path, log);
+    tn_status status = special ? invalid("%s: not a regular file", path) : load_file(loaded, path, log);
     if (status != TN_INVALID_ARGUMENT)
         return status;
     log_message(log, TN_LOG_WARN, "%s; the whole file is skipped", tn_last_error());
@@ -49,8 +49,8 @@ static int by_name(const struct dirent **a, const struct dirent **b) {
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static tn_status load_folder(config *to, const char *folder, const logger *log) {
-    const char *drop_ins = folder ? arena_format(&to->memory, "%s/tenon.d", folder) : NULL;
+static tn_status load_folder(config *loaded, const char *folder, const logger *log) {
+    const char *drop_ins = folder ? arena_format(&loaded->memory, "%s/tenon.d", folder) : NULL;
     if (!drop_ins)
         return out_of_memory();
     struct dirent **names = NULL;
@@ -62,88 +62,101 @@ static tn_status load_folder(config *to, const char *folder, const logger *log) 
     tn_status status = TN_OK;
     for (int i = 0; i < count; i++) {
         if (status == TN_OK)
-            status = load_found_file(to, drop_ins, names[i]->d_name, log);
+            status = load_found_file(loaded, drop_ins, names[i]->d_name, log);
         free(names[i]);
     }
     free(names);
-    return status == TN_OK ? load_found_file(to, folder, "tenon.ini", log) : status;
+    return status == TN_OK ? load_found_file(loaded, folder, "tenon.ini", log) : status;
 }
 
-static tn_status load_files(config *to, const logger *log) {
-    TRY(load_folder(to, config_folder(), log));
+static tn_status load_files(config *loaded, const logger *log) {
+    TRY(load_folder(loaded, config_folder(), log));
     /* A relative XDG_CONFIG_HOME would read from the current folder, and its specification says to ignore it.
      */
     const char *base = environment("XDG_CONFIG_HOME"), *home = environment("HOME");
     if (base && base[0] == '/')
-        TRY(load_folder(to, arena_format(&to->memory, "%s/tenon", base), log));
+        TRY(load_folder(loaded, arena_format(&loaded->memory, "%s/tenon", base), log));
     else if (home && home[0] == '/')
-        TRY(load_folder(to, arena_format(&to->memory, "%s/.config/tenon", home), log));
+        TRY(load_folder(loaded, arena_format(&loaded->memory, "%s/.config/tenon", home), log));
     const char *named = environment("TENON_CONFIG");
-    tn_status status = named ? load_file(to, named, log) : TN_OK;
-    return status == TN_OK ? TN_OK : fail(status, "TENON_CONFIG: %s", tn_last_error());
+    return named ? blame("TENON_CONFIG", load_file(loaded, named, log)) : TN_OK;
 }
 
-/* Applies "KEY=VALUE". Without a section, the key starts with its own. */
-static tn_status load_assignment(config *to, const char *section, const char *assignment, const char *origin,
-                                 const logger *log) {
-    char *value = arena_format(&to->memory, "%s", assignment);
+static tn_status apply_one(config *loaded, const char *section, const char *key, const char *value,
+                           const char *origin, const logger *log) {
+    ini_entry *entry = ini_entry_make(&loaded->memory, section, key, value, origin);
+    if (!entry)
+        return out_of_memory();
+    return config_apply(loaded, entry, NULL, log);
+}
+
+/* The dot between SECTION and KEY. A backend's name may hold dots, and so may an option's or a rule's key. */
+static char *section_end(char *path) {
+    if (strncasecmp(path, "backend.", strlen("backend.")) != 0)
+        return strchr(path, '.');
+    char *option_key = strstr(path, ".option.");
+    return option_key ? option_key : strrchr(path, '.');
+}
+
+/* Applies "SECTION.KEY=VALUE". */
+static tn_status load_setting(config *loaded, const char *setting, const logger *log) {
+    char *value = arena_format(&loaded->memory, "%s", setting);
     if (!value)
         return out_of_memory();
-    char *key = strsep(&value, "=");
-    if (value && !section) {
-        bool has_name = strncasecmp(key, "backend.", strlen("backend.")) == 0;
-        char *dot = !has_name                 ? strchr(key, '.')
-                    : strstr(key, ".option.") ? strstr(key, ".option.")
-                                              : strrchr(key, '.');
-        if (dot) {
-            *dot = '\0';
-            section = key;
-            key = dot + 1;
-        }
-    }
-    if (!value || !section)
-        return invalid("%s: expected %s, not '%s'", origin,
-                       section ? "a rule such as clip.bf16=a,b" : "SECTION.KEY=VALUE", assignment);
-    ini_entry *entry = ini_entry_make(&to->memory, section, key, value, origin);
-    return entry ? config_apply(to, entry, NULL, log) : out_of_memory();
+    char *path = strsep(&value, "=");
+    char *dot = section_end(path);
+    if (!value || !dot)
+        return invalid("settings: expected SECTION.KEY=VALUE, not '%s'", setting);
+    *dot = '\0';
+    return apply_one(loaded, path, dot + 1, value, "settings", log);
 }
 
-static tn_status load_prefer_variable(config *to, const char *value, const logger *log) {
-    char *rest = arena_format(&to->memory, "%s", value);
+static tn_status load_rule(config *loaded, char *rule, const logger *log) {
+    char *equals = strchr(rule, '=');
+    if (!equals)
+        return invalid("TENON_PREFER: expected a rule such as clip.bf16=a,b, not '%s'", rule);
+    *equals = '\0';
+    return apply_one(loaded, "prefer", rule, equals + 1, "TENON_PREFER", log);
+}
+
+static tn_status load_prefer_variable(config *loaded, const char *value, const logger *log) {
+    char *rest = arena_format(&loaded->memory, "%s", value);
     if (!rest)
         return out_of_memory();
-    const prefer_rule *from_files = to->rules;
+    const prefer_rule *from_files = loaded->rules;
     while (rest) {
-        const char *rule = trim(strsep(&rest, ";"));
+        char *rule = trim(strsep(&rest, ";"));
         if (*rule)
-            TRY(load_assignment(to, "prefer", rule, "TENON_PREFER", log));
+            TRY(load_rule(loaded, rule, log));
     }
-    for (prefer_rule *rule = to->rules; rule != from_files; rule = rule->next)
+    for (prefer_rule *rule = loaded->rules; rule != from_files; rule = rule->next)
         rule->from_environment = true;
     return TN_OK;
 }
 
-static tn_status set_isa(config *to, const char *value, const char *what) {
+static tn_status set_isa(config *loaded, const char *value, const char *what) {
     static const char *const names[] = {"baseline", "avx2", "avx512"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strcasecmp(value, names[i]) == 0) {
-            to->isa = names[i];
+            loaded->isa = names[i];
             return TN_OK;
         }
     return invalid("%s is '%s'; it must be baseline, avx2 or avx512", what, value);
 }
 
-static tn_status load_environment(config *to, const logger *log) {
+static tn_status load_environment(config *loaded, const logger *log) {
     const char *threads = environment("TENON_THREADS"), *isa = environment("TENON_ISA");
     const char *prefer = environment("TENON_PREFER"), *only = environment("TENON_BACKEND");
     if (threads)
-        TRY(parse_threads(threads, "TENON_THREADS", &to->threads));
+        TRY(parse_threads(threads, "TENON_THREADS", &loaded->threads));
     if (isa)
-        TRY(set_isa(to, isa, "TENON_ISA"));
+        TRY(set_isa(loaded, isa, "TENON_ISA"));
     if (prefer)
-        TRY(load_prefer_variable(to, prefer, log));
-    to->only = only ? arena_format(&to->memory, "%s", only) : NULL;
-    return only && !to->only ? out_of_memory() : TN_OK;
+        TRY(load_prefer_variable(loaded, prefer, log));
+    if (!only)
+        return TN_OK;
+    loaded->only = arena_format(&loaded->memory, "%s", only);
+    return loaded->only ? TN_OK : out_of_memory();
 }
 
 /* OMP_NUM_THREADS has a count for each level of nesting, and the first is ours. The variable is not Tenon's
@@ -170,26 +183,26 @@ static int32_t default_threads(const tn_context_options *options, const logger *
     return cpus < limit ? cpus : (int32_t)limit;
 }
 
-tn_status config_load(config *to, const tn_context_options *options, const logger *log) {
+tn_status config_load(config *loaded, const tn_context_options *options, const logger *log) {
     if (options->config_text) {
         ini_entry *entries;
-        TRY(ini_read_text(&to->memory, "config_text", options->config_text,
+        TRY(ini_read_text(&loaded->memory, "config_text", options->config_text,
                           strnlen(options->config_text, MAX_INI_BYTES + 1), &entries));
-        TRY(config_apply(to, entries, NULL, log));
+        TRY(config_apply(loaded, entries, NULL, log));
     } else {
-        TRY(load_files(to, log));
-        TRY(load_environment(to, log));
+        TRY(load_files(loaded, log));
+        TRY(load_environment(loaded, log));
     }
     for (const char *const *setting = options->settings; setting && *setting; setting++)
-        TRY(load_assignment(to, NULL, *setting, "settings", log));
+        TRY(load_setting(loaded, *setting, log));
     if (options->threads < 0 || options->threads > MAX_THREADS)
         return invalid("threads is %d; it must be from 0 to %d", options->threads, MAX_THREADS);
     if (options->threads)
-        to->threads = options->threads;
-    if (!to->threads)
-        to->threads = default_threads(options, log);
+        loaded->threads = options->threads;
+    if (!loaded->threads)
+        loaded->threads = default_threads(options, log);
     if (options->isa)
-        TRY(set_isa(to, options->isa, "isa"));
-    config_finish(to, log);
+        TRY(set_isa(loaded, options->isa, "isa"));
+    config_finish(loaded, log);
     return TN_OK;
 }

@@ -59,12 +59,16 @@ char *unquote(char *string) {
     return string + 1;
 }
 
+static char lower_case(char letter) {
+    return letter >= 'A' && letter <= 'Z' ? (char)(letter - 'A' + 'a') : letter;
+}
+
 static void clean_name(char *name) {
-    char *to = name;
+    char *end = name;
     for (char *rest = name; rest;) {
         for (const char *c = trim(strsep(&rest, ".")); *c; c++)
-            *to++ = (char)(*c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c);
-        *to++ = rest ? '.' : '\0';
+            *end++ = lower_case(*c);
+        *end++ = rest ? '.' : '\0';
     }
 }
 
@@ -88,114 +92,127 @@ ini_entry *ini_entry_make(arena *memory, const char *section, const char *key, c
 
 /* Copies a line without its comment and its outer spaces. A quote opens only at the start of a value or a
  * list item, so an apostrophe inside a path is plain text. */
-static tn_status copy_code(const reader *in, const char *from, const char *end, char *to) {
+static tn_status copy_code(const reader *input, const char *next, const char *end, char *code) {
     size_t used = 0, kept = 0;
     char quote = 0, last = 0;
-    for (; from < end; from++) {
-        char c = *from;
-        if (!quote && end - from > 1 && space_at((char[]){c, from[1], 0}) == 2) {
+    for (; next < end; next++) {
+        char c = *next;
+        if (!quote && end - next > 1 && space_at((char[]){c, next[1], 0}) == 2) {
             c = ' ';
-            from++;
+            next++;
         }
         bool space = c == ' ' || c == '\t' || c == '\f';
         if (!quote && (c == ';' || c == '#') && (used == 0 || used > kept || strchr("]\"'", last)))
             break;
         if (!space && (unsigned char)c < ' ')
-            return invalid("%s:%d: the line holds control character %d", in->name, in->line, c);
+            return invalid("%s:%d: the line holds control character %d", input->name, input->line, c);
         if (space && used == 0)
             continue;
         if (c == quote)
             quote = 0;
         else if (!quote && (c == '"' || c == '\'') && last && strchr("=:,", last))
             quote = c;
-        to[used++] = (char)(quote && c == ';' ? HIDDEN_SEMICOLON : c);
+        code[used++] = (char)(quote && c == ';' ? HIDDEN_SEMICOLON : c);
         if (!space) {
             kept = used;
             last = c;
         }
     }
-    to[kept] = '\0';
-    return quote ? invalid("%s:%d: the quote %c is not closed", in->name, in->line, quote) : TN_OK;
+    code[kept] = '\0';
+    return quote ? invalid("%s:%d: the quote %c is not closed", input->name, input->line, quote) : TN_OK;
 }
 
-static tn_status check_section(const reader *in, const char *line) {
+static tn_status check_section(const reader *input, const char *line) {
     const char *close = strchr(line, ']');
     if (!close || close[1])
-        return invalid("%s:%d: expected [section] alone on its line, not '%s'", in->name, in->line, line);
+        return invalid("%s:%d: expected [section] alone on its line, not '%s'", input->name, input->line,
+                       line);
     if (close - line - 1 > MAX_SECTION)
-        return invalid("%s:%d: the section name is longer than %d bytes", in->name, in->line, MAX_SECTION);
+        return invalid("%s:%d: the section name is longer than %d bytes", input->name, input->line,
+                       MAX_SECTION);
     return TN_OK;
 }
 
-static bool skip(reader *in, const char *prefix) {
+static bool skip(reader *input, const char *prefix) {
     size_t length = strlen(prefix);
-    if ((size_t)(in->end - in->next) < length || memcmp(in->next, prefix, length) != 0)
+    if ((size_t)(input->end - input->next) < length || memcmp(input->next, prefix, length) != 0)
         return false;
-    in->next += length;
+    input->next += length;
     return true;
 }
 
 static char *next_line(char *line, int capacity, void *stream) {
-    reader *in = stream;
-    if (in->status != TN_OK || in->next == in->end || capacity < LINE_CAPACITY)
+    reader *input = stream;
+    if (input->status != TN_OK || input->next == input->end || capacity < LINE_CAPACITY)
         return NULL;
-    in->line++;
-    skip(in, "\xef\xbb\xbf"); /* On any line, since files get concatenated. */
-    const char *start = in->next;
-    while (in->next < in->end && *in->next != '\n' && *in->next != '\r')
-        in->next++;
-    in->status = copy_code(in, start, in->next, line);
-    skip(in, "\r");
-    skip(in, "\n");
-    if (in->status == TN_OK && line[0] == '[')
-        in->status = check_section(in, line);
-    return in->status == TN_OK ? line : NULL;
+    input->line++;
+    skip(input, "\xef\xbb\xbf"); /* On any line, since files get concatenated. */
+    const char *start = input->next;
+    while (input->next < input->end && *input->next != '\n' && *input->next != '\r')
+        input->next++;
+    input->status = copy_code(input, start, input->next, line);
+    skip(input, "\r");
+    skip(input, "\n");
+    if (input->status == TN_OK && line[0] == '[')
+        input->status = check_section(input, line);
+    return input->status == TN_OK ? line : NULL;
 }
 
 static int add_entry(void *user, const char *section, const char *key, const char *value) {
-    reader *in = user;
-    ini_entry *entry = ini_entry_make(in->memory, section, key, value,
-                                      arena_format(in->memory, "%s:%d", in->name, in->line));
+    reader *input = user;
+    ini_entry *entry = ini_entry_make(input->memory, section, key, value,
+                                      arena_format(input->memory, "%s:%d", input->name, input->line));
     if (!entry) {
-        in->status = out_of_memory();
+        input->status = out_of_memory();
         return 0;
     }
     for (char *c = entry->value; (c = strchr(c, HIDDEN_SEMICOLON));)
         *c = ';';
     entry->value = unquote(entry->value);
-    *in->tail = entry;
-    in->tail = &entry->next;
+    *input->tail = entry;
+    input->tail = &entry->next;
     return 1;
 }
 
 tn_status ini_read_text(arena *memory, const char *name, const char *bytes, size_t size,
                         ini_entry **entries) {
-    reader in = {.memory = memory, .name = name, .next = bytes, .end = bytes + size, .tail = entries};
+    reader input = {.memory = memory, .name = name, .next = bytes, .end = bytes + size, .tail = entries};
     *entries = NULL;
     if (size > MAX_INI_BYTES)
         return invalid("%s: larger than the limit of %d KiB", name, MAX_INI_BYTES >> 10);
-    if (skip(&in, "\xff\xfe") || skip(&in, "\xfe\xff"))
+    if (skip(&input, "\xff\xfe") || skip(&input, "\xfe\xff"))
         return invalid("%s: saved as UTF-16; save it as UTF-8", name);
     if (memchr(bytes, 0, size))
         return invalid("%s: not UTF-8 text: it holds a zero byte", name);
-    int bad_line = ini_parse_stream(next_line, &in, add_entry, &in);
+    int bad_line = ini_parse_stream(next_line, &input, add_entry, &input);
     if (bad_line < 0)
         return out_of_memory();
-    if (in.status == TN_OK && bad_line)
+    if (input.status == TN_OK && bad_line)
         return invalid("%s:%d: expected [section] or key = value", name, bad_line);
-    return in.status;
+    return input.status;
+}
+
+static tn_status read_stream(arena *memory, const char *path, FILE *file, ini_entry **entries) {
+    char *bytes = malloc(MAX_INI_BYTES + 1);
+    if (!bytes)
+        return out_of_memory();
+    size_t size = fread(bytes, 1, MAX_INI_BYTES + 1, file);
+    tn_status status;
+    if (ferror(file))
+        status = invalid("%s: %s", path, strerror(errno));
+    else
+        status = ini_read_text(memory, path, bytes, size, entries);
+    free(bytes);
+    return status;
 }
 
 tn_status ini_read_file(arena *memory, const char *path, ini_entry **entries) {
     FILE *file = fopen(path, "re");
+    if (!file && errno == ENOMEM)
+        return out_of_memory();
     if (!file)
-        return errno == ENOMEM ? out_of_memory() : invalid("%s: %s", path, strerror(errno));
-    char *bytes = malloc(MAX_INI_BYTES + 1);
-    size_t size = bytes ? fread(bytes, 1, MAX_INI_BYTES + 1, file) : 0;
-    tn_status status = !bytes         ? out_of_memory()
-                       : ferror(file) ? invalid("%s: %s", path, strerror(errno))
-                                      : ini_read_text(memory, path, bytes, size, entries);
-    free(bytes);
+        return invalid("%s: %s", path, strerror(errno));
+    tn_status status = read_stream(memory, path, file, entries);
     fclose(file);
     return status;
 }

@@ -8,11 +8,11 @@
 
 static char plugins[PATH_MAX], config[PATH_MAX];
 
-static void locate(char *to, const char *library_folder, const char *path) {
+static void locate(char *found, const char *library_folder, const char *path) {
     char joined[2 * PATH_MAX];
     snprintf(joined, sizeof joined, "%s/%s", path[0] == '/' ? "" : library_folder, path);
-    if (!realpath(joined, to))
-        snprintf(to, PATH_MAX, "%.*s", PATH_MAX - 1, joined);
+    if (!realpath(joined, found))
+        snprintf(found, PATH_MAX, "%.*s", PATH_MAX - 1, joined);
 }
 
 /* At load, because the loader's path may be relative to a working folder that the program then leaves. */

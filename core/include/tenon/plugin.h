@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include <tenon/operator.h>
 #include <tenon/params.h>
 #include <tenon/types.h>
 
@@ -22,7 +23,6 @@ extern "C" {
     ((pointer)->size >= offsetof(type, field) + sizeof((pointer)->field))
 
 /* The host's services to one instance. Valid from create until destroy returns, on any thread. */
-typedef struct tn_host tn_host;
 struct tn_host {
     uint32_t size;
     uint32_t abi_version;

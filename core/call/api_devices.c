@@ -1,0 +1,37 @@
+/* The API's devices and streams. */
+#include "context.h"
+
+tn_status tn_device_parse(tn_context *context, const char *name, tn_device *device) {
+    REQUIRE(context);
+    REQUIRE(name);
+    REQUIRE(device);
+    return device_parse(&context->runtime.registry, name, device);
+}
+
+tn_status tn_device_count(tn_context *context, int32_t type, int32_t *count) {
+    REQUIRE(context);
+    REQUIRE(count);
+    return device_count(&context->runtime.registry, type, count);
+}
+
+tn_status tn_stream_create(tn_context *context, tn_device device, void **stream) {
+    REQUIRE(context);
+    REQUIRE(stream);
+    device_ref opened;
+    TRY(device_open(&context->runtime.registry, device, &opened));
+    return device_create_stream(&opened, stream);
+}
+
+tn_status tn_stream_destroy(tn_context *context, tn_device device, void *stream) {
+    REQUIRE(context);
+    device_ref opened;
+    TRY(device_open(&context->runtime.registry, device, &opened));
+    return device_destroy_stream(&opened, stream);
+}
+
+tn_status tn_synchronize(tn_context *context, tn_device device, void *stream) {
+    REQUIRE(context);
+    device_ref opened;
+    TRY(device_open(&context->runtime.registry, device, &opened));
+    return device_synchronize(&opened, stream);
+}

@@ -1,0 +1,48 @@
+#include "runtime.h"
+
+#include "ops/catalog.h"
+
+static tn_status fill(runtime *self, const tn_context_options *options) {
+    TRY(logger_init(&self->log, options));
+    TRY(config_load(&self->config, options, &self->log));
+    catalog_check_rules(&self->config, &self->log);
+    TRY(generator_init(&self->random));
+    TRY(threads_init(&self->threads, self->config.threads, options));
+    registry_init(&self->registry, (backend_services){.log = &self->log,
+                                                      .config = &self->config,
+                                                      .threads = &self->threads,
+                                                      .on_load = catalog_admit_backend});
+    pthread_mutex_init(&self->workspaces.lock, NULL);
+    atomic_init(&self->default_dtype, TN_F32);
+    return TN_OK;
+}
+
+tn_status runtime_init(runtime *self, const tn_context_options *options) {
+    tn_status status = fill(self, options);
+    if (status != TN_OK)
+        arena_free(&self->config.memory);
+    return status;
+}
+
+void runtime_destroy(runtime *self) {
+    workspace_free_all(&self->workspaces);
+    registry_destroy(&self->registry);
+    threads_destroy(&self->threads);
+    arena_free(&self->config.memory);
+}
+
+void runtime_lock(runtime *self) {
+    pthread_mutex_lock(&self->random.lock);
+    pthread_mutex_lock(&self->workspaces.lock);
+}
+
+void runtime_unlock(runtime *self) {
+    pthread_mutex_unlock(&self->workspaces.lock);
+    pthread_mutex_unlock(&self->random.lock);
+}
+
+void runtime_recover(runtime *self) {
+    generator_reseed_unless_set(&self->random);
+    for (uint32_t i = 0; i < self->registry.count; i++)
+        gate_recover(&self->registry.backends[i].gate);
+}

@@ -1,0 +1,30 @@
+/* The part of a context that plans use. */
+#ifndef CORE_CALL_RUNTIME_H
+#define CORE_CALL_RUNTIME_H
+
+#include "backend/workspace.h"
+#include "base/generator.h"
+
+/* It points into itself. */
+typedef struct runtime {
+    logger log;
+    config config;
+    threading threads;
+    registry registry;
+    generator random;
+    workspace_pool workspaces;
+    _Atomic tn_dtype default_dtype;
+} runtime;
+
+/* Fills a zeroed runtime. After a failure there is nothing to destroy. */
+tn_status runtime_init(runtime *self, const tn_context_options *options);
+void runtime_destroy(runtime *self);
+
+/* These go around a fork, so that the child inherits nothing that a lost thread had half changed. */
+void runtime_lock(runtime *self);
+void runtime_unlock(runtime *self);
+
+/* For a forked child, before it unlocks. */
+void runtime_recover(runtime *self);
+
+#endif

@@ -1,0 +1,68 @@
+#include "bounds.h"
+
+#include <tenon/kernel/convert.h>
+
+#include "ops/resolve.h"
+
+const tn_field min_input = {.size = sizeof(tn_field),
+                            .name = "min",
+                            .flags = TN_FIELD_OPTIONAL,
+                            .summary = "one element, of x's dtype or f32; replaces the attribute"};
+const tn_field max_input = {.size = sizeof(tn_field),
+                            .name = "max",
+                            .flags = TN_FIELD_OPTIONAL,
+                            .summary = "one element, of x's dtype or f32; replaces the attribute"};
+const tn_field *const bound_attrs[] = {
+    FIELD(.name = "min", OPTIONAL(TN_VALUE_NUMBER), .summary = "the lower bound; by default there is none"),
+    FIELD(.name = "max", OPTIONAL(TN_VALUE_NUMBER), .summary = "the upper bound; by default there is none"),
+    NULL,
+};
+
+static int64_t saturate(tn_value bound, tn_dtype dtype) {
+    long double value = exactly(bound);
+    if (value >= tn_integer_max(dtype))
+        return tn_integer_max(dtype);
+    if (value <= tn_integer_min(dtype))
+        return tn_integer_min(dtype);
+    return (int64_t)value;
+}
+
+static tn_status check_bound_tensor(const tn_tensor *bound, const char *name, tn_dtype dtype) {
+    if (tn_tensor_count(bound) != 1)
+        return invalid("%s has shape %s; a bound has one element", name, SHAPE_OF(bound));
+    bool f32_also_fits = tn_dtype_is_float(dtype) && dtype != TN_F32;
+    if (bound->dtype == dtype || (f32_also_fits && bound->dtype == TN_F32))
+        return TN_OK;
+    return invalid("%s is %s; for %s x it must be %s%s", name, tn_dtype_name(bound->dtype),
+                   tn_dtype_name(dtype), tn_dtype_name(dtype), f32_also_fits ? " or f32" : "");
+}
+
+static tn_status resolve_attribute(tn_value bound, const char *name, tn_dtype dtype, tn_value *param) {
+    if (bound.type == TN_VALUE_F64 && isnan(bound.f))
+        return invalid("%s is NaN", name);
+    if (tn_dtype_is_float(dtype)) {
+        *param = tn_f64(round_to_float(bound, dtype));
+        return TN_OK;
+    }
+    if (bound.type == TN_VALUE_F64 && bound.f != floor(bound.f))
+        return invalid("%s is %s; for %s x it must be whole or infinite", name, value_text(bound).chars,
+                       tn_dtype_name(dtype));
+    *param = tn_i64(saturate(bound, dtype));
+    return TN_OK;
+}
+
+tn_status resolve_bounds(tn_resolution *call) {
+    for (uint32_t side = TN_CLIP_MIN; side <= TN_CLIP_MAX; side++) {
+        const tn_tensor *tensor = call->inputs[call->input_count - 2 + side];
+        if (tensor)
+            TRY(check_bound_tensor(tensor, bound_attrs[side]->name, call->dtype));
+        else if (given(call->attrs[side]))
+            TRY(resolve_attribute(call->attrs[side], bound_attrs[side]->name, call->dtype,
+                                  &call->params[side]));
+    }
+    tn_value min = call->attrs[TN_CLIP_MIN], max = call->attrs[TN_CLIP_MAX];
+    if (given(call->params[TN_CLIP_MIN]) && given(call->params[TN_CLIP_MAX]) && exactly(min) > exactly(max))
+        return invalid("min (%s) is greater than max (%s)", value_text(min).chars, value_text(max).chars);
+    output_like(call, call->dtype, call->inputs[0]);
+    return TN_OK;
+}

@@ -1,0 +1,24 @@
+#include "ops/resolve.h"
+#include "scales.h"
+
+static tn_status resolve(tn_resolution *call) {
+    tn_dtype result = call->inputs[1]->dtype;
+    if (!tn_dtype_is_float(result) || result == TN_F64)
+        return invalid("x_scale is %s; it must be f16, bf16 or f32", tn_dtype_name(result));
+    TRY(require_dtype(call->inputs[2], "x_zero_point", call->dtype, "x"));
+    return resolve_scales(call, result);
+}
+
+const op_type op_dequantize_linear = {
+    .schema = SCHEMA(.name = "dequantize_linear", .summary = "(x - x_zero_point) * x_scale",
+                     .dtypes = TN_DTYPES(TN_I8, TN_U8, TN_I32),
+                     .inputs = FIELDS(
+                         FIELD(.name = "x", .summary = "any shape"),
+                         FIELD(.name = "x_scale", .summary = "one element or a vector, f16, bf16 or f32"),
+                         FIELD(.name = "x_zero_point", .flags = TN_FIELD_OPTIONAL,
+                               .summary = "shaped like the scale, of x's dtype")),
+                     .outputs = FIELDS(FIELD(.name = "y", .summary = "of the scale's dtype")),
+                     .attrs = FIELDS(SCALE_ATTRS)),
+    .param_count = 1,
+    .resolve = resolve,
+};

@@ -1,0 +1,73 @@
+#include "resolve.h"
+
+#include <tenon/kernel/convert.h>
+
+tn_output_shape *output_like(tn_resolution *call, tn_dtype dtype, const tn_tensor *like) {
+    tn_output_like(&call->outputs[0], like);
+    call->outputs[0].dtype = dtype;
+    return &call->outputs[0];
+}
+
+tn_status read_integers(const tn_tensor *tensor, const char *name, int64_t *list, int32_t *count,
+                        int32_t capacity) {
+    if (tensor->dtype != TN_I32 && tensor->dtype != TN_I64)
+        return invalid("%s is %s; it must be i32 or i64", name, tn_dtype_name(tensor->dtype));
+    int64_t length = tn_tensor_count(tensor);
+    if (length > capacity - *count)
+        return invalid("%s has %" PRIu64 " elements; the limit is %d", name,
+                       (uint64_t)length + (uint64_t)*count, capacity);
+    for (int64_t i = 0; i < length; i++)
+        list[(*count)++] = tn_load_integer(tn_element_at(tensor, i), tensor->dtype);
+    return TN_OK;
+}
+
+tn_status require_dtype(const tn_tensor *tensor, const char *name, tn_dtype dtype, const char *whose) {
+    if (!tensor || tensor->dtype == dtype)
+        return TN_OK;
+    return invalid("%s is %s, but %s is %s; they must have one dtype", name, tn_dtype_name(tensor->dtype),
+                   whose, tn_dtype_name(dtype));
+}
+
+tn_status read_list(const tn_tensor *tensor, tn_value attribute, const char *name, int64_t list[MAX_LIST],
+                    int32_t *count) {
+    *count = tensor || given(attribute) ? 0 : -1;
+    if (tensor)
+        return read_integers(tensor, name, list, count, MAX_LIST);
+    if (attribute.count > MAX_LIST)
+        return invalid("%s has %u entries; the limit is %d", name, attribute.count, MAX_LIST);
+    for (uint32_t i = 0; i < attribute.count; i++)
+        list[(*count)++] = attribute.list[i];
+    return TN_OK;
+}
+
+tn_status normalise_axes(int64_t *axes, int32_t count, const tn_tensor *tensor) {
+    for (int32_t i = 0; i < count; i++) {
+        if (axes[i] < -tensor->rank || axes[i] >= tensor->rank)
+            return invalid("axis %" PRId64 " does not exist in shape %s", axes[i], SHAPE_OF(tensor));
+        if (axes[i] < 0)
+            axes[i] += tensor->rank;
+        for (int32_t earlier = 0; earlier < i; earlier++)
+            if (axes[earlier] == axes[i])
+                return invalid("axis %" PRId64 " is given twice", axes[i]);
+    }
+    return TN_OK;
+}
+
+/* The length of the axis `back` places before the last, or 1 past the first. */
+static int64_t length_from_back(const tn_tensor *tensor, int32_t back) {
+    return back < tensor->rank ? tensor->shape[tensor->rank - 1 - back] : 1;
+}
+
+tn_status broadcast(const tn_tensor *a, const tn_tensor *b, int32_t skipped, tn_output_shape *result) {
+    int32_t rank = a->rank > b->rank ? a->rank : b->rank;
+    result->rank = 0;
+    for (int32_t back = skipped; back < rank; back++) {
+        int64_t left = length_from_back(a, back), right = length_from_back(b, back);
+        if (left != right && left != 1 && right != 1)
+            return invalid("shapes %s and %s do not broadcast: %" PRId64 " meets %" PRId64, SHAPE_OF(a),
+                           SHAPE_OF(b), left, right);
+        result->shape[rank - 1 - back] = left == 1 ? right : left;
+        result->rank++;
+    }
+    return TN_OK;
+}

@@ -1,0 +1,30 @@
+/* What the resolve functions of Tenon's own operators share. They report an error with invalid(). */
+#ifndef CORE_OPS_RESOLVE_H
+#define CORE_OPS_RESOLVE_H
+
+#include <inttypes.h>
+
+#include "base/value.h"
+#include "op.h"
+
+/* Gives the first output a dtype and another tensor's shape, and returns it. */
+tn_output_shape *output_like(tn_resolution *call, tn_dtype dtype, const tn_tensor *like);
+
+/* Appends the elements of an i32 or i64 host input to a list with room for `capacity`. */
+tn_status read_integers(const tn_tensor *tensor, const char *name, int64_t *list, int32_t *count,
+                        int32_t capacity);
+
+/* An absent tensor passes. `whose` names the operand that `dtype` comes from. */
+tn_status require_dtype(const tn_tensor *tensor, const char *name, tn_dtype dtype, const char *whose);
+
+/* A list that is an attribute, or a host input, which wins. `*count` is -1 if there is neither. */
+tn_status read_list(const tn_tensor *tensor, tn_value attribute, const char *name, int64_t list[MAX_LIST],
+                    int32_t *count);
+
+/* Makes axes count from 0, and checks that they exist and differ. */
+tn_status normalise_axes(int64_t *axes, int32_t count, const tn_tensor *tensor);
+
+/* Broadcasts the first axes of two tensors, leaving out the last `skipped` of each. */
+tn_status broadcast(const tn_tensor *a, const tn_tensor *b, int32_t skipped, tn_output_shape *result);
+
+#endif
