@@ -10,30 +10,50 @@
 #define EACH_ISA(each, name) each(name##_baseline)
 #endif
 
+enum { LEVEL_BASELINE, LEVEL_AVX2, LEVEL_AVX512 };
+
 /* In rising order. An instance is a pointer to one of these. */
 static const struct isa {
     int level;
     const char *name;
-} isas[] = {{0, "baseline"}, {1, "avx2"}, {2, "avx512"}};
+} isas[] = {
+    {.level = LEVEL_BASELINE, .name = "baseline"},
+    {.level = LEVEL_AVX2, .name = "avx2"},
+    {.level = LEVEL_AVX512, .name = "avx512"},
+};
+
+#ifdef __x86_64__
+static bool has_f16c(void) {
+    unsigned eax, ebx, ecx, edx;
+    if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx))
+        return false;
+    return (ecx & bit_F16C) != 0;
+}
 
 static int cpu_level(void) {
-#ifdef __x86_64__
-    unsigned a, b, c, d;
-    bool f16c = __get_cpuid(1, &a, &b, &c, &d) && c & bit_F16C;
-    if (!f16c || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
-        return 0;
-    return 1 + (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"));
+    if (!has_f16c() || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        return LEVEL_BASELINE;
+    bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    return has_avx512 ? LEVEL_AVX512 : LEVEL_AVX2;
+}
 #else
-    return 0;
+static int cpu_level(void) {
+    return LEVEL_BASELINE;
+}
 #endif
+
+/* -1 if no ISA has that name. */
+static int level_named(const char *name) {
+    for (int level = LEVEL_BASELINE; level <= LEVEL_AVX512; level++)
+        if (strcasecmp(name, isas[level].name) == 0)
+            return level;
+    return -1;
 }
 
 static tn_status create(const tn_host *host, void **instance) {
     const char *ceiling = host->option(host, "isa");
-    int level = 2;
-    while (ceiling && level >= 0 && strcasecmp(ceiling, isas[level].name) != 0)
-        level--;
+    int level = ceiling ? level_named(ceiling) : LEVEL_AVX512;
     if (level < 0)
         return tn_fail(host, TN_INVALID_ARGUMENT, "option.isa is '%s'; it must be baseline, avx2 or avx512",
                        ceiling);
@@ -46,16 +66,18 @@ static const char *isa_name(const tn_host *host, void *instance) {
     return ((const struct isa *)instance)->name;
 }
 
-static const simd_kernel *chosen(const tn_call *call) {
-    return ((const simd_kernel *const *)call->kernel_data)[((const struct isa *)call->instance)->level];
+static const simd_kernel *kernel_for_isa(const tn_call *call) {
+    const simd_kernel *const *per_level = call->kernel_data;
+    const struct isa *isa = call->instance;
+    return per_level[isa->level];
 }
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
-    return chosen(call)->prepare(call, prepared);
+    return kernel_for_isa(call)->prepare(call, prepared);
 }
 
 static tn_status run(const tn_call *call) {
-    return chosen(call)->run(call);
+    return kernel_for_isa(call)->run(call);
 }
 
 #define NAME(kernel) kernel
