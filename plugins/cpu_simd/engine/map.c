@@ -27,18 +27,50 @@ static bool bring_in_transposed_axis(map_plan *plan) {
     return false;
 }
 
-static bool choose_packing(map_plan *plan, int64_t widest) {
+static bool needs_packing(const map_plan *plan, int operand) {
     const tn_loop_axis *axes = plan->loop.axes;
+    int64_t size = plan->size[operand];
+    if (size == 0)
+        return false;
+    if (axes[0].stride[operand] != size && axes[0].length != 1)
+        return true;
+    return plan->joined && axes[1].stride[operand] != axes[0].length * size;
+}
+
+/* Returns whether any operand is packed. */
+static bool choose_packing(map_plan *plan, int64_t widest) {
     bool any = false;
-    plan->joined = plan->loop.rank > 1 && axes[0].length * widest < SHORT_ROW_BYTES;
+    plan->joined = plan->loop.rank > 1 && plan->loop.axes[0].length * widest < SHORT_ROW_BYTES;
     for (int operand = 0; operand < TN_LOOP_OPERANDS; operand++) {
-        int64_t size = plan->size[operand];
-        bool dense_rows = axes[0].stride[operand] == size || axes[0].length == 1;
-        plan->packed[operand] =
-            size && (!dense_rows || (plan->joined && axes[1].stride[operand] != axes[0].length * size));
+        plan->packed[operand] = needs_packing(plan, operand);
         any |= plan->packed[operand];
     }
     return any;
+}
+
+static int64_t elements_per_task(int64_t count, int64_t widest) {
+    int64_t most = LARGEST_TASK_BYTES / widest;
+    int64_t least_tasks = count > most ? 8 : 2;
+    return lesser(divide_up(count, least_tasks), most);
+}
+
+/* A tile that is packed must fit its buffer. Any other is as large as a task. */
+static void choose_tiles(map_plan *plan, bool packs, int64_t widest, int64_t task_elements) {
+    const tn_loop_axis *axes = plan->loop.axes;
+    int64_t tile_elements, most_columns;
+    if (packs) {
+        int64_t least_rows = plan->rows_first ? lesser(axes[1].length, greater(64 / widest, 8)) : 1;
+        tile_elements = BUFFER_BYTES / widest;
+        most_columns = tile_elements / least_rows / 64 * 64;
+    } else {
+        tile_elements = task_elements;
+        most_columns = divide_up(tile_elements, 64) * 64;
+    }
+    plan->tile_columns = lesser(axes[0].length, most_columns);
+    plan->tile_rows = lesser(axes[1].length, greater(tile_elements / plan->tile_columns, 1));
+    plan->column_tiles = divide_up(axes[0].length, plan->tile_columns);
+    plan->row_tiles = divide_up(axes[1].length, plan->tile_rows);
+    plan->tiles = plan->column_tiles * plan->row_tiles * tn_loop_count(&plan->loop, 2);
 }
 
 void map_finish(map_plan *plan, int64_t cost) {
@@ -51,20 +83,15 @@ void map_finish(map_plan *plan, int64_t cost) {
     bool packs = choose_packing(plan, widest);
 
     bool parallel = count > PARALLEL_BYTES / widest / cost;
-    int64_t task_elements = parallel ? lesser(divide_up(count, count > LARGEST_TASK_BYTES / widest ? 8 : 2),
-                                              LARGEST_TASK_BYTES / widest)
-                                     : count;
-    int64_t room = packs ? BUFFER_BYTES / widest : task_elements;
-    int64_t least_rows = plan->rows_first ? lesser(loop->axes[1].length, greater(64 / widest, 8)) : 1;
-    plan->tile_columns =
-        lesser(loop->axes[0].length, packs ? room / least_rows / 64 * 64 : divide_up(room, 64) * 64);
-    plan->tile_rows = lesser(loop->axes[1].length, greater(room / plan->tile_columns, 1));
-    plan->column_tiles = divide_up(loop->axes[0].length, plan->tile_columns);
-    plan->row_tiles = divide_up(loop->axes[1].length, plan->tile_rows);
-    plan->tiles = plan->column_tiles * plan->row_tiles * tn_loop_count(loop, 2);
-    plan->tiles_per_task = parallel ? greater(task_elements / divide_up(count, plan->tiles), 1) : plan->tiles;
+    int64_t task_elements = parallel ? elements_per_task(count, widest) : count;
+    choose_tiles(plan, packs, widest, task_elements);
+    if (parallel)
+        plan->tiles_per_task = greater(task_elements / divide_up(count, plan->tiles), 1);
+    else
+        plan->tiles_per_task = plan->tiles;
     plan->streaming = count >= STREAMING_BYTES / plan->size[0] && !plan->packed[0];
-    plan->flat_count = loop->rank <= 1 && !packs && !parallel ? count : 0;
+    bool flat = loop->rank <= 1 && !packs && !parallel;
+    plan->flat_count = flat ? count : 0;
 }
 
 void map_prepare(map_plan *plan, const tn_tensor *out, const tn_tensor *a, const tn_tensor *b,
@@ -76,84 +103,102 @@ void map_prepare(map_plan *plan, const tn_tensor *out, const tn_tensor *a, const
     map_finish(plan, cost);
 }
 
-typedef struct job {
+typedef struct map_job {
     const map_plan *plan;
     row_fn row;
     const void *arguments;
-    char *const *at;
+    char *const *operands;
     bool streaming;
-} job;
+} map_job;
 
 /* One operand's tile, packed. A broadcast operand often finds the tile that it needs already here. */
-typedef struct buffer {
+typedef struct pack_buffer {
     _Alignas(64) char bytes[BUFFER_BYTES];
     const char *source;
     int64_t rows, columns;
-} buffer;
+} pack_buffer;
 
-static void compute_tile(const job *work, const tile *operands, int64_t rows, int64_t columns,
-                         buffer *buffers) {
-    const map_plan *plan = work->plan;
+static bool holds(const pack_buffer *buffer, tile source, int64_t rows, int64_t columns) {
+    return buffer->source == source.data && buffer->rows == rows && buffer->columns == columns;
+}
+
+static void compute_tile(const map_job *job, const tile *operands, int64_t rows, int64_t columns,
+                         pack_buffer *buffers) {
+    const map_plan *plan = job->plan;
     tile dense[TN_LOOP_OPERANDS];
     for (int i = 0; i < TN_LOOP_OPERANDS; i++) {
-        buffer *own = &buffers[i];
-        dense[i] = plan->packed[i] ? (tile){own->bytes, columns * plan->size[i], plan->size[i]} : operands[i];
-        if (i == 0 || !plan->packed[i] ||
-            (own->source == operands[i].data && own->rows == rows && own->columns == columns))
+        if (!plan->packed[i]) {
+            dense[i] = operands[i];
+            continue;
+        }
+        pack_buffer *buffer = &buffers[i];
+        dense[i] = tile_at(buffer->bytes, columns * plan->size[i], plan->size[i]);
+        bool is_output = i == 0;
+        if (is_output || holds(buffer, operands[i], rows, columns))
             continue;
         tile_copy(dense[i], operands[i], rows, columns, plan->size[i]);
-        own->source = operands[i].data;
-        own->rows = rows;
-        own->columns = columns;
+        buffer->source = operands[i].data;
+        buffer->rows = rows;
+        buffer->columns = columns;
     }
-    for (int64_t row = 0; row < (plan->joined ? 1 : rows); row++) {
-        char *at[TN_LOOP_OPERANDS];
+    int64_t row_count = plan->joined ? 1 : rows;
+    int64_t row_length = plan->joined ? rows * columns : columns;
+    for (int64_t row = 0; row < row_count; row++) {
+        char *starts[TN_LOOP_OPERANDS];
         for (int i = 0; i < TN_LOOP_OPERANDS; i++)
-            at[i] = plan->size[i] ? dense[i].data + row * dense[i].row_stride : NULL;
-        work->row(at, plan->joined ? rows * columns : columns, work->arguments, work->streaming);
+            starts[i] = plan->size[i] ? dense[i].data + row * dense[i].row_stride : NULL;
+        job->row(starts, row_length, job->arguments, job->streaming);
     }
     if (plan->packed[0])
         tile_copy(operands[0], dense[0], rows, columns, plan->size[0]);
 }
 
 static void compute_tiles(void *argument, int64_t task, UNUSED int32_t worker) {
-    const job *work = argument;
-    const map_plan *plan = work->plan;
+    const map_job *job = argument;
+    const map_plan *plan = job->plan;
     const tn_loop_axis *axes = plan->loop.axes;
-    buffer buffers[TN_LOOP_OPERANDS];
+    pack_buffer buffers[TN_LOOP_OPERANDS];
     for (int i = 0; i < TN_LOOP_OPERANDS; i++)
         buffers[i].source = NULL;
-    int64_t first = task * plan->tiles_per_task, per_plane = plan->row_tiles * plan->column_tiles;
-    for (int64_t index = first; index < lesser(first + plan->tiles_per_task, plan->tiles); index++) {
-        int64_t within = index % per_plane, offsets[TN_LOOP_OPERANDS];
-        int64_t row =
-            (plan->rows_first ? within % plan->row_tiles : within / plan->column_tiles) * plan->tile_rows;
-        int64_t column =
-            (plan->rows_first ? within / plan->row_tiles : within % plan->column_tiles) * plan->tile_columns;
+    int64_t first = task * plan->tiles_per_task;
+    int64_t end = lesser(first + plan->tiles_per_task, plan->tiles);
+    int64_t per_plane = plan->row_tiles * plan->column_tiles;
+    for (int64_t index = first; index < end; index++) {
+        int64_t in_plane = index % per_plane;
+        int64_t row, column;
+        if (plan->rows_first) {
+            row = in_plane % plan->row_tiles * plan->tile_rows;
+            column = in_plane / plan->row_tiles * plan->tile_columns;
+        } else {
+            row = in_plane / plan->column_tiles * plan->tile_rows;
+            column = in_plane % plan->column_tiles * plan->tile_columns;
+        }
+        int64_t offsets[TN_LOOP_OPERANDS];
         tn_loop_offsets(&plan->loop, 2, index / per_plane, offsets);
         tile operands[TN_LOOP_OPERANDS] = {0};
-        for (int i = 0; i < TN_LOOP_OPERANDS; i++)
-            if (plan->size[i])
-                operands[i] =
-                    (tile){work->at[i] + offsets[i] + row * axes[1].stride[i] + column * axes[0].stride[i],
-                           axes[1].stride[i], axes[0].stride[i]};
-        compute_tile(work, operands, lesser(plan->tile_rows, axes[1].length - row),
+        for (int i = 0; i < TN_LOOP_OPERANDS; i++) {
+            if (!plan->size[i])
+                continue;
+            int64_t offset = offsets[i] + row * axes[1].stride[i] + column * axes[0].stride[i];
+            operands[i] = tile_at(job->operands[i] + offset, axes[1].stride[i], axes[0].stride[i]);
+        }
+        compute_tile(job, operands, lesser(plan->tile_rows, axes[1].length - row),
                      lesser(plan->tile_columns, axes[0].length - column), buffers);
     }
-    if (work->streaming)
+    if (job->streaming)
         finish_streaming();
 }
 
 void map_run_tiles(const tn_host *host, const map_plan *plan, row_fn row, const void *arguments,
-                   char *const at[TN_LOOP_OPERANDS]) {
+                   char *const operands[TN_LOOP_OPERANDS]) {
     /* In place, each line is in the cache already, and streaming would only evict it. */
-    bool in_place = at[0] == at[1] || at[0] == at[2];
-    job work = {.plan = plan,
-                .row = row,
-                .arguments = arguments,
-                .at = at,
-                .streaming = plan->streaming && !in_place};
-    run_tasks(host, divide_up(plan->tiles, plan->tiles_per_task), compute_tiles, &work);
+    bool in_place = operands[0] == operands[1] || operands[0] == operands[2];
+    map_job job = {.plan = plan,
+                   .row = row,
+                   .arguments = arguments,
+                   .operands = operands,
+                   .streaming = plan->streaming && !in_place};
+    run_tasks(host, divide_up(plan->tiles, plan->tiles_per_task), compute_tiles, &job);
 }
 
 typedef struct row_plan {
@@ -163,19 +208,19 @@ typedef struct row_plan {
 } row_plan;
 
 tn_status map_prepare_row(const tn_call *call, tn_prepared *prepared, row_fn row, int64_t cost) {
-    row_plan *NEW_PLAN(made, call, prepared);
-    made->row = row;
-    made->dtypes = (row_dtypes){.to = call->outputs[0]->dtype, .from = call->inputs[0]->dtype};
-    map_prepare(&made->map, call->outputs[0], call->inputs[0], call->input_count > 1 ? call->inputs[1] : NULL,
-                NULL, cost);
+    row_plan *NEW_PLAN(plan, call, prepared);
+    plan->row = row;
+    plan->dtypes = (row_dtypes){.target = call->outputs[0]->dtype, .source = call->inputs[0]->dtype};
+    const tn_tensor *b = call->input_count > 1 ? call->inputs[1] : NULL;
+    map_prepare(&plan->map, call->outputs[0], call->inputs[0], b, NULL, cost);
     return TN_OK;
 }
 
 tn_status map_run_row(const tn_call *call) {
-    const row_plan *made = call->plan;
-    map_run(call->host, &made->map, made->row, &made->dtypes,
-            OPERANDS(call->outputs[0]->data, call->inputs[0]->data,
-                     call->input_count > 1 ? call->inputs[1]->data : NULL));
+    const row_plan *plan = call->plan;
+    char *b = call->input_count > 1 ? call->inputs[1]->data : NULL;
+    map_run(call->host, &plan->map, plan->row, &plan->dtypes,
+            OPERANDS(call->outputs[0]->data, call->inputs[0]->data, b));
     return TN_OK;
 }
 
@@ -194,7 +239,18 @@ ROW(copy_8, UNARY(8, 8), load(a))
 ROW(copy_16, UNARY(16, 16), load(a))
 
 row_fn copy_row(int64_t size) {
-    return size == 1 ? copy_1 : size == 2 ? copy_2 : size == 4 ? copy_4 : size == 8 ? copy_8 : copy_16;
+    switch (size) {
+    case 1:
+        return copy_1;
+    case 2:
+        return copy_2;
+    case 4:
+        return copy_4;
+    case 8:
+        return copy_8;
+    default:
+        return copy_16;
+    }
 }
 
 ROW(round_to_f16, UNARY(2, 4), narrow_to_half((vf32)load(a), (vf32)load(a + VECTOR_BYTES), TN_F16))

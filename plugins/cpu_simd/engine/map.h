@@ -15,8 +15,9 @@ typedef struct map_plan {
     tn_loop loop;
     int64_t size[TN_LOOP_OPERANDS]; /* 0 for an absent operand. */
     bool packed[TN_LOOP_OPERANDS];
-    bool joined; /* Rows are short, so a whole tile is packed into one. */
-    bool rows_first, streaming;
+    bool joined;     /* Rows are short, so a whole tile is packed into one. */
+    bool rows_first; /* An input is transposed, so tiles are visited down the rows and then across. */
+    bool streaming;
     int64_t tile_rows, tile_columns, row_tiles, column_tiles, tiles, tiles_per_task;
 } map_plan;
 
@@ -31,14 +32,14 @@ void map_prepare(map_plan *plan, const tn_tensor *out, const tn_tensor *a, const
 
 #define map_run_tiles PER_ISA(map_run_tiles)
 void map_run_tiles(const tn_host *host, const map_plan *plan, row_fn row, const void *arguments,
-                   char *const at[TN_LOOP_OPERANDS]);
+                   char *const operands[TN_LOOP_OPERANDS]);
 
 static inline void map_run(const tn_host *host, const map_plan *plan, row_fn row, const void *arguments,
-                           char *const at[TN_LOOP_OPERANDS]) {
+                           char *const operands[TN_LOOP_OPERANDS]) {
     if (plan->flat_count)
-        row(at, plan->flat_count, arguments, false);
+        row(operands, plan->flat_count, arguments, false);
     else
-        map_run_tiles(host, plan, row, arguments, at);
+        map_run_tiles(host, plan, row, arguments, operands);
 }
 
 #define OPERANDS(...) ((char *const[TN_LOOP_OPERANDS]){__VA_ARGS__})
@@ -51,7 +52,7 @@ tn_status map_run_row(const tn_call *call);
 
 /* The arguments that such a row gets. */
 typedef struct row_dtypes {
-    tn_dtype to, from;
+    tn_dtype target, source;
 } row_dtypes;
 
 /* A dense index, for tables of rows. */

@@ -6,8 +6,9 @@
 
 #include "vec.h"
 
-/* at[0] is the output, which may be exactly an input. With `streaming`, whole vectors bypass the caches. */
-typedef void (*row_fn)(char *const at[TN_LOOP_OPERANDS], int64_t count, const void *arguments,
+/* operands[0] is the output, which may be exactly an input. With `streaming`, whole vectors bypass the
+ * caches. */
+typedef void (*row_fn)(char *const operands[TN_LOOP_OPERANDS], int64_t count, const void *arguments,
                        bool streaming);
 
 /* Reads from each input as many elements as fill one vector of output. */
@@ -20,37 +21,42 @@ typedef struct row_sizes {
 
 enum { WIDEST_INPUT = 8, PREFETCH_BYTES = 6144 };
 
-ALWAYS_INLINE const char *padded(vu8 room[WIDEST_INPUT], const char *from, int64_t count, int64_t size,
+/* Copies `count` elements to `buffer`, with zeros for the rest of what a step reads. */
+ALWAYS_INLINE const char *padded(vu8 buffer[WIDEST_INPUT], const char *source, int64_t count, int64_t size,
                                  int64_t out_size) {
     UNROLLED for (int64_t i = 0; i < divide_up(size, out_size); i++) {
         int64_t left = count * size - i * VECTOR_BYTES;
-        room[i] = left > 0 ? load_part(from + i * VECTOR_BYTES, lesser(left, VECTOR_BYTES)) : (vu8){0};
+        buffer[i] = left > 0 ? load_part(source + i * VECTOR_BYTES, lesser(left, VECTOR_BYTES)) : (vu8){0};
     }
-    return (const char *)room;
+    return (const char *)buffer;
 }
 
 /* Fewer elements than a vector holds. No byte past them is touched. */
 ALWAYS_INLINE void partial_step(char *out, const char *a, const char *b, const char *c, int64_t count,
                                 row_sizes size, step_fn step, const void *arguments) {
-    vu8 room[3][WIDEST_INPUT];
+    vu8 buffer[3][WIDEST_INPUT];
     vu8 result =
-        step(padded(room[0], a, count, size.a, size.out), padded(room[1], b, count, size.b, size.out),
-             padded(room[2], c, count, size.c, size.out), arguments);
+        step(padded(buffer[0], a, count, size.a, size.out), padded(buffer[1], b, count, size.b, size.out),
+             padded(buffer[2], c, count, size.c, size.out), arguments);
     store_part(out, result, count * size.out);
 }
 
-ALWAYS_INLINE void prefetch(const char *from, int64_t size, int64_t out_size) {
+ALWAYS_INLINE void prefetch(const char *source, int64_t size, int64_t out_size) {
     UNROLLED for (int64_t i = 0; i < divide_up(size * VECTOR_BYTES, out_size * 64); i++)
-        __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)(PREFETCH_BYTES + 64 * i)), 0, 2);
+        __builtin_prefetch((const void *)((uintptr_t)source + (uintptr_t)(PREFETCH_BYTES + 64 * i)), 0, 2);
 }
 
-ALWAYS_INLINE void run_row(char *const at[TN_LOOP_OPERANDS], int64_t count, bool streaming, row_sizes size,
-                           step_fn step, const void *arguments) {
+ALWAYS_INLINE void run_row(char *const operands[TN_LOOP_OPERANDS], int64_t count, bool streaming,
+                           row_sizes size, step_fn step, const void *arguments) {
     const int64_t lanes = VECTOR_BYTES / size.out;
-    char *out = at[0];
-    const char *a = size.a ? at[1] : out, *b = size.b ? at[2] : out, *c = size.c ? at[3] : out;
+    char *out = operands[0];
+    /* An absent input is never read, but its pointer takes part in arithmetic. */
+    const char *a = size.a ? operands[1] : out;
+    const char *b = size.b ? operands[2] : out;
+    const char *c = size.c ? operands[3] : out;
     int64_t i = 0;
 #define AT(i) a + (i)*size.a, b + (i)*size.b, c + (i)*size.c
+    /* A long row starts with a partial step, so that its other stores are aligned. */
     if (count >= 8 * lanes && (uintptr_t)out % (uintptr_t)size.out == 0) {
         i = (int64_t)(-(uintptr_t)out % VECTOR_BYTES) / size.out;
         if (i)
@@ -72,18 +78,17 @@ ALWAYS_INLINE void run_row(char *const at[TN_LOOP_OPERANDS], int64_t count, bool
 #define UNUSED __attribute__((unused))
 
 /* Defines the row function `name`, whose step returns `result`: an expression of the input pointers a, b and
- * c, and of `with`, which points to the row's arguments. Those are copied first, so that they stay in
- * registers. */
+ * c, and of `arguments`, which points to a `type`. That is copied first, so that it stays in registers. */
 #define ROW_WITH(name, type, sizes, result)                                                                  \
     ALWAYS_INLINE vu8 name##_step(UNUSED const char *a, UNUSED const char *b, UNUSED const char *c,          \
-                                  const void *arguments) {                                                   \
-        UNUSED const type *with = arguments;                                                                 \
+                                  const void *untyped) {                                                     \
+        UNUSED const type *arguments = untyped;                                                              \
         return (vu8)(result);                                                                                \
     }                                                                                                        \
-    static void name(char *const at[TN_LOOP_OPERANDS], int64_t count, const void *arguments,                 \
+    static void name(char *const operands[TN_LOOP_OPERANDS], int64_t count, const void *arguments,           \
                      bool streaming) {                                                                       \
         const type copy = *(const type *)arguments;                                                          \
-        run_row(at, count, streaming, sizes, name##_step, &copy);                                            \
+        run_row(operands, count, streaming, sizes, name##_step, &copy);                                      \
     }
 
 /* The same without arguments. */
@@ -92,17 +97,17 @@ ALWAYS_INLINE void run_row(char *const at[TN_LOOP_OPERANDS], int64_t count, bool
                                   UNUSED const void *arguments) {                                            \
         return (vu8)(result);                                                                                \
     }                                                                                                        \
-    static void name(char *const at[TN_LOOP_OPERANDS], int64_t count, UNUSED const void *arguments,          \
+    static void name(char *const operands[TN_LOOP_OPERANDS], int64_t count, UNUSED const void *arguments,    \
                      bool streaming) {                                                                       \
-        run_row(at, count, streaming, sizes, name##_step, NULL);                                             \
+        run_row(operands, count, streaming, sizes, name##_step, NULL);                                       \
     }
 
 /* For what has no vector form: `statement` runs for each index i, on out, a and b of the given types. */
 #define SCALAR_ROW(name, out_type, in_type, statement)                                                       \
-    static void name(char *const at[TN_LOOP_OPERANDS], int64_t count, UNUSED const void *arguments,          \
+    static void name(char *const operands[TN_LOOP_OPERANDS], int64_t count, UNUSED const void *arguments,    \
                      UNUSED bool streaming) {                                                                \
-        __typeof__(out_type) *out = (void *)at[0];                                                           \
-        UNUSED const __typeof__(in_type) *a = (const void *)at[1], *b = (const void *)at[2];                 \
+        __typeof__(out_type) *out = (void *)operands[0];                                                     \
+        UNUSED const __typeof__(in_type) *a = (const void *)operands[1], *b = (const void *)operands[2];     \
         _Pragma("omp simd") for (int64_t i = 0; i < count; i++) {                                            \
             statement;                                                                                       \
         }                                                                                                    \

@@ -46,7 +46,8 @@ static inline int64_t divide_up(int64_t a, int64_t b) {
 
 /* The size of the equal pieces, each a multiple of `unit`, that cover `length` with none much over `most`. */
 static inline int64_t even_piece(int64_t length, int64_t most, int64_t unit) {
-    int64_t piece = divide_up(length, divide_up(length, greater(most, 1)));
+    int64_t pieces = divide_up(length, greater(most, 1));
+    int64_t piece = divide_up(length, pieces);
     return lesser(length, divide_up(piece, unit) * unit);
 }
 

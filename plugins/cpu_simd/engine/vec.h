@@ -68,39 +68,40 @@ enum { LANES16 = VECTOR_BYTES / 2, LANES32 = VECTOR_BYTES / 4, LANES64 = VECTOR_
 
 /* ---- Memory. No alignment is needed, except to stream. ---- */
 
-ALWAYS_INLINE vu8 load(const void *from) {
+ALWAYS_INLINE vu8 load(const void *source) {
     vu8 value;
-    memcpy(&value, from, sizeof value);
+    memcpy(&value, source, sizeof value);
     return value;
 }
 
-ALWAYS_INLINE void store(void *to, vu8 value) {
-    memcpy(to, &value, sizeof value);
+ALWAYS_INLINE void store(void *target, vu8 value) {
+    memcpy(target, &value, sizeof value);
 }
 
 /* The first `bytes` bytes, at most a vector, with zeros after them. */
-ALWAYS_INLINE vu8 load_part(const void *from, int64_t bytes) {
+ALWAYS_INLINE vu8 load_part(const void *source, int64_t bytes) {
 #if VECTOR_BYTES == 64
-    return (vu8)_mm512_maskz_loadu_epi8(bytes >= 64 ? ~0ULL : (1ULL << bytes) - 1, from);
+    uint64_t byte_mask = bytes >= 64 ? ~0ULL : (1ULL << bytes) - 1;
+    return (vu8)_mm512_maskz_loadu_epi8(byte_mask, source);
 #else
     vu8 value = {0};
-    memcpy(&value, from, (size_t)bytes);
+    memcpy(&value, source, (size_t)bytes);
     return value;
 #endif
 }
 
 /* Less than a vector. */
-ALWAYS_INLINE void store_part(void *to, vu8 value, int64_t bytes) {
+ALWAYS_INLINE void store_part(void *target, vu8 value, int64_t bytes) {
 #if VECTOR_BYTES == 64
-    _mm512_mask_storeu_epi8(to, (1ULL << bytes) - 1, (native)value);
+    _mm512_mask_storeu_epi8(target, (1ULL << bytes) - 1, (native)value);
 #else
-    memcpy(to, &value, (size_t)bytes);
+    memcpy(target, &value, (size_t)bytes);
 #endif
 }
 
 /* A vector of 16-byte pieces that lie `stride` apart. */
-ALWAYS_INLINE vu8 load_pieces(const char *from, int64_t stride) {
-#define PIECE(index) _mm_loadu_si128((const __m128i *)(from + (index)*stride))
+ALWAYS_INLINE vu8 load_pieces(const char *source, int64_t stride) {
+#define PIECE(index) _mm_loadu_si128((const __m128i *)(source + (index)*stride))
 #if VECTOR_BYTES == 64
     native pieces = _mm512_inserti32x4(_mm512_castsi128_si512(PIECE(0)), PIECE(1), 1);
     return (vu8)_mm512_inserti32x4(_mm512_inserti32x4(pieces, PIECE(2), 2), PIECE(3), 3);
@@ -108,25 +109,27 @@ ALWAYS_INLINE vu8 load_pieces(const char *from, int64_t stride) {
     return (vu8)_mm256_set_m128i(PIECE(1), PIECE(0));
 #else
     (void)stride;
-    return load(from);
+    return load(source);
 #endif
 #undef PIECE
 }
 
-ALWAYS_INLINE void store_pieces(char *to, int64_t stride, vu8 value) {
+ALWAYS_INLINE void store_pieces(char *target, int64_t stride, vu8 value) {
     typedef VECTOR_OF(uint64_t, 16) piece;
-    UNROLLED for (int64_t i = 0; i < VECTOR_BYTES / 16; i++)
-        memcpy(to + i * stride, (&(piece){((vu64)value)[2 * i], ((vu64)value)[2 * i + 1]}), sizeof(piece));
+    UNROLLED for (int64_t i = 0; i < VECTOR_BYTES / 16; i++) {
+        piece bytes = {((vu64)value)[2 * i], ((vu64)value)[2 * i + 1]};
+        memcpy(target + i * stride, &bytes, sizeof bytes);
+    }
 }
 
 /* Writes past the caches. A task that has streamed ends with finish_streaming. */
-ALWAYS_INLINE void store_streaming(void *to, vu8 value) {
+ALWAYS_INLINE void store_streaming(void *target, vu8 value) {
 #if VECTOR_BYTES == 64
-    _mm512_stream_si512(to, (native)value);
+    _mm512_stream_si512(target, (native)value);
 #elif VECTOR_BYTES == 32
-    _mm256_stream_si256(to, (native)value);
+    _mm256_stream_si256(target, (native)value);
 #else
-    IF_X86(_mm_stream_si128(to, (native)value), store(to, value));
+    IF_X86(_mm_stream_si128(target, (native)value), store(target, value));
 #endif
 }
 
@@ -160,8 +163,9 @@ ALWAYS_INLINE vf64 madd_f64(vf64 a, vf64 b, vf64 c) {
     ({                                                                                                       \
         const __typeof__((x)[0]) terms_[] = {__VA_ARGS__};                                                   \
         __typeof__(x) sum_ = SPLAT(__typeof__(x), terms_[0]);                                                \
-        UNROLLED for (size_t i_ = 1; i_ < sizeof terms_ / sizeof terms_[0]; i_++) sum_ =                     \
-            multiply_add(sum_, x, SPLAT(__typeof__(x), terms_[i_]));                                         \
+        UNROLLED for (size_t i_ = 1; i_ < sizeof terms_ / sizeof terms_[0]; i_++) {                          \
+            sum_ = multiply_add(sum_, x, SPLAT(__typeof__(x), terms_[i_]));                                  \
+        }                                                                                                    \
         sum_;                                                                                                \
     })
 
@@ -222,10 +226,25 @@ ALWAYS_INLINE vu8 interleave(vu8 a, vu8 b, size_t size, bool high) {
 #define UNPACK(bits)                                                                                         \
     (vu8)(high ? X86(unpackhi_epi##bits)((native)a, (native)b)                                               \
                : X86(unpacklo_epi##bits)((native)a, (native)b))
-    return size == 1 ? UNPACK(8) : size == 2 ? UNPACK(16) : size == 4 ? UNPACK(32) : UNPACK(64);
+    switch (size) {
+    case 1:
+        return UNPACK(8);
+    case 2:
+        return UNPACK(16);
+    case 4:
+        return UNPACK(32);
+    default:
+        return UNPACK(64);
+    }
 #undef UNPACK
 #else
-    return BY_LANE(vu8, (i / size % 2 ? b : a)[8 * high + i / (2 * size) * size + i % size]);
+    vu8 result = {0};
+    for (size_t i = 0; i < VECTOR_BYTES; i++) {
+        size_t element = i / size;
+        vu8 source = element % 2 ? b : a;
+        result[i] = source[8 * high + element / 2 * size + i % size];
+    }
+    return result;
 #endif
 }
 

@@ -5,26 +5,27 @@
 #include "vec.h"
 
 #if VECTOR_BYTES == 64
-#define HALF_AT(from) _mm256_loadu_si256((const __m256i *)(from))
-#define QUARTER_AT(from) _mm_loadu_si128((const __m128i *)(from))
+#define HALF_AT(source) _mm256_loadu_si256((const __m256i *)(source))
+#define QUARTER_AT(source) _mm_loadu_si128((const __m128i *)(source))
 #elif VECTOR_BYTES == 32
-#define HALF_AT(from) _mm_loadu_si128((const __m128i *)(from))
-#define QUARTER_AT(from) _mm_loadl_epi64((const __m128i *)(from))
+#define HALF_AT(source) _mm_loadu_si128((const __m128i *)(source))
+#define QUARTER_AT(source) _mm_loadl_epi64((const __m128i *)(source))
 #endif
 
 /* Each reads LANES32 elements. */
-ALWAYS_INLINE vu32 widen_u16(const void *from) {
-    return (vu32)IF_AVX2(X86(cvtepu16_epi32)(HALF_AT(from)),
-                         interleave(load_part(from, 8), (vu8){0}, 2, false));
+ALWAYS_INLINE vu32 widen_u16(const void *source) {
+    return (vu32)IF_AVX2(X86(cvtepu16_epi32)(HALF_AT(source)),
+                         interleave(load_part(source, 8), (vu8){0}, 2, false));
 }
 
-ALWAYS_INLINE vi32 widen_u8(const void *from) {
-    return (vi32)IF_AVX2(X86(cvtepu8_epi32)(QUARTER_AT(from)),
-                         interleave(interleave(load_part(from, 4), (vu8){0}, 1, false), (vu8){0}, 2, false));
+ALWAYS_INLINE vi32 widen_u8(const void *source) {
+    return (vi32)IF_AVX2(
+        X86(cvtepu8_epi32)(QUARTER_AT(source)),
+        interleave(interleave(load_part(source, 4), (vu8){0}, 1, false), (vu8){0}, 2, false));
 }
 
-ALWAYS_INLINE vi32 widen_i8(const void *from) {
-    return IF_AVX2((vi32)X86(cvtepi8_epi32)(QUARTER_AT(from)), (widen_u8(from) ^ 128) - 128);
+ALWAYS_INLINE vi32 widen_i8(const void *source) {
+    return IF_AVX2((vi32)X86(cvtepi8_epi32)(QUARTER_AT(source)), (widen_u8(source) ^ 128) - 128);
 }
 
 /* The low 16 bits of the lanes of a, then of b. */
@@ -58,26 +59,29 @@ ALWAYS_INLINE vu8 narrow_to_8(const vu32 parts[4]) {
 #endif
 }
 
-ALWAYS_INLINE vf32 widen_f16(const void *from) {
+ALWAYS_INLINE vf32 widen_f16(const void *source) {
 #ifdef __AVX2__
-    return X86(cvtph_ps)(HALF_AT(from));
+    return X86(cvtph_ps)(HALF_AT(source));
 #else
-    vu32 half = widen_u16(from);
+    vu32 half = widen_u16(source);
     vi32 magnitude = (vi32)(half & 0x7fff);
     vi32 normal = (magnitude << 13) + 0x38000000 + ((magnitude >= 0x7c00) & 0x38000000);
     vi32 subnormal = (vi32)(__builtin_convertvector(magnitude, vf32) * 0x1p-24F);
-    return (vf32)((vu32)SELECT(magnitude < 0x400, subnormal, normal) | (half & 0x8000) << 16);
+    vu32 sign = (half & 0x8000) << 16;
+    return (vf32)((vu32)SELECT(magnitude < 0x400, subnormal, normal) | sign);
 #endif
 }
 
-ALWAYS_INLINE vf32 widen_bf16(const void *from) {
-    return (vf32)(widen_u16(from) << 16);
+ALWAYS_INLINE vf32 widen_bf16(const void *source) {
+    return (vf32)(widen_u16(source) << 16);
 }
 
 /* Not vcvtneps2bf16, which flushes subnormals. */
 ALWAYS_INLINE vu32 bf16_bits(vf32 value) {
     vu32 bits = (vu32)value;
-    return SELECT(value != value, bits | 0x400000, bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    vu32 quiet_nan = bits | 0x400000;
+    vu32 rounded = bits + 0x7fff + (bits >> 16 & 1);
+    return SELECT(value != value, quiet_nan, rounded) >> 16;
 }
 
 ALWAYS_INLINE vu8 narrow_to_f16(vf32 a, vf32 b) {
@@ -91,42 +95,58 @@ ALWAYS_INLINE vu8 narrow_to_f16(vf32 a, vf32 b) {
 }
 
 /* LANES32 elements of f16, bf16 or f32. */
-ALWAYS_INLINE vf32 load_as_f32(const void *from, tn_dtype dtype) {
-    return dtype == TN_F16 ? widen_f16(from) : dtype == TN_BF16 ? widen_bf16(from) : (vf32)load(from);
+ALWAYS_INLINE vf32 load_as_f32(const void *source, tn_dtype dtype) {
+    switch (dtype) {
+    case TN_F16:
+        return widen_f16(source);
+    case TN_BF16:
+        return widen_bf16(source);
+    default:
+        return (vf32)load(source);
+    }
 }
 
 /* LANES32 elements of bool, i8, u8 or i32. */
-ALWAYS_INLINE vi32 load_as_i32(const void *from, tn_dtype dtype) {
-    return dtype == TN_I32  ? (vi32)load(from)
-           : dtype == TN_I8 ? widen_i8(from)
-           : dtype == TN_U8 ? widen_u8(from)
-                            : -(widen_u8(from) != 0);
+ALWAYS_INLINE vi32 load_as_i32(const void *source, tn_dtype dtype) {
+    switch (dtype) {
+    case TN_I32:
+        return (vi32)load(source);
+    case TN_I8:
+        return widen_i8(source);
+    case TN_U8:
+        return widen_u8(source);
+    default:
+        return -(widen_u8(source) != 0);
+    }
 }
 
 /* The same, rounded, or LANES32 floats. */
-ALWAYS_INLINE vf32 load_any_as_f32(const void *from, tn_dtype dtype) {
-    return tn_dtype_is_float(dtype) ? load_as_f32(from, dtype)
-                                    : __builtin_convertvector(load_as_i32(from, dtype), vf32);
+ALWAYS_INLINE vf32 load_any_as_f32(const void *source, tn_dtype dtype) {
+    if (tn_dtype_is_float(dtype))
+        return load_as_f32(source, dtype);
+    return __builtin_convertvector(load_as_i32(source, dtype), vf32);
 }
 
 /* To f16 or bf16. */
 ALWAYS_INLINE vu8 narrow_to_half(vf32 a, vf32 b, tn_dtype dtype) {
-    return dtype == TN_F16 ? narrow_to_f16(a, b) : narrow_to_16(bf16_bits(a), bf16_bits(b));
+    if (dtype == TN_F16)
+        return narrow_to_f16(a, b);
+    return narrow_to_16(bf16_bits(a), bf16_bits(b));
 }
 
 typedef VECTOR_OF(float, VECTOR_BYTES / 2) half_vf32;
 
 /* Reads LANES64 elements. */
-ALWAYS_INLINE vf64 widen_f32(const void *from) {
+ALWAYS_INLINE vf64 widen_f32(const void *source) {
     half_vf32 half;
-    memcpy(&half, from, sizeof half);
+    memcpy(&half, source, sizeof half);
     return IF_AVX2(X86(cvtps_pd)(half), __builtin_convertvector(half, vf64));
 }
 
 /* Reads LANES32 doubles. */
-ALWAYS_INLINE vf32 narrow_f64(const char *from) {
-    half_vf32 low = __builtin_convertvector((vf64)load(from), half_vf32);
-    half_vf32 high = __builtin_convertvector((vf64)load(from + VECTOR_BYTES), half_vf32);
+ALWAYS_INLINE vf32 narrow_f64(const char *source) {
+    half_vf32 low = __builtin_convertvector((vf64)load(source), half_vf32);
+    half_vf32 high = __builtin_convertvector((vf64)load(source + VECTOR_BYTES), half_vf32);
 #if VECTOR_BYTES == 64
     return _mm512_insertf32x8(_mm512_castps256_ps512(low), high, 1);
 #elif VECTOR_BYTES == 32

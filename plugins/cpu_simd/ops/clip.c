@@ -19,48 +19,50 @@ ALWAYS_INLINE vi16 from_order_key(vi16 key) {
     return ((key ^ (key >> 15)) - (key >> 15)) | (key & INT16_MIN);
 }
 
-#define CLAMP(type, value, with)                                                                             \
+#define CLAMP(type, value, arguments)                                                                        \
     ({                                                                                                       \
-        type x_ = (type)(value), low_ = (type)(with)->low, high_ = (type)(with)->high;                       \
+        type x_ = (type)(value), low_ = (type)(arguments)->low, high_ = (type)(arguments)->high;             \
         x_ = SELECT(x_ < low_, low_, x_);                                                                    \
         SELECT(x_ > high_, high_, x_);                                                                       \
     })
 
-ALWAYS_INLINE vi16 clip_half(vi16 x, const bounds *with) {
+ALWAYS_INLINE vi16 clip_half(vi16 x, const bounds *arguments) {
     vi16 key = order_key(x);
-    vi16 clipped = SELECT(key < (vi16)with->low, from_order_key((vi16)with->low), x);
-    clipped = SELECT(key > (vi16)with->high, from_order_key((vi16)with->high), clipped);
-    return SELECT((x & 0x7fff) > with->infinity, x, clipped);
+    vi16 clipped = SELECT(key < (vi16)arguments->low, from_order_key((vi16)arguments->low), x);
+    clipped = SELECT(key > (vi16)arguments->high, from_order_key((vi16)arguments->high), clipped);
+    return SELECT((x & 0x7fff) > arguments->infinity, x, clipped);
 }
 
-ROW_WITH(clip_i8, bounds, UNARY(1, 1), CLAMP(vi8, load(a), with))
-ROW_WITH(clip_u8, bounds, UNARY(1, 1), CLAMP(vu8, load(a), with))
-ROW_WITH(clip_i32, bounds, UNARY(4, 4), CLAMP(vi32, load(a), with))
-ROW_WITH(clip_i64, bounds, UNARY(8, 8), CLAMP(vi64, load(a), with))
-ROW_WITH(clip_16, bounds, UNARY(2, 2), clip_half((vi16)load(a), with))
-ROW_WITH(clip_f32, bounds, UNARY(4, 4), min_f32((vf32)with->high, max_f32((vf32)with->low, (vf32)load(a))))
-ROW_WITH(clip_f64, bounds, UNARY(8, 8), min_f64((vf64)with->high, max_f64((vf64)with->low, (vf64)load(a))))
+ROW_WITH(clip_i8, bounds, UNARY(1, 1), CLAMP(vi8, load(a), arguments))
+ROW_WITH(clip_u8, bounds, UNARY(1, 1), CLAMP(vu8, load(a), arguments))
+ROW_WITH(clip_i32, bounds, UNARY(4, 4), CLAMP(vi32, load(a), arguments))
+ROW_WITH(clip_i64, bounds, UNARY(8, 8), CLAMP(vi64, load(a), arguments))
+ROW_WITH(clip_16, bounds, UNARY(2, 2), clip_half((vi16)load(a), arguments))
+ROW_WITH(clip_f32, bounds, UNARY(4, 4),
+         min_f32((vf32)arguments->high, max_f32((vf32)arguments->low, (vf32)load(a))))
+ROW_WITH(clip_f64, bounds, UNARY(8, 8),
+         min_f64((vf64)arguments->high, max_f64((vf64)arguments->low, (vf64)load(a))))
 
-#define INSIDE(type, x, with)                                                                                \
-    (((vu8)((type)(with)->low < (x)) | (with)->low_absent) &                                                 \
-     ((vu8)((x) < (type)(with)->high) | (with)->high_absent))
+#define INSIDE(type, x, arguments)                                                                           \
+    (((vu8)((type)(arguments)->low < (x)) | (arguments)->low_absent) &                                       \
+     ((vu8)((x) < (type)(arguments)->high) | (arguments)->high_absent))
 
-ALWAYS_INLINE vu8 inside_half(vi16 x, const bounds *with) {
+ALWAYS_INLINE vu8 inside_half(vi16 x, const bounds *arguments) {
     vi16 key = order_key(x);
-    vu8 is_number = (vu8)((x & 0x7fff) <= with->infinity);
-    return INSIDE(vi16, key, with) & (is_number | (with->low_absent & with->high_absent));
+    vu8 is_number = (vu8)((x & 0x7fff) <= arguments->infinity);
+    return INSIDE(vi16, key, arguments) & (is_number | (arguments->low_absent & arguments->high_absent));
 }
 
-ROW_WITH(grad_16, bounds, BINARY(2), load(b) & inside_half((vi16)load(a), with))
-ROW_WITH(grad_f32, bounds, BINARY(4), load(b) & INSIDE(vf32, (vf32)load(a), with))
-ROW_WITH(grad_f64, bounds, BINARY(8), load(b) & INSIDE(vf64, (vf64)load(a), with))
+ROW_WITH(grad_16, bounds, BINARY(2), load(b) & inside_half((vi16)load(a), arguments))
+ROW_WITH(grad_f32, bounds, BINARY(4), load(b) & INSIDE(vf32, (vf32)load(a), arguments))
+ROW_WITH(grad_f64, bounds, BINARY(8), load(b) & INSIDE(vf64, (vf64)load(a), arguments))
 
 /* For a NaN bound. All ones is a NaN in every float dtype. */
-ROW_WITH(fill_2, vu8, UNARY(2, 0), *with)
-ROW_WITH(fill_4, vu8, UNARY(4, 0), *with)
-ROW_WITH(fill_8, vu8, UNARY(8, 0), *with)
+ROW_WITH(fill_2, vu8, UNARY(2, 0), *arguments)
+ROW_WITH(fill_4, vu8, UNARY(4, 0), *arguments)
+ROW_WITH(fill_8, vu8, UNARY(8, 0), *arguments)
 
-static row_fn row_for(tn_dtype dtype, bool gradient) {
+static row_fn row_for(tn_dtype dtype) {
     switch (dtype) {
     case TN_I8:
         return clip_i8;
@@ -71,12 +73,38 @@ static row_fn row_for(tn_dtype dtype, bool gradient) {
     case TN_I64:
         return clip_i64;
     case TN_F32:
-        return gradient ? grad_f32 : clip_f32;
+        return clip_f32;
     case TN_F64:
-        return gradient ? grad_f64 : clip_f64;
+        return clip_f64;
     default:
-        return gradient ? grad_16 : clip_16;
+        return clip_16;
     }
+}
+
+static row_fn gradient_row_for(tn_dtype dtype) {
+    switch (dtype) {
+    case TN_F32:
+        return grad_f32;
+    case TN_F64:
+        return grad_f64;
+    default:
+        return grad_16;
+    }
+}
+
+static row_fn fill_row(tn_dtype dtype) {
+    switch (dtype) {
+    case TN_F64:
+        return fill_8;
+    case TN_F32:
+        return fill_4;
+    default:
+        return fill_2;
+    }
+}
+
+static vu8 spread_flag(bool flag) {
+    return SPLAT(vu8, (uint8_t)(flag ? 255 : 0));
 }
 
 static vu8 spread_float(double bound, tn_dtype dtype) {
@@ -84,78 +112,91 @@ static vu8 spread_float(double bound, tn_dtype dtype) {
         return (vu8)SPLAT(vf64, bound);
     if (dtype == TN_F32)
         return (vu8)SPLAT(vf32, (float)bound);
-    return (vu8)order_key(
-        SPLAT(vi16, (int16_t)(dtype == TN_F16 ? tn_f64_to_f16(bound) : tn_f64_to_bf16(bound))));
+    uint16_t bits = dtype == TN_F16 ? tn_f64_to_f16(bound) : tn_f64_to_bf16(bound);
+    return (vu8)order_key(SPLAT(vi16, (int16_t)bits));
 }
 
 static vu8 spread_integer(int64_t bound, tn_dtype dtype) {
-    return dtype == TN_I64   ? (vu8)SPLAT(vi64, bound)
-           : dtype == TN_I32 ? (vu8)SPLAT(vi32, (int32_t)bound)
-                             : SPLAT(vu8, (uint8_t)bound);
+    if (dtype == TN_I64)
+        return (vu8)SPLAT(vi64, bound);
+    if (dtype == TN_I32)
+        return (vu8)SPLAT(vi32, (int32_t)bound);
+    return SPLAT(vu8, (uint8_t)bound);
 }
 
-typedef struct clipping {
+/* A row function with the arguments that it needs. */
+typedef struct clip_row {
     bounds arguments;
     row_fn row;
-} clipping;
+} clip_row;
 
-static void choose(const tn_call *call, bool gradient, clipping *how) {
+static void bind_bounds(const tn_call *call, bool gradient, clip_row *clipping) {
     tn_dtype dtype = call->inputs[0]->dtype;
-    tn_clip_bound min = tn_clip_bound_of(call, TN_CLIP_MIN), max = tn_clip_bound_of(call, TN_CLIP_MAX);
-    bounds *with = &how->arguments;
-    how->row = row_for(dtype, gradient);
-    with->low_absent = SPLAT(vu8, (uint8_t)(min.present ? 0 : 255));
-    with->high_absent = SPLAT(vu8, (uint8_t)(max.present ? 0 : 255));
-    with->infinity = SPLAT(vi16, (int16_t)(dtype == TN_F16 ? 0x7c00 : 0x7f80));
+    tn_clip_bound min = tn_clip_bound_of(call, TN_CLIP_MIN);
+    tn_clip_bound max = tn_clip_bound_of(call, TN_CLIP_MAX);
+    bounds *arguments = &clipping->arguments;
+    clipping->row = gradient ? gradient_row_for(dtype) : row_for(dtype);
+    arguments->low_absent = spread_flag(!min.present);
+    arguments->high_absent = spread_flag(!max.present);
+    arguments->infinity = SPLAT(vi16, (int16_t)(dtype == TN_F16 ? 0x7c00 : 0x7f80));
     if (tn_dtype_is_integer(dtype)) {
-        with->low = spread_integer(tn_clip_integer_bound(&min), dtype);
-        with->high = spread_integer(tn_clip_integer_bound(&max), dtype);
+        arguments->low = spread_integer(tn_clip_integer_bound(&min), dtype);
+        arguments->high = spread_integer(tn_clip_integer_bound(&max), dtype);
         return;
     }
-    double low = tn_clip_float_bound(&min, dtype), high = tn_clip_float_bound(&max, dtype);
-    with->low = spread_float(low > high ? high : low, dtype);
-    with->high = spread_float(high, dtype);
+    double low = tn_clip_float_bound(&min, dtype);
+    double high = tn_clip_float_bound(&max, dtype);
+    arguments->low = spread_float(low > high ? high : low, dtype);
+    arguments->high = spread_float(high, dtype);
     if (isnan(low) || isnan(high)) {
-        how->row = dtype == TN_F64 ? fill_8 : dtype == TN_F32 ? fill_4 : fill_2;
-        with->low = SPLAT(vu8, (uint8_t)(gradient ? 0 : 255));
+        clipping->row = fill_row(dtype);
+        /* That row stores the first vector of its arguments: NaN for clip, and zero for its gradient. */
+        arguments->low = spread_flag(!gradient);
     }
 }
 
-typedef struct plan {
-    clipping fixed; /* Its row is NULL if a bound is a tensor. */
+typedef struct clip_plan {
+    clip_row fixed; /* Its row is NULL if a bound is a tensor. */
     map_plan map;
-} plan;
+} clip_plan;
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     bool gradient = call->input_count == 4;
-    plan *NEW_PLAN(made, call, prepared);
-    map_prepare(&made->map, call->outputs[0], call->inputs[0], gradient ? call->inputs[1] : NULL, NULL, 1);
-    if (!call->inputs[call->input_count - 2] && !call->inputs[call->input_count - 1])
-        choose(call, gradient, &made->fixed);
+    clip_plan *NEW_PLAN(plan, call, prepared);
+    map_prepare(&plan->map, call->outputs[0], call->inputs[0], gradient ? call->inputs[1] : NULL, NULL, 1);
+    const tn_tensor *min = call->inputs[call->input_count - 2];
+    const tn_tensor *max = call->inputs[call->input_count - 1];
+    if (!min && !max)
+        bind_bounds(call, gradient, &plan->fixed);
     return TN_OK;
 }
 
-ALWAYS_INLINE tn_status apply(const tn_call *call, const clipping *how, bool gradient) {
-    const plan *made = call->plan;
-    map_run(call->host, &made->map, how->row, &how->arguments,
-            OPERANDS(call->outputs[0]->data, call->inputs[0]->data, gradient ? call->inputs[1]->data : NULL));
+ALWAYS_INLINE tn_status apply(const tn_call *call, const clip_row *clipping, bool gradient) {
+    const clip_plan *plan = call->plan;
+    char *dy = gradient ? call->inputs[1]->data : NULL;
+    map_run(call->host, &plan->map, clipping->row, &clipping->arguments,
+            OPERANDS(call->outputs[0]->data, call->inputs[0]->data, dy));
     return TN_OK;
 }
 
 static __attribute__((noinline)) tn_status apply_tensor_bounds(const tn_call *call, bool gradient) {
-    clipping how;
-    choose(call, gradient, &how);
-    return apply(call, &how, gradient);
+    clip_row clipping;
+    bind_bounds(call, gradient, &clipping);
+    return apply(call, &clipping, gradient);
 }
 
 static tn_status clip(const tn_call *call) {
-    const plan *made = call->plan;
-    return made->fixed.row ? apply(call, &made->fixed, false) : apply_tensor_bounds(call, false);
+    const clip_plan *plan = call->plan;
+    if (plan->fixed.row)
+        return apply(call, &plan->fixed, false);
+    return apply_tensor_bounds(call, false);
 }
 
 static tn_status clip_grad(const tn_call *call) {
-    const plan *made = call->plan;
-    return made->fixed.row ? apply(call, &made->fixed, true) : apply_tensor_bounds(call, true);
+    const clip_plan *plan = call->plan;
+    if (plan->fixed.row)
+        return apply(call, &plan->fixed, true);
+    return apply_tensor_bounds(call, true);
 }
 
 SIMD_KERNEL(clip, prepare, clip, TN_INTEGERS, TN_FLOATS);

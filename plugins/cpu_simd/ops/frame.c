@@ -4,20 +4,20 @@
 #include "../engine/map.h"
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
-    map_plan *NEW_PLAN(made, call, prepared);
+    map_plan *NEW_PLAN(plan, call, prepared);
     tn_framing axes = {0};
     tn_framing_of(call->inputs[0], call->outputs[0], call->params, &axes);
-    made->loop = axes.rest;
-    tn_loop_add(&made->loop, axes.length, axes.entry_stride, axes.sample_stride, 0, 0);
-    tn_loop_add(&made->loop, axes.frames, axes.frame_stride, axes.hop * axes.sample_stride, 0, 0);
-    made->size[0] = made->size[1] = tn_dtype_size(call->inputs[0]->dtype);
-    map_finish(made, 1);
+    plan->loop = axes.rest;
+    tn_loop_add(&plan->loop, axes.length, axes.entry_stride, axes.sample_stride, 0, 0);
+    tn_loop_add(&plan->loop, axes.frames, axes.frame_stride, axes.hop * axes.sample_stride, 0, 0);
+    plan->size[0] = plan->size[1] = tn_dtype_size(call->inputs[0]->dtype);
+    map_finish(plan, 1);
     return TN_OK;
 }
 
 static tn_status run(const tn_call *call) {
-    const map_plan *made = call->plan;
-    map_run(call->host, made, copy_row(made->size[0]), NULL,
+    const map_plan *plan = call->plan;
+    map_run(call->host, plan, copy_row(plan->size[0]), NULL,
             OPERANDS(call->outputs[0]->data, call->inputs[0]->data));
     return TN_OK;
 }

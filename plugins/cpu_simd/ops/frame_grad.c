@@ -9,14 +9,14 @@
 
 enum { TILE_LINE_BYTES = 4096, MOST_LINES = 256, TILE_BYTES = 512 << 10, TASK_BYTES = 256 << 10 };
 
-typedef struct plan {
+typedef struct frame_grad_plan {
     tn_framing axes;
-    accumulator sums; /* Of real parts. */
+    accumulator_type accumulator; /* Of real parts. */
     int64_t size, sum_size, parts;
     bool along_q;
     int64_t q_count, tile_q, tile_r, q_tiles, r_tiles, tiles, tiles_per_task;
     int64_t pitch, tile_bytes; /* Of a worker's tile in the workspace. */
-} plan;
+} frame_grad_plan;
 
 typedef struct span {
     int64_t first, end;
@@ -37,115 +37,131 @@ static void absorb_channels(tn_framing *axes) {
 }
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
-    tn_dtype dtype = call->inputs[0]->dtype, real = tn_dtype_real(dtype);
-    plan *NEW_PLAN(made, call, prepared);
-    tn_framing *axes = &made->axes;
+    tn_dtype dtype = call->inputs[0]->dtype;
+    tn_dtype real = tn_dtype_real(dtype);
+    frame_grad_plan *NEW_PLAN(plan, call, prepared);
+    tn_framing *axes = &plan->axes;
     tn_framing_of(call->inputs[0], call->outputs[0], call->params, axes);
     tn_loop_sort(&axes->rest, 0);
     tn_loop_merge(&axes->rest);
     absorb_channels(axes);
-    made->size = tn_dtype_size(dtype);
-    made->sum_size = greater(made->size, 4);
-    made->parts = tn_dtype_is_complex(dtype) ? 2 : 1;
-    made->sums = summing(real);
+    plan->size = tn_dtype_size(dtype);
+    plan->sum_size = greater(plan->size, 4);
+    plan->parts = tn_dtype_is_complex(dtype) ? 2 : 1;
+    plan->accumulator = sum_accumulator(real);
 
-    made->q_count = divide_up(axes->samples, axes->hop);
-    made->along_q = made->q_count >= 8 &&
+    plan->q_count = divide_up(axes->samples, axes->hop);
+    plan->along_q = plan->q_count >= 8 &&
                     (tn_magnitude(axes->frame_stride) < tn_magnitude(axes->entry_stride) || axes->hop < 8);
-    int64_t line_length = made->along_q ? made->q_count : axes->hop,
-            line_count = made->along_q ? axes->hop : made->q_count;
+    int64_t line_length, line_count;
+    if (plan->along_q) {
+        line_length = plan->q_count;
+        line_count = axes->hop;
+    } else {
+        line_length = axes->hop;
+        line_count = plan->q_count;
+    }
     int64_t lines = even_piece(line_count, MOST_LINES, 16);
-    int64_t line = even_piece(
-        line_length, lesser(TILE_LINE_BYTES / made->sum_size, TILE_BYTES / made->size / lines / 64 * 64), 64);
-    made->tile_q = made->along_q ? line : lines;
-    made->tile_r = made->along_q ? lines : line;
-    made->q_tiles = divide_up(made->q_count, made->tile_q);
-    made->r_tiles = divide_up(axes->hop, made->tile_r);
-    made->tiles = made->q_tiles * made->r_tiles * tn_loop_count(&axes->rest, 0);
-    made->tiles_per_task = divide_up(TASK_BYTES, line * lines * made->size);
+    int64_t longest = lesser(TILE_LINE_BYTES / plan->sum_size, TILE_BYTES / plan->size / lines / 64 * 64);
+    int64_t line = even_piece(line_length, longest, 64);
+    plan->tile_q = plan->along_q ? line : lines;
+    plan->tile_r = plan->along_q ? lines : line;
+    plan->q_tiles = divide_up(plan->q_count, plan->tile_q);
+    plan->r_tiles = divide_up(axes->hop, plan->tile_r);
+    plan->tiles = plan->q_tiles * plan->r_tiles * tn_loop_count(&axes->rest, 0);
+    plan->tiles_per_task = divide_up(TASK_BYTES, line * lines * plan->size);
     /* An odd number of cache lines, so that a column spreads over the cache's sets. */
-    made->pitch = (divide_up(line * made->size, 64) | 1) * 64;
-    made->tile_bytes = made->pitch * lines;
-    prepared->workspace_size = (uint64_t)(made->tile_bytes * call->host->threads(call->host));
+    plan->pitch = (divide_up(line * plan->size, 64) | 1) * 64;
+    plan->tile_bytes = plan->pitch * lines;
+    prepared->workspace_size = (uint64_t)(plan->tile_bytes * call->host->threads(call->host));
     return TN_OK;
 }
 
-static void add_terms(const plan *made, char *sums, const char *terms, int64_t stride, int64_t count) {
+static void add_terms(const frame_grad_plan *plan, char *sums, const char *terms, int64_t stride,
+                      int64_t count) {
     _Alignas(64) char gathered[TILE_LINE_BYTES];
-    if (stride != made->size) {
-        tile_copy((tile){gathered, 0, made->size}, (tile){(char *)terms, 0, stride}, 1, count, made->size);
+    if (stride != plan->size) {
+        strided_copy(gathered, plan->size, terms, stride, count, plan->size);
         terms = gathered;
     }
-    made->sums.fold(OPERANDS(sums, sums, (char *)terms), count * made->parts, NULL, false);
+    plan->accumulator.fold(OPERANDS(sums, sums, (char *)terms), count * plan->parts, NULL, false);
 }
 
 /* One of `q` and `r` has a single value, and the other is the line. */
-static void sum_line(const plan *made, const char *dy, span q, span r, char *line) {
-    const tn_framing *axes = &made->axes;
+static void sum_line(const frame_grad_plan *plan, const char *dy, span q, span r, char *line) {
+    const tn_framing *axes = &plan->axes;
     _Alignas(64) char wide[TILE_LINE_BYTES];
-    bool narrows = made->sum_size > made->size;
+    bool narrows = plan->sum_size > plan->size;
     char *sums = narrows ? wide : line;
     int64_t count = (q.end - q.first) * (r.end - r.first);
-    memset(sums, 0, (size_t)(count * made->sum_size));
-    int64_t last_j =
-        r.first < axes->length ? lesser((axes->length - 1 - r.first) / axes->hop, q.end - 1) : -1;
-    for (int64_t j = last_j; j >= greater(0, q.first - axes->frames + 1); j--) {
-        int64_t first_q = greater(q.first, j), end_q = lesser(q.end, axes->frames + j);
+    memset(sums, 0, (size_t)(count * plan->sum_size));
+    int64_t first_j = greater(0, q.first - axes->frames + 1);
+    int64_t last_j = -1;
+    if (r.first < axes->length)
+        last_j = lesser((axes->length - 1 - r.first) / axes->hop, q.end - 1);
+    int64_t stride = plan->along_q ? axes->frame_stride : axes->entry_stride;
+    for (int64_t j = last_j; j >= first_j; j--) {
+        int64_t first_q = greater(q.first, j);
+        int64_t end_q = lesser(q.end, axes->frames + j);
         int64_t end_r = lesser(r.end, axes->length - j * axes->hop);
-        add_terms(made, sums + (first_q - q.first) * made->sum_size,
-                  dy + (first_q - j) * axes->frame_stride + (r.first + j * axes->hop) * axes->entry_stride,
-                  made->along_q ? axes->frame_stride : axes->entry_stride,
+        const char *terms =
+            dy + (first_q - j) * axes->frame_stride + (r.first + j * axes->hop) * axes->entry_stride;
+        add_terms(plan, sums + (first_q - q.first) * plan->sum_size, terms, stride,
                   (end_q - first_q) * (end_r - r.first));
     }
     if (narrows)
-        made->sums.finish(OPERANDS(line, wide), count, NULL, false);
+        plan->accumulator.finish(OPERANDS(line, wide), count, NULL, false);
 }
 
 /* The signal may end inside the last q. */
-static void write_tile(const plan *made, char *dx, span q, span r, char *lines) {
-    const tn_framing *axes = &made->axes;
+static void write_tile(const frame_grad_plan *plan, char *dx, span q, span r, char *lines) {
+    const tn_framing *axes = &plan->axes;
     int64_t whole = lesser(q.end, axes->samples / axes->hop) - q.first;
     int64_t rest = lesser(r.end, axes->samples % axes->hop) - r.first;
     if (whole == 0 && rest <= 0)
         return;
-    tile from =
-        made->along_q ? (tile){lines, made->size, made->pitch} : (tile){lines, made->pitch, made->size};
-    tile to = {dx + (q.first * axes->hop + r.first) * axes->sample_stride, axes->hop * axes->sample_stride,
-               axes->sample_stride};
-    tile_copy(to, from, whole, r.end - r.first, made->size);
+    tile source = tile_at(lines, plan->pitch, plan->size);
+    if (plan->along_q)
+        source = tile_at(lines, plan->size, plan->pitch);
+    tile target = {.data = dx + (q.first * axes->hop + r.first) * axes->sample_stride,
+                   .row_stride = axes->hop * axes->sample_stride,
+                   .column_stride = axes->sample_stride};
+    tile_copy(target, source, whole, r.end - r.first, plan->size);
     if (q.first + whole < q.end && rest > 0) {
-        to.data += whole * to.row_stride;
-        from.data += whole * from.row_stride;
-        tile_copy(to, from, 1, rest, made->size);
+        target.data += whole * target.row_stride;
+        source.data += whole * source.row_stride;
+        tile_copy(target, source, 1, rest, plan->size);
     }
 }
 
 static void sum_tiles(void *argument, int64_t task, int32_t worker) {
     const tn_call *call = argument;
-    const plan *made = call->plan;
-    char *lines = (char *)call->workspace + worker * made->tile_bytes;
-    int64_t first = task * made->tiles_per_task;
-    for (int64_t index = first; index < lesser(first + made->tiles_per_task, made->tiles); index++) {
+    const frame_grad_plan *plan = call->plan;
+    char *lines = (char *)call->workspace + worker * plan->tile_bytes;
+    int64_t first = task * plan->tiles_per_task;
+    int64_t end = lesser(first + plan->tiles_per_task, plan->tiles);
+    for (int64_t index = first; index < end; index++) {
         int64_t offsets[TN_LOOP_OPERANDS];
-        tn_loop_offsets(&made->axes.rest, 0, index / made->r_tiles / made->q_tiles, offsets);
-        span q = {.first = index / made->r_tiles % made->q_tiles * made->tile_q},
-             r = {.first = index % made->r_tiles * made->tile_r};
-        q.end = lesser(q.first + made->tile_q, made->q_count);
-        r.end = lesser(r.first + made->tile_r, made->axes.hop);
+        tn_loop_offsets(&plan->axes.rest, 0, index / plan->r_tiles / plan->q_tiles, offsets);
+        span q = {.first = index / plan->r_tiles % plan->q_tiles * plan->tile_q};
+        span r = {.first = index % plan->r_tiles * plan->tile_r};
+        q.end = lesser(q.first + plan->tile_q, plan->q_count);
+        r.end = lesser(r.first + plan->tile_r, plan->axes.hop);
         const char *dy = (const char *)call->inputs[0]->data + offsets[1];
-        span across = made->along_q ? r : q;
-        for (int64_t at = across.first; at < across.end; at++) {
-            span one = {at, at + 1};
-            sum_line(made, dy, made->along_q ? q : one, made->along_q ? one : r,
-                     lines + (at - across.first) * made->pitch);
+        span across = plan->along_q ? r : q;
+        for (int64_t position = across.first; position < across.end; position++) {
+            span single = {.first = position, .end = position + 1};
+            span line_q = plan->along_q ? q : single;
+            span line_r = plan->along_q ? single : r;
+            sum_line(plan, dy, line_q, line_r, lines + (position - across.first) * plan->pitch);
         }
-        write_tile(made, (char *)call->outputs[0]->data + offsets[0], q, r, lines);
+        write_tile(plan, (char *)call->outputs[0]->data + offsets[0], q, r, lines);
     }
 }
 
 static tn_status run(const tn_call *call) {
-    const plan *made = call->plan;
-    run_tasks(call->host, divide_up(made->tiles, made->tiles_per_task), sum_tiles, (void *)call);
+    const frame_grad_plan *plan = call->plan;
+    run_tasks(call->host, divide_up(plan->tiles, plan->tiles_per_task), sum_tiles, (void *)call);
     return TN_OK;
 }
 

@@ -34,8 +34,8 @@ ALWAYS_INLINE words counter_of(vu64 block, vu64 lane) {
 ALWAYS_INLINE void philox(words state[CHAINS], const round_keys *keys) {
     UNROLLED for (int round = 0; round < TN_PHILOX_ROUNDS; round++) EACH_CHAIN {
         words in = state[chain];
-        vu64 p0 = multiply_wide(in.w0, SPLAT(vu64, TN_PHILOX_M0)),
-             p1 = multiply_wide(in.w2, SPLAT(vu64, TN_PHILOX_M1));
+        vu64 p0 = multiply_wide(in.w0, SPLAT(vu64, TN_PHILOX_M0));
+        vu64 p1 = multiply_wide(in.w2, SPLAT(vu64, TN_PHILOX_M1));
         state[chain] = (words){.w0 = swap_halves(p1) ^ in.w1 ^ keys->k0[round],
                                .w1 = p1,
                                .w2 = swap_halves(p0) ^ in.w3 ^ keys->k1[round],
@@ -76,42 +76,48 @@ ALWAYS_INLINE vu32 join_words(vu64 a, vu64 b) {
 #endif
 }
 
-ALWAYS_INLINE pair box_muller_f32(words from, vf32 mean, vf32 std) {
-    vu32 a = join_words(from.w0, from.w2), b = join_words(from.w1, from.w3);
+ALWAYS_INLINE pair box_muller_f32(words block, vf32 mean, vf32 std) {
+    vu32 a = join_words(block.w0, block.w2);
+    vu32 b = join_words(block.w1, block.w3);
     vu32 u = (vu32)fma_f32(from_u32(a), SPLAT(vf32, 0x1p-32F), SPLAT(vf32, 0x1p-33F));
     vu32 halvings = (TN_SQRT_HALF_BITS_F32 + 0x7fffff - u) & 0xff800000; /* Left in the exponent's place. */
     vf32 f = (vf32)(u + halvings) - 1.0F;
     vf32 whole = __builtin_convertvector((vi32)halvings, vf32) * (TN_TWO_LN2_F32 * 0x1p-23F);
     vf32 radius = sqrt_f32(fma_f32(f, HORNER(fma_f32, f, TN_GAUSSIAN_LOG_F32), whole));
 
-    vu32 quadrant = b + 0x20000000, odd = quadrant + quadrant; /* In the top two bits, and in the top one. */
-    vf32 x = __builtin_convertvector((vi32)(b << 2 | 2), vf32) * 0x1p-31F, xx = x * x;
-    vf32 sine = x * HORNER(fma_f32, xx, TN_GAUSSIAN_SIN_F32),
-         cosine = HORNER(fma_f32, xx, TN_GAUSSIAN_COS_F32);
+    vu32 quadrant = b + 0x20000000; /* In the top two bits. */
+    vu32 odd = quadrant + quadrant; /* In the top bit. */
+    vf32 x = __builtin_convertvector((vi32)(b << 2 | 2), vf32) * 0x1p-31F;
+    vf32 xx = x * x;
+    vf32 sine = x * HORNER(fma_f32, xx, TN_GAUSSIAN_SIN_F32);
+    vf32 cosine = HORNER(fma_f32, xx, TN_GAUSSIAN_COS_F32);
     radius = (vf32)((vu32)radius ^ (quadrant & 0x80000000));
     vi32 turned = (vi32)odd < 0;
-    return (pair){(vu8)fma_f32(radius * SELECT(turned, cosine, sine), std, mean),
-                  (vu8)fma_f32(radius * SELECT(turned, -sine, cosine), std, mean)};
+    return (pair){.even = (vu8)fma_f32(radius * SELECT(turned, cosine, sine), std, mean),
+                  .odd = (vu8)fma_f32(radius * SELECT(turned, -sine, cosine), std, mean)};
 }
 
-ALWAYS_INLINE pair box_muller_f64(words from, vf64 mean, vf64 std) {
-    vu64 a = (from.w0 & UINT32_MAX) ^ (from.w1 & UINT32_MAX) << 21,
-         b = (from.w2 & UINT32_MAX) ^ from.w3 << 21;
+ALWAYS_INLINE pair box_muller_f64(words block, vf64 mean, vf64 std) {
+    vu64 a = (block.w0 & UINT32_MAX) ^ (block.w1 & UINT32_MAX) << 21;
+    vu64 b = (block.w2 & UINT32_MAX) ^ block.w3 << 21;
     vu64 u = (vu64)fma_f64(from_u53(a), SPLAT(vf64, 0x1p-53), SPLAT(vf64, 0x1p-54));
     vu64 halvings = (TN_SQRT_HALF_BITS_F64 + 0xfffffffffffffULL - u) >> 52;
-    vf64 f = (vf64)(u + (halvings << 52)) - 1.0, s = f / (2.0 + f), ss = s * s;
+    vf64 f = (vf64)(u + (halvings << 52)) - 1.0;
+    vf64 s = f / (2.0 + f);
+    vf64 ss = s * s;
     vf64 whole = ((vf64)(halvings | 0x4330000000000000) - 0x1p52) * TN_TWO_LN2_F64;
     vf64 radius = sqrt_f64(fma_f64(s, HORNER(fma_f64, ss, TN_GAUSSIAN_LOG_F64), whole));
 
     /* x is built as the fraction of a double from 2 to 4, which takes no integer conversion. */
     vu64 quadrant = (b + (1ULL << 50)) << 11;
-    vf64 x = (vf64)((quadrant << 2 >> 12) | 0x4000000000000001) - 3.0, xx = x * x;
-    vf64 sine = x * HORNER(fma_f64, xx, TN_GAUSSIAN_SIN_F64),
-         cosine = HORNER(fma_f64, xx, TN_GAUSSIAN_COS_F64);
+    vf64 x = (vf64)((quadrant << 2 >> 12) | 0x4000000000000001) - 3.0;
+    vf64 xx = x * x;
+    vf64 sine = x * HORNER(fma_f64, xx, TN_GAUSSIAN_SIN_F64);
+    vf64 cosine = HORNER(fma_f64, xx, TN_GAUSSIAN_COS_F64);
     radius = (vf64)((vu64)radius ^ (quadrant & 1ULL << 63));
     vi64 turned = (vi64)(quadrant + quadrant) < 0;
-    return (pair){(vu8)fma_f64(radius * SELECT(turned, cosine, sine), std, mean),
-                  (vu8)fma_f64(radius * SELECT(turned, -sine, cosine), std, mean)};
+    return (pair){.even = (vu8)fma_f64(radius * SELECT(turned, cosine, sine), std, mean),
+                  .odd = (vu8)fma_f64(radius * SELECT(turned, -sine, cosine), std, mean)};
 }
 
 #endif

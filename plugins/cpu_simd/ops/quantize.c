@@ -5,38 +5,43 @@
 #include "../engine/map.h"
 #include "../engine/vec_convert.h"
 
-ALWAYS_INLINE vu8 quantize(const char *x, const char *scale, const char *zero, tn_dtype from,
-                           tn_dtype scale_dtype, tn_dtype to) {
+ALWAYS_INLINE vu8 quantize(const char *x, const char *scale, const char *zero, tn_dtype x_dtype,
+                           tn_dtype scale_dtype, tn_dtype y_dtype) {
     vu32 parts[4];
     UNROLLED for (int64_t i = 0; i < 4; i++) {
         int64_t first = i * LANES32;
-        vf32 steps = load_any_as_f32(x + first * tn_dtype_size(from), from) /
+        vf32 steps = load_any_as_f32(x + first * tn_dtype_size(x_dtype), x_dtype) /
                      load_any_as_f32(scale + first * tn_dtype_size(scale_dtype), scale_dtype);
-        vi32 shift = load_as_i32(zero + first, to);
-        vf32 lowest = (float)tn_integer_min(to) - __builtin_convertvector(shift, vf32);
-        steps = min_f32(max_f32((vf32)((vi32)steps & (steps == steps)), lowest), lowest + 255);
+        vi32 shift = load_as_i32(zero + first, y_dtype);
+        vf32 lowest = (float)tn_integer_min(y_dtype) - __builtin_convertvector(shift, vf32);
+        steps = (vf32)((vi32)steps & (steps == steps)); /* NaN becomes 0. */
+        steps = min_f32(max_f32(steps, lowest), lowest + 255);
         parts[i] = round_to_low_bits(steps) + (vu32)shift;
     }
     return narrow_to_8(parts);
 }
 
-ALWAYS_INLINE vf32 dequantize_lanes(const char *x, const char *scale, const char *zero, tn_dtype from,
-                                    tn_dtype to) {
-    return __builtin_convertvector((vi32)((vu32)load_as_i32(x, from) - (vu32)load_as_i32(zero, from)), vf32) *
-           load_as_f32(scale, to);
+ALWAYS_INLINE vf32 dequantize_lanes(const char *x, const char *scale, const char *zero, tn_dtype x_dtype,
+                                    tn_dtype y_dtype) {
+    vu32 steps = (vu32)load_as_i32(x, x_dtype) - (vu32)load_as_i32(zero, x_dtype);
+    return __builtin_convertvector((vi32)steps, vf32) * load_as_f32(scale, y_dtype);
 }
 
-ALWAYS_INLINE vu8 dequantize(const char *x, const char *scale, const char *zero, tn_dtype from, tn_dtype to) {
-    int64_t next = LANES32 * tn_dtype_size(from);
-    vf32 first = dequantize_lanes(x, scale, zero, from, to);
-    return to == TN_F32
-               ? (vu8)first
-               : narrow_to_half(
-                     first, dequantize_lanes(x + next, scale + VECTOR_BYTES / 2, zero + next, from, to), to);
+ALWAYS_INLINE vu8 dequantize(const char *x, const char *scale, const char *zero, tn_dtype x_dtype,
+                             tn_dtype y_dtype) {
+    int64_t next = LANES32 * tn_dtype_size(x_dtype);
+    vf32 first = dequantize_lanes(x, scale, zero, x_dtype, y_dtype);
+    if (y_dtype == TN_F32)
+        return (vu8)first;
+    vf32 second = dequantize_lanes(x + next, scale + VECTOR_BYTES / 2, zero + next, x_dtype, y_dtype);
+    return narrow_to_half(first, second, y_dtype);
 }
 
 #define SIZES(y, x, scale, zero)                                                                             \
-    ((row_sizes){tn_dtype_size(y), tn_dtype_size(x), tn_dtype_size(scale), tn_dtype_size(zero)})
+    ((row_sizes){.out = tn_dtype_size(y),                                                                    \
+                 .a = tn_dtype_size(x),                                                                      \
+                 .b = tn_dtype_size(scale),                                                                  \
+                 .c = tn_dtype_size(zero)})
 
 #define QUANTIZE_ROWS(x, scale)                                                                              \
     ROW(quantize_##x##_##scale##_I8, SIZES(TN_I8, TN_##x, TN_##scale, TN_I8),                                \
@@ -60,40 +65,44 @@ DEQUANTIZE_ROWS(U8)
 DEQUANTIZE_ROWS(I32)
 
 static row_fn row_for(tn_dtype x, tn_dtype scale, tn_dtype y) {
-#define TO_BYTES(from, by) [from][by] = { quantize_##from##_##by##_I8, quantize_##from##_##by##_U8 }
-#define TO_FLOATS(from)                                                                                      \
-    [from] = {[F16] = dequantize_##from##_F16, dequantize_##from##_BF16, dequantize_##from##_F32}
+#define TO_BYTES(x, scale) [x][scale] = { quantize_##x##_##scale##_I8, quantize_##x##_##scale##_U8 }
+#define TO_FLOATS(x)                                                                                         \
+    [x] = {[F16] = dequantize_##x##_F16, [BF16] = dequantize_##x##_BF16, [F32] = dequantize_##x##_F32}
     static const row_fn quantizers[SLOT_COUNT][SLOT_COUNT][2] = {
         TO_BYTES(F32, F32),   TO_BYTES(F16, F32), TO_BYTES(F16, F16), TO_BYTES(BF16, F32),
         TO_BYTES(BF16, BF16), TO_BYTES(I32, F32), TO_BYTES(I32, I32)};
     static const row_fn dequantizers[SLOT_COUNT][SLOT_COUNT] = {TO_FLOATS(I8), TO_FLOATS(U8), TO_FLOATS(I32)};
-    return tn_dtype_is_float(y) ? dequantizers[slot_of(x)][slot_of(y)]
-                                : quantizers[slot_of(x)][slot_of(scale)][y == TN_U8];
+    if (tn_dtype_is_float(y))
+        return dequantizers[slot_of(x)][slot_of(y)];
+    return quantizers[slot_of(x)][slot_of(scale)][y == TN_U8];
 }
 
-typedef struct plan {
+typedef struct quantize_plan {
     row_fn row;
     map_plan map;
-} plan;
+} quantize_plan;
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
-    tn_dtype x = call->inputs[0]->dtype, scale = call->inputs[1]->dtype, y = call->outputs[0]->dtype;
-    plan *NEW_PLAN(made, call, prepared);
-    made->row = row_for(x, scale, y);
-    const tn_dtype dtypes[] = {y, x, scale, tn_dtype_is_float(y) ? x : y};
+    tn_dtype x = call->inputs[0]->dtype;
+    tn_dtype scale = call->inputs[1]->dtype;
+    tn_dtype y = call->outputs[0]->dtype;
+    quantize_plan *NEW_PLAN(plan, call, prepared);
+    plan->row = row_for(x, scale, y);
+    tn_dtype zero_point = tn_dtype_is_float(y) ? x : y;
+    const tn_dtype dtypes[] = {y, x, scale, zero_point};
     for (int i = 0; i < TN_LOOP_OPERANDS; i++)
-        made->map.size[i] = tn_dtype_size(dtypes[i]);
-    tn_quantization_loop(call, &made->map.loop);
-    map_finish(&made->map, 2);
+        plan->map.size[i] = tn_dtype_size(dtypes[i]);
+    tn_quantization_loop(call, &plan->map.loop);
+    map_finish(&plan->map, 2);
     return TN_OK;
 }
 
 static tn_status run(const tn_call *call) {
     static const int32_t no_zero_point;
-    const plan *made = call->plan;
-    map_run(call->host, &made->map, made->row, NULL,
-            OPERANDS(call->outputs[0]->data, call->inputs[0]->data, call->inputs[1]->data,
-                     call->inputs[2] ? call->inputs[2]->data : (char *)&no_zero_point));
+    const quantize_plan *plan = call->plan;
+    char *zero_point = call->inputs[2] ? call->inputs[2]->data : (char *)&no_zero_point;
+    map_run(call->host, &plan->map, plan->row, NULL,
+            OPERANDS(call->outputs[0]->data, call->inputs[0]->data, call->inputs[1]->data, zero_point));
     return TN_OK;
 }
 

@@ -1,3 +1,4 @@
+/* requantize: y = (x - a) r + b, rounded and saturated. */
 #include "../engine/map.h"
 #include "../engine/vec_convert.h"
 
@@ -5,32 +6,32 @@ typedef struct affine {
     vf32 a, r, b, lowest, highest;
 } affine;
 
-ALWAYS_INLINE vu8 compute(const char *x, const affine *with, bool is_signed) {
+ALWAYS_INLINE vu8 requantize(const char *x, const affine *arguments, bool is_signed) {
     vu32 parts[4];
     UNROLLED for (int64_t i = 0; i < 4; i++) {
         vi32 whole = is_signed ? widen_i8(x + i * LANES32) : widen_u8(x + i * LANES32);
-        vf32 value = (__builtin_convertvector(whole, vf32) - with->a) * with->r + with->b;
-        parts[i] = round_to_low_bits(min_f32(max_f32(value, with->lowest), with->highest));
+        vf32 value = (__builtin_convertvector(whole, vf32) - arguments->a) * arguments->r + arguments->b;
+        parts[i] = round_to_low_bits(min_f32(max_f32(value, arguments->lowest), arguments->highest));
     }
     return narrow_to_8(parts);
 }
 
-ROW_WITH(from_i8, affine, UNARY(1, 1), compute(a, with, true))
-ROW_WITH(from_u8, affine, UNARY(1, 1), compute(a, with, false))
+ROW_WITH(from_i8, affine, UNARY(1, 1), requantize(a, arguments, true))
+ROW_WITH(from_u8, affine, UNARY(1, 1), requantize(a, arguments, false))
 
 /* The result for each of the 256 input bytes. */
 typedef struct table {
     vu8 results[256 / VECTOR_BYTES];
 } table;
 
-typedef struct plan {
+typedef struct requantize_plan {
     union {
         affine affine;
         table table;
     } arguments;
     row_fn row;
     map_plan map;
-} plan;
+} requantize_plan;
 
 #if VECTOR_BYTES == 64
 /* With VBMI, which not every AVX-512 CPU has, the table fits four registers and a lookup is two permutes. The
@@ -46,43 +47,44 @@ ALWAYS_INLINE native look_up(vu8 x, const vu8 *results) {
                                   permute_bytes(results[2], results[3], x));
 }
 
-ROW_WITH(by_table, table, UNARY(1, 1), look_up(load(a), with->results))
+ROW_WITH(from_table, table, UNARY(1, 1), look_up(load(a), arguments->results))
 
-static void switch_to_table(plan *made) {
+static void switch_to_table(requantize_plan *plan) {
     if (!__builtin_cpu_supports("avx512vbmi"))
         return;
     table filled;
     uint8_t *bytes = (uint8_t *)filled.results;
     for (int i = 0; i < 256; i++)
         bytes[i] = (uint8_t)i;
-    made->row(OPERANDS((char *)bytes, (char *)bytes), 256, &made->arguments, false);
-    made->arguments.table = filled;
-    made->row = by_table;
+    plan->row(OPERANDS((char *)bytes, (char *)bytes), 256, &plan->arguments, false);
+    plan->arguments.table = filled;
+    plan->row = from_table;
 }
 #else
-static void switch_to_table(UNUSED plan *made) {
+static void switch_to_table(UNUSED requantize_plan *plan) {
 }
 #endif
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
-    const tn_tensor *x = call->inputs[0], *y = call->outputs[0];
-    plan *NEW_PLAN(made, call, prepared);
-    made->arguments.affine = (affine){
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *y = call->outputs[0];
+    requantize_plan *NEW_PLAN(plan, call, prepared);
+    plan->arguments.affine = (affine){
         .a = SPLAT(vf32, (float)call->params[TN_REQUANTIZE_A].f),
         .r = SPLAT(vf32, (float)call->params[TN_REQUANTIZE_R].f),
         .b = SPLAT(vf32, (float)call->params[TN_REQUANTIZE_B].f),
         .lowest = SPLAT(vf32, (float)tn_integer_min(y->dtype)),
         .highest = SPLAT(vf32, (float)tn_integer_max(y->dtype)),
     };
-    made->row = x->dtype == TN_I8 ? from_i8 : from_u8;
-    switch_to_table(made);
-    map_prepare(&made->map, y, x, NULL, NULL, 2);
+    plan->row = x->dtype == TN_I8 ? from_i8 : from_u8;
+    switch_to_table(plan);
+    map_prepare(&plan->map, y, x, NULL, NULL, 2);
     return TN_OK;
 }
 
 static tn_status run(const tn_call *call) {
-    const plan *made = call->plan;
-    map_run(call->host, &made->map, made->row, &made->arguments,
+    const requantize_plan *plan = call->plan;
+    map_run(call->host, &plan->map, plan->row, &plan->arguments,
             OPERANDS(call->outputs[0]->data, call->inputs[0]->data));
     return TN_OK;
 }
