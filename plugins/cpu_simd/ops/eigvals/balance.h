@@ -11,7 +11,9 @@ typedef struct survey {
 } survey;
 
 ALWAYS_INLINE survey survey_of(matrix h) {
-    real largest = ZERO, smallest = REAL(1), poison = ZERO;
+    real largest = ZERO;
+    real smallest = REAL(1);
+    real poison = ZERO;
     for (int64_t row = 0; row < h.n; row++)
         for (int64_t i = 0; i < h.n * h.parts; i++) {
             real size = magnitude(at(h, row, 0)[i]);
@@ -23,10 +25,10 @@ ALWAYS_INLINE survey survey_of(matrix h) {
 }
 
 /* Multiplies the lanes of `keep`, and zeroes the others. */
-ALWAYS_INLINE void scale_all(matrix h, mask keep, real by) {
+ALWAYS_INLINE void scale_all(matrix h, mask keep, real factor) {
     for (int64_t row = 0; row < h.n; row++)
         for (int64_t i = 0; i < h.n * h.parts; i++)
-            at(h, row, 0)[i] = only(keep, at(h, row, 0)[i] * by);
+            at(h, row, 0)[i] = only(keep, at(h, row, 0)[i] * factor);
 }
 
 /* Brings the largest entry of each lane's first `rows` rows near WORKING_SIZE, and returns what undoes that.
@@ -84,11 +86,13 @@ ALWAYS_INLINE void retire(matrix h, int64_t index, int64_t last, int lane) {
  * the end. Returns how many indices are left. */
 ALWAYS_INLINE int64_t isolate_lane(matrix h, int lane) {
     int64_t end = h.n;
-    for (bool found = true; found;) {
+    bool found = true;
+    while (found) {
         found = false;
         for (int64_t index = end - 1; index >= 0; index--)
             if (is_isolated(h, index, end, lane)) {
-                retire(h, index, --end, lane);
+                end--;
+                retire(h, index, end, lane);
                 found = true;
             }
     }
@@ -115,12 +119,12 @@ ALWAYS_INLINE mask reducible(matrix h) {
 
 /* A measure of the row and of the column through one index. The diagonal counts in both, which keeps a nearly
  * triangular matrix from being scaled without end. */
-typedef struct lines {
+typedef struct row_and_column {
     real row, column;
-} lines;
+} row_and_column;
 
-ALWAYS_INLINE lines sums_of_squares(matrix h, int64_t index, lines unit) {
-    lines sums = {ZERO, ZERO};
+ALWAYS_INLINE row_and_column sums_of_squares(matrix h, int64_t index, row_and_column unit) {
+    row_and_column sums = {.row = ZERO, .column = ZERO};
     for (int64_t other = 0; other < h.n; other++) {
         sums.row = plus_square(sums.row, scaled(entry(h, index, other), unit.row), h.parts);
         sums.column = plus_square(sums.column, scaled(entry(h, other, index), unit.column), h.parts);
@@ -129,30 +133,33 @@ ALWAYS_INLINE lines sums_of_squares(matrix h, int64_t index, lines unit) {
 }
 
 /* The 2-norms of lines so far below the largest entry that they need scales of their own. */
-ALWAYS_INLINE lines faint_norms(matrix h, int64_t index) {
-    lines largest = {ZERO, ZERO};
+ALWAYS_INLINE row_and_column faint_norms(matrix h, int64_t index) {
+    row_and_column largest = {.row = ZERO, .column = ZERO};
     for (int64_t other = 0; other < h.n; other++) {
         largest.row = larger(largest.row, size_at(h, index, other));
         largest.column = larger(largest.column, size_at(h, other, index));
     }
-    lines scale = {power_of_two(largest.row), power_of_two(largest.column)};
-    lines squares =
-        sums_of_squares(h, index, (lines){reciprocal_of_power(scale.row), reciprocal_of_power(scale.column)});
-    return (lines){root(squares.row) * scale.row, root(squares.column) * scale.column};
+    row_and_column scale = {.row = power_of_two(largest.row), .column = power_of_two(largest.column)};
+    row_and_column unit = {.row = reciprocal_of_power(scale.row),
+                           .column = reciprocal_of_power(scale.column)};
+    row_and_column squares = sums_of_squares(h, index, unit);
+    return (row_and_column){.row = root(squares.row) * scale.row,
+                            .column = root(squares.column) * scale.column};
 }
 
 /* Evens out the 2-norms of one row and its column, and returns the lanes that changed. Evening out 1-norms
  * would ruin the conditioning of a Hessenberg matrix. */
 ALWAYS_INLINE mask balance_index(matrix h, int64_t index, mask nonzero) {
     const real unit = REAL(WORKING_SIZE / TOP);
-    lines squares = sums_of_squares(h, index, (lines){unit, unit});
+    row_and_column squares = sums_of_squares(h, index, (row_and_column){.row = unit, .column = unit});
     mask faint = nonzero & WHERE(smaller(squares.row, squares.column) < REAL(SMALLEST / EPSILON));
     mask change = WHERE(squares.row > squares.column * 4) | WHERE(squares.column > squares.row * 4) | faint;
     if (!any(change))
         return change;
-    real row = root(squares.row), column = root(squares.column);
+    real row = root(squares.row);
+    real column = root(squares.column);
     if (__builtin_expect(any(faint), 0)) {
-        lines norms = faint_norms(h, index);
+        row_and_column norms = faint_norms(h, index);
         row = PICK(faint, norms.row, row);
         column = PICK(faint, norms.column, column);
     }
@@ -164,11 +171,14 @@ ALWAYS_INLINE mask balance_index(matrix h, int64_t index, mask nonzero) {
               WHERE(smaller(row, column) > REAL(SMALLEST));
     factor = PICK(change, factor, REAL(1));
     inverse = PICK(change, inverse, REAL(1));
-    for (int64_t other = 0; other < h.n; other++)
-        for (int64_t part = 0; other != index && part < h.parts; part++) {
+    for (int64_t other = 0; other < h.n; other++) {
+        if (other == index)
+            continue;
+        for (int64_t part = 0; part < h.parts; part++) {
             at(h, index, other)[part] *= inverse;
             at(h, other, index)[part] *= factor;
         }
+    }
     return change;
 }
 
@@ -182,24 +192,25 @@ typedef struct unscaling {
 /* Leaves the largest entry near WORKING_SIZE. A lane that is not finite becomes all zeros. */
 ALWAYS_INLINE unscaling balance(matrix h) {
     survey found = survey_of(h);
-    unscaling undo = {.first = power_of_two(only(found.finite, found.largest) * (1 / TOP)),
-                      .finite = found.finite,
-                      .coupled = EACH(h.n)};
-    scale_all(h, found.finite, reciprocal_of_power(undo.first));
+    unscaling scales = {.first = power_of_two(only(found.finite, found.largest) * (1 / TOP)),
+                        .finite = found.finite,
+                        .coupled = EACH(h.n)};
+    scale_all(h, found.finite, reciprocal_of_power(scales.first));
     mask nonzero = WHERE(found.largest != ZERO);
     if (any(found.has_zero)) {
         mask lanes = reducible(h) & nonzero;
         for (int lane = 0; lane < LANES; lane++)
             if (LANE(lanes, lane))
-                LANE(undo.coupled, lane) = (whole)isolate_lane(h, lane);
+                LANE(scales.coupled, lane) = (whole)isolate_lane(h, lane);
     }
-    for (mask changed = EACH(-1); any(changed);) {
+    mask changed = EACH(-1);
+    while (any(changed)) {
         changed = EACH(0);
         for (int64_t index = 0; index < h.n; index++)
             changed |= balance_index(h, index, nonzero);
     }
-    undo.second = scale_to_working_size(h, undo.coupled);
-    return undo;
+    scales.second = scale_to_working_size(h, scales.coupled);
+    return scales;
 }
 
 #endif

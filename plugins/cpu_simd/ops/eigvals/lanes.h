@@ -7,21 +7,28 @@
 
 /* Reflects the entries from `first` on of one row, or of one column. */
 ALWAYS_INLINE void reflect_line(matrix h, int64_t line, bool is_row, int64_t first, matrix v, real tau) {
-#define CELL(i) h, is_row ? line : (i), is_row ? (i) : line
     pair sum = {ZERO, ZERO};
-    for (int64_t i = first; i < h.n; i++)
-        if (h.parts == 2)
-            sum = product_plus(is_row ? entry(v, 0, i) : conjugate(entry(v, 0, i)), entry(CELL(i)), sum);
-        else
-            sum.re = madd(*at(v, 0, i), *at(CELL(i)), sum.re);
+    for (int64_t i = first; i < h.n; i++) {
+        int64_t row = is_row ? line : i;
+        int64_t column = is_row ? i : line;
+        if (h.parts == 2) {
+            pair weight = is_row ? entry(v, 0, i) : conjugate(entry(v, 0, i));
+            sum = product_plus(weight, entry(h, row, column), sum);
+        } else {
+            sum.re = madd(*at(v, 0, i), *at(h, row, column), sum.re);
+        }
+    }
     sum = scaled(sum, -tau);
-    for (int64_t i = first; i < h.n; i++)
-        if (h.parts == 2)
-            set_entry(CELL(i),
-                      product_plus(is_row ? conjugate(entry(v, 0, i)) : entry(v, 0, i), sum, entry(CELL(i))));
-        else
-            *at(CELL(i)) = madd(*at(v, 0, i), sum.re, *at(CELL(i)));
-#undef CELL
+    for (int64_t i = first; i < h.n; i++) {
+        int64_t row = is_row ? line : i;
+        int64_t column = is_row ? i : line;
+        if (h.parts == 2) {
+            pair weight = is_row ? conjugate(entry(v, 0, i)) : entry(v, 0, i);
+            set_entry(h, row, column, product_plus(weight, sum, entry(h, row, column)));
+        } else {
+            *at(h, row, column) = madd(*at(v, 0, i), sum.re, *at(h, row, column));
+        }
+    }
 }
 
 ALWAYS_INLINE void reduce(matrix h, pair *scratch) {
@@ -39,34 +46,37 @@ ALWAYS_INLINE void reduce(matrix h, pair *scratch) {
 
 /* Applies a reflector and returns the next. That one's root and divisions are started as soon as the bulge is
  * ready, and run while the rest of the rows and columns are done. */
-ALWAYS_INLINE reflector real_step(matrix h, const sweep *now, int64_t k, reflector by, bool three) {
-    int64_t column = k, row = lesser(k + 3, now->last);
-    for (; column <= k + 1 + three; column++)
-        reflect(by, at(h, k, column), at(h, k + 1, column), at(h, k + 1 + three, column), three);
+ALWAYS_INLINE reflector real_step(matrix h, const sweep_state *sweep, int64_t k, reflector transform,
+                                  bool has_third) {
+    int64_t column = k;
+    int64_t row = lesser(k + 3, sweep->last);
+    for (; column <= k + 1 + has_third; column++)
+        reflect(transform, at(h, k, column), at(h, k + 1, column), at(h, k + 1 + has_third, column),
+                has_third);
     for (; row > k; row--)
-        reflect(by, at(h, row, k), at(h, row, k + 1), at(h, row, k + 2), three);
-    reflector next = three ? next_reflector(h, now, k + 1) : by;
-    for (; column <= now->last; column++)
-        reflect(by, at(h, k, column), at(h, k + 1, column), at(h, k + 2, column), three);
-    for (; row >= now->first; row--)
-        reflect(by, at(h, row, k), at(h, row, k + 1), at(h, row, k + 2), three);
+        reflect(transform, at(h, row, k), at(h, row, k + 1), at(h, row, k + 2), has_third);
+    reflector next = has_third ? next_reflector(h, sweep, k + 1) : transform;
+    for (; column <= sweep->last; column++)
+        reflect(transform, at(h, k, column), at(h, k + 1, column), at(h, k + 2, column), has_third);
+    for (; row >= sweep->first; row--)
+        reflect(transform, at(h, row, k), at(h, row, k + 1), at(h, row, k + 2), has_third);
     return next;
 }
 
-ALWAYS_INLINE void real_sweep(matrix h, const sweep *now) {
-    reflector by = next_reflector(h, now, now->first);
-    for (int64_t k = now->first; k < now->last - 1; k++)
-        by = real_step(h, now, k, by, true);
-    real_step(h, now, now->last - 1, by, false);
+ALWAYS_INLINE void real_sweep(matrix h, const sweep_state *sweep) {
+    reflector transform = next_reflector(h, sweep, sweep->first);
+    for (int64_t k = sweep->first; k < sweep->last - 1; k++)
+        transform = real_step(h, sweep, k, transform, true);
+    real_step(h, sweep, sweep->last - 1, transform, false);
 }
 
-ALWAYS_INLINE void complex_sweep(matrix h, const sweep *now) {
-    for (int64_t k = now->first; k < now->last; k++) {
-        rotation by = next_rotation(h, now, k);
-        for (int64_t column = k; column <= now->last; column++)
-            rotate(conjugate_rotation(by), at(h, k, column), at(h, k + 1, column));
-        for (int64_t row = lesser(k + 2, now->last); row >= now->first; row--)
-            rotate(by, at(h, row, k), at(h, row, k + 1));
+ALWAYS_INLINE void complex_sweep(matrix h, const sweep_state *sweep) {
+    for (int64_t k = sweep->first; k < sweep->last; k++) {
+        rotation transform = next_rotation(h, sweep, k);
+        for (int64_t column = k; column <= sweep->last; column++)
+            rotate(conjugate_rotation(transform), at(h, k, column), at(h, k + 1, column));
+        for (int64_t row = lesser(k + 2, sweep->last); row >= sweep->first; row--)
+            rotate(transform, at(h, row, k), at(h, row, k + 1));
     }
 }
 
@@ -86,8 +96,8 @@ static void solve_complex(const tn_call *call, int64_t first, int64_t count, voi
 
 static void use_lanes(eigvals_plan *plan) {
     plan->lanes = LANES;
-    plan->worker_bytes =
-        ((plan->is_complex ? 2 : 1) * plan->batch.n + 2) * plan->batch.n * (int64_t)sizeof(real);
+    int64_t parts = plan->is_complex ? 2 : 1;
+    plan->worker_bytes = (parts * plan->batch.n + 2) * plan->batch.n * (int64_t)sizeof(real);
     plan->solve = plan->is_complex ? solve_complex : solve_real;
 }
 

@@ -71,6 +71,7 @@ enum { LANES = IN_LANES ? VECTOR_BYTES / sizeof(scalar) : 1 };
 #define EACH(value) SPLAT(mask, (whole)(value))
 #define ZERO ((real){0})
 
+/* `a` in those lanes, and zero in the others. */
 ALWAYS_INLINE real only(mask lanes, real a) {
     return PICK(lanes, a, ZERO);
 }
@@ -90,8 +91,8 @@ ALWAYS_INLINE real signed_like(real a, real b) {
 
 /* The power of two at or below a > 0, within the range where its reciprocal is normal too. */
 ALWAYS_INLINE real power_of_two(real a) {
-    return from_bits(bits_of(REAL(INFINITY)) &
-                     bits_of(smaller(larger(a, REAL(SMALLEST)), REAL(1 / SMALLEST))));
+    real clamped = smaller(larger(a, REAL(SMALLEST)), REAL(1 / SMALLEST));
+    return from_bits(bits_of(REAL(INFINITY)) & bits_of(clamped));
 }
 
 ALWAYS_INLINE real reciprocal_of_power(real power) {
@@ -114,8 +115,8 @@ ALWAYS_INLINE pair minus(pair a, pair b) {
     return (pair){a.re - b.re, a.im - b.im};
 }
 
-ALWAYS_INLINE pair scaled(pair a, real by) {
-    return (pair){a.re * by, a.im * by};
+ALWAYS_INLINE pair scaled(pair a, real factor) {
+    return (pair){a.re * factor, a.im * factor};
 }
 
 ALWAYS_INLINE pair product(pair a, pair b) {
@@ -137,7 +138,9 @@ ALWAYS_INLINE real size_of(pair a) {
 }
 
 ALWAYS_INLINE real plus_square(real sum, pair x, int64_t parts) {
-    return madd(x.re, x.re, parts == 2 ? madd(x.im, x.im, sum) : sum);
+    if (parts == 2)
+        sum = madd(x.im, x.im, sum);
+    return madd(x.re, x.re, sum);
 }
 
 /* Row-major. A complex entry is two reals. `parts` is always a constant, so its tests cost nothing. */

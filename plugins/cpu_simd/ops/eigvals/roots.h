@@ -18,11 +18,14 @@ ALWAYS_INLINE real scale_of_z(real half_gap, real b, real c) {
 }
 
 ALWAYS_INLINE root_pair real_roots(real a, real b, real c, real d) {
-    real half_gap = (a - d) * (scalar)0.5, middle = (a + d) * (scalar)0.5;
+    real half_gap = (a - d) * (scalar)0.5;
+    real middle = (a + d) * (scalar)0.5;
     real scale = scale_of_z(magnitude(half_gap), magnitude(b), magnitude(c));
-    real unit = reciprocal_of_power(scale), coupling = b * unit * c;
+    real unit = reciprocal_of_power(scale);
+    real coupling = b * unit * c;
     half_gap *= unit;
-    real discriminant = madd(half_gap, half_gap, coupling * unit), width = root(magnitude(discriminant));
+    real discriminant = madd(half_gap, half_gap, coupling * unit);
+    real width = root(magnitude(discriminant));
     real z = half_gap + signed_like(width, half_gap);
     real nudge = only(WHERE(z != ZERO), coupling / z);
     mask conjugates = WHERE(discriminant < ZERO);
@@ -35,7 +38,8 @@ ALWAYS_INLINE root_pair real_roots(real a, real b, real c, real d) {
 ALWAYS_INLINE pair complex_root(pair z) {
     real size = power_of_two(size_of(z));
     pair unit = scaled(z, reciprocal_of_power(size));
-    real big = root((root(madd(unit.re, unit.re, unit.im * unit.im)) * size + magnitude(z.re)) * (scalar)0.5);
+    real modulus = root(madd(unit.re, unit.re, unit.im * unit.im)) * size;
+    real big = root((modulus + magnitude(z.re)) * (scalar)0.5);
     real small = only(WHERE(big != ZERO), z.im / (big + big));
     return choose(WHERE(z.re < ZERO), (pair){small, big}, (pair){big, small});
 }

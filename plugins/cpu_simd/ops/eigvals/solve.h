@@ -6,19 +6,28 @@
 #include "balance.h"
 #include "qr.h"
 
+/* Of the tensors' real parts. Only the large solver, which always works in double, takes either precision. */
+ALWAYS_INLINE tn_dtype part_dtype_of(const eigvals_plan *plan) {
+    if (LANES == 1)
+        return plan->part_dtype;
+    return REAL_BITS == 32 ? TN_F32 : TN_F64;
+}
+
 /* Lanes past `count` get zero matrices, which cost nothing. */
 ALWAYS_INLINE void load_matrices(const tn_call *call, int64_t first, int64_t count, matrix h) {
     const eigvals_plan *plan = call->plan;
-    const int64_t part_size = LANES == 1 ? tn_dtype_size(plan->part_dtype) : (int64_t)sizeof(scalar),
-                  width = h.n * h.parts;
+    const int64_t part_size = tn_dtype_size(part_dtype_of(plan));
+    const int64_t width = h.n * h.parts;
     char *x = call->inputs[0]->data;
     if (count < LANES)
         memset(h.entries, 0, (size_t)(h.n * width) * sizeof(real));
-    if (LANES > 1 && plan->batch.loop.rank <= 1 && plan->batch.column_stride == part_size * h.parts &&
-        plan->batch.row_stride == part_size * width) {
-        int64_t apart = plan->batch.loop.axes[0].stride[1];
-        tile_copy((tile){(char *)h.entries, sizeof(real), part_size},
-                  (tile){x + first * apart, part_size, apart}, h.n * width, count, part_size);
+    bool dense =
+        plan->batch.column_stride == part_size * h.parts && plan->batch.row_stride == part_size * width;
+    if (LANES > 1 && plan->batch.loop.rank <= 1 && dense) {
+        int64_t matrix_stride = plan->batch.loop.axes[0].stride[1];
+        tile_copy(tile_at(h.entries, sizeof(real), part_size),
+                  tile_at(x + first * matrix_stride, part_size, matrix_stride), h.n * width, count,
+                  part_size);
         return;
     }
     for (int lane = 0; lane < count; lane++) {
@@ -26,33 +35,33 @@ ALWAYS_INLINE void load_matrices(const tn_call *call, int64_t first, int64_t cou
         tn_loop_offsets(&plan->batch.loop, 0, first + lane, offsets);
         for (int64_t row = 0; row < h.n; row++)
             for (int64_t i = 0; i < width; i++) {
-                const void *from = x + offsets[1] + row * plan->batch.row_stride +
-                                   i / h.parts * plan->batch.column_stride + i % h.parts * part_size;
+                const void *source = x + offsets[1] + row * plan->batch.row_stride +
+                                     i / h.parts * plan->batch.column_stride + i % h.parts * part_size;
                 LANE(at(h, row, 0)[i], lane) =
-                    part_size == 4 ? *(const float *)from : (scalar) * (const double *)from;
+                    part_size == 4 ? *(const float *)source : (scalar) * (const double *)source;
             }
     }
 }
 
 ALWAYS_INLINE void store_values(const tn_call *call, int64_t first, int64_t count, const pair *values) {
     const eigvals_plan *plan = call->plan;
-    const tn_dtype dtype = LANES == 1 ? plan->part_dtype : REAL_BITS == 32 ? TN_F32 : TN_F64;
+    const tn_dtype dtype = part_dtype_of(plan);
     const int64_t part_size = tn_dtype_size(dtype);
     char *w = call->outputs[0]->data;
     if (LANES > 1 && count == LANES && plan->batch.loop.rank == 1 &&
         plan->batch.value_stride == 2 * part_size) {
-        int64_t apart = plan->batch.loop.axes[0].stride[0];
-        tile_copy((tile){w + first * apart, apart, part_size},
-                  (tile){(char *)values, part_size, sizeof(real)}, LANES, 2 * plan->batch.n, part_size);
+        int64_t matrix_stride = plan->batch.loop.axes[0].stride[0];
+        tile_copy(tile_at(w + first * matrix_stride, matrix_stride, part_size),
+                  tile_at(values, part_size, sizeof(real)), LANES, 2 * plan->batch.n, part_size);
         return;
     }
     for (int lane = 0; lane < count; lane++) {
         int64_t offsets[TN_LOOP_OPERANDS];
         tn_loop_offsets(&plan->batch.loop, 0, first + lane, offsets);
         for (int64_t k = 0; k < plan->batch.n; k++) {
-            char *to = w + offsets[0] + k * plan->batch.value_stride;
-            tn_store_float(to, dtype, LANE(values[k].re, lane));
-            tn_store_float(to + part_size, dtype, LANE(values[k].im, lane));
+            char *target = w + offsets[0] + k * plan->batch.value_stride;
+            tn_store_float(target, dtype, LANE(values[k].re, lane));
+            tn_store_float(target + part_size, dtype, LANE(values[k].im, lane));
         }
     }
 }
@@ -60,9 +69,12 @@ ALWAYS_INLINE void store_values(const tn_call *call, int64_t first, int64_t coun
 ALWAYS_INLINE void store_info(const tn_call *call, int64_t first, int64_t count, mask info,
                               uint64_t *first_failure) {
     const eigvals_plan *plan = call->plan;
-    for (int lane = 0; any(info) && lane < count; lane++)
-        tn_eigvals_note(first_failure, first + lane, (int32_t)LANE(info, lane));
-    for (int lane = 0; call->outputs[1] && lane < count; lane++) {
+    if (any(info))
+        for (int lane = 0; lane < count; lane++)
+            tn_eigvals_note(first_failure, first + lane, (int32_t)LANE(info, lane));
+    if (!call->outputs[1])
+        return;
+    for (int lane = 0; lane < count; lane++) {
         int64_t offsets[TN_LOOP_OPERANDS];
         tn_loop_offsets(&plan->batch.loop, 0, first + lane, offsets);
         *(int32_t *)((char *)call->outputs[1]->data + offsets[2]) = (int32_t)LANE(info, lane);
@@ -72,20 +84,21 @@ ALWAYS_INLINE void store_info(const tn_call *call, int64_t first, int64_t count,
 /* `values` has room for n. The reduction may use it as scratch. */
 ALWAYS_INLINE void solve_group(const tn_call *call, int64_t first, int64_t count, matrix h, pair *values,
                                void (*reduce)(matrix h, pair *scratch),
-                               void (*run_sweep)(matrix h, const sweep *now), uint64_t *first_failure) {
+                               void (*run_sweep)(matrix h, const sweep_state *sweep),
+                               uint64_t *first_failure) {
     load_matrices(call, first, count, h);
-    unscaling undo = balance(h);
+    unscaling scales = balance(h);
     reduce(h, values);
     mask failed = iterate(h, run_sweep);
     read_eigenvalues(h, values);
     for (int64_t k = 0; k < h.n; k++) {
-        real second = PICK(WHERE(EACH(k) < undo.coupled), undo.second, REAL(1));
-        pair value = scaled(scaled(values[k], second), undo.first);
+        real second = PICK(WHERE(EACH(k) < scales.coupled), scales.second, REAL(1));
+        pair value = scaled(scaled(values[k], second), scales.first);
         /* Adding zero drops the sign of a zero. */
-        values[k] = choose(undo.finite & ~failed, (pair){value.re + ZERO, value.im + ZERO},
+        values[k] = choose(scales.finite & ~failed, (pair){value.re + ZERO, value.im + ZERO},
                            (pair){REAL(NAN), REAL(NAN)});
     }
-    mask info = (~undo.finite & TN_EIGVALS_NOT_FINITE) | (failed & TN_EIGVALS_NO_CONVERGENCE);
+    mask info = (~scales.finite & TN_EIGVALS_NOT_FINITE) | (failed & TN_EIGVALS_NO_CONVERGENCE);
     store_values(call, first, count, values);
     store_info(call, first, count, info, first_failure);
 }
@@ -97,7 +110,8 @@ ALWAYS_INLINE real householder(matrix h, int64_t k, matrix v) {
     for (int64_t i = k + 2; i < h.n; i++)
         rest = larger(rest, size_at(h, i, k));
     mask active = WHERE(rest != ZERO);
-    real size = power_of_two(larger(rest, size_at(h, k + 1, k))), unit = reciprocal_of_power(size);
+    real size = power_of_two(larger(rest, size_at(h, k + 1, k)));
+    real unit = reciprocal_of_power(size);
     for (int64_t i = k + 1; i < h.n; i++) {
         pair x = scaled(entry(h, i, k), unit);
         set_entry(v, 0, i, x);
@@ -106,8 +120,10 @@ ALWAYS_INLINE real householder(matrix h, int64_t k, matrix v) {
             set_entry(h, i, k, (pair){ZERO, ZERO});
         }
     }
-    pair head = entry(v, 0, k + 1), phase = {signed_like(REAL(1), head.re), ZERO};
-    real norm = root(plus_square(squares, head, h.parts)), head_size = magnitude(head.re);
+    pair head = entry(v, 0, k + 1);
+    pair phase = {signed_like(REAL(1), head.re), ZERO};
+    real norm = root(plus_square(squares, head, h.parts));
+    real head_size = magnitude(head.re);
     if (h.parts == 2) {
         real head_scale = power_of_two(size_of(head));
         pair normal = scaled(head, reciprocal_of_power(head_scale));
