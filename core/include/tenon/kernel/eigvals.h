@@ -16,7 +16,9 @@ typedef struct tn_eigvals_batch {
 
 /* `batch` starts as all zeros. */
 TN_INLINE void tn_eigvals_batch_of(const tn_call *call, tn_eigvals_batch *batch) {
-    const tn_tensor *x = call->inputs[0], *w = call->outputs[0], *info = call->outputs[1];
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *w = call->outputs[0];
+    const tn_tensor *info = call->outputs[1];
     for (int32_t back = 0; back < x->rank - 2; back++)
         tn_loop_add(&batch->loop, x->shape[x->rank - 3 - back], tn_broadcast_stride(w, back + 1),
                     tn_broadcast_stride(x, back + 2), tn_broadcast_stride(info, back), 0);
@@ -43,19 +45,24 @@ TN_INLINE uint64_t tn_eigvals_failure(int64_t matrix, int32_t info) {
 static inline void tn_eigvals_note(uint64_t *first, int64_t matrix, int32_t info) {
     if (info == TN_EIGVALS_SOLVED)
         return;
-    uint64_t code = tn_eigvals_failure(matrix, info), seen = __atomic_load_n(first, __ATOMIC_RELAXED);
-    while (code < seen &&
-           !__atomic_compare_exchange_n(first, &seen, code, 1, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        continue;
+    uint64_t code = tn_eigvals_failure(matrix, info);
+    uint64_t seen = __atomic_load_n(first, __ATOMIC_RELAXED);
+    while (code < seen) {
+        /* A failed exchange updates `seen`. */
+        int stored = __atomic_compare_exchange_n(first, &seen, code, 1, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+        if (stored)
+            return;
+    }
 }
 
 /* What run returns. A failed matrix fails the call only if the caller did not ask for `info`. */
 static inline tn_status tn_eigvals_status(const tn_call *call, uint64_t first) {
     if (first == TN_EIGVALS_NO_FAILURE || call->outputs[1])
         return TN_OK;
-    return tn_fail(call->host, TN_FAILED, "matrix %llu %s; ask for the info output to get the others",
-                   (unsigned long long)(first >> 1),
-                   first & 1 ? "did not converge" : "is not finite: it holds NaN or infinity");
+    unsigned long long matrix = first >> 1;
+    const char *reason = first & 1 ? "did not converge" : "is not finite: it holds NaN or infinity";
+    return tn_fail(call->host, TN_FAILED, "matrix %llu %s; ask for the info output to get the others", matrix,
+                   reason);
 }
 
 #endif
