@@ -52,6 +52,7 @@ int __wrap_openblas_num_threads_env(void) {
     return 1;
 }
 
+/* Returns `memory`, unless it is NULL and there is a task to end. */
 static void *or_end_task(void *memory) {
     if (!memory && current_task())
         longjmp(current_task()->out_of_memory, 1);
@@ -60,20 +61,22 @@ static void *or_end_task(void *memory) {
 
 void *__wrap_blas_memory_alloc(int position) {
     (void)position;
-    size_t bytes =
-        sizeof(buffer) + (current_task() ? current_task()->buffer_bytes : MOST_BUFFER_BYTES) + PAGE_BYTES;
+    const running_task *task = current_task();
+    size_t usable_bytes = task ? task->buffer_bytes : MOST_BUFFER_BYTES;
+    size_t bytes = sizeof(buffer) + usable_bytes + PAGE_BYTES;
     for (int i = 0; i < MOST_BUFFERS_KEPT; i++) {
         buffer *spare = atomic_exchange(&spare_buffers[i], NULL);
-        if (spare && spare->mapped_bytes >= bytes)
+        if (!spare)
+            continue;
+        if (spare->mapped_bytes >= bytes)
             return spare->memory;
-        if (spare)
-            munmap(spare, spare->mapped_bytes);
+        munmap(spare, spare->mapped_bytes);
     }
-    buffer *made = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (made == MAP_FAILED)
+    buffer *fresh = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (fresh == MAP_FAILED)
         return or_end_task(NULL);
-    made->mapped_bytes = bytes;
-    return made->memory;
+    fresh->mapped_bytes = bytes;
+    return fresh->memory;
 }
 
 void __wrap_blas_memory_free(void *memory) {
@@ -91,42 +94,44 @@ void *__wrap_malloc(size_t bytes) {
     return or_end_task(__real_malloc(bytes));
 }
 
-int64_t blas_workers(const tn_host *host, int64_t jobs) {
-    int64_t workers = host->threads(host) < MOST_BUFFERS_KEPT ? host->threads(host) : MOST_BUFFERS_KEPT;
-    return jobs < workers ? jobs : workers;
+static int64_t lesser(int64_t a, int64_t b) {
+    return a < b ? a : b;
 }
 
-typedef struct loop {
+int64_t blas_workers(const tn_host *host, int64_t jobs) {
+    int64_t threads = lesser(host->threads(host), MOST_BUFFERS_KEPT);
+    return lesser(jobs, threads);
+}
+
+typedef struct task_loop {
     void (*task)(void *argument, int64_t task);
     void *argument;
     size_t buffer_bytes;
     atomic_bool failed;
-} loop;
+} task_loop;
 
 static void run_task(void *argument, int64_t task, int32_t worker) {
     (void)worker;
-    loop *running = argument;
-    running_task self = {.buffer_bytes = running->buffer_bytes};
+    task_loop *loop = argument;
+    running_task self = {.buffer_bytes = loop->buffer_bytes};
     if (!has_task_key || pthread_setspecific(task_key, &self) != 0) {
-        running->failed = true;
+        loop->failed = true;
         return;
     }
     if (setjmp(self.out_of_memory) == 0)
-        running->task(running->argument, task);
+        loop->task(loop->argument, task);
     else
-        running->failed = true;
+        loop->failed = true;
     pthread_setspecific(task_key, NULL);
 }
 
 tn_status blas_run_tasks(const tn_host *host, int64_t count, int64_t longest_side,
                          void (*task)(void *argument, int64_t task), void *argument) {
-    int64_t bytes = BLOCK_BYTES + longest_side * PANEL_COLUMN_BYTES;
-    loop running = {.task = task,
-                    .argument = argument,
-                    .buffer_bytes = (size_t)(bytes < MOST_BUFFER_BYTES ? bytes : MOST_BUFFER_BYTES)};
-    host->parallel_for(host, count, run_task, &running);
-    if (running.failed)
+    int64_t bytes = lesser(BLOCK_BYTES + longest_side * PANEL_COLUMN_BYTES, MOST_BUFFER_BYTES);
+    task_loop loop = {.task = task, .argument = argument, .buffer_bytes = (size_t)bytes};
+    host->parallel_for(host, count, run_task, &loop);
+    if (loop.failed)
         return tn_fail(host, TN_OUT_OF_MEMORY, "out of memory: OpenBLAS needs %zu MiB for each thread",
-                       running.buffer_bytes >> 20);
+                       loop.buffer_bytes >> 20);
     return TN_OK;
 }

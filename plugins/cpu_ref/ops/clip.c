@@ -4,23 +4,24 @@
 typedef struct bound {
     bool present;
     double real;
-    int64_t whole;
+    int64_t integer;
 } bound;
 
 static bound bound_of(const tn_tensor *tensor, tn_value attribute, tn_dtype dtype) {
     if (!tensor)
-        return (bound){.present = attribute.type != TN_VALUE_NONE, .real = attribute.f, .whole = attribute.i};
+        return (bound){
+            .present = attribute.type != TN_VALUE_NONE, .real = attribute.f, .integer = attribute.i};
     if (tn_dtype_is_integer(dtype))
-        return (bound){.present = true, .whole = tn_load_integer(tensor->data, dtype)};
+        return (bound){.present = true, .integer = tn_load_integer(tensor->data, dtype)};
     return (bound){.present = true,
                    .real = tn_round_float(tn_load_float(tensor->data, tensor->dtype), dtype)};
 }
 
 static int64_t clip_integer(int64_t x, bound min, bound max) {
-    if (min.present && x < min.whole)
-        x = min.whole;
-    if (max.present && x > max.whole)
-        x = max.whole;
+    if (min.present && x < min.integer)
+        x = min.integer;
+    if (max.present && x > max.integer)
+        x = max.integer;
     return x;
 }
 
@@ -33,11 +34,13 @@ static double clip_float(double x, bound min, bound max) {
 }
 
 static tn_status clip(const tn_call *call) {
-    const tn_tensor *x = call->inputs[0], *y = call->outputs[0];
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *y = call->outputs[0];
     tn_dtype dtype = x->dtype;
     bound min = bound_of(call->inputs[1], call->params[TN_CLIP_MIN], dtype);
     bound max = bound_of(call->inputs[2], call->params[TN_CLIP_MAX], dtype);
-    for (int64_t p = 0, count = tn_tensor_count(x); p < count; p++) {
+    int64_t count = tn_tensor_count(x);
+    for (int64_t p = 0; p < count; p++) {
         if (tn_dtype_is_integer(dtype))
             tn_store_integer(element(y, p), dtype,
                              clip_integer(tn_load_integer(element(x, p), dtype), min, max));
@@ -48,14 +51,21 @@ static tn_status clip(const tn_call *call) {
 }
 
 static tn_status clip_grad(const tn_call *call) {
-    const tn_tensor *x = call->inputs[0], *dy = call->inputs[1], *dx = call->outputs[0];
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *dy = call->inputs[1];
+    const tn_tensor *dx = call->outputs[0];
     tn_dtype dtype = x->dtype;
     bound min = bound_of(call->inputs[2], call->params[TN_CLIP_MIN], dtype);
     bound max = bound_of(call->inputs[3], call->params[TN_CLIP_MAX], dtype);
-    for (int64_t p = 0, count = tn_tensor_count(x); p < count; p++) {
+    int64_t count = tn_tensor_count(x);
+    for (int64_t p = 0; p < count; p++) {
         double value = tn_load_float(element(x, p), dtype);
-        bool inside = (!min.present || min.real < value) && (!max.present || value < max.real);
-        tn_store_float(element(dx, p), dtype, inside ? tn_load_float(element(dy, p), dtype) : 0);
+        bool above_min = !min.present || min.real < value;
+        bool below_max = !max.present || value < max.real;
+        double gradient = 0;
+        if (above_min && below_max)
+            gradient = tn_load_float(element(dy, p), dtype);
+        tn_store_float(element(dx, p), dtype, gradient);
     }
     return TN_OK;
 }

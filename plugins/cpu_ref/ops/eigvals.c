@@ -1,5 +1,6 @@
 /* eigvals, by LAPACK's geev in double precision. */
 #include <lapacke.h>
+#include <stdatomic.h>
 
 #include <tenon/kernel/eigvals.h>
 
@@ -9,15 +10,15 @@
 /* LAPACK indexes a matrix with 32 bits. */
 enum { MAX_ORDER = 46340 };
 
-typedef struct plan {
+typedef struct eigvals_plan {
     lapack_int n, work_length;
     int64_t matrices, workers;
     int64_t doubles_per_worker;
-} plan;
+} eigvals_plan;
 
 typedef struct job {
     const tn_call *call;
-    int64_t next_matrix;
+    _Atomic int64_t next_matrix;
     uint64_t first_failure;
 } job;
 
@@ -32,25 +33,34 @@ static lapack_int geev(bool is_complex, lapack_int n, double *a, double *w, doub
                               work_length, real_work);
 }
 
+/* In elements, as geev answers when it is given a length of -1. */
+static lapack_int best_work_length(bool is_complex, lapack_int n) {
+    if (n == 0)
+        return 0;
+    double answer[2] = {0};
+    double unused[2];
+    geev(is_complex, n, unused, unused, unused, answer, -1);
+    return (lapack_int)answer[0];
+}
+
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     const tn_tensor *x = call->inputs[0];
-    int64_t n = x->shape[x->rank - 1], parts = part_count(x->dtype);
+    int64_t n = x->shape[x->rank - 1];
     if (n > MAX_ORDER)
         return tn_fail(call->host, TN_UNSUPPORTED, "n is %lld, and LAPACK's limit is %d", (long long)n,
                        MAX_ORDER);
-    plan *made = prepared->allocate_plan(prepared, sizeof *made);
-    if (!made)
+    eigvals_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
+    if (!plan)
         return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory");
-    double wanted[2] = {0}, unused[2];
-    if (n > 0)
-        geev(parts == 2, (lapack_int)n, unused, unused, unused, wanted, -1);
-    made->n = (lapack_int)n;
-    made->work_length = (lapack_int)wanted[0];
-    made->matrices = count_within(x, 0, x->rank - 2);
-    made->workers = blas_workers(call->host, made->matrices);
+    plan->n = (lapack_int)n;
+    plan->work_length = best_work_length(tn_dtype_is_complex(x->dtype), plan->n);
+    plan->matrices = count_within(x, 0, x->rank - 2);
+    plan->workers = blas_workers(call->host, plan->matrices);
+
+    int64_t doubles = part_count(x->dtype) * (n * n + plan->work_length) + 4 * n;
     /* Whole cache lines: some BLAS kernels round differently at another alignment. */
-    made->doubles_per_worker = (parts * (n * n + made->work_length) + 4 * n + 8) / 8 * 8;
-    prepared->workspace_size = (uint64_t)(made->workers * made->doubles_per_worker) * sizeof(double);
+    plan->doubles_per_worker = (doubles + 8) / 8 * 8;
+    prepared->workspace_size = (uint64_t)(plan->workers * plan->doubles_per_worker) * sizeof(double);
     return TN_OK;
 }
 
@@ -58,34 +68,53 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
 static bool load_finite(const tn_tensor *x, int64_t matrix, int64_t n, double *a) {
     const char *first = (const char *)x->data + offset_within(x, 0, x->rank - 2, matrix);
     for (int64_t column = 0; column < n; column++)
-        for (int64_t row = 0; row < n; row++)
+        for (int64_t row = 0; row < n; row++) {
+            const char *entry =
+                first + offset_along(x, x->rank - 2, row) + offset_along(x, x->rank - 1, column);
             for (int part = 0; part < part_count(x->dtype); part++) {
-                *a = load_part(first + offset_along(x, x->rank - 2, row) +
-                                   offset_along(x, x->rank - 1, column),
-                               x->dtype, part);
-                if (!isfinite(*a++))
+                double value = load_part(entry, x->dtype, part);
+                if (!isfinite(value))
                     return false;
+                *a++ = value;
             }
+        }
     return true;
 }
 
+static void store_complex(const tn_tensor *w, int64_t position, double re, double im) {
+    store_part(element(w, position), w->dtype, 0, re);
+    store_part(element(w, position), w->dtype, 1, im);
+}
+
+/* Returns the matrix's `info`. */
 static int32_t solve(const tn_call *call, int64_t matrix, double *memory) {
-    const plan *how = call->plan;
-    const tn_tensor *x = call->inputs[0], *w = call->outputs[0];
+    const eigvals_plan *plan = call->plan;
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *w = call->outputs[0];
     bool is_complex = tn_dtype_is_complex(x->dtype);
-    int64_t n = how->n;
-    double *a = memory, *values = a + part_count(x->dtype) * n * n, *real_work = values + 2 * n,
-           *work = real_work + 2 * n;
+    int64_t n = plan->n;
+    double *a = memory;
+    double *values = a + part_count(x->dtype) * n * n;
+    double *real_work = values + 2 * n;
+    double *work = real_work + 2 * n;
 
     int32_t info = TN_EIGVALS_SOLVED;
-    if (!load_finite(x, matrix, n, a))
+    if (!load_finite(x, matrix, n, a)) {
         info = TN_EIGVALS_NOT_FINITE;
-    else if (n > 0 && geev(is_complex, how->n, a, values, real_work, work, how->work_length) != 0)
-        info = TN_EIGVALS_NO_CONVERGENCE;
-    for (int64_t i = 0; i < n; i++)
-        for (int part = 0; part < 2; part++)
-            store_part(element(w, matrix * n + i), w->dtype, part,
-                       info != TN_EIGVALS_SOLVED ? NAN : values[is_complex ? 2 * i + part : part * n + i]);
+    } else if (n > 0) {
+        lapack_int error = geev(is_complex, plan->n, a, values, real_work, work, plan->work_length);
+        if (error)
+            info = TN_EIGVALS_NO_CONVERGENCE;
+    }
+
+    for (int64_t i = 0; i < n; i++) {
+        if (info != TN_EIGVALS_SOLVED)
+            store_complex(w, matrix * n + i, NAN, NAN);
+        else if (is_complex)
+            store_complex(w, matrix * n + i, values[2 * i], values[2 * i + 1]);
+        else
+            store_complex(w, matrix * n + i, values[i], values[n + i]);
+    }
     return info;
 }
 
@@ -93,10 +122,12 @@ static int32_t solve(const tn_call *call, int64_t matrix, double *memory) {
 static void solve_matrices(void *argument, int64_t task) {
     job *shared = argument;
     const tn_call *call = shared->call;
-    const plan *how = call->plan;
-    double *memory = (double *)call->workspace + task * how->doubles_per_worker;
-    int64_t matrix;
-    while ((matrix = __atomic_fetch_add(&shared->next_matrix, 1, __ATOMIC_RELAXED)) < how->matrices) {
+    const eigvals_plan *plan = call->plan;
+    double *memory = (double *)call->workspace + task * plan->doubles_per_worker;
+    for (;;) {
+        int64_t matrix = atomic_fetch_add_explicit(&shared->next_matrix, 1, memory_order_relaxed);
+        if (matrix >= plan->matrices)
+            return;
         int32_t info = solve(call, matrix, memory);
         tn_eigvals_note(&shared->first_failure, matrix, info);
         if (call->outputs[1])
@@ -105,10 +136,12 @@ static void solve_matrices(void *argument, int64_t task) {
 }
 
 static tn_status eigvals(const tn_call *call) {
-    const plan *how = call->plan;
+    const eigvals_plan *plan = call->plan;
     job shared = {.call = call, .first_failure = TN_EIGVALS_NO_FAILURE};
-    tn_status status = blas_run_tasks(call->host, how->workers, how->n, solve_matrices, &shared);
-    return status != TN_OK ? status : tn_eigvals_status(call, shared.first_failure);
+    tn_status status = blas_run_tasks(call->host, plan->workers, plan->n, solve_matrices, &shared);
+    if (status != TN_OK)
+        return status;
+    return tn_eigvals_status(call, shared.first_failure);
 }
 
 REF_KERNEL(eigvals, .dtypes = TN_DTYPES(TN_F32, TN_F64, TN_COMPLEXES), .prepare = prepare, .run = eigvals);

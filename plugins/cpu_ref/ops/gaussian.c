@@ -2,15 +2,21 @@
 
 #include "../engine/ref.h"
 
+static double stream_value(const tn_gaussian_stream *stream, uint64_t index, tn_dtype dtype) {
+    if (tn_dtype_real(dtype) == TN_F64)
+        return tn_gaussian_value_f64(stream, index);
+    return tn_gaussian_value_f32(stream, index);
+}
+
 static tn_status gaussian(const tn_call *call) {
     const tn_tensor *y = call->outputs[0];
     tn_gaussian_stream stream = tn_gaussian_stream_of(call->params, y->dtype);
     uint64_t index = stream.first;
-    for (int64_t p = 0, count = tn_tensor_count(y); p < count; p++)
-        for (int part = 0; part < part_count(y->dtype); part++, index++) {
-            double value = tn_dtype_real(y->dtype) == TN_F64 ? tn_gaussian_value_f64(&stream, index)
-                                                             : tn_gaussian_value_f32(&stream, index);
-            store_part(element(y, p), y->dtype, part, value);
+    int64_t count = tn_tensor_count(y);
+    for (int64_t p = 0; p < count; p++)
+        for (int part = 0; part < part_count(y->dtype); part++) {
+            store_part(element(y, p), y->dtype, part, stream_value(&stream, index, y->dtype));
+            index++;
         }
     return TN_OK;
 }

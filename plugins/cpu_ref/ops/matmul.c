@@ -1,15 +1,19 @@
 /* matmul and matmul_integer, a tile of the output at a time. Floats and 8-bit integers are widened to double
  * and go through OpenBLAS: a sum of 8-bit products is exact there, up to 2^37 terms. Wider integers wrap. */
 #include <cblas.h>
+#include <stdatomic.h>
 
 #include "../engine/blas.h"
 #include "../engine/ref.h"
 
 enum { TILE = 256 };
 
+/* matmul_integer's optional inputs. */
+enum { A_ZERO_POINT = 2, B_ZERO_POINT = 3 };
+
 typedef union cell {
     double real;
-    uint64_t whole;
+    uint64_t integer;
 } cell;
 
 /* One matrix of a batch. A vector has a stride of 0 for the axis that it lacks. */
@@ -19,131 +23,189 @@ typedef struct matrix {
     tn_dtype dtype;
 } matrix;
 
-typedef struct problem {
+/* A rectangle within a matrix. */
+typedef struct region {
+    int64_t top, left, rows, columns;
+} region;
+
+/* y [m, n] = a [m, k] b [k, n] at each position of the batch. */
+typedef struct matmul_job {
     const tn_call *call;
-    int64_t m, n, k, row_tiles, column_tiles, tiles, next_tile;
+    bool has_m, has_n; /* False where a, or b, is a vector. */
+    int64_t m, n, k;
     int32_t batch_rank;
-    int64_t cells; /* In each of a worker's three tiles. */
-} problem;
+    int64_t row_tiles, column_tiles, tiles;
+    int64_t tile_cells; /* A worker has three tiles: the sums, a and b. */
+    _Atomic int64_t next_tile;
+} matmul_job;
 
 static int64_t at_most_tile(int64_t length) {
     return length < TILE ? length : TILE;
 }
 
-static problem problem_of(const tn_call *call) {
-    const tn_tensor *a = call->inputs[0], *b = call->inputs[1], *y = call->outputs[0];
-    problem made = {.call = call,
-                    .m = a->rank > 1 ? a->shape[a->rank - 2] : 1,
-                    .n = b->rank > 1 ? b->shape[b->rank - 1] : 1,
-                    .k = a->shape[a->rank - 1],
-                    .batch_rank = y->rank - (a->rank > 1) - (b->rank > 1)};
-    made.row_tiles = (made.m + TILE - 1) / TILE;
-    made.column_tiles = (made.n + TILE - 1) / TILE;
-    made.tiles = made.row_tiles * made.column_tiles * count_within(y, 0, made.batch_rank);
-    int64_t side = at_most_tile(made.m > made.n ? made.m : made.n);
-    made.cells = (side * (side > at_most_tile(made.k) ? side : at_most_tile(made.k)) + 7) / 8 * 8;
-    return made;
+static int64_t larger(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static matmul_job job_of(const tn_call *call) {
+    const tn_tensor *a = call->inputs[0];
+    const tn_tensor *b = call->inputs[1];
+    const tn_tensor *y = call->outputs[0];
+    matmul_job job = {.call = call, .has_m = a->rank > 1, .has_n = b->rank > 1};
+    job.m = job.has_m ? a->shape[a->rank - 2] : 1;
+    job.n = job.has_n ? b->shape[b->rank - 1] : 1;
+    job.k = a->shape[a->rank - 1];
+    job.batch_rank = y->rank - job.has_m - job.has_n;
+    job.row_tiles = (job.m + TILE - 1) / TILE;
+    job.column_tiles = (job.n + TILE - 1) / TILE;
+    job.tiles = job.row_tiles * job.column_tiles * count_within(y, 0, job.batch_rank);
+
+    int64_t side = at_most_tile(larger(job.m, job.n));
+    int64_t cells = side * larger(side, at_most_tile(job.k));
+    job.tile_cells = (cells + 7) / 8 * 8;
+    return job;
+}
+
+/* In bytes, and 0 where the axis broadcasts. */
+static int64_t broadcast_stride(const tn_tensor *tensor, int32_t axis) {
+    return tensor->shape[axis] > 1 ? offset_along(tensor, axis, 1) : 0;
 }
 
 /* The tensor's last axes are its rows and columns, if it has them, and the others broadcast to the batch. */
-static matrix matrix_of(const problem *of, const tn_tensor *tensor, bool has_rows, bool has_columns,
+static matrix matrix_of(const matmul_job *job, const tn_tensor *tensor, bool has_rows, bool has_columns,
                         int64_t batch) {
-    const tn_tensor *y = of->call->outputs[0];
-    int32_t axis = tensor->rank;
-    matrix made = {.data = tensor->data, .dtype = tensor->dtype};
-    if (has_columns && tensor->shape[--axis] > 1)
-        made.column_stride = offset_along(tensor, axis, 1);
-    if (has_rows && tensor->shape[--axis] > 1)
-        made.row_stride = offset_along(tensor, axis, 1);
-    for (int32_t own = of->batch_rank - 1; --axis >= 0 && own >= 0; batch /= y->shape[own--])
-        if (tensor->shape[axis] > 1)
-            made.data += offset_along(tensor, axis, batch % y->shape[own]);
-    return made;
+    const tn_tensor *y = job->call->outputs[0];
+    int32_t batch_rank = tensor->rank - has_rows - has_columns;
+    matrix result = {.data = tensor->data, .dtype = tensor->dtype};
+    if (has_rows)
+        result.row_stride = broadcast_stride(tensor, batch_rank);
+    if (has_columns)
+        result.column_stride = broadcast_stride(tensor, tensor->rank - 1);
+    for (int32_t back = 1; back <= batch_rank && back <= job->batch_rank; back++) {
+        int64_t length = y->shape[job->batch_rank - back];
+        result.data += batch % length * broadcast_stride(tensor, batch_rank - back);
+        batch /= length;
+    }
+    return result;
 }
 
-static matrix zero_point_of(const problem *of, uint32_t input, int64_t batch) {
+/* A vector of zero points has one for each row of a, or for each column of b. */
+static matrix zero_point_of(const matmul_job *job, uint32_t input, int64_t batch) {
     static char zero;
-    const tn_tensor *tensor = input < of->call->input_count ? of->call->inputs[input] : NULL;
+    const tn_tensor *tensor = input < job->call->input_count ? job->call->inputs[input] : NULL;
     if (!tensor)
         return (matrix){.data = &zero, .dtype = TN_U8};
-    return matrix_of(of, tensor, tensor->rank > 1 || (tensor->rank == 1 && input == 2),
-                     tensor->rank > 1 || (tensor->rank == 1 && input == 3), batch);
+    if (tensor->rank == 1)
+        return matrix_of(job, tensor, input == A_ZERO_POINT, input == B_ZERO_POINT, batch);
+    bool is_matrix = tensor->rank > 1;
+    return matrix_of(job, tensor, is_matrix, is_matrix, batch);
 }
 
-static char *entry(matrix of, int64_t row, int64_t column) {
-    return of.data + row * of.row_stride + column * of.column_stride;
+static char *entry(matrix operand, int64_t row, int64_t column) {
+    return operand.data + row * operand.row_stride + column * operand.column_stride;
 }
 
 static bool wraps(tn_dtype dtype) {
     return dtype == TN_I32 || dtype == TN_I64;
 }
 
-static void load_tile(cell *to, matrix from, matrix zero, int64_t top, int64_t left, int64_t rows,
-                      int64_t columns) {
-    for (int64_t row = top; row < top + rows; row++)
-        for (int64_t column = left; column < left + columns; column++, to++)
-            if (tn_dtype_is_float(from.dtype))
-                to->real = tn_load_float(entry(from, row, column), from.dtype);
-            else if (wraps(from.dtype))
-                to->whole = (uint64_t)tn_load_integer(entry(from, row, column), from.dtype);
-            else
-                to->real = (double)(tn_load_integer(entry(from, row, column), from.dtype) -
-                                    tn_load_integer(entry(zero, row, column), zero.dtype));
+static void load_tile(cell *cells, matrix operand, matrix zero_point, region tile) {
+    tn_dtype dtype = operand.dtype;
+    for (int64_t row = tile.top; row < tile.top + tile.rows; row++)
+        for (int64_t column = tile.left; column < tile.left + tile.columns; column++) {
+            const char *address = entry(operand, row, column);
+            if (tn_dtype_is_float(dtype)) {
+                cells->real = tn_load_float(address, dtype);
+            } else if (wraps(dtype)) {
+                cells->integer = (uint64_t)tn_load_integer(address, dtype);
+            } else {
+                int64_t zero = tn_load_integer(entry(zero_point, row, column), zero_point.dtype);
+                cells->real = (double)(tn_load_integer(address, dtype) - zero);
+            }
+            cells++;
+        }
 }
 
-static void add_product(cell *sums, const cell *a, const cell *b, int64_t m, int64_t n, int64_t k,
-                        bool as_integers) {
-    if (!as_integers)
-        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)m, (int)n, (int)k, 1, &a->real, (int)k,
-                    &b->real, (int)n, 1, &sums->real, (int)n);
-    for (int64_t row = 0; as_integers && row < m; row++)
+static void store_tile(matrix y, region tile, const cell *sums, bool as_integers) {
+    for (int64_t row = tile.top; row < tile.top + tile.rows; row++)
+        for (int64_t column = tile.left; column < tile.left + tile.columns; column++) {
+            char *address = entry(y, row, column);
+            if (tn_dtype_is_float(y.dtype))
+                tn_store_float(address, y.dtype, sums->real);
+            else if (as_integers)
+                tn_store_integer(address, y.dtype, (int64_t)sums->integer);
+            else
+                tn_store_integer(address, y.dtype, (int64_t)sums->real);
+            sums++;
+        }
+}
+
+static void add_real_product(cell *sums, const cell *a, const cell *b, int64_t m, int64_t n, int64_t k) {
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)m, (int)n, (int)k, 1, &a->real, (int)k,
+                &b->real, (int)n, 1, &sums->real, (int)n);
+}
+
+static void add_integer_product(cell *sums, const cell *a, const cell *b, int64_t m, int64_t n, int64_t k) {
+    for (int64_t row = 0; row < m; row++)
         for (int64_t inner = 0; inner < k; inner++)
             for (int64_t column = 0; column < n; column++)
-                sums[row * n + column].whole += a[row * k + inner].whole * b[inner * n + column].whole;
+                sums[row * n + column].integer += a[row * k + inner].integer * b[inner * n + column].integer;
 }
 
-static void compute_tile(const problem *of, int64_t tile, cell *sums) {
-    const tn_tensor *const *inputs = of->call->inputs;
-    int64_t batch = tile / of->column_tiles / of->row_tiles,
-            top = tile / of->column_tiles % of->row_tiles * TILE, left = tile % of->column_tiles * TILE;
-    int64_t rows = at_most_tile(of->m - top), columns = at_most_tile(of->n - left);
-    bool has_m = inputs[0]->rank > 1, has_n = inputs[1]->rank > 1, as_integers = wraps(inputs[0]->dtype);
-    cell *a = sums + of->cells, *b = a + of->cells;
+static void compute_tile(const matmul_job *job, int64_t tile, cell *memory) {
+    const tn_call *call = job->call;
+    int64_t batch = tile / job->column_tiles / job->row_tiles;
+    int64_t top = tile / job->column_tiles % job->row_tiles * TILE;
+    int64_t left = tile % job->column_tiles * TILE;
+    int64_t rows = at_most_tile(job->m - top);
+    int64_t columns = at_most_tile(job->n - left);
+    bool as_integers = wraps(call->inputs[0]->dtype);
+    cell *sums = memory;
+    cell *a_cells = sums + job->tile_cells;
+    cell *b_cells = a_cells + job->tile_cells;
+
     memset(sums, 0, (size_t)(rows * columns) * sizeof *sums);
-    for (int64_t inner = 0; inner < of->k; inner += TILE) {
-        int64_t depth = at_most_tile(of->k - inner);
-        load_tile(a, matrix_of(of, inputs[0], has_m, true, batch), zero_point_of(of, 2, batch), top, inner,
-                  rows, depth);
-        load_tile(b, matrix_of(of, inputs[1], true, has_n, batch), zero_point_of(of, 3, batch), inner, left,
-                  depth, columns);
-        add_product(sums, a, b, rows, columns, depth, as_integers);
+    for (int64_t inner = 0; inner < job->k; inner += TILE) {
+        int64_t depth = at_most_tile(job->k - inner);
+        matrix a = matrix_of(job, call->inputs[0], job->has_m, true, batch);
+        matrix b = matrix_of(job, call->inputs[1], true, job->has_n, batch);
+        region a_tile = {.top = top, .left = inner, .rows = rows, .columns = depth};
+        region b_tile = {.top = inner, .left = left, .rows = depth, .columns = columns};
+        load_tile(a_cells, a, zero_point_of(job, A_ZERO_POINT, batch), a_tile);
+        load_tile(b_cells, b, zero_point_of(job, B_ZERO_POINT, batch), b_tile);
+        if (as_integers)
+            add_integer_product(sums, a_cells, b_cells, rows, columns, depth);
+        else
+            add_real_product(sums, a_cells, b_cells, rows, columns, depth);
     }
-    matrix y = matrix_of(of, of->call->outputs[0], has_m, has_n, batch);
-    for (int64_t row = top; row < top + rows; row++)
-        for (int64_t column = left; column < left + columns; column++, sums++)
-            if (tn_dtype_is_float(y.dtype))
-                tn_store_float(entry(y, row, column), y.dtype, sums->real);
-            else
-                tn_store_integer(entry(y, row, column), y.dtype,
-                                 as_integers ? (int64_t)sums->whole : (int64_t)sums->real);
+
+    matrix y = matrix_of(job, call->outputs[0], job->has_m, job->has_n, batch);
+    region y_tile = {.top = top, .left = left, .rows = rows, .columns = columns};
+    store_tile(y, y_tile, sums, as_integers);
 }
 
 /* Each task owns one share of the workspace, and takes tiles until none is left. */
 static void compute_tiles(void *argument, int64_t task) {
-    problem *of = argument;
-    for (int64_t tile; (tile = __atomic_fetch_add(&of->next_tile, 1, __ATOMIC_RELAXED)) < of->tiles;)
-        compute_tile(of, tile, (cell *)of->call->workspace + 3 * task * of->cells);
+    matmul_job *job = argument;
+    cell *memory = (cell *)job->call->workspace + 3 * task * job->tile_cells;
+    for (;;) {
+        int64_t tile = atomic_fetch_add_explicit(&job->next_tile, 1, memory_order_relaxed);
+        if (tile >= job->tiles)
+            return;
+        compute_tile(job, tile, memory);
+    }
 }
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
-    problem of = problem_of(call);
-    prepared->workspace_size = (uint64_t)(3 * of.cells * blas_workers(call->host, of.tiles)) * sizeof(cell);
+    matmul_job job = job_of(call);
+    int64_t workers = blas_workers(call->host, job.tiles);
+    prepared->workspace_size = (uint64_t)(3 * job.tile_cells * workers) * sizeof(cell);
     return TN_OK;
 }
 
 static tn_status matmul(const tn_call *call) {
-    problem of = problem_of(call);
-    return blas_run_tasks(call->host, blas_workers(call->host, of.tiles), TILE, compute_tiles, &of);
+    matmul_job job = job_of(call);
+    return blas_run_tasks(call->host, blas_workers(call->host, job.tiles), TILE, compute_tiles, &job);
 }
 
 REF_KERNEL(matmul, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .prepare = prepare, .run = matmul);

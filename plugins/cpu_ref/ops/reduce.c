@@ -1,34 +1,47 @@
 /* reduce_sum, reduce_max and cumsum. Floats are summed in long double, and integers wrap. */
 #include "../engine/ref.h"
 
-typedef struct total {
+/* Floats use `real`, and the other dtypes `integer`. */
+typedef struct accumulator {
     long double real;
-    int64_t whole;
-} total;
+    int64_t integer;
+} accumulator;
 
-static void add(total *to, const char *at, tn_dtype dtype) {
+typedef void (*combine_fn)(accumulator *result, const char *term, tn_dtype dtype);
+
+static void add(accumulator *sum, const char *term, tn_dtype dtype) {
     if (tn_dtype_is_float(dtype))
-        to->real += tn_load_float(at, dtype);
+        sum->real += tn_load_float(term, dtype);
     else
-        to->whole = (int64_t)((uint64_t)to->whole + (uint64_t)tn_load_integer(at, dtype));
+        sum->integer = (int64_t)((uint64_t)sum->integer + (uint64_t)tn_load_integer(term, dtype));
 }
 
 /* NaN beats everything, and +0 beats -0. */
-static void raise_to(total *to, const char *at, tn_dtype dtype) {
+static bool beats(double x, long double maximum) {
+    if (isnan(x))
+        return true;
+    if (x == maximum)
+        return !signbit(x);
+    return x > maximum;
+}
+
+static void keep_larger(accumulator *maximum, const char *term, tn_dtype dtype) {
     if (tn_dtype_is_float(dtype)) {
-        double x = tn_load_float(at, dtype);
-        if (isnan(x) || x > to->real || (x == to->real && !signbit(x)))
-            to->real = x;
-    } else if (tn_load_integer(at, dtype) > to->whole) {
-        to->whole = tn_load_integer(at, dtype);
+        double x = tn_load_float(term, dtype);
+        if (beats(x, maximum->real))
+            maximum->real = x;
+    } else {
+        int64_t x = tn_load_integer(term, dtype);
+        if (x > maximum->integer)
+            maximum->integer = x;
     }
 }
 
-static void store(char *at, tn_dtype dtype, total value) {
+static void store(char *address, tn_dtype dtype, accumulator value) {
     if (tn_dtype_is_float(dtype))
-        tn_store_float(at, dtype, (double)value.real);
+        tn_store_float(address, dtype, (double)value.real);
     else
-        tn_store_integer(at, dtype, value.whole);
+        tn_store_integer(address, dtype, value.integer);
 }
 
 /* The offset of a row-major position among the axes in `mask`. */
@@ -42,47 +55,56 @@ static int64_t offset_among(const tn_tensor *x, uint64_t mask, int64_t position)
     return offset;
 }
 
-static tn_status reduce(const tn_call *call, total start,
-                        void (*combine)(total *to, const char *at, tn_dtype dtype)) {
-    const tn_tensor *x = call->inputs[0], *y = call->outputs[0];
-    uint64_t reduced = call->params[TN_REDUCE_AXES].u;
-    int64_t count = tn_tensor_count(y), terms = tn_tensor_count(x) / count;
+static tn_status reduce(const tn_call *call, accumulator identity, combine_fn combine) {
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *y = call->outputs[0];
+    uint64_t reduced_axes = call->params[TN_REDUCE_AXES].u;
+    int64_t count = tn_tensor_count(y);
+    int64_t terms = tn_tensor_count(x) / count;
     for (int64_t p = 0; p < count; p++) {
-        total result = start;
-        for (int64_t i = 0; i < terms; i++)
-            combine(&result,
-                    (const char *)x->data + offset_among(x, ~reduced, p) + offset_among(x, reduced, i),
-                    x->dtype);
+        accumulator result = identity;
+        for (int64_t i = 0; i < terms; i++) {
+            int64_t offset = offset_among(x, ~reduced_axes, p) + offset_among(x, reduced_axes, i);
+            combine(&result, (const char *)x->data + offset, x->dtype);
+        }
         store(element(y, p), y->dtype, result);
     }
     return TN_OK;
 }
 
 static tn_status reduce_sum(const tn_call *call) {
-    return reduce(call, (total){0}, add);
+    return reduce(call, (accumulator){0}, add);
 }
 
 static tn_status reduce_max(const tn_call *call) {
     tn_dtype dtype = call->inputs[0]->dtype;
-    return reduce(call,
-                  (total){.real = -INFINITY, .whole = tn_dtype_is_integer(dtype) ? tn_integer_min(dtype) : 0},
-                  raise_to);
+    accumulator lowest = {.real = -INFINITY};
+    if (tn_dtype_is_integer(dtype))
+        lowest.integer = tn_integer_min(dtype);
+    return reduce(call, lowest, keep_larger);
+}
+
+/* Element i of a line along `axis`. The lines are numbered in row-major order. */
+static char *line_element(const tn_tensor *tensor, int32_t axis, int64_t line, int64_t i) {
+    uint64_t other_axes = ~(1ULL << axis);
+    return (char *)tensor->data + offset_among(tensor, other_axes, line) + offset_along(tensor, axis, i);
 }
 
 static tn_status cumsum(const tn_call *call) {
-    const tn_tensor *x = call->inputs[0], *y = call->outputs[0];
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *y = call->outputs[0];
     int32_t axis = (int32_t)call->params[TN_CUMSUM_AXIS].i;
+    bool reverse = call->params[TN_CUMSUM_REVERSE].i;
+    bool exclusive = call->params[TN_CUMSUM_EXCLUSIVE].i;
     int64_t length = x->shape[axis];
-    uint64_t others = ~(1ULL << axis);
-    for (int64_t line = 0, lines = tn_tensor_count(x) / length; line < lines; line++) {
-        total sum = {0};
+    int64_t lines = tn_tensor_count(x) / length;
+    for (int64_t line = 0; line < lines; line++) {
+        accumulator sum = {0};
         for (int64_t step = 0; step < length; step++) {
-            int64_t i = call->params[TN_CUMSUM_REVERSE].i ? length - 1 - step : step;
-            total before = sum;
-            add(&sum, (const char *)x->data + offset_among(x, others, line) + offset_along(x, axis, i),
-                x->dtype);
-            store((char *)y->data + offset_among(y, others, line) + offset_along(y, axis, i), y->dtype,
-                  call->params[TN_CUMSUM_EXCLUSIVE].i ? before : sum);
+            int64_t i = reverse ? length - 1 - step : step;
+            accumulator before = sum;
+            add(&sum, line_element(x, axis, line, i), x->dtype);
+            store(line_element(y, axis, line, i), y->dtype, exclusive ? before : sum);
         }
     }
     return TN_OK;

@@ -1,0 +1,12 @@
+#include "../engine/ref.h"
+
+static tn_status cast(const tn_call *call) {
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *y = call->outputs[0];
+    int64_t count = tn_tensor_count(y);
+    for (int64_t p = 0; p < count; p++)
+        tn_cast_element(element(y, p), y->dtype, element(x, p), x->dtype);
+    return TN_OK;
+}
+
+REF_KERNEL(cast, .dtypes = TN_DTYPES(TN_BOOL, TN_INTEGERS, TN_FLOATS), .run = cast);
