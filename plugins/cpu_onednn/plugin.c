@@ -26,8 +26,11 @@ static void destroy(const tn_host *host, void *instance) {
 static const char *isa(const tn_host *host, void *instance) {
     (void)host;
     (void)instance;
-    const char *name = dnnl_cpu_isa2str(dnnl_get_effective_cpu_isa()), *prefix = "cpu_isa_";
-    return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : name;
+    const char *name = dnnl_cpu_isa2str(dnnl_get_effective_cpu_isa());
+    const char *prefix = "cpu_isa_";
+    if (strncmp(name, prefix, strlen(prefix)) == 0)
+        return name + strlen(prefix);
+    return name;
 }
 
 #define ENTRY(name) extern const tn_kernel onednn_##name;
@@ -54,10 +57,11 @@ static const tn_plugin plugin = {
 /* Before VNNI, oneDNN's 8-bit products saturate in the middle, so there matmul_integer is not offered. */
 static bool has_vnni(void) {
     static const char *const marks[] = {"vnni", "bf16", "fp16", "amx", "avx10"};
-    bool found = false;
+    const char *name = isa(NULL, NULL);
     for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
-        found |= strstr(isa(NULL, NULL), marks[i]) != NULL;
-    return found;
+        if (strstr(name, marks[i]))
+            return true;
+    return false;
 }
 
 static void drop_inexact_kernels(void) {

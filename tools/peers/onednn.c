@@ -7,7 +7,7 @@ typedef enum kind { CLIP, CLIP_GRAD, REQUANTIZE, MATMUL } kind;
 
 typedef struct bare {
     kind of;
-    form forms[3];
+    layout forms[3];
     const double *numbers;
     rescaling by;
     primitive made;
@@ -21,7 +21,7 @@ TN_EXPORT bare *bare_create(kind of, const tn_dtype dtypes[3], int64_t size, con
 TN_EXPORT int bare_run(const bare *which, void *out, const void *a, const void *b);
 TN_EXPORT const dnnl_version_t *bare_version(void);
 
-static dnnl_status_t describe(recipe with, const void *what, dnnl_primitive_desc_t *made) {
+static dnnl_status_t describe(primitive_setup with, const void *what, dnnl_primitive_desc_t *made) {
     const bare *which = what;
     if (which->of == MATMUL)
         return compat_matmul(with, which->forms, made);
@@ -38,8 +38,8 @@ bare *bare_create(kind of, const tn_dtype dtypes[3], int64_t size, const double 
         abort();
     *made = (bare){.of = of, .numbers = numbers, .by = {.scale = (float)numbers[0]}};
     for (int i = 0; i < 3; i++)
-        made->forms[i] = of == MATMUL ? (form){type_of(dtypes[i]), 2, {size, size}, {size, 1}}
-                                      : vector_form(type_of(dtypes[i]), size);
+        made->forms[i] = of == MATMUL ? (layout){type_of(dtypes[i]), 2, {size, size}, {size, 1}}
+                                      : vector_layout(type_of(dtypes[i]), size);
     if (primitive_create(&made->made, engine, threads, describe, made) != dnnl_success) {
         free(made);
         return NULL;
@@ -49,7 +49,7 @@ bare *bare_create(kind of, const tn_dtype dtypes[3], int64_t size, const double 
 }
 
 int bare_run(const bare *which, void *out, const void *a, const void *b) {
-    form scale = vector_form(dnnl_f32, 1);
+    layout scale = vector_layout(dnnl_f32, 1);
     const argument arguments[] = {
         {which->of == CLIP_GRAD ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST, &which->forms[0], out},
         {DNNL_ARG_SRC, &which->forms[1], a},

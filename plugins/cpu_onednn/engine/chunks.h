@@ -10,7 +10,7 @@
 
 /* A row is whole chunks, a rounded remainder, and a short tail: oneDNN is many times slower on a large length
  * with no small factor. */
-enum { PIECE_KINDS = 3, CHUNK_BYTES = 256 << 10 };
+enum { WHOLE_CHUNK, REMAINDER, TAIL, PIECE_KINDS };
 
 typedef struct chunking {
     tn_loop loop;
@@ -20,32 +20,35 @@ typedef struct chunking {
     int64_t worker_bytes, scratch_bytes;
 } chunking;
 
-typedef struct primitives {
-    primitive of[PIECE_KINDS];
-} primitives;
+typedef struct piece_primitives {
+    primitive by_kind[PIECE_KINDS];
+} piece_primitives;
 
 /* Refuses operands whose innermost axis is not contiguous. `b` may be NULL. */
-tn_status chunks_prepare(const tn_call *call, const tn_tensor *a, const tn_tensor *b, chunking *made);
+tn_status chunks_prepare(const tn_call *call, const tn_tensor *a, const tn_tensor *b, chunking *chunks);
 
-/* `describe` gets `what`, after `*length` has been set for each kind of piece. Destroys all on failure. */
-dnnl_status_t chunks_create(const tn_call *call, const chunking *cut, describe_fn describe, void *what,
-                            int64_t *length, primitives *made);
-void chunks_destroy(primitives *which);
+/* `describe` gets `parameters`, after `*length` has been set for each kind of piece. Destroys all on failure.
+ */
+dnnl_status_t chunks_create(const tn_call *call, const chunking *chunks, describe_fn describe,
+                            void *parameters, int64_t *length, piece_primitives *primitives);
+void chunks_destroy(piece_primitives *primitives);
 
 /* Gives each worker room for a copy of one piece, and for the primitives' scratchpad. */
-uint64_t chunks_workspace(const tn_call *call, chunking *cut, const primitives *with);
+uint64_t chunks_workspace(const tn_call *call, chunking *chunks, const piece_primitives *primitives);
 
-typedef struct piece {
+/* One piece of a row, and the memory of the worker that runs it. */
+typedef struct row_piece {
     const primitive *primitive;
     int64_t length;
     char *out;
     const char *a, *b;
     char *copy, *scratch;
-} piece;
+} row_piece;
 
-typedef dnnl_status_t (*piece_fn)(const piece *one, const void *shared);
+typedef dnnl_status_t (*piece_fn)(const row_piece *piece, const void *shared);
 
-dnnl_status_t chunks_run(const tn_call *call, const chunking *cut, const primitives *with, piece_fn run,
-                         const void *shared);
+/* Calls `run` for every piece, on the host's threads. A failure does not stop the other pieces. */
+dnnl_status_t chunks_run(const tn_call *call, const chunking *chunks, const piece_primitives *primitives,
+                         piece_fn run, const void *shared);
 
 #endif

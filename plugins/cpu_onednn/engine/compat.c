@@ -1,114 +1,125 @@
 #include "compat.h"
 
-typedef dnnl_memory_desc_t descriptor;
-
+/* `_md` is oneDNN's suffix for a memory descriptor. 3.x takes one by value, and 2.x by address. */
 #if ONEDNN_3
-#define USE(made) (made)
-#define describe(made, of)                                                                                   \
-    dnnl_memory_desc_create_with_strides(made, (of)->rank, (of)->shape, (of)->type, (of)->strides)
-#define forget(made) dnnl_memory_desc_destroy(made)
+#define MD_ARGUMENT(md) (md)
+#define md_destroy(md) dnnl_memory_desc_destroy(md)
 #else
-#define USE(made) (&(made))
-#define describe(made, of)                                                                                   \
-    dnnl_memory_desc_init_by_strides(made, (of)->rank, (of)->shape, (of)->type, (of)->strides)
-#define forget(made) (void)(made)
+#define MD_ARGUMENT(md) (&(md))
+#define md_destroy(md) (void)(md)
 #endif
+
+static dnnl_status_t md_create(dnnl_memory_desc_t *md, const layout *tensor) {
+#if ONEDNN_3
+    return dnnl_memory_desc_create_with_strides(md, tensor->rank, tensor->shape, tensor->type,
+                                                tensor->strides);
+#else
+    return dnnl_memory_desc_init_by_strides(md, tensor->rank, tensor->shape, tensor->type, tensor->strides);
+#endif
+}
 
 /* clip_v2 is the one whose gradient is zero at both bounds. */
-static dnnl_status_t clip_forward(recipe with, const form *data, dnnl_prop_kind_t kind, float low, float high,
-                                  dnnl_primitive_desc_t *made) {
-    descriptor layout = {0};
-    dnnl_status_t status = describe(&layout, data);
+static dnnl_status_t clip_forward(primitive_setup setup, const layout *data, dnnl_prop_kind_t kind, float low,
+                                  float high, dnnl_primitive_desc_t *descriptor) {
+    dnnl_memory_desc_t data_md = {0};
+    dnnl_status_t status = md_create(&data_md, data);
 #if ONEDNN_3
-    THEN(status, dnnl_eltwise_forward_primitive_desc_create(made, with.engine, kind, dnnl_eltwise_clip_v2,
-                                                            layout, layout, low, high, with.attributes));
+    THEN(status,
+         dnnl_eltwise_forward_primitive_desc_create(descriptor, setup.engine, kind, dnnl_eltwise_clip_v2,
+                                                    data_md, data_md, low, high, setup.attributes));
 #else
     dnnl_eltwise_desc_t operation;
-    THEN(status, dnnl_eltwise_forward_desc_init(&operation, kind, dnnl_eltwise_clip_v2, &layout, low, high));
-    THEN(status, dnnl_primitive_desc_create(made, &operation, with.attributes, with.engine, NULL));
+    THEN(status, dnnl_eltwise_forward_desc_init(&operation, kind, dnnl_eltwise_clip_v2, &data_md, low, high));
+    THEN(status, dnnl_primitive_desc_create(descriptor, &operation, setup.attributes, setup.engine, NULL));
 #endif
-    forget(layout);
+    md_destroy(data_md);
     return status;
 }
 
-dnnl_status_t compat_clip(recipe with, const form *data, float low, float high, dnnl_primitive_desc_t *made) {
-    return clip_forward(with, data, dnnl_forward_inference, low, high, made);
+dnnl_status_t compat_clip(primitive_setup setup, const layout *data, float low, float high,
+                          dnnl_primitive_desc_t *descriptor) {
+    return clip_forward(setup, data, dnnl_forward_inference, low, high, descriptor);
 }
 
-dnnl_status_t compat_clip_backward(recipe with, const form *data, float low, float high,
-                                   dnnl_primitive_desc_t *made) {
-    descriptor layout = {0};
+dnnl_status_t compat_clip_backward(primitive_setup setup, const layout *data, float low, float high,
+                                   dnnl_primitive_desc_t *descriptor) {
+    dnnl_memory_desc_t data_md = {0};
     dnnl_primitive_desc_t forward = NULL;
-    dnnl_status_t status = describe(&layout, data);
-    THEN(status, clip_forward(with, data, dnnl_forward_training, low, high, &forward));
+    dnnl_status_t status = md_create(&data_md, data);
+    THEN(status, clip_forward(setup, data, dnnl_forward_training, low, high, &forward));
 #if ONEDNN_3
     THEN(status,
-         dnnl_eltwise_backward_primitive_desc_create(made, with.engine, dnnl_eltwise_clip_v2, layout, layout,
-                                                     layout, low, high, forward, with.attributes));
+         dnnl_eltwise_backward_primitive_desc_create(descriptor, setup.engine, dnnl_eltwise_clip_v2, data_md,
+                                                     data_md, data_md, low, high, forward, setup.attributes));
 #else
     dnnl_eltwise_desc_t operation;
     THEN(status,
-         dnnl_eltwise_backward_desc_init(&operation, dnnl_eltwise_clip_v2, &layout, &layout, low, high));
-    THEN(status, dnnl_primitive_desc_create(made, &operation, with.attributes, with.engine, forward));
+         dnnl_eltwise_backward_desc_init(&operation, dnnl_eltwise_clip_v2, &data_md, &data_md, low, high));
+    THEN(status, dnnl_primitive_desc_create(descriptor, &operation, setup.attributes, setup.engine, forward));
 #endif
     dnnl_primitive_desc_destroy(forward);
-    forget(layout);
+    md_destroy(data_md);
     return status;
 }
 
-static dnnl_status_t expect_zero_point(recipe with, int argument, int wanted) {
-    if (!wanted)
+static dnnl_status_t expect_zero_point(primitive_setup setup, int argument, int32_t zero_point) {
+    if (zero_point == 0)
         return dnnl_success;
 #if ONEDNN_3
-    return dnnl_primitive_attr_set_zero_points_mask(with.attributes, argument, 0);
+    return dnnl_primitive_attr_set_zero_points_mask(setup.attributes, argument, 0);
 #else
-    return dnnl_primitive_attr_set_zero_points(with.attributes, argument, 1, 0, &DNNL_RUNTIME_S32_VAL);
+    return dnnl_primitive_attr_set_zero_points(setup.attributes, argument, 1, 0, &DNNL_RUNTIME_S32_VAL);
 #endif
 }
 
-dnnl_status_t compat_reorder(recipe with, const form *from, const form *to, rescaling by,
-                             dnnl_primitive_desc_t *made) {
-    descriptor source = {0}, target = {0};
-    dnnl_status_t status = describe(&source, from);
-    THEN(status, describe(&target, to));
+dnnl_status_t compat_reorder(primitive_setup setup, const layout *source, const layout *target,
+                             rescaling rescale, dnnl_primitive_desc_t *descriptor) {
+    dnnl_memory_desc_t source_md = {0};
+    dnnl_memory_desc_t target_md = {0};
+    dnnl_status_t status = md_create(&source_md, source);
+    THEN(status, md_create(&target_md, target));
 #if ONEDNN_3
-    THEN(status, dnnl_primitive_attr_set_scales_mask(with.attributes, DNNL_ARG_SRC, 0));
+    THEN(status, dnnl_primitive_attr_set_scales_mask(setup.attributes, DNNL_ARG_SRC, 0));
 #else
-    THEN(status, dnnl_primitive_attr_set_output_scales(with.attributes, 1, 0, &by.scale));
+    THEN(status, dnnl_primitive_attr_set_output_scales(setup.attributes, 1, 0, &rescale.scale));
 #endif
-    THEN(status, expect_zero_point(with, DNNL_ARG_SRC, by.zero_in));
-    THEN(status, expect_zero_point(with, DNNL_ARG_DST, by.zero_out));
-    THEN(status, dnnl_reorder_primitive_desc_create(made, USE(source), with.engine, USE(target), with.engine,
-                                                    with.attributes));
-    forget(source);
-    forget(target);
+    THEN(status, expect_zero_point(setup, DNNL_ARG_SRC, rescale.zero_in));
+    THEN(status, expect_zero_point(setup, DNNL_ARG_DST, rescale.zero_out));
+    THEN(status, dnnl_reorder_primitive_desc_create(descriptor, MD_ARGUMENT(source_md), setup.engine,
+                                                    MD_ARGUMENT(target_md), setup.engine, setup.attributes));
+    md_destroy(source_md);
+    md_destroy(target_md);
     return status;
 }
 
-dnnl_status_t compat_matmul(recipe with, const form operands[3], dnnl_primitive_desc_t *made) {
-    descriptor y = {0}, a = {0}, b = {0};
-    dnnl_status_t status = describe(&y, &operands[0]);
-    THEN(status, describe(&a, &operands[1]));
-    THEN(status, describe(&b, &operands[2]));
+dnnl_status_t compat_matmul(primitive_setup setup, const layout operands[MATMUL_OPERANDS],
+                            dnnl_primitive_desc_t *descriptor) {
+    dnnl_memory_desc_t y_md = {0};
+    dnnl_memory_desc_t a_md = {0};
+    dnnl_memory_desc_t b_md = {0};
+    dnnl_status_t status = md_create(&y_md, &operands[MATMUL_Y]);
+    THEN(status, md_create(&a_md, &operands[MATMUL_A]));
+    THEN(status, md_create(&b_md, &operands[MATMUL_B]));
 
-    THEN(status, dnnl_primitive_attr_set_fpmath_mode(with.attributes, dnnl_fpmath_mode_strict));
+    THEN(status, dnnl_primitive_attr_set_fpmath_mode(setup.attributes, dnnl_fpmath_mode_strict));
 #if ONEDNN_3
-    THEN(status, dnnl_matmul_primitive_desc_create(made, with.engine, a, b, NULL, y, with.attributes));
+    THEN(status, dnnl_matmul_primitive_desc_create(descriptor, setup.engine, a_md, b_md, NULL, y_md,
+                                                   setup.attributes));
 #else
     dnnl_matmul_desc_t operation;
-    THEN(status, dnnl_matmul_desc_init(&operation, &a, &b, NULL, &y));
-    THEN(status, dnnl_primitive_desc_create(made, &operation, with.attributes, with.engine, NULL));
+    THEN(status, dnnl_matmul_desc_init(&operation, &a_md, &b_md, NULL, &y_md));
+    THEN(status, dnnl_primitive_desc_create(descriptor, &operation, setup.attributes, setup.engine, NULL));
 #endif
-    forget(y);
-    forget(a);
-    forget(b);
+    md_destroy(y_md);
+    md_destroy(a_md);
+    md_destroy(b_md);
     return status;
 }
 
-dnnl_status_t compat_memory(dnnl_engine_t engine, const form *of, void *data, dnnl_memory_t *made) {
-    descriptor layout = {0};
-    dnnl_status_t status = describe(&layout, of);
-    THEN(status, dnnl_memory_create(made, USE(layout), engine, data));
-    forget(layout);
+dnnl_status_t compat_memory(dnnl_engine_t engine, const layout *tensor, void *data, dnnl_memory_t *memory) {
+    dnnl_memory_desc_t data_md = {0};
+    dnnl_status_t status = md_create(&data_md, tensor);
+    THEN(status, dnnl_memory_create(memory, MD_ARGUMENT(data_md), engine, data));
+    md_destroy(data_md);
     return status;
 }

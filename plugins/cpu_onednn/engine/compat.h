@@ -8,24 +8,29 @@
 #define ONEDNN_3 (DNNL_VERSION_MAJOR >= 3)
 
 /* Takes the next step only if all have succeeded so far. */
-#define THEN(status, next) ((status) = (status) == dnnl_success ? (next) : (status))
+#define THEN(status, next)                                                                                   \
+    do {                                                                                                     \
+        if ((status) == dnnl_success)                                                                        \
+            (status) = (next);                                                                               \
+    } while (0)
 
-/* What a descriptor is made from. Strides are in elements. */
-typedef struct form {
+/* What a memory descriptor is made from. Strides are in elements. */
+typedef struct layout {
     dnnl_data_type_t type;
     int rank;
     dnnl_dims_t shape, strides;
-} form;
+} layout;
 
 /* What a primitive descriptor is made with. Scratchpads are ours, so that threads can share a primitive. */
-typedef struct recipe {
+typedef struct primitive_setup {
     dnnl_engine_t engine;
     dnnl_primitive_attr_t attributes;
-} recipe;
+} primitive_setup;
 
-dnnl_status_t compat_clip(recipe with, const form *data, float low, float high, dnnl_primitive_desc_t *made);
-dnnl_status_t compat_clip_backward(recipe with, const form *data, float low, float high,
-                                   dnnl_primitive_desc_t *made);
+dnnl_status_t compat_clip(primitive_setup setup, const layout *data, float low, float high,
+                          dnnl_primitive_desc_t *descriptor);
+dnnl_status_t compat_clip_backward(primitive_setup setup, const layout *data, float low, float high,
+                                   dnnl_primitive_desc_t *descriptor);
 
 /* (x - zero_in) * scale + zero_out. */
 typedef struct rescaling {
@@ -33,14 +38,16 @@ typedef struct rescaling {
     int32_t zero_in, zero_out;
 } rescaling;
 
-dnnl_status_t compat_reorder(recipe with, const form *from, const form *to, rescaling by,
-                             dnnl_primitive_desc_t *made);
+dnnl_status_t compat_reorder(primitive_setup setup, const layout *source, const layout *target,
+                             rescaling rescale, dnnl_primitive_desc_t *descriptor);
 
-/* The operands are y, a and b. */
-dnnl_status_t compat_matmul(recipe with, const form operands[3], dnnl_primitive_desc_t *made);
+enum { MATMUL_Y, MATMUL_A, MATMUL_B, MATMUL_OPERANDS };
+
+dnnl_status_t compat_matmul(primitive_setup setup, const layout operands[MATMUL_OPERANDS],
+                            dnnl_primitive_desc_t *descriptor);
 
 /* Memory that wraps `data`. */
-dnnl_status_t compat_memory(dnnl_engine_t engine, const form *of, void *data, dnnl_memory_t *made);
+dnnl_status_t compat_memory(dnnl_engine_t engine, const layout *tensor, void *data, dnnl_memory_t *memory);
 
 #if ONEDNN_3
 #define SCALE_ARGUMENT (DNNL_ARG_ATTR_SCALES | DNNL_ARG_SRC)

@@ -27,28 +27,30 @@ typedef struct primitive {
     int64_t scratch_bytes; /* A multiple of 64. */
 } primitive;
 
-typedef dnnl_status_t (*describe_fn)(recipe with, const void *what, dnnl_primitive_desc_t *made);
+/* Makes a primitive descriptor from the `parameters` that primitive_create was given. */
+typedef dnnl_status_t (*describe_fn)(primitive_setup setup, const void *parameters,
+                                     dnnl_primitive_desc_t *descriptor);
 
-dnnl_status_t primitive_create(primitive *made, dnnl_engine_t engine, int threads, describe_fn describe,
-                               const void *what);
-void primitive_destroy(primitive *which);
+dnnl_status_t primitive_create(primitive *self, dnnl_engine_t engine, int threads, describe_fn describe,
+                               const void *parameters);
+void primitive_destroy(primitive *self);
 
 /* A list of these ends with an id of 0. One without data is left out. */
 typedef struct argument {
     int id;
-    const form *form;
+    const layout *tensor;
     const void *data;
 } argument;
 
-dnnl_status_t primitive_execute(const primitive *which, const argument *arguments, void *scratch);
+dnnl_status_t primitive_execute(const primitive *self, const argument *arguments, void *scratch);
 
-/* "Unimplemented" becomes a refusal that names `what`. */
-tn_status translate(const tn_call *call, dnnl_status_t status, const char *what);
+/* "Unimplemented" becomes a refusal that names the operation. */
+tn_status translate_status(const tn_call *call, dnnl_status_t status, const char *operation);
 
 dnnl_data_type_t type_of(tn_dtype dtype);
 
-static inline form vector_form(dnnl_data_type_t type, int64_t length) {
-    return (form){.type = type, .rank = 1, .shape = {length}, .strides = {1}};
+static inline layout vector_layout(dnnl_data_type_t type, int64_t length) {
+    return (layout){.type = type, .rank = 1, .shape = {length}, .strides = {1}};
 }
 
 #endif

@@ -7,42 +7,68 @@
 
 #include "../engine/chunks.h"
 
-typedef struct clipping {
+typedef struct clip_parameters {
     tn_dtype dtype;
     bool gradient, has_low, has_high;
     float low, high;
     bool awkward_bound; /* Every element needs putting right. */
     int64_t length;     /* For describe. */
-} clipping;
+} clip_parameters;
 
-typedef struct plan {
-    chunking cut;
-    primitives fixed; /* For tensor bounds, these only prove that oneDNN has the primitive. */
-    clipping how;
-} plan;
+typedef struct clip_plan {
+    chunking chunks;
+    piece_primitives primitives; /* For tensor bounds, these only prove that oneDNN has the primitive. */
+    clip_parameters clip;
+} clip_plan;
 
+/* A value that oneDNN may get wrong. */
 static bool is_awkward(double value, tn_dtype dtype) {
-    return !isfinite(value) || (dtype == TN_BF16 && value != 0 && fabs(value) < FLT_MIN);
+    if (!isfinite(value))
+        return true;
+    return dtype == TN_BF16 && value != 0 && fabs(value) < FLT_MIN;
 }
 
-/* Before run, a tensor's bound is taken as absent. */
-static clipping clipping_of(const tn_call *call) {
-    clipping how = {.dtype = call->inputs[0]->dtype, .gradient = call->input_count == 4};
-    tn_clip_bound low = tn_clip_bound_of(call, TN_CLIP_MIN), high = tn_clip_bound_of(call, TN_CLIP_MAX);
-    how.has_low = low.present;
-    how.has_high = high.present;
-    how.low = low.element_dtype && !low.element ? -INFINITY : (float)tn_clip_float_bound(&low, how.dtype);
-    how.high = high.element_dtype && !high.element ? INFINITY : (float)tn_clip_float_bound(&high, how.dtype);
-    how.awkward_bound = (!isinf(how.low) && is_awkward(how.low, how.dtype)) ||
-                        (!isinf(how.high) && is_awkward(how.high, how.dtype));
-    return how;
+static bool is_awkward_bound(float bound, tn_dtype dtype) {
+    return !isinf(bound) && is_awkward(bound, dtype);
 }
 
-static dnnl_status_t describe(recipe with, const void *what, dnnl_primitive_desc_t *made) {
-    const clipping *how = what;
-    form data = vector_form(type_of(how->dtype), how->length);
-    float high = how->awkward_bound ? 0 : how->high, low = how->awkward_bound ? 0 : fminf(how->low, high);
-    return (how->gradient ? compat_clip_backward : compat_clip)(with, &data, low, high, made);
+/* Before run, a tensor has no data, and its bound is taken as `unbounded`. */
+static float bound_value(const tn_clip_bound *bound, tn_dtype dtype, float unbounded) {
+    if (bound->element_dtype && !bound->element)
+        return unbounded;
+    return (float)tn_clip_float_bound(bound, dtype);
+}
+
+static clip_parameters parameters_of(const tn_call *call) {
+    tn_dtype dtype = call->inputs[0]->dtype;
+    tn_clip_bound low = tn_clip_bound_of(call, TN_CLIP_MIN);
+    tn_clip_bound high = tn_clip_bound_of(call, TN_CLIP_MAX);
+    clip_parameters clip = {
+        .dtype = dtype,
+        .gradient = call->input_count == 4,
+        .has_low = low.present,
+        .has_high = high.present,
+        .low = bound_value(&low, dtype, -INFINITY),
+        .high = bound_value(&high, dtype, INFINITY),
+    };
+    clip.awkward_bound = is_awkward_bound(clip.low, dtype) || is_awkward_bound(clip.high, dtype);
+    return clip;
+}
+
+static dnnl_status_t describe(primitive_setup setup, const void *parameters,
+                              dnnl_primitive_desc_t *descriptor) {
+    const clip_parameters *clip = parameters;
+    layout data = vector_layout(type_of(clip->dtype), clip->length);
+    /* With an awkward bound every result is replaced, so any bounds that oneDNN accepts will do. */
+    float low = 0;
+    float high = 0;
+    if (!clip->awkward_bound) {
+        low = fminf(clip->low, clip->high);
+        high = clip->high;
+    }
+    if (clip->gradient)
+        return compat_clip_backward(setup, &data, low, high, descriptor);
+    return compat_clip(setup, &data, low, high, descriptor);
 }
 
 #ifdef __x86_64__
@@ -56,102 +82,148 @@ static dnnl_status_t describe(recipe with, const void *what, dnnl_primitive_desc
 FOR_EACH_ISA static bool any_awkward_f32(const uint32_t *bits, int64_t count) {
     uint32_t largest = 0;
 #pragma omp simd reduction(max : largest) simdlen(32)
-    for (int64_t i = 0; i < count; i++)
-        largest = bits[i] << 1 > largest ? bits[i] << 1 : largest;
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t shifted = bits[i] << 1;
+        largest = shifted > largest ? shifted : largest;
+    }
     return largest >= 0xff000000;
 }
 
 FOR_EACH_ISA static bool any_awkward_bf16(const uint16_t *bits, int64_t count) {
-    uint16_t largest = 0, smallest = UINT16_MAX;
+    uint16_t largest = 0;
+    uint16_t smallest = UINT16_MAX;
 #pragma omp simd reduction(max : largest) reduction(min : smallest) simdlen(64)
     for (int64_t i = 0; i < count; i++) {
-        uint16_t shifted = (uint16_t)(bits[i] << 1), below = (uint16_t)(shifted - 1);
+        uint16_t shifted = (uint16_t)(bits[i] << 1);
+        uint16_t below = (uint16_t)(shifted - 1); /* Zero wraps to the top. */
         largest = shifted > largest ? shifted : largest;
         smallest = below < smallest ? below : smallest;
     }
     return largest >= 0xff00 || smallest < 0xff;
 }
 
-static bool any_awkward(const clipping *how, const void *values, int64_t count) {
-    return values &&
-           (how->dtype == TN_F32 ? any_awkward_f32(values, count) : any_awkward_bf16(values, count));
+static bool any_awkward(tn_dtype dtype, const void *values, int64_t count) {
+    if (!values)
+        return false;
+    if (dtype == TN_F32)
+        return any_awkward_f32(values, count);
+    return any_awkward_bf16(values, count);
 }
 
-static double defined_result(const clipping *how, double x, double dy) {
-    if (how->gradient)
-        return (!how->has_low || how->low < x) && (!how->has_high || x < how->high) ? dy : 0;
-    if (isnan(x) || isnan(how->low) || isnan(how->high))
+static bool has_awkward_input(const clip_parameters *clip, const row_piece *piece) {
+    return any_awkward(clip->dtype, piece->a, piece->length) ||
+           any_awkward(clip->dtype, piece->b, piece->length);
+}
+
+static double defined_gradient(const clip_parameters *clip, double x, double dy) {
+    bool above_low = !clip->has_low || clip->low < x;
+    bool below_high = !clip->has_high || x < clip->high;
+    return above_low && below_high ? dy : 0;
+}
+
+static double defined_result(const clip_parameters *clip, double x, double dy) {
+    if (clip->gradient)
+        return defined_gradient(clip, x, dy);
+    if (isnan(x) || isnan(clip->low) || isnan(clip->high))
         return NAN;
-    x = x < how->low ? how->low : x;
-    return x > how->high ? how->high : x;
+    if (x < clip->low)
+        x = clip->low;
+    if (x > clip->high)
+        x = clip->high;
+    return x;
 }
 
-static void put_right(const clipping *how, const piece *one) {
-    int64_t size = tn_dtype_size(how->dtype);
-    for (int64_t at = 0; at < one->length * size; at += size) {
-        double x = tn_load_float(one->a + at, how->dtype),
-               dy = one->b ? tn_load_float(one->b + at, how->dtype) : 0;
-        if (how->awkward_bound || is_awkward(x, how->dtype) || is_awkward(dy, how->dtype))
-            tn_store_float(one->out + at, how->dtype, defined_result(how, x, dy));
+static void correct_results(const clip_parameters *clip, const row_piece *piece) {
+    int64_t size = tn_dtype_size(clip->dtype);
+    for (int64_t offset = 0; offset < piece->length * size; offset += size) {
+        double x = tn_load_float(piece->a + offset, clip->dtype);
+        double dy = piece->b ? tn_load_float(piece->b + offset, clip->dtype) : 0;
+        if (clip->awkward_bound || is_awkward(x, clip->dtype) || is_awkward(dy, clip->dtype))
+            tn_store_float(piece->out + offset, clip->dtype, defined_result(clip, x, dy));
     }
 }
 
-static dnnl_status_t run_piece(const piece *given, const void *shared) {
-    const clipping *how = shared;
-    piece one = *given;
-    /* In place, the input must be scanned first, and kept if it will be needed. Otherwise scanning afterwards
-     * is faster, since the primitive reads and writes memory at once and leaves its input in the cache. */
-    const char **overwritten = one.a == one.out ? &one.a : one.b == one.out ? &one.b : NULL;
-    bool dirty =
-        how->awkward_bound ||
-        (overwritten && (any_awkward(how, one.a, one.length) || any_awkward(how, one.b, one.length)));
-    if (dirty && overwritten)
-        *overwritten = memcpy(one.copy, one.out, (size_t)(one.length * tn_dtype_size(how->dtype)));
-    form data = vector_form(type_of(how->dtype), one.length);
-    const argument arguments[] = {{DNNL_ARG_SRC, &data, one.a},
-                                  {DNNL_ARG_DIFF_DST, &data, one.b},
-                                  {how->gradient ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST, &data, one.out},
-                                  {0}};
-    dnnl_status_t status = primitive_execute(one.primitive, arguments, one.scratch);
-    if (dirty ||
-        (!overwritten && (any_awkward(how, one.a, one.length) || any_awkward(how, one.b, one.length))))
-        put_right(how, &one);
+static dnnl_status_t execute(const clip_parameters *clip, const row_piece *piece) {
+    layout data = vector_layout(type_of(clip->dtype), piece->length);
+    int output_id = clip->gradient ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST;
+    const argument arguments[] = {
+        {.id = DNNL_ARG_SRC, .tensor = &data, .data = piece->a},
+        {.id = DNNL_ARG_DIFF_DST, .tensor = &data, .data = piece->b},
+        {.id = output_id, .tensor = &data, .data = piece->out},
+        {0},
+    };
+    return primitive_execute(piece->primitive, arguments, piece->scratch);
+}
+
+/* The input must be scanned before it is overwritten, and copied if the corrections will need it. */
+static dnnl_status_t run_in_place(const clip_parameters *clip, const row_piece *piece) {
+    if (!clip->awkward_bound && !has_awkward_input(clip, piece))
+        return execute(clip, piece);
+    memcpy(piece->copy, piece->out, (size_t)(piece->length * tn_dtype_size(clip->dtype)));
+    row_piece copied = *piece;
+    if (piece->a == piece->out)
+        copied.a = piece->copy;
+    else
+        copied.b = piece->copy;
+    dnnl_status_t status = execute(clip, &copied);
+    correct_results(clip, &copied);
+    return status;
+}
+
+static dnnl_status_t run_piece(const row_piece *piece, const void *shared) {
+    const clip_parameters *clip = shared;
+    if (piece->a == piece->out || piece->b == piece->out)
+        return run_in_place(clip, piece);
+    /* Scanning afterwards is faster, since the primitive reads and writes memory at once and leaves its input
+     * in the cache. */
+    dnnl_status_t status = execute(clip, piece);
+    if (clip->awkward_bound || has_awkward_input(clip, piece))
+        correct_results(clip, piece);
     return status;
 }
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
-    plan *made = prepared->allocate_plan(prepared, sizeof *made);
-    if (!made)
+    clip_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
+    if (!plan)
         return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory");
-    made->how = clipping_of(call);
-    tn_status status =
-        chunks_prepare(call, call->inputs[0], made->how.gradient ? call->inputs[1] : NULL, &made->cut);
-    if (status == TN_OK)
-        status = translate(
-            call, chunks_create(call, &made->cut, describe, &made->how, &made->how.length, &made->fixed),
-            "clip");
-    prepared->workspace_size = chunks_workspace(call, &made->cut, &made->fixed);
-    return status;
+    plan->clip = parameters_of(call);
+    const tn_tensor *dy = plan->clip.gradient ? call->inputs[1] : NULL;
+    tn_status status = chunks_prepare(call, call->inputs[0], dy, &plan->chunks);
+    if (status != TN_OK)
+        return status;
+    dnnl_status_t creation =
+        chunks_create(call, &plan->chunks, describe, &plan->clip, &plan->clip.length, &plan->primitives);
+    prepared->workspace_size = chunks_workspace(call, &plan->chunks, &plan->primitives);
+    return translate_status(call, creation, "clip");
 }
 
 /* Bounds are part of a primitive, so tensor bounds take theirs at each run from oneDNN's own bounded cache.
  */
-static tn_status run(const tn_call *call) {
-    const plan *made = call->plan;
-    if (!call->inputs[call->input_count - 2] && !call->inputs[call->input_count - 1])
-        return translate(call, chunks_run(call, &made->cut, &made->fixed, run_piece, &made->how), "clip");
-    clipping how = clipping_of(call);
-    primitives now;
-    dnnl_status_t status = chunks_create(call, &made->cut, describe, &how, &how.length, &now);
-    THEN(status, chunks_run(call, &made->cut, &now, run_piece, &how));
-    chunks_destroy(&now);
-    return translate(call, status, "clip");
+static dnnl_status_t run_with_tensor_bounds(const tn_call *call, const chunking *chunks) {
+    clip_parameters clip = parameters_of(call);
+    piece_primitives primitives;
+    dnnl_status_t status = chunks_create(call, chunks, describe, &clip, &clip.length, &primitives);
+    THEN(status, chunks_run(call, chunks, &primitives, run_piece, &clip));
+    chunks_destroy(&primitives);
+    return status;
 }
 
-static void release(const tn_host *host, void *instance, void *made) {
+static tn_status run(const tn_call *call) {
+    const clip_plan *plan = call->plan;
+    bool has_tensor_bound = call->inputs[call->input_count - 2] || call->inputs[call->input_count - 1];
+    dnnl_status_t status;
+    if (has_tensor_bound)
+        status = run_with_tensor_bounds(call, &plan->chunks);
+    else
+        status = chunks_run(call, &plan->chunks, &plan->primitives, run_piece, &plan->clip);
+    return translate_status(call, status, "clip");
+}
+
+static void release(const tn_host *host, void *instance, void *memory) {
     (void)host;
     (void)instance;
-    chunks_destroy(&((plan *)made)->fixed);
+    clip_plan *plan = memory;
+    chunks_destroy(&plan->primitives);
 }
 
 ONEDNN_KERNEL(clip, TN_BF16, TN_F32);

@@ -4,64 +4,85 @@
 
 #include "../engine/chunks.h"
 
-typedef struct plan {
-    chunking cut;
-    primitives reorders;
-    rescaling by;
-    dnnl_data_type_t from, to;
+typedef struct requantize_plan {
+    chunking chunks;
+    piece_primitives reorders;
+    rescaling rescale;
+    dnnl_data_type_t input_type, output_type;
     int64_t length; /* For describe. */
-} plan;
+} requantize_plan;
 
-static dnnl_status_t describe(recipe with, const void *what, dnnl_primitive_desc_t *made) {
-    const plan *of = what;
-    form from = vector_form(of->from, of->length), to = vector_form(of->to, of->length);
-    return compat_reorder(with, &from, &to, of->by, made);
+static dnnl_status_t describe(primitive_setup setup, const void *parameters,
+                              dnnl_primitive_desc_t *descriptor) {
+    const requantize_plan *plan = parameters;
+    layout input = vector_layout(plan->input_type, plan->length);
+    layout output = vector_layout(plan->output_type, plan->length);
+    return compat_reorder(setup, &input, &output, plan->rescale, descriptor);
 }
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
-    plan *made = prepared->allocate_plan(prepared, sizeof *made);
-    if (!made)
+    requantize_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
+    if (!plan)
         return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory");
-    made->from = type_of(call->inputs[0]->dtype);
-    made->to = type_of(call->outputs[0]->dtype);
+    plan->input_type = type_of(call->inputs[0]->dtype);
+    plan->output_type = type_of(call->outputs[0]->dtype);
     /* From 512 on, every scale saturates alike, and a huge one would overflow oneDNN's conversion to i32. */
-    made->by = (rescaling){.scale = (float)fmin(call->params[TN_REQUANTIZE_R].f, 512),
-                           .zero_in = (int32_t)call->params[TN_REQUANTIZE_A].f,
-                           .zero_out = (int32_t)call->params[TN_REQUANTIZE_B].f};
-    tn_status status = chunks_prepare(call, call->inputs[0], NULL, &made->cut);
-    if (status == TN_OK)
-        status = translate(
-            call, chunks_create(call, &made->cut, describe, made, &made->length, &made->reorders), "reorder");
-    prepared->workspace_size = chunks_workspace(call, &made->cut, &made->reorders);
-    return status;
+    plan->rescale = (rescaling){.scale = (float)fmin(call->params[TN_REQUANTIZE_R].f, 512),
+                                .zero_in = (int32_t)call->params[TN_REQUANTIZE_A].f,
+                                .zero_out = (int32_t)call->params[TN_REQUANTIZE_B].f};
+    tn_status status = chunks_prepare(call, call->inputs[0], NULL, &plan->chunks);
+    if (status != TN_OK)
+        return status;
+    dnnl_status_t creation =
+        chunks_create(call, &plan->chunks, describe, plan, &plan->length, &plan->reorders);
+    prepared->workspace_size = chunks_workspace(call, &plan->chunks, &plan->reorders);
+    return translate_status(call, creation, "reorder");
 }
 
-/* oneDNN does not promise a reorder in place. */
-static dnnl_status_t run_piece(const piece *one, const void *shared) {
-    const plan *made = shared;
-    const rescaling *by = &made->by;
-    form from = vector_form(made->from, one->length), to = vector_form(made->to, one->length);
-    form scale = vector_form(dnnl_f32, 1), zero = vector_form(dnnl_s32, 1);
+/* The primitive expects no argument for a zero point of 0. */
+static const int32_t *zero_point_data(const int32_t *zero_point) {
+    return *zero_point ? zero_point : NULL;
+}
+
+static dnnl_status_t run_piece(const row_piece *piece, const void *shared) {
+    const requantize_plan *plan = shared;
+    const rescaling *rescale = &plan->rescale;
+    const char *x = piece->a;
+    /* oneDNN does not promise a reorder in place. */
+    if (x == piece->out) {
+        memcpy(piece->copy, x, (size_t)piece->length);
+        x = piece->copy;
+    }
+    layout input = vector_layout(plan->input_type, piece->length);
+    layout output = vector_layout(plan->output_type, piece->length);
+    layout scale = vector_layout(dnnl_f32, 1);
+    layout zero = vector_layout(dnnl_s32, 1);
     const argument arguments[] = {
-        {DNNL_ARG_FROM, &from, one->a == one->out ? memcpy(one->copy, one->a, (size_t)one->length) : one->a},
-        {DNNL_ARG_TO, &to, one->out},
-        {SCALE_ARGUMENT, &scale, ONEDNN_3 ? &by->scale : NULL},
-        {DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC, &zero, by->zero_in ? &by->zero_in : NULL},
-        {DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_DST, &zero, by->zero_out ? &by->zero_out : NULL},
+        {.id = DNNL_ARG_FROM, .tensor = &input, .data = x},
+        {.id = DNNL_ARG_TO, .tensor = &output, .data = piece->out},
+        {.id = SCALE_ARGUMENT, .tensor = &scale, .data = ONEDNN_3 ? &rescale->scale : NULL},
+        {.id = DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC,
+         .tensor = &zero,
+         .data = zero_point_data(&rescale->zero_in)},
+        {.id = DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_DST,
+         .tensor = &zero,
+         .data = zero_point_data(&rescale->zero_out)},
         {0},
     };
-    return primitive_execute(one->primitive, arguments, one->scratch);
+    return primitive_execute(piece->primitive, arguments, piece->scratch);
 }
 
 static tn_status run(const tn_call *call) {
-    const plan *made = call->plan;
-    return translate(call, chunks_run(call, &made->cut, &made->reorders, run_piece, made), "reorder");
+    const requantize_plan *plan = call->plan;
+    dnnl_status_t status = chunks_run(call, &plan->chunks, &plan->reorders, run_piece, plan);
+    return translate_status(call, status, "reorder");
 }
 
-static void release(const tn_host *host, void *instance, void *made) {
+static void release(const tn_host *host, void *instance, void *memory) {
     (void)host;
     (void)instance;
-    chunks_destroy(&((plan *)made)->reorders);
+    requantize_plan *plan = memory;
+    chunks_destroy(&plan->reorders);
 }
 
 ONEDNN_KERNEL(requantize, TN_I8, TN_U8);

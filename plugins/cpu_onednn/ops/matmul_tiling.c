@@ -1,0 +1,69 @@
+#include "matmul_tiling.h"
+
+/* Roughly the multiplications that repay a task, and what starting a primitive costs in them. */
+enum { TASK_WORK = 1 << 19, PRIMITIVE_WORK = 1 << 16 };
+
+/* Tiles start on multiples of these, which suit the register blocks of oneDNN's kernels. */
+enum { ROW_UNIT = 16, COLUMN_UNIT = 64 };
+
+static int64_t divide_up(int64_t a, int64_t b) {
+    return (a + b - 1) / b;
+}
+
+static axis_split split_axis(int64_t length, int64_t pieces, int64_t unit) {
+    int64_t piece = divide_up(divide_up(length, pieces), unit) * unit;
+    if (piece > length)
+        piece = length;
+    int64_t count = divide_up(length, piece);
+    return (axis_split){.count = count, .length = piece, .last_length = length - (count - 1) * piece};
+}
+
+/* As many tiles of each matrix as keep the threads evenly busy, if the work repays them. */
+static int64_t tiles_per_matrix(const tn_product *axes, int64_t threads) {
+    enum { AMPLE_TILES_PER_THREAD = 4 };
+    int64_t matrices = tn_loop_count(&axes->batch, 0);
+    int64_t tiles = 1;
+    while (tiles * matrices % threads != 0 && tiles * matrices < AMPLE_TILES_PER_THREAD * threads)
+        tiles++;
+    int64_t affordable = divide_up(axes->m * axes->n * axes->k, TASK_WORK);
+    return tiles < affordable ? tiles : affordable;
+}
+
+/* oneDNN's fastest 8-bit and bf16 kernels take only tiles of whole rows. Its others take this much longer. */
+static int64_t part_row_percent(tn_dtype dtype) {
+    if (tn_dtype_is_integer(dtype))
+        return 300;
+    if (dtype == TN_BF16)
+        return 140;
+    return 100;
+}
+
+/* For each step along the inner axis: the arithmetic, and reading the tile's rows of a and columns of b. */
+static int64_t tile_cost(axis_split rows, axis_split columns, tn_dtype dtype) {
+    enum { READ_COST = 32 };
+    int64_t arithmetic = rows.length * columns.length;
+    if (columns.count > 1)
+        arithmetic = arithmetic * part_row_percent(dtype) / 100;
+    return arithmetic + READ_COST * (rows.length + columns.length);
+}
+
+matmul_tiling choose_tiling(const tn_product *axes, int64_t threads, tn_dtype dtype) {
+    matmul_tiling best = {0};
+    int64_t best_cost = INT64_MAX;
+    int64_t tiles = tiles_per_matrix(axes, threads);
+    for (int64_t bands = 1; bands <= tiles; bands++) {
+        axis_split rows = split_axis(axes->m, bands, ROW_UNIT);
+        axis_split columns = split_axis(axes->n, tiles / bands, COLUMN_UNIT);
+        int64_t cost = tile_cost(rows, columns, dtype);
+        if (cost < best_cost) {
+            best_cost = cost;
+            best.rows = rows;
+            best.columns = columns;
+        }
+    }
+    int64_t tile_work = best.rows.length * best.columns.length * axes->k + PRIMITIVE_WORK;
+    best.tiles = tn_loop_count(&axes->batch, 0) * best.rows.count * best.columns.count;
+    best.tiles_per_task = divide_up(TASK_WORK, tile_work);
+    best.tasks = divide_up(best.tiles, best.tiles_per_task);
+    return best;
+}

@@ -1,0 +1,21 @@
+/* Choosing the tiles that matmul cuts its output into. */
+#ifndef CPU_ONEDNN_MATMUL_TILING_H
+#define CPU_ONEDNN_MATMUL_TILING_H
+
+#include <tenon/kernel/axes.h>
+
+/* An axis in `count` pieces of `length`, but for the last. */
+typedef struct axis_split {
+    int64_t count, length, last_length;
+} axis_split;
+
+typedef struct matmul_tiling {
+    axis_split rows, columns; /* Of each matrix. */
+    int64_t tiles;            /* In the whole batch. */
+    int64_t tiles_per_task, tasks;
+} matmul_tiling;
+
+/* No axis of the product may be empty. `dtype` is a's. */
+matmul_tiling choose_tiling(const tn_product *axes, int64_t threads, tn_dtype dtype);
+
+#endif
