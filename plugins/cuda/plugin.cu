@@ -26,17 +26,27 @@ tn_status release(const tn_host *host, void *, int32_t index, void *data) {
     return on_device(host, index, [&] { return CUDA(host, cudaFree, data); });
 }
 
+cudaMemcpyKind copy_kind(const tn_copy_request *request) {
+    switch (request->direction) {
+    case TN_COPY_TO_DEVICE:
+        return cudaMemcpyHostToDevice;
+    case TN_COPY_TO_HOST:
+        return cudaMemcpyDeviceToHost;
+    default:
+        return cudaMemcpyDeviceToDevice;
+    }
+}
+
 tn_status copy(const tn_host *host, void *, int32_t index, const tn_copy_request *request) {
-    cudaMemcpyKind kind = request->direction == TN_COPY_TO_DEVICE ? cudaMemcpyHostToDevice
-                          : request->direction == TN_COPY_TO_HOST ? cudaMemcpyDeviceToHost
-                                                                  : cudaMemcpyDeviceToDevice;
+    cudaMemcpyKind kind = copy_kind(request);
     cudaStream_t stream = static_cast<cudaStream_t>(request->stream);
-    return on_device(host, index, [&] {
-        TRY(CUDA(host, cudaMemcpyAsync, static_cast<char *>(request->to) + request->to_offset,
-                 static_cast<const char *>(request->from) + request->from_offset, request->bytes, kind,
-                 stream));
-        return kind == cudaMemcpyDeviceToDevice ? tn_status{TN_OK}
-                                                : CUDA(host, cudaStreamSynchronize, stream);
+    char *destination = static_cast<char *>(request->to) + request->to_offset;
+    const char *source = static_cast<const char *>(request->from) + request->from_offset;
+    return on_device(host, index, [&]() -> tn_status {
+        TRY(CUDA(host, cudaMemcpyAsync, destination, source, request->bytes, kind, stream));
+        if (kind == cudaMemcpyDeviceToDevice)
+            return TN_OK;
+        return CUDA(host, cudaStreamSynchronize, stream);
     });
 }
 
@@ -47,9 +57,9 @@ tn_status synchronize(const tn_host *host, void *, int32_t index, void *stream) 
 
 tn_status stream_create(const tn_host *host, void *, int32_t index, void **stream) {
     return on_device(host, index, [&] {
-        cudaStream_t made = nullptr;
-        TRY(CUDA(host, cudaStreamCreateWithFlags, &made, cudaStreamNonBlocking));
-        *stream = made;
+        cudaStream_t created = nullptr;
+        TRY(CUDA(host, cudaStreamCreateWithFlags, &created, cudaStreamNonBlocking));
+        *stream = created;
         return tn_status{TN_OK};
     });
 }
@@ -78,11 +88,14 @@ tn_status create(const tn_host *host, void **instance) {
     if (error == cudaErrorInsufficientDriver)
         return tn_fail(host, TN_UNAVAILABLE, "no NVIDIA driver is installed, or it is too old for CUDA %d.%d",
                        CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
-    if (error != cudaSuccess || devices == 0)
-        return tn_fail(host, TN_UNAVAILABLE, "no usable CUDA device: %s",
-                       cudaGetErrorString(error == cudaSuccess ? cudaErrorNoDevice : error));
+    if (error == cudaSuccess && devices == 0)
+        error = cudaErrorNoDevice;
+    if (error != cudaSuccess)
+        return tn_fail(host, TN_UNAVAILABLE, "no usable CUDA device: %s", cudaGetErrorString(error));
     *instance = libraries_create();
-    return *instance ? TN_OK : tn_fail(host, TN_OUT_OF_MEMORY, "out of memory");
+    if (!*instance)
+        return tn_fail(host, TN_OUT_OF_MEMORY, "out of memory");
+    return TN_OK;
 }
 
 void destroy(const tn_host *, void *instance) {
@@ -94,15 +107,15 @@ const char *architectures(const tn_host *, void *) {
 }
 
 tn_status prepare(const tn_call *call, tn_prepared *prepared) {
-    const operation *chosen = static_cast<const operation *>(call->kernel_data);
-    return chosen->prepare
-               ? on_device(call->host, call->device.index, [&] { return chosen->prepare(call, prepared); })
-               : TN_OK;
+    const operation *op = static_cast<const operation *>(call->kernel_data);
+    if (!op->prepare)
+        return TN_OK;
+    return on_device(call->host, call->device.index, [&] { return op->prepare(call, prepared); });
 }
 
 tn_status run(const tn_call *call) {
-    return on_device(call->host, call->device.index,
-                     [&] { return static_cast<const operation *>(call->kernel_data)->run(call); });
+    const operation *op = static_cast<const operation *>(call->kernel_data);
+    return on_device(call->host, call->device.index, [&] { return op->run(call); });
 }
 
 #define ENTRY(name)                                                                                          \

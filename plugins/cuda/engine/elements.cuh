@@ -84,6 +84,11 @@ template <class T>
 using wrapping = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
 
 template <class T>
+DEVICE T wrapping_negation(T value) {
+    return static_cast<T>(0 - static_cast<wrapping<T>>(value));
+}
+
+template <class T>
 using sum_type = std::conditional_t<std::is_integral_v<T>, wrapping<T>, wide<T>>;
 
 template <tn_dtype dtype>
@@ -108,24 +113,31 @@ TYPE_OF(TN_C128, complex<double>);
 #undef TYPE_OF
 
 // Calls `action` with a value of the dtype's type. The core sends only dtypes that the kernel lists.
-template <tn_dtype... dtypes, class Action>
+template <tn_dtype first, tn_dtype... others, class Action>
 tn_status with_type(tn_dtype dtype, Action action) {
-    tn_status status = TN_FAILED;
-    static_cast<void>(
-        ((dtype == dtypes && (status = action(typename type_of<dtypes>::type{}), true)) || ...));
-    return status;
+    if (dtype == first)
+        return action(typename type_of<first>::type{});
+    if constexpr (sizeof...(others) > 0)
+        return with_type<others...>(dtype, action);
+    else
+        return TN_FAILED;
 }
 
 // For moving elements without reading them: one type for each size, with the weakest alignment of that size.
 template <class Action>
 tn_status with_size(tn_dtype dtype, Action action) {
-    int64_t size = tn_dtype_size(dtype);
-    tn_dtype like = size == 1   ? TN_U8
-                    : size == 2 ? TN_F16
-                    : size == 4 ? TN_I32
-                    : size == 8 ? TN_C64
-                                : TN_C128;
-    return with_type<TN_U8, TN_F16, TN_I32, TN_C64, TN_C128>(like, action);
+    switch (tn_dtype_size(dtype)) {
+    case 1:
+        return action(uint8_t{});
+    case 2:
+        return action(f16{});
+    case 4:
+        return action(int32_t{});
+    case 8:
+        return action(complex<float>{});
+    default:
+        return action(complex<double>{});
+    }
 }
 
 template <class T>

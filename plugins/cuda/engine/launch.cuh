@@ -21,12 +21,12 @@
     } while (0)
 
 // Clears an error that is not sticky, so that the caller can go on after running out of memory.
-inline tn_status check(const tn_host *host, cudaError_t error, const char *what) {
+inline tn_status check(const tn_host *host, cudaError_t error, const char *function_name) {
     if (error == cudaSuccess)
         return TN_OK;
     cudaGetLastError();
-    return tn_fail(host, error == cudaErrorMemoryAllocation ? TN_OUT_OF_MEMORY : TN_FAILED, "%s: %s", what,
-                   cudaGetErrorString(error));
+    tn_status status = error == cudaErrorMemoryAllocation ? TN_OUT_OF_MEMORY : TN_FAILED;
+    return tn_fail(host, status, "%s: %s", function_name, cudaGetErrorString(error));
 }
 
 #define CUDA(host, function, ...) check(host, function(__VA_ARGS__), #function)
@@ -34,12 +34,13 @@ inline tn_status check(const tn_host *host, cudaError_t error, const char *what)
 // Does `action` with a device current, and puts the caller's back.
 template <class Action>
 tn_status on_device(const tn_host *host, int index, Action action) {
-    int before = 0;
-    TRY(CUDA(host, cudaGetDevice, &before));
-    if (before == index)
+    int caller_device = 0;
+    TRY(CUDA(host, cudaGetDevice, &caller_device));
+    if (caller_device == index)
         return action();
     TRY(CUDA(host, cudaSetDevice, index));
-    tn_status status = action(), restored = CUDA(host, cudaSetDevice, before);
+    tn_status status = action();
+    tn_status restored = CUDA(host, cudaSetDevice, caller_device);
     return status != TN_OK ? status : restored;
 }
 
@@ -73,7 +74,8 @@ struct block {
     }
 };
 
-constexpr int THREADS = 256, MOST_SHARED_BYTES = 48 << 10;
+constexpr int THREADS = 256;
+constexpr int MOST_SHARED_BYTES = 48 << 10;
 
 struct grid {
     int64_t blocks;
@@ -86,7 +88,7 @@ template <class Kernel>
 __global__ void run_blocks(const __grid_constant__ Kernel kernel, int64_t blocks) {
     extern __shared__ __align__(16) char shared[];
     for (int64_t index = blockIdx.x; index < blocks; index += gridDim.x)
-        kernel(block{index, static_cast<int>(blockDim.x), shared});
+        kernel(block{.index = index, .threads = static_cast<int>(blockDim.x), .shared = shared});
 }
 #endif
 
@@ -97,13 +99,13 @@ tn_status launch(const tn_call *call, grid size, const Kernel &kernel) {
         return TN_OK;
 #ifdef __CUDACC__
     void *arguments[] = {const_cast<Kernel *>(&kernel), &size.blocks};
+    unsigned launched_blocks = static_cast<unsigned>(lesser(size.blocks, INT32_MAX));
     return CUDA(call->host, cudaLaunchKernel, reinterpret_cast<const void *>(run_blocks<Kernel>),
-                dim3(static_cast<unsigned>(lesser(size.blocks, INT32_MAX))), dim3(size.threads), arguments,
-                size.shared_bytes, stream_of(call));
+                dim3(launched_blocks), dim3(size.threads), arguments, size.shared_bytes, stream_of(call));
 #else
     return CUDA(call->host, emulate_launch, size.blocks, size.threads, size.shared_bytes, stream_of(call),
                 [=](int64_t index, char *shared) {
-                    kernel(block{index, size.threads, shared});
+                    kernel(block{.index = index, .threads = size.threads, .shared = shared});
                 });
 #endif
 }
@@ -113,9 +115,9 @@ struct index_kernel {
     Body body;
     int64_t count;
 
-    DEVICE void operator()(const block &own) const {
-        own.each([&](int thread) {
-            int64_t index = own.index * THREADS + thread;
+    DEVICE void operator()(const block &this_block) const {
+        this_block.each([&](int thread) {
+            int64_t index = this_block.index * THREADS + thread;
             if (index < count)
                 body(index);
         });
@@ -125,14 +127,16 @@ struct index_kernel {
 // One thread for each index below `count`.
 template <class Body>
 tn_status launch_each(const tn_call *call, int64_t count, const Body &body) {
-    return launch(call, {divide_up(count, THREADS)}, index_kernel<Body>{body, count});
+    return launch(call, {.blocks = divide_up(count, THREADS)},
+                  index_kernel<Body>{.body = body, .count = count});
 }
 
-DEVICE void lower_atomically(uint64_t *to, uint64_t value) {
+DEVICE void lower_atomically(uint64_t *minimum, uint64_t value) {
 #ifdef __CUDA_ARCH__
-    atomicMin(reinterpret_cast<unsigned long long *>(to), value);
+    atomicMin(reinterpret_cast<unsigned long long *>(minimum), value);
 #else
-    *to = value < *to ? value : *to;
+    if (value < *minimum)
+        *minimum = value;
 #endif
 }
 
@@ -142,8 +146,8 @@ struct operation {
     tn_status (*prepare)(const tn_call *call, tn_prepared *prepared);
 };
 
-// The last arguments are the dtypes, and `prepare` may be null. The build lists every kernel that is defined
-// with this at the start of a line.
-#define CUDA_KERNEL(name, prepare, run, ...)                                                                 \
+// The last arguments are the dtypes, and `prepare_function` may be null. The build lists every kernel that is
+// defined with this at the start of a line.
+#define CUDA_KERNEL(name, prepare_function, run_function, ...)                                               \
     extern const tn_dtype dtypes_of_##name[] = {__VA_ARGS__, 0};                                             \
-    extern const operation cuda_##name = {run, prepare}
+    extern const operation cuda_##name = {.run = run_function, .prepare = prepare_function}

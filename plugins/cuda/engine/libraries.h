@@ -26,13 +26,12 @@ tn_status geev_measure(const tn_call *call, geev_problem *problem);
 // Waits for the stream.
 tn_status geev_solve(const tn_call *call, const geev_problem &problem);
 
-// A batch of column-major matrices. `pitch` and `apart`, the distance from one matrix to the next, are in
-// elements.
+// A batch of column-major matrices. `pitch` and `batch_stride` are in elements.
 struct gemm_operand {
     void *data;
     int pitch;
     bool transposed;
-    int64_t apart;
+    int64_t batch_stride;
 };
 
 // result [m, n] = left [m, k] right [k, n], summed in f32 or f64 with TF32 off.

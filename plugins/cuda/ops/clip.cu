@@ -6,19 +6,31 @@
 namespace {
 
 template <class T>
-struct between {
+struct clipper {
     wide<T> low, high;
     bool has_low, has_high;
 
-    // A NaN bound fails the first comparison and passes the second.
+    // clip. A NaN bound fails the first comparison and passes the second.
     DEVICE T operator()(T element, absent, absent) const {
         wide<T> x = widen(element);
-        x = x < low || low != low ? low : x;
-        return narrow<T>(x > high || high != high ? high : x);
+        if (x < low || low != low)
+            x = low;
+        if (x > high || high != high)
+            x = high;
+        return narrow<T>(x);
     }
 
+    DEVICE bool is_above_low(T x) const {
+        return !has_low || low < widen(x);
+    }
+
+    DEVICE bool is_below_high(T x) const {
+        return !has_high || widen(x) < high;
+    }
+
+    // clip_grad.
     DEVICE T operator()(T x, T dy, absent) const {
-        return (!has_low || low < widen(x)) && (!has_high || widen(x) < high) ? dy : T{};
+        return is_above_low(x) && is_below_high(x) ? dy : T{};
     }
 };
 
@@ -34,14 +46,19 @@ struct bounds {
             return static_cast<wide<T>>(tn_clip_float_bound(&bound, dtype));
     }
 
-    DEVICE between<T> bind() const {
-        return {value(low), value(high), low.present != 0, high.present != 0};
+    DEVICE clipper<T> bind() const {
+        return {.low = value(low),
+                .high = value(high),
+                .has_low = low.present != 0,
+                .has_high = high.present != 0};
     }
 };
 
 template <class T>
 bounds<T> bounds_of(const tn_call *call) {
-    return {tn_clip_bound_of(call, TN_CLIP_MIN), tn_clip_bound_of(call, TN_CLIP_MAX), call->inputs[0]->dtype};
+    return {.low = tn_clip_bound_of(call, TN_CLIP_MIN),
+            .high = tn_clip_bound_of(call, TN_CLIP_MAX),
+            .dtype = call->inputs[0]->dtype};
 }
 
 tn_status clip(const tn_call *call) {

@@ -6,7 +6,7 @@
 namespace {
 
 template <class T>
-struct drawing {
+struct gaussian_kernel {
     static constexpr int SLOTS = 16 / sizeof(wide<T>);
     tn_gaussian_stream stream;
     tn_loop loop;
@@ -32,13 +32,15 @@ struct drawing {
         at<T>(output, offsets[0]) = value;
     }
 
-    // With one lane a thread makes a whole block. With more, a block's values lie far apart, so it keeps one.
-    DEVICE void operator()(int64_t index) const {
-        if (stream.lanes > 1) {
-            uint64_t place = stream.first + static_cast<uint64_t>(index), row = place / stream.lanes;
-            store(index, draw(row / SLOTS, place % stream.lanes).items[row % SLOTS]);
-            return;
-        }
+    DEVICE void write_value(int64_t position) const {
+        uint64_t stream_index = stream.first + static_cast<uint64_t>(position);
+        uint64_t row = stream_index / stream.lanes;
+        uint64_t lane = stream_index % stream.lanes;
+        store(position, draw(row / SLOTS, lane).items[row % SLOTS]);
+    }
+
+    // The first and the last block may reach outside the output.
+    DEVICE void write_block(int64_t index) const {
         packet<T, SLOTS> values = draw(stream.first / SLOTS + static_cast<uint64_t>(index), 0);
         int64_t position = index * SLOTS - static_cast<int64_t>(stream.first % SLOTS);
         if (in_packets && position + SLOTS <= count) {
@@ -49,25 +51,43 @@ struct drawing {
             if (position + slot >= 0 && position + slot < count)
                 store(position + slot, values.items[slot]);
     }
+
+    // With one lane a thread makes a whole block. With more, a block's values lie far apart, so it keeps one.
+    DEVICE void operator()(int64_t index) const {
+        if (stream.lanes > 1)
+            write_value(index);
+        else
+            write_block(index);
+    }
 };
 
-tn_status gaussian(const tn_call *call) {
+template <class T>
+tn_status launch_gaussian(const tn_call *call) {
+    constexpr int SLOTS = gaussian_kernel<T>::SLOTS;
     const tn_tensor *y = call->outputs[0];
-    return with_type<TN_FLOATS>(tn_dtype_real(y->dtype), [&](auto part) {
-        using T = decltype(part);
-        constexpr int SLOTS = drawing<T>::SLOTS;
-        drawing<T> kernel = {tn_gaussian_stream_of(call->params, y->dtype), {}, y->data, 0, false};
-        tn_loop_add(&kernel.loop, tn_dtype_is_complex(y->dtype) ? 2 : 1, sizeof(T), 0, 0, 0);
-        tn_loop_add_all(&kernel.loop, y, nullptr, nullptr, nullptr);
-        tn_loop_merge(&kernel.loop);
-        kernel.count = tn_loop_count(&kernel.loop, 0);
-        int64_t skipped = static_cast<int64_t>(kernel.stream.first % SLOTS);
-        kernel.in_packets = kernel.loop.rank == 1 && kernel.loop.axes[0].stride[0] == sizeof(T) &&
-                            skipped == 0 &&
-                            reinterpret_cast<uintptr_t>(y->data) % sizeof(packet<T, SLOTS>) == 0;
-        return launch_each(
-            call, kernel.stream.lanes > 1 ? kernel.count : divide_up(kernel.count + skipped, SLOTS), kernel);
-    });
+    tn_gaussian_stream stream = tn_gaussian_stream_of(call->params, y->dtype);
+    tn_loop loop = {};
+    if (tn_dtype_is_complex(y->dtype))
+        tn_loop_add(&loop, 2, sizeof(T), 0, 0, 0);
+    tn_loop_add_all(&loop, y, nullptr, nullptr, nullptr);
+    tn_loop_merge(&loop);
+
+    int64_t count = tn_loop_count(&loop, 0);
+    int64_t skipped = static_cast<int64_t>(stream.first % SLOTS);
+    bool contiguous = loop.rank == 1 && loop.axes[0].stride[0] == sizeof(T);
+    bool aligned = skipped == 0 && reinterpret_cast<uintptr_t>(y->data) % sizeof(packet<T, SLOTS>) == 0;
+    gaussian_kernel<T> kernel = {.stream = stream,
+                                 .loop = loop,
+                                 .output = y->data,
+                                 .count = count,
+                                 .in_packets = contiguous && aligned};
+    int64_t threads = stream.lanes > 1 ? count : divide_up(count + skipped, SLOTS);
+    return launch_each(call, threads, kernel);
+}
+
+tn_status gaussian(const tn_call *call) {
+    tn_dtype part_dtype = tn_dtype_real(call->outputs[0]->dtype);
+    return with_type<TN_FLOATS>(part_dtype, [&](auto part) { return launch_gaussian<decltype(part)>(call); });
 }
 
 } // namespace
