@@ -1,4 +1,6 @@
-CORE_SOURCES := $(filter-out core/check/% %_check.c,$(wildcard core/*/*.c core/ops/*/*.c))
+CHECK_SOURCES := $(wildcard core/check/*.c core/ops/*/*_check.c core/ops/*/cases/*.c)
+CHECK_OBJECTS := $(call objects,$(CHECK_SOURCES))
+CORE_SOURCES := $(filter-out $(CHECK_SOURCES),$(wildcard core/*/*.c core/ops/*/*.c))
 CORE_OBJECTS := $(call objects,$(CORE_SOURCES))
 SONAME := libtenon.so.1
 LIBTENON := $(BUILD)/lib/libtenon.so
@@ -15,7 +17,7 @@ $(OBJ)/core/%.o $(OBJ)/tools/%.o $(OBJ)/tests/%.o: PRIVATE_HEADERS = -Icore
 $(OBJ)/core/config/paths.o: OWN_CFLAGS = $(CORE_PATHS)
 
 $(eval $(call collect,operators.h,const op_type op_,$(filter core/ops/%,$(CORE_SOURCES))))
-$(CORE_OBJECTS): | $(GENERATED)/operators.h
+$(CORE_OBJECTS) $(CHECK_OBJECTS): | $(GENERATED)/operators.h
 
 $(LIBTENON).$(VERSION): $(CORE_OBJECTS)
 	$(call say,LD)
@@ -27,5 +29,11 @@ $(LIBTENON): $(LIBTENON).$(VERSION)
 
 # How a program one folder below the build finds the library.
 USE_LIBTENON = -L$(BUILD)/lib -ltenon -Wl,-rpath,'$$ORIGIN/../lib' -lm
+
+# The command takes the check library as an archive. Exported, its plain names could replace a plugin's own.
+CHECK_ARCHIVE := $(OBJ)/libtenon-check.a
+$(CHECK_ARCHIVE): $(filter-out %/entry.o,$(CHECK_OBJECTS))
+	$(call say,AR)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
 all: $(LIBTENON) $(BUILD)/etc/tenon/tenon.ini

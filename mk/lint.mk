@@ -19,4 +19,4 @@ $(TIDIED:%=tidy/%): tidy/%: $(LISTS)
 	@found=$$(clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>&1) || { echo "$$found"; exit 1; }
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)

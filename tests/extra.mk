@@ -39,7 +39,7 @@ $(FUZZ)/%.o: %.c | $(LISTS)
 	$(call say,CC)
 	$(Q)$(FUZZ_CC) -fsanitize=fuzzer-no-link,address,undefined -MMD -MP -c $< -o $@
 
-$(FUZZ)/fuzz_%: $(FUZZ)/tests/fuzz/%.o $(patsubst %.c,$(FUZZ)/%.o,$(CORE_SOURCES) $(addprefix tools/cli/,npy.c cli.c escape.c))
+$(FUZZ)/fuzz_%: $(FUZZ)/tests/fuzz/%.o $(patsubst %.c,$(FUZZ)/%.o,$(CORE_SOURCES) core/check/memory.c core/check/words.c $(addprefix tools/cli/,npy.c cli.c escape.c))
 	$(call say,LD)
 	$(Q)$(FUZZ_CC) -fsanitize=fuzzer,address,undefined $^ -linih -lm -o $@
 

@@ -8,7 +8,7 @@ declare -A level=([base]=1 [config]=2 [backend]=3 [ops]=4 [call]=5 [check]=6)
 
 folder_of() {
     case $1 in
-    *_check.[ch] | */check/*) echo check ;;
+    *_check.[ch] | */cases/*) echo check ;;
     *) echo "${1%%/*}" ;;
     esac
 }

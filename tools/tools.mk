@@ -1,6 +1,6 @@
 TENON := $(BUILD)/bin/tenon
-TOOL_OBJECTS := $(call objects,$(wildcard tools/cli/*.c tools/conform/*.c tools/conform/*/*.c))
-TOOL_OBJECTS += $(OBJ)/core/base/pool.o
+TOOL_OBJECTS := $(call objects,$(wildcard tools/cli/*.c tools/conform/*.c))
+TOOL_OBJECTS += $(OBJ)/core/base/pool.o $(CHECK_ARCHIVE)
 TOOL_LIBS := -pthread -ldl -lm
 
 $(OBJ)/tools/cli/new_plugin.o: $(wildcard tools/template/*)

@@ -1,27 +1,34 @@
 /* tenon backends. */
+#include "backend_list.h"
 #include "escape.h"
-#include "roster.h"
 
-static void print_json(const roster *all) {
+static void print_backend_json(const listed_backend *backend) {
+    const tn_backend_config *config = backend->config;
+    tn_backend_info info = backend->info ? *backend->info : (tn_backend_info){.device_name = config->device};
+    put_json_member(stdout, "{", "name", config->name);
+    printf(", \"available\": %s, \"enabled\": %s, \"priority\": %" PRId64, json_bool(backend->info),
+           json_bool(config->enabled), config->priority);
+    put_json_member(stdout, ", ", "version", info.version);
+    put_json_member(stdout, ", ", "device", info.device_name);
+    put_json_member(stdout, ", ", "isa", info.isa);
+    put_json_member(stdout, ", ", "file", config->library);
+    put_json_member(stdout, ", ", "origin", config->origin);
+    put_json_member(stdout, ", ", "reason", backend->info ? NULL : backend->problem);
+    putchar('}');
+}
+
+static void print_json(const backend_list *all) {
     putchar('[');
-    for (const member *each = all->members; each < all->members + all->count; each++) {
-        put_json_member(stdout, each == all->members ? "\n  {" : ",\n  {", "name", each->config->name);
-        printf(", \"available\": %s, \"enabled\": %s, \"priority\": %" PRId64, each->info ? "true" : "false",
-               each->config->enabled ? "true" : "false", each->config->priority);
-        put_json_member(stdout, ", ", "version", each->info ? each->info->version : NULL);
-        put_json_member(stdout, ", ", "device", each->info ? each->info->device_name : each->config->device);
-        put_json_member(stdout, ", ", "isa", each->info ? each->info->isa : NULL);
-        put_json_member(stdout, ", ", "file", each->config->library);
-        put_json_member(stdout, ", ", "origin", each->config->origin);
-        put_json_member(stdout, ", ", "reason", each->info ? NULL : each->problem);
-        putchar('}');
+    for (uint32_t i = 0; i < all->count; i++) {
+        fputs(i ? ",\n  " : "\n  ", stdout);
+        print_backend_json(&all->backends[i]);
     }
     puts("\n]");
 }
 
-static void print_table(const roster *all) {
+static void print_table(const backend_list *all) {
     printf("%-14s%-10s%-16s%-8s%-18s%s\n", "BACKEND", "PRIORITY", "VERSION", "DEVICE", "ISA", "FILE");
-    for (const member *each = all->members; each < all->members + all->count; each++) {
+    for (const listed_backend *each = all->backends; each < all->backends + all->count; each++) {
         const tn_backend_info *info = each->info;
         put_column(stdout, each->config->name, 14);
         printf("%-9" PRId64 " ", each->config->priority);
@@ -43,16 +50,21 @@ static int backends_main(int argc, char **argv) {
     bool json = false;
     double seconds = LOAD_SECONDS;
     for (int found; (found = next_option(argc, argv, ":", options)) != -1;) {
-        json |= found == 'j';
-        CHECK(found == '?'   ? BAD_USAGE
-              : found == 't' ? parse_seconds(optarg, "--timeout", &seconds)
-                             : SUCCESS);
+        if (found == 'j')
+            json = true;
+        else if (found == 't')
+            CHECK(parse_seconds(optarg, "--timeout", &seconds));
+        else
+            return BAD_USAGE;
     }
     if (optind < argc)
         return bad_usage("backends takes no argument, but got '%s'", argv[optind]);
-    roster all;
-    CHECK(roster_open(&all, NULL, seconds));
-    (json ? print_json : print_table)(&all);
+    backend_list all;
+    CHECK(backend_list_open(&all, NULL, seconds));
+    if (json)
+        print_json(&all);
+    else
+        print_table(&all);
     tn_context_destroy(all.context);
     return SUCCESS;
 }

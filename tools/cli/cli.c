@@ -48,24 +48,6 @@ int parse_seconds(const char *text, const char *option, double *seconds) {
     return SUCCESS;
 }
 
-int find_schema(const char *op, const tn_schema **schema) {
-    return tn_schema_find(op, schema) == TN_OK ? SUCCESS : bad_usage("%s", tn_last_error());
-}
-
-uint32_t count_fields(const tn_field *const *fields) {
-    uint32_t count = 0;
-    while (fields[count])
-        count++;
-    return count;
-}
-
-void *allocate(size_t bytes) {
-    void *memory = calloc(1, bytes ? bytes : 1);
-    if (!memory)
-        exit(failure("out of memory: cannot allocate %zu bytes", bytes));
-    return memory;
-}
-
 char *format(const char *format, ...) {
     char *text;
     va_list arguments;
@@ -75,14 +57,6 @@ char *format(const char *format, ...) {
     if (length < 0)
         exit(failure("out of memory"));
     return text;
-}
-
-void append(char *to, size_t size, const char *format, ...) {
-    size_t used = strlen(to);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(to + used, size - used, format, arguments);
-    va_end(arguments);
 }
 
 double now_seconds(void) {

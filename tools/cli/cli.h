@@ -7,9 +7,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include <tenon/tenon.h>
-
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#include "check/memory.h"
+#include "check/words.h"
 
 /* Exit statuses. A function that returns one has already said what went wrong. */
 enum { SUCCESS = 0, FAILURE = 1, BAD_USAGE = 2 };
@@ -21,8 +20,8 @@ enum { SUCCESS = 0, FAILURE = 1, BAD_USAGE = 2 };
             return checked_;                                                                                 \
     } while (0)
 
-/* Limits that the library documents. */
-enum { MAX_RANK = 16, MAX_INPUTS = 16, MAX_OUTPUTS = 2, MAX_BACKENDS = 64 };
+/* The library's limit. */
+enum { MAX_BACKENDS = 64 };
 
 typedef struct command {
     const char *name, *summary, *help;
@@ -43,6 +42,11 @@ static inline int library(tn_status status) {
     return status == TN_OK ? SUCCESS : failure("%s", tn_last_error());
 }
 
+/* The same for looking up a name, where one that does not exist is wrong usage. */
+static inline int lookup(tn_status status) {
+    return status == TN_INVALID_ARGUMENT ? bad_usage("%s", tn_last_error()) : library(status);
+}
+
 /* getopt_long that says what is wrong, and then returns '?'. `letters` starts with ':'. */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
 
@@ -50,16 +54,9 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 int parse_json_flag(int argc, char **argv, bool *json);
 
 int parse_seconds(const char *text, const char *option, double *seconds);
-int find_schema(const char *op, const tn_schema **schema);
-uint32_t count_fields(const tn_field *const *fields);
 
-/* These end the program when memory runs out. */
-void *allocate(size_t bytes);
+/* It ends the program when memory runs out. */
 TN_PRINTF(1) char *format(const char *format, ...);
-
-/* Appends to a string in an array of `size` bytes, as far as it fits. */
-TN_PRINTF(3) void append(char *to, size_t size, const char *format, ...);
-#define APPEND(array, ...) append(array, sizeof(array), __VA_ARGS__)
 
 double now_seconds(void);
 

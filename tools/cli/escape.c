@@ -32,70 +32,71 @@ static bool is_control(uint32_t code) {
 
 /* `special` writes a character its own way, or returns false to have it copied. Returns the number of
  * characters. */
-static int put_escaped(FILE *to, const char *text, bool (*special)(FILE *to, uint32_t code)) {
+static int put_escaped(FILE *stream, const char *text, bool (*special)(FILE *stream, uint32_t code)) {
     int count = 0;
     for (; *text; count++) {
         uint32_t code;
         size_t length = decode(text, &code);
         if (length == 0)
-            fputs(REPLACEMENT, to);
-        else if (!special(to, code))
-            fwrite(text, 1, length, to);
+            fputs(REPLACEMENT, stream);
+        else if (!special(stream, code))
+            fwrite(text, 1, length, stream);
         text += length ? length : 1;
     }
     return count;
 }
 
-static bool plain(FILE *to, uint32_t code) {
-    return is_control(code) && fputc('?', to);
+static bool plain(FILE *stream, uint32_t code) {
+    return is_control(code) && fputc('?', stream);
 }
 
-static bool json(FILE *to, uint32_t code) {
+static bool json(FILE *stream, uint32_t code) {
     if (code == '"' || code == '\\')
-        return fprintf(to, "\\%c", (int)code);
-    return is_control(code) && fprintf(to, "\\u%04x", code);
+        return fprintf(stream, "\\%c", (int)code);
+    return is_control(code) && fprintf(stream, "\\u%04x", code);
 }
 
-static bool markup(FILE *to, uint32_t code) {
-    return plain(to, code) || (code < 0x80 && strchr("<>&\"'", (int)code) && fprintf(to, "&#%u;", code));
+static bool markup(FILE *stream, uint32_t code) {
+    return plain(stream, code) ||
+           (code < 0x80 && strchr("<>&\"'", (int)code) && fprintf(stream, "&#%u;", code));
 }
 
-void put_plain(FILE *to, const char *text) {
-    put_escaped(to, text, plain);
+void put_plain(FILE *stream, const char *text) {
+    put_escaped(stream, text, plain);
 }
 
-void put_column(FILE *to, const char *text, int width) {
-    int used = put_escaped(to, text, plain);
-    fprintf(to, "%*s", used < width ? width - used : 1, "");
+void put_column(FILE *stream, const char *text, int width) {
+    int used = put_escaped(stream, text, plain);
+    fprintf(stream, "%*s", used < width ? width - used : 1, "");
 }
 
-void put_json(FILE *to, const char *text) {
+void put_json(FILE *stream, const char *text) {
     if (!text) {
-        fputs("null", to);
+        fputs("null", stream);
         return;
     }
-    fputc('"', to);
-    put_escaped(to, text, json);
-    fputc('"', to);
+    fputc('"', stream);
+    put_escaped(stream, text, json);
+    fputc('"', stream);
 }
 
-void put_json_member(FILE *to, const char *before, const char *key, const char *text) {
-    fprintf(to, "%s\"%s\": ", before, key);
-    put_json(to, text);
+void put_json_member(FILE *stream, const char *before, const char *key, const char *text) {
+    fprintf(stream, "%s\"%s\": ", before, key);
+    put_json(stream, text);
 }
 
-void put_markup(FILE *to, const char *text) {
-    put_escaped(to, text, markup);
+void put_markup(FILE *stream, const char *text) {
+    put_escaped(stream, text, markup);
 }
 
-void put_shell(FILE *to, const char *text) {
+void put_shell(FILE *stream, const char *text) {
     static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./,:@";
     bool quoted = !*text || text[strspn(text, safe)];
-    fputs(quoted ? "'" : "", to);
+    fputs(quoted ? "'" : "", stream);
     for (; *text; text++)
         if (*text == '\'')
-            fputs("'\\''", to);
+            fputs("'\\''", stream);
         else
-            fputc(*text, to);
-    fputs(quoted ? "'" : "", to);
+            fputc(*text, stream);
+    fputs(quoted ? "'" : "", stream);
 }

@@ -4,8 +4,6 @@
 
 #include "cli.h"
 
-enum { MAX_ATTRS = 8, MAX_LIST = 2 * MAX_RANK };
-
 /* It owns its tensors, and points into itself. Start from all zeros, and end with invocation_free. */
 typedef struct invocation {
     tn_context *context;
@@ -22,7 +20,7 @@ void invocation_free(invocation *call);
 /* Takes one word, which must outlive the call. */
 int invocation_add_word(invocation *call, const char *word);
 
-/* Describes the first `count` outputs, without data. */
+/* Describes the first `count` outputs and any others that are required, without data. */
 int invocation_describe_outputs(invocation *call, uint32_t count);
 
 /* Copies the inputs to a device, and allocates the outputs there. Without `with_data`, only says that they
@@ -31,8 +29,5 @@ int invocation_move(invocation *call, tn_device device, bool with_data);
 
 /* Replaces a tensor by a copy on a device, unless it is there already. */
 int move_tensor(tn_context *context, tn_tensor **tensor, tn_device device);
-
-/* Whether an input stays in host memory. */
-bool is_host_input(const tn_schema *schema, uint32_t index);
 
 #endif

@@ -10,44 +10,53 @@ static const command *const commands[] = {
 #undef COMMAND
 };
 
-static void print_help(FILE *to) {
+static void print_help(FILE *stream) {
     fputs("Usage: tenon COMMAND [ARGUMENT]...\n\n"
           "Runs tensor operators on the backend that the configuration chooses.\n\nCommands:\n",
-          to);
+          stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(to, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(stream, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`tenon COMMAND --help` says more, and `tenon --version` gives the version.\n"
           "The exit status is 0 for success, 1 for a failure and 2 for wrong usage.\n\n"
           "Example:\n  tenon run gaussian shape=2,3 seed=10\n",
-          to);
+          stream);
 }
 
 static bool asks_for_help(const char *argument) {
     return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
 }
 
+static const command *find_command(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(name, commands[i]->name) == 0)
+            return commands[i];
+    return NULL;
+}
+
 static int dispatch(int argc, char **argv) {
-    bool help = argc > 0 && (asks_for_help(argv[0]) || strcmp(argv[0], "help") == 0);
-    if (argc == help) {
-        print_help(help ? stdout : stderr);
-        return help ? SUCCESS : BAD_USAGE;
+    if (argc == 0) {
+        print_help(stderr);
+        return BAD_USAGE;
     }
     if (strcmp(argv[0], "--version") == 0) {
         printf("tenon %s\n", tn_version());
         return SUCCESS;
     }
-    const char *name = argv[help];
-    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
-        help |= asks_for_help(argv[i]);
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(name, commands[i]->name) != 0)
-            continue;
-        if (!help)
-            return commands[i]->run(argc, argv);
-        fputs(commands[i]->help, stdout);
+    bool help = asks_for_help(argv[0]) || strcmp(argv[0], "help") == 0;
+    if (help && argc == 1) {
+        print_help(stdout);
         return SUCCESS;
     }
-    return bad_usage("unknown command '%s'; see tenon --help", name);
+    const char *name = help ? argv[1] : argv[0];
+    const command *chosen = find_command(name);
+    if (!chosen)
+        return bad_usage("unknown command '%s'; see tenon --help", name);
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+        help |= asks_for_help(argv[i]);
+    if (!help)
+        return chosen->run(argc, argv);
+    fputs(chosen->help, stdout);
+    return SUCCESS;
 }
 
 int main(int argc, char **argv) {

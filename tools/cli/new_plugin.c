@@ -20,10 +20,10 @@ EMBED(makefile_template, "Makefile");
 /* With "backend." it must fit an ini section's name. */
 enum { LONGEST_NAME = 40 };
 
-static void fill_in(FILE *to, const char *text, const char *name) {
+static void fill_in(FILE *stream, const char *text, const char *name) {
     for (const char *mark; (mark = strstr(text, MARK)); text = mark + strlen(MARK))
-        fprintf(to, "%.*s%s", (int)(mark - text), text, name);
-    fputs(text, to);
+        fprintf(stream, "%.*s%s", (int)(mark - text), text, name);
+    fputs(text, stream);
 }
 
 static int write_project(const char *name) {

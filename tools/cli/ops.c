@@ -1,28 +1,24 @@
 /* tenon ops. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "escape.h"
-#include "print.h"
-#include "roster.h"
+#include "op_list.h"
 
-static bool claims(const roster *all, uint32_t backend, const tn_schema *schema, tn_dtype dtype) {
-    return all->members[backend].info &&
-           tn_backend_claims(all->context, all->members[backend].config->name, schema->name, dtype);
-}
-
-static void print_support(const roster *all, const tn_schema *schema) {
+static void print_support(const backend_list *all, const tn_schema *schema) {
     const char *label = schema->name;
     for (uint32_t backend = 0; backend < all->count; backend++) {
         char row[128] = "";
         for (const tn_dtype *dtype = tn_dtype_list(); *dtype; dtype++)
-            APPEND(row, "%5s", claims(all, backend, schema, *dtype) ? "x" : ".");
+            APPEND(row, "%5s",
+                   backend_claims(all, &all->backends[backend], schema->name, *dtype) ? "x" : ".");
         if (!strchr(row, 'x'))
             continue;
-        printf("%-19s%-13s%s\n", label, all->members[backend].config->name, row);
+        printf("%-18s %-12s %s\n", label, all->backends[backend].config->name, row);
         label = "";
     }
     if (*label)
-        printf("%-19s(none)\n", label);
+        printf("%-18s (none)\n", label);
 }
 
 static void print_heading(void) {
@@ -57,14 +53,17 @@ static void print_fields(const char *title, const tn_field *const *fields) {
         APPEND(notes, "%s", type_name(field));
         if (has_default)
             APPEND(notes, ", default %s", value_words(field->default_value).text);
-        for (size_t i = has_default; i < COUNT_OF(flags); i++)
-            if (field->flags & flags[i].flag)
+        uint32_t shown = field->flags;
+        if (has_default)
+            shown &= ~(uint32_t)TN_FIELD_OPTIONAL; /* A default says that already. */
+        for (size_t i = 0; i < COUNT_OF(flags); i++)
+            if (shown & flags[i].flag)
                 APPEND(notes, ", %s", flags[i].words);
         printf("  %-21s %s (%s)\n", field->name, field->summary, notes);
     }
 }
 
-static void print_schema(const roster *all, const tn_schema *schema) {
+static void print_schema(const backend_list *all, const tn_schema *schema) {
     printf("%s, version %u: %s\n", schema->name, schema->version, schema->summary);
     print_fields("Inputs", schema->inputs);
     print_fields("Attributes", schema->attrs);
@@ -74,6 +73,17 @@ static void print_schema(const roster *all, const tn_schema *schema) {
     print_support(all, schema);
 }
 
+static void print_default_json(tn_value value) {
+    bool is_text = value.type == TN_VALUE_STRING || value.type == TN_VALUE_DTYPE;
+    bool is_no_json_number = value.type == TN_VALUE_F64 && !isfinite(value.f);
+    if (is_text || is_no_json_number)
+        put_json_member(stdout, ", ", "default", value_words(value).text);
+    else if (value.type == TN_VALUE_LIST)
+        printf(", \"default\": %s", list_words(value.list, value.count).text);
+    else if (value.type != TN_VALUE_NONE)
+        printf(", \"default\": %s", value_words(value).text);
+}
+
 static void print_fields_json(const char *key, const tn_field *const *fields) {
     printf(",\n   \"%s\": [", key);
     for (const tn_field *const *next = fields; *next; next++) {
@@ -81,18 +91,15 @@ static void print_fields_json(const char *key, const tn_field *const *fields) {
         put_json_member(stdout, next == fields ? "{" : ", {", "name", field->name);
         put_json_member(stdout, ", ", "type", type_name(field));
         put_json_member(stdout, ", ", "summary", field->summary);
-        if (field->default_value.type == TN_VALUE_STRING)
-            put_json_member(stdout, ", ", "default", field->default_value.string);
-        else if (field->default_value.type != TN_VALUE_NONE)
-            printf(", \"default\": %s", value_words(field->default_value).text);
+        print_default_json(field->default_value);
         for (size_t i = 0; i < COUNT_OF(flags); i++)
-            printf(", \"%s\": %s", flags[i].key, field->flags & flags[i].flag ? "true" : "false");
+            printf(", \"%s\": %s", flags[i].key, json_bool(field->flags & flags[i].flag));
         putchar('}');
     }
     putchar(']');
 }
 
-static void print_schema_json(const roster *all, const tn_schema *schema) {
+static void print_schema_json(const backend_list *all, const tn_schema *schema) {
     put_json_member(stdout, "{", "name", schema->name);
     printf(", \"version\": %u", schema->version);
     put_json_member(stdout, ", ", "summary", schema->summary);
@@ -103,41 +110,57 @@ static void print_schema_json(const roster *all, const tn_schema *schema) {
     for (const tn_dtype *dtype = schema->dtypes; *dtype; dtype++) {
         printf("%s\"%s\": [", dtype == schema->dtypes ? "" : ", ", tn_dtype_name(*dtype));
         for (uint32_t backend = 0, listed = 0; backend < all->count; backend++)
-            if (claims(all, backend, schema, *dtype))
-                printf("%s\"%s\"", listed++ ? ", " : "", all->members[backend].config->name);
+            if (backend_claims(all, &all->backends[backend], schema->name, *dtype))
+                printf("%s\"%s\"", listed++ ? ", " : "", all->backends[backend].config->name);
         putchar(']');
     }
     fputs("}}", stdout);
 }
 
-static void print_all(const roster *all, bool json) {
-    const tn_schema *schema;
-    if (!json)
-        print_heading();
-    for (uint32_t i = 0; (schema = tn_schema_at(i)); i++) {
-        fputs(!json ? "" : i ? ",\n  " : "[\n  ", stdout);
-        (json ? print_schema_json : print_support)(all, schema);
+static void print_one(const backend_list *all, const tn_schema *schema, bool json) {
+    if (!json) {
+        print_schema(all, schema);
+        return;
     }
-    fputs(json ? "\n]" : "", stdout);
+    print_schema_json(all, schema);
+    putchar('\n');
+}
+
+static void print_all_json(const backend_list *all, const op_list *chosen) {
+    for (uint32_t i = 0; i < chosen->count; i++) {
+        fputs(i ? ",\n  " : "[\n  ", stdout);
+        print_schema_json(all, chosen->ops[i].schema);
+    }
+    puts("\n]");
+}
+
+static void print_all(const backend_list *all, const op_list *chosen, bool json) {
+    if (json) {
+        print_all_json(all, chosen);
+        return;
+    }
+    print_heading();
+    for (uint32_t i = 0; i < chosen->count; i++)
+        print_support(all, chosen->ops[i].schema);
 }
 
 static int ops_main(int argc, char **argv) {
     bool json;
-    const tn_schema *schema = NULL;
     CHECK(parse_json_flag(argc, argv, &json));
-    if (argc - optind > 1)
+    int name_count = argc - optind;
+    if (name_count > 1)
         return bad_usage("ops takes one operator, but also got '%s'", argv[optind + 1]);
-    if (optind < argc)
-        CHECK(find_schema(argv[optind], &schema));
-    roster all;
-    CHECK(roster_open(&all, NULL, LOAD_SECONDS));
-    if (schema)
-        (json ? print_schema_json : print_schema)(&all, schema);
-    else
-        print_all(&all, json);
-    fputs(json ? "\n" : "", stdout);
+    backend_list all;
+    CHECK(backend_list_open(&all, NULL, LOAD_SECONDS));
+    op_list chosen;
+    int status = op_list_choose(&chosen, &all, argv + optind, name_count);
+    if (status == SUCCESS && name_count == 1)
+        print_one(&all, chosen.ops[0].schema, json);
+    else if (status == SUCCESS)
+        print_all(&all, &chosen, json);
+    free(chosen.ops);
     tn_context_destroy(all.context);
-    return SUCCESS;
+    return status;
 }
 
 const command ops_command = {

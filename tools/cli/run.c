@@ -14,6 +14,13 @@ typedef struct arguments {
     bool verbose, json;
 } arguments;
 
+/* Paths past the limit are only counted, for the error. */
+static void add_path(arguments *given, const char *path) {
+    if (given->path_count < MAX_OUTPUTS)
+        given->paths[given->path_count] = path;
+    given->path_count++;
+}
+
 static int parse_options(int argc, char **argv, bool allow_json, arguments *given) {
     static const struct option options[] = {{"json", no_argument, NULL, 'j'},
                                             {"output", required_argument, NULL, 'o'},
@@ -22,26 +29,30 @@ static int parse_options(int argc, char **argv, bool allow_json, arguments *give
                                             {0}};
     *given = (arguments){.options = {.size = sizeof(tn_options)}};
     for (int found; (found = next_option(argc, argv, ":o:v", options + !allow_json)) != -1;) {
-        if (found == '?')
-            return BAD_USAGE;
-        if (found == 'o' && given->path_count++ < MAX_OUTPUTS)
-            given->paths[given->path_count - 1] = optarg;
-        if (found == 'b')
+        if (found == 'o')
+            add_path(given, optarg);
+        else if (found == 'b')
             given->options.backends = optarg;
-        given->verbose |= found == 'v';
-        given->json |= found == 'j';
+        else if (found == 'v')
+            given->verbose = true;
+        else if (found == 'j')
+            given->json = true;
+        else
+            return BAD_USAGE;
     }
-
-    return optind < argc ? SUCCESS
-                         : bad_usage("name an operator; see tenon %s --help, and tenon ops", argv[0]);
+    if (optind == argc)
+        return bad_usage("name an operator; see tenon %s --help, and tenon ops", argv[0]);
+    return SUCCESS;
 }
 
 static int save(const invocation *call, const arguments *given) {
     whole_file files[MAX_OUTPUTS] = {0};
     int status = SUCCESS;
-    for (uint32_t i = 0; i < given->path_count && status == SUCCESS; i++)
-        if ((status = whole_file_open(&files[i], given->paths[i])) == SUCCESS)
+    for (uint32_t i = 0; i < given->path_count && status == SUCCESS; i++) {
+        status = whole_file_open(&files[i], given->paths[i]);
+        if (status == SUCCESS)
             npy_write(files[i].stream, call->outputs[i]);
+    }
     return whole_files_finish(files, MAX_OUTPUTS, status);
 }
 
@@ -60,7 +71,8 @@ static int run(invocation *call, arguments *given) {
         CHECK(move_tensor(call->context, &call->outputs[i], (tn_device){.type = TN_DEVICE_CPU}));
     if (given->path_count)
         return save(call, given);
-    print_tensor(stdout, call->schema->outputs[0]->name, call->outputs[0]);
+    for (uint32_t i = 0; i < call->request.output_count; i++)
+        print_tensor(stdout, call->schema->outputs[i]->name, call->outputs[i]);
     return SUCCESS;
 }
 
@@ -116,7 +128,7 @@ static int with_call(int argc, char **argv, int (*action)(invocation *call, argu
     for (int i = optind + 1; i < argc && status == SUCCESS; i++)
         status = invocation_add_word(&call, argv[i]);
     if (status == SUCCESS)
-        status = invocation_describe_outputs(&call, given.path_count ? given.path_count : 1);
+        status = invocation_describe_outputs(&call, given.path_count);
     if (status == SUCCESS)
         status = action(&call, &given);
     invocation_free(&call);

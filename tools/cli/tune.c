@@ -1,4 +1,5 @@
 /* tenon tune. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "whole_file.h"
@@ -6,44 +7,51 @@
 
 #define FIRST_LINE "; Written by `tenon tune`. Running it again replaces this file.\n"
 
-/* The ini reader's limit, less a margin for one more name. */
-enum { LINE_ROOM = 150 };
+/* NULL if no time is left in the list. */
+static timing *fastest(timing *results, uint32_t count) {
+    timing *best = NULL;
+    for (timing *each = results; each < results + count; each++)
+        if (each->seconds > 0 && (!best || each->seconds < best->seconds))
+            best = each;
+    return best;
+}
 
 /* With one backend there is nothing to choose. */
-static void write_rule(FILE *to, const roster *all, const char *op, tn_dtype dtype,
+static void write_rule(FILE *stream, const backend_list *all, const workload *work,
                        timing results[MAX_BACKENDS]) {
-    char rule[256] = "", times[512] = "";
+    char rule[MAX_BACKENDS * 64] = "", times[MAX_BACKENDS * 16] = "";
+    APPEND(rule, "%s.%s = ", work->op->schema->name, tn_dtype_name(work->dtype));
     int count = 0;
-    APPEND(rule, "%s.%s = ", op, tn_dtype_name(dtype));
-    for (; strlen(rule) < LINE_ROOM; count++) {
-        timing *best = NULL;
-        for (timing *each = results; each < results + all->count; each++)
-            best = each->seconds > 0 && (!best || each->seconds < best->seconds) ? each : best;
-        if (!best)
-            break;
-        APPEND(rule, "%s%s", count ? ", " : "", all->members[best - results].config->name);
-        APPEND(times, "%s%.3g", count ? ", " : "", best->seconds * 1e3);
+    for (timing *best; (best = fastest(results, all->count)); count++) {
+        const char *separator = count ? ", " : "";
+        APPEND(rule, "%s%s", separator, all->backends[best - results].config->name);
+        APPEND(times, "%s%.3g", separator, best->seconds * 1e3);
         best->seconds = 0;
     }
     if (count > 1)
-        fprintf(to, "%-56s ; %s ms\n", rule, times);
+        fprintf(stream, "%-56s ; %s ms\n", rule, times);
 }
 
-static int tune(FILE *to, const roster *all, char **ops, int op_count, double budget) {
-    fprintf(to, FIRST_LINE "; Measured on %d threads, at one middling size for each operator.\n[prefer]\n",
-            tn_context_threads(all->context));
-    for (const workload *work = workloads; work->op; work++) {
-        const tn_schema *schema;
-        if (work->dtypes || !workload_is_named(work, ops, op_count))
-            continue;
-        CHECK(find_schema(work->op, &schema));
-        for (const tn_dtype *dtype = schema->dtypes; *dtype; dtype++) {
-            timing results[MAX_BACKENDS];
-            CHECK(workload_time(all, work, *dtype, budget, results));
-            write_rule(to, all, work->op, *dtype, results);
-        }
+static int tune_op(FILE *stream, const backend_list *all, const checked_op *op, double budget) {
+    for (const tn_dtype *dtype = op->schema->dtypes; *dtype; dtype++) {
+        workload work = {.op = op, .call = tuning_call(op), .dtype = *dtype};
+        timing results[MAX_BACKENDS];
+        CHECK(workload_time(all, &work, budget, results));
+        write_rule(stream, all, &work, results);
     }
     return SUCCESS;
+}
+
+static int tune(const char *path, const backend_list *all, const op_list *chosen, double budget) {
+    whole_file file;
+    CHECK(whole_file_open(&file, path));
+    fprintf(file.stream,
+            FIRST_LINE "; Measured on %d threads, at one middling size for each operator.\n[prefer]\n",
+            tn_context_threads(all->context));
+    int status = SUCCESS;
+    for (uint32_t i = 0; i < chosen->count && status == SUCCESS; i++)
+        status = tune_op(file.stream, all, &chosen->ops[i], budget);
+    return whole_files_finish(&file, 1, status);
 }
 
 /* Someone's own settings must not be lost to a mistyped name. */
@@ -54,8 +62,9 @@ static int check_replaceable(const char *path) {
         return SUCCESS;
     bool ours = fgets(line, sizeof line, file) && strncmp(line, FIRST_LINE, strlen(FIRST_LINE) - 1) == 0;
     fclose(file);
-    return ours ? SUCCESS
-                : failure("%s was not written by tenon tune; remove it, or choose another name", path);
+    if (!ours)
+        return failure("%s was not written by tenon tune; remove it, or choose another name", path);
+    return SUCCESS;
 }
 
 static int tune_main(int argc, char **argv) {
@@ -64,23 +73,23 @@ static int tune_main(int argc, char **argv) {
     const char *path = NULL;
     double budget = 0.04;
     for (int found; (found = next_option(argc, argv, ":o:", options)) != -1;) {
-        path = found == 'o' ? optarg : path;
-        CHECK(found == '?'   ? BAD_USAGE
-              : found == 's' ? parse_seconds(optarg, "--seconds", &budget)
-                             : SUCCESS);
+        if (found == 'o')
+            path = optarg;
+        else if (found == 's')
+            CHECK(parse_seconds(optarg, "--seconds", &budget));
+        else
+            return BAD_USAGE;
     }
-    const tn_schema *schema;
-    for (int i = optind; i < argc; i++)
-        CHECK(find_schema(argv[i], &schema));
     if (!path)
         return bad_usage("name the file to write, with -o FILE.ini");
     CHECK(check_replaceable(path));
-    roster all;
-    whole_file file;
-    CHECK(roster_open(&all, NULL, LOAD_SECONDS));
-    int status = whole_file_open(&file, path);
+    backend_list all;
+    CHECK(backend_list_open(&all, NULL, LOAD_SECONDS));
+    op_list chosen;
+    int status = op_list_choose(&chosen, &all, argv + optind, argc - optind);
     if (status == SUCCESS)
-        status = whole_files_finish(&file, 1, tune(file.stream, &all, argv + optind, argc - optind, budget));
+        status = tune(path, &all, &chosen, budget);
+    free(chosen.ops);
     tn_context_destroy(all.context);
     return status;
 }

@@ -121,7 +121,7 @@ static FILE *open_stream(whole_file *file) {
     return access(file->name, W_OK) == 0 ? open_beside(file, existing.st_mode & 0777) : NULL;
 }
 
-static void release(whole_file *file) {
+static void forget_file(whole_file *file) {
     if (file->temporary)
         temporary_forget(file->temporary);
     free(file->target);
@@ -138,7 +138,7 @@ int whole_file_open(whole_file *file, const char *path) {
     if (file->stream)
         return SUCCESS;
     int status = cannot_write(path);
-    release(file);
+    forget_file(file);
     return status;
 }
 
@@ -162,7 +162,7 @@ int whole_files_finish(whole_file *files, size_t count, int status) {
             status = cannot_write(file->name);
         if (file->temporary && status != SUCCESS)
             unlink(file->temporary);
-        release(file);
+        forget_file(file);
     }
     return status;
 }

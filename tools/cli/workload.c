@@ -3,103 +3,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <tenon/kernel/convert.h>
-
 #include "base/pool.h"
+#include "invocation.h"
 
-const workload workloads[] = {
-    {"frame", "f32", "16x480000 frame_length=400 hop_length=160"},
-    {"frame_grad", "f32", "16x400x2998 hop_length=160"},
-    {"clip", "f32 bf16", "16777216 min=1 max=2"},
-    {"clip", "f32", "65536 min=1 max=2"},
-    {"clip_grad", "f32", "16777216 16777216 min=1 max=2"},
-    {"requantize", "u8", "16777216 scale_in=127 scale_out=100"},
-    {"gaussian", "f32 f64", "shape=16777216 seed=1 dtype=%s"},
-    {"eigvals", "f32 f64 c64", "10000x8x8"},
-    {"eigvals", "f32", "1000x32x32"},
-    {"eigvals", "f64", "128x128"},
-    {"add", "f32", "16777216 16777216"},
-    {"sub", "f32", "4096x4096 4096"},
-    {"mul", "f32", "4096x4096 4096x1"},
-    {"div", "f32", "16777216 16777216"},
-    {"abs", "f32", "16777216"},
-    {"sqrt", "f32", "16777216"},
-    {"exp", "f32", "16777216"},
-    {"log", "f32", "16777216"},
-    {"cast", "f32", "16777216 to=bf16"},
-    {"pad", "f32", "4096x4096 pads=3,3,3,3 mode=reflect"},
-    {"reduce_sum", "f32", "4096x4096 axes=0"},
-    {"reduce_max", "f32", "4096x4096 axes=1"},
-    {"cumsum", "f32", "4096x4096 axis=1"},
-    {"matmul", "f32 bf16", "1024x1024 1024x1024"},
-    {"matmul_integer", "u8", "1024x1024 i8:1024x1024"},
-    {"quantize_linear", "f32", "16777216 f32:1"},
-    {"dequantize_linear", "u8", "16777216 f32:1"},
-    {"frame", NULL, "2x100000 frame_length=400 hop_length=160"},
-    {"frame_grad", NULL, "2x400x623 hop_length=160"},
-    {"clip", NULL, "1048576 min=1 max=2"},
-    {"clip_grad", NULL, "1048576 1048576 min=1 max=2"},
-    {"requantize", NULL, "1048576 scale_in=127 scale_out=100"},
-    {"gaussian", NULL, "shape=262144 seed=1 dtype=%s"},
-    {"eigvals", NULL, "1000x8x8"},
-    {"add", NULL, "262144 262144"},
-    {"sub", NULL, "262144 262144"},
-    {"mul", NULL, "262144 262144"},
-    {"div", NULL, "262144 262144"},
-    {"abs", NULL, "262144"},
-    {"sqrt", NULL, "262144"},
-    {"exp", NULL, "262144"},
-    {"log", NULL, "262144"},
-    {"cast", NULL, "262144 to=f32"},
-    {"pad", NULL, "512x512 pads=3,3,3,3"},
-    {"reduce_sum", NULL, "512x512 axes=1"},
-    {"reduce_max", NULL, "512x512 axes=1"},
-    {"cumsum", NULL, "512x512 axis=1"},
-    {"matmul", NULL, "256x256 256x256"},
-    {"matmul_integer", NULL, "256x256 i8:256x256"},
-    {"quantize_linear", NULL, "262144 f32:1"},
-    {"dequantize_linear", NULL, "262144 f32:1"},
-    {0},
-};
-
-bool workload_is_named(const workload *work, char **ops, int op_count) {
-    bool named = op_count == 0;
-    for (int i = 0; i < op_count; i++)
-        named |= strcmp(ops[i], work->op) == 0;
-    return named;
-}
-
-/* Floats from 0.5 to 2.5 and integers from 1 to 100, on which every operator takes its usual path. */
-static void fill(const tn_tensor *tensor) {
-    tn_dtype real = tn_dtype_real(tensor->dtype);
-    int64_t size = tn_dtype_size(real), bytes = tn_tensor_count(tensor) * tn_dtype_size(tensor->dtype);
-    unsigned short state[3] = {1, 2, 3};
-    for (char *at = tensor->data; at < (char *)tensor->data + bytes; at += size)
-        if (tn_dtype_is_float(real))
-            tn_store_float(at, real, 0.5 + 2 * erand48(state));
-        else
-            tn_store_integer(at, real, real == TN_BOOL ? nrand48(state) % 2 : 1 + nrand48(state) % 100);
-}
-
-static int add_input(invocation *call, char *word, tn_dtype dtype) {
-    if (strchr(word, ':'))
-        CHECK(library(tn_dtype_parse(strsep(&word, ":"), &dtype)));
-    int64_t shape[MAX_RANK];
-    int32_t rank = 0;
-    while (word)
-        shape[rank++] = strtoll(strsep(&word, "x"), NULL, 10);
-    tn_tensor **input = &call->inputs[call->request.input_count++];
-    CHECK(library(tn_tensor_create(call->context, (tn_device){0}, dtype, rank, shape, input)));
-    fill(*input);
-    return SUCCESS;
-}
-
-/* `words` is cut up, and must outlive the call. */
-static int build(invocation *call, char *words, tn_dtype dtype) {
-    while (words) {
-        char *word = strsep(&words, " ");
-        CHECK(strchr(word, '=') ? invocation_add_word(call, word) : add_input(call, word, dtype));
+/* The call points into the case. */
+static int build(invocation *call, const test_case *test) {
+    random_source random = {1};
+    for (uint32_t i = 0; i < CASE_INPUTS; i++) {
+        const input_spec *input = &test->inputs[i];
+        if (!input->dtype)
+            continue;
+        CHECK(library(tn_tensor_create(call->context, (tn_device){0}, input->dtype, input->shape.rank,
+                                       input->shape.lengths, &call->inputs[i])));
+        fill_input(call->inputs[i], input, &random);
+        call->request.input_count = i + 1;
     }
+    call->request.attr_count = case_attrs(test, false, call->attrs);
     return invocation_describe_outputs(call, 1);
 }
 
@@ -108,25 +27,26 @@ typedef struct subject {
     tn_device device;
     const tn_plan *plan;
     const void *inputs[MAX_INPUTS];
-    void *output;
-    tn_tensor *from, *to; /* For the copy, which has no plan. */
+    void *outputs[MAX_OUTPUTS];
+    tn_tensor *source, *target; /* For the copy, which has no plan. */
     pool *copiers;
 } subject;
 
 static void copy_part(void *argument, int64_t part, int32_t worker) {
     (void)worker;
     const subject *timed = argument;
-    int64_t bytes = timed->from->shape[0], parts = tn_context_threads(timed->context);
+    int64_t bytes = timed->source->shape[0], parts = tn_context_threads(timed->context);
     int64_t first = bytes * part / parts, end = bytes * (part + 1) / parts;
-    memcpy((char *)timed->to->data + first, (const char *)timed->from->data + first, (size_t)(end - first));
+    memcpy((char *)timed->target->data + first, (const char *)timed->source->data + first,
+           (size_t)(end - first));
 }
 
 /* On the host the copy gets as many threads as a kernel does. */
 static tn_status perform(const subject *timed) {
-    if (!timed->from)
-        return tn_plan_run(timed->plan, timed->inputs, &timed->output, NULL);
-    if (timed->device.type != TN_DEVICE_CPU || timed->from->shape[0] < 128 << 10)
-        return tn_tensor_copy(timed->context, timed->from, timed->to, NULL);
+    if (!timed->source)
+        return tn_plan_run(timed->plan, timed->inputs, timed->outputs, NULL);
+    if (timed->device.type != TN_DEVICE_CPU || timed->source->shape[0] < 128 << 10)
+        return tn_tensor_copy(timed->context, timed->source, timed->target, NULL);
     int32_t threads = tn_context_threads(timed->context);
     pool_run(timed->copiers, threads, threads, copy_part, (void *)timed);
     return TN_OK;
@@ -162,30 +82,35 @@ static int median_time(const subject *timed, double budget, double *seconds) {
     return SUCCESS;
 }
 
+static int64_t total_bytes(tn_tensor *const *tensors, uint32_t count) {
+    int64_t bytes = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (tensors[i])
+            bytes += (int64_t)dense_bytes(tensors[i]);
+    return bytes;
+}
+
 static int time_copy(const invocation *call, tn_device device, double budget, double *seconds) {
-    int64_t bytes = tn_tensor_count(call->outputs[0]) * tn_dtype_size(call->outputs[0]->dtype);
-    for (uint32_t i = 0; i < call->request.input_count; i++)
-        bytes += tn_tensor_count(call->inputs[i]) * tn_dtype_size(call->inputs[i]->dtype);
-    bytes /= 2;
+    int64_t bytes = (total_bytes(call->inputs, MAX_INPUTS) + total_bytes(call->outputs, MAX_OUTPUTS)) / 2;
     subject timed = {.context = call->context,
                      .device = device,
                      .copiers = pool_create(tn_context_threads(call->context))};
     if (!timed.copiers)
         return failure("out of memory");
-    int status = library(tn_tensor_create(call->context, device, TN_U8, 1, &bytes, &timed.from));
+    int status = library(tn_tensor_create(call->context, device, TN_U8, 1, &bytes, &timed.source));
     if (status == SUCCESS)
-        status = library(tn_tensor_create(call->context, device, TN_U8, 1, &bytes, &timed.to));
+        status = library(tn_tensor_create(call->context, device, TN_U8, 1, &bytes, &timed.target));
     if (status == SUCCESS && device.type == TN_DEVICE_CPU)
-        memset(timed.from->data, 1, (size_t)bytes); /* Untouched pages would all be one page of zeros. */
+        memset(timed.source->data, 1, (size_t)bytes); /* Untouched pages would all be one page of zeros. */
     if (status == SUCCESS)
         status = median_time(&timed, budget, seconds);
-    tn_tensor_destroy(timed.from);
-    tn_tensor_destroy(timed.to);
+    tn_tensor_destroy(timed.source);
+    tn_tensor_destroy(timed.target);
     pool_destroy(timed.copiers);
     return status;
 }
 
-static int time_backend(invocation *call, const member *backend, double budget, timing *result) {
+static int time_backend(invocation *call, const listed_backend *backend, double budget, timing *result) {
     subject timed = {.context = call->context, .device = backend->info->device};
     CHECK(invocation_move(call, timed.device, true));
     tn_plan *plan;
@@ -195,30 +120,30 @@ static int time_backend(invocation *call, const member *backend, double budget, 
     if (prepared != TN_OK)
         return prepared == TN_UNSUPPORTED ? SUCCESS : library(prepared);
     timed.plan = plan;
-    timed.output = call->outputs[0]->data;
+    for (uint32_t i = 0; i < call->request.output_count; i++)
+        timed.outputs[i] = call->outputs[i]->data;
     for (uint32_t i = 0; i < call->request.input_count; i++)
-        timed.inputs[i] = call->inputs[i]->data;
+        timed.inputs[i] = call->inputs[i] ? call->inputs[i]->data : NULL;
     int status = median_time(&timed, budget, &result->seconds);
     tn_plan_destroy(plan);
     return status == SUCCESS ? time_copy(call, timed.device, budget / 2, &result->copy_seconds) : status;
 }
 
-int workload_time(const roster *all, const workload *work, tn_dtype dtype, double budget,
+int workload_time(const backend_list *all, const workload *work, double budget,
                   timing results[MAX_BACKENDS]) {
     memset(results, 0, MAX_BACKENDS * sizeof *results);
-    const char *hole = strstr(work->words, "%s");
-    char *words =
-        hole ? format("%.*s%s%s", (int)(hole - work->words), work->words, tn_dtype_name(dtype), hole + 2)
-             : format("%s", work->words);
+    const char *op = work->op->schema->name;
+    test_case test;
+    words problem;
+    if (!read_timed_call(work->op, work->call, work->dtype, &test, &problem))
+        return failure("cannot time %s: in its call, %s", op, problem.text);
     invocation call;
-    int status = invocation_start(&call, all->context, work->op);
+    int status = invocation_start(&call, all->context, op);
     if (status == SUCCESS)
-        status = build(&call, words, dtype);
+        status = build(&call, &test);
     for (uint32_t i = 0; i < all->count && status == SUCCESS; i++)
-        if (all->members[i].info &&
-            tn_backend_claims(all->context, all->members[i].config->name, work->op, dtype))
-            status = time_backend(&call, &all->members[i], budget, &results[i]);
+        if (backend_claims(all, &all->backends[i], op, work->dtype))
+            status = time_backend(&call, &all->backends[i], budget, &results[i]);
     invocation_free(&call);
-    free(words);
     return status;
 }

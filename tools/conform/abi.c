@@ -1,4 +1,5 @@
-/* What a plugin file must be, apart from its results. */
+#include "abi.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
@@ -6,9 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <tenon/plugin.h>
-
-#include "examine.h"
+#include "../cli/cli.h"
 
 enum { LARGEST_PLAUSIBLE_STRUCT = 4096 };
 
@@ -34,9 +33,9 @@ static void check_symbols(const ElfW(Sym) * symbols, size_t count, const char *n
 static void check_exports(const char *path, verdict *result) {
     struct stat about;
     int file = open(path, O_RDONLY | O_CLOEXEC);
-    const char *image = file < 0 || fstat(file, &about) != 0
-                            ? MAP_FAILED
-                            : mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    const char *image = MAP_FAILED;
+    if (file >= 0 && fstat(file, &about) == 0)
+        image = mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE, file, 0);
     close(file);
     if (image == MAP_FAILED) {
         COMPLAIN(result, "cannot read %s", path);
@@ -49,13 +48,6 @@ static void check_exports(const char *path, verdict *result) {
             check_symbols((const void *)(image + each->sh_offset), each->sh_size / sizeof(ElfW(Sym)),
                           image + sections[each->sh_link].sh_offset, result);
     munmap((void *)image, (size_t)about.st_size);
-}
-
-static bool allows(const tn_schema *schema, tn_dtype dtype) {
-    const tn_dtype *allowed = schema->dtypes;
-    while (*allowed && *allowed != dtype)
-        allowed++;
-    return *allowed;
 }
 
 /* The core has refused tables that are too short. An unknown operator or dtype may be a later Tenon's. */
@@ -73,13 +65,13 @@ static void check_tables(const tn_plugin *plugin, verdict *result) {
             continue;
         }
         for (const tn_dtype *dtype = kernel->dtypes; *dtype; dtype++)
-            if (tn_dtype_name(*dtype) && !allows(schema, *dtype))
+            if (tn_dtype_name(*dtype) && !has_dtype(schema, *dtype))
                 COMPLAIN(result, "it lists %s for %s, which the operator does not take", kernel->op,
                          tn_dtype_name(*dtype));
     }
 }
 
-void examine_abi(const char *path, verdict *result) {
+void check_abi(const char *path, verdict *result) {
     check_exports(path, result);
     __typeof__(tn_plugin_entry) *entry =
         (__typeof__(entry))dlsym(dlopen(path, RTLD_NOW | RTLD_LOCAL), "tn_plugin_entry");

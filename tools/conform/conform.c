@@ -5,12 +5,14 @@
 #include <sys/stat.h>
 
 #include "../cli/whole_file.h"
-#include "campaign.h"
+#include "runner.h"
+#include "shrink.h"
+#include "worker_main.h"
 
 enum { JUNIT, HTML, REPORT_FILES };
 
 typedef struct request {
-    campaign how;
+    run_options options;
     bool json;
     const char *paths[REPORT_FILES];
 } request;
@@ -26,87 +28,93 @@ static int parse_whole(const char *text, const char *option, uint64_t least, uin
     return SUCCESS;
 }
 
-static int parse_ops(campaign *how, char *list) {
-    for (how->filters_ops = true; list;) {
+static int parse_ops(run_options *options, char *list) {
+    while (list) {
+        char *name = strsep(&list, ",");
         const tn_schema *schema;
-        CHECK(find_schema(strsep(&list, ","), &schema));
-        for (uint32_t op = 0; op < MAX_OPS; op++)
-            how->ops[op] |= tn_schema_at(op) == schema;
+        CHECK(lookup(tn_schema_find(name, &schema)));
+        options->ops = reallocarray(options->ops, (size_t)options->op_count + 1, sizeof name);
+        if (!options->ops)
+            return failure("out of memory");
+        options->ops[options->op_count++] = name;
     }
     return SUCCESS;
 }
 
-static int parse_dtypes(campaign *how, char *list) {
-    for (how->filters_dtypes = true; list;) {
+static int parse_dtypes(run_options *options, char *list) {
+    while (list) {
         tn_dtype dtype;
-        if (tn_dtype_parse(strsep(&list, ","), &dtype) != TN_OK)
-            return bad_usage("%s", tn_last_error());
-        for (int i = 0; i < MAX_DTYPES && tn_dtype_list()[i]; i++)
-            how->dtypes[i] |= tn_dtype_list()[i] == dtype;
+        CHECK(lookup(tn_dtype_parse(strsep(&list, ","), &dtype)));
+        tn_dtype *place = options->dtypes;
+        while (*place && *place != dtype)
+            place++;
+        *place = dtype;
     }
     return SUCCESS;
 }
 
-static int parse_case(campaign *how, char *path) {
+static int parse_case(run_options *options, char *path) {
     uint64_t number;
     CHECK(parse_whole(strsep(&path, "."), "--case", 0, UINT32_MAX, &number));
-    how->replays = true;
-    how->replayed = (case_path){.number = (uint32_t)number};
-    while (path && how->replayed.length < MAX_SHRINKS) {
+    options->replays = true;
+    options->replayed = (case_path){.number = (uint32_t)number};
+    while (path && options->replayed.length < MAX_SHRINKS) {
         CHECK(parse_whole(strsep(&path, "."), "a step of --case", 0, SHRINK_STEPS - 1, &number));
-        how->replayed.steps[how->replayed.length++] = (uint8_t)number;
+        options->replayed.steps[options->replayed.length++] = (uint8_t)number;
     }
     return path ? bad_usage("--case has more than %d steps", MAX_SHRINKS) : SUCCESS;
 }
 
 static int take_option(request *given, int option) {
-    campaign *how = &given->how;
+    run_options *options = &given->options;
     uint64_t jobs;
     switch (option) {
     case 'f':
-        how->full = true;
+        options->full = true;
         return SUCCESS;
     case 'x':
-        how->fail_fast = true;
+        options->fail_fast = true;
         return SUCCESS;
     case 'j':
         given->json = true;
         return SUCCESS;
     case 'u':
+        given->paths[JUNIT] = optarg;
+        return SUCCESS;
     case 'h':
-        given->paths[option == 'u' ? JUNIT : HTML] = optarg;
+        given->paths[HTML] = optarg;
         return SUCCESS;
     case 'l':
-        how->labels = optarg;
+        options->labels = optarg;
         return SUCCESS;
     case 'S':
-        how->save = optarg;
-        return mkdir(optarg, 0777) == 0 || errno == EEXIST
-                   ? SUCCESS
-                   : failure("cannot make %s: %s", optarg, strerror(errno));
+        options->save = optarg;
+        if (mkdir(optarg, 0777) != 0 && errno != EEXIST)
+            return failure("cannot make %s: %s", optarg, strerror(errno));
+        return SUCCESS;
     case 'J':
         CHECK(parse_whole(optarg, "--jobs", 1, 64, &jobs));
-        how->jobs = (int)jobs;
+        options->jobs = (int)jobs;
         return SUCCESS;
     case 's':
-        return parse_whole(optarg, "--seed", 0, UINT64_MAX, &how->seed);
+        return parse_whole(optarg, "--seed", 0, UINT64_MAX, &options->seed);
     case 'o':
-        return parse_ops(how, optarg);
+        return parse_ops(options, optarg);
     case 'd':
-        return parse_dtypes(how, optarg);
+        return parse_dtypes(options, optarg);
     case 'c':
-        return parse_case(how, optarg);
+        return parse_case(options, optarg);
     case 'k':
-        return known_read(&how->known, optarg);
+        return known_read(&options->known, optarg);
     case 't':
-        return parse_seconds(optarg, "--timeout", &how->seconds);
+        return parse_seconds(optarg, "--timeout", &options->seconds);
     default:
         return BAD_USAGE;
     }
 }
 
 static int parse_options(int argc, char **argv, request *given) {
-    static const struct option options[] = {
+    static const struct option long_options[] = {
         {"full", no_argument, NULL, 'f'},
         {"fail-fast", no_argument, NULL, 'x'},
         {"json", no_argument, NULL, 'j'},
@@ -125,30 +133,35 @@ static int parse_options(int argc, char **argv, request *given) {
     };
     cpu_set_t cpus;
     sched_getaffinity(0, sizeof cpus, &cpus);
-    given->how.seed = 1;
-    given->how.seconds = 15;
-    given->how.jobs = CPU_COUNT(&cpus) < 4 ? CPU_COUNT(&cpus) : 4;
-    for (int found; (found = next_option(argc, argv, ":", options)) != -1;)
+    given->options.seed = 1;
+    given->options.seconds = 15;
+    given->options.jobs = CPU_COUNT(&cpus) < 4 ? CPU_COUNT(&cpus) : 4;
+    for (int found; (found = next_option(argc, argv, ":", long_options)) != -1;)
         CHECK(take_option(given, found));
-    if (given->how.replays && !(given->how.filters_ops && given->how.filters_dtypes))
+    if (given->options.replays && !(given->options.op_count && given->options.dtypes[0]))
         return bad_usage("--case needs --op and --dtype");
     return SUCCESS;
 }
 
-static int run_targets(request *given, tn_context *context, char **targets, int count,
-                       whole_file files[REPORT_FILES]) {
-    results all = {.seed = given->how.seed,
-                   .full = given->how.full,
+/* Those that are named, or else every configured backend. */
+static results list_targets(const run_options *options, tn_context *context, char **names, int count) {
+    results all = {.seed = options->seed,
+                   .full = options->full,
                    .backends = allocate((size_t)(count + MAX_BACKENDS) * sizeof *all.backends)};
-    for (int i = 0; count ? i < count : tn_backend_at(context, (uint32_t)i) != NULL; i++) {
-        backend_results *one = &all.backends[all.backend_count++];
-        one->target = count ? targets[i] : tn_backend_at(context, (uint32_t)i)->name;
-        one->required = count > 0;
-        campaign_run(&given->how, one);
+    for (int i = 0; i < count; i++)
+        all.backends[all.backend_count++] = (backend_results){.target = names[i], .required = true};
+    for (uint32_t i = 0; count == 0 && tn_backend_at(context, i); i++)
+        all.backends[all.backend_count++].target = tn_backend_at(context, i)->name;
+    return all;
+}
+
+static int run_targets(request *given, results all, whole_file files[REPORT_FILES]) {
+    for (backend_results *tested = all.backends; tested < all.backends + all.backend_count; tested++) {
+        test_backend(&given->options, tested);
         if (!given->json)
-            report_text(stdout, one);
-        if (one->required && !one->greeting.available)
-            complain("cannot test %s: %s", one->target, one->greeting.problem);
+            report_text(stdout, tested);
+        if (tested->required && !tested->info.available)
+            complain("cannot test %s: %s", tested->target, tested->info.problem);
     }
     if (given->json)
         report_json(stdout, &all);
@@ -156,9 +169,17 @@ static int run_targets(request *given, tn_context *context, char **targets, int 
         report_junit(files[JUNIT].stream, &all);
     if (files[HTML].stream)
         report_html(files[HTML].stream, &all);
-    int status = results_pass(&all) ? SUCCESS : failure("conformance failed: a case failed, or none ran");
-    results_free(&all);
-    return status;
+    return results_pass(&all) ? SUCCESS : failure("conformance failed: a case failed, or none ran");
+}
+
+static int run_and_report(request *given, results all) {
+    whole_file files[REPORT_FILES] = {0};
+    int opened = SUCCESS;
+    for (int i = 0; i < REPORT_FILES && opened == SUCCESS; i++)
+        if (given->paths[i])
+            opened = whole_file_open(&files[i], given->paths[i]);
+    int status = opened == SUCCESS ? run_targets(given, all, files) : opened;
+    return whole_files_finish(files, REPORT_FILES, opened) == SUCCESS ? status : FAILURE;
 }
 
 static int conform(request *given, int argc, char **argv) {
@@ -168,14 +189,11 @@ static int conform(request *given, int argc, char **argv) {
     setenv("OMP_WAIT_POLICY", "passive", 0);
     tn_context *context;
     CHECK(library(tn_context_create(NULL, &context)));
-    whole_file files[REPORT_FILES] = {0};
-    int opened = SUCCESS;
-    for (int i = 0; i < REPORT_FILES && opened == SUCCESS; i++)
-        opened = given->paths[i] ? whole_file_open(&files[i], given->paths[i]) : SUCCESS;
-    int status =
-        opened == SUCCESS ? run_targets(given, context, argv + optind, argc - optind, files) : opened;
+    results all = list_targets(&given->options, context, argv + optind, argc - optind);
+    int status = run_and_report(given, all);
+    results_free(&all);
     tn_context_destroy(context);
-    return whole_files_finish(files, REPORT_FILES, opened) == SUCCESS ? status : FAILURE;
+    return status;
 }
 
 static int conform_main(int argc, char **argv) {
@@ -183,6 +201,7 @@ static int conform_main(int argc, char **argv) {
         return worker_main(argv[2]);
     request *given = allocate(sizeof *given);
     int status = conform(given, argc, argv);
+    free(given->options.ops);
     free(given);
     return status;
 }

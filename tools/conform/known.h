@@ -4,10 +4,10 @@
 
 #include "../cli/cli.h"
 
-enum { MAX_KNOWN = 1024 };
+enum { MAX_KNOWN = 1024, PATTERN_SIZE = 192 };
 
 typedef struct known_failure {
-    char pattern[128];
+    char pattern[PATTERN_SIZE];
     int line;
     int64_t passed, failed; /* Of the cases that it matches, for the current backend. */
 } known_failure;
@@ -18,9 +18,9 @@ typedef struct known_failures {
     known_failure entries[MAX_KNOWN];
 } known_failures;
 
-int known_read(known_failures *to, const char *path);
+int known_read(known_failures *known, const char *path);
 
 /* Counts a result under every pattern that matches its name, and returns whether there is one. */
-bool known_note(known_failures *in, const char *name, bool failed);
+bool known_note(known_failures *known, const char *name, bool failed);
 
 #endif

@@ -25,100 +25,100 @@ static const char head[] =
     "dd { margin: 0; font: 13px/1.65 ui-monospace, monospace; overflow-wrap: anywhere "
     "}\n</style></head><body>\n";
 
-static void print_line(FILE *to, const char *label, const char *text) {
-    fprintf(to, "<dt>%s</dt><dd>", label);
-    put_markup(to, text);
-    fputs("</dd>\n", to);
+static void print_line(FILE *stream, const char *label, const char *text) {
+    fprintf(stream, "<dt>%s</dt><dd>", label);
+    put_markup(stream, text);
+    fputs("</dd>\n", stream);
 }
 
-static void print_cell(FILE *to, int backend, const group *cell) {
+static void print_cell(FILE *stream, int backend, const group *cell) {
     if (!cell) {
-        fputs("<td></td>", to);
+        fputs("<td></td>", stream);
         return;
     }
-    counts of = cell->counts;
-    if (of.failed) {
-        fprintf(to, "<td class=\"failed\"><a href=\"#b%d-%s\">%" PRId64 " failed</a></td>", backend,
-                name_of(cell).text, of.failed);
+    counts tally = cell->counts;
+    if (tally.failed) {
+        fprintf(stream, "<td class=\"failed\"><a href=\"#b%d-%s\">%" PRId64 " failed</a></td>", backend,
+                name_of(cell).text, tally.failed);
         return;
     }
-    fprintf(to, "<td class=\"%s\">%" PRId64, of.refused || of.known || of.skipped ? "skipped" : "passed",
-            of.passed);
-    if (of.refused || of.known || of.skipped)
-        fprintf(to, " of %" PRId64, of.passed + of.refused + of.known + of.skipped);
-    fputs("</td>", to);
+    fprintf(stream, "<td class=\"%s\">%" PRId64,
+            tally.refused || tally.known || tally.skipped ? "skipped" : "passed", tally.passed);
+    if (tally.refused || tally.known || tally.skipped)
+        fprintf(stream, " of %" PRId64, tally.passed + tally.refused + tally.known + tally.skipped);
+    fputs("</td>", stream);
 }
 
-static void print_table(FILE *to, int backend, const backend_results *one) {
-    fputs("<div class=\"scroll\"><table>\n<tr><th scope=\"row\">Cases passed</th>", to);
+static void print_table(FILE *stream, int backend, const backend_results *tested) {
+    fputs("<div class=\"scroll\"><table>\n<tr><th scope=\"row\">Cases passed</th>", stream);
     for (const tn_dtype *dtype = tn_dtype_list(); *dtype; dtype++)
-        fprintf(to, "<th scope=\"col\">%s</th>", tn_dtype_name(*dtype));
-    for (uint32_t op = 0; tn_schema_at(op); op++) {
-        const char *name = tn_schema_at(op)->name;
-        if (!find_group(one, name, 0))
+        fprintf(stream, "<th scope=\"col\">%s</th>", tn_dtype_name(*dtype));
+    for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++) {
+        if (!starts_op(tested, each))
             continue;
-        fprintf(to, "</tr>\n<tr><th scope=\"row\">%s</th>", name);
+        fprintf(stream, "</tr>\n<tr><th scope=\"row\">%s</th>", each->op);
         for (const tn_dtype *dtype = tn_dtype_list(); *dtype; dtype++)
-            print_cell(to, backend, find_group(one, name, *dtype));
+            print_cell(stream, backend, find_group(tested, each->op, *dtype));
     }
-    fputs("</tr>\n</table></div>\n", to);
+    fputs("</tr>\n</table></div>\n", stream);
 }
 
-static void print_details(FILE *to, int backend, const backend_results *one) {
-    for (const group *each = one->groups; each < one->groups + one->group_count; each++)
+static void print_details(FILE *stream, int backend, const backend_results *tested) {
+    for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++)
         for (const finding *found = each->findings; found; found = found->next) {
             if (found == each->findings)
-                fprintf(to, "<a id=\"b%d-%s\"></a>", backend, name_of(each).text);
-            fprintf(to, "<article><h3>%s</h3><dl>\n", found->name);
-            finding_lines(to, found, print_line);
-            fputs("</dl></article>\n", to);
+                fprintf(stream, "<a id=\"b%d-%s\"></a>", backend, name_of(each).text);
+            fprintf(stream, "<article><h3>%s</h3><dl>\n", found->name);
+            finding_lines(stream, found, print_line);
+            fputs("</dl></article>\n", stream);
         }
-    for (int i = 0; i < one->unexpected_count; i++) {
-        fputs("<p><span class=\"badge skipped\">unexpected pass</span> ", to);
-        put_markup(to, one->unexpected_passes[i]);
-        fputs("</p>\n", to);
+    for (int i = 0; i < tested->unexpected_count; i++) {
+        fputs("<p><span class=\"badge skipped\">unexpected pass</span> ", stream);
+        put_markup(stream, tested->unexpected_passes[i]);
+        fputs("</p>\n", stream);
     }
-    for (const group *each = one->groups; each < one->groups + one->group_count; each++)
-        for (const reason *why = each->reasons; why < each->reasons + MAX_REASONS && why->count; why++) {
-            fprintf(to, "<p class=\"quiet\">%s, %" PRId64 " %s: ", name_of(each).text, why->count,
-                    why->outcome == REFUSED ? "refused" : "skipped");
-            put_markup(to, why->text);
-            fputs("</p>\n", to);
+    for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++)
+        for (const reason *cause = each->reasons; cause < each->reasons + MAX_REASONS && cause->count;
+             cause++) {
+            fprintf(stream, "<p class=\"quiet\">%s, %" PRId64 " %s: ", name_of(each).text, cause->count,
+                    cause->outcome == REFUSED ? "refused" : "skipped");
+            put_markup(stream, cause->text);
+            fputs("</p>\n", stream);
         }
 }
 
-static void print_backend(FILE *to, int backend, const backend_results *one) {
-    const greeting *about = &one->greeting;
+static void print_backend(FILE *stream, int backend, const backend_results *tested) {
+    const target_info *about = &tested->info;
     char line[PATH_MAX + 2048] = "";
     if (about->available)
         APPEND(line, "Version %s, device %s%s%s.", about->version[0] ? about->version : "unknown",
                about->device, about->isa[0] ? ", " : "", about->isa);
     else
         APPEND(line, "Unavailable: %s", about->problem);
-    fputs("<h2>", to);
-    put_markup(to, one->target);
-    fprintf(to, " <span class=\"badge %s\">%s</span></h2>\n<p class=\"quiet\">", backend_status(one),
-            backend_status(one));
-    put_markup(to, line);
-    fputs("</p>\n", to);
+    fputs("<h2>", stream);
+    put_markup(stream, tested->target);
+    fprintf(stream, " <span class=\"badge %s\">%s</span></h2>\n<p class=\"quiet\">", backend_status(tested),
+            backend_status(tested));
+    put_markup(stream, line);
+    fputs("</p>\n", stream);
     if (!about->available)
         return;
-    counts sum = backend_counts(one);
-    fprintf(to,
+    counts sum = backend_counts(tested);
+    fprintf(stream,
             "<p>%" PRId64 " passed, %" PRId64 " failed, %" PRId64 " refused, %" PRId64 " skipped and %" PRId64
             " known failures, in %.1f s.</p>\n",
-            sum.passed, sum.failed, sum.refused, sum.skipped, sum.known, one->seconds);
-    print_table(to, backend, one);
-    print_details(to, backend, one);
+            sum.passed, sum.failed, sum.refused, sum.skipped, sum.known, tested->seconds);
+    print_table(stream, backend, tested);
+    print_details(stream, backend, tested);
 }
 
-void report_html(FILE *to, const results *all) {
+void report_html(FILE *stream, const results *all) {
     const char *status = results_pass(all) ? "passed" : "failed";
-    fprintf(to,
+    fprintf(stream,
             "%s<h1>Tenon conformance <span class=\"badge %s\">%s</span></h1>\n<p class=\"quiet\">Tenon %s, "
             "%s tier, seed %" PRIu64 ".</p>\n",
             head, status, status, tn_version(), all->full ? "full" : "quick", all->seed);
     for (int i = 0; i < all->backend_count; i++)
-        print_backend(to, i, &all->backends[i]);
-    fputs("</body></html>\n", to);
+        print_backend(stream, i, &all->backends[i]);
+    fputs("</body></html>\n", stream);
 }

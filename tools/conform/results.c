@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-counts backend_counts(const backend_results *of) {
+counts backend_counts(const backend_results *tested) {
     counts sum = {0};
-    for (const group *each = of->groups; each < of->groups + of->group_count; each++) {
+    for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++) {
         sum.passed += each->counts.passed;
         sum.failed += each->counts.failed;
         sum.refused += each->counts.refused;
@@ -14,17 +14,19 @@ counts backend_counts(const backend_results *of) {
     return sum;
 }
 
-static bool ran_cases(const backend_results *of) {
-    for (const group *each = of->groups; each < of->groups + of->group_count; each++)
+static bool ran_cases(const backend_results *tested) {
+    for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++)
         if (each->dtype && each->reached)
             return true;
     return false;
 }
 
-const char *backend_status(const backend_results *of) {
-    if (backend_counts(of).failed)
+const char *backend_status(const backend_results *tested) {
+    if (backend_counts(tested).failed)
         return "failed";
-    return ran_cases(of) ? "passed" : of->required ? "failed" : "skipped";
+    if (ran_cases(tested))
+        return "passed";
+    return tested->required ? "failed" : "skipped";
 }
 
 bool results_pass(const results *all) {
@@ -37,37 +39,42 @@ bool results_pass(const results *all) {
     return any;
 }
 
-const group *find_group(const backend_results *in, const char *op, tn_dtype dtype) {
-    for (const group *each = in->groups; each < in->groups + in->group_count; each++)
-        if (each->dtype && strcmp(each->op, op) == 0 && (each->dtype == dtype || !dtype))
+const group *find_group(const backend_results *tested, const char *op, tn_dtype dtype) {
+    for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++)
+        if (each->dtype && strcmp(each->op, op) == 0 && each->dtype == dtype)
             return each;
     return NULL;
 }
 
-group_name name_of(const group *which) {
+bool starts_op(const backend_results *tested, const group *cases) {
+    return cases->dtype && (cases == tested->groups || strcmp(cases->op, cases[-1].op) != 0);
+}
+
+group_name name_of(const group *cases) {
     group_name name = {""};
-    APPEND(name.text, "%s%s%s", which->op, which->dtype ? "." : "",
-           which->dtype ? tn_dtype_name(which->dtype) : "");
+    APPEND(name.text, "%s", cases->op);
+    if (cases->dtype)
+        APPEND(name.text, ".%s", tn_dtype_name(cases->dtype));
     return name;
 }
 
-void finding_lines(FILE *to, const finding *which,
-                   void (*line)(FILE *to, const char *label, const char *text)) {
-    const verdict *found = &which->verdict;
+void finding_lines(FILE *stream, const finding *failed,
+                   void (*line)(FILE *stream, const char *label, const char *text)) {
+    const verdict *found = &failed->verdict;
     const char *const lines[][2] = {
-        {"problem", found->message}, {"case", which->description},  {"setting", found->setting},
+        {"problem", found->message}, {"case", failed->description}, {"setting", found->setting},
         {"element", found->element}, {"expected", found->expected}, {"actual", found->actual},
-        {"bound", found->bound},     {"replay", which->replay},     {"saved", which->saved},
+        {"bound", found->bound},     {"replay", failed->replay},    {"saved", failed->saved},
     };
     for (size_t i = 0; i < COUNT_OF(lines); i++)
         if (lines[i][1] && lines[i][1][0])
-            line(to, lines[i][0], lines[i][1]);
+            line(stream, lines[i][0], lines[i][1]);
 }
 
 void results_free(results *all) {
     for (backend_results *each = all->backends; each < all->backends + all->backend_count; each++) {
-        for (group *one = each->groups; one < each->groups + each->group_count; one++)
-            for (finding *next, *found = one->findings; found; found = next) {
+        for (group *cases = each->groups; cases < each->groups + each->group_count; cases++)
+            for (finding *next, *found = cases->findings; found; found = next) {
                 next = found->next;
                 free(found->replay);
                 free(found->saved);

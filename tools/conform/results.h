@@ -2,9 +2,13 @@
 #ifndef CONFORM_RESULTS_H
 #define CONFORM_RESULTS_H
 
+#include "../cli/cli.h"
 #include "worker.h"
 
 enum { MAX_REASONS = 4 };
+
+/* For "op.dtype/label". */
+enum { CASE_NAME_SIZE = OP_NAME_SIZE + 64 };
 
 typedef struct counts {
     int64_t passed, failed, refused, skipped, known;
@@ -19,14 +23,14 @@ typedef struct reason {
 
 typedef struct finding {
     struct finding *next;
-    char name[128], description[768];
+    char name[CASE_NAME_SIZE], description[768];
     char *replay, *saved; /* The second may be NULL. */
     verdict verdict;
 } finding;
 
 /* One operator and dtype, or the ABI checks, whose dtype is 0. */
 typedef struct group {
-    const char *op;
+    char op[OP_NAME_SIZE];
     tn_dtype dtype;
     counts counts;
     int64_t reached; /* Cases that the backend ran. */
@@ -37,7 +41,7 @@ typedef struct group {
 
 typedef struct backend_results {
     const char *target;
-    greeting greeting;
+    target_info info;
     bool required; /* If it is unavailable, that is a failure. */
     group *groups;
     int group_count;
@@ -53,29 +57,33 @@ typedef struct results {
     int backend_count;
 } results;
 
-counts backend_counts(const backend_results *of);
+counts backend_counts(const backend_results *tested);
 
 /* "passed", "failed" or "skipped". A backend passes only if it ran cases and none failed. */
-const char *backend_status(const backend_results *of);
+const char *backend_status(const backend_results *tested);
 bool results_pass(const results *all);
 
 /* The group of an operator and dtype, or NULL. */
-const group *find_group(const backend_results *in, const char *op, tn_dtype dtype);
+const group *find_group(const backend_results *tested, const char *op, tn_dtype dtype);
+
+/* Whether a group is the first of its operator. The others follow it. */
+bool starts_op(const backend_results *tested, const group *cases);
+
 void results_free(results *all);
 
-void report_text(FILE *to, const backend_results *one);
-void report_json(FILE *to, const results *all);
-void report_junit(FILE *to, const results *all);
-void report_html(FILE *to, const results *all);
+void report_text(FILE *stream, const backend_results *tested);
+void report_json(FILE *stream, const results *all);
+void report_junit(FILE *stream, const results *all);
+void report_html(FILE *stream, const results *all);
 
 /* For the reports: calls `line` with each labelled line of a finding that has something to say. */
-void finding_lines(FILE *to, const finding *which,
-                   void (*line)(FILE *to, const char *label, const char *text));
+void finding_lines(FILE *stream, const finding *found,
+                   void (*line)(FILE *stream, const char *label, const char *text));
 
 /* "clip.f32", or "abi". */
 typedef struct group_name {
-    char text[48];
+    char text[OP_NAME_SIZE + 8];
 } group_name;
-group_name name_of(const group *which);
+group_name name_of(const group *cases);
 
 #endif

@@ -1,0 +1,59 @@
+#include "case.h"
+
+#include <stdio.h>
+#include <string.h>
+
+int64_t shape_count(shape dims) {
+    int64_t count = 1;
+    for (int32_t axis = 0; axis < dims.rank; axis++)
+        count *= dims.lengths[axis];
+    return count;
+}
+
+static attr_spec *slot_for(test_case *test, const char *name) {
+    attr_spec *slot = test->attrs;
+    while (slot->name[0] && strcmp(slot->name, name) != 0)
+        slot++;
+    snprintf(slot->name, sizeof slot->name, "%s", name);
+    return slot;
+}
+
+void set_attr(test_case *test, const char *name, tn_value value) {
+    attr_spec *slot = slot_for(test, name);
+    if (value.type == TN_VALUE_STRING)
+        snprintf(slot->text, sizeof slot->text, "%s", value.string);
+    if (value.count > MAX_LIST)
+        value.count = MAX_LIST;
+    for (uint32_t i = 0; value.type == TN_VALUE_LIST && i < value.count; i++)
+        slot->list[i] = value.list[i];
+    slot->value = value;
+}
+
+void set_decoy(test_case *test, const char *name, tn_value value) {
+    slot_for(test, name)->decoy = value;
+}
+
+static tn_value value_of(const attr_spec *attr) {
+    if (attr->value.type == TN_VALUE_STRING)
+        return tn_string(attr->text);
+    if (attr->value.type == TN_VALUE_LIST)
+        return tn_list(attr->list, attr->value.count);
+    return attr->value;
+}
+
+tn_value get_attr(const test_case *test, const char *name) {
+    for (const attr_spec *attr = test->attrs; attr < test->attrs + MAX_ATTRS; attr++)
+        if (strcmp(attr->name, name) == 0)
+            return value_of(attr);
+    return tn_none();
+}
+
+uint32_t case_attrs(const test_case *test, bool decoys, tn_attr attrs[MAX_ATTRS]) {
+    uint32_t count = 0;
+    for (; count < MAX_ATTRS && test->attrs[count].name[0]; count++) {
+        const attr_spec *attr = &test->attrs[count];
+        bool takes_decoy = decoys && attr->decoy.type != TN_VALUE_NONE;
+        attrs[count] = (tn_attr){.name = attr->name, .value = takes_decoy ? attr->decoy : value_of(attr)};
+    }
+    return count;
+}

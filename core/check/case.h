@@ -1,0 +1,102 @@
+/* A conformance case. It is plain data with no pointers, so it can be sent to a worker, and shrunk by editing
+ * it. */
+#ifndef CORE_CHECK_CASE_H
+#define CORE_CHECK_CASE_H
+
+#include "fields.h"
+
+enum { CASE_INPUTS = 8, CASE_LITERALS = 20 };
+
+typedef struct shape {
+    int32_t rank;
+    int64_t lengths[MAX_RANK];
+} shape;
+#define SHAPE(...) ((shape){sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}})
+#define SCALAR ((shape){0})
+
+/* How an operand lies in memory. Those from BROADCAST on are for inputs only. */
+typedef enum layout {
+    DENSE,
+    OFFSET,     /* Off vector alignment, through byte_offset. */
+    SLICED,     /* Gaps between contiguous rows. */
+    STEPPED,    /* Gaps between all elements. */
+    TRANSPOSED, /* Column-major. */
+    SWAPPED,    /* The last two axes change places. */
+    REVERSED,   /* Every stride is negative. */
+    FLIPPED,    /* The first axis's stride is. */
+    BROADCAST,  /* The last axis has stride 0. */
+    REPEATED,   /* The first axis has. */
+    OVERLAPPING,
+    FAR, /* For outputs too. The first axis, at most 3 long, has a stride past 2^32. */
+    LAYOUT_COUNT,
+    WORKSPACE /* Dense, and at the very start of a device allocation. */
+} layout;
+
+typedef enum filling {
+    UNIFORM,  /* In [low, high). */
+    SPECIAL,  /* That, mixed with the dtype's special values and with the neighbours of the literals. */
+    ANY_BITS, /* Random bits. */
+    COUNTING, /* Every bit pattern in turn, for 8- and 16-bit dtypes. */
+    LITERAL,  /* The literals, repeated. */
+    CUSTOM    /* By the operator's own function. */
+} filling;
+
+typedef struct literals {
+    int32_t count;
+    double values[CASE_LITERALS];
+} literals;
+#define LITERALS(...) ((literals){sizeof((double[]){__VA_ARGS__}) / sizeof(double), {__VA_ARGS__}})
+
+typedef struct input_spec {
+    tn_dtype dtype; /* 0 for an absent input. */
+    shape shape;
+    layout layout;
+    filling filling;
+    double low, high; /* With LITERAL, a `low` other than 0 is the first value in the decoy calls. */
+    literals literals;
+} input_spec;
+
+typedef struct attr_spec {
+    char name[FIELD_NAME_SIZE];
+    tn_value value; /* A string is in `text`, and a list in `list`. */
+    tn_value decoy; /* If there is one, the value in the calls that come before the real one. */
+    union {
+        char text[MAX_LIST * sizeof(int64_t)];
+        int64_t list[MAX_LIST];
+    };
+} attr_spec;
+
+typedef struct test_case {
+    char op[OP_NAME_SIZE], label[48];
+    tn_dtype dtype;
+    uint64_t seed;
+    uint32_t number; /* Among those of its operator and dtype. */
+    input_spec inputs[CASE_INPUTS];
+    attr_spec attrs[MAX_ATTRS];
+    layout output_layouts[MAX_OUTPUTS];
+    uint32_t extra_outputs; /* How many it asks for after the first. */
+    int32_t in_place;       /* 1 + the index of the input that is also the output, or 0. */
+
+    bool after_decoys; /* Similar calls come first, to leave stale state behind. */
+    bool concurrent;   /* Several threads then run the plan at once. */
+    bool costly;       /* One ISA ceiling is enough. */
+    int32_t kind;      /* The operator's own. */
+
+    /* The first output's leading parts, from a source other than any backend. */
+    literals known;
+    double known_absolute, known_relative;
+} test_case;
+
+int64_t shape_count(shape dims);
+
+/* Strings and lists are copied, and cut to fit. */
+void set_attr(test_case *test, const char *name, tn_value value);
+void set_decoy(test_case *test, const char *name, tn_value value);
+
+/* None if the case does not have it. Strings and lists point into the case. */
+tn_value get_attr(const test_case *test, const char *name);
+
+/* Fills `attrs` for a request, and returns their number. */
+uint32_t case_attrs(const test_case *test, bool decoys, tn_attr attrs[MAX_ATTRS]);
+
+#endif

@@ -1,0 +1,33 @@
+/* Finding how an operator is checked. */
+#ifndef CORE_CHECK_CHECKS_H
+#define CORE_CHECK_CHECKS_H
+
+#include "op_check.h"
+
+typedef struct checked_op {
+    const tn_schema *schema;
+    const op_check *check;
+} checked_op;
+
+/* On failure, tn_last_error says why. */
+tn_status find_checked_op(tn_context *context, const char *name, checked_op *op);
+
+/* Free the suite's `cases` afterwards. */
+case_suite generate_suite(const checked_op *op, tn_dtype dtype, bool full, uint64_t seed);
+
+/* Count `index` up from 0, until this is false. */
+bool benchmark_at(const checked_op *op, uint32_t index, benchmark *found);
+
+/* The call that `tenon tune` times. */
+const char *tuning_call(const checked_op *op);
+
+/* Reads a call to time, and gives its inputs values on which the operator takes its usual path. */
+bool read_timed_call(const checked_op *op, const char *call, tn_dtype dtype, test_case *test, words *problem);
+
+/* Whether one backend may rightly give other bits than another. */
+bool has_tolerance(const checked_op *op);
+
+/* The known answers, and then every output. */
+bool judge_result(const checked_op *op, const case_result *result);
+
+#endif

@@ -1,0 +1,111 @@
+#include "data.h"
+
+#include <float.h>
+
+typedef struct dense {
+    tn_tensor tensor;
+    int64_t shape[MAX_RANK];
+    _Alignas(16) char data[];
+} dense;
+
+tn_tensor *dense_make(tn_dtype dtype, int32_t rank, const int64_t *dimensions) {
+    tn_tensor like = tn_tensor_of(NULL, dtype, rank, dimensions);
+    dense *block = allocate(sizeof *block + dense_bytes(&like));
+    memcpy(block->shape, dimensions, (size_t)rank * sizeof *dimensions);
+    block->tensor = tn_tensor_of(block->data, dtype, rank, block->shape);
+    return &block->tensor;
+}
+
+tn_tensor *dense_copy(const tn_tensor *source) {
+    tn_tensor *copy = dense_make(source->dtype, source->rank, source->shape);
+    memcpy(copy->data, source->data, dense_bytes(source));
+    return copy;
+}
+
+void set_part(const tn_tensor *tensor, int64_t part, double value) {
+    tn_dtype real = tn_dtype_real(tensor->dtype);
+    if (tn_dtype_is_float(real))
+        tn_store_float(part_at(tensor, part), real, value);
+    else if (real == TN_BOOL)
+        tn_store_integer(part_at(tensor, part), real, value >= 0.5);
+    else
+        tn_store_integer(part_at(tensor, part), real, tn_saturate(value, real));
+}
+
+double epsilon_of(tn_dtype dtype) {
+    switch (tn_dtype_real(dtype)) {
+    case TN_F16:
+        return 0x1p-10;
+    case TN_BF16:
+        return 0x1p-7;
+    case TN_F32:
+        return FLT_EPSILON;
+    default:
+        return DBL_EPSILON;
+    }
+}
+
+double tiniest_of(tn_dtype dtype) {
+    switch (tn_dtype_real(dtype)) {
+    case TN_F16:
+        return 0x1p-24;
+    case TN_F64:
+        return DBL_TRUE_MIN;
+    default:
+        return FLT_MIN * epsilon_of(dtype);
+    }
+}
+
+/* Parts are at most 8 bytes, and little-endian. */
+static uint64_t get_bits(const tn_tensor *tensor, int64_t part) {
+    uint64_t bits = 0;
+    memcpy(&bits, part_at(tensor, part), (size_t)tn_dtype_size(tn_dtype_real(tensor->dtype)));
+    return bits;
+}
+
+static void set_bits(const tn_tensor *tensor, int64_t part, uint64_t bits) {
+    tn_dtype real = tn_dtype_real(tensor->dtype);
+    if (tn_dtype_size(real) == 2)
+        *(uint16_t *)part_at(tensor, part) = (uint16_t)bits;
+    else
+        tn_store_integer(part_at(tensor, part), real, (int64_t)(real == TN_BOOL ? bits & 1 : bits));
+}
+
+/* A landmark of the dtype or one of the literals, or the value one step to either side of it. The neighbours
+ * of infinity are the largest value and a signalling NaN, and that of zero is the smallest subnormal. */
+static void set_special(const tn_tensor *tensor, int64_t part, const input_spec *spec, uint64_t choice) {
+    tn_dtype real = tn_dtype_real(tensor->dtype);
+    bool is_float = tn_dtype_is_float(real), negative = choice >> 8 & 1;
+    const int nudges[] = {0, 0, 1, -1};
+    int nudge = nudges[choice >> 9 & 3];
+    uint64_t pick = choice >> 12 & 0xffff;
+    if (spec->literals.count && choice >> 11 & 1) {
+        set_part(tensor, part, spec->literals.values[pick % (uint64_t)spec->literals.count]);
+    } else if (is_float) {
+        double tiny = tiniest_of(real), steps = (double)(choice >> 57);
+        const double marks[] = {
+            0, 0, INFINITY, INFINITY, NAN, 1, tiny / epsilon_of(real), tiny * steps, steps + 0.5};
+        set_part(tensor, part, negative ? -marks[pick % COUNT_OF(marks)] : marks[pick % COUNT_OF(marks)]);
+    } else {
+        const double marks[] = {0, 1, INFINITY, INFINITY, 0x1p24, 0x1p31, 0x1p53, 128};
+        set_part(tensor, part, negative ? -marks[pick % COUNT_OF(marks)] : marks[pick % COUNT_OF(marks)]);
+    }
+    set_bits(tensor, part, get_bits(tensor, part) + (uint64_t)nudge);
+}
+
+void fill_input(const tn_tensor *tensor, const input_spec *spec, random_source *random) {
+    for (int64_t part = 0, count = part_count(tensor); part < count; part++) {
+        uint64_t bits = random_bits(random);
+        if (spec->filling == LITERAL)
+            set_part(tensor, part, spec->literals.values[part % spec->literals.count]);
+        else if (spec->filling == COUNTING)
+            set_bits(tensor, part, (uint64_t)part);
+        else if (spec->filling == ANY_BITS || (spec->filling == SPECIAL && bits % 16 == 0))
+            set_bits(tensor, part, random_bits(random));
+        else if (spec->filling == SPECIAL && bits % 16 < 7)
+            set_special(tensor, part, spec, bits);
+        else
+            set_part(tensor, part,
+                     spec->low + (spec->high - spec->low) * ((double)(int64_t)(bits >> 11) * 0x1p-53));
+    }
+}

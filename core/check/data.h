@@ -1,0 +1,47 @@
+/* Row-major host tensors: a case's inputs, and the results that are compared. */
+#ifndef CORE_CHECK_DATA_H
+#define CORE_CHECK_DATA_H
+
+#include <tenon/kernel/convert.h>
+
+#include "case.h"
+#include "memory.h"
+#include "random.h"
+
+/* Zeroed. One release() frees the descriptor and the data. */
+tn_tensor *dense_make(tn_dtype dtype, int32_t rank, const int64_t *dimensions);
+tn_tensor *dense_copy(const tn_tensor *source);
+
+static inline size_t dense_bytes(const tn_tensor *tensor) {
+    return (size_t)(tn_tensor_count(tensor) * tn_dtype_size(tensor->dtype));
+}
+
+/* Values are counted in parts, of which a complex element has two. */
+static inline int64_t part_count(const tn_tensor *tensor) {
+    return tn_tensor_count(tensor) << tn_dtype_is_complex(tensor->dtype);
+}
+
+static inline char *part_at(const tn_tensor *tensor, int64_t part) {
+    return (char *)tensor->data + part * tn_dtype_size(tn_dtype_real(tensor->dtype));
+}
+
+static inline double get_part(const tn_tensor *tensor, int64_t part) {
+    tn_dtype real = tn_dtype_real(tensor->dtype);
+    if (tn_dtype_is_float(real))
+        return tn_load_float(part_at(tensor, part), real);
+    return (double)tn_load_integer(part_at(tensor, part), real);
+}
+
+/* Integers saturate. */
+void set_part(const tn_tensor *tensor, int64_t part, double value);
+
+/* Every filling but CUSTOM. */
+void fill_input(const tn_tensor *tensor, const input_spec *spec, random_source *random);
+
+/* The distance from 1 to the next value of a float or complex dtype. */
+double epsilon_of(tn_dtype dtype);
+
+/* Its smallest positive value, a subnormal. */
+double tiniest_of(tn_dtype dtype);
+
+#endif

@@ -1,0 +1,58 @@
+/* Judging one result against the reference's. An operator's NAME_check.c may bring a judge of its own, which
+ * is built from these. */
+#ifndef CORE_CHECK_JUDGE_H
+#define CORE_CHECK_JUDGE_H
+
+#include "data.h"
+#include "words.h"
+
+/* The backend whose results the others are judged by. */
+#define REFERENCE "cpu_ref"
+
+typedef enum outcome { PASSED, FAILED, REFUSED, SKIPPED, INVALID } outcome;
+
+/* What a worker reports of a case. */
+typedef struct verdict {
+    outcome outcome;
+    bool reached_backend; /* An empty call never does. */
+    bool hung;
+    char message[640];
+    char setting[64]; /* The ISA ceiling and threads of the run that failed. */
+    char element[128], expected[96], actual[96], bound[96]; /* Empty unless a value was wrong. */
+} verdict;
+
+/* Where a backend is called. */
+typedef struct backend_ref {
+    tn_context *context;
+    const char *backend;
+    tn_device device;
+} backend_ref;
+
+/* All the tensors are dense, on the host. */
+typedef struct case_result {
+    const tn_schema *schema;
+    const test_case *test;
+    tn_tensor *inputs[CASE_INPUTS];
+    tn_tensor *expected[MAX_OUTPUTS], *actual[MAX_OUTPUTS];
+    backend_ref reference, subject;
+    verdict *verdict;
+} case_result;
+
+/* Both record a failure, and return false. */
+TN_PRINTF(2) bool reject(const case_result *result, const char *format, ...);
+bool reject_part(const case_result *result, int output, int64_t part, const char *expected, double bound,
+                 const char *why);
+
+/* The same bits as the reference, with any NaN equal to any other. */
+bool judge_exact(const case_result *result, int output, bool either_zero);
+
+/* Each part of an output within bounds[part] of the reference's. A NaN bound accepts anything. */
+bool judge_within(const case_result *result, int output, const double *bounds);
+
+/* Each finite part within relative |y| + absolute of the reference's y, and any other the same. */
+bool judge_close(const case_result *result, int output, double relative, double absolute);
+
+/* Against the case's known answers, if it has any. */
+bool judge_known(const case_result *result);
+
+#endif

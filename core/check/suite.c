@@ -1,0 +1,213 @@
+#include "suite.h"
+
+#include <stdio.h>
+
+case_suite suite_start(const tn_schema *schema, tn_dtype dtype, bool full, uint64_t seed) {
+    case_suite suite = {.schema = schema, .dtype = dtype, .full = full, .random = {seed}};
+    suite.random.state = random_bits(&suite.random) ^ dtype;
+    for (const char *c = schema->name; *c; c++)
+        suite.random.state = random_bits(&suite.random) ^ (uint8_t)*c;
+    return suite;
+}
+
+static void grow(case_suite *suite) {
+    suite->capacity = 2 * suite->capacity + 256;
+    test_case *larger = allocate(suite->capacity * sizeof *larger);
+    if (suite->count > 0)
+        memcpy(larger, suite->cases, suite->count * sizeof *larger);
+    release(suite->cases);
+    suite->cases = larger;
+}
+
+void add_case(case_suite *suite, const char *label, test_case test) {
+    if (suite->count == suite->capacity)
+        grow(suite);
+    snprintf(test.op, sizeof test.op, "%s", suite->schema->name);
+    snprintf(test.label, sizeof test.label, "%s", label);
+    test.dtype = suite->dtype;
+    test.seed = random_bits(&suite->random);
+    test.number = suite->count;
+    suite->cases[suite->count++] = test;
+}
+
+void add_known(case_suite *suite, test_case test, literals values, double relative) {
+    test.known = values;
+    test.known_relative = relative;
+    add_case(suite, "known", test);
+}
+
+/* Operands are counted through the inputs and then the outputs. */
+enum { OPERANDS = CASE_INPUTS + MAX_OUTPUTS };
+
+static bool is_input(uint32_t operand) {
+    return operand < CASE_INPUTS;
+}
+
+/* NULL if the backend does not get the operand. */
+static layout *layout_of(const case_suite *suite, test_case *test, uint32_t operand) {
+    if (is_input(operand)) {
+        bool sent = test->inputs[operand].dtype && !is_host_input(suite->schema, operand);
+        return sent ? &test->inputs[operand].layout : NULL;
+    }
+    uint32_t output = operand - CASE_INPUTS;
+    return output <= test->extra_outputs ? &test->output_layouts[output] : NULL;
+}
+
+static layout last_layout_for(uint32_t operand) {
+    return is_input(operand) ? OVERLAPPING : FLIPPED;
+}
+
+static bool has_one_element(const test_case *test, uint32_t operand) {
+    return is_input(operand) && shape_count(test->inputs[operand].shape) == 1;
+}
+
+/* The worker drops it again if the input's shape or dtype is not the output's. */
+static bool may_be_in_place(const case_suite *suite, uint32_t input) {
+    const tn_schema *schema = suite->schema;
+    return input < count_fields(schema->inputs) && schema->inputs[input]->flags & TN_FIELD_IN_PLACE;
+}
+
+test_case with_random_layouts(case_suite *suite, test_case test) {
+    for (uint32_t operand = 0; operand < OPERANDS; operand++) {
+        layout *chosen = layout_of(suite, &test, operand);
+        if (!chosen)
+            continue;
+        *chosen = (layout)random_whole(&suite->random, DENSE, last_layout_for(operand));
+        if (*chosen < BROADCAST && may_be_in_place(suite, operand) && one_in(suite, 4))
+            test.in_place = (int32_t)operand + 1;
+    }
+    return test;
+}
+
+static void add_layout(case_suite *suite, test_case test, uint32_t operand, layout chosen) {
+    *layout_of(suite, &test, operand) = chosen;
+    if (chosen == OFFSET || (chosen != DENSE && !has_one_element(&test, operand)))
+        add_case(suite, "layouts", test);
+    test.in_place = (int32_t)operand + 1;
+    if (chosen < BROADCAST && may_be_in_place(suite, operand))
+        add_case(suite, "in-place", test);
+}
+
+void add_layouts(case_suite *suite, test_case test) {
+    for (uint32_t operand = 0; operand < OPERANDS; operand++) {
+        if (!layout_of(suite, &test, operand))
+            continue;
+        for (layout chosen = DENSE; chosen <= last_layout_for(operand); chosen++)
+            add_layout(suite, test, operand, chosen);
+    }
+    for (int i = 0; i < by_tier(suite, 3, 16); i++)
+        add_case(suite, "layouts", with_random_layouts(suite, test));
+}
+
+void add_far(case_suite *suite, test_case test) {
+    for (uint32_t operand = 0; operand < OPERANDS; operand++) {
+        test_case varied = test;
+        layout *chosen = layout_of(suite, &varied, operand);
+        if (!chosen || has_one_element(&test, operand))
+            continue;
+        *chosen = FAR;
+        add_case(suite, "far-offsets", varied);
+    }
+}
+
+void add_stateful(case_suite *suite, test_case test) {
+    test.after_decoys = true;
+    add_case(suite, "stale-state", test);
+    test.after_decoys = false;
+    test.concurrent = true;
+    add_case(suite, "concurrent", test);
+}
+
+shape random_shape(case_suite *suite, int32_t least_rank, int32_t most_rank, int64_t longest) {
+    shape dims = {.rank = (int32_t)random_whole(&suite->random, least_rank, most_rank)};
+    int64_t long_axis = random_whole(&suite->random, 0, dims.rank);
+    for (int32_t axis = 0; axis < dims.rank; axis++)
+        dims.lengths[axis] =
+            random_whole(&suite->random, 1, axis == long_axis || dims.rank <= 2 ? longest : 6);
+    return dims;
+}
+
+shape deep_shape(int32_t rank) {
+    shape dims = {.rank = rank};
+    for (int32_t axis = 0; axis < rank; axis++)
+        dims.lengths[axis] = axis % 5 == 2 ? 1 : 2;
+    return dims;
+}
+
+int64_t longest_tail(const case_suite *suite) {
+    int64_t elements = by_tier(suite, 512, 1024) / tn_dtype_size(suite->dtype);
+    return (elements < 64 ? 64 : elements) + 1;
+}
+
+static int64_t odd_size_past(case_suite *suite, int64_t size) {
+    return size + 2 * random_whole(&suite->random, 1, 500) + 1;
+}
+
+/* The quick tier goes furthest with the operator's primary dtype. */
+sizes threshold_sizes(case_suite *suite) {
+    bool is_primary = suite->dtype == primary_dtype(suite->schema);
+    sizes chosen = {0};
+    int64_t *next = chosen.lengths;
+    for (int64_t power = 10; power <= by_tier(suite, 14, 18); power += by_tier(suite, 2, 1)) {
+        if (suite->full) {
+            *next++ = (1 << power) - 1;
+            *next++ = 1 << power;
+        } else {
+            *next++ = (1 << power) - one_in(suite, 2);
+        }
+        *next++ = (1 << power) + 1;
+    }
+    *next++ = odd_size_past(suite, 1 << 17);
+    if (suite->full || is_primary)
+        *next++ = odd_size_past(suite, 1 << 20);
+    if (suite->full)
+        *next = odd_size_past(suite, is_primary ? 1 << 24 : (1 << 24) / tn_dtype_size(suite->dtype));
+    return chosen;
+}
+
+/* Special values are slow to generate, and in a large case they show nothing more. */
+static test_case plain_if_large(test_case test) {
+    for (input_spec *input = test.inputs; input < test.inputs + CASE_INPUTS; input++)
+        if (input->filling == SPECIAL && shape_count(input->shape) > 200000)
+            input->filling = UNIFORM;
+    return test;
+}
+
+void add_elementwise(case_suite *suite, test_case (*make)(case_suite *suite, shape dims)) {
+    for (int64_t length = 1; length <= longest_tail(suite); length++) {
+        test_case test = make(suite, SHAPE(length));
+        if (length % 4 == 3 && may_be_in_place(suite, 0))
+            test.in_place = 1;
+        if (length % 4 == 2 && may_be_in_place(suite, 1))
+            test.in_place = 2;
+        add_case(suite, "lengths", test);
+    }
+    for (int i = 0; i < 6; i++)
+        add_case(suite, "rank-0", make(suite, SCALAR));
+    add_case(suite, "empty", make(suite, SHAPE(3, 0, 2)));
+    add_case(suite, "rank-16", make(suite, deep_shape(MAX_RANK)));
+    add_case(suite, "rank-16", with_random_layouts(suite, make(suite, deep_shape(MAX_RANK))));
+    for (int i = 0; tn_dtype_size(suite->dtype) <= 2 && i < by_tier(suite, 2, 16); i++) {
+        test_case test = make(suite, SHAPE(tn_dtype_size(suite->dtype) == 1 ? 256 : 65536));
+        test.inputs[0].filling = COUNTING;
+        add_case(suite, "every-value", test);
+    }
+    add_layouts(suite, make(suite, SHAPE(37)));
+    add_layouts(suite, make(suite, SHAPE(2, 19, 35)));
+    add_far(suite, make(suite, SHAPE(2)));
+    add_far(suite, make(suite, SHAPE(2, 3, 21)));
+    add_stateful(suite, make(suite, SHAPE(3, 1001)));
+    for (int i = 0; i < by_tier(suite, 16, 400); i++)
+        add_case(suite, "random",
+                 with_random_layouts(suite, make(suite, random_shape(suite, 1, 5, by_tier(suite, 70, 150)))));
+
+    test_case rows = make(suite, SHAPE(65537 + random_whole(&suite->random, 0, 99), 2));
+    rows.inputs[0].layout = rows.output_layouts[0] = SLICED;
+    add_case(suite, "many-rows", rows);
+    sizes large = threshold_sizes(suite);
+    for (const int64_t *size = large.lengths; *size; size++)
+        add_case(suite, "thresholds", plain_if_large(make(suite, SHAPE(*size))));
+    for (int i = 0; i < by_tier(suite, 1, 8); i++)
+        add_case(suite, "thresholds",
+                 with_random_layouts(suite, make(suite, suite->full ? SHAPE(3, 301, 293) : SHAPE(203, 197))));
+}

@@ -1,0 +1,11 @@
+#include "cases/product_cases.h"
+#include "check/sums.h"
+
+static bool judge(const case_result *result) {
+    const tn_tensor *a = result->inputs[0];
+    return judge_sum_of_products(result, (double)a->shape[a->rank - 1]);
+}
+
+OP_CHECK(matmul, .generate = add_product_cases, .judge = judge,
+         .benchmarks = BENCHMARKS({"f32 bf16", "T[1024,1024] T[1024,1024]"}),
+         .tuning_call = "T[256,256] T[256,256]");

@@ -1,0 +1,14 @@
+#include "cases/reduction_cases.h"
+#include "check/sums.h"
+
+static void generate(case_suite *suite) {
+    add_reduction_cases(suite, LITERALS(5, 5));
+}
+
+static bool judge(const case_result *result) {
+    return judge_sum(result, (double)tn_tensor_count(result->inputs[0]) /
+                                 (double)tn_tensor_count(result->expected[0]));
+}
+
+OP_CHECK(reduce_sum, .generate = generate, .judge = judge, .fill = fill_needles,
+         .benchmarks = BENCHMARKS({"f32", "T[4096,4096] axes=0"}), .tuning_call = "T[512,512] axes=1");

@@ -1,0 +1,17 @@
+/* The operators that a command works on. */
+#ifndef CLI_OP_LIST_H
+#define CLI_OP_LIST_H
+
+#include "backend_list.h"
+#include "check/checks.h"
+
+typedef struct op_list {
+    checked_op *ops;
+    uint32_t count;
+} op_list;
+
+/* Those that are named, each once, or with no names all of them. Free `ops` afterwards, whatever the result.
+ */
+int op_list_choose(op_list *chosen, backend_list *all, char **names, int name_count);
+
+#endif

@@ -1,0 +1,43 @@
+#include "describe.h"
+
+static const char *const layout_words[LAYOUT_COUNT] = {
+    [DENSE] = "",
+    [OFFSET] = " off alignment",
+    [SLICED] = " sliced",
+    [STEPPED] = " stepped",
+    [TRANSPOSED] = " transposed",
+    [SWAPPED] = " with its last axes swapped",
+    [REVERSED] = " reversed",
+    [FLIPPED] = " flipped",
+    [BROADCAST] = " broadcast along rows",
+    [REPEATED] = " with repeated rows",
+    [OVERLAPPING] = " overlapping",
+    [FAR] = " with a stride past 2^32",
+};
+
+static void describe_input(const char *name, const input_spec *input, char *line, size_t size) {
+    append(line, size, ", %s %s%s%s", name, tn_dtype_name(input->dtype),
+           list_words(input->shape.lengths, input->shape.rank).text, layout_words[input->layout]);
+    if (input->filling == LITERAL && shape_count(input->shape) == 1)
+        append(line, size, " = %s", value_words(tn_f64(input->literals.values[0])).text);
+}
+
+void describe_case(const tn_schema *schema, const test_case *test, char *line, size_t size) {
+    append(line, size, "%s", test->op);
+    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+        if (test->inputs[i].dtype)
+            describe_input(input_field(schema, i)->name, &test->inputs[i], line, size);
+    tn_attr attrs[MAX_ATTRS];
+    for (uint32_t i = 0, count = case_attrs(test, false, attrs); i < count; i++)
+        if (attrs[i].value.type != TN_VALUE_NONE)
+            append(line, size, ", %s=%s", attrs[i].name, value_words(attrs[i].value).text);
+    for (uint32_t i = 0; i <= test->extra_outputs; i++)
+        if (test->output_layouts[i] != DENSE)
+            append(line, size, ", %s%s", schema->outputs[i]->name, layout_words[test->output_layouts[i]]);
+    if (test->in_place)
+        append(line, size, ", in place");
+    if (test->after_decoys)
+        append(line, size, ", after similar calls");
+    if (test->concurrent)
+        append(line, size, ", from several threads");
+}

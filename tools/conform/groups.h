@@ -1,0 +1,12 @@
+/* Deciding on which operators and dtypes a backend is tested. */
+#ifndef CONFORM_GROUPS_H
+#define CONFORM_GROUPS_H
+
+#include "results.h"
+#include "run_options.h"
+
+/* Asks a worker about the backend, and fills in its `info` and its groups. Returns whether it is available.
+ */
+bool choose_groups(const run_options *options, backend_results *tested);
+
+#endif

@@ -1,0 +1,32 @@
+/* What the user asked `tenon conform` to run. */
+#ifndef CONFORM_RUN_OPTIONS_H
+#define CONFORM_RUN_OPTIONS_H
+
+#include "known.h"
+#include "protocol.h"
+
+enum { MAX_SHRINKS = 96 };
+
+/* A generated case, and the steps that shrink it. It is written "NUMBER.STEP.STEP". */
+typedef struct case_path {
+    uint32_t number;
+    int length;
+    uint8_t steps[MAX_SHRINKS];
+} case_path;
+
+typedef struct run_options {
+    uint64_t seed;
+    bool full, fail_fast;
+    char **ops; /* With none, every operator is tested. */
+    int op_count;
+    tn_dtype dtypes[MAX_DTYPES + 1]; /* The same. They end with 0. */
+    bool replays;
+    case_path replayed;
+    double seconds;
+    int jobs;
+    const char *labels; /* "a,b", or NULL for all. */
+    const char *save;   /* A folder, or NULL. */
+    known_failures known;
+} run_options;
+
+#endif

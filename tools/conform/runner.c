@@ -1,0 +1,280 @@
+#include "runner.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "../cli/escape.h"
+#include "groups.h"
+#include "shrink.h"
+
+enum { FAILURES_PER_GROUP = 3, SHRINK_SECONDS = 4 };
+
+/* What the jobs of one backend share. Each job has a worker, and takes one group at a time. */
+typedef struct runner {
+    run_options *options;
+    backend_results *results;
+    atomic_int next_group, groups_done, failures;
+    pthread_mutex_t known_lock;
+} runner;
+
+static void note_reason(group *cases, outcome kind, const char *text, int64_t count) {
+    reason *place = cases->reasons;
+    while (place < cases->reasons + MAX_REASONS - 1 && place->count &&
+           strncmp(place->text, text, sizeof place->text - 1) != 0)
+        place++;
+    if (!place->count) {
+        APPEND(place->text, "%s", text);
+        place->outcome = kind;
+    }
+    place->count += count;
+    if (kind == REFUSED)
+        cases->counts.refused += count;
+    else
+        cases->counts.skipped += count;
+}
+
+/* Takes any step after which the case still fails, until none is left or the time is up. */
+static void shrink(worker *process, test_case *test, case_path *path, verdict *found) {
+    double deadline = now_seconds() + SHRINK_SECONDS, limit = process->seconds;
+    process->seconds = found->hung ? fmin(limit, 1) : limit;
+    for (int step = 0, idle = 0;
+         idle < SHRINK_STEPS && path->length < MAX_SHRINKS && now_seconds() < deadline;) {
+        test_case smaller = *test;
+        verdict again = {0};
+        if (shrink_case(&smaller, step))
+            again = worker_check_case(process, &smaller, NULL);
+        if (again.outcome == FAILED && again.hung == found->hung && !process->broke_loading) {
+            *test = smaller;
+            *found = again;
+            path->steps[path->length++] = (uint8_t)step;
+            idle = 0;
+        } else {
+            step = (step + 1) % SHRINK_STEPS;
+            idle++;
+        }
+    }
+    process->seconds = limit;
+}
+
+static char *replay_command(const runner *run, const group *cases, const case_path *path) {
+    char *line;
+    size_t size;
+    FILE *stream = open_memstream(&line, &size);
+    if (!stream)
+        exit(failure("out of memory"));
+    static const char *const variables[] = {"TENON_CONFIG", "TENON_ISA"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        if (getenv(variables[i])) {
+            fprintf(stream, "%s=", variables[i]);
+            put_shell(stream, getenv(variables[i]));
+            fputc(' ', stream);
+        }
+    put_shell(stream, program_invocation_name);
+    fputs(" conform ", stream);
+    put_shell(stream, run->results->target);
+    if (cases->dtype)
+        fprintf(stream, " --op %s --seed %" PRIu64 "%s", cases->op, run->options->seed,
+                run->options->full ? " --full" : "");
+    if (path)
+        fprintf(stream, " --dtype %s --case %u", tn_dtype_name(cases->dtype), path->number);
+    for (int i = 0; path && i < path->length; i++)
+        fprintf(stream, ".%d", path->steps[i]);
+    fclose(stream);
+    return line;
+}
+
+static finding *add_finding(runner *run, group *cases, const char *name, const verdict *found,
+                            const case_path *path) {
+    finding **end = &cases->findings;
+    while (*end)
+        end = &(*end)->next;
+    finding *added = *end = allocate(sizeof *added);
+    APPEND(added->name, "%s", name);
+    added->verdict = *found;
+    added->replay = replay_command(run, cases, path);
+    cases->counts.failed++;
+    run->failures++;
+    return added;
+}
+
+static char *save_case(const runner *run, worker *process, const group *cases, const test_case *test) {
+    char *folder = format("%s/%s-%s-%u", run->options->save, basename(run->results->target),
+                          name_of(cases).text, test->number);
+    if (mkdir(folder, 0777) != 0 && errno != EEXIST) {
+        complain("cannot make %s: %s", folder, strerror(errno));
+        free(folder);
+        return NULL;
+    }
+    worker_check_case(process, test, folder);
+    return folder;
+}
+
+/* Counts a result that is not a new failure, and says whether it was one. */
+static bool count_result(runner *run, group *cases, const char *name, const verdict *found) {
+    if (found->outcome == REFUSED || found->outcome == SKIPPED) {
+        note_reason(cases, found->outcome, found->message, 1);
+        return true;
+    }
+    cases->reached += found->reached_backend;
+    pthread_mutex_lock(&run->known_lock);
+    bool is_known =
+        found->reached_backend && known_note(&run->options->known, name, found->outcome != PASSED);
+    pthread_mutex_unlock(&run->known_lock);
+    cases->counts.passed += found->outcome == PASSED;
+    cases->counts.known += found->outcome != PASSED && is_known;
+    return found->outcome == PASSED || is_known;
+}
+
+/* Returns whether the case hung. */
+static bool run_case(runner *run, worker *process, group *cases, test_case test, case_path path) {
+    char name[CASE_NAME_SIZE] = "";
+    APPEND(name, "%s/%s", name_of(cases).text, test.label);
+    verdict found = worker_check_case(process, &test, NULL);
+    if (count_result(run, cases, name, &found))
+        return false;
+    if (!run->options->replays && found.outcome == FAILED)
+        shrink(process, &test, &path, &found);
+    finding *added = add_finding(run, cases, name, &found, &path);
+    verdict described = worker_describe(process, &test);
+    if (described.outcome == PASSED)
+        APPEND(added->description, "%s", described.message);
+    if (run->options->save)
+        added->saved = save_case(run, process, cases, &test);
+    return found.hung;
+}
+
+static void replay(runner *run, worker *process, group *cases, const worker_list *suite) {
+    const case_path *path = &run->options->replayed;
+    if (path->number >= suite->count) {
+        note_reason(cases, SKIPPED, "there is no case of that number with this seed and tier", 1);
+        return;
+    }
+    test_case test = ((const test_case *)suite->items)[path->number];
+    for (int i = 0; i < path->length; i++)
+        shrink_case(&test, path->steps[i]);
+    run_case(run, process, cases, test, *path);
+}
+
+static bool is_listed(const char *label, const char *list) {
+    for (size_t length; *list; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",");
+        if (length == strlen(label) && strncmp(list, label, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* After one failure, the other cases of its label would mostly say the same. */
+static void run_suite(runner *run, worker *process, group *cases, const worker_list *suite) {
+    const char *failed_label = "";
+    bool hung = false;
+    const test_case *first = suite->items;
+    for (const test_case *each = first; each < first + suite->count; each++) {
+        int64_t failed = cases->counts.failed;
+        if (run->options->labels && !is_listed(each->label, run->options->labels))
+            continue;
+        if (hung || failed >= FAILURES_PER_GROUP || strcmp(each->label, failed_label) == 0 ||
+            (run->options->fail_fast && run->failures))
+            note_reason(cases, SKIPPED, "not run after earlier failures", 1);
+        else
+            hung = run_case(run, process, cases, *each, (case_path){.number = each->number});
+        if (cases->counts.failed > failed)
+            failed_label = each->label;
+    }
+}
+
+static void run_abi_checks(runner *run, worker *process, group *cases) {
+    verdict found = worker_check_abi(process);
+    if (!count_result(run, cases, "abi.any/file", &found))
+        add_finding(run, cases, "abi", &found, NULL);
+}
+
+static void run_cases(runner *run, worker *process, group *cases) {
+    worker_list suite =
+        worker_list_cases(process, cases->op, cases->dtype, run->options->full, run->options->seed);
+    if (suite.verdict.outcome != PASSED) {
+        char name[CASE_NAME_SIZE] = "";
+        APPEND(name, "%s/cases", name_of(cases).text);
+        add_finding(run, cases, name, &suite.verdict, NULL);
+    } else if (run->options->replays) {
+        replay(run, process, cases, &suite);
+    } else {
+        run_suite(run, process, cases, &suite);
+    }
+    free(suite.items);
+}
+
+static void run_group(runner *run, worker *process, group *cases) {
+    double start = now_seconds();
+    if (cases->dtype)
+        run_cases(run, process, cases);
+    else
+        run_abi_checks(run, process, cases);
+    cases->seconds = now_seconds() - start;
+}
+
+static void *run_groups(void *argument) {
+    runner *run = argument;
+    worker process = {.target = run->results->target, .seconds = run->options->seconds};
+    for (int index; (index = run->next_group++) < run->results->group_count; run->groups_done++) {
+        group *next = &run->results->groups[index];
+        if (isatty(STDERR_FILENO))
+            fprintf(stderr, "\r\033[K[%d/%d] %s, %d failed", run->groups_done + 1, run->results->group_count,
+                    name_of(next).text, run->failures);
+        run_group(run, &process, next);
+    }
+    worker_stop(&process);
+    return NULL;
+}
+
+/* One dtype may be beyond a machine, but an operator that is claimed must run something. */
+static void check_claims(runner *run) {
+    backend_results *tested = run->results;
+    for (group *first = tested->groups + 1, *end = first; first < tested->groups + tested->group_count;
+         first = end) {
+        int64_t reached = 0;
+        for (; end < tested->groups + tested->group_count && strcmp(end->op, first->op) == 0; end++)
+            reached += end->reached;
+        char name[CASE_NAME_SIZE] = "";
+        APPEND(name, "%s/claim", name_of(first).text);
+        verdict found = {.outcome = FAILED, .reached_backend = true};
+        APPEND(found.message, "it claims %s, but refused every case: %s", first->op, first->reasons[0].text);
+        if (!reached && first->counts.refused && !known_note(&run->options->known, name, true))
+            add_finding(run, first, name, &found, NULL);
+    }
+}
+
+static void collect_unexpected_passes(known_failures *known, backend_results *tested) {
+    tested->unexpected_passes = allocate((size_t)known->count * sizeof(char *));
+    for (known_failure *entry = known->entries; entry < known->entries + known->count; entry++) {
+        if (entry->passed && !entry->failed)
+            tested->unexpected_passes[tested->unexpected_count++] =
+                format("%s:%d: %s", known->path, entry->line, entry->pattern);
+        entry->passed = entry->failed = 0;
+    }
+}
+
+void test_backend(run_options *options, backend_results *tested) {
+    double start = now_seconds();
+    if (!choose_groups(options, tested))
+        return;
+    runner run = {.options = options, .results = tested, .known_lock = PTHREAD_MUTEX_INITIALIZER};
+    pthread_t *threads = allocate((size_t)options->jobs * sizeof *threads);
+    int started = 0;
+    while (started < options->jobs - 1 && pthread_create(&threads[started], NULL, run_groups, &run) == 0)
+        started++;
+    run_groups(&run);
+    while (started)
+        pthread_join(threads[--started], NULL);
+    free(threads);
+    if (isatty(STDERR_FILENO))
+        fputs("\r\033[K", stderr);
+    if (!options->dtypes[0] && !options->labels)
+        check_claims(&run);
+    collect_unexpected_passes(&options->known, tested);
+    tested->seconds = now_seconds() - start;
+}

@@ -1,0 +1,11 @@
+/* Running one backend through its cases, and shrinking the failures. */
+#ifndef CONFORM_RUNNER_H
+#define CONFORM_RUNNER_H
+
+#include "results.h"
+#include "run_options.h"
+
+/* `tested` has its target, and whether that is required. */
+void test_backend(run_options *options, backend_results *tested);
+
+#endif

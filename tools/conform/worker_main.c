@@ -1,0 +1,157 @@
+#include "worker_main.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "../cli/backend_list.h"
+#include "abi.h"
+#include "checker.h"
+#include "describe.h"
+#include "protocol.h"
+
+typedef struct server {
+    checker checker;
+    target_info info;
+    char *settings[5];
+} server;
+
+static bool is_plugin_path(const char *target) {
+    size_t length = strlen(target);
+    return strchr(target, '/') || (length > 3 && strcmp(target + length - 3, ".so") == 0);
+}
+
+/* Gives the file a section of its own. */
+static void configure_path(server *self, const char *target) {
+    char path[2 * PATH_MAX] = "";
+    if (target[0] != '/' && getcwd(path, PATH_MAX))
+        APPEND(path, "/");
+    APPEND(path, "%s", target);
+    const char *name = "plugin";
+    self->settings[0] = format("backend.%s.library=%s", name, path);
+    self->settings[1] = format("backend.%s.device=auto", name);
+    self->settings[2] = format("backend.%s.priority=1000000", name);
+    self->checker.backend = name;
+    self->checker.settings = (const char *const *)self->settings;
+}
+
+static int isa_count(void) {
+    const char *ceiling = getenv("TENON_ISA");
+    if (ceiling && strcasecmp(ceiling, "baseline") == 0)
+        return 1;
+    if (ceiling && strcasecmp(ceiling, "avx2") == 0)
+        return 2;
+    return ISA_COUNT;
+}
+
+static void load_target(server *self) {
+    const char *name = self->checker.backend;
+    target_info *info = &self->info;
+    tn_context *context = checker_main_context(&self->checker);
+    if (!context || tn_backend_load(context, REFERENCE, NULL) != TN_OK) {
+        APPEND(info->problem, "the reference is needed: %s", tn_last_error());
+        return;
+    }
+    const tn_backend_info *loaded;
+    if (tn_backend_load(context, name, &loaded) != TN_OK) {
+        APPEND(info->problem, "%s", unavailable_reason());
+        return;
+    }
+    info->available = true;
+    APPEND(info->version, "%s", loaded->version);
+    APPEND(info->isa, "%s", loaded->isa);
+    APPEND(info->device, "%s", loaded->device_name);
+    for (uint32_t i = 0; tn_backend_at(context, i); i++)
+        if (strcasecmp(tn_backend_at(context, i)->name, name) == 0)
+            APPEND(info->file, "%s", tn_backend_at(context, i)->library);
+    self->checker.device = loaded->device;
+    self->checker.openmp = openmp_of_plugin(info->file);
+}
+
+/* A reply, and the items that follow it. */
+typedef struct answer {
+    worker_reply reply;
+    void *items;
+    size_t item_size;
+} answer;
+
+static void add_claim(server *self, const char *op, answer *list) {
+    claim found = {0};
+    tn_dtype *next = found.dtypes;
+    APPEND(found.op, "%s", op);
+    for (const tn_dtype *dtype = tn_dtype_list(); *dtype && next < found.dtypes + MAX_DTYPES; dtype++)
+        if (tn_backend_claims(checker_main_context(&self->checker), self->checker.backend, op, *dtype))
+            *next++ = *dtype;
+    claim *claims = reallocarray(list->items, list->reply.item_count + 1, sizeof found);
+    if (!claims)
+        exit(failure("out of memory"));
+    claims[list->reply.item_count++] = found;
+    list->items = claims;
+    list->item_size = sizeof found;
+}
+
+static void list_all_claims(server *self, answer *list) {
+    for (uint32_t i = 0; tn_schema_at(i); i++)
+        add_claim(self, tn_schema_at(i)->name, list);
+}
+
+static void list_cases(const checked_op *op, const worker_request *request, answer *list) {
+    case_suite suite = generate_suite(op, request->test.dtype, request->full, request->test.seed);
+    list->items = suite.cases;
+    list->item_size = sizeof *suite.cases;
+    list->reply.item_count = suite.count;
+}
+
+static void answer_about_op(server *self, const worker_request *request, answer *result) {
+    verdict *report = &result->reply.verdict;
+    checked_op op;
+    if (find_checked_op(checker_main_context(&self->checker), request->test.op, &op) != TN_OK) {
+        report->outcome = INVALID;
+        APPEND(report->message, "%s", tn_last_error());
+    } else if (request->kind == CHECK_CASE) {
+        check_case(&self->checker, &op, &request->test, request->folder[0] ? request->folder : NULL, report);
+    } else if (request->kind == DESCRIBE_CASE) {
+        describe_case(op.schema, &request->test, report->message, sizeof report->message);
+    } else if (request->kind == LIST_CLAIMS) {
+        add_claim(self, op.schema->name, result);
+    } else {
+        list_cases(&op, request, result);
+    }
+}
+
+static bool serve(server *self, const worker_request *request) {
+    answer result = {0};
+    if (request->kind == CHECK_ABI)
+        check_abi(self->info.file, &result.reply.verdict);
+    else if (request->kind == LIST_CLAIMS && !request->test.op[0])
+        list_all_claims(self, &result);
+    else
+        answer_about_op(self, request, &result);
+    bool connected = send_packet(STDIN_FILENO, &result.reply, sizeof result.reply);
+    for (uint32_t i = 0; connected && i < result.reply.item_count; i++)
+        connected = send_packet(STDIN_FILENO, (char *)result.items + i * result.item_size, result.item_size);
+    free(result.items);
+    return connected;
+}
+
+int worker_main(const char *target) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    /* Cases allocate and free large tensors all the time, and fresh pages cost more than the kernels do. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+
+    static server self;
+    self.checker = (checker){.backend = target, .isa_count = isa_count()};
+    if (is_plugin_path(target))
+        configure_path(&self, target);
+    load_target(&self);
+    bool connected = send_packet(STDIN_FILENO, &self.info, sizeof self.info);
+    for (worker_request request; connected && recv(STDIN_FILENO, &request, sizeof request, 0) > 0;)
+        connected = serve(&self, &request);
+    return connected ? SUCCESS : FAILURE;
+}
