@@ -30,10 +30,16 @@ $(LIBTENON): $(LIBTENON).$(VERSION)
 # How a program one folder below the build finds the library.
 USE_LIBTENON = -L$(BUILD)/lib -ltenon -Wl,-rpath,'$$ORIGIN/../lib' -lm
 
+# The core loads this by its full version, since the two are private to each other.
+LIBCHECK := $(BUILD)/lib/libtenon-check.so.$(VERSION)
+$(LIBCHECK): $(CHECK_OBJECTS) $(LIBTENON)
+	$(call say,LD)
+	$(Q)$(LINK_SHARED) $(CHECK_OBJECTS) -L$(BUILD)/lib -ltenon -Wl,-rpath,'$$ORIGIN' -lm -o $@
+
 # The command takes the check library as an archive. Exported, its plain names could replace a plugin's own.
 CHECK_ARCHIVE := $(OBJ)/libtenon-check.a
 $(CHECK_ARCHIVE): $(filter-out %/entry.o,$(CHECK_OBJECTS))
 	$(call say,AR)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
-all: $(LIBTENON) $(BUILD)/etc/tenon/tenon.ini
+all: $(LIBTENON) $(LIBCHECK) $(BUILD)/etc/tenon/tenon.ini

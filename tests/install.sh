@@ -68,6 +68,12 @@ sed -i -e '/^static const tn_kernel \*const kernels/{r second.txt' -e 'd}' acme/
 expect 'abs   ' make -C acme check
 make -s -C acme uninstall
 
+tenon new-plugin swift --with-op >/dev/null
+expect 'swift.hard_swish   ' make -C swift check install CFLAGS='-O2 -Wall -Wextra -Werror'
+tenon run gaussian shape=2 mean=1 std=0 -o ones.npy
+expect '[0.6666667, 0.6666667]' tenon run swift.hard_swish ones.npy
+make -s -C swift uninstall
+
 if [ -e "$prefix/lib/tenon/cpu_onednn.so" ]; then
     expect ' 0 failed' make -C "$source" ALONE=cpu_onednn BUILD="$work/alone" check
 fi

@@ -19,7 +19,7 @@ uses() {
         [ -e "${file%/*}/$name" ] && name=${file%/*}/$name
         [ -e "$name" ] || continue # The build makes it.
         user=$(folder_of "$file") used=$(folder_of "$name")
-        if ((level[$used] > level[$user])) || [[ $user == check && $used != check ]]; then
+        if ((level[$used] > level[$user])) || [[ $user == check && $used != check && $name != base/check_entry.h ]]; then
             echo "core/$file must not include core/$name" >&2
             return 1
         fi

@@ -1,6 +1,6 @@
 TESTS := $(patsubst tests/%.c,%,$(wildcard tests/test_*.c))
 ODDITIES := crash exports forks future hang longer no_entry no_size null_device null_kernels null_op null_run shorter unresolved
-FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host $(ODDITIES:%=odd_%))
+FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host vendor vendor_kernel $(ODDITIES:%=odd_%))
 
 $(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers $(if $(SANITIZE),-DSANITIZED=1) \
 	$(if $(filter thread,$(SANITIZE)),-DTHREAD_SANITIZED=1)
@@ -20,6 +20,10 @@ $(OBJ)/tests/fixtures/faulty_openmp.o: OWN_CFLAGS = -fopenmp
 $(BUILD)/tests/faulty.so: $(call objects,$(wildcard tests/fixtures/faulty*.c) $(REF_SOURCES))
 	$(call say,LD)
 	$(Q)$(LINK_SHARED) $^ $(REF_LIBS) -fopenmp -o $@
+
+$(BUILD)/tests/vendor_kernel.so: tests/fixtures/vendor.c
+	$(call say,CC)
+	$(Q)$(COMPILE) -shared -DVENDOR_KERNEL_ONLY $< -lm -o $@
 
 $(BUILD)/tests/odd_%.so: tests/fixtures/odd.c
 	$(call say,CC)

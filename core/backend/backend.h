@@ -37,6 +37,8 @@ struct backend {
     void *instance;
     tn_kernel *kernels; /* It may list operators and versions that this core does not have. */
     uint32_t kernel_count;
+    struct vendor_op *operators; /* Those that it defines, with any that were refused. */
+    uint32_t operator_count;
     tn_device_extension device; /* Its size is 0 if the plugin has none. */
     tn_backend_info info;
 };

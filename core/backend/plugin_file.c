@@ -14,7 +14,6 @@
 enum { OLDEST_ABI = 1 };
 
 #define unusable(...) fail(TN_UNAVAILABLE, __VA_ARGS__)
-#define END_OF(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 
 /* The linker's name for the ELF header of libtenon itself. */
 extern const ElfW(Ehdr) own_header __asm__("__ehdr_start");
@@ -52,8 +51,7 @@ static tn_status check_file(const char *path) {
     return status;
 }
 
-/* Unlike an application's struct, a newer table's tail is ignored: it only offers more. */
-static tn_status read_table(void *ours, size_t our_size, const void *theirs, size_t required,
+tn_status plugin_read_table(void *ours, size_t our_size, const void *theirs, size_t required,
                             const char *name) {
     uint32_t size = *(const uint32_t *)theirs;
     if (size < required || size % sizeof(void *) != 0)
@@ -68,7 +66,7 @@ static atomic_int openings;
 static _Thread_local int own_openings;
 static pthread_mutex_t admission = PTHREAD_MUTEX_INITIALIZER; /* Held only to begin one, or to fork. */
 
-static void *open_library(const char *path) {
+void *library_open(const char *path) {
     pthread_mutex_lock(&admission);
     own_openings++;
     openings++;
@@ -96,7 +94,7 @@ void plugin_opening_resume(bool in_child) {
 
 tn_status plugin_open(const char *path, tn_plugin *table) {
     TRY(check_file(path));
-    void *library = open_library(path);
+    void *library = library_open(path);
     if (!library)
         return unusable("%s", dlerror());
     __typeof__(tn_plugin_entry) *entry = (__typeof__(entry))dlsym(library, "tn_plugin_entry");
@@ -106,12 +104,12 @@ tn_status plugin_open(const char *path, tn_plugin *table) {
     if (!offered || offered->abi_version < OLDEST_ABI || offered->abi_version > TN_ABI_VERSION)
         return unusable("%s has no ABI version in common with Tenon %s, which speaks %d to %d", path,
                         TN_VERSION, OLDEST_ABI, TN_ABI_VERSION);
-    TRY(read_table(table, sizeof *table, offered, offsetof(tn_plugin, create), "tn_plugin"));
+    TRY(plugin_read_table(table, sizeof *table, offered, offsetof(tn_plugin, create), "tn_plugin"));
     return table->kernels ? TN_OK : unusable("its list of kernels is NULL");
 }
 
 tn_status plugin_read_kernel(const tn_kernel *theirs, uint32_t index, tn_kernel *ours) {
-    TRY(read_table(ours, sizeof *ours, theirs, END_OF(tn_kernel, run), "tn_kernel"));
+    TRY(plugin_read_table(ours, sizeof *ours, theirs, END_OF(tn_kernel, run), "tn_kernel"));
     if (!ours->op)
         return unusable("its kernel %u has a NULL op", index);
     if (!ours->run)
@@ -124,8 +122,8 @@ tn_status plugin_read_kernel(const tn_kernel *theirs, uint32_t index, tn_kernel 
 }
 
 tn_status plugin_read_device(const tn_device_extension *theirs, tn_device_extension *ours) {
-    TRY(read_table(ours, sizeof *ours, theirs, END_OF(tn_device_extension, synchronize),
-                   "tn_device_extension"));
+    TRY(plugin_read_table(ours, sizeof *ours, theirs, END_OF(tn_device_extension, synchronize),
+                          "tn_device_extension"));
     if (!ours->count || !ours->allocate || !ours->free || !ours->copy || !ours->synchronize)
         return unusable("its device extension has a NULL count, allocate, free, copy or synchronize");
     return TN_OK;

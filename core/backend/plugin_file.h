@@ -9,9 +9,19 @@
 /* The library stays loaded for good. TN_UNAVAILABLE says why a file is no usable plugin. */
 tn_status plugin_open(const char *path, tn_plugin *table);
 
+/* dlopen, which a fork waits for. */
+void *library_open(const char *path);
+
 /* These go around a fork, so that the child inherits no library that another thread had half loaded. */
 void plugin_opening_pause(void);
 void plugin_opening_resume(bool in_child);
+
+#define END_OF(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
+
+/* Copies a plugin's struct into ours. Unlike an application's, a newer one's tail is ignored: it only offers
+ * more. */
+tn_status plugin_read_table(void *ours, size_t our_size, const void *theirs, size_t required,
+                            const char *name);
 
 tn_status plugin_read_kernel(const tn_kernel *theirs, uint32_t index, tn_kernel *ours);
 tn_status plugin_read_device(const tn_device_extension *theirs, tn_device_extension *ours);

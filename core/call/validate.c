@@ -4,6 +4,7 @@
 
 #include "base/float_mode.h"
 #include "ops/attrs.h"
+#include "ops/vendor/vendor_op.h"
 
 tn_status check_host_input(const layout *host, const char *name) {
     const tn_tensor *tensor = &host->tensor;
@@ -86,7 +87,10 @@ static tn_status resolve_call(const runtime *shared, const op_call *call, checke
     TRY(read_inputs(call, checked));
     TRY(read_ranked_dtype(op, &resolved->resolution));
     TRY(attrs_convert(op, 0, call->attrs, resolved->attrs));
-    TRY(op->resolve(&resolved->resolution));
+    if (op->definer)
+        TRY(vendor_resolve(op, &resolved->resolution));
+    else
+        TRY(op->resolve(&resolved->resolution));
     for (uint32_t i = 0; op->schema.outputs[i]; i++) {
         const tn_output_shape *output = &resolved->outputs[i];
         TRY(shape_check(output->dtype, output->rank, output->shape, op->schema.outputs[i]->name));

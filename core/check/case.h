@@ -41,6 +41,9 @@ typedef enum filling {
     CUSTOM    /* By the operator's own function. */
 } filling;
 
+/* What is done with a value that a filling puts outside [low, high]. */
+typedef enum confinement { UNCONFINED, IN_RANGE, IN_RANGE_OR_NAN } confinement;
+
 typedef struct literals {
     int32_t count;
     double values[CASE_LITERALS];
@@ -52,6 +55,7 @@ typedef struct input_spec {
     shape shape;
     layout layout;
     filling filling;
+    confinement confinement;
     double low, high; /* With LITERAL, a `low` other than 0 is the first value in the decoy calls. */
     literals literals;
 } input_spec;

@@ -1,6 +1,7 @@
 #include "checks.h"
 
 #include "call_text.h"
+#include "vendor_check.h"
 
 #define ENTRY(name) extern const op_check check_##name;
 #include "operators.h"
@@ -14,27 +15,51 @@ static const op_check *const shipped_checks[] = {
 };
 
 tn_status find_checked_op(tn_context *context, const char *name, checked_op *op) {
-    (void)context;
-    *op = (checked_op){0};
+    *op = (checked_op){.check = &vendor_check};
     for (size_t i = 0; i < COUNT_OF(shipped_checks); i++)
         if (strcmp(shipped_checks[i]->op, name) == 0)
             op->check = shipped_checks[i];
-    return tn_schema_find(name, &op->schema);
+    tn_status status = tn_operator_lookup(context, name, &op->definition);
+    return status == TN_OK ? tn_schema_lookup(context, name, &op->schema) : status;
 }
 
 case_suite generate_suite(const checked_op *op, tn_dtype dtype, bool full, uint64_t seed) {
     case_suite suite = suite_start(op->schema, dtype, full, seed);
+    suite.definition = op->definition;
     op->check->generate(&suite);
     return suite;
 }
 
-bool benchmark_at(const checked_op *op, uint32_t index, benchmark *found) {
-    *found = op->check->benchmarks[index];
+/* A call that cannot be read counts as one of every dtype, so that its error gets reported. */
+static bool serves_dtype(const tn_operator *definition, const char *call, tn_dtype dtype) {
+    test_case test;
+    words problem;
+    return !read_call_text(definition->schema, call, dtype, &test, &problem) ||
+           is_call_of_dtype(definition, &test, dtype);
+}
+
+const char *tuning_call(const checked_op *op, tn_dtype dtype) {
+    const tn_operator *definition = op->definition;
+    if (!definition)
+        return op->check->tuning_call;
+    const char *call = definition->benchmark ? definition->benchmark : definition->samples[0]->call;
+    return serves_dtype(definition, call, dtype) ? call : NULL;
+}
+
+/* A vendor's operator has one benchmark, in its primary dtype if the call allows that. */
+static bool vendor_benchmark(const checked_op *op, benchmark *found) {
+    tn_dtype dtype = primary_dtype(op->schema);
+    for (const tn_dtype *next = op->schema->dtypes; *next && !tuning_call(op, dtype); next++)
+        dtype = *next;
+    *found = (benchmark){.dtypes = tn_dtype_name(dtype), .call = tuning_call(op, dtype)};
     return found->call;
 }
 
-const char *tuning_call(const checked_op *op) {
-    return op->check->tuning_call;
+bool benchmark_at(const checked_op *op, uint32_t index, benchmark *found) {
+    if (op->definition)
+        return index == 0 && vendor_benchmark(op, found);
+    *found = op->check->benchmarks[index];
+    return found->call;
 }
 
 static void give_usual_range(input_spec *input) {
@@ -56,6 +81,8 @@ bool read_timed_call(const checked_op *op, const char *call, tn_dtype dtype, tes
     for (input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++)
         if (input->filling == UNIFORM)
             give_usual_range(input);
+    if (op->definition)
+        give_sample_range(op->definition->samples[0], test);
     return true;
 }
 
@@ -68,8 +95,8 @@ bool judge_result(const checked_op *op, const case_result *result) {
         return false;
     if (op->check->judge)
         return op->check->judge(result);
-    for (int i = 0; i < MAX_OUTPUTS && result->actual[i]; i++)
-        if (!judge_exact(result, i, false))
+    for (int i = 0; i < MAX_OUTPUTS; i++)
+        if (result->actual[i] && !judge_exact(result, i, false))
             return false;
     return true;
 }

@@ -7,6 +7,7 @@
 typedef struct checked_op {
     const tn_schema *schema;
     const op_check *check;
+    const tn_operator *definition; /* NULL for one of Tenon's own. */
 } checked_op;
 
 /* On failure, tn_last_error says why. */
@@ -18,8 +19,8 @@ case_suite generate_suite(const checked_op *op, tn_dtype dtype, bool full, uint6
 /* Count `index` up from 0, until this is false. */
 bool benchmark_at(const checked_op *op, uint32_t index, benchmark *found);
 
-/* The call that `tenon tune` times. */
-const char *tuning_call(const checked_op *op);
+/* The call that `tenon tune` times in a dtype, or NULL if there is none. */
+const char *tuning_call(const checked_op *op, tn_dtype dtype);
 
 /* Reads a call to time, and gives its inputs values on which the operator takes its usual path. */
 bool read_timed_call(const checked_op *op, const char *call, tn_dtype dtype, test_case *test, words *problem);

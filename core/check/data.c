@@ -93,6 +93,28 @@ static void set_special(const tn_tensor *tensor, int64_t part, const input_spec 
     set_bits(tensor, part, get_bits(tensor, part) + (uint64_t)nudge);
 }
 
+static double uniform_value(const input_spec *spec, uint64_t bits) {
+    return spec->low + (spec->high - spec->low) * ((double)(int64_t)(bits >> 11) * 0x1p-53);
+}
+
+static bool is_allowed(const input_spec *spec, double value) {
+    if (isnan(value))
+        return spec->confinement == IN_RANGE_OR_NAN;
+    return value >= spec->low && value <= spec->high;
+}
+
+/* Functions tend to change their form at whole numbers, so those replace half of the values that are not
+ * allowed. Rounding can leave the range too, and then the value is its middle. */
+static void confine(const tn_tensor *tensor, int64_t part, const input_spec *spec, random_source *random) {
+    if (is_allowed(spec, get_part(tensor, part)))
+        return;
+    uint64_t bits = random_bits(random);
+    double value = uniform_value(spec, bits);
+    set_part(tensor, part, bits % 2 ? round(value) : value);
+    if (!is_allowed(spec, get_part(tensor, part)))
+        set_part(tensor, part, spec->low + (spec->high - spec->low) / 2);
+}
+
 void fill_input(const tn_tensor *tensor, const input_spec *spec, random_source *random) {
     for (int64_t part = 0, count = part_count(tensor); part < count; part++) {
         uint64_t bits = random_bits(random);
@@ -105,7 +127,8 @@ void fill_input(const tn_tensor *tensor, const input_spec *spec, random_source *
         else if (spec->filling == SPECIAL && bits % 16 < 7)
             set_special(tensor, part, spec, bits);
         else
-            set_part(tensor, part,
-                     spec->low + (spec->high - spec->low) * ((double)(int64_t)(bits >> 11) * 0x1p-53));
+            set_part(tensor, part, uniform_value(spec, bits));
+        if (spec->confinement != UNCONFINED)
+            confine(tensor, part, spec, random);
     }
 }

@@ -31,6 +31,7 @@ typedef struct backend_ref {
 /* All the tensors are dense, on the host. */
 typedef struct case_result {
     const tn_schema *schema;
+    const tn_operator *definition; /* Of a vendor's operator. */
     const test_case *test;
     tn_tensor *inputs[CASE_INPUTS];
     tn_tensor *expected[MAX_OUTPUTS], *actual[MAX_OUTPUTS];

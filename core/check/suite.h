@@ -3,14 +3,19 @@
 #define CORE_CHECK_SUITE_H
 
 #include "data.h"
+#include "words.h"
 
 typedef struct case_suite {
     const tn_schema *schema;
+    const tn_operator *definition; /* Of a vendor's operator. */
     tn_dtype dtype;
     bool full;
     random_source random;
     test_case *cases;
     uint32_t count, capacity;
+
+    const test_case *sample; /* While a vendor's sample is being varied. */
+    words problem;           /* Why the cases could not be made, unless it is empty. */
 } case_suite;
 
 /* An empty suite. Free its `cases` afterwards. */

@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static char plugins[PATH_MAX], config[PATH_MAX];
+static char libraries[PATH_MAX], plugins[PATH_MAX], config[PATH_MAX];
 
-static void locate(char *found, const char *library_folder, const char *path) {
+static void locate(char *found, const char *start, const char *path) {
     char joined[2 * PATH_MAX];
-    snprintf(joined, sizeof joined, "%s/%s", path[0] == '/' ? "" : library_folder, path);
+    snprintf(joined, sizeof joined, "%s/%s", path[0] == '/' ? "" : start, path);
     if (!realpath(joined, found))
         snprintf(found, PATH_MAX, "%.*s", PATH_MAX - 1, joined);
 }
@@ -22,8 +22,13 @@ __attribute__((constructor)) static void locate_folders(void) {
     if (!dladdr(plugins, &self) || !realpath(self.dli_fname, library))
         return;
     const char *folder = dirname(library);
+    locate(libraries, folder, ".");
     locate(plugins, folder, TN_PLUGIN_DIR);
     locate(config, folder, TN_CONFIG_DIR);
+}
+
+const char *library_folder(void) {
+    return libraries;
 }
 
 const char *plugin_folder(void) {

@@ -28,6 +28,9 @@ typedef struct op_type {
     /* Only for operators with run-time attributes: checks those, as the last step before a run, and writes
      * their params. With no generator, it only checks. */
     tn_status (*bind)(generator *random, const tn_value *attrs, const tn_tensor *output, tn_value *params);
+
+    /* The backend that defines a vendor's operator. Such an op_type is the start of a vendor_op. */
+    struct backend *definer;
 } op_type;
 
 /* A call with its attributes in schema order. Nothing in it has been checked but the counts. */
@@ -59,13 +62,11 @@ static inline const tn_field *input_field(const op_type *op, uint32_t index) {
 
 #define SCHEMA(...)                                                                                          \
     { .size = sizeof(tn_schema), .version = 1, __VA_ARGS__ }
-#define FIELD(...) (&(const tn_field){.size = sizeof(tn_field), __VA_ARGS__})
-#define FIELDS(...) ((const tn_field *const[]){__VA_ARGS__, NULL})
 #define NO_FIELDS ((const tn_field *const[]){NULL})
 #define DEFAULT(kind, member, value)                                                                         \
     .flags = TN_FIELD_OPTIONAL, .type = (kind), .default_value = {.type = (kind), .member = (value)}
 #define HOST_INPUT(field_name, words)                                                                        \
-    FIELD(.name = (field_name), .flags = TN_FIELD_OPTIONAL | TN_FIELD_HOST, .summary = (words))
+    TN_FIELD(.name = (field_name), .flags = TN_FIELD_OPTIONAL | TN_FIELD_HOST, .summary = (words))
 #define OPTIONAL(kind) .flags = TN_FIELD_OPTIONAL, .type = (kind)
 
 #endif

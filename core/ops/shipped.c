@@ -38,6 +38,8 @@ const tn_schema *tn_schema_at(uint32_t index) {
 
 tn_status tn_schema_find(const char *op, const tn_schema **schema) {
     REQUIRE(schema);
+    if (op && strchr(op, '.'))
+        return invalid("unknown operator '%.100s'; a vendor's needs a context, and tn_schema_lookup", op);
     const op_type *found;
     TRY(require_shipped_op(op, &found));
     *schema = &found->schema;

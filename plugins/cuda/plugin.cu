@@ -146,7 +146,10 @@ const tn_plugin plugin = {.size = sizeof plugin,
                           .create = create,
                           .destroy = destroy,
                           .isa = architectures,
-                          .extension = extension};
+                          .extension = extension,
+                          .vendor = nullptr,
+                          .operators = nullptr,
+                          .flags = 0};
 
 } // namespace
 

@@ -1,14 +1,6 @@
 /* Every size, offset and number of ABI 1. This file is compiled against today's headers, as C and as C++, and
  * against the frozen ones. Lines may be added to it, and never changed. */
-#include <assert.h>
-
-#include <tenon/plugin.h>
-#include <tenon/tenon.h>
-
-#define AT(type, field, offset)                                                                              \
-    static_assert(offsetof(type, field) == (offset), #type "." #field " has moved")
-#define FIXED(type, size) static_assert(sizeof(type) == (size), #type " must not grow")
-#define IS(name, value) static_assert((name) == (value), #name " has changed")
+#include "layout.h"
 
 AT(tn_device, type, 0);
 AT(tn_device, index, 4);

@@ -59,6 +59,11 @@ char *format(const char *format, ...) {
     return text;
 }
 
+bool is_backend_name(const char *name) {
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-");
+    return name[0] >= 'a' && name[0] <= 'z' && !name[length] && length <= LONGEST_BACKEND_NAME;
+}
+
 double now_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -58,6 +58,10 @@ int parse_seconds(const char *text, const char *option, double *seconds);
 /* It ends the program when memory runs out. */
 TN_PRINTF(1) char *format(const char *format, ...);
 
+/* With "backend." a name must fit an ini section's. */
+enum { LONGEST_BACKEND_NAME = 40 };
+bool is_backend_name(const char *name);
+
 double now_seconds(void);
 
 #endif

@@ -14,7 +14,7 @@ int invocation_start(invocation *call, tn_context *context, const char *op) {
         .outputs = (const tn_tensor *const *)call->outputs,
         .attrs = call->attrs,
     };
-    return lookup(tn_schema_find(op, &call->schema));
+    return lookup(tn_schema_lookup(context, op, &call->schema));
 }
 
 void invocation_free(invocation *call) {

@@ -17,24 +17,39 @@ EMBED(source_template, "plugin.c");
 EMBED(ini_template, "plugin.ini");
 EMBED(makefile_template, "Makefile");
 
-/* With "backend." it must fit an ini section's name. */
-enum { LONGEST_NAME = 40 };
-
-static void fill_in(FILE *stream, const char *text, const char *name) {
-    for (const char *mark; (mark = strstr(text, MARK)); text = mark + strlen(MARK))
-        fprintf(stream, "%.*s%s", (int)(mark - text), text, name);
-    fputs(text, stream);
+static void write_line(FILE *stream, const char *line, const char *name) {
+    for (const char *mark; (mark = strstr(line, MARK)); line = mark + strlen(MARK))
+        fprintf(stream, "%.*s%s", (int)(mark - line), line, name);
+    fprintf(stream, "%s\n", line);
 }
 
-static int write_project(const char *name) {
+/* The lines between one with @WITH_OP@ and one with @END@ are only for a project with an operator. */
+static void fill_in(FILE *stream, const char *template, const char *name, bool with_op) {
+    char *text = format("%s", template);
+    bool skipping = false;
+    for (char *rest = text; rest && *rest;) {
+        const char *line = strsep(&rest, "\n");
+        if (strstr(line, "@WITH_OP@"))
+            skipping = !with_op;
+        else if (strstr(line, "@END@"))
+            skipping = false;
+        else if (!skipping)
+            write_line(stream, line, name);
+    }
+    free(text);
+}
+
+static int write_project(const char *name, bool with_op) {
     const char *const templates[] = {source_template, ini_template, makefile_template};
     char *paths[] = {format("%s/%s.c", name, name), format("%s/%s.ini", name, name),
                      format("%s/Makefile", name)};
     whole_file files[COUNT_OF(paths)] = {0};
     int status = SUCCESS;
-    for (size_t i = 0; i < COUNT_OF(paths) && status == SUCCESS; i++)
-        if ((status = whole_file_open(&files[i], paths[i])) == SUCCESS)
-            fill_in(files[i].stream, templates[i], name);
+    for (size_t i = 0; i < COUNT_OF(paths) && status == SUCCESS; i++) {
+        status = whole_file_open(&files[i], paths[i]);
+        if (status == SUCCESS)
+            fill_in(files[i].stream, templates[i], name, with_op);
+    }
     status = whole_files_finish(files, COUNT_OF(files), status);
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         free(paths[i]);
@@ -42,19 +57,23 @@ static int write_project(const char *name) {
 }
 
 static int new_plugin_main(int argc, char **argv) {
-    if (next_option(argc, argv, ":", (const struct option[]){{0}}) != -1)
-        return BAD_USAGE;
+    static const struct option options[] = {{"with-op", no_argument, NULL, 'w'}, {0}};
+    bool with_op = false;
+    for (int found; (found = next_option(argc, argv, ":", options)) != -1;) {
+        if (found != 'w')
+            return BAD_USAGE;
+        with_op = true;
+    }
     if (argc - optind != 1)
         return bad_usage("give one name; see tenon new-plugin --help");
     const char *name = argv[optind];
-    if (name[0] < 'a' || name[0] > 'z' || name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-")] ||
-        strlen(name) > LONGEST_NAME)
+    if (!is_backend_name(name))
         return bad_usage("'%s' cannot name a backend: use up to %d lower-case letters, digits, '_' and '-', "
                          "and start with a letter",
-                         name, LONGEST_NAME);
+                         name, LONGEST_BACKEND_NAME);
     if (mkdir(name, 0777) != 0)
         return failure("cannot make the folder %s: %s", name, strerror(errno));
-    if (write_project(name) != SUCCESS) {
+    if (write_project(name, with_op) != SUCCESS) {
         rmdir(name);
         return FAILURE;
     }
@@ -67,7 +86,8 @@ const command new_plugin_command = {
     .name = "new-plugin",
     .summary = "write a working backend project",
     .run = new_plugin_main,
-    .help = "Usage: tenon new-plugin NAME\n\n"
+    .help = "Usage: tenon new-plugin NAME [--with-op]\n\n"
             "Writes a new folder NAME with one working kernel, an ini file and a Makefile.\n\n"
+            "  --with-op  also define an operator of the backend's own, NAME.hard_swish\n\n"
             "Example:\n  tenon new-plugin acme && make -C acme check\n",
 };

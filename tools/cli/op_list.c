@@ -1,8 +1,20 @@
 #include "op_list.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+/* Looking up a vendor's operator loads its backend, which may be one that crashes. */
+static int check_definer(backend_list *all, const char *name) {
+    const char *dot = strchr(name, '.');
+    const listed_backend *definer = dot ? find_backend(all, name, (size_t)(dot - name)) : NULL;
+    if (definer && !definer->info)
+        return failure("operator '%s' needs backend %s, which is unavailable: %s", name,
+                       definer->config->name, definer->problem);
+    return SUCCESS;
+}
 
 static int add_op(op_list *chosen, backend_list *all, const char *name) {
+    CHECK(check_definer(all, name));
     checked_op op;
     CHECK(lookup(find_checked_op(all->context, name, &op)));
     for (uint32_t i = 0; i < chosen->count; i++)
@@ -16,9 +28,24 @@ static int add_op(op_list *chosen, backend_list *all, const char *name) {
     return SUCCESS;
 }
 
+/* The library has already warned of any definition that it refused. */
+static int add_defined_by(op_list *chosen, backend_list *all, const char *backend) {
+    for (uint32_t i = 0;; i++) {
+        const tn_schema *schema;
+        if (tn_backend_operator(all->context, backend, i, &schema) != TN_OK)
+            continue;
+        if (!schema)
+            return SUCCESS;
+        CHECK(add_op(chosen, all, schema->name));
+    }
+}
+
 static int add_all(op_list *chosen, backend_list *all) {
     for (uint32_t i = 0; tn_schema_at(i); i++)
         CHECK(add_op(chosen, all, tn_schema_at(i)->name));
+    for (const listed_backend *each = all->backends; each < all->backends + all->count; each++)
+        if (each->info)
+            CHECK(add_defined_by(chosen, all, each->config->name));
     return SUCCESS;
 }
 

@@ -10,7 +10,8 @@ typedef struct op_list {
     uint32_t count;
 } op_list;
 
-/* Those that are named, each once, or with no names all of them. Free `ops` afterwards, whatever the result.
+/* Those that are named, each once, or with no names Tenon's own and then those of the available backends.
+ * Free `ops` afterwards, whatever the result.
  */
 int op_list_choose(op_list *chosen, backend_list *all, char **names, int name_count);
 

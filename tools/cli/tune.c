@@ -34,7 +34,9 @@ static void write_rule(FILE *stream, const backend_list *all, const workload *wo
 
 static int tune_op(FILE *stream, const backend_list *all, const checked_op *op, double budget) {
     for (const tn_dtype *dtype = op->schema->dtypes; *dtype; dtype++) {
-        workload work = {.op = op, .call = tuning_call(op), .dtype = *dtype};
+        workload work = {.op = op, .call = tuning_call(op, *dtype), .dtype = *dtype};
+        if (!work.call)
+            continue;
         timing results[MAX_BACKENDS];
         CHECK(workload_time(all, &work, budget, results));
         write_rule(stream, all, &work, results);

@@ -50,33 +50,60 @@ static void check_exports(const char *path, verdict *result) {
     munmap((void *)image, (size_t)about.st_size);
 }
 
-/* The core has refused tables that are too short. An unknown operator or dtype may be a later Tenon's. */
-static void check_tables(const tn_plugin *plugin, verdict *result) {
-    if (plugin->size > LARGEST_PLAUSIBLE_STRUCT)
-        COMPLAIN(result, "its tn_plugin has size %u", plugin->size);
-    for (const tn_kernel *const *each = plugin->kernels; *each; each++) {
-        const tn_kernel *kernel = *each;
+/* An unknown operator or dtype may be a later Tenon's, or that of a vendor whose backend is not here. */
+static void check_kernel(tn_context *context, const tn_kernel *kernel, verdict *result) {
+    if (kernel->size > LARGEST_PLAUSIBLE_STRUCT)
+        COMPLAIN(result, "its tn_kernel for %s has size %u", kernel->op, kernel->size);
+    const tn_schema *schema;
+    bool is_known = tn_schema_lookup(context, kernel->op, &schema) == TN_OK;
+    if (!is_known || kernel->version > schema->version) {
+        bool has_reason = !is_known && strchr(kernel->op, '.');
+        complain("warning: the kernel for %s version %u is not tested: %s", kernel->op, kernel->version,
+                 has_reason ? tn_last_error() : "this Tenon does not have it");
+        return;
+    }
+    for (const tn_dtype *dtype = kernel->dtypes; *dtype; dtype++)
+        if (tn_dtype_name(*dtype) && !has_dtype(schema, *dtype))
+            COMPLAIN(result, "it lists %s for %s, which the operator does not take", kernel->op,
+                     tn_dtype_name(*dtype));
+}
+
+static void check_definitions(tn_context *context, const char *backend, verdict *result) {
+    for (uint32_t i = 0;; i++) {
         const tn_schema *schema;
-        if (kernel->size > LARGEST_PLAUSIBLE_STRUCT)
-            COMPLAIN(result, "its tn_kernel for %s has size %u", kernel->op, kernel->size);
-        if (tn_schema_find(kernel->op, &schema) != TN_OK || kernel->version > schema->version) {
-            complain("warning: the kernel for %s version %u is not tested: this Tenon does not have it",
-                     kernel->op, kernel->version);
-            continue;
-        }
-        for (const tn_dtype *dtype = kernel->dtypes; *dtype; dtype++)
-            if (tn_dtype_name(*dtype) && !has_dtype(schema, *dtype))
-                COMPLAIN(result, "it lists %s for %s, which the operator does not take", kernel->op,
-                         tn_dtype_name(*dtype));
+        if (tn_backend_operator(context, backend, i, &schema) != TN_OK)
+            COMPLAIN(result, "%s", tn_last_error());
+        else if (!schema)
+            return;
     }
 }
 
-void check_abi(const char *path, verdict *result) {
+typedef __typeof__(tn_plugin_entry) *plugin_entry;
+
+static plugin_entry entry_of(const char *path) {
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+    return library ? (plugin_entry)dlsym(library, "tn_plugin_entry") : NULL;
+}
+
+tn_plugin table_of_plugin(const char *path) {
+    plugin_entry entry = entry_of(path);
+    const tn_plugin *offered = entry ? entry(1, TN_ABI_VERSION) : NULL;
+    tn_plugin table = {0};
+    if (offered)
+        memcpy(&table, offered, offered->size < sizeof table ? offered->size : sizeof table);
+    return table;
+}
+
+/* The core has refused tables that are too short. */
+void check_abi(tn_context *context, const char *backend, const char *path, verdict *result) {
     check_exports(path, result);
-    __typeof__(tn_plugin_entry) *entry =
-        (__typeof__(entry))dlsym(dlopen(path, RTLD_NOW | RTLD_LOCAL), "tn_plugin_entry");
-    check_tables(entry(1, TN_ABI_VERSION), result);
-    if (!entry(1, TN_ABI_VERSION + 1000))
+    tn_plugin table = table_of_plugin(path);
+    if (table.size > LARGEST_PLAUSIBLE_STRUCT)
+        COMPLAIN(result, "its tn_plugin has size %u", table.size);
+    check_definitions(context, backend, result);
+    for (const tn_kernel *const *each = table.kernels; *each; each++)
+        check_kernel(context, *each, result);
+    if (!entry_of(path)(1, TN_ABI_VERSION + 1000))
         COMPLAIN(result, "it refuses a later core that still speaks its ABI version");
     result->reached_backend = true;
 }

@@ -6,7 +6,10 @@
 
 #include "check/judge.h"
 
+/* A plugin's table in today's struct. It is all zeros unless the core has opened the file, and found one. */
+tn_plugin table_of_plugin(const char *path);
+
 /* For a backend that has loaded from `path`. */
-void check_abi(const char *path, verdict *result);
+void check_abi(tn_context *context, const char *backend, const char *path, verdict *result);
 
 #endif

@@ -385,7 +385,9 @@ static void run_reference(checker *self, case_run *current) {
 
 void check_case(checker *self, const checked_op *op, const test_case *test, const char *folder,
                 verdict *report) {
-    case_run current = {.op = op, .real = {.schema = op->schema, .test = test, .verdict = report}};
+    case_run current = {
+        .op = op,
+        .real = {.schema = op->schema, .definition = op->definition, .test = test, .verdict = report}};
     make_inputs(op, &current.real, false);
     run_reference(self, &current);
     save(folder, "input", current.real.inputs, CASE_INPUTS);

@@ -32,7 +32,8 @@ static int parse_ops(run_options *options, char *list) {
     while (list) {
         char *name = strsep(&list, ",");
         const tn_schema *schema;
-        CHECK(lookup(tn_schema_find(name, &schema)));
+        if (!strchr(name, '.'))
+            CHECK(lookup(tn_schema_find(name, &schema)));
         options->ops = reallocarray(options->ops, (size_t)options->op_count + 1, sizeof name);
         if (!options->ops)
             return failure("out of memory");
@@ -172,7 +173,27 @@ static int run_targets(request *given, results all, whole_file files[REPORT_FILE
     return results_pass(&all) ? SUCCESS : failure("conformance failed: a case failed, or none ran");
 }
 
+/* A vendor's operator is known only where its plugin is loaded, so workers look it up. One that knows it is
+ * enough. */
+static int check_vendors_op(const run_options *options, results all, const char *op) {
+    verdict unknown = {0};
+    for (int i = 0; i < all.backend_count; i++) {
+        worker process = {.target = all.backends[i].target, .seconds = options->seconds};
+        worker_list listed = worker_list_claims(&process, op);
+        worker_stop(&process);
+        free(listed.items);
+        if (listed.verdict.outcome == PASSED)
+            return SUCCESS;
+        if (listed.verdict.outcome == INVALID)
+            unknown = listed.verdict;
+    }
+    return unknown.outcome == INVALID ? bad_usage("%s", unknown.message) : SUCCESS;
+}
+
 static int run_and_report(request *given, results all) {
+    for (int i = 0; i < given->options.op_count; i++)
+        if (strchr(given->options.ops[i], '.'))
+            CHECK(check_vendors_op(&given->options, all, given->options.ops[i]));
     whole_file files[REPORT_FILES] = {0};
     int opened = SUCCESS;
     for (int i = 0; i < REPORT_FILES && opened == SUCCESS; i++)

@@ -25,18 +25,45 @@ static bool is_plugin_path(const char *target) {
     return strchr(target, '/') || (length > 3 && strcmp(target + length - 3, ".so") == 0);
 }
 
-/* Gives the file a section of its own. */
+/* Gives the file a section, which replaces any of that name. */
+static void configure_section(server *self, const char *name, const char *path) {
+    for (char **earlier = self->settings; *earlier; earlier++)
+        free(*earlier);
+    self->settings[0] = format("backend.%s.library=%s", name, path);
+    self->settings[1] = format("backend.%s.device=auto", name);
+    self->settings[2] = format("backend.%s.priority=1000000", name);
+    self->settings[3] = format("backend.%s.enabled=true", name);
+    self->checker.backend = name;
+    self->checker.settings = (const char *const *)self->settings;
+}
+
+/* NULL unless the plugin defines operators under a name that a section can have. */
+static const char *vendor_of(const char *path) {
+    tn_plugin table = table_of_plugin(path);
+    const char *vendor = table.operators ? table.vendor : NULL;
+    if (!vendor || !is_backend_name(vendor) || strcmp(vendor, REFERENCE) == 0)
+        return NULL;
+    return vendor;
+}
+
+/* A plugin's operators are found through the section that is named after its vendor. To learn that name, the
+ * file is first loaded under another. */
 static void configure_path(server *self, const char *target) {
     char path[2 * PATH_MAX] = "";
     if (target[0] != '/' && getcwd(path, PATH_MAX))
         APPEND(path, "/");
     APPEND(path, "%s", target);
-    const char *name = "plugin";
-    self->settings[0] = format("backend.%s.library=%s", name, path);
-    self->settings[1] = format("backend.%s.device=auto", name);
-    self->settings[2] = format("backend.%s.priority=1000000", name);
-    self->checker.backend = name;
-    self->checker.settings = (const char *const *)self->settings;
+    configure_section(self, "plugin", path);
+    tn_context *first = checker_main_context(&self->checker);
+    if (!first)
+        return;
+    tn_backend_load(first, "plugin", NULL);
+    const char *vendor = vendor_of(path);
+    if (!vendor)
+        return;
+    tn_context_destroy(first);
+    memset(self->checker.contexts, 0, sizeof self->checker.contexts);
+    configure_section(self, vendor, path);
 }
 
 static int isa_count(void) {
@@ -97,6 +124,13 @@ static void add_claim(server *self, const char *op, answer *list) {
 static void list_all_claims(server *self, answer *list) {
     for (uint32_t i = 0; tn_schema_at(i); i++)
         add_claim(self, tn_schema_at(i)->name, list);
+    const tn_schema *schema;
+    for (const tn_kernel *const *each = table_of_plugin(self->info.file).kernels; *each; each++) {
+        bool is_vendors = strchr((*each)->op, '.');
+        if (is_vendors &&
+            tn_schema_lookup(checker_main_context(&self->checker), (*each)->op, &schema) == TN_OK)
+            add_claim(self, schema->name, list);
+    }
 }
 
 static void list_cases(const checked_op *op, const worker_request *request, answer *list) {
@@ -104,6 +138,10 @@ static void list_cases(const checked_op *op, const worker_request *request, answ
     list->items = suite.cases;
     list->item_size = sizeof *suite.cases;
     list->reply.item_count = suite.count;
+    if (!suite.problem.text[0])
+        return;
+    list->reply = (worker_reply){.verdict = {.outcome = INVALID}};
+    APPEND(list->reply.verdict.message, "%s", suite.problem.text);
 }
 
 static void answer_about_op(server *self, const worker_request *request, answer *result) {
@@ -126,7 +164,8 @@ static void answer_about_op(server *self, const worker_request *request, answer 
 static bool serve(server *self, const worker_request *request) {
     answer result = {0};
     if (request->kind == CHECK_ABI)
-        check_abi(self->info.file, &result.reply.verdict);
+        check_abi(checker_main_context(&self->checker), self->checker.backend, self->info.file,
+                  &result.reply.verdict);
     else if (request->kind == LIST_CLAIMS && !request->test.op[0])
         list_all_claims(self, &result);
     else

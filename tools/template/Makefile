@@ -3,7 +3,7 @@ NAME := @NAME@
 tenon = $(or $(shell pkg-config $(1) tenon),$(error pkg-config cannot find tenon; set PKG_CONFIG_PATH))
 PLUGIN_DIR = $(DESTDIR)$(call tenon,--variable=plugindir)
 INI_DIR = $(DESTDIR)$(call tenon,--variable=configdir)/tenon.d
-CFLAGS ?= -O2 -g -Wall -Wextra
+CFLAGS ?= -O3 -fno-trapping-math -g -Wall -Wextra
 
 # Only the entry point is visible, and no multiply and add are fused unless the code says so.
 $(NAME).so: $(wildcard *.c *.h)

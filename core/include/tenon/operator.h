@@ -1,10 +1,11 @@
-/* Defining an operator. Include <tenon/plugin.h>, not this file. */
+/* Defining an operator. <tenon/plugin.h> and <tenon/tenon.h> include this file. */
 #ifndef TENON_OPERATOR_H
 #define TENON_OPERATOR_H
 
 #include <tenon/schema.h>
 
 typedef struct tn_host tn_host;
+typedef struct tn_call tn_call;
 
 enum { TN_MAX_RANK = 16 };
 
@@ -34,7 +35,8 @@ struct tn_resolution {
     /* For resolve to fill: one for each output of the schema, optional ones too. */
     tn_output_shape *outputs;
 
-    /* For resolve to fill: what kernels get. The core copies any string or list. */
+    /* What kernels get. For a vendor's operator they start as the attributes, and resolve may change them.
+     * The core copies any string or list. */
     tn_value *params;
 
     /* Room for `list_capacity` numbers, which list params may point into. */
@@ -48,6 +50,63 @@ struct tn_resolution {
     /* Logs a warning when the call is prepared. */
     void (*warn)(tn_resolution *call, const char *message);
 };
+
+enum {
+    /* The inputs that have the first input's shape may have any other shape together, as in an elementwise
+       operator. */
+    TN_SAMPLE_ANY_SHAPE = 1,
+    TN_SAMPLE_NAN = 2,      /* Some elements are NaN. */
+    TN_SAMPLE_ANY_VALUE = 4 /* Some are NaN, infinite or anywhere else outside the range. */
+};
+
+/* A call from which conformance makes its cases, by varying the data, the layouts and the threads. */
+typedef struct tn_sample {
+    uint32_t size;
+    uint32_t flags;
+
+    /* The inputs in schema order, and then attributes: "T[2,3] f32[] - i64{0,1} axis=1". T is the dtype under
+     * test, a dash skips an optional input, and braces give the values of a vector. */
+    const char *call;
+
+    double low, high; /* The range of the inputs' values. If both are 0, it is -10 to 10. */
+} tn_sample;
+
+/* An operator that a plugin defines. The core copies all of it while the plugin loads. */
+typedef struct tn_operator {
+    uint32_t size;
+    uint32_t ranked_input; /* The index of the input whose dtype ranks a call. */
+
+    /* Its name is the plugin's `vendor`, a dot, and lower-case letters, digits and '_'. */
+    const tn_schema *schema;
+
+    /* Reports a wrong call with tn_fail(call->host, TN_INVALID_ARGUMENT, ...). Called from many threads at
+     * once. */
+    tn_status (*resolve)(tn_resolution *call);
+
+    /* The definition, which every kernel is judged by, for all the schema's dtypes. It also serves the calls
+     * that no kernel takes. Its tensors are row-major, in host memory and apart from each other. It gets the
+     * defining plugin's host and instance, and no plan or workspace. */
+    tn_status (*reference)(const tn_call *call);
+
+    const tn_sample *const *samples; /* NULL-terminated, and at least one. */
+
+    /* Where the reference gives y, a kernel may differ from it by epsilon * (relative_error * |y| +
+     * absolute_error). Epsilon is that of y's dtype, such as 2^-23 for f32. Integers, and any result if both
+     * are 0, must be exact. */
+    double relative_error, absolute_error;
+
+    /* Optional. The call that `tenon bench` and `tenon tune` time, in place of the first sample's. */
+    const char *benchmark;
+
+    /* Optional. The number of params, if resolve makes more than one for each attribute. */
+    uint64_t param_count;
+} tn_operator;
+
+/* For writing these structs in C: TN_FIELD(.name = "x"), and TN_FIELDS(first, second) for a list of them. */
+#define TN_FIELD(...) (&(const tn_field){.size = sizeof(tn_field), __VA_ARGS__})
+#define TN_FIELDS(...) ((const tn_field *const[]){__VA_ARGS__, NULL})
+#define TN_SAMPLE(...) (&(const tn_sample){.size = sizeof(tn_sample), __VA_ARGS__})
+#define TN_SAMPLES(...) ((const tn_sample *const[]){__VA_ARGS__, NULL})
 
 /* Gives an output the dtype and shape of a tensor. */
 static inline void tn_output_like(tn_output_shape *output, const tn_tensor *tensor) {

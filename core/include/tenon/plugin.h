@@ -55,7 +55,7 @@ typedef struct tn_kernel tn_kernel;
  * Every tensor has strides. An optional operand that is absent is NULL, and so is an input that the core has
  * resolved into params. At least one output is not empty. During prepare, `data`, `stream`, `plan`,
  * `workspace` and run-time params are zero. */
-typedef struct tn_call {
+struct tn_call {
     uint32_t size;
     uint32_t input_count;
     uint32_t output_count;
@@ -70,7 +70,7 @@ typedef struct tn_call {
     void *stream;     /* The caller's native stream. NULL is the device's default. */
     const void *plan; /* From prepare. Shared between threads: never write to it without a lock. */
     void *workspace;  /* On `device`, 64-byte aligned, uninitialised, and this call's alone. */
-} tn_call;
+};
 
 /* What prepare gives back. The host zeroes the results first. */
 typedef struct tn_prepared tn_prepared;
@@ -97,7 +97,7 @@ struct tn_kernel {
     uint32_t size;
     uint32_t version; /* Of the operator. The kernel gets only calls that this version can express. */
     const char *op;
-    const tn_dtype *dtypes; /* Zero-terminated. The first input's, or the output's for gaussian. */
+    const tn_dtype *dtypes; /* Zero-terminated. Those of the operator's schema that it takes. */
     uint64_t flags;
 
     /* Required. Called from many threads at once. An output is either exactly an input, where the schema
@@ -114,6 +114,9 @@ struct tn_kernel {
 
     const void *data; /* Optional. Lets one function serve several kernels. */
 };
+
+/* For cpu_ref. The references of vendors' operators count as this plugin's kernels. */
+enum { TN_PLUGIN_REFERENCE = 1 };
 
 typedef struct tn_plugin {
     uint32_t size;
@@ -132,6 +135,13 @@ typedef struct tn_plugin {
 
     /* Optional. An extension's table by name, or NULL. */
     const void *(*extension)(const tn_host *host, void *instance, const char *name);
+
+    /* Optional: operators of the plugin's own, NULL-terminated. Tenon 1.0 ignores them. Their names start
+     * with `vendor` and a dot, and `vendor` must be the name of the plugin's ini section. */
+    const char *vendor;
+    const tn_operator *const *operators;
+
+    uint64_t flags;
 } tn_plugin;
 
 #define TN_DEVICE_EXTENSION "tenon.device"

@@ -6,6 +6,7 @@
 #ifndef TENON_TENON_H
 #define TENON_TENON_H
 
+#include <tenon/operator.h>
 #include <tenon/schema.h>
 #include <tenon/types.h>
 
@@ -140,6 +141,12 @@ TN_EXPORT int32_t tn_plan_waits(const tn_plan *plan);
 /* NULL is ignored. */
 TN_EXPORT void tn_plan_destroy(tn_plan *plan);
 
+/* Judges the result that a request's outputs hold, as conformance would: it runs the call on cpu_ref, and
+ * applies the operator's bound. A wrong result gives TN_FAILED, and a message with the worst element. The
+ * tensors must be in host memory and not in place, and a random operator needs its seed. The first call loads
+ * libtenon-check. */
+TN_EXPORT tn_status tn_verify(tn_context *context, const tn_request *request);
+
 /* ---- Tensors that Tenon allocates ---- */
 
 /* A row-major, uninitialised tensor that owns its data, shape and strides. */
@@ -179,6 +186,19 @@ TN_EXPORT tn_status tn_choose_device(tn_context *context, const tn_request *requ
 /* Tenon's own operators, in alphabetical order. NULL past the last. */
 TN_EXPORT const tn_schema *tn_schema_at(uint32_t index);
 TN_EXPORT tn_status tn_schema_find(const char *op, const tn_schema **schema);
+
+/* Finds one of Tenon's own operators, or a vendor's such as "acme.hard_swish", for which it loads the backend
+ * acme and no other. A vendor's schema lives as long as the context, like all that the next two functions
+ * give. */
+TN_EXPORT tn_status tn_schema_lookup(tn_context *context, const char *op, const tn_schema **schema);
+
+/* The whole definition of a vendor's operator. For one of Tenon's own it is NULL. */
+TN_EXPORT tn_status tn_operator_lookup(tn_context *context, const char *op, const tn_operator **definition);
+
+/* The operators that a backend defines: none if it cannot load. Past the last, the schema is NULL. For a
+ * definition that the core has refused, the status is TN_UNAVAILABLE, and later ones may still follow. */
+TN_EXPORT tn_status tn_backend_operator(tn_context *context, const char *name, uint32_t index,
+                                        const tn_schema **schema);
 
 /* ---- Backends. What these functions give lives as long as the context. ---- */
 

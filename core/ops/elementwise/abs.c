@@ -7,9 +7,9 @@ static tn_status resolve(tn_resolution *call) {
 }
 
 const op_type op_abs = {
-    .schema =
-        SCHEMA(.name = "abs", .summary = "The magnitude",
-               .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS, TN_COMPLEXES), .inputs = unary_inputs,
-               .outputs = FIELDS(FIELD(.name = "y", .summary = "like x, but real")), .attrs = NO_FIELDS),
+    .schema = SCHEMA(.name = "abs", .summary = "The magnitude",
+                     .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS, TN_COMPLEXES), .inputs = unary_inputs,
+                     .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "like x, but real")),
+                     .attrs = NO_FIELDS),
     .resolve = resolve,
 };

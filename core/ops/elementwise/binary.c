@@ -3,11 +3,11 @@
 #include "ops/resolve.h"
 
 const tn_field *const binary_inputs[] = {
-    FIELD(.name = "a", .flags = TN_FIELD_IN_PLACE, .summary = "any shape"),
-    FIELD(.name = "b", .flags = TN_FIELD_IN_PLACE, .summary = "of a's dtype; the two broadcast"),
+    TN_FIELD(.name = "a", .flags = TN_FIELD_IN_PLACE, .summary = "any shape"),
+    TN_FIELD(.name = "b", .flags = TN_FIELD_IN_PLACE, .summary = "of a's dtype; the two broadcast"),
     NULL,
 };
-const tn_field *const binary_outputs[] = {FIELD(.name = "c", .summary = "of their dtype and joint shape"),
+const tn_field *const binary_outputs[] = {TN_FIELD(.name = "c", .summary = "of their dtype and joint shape"),
                                           NULL};
 
 tn_status resolve_binary(tn_resolution *call) {

@@ -13,8 +13,10 @@ const tn_field max_input = {.size = sizeof(tn_field),
                             .flags = TN_FIELD_OPTIONAL,
                             .summary = "one element, of x's dtype or f32; replaces the attribute"};
 const tn_field *const bound_attrs[] = {
-    FIELD(.name = "min", OPTIONAL(TN_VALUE_NUMBER), .summary = "the lower bound; by default there is none"),
-    FIELD(.name = "max", OPTIONAL(TN_VALUE_NUMBER), .summary = "the upper bound; by default there is none"),
+    TN_FIELD(.name = "min", OPTIONAL(TN_VALUE_NUMBER),
+             .summary = "the lower bound; by default there is none"),
+    TN_FIELD(.name = "max", OPTIONAL(TN_VALUE_NUMBER),
+             .summary = "the upper bound; by default there is none"),
     NULL,
 };
 

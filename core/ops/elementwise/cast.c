@@ -14,10 +14,12 @@ static tn_status resolve(tn_resolution *call) {
 const op_type op_cast = {
     .schema =
         SCHEMA(.name = "cast", .summary = "Converts to another dtype", .dtypes = real_dtypes,
-               .inputs = FIELDS(FIELD(.name = "input", .flags = TN_FIELD_IN_PLACE, .summary = "any shape")),
-               .outputs = FIELDS(FIELD(.name = "output", .summary = "of the same shape")),
-               .attrs = FIELDS(FIELD(.name = "to", .type = TN_VALUE_DTYPE, .summary = "the output's dtype"),
-                               FIELD(.name = "saturate", DEFAULT(TN_VALUE_BOOL, i, 1),
-                                     .summary = "no effect: ONNX uses it for 8-bit floats"))),
+               .inputs =
+                   TN_FIELDS(TN_FIELD(.name = "input", .flags = TN_FIELD_IN_PLACE, .summary = "any shape")),
+               .outputs = TN_FIELDS(TN_FIELD(.name = "output", .summary = "of the same shape")),
+               .attrs =
+                   TN_FIELDS(TN_FIELD(.name = "to", .type = TN_VALUE_DTYPE, .summary = "the output's dtype"),
+                             TN_FIELD(.name = "saturate", DEFAULT(TN_VALUE_BOOL, i, 1),
+                                      .summary = "no effect: ONNX uses it for 8-bit floats"))),
     .resolve = resolve,
 };

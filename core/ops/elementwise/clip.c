@@ -1,11 +1,12 @@
 #include "bounds.h"
 
 const op_type op_clip = {
-    .schema = SCHEMA(.name = "clip", .summary = "Raises x to min, then lowers it to max",
-                     .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS),
-                     .inputs = FIELDS(FIELD(.name = "x", .flags = TN_FIELD_IN_PLACE, .summary = "any shape"),
-                                      &min_input, &max_input),
-                     .outputs = FIELDS(FIELD(.name = "y", .summary = "like x")), .attrs = bound_attrs),
+    .schema =
+        SCHEMA(.name = "clip", .summary = "Raises x to min, then lowers it to max",
+               .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS),
+               .inputs = TN_FIELDS(TN_FIELD(.name = "x", .flags = TN_FIELD_IN_PLACE, .summary = "any shape"),
+                                   &min_input, &max_input),
+               .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "like x")), .attrs = bound_attrs),
     .param_count = 2,
     .resolve = resolve_bounds,
 };

@@ -10,12 +10,13 @@ static tn_status resolve(tn_resolution *call) {
 }
 
 const op_type op_clip_grad = {
-    .schema = SCHEMA(.name = "clip_grad", .summary = "dy where min < x < max, else zero",
-                     .dtypes = TN_DTYPES(TN_FLOATS),
-                     .inputs = FIELDS(FIELD(.name = "x", .summary = "clip's input"),
-                                      FIELD(.name = "dy", .flags = TN_FIELD_IN_PLACE, .summary = "like x"),
-                                      &min_input, &max_input),
-                     .outputs = FIELDS(FIELD(.name = "dx", .summary = "like x")), .attrs = bound_attrs),
+    .schema =
+        SCHEMA(.name = "clip_grad", .summary = "dy where min < x < max, else zero",
+               .dtypes = TN_DTYPES(TN_FLOATS),
+               .inputs = TN_FIELDS(TN_FIELD(.name = "x", .summary = "clip's input"),
+                                   TN_FIELD(.name = "dy", .flags = TN_FIELD_IN_PLACE, .summary = "like x"),
+                                   &min_input, &max_input),
+               .outputs = TN_FIELDS(TN_FIELD(.name = "dx", .summary = "like x")), .attrs = bound_attrs),
     .param_count = 2,
     .resolve = resolve,
 };

@@ -18,11 +18,11 @@ static tn_status resolve(tn_resolution *call) {
 const op_type op_eigvals = {
     .schema = SCHEMA(.name = "eigvals", .summary = "The eigenvalues of general square matrices",
                      .dtypes = TN_DTYPES(TN_F32, TN_F64, TN_COMPLEXES),
-                     .inputs = FIELDS(FIELD(.name = "x", .summary = "[..., n, n]")),
-                     .outputs = FIELDS(
-                         FIELD(.name = "w", .summary = "[..., n], c64 for f32 and c64, else c128"),
-                         FIELD(.name = "info", .flags = TN_FIELD_OPTIONAL,
-                               .summary = "[...], i32: 0, 1 for non-finite input, 2 for no convergence")),
+                     .inputs = TN_FIELDS(TN_FIELD(.name = "x", .summary = "[..., n, n]")),
+                     .outputs = TN_FIELDS(
+                         TN_FIELD(.name = "w", .summary = "[..., n], c64 for f32 and c64, else c128"),
+                         TN_FIELD(.name = "info", .flags = TN_FIELD_OPTIONAL,
+                                  .summary = "[...], i32: 0, 1 for non-finite input, 2 for no convergence")),
                      .attrs = NO_FIELDS),
     .resolve = resolve,
 };

@@ -7,10 +7,10 @@ static tn_status resolve(tn_resolution *call) {
 }
 
 const op_type op_matmul = {
-    .schema =
-        SCHEMA(.name = "matmul", .summary = "Matrix products, as NumPy's matmul",
-               .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .inputs = FIELDS(FACTORS),
-               .outputs = FIELDS(FIELD(.name = "y", .summary = "[..., M, N]; the leading axes broadcast")),
-               .attrs = NO_FIELDS),
+    .schema = SCHEMA(.name = "matmul", .summary = "Matrix products, as NumPy's matmul",
+                     .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .inputs = TN_FIELDS(FACTORS),
+                     .outputs = TN_FIELDS(
+                         TN_FIELD(.name = "y", .summary = "[..., M, N]; the leading axes broadcast")),
+                     .attrs = NO_FIELDS),
     .resolve = resolve,
 };

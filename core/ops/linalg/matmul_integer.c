@@ -42,14 +42,14 @@ static tn_status resolve(tn_resolution *call) {
 }
 
 const op_type op_matmul_integer = {
-    .schema =
-        SCHEMA(.name = "matmul_integer", .summary = "Exact products of 8-bit matrices",
-               .dtypes = TN_DTYPES(TN_I8, TN_U8),
-               .inputs = FIELDS(FACTORS,
-                                FIELD(.name = "a_zero_point", .flags = TN_FIELD_OPTIONAL,
-                                      .summary = "one element, [M] or [..., M, 1]"),
-                                FIELD(.name = "b_zero_point", .flags = TN_FIELD_OPTIONAL,
-                                      .summary = "one element, [N] or [..., 1, N]")),
-               .outputs = FIELDS(FIELD(.name = "y", .summary = "[..., M, N], i32")), .attrs = NO_FIELDS),
+    .schema = SCHEMA(.name = "matmul_integer", .summary = "Exact products of 8-bit matrices",
+                     .dtypes = TN_DTYPES(TN_I8, TN_U8),
+                     .inputs = TN_FIELDS(FACTORS,
+                                         TN_FIELD(.name = "a_zero_point", .flags = TN_FIELD_OPTIONAL,
+                                                  .summary = "one element, [M] or [..., M, 1]"),
+                                         TN_FIELD(.name = "b_zero_point", .flags = TN_FIELD_OPTIONAL,
+                                                  .summary = "one element, [N] or [..., 1, N]")),
+                     .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "[..., M, N], i32")),
+                     .attrs = NO_FIELDS),
     .resolve = resolve,
 };

@@ -5,7 +5,8 @@
 #include "ops/op.h"
 
 #define FACTORS                                                                                              \
-    FIELD(.name = "a", .summary = "[..., M, K] or [K]"), FIELD(.name = "b", .summary = "[..., K, N] or [K]")
+    TN_FIELD(.name = "a", .summary = "[..., M, K] or [K]"),                                                  \
+        TN_FIELD(.name = "b", .summary = "[..., K, N] or [K]")
 
 /* Checks the shapes of the first two inputs, and describes their product in `dtype`. */
 tn_status resolve_product(tn_resolution *call, tn_dtype dtype);

@@ -12,13 +12,13 @@ static tn_status resolve(tn_resolution *call) {
 const op_type op_dequantize_linear = {
     .schema = SCHEMA(.name = "dequantize_linear", .summary = "(x - x_zero_point) * x_scale",
                      .dtypes = TN_DTYPES(TN_I8, TN_U8, TN_I32),
-                     .inputs = FIELDS(
-                         FIELD(.name = "x", .summary = "any shape"),
-                         FIELD(.name = "x_scale", .summary = "one element or a vector, f16, bf16 or f32"),
-                         FIELD(.name = "x_zero_point", .flags = TN_FIELD_OPTIONAL,
-                               .summary = "shaped like the scale, of x's dtype")),
-                     .outputs = FIELDS(FIELD(.name = "y", .summary = "of the scale's dtype")),
-                     .attrs = FIELDS(SCALE_ATTRS)),
+                     .inputs = TN_FIELDS(
+                         TN_FIELD(.name = "x", .summary = "any shape"),
+                         TN_FIELD(.name = "x_scale", .summary = "one element or a vector, f16, bf16 or f32"),
+                         TN_FIELD(.name = "x_zero_point", .flags = TN_FIELD_OPTIONAL,
+                                  .summary = "shaped like the scale, of x's dtype")),
+                     .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "of the scale's dtype")),
+                     .attrs = TN_FIELDS(SCALE_ATTRS)),
     .param_count = 1,
     .resolve = resolve,
 };

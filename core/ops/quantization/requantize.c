@@ -67,18 +67,19 @@ const op_type op_requantize = {
     .schema =
         SCHEMA(.name = "requantize", .summary = "Moves 8-bit values to another scale and shift",
                .dtypes = TN_DTYPES(TN_I8, TN_U8),
-               .inputs = FIELDS(
-                   FIELD(.name = "x", .flags = TN_FIELD_IN_PLACE, .summary = "real * scale_in + shift_in")),
-               .outputs =
-                   FIELDS(FIELD(.name = "y", .summary = "u8 if x is u8 or a shift is nonzero, else i8")),
-               .attrs = FIELDS(
-                   FIELD(.name = "scale_in", DEFAULT(TN_VALUE_F64, f, 1), .summary = "positive"),
-                   FIELD(.name = "scale_out", DEFAULT(TN_VALUE_F64, f, 1), .summary = "positive"),
-                   FIELD(.name = "shift_in", DEFAULT(TN_VALUE_F64, f, 0),
-                         .summary = "whole, from 0 to 255; 0 for i8"),
-                   FIELD(.name = "shift_out", DEFAULT(TN_VALUE_F64, f, 0), .summary = "whole, from 0 to 255"),
-                   FIELD(.name = "mode", DEFAULT(TN_VALUE_STRING, string, "paddle"),
-                         .summary = "paddle, which clamps the combined shift as Paddle does, or exact"))),
+               .inputs = TN_FIELDS(TN_FIELD(.name = "x", .flags = TN_FIELD_IN_PLACE,
+                                            .summary = "real * scale_in + shift_in")),
+               .outputs = TN_FIELDS(
+                   TN_FIELD(.name = "y", .summary = "u8 if x is u8 or a shift is nonzero, else i8")),
+               .attrs = TN_FIELDS(
+                   TN_FIELD(.name = "scale_in", DEFAULT(TN_VALUE_F64, f, 1), .summary = "positive"),
+                   TN_FIELD(.name = "scale_out", DEFAULT(TN_VALUE_F64, f, 1), .summary = "positive"),
+                   TN_FIELD(.name = "shift_in", DEFAULT(TN_VALUE_F64, f, 0),
+                            .summary = "whole, from 0 to 255; 0 for i8"),
+                   TN_FIELD(.name = "shift_out", DEFAULT(TN_VALUE_F64, f, 0),
+                            .summary = "whole, from 0 to 255"),
+                   TN_FIELD(.name = "mode", DEFAULT(TN_VALUE_STRING, string, "paddle"),
+                            .summary = "paddle, which clamps the combined shift as Paddle does, or exact"))),
     .param_count = 3,
     .resolve = resolve,
 };

@@ -20,18 +20,18 @@ static tn_status resolve(tn_resolution *call) {
 }
 
 const op_type op_cumsum = {
-    .schema =
-        SCHEMA(.name = "cumsum", .summary = "Running sums along one axis",
-               .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS),
-               .inputs = FIELDS(FIELD(.name = "x", .flags = TN_FIELD_IN_PLACE, .summary = "rank 1 or more"),
-                                HOST_INPUT("axis", "one i32 or i64; replaces the attribute")),
-               .outputs = FIELDS(FIELD(.name = "y", .summary = "like x")),
-               .attrs = FIELDS(FIELD(.name = "axis", OPTIONAL(TN_VALUE_I64),
-                                     .summary = "required unless the input gives it"),
-                               FIELD(.name = "exclusive", DEFAULT(TN_VALUE_BOOL, i, 0),
-                                     .summary = "whether a sum leaves out its own element"),
-                               FIELD(.name = "reverse", DEFAULT(TN_VALUE_BOOL, i, 0),
-                                     .summary = "whether the sums start at the end"))),
+    .schema = SCHEMA(.name = "cumsum", .summary = "Running sums along one axis",
+                     .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS),
+                     .inputs = TN_FIELDS(
+                         TN_FIELD(.name = "x", .flags = TN_FIELD_IN_PLACE, .summary = "rank 1 or more"),
+                         HOST_INPUT("axis", "one i32 or i64; replaces the attribute")),
+                     .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "like x")),
+                     .attrs = TN_FIELDS(TN_FIELD(.name = "axis", OPTIONAL(TN_VALUE_I64),
+                                                 .summary = "required unless the input gives it"),
+                                        TN_FIELD(.name = "exclusive", DEFAULT(TN_VALUE_BOOL, i, 0),
+                                                 .summary = "whether a sum leaves out its own element"),
+                                        TN_FIELD(.name = "reverse", DEFAULT(TN_VALUE_BOOL, i, 0),
+                                                 .summary = "whether the sums start at the end"))),
     .param_count = 3,
     .resolve = resolve,
 };

@@ -4,14 +4,14 @@
 
 enum { AXES, KEEPDIMS, NOOP_WITH_EMPTY_AXES };
 
-const tn_field *const reduction_inputs[] = {FIELD(.name = "data", .summary = "any shape"),
+const tn_field *const reduction_inputs[] = {TN_FIELD(.name = "data", .summary = "any shape"),
                                             HOST_INPUT("axes", "i32 or i64; replaces the attribute"), NULL};
-const tn_field *const reduction_outputs[] = {FIELD(.name = "reduced", .summary = "of data's dtype"), NULL};
+const tn_field *const reduction_outputs[] = {TN_FIELD(.name = "reduced", .summary = "of data's dtype"), NULL};
 const tn_field *const reduction_attrs[] = {
-    FIELD(.name = "axes", OPTIONAL(TN_VALUE_LIST), .summary = "those to reduce; by default all"),
-    FIELD(.name = "keepdims", DEFAULT(TN_VALUE_BOOL, i, 1), .summary = "whether they stay, with length 1"),
-    FIELD(.name = "noop_with_empty_axes", DEFAULT(TN_VALUE_BOOL, i, 0),
-          .summary = "whether no axes means none rather than all"),
+    TN_FIELD(.name = "axes", OPTIONAL(TN_VALUE_LIST), .summary = "those to reduce; by default all"),
+    TN_FIELD(.name = "keepdims", DEFAULT(TN_VALUE_BOOL, i, 1), .summary = "whether they stay, with length 1"),
+    TN_FIELD(.name = "noop_with_empty_axes", DEFAULT(TN_VALUE_BOOL, i, 0),
+             .summary = "whether no axes means none rather than all"),
     NULL,
 };
 

@@ -40,11 +40,12 @@ static tn_status resolve(tn_resolution *call) {
 const op_type op_frame = {
     .schema =
         SCHEMA(.name = "frame", .summary = "Cuts a signal into overlapping frames", .dtypes = every_dtype,
-               .inputs = FIELDS(FIELD(.name = "x", .summary = "[..., N] for axis -1, [N, ...] for axis 0")),
-               .outputs =
-                   FIELDS(FIELD(.name = "y", .summary = "[..., L, F] for axis -1, [F, L, ...] for axis 0")),
-               .attrs = FIELDS(
-                   FIELD(.name = "frame_length", .type = TN_VALUE_I64, .summary = "samples in a frame, L"),
+               .inputs =
+                   TN_FIELDS(TN_FIELD(.name = "x", .summary = "[..., N] for axis -1, [N, ...] for axis 0")),
+               .outputs = TN_FIELDS(
+                   TN_FIELD(.name = "y", .summary = "[..., L, F] for axis -1, [F, L, ...] for axis 0")),
+               .attrs = TN_FIELDS(
+                   TN_FIELD(.name = "frame_length", .type = TN_VALUE_I64, .summary = "samples in a frame, L"),
                    &hop_field, &axis_field)),
     .param_count = 3,
     .resolve = resolve,

@@ -43,14 +43,14 @@ const op_type op_frame_grad = {
     .schema =
         SCHEMA(.name = "frame_grad", .summary = "The adjoint of frame: overlap-add",
                .dtypes = TN_DTYPES(TN_FLOATS, TN_COMPLEXES),
-               .inputs =
-                   FIELDS(FIELD(.name = "dy", .summary = "[..., L, F] for axis -1, [F, L, ...] for axis 0")),
-               .outputs = FIELDS(
-                   FIELD(.name = "dx", .summary = "[..., length] for axis -1, [length, ...] for axis 0")),
-               .attrs =
-                   FIELDS(&hop_field, &axis_field,
-                          FIELD(.name = "length", OPTIONAL(TN_VALUE_I64),
-                                .summary = "samples in the signal; by default (F - 1) * hop_length + L"))),
+               .inputs = TN_FIELDS(
+                   TN_FIELD(.name = "dy", .summary = "[..., L, F] for axis -1, [F, L, ...] for axis 0")),
+               .outputs = TN_FIELDS(
+                   TN_FIELD(.name = "dx", .summary = "[..., length] for axis -1, [length, ...] for axis 0")),
+               .attrs = TN_FIELDS(
+                   &hop_field, &axis_field,
+                   TN_FIELD(.name = "length", OPTIONAL(TN_VALUE_I64),
+                            .summary = "samples in the signal; by default (F - 1) * hop_length + L"))),
     .param_count = 3,
     .resolve = resolve,
 };

@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _library as c
 from ._library import Error, check, library
-from ._schema import Field, Schema, encode_attrs, is_tensor, schemas, sort_arguments
+from ._schema import Field, Schema, encode_attrs, is_tensor, look_up, schemas, sort_arguments
 from ._tensors import View, dtype_code, from_python, numpy_dtypes
 
 _MOST_SHORTCUTS = 256
@@ -37,7 +37,8 @@ def _dtype_for_number(field: Field, earlier: Sequence[View | None], attrs: Mappi
         return dtype_code("f32")
     if field.name == "y_zero_point":
         return dtype_code(attrs.get("output_dtype", "u8"))
-    like = earlier[field.name == "b_zero_point"] if earlier and not field.flags & c.HOST else None
+    index = 1 if field.name == "b_zero_point" else 0
+    like = earlier[index] if index < len(earlier) and not field.flags & c.HOST else None
     return like.tensor.dtype if like else None
 
 
@@ -107,11 +108,17 @@ class Operator:
     def _wanted_outputs(self, out: Any, named: dict[str, Any]) -> list[Any]:
         """None stands for an output that is to be allocated."""
         outputs = list(out) if isinstance(out, tuple) else [out]
-        for index, field in enumerate(self._schema.outputs[1:], 1):
-            asked = named.pop(field.name, False)
-            if asked is not False and asked is not None:
-                outputs[index:] = [None if asked is True else asked]
-        return outputs or [None]
+        for index, field in enumerate(self._schema.outputs):
+            is_input = any(field.name == other.name for other in self._schema.inputs)
+            asked = False
+            if index > 0 and not is_input and field.name not in self._schema.attrs:
+                asked = named.pop(field.name, False)
+            is_asked = asked is not False and asked is not None
+            if is_asked or not field.flags & c.OPTIONAL:
+                outputs += [None] * (index + 1 - len(outputs))
+            if is_asked:
+                outputs[index] = None if asked is True else asked
+        return outputs
 
     def prepare(
         self,
@@ -224,10 +231,10 @@ class Context:
         self._operators: dict[str, Operator] = {}
 
     def operator(self, name: str) -> Operator:
-        if name not in schemas():
-            raise Error(f"unknown operator '{name}'; the operators are {', '.join(schemas())}")
+        """One of Tenon's own operators, or a vendor's such as "acme.hard_swish"."""
         if name not in self._operators:
-            self._operators[name] = Operator(self._handle.pointer, schemas()[name], self._handle)
+            schema = look_up(self._handle.pointer, name)
+            self._operators[name] = Operator(self._handle.pointer, schema, self._handle)
         return self._operators[name]
 
     def __getattr__(self, name: str) -> Operator:

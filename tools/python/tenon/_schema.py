@@ -52,18 +52,29 @@ class Schema:
 def _fields(pointers: Any) -> tuple[Field, ...]:
     listed = (pointer.contents for pointer in itertools.takewhile(bool, pointers))
     return tuple(
-        Field(field.name.decode(), field.summary.decode(), field.flags, field.type) for field in listed
+        Field(field.name.decode(), field.summary.decode(errors="replace"), field.flags, field.type)
+        for field in listed
     )
+
+
+def _read(raw: c.Schema) -> Schema:
+    attrs = {field.name: field for field in _fields(raw.attrs)}
+    summary = raw.summary.decode(errors="replace")
+    return Schema(raw.name.decode(), summary, _fields(raw.inputs), _fields(raw.outputs), attrs)
 
 
 @functools.cache
 def schemas() -> dict[str, Schema]:
-    found = {}
-    for pointer in itertools.takewhile(bool, map(c.library().tn_schema_at, itertools.count())):
-        raw, name = pointer.contents, pointer.contents.name.decode()
-        attrs = {field.name: field for field in _fields(raw.attrs)}
-        found[name] = Schema(name, raw.summary.decode(), _fields(raw.inputs), _fields(raw.outputs), attrs)
-    return found
+    """Those of Tenon's own operators."""
+    pointers = itertools.takewhile(bool, map(c.library().tn_schema_at, itertools.count()))
+    return {schema.name: schema for schema in (_read(pointer.contents) for pointer in pointers)}
+
+
+def look_up(context: ctypes.c_void_p, name: str) -> Schema:
+    """Also finds a vendor's operator, by loading its backend."""
+    pointer = ctypes.POINTER(c.Schema)()
+    c.check(c.library().tn_schema_lookup(context, c.encoded(name), ctypes.byref(pointer)))
+    return _read(pointer.contents)
 
 
 def is_tensor(value: object) -> bool:

@@ -1,0 +1,113 @@
+/* tn_verify, which hands a result to the check library. */
+#include <dlfcn.h>
+#include <limits.h>
+
+#include "backend/plugin_file.h"
+#include "base/check_entry.h"
+#include "base/float_mode.h"
+#include "config/paths.h"
+#include "context.h"
+#include "request.h"
+#include "validate.h"
+
+typedef __typeof__(tn_check_result) *check_entry;
+
+static tn_status load_check_library(check_entry *entry) {
+    static _Atomic check_entry loaded;
+    *entry = loaded;
+    if (*entry)
+        return TN_OK;
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/libtenon-check.so." TN_VERSION, library_folder());
+    void *library = library_open(path);
+    if (library)
+        *entry = (check_entry)dlsym(library, "tn_check_result");
+    if (!*entry)
+        return fail(TN_UNAVAILABLE, "cannot load the check library: %s", dlerror());
+    loaded = *entry;
+    return TN_OK;
+}
+
+/* A checked call as a request. It points into itself, and into the checked call. */
+typedef struct plain_request {
+    tn_request request;
+    const tn_tensor *outputs[MAX_OUTPUTS];
+    tn_attr attrs[MAX_ATTRS];
+} plain_request;
+
+static uintptr_t start_of(const layout *operand) {
+    return (uintptr_t)operand->tensor.data + operand->tensor.byte_offset;
+}
+
+static tn_status check_data(const layout *operand, const char *name) {
+    if (operand->count && !operand->tensor.data)
+        return invalid("the data of %s is NULL", name);
+    return TN_OK;
+}
+
+static bool overlap(const layout *a, const layout *b) {
+    return a->count && b->count && start_of(a) + a->low < start_of(b) + b->high &&
+           start_of(b) + b->low < start_of(a) + a->high;
+}
+
+/* Validation hides the data of most inputs. */
+static tn_status restore_inputs(const op_call *call, checked_call *checked) {
+    for (uint32_t i = 0; i < call->input_count; i++) {
+        if (!call->inputs[i])
+            continue;
+        const char *name = input_field(call->op, i)->name;
+        checked->inputs[i].tensor.data = call->inputs[i]->data;
+        TRY(check_data(&checked->inputs[i], name));
+        if (overlap(&checked->inputs[i], &checked->outputs[0]))
+            return invalid("the output overlaps %s, so the input is lost; give a copy of it", name);
+    }
+    return TN_OK;
+}
+
+static tn_status make_plain(const op_call *call, const checked_call *checked, plain_request *plain) {
+    const tn_schema *schema = &call->op->schema;
+    tn_request *request = &plain->request;
+    *request = (tn_request){.size = sizeof(tn_request),
+                            .op = schema->name,
+                            .inputs = checked->resolved.inputs,
+                            .input_count = call->input_count,
+                            .outputs = plain->outputs,
+                            .attrs = plain->attrs};
+    for (uint32_t i = 0; schema->outputs[i]; i++) {
+        if (!checked->has_output[i])
+            continue;
+        TRY(check_data(&checked->outputs[i], schema->outputs[i]->name));
+        plain->outputs[i] = &checked->outputs[i].tensor;
+        request->output_count = i + 1;
+    }
+    for (uint32_t i = 0; schema->attrs[i]; i++)
+        if (given(call->attrs[i]))
+            plain->attrs[request->attr_count++] =
+                (tn_attr){.name = schema->attrs[i]->name, .value = checked->resolved.attrs[i]};
+    return TN_OK;
+}
+
+static tn_status verify(tn_context *context, const op_call *call) {
+    checked_call checked;
+    TRY(validate(&context->runtime, call, NULL, &checked));
+    if (checked.device.type != TN_DEVICE_CPU)
+        return fail(TN_UNSUPPORTED, "only tensors in host memory can be verified");
+    TRY(restore_inputs(call, &checked));
+    plain_request plain = {0};
+    TRY(make_plain(call, &checked, &plain));
+    check_entry check;
+    TRY(load_check_library(&check));
+    text message = {""};
+    femode_t callers_mode = float_mode_set_default();
+    tn_status status = check(context, &plain.request, checked.resolved.resolution.dtype, message.chars,
+                             sizeof message.chars);
+    float_mode_restore(callers_mode);
+    return status == TN_OK ? TN_OK : fail(status, "%s", message.chars);
+}
+
+tn_status tn_verify(tn_context *context, const tn_request *request) {
+    REQUIRE(context);
+    op_call call;
+    TRY(request_read(&context->runtime.registry, request, NULL, &call));
+    return blame(call.op->schema.name, verify(context, &call));
+}
