@@ -23,15 +23,17 @@ static void write_line(FILE *stream, const char *line, const char *name) {
     fprintf(stream, "%s\n", line);
 }
 
-/* The lines between one with @WITH_OP@ and one with @END@ are only for a project with an operator. */
+/* It settles the template's "#if WITH_OP", which is its only conditional. */
 static void fill_in(FILE *stream, const char *template, const char *name, bool with_op) {
     char *text = format("%s", template);
     bool skipping = false;
     for (char *rest = text; rest && *rest;) {
         const char *line = strsep(&rest, "\n");
-        if (strstr(line, "@WITH_OP@"))
+        if (strcmp(line, "#if WITH_OP") == 0)
             skipping = !with_op;
-        else if (strstr(line, "@END@"))
+        else if (strcmp(line, "#else") == 0)
+            skipping = with_op;
+        else if (strcmp(line, "#endif") == 0)
             skipping = false;
         else if (!skipping)
             write_line(stream, line, name);

@@ -25,7 +25,7 @@ static const tn_kernel clip_kernel = {
     .run = clip_f32,
 };
 
-/* @WITH_OP@ */
+#if WITH_OP
 /* ---- An operator of @NAME@'s own. Its definition says what a call may be, and what it must give. ---- */
 
 static const tn_schema hard_swish_schema = {
@@ -97,25 +97,20 @@ static const tn_kernel hard_swish_kernel = {
 };
 
 static const tn_operator *const operators[] = {&hard_swish_operator, NULL};
-
-/* @END@ */
-static const tn_kernel *const kernels[] = {
-    &clip_kernel,
-    /* @WITH_OP@ */
-    &hard_swish_kernel,
-    /* @END@ */
-    NULL,
-};
+static const tn_kernel *const kernels[] = {&clip_kernel, &hard_swish_kernel, NULL};
+#else
+static const tn_kernel *const kernels[] = {&clip_kernel, NULL};
+#endif
 
 static const tn_plugin plugin = {
     .size = sizeof(tn_plugin),
     .abi_version = TN_ABI_VERSION,
     .version = "0.1.0",
     .kernels = kernels,
-    /* @WITH_OP@ */
+#if WITH_OP
     .vendor = "@NAME@",
     .operators = operators,
-    /* @END@ */
+#endif
 };
 
 const tn_plugin *tn_plugin_entry(uint32_t oldest_abi, uint32_t newest_abi) {
