@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .contestant import Contestant
-from .report import Result, draw_chart, format_row, write_page
+from .report import Result, draw_chart, format_progress, write_page
 from .rows import ROWS
 
 LIBRARIES = ("tenon", "numpy", "torch", "paddle", "onednn", "copy")
@@ -61,7 +61,7 @@ def main() -> None:
             if re.search(arguments.only, row.name):
                 result = measure(index, everyone, arguments.rounds)
                 print(
-                    format_row(result)
+                    format_progress(result)
                     if result
                     else f"| {row.name} | skipped: no backend or no rival here |",
                     flush=True,

@@ -36,8 +36,13 @@ def _figure(value: float) -> str:
 
 def format_row(result: Result) -> str:
     times = [_figure(result.seconds[name] * 1e3) if name in result.seconds else "" for name in NAMES]
-    target = f"{result.row.target:.2g}x" + ("" if result.ratio >= result.row.target else ", missed")
-    return "| " + " | ".join([result.row.name, *times, f"**{_figure(result.ratio)}x**", target]) + " |"
+    return "| " + " | ".join([result.row.name, *times, f"**{_figure(result.ratio)}x**"]) + " |"
+
+
+def format_progress(result: Result) -> str:
+    """For the terminal, where a developer also wants to know of the row's target."""
+    verdict = "met" if result.ratio >= result.row.target else "missed"
+    return f"{format_row(result)} target {result.row.target:.2g}x, {verdict}"
 
 
 def _processor() -> str:
@@ -56,8 +61,8 @@ def write_page(page: Path, results: list[Result], versions: dict[str, str], thre
         BEGIN,
         f"{_processor()}, {threads} threads. {libraries}. Times are in milliseconds.",
         "",
-        "| Work | " + " | ".join(NAMES.values()) + " | Speed-up | Target |",
-        "|---|" + "--:|" * (len(NAMES) + 1) + "---|",
+        "| Work | " + " | ".join(NAMES.values()) + " | Speed-up |",
+        "|---|" + "--:|" * (len(NAMES) + 1),
         *map(format_row, results),
         "",
     ]
@@ -72,20 +77,14 @@ def draw_chart(path: Path, results: list[Result]) -> None:
     figure = Figure(figsize=(8.5, 0.8 + 0.2 * len(results)), layout="constrained")
     axes = figure.subplots()
     places, ratios = range(len(results)), [result.ratio for result in results]
-    colours = ["#2f6fb0" if result.ratio >= result.row.target else "#d9822b" for result in results]
+    colours = ["#2f6fb0" if ratio >= 1 else "#d9822b" for ratio in ratios]
     axes.barh(places, [ratio - 1 for ratio in ratios], left=1, color=colours)
-    axes.scatter(
-        [result.row.target for result in results], places, marker="|", color="black", label="target", zorder=3
-    )
-    for place, result in enumerate(results):
-        axes.text(
-            max(result.ratio, result.row.target, 1) * 1.07, place, f"{_figure(result.ratio)}x", va="center"
-        )
+    for place, ratio in enumerate(ratios):
+        axes.text(max(ratio, 1) * 1.07, place, f"{_figure(ratio)}x", va="center")
     ticks = [0.5, 1, 2, 5, 10, 20, 50, 100]
     axes.set(xscale="log", xlim=(0.4, max(ratios) * 1.6), ylim=(len(results) - 0.4, -0.6))
     axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
     axes.set_yticks(places, [result.row.name for result in results])
-    axes.set_xlabel("Tenon's speed over the fastest peer (orange: short of the target)")
+    axes.set_xlabel("Tenon's speed over the fastest peer (orange: slower)")
     axes.axvline(1, color="grey", linewidth=0.8)
-    axes.legend(loc="lower right")
     figure.savefig(path, metadata={"Date": None, "Creator": None})
