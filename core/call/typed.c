@@ -43,6 +43,10 @@ tn_status tn_abs(tn_context *context, const tn_tensor *x, const tn_tensor *y, co
     return run_call(context, &(op_call){.op = &op_abs, INPUTS(x), OUTPUTS(y)}, options);
 }
 
+tn_status tn_neg(tn_context *context, const tn_tensor *x, const tn_tensor *y, const tn_options *options) {
+    return run_call(context, &(op_call){.op = &op_neg, INPUTS(x), OUTPUTS(y)}, options);
+}
+
 tn_status tn_sqrt(tn_context *context, const tn_tensor *x, const tn_tensor *y, const tn_options *options) {
     return run_call(context, &(op_call){.op = &op_sqrt, INPUTS(x), OUTPUTS(y)}, options);
 }

@@ -54,6 +54,8 @@ TN_EXPORT tn_status tn_div(tn_context *context, const tn_tensor *a, const tn_ten
 /* y may be x. The abs of a complex x is real. */
 TN_EXPORT tn_status tn_abs(tn_context *context, const tn_tensor *x, const tn_tensor *y,
                            const tn_options *options);
+TN_EXPORT tn_status tn_neg(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                           const tn_options *options);
 TN_EXPORT tn_status tn_sqrt(tn_context *context, const tn_tensor *x, const tn_tensor *y,
                             const tn_options *options);
 TN_EXPORT tn_status tn_exp(tn_context *context, const tn_tensor *x, const tn_tensor *y,
