@@ -108,8 +108,8 @@ TEST(a_second_plugin_is_ranked_and_checked) {
     assert_command(0, "\nrich.masked  ", "tenon conform fast");
     assert_command(1, "FAIL rich.masked.f32/samples", "DEFECT=kernel_inexact tenon conform fast");
     assert_command(1, "element   kept[]",
-                   "DEFECT=kernel_last_output tenon conform \"$BUILT/tests/vendor_kernel.so\" >report; cat "
-                   "report; exit 1");
+                   "DEFECT=kernel_last_output tenon conform \"$BUILT/tests/vendor_kernel.so\" >report; "
+                   "status=$?; cat report; exit $status");
     assert_command(
         1, ": 0 passed, 1 failed",
         "export DEFECT=kernel_last_output; eval \"$(sed -n 's/^  replay *//p' report | head -1)\"");
@@ -163,6 +163,7 @@ TEST(a_malformed_definition_costs_only_itself) {
         {"attr_type", "attribute 0: its type is 99"},
         {"attr_default", "scale is 'two'; it must be a number"},
         {"run_time", "the flags 0x10"},
+        {"reserved", "its name, stream, is an argument"},
         {"no_schema", "its schema is NULL"},
         {"no_resolve", "its resolve function is NULL"},
         {"no_reference", "its reference is NULL"},
@@ -202,6 +203,32 @@ TEST(a_faulty_resolve_or_sample_is_named) {
                    "DEFECT=sample_refused tenon conform rich");
 }
 
+TEST(a_definition_is_checked_where_it_has_no_kernel) {
+    configure(section("fast", "vendor_kernel", 60));
+    static const char *const defects[][2] = {
+        {"reference_crashes_in_f64", "the operator's own reference is at fault: it crashed"},
+        {"reference_fails", "the reference does not take this case: rich.masked: an index is out of range"},
+        {"resolve_forgets_output", "gave output total no dtype"},
+        {"benchmark_text", "in the operator's benchmark, 'T[3' is no input"},
+        {"kernel_misspelt", "a kernel for 'rich.maskd'"},
+        {"kernel_without_prefix", "a kernel for 'masked'"},
+    };
+    for (size_t i = 0; i < COUNT_OF(defects); i++)
+        assert_command(1, defects[i][1], "DEFECT=%s tenon conform rich --fail-fast", defects[i][0]);
+    assert_command(1, "own reference is at fault", "DEFECT=reference_crashes tenon conform fast --fail-fast");
+    assert_command(
+        0, "known:1: rich.maskd.f32 names no operator",
+        "printf 'rich.maskd.f32\\nrich.m*\\nrich.same/x' >known; tenon conform rich --known-failures known");
+    assert_null(strstr(output, "known:2: rich.m* names"));
+    assert_null(strstr(output, "known:3"));
+    assert_contains(output, "\nrich.same ");
+    assert_command(1, "cannot time rich.masked",
+                   "DEFECT=benchmark_text tenon tune rich.masked abs --seconds 0.001 -o tuned.ini");
+    assert_command(0, "abs.f32 = ", "cat tuned.ini");
+    write_operands();
+    assert_command(2, "give -o for each", "tenon run rich.masked mask.npy x.npy -o y.npy");
+}
+
 TEST(a_vendor_that_crashes_takes_no_listing_down) {
     configure(section("fast", "vendor_kernel", 60));
     assert_command(0, "\nclip ", "DEFECT=crash tenon ops");
@@ -235,6 +262,7 @@ int main(void) {
         CASE(the_commands_list_time_and_check_it),
         CASE(a_malformed_definition_costs_only_itself),
         CASE(a_faulty_resolve_or_sample_is_named),
+        CASE(a_definition_is_checked_where_it_has_no_kernel),
         CASE(a_vendor_that_crashes_takes_no_listing_down),
         CASE(one_library_is_one_definition_and_a_copy_is_a_second),
     };

@@ -49,11 +49,13 @@ TEST(the_operators_own_bound_applies) {
 
 TEST(what_cannot_be_verified_is_refused) {
     tn_tensor *x = VALUES(TN_F32, 1, 2), *y = VALUES(TN_F32, 1, 2);
-    assert_error(verify(&(call){"abs", {x}}, x), TN_INVALID_ARGUMENT, "the output overlaps x");
+    assert_error(verify(&(call){"abs", {x}}, x), TN_INVALID_ARGUMENT, "an output overlaps x");
     assert_error(verify(&(call){"abs", {x}}, VALUES(TN_F32, 1)), TN_INVALID_ARGUMENT,
                  "but the result is f32 [2]");
     assert_error(verify(&(call){"gaussian", {0}, {LIST(shape, 2)}}, y), TN_UNSUPPORTED,
                  "without the attribute seed");
+    call not_finite = {"eigvals", {filled(TN_F32, SHAPE(1, 1), (double[]){NAN})}};
+    assert_error(verify(&not_finite, VALUES(TN_C64, 0, 0)), TN_UNSUPPORTED, "the reference did not run");
     x->data = NULL;
     assert_error(verify(&(call){"abs", {x}}, y), TN_INVALID_ARGUMENT, "the data of x is NULL");
 }

@@ -1,5 +1,6 @@
 TESTS := $(patsubst tests/%.c,%,$(wildcard tests/test_*.c))
 ODDITIES := crash exports forks future hang longer no_entry no_size null_device null_kernels null_op null_run shorter unresolved
+PUBLIC_HEADERS := $(wildcard core/include/tenon/*.h core/include/tenon/*/*.h)
 FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host vendor vendor_kernel $(ODDITIES:%=odd_%))
 
 $(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers $(if $(SANITIZE),-DSANITIZED=1) \
@@ -21,11 +22,11 @@ $(BUILD)/tests/faulty.so: $(call objects,$(wildcard tests/fixtures/faulty*.c) $(
 	$(call say,LD)
 	$(Q)$(LINK_SHARED) $^ $(REF_LIBS) -fopenmp -o $@
 
-$(BUILD)/tests/vendor_kernel.so: tests/fixtures/vendor.c
+$(BUILD)/tests/vendor_kernel.so: tests/fixtures/vendor.c $(PUBLIC_HEADERS)
 	$(call say,CC)
 	$(Q)$(COMPILE) -shared -DVENDOR_KERNEL_ONLY $< -lm -o $@
 
-$(BUILD)/tests/odd_%.so: tests/fixtures/odd.c
+$(BUILD)/tests/odd_%.so: tests/fixtures/odd.c $(PUBLIC_HEADERS)
 	$(call say,CC)
 	$(Q)$(COMPILE) -shared -DODDITY='"$*"' -DODD_$* $< -o $@
 

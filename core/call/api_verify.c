@@ -58,8 +58,9 @@ static tn_status restore_inputs(const op_call *call, checked_call *checked) {
         const char *name = input_field(call->op, i)->name;
         checked->inputs[i].tensor.data = call->inputs[i]->data;
         TRY(check_data(&checked->inputs[i], name));
-        if (overlap(&checked->inputs[i], &checked->outputs[0]))
-            return invalid("the output overlaps %s, so the input is lost; give a copy of it", name);
+        for (uint32_t output = 0; output < MAX_OUTPUTS; output++)
+            if (checked->has_output[output] && overlap(&checked->inputs[i], &checked->outputs[output]))
+                return invalid("an output overlaps %s, so the input is lost; give a copy of it", name);
     }
     return TN_OK;
 }

@@ -1,5 +1,7 @@
 #include "call_text.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { WORD_SIZE = 256 };
@@ -36,10 +38,25 @@ static bool read_values(tn_value list, input_spec *input) {
     return true;
 }
 
+/* "LOW:HIGH". */
+static bool read_range(const char *text, input_spec *input) {
+    char *colon, *end;
+    input->low = strtod(text, &colon);
+    if (colon == text || *colon != ':')
+        return false;
+    input->high = strtod(colon + 1, &end);
+    input->confinement = IN_RANGE;
+    return end != colon + 1 && !*end && input->low <= input->high && isfinite(input->high - input->low);
+}
+
 /* `word` is cut up. */
 static bool read_input(char *word, tn_dtype under_test, input_spec *input) {
     if (strcmp(word, "-") == 0)
         return true;
+    char *range = word;
+    strsep(&range, "@");
+    if (range && !read_range(range, input))
+        return false;
     char *open = strpbrk(word, "[{"), *close = word + strlen(word) - 1;
     if (!open)
         return false;
@@ -80,6 +97,21 @@ static size_t word_length(const char *text) {
     return length;
 }
 
+/* Returns what is wrong with the word, or NULL. */
+static const char *read_word(const tn_schema *schema, char *word, tn_dtype dtype, test_case *test,
+                             uint32_t *inputs) {
+    if (strchr(word, '=')) {
+        if (!read_attr(schema, word, dtype, test))
+            return "is no attribute of the operator with a value of its type";
+        return NULL;
+    }
+    if (*inputs == CASE_INPUTS || !input_field(schema, *inputs))
+        return "is one input too many";
+    if (!read_input(word, dtype, &test->inputs[(*inputs)++]))
+        return "is no input such as T[2,3], f32[], i32[5]@0:9 or i64{0,1}";
+    return NULL;
+}
+
 bool read_call_text(const tn_schema *schema, const char *text, tn_dtype dtype, test_case *test,
                     words *problem) {
     *test = (test_case){.extra_outputs = required_outputs(schema) - 1};
@@ -89,17 +121,8 @@ bool read_call_text(const tn_schema *schema, const char *text, tn_dtype dtype, t
         int length = (int)word_length(text);
         char word[WORD_SIZE] = "";
         APPEND(word, "%.*s", length, text);
-        const char *fault = NULL;
-        if (length >= WORD_SIZE)
-            fault = "is too long";
-        else if (strchr(word, '='))
-            fault = read_attr(schema, word, dtype, test)
-                        ? NULL
-                        : "is no attribute of the operator with a value of its type";
-        else if (inputs == CASE_INPUTS || !input_field(schema, inputs))
-            fault = "is one input too many";
-        else if (!read_input(word, dtype, &test->inputs[inputs++]))
-            fault = "is no input such as T[2,3], f32[] or i64{0,1}";
+        const char *fault =
+            length < WORD_SIZE ? read_word(schema, word, dtype, test, &inputs) : "is too long";
         if (fault) {
             APPEND(problem->text, "'%.*s' %s", length < 80 ? length : 80, text, fault);
             return false;

@@ -52,10 +52,10 @@ typedef struct literals {
 
 typedef struct input_spec {
     tn_dtype dtype; /* 0 for an absent input. */
-    shape shape;
     layout layout;
     filling filling;
     confinement confinement;
+    shape shape;
     double low, high; /* With LITERAL, a `low` other than 0 is the first value in the decoy calls. */
     literals literals;
 } input_spec;

@@ -79,7 +79,7 @@ bool read_timed_call(const checked_op *op, const char *call, tn_dtype dtype, tes
     if (!read_call_text(op->schema, call, dtype, test, problem))
         return false;
     for (input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++)
-        if (input->filling == UNIFORM)
+        if (input->filling == UNIFORM && input->confinement == UNCONFINED && !op->definition)
             give_usual_range(input);
     if (op->definition)
         give_sample_range(op->definition->samples[0], test);

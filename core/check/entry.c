@@ -48,7 +48,7 @@ static tn_status run_and_judge(const checked_op *op, case_result *result, const 
     tn_status status = call_dense(&result->reference, &call, result->expected);
     if (status != TN_OK) {
         reject(result, "the reference did not run: %s", tn_last_error());
-        return status;
+        return status == TN_FAILED ? TN_UNSUPPORTED : status; /* TN_FAILED is kept for a wrong result. */
     }
     return judge_result(op, result) ? TN_OK : TN_FAILED;
 }

@@ -5,7 +5,7 @@
 void give_sample_range(const tn_sample *sample, test_case *test) {
     bool has_range = sample->low != 0 || sample->high != 0;
     for (input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++) {
-        if (input->filling == LITERAL)
+        if (input->filling == LITERAL || input->confinement == IN_RANGE)
             continue;
         input->low = has_range ? sample->low : -10;
         input->high = has_range ? sample->high : 10;
@@ -20,16 +20,22 @@ bool is_call_of_dtype(const tn_operator *definition, const test_case *test, tn_d
     return resolve_chooses || !named || named == dtype;
 }
 
-static void mix_in_special_values(const tn_sample *sample, test_case *test) {
-    for (input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++) {
+static confinement confinement_of(const tn_sample *sample) {
+    if (sample->flags & TN_SAMPLE_ANY_VALUE)
+        return UNCONFINED;
+    return sample->flags & TN_SAMPLE_NAN ? IN_RANGE_OR_NAN : IN_RANGE;
+}
+
+/* An input that had a range of its own in the `written` call keeps strictly to it. */
+static void mix_in_special_values(const tn_sample *sample, const test_case *written, test_case *test) {
+    for (int i = 0; i < CASE_INPUTS; i++) {
+        input_spec *input = &test->inputs[i];
         if (input->filling == LITERAL)
             continue;
         input->filling = SPECIAL;
         input->literals = LITERALS(input->low, input->high, 0);
-        if (sample->flags & TN_SAMPLE_NAN)
-            input->confinement = IN_RANGE_OR_NAN;
-        if (sample->flags & TN_SAMPLE_ANY_VALUE)
-            input->confinement = UNCONFINED;
+        if (written->inputs[i].confinement == UNCONFINED)
+            input->confinement = confinement_of(sample);
     }
 }
 
@@ -46,11 +52,12 @@ static test_case reshaped_sample(case_suite *suite, shape dims) {
     return test;
 }
 
-static void add_sample(case_suite *suite, const tn_sample *sample, test_case test) {
+static void add_sample(case_suite *suite, const tn_sample *sample, const test_case *written) {
+    test_case test = *written;
     give_sample_range(sample, &test);
     add_case(suite, "samples", test); /* With no optional output, and no special value. */
     test.extra_outputs = count_fields(suite->schema->outputs) - 1;
-    mix_in_special_values(sample, &test);
+    mix_in_special_values(sample, written, &test);
     for (int i = 0; i < by_tier(suite, 8, 64); i++)
         add_case(suite, "samples", test);
     if (sample->flags & TN_SAMPLE_ANY_SHAPE) {
@@ -66,17 +73,20 @@ static void add_sample(case_suite *suite, const tn_sample *sample, test_case tes
 
 static void generate(case_suite *suite) {
     const tn_sample *const *samples = suite->definition->samples;
+    test_case test;
+    words problem;
     for (int i = 0; samples[i]; i++) {
-        test_case test;
-        words problem;
         if (!read_call_text(suite->schema, samples[i]->call, suite->dtype, &test, &problem)) {
             APPEND(suite->problem.text, "in the operator's sample %d, %s", i, problem.text);
             return;
         }
         if (is_call_of_dtype(suite->definition, &test, suite->dtype))
-            add_sample(suite, samples[i], test);
+            add_sample(suite, samples[i], &test);
     }
-    if (suite->count == 0)
+    const char *timed = suite->definition->benchmark;
+    if (timed && !read_call_text(suite->schema, timed, suite->dtype, &test, &problem))
+        APPEND(suite->problem.text, "in the operator's benchmark, %s", problem.text);
+    else if (suite->count == 0)
         APPEND(suite->problem.text, "the operator has no sample for %s; write T for the dtype under test",
                tn_dtype_name(suite->dtype));
 }

@@ -6,7 +6,7 @@
 
 extern const op_check vendor_check;
 
-/* Gives a case's inputs the sample's range, except those that have values of their own. */
+/* Gives a case's inputs the sample's range, except those that have values or a range of their own. */
 void give_sample_range(const tn_sample *sample, test_case *test);
 
 /* Whether a call that names its dtypes outright is one of this dtype. */

@@ -60,7 +60,9 @@ char *unquote(char *string) {
 }
 
 static char lower_case(char letter) {
-    return letter >= 'A' && letter <= 'Z' ? (char)(letter - 'A' + 'a') : letter;
+    if (letter < 'A' || letter > 'Z')
+        return letter;
+    return (char)(letter - 'A' + 'a');
 }
 
 static void clean_name(char *name) {

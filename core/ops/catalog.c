@@ -34,6 +34,8 @@ static tn_status not_defined_by(const backend *definer, const char *name) {
 static tn_status find_vendor_op(registry *all, const char *name, const op_type **found) {
     text vendor = vendor_of(name);
     backend *definer = registry_find(all, vendor.chars);
+    if (!definer && shipped_op(vendor.chars))
+        return require_shipped_op(name, found);
     if (!definer)
         return invalid("unknown operator '%.100s'; it would be defined by a backend named '%.64s', and the "
                        "configuration has none",

@@ -6,16 +6,22 @@
 
 #define REPLACEMENT "\xef\xbf\xbd"
 
+/* 0 for a byte that cannot start a character. */
+static size_t sequence_length(unsigned char first) {
+    if (first < 0x80)
+        return 1;
+    if (first < 0xc0 || first >= 0xf8)
+        return 0;
+    if (first < 0xe0)
+        return 2;
+    return first < 0xf0 ? 3 : 4;
+}
+
 /* The length of the character at `text`, or 0 if it is not UTF-8 or is one that XML forbids. */
 static size_t decode(const char *text, uint32_t *code) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *bytes = (const unsigned char *)text;
-    size_t length = bytes[0] < 0x80   ? 1
-                    : bytes[0] < 0xc0 ? 0
-                    : bytes[0] < 0xe0 ? 2
-                    : bytes[0] < 0xf0 ? 3
-                    : bytes[0] < 0xf8 ? 4
-                                      : 0;
+    size_t length = sequence_length(bytes[0]);
     *code = length > 1 ? bytes[0] & 0xffU >> (length + 1) : bytes[0];
     for (size_t i = 1; i < length; i++) {
         if ((bytes[i] & 0xc0) != 0x80)

@@ -92,8 +92,12 @@ int invocation_describe_outputs(invocation *call, uint32_t count) {
     if (count > most)
         return bad_usage("%s has %u output%s, but -o is given %u times", call->schema->name, most,
                          most == 1 ? "" : "s", count);
-    if (count < required_outputs(call->schema))
-        count = required_outputs(call->schema);
+    uint32_t required = required_outputs(call->schema);
+    if (count > 0 && count < required)
+        return bad_usage("%s has %u outputs that are required; give -o for each", call->schema->name,
+                         required);
+    if (count == 0)
+        count = required;
     for (uint32_t i = 0; i < count; i++)
         CHECK(library(tn_output_describe(call->context, &call->request, i, &call->outputs[i])));
     call->request.output_count = count;

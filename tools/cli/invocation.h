@@ -20,7 +20,7 @@ void invocation_free(invocation *call);
 /* Takes one word, which must outlive the call. */
 int invocation_add_word(invocation *call, const char *word);
 
-/* Describes the first `count` outputs and any others that are required, without data. */
+/* Describes the first `count` outputs, without data. 0 stands for those that are required. */
 int invocation_describe_outputs(invocation *call, uint32_t count);
 
 /* Copies the inputs to a device, and allocates the outputs there. Without `with_data`, only says that they

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "check/judge.h"
 #include "whole_file.h"
 
 #define MARK "@NAME@"
@@ -73,6 +74,8 @@ static int new_plugin_main(int argc, char **argv) {
         return bad_usage("'%s' cannot name a backend: use up to %d lower-case letters, digits, '_' and '-', "
                          "and start with a letter",
                          name, LONGEST_BACKEND_NAME);
+    if (with_op && strcmp(name, REFERENCE) == 0)
+        return bad_usage("%s is the reference, so no vendor can have that name", name);
     if (mkdir(name, 0777) != 0)
         return failure("cannot make the folder %s: %s", name, strerror(errno));
     if (write_project(name, with_op) != SUCCESS) {

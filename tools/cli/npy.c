@@ -28,100 +28,103 @@ typedef struct header {
     int64_t shape[MAX_RANK];
 } header;
 
-static bool accept(header *in, const char *token) {
-    in->next += strspn(in->next, " \t\r\n");
-    if (strncmp(in->next, token, strlen(token)) != 0)
+static bool accept(header *parsed, const char *token) {
+    parsed->next += strspn(parsed->next, " \t\r\n");
+    if (strncmp(parsed->next, token, strlen(token)) != 0)
         return false;
-    in->next += strlen(token);
+    parsed->next += strlen(token);
     return true;
 }
 
-static bool read_string(header *in, char *to, size_t size) {
-    const char *quote = accept(in, "'") ? "'" : accept(in, "\"") ? "\"" : NULL;
-    size_t length = quote ? strcspn(in->next, quote) : 0;
-    if (!quote || length >= size)
+static bool read_string(header *parsed, char *text, size_t size) {
+    const char *quote = accept(parsed, "'") ? "'" : "\"";
+    if (*quote == '"' && !accept(parsed, quote))
         return false;
-    snprintf(to, size, "%.*s", (int)length, in->next);
-    in->next += length;
-    return accept(in, quote);
+    size_t length = strcspn(parsed->next, quote);
+    if (length >= size)
+        return false;
+    snprintf(text, size, "%.*s", (int)length, parsed->next);
+    parsed->next += length;
+    return accept(parsed, quote);
 }
 
-static int malformed(const header *in, const char *expected) {
-    return failure("%s: malformed .npy header: expected %s at '%.20s'", in->name, expected, in->next);
+static int malformed(const header *parsed, const char *expected) {
+    return failure("%s: malformed .npy header: expected %s at '%.20s'", parsed->name, expected, parsed->next);
 }
 
-static int read_dtype(header *in) {
+static int read_dtype(header *parsed) {
     char descr[32];
-    if (accept(in, "["))
-        return failure("%s holds records (a structured dtype); save one numeric field", in->name);
-    if (!read_string(in, descr, sizeof descr))
-        return malformed(in, "a dtype");
+    if (accept(parsed, "["))
+        return failure("%s holds records (a structured dtype); save one numeric field", parsed->name);
+    if (!read_string(parsed, descr, sizeof descr))
+        return malformed(parsed, "a dtype");
     const char *code = descr + (descr[0] && strchr("<>|=", descr[0]));
-    in->big_endian = descr[0] == '>';
+    parsed->big_endian = descr[0] == '>';
     for (size_t i = 0; i < COUNT_OF(codes); i++)
         if (strcmp(code, codes[i].code) == 0) {
-            in->dtype = codes[i].dtype;
+            parsed->dtype = codes[i].dtype;
             return SUCCESS;
         }
     if (code[0] == 'O' || code[0] == 'U' || code[0] == 'S')
-        return failure("%s holds %s (dtype '%s'), not numbers", in->name,
+        return failure("%s holds %s (dtype '%s'), not numbers", parsed->name,
                        code[0] == 'O' ? "Python objects" : "text", descr);
     return failure(
         "%s has unsupported dtype '%s'; Tenon reads bool, int8, uint8, int32, int64, float16, bfloat16, "
         "float32, float64, complex64 and complex128",
-        in->name, descr);
+        parsed->name, descr);
 }
 
-static int read_shape(header *in) {
-    if (!accept(in, "("))
-        return malformed(in, "a shape");
-    for (in->rank = 0; !accept(in, ")"); in->rank++) {
-        if (in->rank == MAX_RANK)
-            return failure("%s has more than %d axes, which is the rank limit", in->name, MAX_RANK);
+static int read_shape(header *parsed) {
+    if (!accept(parsed, "("))
+        return malformed(parsed, "a shape");
+    for (parsed->rank = 0; !accept(parsed, ")"); parsed->rank++) {
+        if (parsed->rank == MAX_RANK)
+            return failure("%s has more than %d axes, which is the rank limit", parsed->name, MAX_RANK);
         char *end;
         errno = 0;
-        in->shape[in->rank] = strtoll(in->next, &end, 10);
-        if (end == in->next || errno || in->shape[in->rank] < 0)
-            return malformed(in, errno ? "a dimension that does not overflow"
-                                       : "a dimension that is not negative");
-        in->next = end;
-        accept(in, "L"); /* As Python 2 wrote long integers. */
-        if (!accept(in, ",") && *in->next != ')')
-            return malformed(in, "',' or ')'");
+        parsed->shape[parsed->rank] = strtoll(parsed->next, &end, 10);
+        if (errno)
+            return malformed(parsed, "a dimension that does not overflow");
+        if (end == parsed->next || parsed->shape[parsed->rank] < 0)
+            return malformed(parsed, "a dimension that is not negative");
+        parsed->next = end;
+        accept(parsed, "L"); /* As Python 2 wrote long integers. */
+        if (!accept(parsed, ",") && *parsed->next != ')')
+            return malformed(parsed, "',' or ')'");
     }
     return SUCCESS;
 }
 
-static int read_order(header *in) {
-    in->fortran = accept(in, "True");
-    return in->fortran || accept(in, "False") ? SUCCESS : malformed(in, "True or False");
+static int read_order(header *parsed) {
+    parsed->fortran = accept(parsed, "True");
+    return parsed->fortran || accept(parsed, "False") ? SUCCESS : malformed(parsed, "True or False");
 }
 
-static int parse_header(header *in) {
+static int parse_header(header *parsed) {
     static const struct {
         const char *key;
-        int (*read)(header *in);
+        int (*read)(header *parsed);
     } keys[] = {{"descr", read_dtype}, {"fortran_order", read_order}, {"shape", read_shape}};
     bool seen[COUNT_OF(keys)] = {0};
-    if (!accept(in, "{"))
-        return malformed(in, "'{'");
-    while (!accept(in, "}")) {
+    if (!accept(parsed, "{"))
+        return malformed(parsed, "'{'");
+    while (!accept(parsed, "}")) {
         char key[32];
-        if (!read_string(in, key, sizeof key) || !accept(in, ":"))
-            return malformed(in, "a key");
+        if (!read_string(parsed, key, sizeof key) || !accept(parsed, ":"))
+            return malformed(parsed, "a key");
         size_t i = 0;
         while (i < COUNT_OF(keys) && strcmp(key, keys[i].key) != 0)
             i++;
         if (i == COUNT_OF(keys) || seen[i])
-            return failure("%s: malformed .npy header: unknown or repeated key '%s'", in->name, key);
+            return failure("%s: malformed .npy header: unknown or repeated key '%s'", parsed->name, key);
         seen[i] = true;
-        CHECK(keys[i].read(in));
-        if (!accept(in, ",") && *in->next != '}')
-            return malformed(in, "',' or '}'");
+        CHECK(keys[i].read(parsed));
+        if (!accept(parsed, ",") && *parsed->next != '}')
+            return malformed(parsed, "',' or '}'");
     }
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (!seen[i])
-            return failure("%s: malformed .npy header: it has no '%s'", in->name, keys[i].key);
+            return failure("%s: malformed .npy header: it has no '%s'", parsed->name, keys[i].key);
     return SUCCESS;
 }
 
@@ -132,8 +135,8 @@ static int cut_short(FILE *file, const char *name, const char *part, uint64_t wa
                    name, part, wanted, got);
 }
 
-static int read_exactly(FILE *file, const char *name, const char *part, void *to, size_t bytes) {
-    size_t got = bytes ? fread(to, 1, bytes, file) : 0;
+static int read_exactly(FILE *file, const char *name, const char *part, void *buffer, size_t bytes) {
+    size_t got = bytes ? fread(buffer, 1, bytes, file) : 0;
     return got == bytes ? SUCCESS : cut_short(file, name, part, bytes, got);
 }
 
@@ -147,32 +150,32 @@ static uint64_t bytes_left(FILE *file) {
     return (uint64_t)(end - here);
 }
 
-static int read_header(FILE *file, header *in) {
+static int read_header(FILE *file, header *parsed) {
     unsigned char start[8] = {0};
     size_t got = fread(start, 1, sizeof start, file);
     if (got == 0 && !ferror(file))
-        return failure("%s is empty, not a .npy file", in->name);
+        return failure("%s is empty, not a .npy file", parsed->name);
     if (memcmp(start, "PK", 2) == 0)
         return failure("%s is a zip archive (.npz), not a .npy file; save one array with numpy.save",
-                       in->name);
+                       parsed->name);
     if (memcmp(start, magic, got < 6 ? got : 6) != 0)
-        return failure("%s is not a .npy file: it does not start with NumPy's magic bytes", in->name);
+        return failure("%s is not a .npy file: it does not start with NumPy's magic bytes", parsed->name);
     if (got < sizeof start)
-        return cut_short(file, in->name, "header", sizeof start, got);
+        return cut_short(file, parsed->name, "header", sizeof start, got);
     if (start[6] < 1 || start[6] > 3)
-        return failure("%s has .npy version %d.%d; Tenon reads versions 1 to 3", in->name, start[6],
+        return failure("%s has .npy version %d.%d; Tenon reads versions 1 to 3", parsed->name, start[6],
                        start[7]);
     uint32_t length = 0;
-    CHECK(read_exactly(file, in->name, "header's length", &length, start[6] == 1 ? 2 : 4));
+    CHECK(read_exactly(file, parsed->name, "header's length", &length, start[6] == 1 ? 2 : 4));
     if (length > bytes_left(file))
-        return cut_short(file, in->name, "header", length, bytes_left(file));
+        return cut_short(file, parsed->name, "header", length, bytes_left(file));
     if (length > MAX_NPY_HEADER)
-        return failure("%s has a header of %u bytes; the limit is %d", in->name, length, MAX_NPY_HEADER);
+        return failure("%s has a header of %u bytes; the limit is %d", parsed->name, length, MAX_NPY_HEADER);
     char *text = allocate(length + 1);
-    in->next = text;
-    int status = read_exactly(file, in->name, "header", text, length);
+    parsed->next = text;
+    int status = read_exactly(file, parsed->name, "header", text, length);
     if (status == SUCCESS)
-        status = parse_header(in);
+        status = parse_header(parsed);
     free(text);
     return status;
 }
@@ -190,49 +193,49 @@ static void swap_bytes(const tn_tensor *tensor) {
 }
 
 /* In Fortran order the first axis is the innermost. */
-static int read_fortran(FILE *file, const char *name, const tn_tensor *to, uint64_t bytes) {
+static int read_fortran(FILE *file, const char *name, const tn_tensor *tensor, uint64_t bytes) {
     tn_loop loop = {0};
-    int64_t size = tn_dtype_size(to->dtype), position = 0;
-    for (int32_t axis = 0; axis < to->rank; axis++)
-        tn_loop_add(&loop, to->shape[axis], to->strides[axis] * size, 0, 0, 0);
+    int64_t size = tn_dtype_size(tensor->dtype), position = 0;
+    for (int32_t axis = 0; axis < tensor->rank; axis++)
+        tn_loop_add(&loop, tensor->shape[axis], tensor->strides[axis] * size, 0, 0, 0);
     char chunk[1 << 16];
     for (uint64_t done = 0; done < bytes; done += sizeof chunk) {
         size_t wanted = bytes - done < sizeof chunk ? bytes - done : sizeof chunk,
                got = fread(chunk, 1, wanted, file);
         if (got != wanted)
             return cut_short(file, name, "data", bytes, done + got);
-        for (const char *from = chunk; from < chunk + got; from += size) {
+        for (const char *element = chunk; element < chunk + got; element += size) {
             int64_t offsets[TN_LOOP_OPERANDS];
             tn_loop_offsets(&loop, 0, position++, offsets);
-            memcpy((char *)to->data + offsets[0], from, (size_t)size);
+            memcpy((char *)tensor->data + offsets[0], element, (size_t)size);
         }
     }
     return SUCCESS;
 }
 
 int npy_read(tn_context *context, FILE *file, const char *name, tn_tensor **tensor) {
-    header in = {.name = name};
-    CHECK(read_header(file, &in));
-    int64_t bytes = tn_dtype_size(in.dtype);
-    for (int32_t axis = 0; axis < in.rank; axis++)
-        if (__builtin_mul_overflow(bytes, in.shape[axis], &bytes))
+    header parsed = {.name = name};
+    CHECK(read_header(file, &parsed));
+    int64_t bytes = tn_dtype_size(parsed.dtype);
+    for (int32_t axis = 0; axis < parsed.rank; axis++)
+        if (__builtin_mul_overflow(bytes, parsed.shape[axis], &bytes))
             return failure("%s has a shape that is too large: its size overflows 63 bits", name);
     if ((uint64_t)bytes > bytes_left(file))
         return cut_short(file, name, "data", (uint64_t)bytes, bytes_left(file));
-    tn_tensor *made;
-    if (tn_tensor_create(context, (tn_device){0}, in.dtype, in.rank, in.shape, &made) != TN_OK)
+    tn_tensor *loaded;
+    if (tn_tensor_create(context, (tn_device){0}, parsed.dtype, parsed.rank, parsed.shape, &loaded) != TN_OK)
         return failure("%s: %s", name, tn_last_error());
-    int status = in.fortran ? read_fortran(file, name, made, (uint64_t)bytes)
-                            : read_exactly(file, name, "data", made->data, (size_t)bytes);
+    int status = parsed.fortran ? read_fortran(file, name, loaded, (uint64_t)bytes)
+                                : read_exactly(file, name, "data", loaded->data, (size_t)bytes);
     if (status != SUCCESS) {
-        tn_tensor_destroy(made);
+        tn_tensor_destroy(loaded);
         return status;
     }
     if (fgetc(file) != EOF)
         complain("warning: %s goes on after its first array; the rest is ignored", name);
-    if (in.big_endian)
-        swap_bytes(made);
-    *tensor = made;
+    if (parsed.big_endian)
+        swap_bytes(loaded);
+    *tensor = loaded;
     return SUCCESS;
 }
 

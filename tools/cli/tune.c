@@ -44,16 +44,18 @@ static int tune_op(FILE *stream, const backend_list *all, const checked_op *op, 
     return SUCCESS;
 }
 
+/* One operator that cannot be timed does not cost the others their rules. */
 static int tune(const char *path, const backend_list *all, const op_list *chosen, double budget) {
     whole_file file;
     CHECK(whole_file_open(&file, path));
     fprintf(file.stream,
             FIRST_LINE "; Measured on %d threads, at one middling size for each operator.\n[prefer]\n",
             tn_context_threads(all->context));
-    int status = SUCCESS;
-    for (uint32_t i = 0; i < chosen->count && status == SUCCESS; i++)
-        status = tune_op(file.stream, all, &chosen->ops[i], budget);
-    return whole_files_finish(&file, 1, status);
+    uint32_t tuned = 0;
+    for (uint32_t i = 0; i < chosen->count; i++)
+        tuned += tune_op(file.stream, all, &chosen->ops[i], budget) == SUCCESS;
+    CHECK(whole_files_finish(&file, 1, tuned > 0 ? SUCCESS : FAILURE));
+    return tuned == chosen->count ? SUCCESS : FAILURE;
 }
 
 /* Someone's own settings must not be lost to a mistyped name. */

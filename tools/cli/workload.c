@@ -19,7 +19,7 @@ static int build(invocation *call, const test_case *test) {
         call->request.input_count = i + 1;
     }
     call->request.attr_count = case_attrs(test, false, call->attrs);
-    return invocation_describe_outputs(call, 1);
+    return invocation_describe_outputs(call, 0);
 }
 
 typedef struct subject {

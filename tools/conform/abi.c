@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <stdlib.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -50,12 +52,34 @@ static void check_exports(const char *path, verdict *result) {
     munmap((void *)image, (size_t)about.st_size);
 }
 
+bool has_prefix_of(const char *backend, const char *op) {
+    size_t length = strlen(backend);
+    return strncasecmp(op, backend, length) == 0 && op[length] == '.';
+}
+
+/* The name has the backend's prefix, or would be known if it had. */
+static bool is_meant_for_own_operator(tn_context *context, const char *backend, const char *op) {
+    if (strchr(op, '.'))
+        return has_prefix_of(backend, op);
+    char *whole = format("%s.%s", backend, op);
+    const tn_schema *schema;
+    bool exists = tn_schema_lookup(context, whole, &schema) == TN_OK;
+    free(whole);
+    return exists;
+}
+
 /* An unknown operator or dtype may be a later Tenon's, or that of a vendor whose backend is not here. */
-static void check_kernel(tn_context *context, const tn_kernel *kernel, verdict *result) {
+static void check_kernel(tn_context *context, const char *backend, const tn_kernel *kernel, verdict *result) {
     if (kernel->size > LARGEST_PLAUSIBLE_STRUCT)
         COMPLAIN(result, "its tn_kernel for %s has size %u", kernel->op, kernel->size);
     const tn_schema *schema;
     bool is_known = tn_schema_lookup(context, kernel->op, &schema) == TN_OK;
+    if (!is_known && is_meant_for_own_operator(context, backend, kernel->op)) {
+        COMPLAIN(result,
+                 "it has a kernel for '%s', which is not the whole name of an operator that it defines",
+                 kernel->op);
+        return;
+    }
     if (!is_known || kernel->version > schema->version) {
         bool has_reason = !is_known && strchr(kernel->op, '.');
         complain("warning: the kernel for %s version %u is not tested: %s", kernel->op, kernel->version,
@@ -101,8 +125,8 @@ void check_abi(tn_context *context, const char *backend, const char *path, verdi
     if (table.size > LARGEST_PLAUSIBLE_STRUCT)
         COMPLAIN(result, "its tn_plugin has size %u", table.size);
     check_definitions(context, backend, result);
-    for (const tn_kernel *const *each = table.kernels; *each; each++)
-        check_kernel(context, *each, result);
+    for (const tn_kernel *const *each = table.kernels; each && *each; each++)
+        check_kernel(context, backend, *each, result);
     if (!entry_of(path)(1, TN_ABI_VERSION + 1000))
         COMPLAIN(result, "it refuses a later core that still speaks its ABI version");
     result->reached_backend = true;

@@ -383,6 +383,14 @@ static void run_reference(checker *self, case_run *current) {
         APPEND(current->expected_error, "%s", tn_last_error());
 }
 
+/* A shipped operator has cases that must fail. A vendor's samples must all work, or they would compare
+ * nothing. */
+static bool has_expectation(const case_run *current) {
+    if (current->expected_status == TN_OK)
+        return true;
+    return current->expected_status == TN_FAILED && !current->op->definition && current->real.expected[0];
+}
+
 void check_case(checker *self, const checked_op *op, const test_case *test, const char *folder,
                 verdict *report) {
     case_run current = {
@@ -392,7 +400,7 @@ void check_case(checker *self, const checked_op *op, const test_case *test, cons
     run_reference(self, &current);
     save(folder, "input", current.real.inputs, CASE_INPUTS);
     save(folder, "expected", current.real.expected, MAX_OUTPUTS);
-    if (current.expected_status == TN_OK || current.expected_status == TN_FAILED) {
+    if (has_expectation(&current)) {
         current.decoy = current.real;
         memset(current.decoy.inputs, 0, sizeof current.decoy.inputs);
         if (test->after_decoys || test->concurrent) {

@@ -24,6 +24,6 @@ tn_context *checker_main_context(checker *self);
 
 /* With a `folder`, the case's tensors are saved there. */
 void check_case(checker *self, const checked_op *op, const test_case *test, const char *folder,
-                verdict *result);
+                verdict *report);
 
 #endif

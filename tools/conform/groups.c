@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-static void add_group(backend_results *tested, const char *op, tn_dtype dtype) {
+static void add_group(backend_results *tested, const char *op, tn_dtype dtype, bool on_reference) {
     tested->groups = reallocarray(tested->groups, (size_t)tested->group_count + 1, sizeof(group));
     if (!tested->groups)
         exit(failure("out of memory"));
     group *added = &tested->groups[tested->group_count++];
-    *added = (group){.dtype = dtype};
+    *added = (group){.dtype = dtype, .on_reference = on_reference};
     APPEND(added->op, "%s", op);
 }
 
@@ -26,7 +26,7 @@ static bool add_claimed(const run_options *options, worker *process, const char 
     for (const claim *each = claims; each < claims + listed.count; each++)
         for (const tn_dtype *dtype = each->dtypes; *dtype; dtype++)
             if (wants_dtype(options, *dtype) && !find_group(tested, each->op, *dtype))
-                add_group(tested, each->op, *dtype);
+                add_group(tested, each->op, *dtype, each->on_reference);
     free(listed.items);
     if (listed.verdict.outcome != FAILED)
         return true;
@@ -38,7 +38,7 @@ static bool add_claimed(const run_options *options, worker *process, const char 
 
 static bool add_groups(const run_options *options, worker *process, backend_results *tested) {
     if (!options->replays)
-        add_group(tested, "abi", 0);
+        add_group(tested, "abi", 0, false);
     if (options->op_count == 0)
         return add_claimed(options, process, NULL, tested);
     for (int i = 0; i < options->op_count; i++)

@@ -12,13 +12,15 @@ enum { MAX_DTYPES = 16 };
 
 typedef struct target_info {
     bool available;
-    char problem[1152], version[64], isa[64], device[64], file[PATH_MAX];
+    char problem[1152], note[160], version[64], isa[64], device[64], file[PATH_MAX];
 } target_info;
 
 /* The dtypes for which the backend lists a kernel. They end with 0. */
 typedef struct claim {
     char op[OP_NAME_SIZE];
     tn_dtype dtypes[MAX_DTYPES + 1];
+    bool
+        on_reference; /* It has no kernel for these, but defines the operator. So its reference is checked. */
 } claim;
 
 typedef enum request_kind {
@@ -32,6 +34,7 @@ typedef enum request_kind {
 typedef struct worker_request {
     request_kind kind;
     bool full;
+    bool on_reference; /* The case is run on the reference, in place of the backend. */
     test_case test;
     char folder[PATH_MAX]; /* Where to save the case's tensors, unless it is empty. */
 } worker_request;

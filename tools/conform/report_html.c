@@ -46,7 +46,7 @@ static void print_cell(FILE *stream, int backend, const group *cell) {
             tally.refused || tally.known || tally.skipped ? "skipped" : "passed", tally.passed);
     if (tally.refused || tally.known || tally.skipped)
         fprintf(stream, " of %" PRId64, tally.passed + tally.refused + tally.known + tally.skipped);
-    fputs("</td>", stream);
+    fputs(cell->on_reference ? " on its reference</td>" : "</td>", stream);
 }
 
 static void print_table(FILE *stream, int backend, const backend_results *tested) {
@@ -81,7 +81,7 @@ static void print_details(FILE *stream, int backend, const backend_results *test
         for (const reason *cause = each->reasons; cause < each->reasons + MAX_REASONS && cause->count;
              cause++) {
             fprintf(stream, "<p class=\"quiet\">%s, %" PRId64 " %s: ", name_of(each).text, cause->count,
-                    cause->outcome == REFUSED ? "refused" : "skipped");
+                    reason_word(cause));
             put_markup(stream, cause->text);
             fputs("</p>\n", stream);
         }

@@ -15,11 +15,11 @@ static void print_member(FILE *stream, const char *label, const char *text) {
 static void print_group(FILE *stream, const group *each) {
     put_json_member(stream, "{", "op", each->op);
     print_member(stream, "dtype", tn_dtype_name(each->dtype));
+    fprintf(stream, ", \"on_reference\": %s", json_bool(each->on_reference));
     print_counts(stream, each->counts, each->seconds);
     fputs(", \"reasons\": [", stream);
     for (const reason *cause = each->reasons; cause < each->reasons + MAX_REASONS && cause->count; cause++) {
-        put_json_member(stream, cause == each->reasons ? "{" : ", {", "outcome",
-                        cause->outcome == REFUSED ? "refused" : "skipped");
+        put_json_member(stream, cause == each->reasons ? "{" : ", {", "outcome", reason_word(cause));
         print_member(stream, "reason", cause->text);
         fprintf(stream, ", \"count\": %" PRId64 "}", cause->count);
     }

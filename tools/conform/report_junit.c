@@ -39,7 +39,7 @@ static void print_group(FILE *stream, const backend_results *tested, const group
             "<system-out>%" PRId64 " passed, %" PRId64 " failed, %" PRId64 " refused, %" PRId64 " skipped\n",
             each->counts.passed, each->counts.failed, each->counts.refused, each->counts.skipped);
     for (const reason *cause = each->reasons; cause < each->reasons + MAX_REASONS && cause->count; cause++)
-        print_line(stream, cause->outcome == REFUSED ? "refused" : "skipped", cause->text);
+        print_line(stream, reason_word(cause), cause->text);
     fputs("</system-out></testcase>\n", stream);
 }
 

@@ -5,6 +5,8 @@ static void print_cell(FILE *stream, const group *cell) {
     char text[32] = ".";
     if (cell && cell->counts.failed)
         snprintf(text, sizeof text, "FAIL");
+    else if (cell && cell->on_reference)
+        snprintf(text, sizeof text, "(%" PRId64 ")", cell->counts.passed);
     else if (cell)
         snprintf(text, sizeof text, "%" PRId64 "%s%s", cell->counts.passed, cell->counts.refused ? "r" : "",
                  cell->counts.known ? "k" : "");
@@ -17,6 +19,13 @@ static int op_column_width(const backend_results *tested) {
         if (strlen(each->op) > width)
             width = strlen(each->op);
     return (int)width;
+}
+
+static bool any_on_reference(const backend_results *tested) {
+    for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++)
+        if (each->on_reference)
+            return true;
+    return false;
 }
 
 static void print_table(FILE *stream, const backend_results *tested) {
@@ -34,6 +43,10 @@ static void print_table(FILE *stream, const backend_results *tested) {
     fputs("\nCases passed. r: some were refused. k: some are known failures. '.': not claimed, or filtered "
           "out.\n",
           stream);
+    if (any_on_reference(tested))
+        fputs("(N): it has no kernel, so the cases ran on the reference in its definition.\n", stream);
+    if (tested->info.note[0])
+        fprintf(stream, "%s\n", tested->info.note);
 }
 
 static void print_line(FILE *stream, const char *label, const char *text) {
@@ -46,8 +59,7 @@ static void print_details(FILE *stream, const backend_results *tested) {
     for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++)
         for (const reason *cause = each->reasons; cause < each->reasons + MAX_REASONS && cause->count;
              cause++) {
-            fprintf(stream, "%s %s, %" PRId64 ": ", cause->outcome == REFUSED ? "refused" : "skipped",
-                    name_of(each).text, cause->count);
+            fprintf(stream, "%s %s, %" PRId64 ": ", reason_word(cause), name_of(each).text, cause->count);
             put_plain(stream, cause->text);
             fputc('\n', stream);
         }

@@ -21,6 +21,10 @@ typedef struct reason {
     char text[200];
 } reason;
 
+static inline const char *reason_word(const reason *cause) {
+    return cause->outcome == REFUSED ? "refused" : "skipped";
+}
+
 typedef struct finding {
     struct finding *next;
     char name[CASE_NAME_SIZE], description[768];
@@ -32,6 +36,7 @@ typedef struct finding {
 typedef struct group {
     char op[OP_NAME_SIZE];
     tn_dtype dtype;
+    bool on_reference; /* The backend defines the operator, and has no kernel for the dtype. */
     counts counts;
     int64_t reached; /* Cases that the backend ran. */
     double seconds;
@@ -77,7 +82,7 @@ void report_junit(FILE *stream, const results *all);
 void report_html(FILE *stream, const results *all);
 
 /* For the reports: calls `line` with each labelled line of a finding that has something to say. */
-void finding_lines(FILE *stream, const finding *found,
+void finding_lines(FILE *stream, const finding *failed,
                    void (*line)(FILE *stream, const char *label, const char *text));
 
 /* "clip.f32", or "abi". */

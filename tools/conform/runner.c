@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -129,6 +130,24 @@ static bool count_result(runner *run, group *cases, const char *name, const verd
     return found->outcome == PASSED || is_known;
 }
 
+/* A vendor's reference is a plugin's code too, and runs in the same process as the kernel. */
+static void blame_reference_if_at_fault(worker *process, const group *cases, const test_case *test,
+                                        verdict *found) {
+    if (!strchr(cases->op, '.') || found->outcome != FAILED)
+        return;
+    verdict alone = *found;
+    if (!cases->on_reference) {
+        process->on_reference = true;
+        alone = worker_check_case(process, test, NULL);
+        process->on_reference = false;
+    }
+    if (alone.outcome != FAILED)
+        return;
+    *found = alone;
+    found->message[0] = '\0';
+    APPEND(found->message, "the operator's own reference is at fault: %s", alone.message);
+}
+
 /* Returns whether the case hung. */
 static bool run_case(runner *run, worker *process, group *cases, test_case test, case_path path) {
     char name[CASE_NAME_SIZE] = "";
@@ -138,6 +157,7 @@ static bool run_case(runner *run, worker *process, group *cases, test_case test,
         return false;
     if (!run->options->replays && found.outcome == FAILED)
         shrink(process, &test, &path, &found);
+    blame_reference_if_at_fault(process, cases, &test, &found);
     finding *added = add_finding(run, cases, name, &found, &path);
     verdict described = worker_describe(process, &test);
     if (described.outcome == PASSED)
@@ -210,6 +230,7 @@ static void run_cases(runner *run, worker *process, group *cases) {
 
 static void run_group(runner *run, worker *process, group *cases) {
     double start = now_seconds();
+    process->on_reference = cases->on_reference;
     if (cases->dtype)
         run_cases(run, process, cases);
     else
@@ -238,7 +259,8 @@ static void check_claims(runner *run) {
          first = end) {
         int64_t reached = 0;
         for (; end < tested->groups + tested->group_count && strcmp(end->op, first->op) == 0; end++)
-            reached += end->reached;
+            if (!end->on_reference)
+                reached += end->reached;
         char name[CASE_NAME_SIZE] = "";
         APPEND(name, "%s/claim", name_of(first).text);
         verdict found = {.outcome = FAILED, .reached_backend = true};
@@ -258,10 +280,39 @@ static void collect_unexpected_passes(known_failures *known, backend_results *te
     }
 }
 
+static bool is_for_op(const char *pattern, const char *op) {
+    size_t length = strlen(op);
+    return strncasecmp(pattern, op, length) == 0 && strchr("./", pattern[length]);
+}
+
+/* A pattern is suspect if it spells out a name with the prefix of a tested operator, and no such one was
+ * tested. */
+static bool names_no_operator(const backend_results *tested, const char *pattern) {
+    size_t vendor = strcspn(pattern, "."), spelt = strcspn(pattern, "*?[");
+    if (!pattern[vendor] || spelt < vendor + 1 + strcspn(pattern + vendor + 1, "./"))
+        return false;
+    bool has_vendor = false;
+    for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++) {
+        if (is_for_op(pattern, each->op))
+            return false;
+        has_vendor |= strncasecmp(pattern, each->op, vendor + 1) == 0;
+    }
+    return has_vendor;
+}
+
+static void check_patterns(const known_failures *known, const backend_results *tested) {
+    for (const known_failure *entry = known->entries; entry < known->entries + known->count; entry++)
+        if (names_no_operator(tested, entry->pattern))
+            complain("warning: %s:%d: %s names no operator that %s has", known->path, entry->line,
+                     entry->pattern, tested->target);
+}
+
 void test_backend(run_options *options, backend_results *tested) {
     double start = now_seconds();
     if (!choose_groups(options, tested))
         return;
+    if (options->op_count == 0)
+        check_patterns(&options->known, tested);
     runner run = {.options = options, .results = tested, .known_lock = PTHREAD_MUTEX_INITIALIZER};
     pthread_t *threads = allocate((size_t)options->jobs * sizeof *threads);
     int started = 0;

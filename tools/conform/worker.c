@@ -106,7 +106,7 @@ static double element_count(const test_case *test) {
 }
 
 verdict worker_check_case(worker *self, const test_case *test, const char *folder) {
-    worker_request request = {.kind = CHECK_CASE, .test = *test};
+    worker_request request = {.kind = CHECK_CASE, .on_reference = self->on_reference, .test = *test};
     if (folder)
         APPEND(request.folder, "%s", folder);
     /* The limit covers the reference and the judge too, so it grows with the case. */

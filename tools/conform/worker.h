@@ -13,6 +13,7 @@ typedef struct worker {
     double seconds;     /* The limit for loading, and for a small case. */
     pid_t process;      /* 0 when none is running. */
     int channel;
+    bool on_reference; /* For the cases that are checked next. */
     target_info info;
     bool broke_loading; /* It crashed or hung before it could greet. */
 } worker;

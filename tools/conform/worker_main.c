@@ -25,7 +25,7 @@ static bool is_plugin_path(const char *target) {
     return strchr(target, '/') || (length > 3 && strcmp(target + length - 3, ".so") == 0);
 }
 
-/* Gives the file a section, which replaces any of that name. */
+/* Gives the file a section, whose keys win over those of any section of that name. Its options stay. */
 static void configure_section(server *self, const char *name, const char *path) {
     for (char **earlier = self->settings; *earlier; earlier++)
         free(*earlier);
@@ -46,6 +46,13 @@ static const char *vendor_of(const char *path) {
     return vendor;
 }
 
+static bool is_configured_elsewhere(const tn_context *context, const char *vendor, const char *path) {
+    for (uint32_t i = 0; tn_backend_at(context, i); i++)
+        if (strcmp(tn_backend_at(context, i)->name, vendor) == 0)
+            return strcmp(tn_backend_at(context, i)->library, path) != 0;
+    return false;
+}
+
 /* A plugin's operators are found through the section that is named after its vendor. To learn that name, the
  * file is first loaded under another. */
 static void configure_path(server *self, const char *target) {
@@ -61,6 +68,9 @@ static void configure_path(server *self, const char *target) {
     const char *vendor = vendor_of(path);
     if (!vendor)
         return;
+    if (is_configured_elsewhere(first, vendor, path))
+        APPEND(self->info.note,
+               "It is judged by its own definitions, not by those of the configured backend %s.", vendor);
     tn_context_destroy(first);
     memset(self->checker.contexts, 0, sizeof self->checker.contexts);
     configure_section(self, vendor, path);
@@ -106,31 +116,57 @@ typedef struct answer {
     size_t item_size;
 } answer;
 
-static void add_claim(server *self, const char *op, answer *list) {
-    claim found = {0};
-    tn_dtype *next = found.dtypes;
-    APPEND(found.op, "%s", op);
-    for (const tn_dtype *dtype = tn_dtype_list(); *dtype && next < found.dtypes + MAX_DTYPES; dtype++)
-        if (tn_backend_claims(checker_main_context(&self->checker), self->checker.backend, op, *dtype))
-            *next++ = *dtype;
-    claim *claims = reallocarray(list->items, list->reply.item_count + 1, sizeof found);
+static void append_claim(answer *list, const claim *found) {
+    claim *claims = reallocarray(list->items, list->reply.item_count + 1, sizeof *found);
     if (!claims)
         exit(failure("out of memory"));
-    claims[list->reply.item_count++] = found;
+    claims[list->reply.item_count++] = *found;
     list->items = claims;
-    list->item_size = sizeof found;
+    list->item_size = sizeof *found;
+}
+
+static void add_claims(server *self, const tn_schema *schema, answer *list) {
+    claim with_kernel = {0}, without = {.on_reference = true};
+    APPEND(with_kernel.op, "%s", schema->name);
+    APPEND(without.op, "%s", schema->name);
+    tn_dtype *next_with = with_kernel.dtypes, *next_without = without.dtypes;
+    for (const tn_dtype *dtype = tn_dtype_list(); *dtype; dtype++) {
+        if (tn_backend_claims(checker_main_context(&self->checker), self->checker.backend, schema->name,
+                              *dtype))
+            *next_with++ = *dtype;
+        else if (has_dtype(schema, *dtype))
+            *next_without++ = *dtype;
+    }
+    append_claim(list, &with_kernel);
+    if (has_prefix_of(self->checker.backend, schema->name))
+        append_claim(list, &without);
 }
 
 static void list_all_claims(server *self, answer *list) {
+    tn_context *context = checker_main_context(&self->checker);
     for (uint32_t i = 0; tn_schema_at(i); i++)
-        add_claim(self, tn_schema_at(i)->name, list);
+        add_claims(self, tn_schema_at(i), list);
     const tn_schema *schema;
     for (const tn_kernel *const *each = table_of_plugin(self->info.file).kernels; *each; each++) {
-        bool is_vendors = strchr((*each)->op, '.');
-        if (is_vendors &&
-            tn_schema_lookup(checker_main_context(&self->checker), (*each)->op, &schema) == TN_OK)
-            add_claim(self, schema->name, list);
+        bool is_anothers = strchr((*each)->op, '.') && !has_prefix_of(self->checker.backend, (*each)->op);
+        if (is_anothers && tn_schema_lookup(context, (*each)->op, &schema) == TN_OK)
+            add_claims(self, schema, list);
     }
+    for (uint32_t i = 0; tn_backend_operator(context, self->checker.backend, i, &schema) != TN_OK || schema;
+         i++)
+        if (schema)
+            add_claims(self, schema, list);
+}
+
+static void check_requested_case(server *self, const checked_op *op, const worker_request *request,
+                                 verdict *report) {
+    checker subject = self->checker;
+    if (request->on_reference) {
+        subject.backend = REFERENCE;
+        subject.device = (tn_device){.type = TN_DEVICE_CPU};
+    }
+    check_case(&subject, op, &request->test, request->folder[0] ? request->folder : NULL, report);
+    memcpy(self->checker.contexts, subject.contexts, sizeof subject.contexts);
 }
 
 static void list_cases(const checked_op *op, const worker_request *request, answer *list) {
@@ -151,11 +187,11 @@ static void answer_about_op(server *self, const worker_request *request, answer 
         report->outcome = INVALID;
         APPEND(report->message, "%s", tn_last_error());
     } else if (request->kind == CHECK_CASE) {
-        check_case(&self->checker, &op, &request->test, request->folder[0] ? request->folder : NULL, report);
+        check_requested_case(self, &op, request, report);
     } else if (request->kind == DESCRIBE_CASE) {
         describe_case(op.schema, &request->test, report->message, sizeof report->message);
     } else if (request->kind == LIST_CLAIMS) {
-        add_claim(self, op.schema->name, result);
+        add_claims(self, op.schema, result);
     } else {
         list_cases(&op, request, result);
     }

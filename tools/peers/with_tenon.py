@@ -11,7 +11,7 @@ import tenon
 from . import jobs
 from .rows import Array, Row
 
-VERSION = "1.0.0"
+VERSION = "1.1.0"
 
 
 def job_functions(threads: int) -> SimpleNamespace:

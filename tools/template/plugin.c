@@ -62,9 +62,11 @@ static const tn_operator hard_swish_operator = {
     .resolve = resolve_hard_swish,
     .reference = hard_swish_reference,
 
-    /* Conformance makes its cases from these. T is the dtype under test. */
+    /* Conformance makes its cases from these. T is the dtype under test. One looks closely at the bend, and
+       one far out. */
     .samples = TN_SAMPLES(
-        TN_SAMPLE(.call = "T[4,37]", .flags = TN_SAMPLE_ANY_SHAPE | TN_SAMPLE_NAN, .low = -8, .high = 8)),
+        TN_SAMPLE(.call = "T[4,37]", .flags = TN_SAMPLE_ANY_SHAPE | TN_SAMPLE_NAN, .low = -8, .high = 8),
+        TN_SAMPLE(.call = "T[1001]", .low = -1e4, .high = 1e4)),
 
     /* In epsilons of the dtype. That leaves room for a few roundings, in any order. */
     .relative_error = 4,

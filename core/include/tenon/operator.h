@@ -64,8 +64,9 @@ typedef struct tn_sample {
     uint32_t size;
     uint32_t flags;
 
-    /* The inputs in schema order, and then attributes: "T[2,3] f32[] - i64{0,1} axis=1". T is the dtype under
-     * test, a dash skips an optional input, and braces give the values of a vector. */
+    /* The inputs in schema order, and then attributes: "T[2,3] i32[5]@0:2 - i64{0,1} axis=1". T is the dtype
+     * under test, a dash skips an optional input, @ gives an input a range of its own, and braces give the
+     * values of a vector. The reference must not fail on it. */
     const char *call;
 
     double low, high; /* The range of the inputs' values. If both are 0, it is -10 to 10. */

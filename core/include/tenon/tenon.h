@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-#define TN_VERSION "1.0.0"
+#define TN_VERSION "1.1.0"
 
 /* The version of the library that is loaded. */
 TN_EXPORT const char *tn_version(void);

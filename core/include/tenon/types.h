@@ -70,7 +70,11 @@ TN_INLINE int tn_dtype_is_complex(tn_dtype dtype) {
 
 /* The dtype of a complex number's parts. Any other dtype is its own. */
 TN_INLINE tn_dtype tn_dtype_real(tn_dtype dtype) {
-    return dtype == TN_C64 ? (tn_dtype)TN_F32 : dtype == TN_C128 ? (tn_dtype)TN_F64 : dtype;
+    if (dtype == TN_C64)
+        return TN_F32;
+    if (dtype == TN_C128)
+        return TN_F64;
+    return dtype;
 }
 
 /* DLPack's DLDevice. An application may leave the type 0 for the CPU. */

@@ -233,7 +233,7 @@ class Context:
     def operator(self, name: str) -> Operator:
         """One of Tenon's own operators, or a vendor's such as "acme.hard_swish"."""
         if name not in self._operators:
-            schema = look_up(self._handle.pointer, name)
+            schema = schemas().get(name) or look_up(self._handle.pointer, name)
             self._operators[name] = Operator(self._handle.pointer, schema, self._handle)
         return self._operators[name]
 

@@ -13,18 +13,18 @@ typedef struct tn_clip_bound {
     int32_t present;
 } tn_clip_bound;
 
-/* `which` is TN_CLIP_MIN or TN_CLIP_MAX. An absent bound gets the value that clips nothing. */
-TN_INLINE tn_clip_bound tn_clip_bound_of(const tn_call *call, int which) {
-    const tn_tensor *tensor = call->inputs[call->input_count - 2 + (uint32_t)which];
+/* `side` is TN_CLIP_MIN or TN_CLIP_MAX. An absent bound gets the value that clips nothing. */
+TN_INLINE tn_clip_bound tn_clip_bound_of(const tn_call *call, int side) {
+    const tn_tensor *tensor = call->inputs[call->input_count - 2 + (uint32_t)side];
     tn_dtype dtype = call->inputs[0]->dtype;
-    tn_clip_bound bound = {call->params[which], tensor ? tensor->data : NULL, tensor ? tensor->dtype : 0, 1};
+    tn_clip_bound bound = {call->params[side], tensor ? tensor->data : NULL, tensor ? tensor->dtype : 0, 1};
     if (tensor || bound.value.type != TN_VALUE_NONE)
         return bound;
     bound.present = 0;
     if (tn_dtype_is_float(dtype))
-        bound.value.f = which == TN_CLIP_MIN ? -HUGE_VAL : HUGE_VAL;
+        bound.value.f = side == TN_CLIP_MIN ? -HUGE_VAL : HUGE_VAL;
     else
-        bound.value.i = which == TN_CLIP_MIN ? tn_integer_min(dtype) : tn_integer_max(dtype);
+        bound.value.i = side == TN_CLIP_MIN ? tn_integer_min(dtype) : tn_integer_max(dtype);
     return bound;
 }
 

@@ -197,11 +197,10 @@ TN_INLINE void tn_cast_element(void *to, tn_dtype to_dtype, const void *from, tn
         tn_store_integer(to, to_dtype, real != 0 || whole != 0);
     else if (!tn_dtype_is_float(to_dtype))
         tn_store_integer(to, to_dtype, is_float ? tn_saturate(real, to_dtype) : whole);
+    else if (is_float)
+        tn_store_float(to, to_dtype, real);
     else
-        tn_store_float(to, to_dtype,
-                       is_float             ? real
-                       : to_dtype == TN_F64 ? (double)whole
-                                            : tn_i64_to_f64_odd(whole));
+        tn_store_float(to, to_dtype, to_dtype == TN_F64 ? (double)whole : tn_i64_to_f64_odd(whole));
 }
 
 #endif

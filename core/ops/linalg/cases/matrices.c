@@ -48,14 +48,20 @@ static void reflect(const square *a) {
         v[i] = any_entry(a, -1);
         squares += creal(v[i] * conj(v[i]));
     }
-    for (int side = 0; side < 2; side++)
-        for (int64_t line = 0; line < a->n; line++) {
-            double complex sum = 0;
-            for (int64_t i = 0; i < a->n; i++)
-                sum += side ? AT(line, i) * v[i] : conj(v[i]) * AT(i, line);
-            for (int64_t i = 0; i < a->n; i++)
-                *(side ? &AT(line, i) : &AT(i, line)) -= 2 / squares * sum * (side ? conj(v[i]) : v[i]);
-        }
+    for (int64_t column = 0; column < a->n; column++) {
+        double complex sum = 0;
+        for (int64_t i = 0; i < a->n; i++)
+            sum += conj(v[i]) * AT(i, column);
+        for (int64_t i = 0; i < a->n; i++)
+            AT(i, column) -= 2 / squares * sum * v[i];
+    }
+    for (int64_t row = 0; row < a->n; row++) {
+        double complex sum = 0;
+        for (int64_t i = 0; i < a->n; i++)
+            sum += AT(row, i) * v[i];
+        for (int64_t i = 0; i < a->n; i++)
+            AT(row, i) -= 2 / squares * sum * conj(v[i]);
+    }
     release(v);
 }
 
@@ -117,7 +123,9 @@ static double complex entry_of(const square *a, family kind, int64_t row, int64_
     case SYMMETRIC:
         return column < row ? conj(AT(column, row)) : any_entry(a, -1);
     case SKEW:
-        return column < row ? -conj(AT(column, row)) : column > row ? any_entry(a, -1) : 0;
+        if (column == row)
+            return 0;
+        return column < row ? -conj(AT(column, row)) : any_entry(a, -1);
     case TRIANGULAR:
         return column <= row ? any_entry(a, -1) : 0;
     case SPARSE:
@@ -165,13 +173,16 @@ void fill_matrices(const tn_tensor *x, family kind, double scale, random_source 
                 .random = random};
     for (int64_t first = 0; first < part_count(x); first += per_matrix) {
         make_matrix(&a, kind >= MIXED ? (family)random_whole(random, 0, FAMILY_COUNT - 1) : kind);
-        for (int64_t i = 0; i < per_matrix; i++)
-            set_part(x, first + i,
-                     scale * (i % parts ? cimag(a.entries[i / parts]) : creal(a.entries[i / parts])));
+        for (int64_t i = 0; i < per_matrix; i++) {
+            double complex entry = a.entries[i / parts];
+            set_part(x, first + i, scale * (i % parts ? cimag(entry) : creal(entry)));
+        }
         const double bad[] = {NAN, INFINITY, -INFINITY};
-        int64_t place = random_whole(random, 0, per_matrix - 1), which = random_whole(random, 0, 8);
-        if (kind == SOME_NOT_FINITE && first > 0 && (which < 3 || first + per_matrix == part_count(x)))
-            set_part(x, first + place, bad[which % 3]);
+        int64_t place = random_whole(random, 0, per_matrix - 1);
+        int64_t draw = random_whole(random, 0, 8);
+        bool is_last = first + per_matrix == part_count(x);
+        if (kind == SOME_NOT_FINITE && first > 0 && (draw < 3 || is_last))
+            set_part(x, first + place, bad[draw % 3]);
     }
     release(a.entries);
 }

@@ -64,21 +64,26 @@ static bool balance_index(wide_matrix a, const bool *dead, int64_t index) {
     return true;
 }
 
+/* An index whose row or column is empty, apart from the diagonal, holds an eigenvalue by itself. */
+static bool isolate_index(wide_matrix a, bool *dead, int64_t index) {
+    long double row, column;
+    line_norms(a, dead, index, false, &row, &column);
+    dead[index] = row == 0 || column == 0;
+    return dead[index];
+}
+
 void balance(wide_matrix a) {
     bool *dead = allocate((size_t)a.n);
-    for (int stage = 0; stage < 2; stage++)
-        for (bool changed = true; changed;) {
-            changed = false;
-            for (int64_t index = 0; index < a.n; index++) {
-                long double row, column;
-                if (dead[index])
-                    continue;
-                if (stage == 0)
-                    line_norms(a, dead, index, false, &row, &column);
-                changed |=
-                    stage == 0 ? (dead[index] = row == 0 || column == 0) : balance_index(a, dead, index);
-            }
-        }
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (int64_t index = 0; index < a.n; index++)
+            changed |= !dead[index] && isolate_index(a, dead, index);
+    }
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (int64_t index = 0; index < a.n; index++)
+            changed |= !dead[index] && balance_index(a, dead, index);
+    }
     release(dead);
 }
 
@@ -126,8 +131,10 @@ static factors factorise(wide_matrix h, wide value) {
     for (int64_t k = 0; k < n; k++) {
         wide f = AT(factored.r, k, k), g = k + 1 < n ? AT(h, k + 1, k) : 0;
         long double length = sqrtl(squared(f) + squared(g));
-        wide c = factored.cosines[k] = length > 0 ? f / length : 1,
-             s = factored.sines[k] = length > 0 ? g / length : 0;
+        wide c = length > 0 ? f / length : 1;
+        wide s = length > 0 ? g / length : 0;
+        factored.cosines[k] = c;
+        factored.sines[k] = s;
         AT(factored.r, k, k) = 1 / fmaxl(length, tiny);
         for (int64_t column = k + 1; column < n; column++) {
             wide upper = AT(factored.r, k, column),
@@ -145,8 +152,13 @@ static long double solve(wide_matrix r, wide *x, bool adjoint) {
     for (int64_t step = 0; step < r.n; step++) {
         int64_t i = adjoint ? step : r.n - 1 - step;
         wide sum = x[i];
-        for (int64_t k = adjoint ? 0 : i + 1; k < (adjoint ? i : r.n); k++)
-            sum -= (adjoint ? conjl(AT(r, k, i)) : AT(r, i, k)) * x[k];
+        if (adjoint) {
+            for (int64_t k = 0; k < i; k++)
+                sum -= conjl(AT(r, k, i)) * x[k];
+        } else {
+            for (int64_t k = i + 1; k < r.n; k++)
+                sum -= AT(r, i, k) * x[k];
+        }
         x[i] = sum * creall(AT(r, i, i));
         if (squared(x[i]) < 1e2000L)
             continue;
