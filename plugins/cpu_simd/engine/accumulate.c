@@ -4,19 +4,28 @@
 #include "vec_convert.h"
 
 /* The input is the operand that comes from memory. */
-ALWAYS_INLINE const char *prefetched(const char *input) {
-    __builtin_prefetch((const void *)((uintptr_t)input + PREFETCH_BYTES), 0, 2);
+ALWAYS_INLINE const char *prefetched_at(const char *input, int64_t distance) {
+    __builtin_prefetch((const void *)((uintptr_t)input + (uintptr_t)distance), 0, 2);
     return input;
+}
+
+ALWAYS_INLINE const char *prefetched(const char *input) {
+    return prefetched_at(input, PREFETCH_BYTES);
 }
 
 #define WIDENING ((row_sizes){.out = 4, .a = 4, .b = 2})
 
 ROW(sum_i32, BINARY(4), (vu32)load(a) + (vu32)load(prefetched(b)))
 ROW(sum_i64, BINARY(8), (vu64)load(a) + (vu64)load(prefetched(b)))
-ROW(sum_f16, WIDENING, (vf32)load(a) + widen_f16(prefetched(b)))
-ROW(sum_bf16, WIDENING, (vf32)load(a) + widen_bf16(prefetched(b)))
-ROW(sum_f32, BINARY(4), (vf32)load(a) + (vf32)load(prefetched(b)))
-ROW(sum_f64, BINARY(8), (vf64)load(a) + (vf64)load(prefetched(b)))
+
+#define FLOAT_SUM(dtype, sizes, sum_type, read)                                                              \
+    ROW(sum_##dtype, sizes, (sum_type)load(a) + (sum_type)read(prefetched(b)))                               \
+    ROW_WITH(sum_piece_##dtype, int64_t, sizes,                                                              \
+             (sum_type)load(a) + (sum_type)read(prefetched_at(b, *arguments)))
+FLOAT_SUM(f16, WIDENING, vf32, widen_f16)
+FLOAT_SUM(bf16, WIDENING, vf32, widen_bf16)
+FLOAT_SUM(f32, BINARY(4), vf32, load)
+FLOAT_SUM(f64, BINARY(8), vf64, load)
 
 /* Two streams keep more loads in flight than one. */
 #define TWO_LINES(size) ((row_sizes){.out = (size), .a = (size), .b = (size), .c = (size)})
@@ -91,6 +100,9 @@ accumulator_type sum_accumulator(tn_dtype dtype) {
     if (dtype == TN_F64)
         accumulator.fold_two = sum_two_f64;
     accumulator.rounds = tn_dtype_is_float(dtype);
+    static const row_fn pieces[SLOT_COUNT] = {
+        [F16] = sum_piece_f16, [BF16] = sum_piece_bf16, [F32] = sum_piece_f32, [F64] = sum_piece_f64};
+    accumulator.fold_piece = pieces[slot_of(dtype)];
     return accumulator;
 }
 

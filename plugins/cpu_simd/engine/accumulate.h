@@ -7,10 +7,12 @@
 enum { LINE_BYTES = 16 << 10 };
 
 typedef struct accumulator_type {
-    row_fn fold;             /* Accumulators with elements. */
-    row_fn fold_two;         /* With two lines of elements at once, or NULL. */
-    row_fn merge;            /* Accumulators with accumulators. */
-    row_fn finish;           /* Accumulators to elements. */
+    row_fn fold;       /* Accumulators with elements. */
+    row_fn fold_two;   /* With two lines of elements at once, or NULL. */
+    row_fn fold_piece; /* For float sums: its argument is the distance in bytes to the elements of a later
+                          fold. */
+    row_fn merge;      /* Accumulators with accumulators. */
+    row_fn finish;     /* Accumulators to elements. */
     int64_t size, wide_size; /* Of an element, and of an accumulator. */
     uint64_t start;          /* The bits of an accumulator before any fold. */
     bool rounds;             /* Whether a fold can lose anything. */

@@ -80,11 +80,14 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
 static void add_terms(const frame_grad_plan *plan, char *sums, const char *terms, int64_t stride,
                       int64_t count) {
     _Alignas(64) char gathered[TILE_LINE_BYTES];
+    int64_t to_next_line = plan->along_q ? plan->axes.entry_stride : plan->axes.frame_stride;
     if (stride != plan->size) {
+        to_next_line = 0;
         strided_copy(gathered, plan->size, terms, stride, count, plan->size);
         terms = gathered;
     }
-    plan->accumulator.fold(OPERANDS(sums, sums, (char *)terms), count * plan->parts, NULL, false);
+    plan->accumulator.fold_piece(OPERANDS(sums, sums, (char *)terms), count * plan->parts, &to_next_line,
+                                 false);
 }
 
 /* One of `q` and `r` has a single value, and the other is the line. */
