@@ -1,6 +1,6 @@
-CHECK_SOURCES := $(wildcard core/check/*.c core/ops/*/*_check.c core/ops/*/cases/*.c)
+CHECK_SOURCES := $(wildcard core/check/*.c core/check/*/*.c core/ops/*/*_check.c core/ops/*/cases/*.c)
 CHECK_OBJECTS := $(call objects,$(CHECK_SOURCES))
-CORE_SOURCES := $(filter-out $(CHECK_SOURCES),$(wildcard core/*/*.c core/ops/*/*.c))
+CORE_SOURCES := $(filter-out $(CHECK_SOURCES),$(wildcard core/*/*.c core/*/*/*.c))
 CORE_OBJECTS := $(call objects,$(CORE_SOURCES))
 SONAME := libtenon.so.1
 LIBTENON := $(BUILD)/lib/libtenon.so

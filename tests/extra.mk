@@ -39,17 +39,18 @@ $(FUZZ)/%.o: %.c | $(LISTS)
 	$(call say,CC)
 	$(Q)$(FUZZ_CC) -fsanitize=fuzzer-no-link,address,undefined -MMD -MP -c $< -o $@
 
-$(FUZZ)/fuzz_%: $(FUZZ)/tests/fuzz/%.o $(patsubst %.c,$(FUZZ)/%.o,$(CORE_SOURCES) core/check/memory.c core/check/words.c $(addprefix tools/cli/,npy.c cli.c escape.c))
+$(FUZZ)/fuzz_%: $(FUZZ)/tests/fuzz/%.o $(patsubst %.c,$(FUZZ)/%.o,$(CORE_SOURCES) $(CHECK_SOURCES) $(addprefix tools/cli/,text_file.c npy.c cli.c escape.c))
 	$(call say,LD)
 	$(Q)$(FUZZ_CC) -fsanitize=fuzzer,address,undefined $^ -linih -lm -o $@
 
 $(FUZZ)/seeded: all
-	@mkdir -p $(addprefix $(FUZZ)/corpus/,npy config call)
+	@mkdir -p $(addprefix $(FUZZ)/corpus/,npy config call list)
+	@split -l 1 tests/fixtures/calls.txt $(FUZZ)/corpus/list/
 	@cp conf/tenon.ini conf/tenon.d/*.ini $(FUZZ)/corpus/config
 	@for dtype in bf16 f32 c128; do $(TENON) run gaussian shape=2,3 seed=1 dtype=$$dtype -o $(FUZZ)/corpus/npy/$$dtype; done
 	@sed 's/False/True /; s/<f4/>f4/' $(FUZZ)/corpus/npy/f32 >$(FUZZ)/corpus/npy/fortran
 
-fuzz: fuzz-npy fuzz-config fuzz-call
+fuzz: fuzz-npy fuzz-config fuzz-call fuzz-list
 fuzz-%: $(FUZZ)/fuzz_% $(FUZZ)/seeded
 	@$< -seed=1 -max_total_time=$(FUZZ_SECONDS) -close_fd_mask=2 -artifact_prefix=$(FUZZ)/ $(FUZZ)/corpus/$* 2>$<.log || { tail -40 $<.log; exit 1; }
 	@echo "fuzz $*: $$(tail -1 $<.log)"

@@ -5,7 +5,8 @@
 
 TEST(a_failure_is_shrunk_saved_and_replayed) {
     assert_command(1, "case      clip, x f32[65]",
-                   "FAULT=tail_skipped " CONFORM "--dtype f32 --fail-fast --save kept | tee report; exit 1");
+                   "FAULT=tail_skipped " CONFORM
+                   "--dtype f32 --fail-fast --save kept >report; status=$?; cat report; exit $status");
     assert_contains(output, "element   y[64]\n  expected  ");
     assert_contains(output, "bound     exact");
     assert_command(1, "element   y[64]",
@@ -14,6 +15,32 @@ TEST(a_failure_is_shrunk_saved_and_replayed) {
     assert_command(0, "y: f32 [65]",
                    "ls kept/*/actual0.npy kept/*/expected0.npy && tenon run clip kept/*/input0.npy");
     assert_command(1, "x u8[65536, 1]", "FAULT=rows_past_65535 " CONFORM "--dtype u8 --fail-fast");
+}
+
+TEST(a_failure_shows_its_inputs_and_its_history) {
+    assert_command(1, "inputs    x[64] = ", "FAULT=tail_skipped " CONFORM "--dtype f32 --fail-fast");
+    assert_contains(output, "history   it also fails alone in a fresh process");
+    assert_command(1, "inputs    a[",
+                   "FAULT=tf32_product " CONFORM "--dtype f32 --label one-sign --fail-fast");
+    assert_contains(output, ", b[");
+    assert_command(1, "in place on x", "FAULT=wrong_in_place " CONFORM "--dtype u8 --fail-fast");
+    assert_command(1, "so it depends on earlier cases",
+                   "FAULT=slots_run_out " CONFORM "--dtype f32 --fail-fast");
+    assert_contains(output, "--op neg --seed 1 --jobs 1\n");
+}
+
+TEST(streams_are_checked_on_a_device_that_stages_its_uploads) {
+    assert_command(0, " 0 failed", "tenon conform \"$BUILT/tests/lazy_device.so\" --without past-24-bits");
+    static const char *const faults[][2] = {{"default_stream", "FAIL clip.f32/"},
+                                            {"bound_read_early", "FAIL clip.f32/"},
+                                            {"first_stream_kept", "FAIL clip.f32/"},
+                                            {"arguments_in_plan", "pending on two streams"},
+                                            {"device_leak", "256 more bytes of device memory"}};
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        assert_command(
+            1, faults[i][1],
+            "FAULT=%s tenon conform \"$BUILT/tests/lazy_device.so\" --fail-fast --without concurrent",
+            faults[i][0]);
 }
 
 TEST(the_run_goes_on_after_a_crash) {
@@ -66,6 +93,8 @@ TEST(a_plugin_that_exports_more_fails) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(a_failure_is_shrunk_saved_and_replayed),
+        CASE(a_failure_shows_its_inputs_and_its_history),
+        CASE(streams_are_checked_on_a_device_that_stages_its_uploads),
         CASE(the_run_goes_on_after_a_crash),
         CASE(it_fails_when_no_case_ran),
         CASE(the_ranking_is_ignored_and_nothing_falls_back),

@@ -1,15 +1,15 @@
-/* The proof of the conformance suite: its quick tier fails every planted fault, and passes every correct
+/* The proof of the conformance suite: its default run fails every planted fault, and passes every correct
  * variant. SEEDS lists the seeds to try. */
 #include "support.h"
 
 typedef struct planted {
-    const char *name, *op;
+    const char *name, *op, *dtype;
     bool is_fault;
 } planted;
 
 static const planted all[] = {
-#define FAULT(name, op, summary) {#name, #op, true},
-#define VARIANT(name, op, summary) {#name, #op, false},
+#define FAULT(name, op, dtype, summary) {#name, #op, #dtype, true},
+#define VARIANT(name, op, dtype, summary) {#name, #op, #dtype, false},
 #include "fixtures/faults.h"
 };
 
@@ -17,10 +17,10 @@ static void try_planted(void **state) {
     const planted *one = *state;
     bool hangs = strcmp(one->name, "hang") == 0;
     for (char *rest = text("%s", getenv("SEEDS") ? getenv("SEEDS") : "1"); rest;)
-        assert_command(one->is_fault,
-                       one->is_fault ? text("\nFAIL %s.", one->op) : " 0 failed, 0 refused, 0 skipped",
-                       "FAULT=%s tenon conform \"$BUILT/tests/faulty.so\" --op %s --fail-fast --seed %s %s",
-                       one->name, one->op, strsep(&rest, " "), hangs ? "--timeout 2 --dtype f32" : "");
+        assert_command(
+            one->is_fault, one->is_fault ? text("\nFAIL %s.", one->op) : " 0 failed, 0 refused, 0 skipped",
+            "FAULT=%s tenon conform \"$BUILT/tests/faulty.so\" --op %s --dtype %s --fail-fast --seed %s %s",
+            one->name, one->op, one->dtype, strsep(&rest, " "), hangs ? "--timeout 2" : "");
 }
 
 int main(void) {

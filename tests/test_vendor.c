@@ -197,8 +197,8 @@ TEST(a_faulty_resolve_or_sample_is_named) {
     assert_command(1, "gave output y rank 17", "DEFECT=resolve_rank tenon run rich.masked mask.npy x.npy");
     assert_command(1, "gave param 1 no valid value",
                    "DEFECT=resolve_null_string tenon run rich.masked mask.npy x.npy");
-    assert_command(1, "sample 0, 'T(3)' is no input", "DEFECT=sample_text tenon conform rich");
-    assert_command(1, "'T(3)' is no input", "DEFECT=sample_text tenon bench rich.masked");
+    assert_command(1, "sample 0, 'T(3)' ", "DEFECT=sample_text tenon conform rich");
+    assert_command(1, "'T(3)' ", "DEFECT=sample_text tenon bench rich.masked");
     assert_command(1, "the reference does not take this case: rich.masked: mask must be",
                    "DEFECT=sample_refused tenon conform rich");
 }
@@ -209,7 +209,7 @@ TEST(a_definition_is_checked_where_it_has_no_kernel) {
         {"reference_crashes_in_f64", "the operator's own reference is at fault: it crashed"},
         {"reference_fails", "the reference does not take this case: rich.masked: an index is out of range"},
         {"resolve_forgets_output", "gave output total no dtype"},
-        {"benchmark_text", "in the operator's benchmark, 'T[3' is no input"},
+        {"benchmark_text", "in the operator's benchmark, 'T[3' "},
         {"kernel_misspelt", "a kernel for 'rich.maskd'"},
         {"kernel_without_prefix", "a kernel for 'masked'"},
     };

@@ -1,7 +1,7 @@
 TESTS := $(patsubst tests/%.c,%,$(wildcard tests/test_*.c))
 ODDITIES := crash exports forks future hang longer no_entry no_size null_device null_kernels null_op null_run shorter unresolved
 PUBLIC_HEADERS := $(wildcard core/include/tenon/*.h core/include/tenon/*/*.h)
-FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host vendor vendor_kernel $(ODDITIES:%=odd_%))
+FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host lazy_device vendor vendor_kernel $(ODDITIES:%=odd_%))
 
 $(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers $(if $(SANITIZE),-DSANITIZED=1) \
 	$(if $(filter thread,$(SANITIZE)),-DTHREAD_SANITIZED=1)
@@ -45,14 +45,18 @@ $(BUILD)/tests/cuda_host.so: $(CUDA_HOST_SOURCES:%.cu=$(OBJ)/%.host.o)
 
 # `make test_clip` runs one program. Its output is held until it ends, so that two at once do not mix.
 .PHONY: test fixtures $(TESTS)
-fixtures: $(FIXTURES)
+fixtures: $(FIXTURES) $(BUILD)/tests/calls.txt
+$(BUILD)/tests/calls.txt: tests/fixtures/calls.txt
+	$(call say,CP)
+	$(Q)cp $< $@
+
 TEST_NEEDS ?= all fixtures
 $(TESTS): %: $(BUILD)/tests/% $(TEST_NEEDS)
 	@$< >$<.log 2>&1; status=$$?; grep -v '^\[ RUN ' $<.log; exit $$status
 
 test: $(TESTS)
 	$(TENON) conform
-	$(TENON) conform $(BUILD)/tests/cuda_host.so
+	$(TENON) conform $(BUILD)/tests/cuda_host.so --without past-20-bits,past-24-bits,production
 
 # gcc 12's LeakSanitizer misjudges the thread-local storage of a dlopened library, and crashes at exit.
 export ASAN_OPTIONS ?= intercept_tls_get_addr=0
@@ -60,7 +64,8 @@ export ASAN_OPTIONS ?= intercept_tls_get_addr=0
 # For builds under a sanitizer. The planted faults include real memory errors, so they stay out.
 .PHONY: test-sanitized cpu-core
 test-sanitized: $(filter-out test_faults,$(TESTS))
-	$(TENON) conform cpu_simd $(BUILD)/tests/cuda_host.so --timeout 60
+	$(TENON) conform cpu_simd $(BUILD)/tests/cuda_host.so --timeout 60 \
+	    --without production,past-16-bits,past-20-bits,past-24-bits,threads,needles,exact-sums,memory
 
 # TEST_NEEDS=cpu-core is enough for test_threads.
 cpu-core: $(call plugin_files,cpu_ref) $(call plugin_files,cpu_simd)

@@ -1,5 +1,5 @@
 TENON := $(BUILD)/bin/tenon
-TOOL_OBJECTS := $(call objects,$(wildcard tools/cli/*.c tools/conform/*.c))
+TOOL_OBJECTS := $(call objects,$(wildcard tools/cli/*.c tools/conform/*.c tools/conform/*/*.c))
 TOOL_OBJECTS += $(OBJ)/core/base/pool.o $(CHECK_ARCHIVE)
 TOOL_LIBS := -pthread -ldl -lm
 

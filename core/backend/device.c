@@ -144,6 +144,12 @@ tn_status device_copy(const device_ref *device, const tn_copy_request *copy) {
     return TN_OK;
 }
 
+tn_status device_memory_used(const device_ref *device, uint64_t *bytes) {
+    if (!device->provider || !device->provider->device.memory_used)
+        return fail(TN_UNSUPPORTED, "the device does not tell how much of its memory is in use");
+    return ASK(device->provider, memory_used, device->id.index, bytes);
+}
+
 tn_status device_synchronize(const device_ref *device, void *stream) {
     if (!device->provider)
         return TN_OK;

@@ -28,6 +28,7 @@ tn_status device_open(registry *all, tn_device id, device_ref *device);
 tn_status device_allocate(const device_ref *device, uint64_t bytes, void **data);
 void device_free(const device_ref *device, void *data);
 tn_status device_copy(const device_ref *device, const tn_copy_request *copy);
+tn_status device_memory_used(const device_ref *device, uint64_t *bytes);
 tn_status device_synchronize(const device_ref *device, void *stream);
 
 /* A device without streams has only its default one, NULL. */

@@ -35,3 +35,11 @@ tn_status tn_synchronize(tn_context *context, tn_device device, void *stream) {
     TRY(device_open(&context->runtime.registry, device, &opened));
     return device_synchronize(&opened, stream);
 }
+
+tn_status tn_device_memory_used(tn_context *context, tn_device device, uint64_t *bytes) {
+    REQUIRE(context);
+    REQUIRE(bytes);
+    device_ref opened;
+    TRY(device_open(&context->runtime.registry, device, &opened));
+    return device_memory_used(&opened, bytes);
+}

@@ -1,32 +1,8 @@
 /* tn_verify, which hands a result to the check library. */
-#include <dlfcn.h>
-#include <limits.h>
-
-#include "backend/plugin_file.h"
-#include "base/check_entry.h"
-#include "base/float_mode.h"
-#include "config/paths.h"
+#include "check_library.h"
 #include "context.h"
 #include "request.h"
 #include "validate.h"
-
-typedef __typeof__(tn_check_result) *check_entry;
-
-static tn_status load_check_library(check_entry *entry) {
-    static _Atomic check_entry loaded;
-    *entry = loaded;
-    if (*entry)
-        return TN_OK;
-    char path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%s/libtenon-check.so." TN_VERSION, library_folder());
-    void *library = library_open(path);
-    if (library)
-        *entry = (check_entry)dlsym(library, "tn_check_result");
-    if (!*entry)
-        return fail(TN_UNAVAILABLE, "cannot load the check library: %s", dlerror());
-    loaded = *entry;
-    return TN_OK;
-}
 
 /* A checked call as a request. It points into itself, and into the checked call. */
 typedef struct plain_request {
@@ -96,14 +72,7 @@ static tn_status verify(tn_context *context, const op_call *call) {
     TRY(restore_inputs(call, &checked));
     plain_request plain = {0};
     TRY(make_plain(call, &checked, &plain));
-    check_entry check;
-    TRY(load_check_library(&check));
-    text message = {""};
-    femode_t callers_mode = float_mode_set_default();
-    tn_status status = check(context, &plain.request, checked.resolved.resolution.dtype, message.chars,
-                             sizeof message.chars);
-    float_mode_restore(callers_mode);
-    return status == TN_OK ? TN_OK : fail(status, "%s", message.chars);
+    return check_library_judge(context, &plain.request, checked.resolved.resolution.dtype);
 }
 
 tn_status tn_verify(tn_context *context, const tn_request *request) {

@@ -44,6 +44,14 @@ __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
+/* Many programs never destroy their context. */
+__attribute__((destructor)) static void write_counts_at_exit(void) {
+    pthread_mutex_lock(&alive_lock);
+    for (tn_context *context = alive; context; context = context->next_alive)
+        recorder_flush(&context->runtime.recorder);
+    pthread_mutex_unlock(&alive_lock);
+}
+
 static void add_to_alive(tn_context *context) {
     pthread_mutex_lock(&alive_lock);
     context->next_alive = alive;
@@ -69,6 +77,7 @@ tn_status tn_context_create(const tn_context_options *options, tn_context **cont
     tn_context *created = calloc(1, sizeof *created);
     if (!created)
         return out_of_memory();
+    created->runtime.context = created;
     tn_status status = runtime_init(&created->runtime, &ours);
     if (status != TN_OK) {
         free(created);

@@ -118,8 +118,14 @@ tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **pla
     int64_t *free_storage = draft->storage;
     add_operands(draft, checked, &free_storage);
     copy_values(draft, &checked->resolved, &free_storage);
-    *plan = draft;
-    return TN_OK;
+    tn_status status = TN_OK;
+    if (shared->config.record || shared->config.verify != VERIFY_OFF)
+        status = saved_call_make(checked, &draft->saved);
+    if (status == TN_OK)
+        *plan = draft;
+    else
+        plan_release(draft);
+    return status;
 }
 
 typedef struct preparation {
@@ -190,7 +196,7 @@ static tn_status prepare_on(tn_plan *plan, backend *candidate) {
 }
 
 static void choose_run_path(tn_plan *plan) {
-    plan->elaborate = plan->op->bind || plan->workspace_size || plan->handles || plan->empty ||
+    plan->elaborate = plan->op->bind || plan->workspace_size || plan->handles || plan->empty || plan->saved ||
                       plan->runtime->log.level >= TN_LOG_TRACE;
     bool first_input_alone = plan->input_operands == 1 && plan->operands[0].slot == 0;
     plan->simple = !plan->elaborate && first_input_alone && plan->call.input_count <= SIMPLE_INPUTS &&
@@ -235,5 +241,6 @@ void plan_release(tn_plan *plan) {
     if (atomic_fetch_sub(&plan->references, 1) != 1)
         return;
     plan_withdraw(plan);
+    saved_call_free(plan->saved);
     free(plan);
 }

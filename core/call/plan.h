@@ -2,6 +2,7 @@
 #ifndef CORE_PLAN_H
 #define CORE_PLAN_H
 
+#include "observe/saved_call.h"
 #include "validate.h"
 
 enum { MAX_OPERANDS = MAX_DECLARED_INPUTS + MAX_OUTPUTS };
@@ -26,7 +27,8 @@ struct tn_plan {
     uint32_t input_operands, operand_count;
     operand operands[MAX_OPERANDS]; /* Inputs first. */
 
-    /* The run needs more than its operands: run-time attributes, a workspace, handles or a trace. */
+    /* The run needs more than its operands: run-time attributes, a workspace, handles, a trace or an
+     * observer. */
     bool elaborate;
 
     /* It is not elaborate, and its operands are the first input and the only output. */
@@ -44,6 +46,7 @@ struct tn_plan {
     backend *backend;
     const tn_kernel *kernel; /* NULL until a prepare has succeeded. */
     void *plan_memory;
+    saved_call *saved; /* NULL unless calls are recorded or verified. */
     atomic_long references;
 
     tn_value run_time_attrs[MAX_ATTRS], params[MAX_PARAMS];

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/float_mode.h"
+#include "observe/observer.h"
 #include "ops/attrs.h"
 #include "request.h"
 
@@ -110,6 +111,16 @@ static tn_status call_and_trace(const tn_plan *plan, const tn_call *call) {
     return status;
 }
 
+OUT_OF_LINE tn_status observe_and_call(const tn_plan *plan, const tn_call *call,
+                                       const tn_value *run_time_attrs) {
+    record_run(plan, call);
+    if (plan->empty)
+        return TN_OK;
+    if (should_verify(plan))
+        return run_and_verify(plan, call, run_time_attrs, call_and_trace);
+    return call_and_trace(plan, call);
+}
+
 static tn_status bind_and_call(const tn_plan *plan, tn_call call, const tn_value *attrs) {
     tn_value params[MAX_PARAMS], converted[MAX_ATTRS];
     if (plan->op->bind) {
@@ -119,6 +130,8 @@ static tn_status bind_and_call(const tn_plan *plan, tn_call call, const tn_value
         TRY(blame(plan->op->schema.name,
                   plan->op->bind(&plan->runtime->random, converted, call.outputs[0], params)));
     }
+    if (UNLIKELY(plan->saved))
+        return observe_and_call(plan, &call, converted);
     return plan->empty ? TN_OK : call_and_trace(plan, &call);
 }
 

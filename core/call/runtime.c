@@ -1,5 +1,7 @@
 #include "runtime.h"
 
+#include <stdlib.h>
+
 #include "ops/catalog.h"
 
 static tn_status fill(runtime *self, const tn_context_options *options) {
@@ -7,6 +9,7 @@ static tn_status fill(runtime *self, const tn_context_options *options) {
     TRY(config_load(&self->config, options, &self->log));
     catalog_check_rules(&self->config, &self->log);
     TRY(generator_init(&self->random));
+    TRY(recorder_init(&self->recorder, self->config.record));
     TRY(threads_init(&self->threads, self->config.threads, options));
     registry_init(&self->registry, (backend_services){.log = &self->log,
                                                       .config = &self->config,
@@ -19,12 +22,15 @@ static tn_status fill(runtime *self, const tn_context_options *options) {
 
 tn_status runtime_init(runtime *self, const tn_context_options *options) {
     tn_status status = fill(self, options);
-    if (status != TN_OK)
-        arena_free(&self->config.memory);
+    if (status == TN_OK)
+        return TN_OK;
+    free(self->recorder.buckets);
+    arena_free(&self->config.memory);
     return status;
 }
 
 void runtime_destroy(runtime *self) {
+    recorder_destroy(&self->recorder);
     workspace_free_all(&self->workspaces);
     registry_destroy(&self->registry);
     threads_destroy(&self->threads);
@@ -32,6 +38,7 @@ void runtime_destroy(runtime *self) {
 }
 
 void runtime_lock(runtime *self) {
+    pthread_mutex_lock(&self->recorder.lock);
     pthread_mutex_lock(&self->random.lock);
     pthread_mutex_lock(&self->workspaces.lock);
 }
@@ -39,9 +46,11 @@ void runtime_lock(runtime *self) {
 void runtime_unlock(runtime *self) {
     pthread_mutex_unlock(&self->workspaces.lock);
     pthread_mutex_unlock(&self->random.lock);
+    pthread_mutex_unlock(&self->recorder.lock);
 }
 
 void runtime_recover(runtime *self) {
+    recorder_forget_counts(&self->recorder);
     generator_reseed_unless_set(&self->random);
     for (uint32_t i = 0; i < self->registry.count; i++)
         gate_recover(&self->registry.backends[i].gate);

@@ -4,15 +4,18 @@
 
 #include "backend/workspace.h"
 #include "base/generator.h"
+#include "observe/recorder.h"
 
 /* It points into itself. */
 typedef struct runtime {
+    tn_context *context; /* The whole, for calls that a verification makes. */
     logger log;
     config config;
     threading threads;
     registry registry;
     generator random;
     workspace_pool workspaces;
+    recorder recorder;
     _Atomic tn_dtype default_dtype;
 } runtime;
 

@@ -72,7 +72,7 @@ static tn_status read_ranked_dtype(const op_type *op, tn_resolution *resolution)
     return TN_OK;
 }
 
-static tn_status check_run_time_attrs(const op_type *op, const resolved_call *resolved) {
+static tn_status check_run_time_attrs(const op_type *op, resolved_call *resolved) {
     tn_value scratch[MAX_PARAMS];
     memcpy(scratch, resolved->params, sizeof scratch);
     const tn_output_shape *first = &resolved->outputs[0];

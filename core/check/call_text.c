@@ -1,133 +1,216 @@
 #include "call_text.h"
 
-#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { WORD_SIZE = 256 };
+#include "tensor_text.h"
 
-static bool read_dtype(const char *name, tn_dtype under_test, tn_dtype *dtype) {
-    *dtype = under_test;
-    return strcmp(name, "T") == 0 || tn_dtype_parse(name, dtype) == TN_OK;
+enum { WORD_SIZE = 1024, QUOTED_LENGTH = 80 };
+
+typedef struct reader {
+    const tn_schema *schema;
+    tn_dtype under_test;
+    const char *rest;
+    char word[WORD_SIZE];
+    uint32_t taken_inputs, taken_attrs; /* Bit sets. */
+    uint32_t output_count;
+    test_case *test;
+    written_outputs *outputs;
+    words *problem;
+} reader;
+
+TN_PRINTF(2) static bool refuse(const reader *self, const char *format, ...) {
+    APPEND(self->problem->text, "'%.*s' ", QUOTED_LENGTH, self->word);
+    size_t used = strlen(self->problem->text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(self->problem->text + used, sizeof self->problem->text - used, format, arguments);
+    va_end(arguments);
+    return false;
 }
 
-static bool read_shape(tn_value list, input_spec *input) {
-    if (list.count > MAX_RANK)
-        return false;
-    input->shape.rank = (int32_t)list.count;
-    /* The limit keeps the sizes of a case within 63 bits. */
-    double elements = 1;
-    for (uint32_t axis = 0; axis < list.count; axis++) {
-        if (list.list[axis] < 0)
-            return false;
-        input->shape.lengths[axis] = list.list[axis];
-        if (list.list[axis] > 0)
-            elements *= (double)list.list[axis];
-    }
-    return elements <= 0x1p40;
+/* People also type "min = 0", "axes=0, 1" and "f32 [2, 3]". */
+static bool joins(char before, char after) {
+    return (before && strchr("=,:", before)) || (after && strchr("=,:[{", after));
 }
 
-static bool read_values(tn_value list, input_spec *input) {
-    if (list.count == 0 || list.count > CASE_LITERALS)
-        return false;
-    input->shape = SHAPE(list.count);
-    input->filling = LITERAL;
-    input->literals.count = (int32_t)list.count;
-    for (uint32_t i = 0; i < list.count; i++)
-        input->literals.values[i] = (double)list.list[i];
-    return true;
-}
-
-/* "LOW:HIGH". */
-static bool read_range(const char *text, input_spec *input) {
-    char *colon, *end;
-    input->low = strtod(text, &colon);
-    if (colon == text || *colon != ':')
-        return false;
-    input->high = strtod(colon + 1, &end);
-    input->confinement = IN_RANGE;
-    return end != colon + 1 && !*end && input->low <= input->high && isfinite(input->high - input->low);
-}
-
-/* `word` is cut up. */
-static bool read_input(char *word, tn_dtype under_test, input_spec *input) {
-    if (strcmp(word, "-") == 0)
-        return true;
-    char *range = word;
-    strsep(&range, "@");
-    if (range && !read_range(range, input))
-        return false;
-    char *open = strpbrk(word, "[{"), *close = word + strlen(word) - 1;
-    if (!open)
-        return false;
-    bool has_values = *open == '{';
-    if (*close != (has_values ? '}' : ']'))
-        return false;
-    *open = *close = '\0';
-    int64_t items[MAX_LIST];
-    tn_value list;
-    if (!read_dtype(word, under_test, &input->dtype) || !parse_list(open + 1, items, &list))
-        return false;
-    return has_values ? read_values(list, input) : read_shape(list, input);
-}
-
-static bool read_attr(const tn_schema *schema, const char *word, tn_dtype under_test, test_case *test) {
-    size_t length = strcspn(word, "=");
-    int index = find_field(schema->attrs, word, length);
-    if (index < 0)
-        return false;
-    const tn_field *field = schema->attrs[index];
-    const char *text = word + length + 1;
-    int64_t items[MAX_LIST];
-    tn_value value;
-    if (field->type == TN_VALUE_DTYPE && strcmp(text, "T") == 0)
-        value = tn_dtype_value(under_test);
-    else if (!parse_attr(field, text, items, &value))
-        return false;
-    set_attr(test, field->name, value);
-    return true;
-}
-
-/* A space inside brackets does not end a word. */
-static size_t word_length(const char *text) {
+/* Takes the next word, without any spaces that are only for the eye. A space inside brackets or quotes stays.
+ */
+static bool take_word(reader *self) {
+    const char *next = self->rest + strspn(self->rest, " ");
     size_t length = 0;
-    for (bool in_brackets = false; text[length] && (in_brackets || text[length] != ' '); length++)
-        if (strchr("[{(]})", text[length]))
-            in_brackets = strchr("[{(", text[length]);
-    return length;
+    bool in_brackets = false, in_quotes = false;
+    for (; *next && length + 1 < WORD_SIZE; next++) {
+        if (*next == ' ' && !in_brackets && !in_quotes) {
+            if (!joins(self->word[length - 1], next[strspn(next, " ")]))
+                break;
+            continue;
+        }
+        if (*next == '"')
+            in_quotes = !in_quotes;
+        else if (!in_quotes && strchr("[{(]})", *next))
+            in_brackets = strchr("[{(", *next);
+        self->word[length++] = *next;
+    }
+    self->word[length] = '\0';
+    self->rest = next;
+    return length + 1 < WORD_SIZE || refuse(self, "is longer than the limit of %d characters", WORD_SIZE - 2);
 }
 
-/* Returns what is wrong with the word, or NULL. */
-static const char *read_word(const tn_schema *schema, char *word, tn_dtype dtype, test_case *test,
-                             uint32_t *inputs) {
-    if (strchr(word, '=')) {
-        if (!read_attr(schema, word, dtype, test))
-            return "is no attribute of the operator with a value of its type";
-        return NULL;
+static bool read_input(reader *self, uint32_t index, const char *description) {
+    const tn_field *field = index < CASE_INPUTS ? input_field(self->schema, index) : NULL;
+    if (!field)
+        return refuse(self, "is one input too many");
+    if (self->taken_inputs >> index & 1)
+        return refuse(self, "gives input %s a second time", field->name);
+    self->taken_inputs |= 1U << index;
+    if (strcmp(description, "-") == 0)
+        return true;
+    input_spec *input = &self->test->inputs[index];
+    const char *fault = read_tensor_text(description, self->under_test, input);
+    if (fault)
+        return refuse(self, "%s", fault);
+    bool has_values =
+        input->filling == LITERAL || input->confinement == IN_RANGE || shape_count(input->shape) == 0;
+    if (field->flags & TN_FIELD_HOST && !has_values)
+        return refuse(self, "is input %s, which decides a shape, so it needs its values, as in i64{0,1}",
+                      field->name);
+    return true;
+}
+
+static uint32_t first_free_input(const reader *self, uint32_t index) {
+    while (self->taken_inputs >> index & 1)
+        index++;
+    return index;
+}
+
+static bool unknown_name(const reader *self, const char *kind, const tn_field *const *fields) {
+    words known = {""};
+    for (; *fields; fields++)
+        APPEND(known.text, "%s%s", known.text[0] ? ", " : "", (*fields)->name);
+    return refuse(self, "names no %s of %s, which has %s", kind, self->schema->name,
+                  known.text[0] ? known.text : "none");
+}
+
+static bool read_named_input(reader *self, size_t name_length) {
+    int index = find_field(self->schema->inputs, self->word, name_length);
+    if (index < 0)
+        return unknown_name(self, "input", self->schema->inputs);
+    bool repeats = self->schema->inputs[index]->flags & TN_FIELD_VARIADIC;
+    return read_input(self, repeats ? first_free_input(self, (uint32_t)index) : (uint32_t)index,
+                      self->word + name_length + 2);
+}
+
+/* In quotes, %XX stands for a byte. */
+static bool unquote(char *text) {
+    size_t length = strlen(text);
+    if (text[0] != '"')
+        return true;
+    if (length < 2 || text[length - 1] != '"')
+        return false;
+    char *written = text;
+    for (const char *read = text + 1; read < text + length - 1; read++) {
+        bool is_escape = *read == '%' && strspn(read + 1, "0123456789abcdefABCDEF") >= 2;
+        *written = *read;
+        if (is_escape) {
+            *written = (char)strtol((char[]){read[1], read[2], 0}, NULL, 16);
+            read += 2;
+        }
+        written++;
     }
-    if (*inputs == CASE_INPUTS || !input_field(schema, *inputs))
-        return "is one input too many";
-    if (!read_input(word, dtype, &test->inputs[(*inputs)++]))
-        return "is no input such as T[2,3], f32[], i32[5]@0:9 or i64{0,1}";
-    return NULL;
+    *written = '\0';
+    return true;
+}
+
+static bool read_attr(reader *self, size_t name_length) {
+    int index = find_field(self->schema->attrs, self->word, name_length);
+    if (index < 0 && find_field(self->schema->inputs, self->word, name_length) >= 0)
+        return refuse(self, "names an input, which is given as NAME=@f32[2,3]");
+    if (index < 0)
+        return unknown_name(self, "attribute", self->schema->attrs);
+    const tn_field *field = self->schema->attrs[index];
+    if (self->taken_attrs >> index & 1)
+        return refuse(self, "gives attribute %s a second time", field->name);
+    self->taken_attrs |= 1U << index;
+    char text[WORD_SIZE] = "";
+    APPEND(text, "%s", self->word + name_length + 1);
+    if (!unquote(text))
+        return refuse(self, "has a quote that is not closed");
+    int64_t items[MAX_LIST];
+    tn_value value = tn_dtype_value(self->under_test);
+    bool is_under_test = self->under_test && field->type == TN_VALUE_DTYPE && strcmp(text, "T") == 0;
+    if (!is_under_test && !parse_attr(field, text, items, &value))
+        return refuse(self, "must have %s as its value", attr_type_words(field));
+    if (value.type == TN_VALUE_STRING && strlen(text) >= sizeof self->test->attrs->text)
+        return refuse(self, "has a value past the limit of %zu bytes", sizeof self->test->attrs->text - 1);
+    set_attr(self->test, field->name, value);
+    return true;
+}
+
+static bool read_in_place(reader *self, int input) {
+    if (self->output_count != 1 || !(self->schema->inputs[input]->flags & TN_FIELD_IN_PLACE))
+        return refuse(self, "cannot be this output, since %s does not work in place on it",
+                      self->schema->name);
+    self->test->in_place = input + 1;
+    return true;
+}
+
+static bool read_output(reader *self) {
+    uint32_t index = self->output_count++;
+    if (index == count_fields(self->schema->outputs))
+        return refuse(self, "is given more often than %s has outputs", self->schema->name);
+    if (!take_word(self))
+        return false;
+    if (strcmp(self->word, "-") == 0)
+        return true;
+    if (index > self->test->extra_outputs)
+        self->test->extra_outputs = index;
+    int input = find_field(self->schema->inputs, self->word, strlen(self->word));
+    if (input >= 0)
+        return read_in_place(self, input);
+    input_spec output = {0};
+    const char *fault = read_tensor_text(self->word, self->under_test, &output);
+    if (fault)
+        return refuse(self, "after -o %s", fault);
+    self->outputs->dtypes[index] = output.dtype;
+    self->outputs->shapes[index] = output.shape;
+    self->test->output_layouts[index] = output.layout;
+    memcpy(self->test->output_strides[index], output.strides, sizeof output.strides);
+    return true;
+}
+
+static bool read_word(reader *self) {
+    size_t name_length = strcspn(self->word, "=");
+    if (strcmp(self->word, "-o") == 0)
+        return read_output(self);
+    if (!self->word[name_length])
+        return read_input(self, first_free_input(self, 0), self->word);
+    if (self->word[name_length + 1] == '@')
+        return read_named_input(self, name_length);
+    return read_attr(self, name_length);
+}
+
+bool read_call_and_outputs(const tn_schema *schema, const char *text, tn_dtype dtype, test_case *test,
+                           written_outputs *outputs, words *problem) {
+    *test = (test_case){.extra_outputs = required_outputs(schema) - 1};
+    *outputs = (written_outputs){0};
+    *problem = (words){""};
+    reader self = {.schema = schema,
+                   .under_test = dtype,
+                   .rest = text,
+                   .test = test,
+                   .outputs = outputs,
+                   .problem = problem};
+    while (self.rest[strspn(self.rest, " ")])
+        if (!take_word(&self) || !read_word(&self))
+            return false;
+    return true;
 }
 
 bool read_call_text(const tn_schema *schema, const char *text, tn_dtype dtype, test_case *test,
                     words *problem) {
-    *test = (test_case){.extra_outputs = required_outputs(schema) - 1};
-    *problem = (words){""};
-    uint32_t inputs = 0;
-    for (text += strspn(text, " "); *text; text += strspn(text, " ")) {
-        int length = (int)word_length(text);
-        char word[WORD_SIZE] = "";
-        APPEND(word, "%.*s", length, text);
-        const char *fault =
-            length < WORD_SIZE ? read_word(schema, word, dtype, test, &inputs) : "is too long";
-        if (fault) {
-            APPEND(problem->text, "'%.*s' %s", length < 80 ? length : 80, text, fault);
-            return false;
-        }
-        text += length;
-    }
-    return true;
+    written_outputs ignored;
+    return read_call_and_outputs(schema, text, dtype, test, &ignored, problem);
 }

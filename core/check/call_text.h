@@ -1,18 +1,26 @@
-/* A call as a line of text, with a description in place of each input:
+/* A call as text: the words of `tenon run`, with a description in place of each file. docs/call-lists.md has
+ * the format.
  *
- *     T[4096,4096] i8[4096]@0:9 - i64{0,1} axis=1 to=T
+ *     T[4096,4096]:[1,4096] - i64{0,1} max=@f32[]@0:9 axis=1 -o x
  *
- * T stands for the dtype under test, a dash for an absent input, @ gives a range, and braces give a vector's
- * values. */
+ * T stands for the dtype under test, where there is one. */
 #ifndef CORE_CHECK_CALL_TEXT_H
 #define CORE_CHECK_CALL_TEXT_H
 
 #include "case.h"
 #include "words.h"
 
-/* Fills in a case's inputs and attributes. Inputs get the filling UNIFORM and no range, unless they say
- * otherwise. On failure, `problem` says what is wrong. */
+/* Fills in a case's operands and attributes. Inputs get the filling UNIFORM and no range, unless they say
+ * otherwise. `dtype` is 0 if none is under test. On failure, `problem` says what is wrong. */
 bool read_call_text(const tn_schema *schema, const char *text, tn_dtype dtype, test_case *test,
                     words *problem);
+
+/* The same, and the outputs as they are written, which the caller can compare with those of the call. */
+typedef struct written_outputs {
+    tn_dtype dtypes[MAX_OUTPUTS]; /* 0 for one that is not described. */
+    shape shapes[MAX_OUTPUTS];
+} written_outputs;
+bool read_call_and_outputs(const tn_schema *schema, const char *text, tn_dtype dtype, test_case *test,
+                           written_outputs *outputs, words *problem);
 
 #endif

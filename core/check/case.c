@@ -1,5 +1,6 @@
 #include "case.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -48,12 +49,28 @@ tn_value get_attr(const test_case *test, const char *name) {
     return tn_none();
 }
 
-uint32_t case_attrs(const test_case *test, bool decoys, tn_attr attrs[MAX_ATTRS]) {
+uint32_t case_attrs(const test_case *test, tn_attr attrs[MAX_ATTRS]) {
     uint32_t count = 0;
-    for (; count < MAX_ATTRS && test->attrs[count].name[0]; count++) {
-        const attr_spec *attr = &test->attrs[count];
-        bool takes_decoy = decoys && attr->decoy.type != TN_VALUE_NONE;
-        attrs[count] = (tn_attr){.name = attr->name, .value = takes_decoy ? attr->decoy : value_of(attr)};
-    }
+    for (; count < MAX_ATTRS && test->attrs[count].name[0]; count++)
+        attrs[count] = (tn_attr){.name = test->attrs[count].name, .value = value_of(&test->attrs[count])};
     return count;
+}
+
+bool same_shape(shape a, shape b) {
+    return a.rank == b.rank && memcmp(a.lengths, b.lengths, (size_t)a.rank * sizeof(int64_t)) == 0;
+}
+
+attr_spec *shape_attribute(test_case *test) {
+    for (attr_spec *attr = test->attrs; attr < test->attrs + MAX_ATTRS; attr++)
+        if (strcmp(attr->name, "shape") == 0 && attr->value.type == TN_VALUE_LIST)
+            return attr;
+    return NULL;
+}
+
+double span_of(shape dims, const int64_t *strides) {
+    double span = 1;
+    for (int32_t axis = 0; axis < dims.rank; axis++)
+        if (dims.lengths[axis] > 1)
+            span += fabs((double)strides[axis]) * (double)(dims.lengths[axis] - 1);
+    return span;
 }

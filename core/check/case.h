@@ -5,7 +5,7 @@
 
 #include "fields.h"
 
-enum { CASE_INPUTS = 8, CASE_LITERALS = 20 };
+enum { CASE_INPUTS = 8, CASE_LITERALS = MAX_LIST };
 
 typedef struct shape {
     int32_t rank;
@@ -14,7 +14,7 @@ typedef struct shape {
 #define SHAPE(...) ((shape){sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}})
 #define SCALAR ((shape){0})
 
-/* How an operand lies in memory. Those from BROADCAST on are for inputs only. */
+/* How an operand lies in memory. BROADCAST, REPEATED and OVERLAPPING are for inputs only. */
 typedef enum layout {
     DENSE,
     OFFSET,     /* Off vector alignment, through byte_offset. */
@@ -27,7 +27,12 @@ typedef enum layout {
     BROADCAST,  /* The last axis has stride 0. */
     REPEATED,   /* The first axis has. */
     OVERLAPPING,
-    FAR, /* For outputs too. The first axis, at most 3 long, has a stride past 2^32. */
+
+    /* These are for outputs too. In the first three, the first axis is short and its stride huge. */
+    FAR,        /* The stride is past 2^32. */
+    WIDE,       /* It fits 31 bits, but its multiples do not. */
+    WIDE_BYTES, /* The same, counted in bytes. */
+    GIVEN,      /* The case has the strides. */
     LAYOUT_COUNT,
     WORKSPACE /* Dense, and at the very start of a device allocation. */
 } layout;
@@ -38,11 +43,20 @@ typedef enum filling {
     ANY_BITS, /* Random bits. */
     COUNTING, /* Every bit pattern in turn, for 8- and 16-bit dtypes. */
     LITERAL,  /* The literals, repeated. */
-    CUSTOM    /* By the operator's own function. */
+    CUSTOM,   /* By the operator's own function. */
+
+    /* Data for long sums and reductions. patterns.h describes them. */
+    STEPS,
+    CANCELLING,
+    LARGE_AND_SMALL,
+    LINE_CONSTANT,
+    NEEDLE
 } filling;
 
 /* What is done with a value that a filling puts outside [low, high]. */
 typedef enum confinement { UNCONFINED, IN_RANGE, IN_RANGE_OR_NAN } confinement;
+
+enum { SPOIL_EARLY = 1, SPOIL_MIDWAY = 2, SPOIL_LATE = 4 };
 
 typedef struct literals {
     int32_t count;
@@ -58,6 +72,9 @@ typedef struct input_spec {
     shape shape;
     double low, high; /* With LITERAL, a `low` other than 0 is the first value in the decoy calls. */
     literals literals;
+    int32_t line_axis, needle; /* For the patterns. */
+    uint32_t spoiled;          /* Of SPOIL_ flags: where a value that is not finite replaces the filling's. */
+    int64_t strides[MAX_RANK]; /* With the layout GIVEN. */
 } input_spec;
 
 typedef struct attr_spec {
@@ -70,6 +87,19 @@ typedef struct attr_spec {
     };
 } attr_spec;
 
+/* What is done with a case, beyond running it and judging the result. */
+typedef enum scenario {
+    PLAIN,
+    AFTER_DECOYS, /* Similar calls come first, to leave stale state behind. */
+    CONCURRENT,   /* Several threads run the plan at once. */
+    EVERY_BUDGET, /* It runs under every thread budget. */
+    REUSED,       /* The plan runs again on the same addresses, after each input has changed. */
+    INTERLEAVED,  /* Its plan takes turns with that of its partner. */
+    MEASURED,     /* Memory is measured over many runs and plans. */
+    STREAMS,      /* Runs of the plan are pending on several streams at once. */
+    SCENARIO_COUNT
+} scenario;
+
 typedef struct test_case {
     char op[OP_NAME_SIZE], label[48];
     tn_dtype dtype;
@@ -81,10 +111,14 @@ typedef struct test_case {
     uint32_t extra_outputs; /* How many it asks for after the first. */
     int32_t in_place;       /* 1 + the index of the input that is also the output, or 0. */
 
-    bool after_decoys; /* Similar calls come first, to leave stale state behind. */
-    bool concurrent;   /* Several threads then run the plan at once. */
-    bool costly;       /* One ISA ceiling is enough. */
-    int32_t kind;      /* The operator's own. */
+    int64_t output_strides[MAX_OUTPUTS][MAX_RANK]; /* With the layout GIVEN. */
+
+    scenario scenario;
+    uint32_t partner; /* The number of another case. */
+    bool costly;      /* One ISA ceiling is enough. */
+    bool derived;     /* It was made from a model, and so may be one that a vendor's reference cannot do. */
+    double work;      /* Roughly, in elements. 0 if it was not estimated. */
+    int32_t kind;     /* The operator's own. */
 
     /* The first output's leading parts, from a source other than any backend. */
     literals known;
@@ -92,6 +126,13 @@ typedef struct test_case {
 } test_case;
 
 int64_t shape_count(shape dims);
+bool same_shape(shape a, shape b);
+
+/* The elements from the lowest address of a strided tensor to its highest. */
+double span_of(shape dims, const int64_t *strides);
+
+/* The attribute that gives the shape of a result with no input, or NULL. */
+attr_spec *shape_attribute(test_case *test);
 
 /* Strings and lists are copied, and cut to fit. */
 void set_attr(test_case *test, const char *name, tn_value value);
@@ -101,6 +142,6 @@ void set_decoy(test_case *test, const char *name, tn_value value);
 tn_value get_attr(const test_case *test, const char *name);
 
 /* Fills `attrs` for a request, and returns their number. */
-uint32_t case_attrs(const test_case *test, bool decoys, tn_attr attrs[MAX_ATTRS]);
+uint32_t case_attrs(const test_case *test, tn_attr attrs[MAX_ATTRS]);
 
 #endif

@@ -1,6 +1,8 @@
 #include "checks.h"
 
 #include "call_text.h"
+#include "derive/derive.h"
+#include "patterns.h"
 #include "vendor_check.h"
 
 #define ENTRY(name) extern const op_check check_##name;
@@ -23,11 +25,45 @@ tn_status find_checked_op(tn_context *context, const char *name, checked_op *op)
     return status == TN_OK ? tn_schema_lookup(context, name, &op->schema) : status;
 }
 
-case_suite generate_suite(const checked_op *op, tn_dtype dtype, bool full, uint64_t seed) {
-    case_suite suite = suite_start(op->schema, dtype, full, seed);
+case_suite generate_suite(tn_context *context, const checked_op *op, suite_choice choice) {
+    case_suite suite = suite_start(op->schema, choice.dtype, choice.full, choice.seed);
+    suite.context = context;
     suite.definition = op->definition;
     op->check->generate(&suite);
+    derivation *plan = derivation_start(&suite, op->check);
+    add_special_scalars(plan);
+    add_lifecycle_cases(plan);
+    if (!choice.for_reference) {
+        add_long_reductions(plan);
+        add_production_shapes(plan);
+    }
+    release(plan);
+    release(suite.models);
+    suite.models = NULL;
     return suite;
+}
+
+static void spoil(const tn_tensor *input, uint32_t places) {
+    int64_t count = part_count(input);
+    if (places & SPOIL_EARLY)
+        set_part(input, 0, NAN);
+    if (places & SPOIL_MIDWAY)
+        set_part(input, count / 2 + count / 50, -INFINITY);
+    if (places & SPOIL_LATE)
+        set_part(input, count - 1, NAN);
+}
+
+void fill_case_input(const checked_op *op, const test_case *test, uint32_t index, const tn_tensor *input,
+                     random_source *random) {
+    const input_spec *spec = &test->inputs[index];
+    if (spec->filling == CUSTOM)
+        op->check->fill(test, input, random);
+    else if (spec->filling > CUSTOM)
+        fill_pattern(input, spec, random);
+    else
+        fill_input(input, spec, random);
+    if (part_count(input) > 0)
+        spoil(input, spec->spoiled);
 }
 
 /* A call that cannot be read counts as one of every dtype, so that its error gets reported. */
@@ -74,29 +110,34 @@ static void give_usual_range(input_spec *input) {
     }
 }
 
-bool read_timed_call(const checked_op *op, const char *call, tn_dtype dtype, test_case *test,
-                     words *problem) {
-    if (!read_call_text(op->schema, call, dtype, test, problem))
-        return false;
-    for (input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++)
-        if (input->filling == UNIFORM && input->confinement == UNCONFINED && !op->definition)
-            give_usual_range(input);
-    if (op->definition)
+void give_usual_values(const checked_op *op, test_case *test) {
+    if (op->definition) {
         give_sample_range(op->definition->samples[0], test);
-    return true;
+        return;
+    }
+    for (input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++)
+        if (input->filling == UNIFORM && input->confinement == UNCONFINED)
+            give_usual_range(input);
 }
 
 bool has_tolerance(const checked_op *op) {
     return op->check->judge;
 }
 
+static bool judge_output(const op_check *check, const case_result *result, int output) {
+    if (output == 0 && check->judge)
+        return check->judge(result);
+    if (output > 0 && check->judge_further)
+        return check->judge_further(result, output);
+    return judge_exact(result, output, false);
+}
+
+/* Further outputs come first, since they may say which parts of the first are meant to be missing. */
 bool judge_result(const checked_op *op, const case_result *result) {
     if (!judge_known(result))
         return false;
-    if (op->check->judge)
-        return op->check->judge(result);
-    for (int i = 0; i < MAX_OUTPUTS; i++)
-        if (result->actual[i] && !judge_exact(result, i, false))
+    for (int output = MAX_OUTPUTS - 1; output >= 0; output--)
+        if (result->actual[output] && !judge_output(op->check, result, output))
             return false;
     return true;
 }

@@ -115,8 +115,9 @@ static void confine(const tn_tensor *tensor, int64_t part, const input_spec *spe
         set_part(tensor, part, spec->low + (spec->high - spec->low) / 2);
 }
 
-void fill_input(const tn_tensor *tensor, const input_spec *spec, random_source *random) {
-    for (int64_t part = 0, count = part_count(tensor); part < count; part++) {
+static void fill_parts(const tn_tensor *tensor, int64_t count, const input_spec *spec,
+                       random_source *random) {
+    for (int64_t part = 0; part < count; part++) {
         uint64_t bits = random_bits(random);
         if (spec->filling == LITERAL)
             set_part(tensor, part, spec->literals.values[part % spec->literals.count]);
@@ -130,5 +131,18 @@ void fill_input(const tn_tensor *tensor, const input_spec *spec, random_source *
             set_part(tensor, part, uniform_value(spec, bits));
         if (spec->confinement != UNCONFINED)
             confine(tensor, part, spec, random);
+    }
+}
+
+/* Drawing values would take longer than the reference does, so a large input repeats them. The period is a
+ * prime, which no wrong index is likely to be off by. */
+void fill_input(const tn_tensor *tensor, const input_spec *spec, random_source *random) {
+    enum { PERIOD = 100003 };
+    int64_t count = part_count(tensor);
+    bool repeats = count > PERIOD && spec->filling != LITERAL && spec->filling != COUNTING;
+    fill_parts(tensor, repeats ? PERIOD : count, spec, random);
+    for (int64_t done = PERIOD; repeats && done < count; done += PERIOD) {
+        int64_t end = done + PERIOD < count ? done + PERIOD : count;
+        memcpy(part_at(tensor, done), tensor->data, (size_t)(part_at(tensor, end) - part_at(tensor, done)));
     }
 }

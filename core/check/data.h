@@ -35,7 +35,7 @@ static inline double get_part(const tn_tensor *tensor, int64_t part) {
 /* Integers saturate. */
 void set_part(const tn_tensor *tensor, int64_t part, double value);
 
-/* Every filling but CUSTOM. */
+/* The fillings before CUSTOM. */
 void fill_input(const tn_tensor *tensor, const input_spec *spec, random_source *random);
 
 /* The distance from 1 to the next value of a float or complex dtype. */

@@ -85,7 +85,7 @@ tn_tensor *call_like_case(const case_result *result, const backend_ref *backend,
     dense_call call = {.schema = schema,
                        .inputs = inputs,
                        .attrs = attrs,
-                       .attr_count = case_attrs(result->test, false, attrs),
+                       .attr_count = case_attrs(result->test, attrs),
                        .output_count = 1 + result->test->extra_outputs};
     tn_tensor *outputs[MAX_OUTPUTS] = {0};
     tn_status status = call_dense(backend, &call, outputs);

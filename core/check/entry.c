@@ -90,7 +90,7 @@ tn_status tn_check_result(tn_context *context, const tn_request *request, tn_dty
     const verdict *found = &job.verdict;
     append(message, message_size, "%s", found->message);
     if (found->element[0])
-        append(message, message_size, ": %s is %s, and should be %s", found->element, found->actual,
-               found->expected);
+        append(message, message_size, ": %s is %s, and should be %s, with the bound %s", found->element,
+               found->actual, found->expected, found->bound);
     return job.status;
 }

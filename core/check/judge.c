@@ -26,14 +26,11 @@ bool reject_part(const case_result *result, int output, int64_t part, const char
                  const char *why) {
     const tn_tensor *actual = result->actual[output];
     bool is_complex = tn_dtype_is_complex(actual->dtype);
-    int64_t index[MAX_RANK], rest = part >> is_complex;
-    for (int32_t axis = actual->rank - 1; axis >= 0; axis--) {
-        index[axis] = rest % actual->shape[axis];
-        rest /= actual->shape[axis];
-    }
     verdict *report = result->verdict;
+    report->output = output;
+    report->part = part;
     APPEND(report->element, "%s%s", result->schema->outputs[output]->name,
-           list_words(index, actual->rank).text);
+           index_words(actual, part >> is_complex).text);
     if (is_complex)
         APPEND(report->element, "%s", part % 2 ? ".im" : ".re");
     APPEND(report->expected, "%s", expected ? expected : part_words(result->expected[output], part).text);

@@ -16,8 +16,12 @@ typedef struct verdict {
     outcome outcome;
     bool reached_backend; /* An empty call never does. */
     bool hung;
+    bool wants_inputs; /* Set beforehand, to have `inputs` filled in. */
     char message[640];
-    char setting[64]; /* The ISA ceiling and threads of the run that failed. */
+    int output; /* With `element`, the wrong one. */
+    int64_t part;
+    char inputs[400];  /* The values behind it. */
+    char setting[200]; /* The ISA ceiling, threads and step of the run that failed. */
     char element[128], expected[96], actual[96], bound[96]; /* Empty unless a value was wrong. */
 } verdict;
 
@@ -26,6 +30,7 @@ typedef struct backend_ref {
     tn_context *context;
     const char *backend;
     tn_device device;
+    void *streams[3]; /* Two of the suite's own, and the default one. */
 } backend_ref;
 
 /* All the tensors are dense, on the host. */

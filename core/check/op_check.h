@@ -3,6 +3,7 @@
 #define CORE_CHECK_OP_CHECK_H
 
 #include "dense_call.h"
+#include "geometry.h"
 #include "suite.h"
 
 typedef struct benchmark {
@@ -14,8 +15,22 @@ typedef struct op_check {
     const char *op;
     void (*generate)(case_suite *suite);
 
-    /* Optional. The default is judge_exact on every output. */
+    /* Optional: for the first output, and for each further one. The default is judge_exact. */
     bool (*judge)(const case_result *result);
+    bool (*judge_further)(const case_result *result, int output);
+
+    /* 1 if it sums elements of its first input in any order, and 2 if it sums products of the first two. */
+    int summed_inputs;
+
+    /* Each output is decided by one of many elements, as a maximum is. */
+    bool selects;
+
+    /* Optional. What the reference and the judge cost, in units of one element of an elementwise operator.
+     * The default is the number of elements. It keeps the derived cases cheap. */
+    double (*work)(const test_case *test, const call_outline *outline);
+
+    /* Its bound holds only for inputs whose values are of one scale, and not for random bits. */
+    bool needs_plain_values;
 
     /* For inputs whose filling is CUSTOM. */
     void (*fill)(const test_case *test, const tn_tensor *input, random_source *random);
@@ -26,6 +41,10 @@ typedef struct op_check {
     const benchmark *benchmarks; /* It ends with a NULL call. */
     const char *tuning_call;     /* Of a middling size. `tenon tune` times it in every dtype. */
 } op_check;
+
+static inline double work_of(const op_check *check, const test_case *test, const call_outline *outline) {
+    return check->work ? check->work(test, outline) : fmax(outline->input_elements, outline->output_elements);
+}
 
 /* The build lists every check that is defined with this at the start of a line. */
 #define OP_CHECK(name, ...) const op_check check_##name = {.op = #name, __VA_ARGS__}

@@ -11,7 +11,7 @@ case_suite suite_start(const tn_schema *schema, tn_dtype dtype, bool full, uint6
 }
 
 static void grow(case_suite *suite) {
-    suite->capacity = 2 * suite->capacity + 256;
+    suite->capacity = 2 * suite->capacity + 8;
     test_case *larger = allocate(suite->capacity * sizeof *larger);
     if (suite->count > 0)
         memcpy(larger, suite->cases, suite->count * sizeof *larger);
@@ -28,6 +28,13 @@ void add_case(case_suite *suite, const char *label, test_case test) {
     test.seed = random_bits(&suite->random);
     test.number = suite->count;
     suite->cases[suite->count++] = test;
+}
+
+void add_model(case_suite *suite, test_case test) {
+    if (!suite->models)
+        suite->models = allocate(MOST_MODELS * sizeof test);
+    if (suite->model_count < MOST_MODELS)
+        suite->models[suite->model_count++] = test;
 }
 
 void add_known(case_suite *suite, test_case test, literals values, double relative) {
@@ -89,6 +96,7 @@ static void add_layout(case_suite *suite, test_case test, uint32_t operand, layo
 }
 
 void add_layouts(case_suite *suite, test_case test) {
+    add_model(suite, test);
     for (uint32_t operand = 0; operand < OPERANDS; operand++) {
         if (!layout_of(suite, &test, operand))
             continue;
@@ -111,10 +119,9 @@ void add_far(case_suite *suite, test_case test) {
 }
 
 void add_stateful(case_suite *suite, test_case test) {
-    test.after_decoys = true;
+    test.scenario = AFTER_DECOYS;
     add_case(suite, "stale-state", test);
-    test.after_decoys = false;
-    test.concurrent = true;
+    test.scenario = CONCURRENT;
     add_case(suite, "concurrent", test);
 }
 
@@ -143,7 +150,7 @@ static int64_t odd_size_past(case_suite *suite, int64_t size) {
     return size + 2 * random_whole(&suite->random, 1, 500) + 1;
 }
 
-/* The quick tier goes furthest with the operator's primary dtype. */
+/* The production shapes go further, with one or two lengths. */
 sizes threshold_sizes(case_suite *suite) {
     bool is_primary = suite->dtype == primary_dtype(suite->schema);
     sizes chosen = {0};
@@ -158,7 +165,7 @@ sizes threshold_sizes(case_suite *suite) {
         *next++ = (1 << power) + 1;
     }
     *next++ = odd_size_past(suite, 1 << 17);
-    if (suite->full || is_primary)
+    if (suite->full)
         *next++ = odd_size_past(suite, 1 << 20);
     if (suite->full)
         *next = odd_size_past(suite, is_primary ? 1 << 24 : (1 << 24) / tn_dtype_size(suite->dtype));
@@ -173,7 +180,16 @@ static test_case plain_if_large(test_case test) {
     return test;
 }
 
+/* `make` chooses attributes and optional inputs at random, so many draws are needed to meet every form. */
+static void add_drawn_models(case_suite *suite, test_case (*make)(case_suite *suite, shape dims)) {
+    const shape shapes[] = {SHAPE(7), SHAPE(5, 7), SHAPE(3, 5, 7)};
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        for (int draw = 0; draw < 40; draw++)
+            add_model(suite, make(suite, shapes[i]));
+}
+
 void add_elementwise(case_suite *suite, test_case (*make)(case_suite *suite, shape dims)) {
+    add_drawn_models(suite, make);
     for (int64_t length = 1; length <= longest_tail(suite); length++) {
         test_case test = make(suite, SHAPE(length));
         if (length % 4 == 3 && may_be_in_place(suite, 0))

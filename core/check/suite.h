@@ -5,7 +5,10 @@
 #include "data.h"
 #include "words.h"
 
+enum { MOST_MODELS = 160 };
+
 typedef struct case_suite {
+    tn_context *context;
     const tn_schema *schema;
     const tn_operator *definition; /* Of a vendor's operator. */
     tn_dtype dtype;
@@ -13,6 +16,10 @@ typedef struct case_suite {
     random_source random;
     test_case *cases;
     uint32_t count, capacity;
+
+    /* The calls from which the general cases are derived. See add_model. */
+    test_case *models;
+    uint32_t model_count;
 
     const test_case *sample; /* While a vendor's sample is being varied. */
     words problem;           /* Why the cases could not be made, unless it is empty. */
@@ -67,6 +74,12 @@ void add_case(case_suite *suite, const char *label, test_case test);
 
 /* A case whose first output must start with `values`, within a relative error. */
 void add_known(case_suite *suite, test_case test, literals values, double relative);
+
+/* A small, typical call. From its models, every operator gets production shapes, long reductions, special
+ * scalars, thread budgets and the cases of a plan's life. Give different lengths to axes that are
+ * independent. add_layouts and add_elementwise add models of their own, so call this only for a form that
+ * those would miss. */
+void add_model(case_suite *suite, test_case test);
 
 /* Each operand in turn in every layout, and all of them at once in random ones. */
 void add_layouts(case_suite *suite, test_case test);

@@ -14,6 +14,7 @@ typedef struct sum_bound {
     double count; /* Of the terms. */
     int factors;  /* In a term. */
     bool flushes; /* A bf16 product may lose what is subnormal in f32, as the instructions for it do. */
+    double step;  /* Every finite term is a multiple of it. */
 } sum_bound;
 
 enum { NO_INPUT = -1 };
@@ -41,6 +42,17 @@ static tn_tensor *sum_magnitudes(const case_result *result, int factors, int flu
     return sums;
 }
 
+/* The largest power of two that divides every finite element. */
+static double common_step(const tn_tensor *input) {
+    double step = 0x1p100;
+    for (int64_t i = 0, count = part_count(input); i < count && step >= FLT_MIN; i++) {
+        double value = get_part(input, i);
+        while (isfinite(value) && step >= FLT_MIN && floor(value / step) * step != value)
+            step /= 2;
+    }
+    return step >= FLT_MIN ? step : 0;
+}
+
 static tn_dtype accumulator_dtype(const sum_bound *rule) {
     return rule->dtype == TN_F64 ? TN_F64 : TN_F32;
 }
@@ -62,6 +74,9 @@ static double bound_for(const sum_bound *rule, double value, double sum_of_sizes
     if (sum_of_sizes > (in_f64 ? DBL_MAX : FLT_MAX) / 2)
         return NAN;
     if (!isfinite(value))
+        return 0;
+    /* No partial sum is rounded while the accumulator can count it in steps, whatever the order. */
+    if (rule->step >= FLT_MIN && sum_of_sizes < rule->step * (in_f64 ? 0x1p53 : 0x1p24))
         return 0;
     double unit = in_f64 ? DBL_EPSILON : FLT_EPSILON / 2;
     double bound = rule->count * unit * sum_of_sizes + flushed + underflow(rule);
@@ -97,10 +112,15 @@ static bool judge_terms(const case_result *result, double count, int factors) {
     const tn_tensor *y = result->expected[0];
     if (!tn_dtype_is_float(y->dtype) || tn_tensor_count(y) == 0)
         return judge_exact(result, 0, false);
+    if (memcmp(result->actual[0]->data, y->data, dense_bytes(y)) == 0)
+        return true;
     sum_bound rule = {.dtype = y->dtype,
                       .count = count,
                       .factors = factors,
                       .flushes = factors == 2 && y->dtype == TN_BF16};
+    rule.step = common_step(result->inputs[0]);
+    if (factors == 2)
+        rule.step *= common_step(result->inputs[1]);
     tn_tensor *sums_of_sizes = sum_magnitudes(result, factors, NO_INPUT), *flushed[2] = {0};
     bool passed = sums_of_sizes;
     for (int k = 0; rule.flushes && passed && k < 2; k++) {

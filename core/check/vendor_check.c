@@ -39,10 +39,6 @@ static void mix_in_special_values(const tn_sample *sample, const test_case *writ
     }
 }
 
-static bool same_shape(shape a, shape b) {
-    return a.rank == b.rank && memcmp(a.lengths, b.lengths, (size_t)a.rank * sizeof(int64_t)) == 0;
-}
-
 static test_case reshaped_sample(case_suite *suite, shape dims) {
     test_case test = *suite->sample;
     for (input_spec *input = test.inputs; input < test.inputs + CASE_INPUTS; input++)
@@ -104,10 +100,7 @@ static bool judge_output(const case_result *result, int output) {
 }
 
 static bool judge(const case_result *result) {
-    for (int i = 0; i < MAX_OUTPUTS; i++)
-        if (result->actual[i] && !judge_output(result, i))
-            return false;
-    return true;
+    return judge_output(result, 0);
 }
 
-const op_check vendor_check = {.generate = generate, .judge = judge};
+const op_check vendor_check = {.generate = generate, .judge = judge, .judge_further = judge_output};

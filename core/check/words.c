@@ -52,6 +52,15 @@ words list_words(const int64_t *items, int64_t count) {
     return result;
 }
 
+words index_words(const tn_tensor *tensor, int64_t position) {
+    int64_t index[MAX_RANK];
+    for (int32_t axis = tensor->rank - 1; axis >= 0; axis--) {
+        index[axis] = position % tensor->shape[axis];
+        position /= tensor->shape[axis];
+    }
+    return list_words(index, tensor->rank);
+}
+
 words value_words(tn_value value) {
     words result = {""};
     switch (value.type) {
@@ -130,6 +139,12 @@ static bool parse_bool(const char *text, tn_value *value) {
         return parse_number(text, value);
     *value = tn_bool(is_true);
     return true;
+}
+
+const char *attr_type_words(const tn_field *field) {
+    if (field->type == TN_VALUE_LIST)
+        return "a list of at most 32 whole numbers, such as 123,92";
+    return field->type == TN_VALUE_BOOL ? "true or false" : "a number";
 }
 
 bool parse_attr(const tn_field *field, const char *text, int64_t items[MAX_LIST], tn_value *value) {

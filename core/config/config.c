@@ -2,9 +2,11 @@
 #include "config.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/dtype.h"
 #include "base/threads.h"
@@ -187,6 +189,29 @@ static tn_status apply_prefer(config *loaded, const ini_entry *entry) {
     return TN_OK;
 }
 
+tn_status set_record(config *loaded, const char *path, const char *folder) {
+    char current[PATH_MAX];
+    loaded->record = NULL;
+    if (!*path)
+        return TN_OK;
+    if (path[0] == '/')
+        folder = "";
+    else if (!folder)
+        folder = getcwd(current, sizeof current);
+    if (!folder)
+        return invalid("record is '%s', and the current folder is gone", path);
+    loaded->record = arena_format(&loaded->memory, "%s%s%s", folder, *folder ? "/" : "", path);
+    return loaded->record ? TN_OK : out_of_memory();
+}
+
+tn_status parse_verify(const char *value, const char *what, verify_mode *mode) {
+    static const char *const names[] = {[VERIFY_OFF] = "off", [VERIFY_WARN] = "warn", [VERIFY_FAIL] = "fail"};
+    for (*mode = VERIFY_OFF; *mode < COUNT_OF(names); ++*mode)
+        if (strcasecmp(value, names[*mode]) == 0)
+            return TN_OK;
+    return invalid("%s is '%s'; it must be off, warn or fail", what, value);
+}
+
 static tn_status apply_entry(config *loaded, const ini_entry *entry, const char *folder, const logger *log) {
     if (after(entry->section, "backend."))
         return apply_backend(loaded, entry, folder, log);
@@ -194,8 +219,12 @@ static tn_status apply_entry(config *loaded, const ini_entry *entry, const char 
         return apply_prefer(loaded, entry);
     if (is(entry->section, "tenon") && is(entry->key, "threads"))
         return parse_threads(entry->value, "threads", &loaded->threads);
+    if (is(entry->section, "tenon") && is(entry->key, "record"))
+        return set_record(loaded, entry->value, folder);
+    if (is(entry->section, "tenon") && is(entry->key, "verify"))
+        return parse_verify(entry->value, "verify", &loaded->verify);
     if (is(entry->section, "tenon"))
-        warn_unknown_key(entry, "only threads", log);
+        warn_unknown_key(entry, "threads, record and verify", log);
     else if (!*entry->section)
         log_message(log, TN_LOG_WARN, "%s: key '%s' stands before any [section]", entry->origin, entry->key);
     else

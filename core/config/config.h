@@ -27,12 +27,16 @@ typedef struct prefer_rule {
     const char *text, *origin;
 } prefer_rule;
 
+typedef enum verify_mode { VERIFY_OFF, VERIFY_WARN, VERIFY_FAIL } verify_mode;
+
 /* Constant once loaded. */
 typedef struct config {
     arena memory;
-    int32_t threads;  /* The budget. It is 0 only while loading, for the default. */
-    const char *isa;  /* The ceiling for all backends, or NULL. */
-    const char *only; /* TENON_BACKEND, or NULL. */
+    int32_t threads;    /* The budget. It is 0 only while loading, for the default. */
+    const char *isa;    /* The ceiling for all backends, or NULL. */
+    const char *only;   /* TENON_BACKEND, or NULL. */
+    const char *record; /* The absolute path of the call list to write, or NULL. */
+    verify_mode verify;
     prefer_rule *rules;
     uint32_t backend_count;
     backend_section backends[MAX_BACKENDS]; /* By priority, then name. */
@@ -48,6 +52,11 @@ tn_status config_apply(config *loaded, ini_entry *entries, const char *folder, c
 /* Orders the backends, and warns of those without a library and of rules that name none that exists. */
 void config_finish(config *loaded, const logger *log);
 
+/* An empty path turns recording off. `folder` is where a relative one starts, or NULL for the current folder.
+ */
+tn_status set_record(config *loaded, const char *path, const char *folder);
+
+tn_status parse_verify(const char *value, const char *what, verify_mode *mode);
 tn_status parse_threads(const char *value, const char *what, int32_t *threads);
 
 /* The index of a backend, in any letter case, or -1. */

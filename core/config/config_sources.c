@@ -147,6 +147,11 @@ static tn_status set_isa(config *loaded, const char *value, const char *what) {
 static tn_status load_environment(config *loaded, const logger *log) {
     const char *threads = environment("TENON_THREADS"), *isa = environment("TENON_ISA");
     const char *prefer = environment("TENON_PREFER"), *only = environment("TENON_BACKEND");
+    const char *record = environment("TENON_RECORD"), *verify = environment("TENON_VERIFY");
+    if (record)
+        TRY(blame("TENON_RECORD", set_record(loaded, record, NULL)));
+    if (verify)
+        TRY(parse_verify(verify, "TENON_VERIFY", &loaded->verify));
     if (threads)
         TRY(parse_threads(threads, "TENON_THREADS", &loaded->threads));
     if (isa)

@@ -26,8 +26,9 @@ typedef struct op_type {
     tn_status (*resolve)(tn_resolution *call);
 
     /* Only for operators with run-time attributes: checks those, as the last step before a run, and writes
-     * their params. With no generator, it only checks. */
-    tn_status (*bind)(generator *random, const tn_value *attrs, const tn_tensor *output, tn_value *params);
+     * their params. What it draws from the generator goes into the attributes too, so that they repeat the
+     * run. With no generator, it only checks. */
+    tn_status (*bind)(generator *random, tn_value *attrs, const tn_tensor *output, tn_value *params);
 
     /* The backend that defines a vendor's operator. Such an op_type is the start of a vendor_op. */
     struct backend *definer;

@@ -69,6 +69,15 @@ tn_status stream_destroy(const tn_host *host, void *, int32_t index, void *strea
                      [&] { return CUDA(host, cudaStreamDestroy, static_cast<cudaStream_t>(stream)); });
 }
 
+tn_status memory_used(const tn_host *host, void *, int32_t index, uint64_t *bytes) {
+    return on_device(host, index, [&] {
+        size_t available = 0, total = 0;
+        TRY(CUDA(host, cudaMemGetInfo, &available, &total));
+        *bytes = total - available;
+        return tn_status{TN_OK};
+    });
+}
+
 const void *extension(const tn_host *, void *, const char *name) {
     static const tn_device_extension device = {.size = sizeof device,
                                                .flags = 0,
@@ -78,7 +87,8 @@ const void *extension(const tn_host *, void *, const char *name) {
                                                .copy = copy,
                                                .synchronize = synchronize,
                                                .stream_create = stream_create,
-                                               .stream_destroy = stream_destroy};
+                                               .stream_destroy = stream_destroy,
+                                               .memory_used = memory_used};
     return strcmp(name, TN_DEVICE_EXTENSION) == 0 ? &device : nullptr;
 }
 

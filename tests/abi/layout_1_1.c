@@ -46,3 +46,6 @@ IS(TN_PLUGIN_REFERENCE, 1);
 IS(TN_SAMPLE_ANY_SHAPE, 1);
 IS(TN_SAMPLE_NAN, 2);
 IS(TN_SAMPLE_ANY_VALUE, 4);
+IS(TN_SAMPLE_ANY_SIZE, 8);
+
+AT(tn_device_extension, memory_used, 64);

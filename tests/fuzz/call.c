@@ -1,6 +1,8 @@
 /* Any request is validated without a fault. There is no backend, so a valid one ends as unsupported. */
 #include "fuzz.h"
 
+enum { MOST_INPUTS = 8, MOST_ATTRS = 12 };
+
 typedef struct source {
     const uint8_t *next, *end;
 } source;
@@ -52,13 +54,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     static tn_context *context;
     context = context ? context : quiet_context("");
     source from = {bytes, bytes + size};
-    const tn_schema *schema = tn_schema_at(byte(&from) % 32);
-    if (!schema)
-        return 0;
-    operand operands[5];
-    const tn_tensor *inputs[4];
-    tn_attr attrs[8];
-    int64_t lists[8][40];
+    uint32_t op_count = 1;
+    while (tn_schema_at(op_count))
+        op_count++;
+    const tn_schema *schema = tn_schema_at(byte(&from) % op_count);
+    operand operands[MOST_INPUTS + 1];
+    const tn_tensor *inputs[MOST_INPUTS];
+    tn_attr attrs[MOST_ATTRS];
+    int64_t lists[MOST_ATTRS][40];
     tn_tensor *output = NULL;
     tn_request request = {
         .size = sizeof request, .op = schema->name, .inputs = inputs, .attrs = attrs, .output_count = 1};
@@ -66,7 +69,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         inputs[i] = make_operand(&from, &operands[i], (schema->inputs[i]->flags & TN_FIELD_HOST) != 0);
     for (uint32_t i = 0; schema->attrs[i]; request.attr_count = ++i)
         attrs[i] = (tn_attr){schema->attrs[i]->name, make_value(&from, lists[i])};
-    const tn_tensor *outputs[] = {make_operand(&from, &operands[4], 0)};
+    const tn_tensor *outputs[] = {make_operand(&from, &operands[MOST_INPUTS], 0)};
     request.outputs = outputs;
     if (tn_run(context, &request, NULL) == TN_OK)
         abort();

@@ -13,6 +13,8 @@
 /* Apart from any status that a plugin is likely to exit with. */
 enum { SURVIVED = 117 };
 
+const char *const unobserved[] = {"tenon.record=", "tenon.verify=off", NULL};
+
 void describe_exit(char *text, size_t size, int wait_status) {
     if (WIFSIGNALED(wait_status))
         append(text, size, "crashed with signal %d (%s)", WTERMSIG(wait_status),
@@ -80,9 +82,10 @@ static void probe(tn_context *context, listed_backend *backend, double seconds) 
     fclose(output);
 }
 
-int backend_list_open(backend_list *all, const tn_context_options *options, double seconds) {
+int backend_list_open(backend_list *all, double seconds) {
     memset(all, 0, sizeof *all);
-    CHECK(library(tn_context_create(options, &all->context)));
+    tn_context_options options = {.size = sizeof options, .settings = unobserved};
+    CHECK(library(tn_context_create(&options, &all->context)));
     for (; all->count < MAX_BACKENDS && tn_backend_at(all->context, all->count); all->count++) {
         all->backends[all->count].config = tn_backend_at(all->context, all->count);
         probe(all->context, &all->backends[all->count], seconds);

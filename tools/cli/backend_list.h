@@ -18,8 +18,12 @@ typedef struct backend_list {
     listed_backend backends[MAX_BACKENDS];
 } backend_list;
 
+/* Context settings for a command that makes up its own calls, which must be neither recorded nor verified. */
+enum { UNOBSERVED_SETTINGS = 2 };
+extern const char *const unobserved[UNOBSERVED_SETTINGS + 1];
+
 /* Makes a context and loads every backend, but only after a child process has survived loading it. */
-int backend_list_open(backend_list *all, const tn_context_options *options, double seconds);
+int backend_list_open(backend_list *all, double seconds);
 
 /* By a name of `length` bytes, in any letter case. NULL if there is none. */
 listed_backend *find_backend(backend_list *all, const char *name, size_t length);

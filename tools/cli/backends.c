@@ -60,7 +60,7 @@ static int backends_main(int argc, char **argv) {
     if (optind < argc)
         return bad_usage("backends takes no argument, but got '%s'", argv[optind]);
     backend_list all;
-    CHECK(backend_list_open(&all, NULL, seconds));
+    CHECK(backend_list_open(&all, seconds));
     if (json)
         print_json(&all);
     else

@@ -3,29 +3,37 @@
 #include <string.h>
 
 #include "escape.h"
-#include "workload.h"
+#include "timed_list.h"
 
 typedef struct bench {
     backend_list all;
     bool json;
     double budget;
     const char *backends;
+    text_file calls; /* Its path is NULL without --calls. */
     int rows;
+
+    /* Over a call list, for each backend: the calls that it takes, and their time with each counted as often
+     * as it is made. */
+    int call_count, calls_taken[MAX_BACKENDS];
+    double total_seconds[MAX_BACKENDS];
 } bench;
 
 typedef struct row {
     const workload *work;
+    const timed_line *listed; /* NULL for an operator's own benchmark. */
     const char *backend;
     timing took;
     double reference_seconds; /* 0 if the reference was not timed. */
 } row;
 
 /* The call's first shape, as in "16x400". */
-static words size_of(const char *call) {
-    words size = {""};
-    const char *start = call + strcspn(call, "[=");
-    if (*start)
-        APPEND(size.text, "%.*s", (int)strspn(start + 1, "0123456789,"), start + 1);
+static words size_of(const test_case *test) {
+    const input_spec *first = &test->inputs[0];
+    tn_value lengths = get_attr(test, "shape");
+    if (lengths.type != TN_VALUE_LIST)
+        lengths = tn_list(first->shape.lengths, (uint32_t)first->shape.rank);
+    words size = lengths.count ? value_words(lengths) : (words){"1"};
     for (char *comma; (comma = strchr(size.text, ','));)
         *comma = 'x';
     return size;
@@ -33,9 +41,13 @@ static words size_of(const char *call) {
 
 static void print_row_json(bench *run, const row *shown) {
     put_json_member(stdout, run->rows++ ? ",\n  {" : "\n  {", "op", shown->work->op->schema->name);
-    put_json_member(stdout, ", ", "dtype", tn_dtype_name(shown->work->dtype));
-    put_json_member(stdout, ", ", "size", size_of(shown->work->call).text);
+    put_json_member(stdout, ", ", "dtype", tn_dtype_name(shown->work->test.dtype));
+    put_json_member(stdout, ", ", "size", size_of(&shown->work->test).text);
     put_json_member(stdout, ", ", "backend", shown->backend);
+    if (shown->listed) {
+        put_json_member(stdout, ", ", "call", shown->listed->line.text);
+        printf(", \"line\": %d, \"count\": %" PRIu64, shown->listed->line.number, shown->listed->count);
+    }
     printf(", \"threads\": %d, \"seconds\": %.4g, \"copy_seconds\": %.4g, \"reference_seconds\": ",
            tn_context_threads(run->all.context), shown->took.seconds, shown->took.copy_seconds);
     if (shown->reference_seconds > 0)
@@ -50,16 +62,13 @@ static void print_row(const row *shown) {
     if (shown->reference_seconds > 0)
         snprintf(speed_up, sizeof speed_up, "%.1fx", shown->reference_seconds / took.seconds);
     printf("%-17s %-6s%-12s %-12s%11.3f%12s%10.3f%11.2fx\n", shown->work->op->schema->name,
-           tn_dtype_name(shown->work->dtype), size_of(shown->work->call).text, shown->backend,
+           tn_dtype_name(shown->work->test.dtype), size_of(&shown->work->test).text, shown->backend,
            took.seconds * 1e3, speed_up, took.copy_seconds * 1e3, took.seconds / took.copy_seconds);
     fflush(stdout);
 }
 
-static int bench_workload(bench *run, const workload *work) {
-    timing results[MAX_BACKENDS];
-    CHECK(workload_time(&run->all, work, run->budget, results));
+static void print_rows(bench *run, row shown, const timing results[MAX_BACKENDS]) {
     const listed_backend *reference = find_backend(&run->all, REFERENCE, strlen(REFERENCE));
-    row shown = {.work = work};
     if (reference)
         shown.reference_seconds = results[reference - run->all.backends].seconds;
     for (uint32_t i = 0; i < run->all.count; i++) {
@@ -72,6 +81,32 @@ static int bench_workload(bench *run, const workload *work) {
         else
             print_row(&shown);
     }
+}
+
+static void print_listed_call(void *user, const timed_line *timed) {
+    bench *run = user;
+    if (!run->json) {
+        printf("# line %d: ", timed->line.number);
+        put_plain(stdout, timed->line.text);
+        putchar('\n');
+    }
+    print_rows(run, (row){.work = &timed->work, .listed = timed}, timed->results);
+    run->call_count++;
+    for (uint32_t i = 0; i < run->all.count; i++) {
+        run->calls_taken[i] += timed->results[i].seconds > 0;
+        run->total_seconds[i] += timed->results[i].seconds * (double)timed->count;
+    }
+}
+
+static int bench_calls(bench *run, const op_list *chosen) {
+    CHECK(timed_list_run(&run->calls, &run->all, chosen, run->budget, print_listed_call, run));
+    if (run->json)
+        return SUCCESS;
+    puts("\nIn all, with each call counted as often as it is made:");
+    for (uint32_t i = 0; i < run->all.count; i++)
+        if (run->all.backends[i].info)
+            printf("%-12s %.3f ms for the %d of %d calls that it takes\n", run->all.backends[i].config->name,
+                   run->total_seconds[i] * 1e3, run->calls_taken[i], run->call_count);
     return SUCCESS;
 }
 
@@ -81,9 +116,13 @@ static int bench_op(bench *run, const checked_op *op) {
         char names[64] = "";
         APPEND(names, "%s", next.dtypes);
         for (char *rest = names; rest;) {
-            workload work = {.op = op, .call = next.call};
-            CHECK(library(tn_dtype_parse(strsep(&rest, " "), &work.dtype)));
-            CHECK(bench_workload(run, &work));
+            tn_dtype dtype;
+            workload work;
+            timing results[MAX_BACKENDS];
+            CHECK(library(tn_dtype_parse(strsep(&rest, " "), &dtype)));
+            CHECK(workload_read(&work, op, next.call, dtype));
+            CHECK(workload_time(&run->all, &work, run->budget, results));
+            print_rows(run, (row){.work = &work}, results);
         }
     }
     return SUCCESS;
@@ -121,8 +160,8 @@ static int bench_all(bench *run, const op_list *chosen) {
                "%-18s%-6s%-13s%-12s%11s%12s%10s%12s\n",
                tn_context_threads(run->all.context), "OPERATOR", "DTYPE", "SIZE", "BACKEND", "TIME ms",
                "VS " REFERENCE, "COPY ms", "TIME/COPY");
-    int status = SUCCESS;
-    for (uint32_t i = 0; i < chosen->count; i++)
+    int status = run->calls.path ? bench_calls(run, chosen) : SUCCESS;
+    for (uint32_t i = 0; !run->calls.path && i < chosen->count; i++)
         if (bench_op(run, &chosen->ops[i]) != SUCCESS)
             status = FAILURE;
     if (run->json)
@@ -134,23 +173,32 @@ static int bench_main(int argc, char **argv) {
     static const struct option options[] = {{"json", no_argument, NULL, 'j'},
                                             {"seconds", required_argument, NULL, 's'},
                                             {"backend", required_argument, NULL, 'b'},
+                                            {"calls", required_argument, NULL, 'c'},
                                             {0}};
-    bench run = {.budget = 0.3};
+    bench run = {0};
+    const char *calls = NULL;
     for (int found; (found = next_option(argc, argv, ":", options)) != -1;) {
         if (found == 'j')
             run.json = true;
         else if (found == 'b')
             run.backends = optarg;
+        else if (found == 'c')
+            calls = optarg;
         else if (found == 's')
             CHECK(parse_seconds(optarg, "--seconds", &run.budget));
         else
             return BAD_USAGE;
     }
-    CHECK(backend_list_open(&run.all, NULL, LOAD_SECONDS));
+    if (run.budget == 0)
+        run.budget = calls ? 0.05 : 0.3;
+    CHECK(backend_list_open(&run.all, LOAD_SECONDS));
     op_list chosen;
     int status = op_list_choose(&chosen, &run.all, argv + optind, argc - optind);
+    if (status == SUCCESS && calls)
+        status = timed_list_read(&run.calls, calls, &run.all);
     if (status == SUCCESS)
         status = bench_all(&run, &chosen);
+    text_file_free(&run.calls);
     free(chosen.ops);
     tn_context_destroy(run.all.context);
     return status;
@@ -160,8 +208,10 @@ const command bench_command = {
     .name = "bench",
     .summary = "time each backend beside the reference and a memory copy",
     .run = bench_main,
-    .help = "Usage: tenon bench [OP]... [--backend A,B] [--seconds S] [--json]\n\n"
-            "Times prepared plans of the operators (by default all) on every available backend, or on\n"
-            "those listed. Each figure is a median over about S seconds (default 0.3).\n\n"
-            "Example:\n  TENON_THREADS=1 tenon bench gaussian eigvals\n",
+    .help =
+        "Usage: tenon bench [OP]... [--calls FILE] [--backend A,B] [--seconds S] [--json]\n\n"
+        "Times prepared plans of the operators (by default all) on every available backend, or on\n"
+        "those listed. Each figure is a median over about S seconds (default 0.3).\n\n"
+        "  --calls FILE  time the calls of this list, for 0.05 seconds each by default, and add them up\n\n"
+        "Example:\n  TENON_THREADS=1 tenon bench gaussian eigvals\n",
 };

@@ -49,12 +49,8 @@ static int add_attribute(invocation *call, const tn_field *field, const char *te
     attr->name = field->name;
     if (parse_attr(field, text, call->lists[slot], &attr->value))
         return SUCCESS;
-    if (field->type == TN_VALUE_LIST)
-        return bad_usage("%s is '%s'; it must be a list of at most %d whole numbers, such as 123,92",
-                         field->name, text, MAX_LIST);
-    const char *wanted = field->type == TN_VALUE_BOOL ? "true or false" : "a number";
     const char *hint = strstr(text, ".npy") ? " (a tensor is given as NAME=@FILE.npy)" : "";
-    return bad_usage("%s is '%s'; it must be %s%s", field->name, text, wanted, hint);
+    return bad_usage("%s is '%s'; it must be %s%s", field->name, text, attr_type_words(field), hint);
 }
 
 static int unknown_name(const invocation *call, const char *kind, const tn_field *const *fields,

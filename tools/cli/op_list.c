@@ -3,18 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Looking up a vendor's operator loads its backend, which may be one that crashes. */
-static int check_definer(backend_list *all, const char *name) {
+const listed_backend *unavailable_definer(backend_list *all, const char *name) {
     const char *dot = strchr(name, '.');
     const listed_backend *definer = dot ? find_backend(all, name, (size_t)(dot - name)) : NULL;
-    if (definer && !definer->info)
-        return failure("operator '%s' needs backend %s, which is unavailable: %s", name,
-                       definer->config->name, definer->problem);
-    return SUCCESS;
+    return definer && !definer->info ? definer : NULL;
 }
 
 static int add_op(op_list *chosen, backend_list *all, const char *name) {
-    CHECK(check_definer(all, name));
+    const listed_backend *definer = unavailable_definer(all, name);
+    if (definer)
+        return failure("operator '%s' needs backend %s, which is unavailable: %s", name,
+                       definer->config->name, definer->problem);
     checked_op op;
     CHECK(lookup(find_checked_op(all->context, name, &op)));
     for (uint32_t i = 0; i < chosen->count; i++)

@@ -10,6 +10,10 @@ typedef struct op_list {
     uint32_t count;
 } op_list;
 
+/* Looking up a vendor's operator loads its backend, which may be one that crashes. Ask this first: it is NULL
+ * if all is well. */
+const listed_backend *unavailable_definer(backend_list *all, const char *name);
+
 /* Those that are named, each once, or with no names Tenon's own and then those of the available backends.
  * Free `ops` afterwards, whatever the result.
  */

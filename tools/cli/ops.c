@@ -151,7 +151,7 @@ static int ops_main(int argc, char **argv) {
     if (name_count > 1)
         return bad_usage("ops takes one operator, but also got '%s'", argv[optind + 1]);
     backend_list all;
-    CHECK(backend_list_open(&all, NULL, LOAD_SECONDS));
+    CHECK(backend_list_open(&all, LOAD_SECONDS));
     op_list chosen;
     int status = op_list_choose(&chosen, &all, argv + optind, name_count);
     if (status == SUCCESS && name_count == 1)

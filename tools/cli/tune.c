@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "timed_list.h"
 #include "whole_file.h"
-#include "workload.h"
 
 #define FIRST_LINE "; Written by `tenon tune`. Running it again replaces this file.\n"
 
@@ -17,10 +17,10 @@ static timing *fastest(timing *results, uint32_t count) {
 }
 
 /* With one backend there is nothing to choose. */
-static void write_rule(FILE *stream, const backend_list *all, const workload *work,
+static void write_rule(FILE *stream, const backend_list *all, const char *op, tn_dtype dtype,
                        timing results[MAX_BACKENDS]) {
     char rule[MAX_BACKENDS * 64] = "", times[MAX_BACKENDS * 16] = "";
-    APPEND(rule, "%s.%s = ", work->op->schema->name, tn_dtype_name(work->dtype));
+    APPEND(rule, "%s.%s = ", op, tn_dtype_name(dtype));
     int count = 0;
     for (timing *best; (best = fastest(results, all->count)); count++) {
         const char *separator = count ? ", " : "";
@@ -34,14 +34,86 @@ static void write_rule(FILE *stream, const backend_list *all, const workload *wo
 
 static int tune_op(FILE *stream, const backend_list *all, const checked_op *op, double budget) {
     for (const tn_dtype *dtype = op->schema->dtypes; *dtype; dtype++) {
-        workload work = {.op = op, .call = tuning_call(op, *dtype), .dtype = *dtype};
-        if (!work.call)
+        const char *call = tuning_call(op, *dtype);
+        if (!call)
             continue;
+        workload work;
         timing results[MAX_BACKENDS];
+        CHECK(workload_read(&work, op, call, *dtype));
         CHECK(workload_time(all, &work, budget, results));
-        write_rule(stream, all, &work, results);
+        write_rule(stream, all, op->schema->name, *dtype, results);
     }
     return SUCCESS;
+}
+
+/* What the listed calls of one operator and dtype would take in all, with each backend ranked first. */
+typedef struct total {
+    const tn_schema *schema;
+    tn_dtype dtype;
+    timing times[MAX_BACKENDS];
+    bool takes_any[MAX_BACKENDS];
+} total;
+
+typedef struct totals {
+    const backend_list *all;
+    total *entries;
+    int count;
+} totals;
+
+static total *total_for(totals *sums, const workload *work) {
+    for (total *each = sums->entries; each < sums->entries + sums->count; each++)
+        if (each->schema == work->op->schema && each->dtype == work->test.dtype)
+            return each;
+    sums->entries = reallocarray(sums->entries, (size_t)sums->count + 1, sizeof(total));
+    if (!sums->entries)
+        exit(failure("out of memory"));
+    sums->entries[sums->count] = (total){.schema = work->op->schema, .dtype = work->test.dtype};
+    return &sums->entries[sums->count++];
+}
+
+/* A call that a backend refuses goes on to another, so it is charged the best other's time. */
+static void add_to_totals(void *user, const timed_line *timed) {
+    totals *sums = user;
+    total *sum = total_for(sums, &timed->work);
+    timing results[MAX_BACKENDS];
+    memcpy(results, timed->results, sizeof results);
+    const timing *best = fastest(results, sums->all->count);
+    for (uint32_t i = 0; best && i < sums->all->count; i++) {
+        bool takes = results[i].seconds > 0;
+        sum->takes_any[i] |= takes;
+        sum->times[i].seconds += (takes ? results[i].seconds : best->seconds) * (double)timed->count;
+    }
+}
+
+static int write_rules_for_calls(FILE *stream, const text_file *calls, const backend_list *all,
+                                 const op_list *chosen, double budget) {
+    totals sums = {.all = all};
+    int status = timed_list_run(calls, all, chosen, budget, add_to_totals, &sums);
+    for (total *each = sums.entries; each < sums.entries + sums.count; each++) {
+        for (uint32_t i = 0; i < all->count; i++)
+            if (!each->takes_any[i])
+                each->times[i].seconds = 0;
+        write_rule(stream, all, each->schema->name, each->dtype, each->times);
+    }
+    free(sums.entries);
+    return status;
+}
+
+static int tune_for_calls(const char *path, const char *calls_path, backend_list *all, const op_list *chosen,
+                          double budget) {
+    text_file calls;
+    whole_file file;
+    int status = timed_list_read(&calls, calls_path, all);
+    if (status == SUCCESS)
+        status = whole_file_open(&file, path);
+    if (status == SUCCESS) {
+        fprintf(file.stream, FIRST_LINE "; Measured on %d threads, over the calls of a list.\n[prefer]\n",
+                tn_context_threads(all->context));
+        status =
+            whole_files_finish(&file, 1, write_rules_for_calls(file.stream, &calls, all, chosen, budget));
+    }
+    text_file_free(&calls);
+    return status;
 }
 
 /* One operator that cannot be timed does not cost the others their rules. */
@@ -72,13 +144,17 @@ static int check_replaceable(const char *path) {
 }
 
 static int tune_main(int argc, char **argv) {
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'}, {"seconds", required_argument, NULL, 's'}, {0}};
-    const char *path = NULL;
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"seconds", required_argument, NULL, 's'},
+                                            {"calls", required_argument, NULL, 'c'},
+                                            {0}};
+    const char *path = NULL, *calls = NULL;
     double budget = 0.04;
     for (int found; (found = next_option(argc, argv, ":o:", options)) != -1;) {
         if (found == 'o')
             path = optarg;
+        else if (found == 'c')
+            calls = optarg;
         else if (found == 's')
             CHECK(parse_seconds(optarg, "--seconds", &budget));
         else
@@ -88,10 +164,12 @@ static int tune_main(int argc, char **argv) {
         return bad_usage("name the file to write, with -o FILE.ini");
     CHECK(check_replaceable(path));
     backend_list all;
-    CHECK(backend_list_open(&all, NULL, LOAD_SECONDS));
+    CHECK(backend_list_open(&all, LOAD_SECONDS));
     op_list chosen;
     int status = op_list_choose(&chosen, &all, argv + optind, argc - optind);
-    if (status == SUCCESS)
+    if (status == SUCCESS && calls)
+        status = tune_for_calls(path, calls, &all, &chosen, budget);
+    else if (status == SUCCESS)
         status = tune(path, &all, &chosen, budget);
     free(chosen.ops);
     tn_context_destroy(all.context);
@@ -102,10 +180,11 @@ const command tune_command = {
     .name = "tune",
     .summary = "measure the backends, and write the ranking for this machine",
     .run = tune_main,
-    .help = "Usage: tenon tune [OP]... -o FILE.ini [--seconds S]\n\n"
+    .help = "Usage: tenon tune [OP]... -o FILE.ini [--calls FILE] [--seconds S]\n\n"
             "Times every available backend on each operator and dtype, for about S seconds each\n"
             "(default 0.04), and writes a [prefer] section with the fastest first. It replaces only a\n"
             "file that it wrote itself. Put the file in ~/.config/tenon/tenon.d/, or name it in\n"
             "TENON_CONFIG.\n\n"
+            "  --calls FILE  rank by the total time of the calls in this list\n\n"
             "Example:\n  tenon tune -o tuned.ini\n",
 };

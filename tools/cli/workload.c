@@ -4,30 +4,14 @@
 #include <string.h>
 
 #include "base/pool.h"
-#include "invocation.h"
-
-/* The call points into the case. */
-static int build(invocation *call, const test_case *test) {
-    random_source random = {1};
-    for (uint32_t i = 0; i < CASE_INPUTS; i++) {
-        const input_spec *input = &test->inputs[i];
-        if (!input->dtype)
-            continue;
-        CHECK(library(tn_tensor_create(call->context, (tn_device){0}, input->dtype, input->shape.rank,
-                                       input->shape.lengths, &call->inputs[i])));
-        fill_input(call->inputs[i], input, &random);
-        call->request.input_count = i + 1;
-    }
-    call->request.attr_count = case_attrs(test, false, call->attrs);
-    return invocation_describe_outputs(call, 0);
-}
+#include "check/call_text.h"
+#include "timed_call.h"
 
 typedef struct subject {
     tn_context *context;
     tn_device device;
     const tn_plan *plan;
-    const void *inputs[MAX_INPUTS];
-    void *outputs[MAX_OUTPUTS];
+    const timed_call *call;
     tn_tensor *source, *target; /* For the copy, which has no plan. */
     pool *copiers;
 } subject;
@@ -44,7 +28,7 @@ static void copy_part(void *argument, int64_t part, int32_t worker) {
 /* On the host the copy gets as many threads as a kernel does. */
 static tn_status perform(const subject *timed) {
     if (!timed->source)
-        return tn_plan_run(timed->plan, timed->inputs, timed->outputs, NULL);
+        return tn_plan_run(timed->plan, timed->call->input_data, timed->call->output_data, NULL);
     if (timed->device.type != TN_DEVICE_CPU || timed->source->shape[0] < 128 << 10)
         return tn_tensor_copy(timed->context, timed->source, timed->target, NULL);
     int32_t threads = tn_context_threads(timed->context);
@@ -82,16 +66,8 @@ static int median_time(const subject *timed, double budget, double *seconds) {
     return SUCCESS;
 }
 
-static int64_t total_bytes(tn_tensor *const *tensors, uint32_t count) {
-    int64_t bytes = 0;
-    for (uint32_t i = 0; i < count; i++)
-        if (tensors[i])
-            bytes += (int64_t)dense_bytes(tensors[i]);
-    return bytes;
-}
-
-static int time_copy(const invocation *call, tn_device device, double budget, double *seconds) {
-    int64_t bytes = (total_bytes(call->inputs, MAX_INPUTS) + total_bytes(call->outputs, MAX_OUTPUTS)) / 2;
+static int time_copy(const timed_call *call, tn_device device, double budget, double *seconds) {
+    int64_t bytes = call->bytes / 2;
     subject timed = {.context = call->context,
                      .device = device,
                      .copiers = pool_create(tn_context_threads(call->context))};
@@ -110,40 +86,44 @@ static int time_copy(const invocation *call, tn_device device, double budget, do
     return status;
 }
 
-static int time_backend(invocation *call, const listed_backend *backend, double budget, timing *result) {
-    subject timed = {.context = call->context, .device = backend->info->device};
-    CHECK(invocation_move(call, timed.device, true));
+static int time_plan(const timed_call *call, const listed_backend *backend, double budget, timing *result) {
     tn_plan *plan;
     tn_status prepared =
         tn_prepare(call->context, &call->request,
                    &(tn_options){.size = sizeof(tn_options), .backends = backend->config->name}, &plan);
     if (prepared != TN_OK)
         return prepared == TN_UNSUPPORTED ? SUCCESS : library(prepared);
-    timed.plan = plan;
-    for (uint32_t i = 0; i < call->request.output_count; i++)
-        timed.outputs[i] = call->outputs[i]->data;
-    for (uint32_t i = 0; i < call->request.input_count; i++)
-        timed.inputs[i] = call->inputs[i] ? call->inputs[i]->data : NULL;
+    subject timed = {.context = call->context, .device = backend->info->device, .plan = plan, .call = call};
     int status = median_time(&timed, budget, &result->seconds);
     tn_plan_destroy(plan);
     return status == SUCCESS ? time_copy(call, timed.device, budget / 2, &result->copy_seconds) : status;
 }
 
+static int time_backend(tn_context *context, const workload *work, const listed_backend *backend,
+                        double budget, timing *result) {
+    timed_call call;
+    int status = timed_call_open(&call, context, work->op->schema, &work->test, backend->info->device);
+    if (status == SUCCESS)
+        status = time_plan(&call, backend, budget, result);
+    timed_call_close(&call);
+    return status;
+}
+
+int workload_read(workload *work, const checked_op *op, const char *call, tn_dtype dtype) {
+    words problem;
+    work->op = op;
+    if (!read_call_text(op->schema, call, dtype, &work->test, &problem))
+        return failure("cannot time %s: in its call, %s", op->schema->name, problem.text);
+    work->test.dtype = dtype;
+    give_usual_values(op, &work->test);
+    return SUCCESS;
+}
+
 int workload_time(const backend_list *all, const workload *work, double budget,
                   timing results[MAX_BACKENDS]) {
     memset(results, 0, MAX_BACKENDS * sizeof *results);
-    const char *op = work->op->schema->name;
-    test_case test;
-    words problem;
-    if (!read_timed_call(work->op, work->call, work->dtype, &test, &problem))
-        return failure("cannot time %s: in its call, %s", op, problem.text);
-    invocation call;
-    int status = invocation_start(&call, all->context, op);
-    if (status == SUCCESS)
-        status = build(&call, &test);
-    for (uint32_t i = 0; i < all->count && status == SUCCESS; i++)
-        if (backend_claims(all, &all->backends[i], op, work->dtype))
-            status = time_backend(&call, &all->backends[i], budget, &results[i]);
-    invocation_free(&call);
-    return status;
+    for (uint32_t i = 0; i < all->count; i++)
+        if (backend_claims(all, &all->backends[i], work->op->schema->name, work->test.dtype))
+            CHECK(time_backend(all->context, work, &all->backends[i], budget, &results[i]));
+    return SUCCESS;
 }

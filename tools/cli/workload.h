@@ -6,9 +6,11 @@
 
 typedef struct workload {
     const checked_op *op;
-    const char *call; /* As check/call_text.h reads it. */
-    tn_dtype dtype;
+    test_case test;
 } workload;
+
+/* From an operator's own benchmark. */
+int workload_read(workload *work, const checked_op *op, const char *call, tn_dtype dtype);
 
 typedef struct timing {
     double seconds;      /* The median of one call, or 0 if the backend does not take it. */

@@ -4,12 +4,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Mapping costs more than a small case does, so each thread keeps some small mappings. */
-enum { MARGIN = 320, SMALL_BYTES = 256 << 10, SPARE_COUNT = 8, GUARD_BYTES = 64 << 10 };
-static _Thread_local struct {
+enum { MARGIN = 320, GUARD_BYTES = 64 << 10 };
+
+/* Mapping costs more than most cases do, so each thread keeps some mappings of two sizes. */
+enum { SIZE_CLASSES = 2, SPARE_COUNT = 8 };
+static const size_t class_bytes[SIZE_CLASSES] = {256 << 10, 20 << 20};
+
+typedef struct spare_list {
     char *mappings[SPARE_COUNT];
     int count;
-} spare;
+} spare_list;
+static _Thread_local spare_list spares[SIZE_CLASSES];
 
 /* The axis that has the `place`-th smallest stride. */
 static int32_t axis_at(layout chosen, int32_t rank, int32_t place) {
@@ -43,16 +48,20 @@ static bool is_on_device(const buffer *operand) {
     return operand->where.device.type != TN_DEVICE_CPU;
 }
 
-static bool can_be_far(const tn_tensor *like) {
-    return like->rank > 0 && like->shape[0] >= 2 && like->shape[0] <= MAX_ISLANDS &&
-           tn_tensor_count(like) > 0;
+static bool can_be_far(const tn_tensor *like, layout chosen) {
+    int64_t most = chosen == FAR ? 3 : MAX_ISLANDS;
+    return like->rank > 0 && like->shape[0] >= 2 && like->shape[0] <= most && tn_tensor_count(like) > 0;
 }
 
-/* A device must really allocate the gap, so there only the bytes pass 2^32. */
-static void spread_islands(buffer *operand) {
+static bool has_huge_stride(layout chosen) {
+    return chosen == FAR || chosen == WIDE || chosen == WIDE_BYTES;
+}
+
+/* A device must really allocate the gap, so there the stride is huge only in bytes. */
+static void spread_islands(buffer *operand, layout chosen) {
     int64_t size = tn_dtype_size(operand->tensor.dtype);
-    operand->strides[0] = (1LL << 32) + 16L * GUARD_BYTES;
-    if (is_on_device(operand))
+    operand->strides[0] = (chosen == FAR ? 1LL << 32 : 1LL << 30) + 16L * GUARD_BYTES;
+    if (is_on_device(operand) || chosen == WIDE_BYTES)
         operand->strides[0] /= size;
     operand->islands = (int)operand->shape.lengths[0];
     operand->island_stride = operand->strides[0] * size;
@@ -95,8 +104,10 @@ void buffer_describe(buffer *operand, const tn_tensor *like, layout chosen, cons
     operand->tensor.strides = operand->strides;
     operand->tensor.device = where->device;
     choose_strides(operand, chosen);
-    if (chosen == FAR && can_be_far(like))
-        spread_islands(operand);
+    if (chosen == GIVEN)
+        memcpy(operand->strides, like->strides, (size_t)like->rank * sizeof(int64_t));
+    if (has_huge_stride(chosen) && can_be_far(like, chosen))
+        spread_islands(operand, chosen);
     build_loop(operand);
 
     int64_t skew = chosen == OFFSET ? tn_dtype_size(tn_dtype_real(like->dtype)) : 0;
@@ -116,16 +127,21 @@ static size_t whole_guards(int64_t bytes) {
     return (size_t)(bytes + GUARD_BYTES - 1) / GUARD_BYTES * GUARD_BYTES;
 }
 
-static bool is_small(const buffer *operand) {
-    return operand->islands == 1 && operand->island_bytes <= SMALL_BYTES;
+/* NULL if the operand needs a mapping of its own. */
+static spare_list *spares_for(const buffer *operand) {
+    for (int i = 0; i < SIZE_CLASSES && operand->islands == 1; i++)
+        if ((size_t)operand->island_bytes <= class_bytes[i])
+            return &spares[i];
+    return NULL;
 }
 
 static tn_status map_islands(buffer *operand) {
-    size_t usable = is_small(operand) ? SMALL_BYTES : whole_guards(operand->island_bytes);
+    spare_list *spare = spares_for(operand);
+    size_t usable = spare ? class_bytes[spare - spares] : whole_guards(operand->island_bytes);
     operand->mapping_bytes =
         usable + 2UL * GUARD_BYTES + (size_t)((operand->islands - 1) * operand->island_stride);
-    if (is_small(operand) && spare.count) {
-        operand->mapping = spare.mappings[--spare.count];
+    if (spare && spare->count) {
+        operand->mapping = spare->mappings[--spare->count];
     } else {
         char *mapping =
             mmap(NULL, operand->mapping_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -143,16 +159,24 @@ static tn_status map_islands(buffer *operand) {
     return TN_OK;
 }
 
-tn_status buffer_allocate(buffer *operand) {
-    if (map_islands(operand) != TN_OK)
-        return TN_OUT_OF_MEMORY;
+void buffer_poison(const buffer *operand) {
     for (int island = 0; island < operand->islands; island++)
         memset(operand->host + island * operand->island_stride, operand->where.poison,
                (size_t)operand->island_bytes);
+}
+
+static tn_status allocate_on_device(const buffer *operand, int64_t bytes, tn_tensor **allocation) {
+    return tn_tensor_create(operand->where.context, operand->where.device, TN_U8, 1, &bytes, allocation);
+}
+
+tn_status buffer_allocate(buffer *operand) {
+    if (map_islands(operand) != TN_OK)
+        return TN_OUT_OF_MEMORY;
     if (is_on_device(operand)) {
         int64_t bytes = (operand->islands - 1) * operand->island_stride + operand->island_bytes;
-        tn_status status = tn_tensor_create(operand->where.context, operand->where.device, TN_U8, 1, &bytes,
-                                            &operand->allocation);
+        tn_status status = allocate_on_device(operand, bytes, &operand->allocation);
+        if (status == TN_OK)
+            status = allocate_on_device(operand, operand->islands * operand->island_bytes, &operand->staging);
         if (status != TN_OK)
             return status;
         /* The data may be a handle, so the whole offset goes in the descriptor. */
@@ -165,18 +189,21 @@ tn_status buffer_allocate(buffer *operand) {
 }
 
 void buffer_free(buffer *operand) {
-    if (operand->mapping && is_small(operand) && spare.count < SPARE_COUNT)
-        spare.mappings[spare.count++] = operand->mapping;
+    spare_list *spare = spares_for(operand);
+    if (operand->mapping && spare && spare->count < SPARE_COUNT)
+        spare->mappings[spare->count++] = operand->mapping;
     else if (operand->mapping)
         munmap(operand->mapping, operand->mapping_bytes);
     tn_tensor_destroy(operand->allocation);
+    tn_tensor_destroy(operand->staging);
     free(operand->snapshot);
     memset(operand, 0, sizeof *operand);
 }
 
 void buffer_forget_spares(void) {
-    while (spare.count)
-        munmap(spare.mappings[--spare.count], SMALL_BYTES + 2UL * GUARD_BYTES);
+    for (int i = 0; i < SIZE_CLASSES; i++)
+        while (spares[i].count)
+            munmap(spares[i].mappings[--spares[i].count], class_bytes[i] + 2UL * GUARD_BYTES);
 }
 
 static inline __attribute__((always_inline)) void copy_row(char *target, int64_t target_step,
@@ -235,35 +262,71 @@ void buffer_read(const buffer *operand, const tn_tensor *dense) {
     transfer(operand, dense->data, TO_DENSE);
 }
 
-static tn_status exchange(buffer *operand, bool to_device) {
-    for (int island = 0; operand->allocation && island < operand->islands; island++) {
-        tn_tensor host = tn_tensor_of(operand->host + island * operand->island_stride, TN_U8, 1,
-                                      &operand->island_bytes),
-                  device = host;
-        device.device = operand->where.device;
-        device.data = operand->allocation->data;
-        device.byte_offset = (uint64_t)(island * operand->island_stride);
-        tn_status status = tn_tensor_copy(operand->where.context, to_device ? &host : &device,
-                                          to_device ? &device : &host, NULL);
-        if (status != TN_OK)
-            return status;
-    }
-    return TN_OK;
+typedef enum place { HOST, STAGING, ALLOCATION } place;
+
+static tn_tensor island_in(const buffer *operand, place where, int island) {
+    if (where == HOST)
+        return tn_tensor_of(operand->host + island * operand->island_stride, TN_U8, 1,
+                            &operand->island_bytes);
+    const tn_tensor *memory = where == STAGING ? operand->staging : operand->allocation;
+    tn_tensor view = tn_tensor_of(memory->data, TN_U8, 1, &operand->island_bytes);
+    view.device = operand->where.device;
+    view.byte_offset =
+        (uint64_t)(island * (where == STAGING ? operand->island_bytes : operand->island_stride));
+    return view;
 }
 
-tn_status buffer_send(buffer *operand, bool is_written) {
-    size_t bytes = (size_t)operand->island_bytes;
-    if (!is_written) {
-        operand->snapshot = allocate((size_t)operand->islands * bytes);
-        for (int island = 0; island < operand->islands; island++)
-            memcpy(operand->snapshot + (size_t)island * bytes,
-                   operand->host + island * operand->island_stride, bytes);
+static tn_status copy_islands(const buffer *operand, place source, place target) {
+    tn_status status = TN_OK;
+    for (int island = 0; operand->allocation && island < operand->islands && status == TN_OK; island++) {
+        tn_tensor read = island_in(operand, source, island), written = island_in(operand, target, island);
+        status = tn_tensor_copy(operand->where.context, &read, &written, operand->where.stream);
     }
-    return exchange(operand, true);
+    return status;
+}
+
+/* New device memory may still hold the right values, from an earlier run. */
+static tn_status wipe_allocation(const buffer *operand) {
+    if (!operand->allocation)
+        return TN_OK;
+    char *junk = allocate((size_t)operand->island_bytes);
+    memset(junk, 0x33, (size_t)operand->island_bytes);
+    tn_status status = TN_OK;
+    for (int island = 0; island < operand->islands && status == TN_OK; island++) {
+        tn_tensor read = tn_tensor_of(junk, TN_U8, 1, &operand->island_bytes),
+                  written = island_in(operand, ALLOCATION, island);
+        status = tn_tensor_copy(operand->where.context, &read, &written, operand->where.stream);
+    }
+    free(junk);
+    return status;
+}
+
+static void take_snapshot(buffer *operand) {
+    size_t bytes = (size_t)operand->island_bytes;
+    if (!operand->snapshot)
+        operand->snapshot = allocate((size_t)operand->islands * bytes);
+    for (int island = 0; island < operand->islands; island++)
+        memcpy(operand->snapshot + (size_t)island * bytes, operand->host + island * operand->island_stride,
+               bytes);
+}
+
+tn_status buffer_stage(buffer *operand, bool is_written) {
+    if (is_written) {
+        free(operand->snapshot);
+        operand->snapshot = NULL;
+    } else {
+        take_snapshot(operand);
+    }
+    tn_status status = wipe_allocation(operand);
+    return status == TN_OK ? copy_islands(operand, HOST, STAGING) : status;
+}
+
+tn_status buffer_deliver(buffer *operand) {
+    return copy_islands(operand, STAGING, ALLOCATION);
 }
 
 tn_status buffer_fetch(buffer *operand) {
-    return exchange(operand, false);
+    return copy_islands(operand, ALLOCATION, HOST);
 }
 
 /* The index of the first byte of an island that is not what it was, or -1. */

@@ -7,16 +7,18 @@
 
 #include "check/data.h"
 
-enum { MAX_ISLANDS = 3 };
+enum { MAX_ISLANDS = 5 };
 
 typedef struct placement {
     tn_context *context;
     tn_device device;
+    void *stream;
     bool guard_at_end; /* Else at the start. */
     uint8_t poison;
 } placement;
 
-/* It points into itself. Memory is one island, or with the FAR layout one for each index of the first axis.
+/* It points into itself. Memory is one island, or with a huge first stride one for each index of the first
+ * axis.
  */
 typedef struct buffer {
     tn_tensor tensor; /* What the backend gets. */
@@ -32,13 +34,13 @@ typedef struct buffer {
     char *snapshot;        /* Of an operand that must not change. */
     char *mapping;
     size_t mapping_bytes;
-    tn_tensor *allocation; /* On a device. */
+    tn_tensor *allocation, *staging; /* On a device. */
 } buffer;
 
-/* Only the dtype and shape of `like` are read. */
+/* Only the dtype and shape of `like` are read, and with the layout GIVEN its strides. */
 void buffer_describe(buffer *operand, const tn_tensor *like, layout chosen, const placement *where);
 
-/* Allocates and poisons. It fails only if the device or the address space has no room. */
+/* It fails only if the device or the address space has no room. */
 tn_status buffer_allocate(buffer *operand);
 void buffer_free(buffer *operand);
 
@@ -49,8 +51,16 @@ void buffer_forget_spares(void);
 void buffer_write(const buffer *operand, const tn_tensor *dense);
 void buffer_read(const buffer *operand, const tn_tensor *dense);
 
-/* Before and after a run. `is_written` says that the run may change the elements. */
-tn_status buffer_send(buffer *operand, bool is_written);
+/* Fills all of the host's copy with the poison. */
+void buffer_poison(const buffer *operand);
+
+/* Before a run, in two steps. On a device the first uploads the bytes to a staging area. The second only
+ * enqueues their copy from there, so a kernel that does not keep to its stream finds other bytes.
+ * `is_written` says that the run may change the elements. */
+tn_status buffer_stage(buffer *operand, bool is_written);
+tn_status buffer_deliver(buffer *operand);
+
+/* After a run. It waits for the stream. */
 tn_status buffer_fetch(buffer *operand);
 
 /* Finds the first byte that the run changed and must not have, as an offset from the first element. The

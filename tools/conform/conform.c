@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "../cli/backend_list.h"
+#include "../cli/call_file.h"
 #include "../cli/whole_file.h"
 #include "runner.h"
 #include "shrink.h"
@@ -88,6 +90,12 @@ static int take_option(request *given, int option) {
     case 'l':
         options->labels = optarg;
         return SUCCESS;
+    case 'w':
+        options->unwanted_labels = optarg;
+        return SUCCESS;
+    case 'C':
+        return options->calls.path ? bad_usage("--calls is given twice")
+                                   : call_file_read(&options->calls, optarg);
     case 'S':
         options->save = optarg;
         if (mkdir(optarg, 0777) != 0 && errno != EEXIST)
@@ -129,6 +137,8 @@ static int parse_options(int argc, char **argv, request *given) {
         {"case", required_argument, NULL, 'c'},
         {"known-failures", required_argument, NULL, 'k'},
         {"label", required_argument, NULL, 'l'},
+        {"without", required_argument, NULL, 'w'},
+        {"calls", required_argument, NULL, 'C'},
         {"timeout", required_argument, NULL, 't'},
         {0},
     };
@@ -158,7 +168,7 @@ static results list_targets(const run_options *options, tn_context *context, cha
 
 static int run_targets(request *given, results all, whole_file files[REPORT_FILES]) {
     for (backend_results *tested = all.backends; tested < all.backends + all.backend_count; tested++) {
-        test_backend(&given->options, tested);
+        CHECK(test_backend(&given->options, tested));
         if (!given->json)
             report_text(stdout, tested);
         if (tested->required && !tested->info.available)
@@ -170,7 +180,7 @@ static int run_targets(request *given, results all, whole_file files[REPORT_FILE
         report_junit(files[JUNIT].stream, &all);
     if (files[HTML].stream)
         report_html(files[HTML].stream, &all);
-    return results_pass(&all) ? SUCCESS : failure("conformance failed: a case failed, or none ran");
+    return SUCCESS;
 }
 
 /* A vendor's operator is known only where its plugin is loaded, so workers look it up. One that knows it is
@@ -195,12 +205,14 @@ static int run_and_report(request *given, results all) {
         if (strchr(given->options.ops[i], '.'))
             CHECK(check_vendors_op(&given->options, all, given->options.ops[i]));
     whole_file files[REPORT_FILES] = {0};
-    int opened = SUCCESS;
-    for (int i = 0; i < REPORT_FILES && opened == SUCCESS; i++)
+    int status = SUCCESS;
+    for (int i = 0; i < REPORT_FILES && status == SUCCESS; i++)
         if (given->paths[i])
-            opened = whole_file_open(&files[i], given->paths[i]);
-    int status = opened == SUCCESS ? run_targets(given, all, files) : opened;
-    return whole_files_finish(files, REPORT_FILES, opened) == SUCCESS ? status : FAILURE;
+            status = whole_file_open(&files[i], given->paths[i]);
+    if (status == SUCCESS)
+        status = run_targets(given, all, files);
+    CHECK(whole_files_finish(files, REPORT_FILES, status));
+    return results_pass(&all) ? SUCCESS : failure("conformance failed: a case failed, or none ran");
 }
 
 static int conform(request *given, int argc, char **argv) {
@@ -209,7 +221,8 @@ static int conform(request *given, int argc, char **argv) {
      * spin. */
     setenv("OMP_WAIT_POLICY", "passive", 0);
     tn_context *context;
-    CHECK(library(tn_context_create(NULL, &context)));
+    CHECK(library(tn_context_create(
+        &(tn_context_options){.size = sizeof(tn_context_options), .settings = unobserved}, &context)));
     results all = list_targets(&given->options, context, argv + optind, argc - optind);
     int status = run_and_report(given, all);
     results_free(&all);
@@ -222,6 +235,7 @@ static int conform_main(int argc, char **argv) {
         return worker_main(argv[2]);
     request *given = allocate(sizeof *given);
     int status = conform(given, argc, argv);
+    text_file_free(&given->options.calls);
     free(given->options.ops);
     free(given);
     return status;
@@ -234,10 +248,12 @@ const command conform_command = {
     .help = "Usage: tenon conform [BACKEND or PATH.so]... [OPTION]...\n\n"
             "Checks every operator and dtype that a backend claims against cpu_ref. With no backend,\n"
             "checks every available one. The exit status is 0 only if cases ran and none failed.\n\n"
+            "  --calls FILE           check the calls of this list, in place of the suite's own cases\n"
             "  --full                 more and larger cases than the quick tier\n"
             "  --seed N               other random cases (default 1)\n"
             "  --op A,B  --dtype A,B  only these\n"
             "  --label A,B            only cases with these labels, such as paddle,layouts\n"
+            "  --without A,B          leave out the cases with these labels\n"
             "  --case ID              replay one case, as a failure prints it\n"
             "  --save FOLDER          save each failure's tensors as .npy\n"
             "  --known-failures FILE  patterns such as clip.bf16/every-value, one on each line\n"

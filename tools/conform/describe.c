@@ -13,11 +13,34 @@ static const char *const layout_words[LAYOUT_COUNT] = {
     [REPEATED] = " with repeated rows",
     [OVERLAPPING] = " overlapping",
     [FAR] = " with a stride past 2^32",
+    [WIDE] = " with a stride past 2^30",
+    [WIDE_BYTES] = " with a stride past 2^30 bytes",
+    [GIVEN] = " with the strides ",
 };
+
+static const char *const scenario_words[SCENARIO_COUNT] = {
+    [PLAIN] = "",
+    [AFTER_DECOYS] = ", after similar calls",
+    [CONCURRENT] = ", from several threads",
+    [EVERY_BUDGET] = ", under every thread budget",
+    [REUSED] = ", rerun on changed inputs",
+    [INTERLEAVED] = ", in turns with another plan",
+    [MEASURED] = ", repeated while memory is measured",
+    [STREAMS] = ", on several streams",
+};
+
+static const char *filling_words(filling chosen) {
+    if (chosen == NEEDLE)
+        return " with one deciding element in each line";
+    return chosen > CUSTOM ? " with terms whose sum is exact" : "";
+}
 
 static void describe_input(const char *name, const input_spec *input, char *line, size_t size) {
     append(line, size, ", %s %s%s%s", name, tn_dtype_name(input->dtype),
            list_words(input->shape.lengths, input->shape.rank).text, layout_words[input->layout]);
+    if (input->layout == GIVEN)
+        append(line, size, "%s", list_words(input->strides, input->shape.rank).text);
+    append(line, size, "%s", filling_words(input->filling));
     if (input->filling == LITERAL && shape_count(input->shape) == 1)
         append(line, size, " = %s", value_words(tn_f64(input->literals.values[0])).text);
 }
@@ -28,16 +51,14 @@ void describe_case(const tn_schema *schema, const test_case *test, char *line, s
         if (test->inputs[i].dtype)
             describe_input(input_field(schema, i)->name, &test->inputs[i], line, size);
     tn_attr attrs[MAX_ATTRS];
-    for (uint32_t i = 0, count = case_attrs(test, false, attrs); i < count; i++)
+    for (uint32_t i = 0, count = case_attrs(test, attrs); i < count; i++)
         if (attrs[i].value.type != TN_VALUE_NONE)
             append(line, size, ", %s=%s", attrs[i].name, value_words(attrs[i].value).text);
     for (uint32_t i = 0; i <= test->extra_outputs; i++)
         if (test->output_layouts[i] != DENSE)
-            append(line, size, ", %s%s", schema->outputs[i]->name, layout_words[test->output_layouts[i]]);
+            append(line, size, ", %s%s", schema->outputs[i]->name,
+                   test->output_layouts[i] == GIVEN ? " strided" : layout_words[test->output_layouts[i]]);
     if (test->in_place)
-        append(line, size, ", in place");
-    if (test->after_decoys)
-        append(line, size, ", after similar calls");
-    if (test->concurrent)
-        append(line, size, ", from several threads");
+        append(line, size, ", in place on %s", input_field(schema, (uint32_t)test->in_place - 1)->name);
+    append(line, size, "%s", scenario_words[test->scenario]);
 }

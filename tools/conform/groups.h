@@ -5,8 +5,8 @@
 #include "results.h"
 #include "run_options.h"
 
-/* Asks a worker about the backend, and fills in its `info` and its groups. Returns whether it is available.
- */
-bool choose_groups(const run_options *options, backend_results *tested);
+/* Asks a worker about the backend, and fills in its `info` and its groups. It fails only on a bad line of a
+ * call list. */
+int choose_groups(const run_options *options, backend_results *tested);
 
 #endif

@@ -1,54 +1,29 @@
 #include "known.h"
 
-#include <errno.h>
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { MAX_FILE_BYTES = 1 << 20 };
+#include "../cli/text_file.h"
 
-static int add_line(known_failures *known, char *line, int number) {
-    static const char spaces[] = " \t\r";
-    line[strcspn(line, "#;")] = '\0';
-    line += strspn(line, spaces);
-    size_t length = strcspn(line, spaces);
-    if (length == 0)
-        return SUCCESS;
-    if (line[length + strspn(line + length, spaces)] || length >= sizeof known->entries->pattern)
+static int add_line(known_failures *known, text_line line) {
+    if (strchr(line.text, ' ') || strlen(line.text) >= PATTERN_SIZE)
         return failure("%s:%d: expected one pattern such as clip.bf16/every-value, with any comment after #",
-                       known->path, number);
+                       known->path, line.number);
     if (known->count == MAX_KNOWN)
-        return failure("%s:%d: past the limit of %d patterns", known->path, number, MAX_KNOWN);
+        return failure("%s:%d: past the limit of %d patterns", known->path, line.number, MAX_KNOWN);
     known_failure *entry = &known->entries[known->count++];
-    entry->line = number;
-    APPEND(entry->pattern, "%.*s", (int)length, line);
-    return SUCCESS;
-}
-
-static int check_text(FILE *file, const char *path, const char *text, size_t size) {
-    if (ferror(file))
-        return failure("cannot read %s: %s", path, strerror(errno));
-    if (size > MAX_FILE_BYTES)
-        return failure("%s is larger than the limit of 1 MiB", path);
-    if (strlen(text) != size)
-        return failure("%s is not UTF-8 text: it holds a zero byte", path);
+    entry->line = line.number;
+    APPEND(entry->pattern, "%s", line.text);
     return SUCCESS;
 }
 
 int known_read(known_failures *known, const char *path) {
     known->path = path;
-    FILE *file = fopen(path, "r");
-    if (!file)
-        return failure("cannot read %s: %s", path, strerror(errno));
-    char *text = allocate(MAX_FILE_BYTES + 2);
-    size_t size = fread(text, 1, MAX_FILE_BYTES + 1, file);
-    int status = check_text(file, path, text, size);
-    fclose(file);
-    char *rest = text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
-    const char *line_end = strchr(text, '\n') ? "\n" : "\r";
-    for (int number = 1; rest && status == SUCCESS; number++)
-        status = add_line(known, strsep(&rest, line_end), number);
-    free(text);
+    text_file file;
+    int status = text_file_read(&file, path, 1, "#;");
+    for (int i = 0; i < file.count && status == SUCCESS; i++)
+        status = add_line(known, file.lines[i]);
+    text_file_free(&file);
     return status;
 }
 

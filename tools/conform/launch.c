@@ -2,60 +2,67 @@
 
 #include <fenv.h>
 #include <inttypes.h>
+#include <stdio.h>
+
+#include "scheduler.h"
 
 static bool same_form(const tn_tensor *a, const tn_tensor *b) {
     return a->dtype == b->dtype && a->rank == b->rank &&
            memcmp(a->shape, b->shape, (size_t)a->rank * sizeof(int64_t)) == 0;
 }
 
-static tn_status open_input(launch *run, uint32_t i, const placement *where) {
-    const tn_tensor *dense = run->input_views[i] = run->result->inputs[i];
-    run->input_count = i + 1;
-    if (is_host_input(run->result->schema, i))
-        return TN_OK;
-    buffer_describe(&run->inputs[i], dense, run->result->test->inputs[i].layout, where);
-    tn_status status = buffer_allocate(&run->inputs[i]);
-    if (status != TN_OK)
-        return status;
-    buffer_write(&run->inputs[i], dense);
-    run->input_views[i] = &run->inputs[i].tensor;
-    return buffer_send(&run->inputs[i], (int)i == run->in_place);
+static tn_status open_buffer(const launch *run, buffer *operand, const tn_tensor *dense, layout chosen,
+                             const int64_t *strides) {
+    tn_tensor like = *dense;
+    like.strides = strides;
+    buffer_describe(operand, &like, chosen, &run->where);
+    return buffer_allocate(operand);
 }
 
-static tn_status open_output(launch *run, uint32_t i, const placement *where) {
+static tn_status open_input(launch *run, uint32_t i) {
+    const input_spec *spec = &run->result->test->inputs[i];
+    run->input_count = i + 1;
+    run->input_views[i] = run->result->inputs[i];
+    if (is_host_input(run->result->schema, i))
+        return TN_OK;
+    run->input_views[i] = &run->inputs[i].tensor;
+    return open_buffer(run, &run->inputs[i], run->result->inputs[i], spec->layout, spec->strides);
+}
+
+static tn_status open_output(launch *run, uint32_t i) {
+    const test_case *test = run->result->test;
     run->output_count = i + 1;
     if (i == 0 && run->in_place >= 0) {
         run->output_views[0] = run->input_views[run->in_place];
         return TN_OK;
     }
-    buffer_describe(&run->outputs[i], run->result->expected[i], run->result->test->output_layouts[i], where);
     run->output_views[i] = &run->outputs[i].tensor;
-    tn_status status = buffer_allocate(&run->outputs[i]);
-    return status == TN_OK ? buffer_send(&run->outputs[i], true) : status;
+    return open_buffer(run, &run->outputs[i], run->result->expected[i], test->output_layouts[i],
+                       test->output_strides[i]);
 }
 
-tn_status launch_open(launch *run, const case_result *result, bool guard_at_end, uint8_t poison) {
-    placement where = {.context = result->subject.context,
-                       .device = result->subject.device,
-                       .guard_at_end = guard_at_end,
-                       .poison = poison};
-    int wanted = result->test->in_place - 1;
+tn_status launch_open(launch *run, const case_result *result, launch_style style) {
+    const backend_ref *subject = &result->subject;
     memset(run, 0, sizeof *run);
     run->result = result;
+    run->where = (placement){.context = subject->context,
+                             .device = subject->device,
+                             .stream = subject->streams[style.stream],
+                             .guard_at_end = style.guard_at_end,
+                             .poison = style.poison};
+    int wanted = result->test->in_place - 1;
     run->in_place = wanted >= 0 && same_form(result->inputs[wanted], result->expected[0]) ? wanted : -1;
-    run->workspace.where = where;
-    tn_status status = guard_at_end ? TN_OK : tn_stream_create(where.context, where.device, &run->stream);
+    tn_status status = TN_OK;
     for (uint32_t i = 0; i < CASE_INPUTS && status == TN_OK; i++)
         if (result->inputs[i])
-            status = open_input(run, i, &where);
+            status = open_input(run, i);
     for (uint32_t i = 0; i < MAX_OUTPUTS && status == TN_OK; i++)
         if (result->expected[i])
-            status = open_output(run, i, &where);
+            status = open_output(run, i);
     return status;
 }
 
 void launch_close(launch *run) {
-    tn_stream_destroy(run->result->subject.context, run->result->subject.device, run->stream);
     for (int i = 0; i < CASE_INPUTS; i++)
         buffer_free(&run->inputs[i]);
     for (int i = 0; i < MAX_OUTPUTS; i++)
@@ -63,7 +70,7 @@ void launch_close(launch *run) {
     buffer_free(&run->workspace);
 }
 
-tn_status launch_prepare(const launch *run, bool decoys, tn_plan **plan) {
+tn_status launch_prepare(const launch *run, tn_plan **plan) {
     const case_result *result = run->result;
     tn_attr attrs[MAX_ATTRS];
     tn_request request = {.size = sizeof request,
@@ -73,42 +80,99 @@ tn_status launch_prepare(const launch *run, bool decoys, tn_plan **plan) {
                           .outputs = run->output_views,
                           .output_count = run->output_count,
                           .attrs = attrs,
-                          .attr_count = case_attrs(result->test, decoys, attrs)};
+                          .attr_count = case_attrs(result->test, attrs)};
     return tn_prepare(result->subject.context, &request,
                       &(tn_options){.size = sizeof(tn_options), .backends = result->subject.backend}, plan);
 }
 
-/* The rounding mode, and whether subnormals are flushed or exceptions trap. */
-static uint64_t floating_point_mode(void) {
-    volatile float tiny = 0x1p-140F, one = 1, small = 0x1p-30F;
-    uint64_t behaviour = (tiny * one != 0) | (one + small > 1) << 1 | (one - small < 1) << 2;
-    return (uint64_t)fegetround() << 32 | (uint64_t)fegetexcept() << 8 | behaviour;
-}
-
-static uint32_t run_time_attrs(const launch *run, bool decoys, tn_attr *attrs) {
-    tn_attr all[MAX_ATTRS];
-    uint32_t count = 0, given = case_attrs(run->result->test, decoys, all);
-    for (const tn_field *const *field = run->result->schema->attrs; *field; field++)
-        for (uint32_t i = 0; i < given; i++)
-            if ((*field)->flags & TN_FIELD_RUN_TIME && strcmp(all[i].name, (*field)->name) == 0)
-                attrs[count++] = all[i];
-    return count;
-}
-
 /* A workspace starts on 64 bytes, so a guard can touch its end only if it is rounded up. The poison checks
  * the rest. */
-static tn_status open_workspace(launch *run, const tn_plan *plan, tn_options *options) {
-    int64_t bytes = (int64_t)tn_plan_workspace_size(plan);
-    if (!bytes)
+static tn_status open_workspace(launch *run, int64_t bytes) {
+    if (bytes == run->workspace.shape.lengths[0])
         return TN_OK;
-    placement where = run->workspace.where;
+    buffer_free(&run->workspace);
+    if (bytes == 0)
+        return TN_OK;
+    placement where = run->where;
     where.guard_at_end &= bytes % 64 == 0 && where.device.type == TN_DEVICE_CPU;
     tn_tensor like = tn_tensor_of(NULL, TN_U8, 1, &bytes);
     buffer_describe(&run->workspace, &like, WORKSPACE, &where);
-    tn_status status = buffer_allocate(&run->workspace);
-    options->workspace = run->workspace.tensor.data;
-    options->workspace_size = (uint64_t)bytes;
-    return status == TN_OK ? buffer_send(&run->workspace, true) : status;
+    return buffer_allocate(&run->workspace);
+}
+
+/* `dense` is NULL for an output. */
+static bool load(const launch *run, buffer *operand, const tn_tensor *dense, bool is_written) {
+    if (!operand->host)
+        return true;
+    buffer_poison(operand);
+    if (dense)
+        buffer_write(operand, dense);
+    return buffer_stage(operand, is_written) == TN_OK ||
+           reject(run->result, "a copy to the device failed: %s", tn_last_error());
+}
+
+bool launch_load(launch *run, const tn_plan *plan) {
+    if (open_workspace(run, (int64_t)tn_plan_workspace_size(plan)) != TN_OK)
+        return reject(run->result, "cannot allocate its workspace of %" PRIu64 " bytes",
+                      tn_plan_workspace_size(plan));
+    bool loaded = load(run, &run->workspace, NULL, true);
+    for (int i = 0; loaded && i < CASE_INPUTS; i++)
+        loaded = load(run, &run->inputs[i], run->result->inputs[i], i == run->in_place);
+    for (int i = 0; loaded && i < MAX_OUTPUTS; i++)
+        loaded = load(run, &run->outputs[i], NULL, true);
+    return loaded;
+}
+
+static tn_status deliver(launch *run) {
+    tn_status status = buffer_deliver(&run->workspace);
+    for (int i = 0; i < MAX_OUTPUTS && status == TN_OK; i++)
+        status = buffer_deliver(&run->outputs[i]);
+    for (int i = 0; i < CASE_INPUTS && status == TN_OK; i++)
+        status = buffer_deliver(&run->inputs[i]);
+    return status;
+}
+
+static uint32_t run_time_attrs(const launch *run, tn_attr *attrs) {
+    uint32_t count = 0;
+    for (const tn_field *const *field = run->result->schema->attrs; *field; field++)
+        if ((*field)->flags & TN_FIELD_RUN_TIME)
+            attrs[count++] =
+                (tn_attr){.name = (*field)->name, .value = get_attr(run->result->test, (*field)->name)};
+    return count;
+}
+
+bool launch_start(launch *run, const tn_plan *plan) {
+    tn_attr attrs[MAX_ATTRS];
+    tn_options options = {.size = sizeof options,
+                          .stream = run->where.stream,
+                          .attrs = attrs,
+                          .attr_count = run_time_attrs(run, attrs),
+                          .workspace = run->workspace.tensor.data,
+                          .workspace_size = tn_plan_workspace_size(plan)};
+    const void *inputs[CASE_INPUTS] = {0};
+    void *outputs[MAX_OUTPUTS] = {0};
+    for (uint32_t i = 0; i < run->input_count; i++)
+        inputs[i] = run->input_views[i] ? run->input_views[i]->data : NULL;
+    for (uint32_t i = 0; i < run->output_count; i++)
+        outputs[i] = run->output_views[i]->data;
+    if (deliver(run) != TN_OK)
+        return reject(run->result, "a copy on the device failed: %s", tn_last_error());
+
+    femode_t saved;
+    fegetmode(&saved);
+    uint64_t mode = floating_point_mode();
+    if (run->before_run)
+        run->before_run(run->argument);
+    run->status = tn_plan_run(plan, inputs, outputs, &options);
+    bool mode_kept = floating_point_mode() == mode;
+    fesetmode(&saved);
+    snprintf(run->error, sizeof run->error, "%s", run->status == TN_OK ? "" : tn_last_error());
+    if (!mode_kept)
+        return reject(run->result, "it changed the floating-point mode (rounding, flushing or traps)");
+    if (a_task_changed_the_mode())
+        return reject(run->result,
+                      "one of its tasks left the floating-point mode changed (rounding, flushing or traps)");
+    return true;
 }
 
 static bool check_memory(const launch *run, buffer *operand, const char *name, const tn_tensor *dense) {
@@ -128,47 +192,22 @@ static bool check_memory(const launch *run, buffer *operand, const char *name, c
                   name, offset);
 }
 
-static bool check_operands(launch *run, tn_tensor *const outputs[MAX_OUTPUTS]) {
-    const tn_schema *schema = run->result->schema;
-    bool intact = check_memory(run, &run->workspace, "the workspace", NULL);
-    for (uint32_t i = 0; intact && i < run->input_count; i++)
-        if (run->inputs[i].host)
-            intact = check_memory(run, &run->inputs[i], schema->inputs[i]->name,
-                                  (int)i == run->in_place ? outputs[0] : NULL);
+/* Only the copies wait for the stream, as in an application. */
+bool launch_finish(launch *run) {
+    const case_result *result = run->result;
+    const tn_schema *schema = result->schema;
+    bool intact = true;
     for (uint32_t i = 0; intact && i < run->output_count; i++)
-        intact = check_memory(run, &run->outputs[i], schema->outputs[i]->name, outputs[i]);
-    return intact;
+        intact = check_memory(run, &run->outputs[i], schema->outputs[i]->name, result->actual[i]);
+    for (uint32_t i = 0; intact && i < run->input_count; i++)
+        intact = check_memory(run, &run->inputs[i], input_field(schema, i)->name,
+                              (int)i == run->in_place ? result->actual[0] : NULL);
+    if (!intact || !check_memory(run, &run->workspace, "the workspace", NULL))
+        return false;
+    return tn_synchronize(run->where.context, run->where.device, run->where.stream) == TN_OK ||
+           reject(result, "the stream failed: %s", tn_last_error());
 }
 
-bool launch_run(launch *run, const tn_plan *plan, bool decoys, tn_tensor *const outputs[MAX_OUTPUTS],
-                tn_status *status) {
-    const backend_ref *subject = &run->result->subject;
-    tn_attr attrs[MAX_ATTRS];
-    tn_options options = {.size = sizeof options,
-                          .stream = run->stream,
-                          .attrs = attrs,
-                          .attr_count = run_time_attrs(run, decoys, attrs)};
-    if (open_workspace(run, plan, &options) != TN_OK)
-        return reject(run->result, "cannot allocate its workspace of %" PRIu64 " bytes",
-                      tn_plan_workspace_size(plan));
-    const void *inputs[CASE_INPUTS] = {0};
-    void *output_data[MAX_OUTPUTS] = {0};
-    for (uint32_t i = 0; i < run->input_count; i++)
-        inputs[i] = run->input_views[i] ? run->input_views[i]->data : NULL;
-    for (uint32_t i = 0; i < run->output_count; i++)
-        output_data[i] = run->output_views[i]->data;
-
-    fenv_t saved;
-    fegetenv(&saved);
-    uint64_t mode = floating_point_mode();
-    if (run->before_run)
-        run->before_run(run->argument);
-    *status = tn_plan_run(plan, inputs, output_data, &options);
-    bool mode_kept = floating_point_mode() == mode;
-    fesetenv(&saved);
-    if (!mode_kept)
-        return reject(run->result, "it changed the floating-point mode (rounding, flushing or traps)");
-    if (tn_synchronize(subject->context, subject->device, run->stream) != TN_OK)
-        return reject(run->result, "the stream failed: %s", tn_last_error());
-    return check_operands(run, outputs);
+bool launch_run(launch *run, const tn_plan *plan) {
+    return launch_load(run, plan) && launch_start(run, plan) && launch_finish(run);
 }

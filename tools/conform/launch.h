@@ -1,31 +1,47 @@
-/* One run of a case on the backend under test, with every check but that of the values. */
+/* A case's operands, laid out for the backend under test, and runs on them with every check but that of the
+ * values. */
 #ifndef CONFORM_LAUNCH_H
 #define CONFORM_LAUNCH_H
 
 #include "buffer.h"
 #include "check/judge.h"
 
+enum { NAN_POISON = 0xff, OTHER_POISON = 0x5b };
+
+typedef struct launch_style {
+    bool guard_at_end;
+    uint8_t poison;
+    int stream; /* An index into the subject's streams. */
+} launch_style;
+
 typedef struct launch {
     const case_result *result;
+    placement where;
     buffer inputs[CASE_INPUTS], outputs[MAX_OUTPUTS], workspace;
     const tn_tensor *input_views[CASE_INPUTS], *output_views[MAX_OUTPUTS];
     uint32_t input_count, output_count;
-    int in_place; /* The input that is the first output, or -1. */
-    void *stream;
+    int in_place;                       /* The input that is the first output, or -1. */
     void (*before_run)(void *argument); /* Optional. Called when nothing is left to do but the run. */
     void *argument;
+    tn_status status; /* What the last run returned, */
+    char error[256];  /* and its message. */
 } launch;
 
-/* Lays out the case's inputs, and outputs like its expected ones. Call launch_close whatever this returns.
- */
-tn_status launch_open(launch *run, const case_result *result, bool guard_at_end, uint8_t poison);
+/* Allocates the operands. Call launch_close whatever this returns. */
+tn_status launch_open(launch *run, const case_result *result, launch_style style);
 void launch_close(launch *run);
 
-tn_status launch_prepare(const launch *run, bool decoys, tn_plan **plan);
+tn_status launch_prepare(const launch *run, tn_plan **plan);
 
-/* Runs a plan, with the case's run-time attributes or their decoys, and reads the results into `outputs`.
- * Returns false after rejecting. `*status` is what the run returned. */
-bool launch_run(launch *run, const tn_plan *plan, bool decoys, tn_tensor *const outputs[MAX_OUTPUTS],
-                tn_status *status);
+/* The steps of a run. Each returns false after rejecting. They may be repeated on one launch.
+ *
+ * launch_load writes the result's inputs, and poisons the rest. launch_start runs the plan, which on a device
+ * only enqueues work. launch_finish reads the outputs into the result, and checks all memory. */
+bool launch_load(launch *run, const tn_plan *plan);
+bool launch_start(launch *run, const tn_plan *plan);
+bool launch_finish(launch *run);
+
+/* All three. */
+bool launch_run(launch *run, const tn_plan *plan);
 
 #endif

@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <sys/socket.h>
 
-#include "check/judge.h"
+#include "check/listed_call.h"
 
 enum { MAX_DTYPES = 16 };
 
@@ -26,17 +26,22 @@ typedef struct claim {
 typedef enum request_kind {
     CHECK_ABI,
     CHECK_CASE,
-    DESCRIBE_CASE, /* Into the verdict's message. */
-    LIST_CLAIMS,   /* Of the case's operator, or of every one if it has none. The items are claims. */
-    LIST_CASES     /* Of the case's operator, dtype and seed. The items are cases. */
+    DESCRIBE_CASE,   /* Into the verdict's message. */
+    LIST_CLAIMS,     /* Of the case's operator, or of every one if it has none. The items are claims. */
+    LIST_CALL_CASES, /* Of a line of a call list, whose number is the case's. It is REFUSED if the backend has
+                        no kernel. */
+    LIST_CASES       /* Of the case's operator, dtype and seed. The items are cases. */
 } request_kind;
 
 typedef struct worker_request {
     request_kind kind;
     bool full;
     bool on_reference; /* The case is run on the reference, in place of the backend. */
+    bool wants_inputs;
     test_case test;
-    char folder[PATH_MAX]; /* Where to save the case's tensors, unless it is empty. */
+    test_case partner; /* For the scenario INTERLEAVED. */
+    char text[LONGEST_CALL_LINE +
+              1]; /* The line of a call list, or the folder to save a case's tensors in, or empty. */
 } worker_request;
 
 /* The items follow it, each in a packet of its own. */

@@ -62,9 +62,10 @@ void finding_lines(FILE *stream, const finding *failed,
                    void (*line)(FILE *stream, const char *label, const char *text)) {
     const verdict *found = &failed->verdict;
     const char *const lines[][2] = {
-        {"problem", found->message}, {"case", failed->description}, {"setting", found->setting},
-        {"element", found->element}, {"expected", found->expected}, {"actual", found->actual},
-        {"bound", found->bound},     {"replay", failed->replay},    {"saved", failed->saved},
+        {"problem", found->message},  {"call", failed->call},      {"case", failed->description},
+        {"setting", found->setting},  {"element", found->element}, {"expected", found->expected},
+        {"actual", found->actual},    {"bound", found->bound},     {"inputs", found->inputs},
+        {"history", failed->history}, {"replay", failed->replay},  {"saved", failed->saved},
     };
     for (size_t i = 0; i < COUNT_OF(lines); i++)
         if (lines[i][1] && lines[i][1][0])
@@ -78,10 +79,13 @@ void results_free(results *all) {
                 next = found->next;
                 free(found->replay);
                 free(found->saved);
+                free(found->call);
                 free(found);
             }
         for (int i = 0; i < each->unexpected_count; i++)
             free(each->unexpected_passes[i]);
+        for (int i = 0; i < each->group_count; i++)
+            free(each->groups[i].calls);
         free(each->unexpected_passes);
         free(each->groups);
     }

@@ -28,7 +28,9 @@ static inline const char *reason_word(const reason *cause) {
 typedef struct finding {
     struct finding *next;
     char name[CASE_NAME_SIZE], description[768];
-    char *replay, *saved; /* The second may be NULL. */
+    const char *history; /* Whether it depends on earlier cases, or NULL. */
+    char *replay;
+    char *saved, *call; /* These may be NULL. */
     verdict verdict;
 } finding;
 
@@ -37,6 +39,8 @@ typedef struct group {
     char op[OP_NAME_SIZE];
     tn_dtype dtype;
     bool on_reference; /* The backend defines the operator, and has no kernel for the dtype. */
+    int *calls;        /* With a call list: the indices of its lines for this operator and dtype. */
+    int call_count;
     counts counts;
     int64_t reached; /* Cases that the backend ran. */
     double seconds;

@@ -2,6 +2,7 @@
 #ifndef CONFORM_RUN_OPTIONS_H
 #define CONFORM_RUN_OPTIONS_H
 
+#include "../cli/text_file.h"
 #include "known.h"
 #include "protocol.h"
 
@@ -25,8 +26,10 @@ typedef struct run_options {
     double seconds;
     int jobs;
     const char *labels; /* "a,b", or NULL for all. */
-    const char *save;   /* A folder, or NULL. */
+    const char *unwanted_labels;
+    const char *save; /* A folder, or NULL. */
     known_failures known;
+    text_file calls; /* Its path is NULL unless a call list replaces the suite. */
 } run_options;
 
 #endif

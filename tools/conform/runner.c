@@ -9,10 +9,11 @@
 #include <unistd.h>
 
 #include "../cli/escape.h"
+#include "diagnosis.h"
 #include "groups.h"
 #include "shrink.h"
 
-enum { FAILURES_PER_GROUP = 3, SHRINK_SECONDS = 4 };
+enum { FAILURES_PER_GROUP = 3 };
 
 /* What the jobs of one backend share. Each job has a worker, and takes one group at a time. */
 typedef struct runner {
@@ -38,29 +39,6 @@ static void note_reason(group *cases, outcome kind, const char *text, int64_t co
         cases->counts.skipped += count;
 }
 
-/* Takes any step after which the case still fails, until none is left or the time is up. */
-static void shrink(worker *process, test_case *test, case_path *path, verdict *found) {
-    double deadline = now_seconds() + SHRINK_SECONDS, limit = process->seconds;
-    process->seconds = found->hung ? fmin(limit, 1) : limit;
-    for (int step = 0, idle = 0;
-         idle < SHRINK_STEPS && path->length < MAX_SHRINKS && now_seconds() < deadline;) {
-        test_case smaller = *test;
-        verdict again = {0};
-        if (shrink_case(&smaller, step))
-            again = worker_check_case(process, &smaller, NULL);
-        if (again.outcome == FAILED && again.hung == found->hung && !process->broke_loading) {
-            *test = smaller;
-            *found = again;
-            path->steps[path->length++] = (uint8_t)step;
-            idle = 0;
-        } else {
-            step = (step + 1) % SHRINK_STEPS;
-            idle++;
-        }
-    }
-    process->seconds = limit;
-}
-
 static char *replay_command(const runner *run, const group *cases, const case_path *path) {
     char *line;
     size_t size;
@@ -77,11 +55,17 @@ static char *replay_command(const runner *run, const group *cases, const case_pa
     put_shell(stream, program_invocation_name);
     fputs(" conform ", stream);
     put_shell(stream, run->results->target);
+    if (run->options->calls.path) {
+        fputs(" --calls ", stream);
+        put_shell(stream, run->options->calls.path);
+    }
     if (cases->dtype)
         fprintf(stream, " --op %s --seed %" PRIu64 "%s", cases->op, run->options->seed,
                 run->options->full ? " --full" : "");
     if (path)
         fprintf(stream, " --dtype %s --case %u", tn_dtype_name(cases->dtype), path->number);
+    else if (cases->dtype)
+        fputs(" --jobs 1", stream);
     for (int i = 0; path && i < path->length; i++)
         fprintf(stream, ".%d", path->steps[i]);
     fclose(stream);
@@ -110,7 +94,7 @@ static char *save_case(const runner *run, worker *process, const group *cases, c
         free(folder);
         return NULL;
     }
-    worker_check_case(process, test, folder);
+    worker_check_case(process, test, (check_extras){.folder = folder});
     return folder;
 }
 
@@ -130,53 +114,44 @@ static bool count_result(runner *run, group *cases, const char *name, const verd
     return found->outcome == PASSED || is_known;
 }
 
-/* A vendor's reference is a plugin's code too, and runs in the same process as the kernel. */
-static void blame_reference_if_at_fault(worker *process, const group *cases, const test_case *test,
-                                        verdict *found) {
-    if (!strchr(cases->op, '.') || found->outcome != FAILED)
-        return;
-    verdict alone = *found;
-    if (!cases->on_reference) {
-        process->on_reference = true;
-        alone = worker_check_case(process, test, NULL);
-        process->on_reference = false;
-    }
-    if (alone.outcome != FAILED)
-        return;
-    *found = alone;
-    found->message[0] = '\0';
-    APPEND(found->message, "the operator's own reference is at fault: %s", alone.message);
-}
-
-/* Returns whether the case hung. */
-static bool run_case(runner *run, worker *process, group *cases, test_case test, case_path path) {
-    char name[CASE_NAME_SIZE] = "";
-    APPEND(name, "%s/%s", name_of(cases).text, test.label);
-    verdict found = worker_check_case(process, &test, NULL);
-    if (count_result(run, cases, name, &found))
-        return false;
-    if (!run->options->replays && found.outcome == FAILED)
-        shrink(process, &test, &path, &found);
-    blame_reference_if_at_fault(process, cases, &test, &found);
-    finding *added = add_finding(run, cases, name, &found, &path);
-    verdict described = worker_describe(process, &test);
+static void report_failure(runner *run, worker *process, group *cases, const char *name, diagnosis *failed) {
+    if (failed->verdict.outcome == FAILED)
+        diagnose(process, !run->options->replays, failed);
+    /* A failure that needs the earlier cases is replayed with them. */
+    bool needs_history = failed->history && !failed->fails_alone && failed->had_history;
+    finding *added = add_finding(run, cases, name, &failed->verdict, needs_history ? NULL : &failed->path);
+    added->history = failed->history;
+    verdict described = worker_describe(process, &failed->test);
     if (described.outcome == PASSED)
         APPEND(added->description, "%s", described.message);
     if (run->options->save)
-        added->saved = save_case(run, process, cases, &test);
+        added->saved = save_case(run, process, cases, &failed->test);
+}
+
+/* Returns whether the case hung. */
+static bool run_case(runner *run, worker *process, group *cases, const test_case *test, case_path path) {
+    char name[CASE_NAME_SIZE] = "";
+    APPEND(name, "%s/%s", name_of(cases).text, test->label);
+    bool had_history = process->process && process->cases_run > 0;
+    verdict found = worker_check_case(process, test, (check_extras){0});
+    if (count_result(run, cases, name, &found))
+        return false;
+    report_failure(run, process, cases, name,
+                   &(diagnosis){.test = *test, .path = path, .verdict = found, .had_history = had_history});
     return found.hung;
 }
 
 static void replay(runner *run, worker *process, group *cases, const worker_list *suite) {
     const case_path *path = &run->options->replayed;
-    if (path->number >= suite->count) {
-        note_reason(cases, SKIPPED, "there is no case of that number with this seed and tier", 1);
-        return;
+    const test_case *first = suite->items;
+    for (const test_case *each = first; each < first + suite->count; each++) {
+        if (each->number != path->number)
+            continue;
+        test_case test = *each;
+        for (int i = 0; i < path->length; i++)
+            shrink_case(&test, path->steps[i]);
+        run_case(run, process, cases, &test, *path);
     }
-    test_case test = ((const test_case *)suite->items)[path->number];
-    for (int i = 0; i < path->length; i++)
-        shrink_case(&test, path->steps[i]);
-    run_case(run, process, cases, test, *path);
 }
 
 static bool is_listed(const char *label, const char *list) {
@@ -188,6 +163,12 @@ static bool is_listed(const char *label, const char *list) {
     return false;
 }
 
+static bool is_wanted(const run_options *options, const char *label) {
+    if (options->unwanted_labels && is_listed(label, options->unwanted_labels))
+        return false;
+    return !options->labels || is_listed(label, options->labels);
+}
+
 /* After one failure, the other cases of its label would mostly say the same. */
 static void run_suite(runner *run, worker *process, group *cases, const worker_list *suite) {
     const char *failed_label = "";
@@ -195,13 +176,13 @@ static void run_suite(runner *run, worker *process, group *cases, const worker_l
     const test_case *first = suite->items;
     for (const test_case *each = first; each < first + suite->count; each++) {
         int64_t failed = cases->counts.failed;
-        if (run->options->labels && !is_listed(each->label, run->options->labels))
+        if (!is_wanted(run->options, each->label))
             continue;
         if (hung || failed >= FAILURES_PER_GROUP || strcmp(each->label, failed_label) == 0 ||
             (run->options->fail_fast && run->failures))
             note_reason(cases, SKIPPED, "not run after earlier failures", 1);
         else
-            hung = run_case(run, process, cases, *each, (case_path){.number = each->number});
+            hung = run_case(run, process, cases, each, (case_path){.number = each->number});
         if (cases->counts.failed > failed)
             failed_label = each->label;
     }
@@ -213,10 +194,11 @@ static void run_abi_checks(runner *run, worker *process, group *cases) {
         add_finding(run, cases, "abi", &found, NULL);
 }
 
-static void run_cases(runner *run, worker *process, group *cases) {
-    worker_list suite =
-        worker_list_cases(process, cases->op, cases->dtype, run->options->full, run->options->seed);
-    if (suite.verdict.outcome != PASSED) {
+static void run_listed(runner *run, worker *process, group *cases, worker_list suite) {
+    process->cases = suite.items;
+    if (suite.verdict.outcome == REFUSED) {
+        note_reason(cases, REFUSED, "it has no kernel for this operator and dtype", suite.count);
+    } else if (suite.verdict.outcome != PASSED) {
         char name[CASE_NAME_SIZE] = "";
         APPEND(name, "%s/cases", name_of(cases).text);
         add_finding(run, cases, name, &suite.verdict, NULL);
@@ -226,6 +208,26 @@ static void run_cases(runner *run, worker *process, group *cases) {
         run_suite(run, process, cases, &suite);
     }
     free(suite.items);
+}
+
+static void run_call(runner *run, worker *process, group *cases, text_line line) {
+    run_listed(run, process, cases,
+               worker_list_call_cases(process, line.text, line.number, run->options->seed));
+    for (finding *found = cases->findings; found; found = found->next)
+        if (!found->call)
+            found->call = format("%s:%d: %s", run->options->calls.path, line.number, line.text);
+}
+
+static void run_cases(runner *run, worker *process, group *cases) {
+    const run_options *options = run->options;
+    for (int i = 0; i < cases->call_count; i++)
+        run_call(run, process, cases, options->calls.lines[cases->calls[i]]);
+    if (!options->calls.path)
+        run_listed(run, process, cases,
+                   worker_list_cases(process, cases->op, cases->dtype, options->full, options->seed));
+    counts sum = cases->counts;
+    if (options->replays && sum.passed + sum.failed + sum.refused + sum.skipped + sum.known == 0)
+        note_reason(cases, SKIPPED, "there is no case of that number with this seed and tier", 1);
 }
 
 static void run_group(runner *run, worker *process, group *cases) {
@@ -307,11 +309,12 @@ static void check_patterns(const known_failures *known, const backend_results *t
                      entry->pattern, tested->target);
 }
 
-void test_backend(run_options *options, backend_results *tested) {
+int test_backend(run_options *options, backend_results *tested) {
     double start = now_seconds();
-    if (!choose_groups(options, tested))
-        return;
-    if (options->op_count == 0)
+    CHECK(choose_groups(options, tested));
+    if (!tested->info.available)
+        return SUCCESS;
+    if (options->op_count == 0 && !options->calls.path)
         check_patterns(&options->known, tested);
     runner run = {.options = options, .results = tested, .known_lock = PTHREAD_MUTEX_INITIALIZER};
     pthread_t *threads = allocate((size_t)options->jobs * sizeof *threads);
@@ -324,8 +327,9 @@ void test_backend(run_options *options, backend_results *tested) {
     free(threads);
     if (isatty(STDERR_FILENO))
         fputs("\r\033[K", stderr);
-    if (!options->dtypes[0] && !options->labels)
+    if (!options->dtypes[0] && !options->labels && !options->calls.path)
         check_claims(&run);
     collect_unexpected_passes(&options->known, tested);
     tested->seconds = now_seconds() - start;
+    return SUCCESS;
 }

@@ -5,7 +5,7 @@
 #include "results.h"
 #include "run_options.h"
 
-/* `tested` has its target, and whether that is required. */
-void test_backend(run_options *options, backend_results *tested);
+/* `tested` has its target, and whether that is required. It fails only if the test cannot begin. */
+int test_backend(run_options *options, backend_results *tested);
 
 #endif

@@ -7,21 +7,17 @@
 enum {
     FIRST_INPUT_LAYOUTS = 0,
     FIRST_OUTPUT_LAYOUTS = 4,
-    NOT_CONCURRENT = 6,
-    NO_DECOYS = 7,
-    NOT_IN_PLACE = 8,
-    HALVE_ATTRIBUTES = 9,
+    PLAIN_SCENARIO = 6,
+    NOT_IN_PLACE = 7,
+    HALVE_ATTRIBUTES = 8,
     SHORTEN_AXES = 12,
     LATER_INPUT_LAYOUTS = 48,
     LATER_OUTPUT_LAYOUTS = 52,
 };
 
-/* The attribute that gives the shape of a result with no input, or NULL. */
-static attr_spec *shape_attribute(test_case *test) {
-    for (attr_spec *attr = test->attrs; attr < test->attrs + MAX_ATTRS; attr++)
-        if (strcmp(attr->name, "shape") == 0 && attr->value.type == TN_VALUE_LIST)
-            return attr;
-    return NULL;
+/* Literals that do not repeat are a list of their own, such as axes. */
+static bool can_shorten(const input_spec *input) {
+    return input->filling != LITERAL || shape_count(input->shape) > input->literals.count;
 }
 
 /* Axes that must agree have the same length, so a length changes wherever it occurs. */
@@ -29,7 +25,7 @@ static bool replace_length(test_case *test, int64_t length, int64_t shorter) {
     if (shorter < 1 || shorter >= length)
         return false;
     for (input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++)
-        for (int32_t axis = 0; input->filling != LITERAL && axis < input->shape.rank; axis++)
+        for (int32_t axis = 0; can_shorten(input) && axis < input->shape.rank; axis++)
             if (input->shape.lengths[axis] == length)
                 input->shape.lengths[axis] = shorter;
     attr_spec *generated = shape_attribute(test);
@@ -56,7 +52,7 @@ static int64_t nth_length(test_case *test, int skipped) {
     const attr_spec *generated = shape_attribute(test);
     int64_t length = generated ? find_length(generated->list, generated->value.count, &skipped) : 0;
     for (const input_spec *input = test->inputs; length == 0 && input < test->inputs + 2; input++)
-        if (input->filling != LITERAL)
+        if (can_shorten(input))
             length = find_length(input->shape.lengths, input->shape.rank, &skipped);
     return length;
 }
@@ -87,9 +83,9 @@ static bool make_input_dense(test_case *test, int input) {
     return test->in_place != input + 1 && make_dense(&test->inputs[input].layout);
 }
 
-static bool clear(bool *flag) {
-    bool changes = *flag;
-    *flag = false;
+static bool make_plain(test_case *test) {
+    bool changes = test->scenario != PLAIN;
+    test->scenario = PLAIN;
     return changes;
 }
 
@@ -100,7 +96,7 @@ static bool separate_output(test_case *test) {
 }
 
 bool shrink_case(test_case *test, int step) {
-    enum { FIRST_INPUTS = FIRST_OUTPUT_LAYOUTS, FIRST_OUTPUTS = NOT_CONCURRENT - FIRST_OUTPUT_LAYOUTS };
+    enum { FIRST_INPUTS = FIRST_OUTPUT_LAYOUTS, FIRST_OUTPUTS = PLAIN_SCENARIO - FIRST_OUTPUT_LAYOUTS };
     if (step >= LATER_OUTPUT_LAYOUTS)
         return make_dense(&test->output_layouts[FIRST_OUTPUTS + step - LATER_OUTPUT_LAYOUTS]);
     if (step >= LATER_INPUT_LAYOUTS)
@@ -113,10 +109,8 @@ bool shrink_case(test_case *test, int step) {
         return halve_attribute(&test->attrs[step - HALVE_ATTRIBUTES]);
     if (step == NOT_IN_PLACE)
         return separate_output(test);
-    if (step == NO_DECOYS)
-        return clear(&test->after_decoys);
-    if (step == NOT_CONCURRENT)
-        return clear(&test->concurrent);
+    if (step == PLAIN_SCENARIO)
+        return make_plain(test);
     if (step >= FIRST_OUTPUT_LAYOUTS)
         return make_dense(&test->output_layouts[step - FIRST_OUTPUT_LAYOUTS]);
     return make_input_dense(test, step - FIRST_INPUT_LAYOUTS);

@@ -62,6 +62,7 @@ static void spawn(worker *self) {
 
 bool worker_start(worker *self) {
     spawn(self);
+    self->cases_run = 0;
     verdict loss;
     self->broke_loading = !await(self, &self->info, sizeof self->info, self->seconds, &loss);
     if (self->broke_loading) {
@@ -79,7 +80,9 @@ static worker_reply ask(worker *self, const worker_request *request, double seco
         APPEND(reply.verdict.message, "it no longer loads: %s", self->info.problem);
         return reply;
     }
-    send_packet(self->channel, request, offsetof(worker_request, folder) + strlen(request->folder) + 1);
+    bool is_short = request->test.scenario != INTERLEAVED && !request->text[0];
+    send_packet(self->channel, request, is_short ? offsetof(worker_request, partner) : sizeof *request);
+    self->cases_run += request->kind == CHECK_CASE;
     verdict loss;
     if (!await(self, &reply, sizeof reply, seconds, &loss))
         return (worker_reply){.verdict = loss};
@@ -105,13 +108,24 @@ static double element_count(const test_case *test) {
     return elements;
 }
 
-verdict worker_check_case(worker *self, const test_case *test, const char *folder) {
-    worker_request request = {.kind = CHECK_CASE, .on_reference = self->on_reference, .test = *test};
-    if (folder)
-        APPEND(request.folder, "%s", folder);
-    /* The limit covers the reference and the judge too, so it grows with the case. */
-    double seconds = self->seconds * (1 + element_count(test) / 1e6);
-    return ask(self, &request, test->costly ? 10 * seconds : seconds).verdict;
+/* The limit covers the reference and the judge too, so it grows with the case. */
+static double seconds_for(const worker *self, const test_case *test) {
+    double seconds = self->seconds * (1 + fmax(element_count(test), test->work) / 1e6);
+    if (test->scenario == MEASURED)
+        return 4 * seconds + 20;
+    return test->costly ? 10 * seconds : seconds;
+}
+
+verdict worker_check_case(worker *self, const test_case *test, check_extras extras) {
+    worker_request request = {.kind = CHECK_CASE,
+                              .on_reference = self->on_reference,
+                              .wants_inputs = extras.wants_inputs,
+                              .test = *test};
+    if (test->scenario == INTERLEAVED)
+        request.partner = self->cases[test->partner];
+    if (extras.folder)
+        APPEND(request.text, "%s", extras.folder);
+    return ask(self, &request, seconds_for(self, test) + (extras.wants_inputs ? 5 : 0)).verdict;
 }
 
 verdict worker_describe(worker *self, const test_case *test) {
@@ -137,7 +151,17 @@ worker_list worker_list_claims(worker *self, const char *op) {
 }
 
 worker_list worker_list_cases(worker *self, const char *op, tn_dtype dtype, bool full, uint64_t seed) {
-    worker_request request = {.kind = LIST_CASES, .full = full, .test = {.dtype = dtype, .seed = seed}};
+    worker_request request = {.kind = LIST_CASES,
+                              .on_reference = self->on_reference,
+                              .full = full,
+                              .test = {.dtype = dtype, .seed = seed}};
     APPEND(request.test.op, "%s", op);
+    return ask_for_list(self, &request, sizeof(test_case));
+}
+
+worker_list worker_list_call_cases(worker *self, const char *line, int line_number, uint64_t seed) {
+    worker_request request = {.kind = LIST_CALL_CASES,
+                              .test = {.number = (uint32_t)line_number, .seed = seed}};
+    APPEND(request.text, "%s", line);
     return ask_for_list(self, &request, sizeof(test_case));
 }

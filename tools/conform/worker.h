@@ -13,7 +13,12 @@ typedef struct worker {
     double seconds;     /* The limit for loading, and for a small case. */
     pid_t process;      /* 0 when none is running. */
     int channel;
-    bool on_reference; /* For the cases that are checked next. */
+    int64_t cases_run; /* By this process. */
+
+    /* For the cases that are checked next. */
+    bool on_reference;
+    const test_case *cases;
+
     target_info info;
     bool broke_loading; /* It crashed or hung before it could greet. */
 } worker;
@@ -27,13 +32,17 @@ void worker_stop(worker *self);
 
 verdict worker_check_abi(worker *self);
 
-/* `folder` may be NULL. */
-verdict worker_check_case(worker *self, const test_case *test, const char *folder);
+typedef struct check_extras {
+    bool wants_inputs;  /* The values behind a wrong element, which take a while to find. */
+    const char *folder; /* Where to save the case's tensors, or NULL. */
+} check_extras;
+
+verdict worker_check_case(worker *self, const test_case *test, check_extras extras);
 
 /* The verdict's message is the description. */
 verdict worker_describe(worker *self, const test_case *test);
 
-/* Free `items` afterwards. There are none unless the outcome is PASSED. */
+/* Free `items` afterwards. */
 typedef struct worker_list {
     verdict verdict;
     void *items;
@@ -42,6 +51,9 @@ typedef struct worker_list {
 
 /* `op` is NULL for every operator. One that does not exist gives the outcome INVALID. */
 worker_list worker_list_claims(worker *self, const char *op);
+
+/* A line that is wrong gives the outcome INVALID. With REFUSED, there are cases too. */
+worker_list worker_list_call_cases(worker *self, const char *line, int line_number, uint64_t seed);
 
 worker_list worker_list_cases(worker *self, const char *op, tn_dtype dtype, bool full, uint64_t seed);
 

@@ -16,8 +16,9 @@
 
 typedef struct server {
     checker checker;
+    context_set contexts;
     target_info info;
-    char *settings[5];
+    char *settings[8];
 } server;
 
 static bool is_plugin_path(const char *target) {
@@ -27,14 +28,14 @@ static bool is_plugin_path(const char *target) {
 
 /* Gives the file a section, whose keys win over those of any section of that name. Its options stay. */
 static void configure_section(server *self, const char *name, const char *path) {
-    for (char **earlier = self->settings; *earlier; earlier++)
+    char **added = self->settings + UNOBSERVED_SETTINGS;
+    for (char **earlier = added; *earlier; earlier++)
         free(*earlier);
-    self->settings[0] = format("backend.%s.library=%s", name, path);
-    self->settings[1] = format("backend.%s.device=auto", name);
-    self->settings[2] = format("backend.%s.priority=1000000", name);
-    self->settings[3] = format("backend.%s.enabled=true", name);
+    added[0] = format("backend.%s.library=%s", name, path);
+    added[1] = format("backend.%s.device=auto", name);
+    added[2] = format("backend.%s.priority=1000000", name);
+    added[3] = format("backend.%s.enabled=true", name);
     self->checker.backend = name;
-    self->checker.settings = (const char *const *)self->settings;
 }
 
 /* NULL unless the plugin defines operators under a name that a section can have. */
@@ -61,7 +62,7 @@ static void configure_path(server *self, const char *target) {
         APPEND(path, "/");
     APPEND(path, "%s", target);
     configure_section(self, "plugin", path);
-    tn_context *first = checker_main_context(&self->checker);
+    tn_context *first = main_context(&self->contexts);
     if (!first)
         return;
     tn_backend_load(first, "plugin", NULL);
@@ -72,7 +73,7 @@ static void configure_path(server *self, const char *target) {
         APPEND(self->info.note,
                "It is judged by its own definitions, not by those of the configured backend %s.", vendor);
     tn_context_destroy(first);
-    memset(self->checker.contexts, 0, sizeof self->checker.contexts);
+    memset(self->contexts.contexts, 0, sizeof self->contexts.contexts);
     configure_section(self, vendor, path);
 }
 
@@ -88,7 +89,7 @@ static int isa_count(void) {
 static void load_target(server *self) {
     const char *name = self->checker.backend;
     target_info *info = &self->info;
-    tn_context *context = checker_main_context(&self->checker);
+    tn_context *context = main_context(&self->contexts);
     if (!context || tn_backend_load(context, REFERENCE, NULL) != TN_OK) {
         APPEND(info->problem, "the reference is needed: %s", tn_last_error());
         return;
@@ -131,8 +132,7 @@ static void add_claims(server *self, const tn_schema *schema, answer *list) {
     APPEND(without.op, "%s", schema->name);
     tn_dtype *next_with = with_kernel.dtypes, *next_without = without.dtypes;
     for (const tn_dtype *dtype = tn_dtype_list(); *dtype; dtype++) {
-        if (tn_backend_claims(checker_main_context(&self->checker), self->checker.backend, schema->name,
-                              *dtype))
+        if (tn_backend_claims(main_context(&self->contexts), self->checker.backend, schema->name, *dtype))
             *next_with++ = *dtype;
         else if (has_dtype(schema, *dtype))
             *next_without++ = *dtype;
@@ -143,7 +143,7 @@ static void add_claims(server *self, const tn_schema *schema, answer *list) {
 }
 
 static void list_all_claims(server *self, answer *list) {
-    tn_context *context = checker_main_context(&self->checker);
+    tn_context *context = main_context(&self->contexts);
     for (uint32_t i = 0; tn_schema_at(i); i++)
         add_claims(self, tn_schema_at(i), list);
     const tn_schema *schema;
@@ -165,12 +165,21 @@ static void check_requested_case(server *self, const checked_op *op, const worke
         subject.backend = REFERENCE;
         subject.device = (tn_device){.type = TN_DEVICE_CPU};
     }
-    check_case(&subject, op, &request->test, request->folder[0] ? request->folder : NULL, report);
-    memcpy(self->checker.contexts, subject.contexts, sizeof subject.contexts);
+    case_job job = {.op = op,
+                    .test = &request->test,
+                    .partner = &request->partner,
+                    .folder = request->text[0] ? request->text : NULL};
+    report->wants_inputs = request->wants_inputs;
+    check_case(&subject, &job, report);
 }
 
-static void list_cases(const checked_op *op, const worker_request *request, answer *list) {
-    case_suite suite = generate_suite(op, request->test.dtype, request->full, request->test.seed);
+static void list_cases(server *self, const checked_op *op, const worker_request *request, answer *list) {
+    bool for_reference = request->on_reference || strcmp(self->checker.backend, REFERENCE) == 0;
+    suite_choice choice = {.dtype = request->test.dtype,
+                           .full = request->full,
+                           .seed = request->test.seed,
+                           .for_reference = for_reference};
+    case_suite suite = generate_suite(main_context(&self->contexts), op, choice);
     list->items = suite.cases;
     list->item_size = sizeof *suite.cases;
     list->reply.item_count = suite.count;
@@ -180,10 +189,30 @@ static void list_cases(const checked_op *op, const worker_request *request, answ
     APPEND(list->reply.verdict.message, "%s", suite.problem.text);
 }
 
+static void list_call_cases(server *self, const worker_request *request, answer *list) {
+    /* The data, the reference's and the backend's results, the laid-out operands and their snapshots. */
+    enum { COPIES = 5 };
+    tn_context *context = main_context(&self->contexts);
+    verdict *report = &list->reply.verdict;
+    listed_call call;
+    words problem;
+    if (!read_listed_call(context, request->text, COPIES, &call, &problem)) {
+        report->outcome = INVALID;
+        APPEND(report->message, "%s", problem.text);
+        return;
+    }
+    case_suite suite = cases_for_call(&call, request->test.number, request->test.seed);
+    list->items = suite.cases;
+    list->item_size = sizeof *suite.cases;
+    list->reply.item_count = suite.count;
+    if (!tn_backend_claims(context, self->checker.backend, call.test.op, call.test.dtype))
+        report->outcome = REFUSED;
+}
+
 static void answer_about_op(server *self, const worker_request *request, answer *result) {
     verdict *report = &result->reply.verdict;
     checked_op op;
-    if (find_checked_op(checker_main_context(&self->checker), request->test.op, &op) != TN_OK) {
+    if (find_checked_op(main_context(&self->contexts), request->test.op, &op) != TN_OK) {
         report->outcome = INVALID;
         APPEND(report->message, "%s", tn_last_error());
     } else if (request->kind == CHECK_CASE) {
@@ -193,15 +222,17 @@ static void answer_about_op(server *self, const worker_request *request, answer 
     } else if (request->kind == LIST_CLAIMS) {
         add_claims(self, op.schema, result);
     } else {
-        list_cases(&op, request, result);
+        list_cases(self, &op, request, result);
     }
 }
 
 static bool serve(server *self, const worker_request *request) {
     answer result = {0};
     if (request->kind == CHECK_ABI)
-        check_abi(checker_main_context(&self->checker), self->checker.backend, self->info.file,
+        check_abi(main_context(&self->contexts), self->checker.backend, self->info.file,
                   &result.reply.verdict);
+    else if (request->kind == LIST_CALL_CASES)
+        list_call_cases(self, request, &result);
     else if (request->kind == LIST_CLAIMS && !request->test.op[0])
         list_all_claims(self, &result);
     else
@@ -213,6 +244,12 @@ static bool serve(server *self, const worker_request *request) {
     return connected;
 }
 
+/* A request ends where the rest of it does not matter. */
+static bool receive_request(worker_request *request) {
+    request->text[0] = '\0';
+    return recv(STDIN_FILENO, request, sizeof *request, 0) > 0;
+}
+
 int worker_main(const char *target) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
@@ -221,12 +258,16 @@ int worker_main(const char *target) {
     mallopt(M_TRIM_THRESHOLD, 256 << 20);
 
     static server self;
-    self.checker = (checker){.backend = target, .isa_count = isa_count()};
+    memcpy(self.settings, unobserved, UNOBSERVED_SETTINGS * sizeof *unobserved);
+    self.contexts.settings = (const char *const *)self.settings;
+    self.contexts.isa_count = isa_count();
+    self.checker = (checker){.backend = target, .contexts = &self.contexts};
     if (is_plugin_path(target))
         configure_path(&self, target);
     load_target(&self);
     bool connected = send_packet(STDIN_FILENO, &self.info, sizeof self.info);
-    for (worker_request request; connected && recv(STDIN_FILENO, &request, sizeof request, 0) > 0;)
+    static worker_request request;
+    while (connected && receive_request(&request))
         connected = serve(&self, &request);
     return connected ? SUCCESS : FAILURE;
 }

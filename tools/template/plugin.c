@@ -66,7 +66,7 @@ static const tn_operator hard_swish_operator = {
        one far out. */
     .samples = TN_SAMPLES(
         TN_SAMPLE(.call = "T[4,37]", .flags = TN_SAMPLE_ANY_SHAPE | TN_SAMPLE_NAN, .low = -8, .high = 8),
-        TN_SAMPLE(.call = "T[1001]", .low = -1e4, .high = 1e4)),
+        TN_SAMPLE(.call = "T[1001]", .flags = TN_SAMPLE_ANY_SIZE, .low = -1e4, .high = 1e4)),
 
     /* In epsilons of the dtype. That leaves room for a few roundings, in any order. */
     .relative_error = 4,

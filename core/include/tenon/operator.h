@@ -55,8 +55,12 @@ enum {
     /* The inputs that have the first input's shape may have any other shape together, as in an elementwise
        operator. */
     TN_SAMPLE_ANY_SHAPE = 1,
-    TN_SAMPLE_NAN = 2,      /* Some elements are NaN. */
-    TN_SAMPLE_ANY_VALUE = 4 /* Some are NaN, infinite or anywhere else outside the range. */
+    TN_SAMPLE_NAN = 2,       /* Some elements are NaN. */
+    TN_SAMPLE_ANY_VALUE = 4, /* Some are NaN, infinite or anywhere else outside the range. */
+
+    /* Each length may change, wherever it occurs, to any other that resolve accepts. The bound must still
+       hold. */
+    TN_SAMPLE_ANY_SIZE = 8
 };
 
 /* A call from which conformance makes its cases, by varying the data, the layouts and the threads. */

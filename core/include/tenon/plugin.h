@@ -163,7 +163,7 @@ typedef struct tn_copy_request {
 } tn_copy_request;
 
 /* Memory and streams. The highest-priority backend that offers this provides its device to all the others.
- * `index` is a device below `count`. Every slot is required but the two that make and destroy streams. */
+ * `index` is a device below `count`. Every slot is required but the last three. */
 typedef struct tn_device_extension {
     uint32_t size;
     uint32_t flags;
@@ -181,6 +181,9 @@ typedef struct tn_device_extension {
     tn_status (*synchronize)(const tn_host *host, void *instance, int32_t index, void *stream);
     tn_status (*stream_create)(const tn_host *host, void *instance, int32_t index, void **stream);
     tn_status (*stream_destroy)(const tn_host *host, void *instance, int32_t index, void *stream);
+
+    /* The bytes of the device's memory that are in use. Conformance watches them grow, to find leaks. */
+    tn_status (*memory_used)(const tn_host *host, void *instance, int32_t index, uint64_t *bytes);
 } tn_device_extension;
 
 /* Returns a constant table whose abi_version lies in the host's range, or NULL. It runs only baseline

@@ -175,6 +175,9 @@ TN_EXPORT tn_status tn_stream_create(tn_context *context, tn_device device, void
 TN_EXPORT tn_status tn_stream_destroy(tn_context *context, tn_device device, void *stream);
 TN_EXPORT tn_status tn_synchronize(tn_context *context, tn_device device, void *stream);
 
+/* The bytes in use on a device, by any process. TN_UNSUPPORTED if its backend cannot tell. */
+TN_EXPORT tn_status tn_device_memory_used(tn_context *context, tn_device device, uint64_t *bytes);
+
 /* Where to put a request's data: on the device of the first backend that accepts it, among
  * `options->backends` or else TENON_BACKEND. With neither, the CPU. The devices in the request are ignored.
  */

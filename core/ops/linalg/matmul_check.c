@@ -6,6 +6,6 @@ static bool judge(const case_result *result) {
     return judge_sum_of_products(result, (double)a->shape[a->rank - 1]);
 }
 
-OP_CHECK(matmul, .generate = add_product_cases, .judge = judge,
+OP_CHECK(matmul, .summed_inputs = 2, .work = product_work, .generate = add_product_cases, .judge = judge,
          .benchmarks = BENCHMARKS({"f32 bf16", "T[1024,1024] T[1024,1024]"}),
          .tuning_call = "T[256,256] T[256,256]");

@@ -36,6 +36,25 @@ static test_case make(case_suite *suite, shape dims) {
     return test;
 }
 
+/* Pads are an attribute, which the derived cases do not stretch. The models pad a middle axis too. */
+static void add_wide_borders(case_suite *suite) {
+    for (size_t mode = 0; mode < COUNT_OF(modes); mode++) {
+        add_case(
+            suite, "long-borders",
+            padded(special_input(suite->dtype, SHAPE(5003), 100), (int64_t[]){66001, 4100}, modes[mode]));
+        add_case(suite, "long-borders",
+                 padded(special_input(suite->dtype, SHAPE(300, 3), 100), (int64_t[]){290, 0, 1030, 1},
+                        modes[mode]));
+        test_case test =
+            padded(special_input(suite->dtype, SHAPE(5, 7), 100), (int64_t[]){0, 2, 0, 1}, modes[mode]);
+        set_attr(&test, "constant_value", tn_i64(suite->dtype == TN_BOOL ? 1 : 77));
+        add_model(suite, test);
+        set_attr(&test, "pads", tn_list((int64_t[]){0, 1, 0, 0, 2, 1}, 6));
+        test.inputs[0].shape = SHAPE(3, 5, 7);
+        add_model(suite, test);
+    }
+}
+
 static void generate(case_suite *suite) {
     const literals known[] = {LITERALS(0, 0, 0, 1, 2, 3, 0), LITERALS(2, 3, 2, 1, 2, 3, 2),
                               LITERALS(1, 1, 1, 1, 2, 3, 3), LITERALS(1, 2, 3, 1, 2, 3, 1)};
@@ -65,6 +84,7 @@ static void generate(case_suite *suite) {
         test.known = LITERALS(1);
         add_case(suite, "long-crops", test);
     }
+    add_wide_borders(suite);
     add_elementwise(suite, make);
 }
 

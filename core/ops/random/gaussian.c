@@ -90,7 +90,7 @@ static tn_status resolve(tn_resolution *call) {
     return resolve_moments(call);
 }
 
-static tn_status bind(generator *random, const tn_value *attrs, const tn_tensor *y, tn_value *params) {
+static tn_status bind(generator *random, tn_value *attrs, const tn_tensor *y, tn_value *params) {
     int64_t start = attrs[START].i, count = tn_tensor_count(y);
     int parts = tn_dtype_is_complex(y->dtype);
     if (start < 0)
@@ -107,6 +107,8 @@ static tn_status bind(generator *random, const tn_value *attrs, const tn_tensor 
         uint64_t per_step = (uint64_t)(params[TN_GAUSSIAN_LANES].i * values_per_block(y->dtype));
         uint64_t blocks = count ? (end - 1) / per_step + 1 : 0;
         generator_take(random, blocks, &seed, &offset);
+        attrs[SEED] = tn_u64(seed);
+        attrs[OFFSET] = tn_u64(offset);
     }
     params[TN_GAUSSIAN_SEED] = tn_u64(seed);
     params[TN_GAUSSIAN_OFFSET] = tn_u64(offset);

@@ -152,6 +152,10 @@ static bool judge(const case_result *result) {
            (result->test->kind != DISTRIBUTION || judge_distribution(result));
 }
 
-OP_CHECK(gaussian, .generate = generate, .judge = judge, .seed_attr = "seed",
+static double work(const test_case *test, const call_outline *outline) {
+    return outline->output_elements * (tn_dtype_is_complex(test->dtype) ? 8 : 4);
+}
+
+OP_CHECK(gaussian, .work = work, .generate = generate, .judge = judge, .seed_attr = "seed",
          .benchmarks = BENCHMARKS({"f32 f64", "shape=16777216 seed=1 dtype=T"}),
          .tuning_call = "shape=262144 seed=1 dtype=T");

@@ -13,5 +13,5 @@ static bool judge(const case_result *result) {
     return judge_sum(result, (double)x->shape[axis]);
 }
 
-OP_CHECK(cumsum, .generate = generate, .judge = judge, .fill = fill_needles,
+OP_CHECK(cumsum, .summed_inputs = 1, .generate = generate, .judge = judge,
          .benchmarks = BENCHMARKS({"f32", "T[4096,4096] axis=1"}), .tuning_call = "T[512,512] axis=1");

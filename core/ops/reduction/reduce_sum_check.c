@@ -10,5 +10,5 @@ static bool judge(const case_result *result) {
                                  (double)tn_tensor_count(result->expected[0]));
 }
 
-OP_CHECK(reduce_sum, .generate = generate, .judge = judge, .fill = fill_needles,
+OP_CHECK(reduce_sum, .summed_inputs = 1, .generate = generate, .judge = judge,
          .benchmarks = BENCHMARKS({"f32", "T[4096,4096] axes=0"}), .tuning_call = "T[512,512] axes=1");

@@ -15,10 +15,12 @@
 /* The offset in bytes of a row-major position among the axes [first, end). */
 static inline int64_t offset_within(const tn_tensor *tensor, int32_t first, int32_t end, int64_t position) {
     int64_t offset = 0;
-    for (int32_t axis = end - 1; axis >= first; axis--) {
+    for (int32_t axis = end - 1; axis > first; axis--) {
         offset += position % tensor->shape[axis] * tensor->strides[axis];
         position /= tensor->shape[axis];
     }
+    if (first < end)
+        offset += position * tensor->strides[first];
     return offset * tn_dtype_size(tensor->dtype);
 }
 

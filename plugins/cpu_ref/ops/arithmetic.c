@@ -3,6 +3,8 @@
 
 /* The element of an input that broadcasts to a position of the output. */
 static const char *broadcast_element(const tn_tensor *input, const tn_tensor *output, int64_t position) {
+    if (tn_tensor_count(input) == tn_tensor_count(output))
+        return element(input, position);
     const char *address = input->data;
     for (int32_t back = 1; back <= input->rank; back++) {
         int64_t length = output->shape[output->rank - back];

@@ -47,7 +47,7 @@ static void store(char *address, tn_dtype dtype, accumulator value) {
 /* The offset of a row-major position among the axes in `mask`. */
 static int64_t offset_among(const tn_tensor *x, uint64_t mask, int64_t position) {
     int64_t offset = 0;
-    for (int32_t axis = x->rank - 1; axis >= 0; axis--)
+    for (int32_t axis = x->rank - 1; axis >= 0 && position > 0; axis--)
         if (mask >> axis & 1) {
             offset += offset_along(x, axis, position % x->shape[axis]);
             position /= x->shape[axis];
@@ -63,10 +63,9 @@ static tn_status reduce(const tn_call *call, accumulator identity, combine_fn co
     int64_t terms = tn_tensor_count(x) / count;
     for (int64_t p = 0; p < count; p++) {
         accumulator result = identity;
-        for (int64_t i = 0; i < terms; i++) {
-            int64_t offset = offset_among(x, ~reduced_axes, p) + offset_among(x, reduced_axes, i);
-            combine(&result, (const char *)x->data + offset, x->dtype);
-        }
+        const char *first = (const char *)x->data + offset_among(x, ~reduced_axes, p);
+        for (int64_t i = 0; i < terms; i++)
+            combine(&result, first + offset_among(x, reduced_axes, i), x->dtype);
         store(element(y, p), y->dtype, result);
     }
     return TN_OK;

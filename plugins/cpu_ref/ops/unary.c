@@ -10,7 +10,9 @@ static int64_t integer_magnitude(int64_t value) {
 
 static double float_magnitude(const char *address, tn_dtype dtype) {
     double re = load_part(address, dtype, 0);
-    double im = tn_dtype_is_complex(dtype) ? load_part(address, dtype, 1) : 0;
+    if (!tn_dtype_is_complex(dtype))
+        return fabs(re);
+    double im = load_part(address, dtype, 1);
     if (isinf(re) || isinf(im))
         return INFINITY;
     return hypot(re, im);

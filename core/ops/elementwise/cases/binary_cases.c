@@ -13,7 +13,20 @@ static test_case make_binary(case_suite *suite, shape dims) {
         .inputs = {special_input(suite->dtype, dims, 100), special_input(suite->dtype, dims, 12)}};
 }
 
+static void add_broadcast_models(case_suite *suite) {
+    const shape pairs[][2] = {{SHAPE(7), SHAPE(7)},       {SHAPE(5, 7), SHAPE(5, 7)},
+                              {SHAPE(5, 7), SHAPE(7)},    {SHAPE(5, 1), SHAPE(1, 7)},
+                              {SHAPE(7), SCALAR},         {SCALAR, SHAPE(7)},
+                              {SHAPE(5, 7), SHAPE(5, 1)}, {SHAPE(3, 5, 7), SHAPE(5, 1)}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        test_case test = make_binary(suite, pairs[i][0]);
+        test.inputs[1].shape = pairs[i][1];
+        add_model(suite, test);
+    }
+}
+
 void add_binary_cases(case_suite *suite, literals known) {
+    add_broadcast_models(suite);
     test_case seven_and_nine = {.inputs = {literal_vector(suite->dtype, LITERALS(7, 9)),
                                            literal_vector(suite->dtype, LITERALS(2, 0))}};
     add_known(suite, seven_and_nine, known, 0);

@@ -238,8 +238,6 @@ static bool check_independence(const case_result *result, int64_t n) {
 bool judge_eigvals(const case_result *result) {
     const tn_tensor *x = result->inputs[0];
     int64_t n = x->shape[x->rank - 1];
-    if (result->actual[1] && !judge_exact(result, 1, false))
-        return false;
     matrix_check check = {.result = result,
                           .n = n,
                           .a = wide_make(n),

@@ -53,7 +53,42 @@ static void add_product_extremes(case_suite *suite) {
     }
 }
 
+/* The reference multiplies floats and 8-bit integers through BLAS, and other integers in a plain loop. Many
+ * backends make a call for each matrix. */
+double product_work(const test_case *test, const call_outline *outline) {
+    const input_spec *a = &test->inputs[0];
+    double products = outline->output_elements * (double)a->shape.lengths[a->shape.rank - 1];
+    bool is_plain_loop = a->dtype == TN_I32 || a->dtype == TN_I64;
+    double matrices = 1;
+    for (int32_t axis = 0; axis < a->shape.rank - 2; axis++)
+        matrices *= (double)a->shape.lengths[axis];
+    return fmax(outline->input_elements, outline->output_elements) + products / (is_plain_loop ? 16 : 100) +
+           6 * matrices;
+}
+
+/* Zero points come in every form, and each form with both dtypes of b. */
+static void add_product_models(case_suite *suite) {
+    const shape pairs[][2] = {{SHAPE(3, 5), SHAPE(5, 7)},
+                              {SHAPE(2, 3, 5), SHAPE(2, 5, 7)},
+                              {SHAPE(5), SHAPE(5)},
+                              {SHAPE(2, 3, 5), SHAPE(5, 7)}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        for (int form = 0; form < 6; form++) {
+            test_case test = product(suite, pairs[i][0], pairs[i][1]);
+            if (is_op(suite, "matmul_integer")) {
+                bool per_line = form / 2 == 2 && i == 0;
+                test.inputs[1] = special_input(form % 2 ? TN_U8 : TN_I8, pairs[i][1], 128);
+                test.inputs[2] = special_input(test.inputs[0].dtype, per_line ? SHAPE(3) : SCALAR, 128);
+                test.inputs[3] = special_input(test.inputs[1].dtype, per_line ? SHAPE(7) : SCALAR, 128);
+            }
+            if (form < 2)
+                test.inputs[2].dtype = test.inputs[3].dtype = 0;
+            add_model(suite, test);
+        }
+}
+
 void add_product_cases(case_suite *suite) {
+    add_product_models(suite);
     test_case known = {.inputs = {literal_input(suite->dtype, SHAPE(2, 2), LITERALS(1, 2, 3, 4)),
                                   literal_input(suite->dtype == TN_U8 ? TN_I8 : suite->dtype, SHAPE(2, 2),
                                                 LITERALS(5, 6, 7, 8))},

@@ -5,5 +5,6 @@
 #include "check/op_check.h"
 
 void add_product_cases(case_suite *suite);
+double product_work(const test_case *test, const call_outline *outline);
 
 #endif

@@ -26,13 +26,6 @@ static test_case make_reduction(case_suite *suite, shape dims) {
     return reduction(suite, dims, random_bits(&suite->random));
 }
 
-void fill_needles(const test_case *test, const tn_tensor *x, random_source *random) {
-    for (int64_t i = 0, count = part_count(x); i < count; i++) {
-        bool is_needle = i == 0 || i == count - 1 || random_whole(random, 0, count / 8) == 0;
-        set_part(x, i, is_needle ? (double)random_whole(random, 1, 100) : test->inputs[0].low);
-    }
-}
-
 void add_reduction_cases(case_suite *suite, literals known) {
     test_case square = {.inputs = {literal_input(suite->dtype, SHAPE(2, 2), LITERALS(1, 2, 4, 3)),
                                    literal_vector(TN_I64, LITERALS(0))}};
@@ -42,8 +35,6 @@ void add_reduction_cases(case_suite *suite, literals known) {
     for (size_t i = 0; i < 3 * COUNT_OF(shapes); i++) {
         test_case test = reduction(suite, shapes[i / 3], i % 3 + 1);
         add_case(suite, "axes", test);
-        test.inputs[0] = (input_spec){.dtype = suite->dtype, .shape = shapes[i / 3], .filling = CUSTOM};
-        add_case(suite, "needles", test);
         /* Terms of one sign, on which a narrow accumulator stalls. */
         if (is_op(suite, "reduce_max"))
             test.inputs[0] = uniform_input(suite->dtype, shapes[i / 3], -9, -1);

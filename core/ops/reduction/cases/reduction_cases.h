@@ -7,8 +7,4 @@
 /* `known` is the result along axis 0 of the matrix (1 2; 4 3). */
 void add_reduction_cases(case_suite *suite, literals known);
 
-/* A few terms that matter among zeros, at both ends and in places that move with the seed: no bound hides
- * their loss. */
-void fill_needles(const test_case *test, const tn_tensor *x, random_source *random);
-
 #endif

@@ -76,7 +76,21 @@ static void add_special_values(case_suite *suite, int64_t axis) {
     }
 }
 
+/* The length of a frame and the hop are attributes, which the derived cases do not stretch. */
+static void add_long_frames(case_suite *suite, int64_t axis) {
+    const int64_t sizes_in_use[][3] = {{9, 512, 128}, {5, 2048, 512},    {4, 4096, 1024}, {3, 8200, 8200},
+                                       {300, 260, 1}, {2, 66001, 33000}, {3, 7, 66001}};
+    for (size_t i = 0; i < COUNT_OF(sizes_in_use); i++) {
+        const int64_t *size = sizes_in_use[i];
+        test_case test = make(suite, (geometry){SCALAR, size[0], size[1], size[2], 0, axis});
+        test.inputs[0].filling = UNIFORM;
+        add_case(suite, "production", test);
+    }
+}
+
 static void add_axis(case_suite *suite, int64_t axis) {
+    add_model(suite, make(suite, (geometry){SHAPE(5), 7, 3, 2, 0, axis}));
+    add_long_frames(suite, axis);
     const shape rests[] = {SCALAR, SHAPE(8), SHAPE(4, 2)};
     for (size_t i = 0; i < COUNT_OF(rests); i++) {
         test_case test = make(suite, (geometry){rests[i], 7, 50, 15, 10, axis});

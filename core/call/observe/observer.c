@@ -1,0 +1,142 @@
+#include "observer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "call/check_library.h"
+#include "call_line.h"
+
+void record_run(const tn_plan *plan, const tn_call *run) {
+    runtime *shared = plan->runtime;
+    if (!shared->recorder.path || check_library_is_running())
+        return;
+    recorded_call *_Atomic *slot = &plan->saved->recorded[1 + in_place_input(run)];
+    recorded_call *known = *slot;
+    if (known) {
+        known->unwritten++;
+        return;
+    }
+    char *line = call_line(plan->saved, run, plan->saved->attrs);
+    if (line)
+        *slot = recorder_add(&shared->recorder, line, &shared->log);
+    free(line);
+}
+
+bool should_verify(const tn_plan *plan) {
+    bool is_reference = plan->backend->table.flags & TN_PLUGIN_REFERENCE;
+    return plan->runtime->config.verify != VERIFY_OFF && !is_reference && !check_library_is_running();
+}
+
+/* A run as a request on copies in host memory. It points into itself. */
+typedef struct verification {
+    const tn_plan *plan;
+    const tn_call *run;
+    arena memory;
+    const tn_tensor *inputs[MAX_INPUTS], *outputs[MAX_OUTPUTS];
+    tn_value values[MAX_ATTRS];
+    tn_attr attrs[MAX_ATTRS];
+    tn_request request;
+} verification;
+
+/* All the bytes that it spans, in the order of the run's stream. */
+static tn_status download(verification *job, const operand *described, const tn_tensor *tensor,
+                          const tn_tensor **copy) {
+    tn_tensor *view = arena_allocate(&job->memory, sizeof *view);
+    char *bytes = arena_allocate(&job->memory, described->span);
+    if (!view || !bytes)
+        return out_of_memory();
+    *view = *tensor;
+    view->data = bytes;
+    view->byte_offset = -described->low;
+    view->device = (tn_device){.type = TN_DEVICE_CPU};
+    *copy = view;
+    tn_copy_request request = {.size = sizeof request,
+                               .direction = TN_COPY_TO_HOST,
+                               .to = bytes,
+                               .from = tensor->data,
+                               .from_offset = tensor->byte_offset + described->low,
+                               .bytes = described->span,
+                               .stream = job->run->stream};
+    /* An address has its offset folded in, and may have elements below it. */
+    if (!job->plan->handles) {
+        request.from = (const void *)((uintptr_t)tensor->data + described->low);
+        request.from_offset = 0;
+    }
+    return request.bytes ? device_copy(&job->plan->device, &request) : TN_OK;
+}
+
+static tn_status copy_inputs(verification *job) {
+    const tn_plan *plan = job->plan;
+    memcpy(job->inputs, plan->saved->host_inputs, sizeof job->inputs);
+    for (const operand *each = plan->operands; each < plan->operands + plan->input_operands; each++) {
+        const tn_tensor *input = job->run->inputs[each->slot], **copy = &job->inputs[each->slot];
+        if (plan->device.provider)
+            TRY(download(job, each, input, copy));
+        else
+            *copy = row_major_copy(&job->memory, input);
+        if (!*copy)
+            return out_of_memory();
+    }
+    return TN_OK;
+}
+
+static tn_status judge_outputs(verification *job) {
+    const tn_plan *plan = job->plan;
+    for (const operand *each = plan->operands + plan->input_operands;
+         each < plan->operands + plan->operand_count; each++) {
+        job->outputs[each->slot] = job->run->outputs[each->slot];
+        job->request.output_count = (uint32_t)each->slot + 1;
+        if (plan->device.provider)
+            TRY(download(job, each, job->run->outputs[each->slot], &job->outputs[each->slot]));
+    }
+    return check_library_judge(plan->runtime->context, &job->request, plan->dtype);
+}
+
+static void start_request(verification *job, const tn_value *run_time_attrs) {
+    const saved_call *saved = job->plan->saved;
+    const tn_schema *schema = &saved->op->schema;
+    job->request = (tn_request){.size = sizeof(tn_request),
+                                .op = schema->name,
+                                .inputs = job->inputs,
+                                .input_count = saved->input_count,
+                                .outputs = job->outputs,
+                                .attrs = job->attrs};
+    for (uint32_t i = 0; schema->attrs[i]; i++) {
+        job->values[i] = schema->attrs[i]->flags & TN_FIELD_RUN_TIME ? run_time_attrs[i] : saved->attrs[i];
+        if (given(job->values[i]))
+            job->attrs[job->request.attr_count++] =
+                (tn_attr){.name = schema->attrs[i]->name, .value = job->values[i]};
+    }
+}
+
+/* A call that could not be checked counts too: silence would mean that it passed. */
+static tn_status report(const verification *job, tn_status status) {
+    const tn_plan *plan = job->plan;
+    char *line = call_line(plan->saved, job->run, job->values);
+    set_error("%s: the result of backend %s %s: %s; the call is: %s", plan->op->schema.name,
+              backend_name(plan->backend), status == TN_FAILED ? "is wrong" : "could not be verified",
+              tn_last_error(), line ? line : plan->op->schema.name);
+    free(line);
+    if (plan->runtime->config.verify == VERIFY_FAIL)
+        return status == TN_OUT_OF_MEMORY ? status : TN_FAILED;
+    log_message(&plan->runtime->log, TN_LOG_WARN, "%s", tn_last_error());
+    return TN_OK;
+}
+
+static tn_status verify(verification *job, run_fn perform) {
+    tn_status copied = copy_inputs(job);
+    if (copied != TN_OK)
+        TRY(report(job, copied));
+    TRY(perform(job->plan, job->run));
+    tn_status judged = copied == TN_OK ? judge_outputs(job) : TN_OK;
+    return judged == TN_OK ? TN_OK : report(job, judged);
+}
+
+tn_status run_and_verify(const tn_plan *plan, const tn_call *run, const tn_value *run_time_attrs,
+                         run_fn perform) {
+    verification job = {.plan = plan, .run = run};
+    start_request(&job, run_time_attrs);
+    tn_status status = verify(&job, perform);
+    arena_free(&job.memory);
+    return status;
+}

@@ -1,0 +1,31 @@
+/* What a plan keeps of its call, when calls are recorded or verified. */
+#ifndef CORE_CALL_OBSERVE_SAVED_CALL_H
+#define CORE_CALL_OBSERVE_SAVED_CALL_H
+
+#include "call/validate.h"
+
+typedef struct saved_call {
+    arena memory;
+    const op_type *op;
+
+    /* With the schema's types. One that has its default is none. */
+    tn_value attrs[MAX_ATTRS];
+
+    /* The inputs that decide shapes, row-major and with their data. The others are NULL. */
+    const tn_tensor *host_inputs[MAX_INPUTS];
+    uint32_t input_count;
+
+    /* Its line in the call list, once it has one: apart from its inputs, and then in place on each. */
+    recorded_call *_Atomic recorded[1 + MAX_DECLARED_INPUTS];
+} saved_call;
+
+/* Free it whatever this returns. */
+tn_status saved_call_make(const checked_call *checked, saved_call **saved);
+
+/* NULL is ignored. */
+void saved_call_free(saved_call *saved);
+
+/* A row-major copy of a host tensor that has strides, or NULL when out of memory. */
+tn_tensor *row_major_copy(arena *memory, const tn_tensor *source);
+
+#endif

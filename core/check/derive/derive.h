@@ -1,0 +1,12 @@
+/* The cases that every operator gets from its models. */
+#ifndef CORE_CHECK_DERIVE_DERIVE_H
+#define CORE_CHECK_DERIVE_DERIVE_H
+
+#include "models.h"
+
+void add_production_shapes(derivation *plan);
+void add_long_reductions(derivation *plan);
+void add_special_scalars(derivation *plan);
+void add_lifecycle_cases(derivation *plan);
+
+#endif

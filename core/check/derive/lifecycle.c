@@ -1,0 +1,78 @@
+/* The cases about a plan's life, whose steps are the worker's. A kernel may keep state on only one of its
+ * paths, so they come small and large, and for each variant. */
+#include "derive.h"
+#include "terms.h"
+
+/* Every axis grows alike, until the case is about as much work as is wanted. */
+static test_case grown(const derivation *plan, const model *original, double work) {
+    test_case test = *original->test, larger;
+    admit(plan, &test, INFINITY);
+    axis_set lengths = original->axes;
+    for (int64_t side = 8; side < 1 << 20; side += side / 2) {
+        for (int axis = 0; axis < lengths.count; axis++)
+            lengths.lengths[axis] = side / 8 * 8 + 8L * axis;
+        if (resize_model(plan, original, lengths, work, &larger) && larger.work > test.work)
+            test = larger;
+    }
+    give_plain_values(&test);
+    return test;
+}
+
+static const model *richest(const form *chosen) {
+    const model *best = chosen->models[0];
+    for (int i = 1; i < chosen->count; i++)
+        if (chosen->models[i]->outline.input_elements > best->outline.input_elements)
+            best = chosen->models[i];
+    return best;
+}
+
+static test_case with_layout(const derivation *plan, test_case test, layout chosen) {
+    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+        if (is_data_input(plan, &test, i))
+            test.inputs[i].layout = chosen;
+    return test;
+}
+
+static void add_as(derivation *plan, const char *label, test_case test, scenario chosen) {
+    test.scenario = chosen;
+    add_case(plan->suite, label, test);
+}
+
+/* Its partner is the case that was added last. */
+static void add_interleaved(derivation *plan, test_case test) {
+    test.partner = plan->suite->count - 1;
+    add_as(plan, "two-plans", test, INTERLEAVED);
+}
+
+static void add_for_variant(derivation *plan, const model *original, const model *next) {
+    test_case small = grown(plan, original, 600);
+    add_as(plan, "reuse", grown(plan, next, 600), REUSED);
+    add_interleaved(plan, small);
+    add_as(plan, "streams", small, STREAMS);
+    if (plan->thorough)
+        add_as(plan, "concurrent", small, CONCURRENT);
+}
+
+static void add_for_form(derivation *plan, const model *original, bool is_first) {
+    test_case small = grown(plan, original, 600),
+              large = grown(plan, original, plan->thorough && is_first ? 150000 : 20000);
+    add_as(plan, "reuse", large, REUSED);
+    add_interleaved(plan, small);
+    add_as(plan, "streams", large, STREAMS);
+    add_as(plan, "memory", small, MEASURED);
+    if (!is_first && !plan->thorough)
+        return;
+    add_as(plan, "memory", large, MEASURED);
+    add_as(plan, "concurrent", large, CONCURRENT);
+    if (!is_first)
+        return;
+    add_as(plan, "memory", with_layout(plan, small, STEPPED), MEASURED);
+    add_as(plan, "reuse", with_layout(plan, small, TRANSPOSED), REUSED);
+}
+
+void add_lifecycle_cases(derivation *plan) {
+    for (int i = 0; i < plan->variant_count; i++)
+        add_for_variant(plan, plan->variants[i], plan->variants[(i + 1) % plan->variant_count]);
+    for (int i = 0; i < plan->form_count && i < (plan->thorough ? 4 : 2); i++)
+        add_for_form(plan, richest(&plan->forms[i]), i == 0);
+}

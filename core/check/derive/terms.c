@@ -1,0 +1,56 @@
+#include "terms.h"
+
+void give_plain_values(test_case *test) {
+    for (input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++)
+        if (input->filling == SPECIAL)
+            input->filling = UNIFORM;
+}
+
+static void set_pattern(input_spec *input, filling pattern, int64_t length, double step, double steps) {
+    input->filling = pattern;
+    input->line_axis = axis_with_length(input->shape, length);
+    input->low = step;
+    input->high = step * steps;
+}
+
+/* Integer sums are exact anyway. Terms of one sign near the top of the range pass 2^24 soonest, and then
+ * wrap. */
+static bool give_integer_terms(const op_check *check, test_case *test, int kind) {
+    for (int i = 0; i < check->summed_inputs; i++) {
+        input_spec *input = &test->inputs[i];
+        input->filling = kind == 0 ? UNIFORM : ANY_BITS;
+        input->high = (double)tn_integer_max(input->dtype);
+        input->low = 0.75 * input->high;
+    }
+    return kind < 2;
+}
+
+bool give_exact_terms(const op_check *check, test_case *test, int64_t length, double term_count, int kind) {
+    tn_dtype dtype = test->inputs[0].dtype;
+    bool is_product = check->summed_inputs == 2, swapped = kind >= 3;
+    if (!tn_dtype_is_float(dtype))
+        return give_integer_terms(check, test, kind);
+    for (int i = 0; i < check->summed_inputs; i++)
+        if (axis_with_length(test->inputs[i].shape, length) < 0 || (swapped && !is_product))
+            return false;
+
+    /* The steps that the accumulator holds, and that one element does. The step keeps f16 sums in its range.
+     */
+    double capacity = dtype == TN_F64 ? 0x1p53 : 0x1p24, mantissa = 2 / epsilon_of(dtype);
+    double step = 0x1p-10, largest_factor = is_product ? 3 : 1;
+    double affordable = fmin(capacity / largest_factor / term_count, mantissa - 1);
+    input_spec *varied = &test->inputs[swapped], *other = &test->inputs[!swapped];
+    filling other_pattern = LINE_CONSTANT;
+    if (kind == 0) {
+        set_pattern(varied, STEPS, length, step, affordable);
+        other_pattern = STEPS;
+    } else if (kind % 2 == 1) {
+        set_pattern(varied, CANCELLING, length, step, affordable);
+    } else {
+        set_pattern(varied, LARGE_AND_SMALL, length, step, capacity / 4);
+        largest_factor = 1;
+    }
+    if (is_product)
+        set_pattern(other, other_pattern, length, 1, largest_factor);
+    return true;
+}

@@ -1,0 +1,80 @@
+#include "timed_call.h"
+
+#include "check/data.h"
+#include "invocation.h"
+
+/* Allocates the span of a view, on the host. */
+static int allocate_span(timed_call *call, timed_operand *operand, tn_dtype dtype, const shape *dims,
+                         const int64_t *strides) {
+    int64_t span = shape_count(*dims), first = 0;
+    if (strides && span > 0)
+        span = (int64_t)span_of(*dims, strides);
+    for (int32_t axis = 0; strides && span > 0 && axis < dims->rank; axis++)
+        if (strides[axis] < 0)
+            first -= strides[axis] * (dims->lengths[axis] - 1);
+    operand->view = tn_tensor_of(NULL, dtype, dims->rank, dims->lengths);
+    operand->view.strides = strides;
+    operand->view.byte_offset = (uint64_t)(first * tn_dtype_size(dtype));
+    call->bytes += shape_count(*dims) * tn_dtype_size(dtype);
+    return library(tn_tensor_create(call->context, (tn_device){0}, dtype, 1, &span, &operand->memory));
+}
+
+static int place(const timed_call *call, timed_operand *operand, tn_device device) {
+    CHECK(move_tensor(call->context, &operand->memory, device));
+    operand->view.data = operand->memory->data;
+    operand->view.device = device;
+    return SUCCESS;
+}
+
+static int open_input(timed_call *call, const input_spec *spec, uint32_t index, tn_device device) {
+    timed_operand *operand = &call->operands[index];
+    bool is_strided = spec->layout == GIVEN && spec->filling != LITERAL;
+    CHECK(allocate_span(call, operand, spec->dtype, &spec->shape, is_strided ? spec->strides : NULL));
+    fill_input(operand->memory, spec, &(random_source){index});
+    CHECK(place(call, operand, device));
+    call->inputs[index] = &operand->view;
+    call->input_data[index] = operand->view.data;
+    call->request.input_count = index + 1;
+    return SUCCESS;
+}
+
+static int open_output(timed_call *call, const test_case *test, uint32_t index, tn_device device) {
+    timed_operand *operand = &call->operands[CASE_INPUTS + index];
+    if (index == 0 && test->in_place) {
+        operand = &call->operands[test->in_place - 1];
+        call->bytes += (int64_t)dense_bytes(&operand->view);
+    } else {
+        const int64_t *strides = test->output_layouts[index] == GIVEN ? test->output_strides[index] : NULL;
+        CHECK(allocate_span(call, operand, call->outline.dtypes[index], &call->outline.outputs[index],
+                            strides));
+        CHECK(place(call, operand, device));
+    }
+    call->outputs[index] = &operand->view;
+    call->output_data[index] = operand->view.data;
+    call->request.output_count = index + 1;
+    return SUCCESS;
+}
+
+int timed_call_open(timed_call *call, tn_context *context, const tn_schema *schema, const test_case *test,
+                    tn_device device) {
+    *call = (timed_call){.context = context};
+    call->request = (tn_request){.size = sizeof(tn_request),
+                                 .op = schema->name,
+                                 .inputs = call->inputs,
+                                 .outputs = call->outputs,
+                                 .attrs = call->attrs,
+                                 .attr_count = case_attrs(test, call->attrs)};
+    CHECK(library(outline_case(context, schema, test, &call->outline)));
+    const tn_device host = {.type = TN_DEVICE_CPU};
+    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+        if (test->inputs[i].dtype)
+            CHECK(open_input(call, &test->inputs[i], i, is_host_input(schema, i) ? host : device));
+    for (uint32_t i = 0; i <= test->extra_outputs; i++)
+        CHECK(open_output(call, test, i, device));
+    return SUCCESS;
+}
+
+void timed_call_close(timed_call *call) {
+    for (size_t i = 0; i < COUNT_OF(call->operands); i++)
+        tn_tensor_destroy(call->operands[i].memory);
+}

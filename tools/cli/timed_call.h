@@ -1,0 +1,31 @@
+/* The operands of a call that is to be timed, on one device and in the layouts that its text gives. */
+#ifndef CLI_TIMED_CALL_H
+#define CLI_TIMED_CALL_H
+
+#include "check/geometry.h"
+#include "cli.h"
+
+typedef struct timed_operand {
+    tn_tensor view;
+    tn_tensor *memory;
+} timed_operand;
+
+/* It points into itself, and into its case. */
+typedef struct timed_call {
+    tn_context *context;
+    tn_request request;
+    call_outline outline;
+    timed_operand operands[CASE_INPUTS + MAX_OUTPUTS];
+    const tn_tensor *inputs[CASE_INPUTS], *outputs[MAX_OUTPUTS];
+    tn_attr attrs[MAX_ATTRS];
+    const void *input_data[CASE_INPUTS];
+    void *output_data[MAX_OUTPUTS];
+    int64_t bytes; /* Of all the operands' elements. */
+} timed_call;
+
+/* Close it whatever this returns. */
+int timed_call_open(timed_call *call, tn_context *context, const tn_schema *schema, const test_case *test,
+                    tn_device device);
+void timed_call_close(timed_call *call);
+
+#endif

@@ -1,0 +1,24 @@
+/* Timing the calls of a call list on every backend, for `tenon bench` and `tenon tune`. */
+#ifndef CLI_TIMED_LIST_H
+#define CLI_TIMED_LIST_H
+
+#include "call_file.h"
+#include "check/listed_call.h"
+#include "workload.h"
+
+typedef struct timed_line {
+    text_line line;
+    workload work;
+    uint64_t count;
+    timing results[MAX_BACKENDS];
+} timed_line;
+
+/* Reads every line before any work, and fails on the first that is bad. Free the file whatever this returns.
+ */
+int timed_list_read(text_file *file, const char *path, backend_list *all);
+
+/* Times the calls of the chosen operators in turn. */
+int timed_list_run(const text_file *file, const backend_list *all, const op_list *chosen, double budget,
+                   void (*visit)(void *user, const timed_line *timed), void *user);
+
+#endif

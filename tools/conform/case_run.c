@@ -1,0 +1,216 @@
+#include "case_run.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "input_values.h"
+
+void settle_input(const tn_tensor *input, const input_spec *spec) {
+    if (spec->layout != BROADCAST && spec->layout != REPEATED && spec->layout != OVERLAPPING &&
+        spec->layout != GIVEN)
+        return;
+    tn_tensor like = *input;
+    like.strides = spec->strides;
+    buffer memory;
+    buffer_describe(&memory, &like, spec->layout, &(placement){.device = {.type = TN_DEVICE_CPU}});
+    if (buffer_allocate(&memory) == TN_OK) {
+        buffer_write(&memory, input);
+        buffer_read(&memory, input);
+    }
+    buffer_free(&memory);
+}
+
+tn_tensor *make_input(const checked_op *op, const test_case *test, uint32_t index) {
+    const input_spec *spec = &test->inputs[index];
+    random_source random = {test->seed ^ (uint64_t)(index + 1) << 56};
+    tn_tensor *input = dense_make(spec->dtype, spec->shape.rank, spec->shape.lengths);
+    fill_case_input(op, test, index, input, &random);
+    settle_input(input, spec);
+    return input;
+}
+
+void make_outputs_like(tn_tensor *outputs[MAX_OUTPUTS], tn_tensor *const like[MAX_OUTPUTS]) {
+    for (int i = 0; i < MAX_OUTPUTS; i++)
+        outputs[i] = like[i] ? dense_make(like[i]->dtype, like[i]->rank, like[i]->shape) : NULL;
+}
+
+void free_tensors(tn_tensor **tensors, int count) {
+    for (int i = 0; i < count; i++) {
+        free(tensors[i]);
+        tensors[i] = NULL;
+    }
+}
+
+bool same_outputs(tn_tensor *const a[MAX_OUTPUTS], tn_tensor *const b[MAX_OUTPUTS]) {
+    for (int i = 0; i < MAX_OUTPUTS; i++)
+        if (a[i] && memcmp(a[i]->data, b[i]->data, dense_bytes(a[i])) != 0)
+            return false;
+    return true;
+}
+
+/* A shipped operator has cases that must fail. A vendor's must all work, or they would compare nothing. */
+static bool has_expectation(const case_run *current) {
+    if (current->expected_status == TN_OK)
+        return true;
+    return current->expected_status == TN_FAILED && !current->op->definition && current->result.expected[0];
+}
+
+bool case_expect(case_run *current) {
+    case_result *result = &current->result;
+    tn_attr attrs[MAX_ATTRS];
+    dense_call call = {.schema = result->schema,
+                       .inputs = result->inputs,
+                       .attrs = attrs,
+                       .attr_count = case_attrs(result->test, attrs),
+                       .output_count = 1 + result->test->extra_outputs};
+    /* A launch may point at the inputs, but not at these. */
+    free_tensors(result->expected, MAX_OUTPUTS);
+    current->has_accepted = false;
+    current->expected_status = call_dense(&result->reference, &call, result->expected);
+    snprintf(current->expected_error, sizeof current->expected_error, "%s",
+             current->expected_status == TN_OK ? "" : tn_last_error());
+    if (has_expectation(current))
+        return true;
+    reject(result, "the reference does not take this case: %s", current->expected_error);
+    result->verdict->outcome = current->test.derived && current->op->definition ? SKIPPED : INVALID;
+    return false;
+}
+
+case_run *case_open(const checked_op *op, const test_case *test, const case_result *like) {
+    case_run *current = allocate(sizeof *current);
+    current->op = op;
+    current->test = *test;
+    current->result = (case_result){.schema = op->schema,
+                                    .definition = op->definition,
+                                    .test = &current->test,
+                                    .reference = like->reference,
+                                    .subject = like->subject,
+                                    .verdict = like->verdict};
+    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+        if (test->inputs[i].dtype)
+            current->result.inputs[i] = make_input(op, test, i);
+    if (!case_expect(current)) {
+        case_close(current);
+        return NULL;
+    }
+    make_outputs_like(current->result.actual, current->result.expected);
+    make_outputs_like(current->accepted, current->result.expected);
+    return current;
+}
+
+void case_close(case_run *current) {
+    if (!current)
+        return;
+    free_tensors(current->result.inputs, CASE_INPUTS);
+    free_tensors(current->result.expected, MAX_OUTPUTS);
+    free_tensors(current->result.actual, MAX_OUTPUTS);
+    free_tensors(current->accepted, MAX_OUTPUTS);
+    free(current);
+}
+
+test_case decoy_case(const tn_schema *schema, const test_case *test, bool same_plan) {
+    test_case decoy = *test;
+    decoy.seed = ~test->seed;
+    decoy.known.count = 0;
+    for (input_spec *input = decoy.inputs; input < decoy.inputs + CASE_INPUTS; input++)
+        if (input->filling == LITERAL && input->low != 0)
+            input->literals.values[0] = input->low;
+    for (attr_spec *attr = decoy.attrs; attr < decoy.attrs + MAX_ATTRS; attr++) {
+        if (attr->decoy.type == TN_VALUE_NONE)
+            continue;
+        const tn_field *field = schema->attrs[find_field(schema->attrs, attr->name, strlen(attr->name))];
+        if (!same_plan || field->flags & TN_FIELD_RUN_TIME)
+            attr->value = attr->decoy;
+    }
+    return decoy;
+}
+
+/* tn_last_error is "OP: no backend accepts this call; BACKEND: REASON". */
+static const char *refusal_reason(void) {
+    const char *backend = strstr(tn_last_error(), "; ");
+    return backend ? strchr(backend, ':') + 2 : tn_last_error();
+}
+
+static bool prepare(const launch *run, tn_plan **plan) {
+    tn_status status = launch_prepare(run, plan);
+    if (status == TN_OK)
+        return true;
+    if (status != TN_UNSUPPORTED)
+        return reject(run->result, "%s", tn_last_error());
+    reject(run->result, "%s", refusal_reason());
+    run->result->verdict->outcome = REFUSED;
+    return false;
+}
+
+bool case_launch(case_run *current, launch_style style, launch *run, tn_plan **plan) {
+    if (launch_open(run, &current->result, style) == TN_OK)
+        return *plan || prepare(run, plan);
+    reject(&current->result, "no room for the operands");
+    current->result.verdict->outcome = SKIPPED;
+    return false;
+}
+
+/* -1 if there is none. */
+static long long first_number(const char *message) {
+    const char *digits = strpbrk(message, "0123456789");
+    return digits ? strtoll(digits, NULL, 10) : -1;
+}
+
+/* Where the reference fails, as on a matrix that is not finite, the backend must fail and name the same
+ * thing. */
+static bool judge_status(const case_run *current, const launch *run) {
+    const case_result *result = &current->result;
+    tn_status status = run->status;
+    if (status == TN_OK && current->expected_status == TN_OK)
+        return true;
+    if (status == TN_OK)
+        return reject(result, "it succeeded, where the reference says: %s", current->expected_error);
+    if (status != current->expected_status)
+        return reject(result, "the run failed: %s", run->error);
+    long long named = first_number(current->expected_error);
+    if (named >= 0 && named != first_number(run->error))
+        return reject(result, "its error is '%s', but the reference's is '%s'", run->error,
+                      current->expected_error);
+    return true;
+}
+
+static bool judge_values(case_run *current) {
+    const case_result *result = &current->result;
+    if (current->has_accepted && same_outputs(result->actual, current->accepted))
+        return true;
+    if (!judge_result(current->op, result)) {
+        if (result->verdict->wants_inputs && result->verdict->element[0])
+            find_input_values(result);
+        return false;
+    }
+    for (int i = 0; i < MAX_OUTPUTS && result->actual[i]; i++)
+        memcpy(current->accepted[i]->data, result->actual[i]->data, dense_bytes(result->actual[i]));
+    current->has_accepted = true;
+    return true;
+}
+
+bool case_judge(case_run *current, const launch *run) {
+    return judge_status(current, run) && (run->status != TN_OK || judge_values(current));
+}
+
+bool case_run_once(case_run *current, tn_plan **plan, launch_style style) {
+    launch run;
+    bool passed =
+        case_launch(current, style, &run, plan) && launch_run(&run, *plan) && case_judge(current, &run);
+    launch_close(&run);
+    return passed;
+}
+
+bool at_step(const case_run *current, bool passed, const char *format, ...) {
+    if (passed)
+        return true;
+    char step[128];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(step, sizeof step, format, arguments);
+    va_end(arguments);
+    verdict *report = current->result.verdict;
+    APPEND(report->setting, "%s%s", report->setting[0] ? "; " : "", step);
+    return false;
+}

@@ -1,0 +1,39 @@
+/* Runs of one plan that are all pending at once: two on one stream, and one on another. */
+#include "scenarios.h"
+
+enum { RUNS = 3, DEFAULT_STREAM = 2 };
+
+/* Every upload comes first, since one may wait for its stream. */
+static bool run_pending(case_run *calls[RUNS], launch runs[RUNS], tn_plan *plan) {
+    for (int i = 0; i < RUNS; i++) {
+        launch_style style = {.guard_at_end = true, .poison = NAN_POISON, .stream = i % 2};
+        if (!case_launch(calls[i], style, &runs[i], &plan) || !launch_load(&runs[i], plan))
+            return false;
+    }
+    for (int i = 0; i < RUNS; i++)
+        if (!launch_start(&runs[i], plan))
+            return false;
+    const int order[RUNS] = {1, 0, 2};
+    for (int i = 0; i < RUNS; i++)
+        if (!launch_finish(&runs[order[i]]) || !case_judge(calls[order[i]], &runs[order[i]]))
+            return false;
+    return true;
+}
+
+bool run_on_streams(case_run *current, tn_plan *plan) {
+    test_case second = decoy_case(current->op->schema, &current->test, true), third = second;
+    third.seed++;
+    case_run *calls[RUNS] = {current, case_open(current->op, &second, &current->result),
+                             case_open(current->op, &third, &current->result)};
+    launch *runs = allocate(RUNS * sizeof *runs);
+    bool passed = calls[1] && calls[2] &&
+                  at_step(current, run_pending(calls, runs, plan),
+                          "with three runs of the plan pending on two streams");
+    for (int i = 0; i < RUNS; i++)
+        launch_close(&runs[i]);
+    release(runs);
+    case_close(calls[1]);
+    case_close(calls[2]);
+    launch_style on_default = {.poison = OTHER_POISON, .stream = DEFAULT_STREAM};
+    return passed && at_step(current, case_run_once(current, &plan, on_default), "on the default stream");
+}
