@@ -57,6 +57,8 @@ TEST(a_bad_line_is_named_before_any_work) {
         {"clip f32[3 4]", "'f32[3 4]' needs a shape of whole numbers"},
         {"clip f32[3x4]", "'f32[3x4]' needs a shape"},
         {"clip f32[3 min=0", "'f32[3 min=0' names no attribute"},
+        {"clip f32[1,000]", "'f32[1,000]' has a length with a leading zero"},
+        {"clip u8{300}", "'u8{300}' has a value that its dtype cannot hold"},
         {"clip f32[-3]", "'f32[-3]' has a negative length"},
         {"clip f32[3]:[1,1]", "'f32[3]:[1,1]' needs one stride for each axis"},
         {"clip f32[3] low=1", "'low=1' names no attribute of clip, which has min, max"},
@@ -83,6 +85,8 @@ TEST(a_bad_line_is_named_before_any_work) {
     assert_null(strstr(output, "abs "));
     assert_command(1,
                    "calls:3: ", "tenon tune --calls calls -o tuned.ini || { test ! -e tuned.ini && false; }");
+    assert_command(1, "has no call of the operators",
+                   "echo 'abs f32[3]' >calls; tenon tune neg --calls calls -o tuned.ini");
     assert_command(1, "has no calls", "echo '# none' >calls; tenon bench --calls calls");
     assert_command(1, "it is UTF-16",
                    "echo 'abs f32[3]' | iconv -t UTF-16 >calls; tenon bench --calls calls");

@@ -32,7 +32,7 @@ TEST(each_distinct_call_is_recorded_once_with_its_count) {
     RUN("clip", {x, NULL, VALUES(TN_F32, 1)});
     RUN("reduce_sum", {x, VALUES(TN_I32, -1)}, {INT(keepdims, 0)});
     RUN("pad", {x}, {LIST(pads, 0, 1, 0, 1), TEXT(mode, "edge")});
-    assert_contains(recorded(), "clip f32[2,3] min=0.1 max=6\n");
+    assert_contains(recorded(), "clip f32[2,3] min=0.1 max=6 *2\n");
     stop_recording();
     assert_string_equal(recorded(), "clip f32[2,3] min=0.1 max=6 *3\n"
                                     "gaussian shape=4 dtype=f32 mean=-0.0 *3\n"
@@ -68,8 +68,10 @@ TEST(processes_share_the_file) {
 TEST(a_file_that_cannot_be_a_list_is_refused) {
     assert_command(1, "cannot record calls in /nowhere/calls: No such file",
                    "TENON_RECORD=/nowhere/calls tenon run gaussian shape=1");
-    assert_command(1, "not text",
+    assert_command(1, "not a call list",
                    "tenon run gaussian shape=9 std=0 -o x.npy; TENON_RECORD=x.npy tenon run abs x.npy");
+    assert_command(1, "not a call list", "echo 'name,size' >a.csv; TENON_RECORD=a.csv tenon run abs x.npy");
+    assert_command(0, "abs f32[9]", "mkfifo pipe; TENON_RECORD=pipe tenon run abs x.npy -o y.npy & cat pipe");
     assert_command(0, "gaussian shape=1", "TENON_RECORD=/dev/stdout tenon run gaussian shape=1 | cat");
     assert_command(1, "TENON_VERIFY is 'yes'; it must be off, warn or fail",
                    "TENON_VERIFY=yes tenon run abs x.npy");
@@ -144,6 +146,12 @@ TEST(devices_and_whole_jobs_are_verified) {
         "cpu_simd,cpu_ref 500 && \"$BUILT/examples/asian_option\" acme 2000");
 }
 
+TEST(an_eigenvalue_that_overflows_is_no_mismatch) {
+    reopen_with("TENON_VERIFY", "fail");
+    tn_tensor *w = RUN("eigvals", {filled(TN_F32, SHAPE(2, 2), (double[]){3e38, 3e38, 3e38, 3e38})});
+    assert_true(isinf(get(w, 0)) || isinf(get(w, 2)));
+}
+
 TEST(without_a_reference_it_says_so) {
     assert_ok(reopen("[tenon]\nverify = fail\n[backend.cpu_simd]\nlibrary = cpu_simd.so\n"));
     assert_error(attempt(&(call){"neg", {VALUES(TN_F32, 1)}}, NULL), TN_FAILED,
@@ -158,6 +166,7 @@ int main(void) {
                                        CASE(a_mismatch_warns_or_fails),
                                        CASE(an_unseeded_gaussian_advances_the_generator_once),
                                        CASE(devices_and_whole_jobs_are_verified),
+                                       CASE(an_eigenvalue_that_overflows_is_no_mismatch),
                                        CASE(without_a_reference_it_says_so)};
     return run_once("observe", tests, COUNT_OF(tests));
 }

@@ -226,6 +226,12 @@ TEST(a_definition_is_checked_where_it_has_no_kernel) {
                    "DEFECT=benchmark_text tenon tune rich.masked abs --seconds 0.001 -o tuned.ini");
     assert_command(0, "abs.f32 = ", "cat tuned.ini");
     write_operands();
+    assert_command(0, "rich.same ",
+                   "echo 'rich.same f32[300]' >calls; tenon bench --seconds 0.001 --calls calls");
+    assert_command(
+        1, "calls:1: the call could not be timed",
+        "printf 'rich.same f32[3]@9:9\\nneg f32[9]' >calls; tenon tune --calls calls -o tuned.ini");
+    assert_command(0, "neg.f32 = ", "cat tuned.ini");
     assert_command(2, "give -o for each", "tenon run rich.masked mask.npy x.npy -o y.npy");
 }
 

@@ -1,7 +1,5 @@
 #include "runtime.h"
 
-#include <stdlib.h>
-
 #include "ops/catalog.h"
 
 static tn_status fill(runtime *self, const tn_context_options *options) {
@@ -24,7 +22,7 @@ tn_status runtime_init(runtime *self, const tn_context_options *options) {
     tn_status status = fill(self, options);
     if (status == TN_OK)
         return TN_OK;
-    free(self->recorder.buckets);
+    recorder_destroy(&self->recorder);
     arena_free(&self->config.memory);
     return status;
 }

@@ -112,7 +112,7 @@ static void give_usual_range(input_spec *input) {
 
 void give_usual_values(const checked_op *op, test_case *test) {
     if (op->definition) {
-        give_sample_range(op->definition->samples[0], test);
+        give_first_samples_ranges(op->definition, test);
         return;
     }
     for (input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++)

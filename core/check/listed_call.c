@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -91,6 +92,21 @@ static double operand_bytes(tn_dtype dtype, shape dims, layout chosen, const int
     return elements * (double)tn_dtype_size(dtype);
 }
 
+static double usable_memory(void) {
+    struct rlimit limit;
+    getrlimit(RLIMIT_AS, &limit);
+    double memory =
+        fmin((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE), (double)limit.rlim_cur);
+    char container_limit[32] = "";
+    FILE *file = fopen("/sys/fs/cgroup/memory.max", "re");
+    if (!file)
+        return memory;
+    if (fgets(container_limit, sizeof container_limit, file) && isdigit((unsigned char)container_limit[0]))
+        memory = fmin(memory, strtod(container_limit, NULL));
+    fclose(file);
+    return memory;
+}
+
 static bool check_memory(const listed_call *call, int copies, words *problem) {
     const test_case *test = &call->test;
     double bytes = 0;
@@ -99,16 +115,15 @@ static bool check_memory(const listed_call *call, int copies, words *problem) {
     for (uint32_t i = 0; i <= test->extra_outputs; i++)
         bytes += operand_bytes(call->outline.dtypes[i], call->outline.outputs[i], test->output_layouts[i],
                                test->output_strides[i]);
-    struct rlimit limit;
-    getrlimit(RLIMIT_AS, &limit);
-    double memory =
-        fmin((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE), (double)limit.rlim_cur);
+    /* The judge of a sum copies its terms to f64. */
+    if (call->op.check->summed_inputs)
+        bytes += (call->outline.input_elements + 2 * call->outline.output_elements) * 8 / copies;
+    double memory = usable_memory();
     if (bytes * copies <= memory)
         return true;
     return REFUSE(problem,
-                  "it is too large for memory: its operands take %.3g GiB, this command needs %d times that, "
-                  "and the machine has %.3g GiB",
-                  bytes / 0x1p30, copies, memory / 0x1p30);
+                  "it is too large for memory: this command needs %.3g GiB for it, and may use %.3g GiB",
+                  bytes * copies / 0x1p30, memory / 0x1p30);
 }
 
 static void settle_dtype_and_seed(listed_call *call) {

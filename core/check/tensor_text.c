@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <tenon/kernel/convert.h>
+
+#include "geometry.h"
 #include "words.h"
 
 /* The limit keeps the sizes of a case within 63 bits. */
@@ -33,9 +36,23 @@ static bool read_list(const char **text, int64_t items[MAX_LIST], tn_value *list
     return parse_list(bracketed, items, list);
 }
 
+static bool has_thousands_comma(const char *text) {
+    for (; *text && *text != ']'; text++)
+        if (text[0] == ',' && text[1] == '0' && text[2] >= '0' && text[2] <= '9')
+            return true;
+    return false;
+}
+
+static bool fits(tn_dtype dtype, double value) {
+    return !tn_dtype_is_integer(dtype) ||
+           (value >= (double)tn_integer_min(dtype) && value <= (double)tn_integer_max(dtype));
+}
+
 static const char *read_shape(const char **text, shape *dims) {
     int64_t items[MAX_LIST];
     tn_value list;
+    if (has_thousands_comma(*text))
+        return "has a length with a leading zero; write 1000 for 1,000, since a comma starts another axis";
     if (!read_list(text, items, &list))
         return "needs a shape of whole numbers between commas, in closed brackets, such as [2,3]";
     if (list.count > MAX_RANK)
@@ -47,7 +64,8 @@ static const char *read_shape(const char **text, shape *dims) {
         dims->lengths[dims->rank] = items[dims->rank];
         elements *= fmax(1, (double)items[dims->rank]);
     }
-    return elements <= most_elements ? NULL : "is too large for memory";
+    bool is_empty = axis_with_length(*dims, 0) >= 0;
+    return elements <= (is_empty ? 0x1p58 : most_elements) ? NULL : "is too large for memory";
 }
 
 static const char *read_strides(const char **text, input_spec *tensor) {
@@ -78,8 +96,8 @@ static const char *read_values(const char **text, bool has_shape, input_spec *te
     ++*text;
     tensor->filling = LITERAL;
     for (int i = 0; tn_dtype_is_integer(tensor->dtype) && i < values->count; i++)
-        if (values->values[i] != floor(values->values[i]))
-            return "has a value that is not whole";
+        if (values->values[i] != floor(values->values[i]) || !fits(tensor->dtype, values->values[i]))
+            return "has a value that its dtype cannot hold";
     int parts = 1 + tn_dtype_is_complex(tensor->dtype);
     if (!has_shape)
         tensor->shape = SHAPE(values->count / parts);
@@ -95,7 +113,11 @@ static const char *read_range(const char **text, input_spec *tensor) {
     tensor->confinement = IN_RANGE;
     *text = end;
     bool is_range = end != colon + 1 && tensor->low <= tensor->high && isfinite(tensor->high - tensor->low);
-    return is_range ? NULL : "needs a finite range with its lower end first, such as @0:9";
+    if (!is_range)
+        return "needs a finite range with its lower end first, such as @0:9";
+    return fits(tensor->dtype, tensor->low) && fits(tensor->dtype, tensor->high)
+               ? NULL
+               : "has a range that its dtype cannot hold";
 }
 
 const char *read_tensor_text(const char *word, tn_dtype under_test, input_spec *tensor) {

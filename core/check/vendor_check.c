@@ -2,7 +2,7 @@
 
 #include "call_text.h"
 
-void give_sample_range(const tn_sample *sample, test_case *test) {
+static void give_sample_range(const tn_sample *sample, test_case *test) {
     bool has_range = sample->low != 0 || sample->high != 0;
     for (input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++) {
         if (input->filling == LITERAL || input->confinement == IN_RANGE)
@@ -11,6 +11,27 @@ void give_sample_range(const tn_sample *sample, test_case *test) {
         input->high = has_range ? sample->high : 10;
         input->confinement = IN_RANGE;
     }
+}
+
+void give_first_samples_ranges(const tn_operator *definition, test_case *test) {
+    test_case sample;
+    words problem;
+    bool has_sample = read_call_text(definition->schema, definition->samples[0]->call,
+                                     primary_dtype(definition->schema), &sample, &problem);
+    for (int i = 0; has_sample && i < CASE_INPUTS; i++) {
+        input_spec *input = &test->inputs[i];
+        const input_spec *like = &sample.inputs[i];
+        if (input->filling == LITERAL || input->confinement == IN_RANGE)
+            continue;
+        if (like->filling == LITERAL) {
+            input->filling = LITERAL;
+            input->literals = like->literals;
+        }
+        input->confinement = like->confinement;
+        input->low = like->low;
+        input->high = like->high;
+    }
+    give_sample_range(definition->samples[0], test);
 }
 
 bool is_call_of_dtype(const tn_operator *definition, const test_case *test, tn_dtype dtype) {

@@ -6,8 +6,8 @@
 
 extern const op_check vendor_check;
 
-/* Gives a case's inputs the sample's range, except those that have values or a range of their own. */
-void give_sample_range(const tn_sample *sample, test_case *test);
+/* Gives each input the values that it has in the first sample, unless it has values or a range of its own. */
+void give_first_samples_ranges(const tn_operator *definition, test_case *test);
 
 /* Whether a call that names its dtypes outright is one of this dtype. */
 bool is_call_of_dtype(const tn_operator *definition, const test_case *test, tn_dtype dtype);

@@ -99,15 +99,15 @@ static void print_listed_call(void *user, const timed_line *timed) {
 }
 
 static int bench_calls(bench *run, const op_list *chosen) {
-    CHECK(timed_list_run(&run->calls, &run->all, chosen, run->budget, print_listed_call, run));
+    int status = timed_list_run(&run->calls, &run->all, chosen, run->budget, print_listed_call, run);
     if (run->json)
-        return SUCCESS;
+        return status;
     puts("\nIn all, with each call counted as often as it is made:");
     for (uint32_t i = 0; i < run->all.count; i++)
         if (run->all.backends[i].info)
             printf("%-12s %.3f ms for the %d of %d calls that it takes\n", run->all.backends[i].config->name,
                    run->total_seconds[i] * 1e3, run->calls_taken[i], run->call_count);
-    return SUCCESS;
+    return status;
 }
 
 static int bench_op(bench *run, const checked_op *op) {

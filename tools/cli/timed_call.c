@@ -43,6 +43,10 @@ static int open_output(timed_call *call, const test_case *test, uint32_t index, 
     if (index == 0 && test->in_place) {
         operand = &call->operands[test->in_place - 1];
         call->bytes += (int64_t)dense_bytes(&operand->view);
+        call->overwritten = operand->memory;
+        CHECK(library(tn_tensor_create(call->context, device, operand->view.dtype, 1, operand->memory->shape,
+                                       &call->pristine)));
+        CHECK(library(tn_tensor_copy(call->context, call->overwritten, call->pristine, NULL)));
     } else {
         const int64_t *strides = test->output_layouts[index] == GIVEN ? test->output_strides[index] : NULL;
         CHECK(allocate_span(call, operand, call->outline.dtypes[index], &call->outline.outputs[index],
@@ -75,6 +79,7 @@ int timed_call_open(timed_call *call, tn_context *context, const tn_schema *sche
 }
 
 void timed_call_close(timed_call *call) {
+    tn_tensor_destroy(call->pristine);
     for (size_t i = 0; i < COUNT_OF(call->operands); i++)
         tn_tensor_destroy(call->operands[i].memory);
 }

@@ -20,7 +20,8 @@ typedef struct timed_call {
     tn_attr attrs[MAX_ATTRS];
     const void *input_data[CASE_INPUTS];
     void *output_data[MAX_OUTPUTS];
-    int64_t bytes; /* Of all the operands' elements. */
+    tn_tensor *overwritten, *pristine; /* For a call in place: its input's memory, and a copy of that. */
+    int64_t bytes;                     /* Of all the operands' elements. */
 } timed_call;
 
 /* Close it whatever this returns. */

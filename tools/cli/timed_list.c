@@ -31,15 +31,18 @@ static bool is_chosen(const op_list *chosen, const tn_schema *schema) {
 
 int timed_list_run(const text_file *file, const backend_list *all, const op_list *chosen, double budget,
                    void (*visit)(void *user, const timed_line *timed), void *user) {
+    int status = SUCCESS, matched = 0;
     for (const text_line *line = file->lines; line < file->lines + file->count; line++) {
         listed_call call;
         CHECK(read_line(file, *line, all, &call));
         if (!is_chosen(chosen, call.op.schema))
             continue;
+        matched++;
         timed_line timed = {.line = *line, .work = {.op = &call.op, .test = call.test}, .count = call.count};
-        if (workload_time(all, &timed.work, budget, timed.results) != SUCCESS)
-            return failure("%s:%d: the call could not be timed", file->path, line->number);
-        visit(user, &timed);
+        if (workload_time(all, &timed.work, budget, timed.results) == SUCCESS)
+            visit(user, &timed);
+        else
+            status = failure("%s:%d: the call could not be timed", file->path, line->number);
     }
-    return SUCCESS;
+    return matched ? status : failure("%s has no call of the operators that are named", file->path);
 }

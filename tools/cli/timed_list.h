@@ -17,7 +17,7 @@ typedef struct timed_line {
  */
 int timed_list_read(text_file *file, const char *path, backend_list *all);
 
-/* Times the calls of the chosen operators in turn. */
+/* Times the calls of the chosen operators in turn. One that fails does not stop the others. */
 int timed_list_run(const text_file *file, const backend_list *all, const op_list *chosen, double budget,
                    void (*visit)(void *user, const timed_line *timed), void *user);
 

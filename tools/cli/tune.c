@@ -71,31 +71,44 @@ static total *total_for(totals *sums, const workload *work) {
     return &sums->entries[sums->count++];
 }
 
-/* A call that a backend refuses goes on to another, so it is charged the best other's time. */
+/* That of the fastest backend on a device, or 0. */
+static double best_on_device(const backend_list *all, const timing *results, tn_device device) {
+    double best = 0;
+    for (uint32_t i = 0; i < all->count; i++)
+        if (results[i].seconds > 0 && all->backends[i].info->device.type == device.type &&
+            (best == 0 || results[i].seconds < best))
+            best = results[i].seconds;
+    return best;
+}
+
+/* A call that a backend refuses goes on to another on its device, so it is charged the best of those. */
 static void add_to_totals(void *user, const timed_line *timed) {
     totals *sums = user;
     total *sum = total_for(sums, &timed->work);
-    timing results[MAX_BACKENDS];
-    memcpy(results, timed->results, sizeof results);
-    const timing *best = fastest(results, sums->all->count);
-    for (uint32_t i = 0; best && i < sums->all->count; i++) {
-        bool takes = results[i].seconds > 0;
-        sum->takes_any[i] |= takes;
-        sum->times[i].seconds += (takes ? results[i].seconds : best->seconds) * (double)timed->count;
+    for (uint32_t i = 0; i < sums->all->count; i++) {
+        const tn_backend_info *info = sums->all->backends[i].info;
+        double seconds = timed->results[i].seconds;
+        sum->takes_any[i] |= seconds > 0;
+        if (seconds == 0 && info)
+            seconds = best_on_device(sums->all, timed->results, info->device);
+        sum->times[i].seconds += seconds * (double)timed->count;
     }
 }
 
-static int write_rules_for_calls(FILE *stream, const text_file *calls, const backend_list *all,
+static int write_rules_for_calls(whole_file *file, const text_file *calls, const backend_list *all,
                                  const op_list *chosen, double budget) {
+    fprintf(file->stream, FIRST_LINE "; Measured on %d threads, over the calls of a list.\n[prefer]\n",
+            tn_context_threads(all->context));
     totals sums = {.all = all};
     int status = timed_list_run(calls, all, chosen, budget, add_to_totals, &sums);
     for (total *each = sums.entries; each < sums.entries + sums.count; each++) {
         for (uint32_t i = 0; i < all->count; i++)
             if (!each->takes_any[i])
                 each->times[i].seconds = 0;
-        write_rule(stream, all, each->schema->name, each->dtype, each->times);
+        write_rule(file->stream, all, each->schema->name, each->dtype, each->times);
     }
     free(sums.entries);
+    CHECK(whole_files_finish(file, 1, sums.count > 0 ? SUCCESS : FAILURE));
     return status;
 }
 
@@ -106,12 +119,8 @@ static int tune_for_calls(const char *path, const char *calls_path, backend_list
     int status = timed_list_read(&calls, calls_path, all);
     if (status == SUCCESS)
         status = whole_file_open(&file, path);
-    if (status == SUCCESS) {
-        fprintf(file.stream, FIRST_LINE "; Measured on %d threads, over the calls of a list.\n[prefer]\n",
-                tn_context_threads(all->context));
-        status =
-            whole_files_finish(&file, 1, write_rules_for_calls(file.stream, &calls, all, chosen, budget));
-    }
+    if (status == SUCCESS)
+        status = write_rules_for_calls(&file, &calls, all, chosen, budget);
     text_file_free(&calls);
     return status;
 }

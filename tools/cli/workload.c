@@ -37,6 +37,13 @@ static tn_status perform(const subject *timed) {
 }
 
 static int time_repeats(const subject *timed, int repeats, double *seconds) {
+    /* A call in place feeds on its own results, which would soon be subnormal or infinite. */
+    enum { MOST_IN_PLACE = 4 };
+    if (timed->call && timed->call->pristine) {
+        CHECK(library(tn_tensor_copy(timed->context, timed->call->pristine, timed->call->overwritten, NULL)));
+        CHECK(library(tn_synchronize(timed->context, timed->device, NULL)));
+        repeats = repeats < MOST_IN_PLACE ? repeats : MOST_IN_PLACE;
+    }
     double start = now_seconds();
     for (int i = 0; i < repeats; i++)
         CHECK(library(perform(timed)));

@@ -135,8 +135,23 @@ static void write_outputs(FILE *line, const tn_schema *schema, const tn_call *ru
     }
 }
 
+/* The reader takes at most so many values for an input, and bytes for a string. */
+static bool can_be_read_back(const saved_call *saved) {
+    enum { MOST_VALUES = 32, LONGEST_STRING = 255 };
+    for (uint32_t i = 0; i < saved->input_count; i++)
+        if (saved->host_inputs[i] && tn_tensor_count(saved->host_inputs[i]) > MOST_VALUES)
+            return false;
+    for (const tn_value *value = saved->attrs; value < saved->attrs + MAX_ATTRS; value++)
+        if ((value->type == TN_VALUE_STRING && strlen(value->string) > LONGEST_STRING) ||
+            value->count > MOST_VALUES)
+            return false;
+    return saved->input_count <= MAX_DECLARED_INPUTS;
+}
+
 static void write_call(FILE *line, const saved_call *saved, const tn_call *run, const tn_value *attrs) {
     const tn_schema *schema = &saved->op->schema;
+    if (!can_be_read_back(saved))
+        fputs("# past the limits of a call list: ", line);
     fputs(schema->name, line);
     write_inputs(line, saved, run);
     for (uint32_t i = 0; schema->attrs[i]; i++) {

@@ -12,73 +12,33 @@
 
 #define HEADING "# Calls recorded by Tenon. *N after a call says that it was made N times.\n"
 
-enum { COUNT_WIDTH = 14, LARGEST_FILE = 16 << 20 };
+enum { COUNT_WIDTH = 14, LARGEST_FILE = (16 << 20) - (16 << 10) /* With room for one more line. */ };
 static const uint64_t largest_count = 999999999999;
 
 static tn_status cannot_write(const list_file *file) {
     return invalid("cannot record calls in %s: %s", file->path, strerror(errno));
 }
 
-static tn_status read_content(list_file *file) {
-    while (flock(file->descriptor, LOCK_EX) != 0)
-        if (errno != EINTR)
-            return cannot_write(file);
-    off_t size = lseek(file->descriptor, 0, SEEK_END);
-    if (size > LARGEST_FILE)
-        return invalid("cannot record calls in %s: it is past the limit of 16 MiB for a call list",
-                       file->path);
-    file->content = calloc(1, (size_t)size + 2);
-    if (!file->content)
-        return out_of_memory();
-    file->content[0] = '\n';
-    file->size = (size_t)size;
-    if (pread(file->descriptor, file->content + 1, file->size, 0) != size)
-        return cannot_write(file);
-    if (strlen(file->content + 1) != file->size)
-        return invalid("cannot record calls in %s: it holds something that is not text", file->path);
-    return TN_OK;
-}
-
-tn_status list_file_open(list_file *file, const char *path) {
-    *file =
-        (list_file){.path = path, .descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666)};
+tn_status list_file_init(list_file *file, const char *path) {
     struct stat about;
-    if (file->descriptor < 0 || fstat(file->descriptor, &about) != 0)
-        return cannot_write(file);
-    file->is_regular = S_ISREG(about.st_mode);
-    return file->is_regular ? read_content(file) : TN_OK;
+    *file = (list_file){
+        .path = path, .descriptor = -1, .is_regular = stat(path, &about) != 0 || S_ISREG(about.st_mode)};
+    if (file->is_regular)
+        return TN_OK;
+    file->descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    return file->descriptor < 0 ? cannot_write(file) : TN_OK;
 }
 
-/* A child that another thread has forked meanwhile shares the lock, so closing alone would not free it. */
-void list_file_close(list_file *file) {
-    if (file->descriptor >= 0) {
-        flock(file->descriptor, LOCK_UN);
+void list_file_destroy(list_file *file) {
+    if (file->descriptor >= 0)
         close(file->descriptor);
-    }
-    free(file->content);
 }
 
-/* The count of the line that starts at `line`, if it is that of the call and has its field. Otherwise 0. */
-static uint64_t count_at(const char *line, const char *call) {
-    size_t length = strlen(call);
-    const char *field = line + length;
-    if (line[-1] != '\n' || strncmp(line, call, length) != 0 ||
-        strspn(field, " *0123456789") != COUNT_WIDTH || field[0] != ' ')
+/* The count in a field, or 0 if it is none. */
+static uint64_t read_field(const char *field) {
+    if (field[0] != ' ' || strspn(field, " *0123456789") != COUNT_WIDTH)
         return 0;
     return field[1] == '*' ? strtoull(field + 2, NULL, 10) : 1;
-}
-
-/* Returns the count so far, or 0 if the file has no such line. */
-static uint64_t find_line(const list_file *file, const char *call, size_t *place) {
-    const char *start = file->content + 1;
-    if (*place < file->size && count_at(start + *place, call))
-        return count_at(start + *place, call);
-    for (const char *line = strstr(start, call); line; line = strstr(line + 1, call))
-        if (count_at(line, call)) {
-            *place = (size_t)(line - start);
-            return count_at(line, call);
-        }
-    return 0;
 }
 
 static void write_field(char field[COUNT_WIDTH + 1], uint64_t count) {
@@ -89,30 +49,114 @@ static void write_field(char field[COUNT_WIDTH + 1], uint64_t count) {
                  count < largest_count ? count : largest_count);
 }
 
-/* A line that does not fit on the disk is taken back. */
-static tn_status append_line(const list_file *file, const char *call, uint64_t count, size_t *place) {
-    char field[COUNT_WIDTH + 1];
-    write_field(field, count);
-    off_t end = lseek(file->descriptor, 0, SEEK_END);
-    const char *before = "";
-    if (file->is_regular && end == 0)
-        before = HEADING;
-    else if (file->is_regular && (size_t)end == file->size && file->content[file->size] != '\n')
-        before = "\n";
-    *place = (size_t)end + strlen(before);
-    if (dprintf(file->descriptor, "%s%s%s\n", before, call, field) >= 0)
-        return TN_OK;
-    tn_status status = cannot_write(file);
-    return file->is_regular && ftruncate(file->descriptor, end) != 0 ? cannot_write(file) : status;
+/* A mistyped name must not spoil some other file. */
+static bool looks_like_a_list(const char *content) {
+    for (content += strspn(content, "\xef\xbb\xbf \t\r\n"); *content == '#';
+         content += strspn(content, " \t\r\n"))
+        content += strcspn(content, "\r\n");
+    size_t name = strspn(content, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-");
+    bool has_argument = strcspn(content, "[{=") < strcspn(content, "\r\n");
+    return !*content || (name > 0 && (content[name] == ' ' || content[name] == '\t') && has_argument);
 }
 
-tn_status list_file_count(list_file *file, const char *call, uint64_t count, size_t *place) {
-    uint64_t earlier = file->is_regular ? find_line(file, call, place) : 0;
+static tn_status visit_lines(const list_file *file, char *content, size_t size, line_visitor visit,
+                             void *user) {
+    if (strlen(content) != size || (file->seen == 0 && !looks_like_a_list(content)))
+        return invalid("cannot record calls in %s: it holds something that is not a call list", file->path);
+    for (char *rest = content; rest;) {
+        char *line = strsep(&rest, "\n");
+        size_t length = strlen(line);
+        if (!rest || length <= COUNT_WIDTH || read_field(line + length - COUNT_WIDTH) == 0)
+            continue;
+        line[length - COUNT_WIDTH] = '\0';
+        TRY(visit(user, line, file->seen + (line - content)));
+    }
+    return TN_OK;
+}
+
+static tn_status read_new_lines(list_file *file, line_visitor visit, void *user) {
+    if (file->size < file->seen)
+        file->seen = 0; /* It has been replaced. */
+    size_t size = (size_t)(file->size - file->seen);
+    char *content = calloc(1, size + 1);
+    if (!content)
+        return out_of_memory();
+    bool has_read = pread(file->descriptor, content, size, file->seen) == (ssize_t)size;
+    tn_status status = has_read ? visit_lines(file, content, size, visit, user) : cannot_write(file);
+    free(content);
+    file->seen = file->size;
+    return status;
+}
+
+tn_status list_file_lock(list_file *file, line_visitor visit, void *user) {
+    if (!file->is_regular)
+        return TN_OK;
+    file->descriptor = open(file->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (file->descriptor < 0)
+        return cannot_write(file);
+    while (flock(file->descriptor, LOCK_EX) != 0)
+        if (errno != EINTR)
+            return cannot_write(file);
+    file->size = lseek(file->descriptor, 0, SEEK_END);
+    if (file->size > LARGEST_FILE)
+        return invalid("cannot record calls in %s: it has reached the limit of 16 MiB for a call list",
+                       file->path);
+    return read_new_lines(file, visit, user);
+}
+
+/* Closing is not enough, since a child that another thread has forked meanwhile shares the lock. */
+void list_file_unlock(list_file *file) {
+    if (!file->is_regular || file->descriptor < 0)
+        return;
+    flock(file->descriptor, LOCK_UN);
+    close(file->descriptor);
+    file->descriptor = -1;
+}
+
+static const char *before_next_line(const list_file *file) {
+    char last = '\n';
+    if (!file->is_regular)
+        return "";
+    if (file->size == 0)
+        return HEADING;
+    return pread(file->descriptor, &last, 1, file->size - 1) == 1 && last != '\n' ? "\n" : "";
+}
+
+/* A line that does not fit on the disk is taken back. */
+static tn_status append_line(list_file *file, const char *call, uint64_t count, off_t *place) {
+    char field[COUNT_WIDTH + 1];
+    write_field(field, count);
+    const char *before = before_next_line(file);
+    *place = file->size + (off_t)strlen(before);
+    int written = dprintf(file->descriptor, "%s%s%s\n", before, call, field);
+    if (written >= 0) {
+        file->seen = file->size += written;
+        return TN_OK;
+    }
+    tn_status status = cannot_write(file);
+    return file->is_regular && ftruncate(file->descriptor, file->size) != 0 ? cannot_write(file) : status;
+}
+
+/* 0 if the line is not there, as after someone has edited the file. */
+static uint64_t count_at(const list_file *file, const char *call, off_t place) {
+    size_t length = strlen(call);
+    char *line = calloc(1, length + COUNT_WIDTH + 2);
+    bool is_there = line && pread(file->descriptor, line, length + COUNT_WIDTH + 1, place) > 0 &&
+                    strncmp(line, call, length) == 0;
+    uint64_t count = is_there ? read_field(line + length) : 0;
+    free(line);
+    return count;
+}
+
+tn_status list_file_count(list_file *file, const char *call, uint64_t count, off_t *place) {
+    if (!file->is_regular && *place >= 0)
+        return TN_OK;
+    uint64_t earlier = *place < 0 ? 0 : count_at(file, call, *place);
     if (earlier == 0)
         return append_line(file, call, count, place);
     char field[COUNT_WIDTH + 1];
     write_field(field, earlier + count);
-    return pwrite(file->descriptor, field, COUNT_WIDTH, (off_t)(*place + strlen(call))) == COUNT_WIDTH
-               ? TN_OK
-               : cannot_write(file);
+    if (pwrite(file->descriptor, field, COUNT_WIDTH, *place + (off_t)strlen(call)) != COUNT_WIDTH)
+        return cannot_write(file);
+    return TN_OK;
 }

@@ -9,21 +9,25 @@
 
 #include "base/error.h"
 
-/* It is locked, and read whole, from open to close. */
 typedef struct list_file {
     const char *path;
-    int descriptor;
-    bool is_regular; /* A pipe or a terminal only gets lines added. */
-    char *content;   /* With a newline before the file's first byte. */
-    size_t size;
+    int descriptor;  /* A regular file's is open only while it is locked. */
+    bool is_regular; /* A pipe or a terminal stays open, and only gets lines added. */
+    off_t size;
+    off_t seen; /* The bytes whose lines are known. */
 } list_file;
 
-/* Creates the file if need be. Close it whatever this returns. */
-tn_status list_file_open(list_file *file, const char *path);
-void list_file_close(list_file *file);
+tn_status list_file_init(list_file *file, const char *path);
+void list_file_destroy(list_file *file);
 
-/* Adds to the count of a call's line, which is appended if it is new. `*place` remembers where the line is,
- * and starts as 0. */
-tn_status list_file_count(list_file *file, const char *call, uint64_t count, size_t *place);
+/* Gets each call that has a count field, and the place where its line starts. */
+typedef tn_status (*line_visitor)(void *user, const char *call, off_t place);
+
+/* Locks the file, and visits the lines that others have added. Unlock it whatever this returns. */
+tn_status list_file_lock(list_file *file, line_visitor visit, void *user);
+void list_file_unlock(list_file *file);
+
+/* Adds to the count of a call's line. If no such line is at `*place`, which starts as -1, one is appended. */
+tn_status list_file_count(list_file *file, const char *call, uint64_t count, off_t *place);
 
 #endif

@@ -8,18 +8,17 @@
 
 void record_run(const tn_plan *plan, const tn_call *run) {
     runtime *shared = plan->runtime;
-    if (!shared->recorder.path || check_library_is_running())
+    if (!shared->config.record || check_library_is_running())
         return;
     recorded_call *_Atomic *slot = &plan->saved->recorded[1 + in_place_input(run)];
-    recorded_call *known = *slot;
-    if (known) {
-        known->unwritten++;
-        return;
+    if (!*slot) {
+        char *line = call_line(plan->saved, run, plan->saved->attrs);
+        if (line)
+            *slot = recorder_find(&shared->recorder, line, &shared->log);
+        free(line);
     }
-    char *line = call_line(plan->saved, run, plan->saved->attrs);
-    if (line)
-        *slot = recorder_add(&shared->recorder, line, &shared->log);
-    free(line);
+    if (*slot)
+        recorder_count(&shared->recorder, *slot, &shared->log);
 }
 
 bool should_verify(const tn_plan *plan) {
@@ -70,7 +69,8 @@ static tn_status copy_inputs(verification *job) {
     memcpy(job->inputs, plan->saved->host_inputs, sizeof job->inputs);
     for (const operand *each = plan->operands; each < plan->operands + plan->input_operands; each++) {
         const tn_tensor *input = job->run->inputs[each->slot], **copy = &job->inputs[each->slot];
-        if (plan->device.provider)
+        bool has_gaps = each->span > (uintptr_t)(tn_tensor_count(input) * tn_dtype_size(input->dtype));
+        if (plan->device.provider || !has_gaps)
             TRY(download(job, each, input, copy));
         else
             *copy = row_major_copy(&job->memory, input);

@@ -4,89 +4,120 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "list_file.h"
 
-tn_status recorder_init(recorder *self, const char *path) {
-    *self = (recorder){.path = path};
-    pthread_mutex_init(&self->lock, NULL);
-    if (!path)
-        return TN_OK;
-    list_file file;
-    tn_status status = list_file_open(&file, path);
-    list_file_close(&file);
-    TRY(status);
-    self->buckets = calloc(RECORDER_BUCKETS, sizeof(recorded_call *));
-    return self->buckets ? TN_OK : out_of_memory();
-}
+enum { BUCKETS = 1 << 14, MOST_LINES = 100000 };
 
 static recorded_call **bucket_for(const recorder *self, const char *line) {
     uint64_t hash = 0;
     for (const char *letter = line; *letter; letter++)
         hash = hash_add(hash, (uint8_t)*letter);
-    return &self->buckets[(hash >> 32) % RECORDER_BUCKETS];
+    return &self->buckets[(hash >> 32) % BUCKETS];
 }
 
-static tn_status find_or_write(recorder *self, const char *line, recorded_call **found) {
+static tn_status find_or_add(recorder *self, const char *line, recorded_call **found) {
     recorded_call **bucket = bucket_for(self, line);
     for (*found = *bucket; *found; *found = (*found)->next)
-        if (strcmp((*found)->line, line) == 0) {
-            (*found)->unwritten++;
+        if (strcmp((*found)->line, line) == 0)
             return TN_OK;
-        }
+    if (self->line_count == MOST_LINES)
+        return invalid("%s has reached the limit of %d calls for a call list", self->file.path, MOST_LINES);
     recorded_call *added = calloc(1, sizeof *added + strlen(line) + 1);
     if (!added)
         return out_of_memory();
     memcpy(added->line, line, strlen(line) + 1);
+    added->place = -1;
     added->next = *bucket;
     *found = *bucket = added;
-    list_file file;
-    tn_status status = list_file_open(&file, self->path);
-    if (status == TN_OK)
-        status = list_file_count(&file, line, 1, &added->place);
-    list_file_close(&file);
+    self->line_count++;
+    return TN_OK;
+}
+
+static tn_status note_place(void *user, const char *line, off_t place) {
+    recorded_call *found;
+    TRY(find_or_add(user, line, &found));
+    found->place = place;
+    return TN_OK;
+}
+
+tn_status recorder_init(recorder *self, const char *path) {
+    pthread_mutex_init(&self->lock, NULL);
+    if (!path)
+        return TN_OK;
+    TRY(list_file_init(&self->file, path));
+    self->buckets = calloc(BUCKETS, sizeof(recorded_call *));
+    if (!self->buckets)
+        return out_of_memory();
+    tn_status status = list_file_lock(&self->file, note_place, self);
+    list_file_unlock(&self->file);
+    self->has_failed = status != TN_OK;
     return status;
 }
 
-recorded_call *recorder_add(recorder *self, const char *line, const logger *log) {
+/* Unlocks the recorder, and warns of its first failure. */
+static void finish(recorder *self, tn_status status, const logger *log) {
+    bool is_first = status != TN_OK && !self->has_failed;
+    self->has_failed |= is_first;
+    pthread_mutex_unlock(&self->lock);
+    if (is_first)
+        log_message(log, TN_LOG_WARN, "%s; no more calls are recorded", tn_last_error());
+}
+
+recorded_call *recorder_find(recorder *self, const char *line, const logger *log) {
     recorded_call *found = NULL;
     pthread_mutex_lock(&self->lock);
-    tn_status status = self->has_failed ? TN_OK : find_or_write(self, line, &found);
-    self->has_failed |= status != TN_OK;
-    pthread_mutex_unlock(&self->lock);
-    if (status != TN_OK)
-        log_message(log, TN_LOG_WARN, "%s; no more calls are recorded", tn_last_error());
+    finish(self, self->has_failed ? TN_OK : find_or_add(self, line, &found), log);
     return found;
 }
 
-void recorder_flush(recorder *self) {
-    if (!self->buckets)
+static tn_status write_count(recorder *self, recorded_call *call) {
+    uint64_t count = call->count, unwritten = count - call->written;
+    call->written = count;
+    return unwritten ? list_file_count(&self->file, call->line, unwritten, &call->place) : TN_OK;
+}
+
+static tn_status write_one(recorder *self, recorded_call *call) {
+    tn_status status = list_file_lock(&self->file, note_place, self);
+    if (status == TN_OK)
+        status = write_count(self, call);
+    list_file_unlock(&self->file);
+    return status;
+}
+
+void recorder_count(recorder *self, recorded_call *call, const logger *log) {
+    uint64_t count = ++call->count;
+    if (count & (count - 1))
         return;
     pthread_mutex_lock(&self->lock);
-    list_file file;
-    bool can_count = list_file_open(&file, self->path) == TN_OK && file.is_regular && !self->has_failed;
-    for (int i = 0; can_count && i < RECORDER_BUCKETS; i++)
-        for (recorded_call *each = self->buckets[i]; each; each = each->next) {
-            uint64_t count = atomic_exchange(&each->unwritten, 0);
-            if (count > 0)
-                list_file_count(&file, each->line, count, &each->place);
-        }
-    list_file_close(&file);
+    finish(self, self->has_failed ? TN_OK : write_one(self, call), log);
+}
+
+void recorder_flush(recorder *self) {
+    pthread_mutex_lock(&self->lock);
+    if (self->buckets && !self->has_failed) {
+        tn_status status = list_file_lock(&self->file, note_place, self);
+        for (int i = 0; i < BUCKETS; i++)
+            for (recorded_call *each = self->buckets[i]; each && status == TN_OK; each = each->next)
+                status = write_count(self, each);
+        list_file_unlock(&self->file);
+    }
     pthread_mutex_unlock(&self->lock);
 }
 
 void recorder_forget_counts(recorder *self) {
-    for (int i = 0; self->buckets && i < RECORDER_BUCKETS; i++)
+    for (int i = 0; self->buckets && i < BUCKETS; i++)
         for (recorded_call *each = self->buckets[i]; each; each = each->next)
-            each->unwritten = 0;
+            each->count = each->written = 0;
 }
 
 void recorder_destroy(recorder *self) {
     recorder_flush(self);
-    for (int i = 0; self->buckets && i < RECORDER_BUCKETS; i++)
+    for (int i = 0; self->buckets && i < BUCKETS; i++)
         while (self->buckets[i]) {
             recorded_call *first = self->buckets[i];
             self->buckets[i] = first->next;
             free(first);
         }
     free(self->buckets);
+    if (self->file.path)
+        list_file_destroy(&self->file);
 }

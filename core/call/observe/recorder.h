@@ -1,4 +1,4 @@
-/* A context's distinct calls. Each is written when it is first made, so a crash loses only the counts. */
+/* A context's distinct calls, and how often each was made. */
 #ifndef CORE_CALL_OBSERVE_RECORDER_H
 #define CORE_CALL_OBSERVE_RECORDER_H
 
@@ -6,30 +6,35 @@
 #include <stdatomic.h>
 
 #include "base/log.h"
+#include "list_file.h"
 
 typedef struct recorded_call {
     struct recorded_call *next;
-    _Atomic uint64_t unwritten; /* Calls that the file's count lacks. */
-    size_t place;
+    _Atomic uint64_t count; /* In this process. */
+    uint64_t written;       /* What the file has of that. */
+    off_t place;
     char line[];
 } recorded_call;
 
-enum { RECORDER_BUCKETS = 1024 };
-
 typedef struct recorder {
-    const char *path; /* NULL if nothing is recorded. */
     pthread_mutex_t lock;
-    recorded_call **buckets;
+    recorded_call **buckets; /* NULL if nothing is recorded. They have the lines of other processes too. */
+    int line_count;
+    list_file file;
     bool has_failed;
 } recorder;
 
-/* Fails if the file cannot be written. */
+/* `path` may be NULL. It fails if the file cannot be written. Destroy it whatever this returns. One that is
+ * all zeros may be destroyed too. */
 tn_status recorder_init(recorder *self, const char *path);
 void recorder_destroy(recorder *self);
 
-/* Counts one call. Later ones may simply add to `unwritten`. NULL, after one warning, if recording has
- * stopped. */
-recorded_call *recorder_add(recorder *self, const char *line, const logger *log);
+/* The entry for a line. NULL, after one warning, if recording has stopped. */
+recorded_call *recorder_find(recorder *self, const char *line, const logger *log);
+
+/* Counts one call. The file learns of the first, the second, the fourth and so on at once. So a process that
+ * ends without flushing loses less than half of a count. */
+void recorder_count(recorder *self, recorded_call *call, const logger *log);
 
 /* Writes the counts. */
 void recorder_flush(recorder *self);

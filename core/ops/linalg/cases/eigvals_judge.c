@@ -202,6 +202,11 @@ static bool judge_matrix(matrix_check *check) {
                                     cabsl(check->actual[i]));
         return true;
     }
+    /* An eigenvalue that the dtype cannot hold becomes infinite, and then no check means anything. */
+    for (int64_t i = 0; i < check->n; i++)
+        if (isinf(tn_round_float((double)(cabsl(check->expected[i]) * (1 + check->unit)),
+                                 tn_dtype_real(result->test->dtype))))
+            return true;
     family kind = (family)result->test->kind;
     bool published =
         kind == CYCLIC || kind == BLOCKS || (kind >= NEARLY_SPLIT_SKEW && kind <= FOURFOLD && check->n == 4);
