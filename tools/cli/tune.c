@@ -74,10 +74,13 @@ static total *total_for(totals *sums, const workload *work) {
 /* That of the fastest backend on a device, or 0. */
 static double best_on_device(const backend_list *all, const timing *results, tn_device device) {
     double best = 0;
-    for (uint32_t i = 0; i < all->count; i++)
-        if (results[i].seconds > 0 && all->backends[i].info->device.type == device.type &&
-            (best == 0 || results[i].seconds < best))
+    for (uint32_t i = 0; i < all->count; i++) {
+        const tn_backend_info *info = all->backends[i].info;
+        if (!info || info->device.type != device.type || results[i].seconds == 0)
+            continue;
+        if (best == 0 || results[i].seconds < best)
             best = results[i].seconds;
+    }
     return best;
 }
 
