@@ -56,7 +56,7 @@ uint32_t case_attrs(const test_case *test, tn_attr attrs[MAX_ATTRS]) {
     return count;
 }
 
-bool same_shape(shape a, shape b) {
+bool shapes_equal(shape a, shape b) {
     return a.rank == b.rank && memcmp(a.lengths, b.lengths, (size_t)a.rank * sizeof(int64_t)) == 0;
 }
 

@@ -95,6 +95,7 @@ typedef enum scenario {
     EVERY_BUDGET, /* It runs under every thread budget. */
     REUSED,       /* The plan runs again on the same addresses, after each input has changed. */
     INTERLEAVED,  /* Its plan takes turns with that of its partner. */
+    CROWDED,      /* Its plan lives on while many others are made. */
     MEASURED,     /* Memory is measured over many runs and plans. */
     STREAMS,      /* Runs of the plan are pending on several streams at once. */
     SCENARIO_COUNT
@@ -115,6 +116,7 @@ typedef struct test_case {
 
     scenario scenario;
     uint32_t partner; /* The number of another case. */
+    uint32_t crowd;   /* How many plans a crowd has. */
     bool costly;      /* One ISA ceiling is enough. */
     bool derived;     /* It was made from a model, and so may be one that a vendor's reference cannot do. */
     double work;      /* Roughly, in elements. 0 if it was not estimated. */
@@ -126,7 +128,7 @@ typedef struct test_case {
 } test_case;
 
 int64_t shape_count(shape dims);
-bool same_shape(shape a, shape b);
+bool shapes_equal(shape a, shape b);
 
 /* The elements from the lowest address of a strided tensor to its highest. */
 double span_of(shape dims, const int64_t *strides);

@@ -50,7 +50,7 @@ static bool check_outputs(const listed_call *call, const written_outputs *writte
     for (uint32_t i = 0; i <= test->extra_outputs; i++) {
         shape dims = call->outline.outputs[i];
         if (given.dtypes[i] &&
-            (given.dtypes[i] != call->outline.dtypes[i] || !same_shape(given.shapes[i], dims)))
+            (given.dtypes[i] != call->outline.dtypes[i] || !shapes_equal(given.shapes[i], dims)))
             return REFUSE(problem, "output %s is given as %s%s, but the result is %s%s",
                           call->op.schema->outputs[i]->name, tn_dtype_name(given.dtypes[i]),
                           list_words(given.shapes[i].lengths, given.shapes[i].rank).text,

@@ -64,7 +64,7 @@ static test_case reshaped_sample(case_suite *suite, shape dims) {
     test_case test = *suite->sample;
     for (input_spec *input = test.inputs; input < test.inputs + CASE_INPUTS; input++)
         if (input->dtype && input->filling != LITERAL &&
-            same_shape(input->shape, suite->sample->inputs[0].shape))
+            shapes_equal(input->shape, suite->sample->inputs[0].shape))
             input->shape = dims;
     return test;
 }

@@ -175,11 +175,24 @@ static bool judge_status(const case_run *current, const launch *run) {
     return true;
 }
 
-static bool judge_values(case_run *current) {
+/* One byte would match by chance. */
+static void note_if_unwritten(const case_result *result, uint8_t poison) {
+    verdict *report = result->verdict;
+    const tn_tensor *actual = result->actual[report->output];
+    size_t size = (size_t)tn_dtype_size(tn_dtype_real(actual->dtype));
+    char pattern[sizeof(double)];
+    memset(pattern, poison, sizeof pattern);
+    if (size > 1 && memcmp(part_at(actual, report->part), pattern, size) == 0)
+        APPEND(report->actual, ", which the suite had filled in");
+}
+
+static bool judge_values(case_run *current, const launch *run) {
     const case_result *result = &current->result;
     if (current->has_accepted && same_outputs(result->actual, current->accepted))
         return true;
     if (!judge_result(current->op, result)) {
+        if (result->verdict->element[0])
+            note_if_unwritten(result, run->where.poison);
         if (result->verdict->wants_inputs && result->verdict->element[0])
             find_input_values(result);
         return false;
@@ -191,7 +204,7 @@ static bool judge_values(case_run *current) {
 }
 
 bool case_judge(case_run *current, const launch *run) {
-    return judge_status(current, run) && (run->status != TN_OK || judge_values(current));
+    return judge_status(current, run) && (run->status != TN_OK || judge_values(current, run));
 }
 
 bool case_run_once(case_run *current, tn_plan **plan, launch_style style) {

@@ -52,6 +52,8 @@ static bool run_scenario(const checker *self, const case_job *job, case_run *cur
         return run_reused(current, plan);
     case INTERLEAVED:
         return run_interleaved(current, plan, job->partner, self->contexts);
+    case CROWDED:
+        return run_in_crowd(current, plan);
     case MEASURED:
         return run_measured(current, plan);
     case STREAMS:
@@ -89,6 +91,18 @@ static bool run_on_cpu(const checker *self, const case_job *job, case_run *curre
     return passed;
 }
 
+/* Work that strays to another stream looks like wrong arithmetic, so the report tells the two apart. */
+static void note_if_default_stream_passes(case_run *current) {
+    verdict *report = current->result.verdict, failure = *report;
+    tn_plan *plan = NULL;
+    bool passed =
+        case_run_once(current, &plan, (launch_style){.poison = NAN_POISON, .stream = DEFAULT_STREAM});
+    tn_plan_destroy(plan);
+    *report = failure;
+    APPEND(report->setting, "%son a stream of the suite's own, where its inputs are still being copied%s",
+           report->setting[0] ? "; " : "", passed ? "; it passes on the default stream" : "");
+}
+
 /* On a machine with several devices, the cases about streams go to the last. */
 static bool run_on_device(const checker *self, const case_job *job, case_run *current, bool odd) {
     tn_device device = self->device;
@@ -99,13 +113,17 @@ static bool run_on_device(const checker *self, const case_job *job, case_run *cu
     if (device.index > 0)
         APPEND(current->result.verdict->setting, "device %d", device.index);
     current->result.subject = on_device(self->contexts, self->backend, device);
-    return run_steps(self, job, current, odd);
+    if (run_steps(self, job, current, odd))
+        return true;
+    if (current->test.scenario == PLAIN && current->result.verdict->wants_inputs && !job->folder)
+        note_if_default_stream_passes(current);
+    return false;
 }
 
 static int setting_count(const checker *self, const case_run *current) {
     const test_case *test = &current->test;
     size_t bytes = case_bytes(&current->result);
-    if (bytes > HUGE_BYTES || test->scenario == MEASURED)
+    if (bytes > HUGE_BYTES || test->scenario == MEASURED || test->scenario == CROWDED)
         return 1;
     bool has_isas = self->device.type == TN_DEVICE_CPU && strcmp(self->backend, REFERENCE) != 0;
     if (!has_isas && test->derived)
@@ -127,7 +145,7 @@ static setting numbered_setting(const checker *self, const test_case *test, int 
                       .scheduler = (int)((test->number + 3 * (uint32_t)number) % SCHEDULER_COUNT)};
     if (test->costly)
         chosen.isa = highest;
-    if (test->scenario == MEASURED)
+    if (test->scenario == MEASURED || test->scenario == CROWDED)
         chosen.scheduler = CORE_POOL;
     /* With many threads, the workspace alone is too large to poison hundreds of times. */
     if (test->scenario == REUSED || test->scenario == CONCURRENT || test->scenario == INTERLEAVED)

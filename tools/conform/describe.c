@@ -24,6 +24,7 @@ static const char *const scenario_words[SCENARIO_COUNT] = {
     [CONCURRENT] = ", from several threads",
     [EVERY_BUDGET] = ", under every thread budget",
     [REUSED] = ", rerun on changed inputs",
+    [CROWDED] = ", among many other plans",
     [INTERLEAVED] = ", in turns with another plan",
     [MEASURED] = ", repeated while memory is measured",
     [STREAMS] = ", on several streams",

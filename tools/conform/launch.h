@@ -7,6 +7,7 @@
 #include "check/judge.h"
 
 enum { NAN_POISON = 0xff, OTHER_POISON = 0x5b };
+enum { DEFAULT_STREAM = 2 };
 
 typedef struct launch_style {
     bool guard_at_end;

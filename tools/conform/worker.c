@@ -111,7 +111,7 @@ static double element_count(const test_case *test) {
 /* The limit covers the reference and the judge too, so it grows with the case. */
 static double seconds_for(const worker *self, const test_case *test) {
     double seconds = self->seconds * (1 + fmax(element_count(test), test->work) / 1e6);
-    if (test->scenario == MEASURED)
+    if (test->scenario == MEASURED || test->scenario == CROWDED)
         return 4 * seconds + 20;
     return test->costly ? 10 * seconds : seconds;
 }

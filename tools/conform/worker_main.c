@@ -173,12 +173,21 @@ static void check_requested_case(server *self, const checked_op *op, const worke
     check_case(&subject, &job, report);
 }
 
+static bool claims_few_dtypes(server *self, const char *op) {
+    enum { FEW = 3 };
+    int claimed = 0;
+    for (const tn_dtype *dtype = tn_dtype_list(); *dtype; dtype++)
+        claimed += tn_backend_claims(main_context(&self->contexts), self->checker.backend, op, *dtype);
+    return claimed <= FEW;
+}
+
 static void list_cases(server *self, const checked_op *op, const worker_request *request, answer *list) {
     bool for_reference = request->on_reference || strcmp(self->checker.backend, REFERENCE) == 0;
     suite_choice choice = {.dtype = request->test.dtype,
                            .full = request->full,
                            .seed = request->test.seed,
-                           .for_reference = for_reference};
+                           .for_reference = for_reference,
+                           .has_few_dtypes = !for_reference && claims_few_dtypes(self, op->schema->name)};
     case_suite suite = generate_suite(main_context(&self->contexts), op, choice);
     list->items = suite.cases;
     list->item_size = sizeof *suite.cases;

@@ -5,6 +5,7 @@
 #include "models.h"
 
 void add_production_shapes(derivation *plan);
+void add_fast_path_cases(derivation *plan);
 void add_long_reductions(derivation *plan);
 void add_special_scalars(derivation *plan);
 void add_lifecycle_cases(derivation *plan);

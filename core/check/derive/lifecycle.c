@@ -70,9 +70,42 @@ static void add_for_form(derivation *plan, const model *original, bool is_first)
     add_as(plan, "reuse", with_layout(plan, small, TRANSPOSED), REUSED);
 }
 
+/* A backend keeps a packed copy only of weights that are large. They lack some axis of the call, which can
+ * stay short. */
+static void add_large_weights(derivation *plan, const model *original, uint32_t input) {
+    axis_set lengths = original->axes;
+    int own_axes = 0;
+    for (int axis = 0; axis < lengths.count; axis++)
+        own_axes += axis_role(original, axis) >> input & 1;
+    if (own_axes == 0 || own_axes == lengths.count)
+        return;
+    double elements = plan->thorough ? 0x1p20 : 0x1p17;
+    int64_t side = 16 * (int64_t)ceil(pow(own_axes == 1 ? 4096 : elements, 1.0 / own_axes) / 16);
+    for (int axis = 0; axis < lengths.count; axis++)
+        lengths.lengths[axis] = axis_role(original, axis) >> input & 1 ? side : 4;
+    test_case test;
+    if (!resize_model(plan, original, lengths, 2 * elements, &test))
+        return;
+    give_plain_values(&test);
+    test.costly = true;
+    add_as(plan, "reuse", test, REUSED);
+}
+
+static void add_crowd(derivation *plan, const model *original) {
+    test_case test = grown(plan, original, 100);
+    test.crowd = plan->thorough ? 300 : 40;
+    add_as(plan, "many-plans", test, CROWDED);
+}
+
 void add_lifecycle_cases(derivation *plan) {
     for (int i = 0; i < plan->variant_count; i++)
         add_for_variant(plan, plan->variants[i], plan->variants[(i + 1) % plan->variant_count]);
     for (int i = 0; i < plan->form_count && i < (plan->thorough ? 4 : 2); i++)
         add_for_form(plan, richest(&plan->forms[i]), i == 0);
+    for (int i = 0; i < plan->form_count && i < (plan->thorough ? 3 : 1); i++)
+        for (uint32_t input = 0; input < 2; input++)
+            if (is_data_input(plan, plan->forms[i].models[0]->test, input))
+                add_large_weights(plan, plan->forms[i].models[0], input);
+    if (plan->form_count > 0 && plan->may_resize)
+        add_crowd(plan, richest(&plan->forms[0]));
 }

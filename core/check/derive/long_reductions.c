@@ -34,6 +34,9 @@ static void add_sums(derivation *plan, const long_axis *chosen) {
     add_exact_sums(plan, chosen, 300007, 2, 1, 2 + plan->thorough);
     if (plan->thorough)
         add_exact_sums(plan, chosen, (1 << 20) + 4099, 2, 1, 2);
+    /* A sum in two passes often has room for 1,024 partial sums of 4,096 terms. */
+    if (chosen->is_alone && !plan->thorough)
+        add_exact_sums(plan, chosen, (1 << 22) + 70001, 1, 0, 1);
 }
 
 /* Around the needle, a sum has zeros. Any other reduction has values of one sign, below the needle's. */

@@ -114,11 +114,11 @@ static bool may_resize(const tn_operator *definition) {
     return true;
 }
 
-derivation *derivation_start(case_suite *suite, const op_check *check) {
+derivation *derivation_start(case_suite *suite, const op_check *check, bool has_few_dtypes) {
     derivation *plan = allocate(sizeof *plan);
     plan->suite = suite;
     plan->check = check;
-    plan->thorough = suite->full || suite->dtype == primary_dtype(suite->schema);
+    plan->thorough = suite->full || has_few_dtypes || suite->dtype == primary_dtype(suite->schema);
     plan->may_resize = may_resize(suite->definition);
     for (uint32_t i = 0; i < suite->model_count; i++) {
         plan->models[i].test = &suite->models[i];

@@ -25,7 +25,7 @@ typedef struct form {
 typedef struct derivation {
     case_suite *suite;
     const op_check *check;
-    bool thorough;   /* It is the full tier, or the operator's primary dtype. */
+    bool thorough;   /* It is the full tier, the operator's primary dtype, or one of few. */
     bool may_resize; /* A vendor has to allow that. */
     model models[MOST_MODELS];
     form forms[MOST_FORMS];
@@ -36,7 +36,7 @@ typedef struct derivation {
 } derivation;
 
 /* Release it afterwards. */
-derivation *derivation_start(case_suite *suite, const op_check *check);
+derivation *derivation_start(case_suite *suite, const op_check *check, bool has_few_dtypes);
 
 /* Validates a case, and sets its work. False if it is invalid, or costs more than `most_work`. */
 bool admit(const derivation *plan, test_case *test, double most_work);

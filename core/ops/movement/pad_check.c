@@ -55,6 +55,24 @@ static void add_wide_borders(case_suite *suite) {
     }
 }
 
+/* A convolution's borders, for which kernels have paths of their own: on one or two axes of an image, with
+ * its channels first or last, and on both sides or one. */
+static void add_image_borders(case_suite *suite) {
+    const int64_t padded_axes[][4] = {{0, 0, 1, 1}, {0, 1, 1, 0}, {0, 0, 0, 1}, {0, 1, 0, 0}};
+    const int64_t widths[][2] = {{1, 1}, {2, 2}, {3, 3}, {0, 1}, {2, 0}};
+    for (size_t axes = 0; axes < COUNT_OF(padded_axes); axes++)
+        for (size_t width = 0; width < COUNT_OF(widths); width++)
+            for (size_t mode = 0; mode < COUNT_OF(modes); mode++) {
+                int64_t pads[8];
+                for (int i = 0; i < 8; i++)
+                    pads[i] = padded_axes[axes][i % 4] * widths[width][i / 4];
+                test_case test =
+                    padded(special_input(suite->dtype, SHAPE(2, 4, 8, 16), 100), pads, modes[mode]);
+                set_attr(&test, "constant_value", tn_i64(suite->dtype == TN_BOOL ? 1 : 77));
+                add_case(suite, "image-borders", test);
+            }
+}
+
 static void generate(case_suite *suite) {
     const literals known[] = {LITERALS(0, 0, 0, 1, 2, 3, 0), LITERALS(2, 3, 2, 1, 2, 3, 2),
                               LITERALS(1, 1, 1, 1, 2, 3, 3), LITERALS(1, 2, 3, 1, 2, 3, 1)};
@@ -85,6 +103,7 @@ static void generate(case_suite *suite) {
         add_case(suite, "long-crops", test);
     }
     add_wide_borders(suite);
+    add_image_borders(suite);
     add_elementwise(suite, make);
 }
 

@@ -11,6 +11,7 @@ bool run_after_decoys(case_run *current, tn_plan **plan);
 bool run_concurrently(case_run *current, tn_plan *plan);
 bool run_reused(case_run *current, tn_plan *plan);
 bool run_interleaved(case_run *current, tn_plan *plan, const test_case *partner, const context_set *contexts);
+bool run_in_crowd(case_run *current, tn_plan *plan);
 bool run_measured(case_run *current, tn_plan *plan);
 bool run_on_streams(case_run *current, tn_plan *plan);
 

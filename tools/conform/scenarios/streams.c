@@ -1,7 +1,7 @@
 /* Runs of one plan that are all pending at once: two on one stream, and one on another. */
 #include "scenarios.h"
 
-enum { RUNS = 3, DEFAULT_STREAM = 2 };
+enum { RUNS = 3 };
 
 /* Every upload comes first, since one may wait for its stream. */
 static bool run_pending(case_run *calls[RUNS], launch runs[RUNS], tn_plan *plan) {
