@@ -31,11 +31,13 @@ TEST(a_failure_shows_its_inputs_and_its_history) {
 
 TEST(streams_are_checked_on_a_device_that_stages_its_uploads) {
     assert_command(0, " 0 failed", "tenon conform \"$BUILT/tests/lazy_device.so\" --without past-24-bits");
-    static const char *const faults[][2] = {{"default_stream", "FAIL clip.f32/"},
-                                            {"bound_read_early", "FAIL clip.f32/"},
-                                            {"first_stream_kept", "FAIL clip.f32/"},
-                                            {"arguments_in_plan", "pending on two streams"},
-                                            {"device_leak", "256 more bytes of device memory"}};
+    static const char *const faults[][2] = {
+        {"default_stream", "FAIL clip.f32/"},
+        {"bound_read_early", "FAIL clip.f32/"},
+        {"bound_read_early_and_copies_wait", "still being written by the backend's own kernels"},
+        {"first_stream_kept", "FAIL clip.f32/"},
+        {"arguments_in_plan", "pending on two streams"},
+        {"device_leak", "256 more bytes of device memory"}};
     for (size_t i = 0; i < COUNT_OF(faults); i++)
         assert_command(
             1, faults[i][1],

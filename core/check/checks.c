@@ -30,13 +30,14 @@ case_suite generate_suite(tn_context *context, const checked_op *op, suite_choic
     suite.context = context;
     suite.definition = op->definition;
     op->check->generate(&suite);
-    derivation *plan = derivation_start(&suite, op->check, choice.has_few_dtypes);
+    derivation *plan = derivation_start(&suite, op->check, choice.full ? EXHAUSTIVE : choice.depth);
     add_special_scalars(plan);
     add_lifecycle_cases(plan);
     if (!choice.for_reference) {
         add_long_reductions(plan);
         add_production_shapes(plan);
         add_fast_path_cases(plan);
+        add_real_shapes(plan);
     }
     release(plan);
     release(suite.models);

@@ -17,9 +17,8 @@ typedef struct suite_choice {
     tn_dtype dtype;
     bool full;
     uint64_t seed;
-    bool for_reference;  /* It would only be compared with itself, so it gets no large derived cases. */
-    bool has_few_dtypes; /* The backend claims so few for this operator that each can have the largest cases.
-                          */
+    bool for_reference; /* It would only be compared with itself, so it gets no large derived cases. */
+    depth depth;
 } suite_choice;
 
 /* Free the suite's `cases` afterwards. */

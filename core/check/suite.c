@@ -189,6 +189,7 @@ static void add_drawn_models(case_suite *suite, test_case (*make)(case_suite *su
 }
 
 void add_elementwise(case_suite *suite, test_case (*make)(case_suite *suite, shape dims)) {
+    suite->make = make;
     add_drawn_models(suite, make);
     for (int64_t length = 1; length <= longest_tail(suite); length++) {
         test_case test = make(suite, SHAPE(length));

@@ -7,6 +7,14 @@
 
 enum { MOST_MODELS = 160 };
 
+/* How many of the costly cases a dtype gets. A run has about the same time for any backend, so one that
+ * claims little is checked more deeply. */
+typedef enum depth {
+    BY_DTYPE, /* The operator's primary dtype is THOROUGH, and the others get a selection. */
+    THOROUGH,
+    EXHAUSTIVE /* Every variant also comes at the sizes of real models. */
+} depth;
+
 typedef struct case_suite {
     tn_context *context;
     const tn_schema *schema;
@@ -20,6 +28,7 @@ typedef struct case_suite {
     /* The calls from which the general cases are derived. See add_model. */
     test_case *models;
     uint32_t model_count;
+    test_case (*make)(struct case_suite *suite, shape dims); /* That of add_elementwise, or NULL. */
 
     const test_case *sample; /* While a vendor's sample is being varied. */
     words problem;           /* Why the cases could not be made, unless it is empty. */

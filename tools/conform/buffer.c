@@ -290,7 +290,7 @@ static tn_status wipe_allocation(const buffer *operand) {
     if (!operand->allocation)
         return TN_OK;
     char *junk = allocate((size_t)operand->island_bytes);
-    memset(junk, 0x33, (size_t)operand->island_bytes);
+    memset(junk, operand->is_produced ? operand->where.poison : 0x33, (size_t)operand->island_bytes);
     tn_status status = TN_OK;
     for (int island = 0; island < operand->islands && status == TN_OK; island++) {
         tn_tensor read = tn_tensor_of(junk, TN_U8, 1, &operand->island_bytes),
@@ -322,7 +322,7 @@ tn_status buffer_stage(buffer *operand, bool is_written) {
 }
 
 tn_status buffer_deliver(buffer *operand) {
-    return copy_islands(operand, STAGING, ALLOCATION);
+    return operand->is_produced ? TN_OK : copy_islands(operand, STAGING, ALLOCATION);
 }
 
 tn_status buffer_fetch(buffer *operand) {

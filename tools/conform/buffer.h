@@ -35,6 +35,7 @@ typedef struct buffer {
     char *mapping;
     size_t mapping_bytes;
     tn_tensor *allocation, *staging; /* On a device. */
+    bool is_produced; /* A kernel writes its elements there, so until then it holds only the poison. */
 } buffer;
 
 /* Only the dtype and shape of `like` are read, and with the layout GIVEN its strides. */

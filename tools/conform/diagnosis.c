@@ -82,7 +82,8 @@ void diagnose(worker *process, bool may_shrink, diagnosis *failed) {
     if (failed->verdict.hung)
         process->seconds = fmin(limit, 1);
     retry_alone(process, failed);
-    if (failed->fails_alone && may_shrink && failed->test.scenario != MEASURED)
+    if (failed->fails_alone && may_shrink && failed->test.scenario != MEASURED &&
+        failed->test.scenario != CROWDED)
         shrink(process, failed);
     process->seconds = limit;
     if (failed->fails_alone)

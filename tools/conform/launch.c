@@ -59,12 +59,18 @@ tn_status launch_open(launch *run, const case_result *result, launch_style style
     for (uint32_t i = 0; i < MAX_OUTPUTS && status == TN_OK; i++)
         if (result->expected[i])
             status = open_output(run, i);
+    for (uint32_t i = 0; i < CASE_INPUTS && status == TN_OK && style.has_producers; i++) {
+        run->producers[i] = producer_open(subject, &run->inputs[i]);
+        run->inputs[i].is_produced = run->producers[i].plan;
+    }
     return status;
 }
 
 void launch_close(launch *run) {
-    for (int i = 0; i < CASE_INPUTS; i++)
+    for (int i = 0; i < CASE_INPUTS; i++) {
+        producer_close(&run->producers[i]);
         buffer_free(&run->inputs[i]);
+    }
     for (int i = 0; i < MAX_OUTPUTS; i++)
         buffer_free(&run->outputs[i]);
     buffer_free(&run->workspace);
@@ -129,6 +135,9 @@ static tn_status deliver(launch *run) {
         status = buffer_deliver(&run->outputs[i]);
     for (int i = 0; i < CASE_INPUTS && status == TN_OK; i++)
         status = buffer_deliver(&run->inputs[i]);
+    for (int i = 0; i < CASE_INPUTS && status == TN_OK; i++)
+        if (run->producers[i].plan)
+            status = producer_run(&run->producers[i], &run->inputs[i]);
     return status;
 }
 

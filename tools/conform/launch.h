@@ -3,8 +3,7 @@
 #ifndef CONFORM_LAUNCH_H
 #define CONFORM_LAUNCH_H
 
-#include "buffer.h"
-#include "check/judge.h"
+#include "producer.h"
 
 enum { NAN_POISON = 0xff, OTHER_POISON = 0x5b };
 enum { DEFAULT_STREAM = 2 };
@@ -12,13 +11,15 @@ enum { DEFAULT_STREAM = 2 };
 typedef struct launch_style {
     bool guard_at_end;
     uint8_t poison;
-    int stream; /* An index into the subject's streams. */
+    int stream;         /* An index into the subject's streams. */
+    bool has_producers; /* Inputs come from kernels where they can, and not from copies. */
 } launch_style;
 
 typedef struct launch {
     const case_result *result;
     placement where;
     buffer inputs[CASE_INPUTS], outputs[MAX_OUTPUTS], workspace;
+    producer producers[CASE_INPUTS];
     const tn_tensor *input_views[CASE_INPUTS], *output_views[MAX_OUTPUTS];
     uint32_t input_count, output_count;
     int in_place;                       /* The input that is the first output, or -1. */

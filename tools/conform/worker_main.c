@@ -173,12 +173,22 @@ static void check_requested_case(server *self, const checked_op *op, const worke
     check_case(&subject, &job, report);
 }
 
-static bool claims_few_dtypes(server *self, const char *op) {
-    enum { FEW = 3 };
+static int claimed_dtypes(server *self, const char *op) {
     int claimed = 0;
     for (const tn_dtype *dtype = tn_dtype_list(); *dtype; dtype++)
         claimed += tn_backend_claims(main_context(&self->contexts), self->checker.backend, op, *dtype);
-    return claimed <= FEW;
+    return claimed;
+}
+
+/* It depends on the backend alone, so that a case keeps its number whatever the run selects. */
+static depth depth_for(server *self, const char *op) {
+    enum { FEW_DTYPES = 3, FEW_KERNELS = 24, SOME_KERNELS = 64 };
+    int kernels = 0;
+    for (uint32_t i = 0; tn_schema_at(i); i++)
+        kernels += claimed_dtypes(self, tn_schema_at(i)->name);
+    if (kernels <= FEW_KERNELS)
+        return EXHAUSTIVE;
+    return kernels <= SOME_KERNELS || claimed_dtypes(self, op) <= FEW_DTYPES ? THOROUGH : BY_DTYPE;
 }
 
 static void list_cases(server *self, const checked_op *op, const worker_request *request, answer *list) {
@@ -187,7 +197,7 @@ static void list_cases(server *self, const checked_op *op, const worker_request 
                            .full = request->full,
                            .seed = request->test.seed,
                            .for_reference = for_reference,
-                           .has_few_dtypes = !for_reference && claims_few_dtypes(self, op->schema->name)};
+                           .depth = for_reference ? BY_DTYPE : depth_for(self, op->schema->name)};
     case_suite suite = generate_suite(main_context(&self->contexts), op, choice);
     list->items = suite.cases;
     list->item_size = sizeof *suite.cases;

@@ -6,6 +6,7 @@
 
 void add_production_shapes(derivation *plan);
 void add_fast_path_cases(derivation *plan);
+void add_real_shapes(derivation *plan);
 void add_long_reductions(derivation *plan);
 void add_special_scalars(derivation *plan);
 void add_lifecycle_cases(derivation *plan);

@@ -46,30 +46,30 @@ static void add_tiled_layouts(derivation *plan, const test_case *dense) {
         add_case(plan->suite, "whole-tiles", in_place);
 }
 
-/* Puts two axes in front. `kept` has a bit for each that the input does not broadcast along. */
-static void add_batch_axes(input_spec *input, uint32_t kept) {
-    shape *dims = &input->shape;
-    memmove(dims->lengths + 2, dims->lengths, (size_t)dims->rank * sizeof *dims->lengths);
-    dims->rank += 2;
-    dims->lengths[0] = kept & 1 ? 2 : 1;
-    dims->lengths[1] = kept & 2 ? 3 : 1;
+static void add_batch(derivation *plan, test_case test, shape batch, uint32_t first, uint32_t second) {
+    add_batch_axes(&test.inputs[0], batch, first);
+    if (is_matrix(plan, &test, 1))
+        add_batch_axes(&test.inputs[1], batch, second);
+    if (admit(plan, &test, INFINITY))
+        add_case(plan->suite, "whole-tiles", test);
 }
 
-/* As heads are in attention, and channels in an image. The first two inputs broadcast in every way. */
+/* As heads are in attention, and channels in an image. Two inputs broadcast along two batch axes in every
+ * way, and along each one of three. */
 static void add_tiled_batches(derivation *plan, const test_case *matrices) {
-    bool has_second = is_matrix(plan, matrices, 1);
-    if (!is_matrix(plan, matrices, 0) || matrices->inputs[0].shape.rank > 2 ||
-        matrices->inputs[1].shape.rank > 2)
+    if (matrices->inputs[0].shape.rank != 2 || matrices->inputs[1].shape.rank > 2)
+        return;
+    add_batch(plan, *matrices, SHAPE(2, 3), 3, 3);
+    if (!is_matrix(plan, matrices, 1))
         return;
     for (uint32_t first = 0; first < 4; first++)
-        for (uint32_t second = 0; second < (has_second ? 4 : 1); second++) {
-            test_case test = *matrices;
-            add_batch_axes(&test.inputs[0], first);
-            if (has_second)
-                add_batch_axes(&test.inputs[1], second);
-            if ((first | second) == 3 && admit(plan, &test, INFINITY))
-                add_case(plan->suite, "whole-tiles", test);
-        }
+        for (uint32_t second = 0; second < 4; second++)
+            if ((first | second) == 3 && first != second)
+                add_batch(plan, *matrices, SHAPE(2, 3), first, second);
+    for (uint32_t dropped = 1; dropped < 8; dropped *= 2) {
+        add_batch(plan, *matrices, SHAPE(2, 3, 2), 7, 7 - dropped);
+        add_batch(plan, *matrices, SHAPE(2, 3, 2), 7 - dropped, 7);
+    }
 }
 
 void add_fast_path_cases(derivation *plan) {

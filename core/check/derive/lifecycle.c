@@ -49,8 +49,10 @@ static void add_for_variant(derivation *plan, const model *original, const model
     add_as(plan, "reuse", grown(plan, next, 600), REUSED);
     add_interleaved(plan, small);
     add_as(plan, "streams", small, STREAMS);
-    if (plan->thorough)
-        add_as(plan, "concurrent", small, CONCURRENT);
+    if (!plan->thorough)
+        return;
+    add_as(plan, "concurrent", small, CONCURRENT);
+    add_as(plan, "memory", small, MEASURED);
 }
 
 static void add_for_form(derivation *plan, const model *original, bool is_first) {

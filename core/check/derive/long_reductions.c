@@ -59,14 +59,14 @@ static void add_needles(derivation *plan, const long_axis *chosen, int64_t lengt
     bool has_nan = tn_dtype_is_float(plan->suite->dtype);
     for (int place = 0; place < places; place += (int)lines) {
         test_case test;
-        if (!stretch_form(plan, chosen->form, chosen->axis, length, lines, 0x1p22, &test))
+        if (!stretch_form(plan, chosen->form, chosen->axis, length, lines, 0x1p22 * 1.1, &test))
             return;
         give_plain_values(&test);
         test.scenario = length < 1 << 20 ? EVERY_BUDGET : PLAIN;
         set_needle(plan, &test, length, place, -3);
         add_case(plan->suite, "needles", test);
         set_needle(plan, &test, length, place, NAN);
-        if (has_nan && place < 4)
+        if (has_nan && place < 4 && length < 1 << 22)
             add_case(plan->suite, "needles", test);
     }
 }
@@ -86,6 +86,8 @@ static void add_deciding_elements(derivation *plan, const long_axis *chosen) {
     if (sums)
         places = 2;
     add_needles(plan, chosen, 66001, 1, places);
+    if (!sums)
+        add_needles(plan, chosen, (1 << 22) + 70001, 1, 1);
     if (plan->thorough && !sums) {
         add_needles(plan, chosen, 270001, 1, 14);
         add_needles(plan, chosen, (1 << 20) + 70001, 1, 6);

@@ -75,6 +75,20 @@ static void note_variant(model *sorted) {
         note_attr(sorted, attr);
 }
 
+uint64_t variant_of(const test_case *test) {
+    model sorted = {.test = test};
+    note_variant(&sorted);
+    return sorted.variant;
+}
+
+void add_batch_axes(input_spec *input, shape lengths, uint32_t kept) {
+    shape *dims = &input->shape;
+    memmove(dims->lengths + lengths.rank, dims->lengths, (size_t)dims->rank * sizeof *dims->lengths);
+    dims->rank += lengths.rank;
+    for (int32_t axis = 0; axis < lengths.rank; axis++)
+        dims->lengths[axis] = kept >> axis & 1 ? lengths.lengths[axis] : 1;
+}
+
 /* Of two models of one variant, it keeps the one with more ordinary scalars. */
 static void add_variant(const model **list, int *count, const model *sorted) {
     int place = 0;
@@ -114,11 +128,12 @@ static bool may_resize(const tn_operator *definition) {
     return true;
 }
 
-derivation *derivation_start(case_suite *suite, const op_check *check, bool has_few_dtypes) {
+derivation *derivation_start(case_suite *suite, const op_check *check, depth wanted) {
     derivation *plan = allocate(sizeof *plan);
     plan->suite = suite;
     plan->check = check;
-    plan->thorough = suite->full || has_few_dtypes || suite->dtype == primary_dtype(suite->schema);
+    plan->thorough = wanted >= THOROUGH || suite->dtype == primary_dtype(suite->schema);
+    plan->exhaustive = wanted == EXHAUSTIVE;
     plan->may_resize = may_resize(suite->definition);
     for (uint32_t i = 0; i < suite->model_count; i++) {
         plan->models[i].test = &suite->models[i];

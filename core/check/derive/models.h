@@ -25,8 +25,8 @@ typedef struct form {
 typedef struct derivation {
     case_suite *suite;
     const op_check *check;
-    bool thorough;   /* It is the full tier, the operator's primary dtype, or one of few. */
-    bool may_resize; /* A vendor has to allow that. */
+    bool thorough, exhaustive; /* At least that depth. */
+    bool may_resize;           /* A vendor has to allow that. */
     model models[MOST_MODELS];
     form forms[MOST_FORMS];
     int form_count;
@@ -36,7 +36,14 @@ typedef struct derivation {
 } derivation;
 
 /* Release it afterwards. */
-derivation *derivation_start(case_suite *suite, const op_check *check, bool has_few_dtypes);
+derivation *derivation_start(case_suite *suite, const op_check *check, depth wanted);
+
+/* Equal for cases of one variant. */
+uint64_t variant_of(const test_case *test);
+
+/* Puts axes in front of an input's. Each has the next of `lengths` if `kept` has its bit, and else length 1.
+ */
+void add_batch_axes(input_spec *input, shape lengths, uint32_t kept);
 
 /* Validates a case, and sets its work. False if it is invalid, or costs more than `most_work`. */
 bool admit(const derivation *plan, test_case *test, double most_work);

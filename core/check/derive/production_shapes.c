@@ -164,6 +164,7 @@ static const block blocks[] = {
     {3, {64, 64, 64}, true, PLAIN},
     {3, {32, 512, 48}, true, PLAIN},
     {3, {65, 129, 33}, true, EVERY_BUDGET},
+    {3, {1, 11008, 64}, true, PLAIN},
     {3, {3, 224, 224}, false, PLAIN},
     {3, {128, 384, 256}, false, PLAIN},
     {3, {257, 513, 129}, false, EVERY_BUDGET},
@@ -199,7 +200,8 @@ static void add_blocks(derivation *plan, const form *chosen) {
     const model *first = chosen->models[0];
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
         if (blocks[i].for_all || plan->thorough)
-            add_block(plan, chosen, &blocks[i], plan->thorough ? 0x1p21 * 1.2 : 0x1p18);
+            add_block(plan, chosen, &blocks[i],
+                      plan->thorough ? 0x1p21 * 1.2 : 0x1p18 + 0x1p19 * (plan->check->summed_inputs == 2));
     /* An output that is far larger than its inputs makes a very large case cheap to set up. */
     bool is_outer =
         first->outline.output_elements > 2 * first->outline.input_elements && first->axes.count == 2;

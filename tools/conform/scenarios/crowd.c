@@ -35,6 +35,12 @@ static test_case member_case(const case_run *current, uint32_t number) {
     return !current->op->definition && is_valid(current, &other_attributes) ? other_attributes : test;
 }
 
+static bool at_member(const case_run *current, const case_run *call, bool passed, const char *when) {
+    const tn_tensor *output = call->result.expected[0];
+    return at_step(current, passed, "in the %s run of another plan among %u, whose output is %s", when,
+                   current->test.crowd, list_words(output->shape, output->rank).text);
+}
+
 /* Only a failure is a verdict on the case. */
 static bool join(case_run *current, uint32_t number, member *joined) {
     verdict *report = current->result.verdict, before = *report;
@@ -43,8 +49,7 @@ static bool join(case_run *current, uint32_t number, member *joined) {
     if (joined->call && case_run_once(joined->call, &joined->plan, usual_style))
         return true;
     if (report->outcome == FAILED)
-        return at_step(current, false, "in the first run of similar plan number %u, with the others alive",
-                       number);
+        return at_member(current, joined->call, false, "first");
     *report = before;
     case_close(joined->call);
     joined->call = NULL;
@@ -61,9 +66,8 @@ bool run_in_crowd(case_run *current, tn_plan *plan) {
                                "after %u plans for other shapes were made", count);
     for (uint32_t i = 0; passed && i < count; i++)
         if (crowd[i].call)
-            passed =
-                at_step(current, case_run_once(crowd[i].call, &crowd[i].plan, usual_style),
-                        "in the second run of similar plan number %u, of %u that are alive", i + 1, count);
+            passed = at_member(current, crowd[i].call,
+                               case_run_once(crowd[i].call, &crowd[i].plan, usual_style), "second");
     for (uint32_t i = 0; i < count; i++) {
         tn_plan_destroy(crowd[i].plan);
         case_close(crowd[i].call);

@@ -20,6 +20,25 @@ static bool run_pending(case_run *calls[RUNS], launch runs[RUNS], tn_plan *plan)
     return true;
 }
 
+static bool has_ordinary_values(const case_run *current) {
+    for (int i = 0; i < CASE_INPUTS; i++) {
+        const tn_tensor *input = current->result.inputs[i];
+        for (int64_t part = 0; input && part < part_count(input); part++) {
+            double value = get_part(input, part);
+            if (!isfinite(value) || (value == 0 && signbit(value)) || input->dtype == TN_BOOL)
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool run_after_producers(case_run *current, tn_plan *plan) {
+    launch_style style = {.guard_at_end = true, .poison = OTHER_POISON, .has_producers = true};
+    return !has_ordinary_values(current) ||
+           at_step(current, case_run_once(current, &plan, style),
+                   "with its inputs still being written by the backend's own kernels on the stream");
+}
+
 bool run_on_streams(case_run *current, tn_plan *plan) {
     test_case second = decoy_case(current->op->schema, &current->test, true), third = second;
     third.seed++;
@@ -35,5 +54,6 @@ bool run_on_streams(case_run *current, tn_plan *plan) {
     case_close(calls[1]);
     case_close(calls[2]);
     launch_style on_default = {.poison = OTHER_POISON, .stream = DEFAULT_STREAM};
-    return passed && at_step(current, case_run_once(current, &plan, on_default), "on the default stream");
+    return passed && run_after_producers(current, plan) &&
+           at_step(current, case_run_once(current, &plan, on_default), "on the default stream");
 }
