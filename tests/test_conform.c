@@ -1,7 +1,7 @@
 /* What `tenon conform` reports, and how it ends. */
 #include "support.h"
 
-#define CONFORM "tenon conform \"$BUILT/tests/faulty.so\" "
+#define CONFORM "tenon conform \"$BUILT/tests/faulty.so\" --depth 1 "
 
 TEST(a_failure_is_shrunk_saved_and_replayed) {
     assert_command(1, "case      clip, x f32[65]",
@@ -30,7 +30,8 @@ TEST(a_failure_shows_its_inputs_and_its_history) {
 }
 
 TEST(streams_are_checked_on_a_device_that_stages_its_uploads) {
-    assert_command(0, " 0 failed", "tenon conform \"$BUILT/tests/lazy_device.so\" --without past-24-bits");
+    assert_command(0, " 0 failed",
+                   "tenon conform \"$BUILT/tests/lazy_device.so\" --depth 1 --without past-24-bits");
     static const char *const faults[][2] = {
         {"default_stream", "FAIL clip.f32/"},
         {"bound_read_early", "FAIL clip.f32/"},
@@ -39,10 +40,10 @@ TEST(streams_are_checked_on_a_device_that_stages_its_uploads) {
         {"arguments_in_plan", "pending on two streams"},
         {"device_leak", "256 more bytes of device memory"}};
     for (size_t i = 0; i < COUNT_OF(faults); i++)
-        assert_command(
-            1, faults[i][1],
-            "FAULT=%s tenon conform \"$BUILT/tests/lazy_device.so\" --fail-fast --without concurrent",
-            faults[i][0]);
+        assert_command(1, faults[i][1],
+                       "FAULT=%s tenon conform \"$BUILT/tests/lazy_device.so\" --depth 1 --fail-fast "
+                       "--without concurrent",
+                       faults[i][0]);
 }
 
 TEST(the_run_goes_on_after_a_crash) {

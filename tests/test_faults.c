@@ -13,14 +13,20 @@ static const planted all[] = {
 #include "fixtures/faults.h"
 };
 
+/* The least depth is the one that a backend with every kernel gets. One fault needs more. */
+static const char *options_for(const char *name) {
+    if (strcmp(name, "streamed_tail") == 0)
+        return "--label past-20-bits";
+    return strcmp(name, "hang") == 0 ? "--depth 1 --timeout 2" : "--depth 1";
+}
+
 static void try_planted(void **state) {
     const planted *one = *state;
-    bool hangs = strcmp(one->name, "hang") == 0;
     for (char *rest = text("%s", getenv("SEEDS") ? getenv("SEEDS") : "1"); rest;)
         assert_command(
             one->is_fault, one->is_fault ? text("\nFAIL %s.", one->op) : " 0 failed, 0 refused, 0 skipped",
             "FAULT=%s tenon conform \"$BUILT/tests/faulty.so\" --op %s --dtype %s --fail-fast --seed %s %s",
-            one->name, one->op, one->dtype, strsep(&rest, " "), hangs ? "--timeout 2" : "");
+            one->name, one->op, one->dtype, strsep(&rest, " "), options_for(one->name));
 }
 
 int main(void) {

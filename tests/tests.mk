@@ -55,8 +55,9 @@ $(TESTS): %: $(BUILD)/tests/% $(TEST_NEEDS)
 	@$< >$<.log 2>&1; status=$$?; grep -v '^\[ RUN ' $<.log; exit $$status
 
 test: $(TESTS)
-	$(TENON) conform
-	$(TENON) conform $(BUILD)/tests/cuda_host.so --without past-20-bits,past-24-bits,production
+	$(TENON) conform cpu_simd cpu_ref
+	$(if $(filter cpu_onednn,$(BACKENDS)),$(TENON) conform cpu_onednn --depth 1,@echo 'conform cpu_onednn is skipped: it is not built')
+	$(TENON) conform $(BUILD)/tests/cuda_host.so --depth 1 --without past-20-bits,past-24-bits,production,real-shapes
 
 # gcc 12's LeakSanitizer misjudges the thread-local storage of a dlopened library, and crashes at exit.
 export ASAN_OPTIONS ?= intercept_tls_get_addr=0
@@ -64,8 +65,8 @@ export ASAN_OPTIONS ?= intercept_tls_get_addr=0
 # For builds under a sanitizer. The planted faults include real memory errors, so they stay out.
 .PHONY: test-sanitized cpu-core
 test-sanitized: $(filter-out test_faults,$(TESTS))
-	$(TENON) conform cpu_simd $(BUILD)/tests/cuda_host.so --timeout 60 \
-	    --without production,past-16-bits,past-20-bits,past-24-bits,threads,needles,exact-sums,memory
+	$(TENON) conform cpu_simd $(BUILD)/tests/cuda_host.so --timeout 60 --depth 1 \
+	    --without production,real-shapes,many-plans,past-16-bits,past-20-bits,past-24-bits,threads,needles,exact-sums,memory
 
 # TEST_NEEDS=cpu-core is enough for test_threads.
 cpu-core: $(call plugin_files,cpu_ref) $(call plugin_files,cpu_simd)

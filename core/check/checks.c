@@ -30,7 +30,7 @@ case_suite generate_suite(tn_context *context, const checked_op *op, suite_choic
     suite.context = context;
     suite.definition = op->definition;
     op->check->generate(&suite);
-    derivation *plan = derivation_start(&suite, op->check, choice.full ? EXHAUSTIVE : choice.depth);
+    derivation *plan = derivation_start(&suite, op->check, choice.depth);
     add_special_scalars(plan);
     add_lifecycle_cases(plan);
     if (!choice.for_reference) {

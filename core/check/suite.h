@@ -10,7 +10,7 @@ enum { MOST_MODELS = 160 };
 /* How many of the costly cases a dtype gets. A run has about the same time for any backend, so one that
  * claims little is checked more deeply. */
 typedef enum depth {
-    BY_DTYPE, /* The operator's primary dtype is THOROUGH, and the others get a selection. */
+    BY_DTYPE = 1, /* The operator's primary dtype is THOROUGH, and the others get a selection. */
     THOROUGH,
     EXHAUSTIVE /* Every variant also comes at the sizes of real models. */
 } depth;

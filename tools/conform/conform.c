@@ -70,10 +70,14 @@ static int parse_case(run_options *options, char *path) {
 
 static int take_option(request *given, int option) {
     run_options *options = &given->options;
-    uint64_t jobs;
+    uint64_t number;
     switch (option) {
     case 'f':
         options->full = true;
+        return SUCCESS;
+    case 'D':
+        CHECK(parse_whole(optarg, "--depth", BY_DTYPE, EXHAUSTIVE, &number));
+        options->depth = (depth)number;
         return SUCCESS;
     case 'x':
         options->fail_fast = true;
@@ -102,8 +106,8 @@ static int take_option(request *given, int option) {
             return failure("cannot make %s: %s", optarg, strerror(errno));
         return SUCCESS;
     case 'J':
-        CHECK(parse_whole(optarg, "--jobs", 1, 64, &jobs));
-        options->jobs = (int)jobs;
+        CHECK(parse_whole(optarg, "--jobs", 1, 64, &number));
+        options->jobs = (int)number;
         return SUCCESS;
     case 's':
         return parse_whole(optarg, "--seed", 0, UINT64_MAX, &options->seed);
@@ -125,6 +129,7 @@ static int take_option(request *given, int option) {
 static int parse_options(int argc, char **argv, request *given) {
     static const struct option long_options[] = {
         {"full", no_argument, NULL, 'f'},
+        {"depth", required_argument, NULL, 'D'},
         {"fail-fast", no_argument, NULL, 'x'},
         {"json", no_argument, NULL, 'j'},
         {"junit", required_argument, NULL, 'u'},
@@ -250,6 +255,7 @@ const command conform_command = {
             "checks every available one. The exit status is 0 only if cases ran and none failed.\n\n"
             "  --calls FILE           check the calls of this list, in place of the suite's own cases\n"
             "  --full                 more and larger cases than the quick tier\n"
+            "  --depth 1|2|3          how many costly cases (default: more, the less a backend claims)\n"
             "  --seed N               other random cases (default 1)\n"
             "  --op A,B  --dtype A,B  only these\n"
             "  --label A,B            only cases with these labels, such as paddle,layouts\n"

@@ -36,6 +36,7 @@ typedef enum request_kind {
 typedef struct worker_request {
     request_kind kind;
     bool full;
+    depth depth;       /* 0 leaves it to the backend's claims. */
     bool on_reference; /* The case is run on the reference, in place of the backend. */
     bool wants_inputs;
     test_case test;

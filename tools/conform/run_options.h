@@ -18,7 +18,8 @@ typedef struct case_path {
 typedef struct run_options {
     uint64_t seed;
     bool full, fail_fast;
-    char **ops; /* With none, every operator is tested. */
+    depth depth; /* 0 leaves it to the backend's claims. */
+    char **ops;  /* With none, every operator is tested. */
     int op_count;
     tn_dtype dtypes[MAX_DTYPES + 1]; /* The same. They end with 0. */
     bool replays;

@@ -62,6 +62,8 @@ static char *replay_command(const runner *run, const group *cases, const case_pa
     if (cases->dtype)
         fprintf(stream, " --op %s --seed %" PRIu64 "%s", cases->op, run->options->seed,
                 run->options->full ? " --full" : "");
+    if (cases->dtype && run->options->depth)
+        fprintf(stream, " --depth %d", (int)run->options->depth);
     if (path)
         fprintf(stream, " --dtype %s --case %u", tn_dtype_name(cases->dtype), path->number);
     else if (cases->dtype)
@@ -224,7 +226,8 @@ static void run_cases(runner *run, worker *process, group *cases) {
         run_call(run, process, cases, options->calls.lines[cases->calls[i]]);
     if (!options->calls.path)
         run_listed(run, process, cases,
-                   worker_list_cases(process, cases->op, cases->dtype, options->full, options->seed));
+                   worker_list_cases(process, cases->op, cases->dtype, options->full, options->depth,
+                                     options->seed));
     counts sum = cases->counts;
     if (options->replays && sum.passed + sum.failed + sum.refused + sum.skipped + sum.known == 0)
         note_reason(cases, SKIPPED, "there is no case of that number with this seed and tier", 1);

@@ -55,6 +55,7 @@ worker_list worker_list_claims(worker *self, const char *op);
 /* A line that is wrong gives the outcome INVALID. With REFUSED, there are cases too. */
 worker_list worker_list_call_cases(worker *self, const char *line, int line_number, uint64_t seed);
 
-worker_list worker_list_cases(worker *self, const char *op, tn_dtype dtype, bool full, uint64_t seed);
+worker_list worker_list_cases(worker *self, const char *op, tn_dtype dtype, bool full, depth wanted,
+                              uint64_t seed);
 
 #endif

@@ -181,12 +181,12 @@ static int claimed_dtypes(server *self, const char *op) {
 }
 
 /* It depends on the backend alone, so that a case keeps its number whatever the run selects. */
-static depth depth_for(server *self, const char *op) {
+static depth depth_for(server *self, const char *op, bool full) {
     enum { FEW_DTYPES = 3, FEW_KERNELS = 24, SOME_KERNELS = 64 };
     int kernels = 0;
     for (uint32_t i = 0; tn_schema_at(i); i++)
         kernels += claimed_dtypes(self, tn_schema_at(i)->name);
-    if (kernels <= FEW_KERNELS)
+    if (full || kernels <= FEW_KERNELS)
         return EXHAUSTIVE;
     return kernels <= SOME_KERNELS || claimed_dtypes(self, op) <= FEW_DTYPES ? THOROUGH : BY_DTYPE;
 }
@@ -197,7 +197,9 @@ static void list_cases(server *self, const checked_op *op, const worker_request 
                            .full = request->full,
                            .seed = request->test.seed,
                            .for_reference = for_reference,
-                           .depth = for_reference ? BY_DTYPE : depth_for(self, op->schema->name)};
+                           .depth = request->depth};
+    if (!choice.depth)
+        choice.depth = depth_for(self, op->schema->name, request->full);
     case_suite suite = generate_suite(main_context(&self->contexts), op, choice);
     list->items = suite.cases;
     list->item_size = sizeof *suite.cases;
