@@ -26,7 +26,7 @@ TEST(a_failure_shows_its_inputs_and_its_history) {
     assert_command(1, "in place on x", "FAULT=wrong_in_place " CONFORM "--dtype u8 --fail-fast");
     assert_command(1, "so it depends on earlier cases",
                    "FAULT=slots_run_out " CONFORM "--dtype f32 --fail-fast");
-    assert_contains(output, "--op neg --seed 1 --jobs 1\n");
+    assert_contains(output, "--op neg --seed 1 --depth 1 --jobs 1\n");
 }
 
 TEST(streams_are_checked_on_a_device_that_stages_its_uploads) {
