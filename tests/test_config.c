@@ -41,6 +41,22 @@ TEST(priority_decides_and_then_the_name) {
     assert_string_equal(warnings, "");
 }
 
+TEST(a_part_ranks_some_calls_of_its_whole_apart) {
+    const char *part = "[backend.best_of_c]\npart_of = c\npriority = 99\nonly = exp, Clip.float64\n";
+    open_with(part);
+    assert_string_equal(winner(NULL, TN_F32), "a");
+    assert_string_equal(winner(NULL, TN_F64), "best_of_c");
+    open_with(text("%s[backend.c]\nenabled = no\n", part));
+    assert_string_equal(winner(NULL, TN_F64), "a");
+    open_with("[backend.a]\nonly = *.f64\n");
+    assert_string_equal(winner(NULL, TN_F32), "b");
+    assert_string_equal(winner(NULL, TN_F64), "a");
+    assert_string_equal(warnings, "");
+    open_with("[backend.a]\nonly = clip, clap.f32\n");
+    assert_contains(warnings, "tenon.ini:2: ");
+    assert_contains(warnings, "'clap'");
+}
+
 TEST(the_most_specific_rule_wins) {
     open_with("[prefer]\nclip.f32 = c\nclip = b\n*.f32 = a\n*.float64 = cpu_ref\n*.f16 = cpu_ref\n");
     assert_string_equal(winner(NULL, TN_F32), "c");
@@ -241,6 +257,7 @@ TEST(explain_gives_each_verdict_and_its_line) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(priority_decides_and_then_the_name),
+        CASE(a_part_ranks_some_calls_of_its_whole_apart),
         CASE(the_most_specific_rule_wins),
         CASE(later_files_win),
         CASE(config_text_stands_alone),

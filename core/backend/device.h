@@ -25,6 +25,10 @@ typedef struct device_ref {
 /* Finds the provider, and checks that the index exists. */
 tn_status device_open(registry *all, tn_device id, device_ref *device);
 
+static inline bool device_has_handles(const device_ref *device) {
+    return device->provider && device->provider->device.flags & TN_DEVICE_HANDLES;
+}
+
 tn_status device_allocate(const device_ref *device, uint64_t bytes, void **data);
 void device_free(const device_ref *device, void *data);
 tn_status device_copy(const device_ref *device, const tn_copy_request *copy);

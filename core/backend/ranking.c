@@ -45,31 +45,22 @@ static void append_preferred(registry *all, ranking *ranked) {
     }
 }
 
-static void append_rest(registry *all, ranking *ranked, ranking_cause cause) {
-    for (uint32_t i = 0; i < all->count; i++)
-        append(ranked, &all->backends[i], cause);
-}
-
-static tn_status rank_by_list(registry *all, ranking *ranked, const char *named_in) {
-    TRY(append_list(all, ranked, named_in));
-    append_rest(all, ranked, NOT_LISTED);
-    return TN_OK;
-}
-
 tn_status rank_backends(registry *all, const char *op, tn_dtype dtype, const char *list, ranking *ranked) {
     const config *loaded = all->services.config;
     if (list) {
         *ranked = (ranking){.list = list, .list_origin = "the caller"};
-        return rank_by_list(all, ranked, "");
-    }
-    if (loaded->only) {
+        TRY(append_list(all, ranked, ""));
+    } else if (loaded->only) {
         *ranked = (ranking){.list = loaded->only, .list_origin = "TENON_BACKEND"};
-        return rank_by_list(all, ranked, " in TENON_BACKEND");
+        TRY(append_list(all, ranked, " in TENON_BACKEND"));
+    } else {
+        *ranked = (ranking){.rule = best_rule(loaded, op, dtype)};
+        if (ranked->rule)
+            append_preferred(all, ranked);
     }
-    *ranked = (ranking){.rule = best_rule(loaded, op, dtype)};
-    if (ranked->rule)
-        append_preferred(all, ranked);
-    append_rest(all, ranked, BY_PRIORITY);
+    for (backend *next = all->backends; next < all->backends + all->count; next++)
+        if (section_takes(next->section, op, dtype))
+            append(ranked, next, ranked->list ? NOT_LISTED : BY_PRIORITY);
     return TN_OK;
 }
 

@@ -62,7 +62,7 @@ tn_status layout_read(layout *checked, const tn_tensor *given, const char *name)
     tn_tensor *tensor = &checked->tensor;
     TRY(read_struct(tensor, sizeof *tensor, given, TENSOR_SIZE_V1, "tn_tensor"));
     TRY(shape_check(tensor->dtype, tensor->rank, tensor->shape, name));
-    if (tensor->flags & ~(uint32_t)TN_TENSOR_READ_ONLY)
+    if (tensor->flags & ~(uint32_t)KNOWN_TENSOR_FLAGS)
         return fail(TN_UNSUPPORTED, "%s has flags 0x%x, which Tenon %s does not know", name, tensor->flags,
                     TN_VERSION);
     if (tensor->device.type == 0)
@@ -86,23 +86,36 @@ tn_status layout_read(layout *checked, const tn_tensor *given, const char *name)
     return measure(checked, name);
 }
 
-tn_status layout_check_writable(const layout *output, const char *name) {
-    const tn_tensor *tensor = &output->tensor;
-    if (tensor->flags & TN_TENSOR_READ_ONLY)
-        return invalid("output %s is read-only", name);
-    if (output->count == 0)
-        return TN_OK;
+static bool layout_may_overlap_itself(const layout *checked) {
+    if (checked->count == 0)
+        return false;
     tn_loop loop = {0};
-    tn_loop_add_all(&loop, tensor, NULL, NULL, NULL);
+    tn_loop_add_all(&loop, &checked->tensor, NULL, NULL, NULL);
     tn_loop_sort(&loop, 0);
     int64_t span = 0;
     for (int32_t axis = 0; axis < loop.rank; axis++) {
         int64_t stride = tn_magnitude(loop.axes[axis].stride[0]);
         if (stride <= span)
-            return invalid("output %s may overlap itself: shape %s with strides %s", name, SHAPE_OF(tensor),
-                           shape_text(tensor->rank, tensor->strides).chars);
+            return true;
         span += stride * (loop.axes[axis].length - 1);
     }
+    return false;
+}
+
+bool layout_fills_its_span(const layout *checked) {
+    int64_t bytes = checked->count * tn_dtype_size(checked->tensor.dtype);
+    return bytes == checked->high - checked->low && !layout_may_overlap_itself(checked);
+}
+
+tn_status layout_check_writable(const layout *output, const char *name) {
+    const tn_tensor *tensor = &output->tensor;
+    if (tensor->flags & TN_TENSOR_CONSTANT)
+        return invalid("output %s is a constant", name);
+    if (tensor->flags & TN_TENSOR_READ_ONLY)
+        return invalid("output %s is read-only", name);
+    if (layout_may_overlap_itself(output))
+        return invalid("output %s may overlap itself: shape %s with strides %s", name, SHAPE_OF(tensor),
+                       shape_text(tensor->rank, tensor->strides).chars);
     return TN_OK;
 }
 

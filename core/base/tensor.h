@@ -7,6 +7,7 @@
 #include "dtype.h"
 
 enum { MAX_RANK = TN_MAX_RANK, TENSOR_SIZE_V1 = 56 };
+enum { KNOWN_TENSOR_FLAGS = TN_TENSOR_READ_ONLY | TN_TENSOR_CONSTANT };
 
 /* A checked copy of a caller's descriptor. It points into itself, so it must not be moved. */
 typedef struct layout {
@@ -24,6 +25,9 @@ tn_status shape_check(tn_dtype dtype, int32_t rank, const int64_t *shape, const 
 
 tn_status layout_check_writable(const layout *output, const char *name);
 bool layout_is_row_major(const layout *checked);
+
+/* Whether each of the bytes that it spans belongs to exactly one element. */
+bool layout_fills_its_span(const layout *checked);
 
 /* Whether two layouts at one address would be the same elements in the same places. */
 bool layout_same(const layout *a, const layout *b);

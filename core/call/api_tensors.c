@@ -10,6 +10,7 @@ typedef struct owned_tensor {
     tn_context *context;
     device_ref device;
     void *allocation; /* Kept apart, since the caller may point `data` elsewhere. */
+    constant *source;
 } owned_tensor;
 
 static tn_status create_like(tn_context *context, const tn_tensor *like, bool with_data, tn_tensor **tensor) {
@@ -60,10 +61,36 @@ tn_status tn_output_describe(tn_context *context, const tn_request *request, uin
     return create_like(context, &like, false, tensor);
 }
 
+tn_status tn_constant_create(tn_context *context, const tn_tensor *values, void (*release)(void *user),
+                             void *user, tn_tensor **tensor) {
+    REQUIRE(context);
+    REQUIRE(values);
+    REQUIRE(tensor);
+    *tensor = NULL;
+    tn_tensor *handle;
+    TRY(blame(__func__, create_like(context, values, false, &handle)));
+    owned_tensor *owned = (owned_tensor *)handle;
+    handle->data = values->data;
+    tn_status status = constant_create(&context->runtime, &owned->described, release, user, &owned->source);
+    if (status != TN_OK) {
+        tn_tensor_destroy(handle);
+        return blame(__func__, status);
+    }
+    handle->flags = TN_TENSOR_CONSTANT | TN_TENSOR_READ_ONLY;
+    handle->data = owned->source;
+    handle->byte_offset = (uint64_t)-owned->described.low;
+    *tensor = handle;
+    return TN_OK;
+}
+
 void tn_tensor_destroy(tn_tensor *tensor) {
     if (!tensor)
         return;
     owned_tensor *owned = (owned_tensor *)tensor;
+    if (owned->source) {
+        cache_forget(&owned->context->cache, owned->source);
+        constant_close(owned->source);
+    }
     device_free(&owned->device, owned->allocation);
     tn_context_destroy(owned->context);
     free(owned);
@@ -83,6 +110,19 @@ static uint32_t copy_direction(bool from_host, bool to_host) {
     if (from_host)
         return TN_COPY_TO_DEVICE;
     return to_host ? TN_COPY_TO_HOST : TN_COPY_ON_DEVICE;
+}
+
+static tn_status copy_from_constant(const runtime *shared, layout *view, const device_ref *device,
+                                    tn_copy_request copy) {
+    constant *source;
+    location original;
+    TRY(constant_of_view(shared, view, "the source", &source));
+    TRY(constant_start_reading(source, &original));
+    copy.from = original.data;
+    copy.from_offset += original.offset;
+    tn_status status = device_copy(device, &copy);
+    constant_stop_reading(source);
+    return status;
 }
 
 tn_status tn_tensor_copy(tn_context *context, const tn_tensor *from, const tn_tensor *to, void *stream) {
@@ -114,5 +154,9 @@ tn_status tn_tensor_copy(tn_context *context, const tn_tensor *from, const tn_te
         .bytes = (uint64_t)source.high,
         .stream = stream,
     };
-    return copy.bytes ? device_copy(&device, &copy) : TN_OK;
+    if (copy.bytes == 0)
+        return TN_OK;
+    if (source.tensor.flags & TN_TENSOR_CONSTANT)
+        return copy_from_constant(&context->runtime, &source, &device, copy);
+    return device_copy(&device, &copy);
 }

@@ -26,13 +26,24 @@ static bool overlap(const layout *a, const layout *b) {
            start_of(b) + b->low < start_of(a) + a->high;
 }
 
-/* Validation hides the data of most inputs. */
-static tn_status restore_inputs(const op_call *call, checked_call *checked) {
+static tn_status read_constant(checked_call *checked, uint32_t input, uint32_t *being_read) {
+    location original;
+    TRY(constant_start_reading(checked->constants[input], &original));
+    *being_read |= 1U << input;
+    checked->inputs[input].tensor.data = (void *)((uintptr_t)original.data + original.offset);
+    return TN_OK;
+}
+
+/* Validation hides the data of most inputs. `being_read` gets a bit for each constant. */
+static tn_status restore_inputs(const op_call *call, checked_call *checked, uint32_t *being_read) {
     for (uint32_t i = 0; i < call->input_count; i++) {
         if (!call->inputs[i])
             continue;
         const char *name = input_field(call->op, i)->name;
-        checked->inputs[i].tensor.data = call->inputs[i]->data;
+        if (checked->constants[i])
+            TRY(read_constant(checked, i, being_read));
+        else if (!(input_field(call->op, i)->flags & TN_FIELD_HOST))
+            checked->inputs[i].tensor.data = call->inputs[i]->data;
         TRY(check_data(&checked->inputs[i], name));
         for (uint32_t output = 0; output < MAX_OUTPUTS; output++)
             if (checked->has_output[output] && overlap(&checked->inputs[i], &checked->outputs[output]))
@@ -69,10 +80,17 @@ static tn_status verify(tn_context *context, const op_call *call) {
     TRY(validate(&context->runtime, call, NULL, &checked));
     if (checked.device.type != TN_DEVICE_CPU)
         return fail(TN_UNSUPPORTED, "only tensors in host memory can be verified");
-    TRY(restore_inputs(call, &checked));
+    uint32_t being_read = 0;
     plain_request plain = {0};
-    TRY(make_plain(call, &checked, &plain));
-    return check_library_judge(context, &plain.request, checked.resolved.resolution.dtype);
+    tn_status status = restore_inputs(call, &checked, &being_read);
+    if (status == TN_OK)
+        status = make_plain(call, &checked, &plain);
+    if (status == TN_OK)
+        status = check_library_judge(context, &plain.request, checked.resolved.resolution.dtype);
+    for (uint32_t i = 0; i < MAX_INPUTS; i++)
+        if (being_read >> i & 1)
+            constant_stop_reading(checked.constants[i]);
+    return status;
 }
 
 tn_status tn_verify(tn_context *context, const tn_request *request) {

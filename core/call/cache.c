@@ -54,6 +54,23 @@ tn_status cache_insert(plan_cache *cache, const cache_key *key, tn_plan *plan) {
     return TN_OK;
 }
 
+void cache_forget(plan_cache *cache, const constant *source) {
+    for (size_t set = 0; set < COUNT_OF(cache->sets); set++) {
+        cache_entry dropped[CACHE_WAYS] = {0};
+        pthread_mutex_lock(&cache->lock);
+        for (int way = 0; way < CACHE_WAYS; way++) {
+            cache_entry *entry = &cache->sets[set][way];
+            if (!entry->plan || !plan_constants_hold(entry->plan->constants, source))
+                continue;
+            dropped[way] = *entry;
+            *entry = (cache_entry){0};
+        }
+        pthread_mutex_unlock(&cache->lock);
+        for (int way = 0; way < CACHE_WAYS; way++)
+            discard(&dropped[way]);
+    }
+}
+
 void cache_clear(plan_cache *cache) {
     for (size_t set = 0; set < COUNT_OF(cache->sets); set++)
         for (int way = 0; way < CACHE_WAYS; way++)

@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "cache_key.h"
+#include "constant.h"
 
 enum { CACHE_SET_BITS = 6, CACHE_WAYS = 8 };
 
@@ -27,6 +28,9 @@ tn_plan *cache_find(plan_cache *cache, const cache_key *key);
 
 /* The cache takes a reference of its own. */
 tn_status cache_insert(plan_cache *cache, const cache_key *key, tn_plan *plan);
+
+/* Drops the plans that hold a constant. */
+void cache_forget(plan_cache *cache, const constant *source);
 
 void cache_clear(plan_cache *cache);
 

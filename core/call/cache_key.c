@@ -13,11 +13,16 @@ static inline uint64_t *put_tensor(uint64_t *key, const tn_tensor *tensor) {
         *key = 0;
         return key + 1;
     }
-    if (!is_readable(tensor) || tensor->size != sizeof *tensor || tensor->flags > TN_TENSOR_READ_ONLY)
+    if (!is_readable(tensor) || tensor->size != sizeof *tensor || tensor->flags > KNOWN_TENSOR_FLAGS)
         return NULL;
     *key++ = (uint64_t)tensor->dtype << 32 | (uint64_t)tensor->rank << 8 | tensor->flags << 2 |
              (tensor->strides ? 3 : 1);
     memcpy(key++, &tensor->device, sizeof *key);
+    /* A plan holds its constant, so the handle cannot come to mean another while the key exists. */
+    if (tensor->flags & TN_TENSOR_CONSTANT) {
+        *key++ = (uintptr_t)tensor->data;
+        *key++ = tensor->byte_offset;
+    }
     for (int32_t axis = 0; axis < tensor->rank; axis++) {
         *key++ = (uint64_t)tensor->shape[axis];
         if (tensor->strides)
@@ -28,6 +33,8 @@ static inline uint64_t *put_tensor(uint64_t *key, const tn_tensor *tensor) {
 
 static uint64_t *put_host_elements(uint64_t *key, const tn_tensor *tensor) {
     layout checked;
+    if (tensor->flags & TN_TENSOR_CONSTANT)
+        return NULL;
     if (layout_read(&checked, tensor, "") != TN_OK || check_host_input(&checked, "") != TN_OK ||
         checked.count > MAX_LIST || !tn_dtype_is_integer(tensor->dtype))
         return NULL;

@@ -24,7 +24,7 @@ static tn_status take_first(tn_plan *plan, const ranking *ranked) {
                 log_message(log, TN_LOG_INFO, "%s.%s goes to %s, by %s (%s)", op_name, dtype,
                             backend_name(candidate), ranking_rule(ranked, place).chars,
                             ranking_origin(ranked, place));
-            return TN_OK;
+            return plan_bind_constants(plan);
         }
         add_reason(&reasons, candidate);
         log_message(log, TN_LOG_INFO, "%s.%s passes over %s: %s", op_name, dtype, backend_name(candidate),

@@ -66,7 +66,8 @@ static void add_operands(tn_plan *plan, const checked_call *checked, int64_t **f
         const tn_field *field = schema->inputs[i];
         if (!checked->resolved.inputs[i] || field->flags & TN_FIELD_HOST)
             continue;
-        if (field->flags & TN_FIELD_IN_PLACE && layout_same(&checked->inputs[i], &checked->outputs[0]))
+        if (field->flags & TN_FIELD_IN_PLACE && !checked->constants[i] &&
+            layout_same(&checked->inputs[i], &checked->outputs[0]))
             in_place |= 1U << plan->operand_count;
         add_operand(plan, &checked->inputs[i], i, field->name, free_storage);
     }
@@ -91,6 +92,14 @@ static void copy_values(tn_plan *plan, const resolved_call *resolved, int64_t **
             plan->run_time_attrs[i] = resolved->attrs[i];
 }
 
+static tn_status hold_constants(tn_plan *plan, const checked_call *checked) {
+    for (const operand *input = plan->operands; input < plan->operands + plan->input_operands; input++)
+        if (checked->constants[input->slot])
+            TRY(plan_constants_add(&plan->constants, (uint32_t)input->slot, checked->constants[input->slot],
+                                   input->byte_offset));
+    return TN_OK;
+}
+
 tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **plan) {
     device_ref device;
     TRY(device_open(&shared->registry, checked->device, &device));
@@ -105,7 +114,7 @@ tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **pla
     draft->empty = checked->empty;
     draft->row_major = true;
     draft->device = device;
-    draft->handles = device.provider && device.provider->device.flags & TN_DEVICE_HANDLES;
+    draft->handles = device_has_handles(&device);
     draft->call = (tn_call){
         .size = sizeof(tn_call),
         .input_count = field_count(checked->op->schema.inputs),
@@ -118,8 +127,8 @@ tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **pla
     int64_t *free_storage = draft->storage;
     add_operands(draft, checked, &free_storage);
     copy_values(draft, &checked->resolved, &free_storage);
-    tn_status status = TN_OK;
-    if (shared->config.record || shared->config.verify != VERIFY_OFF)
+    tn_status status = hold_constants(draft, checked);
+    if (status == TN_OK && (shared->config.record || shared->config.verify != VERIFY_OFF))
         status = saved_call_make(checked, &draft->saved);
     if (status == TN_OK)
         *plan = draft;
@@ -131,6 +140,8 @@ tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **pla
 typedef struct preparation {
     tn_prepared prepared; /* First, so that allocate_plan finds the rest by a cast. */
     void *memory;
+    plan_constants *constants;
+    const tn_host *host;
 } preparation;
 
 static void *allocate_plan(tn_prepared *prepared, uint64_t bytes) {
@@ -144,6 +155,30 @@ static void *allocate_plan(tn_prepared *prepared, uint64_t bytes) {
     return self->memory;
 }
 
+static tn_status use_form(tn_prepared *prepared, const tn_form *form) {
+    preparation *self = (preparation *)prepared;
+    tn_status status = plan_constants_want(self->constants, form);
+    if (status != TN_OK)
+        self->host->set_error(self->host, tn_last_error());
+    return status;
+}
+
+/* A plan's call with operands that have no data. It points into itself. */
+typedef struct described_call {
+    tn_call call;
+    const tn_tensor *inputs[MAX_DECLARED_INPUTS], *outputs[MAX_OUTPUTS];
+} described_call;
+
+static void describe_call(const tn_plan *plan, described_call *described) {
+    *described = (described_call){.call = plan->call};
+    for (uint32_t i = 0; i < plan->input_operands; i++)
+        described->inputs[plan->operands[i].slot] = &plan->operands[i].tensor;
+    for (uint32_t i = plan->input_operands; i < plan->operand_count; i++)
+        described->outputs[plan->operands[i].slot] = &plan->operands[i].tensor;
+    described->call.inputs = described->inputs;
+    described->call.outputs = described->outputs;
+}
+
 static tn_status prepare_kernel(tn_plan *plan, backend *candidate, const tn_kernel *kernel) {
     if (kernel->version < plan->version)
         return fail(TN_UNSUPPORTED, "its kernel is for version %u of the operator, and this call needs %u",
@@ -153,20 +188,20 @@ static tn_status prepare_kernel(tn_plan *plan, backend *candidate, const tn_kern
     if (kernel->flags & TN_KERNEL_CONTIGUOUS && !plan->row_major)
         return fail(TN_UNSUPPORTED, "its kernel takes only contiguous row-major tensors");
 
-    const tn_tensor *inputs[MAX_DECLARED_INPUTS] = {0}, *outputs[MAX_OUTPUTS] = {0};
-    for (uint32_t i = 0; i < plan->input_operands; i++)
-        inputs[plan->operands[i].slot] = &plan->operands[i].tensor;
-    for (uint32_t i = plan->input_operands; i < plan->operand_count; i++)
-        outputs[plan->operands[i].slot] = &plan->operands[i].tensor;
     plan->call.host = &candidate->host;
     plan->call.instance = candidate->instance;
     plan->call.kernel_data = kernel->data;
-    tn_call call = plan->call;
-    call.inputs = inputs;
-    call.outputs = outputs;
-    preparation result = {.prepared = {.size = sizeof(tn_prepared), .allocate_plan = allocate_plan}};
+    described_call described;
+    describe_call(plan, &described);
+    plan_constants_forget_wants(plan->constants);
+    preparation result = {.prepared = {.size = sizeof(tn_prepared),
+                                       .allocate_plan = allocate_plan,
+                                       .constant_inputs = plan->constants ? plan->constants->mask : 0,
+                                       .use_form = use_form},
+                          .constants = plan->constants,
+                          .host = &candidate->host};
     femode_t callers_mode = float_mode_set_default();
-    tn_status status = kernel->prepare ? kernel->prepare(&call, &result.prepared) : TN_OK;
+    tn_status status = kernel->prepare ? kernel->prepare(&described.call, &result.prepared) : TN_OK;
     float_mode_restore(callers_mode);
     if (status != TN_OK) {
         free(result.memory);
@@ -199,8 +234,8 @@ static void choose_run_path(tn_plan *plan) {
     plan->elaborate = plan->op->bind || plan->workspace_size || plan->handles || plan->empty || plan->saved ||
                       plan->runtime->log.level >= TN_LOG_TRACE;
     bool first_input_alone = plan->input_operands == 1 && plan->operands[0].slot == 0;
-    plan->simple = !plan->elaborate && first_input_alone && plan->call.input_count <= SIMPLE_INPUTS &&
-                   plan->call.output_count == 1;
+    plan->simple = !plan->elaborate && !plan->constants && first_input_alone &&
+                   plan->call.input_count <= SIMPLE_INPUTS && plan->call.output_count == 1;
 }
 
 tn_status plan_offer(tn_plan *plan, backend *candidate, uint32_t *verdict) {
@@ -228,6 +263,15 @@ tn_status plan_offer(tn_plan *plan, backend *candidate, uint32_t *verdict) {
     return TN_OK;
 }
 
+tn_status plan_bind_constants(tn_plan *plan) {
+    if (!plan->constants)
+        return TN_OK;
+    described_call described;
+    describe_call(plan, &described);
+    bool is_verified = plan->runtime->config.verify != VERIFY_OFF;
+    return plan_constants_bind(plan->constants, plan->backend, &described.call, is_verified);
+}
+
 void plan_withdraw(tn_plan *plan) {
     if (plan->kernel && plan->kernel->release)
         plan->kernel->release(plan->call.host, plan->call.instance, (void *)plan->call.plan);
@@ -241,6 +285,7 @@ void plan_release(tn_plan *plan) {
     if (atomic_fetch_sub(&plan->references, 1) != 1)
         return;
     plan_withdraw(plan);
+    plan_constants_free(plan->constants);
     saved_call_free(plan->saved);
     free(plan);
 }

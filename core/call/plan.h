@@ -3,6 +3,7 @@
 #define CORE_PLAN_H
 
 #include "observe/saved_call.h"
+#include "plan_constants.h"
 #include "validate.h"
 
 enum { MAX_OPERANDS = MAX_DECLARED_INPUTS + MAX_OUTPUTS };
@@ -46,7 +47,8 @@ struct tn_plan {
     backend *backend;
     const tn_kernel *kernel; /* NULL until a prepare has succeeded. */
     void *plan_memory;
-    saved_call *saved; /* NULL unless calls are recorded or verified. */
+    plan_constants *constants; /* NULL if it has none. */
+    saved_call *saved;         /* NULL unless calls are recorded or verified. */
     atomic_long references;
 
     tn_value run_time_attrs[MAX_ATTRS], params[MAX_PARAMS];
@@ -60,7 +62,10 @@ tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **pla
  * status other than TN_OK ends the search. */
 tn_status plan_offer(tn_plan *plan, backend *candidate, uint32_t *verdict);
 
-/* Makes a plan a draft again. */
+/* The last step, once a backend has won: gets the forms and originals of its constants. */
+tn_status plan_bind_constants(tn_plan *plan);
+
+/* Makes a plan whose constants are not bound a draft again. */
 void plan_withdraw(tn_plan *plan);
 
 void plan_release(tn_plan *plan);

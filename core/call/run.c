@@ -47,6 +47,10 @@ OUT_OF_LINE tn_status check_meeting(const tn_plan *plan, const frame *running, u
     const operand *written = &plan->operands[output], *met = &plan->operands[other];
     if (!written->span || !met->span)
         return TN_OK;
+    const plan_constant *input =
+        other < plan->input_operands ? plan_constant_at(plan->constants, met->slot) : NULL;
+    if (input && input->wanted.form.size)
+        return TN_OK; /* The span is the original's, and the memory is a form. */
     if (!(written->may_equal >> other & 1))
         return invalid("%s: output %s overlaps %s", plan->op->schema.name, written->name, met->name);
     const tn_tensor *tensors = running->tensors;
@@ -167,23 +171,37 @@ typedef struct pointer_source {
     const void *const *inputs, *const *outputs;
 } pointer_source;
 
-/* `argument` is the caller's tensor or pointer. */
-ALWAYS_INLINE tn_status fill_operand(const tn_plan *plan, frame *running, uint32_t index, bool from_tensors,
-                                     const void *argument, bool handles) {
-    const operand *expected = &plan->operands[index];
-    const void *data = argument;
-    uint64_t offset = expected->byte_offset;
-    if (from_tensors) {
-        const tn_tensor *tensor = argument;
-        data = tensor->data;
-        offset = tensor->byte_offset;
-    }
-    TRY(set_operand(plan, expected, data, offset, &running->tensors[index]));
+ALWAYS_INLINE tn_status place_operand(const tn_plan *plan, frame *running, uint32_t index, const void *data,
+                                      uint64_t offset, bool handles) {
+    TRY(set_operand(plan, &plan->operands[index], data, offset, &running->tensors[index]));
     if (handles) {
         running->tensors[index].data = (void *)data;
         running->tensors[index].byte_offset = offset;
     }
     return TN_OK;
+}
+
+/* `argument` is the caller's tensor or pointer. */
+ALWAYS_INLINE tn_status fill_operand(const tn_plan *plan, frame *running, uint32_t index, bool from_tensors,
+                                     const void *argument, bool handles) {
+    const tn_tensor *tensor = argument;
+    if (from_tensors)
+        return place_operand(plan, running, index, tensor->data, tensor->byte_offset, handles);
+    return place_operand(plan, running, index, argument, plan->operands[index].byte_offset, handles);
+}
+
+/* With tensors, the constant was part of the key that found the plan. */
+ALWAYS_INLINE tn_status fill_input(const tn_plan *plan, frame *running, uint32_t index,
+                                   pointer_source pointers) {
+    const operand *expected = &plan->operands[index];
+    const void *argument = pointers.inputs[expected->slot];
+    const plan_constant *input = plan_constant_at(plan->constants, expected->slot);
+    if (!input)
+        return fill_operand(plan, running, index, pointers.from_tensors, argument, plan->handles);
+    if (!pointers.from_tensors && argument && argument != input->source)
+        return invalid("%s: the plan was prepared with a constant as %s, and cannot take other data there",
+                       plan->op->schema.name, expected->name);
+    return place_operand(plan, running, index, input->bound.data, input->bound.offset, plan->handles);
 }
 
 ALWAYS_INLINE void fill_call(const tn_plan *plan, frame *running) {
@@ -196,9 +214,8 @@ static tn_status fill(const tn_plan *plan, frame *running, pointer_source pointe
     memset(running->inputs, 0, sizeof running->inputs);
     memset(running->outputs, 0, sizeof running->outputs);
     for (uint32_t index = 0; index < plan->input_operands; index++) {
-        uint64_t slot = plan->operands[index].slot;
-        running->inputs[slot] = &running->tensors[index];
-        TRY(fill_operand(plan, running, index, pointers.from_tensors, pointers.inputs[slot], plan->handles));
+        running->inputs[plan->operands[index].slot] = &running->tensors[index];
+        TRY(fill_input(plan, running, index, pointers));
     }
     for (uint32_t index = plan->input_operands; index < plan->operand_count; index++) {
         uint64_t slot = plan->operands[index].slot;

@@ -14,6 +14,7 @@ static tn_status fill(runtime *self, const tn_context_options *options) {
                                                       .threads = &self->threads,
                                                       .on_load = catalog_admit_backend});
     pthread_mutex_init(&self->workspaces.lock, NULL);
+    gate_init(&self->constants);
     atomic_init(&self->default_dtype, TN_F32);
     return TN_OK;
 }
@@ -30,6 +31,7 @@ tn_status runtime_init(runtime *self, const tn_context_options *options) {
 void runtime_destroy(runtime *self) {
     recorder_destroy(&self->recorder);
     workspace_free_all(&self->workspaces);
+    gate_destroy(&self->constants);
     registry_destroy(&self->registry);
     threads_destroy(&self->threads);
     arena_free(&self->config.memory);
@@ -50,6 +52,7 @@ void runtime_unlock(runtime *self) {
 void runtime_recover(runtime *self) {
     recorder_forget_counts(&self->recorder);
     generator_reseed_unless_set(&self->random);
+    gate_recover(&self->constants);
     for (uint32_t i = 0; i < self->registry.count; i++)
         gate_recover(&self->registry.backends[i].gate);
 }

@@ -16,6 +16,7 @@ typedef struct runtime {
     generator random;
     workspace_pool workspaces;
     recorder recorder;
+    load_gate constants; /* One thread at a time packs or unpacks, so that each is done once. */
     _Atomic tn_dtype default_dtype;
 } runtime;
 

@@ -17,19 +17,35 @@ tn_status check_host_input(const layout *host, const char *name) {
     return TN_OK;
 }
 
-static tn_status read_input(const tn_field *field, const tn_tensor *tensor, layout *checked) {
-    TRY(layout_read(checked, tensor, field->name));
-    if (field->flags & TN_FIELD_HOST)
-        return check_host_input(checked, field->name);
-    checked->tensor.data = NULL; /* A plan serves any data, so resolve must not look at it. */
+/* Its values become part of the plan, which need not hold the constant. */
+static tn_status read_constant_values(layout *view, constant **source) {
+    location original;
+    TRY(constant_keep_original(*source, &original));
+    view->tensor.data = (void *)((uintptr_t)original.data + original.offset);
+    *source = NULL;
     return TN_OK;
 }
 
-static tn_status read_inputs(const op_call *call, checked_call *checked) {
+static tn_status read_input(const runtime *shared, const tn_field *field, const tn_tensor *tensor,
+                            layout *checked, constant **source) {
+    TRY(layout_read(checked, tensor, field->name));
+    if (checked->tensor.flags & TN_TENSOR_CONSTANT)
+        TRY(constant_of_view(shared, checked, field->name, source));
+    if (!(field->flags & TN_FIELD_HOST)) {
+        checked->tensor.data = NULL; /* A plan serves any data, so resolve must not look at it. */
+        return TN_OK;
+    }
+    if (*source)
+        TRY(read_constant_values(checked, source));
+    return check_host_input(checked, field->name);
+}
+
+static tn_status read_inputs(const runtime *shared, const op_call *call, checked_call *checked) {
     for (uint32_t i = 0; i < checked->resolved.resolution.input_count; i++) {
         const tn_field *field = input_field(call->op, i);
+        checked->constants[i] = NULL;
         if (i < call->input_count && call->inputs[i]) {
-            TRY(read_input(field, call->inputs[i], &checked->inputs[i]));
+            TRY(read_input(shared, field, call->inputs[i], &checked->inputs[i], &checked->constants[i]));
             checked->resolved.inputs[i] = &checked->inputs[i].tensor;
         } else if (!(field->flags & TN_FIELD_OPTIONAL)) {
             return invalid("input %s is required", field->name);
@@ -84,7 +100,7 @@ static tn_status resolve_call(const runtime *shared, const op_call *call, checke
     const op_type *op = checked->op = call->op;
     resolved_call *resolved = &checked->resolved;
     start_resolution(resolved, call, shared->default_dtype);
-    TRY(read_inputs(call, checked));
+    TRY(read_inputs(shared, call, checked));
     TRY(read_ranked_dtype(op, &resolved->resolution));
     TRY(attrs_convert(op, 0, call->attrs, resolved->attrs));
     if (op->definer)

@@ -2,8 +2,8 @@
 #ifndef CORE_CALL_VALIDATE_H
 #define CORE_CALL_VALIDATE_H
 
+#include "constant.h"
 #include "ops/op.h"
-#include "runtime.h"
 
 /* A tn_resolution, with what it points to. */
 typedef struct resolved_call {
@@ -20,6 +20,7 @@ typedef struct checked_call {
     const op_type *op;
     resolved_call resolved;
     layout inputs[MAX_INPUTS], outputs[MAX_OUTPUTS];
+    constant *constants[MAX_INPUTS]; /* NULL for other inputs, and for those that decide shapes. */
     bool has_output[MAX_OUTPUTS];
     tn_device device;
     bool empty; /* Every output is. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "tensor_text.h"
 
@@ -69,6 +70,13 @@ static bool read_input(reader *self, uint32_t index, const char *description) {
     if (strcmp(description, "-") == 0)
         return true;
     input_spec *input = &self->test->inputs[index];
+    const char *mark = "const:";
+    if (strcasecmp(description, "const") == 0)
+        return refuse(self, "needs a colon and then the tensor, as in const:f32[2,3]");
+    if (strncasecmp(description, mark, strlen(mark)) == 0) {
+        description += strlen(mark);
+        input->is_constant = !(field->flags & TN_FIELD_HOST); /* Such an input is part of the plan anyway. */
+    }
     const char *fault = read_tensor_text(description, self->under_test, input);
     if (fault)
         return refuse(self, "%s", fault);

@@ -56,6 +56,13 @@ uint32_t case_attrs(const test_case *test, tn_attr attrs[MAX_ATTRS]) {
     return count;
 }
 
+bool has_constants(const test_case *test) {
+    for (const input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++)
+        if (input->is_constant)
+            return true;
+    return false;
+}
+
 bool shapes_equal(shape a, shape b) {
     return a.rank == b.rank && memcmp(a.lengths, b.lengths, (size_t)a.rank * sizeof(int64_t)) == 0;
 }

@@ -73,6 +73,7 @@ typedef struct input_spec {
     double low, high; /* With LITERAL, a `low` other than 0 is the first value in the decoy calls. */
     literals literals;
     int32_t line_axis, needle; /* For the patterns. */
+    bool is_constant;
     uint32_t spoiled;          /* Of SPOIL_ flags: where a value that is not finite replaces the filling's. */
     int64_t strides[MAX_RANK]; /* With the layout GIVEN. */
 } input_spec;
@@ -129,6 +130,7 @@ typedef struct test_case {
 
 int64_t shape_count(shape dims);
 bool shapes_equal(shape a, shape b);
+bool has_constants(const test_case *test);
 
 /* The elements from the lowest address of a strided tensor to its highest. */
 double span_of(shape dims, const int64_t *strides);

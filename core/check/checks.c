@@ -39,6 +39,7 @@ case_suite generate_suite(tn_context *context, const checked_op *op, suite_choic
         add_fast_path_cases(plan);
         add_real_shapes(plan);
     }
+    add_constant_cases(plan);
     release(plan);
     release(suite.models);
     suite.models = NULL;

@@ -46,6 +46,8 @@ static bool check_outputs(const listed_call *call, const written_outputs *writte
         given.shapes[0] = test->inputs[test->in_place - 1].shape;
         if (!given.dtypes[0])
             return REFUSE(problem, "-o names an input that is not given");
+        if (test->inputs[test->in_place - 1].is_constant)
+            return REFUSE(problem, "-o names a constant, which cannot be written");
     }
     for (uint32_t i = 0; i <= test->extra_outputs; i++) {
         shape dims = call->outline.outputs[i];
@@ -211,7 +213,7 @@ case_suite cases_for_call(const listed_call *call, uint32_t line_number, uint64_
     char label[32] = "";
     APPEND(label, "line-%u", line_number);
     test_case usual = call->test;
-    usual.scenario = usual.work < 1 << 18 ? REUSED : PLAIN;
+    usual.scenario = usual.work < 1 << 18 && !has_constants(&usual) ? REUSED : PLAIN;
     add_case(&suite, label, usual);
     if (!call->op.definition && call->outline.input_elements > 0) {
         add_case(&suite, label, with_signed_values(&call->test, UNIFORM, 8));

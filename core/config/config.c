@@ -145,6 +145,15 @@ static tn_status apply_backend(config *loaded, const ini_entry *entry, const cha
         return set_device(section, entry);
     if (after(entry->key, "option."))
         return add_option(loaded, section, after(entry->key, "option."), entry->value);
+    if (is(entry->key, "part_of")) {
+        section->keys.part_of = *entry->value ? entry->value : NULL;
+        return TN_OK;
+    }
+    if (is(entry->key, "only")) {
+        section->only = *entry->value ? entry->value : NULL;
+        section->only_origin = entry->origin;
+        return TN_OK;
+    }
     if (is(entry->key, "enabled")) {
         section->enabled_origin = entry->origin;
         return parse_truth(entry->value, &section->keys.enabled);
@@ -155,7 +164,7 @@ static tn_status apply_backend(config *loaded, const ini_entry *entry, const cha
             return invalid("priority is '%s'; it must be a whole number", entry->value);
         return TN_OK;
     }
-    warn_unknown_key(entry, "library, device, priority, enabled and option.NAME", log);
+    warn_unknown_key(entry, "library, device, priority, enabled, only, part_of and option.NAME", log);
     return TN_OK;
 }
 
@@ -169,6 +178,25 @@ static tn_dtype split_off_dtype(char *key) {
     if (dtype || is(dot + 1, "*"))
         *dot = '\0';
     return dtype;
+}
+
+bool next_call_name(const char **list, text *op, tn_dtype *dtype) {
+    if (!next_name(list, op))
+        return false;
+    clean_name(op->chars);
+    *dtype = split_off_dtype(op->chars);
+    return true;
+}
+
+bool section_takes(const backend_section *section, const char *op, tn_dtype dtype) {
+    if (!section->only)
+        return true;
+    text name;
+    tn_dtype wanted;
+    for (const char *list = section->only; next_call_name(&list, &name, &wanted);)
+        if ((is(name.chars, "*") || is(name.chars, op)) && (!wanted || wanted == dtype))
+            return true;
+    return false;
 }
 
 static tn_status apply_prefer(config *loaded, const ini_entry *entry) {
@@ -255,12 +283,32 @@ static int by_rank(const void *left, const void *right) {
     return strcmp(a->name, b->name);
 }
 
+/* A part goes with its whole, so it has no library where that is missing or disabled. */
+static void inherit(const config *loaded, backend_section *part) {
+    int index = config_find(loaded, part->keys.part_of);
+    const backend_section *whole = index < 0 ? NULL : &loaded->backends[index];
+    part->keys.library = NULL;
+    if (!whole || whole->keys.part_of || !whole->keys.enabled)
+        return;
+    part->keys.library = whole->keys.library;
+    part->keys.origin = whole->keys.origin;
+    part->keys.device = whole->keys.device;
+    part->device_origin = whole->device_origin;
+}
+
 void config_finish(config *loaded, const logger *log) {
+    for (uint32_t i = 0; i < loaded->backend_count; i++)
+        if (loaded->backends[i].keys.part_of)
+            inherit(loaded, &loaded->backends[i]);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < loaded->backend_count; i++) {
         const tn_backend_config *keys = &loaded->backends[i].keys;
         if (keys->library)
             loaded->backends[kept++] = loaded->backends[i];
+        else if (keys->part_of)
+            log_message(log, TN_LOG_INFO,
+                        "%s: backend %s is left out, since it is part of %s, which is missing or disabled",
+                        keys->origin, keys->name, keys->part_of);
         else
             log_message(log, TN_LOG_WARN, "%s: unknown backend '%s': no file gives it a library",
                         keys->origin, keys->name);

@@ -65,7 +65,7 @@ static char lower_case(char letter) {
     return (char)(letter - 'A' + 'a');
 }
 
-static void clean_name(char *name) {
+void clean_name(char *name) {
     char *end = name;
     for (char *rest = name; rest;) {
         for (const char *c = trim(strsep(&rest, ".")); *c; c++)

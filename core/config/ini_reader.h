@@ -22,7 +22,8 @@ tn_status ini_read_file(arena *memory, const char *path, ini_entry **entries);
 ini_entry *ini_entry_make(arena *memory, const char *section, const char *key, const char *value,
                           const char *origin);
 
-/* Both work in place. */
+/* These work in place. The first makes a name like an entry's key. */
+void clean_name(char *name);
 char *trim(char *string);
 char *unquote(char *string);
 

@@ -130,7 +130,20 @@ tn_status catalog_admit_backend(backend *loaded) {
     return TN_OK;
 }
 
+static void check_only(const config *loaded, const backend_section *section, const logger *log) {
+    text op;
+    tn_dtype dtype;
+    for (const char *list = section->only; list && next_call_name(&list, &op, &dtype);) {
+        bool may_be_a_vendors = config_find(loaded, vendor_of(op.chars).chars) >= 0;
+        if (strcmp(op.chars, "*") != 0 && !shipped_op(op.chars) && !may_be_a_vendors)
+            log_message(log, TN_LOG_WARN, "%s: only has '%s', which is no operator, with or without a dtype",
+                        section->only_origin, op.chars);
+    }
+}
+
 void catalog_check_rules(const config *loaded, const logger *log) {
+    for (uint32_t i = 0; i < loaded->backend_count; i++)
+        check_only(loaded, &loaded->backends[i], log);
     for (const prefer_rule *rule = loaded->rules; rule; rule = rule->next) {
         if (!rule->op || shipped_op(rule->op) || config_find(loaded, vendor_of(rule->op).chars) >= 0)
             continue;

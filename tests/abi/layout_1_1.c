@@ -49,3 +49,17 @@ IS(TN_SAMPLE_ANY_VALUE, 4);
 IS(TN_SAMPLE_ANY_SIZE, 8);
 
 AT(tn_device_extension, memory_used, 64);
+
+IS(TN_TENSOR_CONSTANT, 2);
+AT(tn_prepared, constant_inputs, 32);
+AT(tn_prepared, use_form, 40);
+
+AT(tn_form, size, 0);
+AT(tn_form, input, 4);
+AT(tn_form, name, 8);
+AT(tn_form, bytes, 16);
+AT(tn_form, pack, 24);
+AT(tn_form, unpack, 32);
+AT(tn_form, release, 40);
+
+AT(tn_backend_config, part_of, 48);

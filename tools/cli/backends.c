@@ -13,6 +13,7 @@ static void print_backend_json(const listed_backend *backend) {
     put_json_member(stdout, ", ", "isa", info.isa);
     put_json_member(stdout, ", ", "file", config->library);
     put_json_member(stdout, ", ", "origin", config->origin);
+    put_json_member(stdout, ", ", "part_of", config->part_of);
     put_json_member(stdout, ", ", "reason", backend->info ? NULL : backend->problem);
     putchar('}');
 }

@@ -32,8 +32,12 @@ static int open_input(timed_call *call, const input_spec *spec, uint32_t index, 
     CHECK(allocate_span(call, operand, spec->dtype, &spec->shape, is_strided ? spec->strides : NULL));
     fill_input(operand->memory, spec, &(random_source){index});
     CHECK(place(call, operand, device));
-    call->inputs[index] = &operand->view;
-    call->input_data[index] = operand->view.data;
+    if (spec->is_constant) {
+        CHECK(library(tn_synchronize(call->context, device, NULL)));
+        CHECK(library(tn_constant_create(call->context, &operand->view, NULL, NULL, &operand->constant)));
+    }
+    call->inputs[index] = operand->constant ? operand->constant : &operand->view;
+    call->input_data[index] = call->inputs[index]->data;
     call->request.input_count = index + 1;
     return SUCCESS;
 }
@@ -80,6 +84,8 @@ int timed_call_open(timed_call *call, tn_context *context, const tn_schema *sche
 
 void timed_call_close(timed_call *call) {
     tn_tensor_destroy(call->pristine);
-    for (size_t i = 0; i < COUNT_OF(call->operands); i++)
+    for (size_t i = 0; i < COUNT_OF(call->operands); i++) {
+        tn_tensor_destroy(call->operands[i].constant);
         tn_tensor_destroy(call->operands[i].memory);
+    }
 }

@@ -8,6 +8,7 @@
 typedef struct timed_operand {
     tn_tensor view;
     tn_tensor *memory;
+    tn_tensor *constant; /* Of the view, if it is one. */
 } timed_operand;
 
 /* It points into itself, and into its case. */

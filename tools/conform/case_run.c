@@ -132,7 +132,7 @@ static const char *refusal_reason(void) {
     return backend ? strchr(backend, ':') + 2 : tn_last_error();
 }
 
-static bool prepare(const launch *run, tn_plan **plan) {
+bool case_prepare(const launch *run, tn_plan **plan) {
     tn_status status = launch_prepare(run, plan);
     if (status == TN_OK)
         return true;
@@ -143,12 +143,16 @@ static bool prepare(const launch *run, tn_plan **plan) {
     return false;
 }
 
-bool case_launch(case_run *current, launch_style style, launch *run, tn_plan **plan) {
+bool case_open_launch(case_run *current, launch_style style, launch *run) {
     if (launch_open(run, &current->result, style) == TN_OK)
-        return *plan || prepare(run, plan);
+        return true;
     reject(&current->result, "no room for the operands");
     current->result.verdict->outcome = SKIPPED;
     return false;
+}
+
+bool case_launch(case_run *current, launch_style style, launch *run, tn_plan **plan) {
+    return case_open_launch(current, style, run) && (*plan || case_prepare(run, plan));
 }
 
 /* -1 if there is none. */

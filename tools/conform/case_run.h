@@ -42,6 +42,10 @@ test_case decoy_case(const tn_schema *schema, const test_case *test, bool same_p
 /* Opens a launch, and prepares `*plan` if it is NULL. Close the launch whatever this returns. */
 bool case_launch(case_run *current, launch_style style, launch *run, tn_plan **plan);
 
+/* Its two steps. */
+bool case_open_launch(case_run *current, launch_style style, launch *run);
+bool case_prepare(const launch *run, tn_plan **plan);
+
 /* The status and the outputs of a launch that has finished. */
 bool case_judge(case_run *current, const launch *run);
 

@@ -64,6 +64,8 @@ static bool run_scenario(const checker *self, const case_job *job, case_run *cur
 }
 
 static bool run_steps(const checker *self, const case_job *job, case_run *current, bool odd) {
+    if (has_constants(&current->test))
+        return run_with_constants(current);
     tn_plan *plan = NULL;
     bool passed = current->test.scenario != AFTER_DECOYS || run_after_decoys(current, &plan);
     passed = passed && run_plainly(current, &plan, odd) && run_scenario(self, job, current, plan);
@@ -115,7 +117,8 @@ static bool run_on_device(const checker *self, const case_job *job, case_run *cu
     current->result.subject = on_device(self->contexts, self->backend, device);
     if (run_steps(self, job, current, odd))
         return true;
-    if (current->test.scenario == PLAIN && current->result.verdict->wants_inputs && !job->folder)
+    if (current->test.scenario == PLAIN && !has_constants(&current->test) &&
+        current->result.verdict->wants_inputs && !job->folder)
         note_if_default_stream_passes(current);
     return false;
 }

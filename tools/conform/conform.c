@@ -167,7 +167,8 @@ static results list_targets(const run_options *options, tn_context *context, cha
     for (int i = 0; i < count; i++)
         all.backends[all.backend_count++] = (backend_results){.target = names[i], .required = true};
     for (uint32_t i = 0; count == 0 && tn_backend_at(context, i); i++)
-        all.backends[all.backend_count++].target = tn_backend_at(context, i)->name;
+        if (!tn_backend_at(context, i)->part_of) /* Its whole has every kernel that it has. */
+            all.backends[all.backend_count++].target = tn_backend_at(context, i)->name;
     return all;
 }
 

@@ -37,7 +37,7 @@ static const char *filling_words(filling chosen) {
 }
 
 static void describe_input(const char *name, const input_spec *input, char *line, size_t size) {
-    append(line, size, ", %s %s%s%s", name, tn_dtype_name(input->dtype),
+    append(line, size, ", %s %s%s%s%s", name, input->is_constant ? "const:" : "", tn_dtype_name(input->dtype),
            list_words(input->shape.lengths, input->shape.rank).text, layout_words[input->layout]);
     if (input->layout == GIVEN)
         append(line, size, "%s", list_words(input->strides, input->shape.rank).text);

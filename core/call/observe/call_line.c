@@ -73,8 +73,8 @@ static bool is_row_major(const tn_tensor *tensor) {
     return true;
 }
 
-static void write_tensor(FILE *line, const tn_tensor *tensor) {
-    fprintf(line, " %s[", tn_dtype_name(tensor->dtype));
+static void write_tensor(FILE *line, const tn_tensor *tensor, bool is_constant) {
+    fprintf(line, " %s%s[", is_constant ? "const:" : "", tn_dtype_name(tensor->dtype));
     write_list(line, tensor->shape, tensor->rank);
     if (!is_row_major(tensor)) {
         fputs("]:[", line);
@@ -89,7 +89,7 @@ static void write_host_input(FILE *line, const tn_tensor *tensor) {
     if (tensor->rank == 1 && parts > 0)
         fprintf(line, " %s", tn_dtype_name(tensor->dtype));
     else
-        write_tensor(line, tensor);
+        write_tensor(line, tensor, false);
     for (int64_t i = 0; i < parts; i++) {
         const char *part = (const char *)tensor->data + i * tn_dtype_size(real);
         fputc(i ? ',' : '{', line);
@@ -109,7 +109,7 @@ static void write_inputs(FILE *line, const saved_call *saved, const tn_call *run
         for (; written < i; written++)
             fputs(" -", line);
         if (data)
-            write_tensor(line, data);
+            write_tensor(line, data, saved->constant_inputs >> i & 1);
         else
             write_host_input(line, saved->host_inputs[i]);
         written++;
@@ -129,7 +129,7 @@ static void write_outputs(FILE *line, const tn_schema *schema, const tn_call *ru
         if (i == 0 && in_place >= 0)
             fprintf(line, " %s", schema->inputs[in_place]->name);
         else if (run->outputs[i])
-            write_tensor(line, run->outputs[i]);
+            write_tensor(line, run->outputs[i], false);
         else
             fputs(" -", line);
     }

@@ -64,13 +64,33 @@ static tn_status download(verification *job, const operand *described, const tn_
     return request.bytes ? device_copy(&job->plan->device, &request) : TN_OK;
 }
 
+/* The kernel may have a form in its place. On the host it needs no copy, since it never changes. */
+static tn_status find_original(verification *job, const operand *described, location original,
+                               const tn_tensor **copy) {
+    tn_tensor *view = arena_allocate(&job->memory, sizeof *view);
+    if (!view)
+        return out_of_memory();
+    *view = described->tensor;
+    view->data = original.data;
+    view->byte_offset = original.offset;
+    if (!job->plan->handles) {
+        view->data = (void *)((uintptr_t)original.data + original.offset);
+        view->byte_offset = 0;
+    }
+    *copy = view;
+    return job->plan->device.provider ? download(job, described, view, copy) : TN_OK;
+}
+
 static tn_status copy_inputs(verification *job) {
     const tn_plan *plan = job->plan;
     memcpy(job->inputs, plan->saved->host_inputs, sizeof job->inputs);
     for (const operand *each = plan->operands; each < plan->operands + plan->input_operands; each++) {
         const tn_tensor *input = job->run->inputs[each->slot], **copy = &job->inputs[each->slot];
         bool has_gaps = each->span > (uintptr_t)(tn_tensor_count(input) * tn_dtype_size(input->dtype));
-        if (plan->device.provider || !has_gaps)
+        const plan_constant *held = plan_constant_at(plan->constants, each->slot);
+        if (held)
+            TRY(find_original(job, each, held->original, copy));
+        else if (plan->device.provider || !has_gaps)
             TRY(download(job, each, input, copy));
         else
             *copy = row_major_copy(&job->memory, input);

@@ -104,6 +104,8 @@ static tn_status save(const checked_call *checked, saved_call *saved) {
     saved->op = checked->op;
     saved->input_count = checked->resolved.resolution.input_count;
     for (uint32_t i = 0; i < saved->input_count; i++) {
+        if (checked->constants[i])
+            saved->constant_inputs |= 1U << i;
         if (!checked->resolved.inputs[i] || !(input_field(checked->op, i)->flags & TN_FIELD_HOST))
             continue;
         saved->host_inputs[i] = row_major_copy(&saved->memory, checked->resolved.inputs[i]);

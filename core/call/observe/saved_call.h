@@ -14,6 +14,7 @@ typedef struct saved_call {
     /* The inputs that decide shapes, row-major and with their data. The others are NULL. */
     const tn_tensor *host_inputs[MAX_INPUTS];
     uint32_t input_count;
+    uint32_t constant_inputs; /* A bit for each. */
 
     /* Its line in the call list, once it has one: apart from its inputs, and then in place on each. */
     recorded_call *_Atomic recorded[1 + MAX_DECLARED_INPUTS];

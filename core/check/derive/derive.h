@@ -11,4 +11,7 @@ void add_long_reductions(derivation *plan);
 void add_special_scalars(derivation *plan);
 void add_lifecycle_cases(derivation *plan);
 
+/* These repeat the cases that are there, so they come last. */
+void add_constant_cases(derivation *plan);
+
 #endif

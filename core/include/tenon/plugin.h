@@ -72,6 +72,29 @@ struct tn_call {
     void *workspace;  /* On `device`, 64-byte aligned, uninitialised, and this call's alone. */
 };
 
+/* A backend's own form of a constant input, such as packed weights. The host makes it when the backend has
+ * won the call, and keeps it for every later plan that asks for the same name, bytes and view of the
+ * constant. */
+typedef struct tn_form tn_form;
+struct tn_form {
+    uint32_t size;
+    uint32_t input;
+    const char *name; /* Of at most 63 characters. It is copied. */
+    uint64_t bytes;
+
+    /* Required. Fills `memory`, which is on the call's device and 64-byte aligned. `call` has its plan and
+     * the data of this input, and no other data or workspace. On a device, use the default stream. */
+    tn_status (*pack)(const tn_call *call, const tn_form *form, void *memory);
+
+    /* Optional. Writes every element of `values`, which is laid out like the input, with its original bits.
+     * With this the host can let go of the original, so that a model's weights are in memory only once. */
+    tn_status (*unpack)(const tn_host *host, void *instance, const tn_form *form, const void *memory,
+                        const tn_tensor *values);
+
+    /* Optional. Called before the host frees the memory, if pack succeeded. */
+    void (*release)(const tn_host *host, void *instance, const tn_form *form, void *memory);
+};
+
 /* What prepare gives back. The host zeroes the results first. */
 typedef struct tn_prepared tn_prepared;
 struct tn_prepared {
@@ -83,7 +106,18 @@ struct tn_prepared {
     /* Sets `plan` to zeroed, 64-byte aligned host memory that the host frees after release, and returns it.
      * Returns NULL when out of memory. A second call frees the first block. */
     void *(*allocate_plan)(tn_prepared *prepared, uint64_t bytes);
+
+    /* Tenon 1.0 has neither of these, so ask through tn_input_is_constant. */
+    uint64_t constant_inputs; /* Bit i: input i never changes. */
+
+    /* For a constant input. In every run, that input's `data` is then the form's memory, with no byte_offset.
+     * Without a form, a constant is an ordinary input. */
+    tn_status (*use_form)(tn_prepared *prepared, const tn_form *form);
 };
+
+static inline int tn_input_is_constant(const tn_prepared *prepared, uint32_t input) {
+    return TN_HAS_FIELD(tn_prepared, prepared, use_form) && prepared->constant_inputs >> input & 1;
+}
 
 /* A core skips a kernel with a low flag that it does not know, and ignores such a high flag (from 1 << 16).
  */

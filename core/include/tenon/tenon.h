@@ -128,7 +128,7 @@ TN_EXPORT tn_status tn_prepare(tn_context *context, const tn_request *request, c
                                tn_plan **plan);
 
 /* Runs a plan on memory laid out as prepared. Each array has the `data` pointers in the order of the request.
- */
+ * That of a constant may be NULL. */
 TN_EXPORT tn_status tn_plan_run(const tn_plan *plan, const void *const *inputs, void *const *outputs,
                                 const tn_options *options);
 
@@ -158,7 +158,18 @@ TN_EXPORT tn_status tn_tensor_create(tn_context *context, tn_device device, tn_d
 TN_EXPORT tn_status tn_output_describe(tn_context *context, const tn_request *request, uint32_t index,
                                        tn_tensor **tensor);
 
-/* Frees a tensor from either function above. NULL is ignored. */
+/* Declares that some values never change, so that a backend can pack them once for all its plans. The result
+ * is used like any input, in this context, but its `data` is a handle and not an address. A copy of the
+ * descriptor with another shape, strides or byte_offset is a view of the same constant.
+ *
+ * Nothing is copied. The values must stay in place and unchanged until Tenon calls `release(user)`, which it
+ * does once, on any thread. That may be as soon as a backend has packed them: Tenon then has them unpacked
+ * for whatever else needs them. With a NULL `release`, they must last as long as the constant and its plans.
+ * After a failure, `release` is not called. */
+TN_EXPORT tn_status tn_constant_create(tn_context *context, const tn_tensor *values,
+                                       void (*release)(void *user), void *user, tn_tensor **tensor);
+
+/* Frees a tensor from any function above. A constant lives on in the plans that use it. NULL is ignored. */
 TN_EXPORT void tn_tensor_destroy(tn_tensor *tensor);
 
 /* Copies between row-major tensors of one dtype and shape, on one device or to or from the host. The host's
@@ -213,7 +224,8 @@ typedef struct tn_backend_config {
     const char *name;
     const char *library; /* An absolute path. */
     const char *device;
-    const char *origin; /* "FILE:LINE" of its `library` key. */
+    const char *origin;  /* "FILE:LINE" of its `library` key. */
+    const char *part_of; /* NULL, or the backend whose library it shares, to rank some of its calls apart. */
 } tn_backend_config;
 
 /* A backend that has loaded. */

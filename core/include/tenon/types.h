@@ -84,7 +84,10 @@ typedef struct tn_device {
 } tn_device;
 enum { TN_DEVICE_CPU = 1, TN_DEVICE_CUDA = 2 };
 
-enum { TN_TENSOR_READ_ONLY = 1 }; /* Refused as an output. */
+enum {
+    TN_TENSOR_READ_ONLY = 1, /* Refused as an output. */
+    TN_TENSOR_CONSTANT = 2 /* From tn_constant_create: `data` is a handle. A backend never sees this flag. */
+};
 
 /* A view of memory. It owns nothing, and Tenon keeps none of its pointers after a call returns. */
 typedef struct tn_tensor {

@@ -8,6 +8,9 @@
 /* This one comes before the plain run, and prepares its plan. */
 bool run_after_decoys(case_run *current, tn_plan **plan);
 
+/* This one is all that a case with constants gets. */
+bool run_with_constants(case_run *current);
+
 bool run_concurrently(case_run *current, tn_plan *plan);
 bool run_reused(case_run *current, tn_plan *plan);
 bool run_interleaved(case_run *current, tn_plan *plan, const test_case *partner, const context_set *contexts);

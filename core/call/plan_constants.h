@@ -1,0 +1,41 @@
+/* The constants among a plan's inputs. The plan holds them, and binds each to a form or to its original. */
+#ifndef CORE_CALL_PLAN_CONSTANTS_H
+#define CORE_CALL_PLAN_CONSTANTS_H
+
+#include "constant.h"
+#include "ops/op.h"
+
+typedef struct plan_constant {
+    constant *source;    /* NULL for any other input. */
+    uint64_t offset;     /* Of the view, in the constant. */
+    form_request wanted; /* Its size is 0 if the kernel reads the original. */
+    bool is_reading;
+    location original; /* Of the view, while it is reading. */
+    location bound;    /* What the kernel gets. */
+} plan_constant;
+
+typedef struct plan_constants {
+    uint32_t mask; /* A bit for each input that is a constant. */
+    plan_constant inputs[MAX_DECLARED_INPUTS];
+} plan_constants;
+
+/* `*constants` is NULL until the first is added. */
+tn_status plan_constants_add(plan_constants **constants, uint32_t input, constant *source, uint64_t offset);
+
+/* Notes what a kernel's prepare asks for. */
+tn_status plan_constants_want(plan_constants *constants, const tn_form *form);
+void plan_constants_forget_wants(plan_constants *constants);
+
+/* For the backend that has won. `call` has no data. `reads_all` keeps the originals of forms too. */
+tn_status plan_constants_bind(plan_constants *constants, backend *owner, const tn_call *call, bool reads_all);
+
+/* These take NULL too. */
+bool plan_constants_hold(const plan_constants *constants, const constant *source);
+void plan_constants_free(plan_constants *constants);
+
+/* NULL unless that input is a constant. */
+static inline const plan_constant *plan_constant_at(const plan_constants *constants, uint64_t input) {
+    return constants && constants->inputs[input].source ? &constants->inputs[input] : NULL;
+}
+
+#endif
