@@ -54,10 +54,12 @@ define leave_out
 all: without-$(1)
 without-$(1):
 	@echo '$(1) is left out: $(2)'
-	@rm -f $(BUILD)/lib/tenon/$(1).so $(BUILD)/etc/tenon/tenon.d/$(1).ini
+	@rm -f $(call plugin_files,$(1))
 endef
 
-plugin_files = $(BUILD)/lib/tenon/$(1).so $(BUILD)/etc/tenon/tenon.d/$(1).ini
+# A plugin has the ini file of its name, and one for each part, such as cpu_onednn_mm.ini.
+ini_files = $(patsubst conf/%,%,$(wildcard conf/tenon.d/$(1).ini conf/tenon.d/$(1)_*.ini))
+plugin_files = $(BUILD)/lib/tenon/$(1).so $(addprefix $(BUILD)/etc/tenon/,$(call ini_files,$(1)))
 
 FLAGS_SETTING := $(call setting,flags,$(CC) $(CPPFLAGS) $(CFLAGS) $(SANITIZE))
 

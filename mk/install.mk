@@ -88,11 +88,11 @@ install-dev: $(addprefix $(STAGE)/,tenon.pc tenon-config.cmake tenon-config-vers
 
 install-backend-%: $(BUILD)/lib/tenon/%.so
 	$(call put,755,$(PLUGIN_DIR),$<)
-	@$(call put_config,tenon.d/$*.ini)
+	@$(foreach file,$(call ini_files,$*),$(call put_config,$(file));)
 
 uninstall-backend-%:
 	rm -f '$(DESTDIR)$(PLUGIN_DIR)/$*.so' $(foreach name,$(NOTICES_OF_$*),'$(DESTDIR)$(NOTICE_DIR)/$(name).txt')
-	@$(call drop_config,tenon.d/$*.ini)
+	@$(foreach file,$(call ini_files,$*),$(call drop_config,$(file));)
 
 uninstall: $(if $(ALONE),uninstall-backend-$(ALONE),uninstall-core)
 

@@ -32,6 +32,25 @@ TEST(open_cases_have_one_result) {
                   4, 3, 2, 3);
 }
 
+TEST(integer_division_by_a_scalar_is_exact_at_the_limits) {
+    static const double divisors[] = {1, -1, 2, 3, -7, 10, 127, -128, 641, 65537, INT32_MAX, INT32_MIN};
+    FOR_EACH_DTYPE (dtype, TN_I8, TN_I32, TN_I64)
+        for (size_t i = 0; i < COUNT_OF(divisors); i++) {
+            int bits = 8 * (int)tn_dtype_size(*dtype);
+            int64_t most = (int64_t)((1ULL << (bits - 1)) - 1), size = bits / 8;
+            tn_tensor *x = zeros(*dtype, SHAPE(100)), *by = filled(*dtype, SCALAR, &divisors[i]);
+            for (int64_t place = 0; place < 100; place++)
+                tn_store_integer((char *)x->data + place * size, *dtype,
+                                 (most - place / 2) * (place % 2 ? -1 : 1));
+            tn_tensor *y = RUN("div", {x, by});
+            int64_t divisor = (int64_t)get(by, 0);
+            for (int64_t place = 0; place < 100; place++)
+                assert_int_equal(tn_load_integer((char *)y->data + place * size, *dtype),
+                                 divisor ? tn_load_integer((char *)x->data + place * size, *dtype) / divisor
+                                         : 0);
+        }
+}
+
 TEST(a_crop_goes_on_into_the_other_border) {
     tn_tensor *x = VALUES(TN_F32, 1, 2, 3);
     assert_values(RUN("pad", {x}, {LIST(pads, -4, 2), INT(constant_value, 9)}), 9);
@@ -90,8 +109,8 @@ TEST(errors) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {CASE(open_cases_have_one_result),
-                                       CASE(a_crop_goes_on_into_the_other_border), CASE(typed_functions),
-                                       CASE(errors)};
+    const struct CMUnitTest tests[] = {
+        CASE(open_cases_have_one_result), CASE(integer_division_by_a_scalar_is_exact_at_the_limits),
+        CASE(a_crop_goes_on_into_the_other_border), CASE(typed_functions), CASE(errors)};
     return run_on_backends(tests, COUNT_OF(tests));
 }

@@ -12,14 +12,11 @@
 
 enum { LEVEL_BASELINE, LEVEL_AVX2, LEVEL_AVX512 };
 
-/* In rising order. An instance is a pointer to one of these. */
-static const struct isa {
-    int level;
-    const char *name;
-} isas[] = {
-    {.level = LEVEL_BASELINE, .name = "baseline"},
-    {.level = LEVEL_AVX2, .name = "avx2"},
-    {.level = LEVEL_AVX512, .name = "avx512"},
+/* By level, without VNNI and with it. */
+static const simd_instance isas[][2] = {
+    {{.level = LEVEL_BASELINE, .name = "baseline"}},
+    {{.level = LEVEL_AVX2, .name = "avx2"}, {.level = LEVEL_AVX2, .name = "avx2", .vnni = true}},
+    {{.level = LEVEL_AVX512, .name = "avx512"}, {.level = LEVEL_AVX512, .name = "avx512", .vnni = true}},
 };
 
 #ifdef __x86_64__
@@ -37,16 +34,28 @@ static int cpu_level(void) {
                       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
     return has_avx512 ? LEVEL_AVX512 : LEVEL_AVX2;
 }
+
+static bool has_vnni(int level) {
+    enum { AVX_VNNI = 1 << 4 };
+    unsigned eax, ebx, ecx, edx;
+    if (level == LEVEL_AVX512)
+        return __builtin_cpu_supports("avx512vnni");
+    return level == LEVEL_AVX2 && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && eax & AVX_VNNI;
+}
 #else
 static int cpu_level(void) {
     return LEVEL_BASELINE;
+}
+
+static bool has_vnni(UNUSED int level) {
+    return false;
 }
 #endif
 
 /* -1 if no ISA has that name. */
 static int level_named(const char *name) {
     for (int level = LEVEL_BASELINE; level <= LEVEL_AVX512; level++)
-        if (strcasecmp(name, isas[level].name) == 0)
+        if (strcasecmp(name, isas[level][0].name) == 0)
             return level;
     return -1;
 }
@@ -57,18 +66,23 @@ static tn_status create(const tn_host *host, void **instance) {
     if (level < 0)
         return tn_fail(host, TN_INVALID_ARGUMENT, "option.isa is '%s'; it must be baseline, avx2 or avx512",
                        ceiling);
-    *instance = (void *)&isas[lesser(level, cpu_level())];
+    const char *vnni = host->option(host, "vnni");
+    bool without_vnni = vnni && strcasecmp(vnni, "off") == 0;
+    if (vnni && !without_vnni && strcasecmp(vnni, "on") != 0)
+        return tn_fail(host, TN_INVALID_ARGUMENT, "option.vnni is '%s'; it must be on or off", vnni);
+    level = (int)lesser(level, cpu_level());
+    *instance = (void *)&isas[level][!without_vnni && has_vnni(level)];
     return TN_OK;
 }
 
 static const char *isa_name(const tn_host *host, void *instance) {
     (void)host;
-    return ((const struct isa *)instance)->name;
+    return ((const simd_instance *)instance)->name;
 }
 
 static const simd_kernel *kernel_for_isa(const tn_call *call) {
     const simd_kernel *const *per_level = call->kernel_data;
-    const struct isa *isa = call->instance;
+    const simd_instance *isa = call->instance;
     return per_level[isa->level];
 }
 

@@ -6,10 +6,15 @@
 
 #include "vec.h"
 
-/* operands[0] is the output, which may be exactly an input. With `streaming`, whole vectors bypass the
- * caches. */
+/* With STREAMING, whole vectors bypass the caches. Bit k, for an input k, says that it is the same all along
+ * the row, and points to as many copies as one step reads. Only a row of two or more inputs gets such bits.
+ */
+typedef unsigned row_mode;
+enum { STREAMING = 1 };
+
+/* operands[0] is the output, which may be exactly an input. */
 typedef void (*row_fn)(char *const operands[TN_LOOP_OPERANDS], int64_t count, const void *arguments,
-                       bool streaming);
+                       row_mode mode);
 
 /* Reads from each input as many elements as fill one vector of output. */
 typedef vu8 (*step_fn)(const char *a, const char *b, const char *c, const void *arguments);
@@ -46,7 +51,7 @@ ALWAYS_INLINE void prefetch(const char *source, int64_t size, int64_t out_size) 
         __builtin_prefetch((const void *)((uintptr_t)source + (uintptr_t)(PREFETCH_BYTES + 64 * i)), 0, 2);
 }
 
-ALWAYS_INLINE void run_row(char *const operands[TN_LOOP_OPERANDS], int64_t count, bool streaming,
+ALWAYS_INLINE void run_row(char *const operands[TN_LOOP_OPERANDS], int64_t count, row_mode mode,
                            row_sizes size, step_fn step, const void *arguments) {
     const int64_t lanes = VECTOR_BYTES / size.out;
     char *out = operands[0];
@@ -54,16 +59,19 @@ ALWAYS_INLINE void run_row(char *const operands[TN_LOOP_OPERANDS], int64_t count
     const char *a = size.a ? operands[1] : out;
     const char *b = size.b ? operands[2] : out;
     const char *c = size.c ? operands[3] : out;
+    const int64_t a_stride = mode & 1 << 1 ? 0 : size.a;
+    const int64_t b_stride = mode & 1 << 2 ? 0 : size.b;
+    const int64_t c_stride = mode & 1 << 3 ? 0 : size.c;
     int64_t i = 0;
-#define AT(i) a + (i)*size.a, b + (i)*size.b, c + (i)*size.c
+#define AT(i) a + (i)*a_stride, b + (i)*b_stride, c + (i)*c_stride
     /* A long row starts with a partial step, so that its other stores are aligned. */
     if (count >= 8 * lanes && (uintptr_t)out % (uintptr_t)size.out == 0) {
         i = (int64_t)(-(uintptr_t)out % VECTOR_BYTES) / size.out;
         if (i)
             partial_step(out, AT(0), i, size, step, arguments);
-        for (; streaming && i + lanes <= count; i += lanes) {
-            prefetch(a + i * size.a, size.a, size.out);
-            prefetch(b + i * size.b, size.b, size.out);
+        for (; mode & STREAMING && i + lanes <= count; i += lanes) {
+            prefetch(a + i * a_stride, size.a, size.out);
+            prefetch(b + i * b_stride, size.b, size.out);
             store_streaming(out + i * size.out, step(AT(i), arguments));
         }
     }
@@ -75,8 +83,6 @@ ALWAYS_INLINE void run_row(char *const operands[TN_LOOP_OPERANDS], int64_t count
 #undef AT
 }
 
-#define UNUSED __attribute__((unused))
-
 /* Defines the row function `name`, whose step returns `result`: an expression of the input pointers a, b and
  * c, and of `arguments`, which points to a `type`. That is copied first, so that it stays in registers. */
 #define ROW_WITH(name, type, sizes, result)                                                                  \
@@ -86,9 +92,9 @@ ALWAYS_INLINE void run_row(char *const operands[TN_LOOP_OPERANDS], int64_t count
         return (vu8)(result);                                                                                \
     }                                                                                                        \
     static void name(char *const operands[TN_LOOP_OPERANDS], int64_t count, const void *arguments,           \
-                     bool streaming) {                                                                       \
+                     row_mode mode) {                                                                        \
         const type copy = *(const type *)arguments;                                                          \
-        run_row(operands, count, streaming, sizes, name##_step, &copy);                                      \
+        run_row(operands, count, mode, sizes, name##_step, &copy);                                           \
     }
 
 /* The same without arguments. */
@@ -98,14 +104,14 @@ ALWAYS_INLINE void run_row(char *const operands[TN_LOOP_OPERANDS], int64_t count
         return (vu8)(result);                                                                                \
     }                                                                                                        \
     static void name(char *const operands[TN_LOOP_OPERANDS], int64_t count, UNUSED const void *arguments,    \
-                     bool streaming) {                                                                       \
-        run_row(operands, count, streaming, sizes, name##_step, NULL);                                       \
+                     row_mode mode) {                                                                        \
+        run_row(operands, count, mode, sizes, name##_step, NULL);                                            \
     }
 
 /* For what has no vector form: `statement` runs for each index i, on out, a and b of the given types. */
 #define SCALAR_ROW(name, out_type, in_type, statement)                                                       \
     static void name(char *const operands[TN_LOOP_OPERANDS], int64_t count, UNUSED const void *arguments,    \
-                     UNUSED bool streaming) {                                                                \
+                     UNUSED row_mode mode) {                                                                 \
         __typeof__(out_type) *out = (void *)operands[0];                                                     \
         UNUSED const __typeof__(in_type) *a = (const void *)operands[1], *b = (const void *)operands[2];     \
         _Pragma("omp simd") for (int64_t i = 0; i < count; i++) {                                            \

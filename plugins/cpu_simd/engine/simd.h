@@ -13,7 +13,19 @@
 #define PER_ISA(name) PASTE(name, ISA)
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define UNUSED __attribute__((unused))
 #define UNROLLED _Pragma("GCC unroll 16")
+
+/* A call's instance. */
+typedef struct simd_instance {
+    int level;
+    bool vnni; /* At that level's vector width. */
+    const char *name;
+} simd_instance;
+
+static inline bool uses_vnni(const tn_call *call) {
+    return ((const simd_instance *)call->instance)->vnni;
+}
 
 typedef struct simd_kernel {
     tn_status (*prepare)(const tn_call *call, tn_prepared *prepared);
@@ -49,6 +61,46 @@ static inline int64_t even_piece(int64_t length, int64_t most, int64_t unit) {
     int64_t pieces = divide_up(length, greater(most, 1));
     int64_t piece = divide_up(length, pieces);
     return lesser(length, divide_up(piece, unit) * unit);
+}
+
+/* Where piece `index` of `pieces` starts, when `length` is cut evenly at multiples of `unit`. */
+static inline int64_t piece_start(int64_t length, int64_t unit, int64_t pieces, int64_t index) {
+    int64_t units = divide_up(length, unit);
+    int64_t before = units / pieces * index + lesser(index, units % pieces);
+    return lesser(before * unit, length);
+}
+
+/* Pieces of work, shared among tasks. */
+typedef struct task_split {
+    int64_t pieces, count, threads;
+} task_split;
+
+/* `worth` is the work, in units of the least that repays a thread. With one task each, threads find their
+ * data in their own caches when a call is repeated. Only long work is cut finer, so that a late thread does
+ * less. */
+static inline task_split split_for_threads(int64_t budget, int64_t pieces, double worth) {
+    enum { LONG_TASK = 128, MOST_TURNS = 8 };
+    int64_t threads = (int64_t)fmax(1, fmin((double)lesser(budget, pieces), worth));
+    int64_t turns = (int64_t)fmax(1, fmin(MOST_TURNS, worth / (double)(threads * LONG_TASK)));
+    return (task_split){
+        .pieces = pieces, .threads = threads, .count = threads == 1 ? 1 : lesser(pieces, threads * turns)};
+}
+
+static inline task_split split_tasks(const tn_host *host, int64_t pieces, double worth) {
+    return split_for_threads(worth < 2 ? 1 : host->threads(host), pieces, worth);
+}
+
+typedef struct piece_range {
+    int64_t first, end;
+} piece_range;
+
+/* Threads take tasks in turn. So each works through a stretch of its own, and no two write side by side. */
+static inline piece_range pieces_of_task(task_split split, int64_t task) {
+    if (split.count == 1)
+        return (piece_range){.end = split.pieces};
+    int64_t place = piece_start(split.count, 1, split.threads, task % split.threads) + task / split.threads;
+    return (piece_range){.first = piece_start(split.pieces, 1, split.count, place),
+                         .end = piece_start(split.pieces, 1, split.count, place + 1)};
 }
 
 /* A single task skips the host. */

@@ -1,15 +1,6 @@
 #include "tile.h"
 
-#include "vec.h"
-
-static inline tile flipped(tile view) {
-    return (tile){.data = view.data, .row_stride = view.column_stride, .column_stride = view.row_stride};
-}
-
-static inline tile corner(tile view, int64_t row, int64_t column) {
-    view.data += row * view.row_stride + column * view.column_stride;
-    return view;
-}
+#include "vec_transpose.h"
 
 ALWAYS_INLINE void copy_elements(tile target, tile source, int64_t rows, int64_t columns, size_t size) {
     if (columns < 4 && rows > columns) {
@@ -22,47 +13,81 @@ ALWAYS_INLINE void copy_elements(tile target, tile source, int64_t rows, int64_t
     for (int64_t row = 0; row < rows; row++)
 #pragma GCC unroll 4
         for (int64_t column = 0; column < columns; column++)
-            memcpy(corner(target, row, column).data, corner(source, row, column).data, size);
+            memcpy(tile_from(target, row, column).data, tile_from(source, row, column).data, size);
 }
 
-ALWAYS_INLINE void copy_rows(tile target, tile source, int64_t rows, int64_t bytes) {
+/* Two moves of `part` bytes, which overlap, cover a row of up to twice that. */
+ALWAYS_INLINE void copy_short_rows(tile target, tile source, int64_t rows, int64_t bytes, size_t part) {
     for (int64_t row = 0; row < rows; row++) {
-        char *out = corner(target, row, 0).data;
-        const char *in = corner(source, row, 0).data;
-        if (VECTOR_BYTES == 64 && bytes < VECTOR_BYTES)
-            store_part(out, load_part(in, bytes), bytes);
-        else
-            memcpy(out, in, (size_t)bytes);
+        char *out = tile_from(target, row, 0).data;
+        const char *in = tile_from(source, row, 0).data;
+        memcpy(out, in, part);
+        memcpy(out + bytes - part, in + bytes - part, part);
     }
 }
 
-ALWAYS_INLINE vu8 repeated(const char *element, size_t size) {
-    uint64_t low = 0, high;
-    memcpy(&low, element, size < 8 ? size : 8);
-    if (size == 16) {
-        memcpy(&high, element + 8, 8);
-        return (vu8)BY_LANE(vu64, i % 2 ? high : low);
+/* Not memcpy, whose string instruction is many times slower for some alignments on some processors. */
+static void copy_long_rows(tile target, tile source, int64_t rows, int64_t bytes) {
+    for (int64_t row = 0; row < rows; row++) {
+        char *out = tile_from(target, row, 0).data;
+        const char *in = tile_from(source, row, 0).data;
+        store(out, load(in));
+#pragma GCC unroll 4
+        for (int64_t done = VECTOR_BYTES - (int64_t)((uintptr_t)out % VECTOR_BYTES);
+             done < bytes - VECTOR_BYTES; done += VECTOR_BYTES)
+            store(out + done, load(in + done));
+        store(out + bytes - VECTOR_BYTES, load(in + bytes - VECTOR_BYTES));
     }
-    switch (size) {
-    case 1:
-        return SPLAT(vu8, (uint8_t)low);
-    case 2:
-        return (vu8)SPLAT(vu16, (uint16_t)low);
-    case 4:
-        return (vu8)SPLAT(vu32, (uint32_t)low);
-    default:
-        return (vu8)SPLAT(vu64, low);
+}
+
+static void copy_rows(tile target, tile source, int64_t rows, int64_t bytes) {
+    if (target.row_stride == bytes && source.row_stride == bytes) {
+        bytes *= rows;
+        rows = 1;
+    }
+    if (bytes <= 4)
+        copy_short_rows(target, source, rows, bytes, 2);
+    else if (bytes <= 8)
+        copy_short_rows(target, source, rows, bytes, 4);
+    else if (bytes <= 16)
+        copy_short_rows(target, source, rows, bytes, 8);
+    else if (bytes <= 32)
+        copy_short_rows(target, source, rows, bytes, 16);
+    else if (bytes <= 64)
+        copy_short_rows(target, source, rows, bytes, 32);
+    else if (bytes <= 128)
+        copy_short_rows(target, source, rows, bytes, 64);
+    else if (bytes <= 256)
+        copy_short_rows(target, source, rows, bytes, 128);
+    else
+        copy_long_rows(target, source, rows, bytes);
+}
+
+/* The source has every other element. The last vector of a row is read from one element earlier, so that
+ * nothing past the row is touched. */
+ALWAYS_INLINE void copy_alternate(tile target, tile source, int64_t rows, int64_t columns, size_t size) {
+    const int64_t lanes = VECTOR_BYTES / (int64_t)size;
+    for (int64_t row = 0; row < rows; row++) {
+        for (int64_t column = 0; column + lanes < columns; column += lanes) {
+            const char *in = tile_from(source, row, column).data;
+            store(tile_from(target, row, column).data,
+                  alternate_lanes(load(in), load(in + VECTOR_BYTES), size, false));
+        }
+        const char *last = tile_from(source, row, columns - lanes).data - size;
+        store(tile_from(target, row, columns - lanes).data,
+              alternate_lanes(load(last), load(last + VECTOR_BYTES), size, true));
     }
 }
 
 ALWAYS_INLINE void fill_rows(tile target, tile source, int64_t rows, int64_t bytes, size_t size) {
     for (int64_t row = 0; row < rows; row++) {
-        char *out = corner(target, row, 0).data;
-        vu8 value = repeated(corner(source, row, 0).data, size);
+        char *out = tile_from(target, row, 0).data;
+        vu8 value = repeated(tile_from(source, row, 0).data, size);
         int64_t done = 0;
         for (; done + VECTOR_BYTES <= bytes; done += VECTOR_BYTES)
             store(out + done, value);
-        store_part(out + done, value, bytes - done);
+        if (done < bytes)
+            store_part(out + done, value, bytes - done);
     }
 }
 
@@ -70,20 +95,13 @@ ALWAYS_INLINE void fill_rows(tile target, tile source, int64_t rows, int64_t byt
  * lanes, so the shuffles do not have to. */
 ALWAYS_INLINE void transpose_block(tile target, tile source, size_t size) {
     const int side = (int)(16 / size);
-    vu8 rows[16], next[16];
+    vu8 rows[16];
     UNROLLED for (int i = 0; i < side; i++) {
-        rows[i] = load_pieces(corner(source, 0, i).data, side * source.column_stride);
+        rows[i] = load_pieces(tile_from(source, 0, i).data, side * source.column_stride);
     }
-    UNROLLED for (int stage = 0; stage < __builtin_ctz((unsigned)side); stage++) {
-        UNROLLED for (int i = 0; i < side; i++) {
-            next[i] = interleave(rows[i / 2], rows[i / 2 + side / 2], size, i % 2);
-        }
-        UNROLLED for (int i = 0; i < side; i++) {
-            rows[i] = next[i];
-        }
-    }
+    transpose_within_pieces(rows, size);
     UNROLLED for (int i = 0; i < side; i++) {
-        store(corner(target, i, 0).data, rows[i]);
+        store(tile_from(target, i, 0).data, rows[i]);
     }
 }
 
@@ -101,17 +119,20 @@ ALWAYS_INLINE void transpose(tile target, tile source, int64_t rows, int64_t col
             for (int64_t next_row = band; next_row < lesser(rows, band + 4 * height); next_row += height) {
                 int64_t row = lesser(next_row, rows - height);
                 int64_t column = lesser(next_column, columns - width);
-                transpose_block(corner(target, row, column), corner(source, row, column), size);
+                transpose_block(tile_from(target, row, column), tile_from(source, row, column), size);
             }
 }
 
 ALWAYS_INLINE void copy_sized(tile target, tile source, int64_t rows, int64_t columns, size_t size) {
     const int64_t step = (int64_t)size;
     bool wide = target.column_stride == step && columns >= 4;
-    if (wide && source.column_stride == step)
+    if (target.column_stride == step && source.column_stride == step && columns >= 2)
         copy_rows(target, source, rows, columns * step);
     else if (wide && source.column_stride == 0)
         fill_rows(target, source, rows, columns * step, size);
+    else if (wide && source.column_stride == 2 * step && columns * step > VECTOR_BYTES &&
+             source.row_stride != step)
+        copy_alternate(target, source, rows, columns, size);
     else if (wide && source.row_stride == step)
         transpose(target, source, rows, columns, size);
     else
@@ -119,7 +140,7 @@ ALWAYS_INLINE void copy_sized(tile target, tile source, int64_t rows, int64_t co
 }
 
 void tile_copy(tile target, tile source, int64_t rows, int64_t columns, int64_t size) {
-    if (target.column_stride != size && target.row_stride == size) {
+    if ((target.column_stride != size && target.row_stride == size) || columns == 1) {
         target = flipped(target);
         source = flipped(source);
         int64_t old_rows = rows;
@@ -142,4 +163,17 @@ void tile_copy(tile target, tile source, int64_t rows, int64_t columns, int64_t 
     default:
         copy_sized(target, source, rows, columns, 16);
     }
+}
+
+/* The loop is over the planes or the rows, whichever leaves the larger tiles. */
+void stack_copy(stack target, stack source, extent lengths, int64_t size) {
+    bool by_plane = lengths.planes <= lengths.rows || lengths.rows * lengths.columns >= 256;
+    for (int64_t i = 0; by_plane && i < lengths.planes; i++)
+        tile_copy(tile_at(target.data + i * target.plane_stride, target.row_stride, target.column_stride),
+                  tile_at(source.data + i * source.plane_stride, source.row_stride, source.column_stride),
+                  lengths.rows, lengths.columns, size);
+    for (int64_t i = 0; !by_plane && i < lengths.rows; i++)
+        tile_copy(tile_at(target.data + i * target.row_stride, target.plane_stride, target.column_stride),
+                  tile_at(source.data + i * source.row_stride, source.plane_stride, source.column_stride),
+                  lengths.planes, lengths.columns, size);
 }

@@ -13,6 +13,15 @@ static inline tile tile_at(const void *data, int64_t row_stride, int64_t column_
     return (tile){.data = (char *)data, .row_stride = row_stride, .column_stride = column_stride};
 }
 
+static inline tile flipped(tile view) {
+    return (tile){.data = view.data, .row_stride = view.column_stride, .column_stride = view.row_stride};
+}
+
+static inline tile tile_from(tile view, int64_t row, int64_t column) {
+    view.data += row * view.row_stride + column * view.column_stride;
+    return view;
+}
+
 /* `size` is 1, 2, 4, 8 or 16. Contiguous rows, broadcasts and transposes are vectorised. */
 #define tile_copy PER_ISA(tile_copy)
 void tile_copy(tile target, tile source, int64_t rows, int64_t columns, int64_t size);
@@ -22,5 +31,36 @@ static inline void strided_copy(void *target, int64_t target_stride, const void 
                                 int64_t source_stride, int64_t count, int64_t size) {
     tile_copy(tile_at(target, 0, target_stride), tile_at(source, 0, source_stride), 1, count, size);
 }
+
+/* Tiles that are evenly spaced. */
+typedef struct stack {
+    char *data;
+    int64_t plane_stride, row_stride, column_stride;
+} stack;
+
+typedef struct extent {
+    int64_t planes, rows, columns;
+} extent;
+
+static inline stack dense_stack(char *data, extent lengths, int64_t size) {
+    return (stack){.data = data,
+                   .plane_stride = lengths.rows * lengths.columns * size,
+                   .row_stride = lengths.columns * size,
+                   .column_stride = size};
+}
+
+static inline bool has_contiguous_rows(stack view, extent lengths, int64_t size) {
+    return lengths.columns == 1 || view.column_stride == size;
+}
+
+static inline bool is_dense(stack view, extent lengths, int64_t size) {
+    stack dense = dense_stack(view.data, lengths, size);
+    return has_contiguous_rows(view, lengths, size) &&
+           (lengths.rows == 1 || view.row_stride == dense.row_stride) &&
+           (lengths.planes == 1 || view.plane_stride == dense.plane_stride);
+}
+
+#define stack_copy PER_ISA(stack_copy)
+void stack_copy(stack target, stack source, extent lengths, int64_t size);
 
 #endif

@@ -54,6 +54,21 @@ enum { LANES16 = VECTOR_BYTES / 2, LANES32 = VECTOR_BYTES / 4, LANES64 = VECTOR_
         lanes_;                                                                                              \
     })
 
+/* 0, 1, 2 and so on, as a constant. */
+#define COUNT_2(first) (first), (first) + 1
+#define COUNT_4(first) COUNT_2(first), COUNT_2((first) + 2)
+#define COUNT_8(first) COUNT_4(first), COUNT_4((first) + 4)
+#define COUNT_16(first) COUNT_8(first), COUNT_8((first) + 8)
+#define COUNT_32(first) COUNT_16(first), COUNT_16((first) + 16)
+#define COUNT_64(first) COUNT_32(first), COUNT_32((first) + 32)
+#define LANE_NUMBERS(type)                                                                                   \
+    ({                                                                                                       \
+        static const __typeof__(((type){0})[0]) numbers_[] = {COUNT_64(0)};                                  \
+        type lanes_;                                                                                         \
+        memcpy(&lanes_, numbers_, sizeof lanes_);                                                            \
+        lanes_;                                                                                              \
+    })
+
 /* The first expression on x86, or from AVX2 on, and else the second. */
 #ifdef X86
 #define IF_X86(fast, portable) fast
@@ -78,11 +93,56 @@ ALWAYS_INLINE void store(void *target, vu8 value) {
     memcpy(target, &value, sizeof value);
 }
 
-/* The first `bytes` bytes, at most a vector, with zeros after them. */
+/* The first `bytes` bytes, with zeros after them. They are whole 4-byte words, and at most a vector. */
+ALWAYS_INLINE vu8 load_words(const void *source, int64_t bytes) {
+#if VECTOR_BYTES == 64
+    return (vu8)_mm512_maskz_loadu_epi32((__mmask16)((1U << bytes / 4) - 1), source);
+#elif VECTOR_BYTES == 32
+    return (vu8)_mm256_maskload_epi32(source, (native)((vi32){0, 4, 8, 12, 16, 20, 24, 28} < (int32_t)bytes));
+#else
+    vu32 words = {0};
+    for (int64_t i = 0; i < bytes / 4; i++)
+        memcpy((char *)&words + 4 * i, (const char *)source + 4 * i, 4);
+    return (vu8)words;
+#endif
+}
+
+/* Less than a vector. Not with AVX2's masked store, which is very slow on some processors. */
+ALWAYS_INLINE void store_words(void *target, vu8 value, int64_t bytes) {
+#if VECTOR_BYTES == 64
+    _mm512_mask_storeu_epi32(target, (__mmask16)((1U << bytes / 4) - 1), (native)value);
+#else
+    typedef VECTOR_OF(uint64_t, 16) piece;
+    char *next = target;
+    piece rest = {((vu64)value)[0], ((vu64)value)[1]};
+    if (bytes & 16) {
+        memcpy(next, &rest, 16);
+        rest = (piece){((vu64)value)[LANES64 - 2], ((vu64)value)[LANES64 - 1]};
+        next += 16;
+    }
+    uint64_t word = rest[0];
+    if (bytes & 8) {
+        memcpy(next, &word, 8);
+        word = rest[1];
+        next += 8;
+    }
+    if (bytes & 4)
+        memcpy(next, &word, 4);
+#endif
+}
+
+/* The same two for any number of bytes. */
 ALWAYS_INLINE vu8 load_part(const void *source, int64_t bytes) {
 #if VECTOR_BYTES == 64
     uint64_t byte_mask = bytes >= 64 ? ~0ULL : (1ULL << bytes) - 1;
     return (vu8)_mm512_maskz_loadu_epi8(byte_mask, source);
+#elif VECTOR_BYTES == 32
+    vu32 words = (vu32)load_words(source, bytes & ~3);
+    uint32_t last_word = 0;
+    for (int64_t i = bytes & ~3; i < bytes; i++)
+        last_word |= (uint32_t)((const uint8_t *)source)[i] << 8 * (i & 3);
+    vu32 is_last = (vu32)((vi32){0, 1, 2, 3, 4, 5, 6, 7} == (int32_t)(bytes >> 2));
+    return (vu8)(bytes & 3 ? words | (is_last & last_word) : words);
 #else
     vu8 value = {0};
     memcpy(&value, source, (size_t)bytes);
@@ -90,13 +150,36 @@ ALWAYS_INLINE vu8 load_part(const void *source, int64_t bytes) {
 #endif
 }
 
-/* Less than a vector. */
 ALWAYS_INLINE void store_part(void *target, vu8 value, int64_t bytes) {
 #if VECTOR_BYTES == 64
     _mm512_mask_storeu_epi8(target, (1ULL << bytes) - 1, (native)value);
 #else
-    memcpy(target, &value, (size_t)bytes);
+    store_words(target, value, bytes & ~3);
+    for (int64_t i = bytes & ~3; i < bytes; i++)
+        ((uint8_t *)target)[i] = value[i];
 #endif
+}
+
+/* One element of 1 to 16 bytes, in every lane. */
+ALWAYS_INLINE vu8 repeated(const char *element, size_t size) {
+    uint64_t low = 0, high;
+#define READ(bytes) (memcpy(&low, element, bytes), low)
+    if (size == 16) {
+        memcpy(&low, element, 8);
+        memcpy(&high, element + 8, 8);
+        return (vu8)BY_LANE(vu64, i % 2 ? high : low);
+    }
+    switch (size) {
+    case 1:
+        return SPLAT(vu8, (uint8_t)READ(1));
+    case 2:
+        return (vu8)SPLAT(vu16, (uint16_t)READ(2));
+    case 4:
+        return (vu8)SPLAT(vu32, (uint32_t)READ(4));
+    default:
+        return (vu8)SPLAT(vu64, READ(8));
+    }
+#undef READ
 }
 
 /* A vector of 16-byte pieces that lie `stride` apart. */

@@ -143,10 +143,17 @@ ALWAYS_INLINE vf64 widen_f32(const void *source) {
     return IF_AVX2(X86(cvtps_pd)(half), __builtin_convertvector(half, vf64));
 }
 
-/* Reads LANES32 doubles. */
-ALWAYS_INLINE vf32 narrow_f64(const char *source) {
-    half_vf32 low = __builtin_convertvector((vf64)load(source), half_vf32);
-    half_vf32 high = __builtin_convertvector((vf64)load(source + VECTOR_BYTES), half_vf32);
+ALWAYS_INLINE vf64 widen_f32_half(vf32 both, bool high) {
+#if VECTOR_BYTES == 64
+    return _mm512_cvtps_pd(high ? _mm512_extractf32x8_ps(both, 1) : _mm512_castps512_ps256(both));
+#elif VECTOR_BYTES == 32
+    return _mm256_cvtps_pd(high ? _mm256_extractf128_ps(both, 1) : _mm256_castps256_ps128(both));
+#else
+    return (vf64){both[high ? 2 : 0], both[high ? 3 : 1]};
+#endif
+}
+
+ALWAYS_INLINE vf32 join_halves(half_vf32 low, half_vf32 high) {
 #if VECTOR_BYTES == 64
     return _mm512_insertf32x8(_mm512_castps256_ps512(low), high, 1);
 #elif VECTOR_BYTES == 32
@@ -154,6 +161,12 @@ ALWAYS_INLINE vf32 narrow_f64(const char *source) {
 #else
     return (vf32){low[0], low[1], high[0], high[1]};
 #endif
+}
+
+/* Reads LANES32 doubles. */
+ALWAYS_INLINE vf32 narrow_f64(const char *source) {
+    return join_halves(__builtin_convertvector((vf64)load(source), half_vf32),
+                       __builtin_convertvector((vf64)load(source + VECTOR_BYTES), half_vf32));
 }
 
 /* Rounds to nearest, ties to even, and leaves the integer in the low bits. |value| must be below 2^22. */

@@ -4,14 +4,27 @@
  * dx. */
 #include <tenon/kernel/frame.h>
 
-#include "../engine/accumulate.h"
+#include "../engine/convert.h"
 #include "../engine/tile.h"
+#include "../engine/vec_convert.h"
 
 enum { TILE_LINE_BYTES = 4096, MOST_LINES = 256, TILE_BYTES = 512 << 10, TASK_BYTES = 256 << 10 };
 
+/* The terms come from memory. A row's argument is the distance in bytes to those of a later one. */
+ALWAYS_INLINE const char *prefetched(const char *terms, int64_t distance) {
+    __builtin_prefetch((const void *)((uintptr_t)terms + (uintptr_t)distance), 0, 2);
+    return terms;
+}
+
+#define WIDENING ((row_sizes){.out = 4, .a = 4, .b = 2})
+ROW_WITH(add_f16, int64_t, WIDENING, (vf32)load(a) + widen_f16(prefetched(b, *arguments)))
+ROW_WITH(add_bf16, int64_t, WIDENING, (vf32)load(a) + widen_bf16(prefetched(b, *arguments)))
+ROW_WITH(add_f32, int64_t, BINARY(4), (vf32)load(a) + (vf32)load(prefetched(b, *arguments)))
+ROW_WITH(add_f64, int64_t, BINARY(8), (vf64)load(a) + (vf64)load(prefetched(b, *arguments)))
+
 typedef struct frame_grad_plan {
     tn_framing axes;
-    accumulator_type accumulator; /* Of real parts. */
+    row_fn add, narrow; /* Of real parts. Only f16 and bf16 are narrowed. */
     int64_t size, sum_size, parts;
     bool along_q;
     int64_t q_count, tile_q, tile_r, q_tiles, r_tiles, tiles, tiles_per_task;
@@ -48,11 +61,14 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     plan->size = tn_dtype_size(dtype);
     plan->sum_size = greater(plan->size, 4);
     plan->parts = tn_dtype_is_complex(dtype) ? 2 : 1;
-    plan->accumulator = sum_accumulator(real);
+    static const row_fn adds[SLOT_COUNT] = {
+        [F16] = add_f16, [BF16] = add_bf16, [F32] = add_f32, [F64] = add_f64};
+    plan->add = adds[slot_of(real)];
+    plan->narrow = plan->size == 2 ? converting_row(dtype, TN_F32) : NULL;
 
     plan->q_count = divide_up(axes->samples, axes->hop);
     plan->along_q = plan->q_count >= 8 &&
-                    (tn_magnitude(axes->frame_stride) < tn_magnitude(axes->entry_stride) || axes->hop < 8);
+                    (tn_magnitude(axes->frame_stride) < tn_magnitude(axes->entry_stride) || axes->hop <= 8);
     int64_t line_length, line_count;
     if (plan->along_q) {
         line_length = plan->q_count;
@@ -86,8 +102,7 @@ static void add_terms(const frame_grad_plan *plan, char *sums, const char *terms
         strided_copy(gathered, plan->size, terms, stride, count, plan->size);
         terms = gathered;
     }
-    plan->accumulator.fold_piece(OPERANDS(sums, sums, (char *)terms), count * plan->parts, &to_next_line,
-                                 false);
+    plan->add(OPERANDS(sums, sums, (char *)terms), count * plan->parts, &to_next_line, false);
 }
 
 /* One of `q` and `r` has a single value, and the other is the line. */
@@ -113,7 +128,7 @@ static void sum_line(const frame_grad_plan *plan, const char *dy, span q, span r
                   (end_q - first_q) * (end_r - r.first));
     }
     if (narrows)
-        plan->accumulator.finish(OPERANDS(line, wide), count, NULL, false);
+        plan->narrow(OPERANDS(line, wide), count, NULL, false);
 }
 
 /* The signal may end inside the last q. */

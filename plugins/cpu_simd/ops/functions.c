@@ -17,9 +17,13 @@ ALWAYS_INLINE vf32 exp_f32(vf32 x) {
     vf32 n = shifted - 0x1.8p23F;
     vf32 r = madd_f32(n, SPLAT(vf32, -LN2_LOW_F32), madd_f32(n, SPLAT(vf32, -LN2_HIGH_F32), x));
     vf32 power = HORNER(madd_f32, r, 1 / 5040.0F, 1 / 720.0F, 1 / 120.0F, 1 / 24.0F, 1 / 6.0F, 0.5F, 1, 1);
+#if VECTOR_BYTES == 64
+    return _mm512_scalef_ps(power, n);
+#else
     vu32 biased = (vu32)shifted + 254;
     vu32 half = biased >> 1;
     return power * (vf32)(half << 23) * (vf32)((biased - half) << 23);
+#endif
 }
 
 ALWAYS_INLINE vf64 exp_f64(vf64 x) {

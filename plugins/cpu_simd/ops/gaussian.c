@@ -1,5 +1,5 @@
 /* gaussian. Each task computes its own stretch of the stream, so the threads do not affect the values. */
-#include "../engine/map.h"
+#include "../engine/convert.h"
 #include "../engine/tile.h"
 #include "gaussian_math.h"
 
@@ -145,7 +145,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     plan->per_task = (large ? LARGE_TASK_BYTES : TASK_BYTES) / plan->size;
     plan->contiguous =
         plan->loop.rank == 0 || (plan->loop.rank == 1 && plan->loop.axes[0].stride[0] == plan->size);
-    plan->narrow = plan->size == 2 ? narrowing_row(y->dtype) : NULL;
+    plan->narrow = plan->size == 2 ? converting_row(y->dtype, TN_F32) : NULL;
     return TN_OK;
 }
 

@@ -1,6 +1,8 @@
-/* pad is a series of copies by the engine: the input into the middle, and then, an axis at a time, the
- * borders from what is already written. */
+/* pad is a series of copies: the input into the middle, and then, an axis at a time, the borders from what is
+ * already written. The inner axes are done slab by slab, while each is in the cache. */
 #include "../engine/map.h"
+
+enum { SLAB_BYTES = 96 << 10, LEAST_TASK_BYTES = 32 << 10 };
 
 /* The two sides of an axis, as the direction in which a border grows. */
 enum { BEFORE = -1, AFTER = 1 };
@@ -79,29 +81,129 @@ static void pad_side(region *written, int32_t axis, int side, int64_t wanted, in
         wanted -= add_layers(written, axis, side, wanted, kept, constant);
 }
 
-static tn_status run(const tn_call *call) {
-    const tn_tensor *x = call->inputs[0];
-    const tn_tensor *y = call->outputs[0];
-    const int64_t *before = call->params[TN_PAD_PADS].list;
-    const int64_t *after = before + y->rank;
-    const uint64_t attribute[2] = {call->params[TN_PAD_VALUE].u, 0};
-    region written = {.call = call, .y = y, .corner = y->data, .size = tn_dtype_size(y->dtype)};
-    map_plan middle = {0};
+typedef struct pad_job {
+    region middle; /* Of the whole output. */
+    const char *x; /* What goes to its corner, or NULL once that is written. */
+    const void *constant;
+
+    /* A slab is some layers of one axis, with all the axes after it. */
+    int32_t slab_axis;
+    int64_t slab_layers, slabs_per_axis;
+    task_split tasks;
+} pad_job;
+
+static void copy_middle(const region *written, const char *x) {
+    const int64_t *x_strides = written->call->inputs[0]->strides;
+    map_plan plan = {0};
+    for (int32_t axis = written->y->rank - 1; axis >= 0; axis--)
+        tn_loop_add(&plan.loop, written->lengths[axis], written->y->strides[axis] * written->size,
+                    x_strides[axis] * written->size, 0, 0);
+    copy(written, &plan, written->corner, x);
+}
+
+/* From `last` back to `first`. */
+static void pad_axes(region *written, int32_t first, int32_t last, const void *constant) {
+    const int64_t *before = written->call->params[TN_PAD_PADS].list, *after = before + written->y->rank;
+    for (int32_t axis = last; axis >= first; axis--) {
+        int64_t kept = written->lengths[axis];
+        pad_side(written, axis, BEFORE, before[axis], kept, constant);
+        pad_side(written, axis, AFTER, after[axis], kept, constant);
+    }
+}
+
+static void pad_slabs(void *argument, int64_t task, UNUSED int32_t worker) {
+    const pad_job *job = argument;
+    const int64_t *x_strides = job->middle.call->inputs[0]->strides;
+    for (piece_range slabs = pieces_of_task(job->tasks, task); slabs.first < slabs.end; slabs.first++) {
+        region slab = job->middle;
+        int64_t rest = slabs.first / job->slabs_per_axis, x_offset = 0;
+        for (int32_t axis = job->slab_axis; axis >= 0; axis--) {
+            int64_t length = slab.lengths[axis], index = slabs.first % job->slabs_per_axis * job->slab_layers;
+            if (axis == job->slab_axis) {
+                slab.lengths[axis] = lesser(length - index, job->slab_layers);
+            } else {
+                index = rest % length;
+                rest /= length;
+                slab.lengths[axis] = 1;
+            }
+            slab.corner += index * slab.y->strides[axis] * slab.size;
+            x_offset += index * x_strides[axis] * slab.size;
+        }
+        if (job->x)
+            copy_middle(&slab, job->x + x_offset);
+        pad_axes(&slab, job->slab_axis + 1, slab.y->rank - 1, job->constant);
+    }
+}
+
+/* Returns false where slabs would gain nothing: no inner axis is small enough, or the middle is empty. */
+static bool choose_slabs(pad_job *job) {
+    const tn_tensor *y = job->middle.y;
+    int64_t layer_bytes = job->middle.size;
+    int32_t axis = y->rank - 1;
+    for (; axis > 0 && layer_bytes * y->shape[axis] <= SLAB_BYTES; axis--)
+        layer_bytes *= y->shape[axis];
+    if (axis >= y->rank - 1 || !job->x)
+        return false;
+    job->slab_axis = axis;
+    job->slab_layers =
+        divide_up(lesser(SLAB_BYTES, tn_tensor_count(y) * job->middle.size / 4 + 1), layer_bytes);
+    job->slabs_per_axis = divide_up(job->middle.lengths[axis], job->slab_layers);
+    int64_t slabs = job->slabs_per_axis;
+    while (--axis >= 0)
+        slabs *= job->middle.lengths[axis];
+    double bytes = (double)(tn_tensor_count(y) * job->middle.size);
+    job->tasks = split_tasks(job->middle.call->host, slabs, bytes / LEAST_TASK_BYTES);
+    return bytes < STREAMING_BYTES / 2.0 || y->shape[y->rank - 1] * job->middle.size < 4096;
+}
+
+static void find_middle(const tn_call *call, pad_job *job) {
+    const tn_tensor *x = call->inputs[0], *y = call->outputs[0];
+    const int64_t *before = call->params[TN_PAD_PADS].list, *after = before + y->rank;
+    region *middle = &job->middle;
+    *middle = (region){.call = call, .y = y, .corner = y->data, .size = tn_dtype_size(y->dtype)};
     int64_t skipped = 0;
-    for (int32_t axis = y->rank - 1; axis >= 0; axis--) {
-        written.lengths[axis] = x->shape[axis] + lesser(before[axis], 0) + lesser(after[axis], 0);
-        written.corner += greater(before[axis], 0) * y->strides[axis] * written.size;
-        skipped -= lesser(before[axis], 0) * x->strides[axis] * written.size;
-        tn_loop_add(&middle.loop, written.lengths[axis], y->strides[axis] * written.size,
-                    x->strides[axis] * written.size, 0, 0);
+    bool is_empty = false;
+    for (int32_t axis = 0; axis < y->rank; axis++) {
+        middle->lengths[axis] = x->shape[axis] + lesser(before[axis], 0) + lesser(after[axis], 0);
+        middle->corner += greater(before[axis], 0) * y->strides[axis] * middle->size;
+        skipped -= lesser(before[axis], 0) * x->strides[axis] * middle->size;
+        is_empty |= middle->lengths[axis] == 0;
     }
-    copy(&written, &middle, written.corner, x->data ? (const char *)x->data + skipped : NULL);
-    const void *constant = call->inputs[2] ? call->inputs[2]->data : attribute;
-    for (int32_t axis = y->rank - 1; axis >= 0; axis--) {
-        int64_t kept = written.lengths[axis];
-        pad_side(&written, axis, BEFORE, before[axis], kept, constant);
-        pad_side(&written, axis, AFTER, after[axis], kept, constant);
+    job->x = is_empty ? NULL : (const char *)x->data + skipped;
+}
+
+/* Whether an axis up to `last` lies closer together in x than its rows' elements do. */
+static bool is_transposed_across(const tn_tensor *x, int32_t last) {
+    for (int32_t axis = 0; axis <= last; axis++)
+        if (x->shape[axis] > 1 && tn_magnitude(x->strides[axis]) < tn_magnitude(x->strides[x->rank - 1]))
+            return true;
+    return false;
+}
+
+static tn_status run(const tn_call *call) {
+    const tn_tensor *x = call->inputs[0], *y = call->outputs[0];
+    const int64_t *before = call->params[TN_PAD_PADS].list;
+    const uint64_t attribute[2] = {call->params[TN_PAD_VALUE].u, 0};
+    pad_job job = {.constant = call->inputs[2] ? call->inputs[2]->data : attribute};
+    find_middle(call, &job);
+    region *written = &job.middle;
+    bool has_slabs = choose_slabs(&job);
+
+    /* A slab would be too thin to transpose. */
+    if (job.x && (!has_slabs || is_transposed_across(x, job.slab_axis))) {
+        copy_middle(written, job.x);
+        job.x = NULL;
     }
+    if (!has_slabs) {
+        pad_axes(written, 0, y->rank - 1, job.constant);
+        return TN_OK;
+    }
+    run_tasks(call->host, job.tasks.count, pad_slabs, &job);
+    for (int32_t axis = job.slab_axis + 1; axis < y->rank; axis++) {
+        written->corner -= greater(before[axis], 0) * y->strides[axis] * written->size;
+        written->lengths[axis] = y->shape[axis];
+    }
+    pad_axes(written, 0, job.slab_axis, job.constant);
     return TN_OK;
 }
 

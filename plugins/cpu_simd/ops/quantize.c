@@ -5,6 +5,11 @@
 #include "../engine/map.h"
 #include "../engine/vec_convert.h"
 
+ALWAYS_INLINE vf32 saturated(vf32 steps, vf32 lowest) {
+    steps = (vf32)((vi32)steps & (steps == steps)); /* NaN becomes 0. */
+    return min_f32(max_f32(steps, lowest), lowest + 255);
+}
+
 ALWAYS_INLINE vu8 quantize(const char *x, const char *scale, const char *zero, tn_dtype x_dtype,
                            tn_dtype scale_dtype, tn_dtype y_dtype) {
     vu32 parts[4];
@@ -14,11 +19,37 @@ ALWAYS_INLINE vu8 quantize(const char *x, const char *scale, const char *zero, t
                      load_any_as_f32(scale + first * tn_dtype_size(scale_dtype), scale_dtype);
         vi32 shift = load_as_i32(zero + first, y_dtype);
         vf32 lowest = (float)tn_integer_min(y_dtype) - __builtin_convertvector(shift, vf32);
-        steps = (vf32)((vi32)steps & (steps == steps)); /* NaN becomes 0. */
-        steps = min_f32(max_f32(steps, lowest), lowest + 255);
-        parts[i] = round_to_low_bits(steps) + (vu32)shift;
+        parts[i] = round_to_low_bits(saturated(steps, lowest)) + (vu32)shift;
     }
     return narrow_to_8(parts);
+}
+
+/* A scale and a zero point that are the same along a row. */
+typedef struct one_scale {
+    float scale, lowest;
+    float reciprocal; /* NaN where it would not be accurate. */
+    uint32_t zero_point;
+} one_scale;
+
+/* Within the range of a byte, the product with the reciprocal is less than 2^-14 from the quotient. So the
+ * two round alike unless it is that near a tie, and only then, or for a NaN, is there a division. */
+ALWAYS_INLINE vu8 quantize_by(const char *x, tn_dtype x_dtype, const one_scale *by) {
+    const vf32 lowest = SPLAT(vf32, by->lowest);
+    vf32 values[4];
+    vu32 parts[4], distances = {0};
+    UNROLLED for (int64_t i = 0; i < 4; i++) {
+        values[i] = load_any_as_f32(x + i * LANES32 * tn_dtype_size(x_dtype), x_dtype);
+        vf32 steps = min_f32(lowest + 255, max_f32(lowest, values[i] * by->reciprocal));
+        parts[i] = round_to_low_bits(steps);
+        vu32 distance = (vu32)(steps - ((vf32)parts[i] - 0x1.8p23F)) & INT32_MAX;
+        distances |= tn_f32_bits(0.5F - 0x1p-14F) - distance;
+    }
+    if (__builtin_expect(any_bit((vu8)(distances & 0x80000000)), 0)) {
+        UNROLLED for (int64_t i = 0; i < 4; i++) {
+            parts[i] = round_to_low_bits(saturated(values[i] / by->scale, lowest));
+        }
+    }
+    return narrow_to_8(parts) + (uint8_t)by->zero_point;
 }
 
 ALWAYS_INLINE vf32 dequantize_lanes(const char *x, const char *scale, const char *zero, tn_dtype x_dtype,
@@ -64,6 +95,51 @@ DEQUANTIZE_ROWS(I8)
 DEQUANTIZE_ROWS(U8)
 DEQUANTIZE_ROWS(I32)
 
+#define QUANTIZE_BY(x)                                                                                       \
+    ROW_WITH(quantize_##x##_by, one_scale, UNARY(1, tn_dtype_size(TN_##x)), quantize_by(a, TN_##x, arguments))
+QUANTIZE_BY(F16)
+QUANTIZE_BY(BF16)
+QUANTIZE_BY(F32)
+QUANTIZE_BY(I32)
+
+ALWAYS_INLINE vf32 dequantize_by(const char *x, tn_dtype x_dtype, const one_scale *by) {
+    return __builtin_convertvector((vi32)((vu32)load_as_i32(x, x_dtype) - by->zero_point), vf32) * by->scale;
+}
+
+#define DEQUANTIZE_BY(x)                                                                                     \
+    ROW_WITH(dequantize_##x##_by, one_scale, UNARY(4, tn_dtype_size(TN_##x)),                                \
+             dequantize_by(a, TN_##x, arguments))
+DEQUANTIZE_BY(I8)
+DEQUANTIZE_BY(U8)
+DEQUANTIZE_BY(I32)
+
+typedef struct quantize_plan {
+    row_fn row;
+    row_fn by_one_scale; /* Or NULL. */
+    tn_dtype scale_dtype, zero_dtype;
+    map_plan map;
+} quantize_plan;
+
+static void row_with_scalars(char *const operands[TN_LOOP_OPERANDS], int64_t count, const void *arguments,
+                             row_mode mode) {
+    const quantize_plan *plan = arguments;
+    one_scale by = {.zero_point = (uint32_t)tn_load_integer(operands[3], plan->zero_dtype)};
+    tn_cast_element(&by.scale, TN_F32, operands[2], plan->scale_dtype);
+    by.lowest = (float)(tn_integer_min(plan->zero_dtype) - (int32_t)by.zero_point);
+    by.reciprocal = fabsf(by.scale) > 0x1p-100F && fabsf(by.scale) < 0x1p100F ? 1 / by.scale : NAN;
+    plan->by_one_scale(operands, count, &by, mode);
+}
+
+static row_fn row_by_one_scale(tn_dtype x, tn_dtype y) {
+    static const row_fn quantizers[SLOT_COUNT] = {
+        [F16] = quantize_F16_by, [BF16] = quantize_BF16_by, [F32] = quantize_F32_by, [I32] = quantize_I32_by};
+    static const row_fn dequantizers[SLOT_COUNT] = {
+        [I8] = dequantize_I8_by, [U8] = dequantize_U8_by, [I32] = dequantize_I32_by};
+    if (!tn_dtype_is_float(y))
+        return quantizers[slot_of(x)];
+    return y == TN_F32 ? dequantizers[slot_of(x)] : NULL;
+}
+
 static row_fn row_for(tn_dtype x, tn_dtype scale, tn_dtype y) {
 #define TO_BYTES(x, scale) [x][scale] = { quantize_##x##_##scale##_I8, quantize_##x##_##scale##_U8 }
 #define TO_FLOATS(x)                                                                                         \
@@ -77,23 +153,21 @@ static row_fn row_for(tn_dtype x, tn_dtype scale, tn_dtype y) {
     return quantizers[slot_of(x)][slot_of(scale)][y == TN_U8];
 }
 
-typedef struct quantize_plan {
-    row_fn row;
-    map_plan map;
-} quantize_plan;
-
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     tn_dtype x = call->inputs[0]->dtype;
     tn_dtype scale = call->inputs[1]->dtype;
     tn_dtype y = call->outputs[0]->dtype;
     quantize_plan *NEW_PLAN(plan, call, prepared);
-    plan->row = row_for(x, scale, y);
-    tn_dtype zero_point = tn_dtype_is_float(y) ? x : y;
-    const tn_dtype dtypes[] = {y, x, scale, zero_point};
+    plan->scale_dtype = scale;
+    plan->zero_dtype = tn_dtype_is_float(y) ? x : y;
+    const tn_dtype dtypes[] = {y, x, scale, plan->zero_dtype};
     for (int i = 0; i < TN_LOOP_OPERANDS; i++)
         plan->map.size[i] = tn_dtype_size(dtypes[i]);
     tn_quantization_loop(call, &plan->map.loop);
+    plan->by_one_scale = row_by_one_scale(x, y);
+    plan->map.has_scalars = plan->by_one_scale;
     map_finish(&plan->map, 2);
+    plan->row = plan->map.has_scalars ? row_with_scalars : row_for(x, scale, y);
     return TN_OK;
 }
 
@@ -101,7 +175,7 @@ static tn_status run(const tn_call *call) {
     static const int32_t no_zero_point;
     const quantize_plan *plan = call->plan;
     char *zero_point = call->inputs[2] ? call->inputs[2]->data : (char *)&no_zero_point;
-    map_run(call->host, &plan->map, plan->row, NULL,
+    map_run(call->host, &plan->map, plan->row, plan,
             OPERANDS(call->outputs[0]->data, call->inputs[0]->data, call->inputs[1]->data, zero_point));
     return TN_OK;
 }

@@ -80,11 +80,20 @@ ALWAYS_INLINE void complex_sweep(matrix h, const sweep_state *sweep) {
     }
 }
 
+ALWAYS_INLINE void solve_real_of_order(int64_t n, const tn_call *call, int64_t first, int64_t count,
+                                       void *memory, uint64_t *first_failure) {
+    matrix h = {.entries = memory, .n = n, .pitch = n, .parts = 1};
+    solve_group(call, first, count, h, (pair *)at(h, n, 0), reduce, real_sweep, first_failure);
+}
+
+/* At order 3, loops of unknown length take a tenth of the time. */
 static void solve_real(const tn_call *call, int64_t first, int64_t count, void *memory,
                        uint64_t *first_failure) {
     int64_t n = ((const eigvals_plan *)call->plan)->batch.n;
-    matrix h = {.entries = memory, .n = n, .pitch = n, .parts = 1};
-    solve_group(call, first, count, h, (pair *)at(h, n, 0), reduce, real_sweep, first_failure);
+    if (n == 3)
+        solve_real_of_order(3, call, first, count, memory, first_failure);
+    else
+        solve_real_of_order(n, call, first, count, memory, first_failure);
 }
 
 static void solve_complex(const tn_call *call, int64_t first, int64_t count, void *memory,

@@ -1,0 +1,172 @@
+/* Conversions to and from f32 and f64, and between integers, have rows of their own. The others pass through
+ * f32 or f64, without being rounded twice. */
+#include "convert.h"
+
+#include "vec_convert.h"
+
+/* Truncates and saturates, with NaN as 0. */
+ALWAYS_INLINE vu32 to_integer(vf32 x, tn_dtype dtype) {
+    if (dtype == TN_BOOL)
+        return (vu32)(x != 0) & 1;
+    float lowest = (float)tn_integer_min(dtype);
+    float highest = dtype == TN_I32 ? 0x1.fffffep30F : (float)tn_integer_max(dtype);
+    vf32 clamped = min_f32(max_f32(x, SPLAT(vf32, lowest)), SPLAT(vf32, highest));
+    vi32 whole = __builtin_convertvector(clamped, vi32) & (x == x);
+    if (dtype == TN_I32)
+        whole |= (x > highest) & INT32_MAX; /* No float is INT32_MAX, so the clamp stops short. */
+    return (vu32)whole;
+}
+
+ALWAYS_INLINE vu8 to_bytes(const char *source, tn_dtype dtype) {
+    vu32 parts[4];
+    UNROLLED for (int64_t i = 0; i < 4; i++) {
+        parts[i] = to_integer((vf32)load(source + i * VECTOR_BYTES), dtype);
+    }
+    return narrow_to_8(parts);
+}
+
+/* Both halves must be within i32. */
+ALWAYS_INLINE vu32 truncate_f64(vf64 low, vf64 high) {
+    typedef VECTOR_OF(int32_t, VECTOR_BYTES / 2) half_vi32;
+    return (vu32)join_halves((half_vf32) __builtin_convertvector(low, half_vi32),
+                             (half_vf32) __builtin_convertvector(high, half_vi32));
+}
+
+ALWAYS_INLINE vf64 within_range(vf64 x, tn_dtype dtype) {
+    if (dtype == TN_BOOL)
+        return (vf64)((x != 0) & (vi64)SPLAT(vf64, 1.0));
+    x = (vf64)((vi64)x & (x == x));
+    return min_f64(max_f64(x, SPLAT(vf64, (double)tn_integer_min(dtype))),
+                   SPLAT(vf64, (double)tn_integer_max(dtype)));
+}
+
+/* Reads LANES32 doubles. */
+ALWAYS_INLINE vu32 f64_to_integer(const char *source, tn_dtype dtype) {
+    return truncate_f64(within_range((vf64)load(source), dtype),
+                        within_range((vf64)load(source + VECTOR_BYTES), dtype));
+}
+
+ALWAYS_INLINE vu8 f64_to_bytes(const char *source, tn_dtype dtype) {
+    vu32 parts[4];
+    UNROLLED for (int64_t i = 0; i < 4; i++) {
+        parts[i] = f64_to_integer(source + 2 * i * VECTOR_BYTES, dtype);
+    }
+    return narrow_to_8(parts);
+}
+
+/* No double is INT64_MAX, so the clamp stops short. */
+ALWAYS_INLINE vi64 to_i64(vf64 x) {
+    const double highest = 0x1.fffffffffffffp62;
+    vf64 number = (vf64)((vi64)x & (x == x));
+    vf64 clamped = min_f64(max_f64(number, SPLAT(vf64, -0x1p63)), SPLAT(vf64, highest));
+    return __builtin_convertvector(clamped, vi64) | ((x > highest) & INT64_MAX);
+}
+
+/* Clears the low bits, and sets the next one if any was set. A later rounding to fewer bits is then right. */
+ALWAYS_INLINE vu64 rounded_to_odd(vu64 bits, int low_bits) {
+    const uint64_t low = (1ULL << low_bits) - 1;
+    return (bits | ((bits & low) + low)) & ~low;
+}
+
+/* Reads LANES32 doubles. 13 bits are exact in f32, even where bf16 is subnormal. */
+ALWAYS_INLINE vf32 f64_to_13_bits(const char *source) {
+    vu64 halves[2] = {rounded_to_odd((vu64)load(source), 40),
+                      rounded_to_odd((vu64)load(source + VECTOR_BYTES), 40)};
+    return narrow_f64((const char *)halves);
+}
+
+ALWAYS_INLINE vu8 f64_to_halves(const char *source, tn_dtype dtype) {
+    return narrow_to_half(f64_to_13_bits(source), f64_to_13_bits(source + 2L * VECTOR_BYTES), dtype);
+}
+
+ALWAYS_INLINE vf64 i64_to_odd(vi64 x) {
+    vi64 is_exact = (vu64)x + (1ULL << 53) < 1ULL << 54;
+    return __builtin_convertvector(SELECT(is_exact, x, (vi64)rounded_to_odd((vu64)x, 11)), vf64);
+}
+
+ROW(f32_to_bool, UNARY(1, 4), to_bytes(a, TN_BOOL))
+ROW(f32_to_i8, UNARY(1, 4), to_bytes(a, TN_I8))
+ROW(f32_to_u8, UNARY(1, 4), to_bytes(a, TN_U8))
+ROW(f32_to_i32, UNARY(4, 4), to_integer((vf32)load(a), TN_I32))
+ROW(f32_to_i64, UNARY(8, 4), to_i64(widen_f32(a)))
+ROW(f32_to_f16, UNARY(2, 4), narrow_to_half((vf32)load(a), (vf32)load(a + VECTOR_BYTES), TN_F16))
+ROW(f32_to_bf16, UNARY(2, 4), narrow_to_half((vf32)load(a), (vf32)load(a + VECTOR_BYTES), TN_BF16))
+ROW(f32_to_f64, UNARY(8, 4), widen_f32(a))
+
+ROW(f64_to_bool, UNARY(1, 8), f64_to_bytes(a, TN_BOOL))
+ROW(f64_to_i8, UNARY(1, 8), f64_to_bytes(a, TN_I8))
+ROW(f64_to_u8, UNARY(1, 8), f64_to_bytes(a, TN_U8))
+ROW(f64_to_i32, UNARY(4, 8), f64_to_integer(a, TN_I32))
+ROW(f64_to_i64, UNARY(8, 8), to_i64((vf64)load(a)))
+ROW(f64_to_f16, UNARY(2, 8), f64_to_halves(a, TN_F16))
+ROW(f64_to_bf16, UNARY(2, 8), f64_to_halves(a, TN_BF16))
+ROW(f64_to_f32, UNARY(4, 8), narrow_f64(a))
+
+ROW(bool_to_f32, UNARY(4, 1), load_any_as_f32(a, TN_BOOL))
+ROW(i8_to_f32, UNARY(4, 1), load_any_as_f32(a, TN_I8))
+ROW(u8_to_f32, UNARY(4, 1), load_any_as_f32(a, TN_U8))
+ROW(i32_to_f32, UNARY(4, 4), load_any_as_f32(a, TN_I32))
+ROW(f16_to_f32, UNARY(4, 2), widen_f16(a))
+ROW(bf16_to_f32, UNARY(4, 2), widen_bf16(a))
+SCALAR_ROW(i64_to_f32, float, int64_t, out[i] = (float)a[i])
+ROW(i64_to_odd_f64, UNARY(8, 8), i64_to_odd((vi64)load(a)))
+
+#define CASTS_FROM(name, type, value)                                                                        \
+    SCALAR_ROW(name##_to_bool, uint8_t, type, out[i] = a[i] != 0)                                            \
+    SCALAR_ROW(name##_to_8, uint8_t, type, out[i] = (uint8_t)(value))                                        \
+    SCALAR_ROW(name##_to_32, int32_t, type, out[i] = (int32_t)(value))                                       \
+    SCALAR_ROW(name##_to_64, int64_t, type, out[i] = (int64_t)(value))                                       \
+    SCALAR_ROW(name##_to_f64, double, type, out[i] = (double)(value))
+
+CASTS_FROM(bool, uint8_t, a[i] != 0)
+CASTS_FROM(i8, int8_t, a[i])
+CASTS_FROM(u8, uint8_t, a[i])
+CASTS_FROM(i32, int32_t, a[i])
+CASTS_FROM(i64, int64_t, a[i])
+
+/* NULL where there is no row of its own. */
+static row_fn direct_row(tn_dtype target, tn_dtype source) {
+#define FROM_INTEGER(name)                                                                                   \
+    {                                                                                                        \
+        [BOOL] = name##_to_bool, [I8] = name##_to_8, [U8] = name##_to_8, [I32] = name##_to_32,               \
+        [I64] = name##_to_64, [F32] = name##_to_f32, [F64] = name##_to_f64                                   \
+    }
+#define FROM_FLOAT(name)                                                                                     \
+    [BOOL] = name##_to_bool, [I8] = name##_to_i8, [U8] = name##_to_u8, [I32] = name##_to_i32,                \
+    [I64] = name##_to_i64, [F16] = name##_to_f16, [BF16] = name##_to_bf16
+    static const row_fn rows[SLOT_COUNT][SLOT_COUNT] = {
+        [BOOL] = FROM_INTEGER(bool),
+        [I8] = FROM_INTEGER(i8),
+        [U8] = FROM_INTEGER(u8),
+        [I32] = FROM_INTEGER(i32),
+        [I64] = FROM_INTEGER(i64),
+        [F16][F32] = f16_to_f32,
+        [BF16][F32] = bf16_to_f32,
+        [F32] = {FROM_FLOAT(f32), [F64] = f32_to_f64},
+        [F64] = {FROM_FLOAT(f64), [F32] = f64_to_f32},
+    };
+    if (target == source && target != TN_BOOL)
+        return copy_row(tn_dtype_size(target));
+    return rows[slot_of(source)][slot_of(target)];
+}
+
+/* f32 holds any source of at most 16 bits exactly. The others are integers on their way to a 16-bit float. */
+static void in_two_steps(char *const operands[TN_LOOP_OPERANDS], int64_t count, const void *arguments,
+                         row_mode mode) {
+    enum { CHUNK = 1024 };
+    const row_dtypes *dtypes = arguments;
+    tn_dtype middle = tn_dtype_size(dtypes->source) <= 2 ? TN_F32 : TN_F64;
+    row_fn widen = dtypes->source == TN_I64 ? i64_to_odd_f64 : direct_row(middle, dtypes->source);
+    row_fn finish = direct_row(dtypes->target, middle);
+    for (int64_t done = 0; done < count; done += CHUNK) {
+        _Alignas(64) char wide[CHUNK * sizeof(double)];
+        int64_t length = lesser(CHUNK, count - done);
+        widen(OPERANDS(wide, operands[1] + done * tn_dtype_size(dtypes->source)), length, NULL, 0);
+        finish(OPERANDS(operands[0] + done * tn_dtype_size(dtypes->target), wide), length, NULL, mode);
+    }
+}
+
+row_fn converting_row(tn_dtype target, tn_dtype source) {
+    row_fn row = direct_row(target, source);
+    return row ? row : in_two_steps;
+}

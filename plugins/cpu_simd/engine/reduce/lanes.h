@@ -1,0 +1,145 @@
+/* The arithmetic of sums and maxima, on one vector of accumulators.
+ *
+ * A maximum compares keys: signed integers of the element's size that lie in the order of the values, with
+ * NaN on top and +0 above -0. Sums of f16 and bf16 are f32. */
+#ifndef CPU_SIMD_REDUCE_LANES_H
+#define CPU_SIMD_REDUCE_LANES_H
+
+#include "../vec_convert.h"
+
+typedef struct fold_kind {
+    tn_dtype dtype;
+    bool is_maximum;
+} fold_kind;
+
+ALWAYS_INLINE int64_t accumulator_size(fold_kind kind) {
+    int64_t size = tn_dtype_size(kind.dtype);
+    return !kind.is_maximum && size == 2 ? 4 : size;
+}
+
+ALWAYS_INLINE int64_t accumulator_lanes(fold_kind kind) {
+    return VECTOR_BYTES / accumulator_size(kind);
+}
+
+/* In every lane of `size` bytes. */
+ALWAYS_INLINE vu8 repeat_bits(uint64_t bits, int64_t size) {
+    switch (size) {
+    case 1:
+        return SPLAT(vu8, (uint8_t)bits);
+    case 2:
+        return (vu8)SPLAT(vu16, (uint16_t)bits);
+    case 4:
+        return (vu8)SPLAT(vu32, (uint32_t)bits);
+    default:
+        return (vu8)SPLAT(vu64, bits);
+    }
+}
+
+/* Zero, or the lowest key. */
+ALWAYS_INLINE vu8 neutral(fold_kind kind) {
+    int64_t size = accumulator_size(kind);
+    return kind.is_maximum ? repeat_bits(1ULL << (8 * size - 1), size) : (vu8){0};
+}
+
+/* Negative floats count down, so their magnitudes are inverted. That is its own inverse. */
+ALWAYS_INLINE vu8 invert_negatives(vu8 bits, int64_t size) {
+    if (size == 2)
+        return bits ^ (vu8)((vu16)((vi16)bits >> 15) >> 1);
+    if (size == 4)
+        return bits ^ (vu8)((vu32)((vi32)bits >> 31) >> 1);
+    return bits ^ (vu8)((vu64)((vi64)bits < 0) >> 1);
+}
+
+ALWAYS_INLINE vu8 add_to_lanes(vu8 lanes, int64_t amount, int64_t size) {
+    if (size == 2)
+        return (vu8)((vu16)lanes + (uint16_t)amount);
+    if (size == 4)
+        return (vu8)((vu32)lanes + (uint32_t)amount);
+    return (vu8)((vu64)lanes + (uint64_t)amount);
+}
+
+/* The NaNs with a sign lie below -infinity. Moving all keys down by their number wraps them to the top. */
+ALWAYS_INLINE int64_t signed_nan_count(tn_dtype dtype) {
+    switch (dtype) {
+    case TN_F16:
+        return (1 << 10) - 1;
+    case TN_BF16:
+        return (1 << 7) - 1;
+    case TN_F32:
+        return (1 << 23) - 1;
+    default:
+        return (1LL << 52) - 1;
+    }
+}
+
+ALWAYS_INLINE vu8 to_accumulators(fold_kind kind, vu8 elements) {
+    int64_t size = tn_dtype_size(kind.dtype);
+    if (!kind.is_maximum)
+        return size == 2 ? (vu8)load_as_f32(&elements, kind.dtype) : elements;
+    if (tn_dtype_is_float(kind.dtype))
+        return add_to_lanes(invert_negatives(elements, size), -signed_nan_count(kind.dtype), size);
+    return kind.dtype == TN_U8 || kind.dtype == TN_BOOL ? elements ^ 0x80 : elements;
+}
+
+ALWAYS_INLINE vu8 to_elements(fold_kind kind, vu8 accumulators) {
+    int64_t size = tn_dtype_size(kind.dtype);
+    if (!kind.is_maximum)
+        return size == 2 ? narrow_to_half((vf32)accumulators, (vf32)accumulators, kind.dtype) : accumulators;
+    if (tn_dtype_is_float(kind.dtype))
+        return invert_negatives(add_to_lanes(accumulators, signed_nan_count(kind.dtype), size), size);
+    if (kind.dtype == TN_BOOL)
+        return (vu8)(accumulators != 0x80) & 1;
+    return to_accumulators(kind, accumulators);
+}
+
+ALWAYS_INLINE vu8 read_lanes(fold_kind kind, const char *source) {
+    if (accumulator_size(kind) > tn_dtype_size(kind.dtype))
+        return (vu8)load_as_f32(source, kind.dtype);
+    return to_accumulators(kind, load(source));
+}
+
+/* The lanes from `count` on are neutral. */
+ALWAYS_INLINE vu8 read_some_lanes(fold_kind kind, const char *source, int64_t count) {
+    int64_t size = tn_dtype_size(kind.dtype), bytes = count * size;
+    vu8 lanes = to_accumulators(kind, size >= 4 ? load_words(source, bytes) : load_part(source, bytes));
+    if (!kind.is_maximum)
+        return lanes;
+    return SELECT(LANE_NUMBERS(vi8) < (int8_t)bytes, lanes, neutral(kind));
+}
+
+ALWAYS_INLINE vu8 greater_keys(vu8 a, vu8 b, int64_t size) {
+#define GREATER(type, name)                                                                                  \
+    (vu8) IF_AVX2(X86(name)((native)a, (native)b), SELECT((type)a > (type)b, (type)a, (type)b))
+    switch (size) {
+    case 1:
+        return GREATER(vi8, max_epi8);
+    case 2:
+        return GREATER(vi16, max_epi16);
+    case 4:
+        return GREATER(vi32, max_epi32);
+    default:
+#if VECTOR_BYTES == 64
+        return GREATER(vi64, max_epi64);
+#else
+        return (vu8)SELECT((vi64)a > (vi64)b, (vi64)a, (vi64)b);
+#endif
+    }
+#undef GREATER
+}
+
+ALWAYS_INLINE vu8 combine(fold_kind kind, vu8 a, vu8 b) {
+    if (kind.is_maximum)
+        return greater_keys(a, b, accumulator_size(kind));
+    switch (kind.dtype) {
+    case TN_I32:
+        return (vu8)((vu32)a + (vu32)b);
+    case TN_I64:
+        return (vu8)((vu64)a + (vu64)b);
+    case TN_F64:
+        return (vu8)((vf64)a + (vf64)b);
+    default:
+        return (vu8)((vf32)a + (vf32)b);
+    }
+}
+
+#endif

@@ -1,0 +1,153 @@
+/* matmul and matmul_integer: choosing which way round to multiply, and by which path. Every path adds in the
+ * same order, so the choice changes only the speed. */
+#include "../../engine/map.h"
+#include "plan.h"
+
+/* Fewer rows than this in a run are gathered with those of other matrices, which share the right factor. */
+enum { SHORT_RUN = 64 };
+
+static int64_t row_count(const matmul_shape *shape) {
+    return shape->rows.axes[0].length;
+}
+
+static bool is_small(const matmul_shape *shape) {
+    int64_t most = is_bytes(shape->type) ? SMALL_SIDE / 4 : SMALL_SIDE;
+    return shape->inner.length <= most && shape->columns.length <= most;
+}
+
+/* This depends on the constant alone, so that all its plans agree, and none needs its original. */
+static bool is_worth_packing(const tn_call *call, const tn_prepared *prepared, const matmul_shape *shape) {
+    uint32_t input = !shape->is_transposed;
+    if (!tn_input_is_constant(prepared, input) || call->inputs[input]->rank < 2 || is_small(shape))
+        return false;
+    bool is_broadcast =
+        shape->columns.stride[RIGHT] == 0 || (shape->inner.stride[RIGHT] == 0 && shape->inner.length > 1);
+    return shape->columns.length >= LANES32 && !is_broadcast;
+}
+
+/* With those of every matrix that shares the right factor. */
+static int64_t rows_in_all(const matmul_shape *shape) {
+    matmul_shape folded = *shape;
+    fold_batch(&folded, true);
+    return place_count(&folded.rows, 0);
+}
+
+/* A constant a is read in place as fast as it would be packed, unless it meets only a few vectors. */
+static bool choose_weights(const tn_call *call, const tn_prepared *prepared, matmul_shape *shape) {
+    if (is_worth_packing(call, prepared, shape))
+        return true;
+    if (!tn_input_is_constant(prepared, 0))
+        return false;
+    transpose_shape(shape);
+    if (is_worth_packing(call, prepared, shape) && rows_in_all(shape) < LANES32)
+        return true;
+    transpose_shape(shape);
+    return false;
+}
+
+static tn_status use_weights(const tn_call *call, tn_prepared *prepared, matmul_plan *plan) {
+    matmul_shape *shape = &plan->shape;
+    weights_lines lines = shape->is_transposed ? LINES_ARE_ROWS : LINES_ARE_COLUMNS;
+    tn_status status =
+        use_packed_weights(call, prepared, !shape->is_transposed, lines, &plan->blocks.weights);
+    int64_t stride = plan->blocks.weights.matrix_bytes;
+    for (matmul_axis *outer = shape->batch.axes; outer < shape->batch.axes + shape->batch.count; outer++) {
+        if (outer->stride[RIGHT] == 0)
+            continue;
+        outer->stride[RIGHT] = stride;
+        stride *= outer->length;
+    }
+    return status;
+}
+
+/* Lanes lie along the columns. So few columns become few rows, and otherwise y's contiguous axis is best. */
+static bool prefers_transpose(const matmul_shape *shape) {
+    const matmul_axis *rows = &shape->rows.axes[0], *columns = &shape->columns;
+    int64_t size = tn_dtype_size(shape->dtypes[LEFT]), y_size = tn_dtype_size(shape->dtypes[Y]);
+    bool is_long = shape->inner.length > 8;
+    if (columns->length <= MOST_ROWS_BY_COLUMNS && rows->length >= 8 &&
+        (is_long || rows->stride[LEFT] == size))
+        return true;
+    if (rows->length <= MOST_ROWS_BY_COLUMNS && columns->length >= 8 &&
+        (is_long || columns->stride[RIGHT] == size))
+        return false;
+    if (columns->length == 1)
+        return rows->length > 1 && shape->inner.length > SMALL_SIDE;
+    return rows->stride[Y] == y_size && columns->stride[Y] != y_size;
+}
+
+static void choose_sides(matmul_shape *shape) {
+    for (int side = 0; side < 2; side++) {
+        fold_batch(shape, false);
+        transpose_shape(shape);
+    }
+    if (prefers_transpose(shape))
+        transpose_shape(shape);
+}
+
+static bool has_contiguous_inner(const matmul_shape *shape, int side) {
+    return shape->inner.stride[side] == tn_dtype_size(shape->dtypes[side]);
+}
+
+static bool prefers_dots(const matmul_shape *shape) {
+    int64_t outputs = row_count(shape) * shape->columns.length;
+    if (is_bytes(shape->type) || shape->inner.length <= 8)
+        return false;
+    return outputs == 1 ||
+           (outputs <= 6 && has_contiguous_inner(shape, LEFT) && has_contiguous_inner(shape, RIGHT));
+}
+
+static bool prefers_small_batch(const matmul_shape *shape) {
+    bool by_columns = row_count(shape) <= MOST_ROWS_BY_COLUMNS && shape->columns.length >= 8 &&
+                      shape->inner.length > 8 && has_contiguous_inner(shape, RIGHT);
+    return is_small(shape) && !by_columns;
+}
+
+static int64_t prepare_path(const tn_call *call, matmul_plan *plan) {
+    matmul_shape *shape = &plan->shape;
+    if (plan->has_weights) {
+        fold_batch(shape, false);
+    } else {
+        choose_sides(shape);
+        if (prefers_dots(shape))
+            return prepare_dots(call, plan);
+        if (prefers_small_batch(shape))
+            return prepare_small_batch(call, plan);
+    }
+    if (row_count(shape) < SHORT_RUN)
+        fold_batch(shape, true);
+    return prepare_blocks(call, plan);
+}
+
+static void write_zeros(const tn_call *call) {
+    static const int64_t zero;
+    const tn_tensor *y = call->outputs[0];
+    tn_tensor source = tn_tensor_of(NULL, y->dtype, 0, NULL);
+    map_plan map = {0};
+    map_prepare(&map, y, &source, NULL, NULL, 1);
+    map_run(call->host, &map, copy_row(tn_dtype_size(y->dtype)), NULL, OPERANDS(y->data, (char *)&zero));
+}
+
+static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
+    matmul_plan *NEW_PLAN(plan, call, prepared);
+    read_shape(call, &plan->shape);
+    if (plan->shape.inner.length == 0) {
+        plan->run = write_zeros;
+        return TN_OK;
+    }
+    if (is_bytes(plan->shape.type) && uses_vnni(call))
+        plan->shape.type = PRODUCT_VNNI;
+    plan->has_weights = choose_weights(call, prepared, &plan->shape);
+    tn_status status = plan->has_weights ? use_weights(call, prepared, plan) : TN_OK;
+    prepared->workspace_size = (uint64_t)prepare_path(call, plan);
+    return status;
+}
+
+static tn_status run(const tn_call *call) {
+    const matmul_plan *plan = call->plan;
+    plan->run(call);
+    return TN_OK;
+}
+
+SIMD_KERNEL(matmul, prepare, run, TN_I32, TN_I64, TN_FLOATS);
+SIMD_KERNEL(matmul_integer, prepare, run, TN_I8, TN_U8);
