@@ -2,6 +2,7 @@
 
 #include <libgen.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -53,8 +54,12 @@ const char *build_folder(void) {
 
 static void note(void *user, int32_t level, const char *message) {
     (void)user;
+    static atomic_flag is_busy = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&is_busy))
+        continue;
     size_t used = strlen(warnings);
     snprintf(warnings + used, sizeof warnings - used, "%d: %s\n", level, message);
+    atomic_flag_clear(&is_busy);
 }
 
 tn_status reopen(const char *config_text) {

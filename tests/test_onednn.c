@@ -50,6 +50,27 @@ TEST(a_rule_moves_one_pair_and_a_refusal_is_explained) {
     assert_contains(output, " 2. cpu_simd     chosen");
 }
 
+static const char *winner_of_product(tn_dtype dtype, int64_t rows) {
+    const char *chosen = NULL;
+    assert_ok(tn_matmul(context, zeros(dtype, SHAPE(rows, 128)), zeros(dtype, SHAPE(128, 128)),
+                        zeros(dtype, SHAPE(rows, 128)),
+                        &(tn_options){.size = sizeof(tn_options), .chosen = &chosen}));
+    return chosen;
+}
+
+TEST(it_keeps_the_products_for_which_it_has_instructions) {
+    require_onednn();
+    const tn_backend_info *info;
+    assert_ok(tn_backend_load(context, "cpu_onednn", &info));
+    bool has_bf16 = strstr(info->isa, "bf16") || strstr(info->isa, "amx");
+    assert_string_equal(winner_of_product(TN_BF16, 128), has_bf16 ? "cpu_onednn_mm" : "cpu_simd");
+    assert_string_equal(winner_of_product(TN_BF16, 1), "cpu_simd");
+    assert_string_equal(winner_of_product(TN_F32, 128), "cpu_simd");
+    assert_command(0, "backend: cpu_simd",
+                   "tenon run gaussian shape=128,128 dtype=bf16 -o m.npy && "
+                   "ONEDNN_MAX_CPU_ISA=AVX512_CORE tenon run matmul m.npy m.npy -o y.npy -v");
+}
+
 TEST(without_libdnnl_all_else_works) {
     require_onednn();
     write_text("mine.ini", "[backend.cpu_onednn]\nlibrary = ./lost.so\npriority = 99\n");
@@ -84,9 +105,11 @@ TEST(a_changing_tensor_bound_takes_bounded_memory) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        CASE(real_primitives_run_on_the_hosts_threads), CASE(a_product_is_whole_whatever_team_openmp_gives),
-        CASE(a_rule_moves_one_pair_and_a_refusal_is_explained), CASE(without_libdnnl_all_else_works),
-        CASE(a_changing_tensor_bound_takes_bounded_memory)};
+    const struct CMUnitTest tests[] = {CASE(real_primitives_run_on_the_hosts_threads),
+                                       CASE(a_product_is_whole_whatever_team_openmp_gives),
+                                       CASE(a_rule_moves_one_pair_and_a_refusal_is_explained),
+                                       CASE(it_keeps_the_products_for_which_it_has_instructions),
+                                       CASE(without_libdnnl_all_else_works),
+                                       CASE(a_changing_tensor_bound_takes_bounded_memory)};
     return run_once("onednn", tests, COUNT_OF(tests));
 }

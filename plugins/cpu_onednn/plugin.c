@@ -1,13 +1,16 @@
-#include <dnnl_debug.h>
 #include <pthread.h>
-#include <string.h>
 
+#include "engine/isa.h"
 #include "engine/primitive.h"
 
 #define TEXT_OF(number) #number
 #define TEXT(number) TEXT_OF(number)
 
 static tn_status create(const tn_host *host, void **instance) {
+    const char *calls = host->option(host, "calls");
+    if (calls && !takes_only_matrix_work(host) && strcasecmp(calls, "all") != 0)
+        return tn_fail(host, TN_INVALID_ARGUMENT,
+                       "option.calls is '%s'; it must be all or matrix_instructions", calls);
     dnnl_engine_t engine;
     dnnl_status_t status = dnnl_engine_create(&engine, dnnl_cpu, 0);
     if (status != dnnl_success)
@@ -21,16 +24,10 @@ static void destroy(const tn_host *host, void *instance) {
     dnnl_engine_destroy(instance);
 }
 
-/* oneDNN has one ceiling for the whole process, which the host program may rely on, so we leave that to its
- * own variable, ONEDNN_MAX_CPU_ISA. */
 static const char *isa(const tn_host *host, void *instance) {
     (void)host;
     (void)instance;
-    const char *name = dnnl_cpu_isa2str(dnnl_get_effective_cpu_isa());
-    const char *prefix = "cpu_isa_";
-    if (strncmp(name, prefix, strlen(prefix)) == 0)
-        return name + strlen(prefix);
-    return name;
+    return isa_name();
 }
 
 #define ENTRY(name) extern const tn_kernel onednn_##name;
@@ -55,15 +52,6 @@ static const tn_plugin plugin = {
 };
 
 /* Before VNNI, oneDNN's 8-bit products saturate in the middle, so there matmul_integer is not offered. */
-static bool has_vnni(void) {
-    static const char *const marks[] = {"vnni", "bf16", "fp16", "amx", "avx10"};
-    const char *name = isa(NULL, NULL);
-    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
-        if (strstr(name, marks[i]))
-            return true;
-    return false;
-}
-
 static void drop_inexact_kernels(void) {
     if (has_vnni())
         return;

@@ -9,11 +9,35 @@
 #define md_destroy(md) (void)(md)
 #endif
 
+static const_dnnl_primitive_desc_t descriptor_of(const_dnnl_primitive_t primitive) {
+    const_dnnl_primitive_desc_t descriptor = NULL;
+    dnnl_primitive_get_primitive_desc(primitive, &descriptor);
+    return descriptor;
+}
+
+#define WEIGHTS_MD(primitive) dnnl_primitive_desc_query_md(descriptor_of(primitive), dnnl_query_weights_md, 0)
+
+int64_t compat_weights_bytes(const_dnnl_primitive_t primitive) {
+    return (int64_t)dnnl_memory_desc_get_size(WEIGHTS_MD(primitive));
+}
+
 static dnnl_status_t md_create(dnnl_memory_desc_t *md, const layout *tensor) {
 #if ONEDNN_3
+    if (tensor->like)
+        return dnnl_memory_desc_clone(md, WEIGHTS_MD(tensor->like));
+    if (tensor->is_free)
+        return dnnl_memory_desc_create_with_tag(md, tensor->rank, tensor->shape, tensor->type,
+                                                dnnl_format_tag_any);
     return dnnl_memory_desc_create_with_strides(md, tensor->rank, tensor->shape, tensor->type,
                                                 tensor->strides);
 #else
+    if (tensor->like) {
+        *md = *WEIGHTS_MD(tensor->like);
+        return dnnl_success;
+    }
+    if (tensor->is_free)
+        return dnnl_memory_desc_init_by_tag(md, tensor->rank, tensor->shape, tensor->type,
+                                            dnnl_format_tag_any);
     return dnnl_memory_desc_init_by_strides(md, tensor->rank, tensor->shape, tensor->type, tensor->strides);
 #endif
 }
@@ -72,23 +96,29 @@ static dnnl_status_t expect_zero_point(primitive_setup setup, int argument, int3
 #endif
 }
 
-dnnl_status_t compat_reorder(primitive_setup setup, const layout *source, const layout *target,
-                             rescaling rescale, dnnl_primitive_desc_t *descriptor) {
+dnnl_status_t compat_copy(primitive_setup setup, const layout *source, const layout *target,
+                          dnnl_primitive_desc_t *descriptor) {
     dnnl_memory_desc_t source_md = {0};
     dnnl_memory_desc_t target_md = {0};
     dnnl_status_t status = md_create(&source_md, source);
     THEN(status, md_create(&target_md, target));
-#if ONEDNN_3
-    THEN(status, dnnl_primitive_attr_set_scales_mask(setup.attributes, DNNL_ARG_SRC, 0));
-#else
-    THEN(status, dnnl_primitive_attr_set_output_scales(setup.attributes, 1, 0, &rescale.scale));
-#endif
-    THEN(status, expect_zero_point(setup, DNNL_ARG_SRC, rescale.zero_in));
-    THEN(status, expect_zero_point(setup, DNNL_ARG_DST, rescale.zero_out));
     THEN(status, dnnl_reorder_primitive_desc_create(descriptor, MD_ARGUMENT(source_md), setup.engine,
                                                     MD_ARGUMENT(target_md), setup.engine, setup.attributes));
     md_destroy(source_md);
     md_destroy(target_md);
+    return status;
+}
+
+dnnl_status_t compat_reorder(primitive_setup setup, const layout *source, const layout *target,
+                             rescaling rescale, dnnl_primitive_desc_t *descriptor) {
+#if ONEDNN_3
+    dnnl_status_t status = dnnl_primitive_attr_set_scales_mask(setup.attributes, DNNL_ARG_SRC, 0);
+#else
+    dnnl_status_t status = dnnl_primitive_attr_set_output_scales(setup.attributes, 1, 0, &rescale.scale);
+#endif
+    THEN(status, expect_zero_point(setup, DNNL_ARG_SRC, rescale.zero_in));
+    THEN(status, expect_zero_point(setup, DNNL_ARG_DST, rescale.zero_out));
+    THEN(status, compat_copy(setup, source, target, descriptor));
     return status;
 }
 

@@ -4,6 +4,7 @@
 #define CPU_ONEDNN_COMPAT_H
 
 #include <dnnl.h>
+#include <stdbool.h>
 
 #define ONEDNN_3 (DNNL_VERSION_MAJOR >= 3)
 
@@ -14,11 +15,14 @@
             (status) = (next);                                                                               \
     } while (0)
 
-/* What a memory descriptor is made from. Strides are in elements. */
+/* What a memory descriptor is made from. Strides are in elements. Weights may have none, and lie as oneDNN
+ * likes. */
 typedef struct layout {
     dnnl_data_type_t type;
     int rank;
     dnnl_dims_t shape, strides;
+    bool is_free;                /* The primitive that is being made chooses. */
+    const_dnnl_primitive_t like; /* The weights of this one. */
 } layout;
 
 /* What a primitive descriptor is made with. Scratchpads are ours, so that threads can share a primitive. */
@@ -40,6 +44,13 @@ typedef struct rescaling {
 
 dnnl_status_t compat_reorder(primitive_setup setup, const layout *source, const layout *target,
                              rescaling rescale, dnnl_primitive_desc_t *descriptor);
+
+/* Only moves the elements. */
+dnnl_status_t compat_copy(primitive_setup setup, const layout *source, const layout *target,
+                          dnnl_primitive_desc_t *descriptor);
+
+/* The size of the weights that a primitive takes. */
+int64_t compat_weights_bytes(const_dnnl_primitive_t primitive);
 
 enum { MATMUL_Y, MATMUL_A, MATMUL_B, MATMUL_OPERANDS };
 

@@ -8,15 +8,21 @@
 #include <tenon/plugin.h>
 
 #include "compat.h"
+#include "isa.h"
 
 /* The build lists every kernel that is defined with this at the start of a line. The file supplies prepare,
  * run and release. A call's instance is oneDNN's engine. */
 #define ONEDNN_KERNEL(name, ...)                                                                             \
+    static tn_status prepare_##name(const tn_call *call, tn_prepared *prepared) {                            \
+        if (takes_only_matrix_work(call->host) && !strstr(#name, "matmul"))                                  \
+            return tn_fail(call->host, TN_UNSUPPORTED, "option.calls leaves it only matrix products");       \
+        return prepare(call, prepared);                                                                      \
+    }                                                                                                        \
     const tn_kernel onednn_##name = {.size = sizeof(tn_kernel),                                              \
                                      .op = #name,                                                            \
                                      .version = 1,                                                           \
                                      .dtypes = TN_DTYPES(__VA_ARGS__),                                       \
-                                     .prepare = prepare,                                                     \
+                                     .prepare = prepare_##name,                                              \
                                      .run = run,                                                             \
                                      .release = release}
 

@@ -1,11 +1,8 @@
 /* matmul and matmul_integer. Each matrix of the output is cut into tiles, which the host's threads share out,
  * and a tile is one primitive on one thread. oneDNN's own threading is not used: it leaves work undone when
  * OpenMP gives a smaller team than it asked for, and hangs after a fork. */
-#include <tenon/kernel/axes.h>
-#include <tenon/kernel/convert.h>
-
-#include "../engine/primitive.h"
-#include "matmul_tiling.h"
+#include "matmul_weights.h"
+#include "matmul_zero_points.h"
 
 /* With a u8 a, the sum must not leave i32, where oneDNN would saturate. With an i8 one it passes through f32,
  * so it must stay within 2^24. */
@@ -21,7 +18,11 @@ typedef struct matmul_plan {
     tn_product axes;
     matmul_tiling tiling;
     tile_product kinds[2][2]; /* By whether a tile is short of rows, and of columns. */
-    int64_t scratch_bytes;
+    bool is_packed;
+    packed_weights weights;
+    /* Each worker has the first, and then the second: a dense tile, which oneDNN's kernels for packed weights
+     * need. */
+    int64_t scratch_bytes, tile_bytes;
 } matmul_plan;
 
 /* False if oneDNN cannot address the matrix. */
@@ -52,20 +53,21 @@ static void release(const tn_host *host, void *instance, void *memory) {
     for (int short_rows = 0; short_rows < 2; short_rows++)
         for (int short_columns = 0; short_columns < 2; short_columns++)
             primitive_destroy(&plan->kinds[short_rows][short_columns].product);
+    weights_destroy(&plan->weights);
 }
 
-static dnnl_status_t create_kind(const tn_call *call, tile_product *kind, const layout whole[MATMUL_OPERANDS],
-                                 int64_t rows, int64_t columns) {
+static dnnl_status_t create_kind(const tn_call *call, const matmul_plan *plan, tile_product *kind,
+                                 const layout whole[MATMUL_OPERANDS], int64_t rows, int64_t columns) {
     memcpy(kind->layouts, whole, sizeof kind->layouts);
     kind->layouts[MATMUL_Y].shape[0] = rows;
     kind->layouts[MATMUL_A].shape[0] = rows;
     kind->layouts[MATMUL_Y].shape[1] = columns;
     kind->layouts[MATMUL_B].shape[1] = columns;
+    if (plan->is_packed)
+        kind->layouts[MATMUL_B].like = plan->weights.typical[columns < plan->tiling.columns.length].handle;
+    if (plan->tile_bytes)
+        kind->layouts[MATMUL_Y].strides[0] = columns;
     return primitive_create(&kind->product, call->instance, 1, describe, kind->layouts);
-}
-
-static int distinct_lengths(axis_split split) {
-    return split.last_length < split.length ? 2 : 1;
 }
 
 static dnnl_status_t create_kinds(const tn_call *call, matmul_plan *plan,
@@ -77,17 +79,73 @@ static dnnl_status_t create_kinds(const tn_call *call, matmul_plan *plan,
     for (int short_rows = 0; short_rows < distinct_lengths(tiling->rows); short_rows++)
         for (int short_columns = 0; short_columns < distinct_lengths(tiling->columns); short_columns++) {
             tile_product *kind = &plan->kinds[short_rows][short_columns];
-            THEN(status, create_kind(call, kind, whole, rows[short_rows], columns[short_columns]));
+            THEN(status, create_kind(call, plan, kind, whole, rows[short_rows], columns[short_columns]));
             if (kind->product.scratch_bytes > plan->scratch_bytes)
                 plan->scratch_bytes = kind->product.scratch_bytes;
         }
-    if (status != dnnl_success)
-        release(call->host, call->instance, plan);
     return status;
 }
 
 static bool is_matmul_integer(const tn_call *call) {
     return call->input_count > 2;
+}
+
+static tn_status pack(const tn_call *call, const tn_form *form, void *memory) {
+    const matmul_plan *plan = call->plan;
+    return translate_status(call, weights_pack(&plan->weights, call->inputs[form->input], memory), "reorder");
+}
+
+/* oneDNN's kernels for packed weights take only a dense a. */
+static bool can_pack(const tn_prepared *prepared, const tn_product *axes,
+                     const layout whole[MATMUL_OPERANDS]) {
+    for (int32_t axis = 0; axis < axes->batch.rank; axis++)
+        if (axes->batch.axes[axis].stride[MATMUL_B] != 0)
+            return false;
+    const layout *a = &whole[MATMUL_A];
+    return tn_input_is_constant(prepared, 1) && a->strides[0] == axes->k && a->strides[1] == 1;
+}
+
+static dnnl_status_t create_for_packed(const tn_call *call, matmul_plan *plan,
+                                       const layout whole[MATMUL_OPERANDS]) {
+    dnnl_status_t status = weights_describe(&plan->weights, call->instance, whole);
+    plan->tiling = tiling_for_strips(&plan->axes, call->host->threads(call->host), plan->weights.strips);
+    if (whole[MATMUL_Y].strides[0] != plan->tiling.columns.length) {
+        int64_t elements = plan->tiling.rows.length * plan->tiling.columns.length;
+        plan->tile_bytes = (elements * tn_dtype_size(call->outputs[0]->dtype) + 63) / 64 * 64;
+    }
+    THEN(status, create_kinds(call, plan, whole));
+    return status;
+}
+
+/* Where oneDNN cannot pack a constant, it is read like any other b. */
+static dnnl_status_t create_primitives(const tn_call *call, matmul_plan *plan,
+                                       const layout whole[MATMUL_OPERANDS]) {
+    if (plan->is_packed) {
+        dnnl_status_t status = create_for_packed(call, plan, whole);
+        if (status != dnnl_unimplemented)
+            return status;
+        release(call->host, call->instance, plan);
+        *plan = (matmul_plan){.axes = plan->axes};
+    }
+    plan->tiling = choose_tiling(&plan->axes, call->host->threads(call->host), call->inputs[0]->dtype);
+    return create_kinds(call, plan, whole);
+}
+
+/* Thin and small products are limited by memory or by setting up, where cpu_simd is faster. */
+static tn_status check_matrix_work(const tn_call *call, const tn_product *axes, bool is_packed) {
+    bool is_bf16 = call->inputs[0]->dtype == TN_BF16;
+    if (is_matmul_integer(call) ? !has_amx() : !is_bf16 || !has_bf16())
+        return tn_fail(call->host, TN_UNSUPPORTED,
+                       "oneDNN has no bf16 or AMX instruction for this dtype on this CPU");
+    int64_t least_rows = is_bf16 || is_packed ? 16 : 64;
+    double work = (double)axes->m * (double)axes->n * (double)axes->k;
+    if (axes->m < least_rows || axes->n < 16 || axes->k < 32 || work < 0x1p18)
+        return tn_fail(call->host, TN_UNSUPPORTED,
+                       "its matrix instructions gain nothing on so small or thin a product");
+    if (is_matmul_integer(call) && call->inputs[2] && !is_packed)
+        return tn_fail(call->host, TN_UNSUPPORTED,
+                       "a's zero point would cost more than AMX gains, unless b is a constant");
+    return TN_OK;
 }
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
@@ -116,24 +174,27 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
             call->host, TN_UNSUPPORTED,
             "oneDNN needs contiguous rows in y, and rows or columns in a and b, within 2^29 elements");
 
-    int32_t threads = call->host->threads(call->host);
-    plan->tiling = choose_tiling(axes, threads, a->dtype);
-    dnnl_status_t creation = create_kinds(call, plan, whole);
-    int32_t workers = plan->tiling.tasks > 1 ? threads : 1;
-    prepared->workspace_size = (uint64_t)(plan->scratch_bytes * workers);
-    return translate_status(call, creation, "matmul");
+    plan->is_packed = can_pack(prepared, axes, whole);
+    tn_status status =
+        takes_only_matrix_work(call->host) ? check_matrix_work(call, axes, plan->is_packed) : TN_OK;
+    if (status == TN_OK)
+        status = translate_status(call, create_primitives(call, plan, whole), "matmul");
+    /* The layout that oneDNN chooses depends on a's dtype too. */
+    tn_form form = {.size = sizeof form,
+                    .input = 1,
+                    .name = a->dtype == TN_I8 ? "strips for i8" : "strips",
+                    .bytes = (uint64_t)plan->weights.bytes,
+                    .pack = pack};
+    if (status == TN_OK && plan->is_packed)
+        status = prepared->use_form(prepared, &form);
+    if (status != TN_OK)
+        release(call->host, call->instance, plan);
+    int32_t workers = plan->tiling.tasks > 1 ? call->host->threads(call->host) : 1;
+    prepared->workspace_size = (uint64_t)((plan->scratch_bytes + plan->tile_bytes) * workers);
+    return status;
 }
 
-/* Where one tile lies. The offsets of the zero points are in bytes. */
-typedef struct output_tile {
-    const tile_product *kind;
-    int64_t rows, columns;
-    char *y;
-    const char *a, *b;
-    int64_t a_zero_offset, b_zero_offset;
-} output_tile;
-
-static output_tile tile_at(const tn_call *call, int64_t index) {
+static output_tile tile_at(const tn_call *call, int64_t index, const tile_product **kind) {
     const matmul_plan *plan = call->plan;
     const tn_product *axes = &plan->axes;
     const axis_split *rows = &plan->tiling.rows;
@@ -143,65 +204,34 @@ static output_tile tile_at(const tn_call *call, int64_t index) {
     int64_t left = index % columns->count * columns->length;
     bool short_rows = top + rows->length > axes->m;
     bool short_columns = left + columns->length > axes->n;
-    const tile_product *kind = &plan->kinds[short_rows][short_columns];
+    *kind = &plan->kinds[short_rows][short_columns];
     int64_t offsets[TN_LOOP_OPERANDS], zeros[TN_LOOP_OPERANDS];
     tn_loop_offsets(&axes->batch, 0, matrix, offsets);
     tn_loop_offsets(&axes->zero_points, 0, matrix, zeros);
-    return (output_tile){
-        .kind = kind,
-        .rows = kind->layouts[MATMUL_Y].shape[0],
-        .columns = kind->layouts[MATMUL_Y].shape[1],
+    output_tile tile = {
+        .rows = short_rows ? rows->last_length : rows->length,
+        .columns = short_columns ? columns->last_length : columns->length,
         .y = (char *)call->outputs[0]->data + offsets[0] + top * axes->y.row + left * axes->y.column,
         .a = (const char *)call->inputs[0]->data + offsets[1] + top * axes->a.row,
-        .b = (const char *)call->inputs[1]->data + offsets[2] + left * axes->b.column,
         .a_zero_offset = zeros[1] + top * axes->a_zero_stride,
         .b_zero_offset = zeros[2] + left * axes->b_zero_stride,
     };
-}
-
-static uint32_t zero_point_at(const tn_tensor *zero_points, int64_t offset) {
-    if (!zero_points)
-        return 0;
-    return (uint32_t)tn_load_integer((const char *)zero_points->data + offset, zero_points->dtype);
-}
-
-static uint32_t row_sum(const char *row, tn_dtype dtype, const tn_product *axes) {
-    uint32_t sum = 0;
-    for (int64_t inner = 0; inner < axes->k; inner++)
-        sum += (uint32_t)tn_load_integer(row + inner * axes->a.column, dtype);
-    return sum;
-}
-
-/* oneDNN applies zero points in f32, which is not exact. So they are taken off afterwards:
- * (a - p)(b - q) sums to ab - p sum(b) - q (sum(a) - k p). */
-static void subtract_zero_points(const tn_call *call, const tn_product *axes, const output_tile *tile) {
-    enum { BAND = 1024 };
-    const tn_tensor *a_zero = call->inputs[2];
-    const tn_tensor *b_zero = call->inputs[3];
-    for (int64_t left = 0; left < tile->columns; left += BAND) {
-        int64_t width = tile->columns - left;
-        if (width > BAND)
-            width = BAND;
-        uint32_t b_sums[BAND] = {0};
-        if (a_zero)
-            for (int64_t inner = 0; inner < axes->k; inner++)
-                for (int64_t i = 0; i < width; i++)
-                    b_sums[i] += (uint32_t)(int8_t)tile->b[inner * axes->b.row + (left + i) * axes->b.column];
-        uint32_t q[BAND];
-        for (int64_t i = 0; i < width; i++)
-            q[i] = zero_point_at(b_zero, tile->b_zero_offset + (left + i) * axes->b_zero_stride);
-
-        for (int64_t row = 0; row < tile->rows; row++) {
-            uint32_t p = zero_point_at(a_zero, tile->a_zero_offset + row * axes->a_zero_stride);
-            uint32_t a_sum = 0 - (uint32_t)axes->k * p;
-            if (b_zero)
-                a_sum += row_sum(tile->a + row * axes->a.row, call->inputs[0]->dtype, axes);
-            uint32_t *sums = (uint32_t *)(tile->y + row * axes->y.row) + left;
-#pragma omp simd
-            for (int64_t i = 0; i < width; i++)
-                sums[i] -= p * b_sums[i] + q[i] * a_sum;
-        }
+    const char *b = call->inputs[1]->data;
+    if (!plan->is_packed) {
+        tile.b = b + offsets[2] + left * axes->b.column;
+        return tile;
     }
+    tile.b = b + index % columns->count * plan->weights.strip_bytes;
+    if (is_matmul_integer(call))
+        tile.b_sums = (const uint32_t *)(b + plan->weights.sums_offset) + left;
+    return tile;
+}
+
+static void copy_dense_tile(const tn_call *call, const output_tile *tile, const char *dense) {
+    const matmul_plan *plan = call->plan;
+    int64_t row_bytes = tile->columns * tn_dtype_size(call->outputs[0]->dtype);
+    for (int64_t row = 0; row < tile->rows; row++)
+        memcpy(tile->y + row * plan->axes.y.row, dense + row * row_bytes, (size_t)row_bytes);
 }
 
 typedef struct matmul_job {
@@ -215,20 +245,25 @@ static void multiply_tiles(void *state, int64_t task, int32_t worker) {
     const matmul_plan *plan = call->plan;
     const matmul_tiling *tiling = &plan->tiling;
     bool has_zero_points = is_matmul_integer(call) && (call->inputs[2] || call->inputs[3]);
-    char *scratch = plan->scratch_bytes ? (char *)call->workspace + worker * plan->scratch_bytes : NULL;
+    char *scratch =
+        call->workspace ? (char *)call->workspace + worker * (plan->scratch_bytes + plan->tile_bytes) : NULL;
+    char *dense = plan->tile_bytes ? scratch + plan->scratch_bytes : NULL;
     int64_t first = task * tiling->tiles_per_task;
     for (int64_t index = first; index < first + tiling->tiles_per_task && index < tiling->tiles; index++) {
-        output_tile tile = tile_at(call, index);
-        const layout *layouts = tile.kind->layouts;
+        const tile_product *kind;
+        output_tile tile = tile_at(call, index, &kind);
+        const layout *layouts = kind->layouts;
         const argument arguments[] = {
-            {.id = DNNL_ARG_DST, .tensor = &layouts[MATMUL_Y], .data = tile.y},
+            {.id = DNNL_ARG_DST, .tensor = &layouts[MATMUL_Y], .data = dense ? dense : tile.y},
             {.id = DNNL_ARG_SRC, .tensor = &layouts[MATMUL_A], .data = tile.a},
             {.id = DNNL_ARG_WEIGHTS, .tensor = &layouts[MATMUL_B], .data = tile.b},
             {0},
         };
-        dnnl_status_t status = primitive_execute(&tile.kind->product, arguments, scratch);
+        dnnl_status_t status = primitive_execute(&kind->product, arguments, scratch);
         if (status != dnnl_success)
             job->status = status;
+        if (dense)
+            copy_dense_tile(call, &tile, dense);
         if (has_zero_points)
             subtract_zero_points(call, &plan->axes, &tile);
     }

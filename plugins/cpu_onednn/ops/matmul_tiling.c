@@ -47,6 +47,14 @@ static int64_t tile_cost(axis_split rows, axis_split columns, tn_dtype dtype) {
     return arithmetic + READ_COST * (rows.length + columns.length);
 }
 
+static matmul_tiling with_tasks(const tn_product *axes, matmul_tiling tiling) {
+    int64_t tile_work = tiling.rows.length * tiling.columns.length * axes->k + PRIMITIVE_WORK;
+    tiling.tiles = tn_loop_count(&axes->batch, 0) * tiling.rows.count * tiling.columns.count;
+    tiling.tiles_per_task = divide_up(TASK_WORK, tile_work);
+    tiling.tasks = divide_up(tiling.tiles, tiling.tiles_per_task);
+    return tiling;
+}
+
 matmul_tiling choose_tiling(const tn_product *axes, int64_t threads, tn_dtype dtype) {
     matmul_tiling best = {0};
     int64_t best_cost = INT64_MAX;
@@ -61,9 +69,18 @@ matmul_tiling choose_tiling(const tn_product *axes, int64_t threads, tn_dtype dt
             best.columns = columns;
         }
     }
-    int64_t tile_work = best.rows.length * best.columns.length * axes->k + PRIMITIVE_WORK;
-    best.tiles = tn_loop_count(&axes->batch, 0) * best.rows.count * best.columns.count;
-    best.tiles_per_task = divide_up(TASK_WORK, tile_work);
-    best.tasks = divide_up(best.tiles, best.tiles_per_task);
-    return best;
+    return with_tasks(axes, best);
+}
+
+axis_split split_into_strips(int64_t columns, int64_t most) {
+    return split_axis(columns, divide_up(columns, most), COLUMN_UNIT);
+}
+
+matmul_tiling tiling_for_strips(const tn_product *axes, int64_t threads, axis_split strips) {
+    enum { MOST_ROWS = 256 };
+    int64_t bands = divide_up(axes->m, MOST_ROWS);
+    while (bands * strips.count % threads != 0 && bands * strips.count < 4 * threads &&
+           bands * 2 * ROW_UNIT < axes->m)
+        bands++;
+    return with_tasks(axes, (matmul_tiling){.rows = split_axis(axes->m, bands, ROW_UNIT), .columns = strips});
 }

@@ -9,6 +9,13 @@ typedef struct axis_split {
     int64_t count, length, last_length;
 } axis_split;
 
+static inline int distinct_lengths(axis_split split) {
+    return split.last_length < split.length ? 2 : 1;
+}
+
+/* Even strips of at most about `most` columns. */
+axis_split split_into_strips(int64_t columns, int64_t most);
+
 typedef struct matmul_tiling {
     axis_split rows, columns; /* Of each matrix. */
     int64_t tiles;            /* In the whole batch. */
@@ -17,5 +24,8 @@ typedef struct matmul_tiling {
 
 /* No axis of the product may be empty. `dtype` is a's. */
 matmul_tiling choose_tiling(const tn_product *axes, int64_t threads, tn_dtype dtype);
+
+/* For columns that are cut already. */
+matmul_tiling tiling_for_strips(const tn_product *axes, int64_t threads, axis_split strips);
 
 #endif
