@@ -22,10 +22,14 @@ lint-python: $(VENV)/test.installed
 
 $(OBJ)/tools/peers/onednn.o: OWN_CFLAGS = $(ONEDNN_CFLAGS)
 $(OBJ)/tools/peers/onednn.o: $(call setting,onednn,$(ONEDNN))
-$(BUILD)/peers/onednn.so: $(call objects,tools/peers/onednn.c plugins/cpu_onednn/engine/compat.c plugins/cpu_onednn/engine/primitive.c)
+$(BUILD)/peers/onednn.so: $(call objects,tools/peers/onednn.c $(addprefix plugins/cpu_onednn/engine/,compat.c primitive.c weights.c))
 	$(call say,LD)
 	$(Q)$(LINK_SHARED) $^ $(ONEDNN_LIBS) -o $@
 
+$(BUILD)/peers/peak.so: tools/peers/peak.c
+	$(call say,CC)
+	$(Q)$(CC) $(TENON_CFLAGS) -O2 -march=native -ffp-contract=fast -fopenmp -fPIC -shared $< -o $@
+
 # PEERS="--only eigvals --threads 1" passes options.
-bench-peers: all $(VENV)/peers.installed $(if $(filter cpu_onednn,$(BACKENDS)),$(BUILD)/peers/onednn.so)
-	$(PYTHON_PATHS) PEERS_ONEDNN=$(abspath $(BUILD)/peers/onednn.so) $(VENV)/bin/python -m peers --page docs/performance.md $(PEERS)
+bench-peers: all $(VENV)/peers.installed $(BUILD)/peers/peak.so $(if $(filter cpu_onednn,$(BACKENDS)),$(BUILD)/peers/onednn.so)
+	$(PYTHON_PATHS) PEERS_LIBRARIES=$(abspath $(BUILD)/peers) $(VENV)/bin/python -m peers --page docs/performance.md $(PEERS)

@@ -10,12 +10,14 @@ functions share one context, which is made at first use. `Context` makes others.
 """
 
 import functools
+from typing import Any
 
+from ._constants import Constant
 from ._context import Context, Operator
 from ._library import Error, library
 from ._schema import schemas
 
-__all__ = ["Context", "Error", "Operator", "default_context", "operators"]
+__all__ = ["Constant", "Context", "Error", "Operator", "constant", "default_context", "operators"]
 
 library()
 
@@ -24,6 +26,11 @@ library()
 def default_context() -> Context:
     """The context behind the module's functions. It reads the usual files and variables."""
     return Context()
+
+
+def constant(values: Any) -> Constant:
+    """Copies weights that never change, so that a backend can pack them once for all calls."""
+    return default_context().constant(values)
 
 
 def operators() -> list[str]:

@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 
 from . import _library as c
+from ._constants import Constant
+from ._direct import DATA_OFFSET, DirectCall
 from ._library import Error, check, library
 from ._schema import Field, Schema, encode_attrs, is_tensor, look_up, schemas, sort_arguments
 from ._tensors import View, dtype_code, from_python, numpy_dtypes
 
 _MOST_SHORTCUTS = 256
-
-# NumPy's C ABI keeps an array's data pointer right after the object's header. Reading it there is ten times faster
-# than `array.ctypes.data`, which would be most of a small call.
-_DATA_OFFSET = object.__basicsize__
+_UNSEEN: Any = object()
 
 
 def _pointers(views: Sequence[View | None]) -> Any:
@@ -40,6 +39,24 @@ def _dtype_for_number(field: Field, earlier: Sequence[View | None], attrs: Mappi
     index = 1 if field.name == "b_zero_point" else 0
     like = earlier[index] if index < len(earlier) and not field.flags & c.HOST else None
     return like.tensor.dtype if like else None
+
+
+def _options_for(backend: str | Sequence[str] | None) -> c.Options:
+    names = backend if backend is None or isinstance(backend, str) else ",".join(backend)
+    return c.Options(ctypes.sizeof(c.Options), backends=c.encoded(names))
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether its repr says all about it."""
+    if type(value) in (list, tuple):
+        return all(type(item) is int for item in value)
+    return type(value) in (int, float, bool, str)
+
+
+def _remember(table: dict[Any, Any], key: Any, value: Any) -> None:
+    if len(table) >= _MOST_SHORTCUTS:
+        table.clear()
+    table[key] = value
 
 
 class _Plan:
@@ -78,7 +95,8 @@ class Operator:
 
     def __init__(self, handle: c_void_p, schema: Schema, owner: object) -> None:
         self._context, self._schema, self._owner = handle, schema, owner
-        self._shortcuts: dict[Any, Callable[[Sequence[Any], Any], Any]] = {}
+        self._shortcuts: dict[Any, Callable[[Sequence[Any], Any], Any] | None] = {}  # None: seen once.
+        self._direct_calls: dict[Any, DirectCall] = {}
         self.__name__, self.__doc__ = schema.name, f"{schema.describe()}\n\n{Operator.__doc__}"
 
     def __repr__(self) -> str:
@@ -152,27 +170,61 @@ class Operator:
         ]
         outputs = [View(result, stream) for result in results]
         request.output_count, request.outputs = len(outputs), _pointers(outputs)
-        names = backend if backend is None or isinstance(backend, str) else ",".join(backend)
-        plan = _Plan(self._context, request, c.Options(ctypes.sizeof(c.Options), backends=c.encoded(names)))
+        plan = _Plan(self._context, request, _options_for(backend))
         return Prepared(plan, views, outputs, results[0] if len(results) == 1 else tuple(results), stream)
 
     def __call__(self, *inputs: Any, out: Any = None, **named: Any) -> Any:
         """A call on NumPy arrays that is like an earlier one skips straight to its plan."""
         try:
-            forms = [(x.dtype, x.shape, x.strides) if type(x) is np.ndarray else [] for x in inputs]
+            forms = [(x.dtype, x.shape, x.strides) if type(x) is np.ndarray else x._serial for x in inputs]
             target = None if out is None else (out.dtype, out.shape, out.strides, out.flags.writeable)
             key = (*forms, target, type(out), *named.items(), *map(type, named.values()))
-            shortcut = self._shortcuts.get(key)
+            shortcut = self._shortcuts.get(key, _UNSEEN)
         except (TypeError, AttributeError):
-            return self.prepare(*inputs, out=out, **named)()
+            return self._call_once(inputs, out, named)
+        if shortcut is _UNSEEN:
+            _remember(self._shortcuts, key, None)
+            return self._call_once(inputs, out, named)
         if shortcut:
             return shortcut(inputs, out)
         call = self.prepare(*inputs, out=out, **named)
         if self._can_shortcut(inputs, call.result, named):
-            if len(self._shortcuts) >= _MOST_SHORTCUTS:
-                self._shortcuts.clear()
-            self._shortcuts[key] = _shortcut(call._plan, len(inputs), call.result.shape, call.result.dtype)
+            self._shortcuts[key] = _shortcut(call._plan, inputs, call.result.shape, call.result.dtype)
         return call()
+
+    def _call_once(self, inputs: Sequence[Any], out: Any, named: dict[str, Any]) -> Any:
+        """Makes no plan of its own, where an earlier call had the same dtypes and attributes."""
+        kinds = [x.dtype if type(x) is np.ndarray else type(x).__name__ for x in (*inputs, out)]
+        key = (*kinds, repr(named) if all(map(_is_plain, named.values())) else None)
+        direct = self._direct_calls.get(key)
+        result = direct(inputs, out) if direct else None
+        if result is not None:
+            return result
+        call = self.prepare(*inputs, out=out, **named)
+        are_arrays = all(type(x) in (np.ndarray, int, float) for x in inputs) and type(out) in (
+            np.ndarray,
+            type(None),
+        )
+        views = [view for view in call._views[0] if view]
+        if (
+            key[-1]
+            and are_arrays
+            and len(views) == len(inputs)
+            and self._can_shortcut(inputs, call.result, named)
+        ):
+            attrs = encode_attrs(
+                self._schema, {name: value for name, value in named.items() if name != "backend"}
+            )
+            options = _options_for(named.get("backend"))
+            direct = DirectCall(self._context, self.__name__, attrs, options, views, call._views[1][0])
+            _remember(self._direct_calls, key, direct)
+        return call()
+
+    def _forget_constant(self, serial: int) -> None:
+        """A plan would keep its memory."""
+        for key in list(self._shortcuts):
+            if any(type(form) is int and form == serial for form in key):
+                self._shortcuts.pop(key, None)
 
     def _can_shortcut(self, inputs: Sequence[Any], result: Any, named: Mapping[str, Any]) -> bool:
         """Not where a value outside the key shaped the plan, as a host input's or the default dtype does."""
@@ -185,18 +237,19 @@ class Operator:
 
 
 def _shortcut(
-    plan: _Plan, count: int, shape: tuple[int, ...], dtype: Any
+    plan: _Plan, like: Sequence[Any], shape: tuple[int, ...], dtype: Any
 ) -> Callable[[Sequence[Any], Any], Any]:
-    run, at, addresses = library().tn_plan_run, c_void_p.from_address, c_void_p * count
+    run, at, addresses = library().tn_plan_run, c_void_p.from_address, c_void_p * len(like)
+    is_one_array = len(like) == 1 and type(like[0]) is np.ndarray
 
     def call(inputs: Sequence[Any], out: Any) -> Any:
         result = np.empty(shape, dtype) if out is None else out
         data = (
-            c_void_p(id(inputs[0]) + _DATA_OFFSET)
-            if count == 1
-            else addresses(*[at(id(x) + _DATA_OFFSET) for x in inputs])
+            c_void_p(id(inputs[0]) + DATA_OFFSET)
+            if is_one_array
+            else addresses(*[at(id(x) + DATA_OFFSET) if type(x) is np.ndarray else None for x in inputs])
         )
-        if status := run(plan.handle, data, c_void_p(id(result) + _DATA_OFFSET), None):
+        if status := run(plan.handle, data, c_void_p(id(result) + DATA_OFFSET), None):
             check(status)
         return result
 
@@ -208,8 +261,13 @@ class _Handle:
 
     def __init__(self, options: c.ContextOptions) -> None:
         self.pointer = c_void_p()
+        self.operators: weakref.WeakSet[Operator] = weakref.WeakSet()
         check(library().tn_context_create(byref(options), byref(self.pointer)))
         weakref.finalize(self, library().tn_context_destroy, self.pointer).atexit = False
+
+    def forget_constant(self, serial: int) -> None:
+        for operator in list(self.operators):
+            operator._forget_constant(serial)
 
 
 class Context:
@@ -235,7 +293,15 @@ class Context:
         if name not in self._operators:
             schema = schemas().get(name) or look_up(self._handle.pointer, name)
             self._operators[name] = Operator(self._handle.pointer, schema, self._handle)
+            self._handle.operators.add(self._operators[name])
         return self._operators[name]
+
+    def constant(self, values: Any) -> Constant:
+        """Copies an array or a tensor, and declares that the copy never changes. It serves this context alone."""
+        if isinstance(values, Constant):
+            raise Error("the values are a constant already")
+        tensor = values if is_tensor(values) else from_python(values, None)
+        return Constant(self._handle.pointer, tensor, self._handle.forget_constant)
 
     def __getattr__(self, name: str) -> Operator:
         if name not in schemas():

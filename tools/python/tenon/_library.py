@@ -29,6 +29,10 @@ class Tensor(ctypes.Structure):
     )  # fmt: skip
 
 
+class Device(ctypes.Structure):
+    _fields_ = (("type", c_int32), ("index", c_int32))
+
+
 class Payload(ctypes.Union):
     _fields_ = (
         ("i", c_int64),

@@ -12,7 +12,7 @@ import numpy as np
 
 from . import _library as c
 from ._library import Error
-from ._tensors import dtype_code
+from ._tensors import Described, dtype_code
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,8 @@ def look_up(context: ctypes.c_void_p, name: str) -> Schema:
 def is_tensor(value: object) -> bool:
     if isinstance(value, list | tuple):
         return False
+    if isinstance(value, Described):
+        return True
     return hasattr(value, "__dlpack__") and not isinstance(value, np.generic | type)
 
 

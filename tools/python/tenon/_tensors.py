@@ -35,6 +35,11 @@ def dtype_code(dtype: Any) -> int:
     return _parse(str(dtype).rpartition(".")[2])
 
 
+@functools.cache
+def _code_of_array(dtype: np.dtype[Any]) -> int:
+    return dtype_code("bf16" if dtype == np.dtype("V2") else dtype)
+
+
 class _DLTensor(ctypes.Structure):
     _fields_ = (
         ("data", c_void_p), ("device_type", c_int32), ("device_index", c_int32), ("rank", c_int32),
@@ -56,14 +61,23 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p
 _CUDA, _CUDA_HOST, _LEGACY_STREAM = 2, 3, 1
 
 
+class Described:
+    """An input that brings its own descriptor."""
+
+    _tensor: c.Tensor
+
+
 class View:
     """A descriptor, and whatever keeps its memory alive."""
 
     def __init__(self, value: Any, stream: int | None = None) -> None:
         self.owner = value
-        self.tensor = (
-            self._of_array(value) if isinstance(value, np.ndarray) else self._of_dlpack(value, stream)
-        )
+        if isinstance(value, np.ndarray):
+            self.tensor = self._of_array(value)
+        elif isinstance(value, Described):
+            self.tensor = value._tensor
+        else:
+            self.tensor = self._of_dlpack(value, stream)
 
     @staticmethod
     def _of_array(array: NDArray[Any]) -> c.Tensor:
@@ -78,7 +92,7 @@ class View:
                 f"an array has strides {array.strides}, which are not whole elements of {array.itemsize} bytes"
             )
         axes = c_int64 * array.ndim
-        dtype = dtype_code("bf16" if array.dtype == np.dtype("V2") else array.dtype)
+        dtype = _code_of_array(array.dtype)
         return c.Tensor(
             ctypes.sizeof(c.Tensor), 0 if array.flags.writeable else c.READ_ONLY, array.ctypes.data, 0, c.CPU, 0,
             dtype, array.ndim, axes(*array.shape), axes(*(stride // array.itemsize for stride in array.strides)),

@@ -106,3 +106,16 @@ def test_a_missing_library_is_named():
     )
     assert "/nowhere/libtenon.so" in result.stderr
     assert "TENON_LIBRARY" in result.stderr
+
+
+def test_a_new_shape_behaves_like_a_first_call():
+    context = tenon.Context()
+    for length in range(1, 6):
+        x = np.arange(2 * length, dtype=np.int32)
+        assert_array_equal(context.add(x[::2], x[::-2]), x[::2] + x[::-2])
+        assert_array_equal(context.mul(x, length), length * x)
+    for number in (2.5, 2**40, float("nan")):
+        with pytest.raises(tenon.Error):
+            context.mul(np.arange(77, dtype=np.int32), number)
+    with pytest.raises(tenon.Error, match="broadcast"):
+        context.add(np.zeros(78, np.int32), np.zeros(79, np.int32))

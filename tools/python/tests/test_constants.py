@@ -1,0 +1,65 @@
+"""Constants."""
+
+import copy
+import gc
+import resource
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_array_equal
+
+import tenon
+
+
+def whole_numbers(*shape):
+    return np.random.default_rng(0).integers(-9, 9, shape).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    "form", [np.asarray, np.asfortranarray, torch.from_numpy, lambda w: w[::-1].copy()[::-1]]
+)
+def test_a_constant_is_a_copy_that_serves_every_shape(form):
+    w = whole_numbers(70, 90)
+    given = form(w.copy())
+    weights = tenon.constant(given)
+    given[...] = 0
+    assert (weights.shape, weights.dtype) == (w.shape, w.dtype)
+    for rows in (1, 5, 40, 5, 5):
+        x = whole_numbers(rows, 70)
+        for backend in (None, "cpu_ref"):
+            assert_array_equal(tenon.matmul(x, weights, backend=backend), x @ w)
+    assert_array_equal(tenon.neg(weights), -w)
+
+
+def test_a_prepared_call_outlives_its_constant():
+    x, w = whole_numbers(3, 70), whole_numbers(70, 90)
+    call = tenon.matmul.prepare(x, tenon.constant(w))
+    gc.collect()
+    assert_array_equal(call(), x @ w)
+
+
+def test_a_dropped_constant_frees_its_memory():
+    x, w = whole_numbers(1, 2048), whole_numbers(2048, 2048)
+
+    def peak_after(rounds):
+        for _ in range(rounds):
+            weights = tenon.constant(w)
+            for _ in range(3):
+                tenon.matmul(x, weights)
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+
+    warm = peak_after(5)
+    assert peak_after(60) - warm < 4 * w.nbytes
+
+
+def test_misuse_is_named():
+    weights = tenon.constant(whole_numbers(3))
+    with pytest.raises(tenon.Error, match="another context"):
+        tenon.Context().neg(weights)
+    with pytest.raises(tenon.Error, match="output y"):
+        tenon.neg(whole_numbers(3), out=weights)
+    with pytest.raises(tenon.Error, match="a constant already"):
+        tenon.constant(weights)
+    with pytest.raises(TypeError, match="cannot be copied or pickled"):
+        copy.deepcopy(weights)
