@@ -13,9 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from .rows import ROWS, Array, Row
-
-TURN_SECONDS = 0.06
+from .rows import Array, Row
 
 
 def digest(row: Row, result: Any) -> Array:
@@ -28,14 +26,14 @@ def digest(row: Row, result: Any) -> Array:
     if row.op in ("eigvals", "roots"):
         some = values.reshape(-1, values.shape[-1])[:500]
         return np.array([np.sort(some.real), np.sort(some.imag)])
-    return values.flat[:: values.size // 4001 + 1].astype(np.float64)
+    return values.flat[:: values.size // 4001 + 1].astype(np.complex128)
 
 
-def time_turn(call: Callable[[], Any]) -> float:
+def time_turn(call: Callable[[], Any], seconds: float) -> float:
     """The median of one call. The first wakes the threads, and counts only if it is a long one."""
     samples: list[float] = []
-    end = time.perf_counter() + TURN_SECONDS
-    while time.perf_counter() < end or (len(samples) < 4 and samples[0] < 2 * TURN_SECONDS):
+    end = time.perf_counter() + seconds
+    while time.perf_counter() < end or (len(samples) < 4 and samples[0] < 2 * seconds):
         start = time.perf_counter()
         call()
         samples.append(time.perf_counter() - start)
@@ -51,14 +49,14 @@ def _serve(name: str, threads: int, pipe: Connection) -> None:
     pipe.send(module.VERSION)
     call: Any = None
     while True:
-        index = pipe.recv()
-        if index is None:
-            pipe.send(time_turn(call))
+        request = pipe.recv()
+        if not isinstance(request, Row):
+            pipe.send(time_turn(call, request))
             continue
         call = None
-        call = module.build(ROWS[index], ROWS[index].inputs(), threads)
+        call = module.build(request, request.inputs(), threads)
         result = call() if call else None
-        pipe.send((call is not None, None if result is None else digest(ROWS[index], result)))
+        pipe.send((call is not None, None if result is None else digest(request, result)))
 
 
 class Contestant:
@@ -80,20 +78,20 @@ class Contestant:
     def _signal(self, number: int) -> None:
         os.kill(self._process.pid or os.getpid(), number)
 
-    def _ask(self, message: int | None) -> Any:
+    def _ask(self, message: Row | float) -> Any:
         self._signal(signal.SIGCONT)
         self._pipe.send(message)
         answer = self._pipe.recv()
         self._signal(signal.SIGSTOP)
         return answer
 
-    def load(self, index: int) -> tuple[bool, Array | None]:
+    def load(self, row: Row) -> tuple[bool, Array | None]:
         """Whether it can do the row, and the digest of its answer."""
-        able, answer = self._ask(index)
+        able, answer = self._ask(row)
         return able, answer
 
-    def time(self) -> float:
-        return float(self._ask(None))
+    def time(self, seconds: float) -> float:
+        return float(self._ask(seconds))
 
     def close(self) -> None:
         self._process.kill()

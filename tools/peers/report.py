@@ -1,10 +1,15 @@
 """The table and the chart of docs/performance.md."""
 
 import re
+import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
 from .rows import Row
+from .sweep import GROUP
+
+# A shorter call is mostly Python's time.
+LEAST_SECONDS = 50e-6
 
 NAMES = {
     "tenon": "Tenon",
@@ -12,7 +17,9 @@ NAMES = {
     "torch": "PyTorch",
     "paddle": "Paddle",
     "onednn": "oneDNN",
+    "onnxruntime": "ONNX Runtime",
     "copy": "memcpy",
+    "peak": "At peak",
 }
 BEGIN, END = "<!-- make bench-peers writes from here -->", "<!-- to here -->"
 
@@ -34,15 +41,48 @@ def _figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
 
 
-def format_row(result: Result) -> str:
-    times = [_figure(result.seconds[name] * 1e3) if name in result.seconds else "" for name in NAMES]
+def format_row(result: Result, names: list[str]) -> str:
+    times = [_figure(result.seconds[name] * 1e3) if name in result.seconds else "" for name in names]
     return "| " + " | ".join([result.row.name, *times, f"**{_figure(result.ratio)}x**"]) + " |"
 
 
 def format_progress(result: Result) -> str:
     """For the terminal, where a developer also wants to know of the row's target."""
     verdict = "met" if result.ratio >= result.row.target else "missed"
-    return f"{format_row(result)} target {result.row.target:.2g}x, {verdict}"
+    share_of_peak = result.seconds.get("peak", 0) / result.seconds["tenon"]
+    if verdict == "missed" and share_of_peak >= 0.9:
+        verdict = f"met at {share_of_peak:.0%} of the peak"
+    return f"{format_row(result, list(NAMES))} target {result.row.target:.2g}x, {verdict}"
+
+
+def table(results: list[Result]) -> list[str]:
+    names = [name for name in NAMES if any(name in result.seconds for result in results)]
+    heading = [
+        "| Work | " + " | ".join(NAMES[name] for name in names) + " | Speed-up |",
+        "|---|" + "--:|" * (len(names) + 1),
+    ]
+    return [*heading, *(format_row(result, names) for result in results)] if results else []
+
+
+def _counts(result: Result) -> bool:
+    return result.row.group != GROUP or result.seconds["tenon"] * max(result.ratio, 1) >= LEAST_SECONDS
+
+
+def summaries(results: list[Result]) -> list[str]:
+    groups: dict[str, list[float]] = {}
+    for result in filter(_counts, results):
+        if result.row.group:
+            groups.setdefault(result.row.group, []).append(result.ratio)
+    lines = [
+        f"| {group} | {len(ratios)} | **{_figure(statistics.geometric_mean(ratios))}x** | {_figure(min(ratios))}x |"
+        for group, ratios in groups.items()
+    ]
+    return ["| Group | Rows | Geometric mean | Worst |", "|---|--:|--:|--:|", *lines] if lines else []
+
+
+def worst_calls(results: list[Result], count: int = 10) -> list[str]:
+    drawn = [result for result in results if result.row.group == GROUP and _counts(result)]
+    return table(sorted(drawn, key=lambda result: result.ratio)[:count])
 
 
 def _processor() -> str:
@@ -56,14 +96,24 @@ def _processor() -> str:
 
 def write_page(page: Path, results: list[Result], versions: dict[str, str], threads: int) -> None:
     text = page.read_text()
-    libraries = ", ".join(f"{NAMES[name]} {version}" for name, version in versions.items())
+    libraries = ", ".join(f"{NAMES[name]} {version}" for name, version in versions.items() if version)
     lines = [
         BEGIN,
         f"{_processor()}, {threads} threads. {libraries}. Times are in milliseconds.",
         "",
-        "| Work | " + " | ".join(NAMES.values()) + " | Speed-up |",
-        "|---|" + "--:|" * (len(NAMES) + 1),
-        *map(format_row, results),
+        *summaries(results),
+        "",
+        "### Chosen rows",
+        "",
+        *table([result for result in results if not result.row.group]),
+        "",
+        "### Products",
+        "",
+        *table([result for result in results if result.row.group not in ("", GROUP)]),
+        "",
+        "### The worst of the ordinary calls",
+        "",
+        *worst_calls(results),
         "",
     ]
     page.write_text(text[: text.index(BEGIN)] + "\n".join(lines) + text[text.index(END) :])

@@ -9,9 +9,58 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 M = 1 << 20
 DTYPES: dict[str, Any] = {
-    "i8": np.int8, "u8": np.uint8, "i32": np.int32, "f16": np.float16, "bf16": "bfloat16",
-    "f32": np.float32, "f64": np.float64, "c64": np.complex64, "c128": np.complex128,
+    "bool": np.bool_, "i8": np.int8, "u8": np.uint8, "i32": np.int32, "i64": np.int64, "f16": np.float16,
+    "bf16": "bfloat16", "f32": np.float32, "f64": np.float64, "c64": np.complex64, "c128": np.complex128,
 }  # fmt: skip
+PEERS = ("numpy", "torch", "paddle", "onednn", "onnxruntime")
+
+
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    if name == "bf16":
+        import ml_dtypes  # noqa: F401 (it gives NumPy the dtype's name)
+    dtype: np.dtype[Any] = np.dtype(DTYPES[name])
+    return dtype
+
+
+@dataclass(frozen=True)
+class Operand:
+    shape: tuple[int, ...]
+    dtype: str = ""
+    """The row's, if it is empty."""
+    view: str = ""
+    """One of transposed, swapped (the last two axes), sliced (rows with gaps) and stepped (every other element)."""
+    is_constant: bool = False
+    bounds: tuple[float, float] | None = None
+
+    def values(self, row_dtype: str, seed: int) -> Array:
+        *outer, last = self.shape or (1,)
+        stored = {
+            "": self.shape,
+            "transposed": self.shape[::-1],
+            "swapped": (*outer[:-1], last, *outer[-1:]),
+            "sliced": (*outer, last + 10),
+            "stepped": (*outer, 2 * last),
+        }[self.view]
+        x = self._random(np.random.default_rng(seed), stored, numpy_dtype(self.dtype or row_dtype))
+        if self.view == "transposed":
+            return x.T
+        if self.view == "swapped":
+            return x.swapaxes(-1, -2)
+        if self.view == "sliced":
+            return x[..., 5:-5]
+        return x[..., ::2] if self.view == "stepped" else x
+
+    def _random(self, rng: np.random.Generator, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        if dtype.kind == "b":
+            return np.asarray(rng.random(shape) < 0.5)
+        if dtype.kind in "iu":
+            low, high = self.bounds or (np.iinfo(dtype).min, np.iinfo(dtype).max)
+            return np.asarray(rng.integers(int(low), int(high), shape, dtype, endpoint=True))
+        low, high = self.bounds or (0.0625, 1.0625)
+        values = rng.random(shape, np.float32) * np.float32(high - low) + np.float32(low)
+        return np.asarray(values + 1j * rng.random(shape) if dtype.kind == "c" else values).astype(
+            dtype, copy=False
+        )
 
 
 @dataclass(frozen=True)
@@ -19,35 +68,36 @@ class Row:
     op: str
     dtype: str
     label: str
-    shapes: tuple[tuple[int, ...], ...]
+    given: tuple[tuple[int, ...] | Operand, ...]
+    """A shape stands for a row-major operand."""
     target: float
     """The speed that Tenon should reach, relative to the fastest of `rivals`."""
     attrs: dict[str, Any] = field(default_factory=dict)
-    backend: str = "cpu_simd"
-    rivals: tuple[str, ...] = ("numpy", "torch", "paddle", "onednn")
+    backend: str | None = "cpu_simd"
+    """None leaves it to the ranking."""
+    rivals: tuple[str, ...] = PEERS
     beside_copy: bool = False
     prepared: bool = True
     """False times the whole Python call, with its argument handling."""
-    view: str = ""
     is_job: bool = False
+    group: str = ""
+    """The rows of a group are summed up together."""
 
     @property
     def name(self) -> str:
         return f"{self.op} {self.dtype}, {self.label}"
 
+    @property
+    def operands(self) -> list[Operand]:
+        return [each if isinstance(each, Operand) else Operand(each) for each in self.given]
+
+    @property
+    def has_views(self) -> bool:
+        return any(operand.view for operand in self.operands)
+
     def inputs(self) -> list[Array]:
         """The same in every process."""
-        made = [self._random(np.random.default_rng(index), shape) for index, shape in enumerate(self.shapes)]
-        return [{"": x, "transposed": x.T, "sliced": x[..., 5:-5]}[self.view] for x in made]
-
-    def _random(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
-        if self.dtype == "bf16":
-            import ml_dtypes  # noqa: F401 (it gives NumPy the dtype's name)
-        dtype = np.dtype(DTYPES[self.dtype])
-        if dtype.kind in "iu":
-            return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
-        values = rng.random(shape, np.float32) + np.float32(0.0625)
-        return (values + 1j * rng.random(shape) if dtype.kind == "c" else values).astype(dtype, copy=False)
+        return [operand.values(self.dtype, seed) for seed, operand in enumerate(self.operands)]
 
 
 def _eigvals() -> list[Row]:
@@ -74,6 +124,7 @@ BARE: dict[str, Any] = {"backend": "cpu_onednn", "rivals": ("onednn",)}
 TORCH: dict[str, Any] = {"rivals": ("torch",)}
 JOB: dict[str, Any] = {"rivals": ("numpy", "torch"), "is_job": True}
 SQUARE = (4096, 4096)
+STEP = Operand((), "f32", bounds=(1 / 128, 1 / 128))
 SCALES = {"scale_in": 127, "scale_out": 100}
 
 ROWS = [
@@ -88,8 +139,8 @@ ROWS = [
     Row("clip_grad", "f32", "64M", ((64 * M,), (64 * M,)), 1, BOUNDS, beside_copy=True),
     Row("clip", "f32", "65,536", ((65536,),), 1.5, BOUNDS),
     Row("clip", "f32", "65,536, not prepared", ((65536,),), 1.5, BOUNDS, prepared=False),
-    Row("clip", "f32", "16M transposed", ((4096, 4096),), 1, BOUNDS, view="transposed"),
-    Row("clip", "f32", "16M sliced", ((65536, 266),), 1, BOUNDS, view="sliced"),
+    Row("clip", "f32", "16M transposed", (Operand(SQUARE, view="transposed"),), 1, BOUNDS),
+    Row("clip", "f32", "16M sliced", (Operand((65536, 256), view="sliced"),), 1, BOUNDS),
     Row("clip", "f32", "16M, cpu_onednn", ((16 * M,),), 1 / 1.3, BOUNDS, **BARE),
     Row("clip", "bf16", "16M, cpu_onednn", ((16 * M,),), 1 / 1.3, BOUNDS, **BARE),
     Row("clip_grad", "f32", "16M, cpu_onednn", ((16 * M,), (16 * M,)), 1 / 1.3, BOUNDS, **BARE),
@@ -113,8 +164,8 @@ ROWS = [
     ),
     *(Row("cumsum", "f32", f"16M, axis {axis}", (SQUARE,), 1, {"axis": axis}, **TORCH) for axis in (0, 1)),
     Row("cumsum", "f32", "16M in one line", ((16 * M,),), 1, {"axis": 0}, **TORCH),
-    Row("quantize_linear", "f32", "16M", ((16 * M,),), 2, {"y_scale": 1 / 128}, **TORCH),
-    Row("dequantize_linear", "u8", "16M", ((16 * M,),), 2, {"x_scale": 1 / 128}, **TORCH),
+    Row("quantize_linear", "f32", "16M", ((16 * M,), STEP), 2, **TORCH),
+    Row("dequantize_linear", "u8", "16M", ((16 * M,), STEP), 2, **TORCH),
     *(
         Row("matmul", dtype, "1024^3, cpu_onednn", ((1024, 1024),) * 2, 1 / 1.1, **BARE)
         for dtype in ("f32", "bf16")

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from . import jobs
-from .rows import DTYPES, Array, Row
+from .rows import Array, Row, numpy_dtype
 
 VERSION = np.__version__
 Call = Callable[[], Any]
 
 
-def gaussian(shape: int, dtype: str) -> Call:
-    rng, out = np.random.Generator(np.random.SFC64(1)), np.empty(shape, DTYPES[dtype])
-    return lambda: rng.standard_normal(dtype=out.dtype, out=out)
+def gaussian(shape: int, dtype: str) -> Call | None:
+    rng, out = np.random.Generator(np.random.SFC64(1)), np.empty(shape, numpy_dtype(dtype))
+    return (lambda: rng.standard_normal(dtype=out.dtype, out=out)) if out.itemsize > 2 else None
 
 
 def eigvals(x: Array) -> Call:
@@ -51,7 +51,7 @@ def frame_grad(dy: Array, hop_length: int) -> Call:
 
 def requantize(x: Array, scale_in: float, scale_out: float) -> Call:
     table = np.rint(np.arange(256, dtype=np.float32) * np.float32(scale_out / scale_in)).astype(np.uint8)
-    out = np.empty_like(x)
+    out = np.empty(x.shape, x.dtype)
     return lambda: np.take(table, x, out=out, mode="clip")
 
 
@@ -61,8 +61,74 @@ def clip(x: Array, min: float, max: float) -> Call:
 
 
 def clip_grad(x: Array, dy: Array, min: float, max: float) -> Call:
-    out = np.empty_like(x)
+    out = np.empty(x.shape, x.dtype)
     return lambda: np.multiply(dy, (x > min) & (x < max), out=out)
+
+
+def with_output(function: Callable[..., Any], *inputs: Any, **named: Any) -> Call:
+    """The output is row-major, like Tenon's."""
+    out = np.array(function(*inputs, **named), order="C")
+    return lambda: function(*inputs, out=out, **named)
+
+
+UFUNCS: dict[str, Callable[..., Any]] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "abs": np.abs,
+    "neg": np.negative,
+    "sqrt": np.sqrt,
+    "exp": np.exp,
+    "log": np.log,
+}
+
+
+def div(a: Array, b: Array) -> Call:
+    return with_output(np.floor_divide if a.dtype.kind in "iu" else np.divide, a, b)
+
+
+def cast(x: Array, to: str) -> Call:
+    out = np.empty(x.shape, numpy_dtype(to))
+
+    def call() -> Array:
+        np.copyto(out, x, "unsafe")
+        return out
+
+    return call
+
+
+def pad(x: Array, pads: list[int], mode: Any) -> Call:
+    return lambda: np.pad(x, list(zip(pads[: x.ndim], pads[x.ndim :], strict=True)), mode)
+
+
+def reduce_sum(x: Array, axes: list[int]) -> Call:
+    return with_output(np.add.reduce, x, tuple(axes), x.dtype)
+
+
+def reduce_max(x: Array, axes: list[int]) -> Call:
+    return with_output(np.maximum.reduce, x, tuple(axes))
+
+
+def cumsum(x: Array, axis: int) -> Call:
+    return with_output(np.add.accumulate, x, axis, x.dtype)
+
+
+def matmul(a: Array, b: Array) -> Call | None:
+    """It has no BLAS for 16-bit floats, and would take minutes."""
+    return with_output(np.matmul, a, b) if a.itemsize > 2 else None
+
+
+def along(scale: Array, x: Array, axis: int) -> Array:
+    return scale.reshape(-1, *[1] * (x.ndim - 1 - axis)) if scale.ndim else scale
+
+
+def quantize_linear(x: Array, scale: Array, axis: int = 0) -> Call:
+    wide, out, steps = np.empty(x.shape, np.float32), np.empty(x.shape, np.uint8), along(scale, x, axis)
+    return lambda: np.rint(np.divide(x, steps, out=wide), out=wide).clip(0, 255, out=out, casting="unsafe")
+
+
+def dequantize_linear(x: Array, scale: Array, axis: int = 0) -> Call:
+    return with_output(np.multiply, x, along(scale, x, axis))
 
 
 def job_functions() -> SimpleNamespace:
@@ -97,5 +163,7 @@ def job_functions() -> SimpleNamespace:
 def build(row: Row, inputs: list[Array], threads: int) -> Call | None:
     if row.is_job:
         return jobs.build(job_functions(), row, inputs)
+    if row.op in UFUNCS:
+        return with_output(UFUNCS[row.op], *inputs)
     make = globals().get(row.op)
     return make(*inputs, **row.attrs) if make else None

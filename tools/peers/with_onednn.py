@@ -9,7 +9,7 @@ import numpy as np
 
 from .rows import Array, Row
 
-_bare = ctypes.CDLL(os.environ["PEERS_ONEDNN"])
+_bare = ctypes.CDLL(os.environ["PEERS_LIBRARIES"] + "/onednn.so")
 _bare.bare_create.restype = ctypes.c_void_p
 _bare.bare_version.restype = ctypes.POINTER(ctypes.c_int)
 
@@ -19,15 +19,21 @@ CODES = {"int8": 0x10800, "uint8": 0x10801, "int32": 0x12000, "bfloat16": 0x1100
 
 
 def build(row: Row, inputs: list[Array], threads: int) -> Callable[[], Any] | None:
-    if row.op not in KINDS or row.view:
+    is_product = row.op.startswith("matmul")
+    if row.op not in KINDS or row.has_views or any(x.dtype.name not in CODES for x in inputs):
         return None
-    out = np.empty(inputs[0].shape, np.int32 if row.op == "matmul_integer" else inputs[0].dtype)
+    if is_product and any(x.ndim != 2 for x in inputs):
+        return None
+    shape = (len(inputs[0]), inputs[1].shape[1]) if is_product else inputs[0].shape
+    out = np.empty(shape, np.int32 if row.op == "matmul_integer" else inputs[0].dtype)
+    lengths = (ctypes.c_int64 * 3)(len(out), len(inputs[-1]), shape[-1])
+    weights = inputs[1].ctypes.data if row.operands[-1].is_constant else None
     dtypes = (ctypes.c_uint32 * 3)(*(CODES[x.dtype.name] for x in (out, inputs[0], inputs[-1])))
     numbers = (
         [row.attrs["scale_out"] / row.attrs["scale_in"]] if row.op == "requantize" else row.attrs.values()
     )
     made = _bare.bare_create(
-        KINDS[row.op], dtypes, ctypes.c_int64(len(out)), (ctypes.c_double * 3)(*numbers), threads
+        KINDS[row.op], dtypes, lengths, (ctypes.c_double * 3)(*numbers), ctypes.c_void_p(weights), threads
     )
     arguments = [
         ctypes.c_void_p(address) for address in (made, *(x.ctypes.data for x in (out, *inputs)), None)

@@ -20,7 +20,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def build(row: Row, inputs: list[Array], threads: int) -> Callable[[], Any] | None:
-    if row.op not in FUNCTIONS or row.dtype == "bf16" or row.view:
+    if row.op not in FUNCTIONS or row.dtype == "bf16" or row.has_views:
         return None
     paddle.base.core.set_num_threads(threads)
     tensors = [paddle.to_tensor(x) for x in inputs]

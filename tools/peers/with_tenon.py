@@ -50,11 +50,15 @@ def build(row: Row, inputs: list[Array], threads: int) -> Callable[[], Any] | No
     if row.is_job:
         return jobs.build(job_functions(threads), row, inputs)
     context = tenon.Context(threads=threads)
-    if row.backend not in context.backends():
+    if row.backend and row.backend not in context.backends():
         return None
     operator = context.operator(row.op)
+    given = [
+        context.constant(x) if operand.is_constant else x
+        for x, operand in zip(inputs, row.operands, strict=True)
+    ]
     try:
-        call = operator.prepare(*inputs, backend=row.backend, **row.attrs)
+        call = operator.prepare(*given, backend=row.backend, **row.attrs)
     except tenon.Error:
         return None
     named = {"out": call.result, **row.attrs}

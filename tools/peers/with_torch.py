@@ -55,7 +55,7 @@ def frame_grad(dy: Tensor, hop_length: int) -> Call:
 
 
 def requantize(x: Tensor, scale_in: float, scale_out: float) -> Call:
-    wide, out = torch.empty_like(x, dtype=torch.float32), torch.empty_like(x)
+    wide, out = x.new_empty(x.shape, dtype=torch.float32), x.new_empty(x.shape)
     return lambda: out.copy_(wide.copy_(x).mul_(scale_out / scale_in).round_().clamp_(0, 255))
 
 
@@ -65,69 +65,82 @@ def clip(x: Tensor, min: float, max: float) -> Call:
 
 
 def clip_grad(x: Tensor, dy: Tensor, min: float, max: float) -> Call:
-    out = torch.empty_like(x)
+    out = x.new_empty(x.shape)
     return lambda: torch.ops.aten.hardtanh_backward.grad_input(dy, x, min, max, grad_input=out)
 
 
-def elementwise(function: Callable[..., Any]) -> Callable[..., Call]:
-    def make(*inputs: Tensor) -> Call:
-        out = torch.empty_like(inputs[0])
-        return lambda: function(*inputs, out=out)
-
-    return make
+def with_output(function: Callable[..., Any], *inputs: Any, **named: Any) -> Call:
+    """The output is row-major, like Tenon's."""
+    out = function(*inputs, **named).contiguous()
+    return lambda: function(*inputs, out=out, **named)
 
 
-ELEMENTWISE = {
-    name: elementwise(getattr(torch, name))
-    for name in ("add", "sub", "mul", "div", "abs", "sqrt", "exp", "log")
-}
+PLAIN = ("add", "sub", "mul", "abs", "neg", "sqrt", "exp", "log", "matmul")
+
+
+def div(a: Tensor, b: Tensor) -> Call:
+    return with_output(torch.div, a, b, rounding_mode=None if a.is_floating_point() else "trunc")
+
+
+def matmul_integer(a: Tensor, b: Tensor) -> Call | None:
+    if a.dtype != torch.int8 or a.dim() != 2 or b.dim() != 2:
+        return None
+    return with_output(torch._int_mm, a, b)
 
 
 def cast(x: Tensor, to: str) -> Call:
-    out = torch.empty_like(x, dtype=torch_dtype(to))
+    out = x.new_empty(x.shape, dtype=torch_dtype(to))
     return lambda: out.copy_(x)
 
 
 def pad(x: Tensor, pads: list[int], mode: str) -> Call:
-    out = torch.nn.functional.pad(x[None], pads, mode)
-    if mode == "reflect":
-        return lambda: torch.ops.aten.reflection_pad2d.out(x[None], pads, out=out)
-    edge = pads[0]
+    """The borders are on the last two axes, and alike on both sides."""
+    top, left = pads[-2:]
+    sides, planes = [left, left, top, top], x.reshape(-1, *x.shape[-2:])
+    out = x.new_empty(len(planes), x.shape[-2] + 2 * top, x.shape[-1] + 2 * left)
+    if mode == "wrap":
+        return lambda: torch.nn.functional.pad(x.reshape(planes.shape), sides, "circular")
+    if mode != "constant":
+        function = torch.ops.aten.reflection_pad2d if mode == "reflect" else torch.ops.aten.replication_pad2d
+        return lambda: function.out(x.reshape(planes.shape), sides, out=out)
+    bottom, right = top + x.shape[-2], left + x.shape[-1]
+    middle = out.view(*x.shape[:-2], *out.shape[1:])[..., top:bottom, left:right]
 
     def call() -> Tensor:
-        out[0, edge:-edge, edge:-edge] = x
-        out[0, :edge] = out[0, -edge:] = out[0, :, :edge] = out[0, :, -edge:] = 0
+        middle.copy_(x)
+        out[:, :top] = out[:, bottom:] = out[:, :, :left] = out[:, :, right:] = 0
         return out
 
     return call
 
 
 def reduce_sum(x: Tensor, axes: list[int]) -> Call:
-    out = x.sum(axes)
-    return lambda: torch.sum(x, axes, out=out)
+    return with_output(torch.sum, x, axes, dtype=x.dtype)
 
 
 def reduce_max(x: Tensor, axes: list[int]) -> Call:
-    out = x.amax(axes)
-    return lambda: torch.amax(x, axes, out=out)
+    return with_output(torch.amax, x, axes)
 
 
 def cumsum(x: Tensor, axis: int) -> Call:
-    out = torch.empty_like(x)
-    return lambda: torch.cumsum(x, axis, out=out)
+    return with_output(torch.cumsum, x, axis, dtype=x.dtype)
 
 
-def quantize_linear(x: Tensor, y_scale: float) -> Call:
+def quantize_linear(x: Tensor, scale: Tensor, axis: int = 0) -> Call | None:
     """Its one-pass form has no `out=`. The bytes are viewed, not copied."""
+    if scale.dim() or x.dtype != torch.float32 or not x.is_contiguous():
+        return None
+    step = float(scale)
     return lambda: torch.empty(0, dtype=torch.uint8).set_(
-        torch.quantize_per_tensor(x, y_scale, 0, torch.quint8).untyped_storage()
+        torch.quantize_per_tensor(x, step, 0, torch.quint8).untyped_storage()
     )
 
 
-def dequantize_linear(x: Tensor, x_scale: float) -> Call:
+def dequantize_linear(x: Tensor, scale: Tensor, axis: int = 0) -> Call:
     """Faster than Tensor.dequantize, which must allocate."""
-    out = torch.empty_like(x, dtype=torch.float32)
-    return lambda: out.copy_(x).mul_(x_scale)
+    out = x.new_empty(x.shape, dtype=torch.float32)
+    steps = scale.reshape(-1, *[1] * (x.dim() - 1 - axis)) if scale.dim() else scale
+    return lambda: out.copy_(x).mul_(steps)
 
 
 def job_functions() -> SimpleNamespace:
@@ -157,5 +170,7 @@ def build(row: Row, inputs: list[Array], threads: int) -> Call | None:
     torch.set_num_threads(threads)
     if row.is_job:
         return jobs.build(job_functions(), row, inputs)
-    make = ELEMENTWISE.get(row.op, globals().get(row.op))
+    if row.op in PLAIN:
+        return with_output(getattr(torch, row.op), *map(from_numpy, inputs))
+    make = globals().get(row.op)
     return make(*map(from_numpy, inputs), **row.attrs) if make else None

@@ -1,0 +1,88 @@
+"""ONNX Runtime's CPU provider, on a model of one node with its inputs and output bound beforehand. A constant is
+an initializer, which it packs once. It has no strides, so it sits out the rows with views."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from onnx import helper, numpy_helper
+
+from .rows import Array, Row, numpy_dtype
+
+VERSION = onnxruntime.__version__
+ONNX_OPS = {
+    *("add", "sub", "mul", "div", "abs", "neg", "sqrt", "exp", "log", "cast", "clip", "pad"),
+    *(
+        "reduce_sum",
+        "reduce_max",
+        "cumsum",
+        "matmul",
+        "matmul_integer",
+        "quantize_linear",
+        "dequantize_linear",
+    ),
+}
+SPELLINGS = {"cumsum": "CumSum", "matmul": "MatMul", "matmul_integer": "MatMulInteger"}
+
+
+def _onnx_type(dtype: Any) -> int:
+    return int(helper.np_dtype_to_tensor_dtype(dtype))
+
+
+def _split_attributes(row: Row, dtype: Any) -> tuple[list[Array], dict[str, Any]]:
+    """ONNX takes some of Tenon's attributes as further inputs."""
+    attrs = dict(row.attrs)
+    if "to" in attrs:
+        attrs["to"] = _onnx_type(numpy_dtype(attrs["to"]))
+    as_inputs = {"min": dtype, "max": dtype, "pads": np.int64, "axes": np.int64}
+    if row.op == "cumsum":
+        as_inputs["axis"] = np.int64
+    return [np.array(attrs.pop(name), kind) for name, kind in as_inputs.items() if name in attrs], attrs
+
+
+def _model(row: Row, inputs: list[Array]) -> bytes:
+    further, attrs = _split_attributes(row, inputs[0].dtype)
+    values = {f"x{index}": x for index, x in enumerate([*inputs, *further])}
+    variable = [f"x{index}" for index, operand in enumerate(row.operands) if not operand.is_constant]
+    name = SPELLINGS.get(row.op, row.op.title().replace("_", ""))
+    graph = helper.make_graph(
+        [helper.make_node(name, list(values), ["y"], **attrs)],
+        name,
+        [
+            helper.make_tensor_value_info(key, _onnx_type(values[key].dtype), values[key].shape)
+            for key in variable
+        ],
+        [helper.make_empty_tensor_value_info("y")],
+        [numpy_helper.from_array(x, key) for key, x in values.items() if key not in variable],
+    )
+    return bytes(
+        helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10
+        ).SerializeToString()
+    )
+
+
+def build(row: Row, inputs: list[Array], threads: int) -> Callable[[], Any] | None:
+    has_dtypes = row.dtype not in ("bf16", "c64", "c128") and row.attrs.get("to") != "bf16"
+    if row.op not in ONNX_OPS or row.has_views or not has_dtypes:
+        return None
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 4
+    errors = onnxruntime.capi.onnxruntime_pybind11_state
+    try:
+        session = onnxruntime.InferenceSession(_model(row, inputs), options, ["CPUExecutionProvider"])
+    except (errors.NotImplemented, errors.InvalidGraph, errors.Fail):  # It lacks these dtypes.
+        return None
+    feeds = {each.name: inputs[int(each.name[1:])] for each in session.get_inputs()}
+    out = session.run(None, feeds)[0]
+    binding = session.io_binding()
+    for name, x in feeds.items():
+        binding.bind_cpu_input(name, x)
+    binding.bind_output("y", "cpu", 0, out.dtype, out.shape, out.ctypes.data)
+
+    def call(_alive: dict[str, Array] = feeds) -> Any:
+        session.run_with_iobinding(binding)
+        return out
+
+    return call
