@@ -6,7 +6,7 @@
 TEST(every_form_is_checked_timed_and_tuned) {
     assert_command(0, " 0 failed, 0 refused",
                    "tenon conform cpu_ref \"$BUILT/tests/cuda_host.so\" --calls " EVERY_FORM);
-    assert_command(0, "refused matmul.f32, 6: it has no kernel",
+    assert_command(0, "refused matmul.f32, 12: it has no kernel",
                    "tenon conform \"$BUILT/tests/faulty.so\" --calls " EVERY_FORM);
     assert_command(0, "for the 15 of 15 calls that it takes",
                    "tenon bench --seconds 0.001 --calls " EVERY_FORM);
@@ -70,7 +70,7 @@ TEST(a_bad_line_is_named_before_any_work) {
         {"abs f32[3,3] -o f32[3,3]:[1,1]", "the strides of output y make its elements overlap"},
         {"matmul f32[3,3] f32[3,3] -o a", "'a' cannot be this output"},
         {"abs f32[3] -o const:f32[3]", "'const:f32[3]' "},
-        {"abs const:f32[3] -o x", "'x' cannot be this output"},
+        {"abs const:f32[3] -o x", "-o names a constant"},
         {"abs f32[3] *0", "'*0' must end the line"},
         {"reduce_sum f32[3] i64[1]", "'i64[1]' is input axes, which decides a shape"},
         {"abs f32[1000000,1000000]", "it is too large for memory"},

@@ -44,7 +44,6 @@ ALWAYS_INLINE void multiply_tile(product_type type, int rows, int vectors, const
     while (a != end) {
         /* The next tile's rows are too short for the processor to see them coming. */
         UNROLLED for (int64_t row = rows; row < rows + TILE_ROWS; row++) {
-
             __builtin_prefetch((const void *)((uintptr_t)a + (uintptr_t)(row * work->a_stride)), 0, 2);
         }
         for (const char *line_end = a + lesser(end - a, 64); a != line_end; a += a_step_size(type)) {
