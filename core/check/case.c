@@ -7,7 +7,8 @@
 int64_t shape_count(shape dims) {
     int64_t count = 1;
     for (int32_t axis = 0; axis < dims.rank; axis++)
-        count *= dims.lengths[axis];
+        if (__builtin_mul_overflow(count, dims.lengths[axis], &count))
+            count = INT64_MAX;
     return count;
 }
 

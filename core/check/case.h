@@ -128,6 +128,7 @@ typedef struct test_case {
     double known_absolute, known_relative;
 } test_case;
 
+/* At most INT64_MAX, which only a shape that validation refuses can reach. */
 int64_t shape_count(shape dims);
 bool shapes_equal(shape a, shape b);
 bool has_constants(const test_case *test);

@@ -11,7 +11,8 @@ typedef struct dense {
 tn_tensor *dense_make(tn_dtype dtype, int32_t rank, const int64_t *dimensions) {
     tn_tensor like = tn_tensor_of(NULL, dtype, rank, dimensions);
     dense *block = allocate(sizeof *block + dense_bytes(&like));
-    memcpy(block->shape, dimensions, (size_t)rank * sizeof *dimensions);
+    for (int32_t axis = 0; axis < rank; axis++)
+        block->shape[axis] = dimensions[axis];
     block->tensor = tn_tensor_of(block->data, dtype, rank, block->shape);
     return &block->tensor;
 }

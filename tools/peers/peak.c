@@ -16,17 +16,18 @@ TN_EXPORT float peak_read(const char *data, int64_t bytes, int threads);
 
 float peak_multiply(int64_t operations, int threads) {
     enum { CHAINS = 12 };
-    const int64_t turns = operations / threads / (2 * CHAINS * (int64_t)(sizeof(vector) / sizeof(float)));
+    const int64_t turns = operations / threads / (2L * CHAINS * (int64_t)(sizeof(vector) / sizeof(float)));
     float total = 0;
 #pragma omp parallel num_threads(threads) reduction(+ : total)
     {
         vector sums[CHAINS];
         for (int i = 0; i < CHAINS; i++)
             sums[i] = (vector){0} + (float)(i + turns);
-        for (int64_t turn = 0; turn < turns; turn++)
+        for (int64_t turn = 0; turn < turns; turn++) {
 #pragma GCC unroll 12
             for (int i = 0; i < CHAINS; i++)
                 sums[i] = sums[i] * 0.5F + 1;
+        }
 #pragma GCC unroll 12
         for (int i = 0; i < CHAINS; i++)
             total += sums[i][0];

@@ -78,7 +78,7 @@ static void add_large_weights(derivation *plan, const model *original, uint32_t 
     axis_set lengths = original->axes;
     int own_axes = 0;
     for (int axis = 0; axis < lengths.count; axis++)
-        own_axes += axis_role(original, axis) >> input & 1;
+        own_axes += (axis_role(original, axis) >> input & 1) != 0;
     if (own_axes == 0 || own_axes == lengths.count)
         return;
     double elements = plan->thorough ? 0x1p20 : 0x1p17;

@@ -28,8 +28,9 @@ ROW(abs_f64, UNARY(8, 8), (vu64)load(a) & INT64_MAX)
         real x = re * inverse, y = im * inverse;                                                             \
         real modulus = sqrt_##suffix(madd_##suffix(x, x, y * y)) * (real)power;                              \
         if (any_bit((vu8)(modulus >= 3 * (highest))))                                                        \
-            modulus = BY_LANE(real, modulus[i] >= 3 * (highest) ? (__typeof__(highest))hypot(re[i], im[i])   \
-                                                                : modulus[i]);                               \
+            modulus = BY_LANE(real, modulus[i] >= 3 * (highest)                                              \
+                                        ? (__typeof__(highest))hypot((double)re[i], (double)im[i])           \
+                                        : modulus[i]);                                                       \
         return SELECT((re == INFINITY) | (im == INFINITY), SPLAT(real, INFINITY), modulus);                  \
     }
 MODULUS(modulus_c64, vf32, vu32, 4, f32, 23, FLT_MIN, 0x1p126F)

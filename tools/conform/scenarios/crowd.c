@@ -48,7 +48,7 @@ static bool join(case_run *current, uint32_t number, member *joined) {
     joined->call = case_open(current->op, &test, &current->result);
     if (joined->call && case_run_once(joined->call, &joined->plan, usual_style))
         return true;
-    if (report->outcome == FAILED)
+    if (joined->call && report->outcome == FAILED)
         return at_member(current, joined->call, false, "first");
     *report = before;
     case_close(joined->call);
