@@ -63,7 +63,7 @@ tenon new-plugin acme >/dev/null
 expect ' 0 failed' make -C acme check install
 expect 'backend: acme' sh -c 'tenon run gaussian shape=3 -o x.npy && tenon run clip x.npy min=0 -v'
 # The guide's second kernel, pasted where the guide says.
-sed -n '/^```c$/,/^```$/{/```/!p}' "$source/docs/writing-a-backend.md" >second.txt
+sed -n '/^```c$/,/^```$/{/^```$/q; /```/!p}' "$source/docs/writing-a-backend.md" >second.txt
 sed -i -e '/^static const tn_kernel \*const kernels/{r second.txt' -e 'd}' acme/acme.c
 expect 'abs   ' make -C acme check
 make -s -C acme uninstall
