@@ -13,7 +13,18 @@ typedef struct tile_work {
     int64_t ahead_stride;
 } tile_work;
 
+/* The next tile's rows are too short for the processor to see them coming. A narrower panel has less work to
+ * hide the prefetches behind, and loses by them. */
+enum { PREFETCHED_ROWS = VECTOR_BYTES == 64 ? TILE_ROWS : 0 };
+
 typedef vu8 tile_sums[TILE_ROWS][PANEL_VECTORS];
+
+/* Two phases need every register of AVX2. The compiler would regroup their additions, and then spill. */
+ALWAYS_INLINE void keep_in_order(UNUSED vu8 *sum) {
+#if VECTOR_BYTES == 32
+    __asm__ volatile("" : "+x"(*sum) : : "memory");
+#endif
+}
 
 ALWAYS_INLINE void take_step(product_type type, int rows, int vectors, tile_sums sums, const char *a,
                              int64_t a_stride, const char *b) {
@@ -26,6 +37,8 @@ ALWAYS_INLINE void take_step(product_type type, int rows, int vectors, tile_sums
             vu8 factor = broadcast_a(type, a + row * a_stride, phase);
             UNROLLED for (int i = 0; i < vectors; i++) {
                 sums[row][i] = multiply_add(type, sums[row][i], factor, b_row[i]);
+                if (type == PRODUCT_BYTES)
+                    keep_in_order(&sums[row][i]);
             }
         }
     }
@@ -42,8 +55,7 @@ ALWAYS_INLINE void multiply_tile(product_type type, int rows, int vectors, const
     uintptr_t ahead = work->ahead;
     const char *end = a + work->steps * a_step_size(type);
     while (a != end) {
-        /* The next tile's rows are too short for the processor to see them coming. */
-        UNROLLED for (int64_t row = rows; row < rows + TILE_ROWS; row++) {
+        UNROLLED for (int64_t row = rows; row < rows + PREFETCHED_ROWS; row++) {
             __builtin_prefetch((const void *)((uintptr_t)a + (uintptr_t)(row * work->a_stride)), 0, 2);
         }
         for (const char *line_end = a + lesser(end - a, 64); a != line_end; a += a_step_size(type)) {
