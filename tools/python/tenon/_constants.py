@@ -19,13 +19,13 @@ _serials = itertools.count()
 def _as_array(tensor: c.Tensor) -> NDArray[Any]:
     """The bytes of a host tensor's elements, whatever their dtype."""
     size = numpy_dtypes()[tensor.dtype].itemsize
-    strides = [stride * size for stride in tensor.strides[: tensor.rank]] if tensor.strides else None
+    strides = tuple(stride * size for stride in tensor.strides[: tensor.rank]) if tensor.strides else None
     interface = {
         "version": 3,
         "typestr": f"|V{size}",
         "data": (tensor.data + tensor.byte_offset, False),
         "shape": tuple(tensor.shape[: tensor.rank]),
-        "strides": strides and tuple(strides),
+        "strides": strides,
     }
     return np.asarray(type("Memory", (), {"__array_interface__": interface})())
 

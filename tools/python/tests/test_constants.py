@@ -63,3 +63,8 @@ def test_misuse_is_named():
         tenon.constant(weights)
     with pytest.raises(TypeError, match="cannot be copied or pickled"):
         copy.deepcopy(weights)
+
+
+@pytest.mark.parametrize("value", [3, np.float32(3), np.array(3, np.uint8)])
+def test_a_constant_of_rank_0(value):
+    assert tenon.cast(tenon.constant(value), to="f64") == 3
