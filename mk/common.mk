@@ -41,7 +41,7 @@ $(GENERATED)/$(1): $(3) $(call setting,$(1),$(3))
 	$(Q)grep -hPzo '(?m)^$(2)\K\w+' $(3) | LC_ALL=C sort -z | xargs -0 printf 'ENTRY(%s)\n' >$$@
 LISTS += $(GENERATED)/$(1)
 endef
-macro_call = $(1)\x28\s*
+macro_call = $(1)(?:_OF_VERSION)?\x28\s*
 
 objects = $(patsubst %,$(OBJ)/%.o,$(basename $(1)))
 

@@ -9,10 +9,11 @@ static const struct {
     {TN_BOOL, "bool", "bool"},     {TN_I8, "i8", "int8"},           {TN_U8, "u8", "uint8"},
     {TN_I32, "i32", "int32"},      {TN_I64, "i64", "int64"},        {TN_F16, "f16", "float16"},
     {TN_BF16, "bf16", "bfloat16"}, {TN_F32, "f32", "float32"},      {TN_F64, "f64", "float64"},
-    {TN_C64, "c64", "complex64"},  {TN_C128, "c128", "complex128"},
+    {TN_C64, "c64", "complex64"},  {TN_C128, "c128", "complex128"}, {TN_I16, "i16", "int16"},
+    {TN_U16, "u16", "uint16"},
 };
 
-const tn_dtype every_dtype[] = {TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_COMPLEXES, 0};
+const tn_dtype every_dtype[] = {TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_COMPLEXES, TN_INTEGERS_16, 0};
 
 const tn_dtype *tn_dtype_list(void) {
     return every_dtype;

@@ -6,7 +6,7 @@
 
 #include <tenon/kernel/convert.h>
 
-#include "dtype.h"
+#include "tensor.h"
 
 long double exactly(tn_value number) {
     if (number.type == TN_VALUE_F64)
@@ -37,6 +37,15 @@ static text double_text(double number) {
     return result;
 }
 
+static text list_text(tn_value value) {
+    enum { MOST_SHOWN = 8 };
+    if (value.count <= MOST_SHOWN && (value.list || value.count == 0))
+        return shape_text((int32_t)value.count, value.list);
+    text result = {""};
+    text_append(&result, "a list of %u", value.count);
+    return result;
+}
+
 text value_text(tn_value value) {
     text result = {""};
     switch (value.type) {
@@ -58,8 +67,7 @@ text value_text(tn_value value) {
         text_append(&result, "%s", dtype_text((tn_dtype)value.u));
         break;
     case TN_VALUE_LIST:
-        text_append(&result, "a list of %u", value.count);
-        break;
+        return list_text(value);
     default:
         text_append(&result, "a value of unknown type %u", value.type);
     }

@@ -191,6 +191,7 @@ static tn_status prepare_kernel(tn_plan *plan, backend *candidate, const tn_kern
     plan->call.host = &candidate->host;
     plan->call.instance = candidate->instance;
     plan->call.kernel_data = kernel->data;
+    plan->call.param_count = plan->op->param_count - (kernel->version == 1 ? plan->op->later_params : 0);
     described_call described;
     describe_call(plan, &described);
     plan_constants_forget_wants(plan->constants);

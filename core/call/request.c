@@ -23,11 +23,19 @@ static tn_status check_counts(const op_call *call) {
     return TN_OK;
 }
 
+static void take_shape_from_output(op_call *call) {
+    const tn_tensor *output = call->output_count > 0 ? call->outputs[0] : NULL;
+    if (!given(call->attrs[0]) && is_readable(output))
+        call->attrs[0] = tn_list(output->shape, (uint32_t)output->rank);
+}
+
 static tn_status fill_call(const tn_request *request, const tn_options *options, op_call *call) {
     TRY(check_counts(call));
     TRY(attrs_place(call->op, request->attrs, request->attr_count, false, call->attrs));
     if (options)
         TRY(attrs_place(call->op, options->attrs, options->attr_count, false, call->attrs));
+    if (call->op->takes_shape_from_output)
+        take_shape_from_output(call);
     return TN_OK;
 }
 

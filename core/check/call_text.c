@@ -171,8 +171,11 @@ static bool read_output(reader *self) {
         return refuse(self, "is given more often than %s has outputs", self->schema->name);
     if (!take_word(self))
         return false;
-    if (strcmp(self->word, "-") == 0)
+    if (strcmp(self->word, "-") == 0) {
+        if (self->schema->outputs[index]->flags & TN_FIELD_OPTIONAL)
+            self->test->skipped_outputs |= 1U << index;
         return true;
+    }
     if (index > self->test->extra_outputs)
         self->test->extra_outputs = index;
     int input = find_field(self->schema->inputs, self->word, strlen(self->word));

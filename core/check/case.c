@@ -50,6 +50,23 @@ tn_value get_attr(const test_case *test, const char *name) {
     return tn_none();
 }
 
+double number_of(const test_case *test, const char *name, double by_default) {
+    tn_value value = get_attr(test, name);
+    if (value.type == TN_VALUE_NONE)
+        return by_default;
+    return value.type == TN_VALUE_F64 ? value.f : (double)value.i;
+}
+
+int32_t axis_of(const test_case *test, int32_t rank, int32_t by_default) {
+    int32_t axis = (int32_t)number_of(test, "axis", by_default);
+    return axis < 0 ? axis + rank : axis;
+}
+
+bool attr_is(const test_case *test, const char *name, const char *word) {
+    tn_value value = get_attr(test, name);
+    return value.type == TN_VALUE_STRING && strcmp(value.string, word) == 0;
+}
+
 uint32_t case_attrs(const test_case *test, tn_attr attrs[MAX_ATTRS]) {
     uint32_t count = 0;
     for (; count < MAX_ATTRS && test->attrs[count].name[0]; count++)

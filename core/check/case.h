@@ -29,10 +29,12 @@ typedef enum layout {
     OVERLAPPING,
 
     /* These are for outputs too. In the first three, the first axis is short and its stride huge. */
-    FAR,        /* The stride is past 2^32. */
-    WIDE,       /* It fits 31 bits, but its multiples do not. */
-    WIDE_BYTES, /* The same, counted in bytes. */
-    GIVEN,      /* The case has the strides. */
+    FAR,           /* The stride is past 2^32. */
+    WIDE,          /* It fits 31 bits, but its multiples do not. */
+    WIDE_BYTES,    /* The same, counted in bytes. */
+    GIVEN,         /* The case has the strides. */
+    CHANNELS_LAST, /* The second axis is the innermost, as in an image of pixels. */
+    HEADS_INSIDE,  /* The second and third axes change places, as when attention's heads are cut from rows. */
     LAYOUT_COUNT,
     WORKSPACE /* Dense, and at the very start of a device allocation. */
 } layout;
@@ -110,8 +112,9 @@ typedef struct test_case {
     input_spec inputs[CASE_INPUTS];
     attr_spec attrs[MAX_ATTRS];
     layout output_layouts[MAX_OUTPUTS];
-    uint32_t extra_outputs; /* How many it asks for after the first. */
-    int32_t in_place;       /* 1 + the index of the input that is also the output, or 0. */
+    uint32_t extra_outputs;   /* How many it asks for after the first. */
+    uint32_t skipped_outputs; /* Bit i: it leaves out output i all the same. */
+    int32_t in_place;         /* 1 + the index of the input that is also the output, or 0. */
 
     int64_t output_strides[MAX_OUTPUTS][MAX_RANK]; /* With the layout GIVEN. */
 
@@ -127,6 +130,10 @@ typedef struct test_case {
     literals known;
     double known_absolute, known_relative;
 } test_case;
+
+static inline bool has_output(const test_case *test, uint32_t index) {
+    return index <= test->extra_outputs && !(test->skipped_outputs >> index & 1);
+}
 
 /* At most INT64_MAX, which only a shape that validation refuses can reach. */
 int64_t shape_count(shape dims);
@@ -145,6 +152,14 @@ void set_decoy(test_case *test, const char *name, tn_value value);
 
 /* None if the case does not have it. Strings and lists point into the case. */
 tn_value get_attr(const test_case *test, const char *name);
+
+/* The attribute "axis", or its default, counted from 0. */
+int32_t axis_of(const test_case *test, int32_t rank, int32_t by_default);
+
+/* A numeric attribute, or its default. */
+double number_of(const test_case *test, const char *name, double by_default);
+
+bool attr_is(const test_case *test, const char *name, const char *word);
 
 /* Fills `attrs` for a request, and returns their number. */
 uint32_t case_attrs(const test_case *test, tn_attr attrs[MAX_ATTRS]);

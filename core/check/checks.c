@@ -118,9 +118,13 @@ void give_usual_values(const checked_op *op, test_case *test) {
         give_first_samples_ranges(op->definition, test);
         return;
     }
-    for (input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++)
-        if (input->filling == UNIFORM && input->confinement == UNCONFINED)
-            give_usual_range(input);
+    test_case fitted = *test;
+    for (input_spec *input = fitted.inputs; input < fitted.inputs + CASE_INPUTS; input++)
+        give_usual_range(input);
+    fit_case(op->check, &fitted);
+    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+        if (test->inputs[i].filling == UNIFORM && test->inputs[i].confinement == UNCONFINED)
+            test->inputs[i] = fitted.inputs[i];
 }
 
 bool has_tolerance(const checked_op *op) {

@@ -1,7 +1,5 @@
 #include "data.h"
 
-#include <float.h>
-
 typedef struct dense {
     tn_tensor tensor;
     int64_t shape[MAX_RANK];
@@ -21,6 +19,33 @@ tn_tensor *dense_copy(const tn_tensor *source) {
     tn_tensor *copy = dense_make(source->dtype, source->rank, source->shape);
     memcpy(copy->data, source->data, dense_bytes(source));
     return copy;
+}
+
+/* Fills the axes of `wide` from `axis` on, and returns where it ended. `step` is the number of source
+ * elements in those axes. */
+static double *widen_axes(double *next, const tn_tensor *wide, int32_t axis, const tn_tensor *source,
+                          int64_t first, int64_t step) {
+    if (axis == wide->rank) {
+        *next = get_part(source, first);
+        return next + 1;
+    }
+    int32_t own_axis = axis - (wide->rank - source->rank);
+    int64_t length = own_axis < 0 ? 1 : source->shape[own_axis];
+    int64_t inner = axis == wide->rank - 1 ? 1 : step / length;
+    int64_t stride = length > 1 ? inner : 0;
+    for (int64_t i = 0; i < wide->shape[axis]; i++)
+        if (axis == wide->rank - 1)
+            *next++ = get_part(source, first + i * stride);
+        else
+            next = widen_axes(next, wide, axis + 1, source, first + i * stride, inner);
+    return next;
+}
+
+tn_tensor *widened_like(const tn_tensor *source, const tn_tensor *whole) {
+    tn_tensor *wide = dense_make(TN_F64, whole->rank, whole->shape);
+    if (source && tn_tensor_count(wide) > 0)
+        widen_axes(wide->data, wide, 0, source, 0, tn_tensor_count(source));
+    return wide;
 }
 
 void set_part(const tn_tensor *tensor, int64_t part, double value) {
@@ -66,10 +91,7 @@ static uint64_t get_bits(const tn_tensor *tensor, int64_t part) {
 
 static void set_bits(const tn_tensor *tensor, int64_t part, uint64_t bits) {
     tn_dtype real = tn_dtype_real(tensor->dtype);
-    if (tn_dtype_size(real) == 2)
-        *(uint16_t *)part_at(tensor, part) = (uint16_t)bits;
-    else
-        tn_store_integer(part_at(tensor, part), real, (int64_t)(real == TN_BOOL ? bits & 1 : bits));
+    tn_store_integer(part_at(tensor, part), real, (int64_t)(real == TN_BOOL ? bits & 1 : bits));
 }
 
 /* A landmark of the dtype or one of the literals, or the value one step to either side of it. The neighbours

@@ -2,6 +2,8 @@
 #ifndef CORE_CHECK_DATA_H
 #define CORE_CHECK_DATA_H
 
+#include <float.h>
+
 #include <tenon/kernel/convert.h>
 
 #include "case.h"
@@ -32,6 +34,21 @@ static inline double get_part(const tn_tensor *tensor, int64_t part) {
     return (double)tn_load_integer(part_at(tensor, part), real);
 }
 
+/* The number of positions among the axes [first, end). */
+static inline int64_t count_between(const tn_tensor *tensor, int32_t first, int32_t end) {
+    int64_t count = 1;
+    for (int32_t axis = first; axis < end; axis++)
+        count *= tensor->shape[axis];
+    return count;
+}
+
+/* A real tensor as f64, broadcast to the shape of `whole`. NULL gives zeros. */
+tn_tensor *widened_like(const tn_tensor *source, const tn_tensor *whole);
+
+static inline double *doubles_of(const tn_tensor *wide) {
+    return wide->data;
+}
+
 /* Integers saturate. */
 void set_part(const tn_tensor *tensor, int64_t part, double value);
 
@@ -43,5 +60,24 @@ double epsilon_of(tn_dtype dtype);
 
 /* Its smallest positive value, a subnormal. */
 double tiniest_of(tn_dtype dtype);
+
+/* What a float dtype computes in. */
+static inline tn_dtype working_dtype(tn_dtype dtype) {
+    return tn_dtype_real(dtype) == TN_F64 ? TN_F64 : TN_F32;
+}
+
+/* The least and the greatest normal value of that. */
+static inline double least_normal_of(tn_dtype dtype) {
+    return working_dtype(dtype) == TN_F64 ? DBL_MIN : FLT_MIN;
+}
+
+static inline double greatest_of(tn_dtype dtype) {
+    return working_dtype(dtype) == TN_F64 ? DBL_MAX : FLT_MAX;
+}
+
+/* The u of the bounds: the error of one operation in that dtype. In f64 the reference errs as much again. */
+static inline double unit_error_of(tn_dtype dtype) {
+    return working_dtype(dtype) == TN_F64 ? DBL_EPSILON : FLT_EPSILON / 2;
+}
 
 #endif

@@ -56,14 +56,15 @@ tn_status call_dense(const backend_ref *backend, const dense_call *call, tn_tens
                                       .output_count = call->output_count}};
     tn_status status = stage_inputs(backend, call, &staged);
     for (uint32_t i = 0; i < call->output_count && status == TN_OK; i++)
-        status = stage_output(backend, &staged, i, &outputs[i]);
+        if (!(call->skipped_outputs >> i & 1))
+            status = stage_output(backend, &staged, i, &outputs[i]);
     if (status == TN_OK)
         status = tn_run(backend->context, &staged.request,
                         &(tn_options){.size = sizeof(tn_options), .backends = backend->backend});
     if (backend->device.type == TN_DEVICE_CPU)
         return status;
     for (uint32_t i = 0; i < call->output_count; i++) {
-        if (status == TN_OK)
+        if (status == TN_OK && outputs[i])
             status = tn_tensor_copy(backend->context, staged.outputs[i], outputs[i], NULL);
         tn_tensor_destroy(staged.outputs[i]);
     }
@@ -71,6 +72,16 @@ tn_status call_dense(const backend_ref *backend, const dense_call *call, tn_tens
         if (staged.inputs[i] != call->inputs[i])
             tn_tensor_destroy(staged.inputs[i]);
     return status;
+}
+
+dense_call call_of_case(const tn_schema *schema, const test_case *test, tn_tensor *const inputs[CASE_INPUTS],
+                        tn_attr attrs[MAX_ATTRS]) {
+    return (dense_call){.schema = schema,
+                        .inputs = inputs,
+                        .attrs = attrs,
+                        .attr_count = case_attrs(test, attrs),
+                        .output_count = 1 + test->extra_outputs,
+                        .skipped_outputs = test->skipped_outputs};
 }
 
 const tn_schema *shipped_schema(const char *op) {
@@ -82,11 +93,7 @@ const tn_schema *shipped_schema(const char *op) {
 tn_tensor *call_like_case(const case_result *result, const backend_ref *backend, const tn_schema *schema,
                           tn_tensor *const inputs[CASE_INPUTS]) {
     tn_attr attrs[MAX_ATTRS];
-    dense_call call = {.schema = schema,
-                       .inputs = inputs,
-                       .attrs = attrs,
-                       .attr_count = case_attrs(result->test, attrs),
-                       .output_count = 1 + result->test->extra_outputs};
+    dense_call call = call_of_case(schema, result->test, inputs, attrs);
     tn_tensor *outputs[MAX_OUTPUTS] = {0};
     tn_status status = call_dense(backend, &call, outputs);
     for (int i = 1; i < MAX_OUTPUTS; i++)

@@ -44,7 +44,8 @@ static tn_status run_and_judge(const checked_op *op, case_result *result, const 
                        .inputs = result->inputs,
                        .attrs = request->attrs,
                        .attr_count = request->attr_count,
-                       .output_count = request->output_count};
+                       .output_count = request->output_count,
+                       .skipped_outputs = result->test->skipped_outputs};
     tn_status status = call_dense(&result->reference, &call, result->expected);
     if (status != TN_OK) {
         reject(result, "the reference did not run: %s", tn_last_error());
@@ -59,6 +60,9 @@ static void verify(void *argument) {
     checked_op op;
     find_checked_op(job->context, request->op, &op);
     test_case test = {.dtype = job->dtype, .extra_outputs = request->output_count - 1};
+    for (uint32_t i = 0; i < request->output_count; i++)
+        if (!request->outputs[i])
+            test.skipped_outputs |= 1U << i;
     for (uint32_t i = 0; i < request->attr_count; i++)
         set_attr(&test, request->attrs[i].name, request->attrs[i].value);
     backend_ref reference = {

@@ -70,7 +70,7 @@ static bool report_worst(const case_result *result, int output, worst found, dou
 
 bool judge_exact(const case_result *result, int output, bool either_zero) {
     const tn_tensor *actual = result->actual[output], *expected = result->expected[output];
-    if (memcmp(actual->data, expected->data, dense_bytes(actual)) == 0)
+    if (is_identical(result, output))
         return true;
     size_t size = (size_t)tn_dtype_size(tn_dtype_real(actual->dtype));
     worst found = {0};
@@ -106,6 +106,11 @@ bool judge_close(const case_result *result, int output, double relative, double 
     bool passed = judge_within(result, output, bounds);
     release(bounds);
     return passed;
+}
+
+double after_rounding(double bound, double value, tn_dtype dtype) {
+    bound += epsilon_of(dtype) * (fabs(value) + bound) + tiniest_of(dtype);
+    return isinf(tn_round_float(fabs(value) + bound, dtype)) ? NAN : bound;
 }
 
 bool judge_known(const case_result *result) {

@@ -49,6 +49,12 @@ TN_PRINTF(2) bool reject(const case_result *result, const char *format, ...);
 bool reject_part(const case_result *result, int output, int64_t part, const char *expected, double bound,
                  const char *why);
 
+/* Whether an output has the reference's very bytes, so that no bound need be worked out. */
+static inline bool is_identical(const case_result *result, int output) {
+    return memcmp(result->actual[output]->data, result->expected[output]->data,
+                  dense_bytes(result->expected[output])) == 0;
+}
+
 /* The same bits as the reference, with any NaN equal to any other. */
 bool judge_exact(const case_result *result, int output, bool either_zero);
 
@@ -57,6 +63,9 @@ bool judge_within(const case_result *result, int output, const double *bounds);
 
 /* Each finite part within relative |y| + absolute of the reference's y, and any other the same. */
 bool judge_close(const case_result *result, int output, double relative, double absolute);
+
+/* A bound for a finite value, once both sides have rounded it to a dtype. NaN if that may overflow. */
+double after_rounding(double bound, double value, tn_dtype dtype);
 
 /* Against the case's known answers, if it has any. */
 bool judge_known(const case_result *result);

@@ -130,7 +130,7 @@ static bool check_memory(const listed_call *call, int copies, words *problem) {
 
 static void settle_dtype_and_seed(listed_call *call) {
     test_case *test = &call->test;
-    uint32_t ranked = call->op.definition ? call->op.definition->ranked_input : 0;
+    uint32_t ranked = call->op.definition ? call->op.definition->ranked_input : call->op.check->ranked_input;
     test->dtype =
         is_host_input(call->op.schema, ranked) ? call->outline.dtypes[0] : test->inputs[ranked].dtype;
     APPEND(test->op, "%s", call->op.schema->name);

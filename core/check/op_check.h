@@ -22,6 +22,22 @@ typedef struct op_check {
     /* 1 if it sums elements of its first input in any order, and 2 if it sums products of the first two. */
     int summed_inputs;
 
+    /* Its second input is weights, which a backend may pack. Any sum of products counts as having them. */
+    bool has_weights;
+
+    /* A further output says which items of a batch have failed. */
+    bool reports_items;
+
+    uint32_t ranked_input; /* As in the operator. */
+
+    /* Optional. Called when a case's lengths have changed, to make what depends on them fit again: an
+     * attribute, another length, or the range of indices. */
+    void (*fit)(test_case *test);
+
+    /* Optional. Where the reference fails but a device cannot, it writes what the device must give into the
+     * expected outputs. */
+    tn_status (*expect_on_device)(const case_result *result);
+
     /* Each output is decided by one of many elements, as a maximum is. */
     bool selects;
 
@@ -44,6 +60,11 @@ typedef struct op_check {
 
 static inline double work_of(const op_check *check, const test_case *test, const call_outline *outline) {
     return check->work ? check->work(test, outline) : fmax(outline->input_elements, outline->output_elements);
+}
+
+static inline void fit_case(const op_check *check, test_case *test) {
+    if (check->fit)
+        check->fit(test);
 }
 
 /* The build lists every check that is defined with this at the start of a line. */

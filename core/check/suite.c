@@ -57,7 +57,7 @@ static layout *layout_of(const case_suite *suite, test_case *test, uint32_t oper
         return sent ? &test->inputs[operand].layout : NULL;
     }
     uint32_t output = operand - CASE_INPUTS;
-    return output <= test->extra_outputs ? &test->output_layouts[output] : NULL;
+    return has_output(test, output) ? &test->output_layouts[output] : NULL;
 }
 
 static layout last_layout_for(uint32_t operand) {
@@ -134,6 +134,15 @@ shape random_shape(case_suite *suite, int32_t least_rank, int32_t most_rank, int
     return dims;
 }
 
+test_case along_random_axis(case_suite *suite, input_spec x) {
+    if (x.shape.rank == 0)
+        x.shape = SHAPE(1);
+    test_case test = {.inputs = {x}};
+    set_attr(&test, "axis",
+             tn_i64(one_in(suite, 2) ? -1 : random_whole(&suite->random, -x.shape.rank, x.shape.rank - 1)));
+    return test;
+}
+
 shape deep_shape(int32_t rank) {
     shape dims = {.rank = rank};
     for (int32_t axis = 0; axis < rank; axis++)
@@ -151,9 +160,9 @@ static int64_t odd_size_past(case_suite *suite, int64_t size) {
 }
 
 /* The production shapes go further, with one or two lengths. */
-sizes threshold_sizes(case_suite *suite) {
+length_list threshold_sizes(case_suite *suite) {
     bool is_primary = suite->dtype == primary_dtype(suite->schema);
-    sizes chosen = {0};
+    length_list chosen = {0};
     int64_t *next = chosen.lengths;
     for (int64_t power = 10; power <= by_tier(suite, 14, 18); power += by_tier(suite, 2, 1)) {
         if (suite->full) {
@@ -181,14 +190,14 @@ static test_case plain_if_large(test_case test) {
 }
 
 /* `make` chooses attributes and optional inputs at random, so many draws are needed to meet every form. */
-static void add_drawn_models(case_suite *suite, test_case (*make)(case_suite *suite, shape dims)) {
+static void add_drawn_models(case_suite *suite, case_maker make) {
     const shape shapes[] = {SHAPE(7), SHAPE(5, 7), SHAPE(3, 5, 7)};
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
         for (int draw = 0; draw < 40; draw++)
             add_model(suite, make(suite, shapes[i]));
 }
 
-void add_elementwise(case_suite *suite, test_case (*make)(case_suite *suite, shape dims)) {
+void add_elementwise(case_suite *suite, case_maker make) {
     suite->make = make;
     add_drawn_models(suite, make);
     for (int64_t length = 1; length <= longest_tail(suite); length++) {
@@ -221,7 +230,7 @@ void add_elementwise(case_suite *suite, test_case (*make)(case_suite *suite, sha
     test_case rows = make(suite, SHAPE(65537 + random_whole(&suite->random, 0, 99), 2));
     rows.inputs[0].layout = rows.output_layouts[0] = SLICED;
     add_case(suite, "many-rows", rows);
-    sizes large = threshold_sizes(suite);
+    length_list large = threshold_sizes(suite);
     for (const int64_t *size = large.lengths; *size; size++)
         add_case(suite, "thresholds", plain_if_large(make(suite, SHAPE(*size))));
     for (int i = 0; i < by_tier(suite, 1, 8); i++)

@@ -34,6 +34,8 @@ typedef struct case_suite {
     words problem;           /* Why the cases could not be made, unless it is empty. */
 } case_suite;
 
+typedef test_case (*case_maker)(case_suite *suite, shape dims);
+
 /* An empty suite. Free its `cases` afterwards. */
 case_suite suite_start(const tn_schema *schema, tn_dtype dtype, bool full, uint64_t seed);
 
@@ -45,7 +47,7 @@ static inline input_spec uniform_input(tn_dtype dtype, shape dims, double low, d
 
 /* Ordinary values are in [-range, range), or from 0 if the dtype has no sign. */
 static inline input_spec special_input(tn_dtype dtype, shape dims, double range) {
-    bool is_unsigned = dtype == TN_U8 || dtype == TN_BOOL;
+    bool is_unsigned = tn_dtype_is_unsigned(dtype) || dtype == TN_BOOL;
     return (input_spec){.dtype = dtype,
                         .shape = dims,
                         .filling = SPECIAL,
@@ -104,6 +106,10 @@ test_case with_random_layouts(case_suite *suite, test_case test);
 
 shape random_shape(case_suite *suite, int32_t least_rank, int32_t most_rank, int64_t longest);
 
+/* For an operator with the attribute "axis": a scalar becomes a vector, and the axis is any, but most often
+ * the last. */
+test_case along_random_axis(case_suite *suite, input_spec x);
+
 /* Rank `rank`, with a few axes longer than 1. */
 shape deep_shape(int32_t rank);
 
@@ -111,12 +117,12 @@ shape deep_shape(int32_t rank);
 int64_t longest_tail(const case_suite *suite);
 
 /* Element counts on both sides of where kernels start threads, tiles and streaming stores. Ends with 0. */
-typedef struct sizes {
+typedef struct length_list {
     int64_t lengths[48];
-} sizes;
-sizes threshold_sizes(case_suite *suite);
+} length_list;
+length_list threshold_sizes(case_suite *suite);
 
 /* Everything above, for an operator whose first input (or output) may have any shape. */
-void add_elementwise(case_suite *suite, test_case (*make)(case_suite *suite, shape dims));
+void add_elementwise(case_suite *suite, case_maker make);
 
 #endif

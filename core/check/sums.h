@@ -13,4 +13,21 @@ bool judge_sum(const case_result *result, double count);
 /* The same, where each term is a product of elements of the first two inputs. */
 bool judge_sum_of_products(const case_result *result, double count);
 
+/* For an operator that also divides that sum by the number of its terms. */
+bool judge_mean(const case_result *result, double count);
+
+/* The largest power of two that divides every finite element, or 0 if that is tiny. NULL gives a huge one. */
+double common_step(const tn_tensor *input);
+
+/* Terms that are added to each sum of products, in any order with it. */
+typedef struct further_terms {
+    const double *sizes; /* For each sum. */
+    double step;
+} further_terms;
+
+/* The bound of each sum of the case's operator, whose exact values are `sums`. NULL, after rejecting, if the
+ * reference fails. */
+double *bound_sums_of_products(const case_result *result, const tn_tensor *sums, double count,
+                               further_terms further);
+
 #endif

@@ -19,9 +19,13 @@ enum {
 typedef struct op_type {
     tn_schema schema;
     uint32_t param_count;
+    uint32_t later_params; /* So many of the last came with version 2. An older kernel does not get them. */
 
     /* The input whose dtype ranks a call. If that is a host input, resolve chooses the dtype. */
     uint32_t ranked_input;
+
+    /* Its first attribute is the output's shape, which a request that has the output may leave out. */
+    bool takes_shape_from_output;
 
     tn_status (*resolve)(tn_resolution *call);
 
@@ -61,13 +65,16 @@ static inline const tn_field *input_field(const op_type *op, uint32_t index) {
 
 /* ---- For writing schemas. The build lists every `const op_type op_NAME` at the start of a line. ---- */
 
-#define SCHEMA(...)                                                                                          \
-    { .size = sizeof(tn_schema), .version = 1, __VA_ARGS__ }
+#define SCHEMA_OF_VERSION(number, ...)                                                                       \
+    { .size = sizeof(tn_schema), .version = (number), __VA_ARGS__ }
+#define SCHEMA(...) SCHEMA_OF_VERSION(1, __VA_ARGS__)
 #define NO_FIELDS ((const tn_field *const[]){NULL})
 #define DEFAULT(kind, member, value)                                                                         \
     .flags = TN_FIELD_OPTIONAL, .type = (kind), .default_value = {.type = (kind), .member = (value)}
 #define HOST_INPUT(field_name, words)                                                                        \
     TN_FIELD(.name = (field_name), .flags = TN_FIELD_OPTIONAL | TN_FIELD_HOST, .summary = (words))
+#define OPTIONAL_OPERAND(field_name, words)                                                                  \
+    TN_FIELD(.name = (field_name), .flags = TN_FIELD_OPTIONAL, .summary = (words))
 #define OPTIONAL(kind) .flags = TN_FIELD_OPTIONAL, .type = (kind)
 
 #endif

@@ -1,5 +1,7 @@
 #include "resolve.h"
 
+#include <string.h>
+
 #include <tenon/kernel/convert.h>
 
 tn_output_shape *output_like(tn_resolution *call, tn_dtype dtype, const tn_tensor *like) {
@@ -70,4 +72,54 @@ tn_status broadcast(const tn_tensor *a, const tn_tensor *b, int32_t skipped, tn_
         result->rank++;
     }
     return TN_OK;
+}
+
+tn_status require_broadcast(const tn_tensor *tensor, const char *name, const tn_output_shape *whole,
+                            const char *whose) {
+    if (!tensor)
+        return TN_OK;
+    bool fits = tensor->rank <= whole->rank;
+    for (int32_t back = 0; fits && back < tensor->rank; back++) {
+        int64_t length = length_from_back(tensor, back);
+        fits = length == 1 || length == whole->shape[whole->rank - 1 - back];
+    }
+    if (fits)
+        return TN_OK;
+    return invalid("%s is %s, which does not broadcast to %s, the shape of %s", name, SHAPE_OF(tensor),
+                   SHAPE_OF(whole), whose);
+}
+
+tn_status require_broadcast_like(const tn_tensor *tensor, const char *name, const tn_output_shape *whole,
+                                 const char *whose) {
+    TRY(require_dtype(tensor, name, whole->dtype, whose));
+    return require_broadcast(tensor, name, whole, whose);
+}
+
+tn_status resolve_axis(tn_value attribute, const tn_tensor *tensor, tn_value *param) {
+    *param = attribute;
+    return normalise_axes(&param->i, 1, tensor);
+}
+
+tn_status resolve_choice(tn_value attribute, const char *name, const char *const *choices, tn_value *param) {
+    int64_t count = 0;
+    for (; choices[count]; count++)
+        if (strcmp(attribute.string, choices[count]) == 0) {
+            *param = tn_i64(count);
+            return TN_OK;
+        }
+    text others = {""};
+    for (int64_t i = 0; i < count - 1; i++)
+        text_append_item(&others, choices[i]);
+    return invalid("%s is %s; it must be %s or %s", name, value_text(attribute).chars, others.chars,
+                   choices[count - 1]);
+}
+
+tn_status read_onnx_float_type(tn_value attribute, const char *name, tn_dtype *dtype) {
+    static const tn_dtype by_number[] = {[1] = TN_F32, [10] = TN_F16, [11] = TN_F64, [16] = TN_BF16};
+    *dtype = attribute.u < COUNT_OF(by_number) ? by_number[attribute.u] : 0;
+    if (*dtype)
+        return TN_OK;
+    return invalid("%s is %" PRId64
+                   "; it must be one of ONNX's numbers 1 (f32), 10 (f16), 11 (f64) and 16 (bf16)",
+                   name, attribute.i);
 }

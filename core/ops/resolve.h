@@ -27,4 +27,26 @@ tn_status normalise_axes(int64_t *axes, int32_t count, const tn_tensor *tensor);
 /* Broadcasts the first axes of two tensors, leaving out the last `skipped` of each. */
 tn_status broadcast(const tn_tensor *a, const tn_tensor *b, int32_t skipped, tn_output_shape *result);
 
+/* Checks that a tensor broadcasts to a shape, which does not grow. An absent tensor passes. */
+tn_status require_broadcast(const tn_tensor *tensor, const char *name, const tn_output_shape *whole,
+                            const char *whose);
+
+/* Both checks, against the dtype and shape of `whole`. */
+tn_status require_broadcast_like(const tn_tensor *tensor, const char *name, const tn_output_shape *whole,
+                                 const char *whose);
+
+/* Gives a param the axis of a tensor that an attribute names, counted from 0. */
+tn_status resolve_axis(tn_value attribute, const tn_tensor *tensor, tn_value *param);
+
+/* Gives a param the index of a string attribute among the choices, which end with NULL. */
+tn_status resolve_choice(tn_value attribute, const char *name, const char *const *choices, tn_value *param);
+
+/* A number rounded to the precision that a float dtype computes in: f32, or f64 for f64. */
+static inline tn_value in_working_precision(tn_value number, tn_dtype dtype) {
+    return tn_f64(round_to_float(number, dtype == TN_F64 ? TN_F64 : TN_F32));
+}
+
+/* ONNX names a float dtype by a number in some attributes. */
+tn_status read_onnx_float_type(tn_value attribute, const char *name, tn_dtype *dtype);
+
 #endif

@@ -6,6 +6,7 @@
 
 #define ENTRY(name)                                                                                          \
     extern const tn_dtype dtypes_of_##name[];                                                                \
+    extern const uint32_t version_of_##name;                                                                 \
     extern const operation cuda_##name;
 #include "cuda_kernels.h"
 #undef ENTRY
@@ -130,7 +131,7 @@ tn_status run(const tn_call *call) {
 
 #define ENTRY(name)                                                                                          \
     const tn_kernel name##_kernel = {.size = sizeof(tn_kernel),                                              \
-                                     .version = 1,                                                           \
+                                     .version = version_of_##name,                                           \
                                      .op = #name,                                                            \
                                      .dtypes = dtypes_of_##name,                                             \
                                      .flags = 0,                                                             \

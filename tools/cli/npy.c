@@ -16,8 +16,9 @@ static const struct {
     tn_dtype dtype;
     const char *code;
 } codes[] = {
-    {TN_BOOL, "b1"}, {TN_I8, "i1"},  {TN_U8, "u1"},  {TN_I32, "i4"}, {TN_I64, "i8"},   {TN_F16, "f2"},
-    {TN_BF16, "V2"}, {TN_F32, "f4"}, {TN_F64, "f8"}, {TN_C64, "c8"}, {TN_C128, "c16"},
+    {TN_BOOL, "b1"},  {TN_I8, "i1"},   {TN_U8, "u1"},  {TN_I32, "i4"}, {TN_I64, "i8"},
+    {TN_F16, "f2"},   {TN_BF16, "V2"}, {TN_F32, "f4"}, {TN_F64, "f8"}, {TN_C64, "c8"},
+    {TN_C128, "c16"}, {TN_I16, "i2"},  {TN_U16, "u2"},
 };
 
 typedef struct header {

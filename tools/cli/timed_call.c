@@ -78,7 +78,8 @@ int timed_call_open(timed_call *call, tn_context *context, const tn_schema *sche
         if (test->inputs[i].dtype)
             CHECK(open_input(call, &test->inputs[i], i, is_host_input(schema, i) ? host : device));
     for (uint32_t i = 0; i <= test->extra_outputs; i++)
-        CHECK(open_output(call, test, i, device));
+        if (has_output(test, i))
+            CHECK(open_output(call, test, i, device));
     return SUCCESS;
 }
 

@@ -22,6 +22,10 @@ static int32_t axis_at(layout chosen, int32_t rank, int32_t place) {
         return place;
     if (chosen == SWAPPED && rank > 1 && place < 2)
         return rank - 2 + place;
+    if (chosen == CHANNELS_LAST && rank > 2 && place < rank - 1)
+        return place == 0 ? 1 : rank - place;
+    if (chosen == HEADS_INSIDE && rank == 4 && (place == 1 || place == 2))
+        return place;
     return rank - 1 - place;
 }
 

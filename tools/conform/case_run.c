@@ -59,15 +59,14 @@ static bool has_expectation(const case_run *current) {
 bool case_expect(case_run *current) {
     case_result *result = &current->result;
     tn_attr attrs[MAX_ATTRS];
-    dense_call call = {.schema = result->schema,
-                       .inputs = result->inputs,
-                       .attrs = attrs,
-                       .attr_count = case_attrs(result->test, attrs),
-                       .output_count = 1 + result->test->extra_outputs};
+    dense_call call = call_of_case(result->schema, result->test, result->inputs, attrs);
     /* A launch may point at the inputs, but not at these. */
     free_tensors(result->expected, MAX_OUTPUTS);
     current->has_accepted = false;
     current->expected_status = call_dense(&result->reference, &call, result->expected);
+    if (current->expected_status == TN_FAILED && current->op->check->expect_on_device &&
+        result->subject.device.type != TN_DEVICE_CPU)
+        current->expected_status = current->op->check->expect_on_device(result);
     snprintf(current->expected_error, sizeof current->expected_error, "%s",
              current->expected_status == TN_OK ? "" : tn_last_error());
     if (has_expectation(current))
@@ -201,8 +200,9 @@ static bool judge_values(case_run *current, const launch *run) {
             find_input_values(result);
         return false;
     }
-    for (int i = 0; i < MAX_OUTPUTS && result->actual[i]; i++)
-        memcpy(current->accepted[i]->data, result->actual[i]->data, dense_bytes(result->actual[i]));
+    for (int i = 0; i < MAX_OUTPUTS; i++)
+        if (result->actual[i])
+            memcpy(current->accepted[i]->data, result->actual[i]->data, dense_bytes(result->actual[i]));
     current->has_accepted = true;
     return true;
 }

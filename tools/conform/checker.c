@@ -195,6 +195,7 @@ void check_case(const checker *self, const case_job *job, verdict *report) {
     tn_context *context = context_for(self->contexts, self->contexts->isa_count - 1, CORE_POOL);
     case_result like = {
         .reference = {.context = context, .backend = REFERENCE, .device = {.type = TN_DEVICE_CPU}},
+        .subject = {.device = self->device},
         .verdict = report};
     case_run *current = case_open(job->op, job->test, &like);
     if (!current)

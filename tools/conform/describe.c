@@ -16,6 +16,8 @@ static const char *const layout_words[LAYOUT_COUNT] = {
     [WIDE] = " with a stride past 2^30",
     [WIDE_BYTES] = " with a stride past 2^30 bytes",
     [GIVEN] = " with the strides ",
+    [CHANNELS_LAST] = " channels-last",
+    [HEADS_INSIDE] = " with its heads inside the sequence",
 };
 
 static const char *const scenario_words[SCENARIO_COUNT] = {
@@ -59,6 +61,9 @@ void describe_case(const tn_schema *schema, const test_case *test, char *line, s
         if (test->output_layouts[i] != DENSE)
             append(line, size, ", %s%s", schema->outputs[i]->name,
                    test->output_layouts[i] == GIVEN ? " strided" : layout_words[test->output_layouts[i]]);
+    for (uint32_t i = required_outputs(schema); i <= test->extra_outputs; i++)
+        if (has_output(test, i))
+            append(line, size, ", with %s", schema->outputs[i]->name);
     if (test->in_place)
         append(line, size, ", in place on %s", input_field(schema, (uint32_t)test->in_place - 1)->name);
     append(line, size, "%s", scenario_words[test->scenario]);

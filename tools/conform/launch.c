@@ -163,7 +163,7 @@ bool launch_start(launch *run, const tn_plan *plan) {
     for (uint32_t i = 0; i < run->input_count; i++)
         inputs[i] = run->input_views[i] ? run->input_views[i]->data : NULL;
     for (uint32_t i = 0; i < run->output_count; i++)
-        outputs[i] = run->output_views[i]->data;
+        outputs[i] = run->output_views[i] ? run->output_views[i]->data : NULL;
     if (deliver(run) != TN_OK)
         return reject(run->result, "a copy on the device failed: %s", tn_last_error());
 

@@ -18,7 +18,7 @@ static void choose_constants(derivation *plan, test_case *test) {
 
 void add_constant_cases(derivation *plan) {
     case_suite *suite = plan->suite;
-    bool has_weights = plan->check->summed_inputs == 2;
+    bool has_weights = plan->check->has_weights || plan->check->summed_inputs == 2;
     uint32_t count = suite->count;
     for (uint32_t number = 0; number < count; number++) {
         /* Weights matter most at the sizes of the derived cases. */

@@ -94,11 +94,11 @@ static void add_deciding_elements(derivation *plan, const long_axis *chosen) {
     }
 }
 
-/* A running sum keeps the axis that it sums along. */
-static bool is_summed_axis(const derivation *plan, const model *first, int axis) {
+/* A running sum or a softmax keeps the axis that it works along. */
+static bool is_summed_axis(const model *first, int axis) {
     tn_value named = get_attr(first->test, "axis");
     shape dims = first->test->inputs[0].shape;
-    if (!plan->check->summed_inputs || named.type != TN_VALUE_I64)
+    if (named.type != TN_VALUE_I64)
         return !(axis_role(first, axis) & IN_OUTPUT);
     return dims.lengths[named.i < 0 ? named.i + dims.rank : named.i] == first->axes.lengths[axis];
 }
@@ -112,9 +112,9 @@ void add_long_reductions(derivation *plan) {
         const model *first = each->models[0];
         int summed = 0;
         for (int axis = 0; axis < first->axes.count; axis++)
-            summed += is_summed_axis(plan, first, axis);
+            summed += is_summed_axis(first, axis);
         for (int axis = 0; axis < first->axes.count; axis++) {
-            if (!is_summed_axis(plan, first, axis) || (summed > 1 && !plan->thorough))
+            if (!is_summed_axis(first, axis) || (summed > 1 && !plan->thorough))
                 continue;
             int kind = axis == first->axes.count - 1 ? INNERMOST : OUTER;
             if (first->axes.count == 1)

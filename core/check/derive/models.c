@@ -68,6 +68,8 @@ static void note_variant(model *sorted) {
     for (const input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++) {
         bool is_scalar = input->dtype && shape_count(input->shape) == 1;
         sorted->variant = mixed(sorted->variant, (uint64_t)input->dtype << 1 | is_scalar);
+        if (input->layout > GIVEN)
+            sorted->variant = mixed(sorted->variant, input->layout);
         if (is_scalar)
             sorted->ordinary_scalars += input->filling != LITERAL || is_ordinary(input->literals.values[0]);
     }
@@ -156,6 +158,7 @@ bool resize_model(const derivation *plan, const model *original, axis_set length
     if (!plan->may_resize)
         return false;
     *test = resized(plan->suite->schema, original->test, original->axes, lengths);
+    fit_case(plan->check, test);
     return admit(plan, test, most_work);
 }
 

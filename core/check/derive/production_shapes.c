@@ -108,11 +108,12 @@ static void add_wide_strides(derivation *plan, const axis_of_form *chosen) {
     }
 }
 
-/* An operator with further outputs may report on each item of a batch, or fail on the first that is bad. */
+/* With its further output the operator reports on each item of a batch, and without it fails on the first
+ * that is bad. */
 static void add_failing_items(derivation *plan, const axis_of_form *chosen) {
     const tn_schema *schema = plan->suite->schema;
     uint32_t further = count_fields(schema->outputs) - 1;
-    if (further == 0 || plan->suite->definition || tn_dtype_is_integer(plan->suite->dtype))
+    if (!plan->check->reports_items)
         return;
     const uint32_t places[] = {SPOIL_EARLY, SPOIL_MIDWAY, SPOIL_LATE, SPOIL_MIDWAY | SPOIL_LATE,
                                SPOIL_EARLY | SPOIL_MIDWAY | SPOIL_LATE};
@@ -125,6 +126,7 @@ static void add_failing_items(derivation *plan, const axis_of_form *chosen) {
             test.inputs[0].spoiled = places[i];
             test.scenario = size == 0 ? EVERY_BUDGET : PLAIN;
             test.extra_outputs = further;
+            test.skipped_outputs = 0;
             add_case(plan->suite, "failing-items", test);
             test.extra_outputs = required_outputs(schema) - 1;
             add_case(plan->suite, "failing-items", test);

@@ -156,6 +156,7 @@ static void add_benchmarks(derivation *plan) {
             continue;
         for (input_spec *input = test.inputs; input < test.inputs + CASE_INPUTS; input++)
             input->high = tn_dtype_is_integer(input->dtype) ? 100 : 2;
+        fit_case(plan->check, &test);
         if (admit(plan, &test, 0x1p25))
             add_with_values(plan, "real-shapes", test);
     }

@@ -24,7 +24,7 @@ TN_EXPORT tn_status tn_frame_grad(tn_context *context, const tn_tensor *dy, int6
 TN_EXPORT tn_status tn_clip(tn_context *context, const tn_tensor *x, tn_value min, tn_value max,
                             const tn_tensor *y, const tn_options *options);
 
-/* dy where min < x < max, else zero. dx may be dy. */
+/* dy where min < x < max, else zero. With the attribute `inclusive`, also at a bound. dx may be dy. */
 TN_EXPORT tn_status tn_clip_grad(tn_context *context, const tn_tensor *x, const tn_tensor *dy, tn_value min,
                                  tn_value max, const tn_tensor *dx, const tn_options *options);
 
@@ -99,6 +99,149 @@ TN_EXPORT tn_status tn_quantize_linear(tn_context *context, const tn_tensor *x, 
 TN_EXPORT tn_status tn_dequantize_linear(tn_context *context, const tn_tensor *x, const tn_tensor *scale,
                                          const tn_tensor *zero_point, int64_t axis, const tn_tensor *y,
                                          const tn_options *options);
+
+/* As tn_add. NaN wins. */
+TN_EXPORT tn_status tn_max(tn_context *context, const tn_tensor *a, const tn_tensor *b, const tn_tensor *c,
+                           const tn_options *options);
+TN_EXPORT tn_status tn_min(tn_context *context, const tn_tensor *a, const tn_tensor *b, const tn_tensor *c,
+                           const tn_options *options);
+
+/* The exponent may have another dtype than x and y. */
+TN_EXPORT tn_status tn_pow(tn_context *context, const tn_tensor *x, const tn_tensor *exponent,
+                           const tn_tensor *y, const tn_options *options);
+
+/* y may be x. */
+TN_EXPORT tn_status tn_relu(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                            const tn_options *options);
+TN_EXPORT tn_status tn_sigmoid(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                               const tn_options *options);
+TN_EXPORT tn_status tn_tanh(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                            const tn_options *options);
+TN_EXPORT tn_status tn_erf(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                           const tn_options *options);
+TN_EXPORT tn_status tn_sin(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                           const tn_options *options);
+TN_EXPORT tn_status tn_cos(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                           const tn_options *options);
+TN_EXPORT tn_status tn_leaky_relu(tn_context *context, const tn_tensor *x, double alpha, const tn_tensor *y,
+                                  const tn_options *options);
+
+/* `approximate` is "none" or "tanh". NULL is "none". */
+TN_EXPORT tn_status tn_gelu(tn_context *context, const tn_tensor *x, const char *approximate,
+                            const tn_tensor *y, const tn_options *options);
+
+/* a and b have one dtype, and broadcast. c is bool. */
+TN_EXPORT tn_status tn_equal(tn_context *context, const tn_tensor *a, const tn_tensor *b, const tn_tensor *c,
+                             const tn_options *options);
+TN_EXPORT tn_status tn_less(tn_context *context, const tn_tensor *a, const tn_tensor *b, const tn_tensor *c,
+                            const tn_options *options);
+TN_EXPORT tn_status tn_less_or_equal(tn_context *context, const tn_tensor *a, const tn_tensor *b,
+                                     const tn_tensor *c, const tn_options *options);
+TN_EXPORT tn_status tn_greater(tn_context *context, const tn_tensor *a, const tn_tensor *b,
+                               const tn_tensor *c, const tn_options *options);
+TN_EXPORT tn_status tn_greater_or_equal(tn_context *context, const tn_tensor *a, const tn_tensor *b,
+                                        const tn_tensor *c, const tn_options *options);
+
+/* All are bool. */
+TN_EXPORT tn_status tn_and(tn_context *context, const tn_tensor *a, const tn_tensor *b, const tn_tensor *c,
+                           const tn_options *options);
+TN_EXPORT tn_status tn_or(tn_context *context, const tn_tensor *a, const tn_tensor *b, const tn_tensor *c,
+                          const tn_options *options);
+TN_EXPORT tn_status tn_not(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                           const tn_options *options);
+
+/* y is bool. */
+TN_EXPORT tn_status tn_is_nan(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                              const tn_options *options);
+
+/* All three inputs broadcast. The output may be x or y. */
+TN_EXPORT tn_status tn_where(tn_context *context, const tn_tensor *condition, const tn_tensor *x,
+                             const tn_tensor *y, const tn_tensor *output, const tn_options *options);
+
+/* x broadcasts to y. Transposes, slices and concatenation are copies between views. */
+TN_EXPORT tn_status tn_copy(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                            const tn_options *options);
+
+/* An index that is out of range gives TN_FAILED on the CPU, and zeros on a device. */
+TN_EXPORT tn_status tn_gather(tn_context *context, const tn_tensor *data, const tn_tensor *indices,
+                              int64_t axis, const tn_tensor *output, const tn_options *options);
+TN_EXPORT tn_status tn_gather_nd(tn_context *context, const tn_tensor *data, const tn_tensor *indices,
+                                 int64_t batch_dims, const tn_tensor *output, const tn_options *options);
+
+/* As tn_reduce_sum. */
+TN_EXPORT tn_status tn_reduce_mean(tn_context *context, const tn_tensor *x, tn_value axes, const tn_tensor *y,
+                                   const tn_options *options);
+
+/* y is i64. The axis is kept, with length 1, if y has x's rank. */
+TN_EXPORT tn_status tn_arg_max(tn_context *context, const tn_tensor *x, int64_t axis, const tn_tensor *y,
+                               const tn_options *options);
+
+/* y may be x. */
+TN_EXPORT tn_status tn_softmax(tn_context *context, const tn_tensor *x, int64_t axis, const tn_tensor *y,
+                               const tn_options *options);
+TN_EXPORT tn_status tn_log_softmax(tn_context *context, const tn_tensor *x, int64_t axis, const tn_tensor *y,
+                                   const tn_options *options);
+
+/* Normalises x + residual over the axes from `axis` on. `bias`, `residual` and `sum`, which gets x +
+ * residual, may be NULL. y may be x. The mean and inv_std_dev need tn_run. */
+TN_EXPORT tn_status tn_layer_normalization(tn_context *context, const tn_tensor *x, const tn_tensor *scale,
+                                           const tn_tensor *bias, const tn_tensor *residual, int64_t axis,
+                                           double epsilon, const tn_tensor *y, const tn_tensor *sum,
+                                           const tn_options *options);
+TN_EXPORT tn_status tn_rms_normalization(tn_context *context, const tn_tensor *x, const tn_tensor *scale,
+                                         int64_t axis, double epsilon, const tn_tensor *y,
+                                         const tn_options *options);
+
+/* activation(x w + bias) + residual. `activation` is "none", "relu", "gelu" or "gelu_tanh". It, `bias` and
+ * `residual` may be NULL. */
+TN_EXPORT tn_status tn_linear(tn_context *context, const tn_tensor *x, const tn_tensor *w,
+                              const tn_tensor *bias, const tn_tensor *residual, const char *activation,
+                              const tn_tensor *y, const tn_options *options);
+
+/* The same on 8-bit x and w, with f32 scales and an f32 y. The zero points may be NULL too. */
+TN_EXPORT tn_status tn_linear_integer(tn_context *context, const tn_tensor *x, const tn_tensor *w,
+                                      const tn_tensor *x_scale, const tn_tensor *w_scale,
+                                      const tn_tensor *x_zero_point, const tn_tensor *w_zero_point,
+                                      const tn_tensor *bias, const tn_tensor *residual,
+                                      const char *activation, const tn_tensor *y, const tn_options *options);
+
+/* The mask, the past and the present may be NULL. The scale is 1 / sqrt(width) unless the options give one.
+ */
+TN_EXPORT tn_status tn_attention(tn_context *context, const tn_tensor *q, const tn_tensor *k,
+                                 const tn_tensor *v, const tn_tensor *attn_mask, const tn_tensor *past_key,
+                                 const tn_tensor *past_value, int is_causal, const tn_tensor *y,
+                                 const tn_tensor *present_key, const tn_tensor *present_value,
+                                 const tn_options *options);
+
+/* activation(convolution + bias + residual), with those three as in tn_linear. `strides` and `pads` are each
+ * a tn_list or tn_none(). Channels-last is only a choice of the tensors' strides. */
+TN_EXPORT tn_status tn_conv(tn_context *context, const tn_tensor *x, const tn_tensor *w,
+                            const tn_tensor *bias, const tn_tensor *residual, tn_value strides, tn_value pads,
+                            int64_t group, const char *activation, const tn_tensor *y,
+                            const tn_options *options);
+
+/* `kernel_shape` is a tn_list, and the other two are as in tn_conv. */
+TN_EXPORT tn_status tn_max_pool(tn_context *context, const tn_tensor *x, tn_value kernel_shape,
+                                tn_value strides, tn_value pads, const tn_tensor *y,
+                                const tn_options *options);
+TN_EXPORT tn_status tn_average_pool(tn_context *context, const tn_tensor *x, tn_value kernel_shape,
+                                    tn_value strides, tn_value pads, const tn_tensor *y,
+                                    const tn_options *options);
+
+/* The scale and the zero point have rank 0. */
+TN_EXPORT tn_status tn_dynamic_quantize_linear(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                                               const tn_tensor *y_scale, const tn_tensor *y_zero_point,
+                                               const tn_options *options);
+
+/* As NumPy's. `n` is the signal's length. `norm` is "backward", "ortho" or "forward". NULL is "backward". */
+TN_EXPORT tn_status tn_fft(tn_context *context, const tn_tensor *x, int64_t n, int64_t axis, const char *norm,
+                           const tn_tensor *y, const tn_options *options);
+TN_EXPORT tn_status tn_ifft(tn_context *context, const tn_tensor *x, int64_t n, int64_t axis,
+                            const char *norm, const tn_tensor *y, const tn_options *options);
+TN_EXPORT tn_status tn_rfft(tn_context *context, const tn_tensor *x, int64_t n, int64_t axis,
+                            const char *norm, const tn_tensor *y, const tn_options *options);
+TN_EXPORT tn_status tn_irfft(tn_context *context, const tn_tensor *x, int64_t n, int64_t axis,
+                             const char *norm, const tn_tensor *y, const tn_options *options);
 
 #ifdef __cplusplus
 }

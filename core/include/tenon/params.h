@@ -10,6 +10,9 @@ enum { TN_FRAME_LENGTH = 0, TN_FRAME_HOP = 1, TN_FRAME_AXIS = 2 };
  * bound, or where a tensor gives it. */
 enum { TN_CLIP_MIN = 0, TN_CLIP_MAX = 1 };
 
+/* A bool, for version 2 of clip_grad. Version 2 of cast has no params: it can give i16 and u16. */
+enum { TN_CLIP_INCLUSIVE = 2 };
+
 /* requantize: (x - a) * r + b, each step rounded to f32. All f64, and exact in f32. */
 enum { TN_REQUANTIZE_A = 0, TN_REQUANTIZE_R = 1, TN_REQUANTIZE_B = 2 };
 
@@ -30,8 +33,8 @@ enum {
 enum { TN_PAD_MODE = 0, TN_PAD_PADS = 1, TN_PAD_VALUE = 2 };
 enum { TN_PAD_CONSTANT = 0, TN_PAD_REFLECT = 1, TN_PAD_EDGE = 2, TN_PAD_WRAP = 3 };
 
-/* reduce_sum and reduce_max. A u64 with bit k set if axis k is reduced. The output has the input's rank, or
- * lacks exactly those axes. */
+/* reduce_sum, reduce_mean and reduce_max. A u64 with bit k set if axis k is reduced. The output has the
+ * input's rank, or lacks exactly those axes. */
 enum { TN_REDUCE_AXES = 0 };
 
 /* cumsum. The axis is i64 and not negative. The others are bool. */
@@ -40,5 +43,43 @@ enum { TN_CUMSUM_AXIS = 0, TN_CUMSUM_EXCLUSIVE = 1, TN_CUMSUM_REVERSE = 2 };
 /* quantize_linear and dequantize_linear. An i64: the axis that scale and zero point run along, or -1 if they
  * have one element. */
 enum { TN_QUANTIZE_AXIS = 0 };
+
+/* leaky_relu. An f64, which is exact in f32 unless x is f64. */
+enum { TN_LEAKY_RELU_ALPHA = 0 };
+
+/* gelu, linear and linear_integer. An i64: one of the activations. For gelu it is one of the last two. */
+enum { TN_ACTIVATION = 0 };
+enum { TN_ACTIVATION_NONE = 0, TN_ACTIVATION_RELU = 1, TN_ACTIVATION_GELU = 2, TN_ACTIVATION_GELU_TANH = 3 };
+
+/* gather, and gather_nd. Each is i64 and not negative. */
+enum { TN_GATHER_AXIS = 0 };
+enum { TN_GATHER_ND_BATCH_DIMS = 0 };
+
+/* softmax and log_softmax. An i64 that is not negative. */
+enum { TN_SOFTMAX_AXIS = 0 };
+
+/* layer_normalization and rms_normalization. The first of the normalised axes is i64 and not negative.
+ * Epsilon is f64, and exact in f32 unless x is f64. */
+enum { TN_NORMALIZATION_AXIS = 0, TN_NORMALIZATION_EPSILON = 1 };
+
+/* arg_max. The axis is i64 and not negative, and the other is bool. The output has the input's rank, or lacks
+ * that axis. */
+enum { TN_ARG_MAX_AXIS = 0, TN_ARG_MAX_SELECT_LAST = 1 };
+
+/* attention. The scale is f64, and exact in f32 unless q is f64. The other is bool. */
+enum { TN_ATTENTION_SCALE = 0, TN_ATTENTION_IS_CAUSAL = 1 };
+
+/* conv, max_pool and average_pool. The first three are lists with an entry for each spatial axis. The pads
+ * are as pad's, with auto_pad worked in. Under ceil_mode, the last window may reach past them.
+ * <tenon/kernel/window.h> reads all four.
+ *
+ * conv's groups and activation are i64, and average_pool's last is bool. */
+enum { TN_WINDOW_KERNEL = 0, TN_WINDOW_STRIDES = 1, TN_WINDOW_DILATIONS = 2, TN_WINDOW_PADS = 3 };
+enum { TN_CONV_GROUPS = 4, TN_CONV_ACTIVATION = 5 };
+enum { TN_AVERAGE_POOL_COUNT_PADS = 4 };
+
+/* fft, ifft, rfft and irfft. The axis and the transform's length are i64 and not negative. The input is cut,
+ * or filled up with zeros, to what that length needs. Every sum is multiplied by the scale, an f64. */
+enum { TN_FFT_AXIS = 0, TN_FFT_LENGTH = 1, TN_FFT_SCALE = 2 };
 
 #endif

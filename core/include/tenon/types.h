@@ -33,6 +33,8 @@ enum {
     TN_BOOL = 0x10806,
     TN_I8 = 0x10800,
     TN_U8 = 0x10801,
+    TN_I16 = 0x11000,
+    TN_U16 = 0x11001,
     TN_I32 = 0x12000,
     TN_I64 = 0x14000,
     TN_F16 = 0x11002,
@@ -45,6 +47,7 @@ enum {
 
 /* Groups for dtype lists. Their members never change. */
 #define TN_INTEGERS TN_I8, TN_U8, TN_I32, TN_I64
+#define TN_INTEGERS_16 TN_I16, TN_U16
 #define TN_FLOATS TN_F16, TN_BF16, TN_F32, TN_F64
 #define TN_COMPLEXES TN_C64, TN_C128
 
@@ -58,6 +61,10 @@ TN_INLINE int64_t tn_dtype_size(tn_dtype dtype) {
 
 TN_INLINE int tn_dtype_is_integer(tn_dtype dtype) {
     return (dtype & 255) <= 1;
+}
+
+TN_INLINE int tn_dtype_is_unsigned(tn_dtype dtype) {
+    return (dtype & 255) == 1;
 }
 
 TN_INLINE int tn_dtype_is_float(tn_dtype dtype) {

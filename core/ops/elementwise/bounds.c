@@ -12,13 +12,14 @@ const tn_field max_input = {.size = sizeof(tn_field),
                             .name = "max",
                             .flags = TN_FIELD_OPTIONAL,
                             .summary = "one element, of x's dtype or f32; replaces the attribute"};
-const tn_field *const bound_attrs[] = {
-    TN_FIELD(.name = "min", OPTIONAL(TN_VALUE_NUMBER),
-             .summary = "the lower bound; by default there is none"),
-    TN_FIELD(.name = "max", OPTIONAL(TN_VALUE_NUMBER),
-             .summary = "the upper bound; by default there is none"),
-    NULL,
-};
+const tn_field min_attr = {.size = sizeof(tn_field),
+                           .name = "min",
+                           OPTIONAL(TN_VALUE_NUMBER),
+                           .summary = "the lower bound; by default there is none"};
+const tn_field max_attr = {.size = sizeof(tn_field),
+                           .name = "max",
+                           OPTIONAL(TN_VALUE_NUMBER),
+                           .summary = "the upper bound; by default there is none"};
 
 static int64_t saturate(tn_value bound, tn_dtype dtype) {
     long double value = exactly(bound);
@@ -56,11 +57,11 @@ static tn_status resolve_attribute(tn_value bound, const char *name, tn_dtype dt
 tn_status resolve_bounds(tn_resolution *call) {
     for (uint32_t side = TN_CLIP_MIN; side <= TN_CLIP_MAX; side++) {
         const tn_tensor *tensor = call->inputs[call->input_count - 2 + side];
+        const char *name = side == TN_CLIP_MIN ? "min" : "max";
         if (tensor)
-            TRY(check_bound_tensor(tensor, bound_attrs[side]->name, call->dtype));
+            TRY(check_bound_tensor(tensor, name, call->dtype));
         else if (given(call->attrs[side]))
-            TRY(resolve_attribute(call->attrs[side], bound_attrs[side]->name, call->dtype,
-                                  &call->params[side]));
+            TRY(resolve_attribute(call->attrs[side], name, call->dtype, &call->params[side]));
     }
     tn_value min = call->attrs[TN_CLIP_MIN], max = call->attrs[TN_CLIP_MAX];
     if (given(call->params[TN_CLIP_MIN]) && given(call->params[TN_CLIP_MAX]) && exactly(min) > exactly(max))

@@ -4,8 +4,7 @@
 
 #include "ops/op.h"
 
-extern const tn_field min_input, max_input;
-extern const tn_field *const bound_attrs[];
+extern const tn_field min_input, max_input, min_attr, max_attr;
 
 /* The bound tensors are the last two inputs. The output is like the first. */
 tn_status resolve_bounds(tn_resolution *call);

@@ -1,12 +1,13 @@
 #include "check/op_check.h"
 
-static const tn_dtype cast_targets[] = {TN_BOOL, TN_INTEGERS, TN_FLOATS};
+static const tn_dtype cast_targets[] = {TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_INTEGERS_16};
 
 /* The literals are the ends of the integer ranges, and values that rounding twice gets wrong. */
 static test_case cast_to(const case_suite *suite, shape dims, tn_dtype target) {
     test_case test = {.inputs = {special_input(suite->dtype, dims, 300)}};
-    test.inputs[0].literals = LITERALS(127, -128, 255, 256, -129, 65520, 0x1p31, -0x1p31, 0x1p63, -0x1p63,
-                                       0x1.01p24, 0x1.000001p60, 0x1.01p60, 0x1.002p0, 0x1.01p0, 0x1p-25);
+    test.inputs[0].literals =
+        LITERALS(127, -128, 255, 256, -129, 32767, -32768, 65535, 65520, 0x1p31, -0x1p31, 0x1p63, -0x1p63,
+                 0x1.01p24, 0x1.000001p60, 0x1.01p60, 0x1.002p0, 0x1.01p0, 0x1p-25);
     set_attr(&test, "to", tn_dtype_value(target));
     return test;
 }

@@ -5,6 +5,8 @@ static void generate(case_suite *suite) {
     test_case known = with_bounds(suite, x, tn_i64(2), tn_i64(5));
     known.inputs[1] = literal_vector(suite->dtype, LITERALS(INFINITY, 7, 7, 7, NAN, 7, 7));
     add_known(suite, known, LITERALS(0, 0, 7, 0, 0, 0, 0), 0);
+    set_attr(&known, "inclusive", tn_bool(true));
+    add_known(suite, known, LITERALS(0, 7, 7, 7, 0, 0, 0), 0);
     add_clip_cases(suite);
 }
 

@@ -95,8 +95,8 @@ static void fill(const test_case *test, const tn_tensor *input, random_source *r
     fill_matrices(input, (family)test->kind, test->inputs[0].high, random);
 }
 
-OP_CHECK(eigvals, .work = work, .needs_plain_values = true, .generate = generate, .judge = judge_eigvals,
-         .fill = fill,
+OP_CHECK(eigvals, .reports_items = true, .work = work, .needs_plain_values = true, .generate = generate,
+         .judge = judge_eigvals, .fill = fill,
          .benchmarks = BENCHMARKS({"f32 f64 c64", "T[10000,8,8]"}, {"f32", "T[1000,32,32]"},
                                   {"f64", "T[128,128]"}),
          .tuning_call = "T[1000,8,8]");

@@ -7,19 +7,11 @@
 enum { DATA, PADS_INPUT, VALUE_INPUT, AXES_INPUT };
 enum { MODE, PADS, AXES, VALUE };
 
-static tn_status resolve_mode(tn_resolution *call) {
-    static const char *const modes[] = {[TN_PAD_CONSTANT] = "constant",
-                                        [TN_PAD_REFLECT] = "reflect",
-                                        [TN_PAD_EDGE] = "edge",
-                                        [TN_PAD_WRAP] = "wrap"};
-    for (size_t i = 0; i < COUNT_OF(modes); i++)
-        if (strcmp(call->attrs[MODE].string, modes[i]) == 0) {
-            call->params[TN_PAD_MODE] = tn_i64((int64_t)i);
-            return TN_OK;
-        }
-    return invalid("mode is %s; it must be constant, reflect, edge or wrap",
-                   value_text(call->attrs[MODE]).chars);
-}
+static const char *const modes[] = {[TN_PAD_CONSTANT] = "constant",
+                                    [TN_PAD_REFLECT] = "reflect",
+                                    [TN_PAD_EDGE] = "edge",
+                                    [TN_PAD_WRAP] = "wrap",
+                                    NULL};
 
 static bool can_hold(tn_dtype dtype, long double value) {
     if (dtype == TN_BOOL)
@@ -61,7 +53,7 @@ static int64_t cropped_by(int64_t pad) {
 /* Negative pads crop first, and what is left is then extended. A crop that takes more than all of the data
  * goes on into the other side's border. Kernels never see that: they get the crop of all, and a shorter
  * border. */
-static tn_status resolve_axis(tn_resolution *call, int64_t axis, int64_t before, int64_t after) {
+static tn_status pad_axis(tn_resolution *call, int64_t axis, int64_t before, int64_t after) {
     int64_t length = call->outputs[0].shape[axis];
     __int128 padded = (__int128)length + before + after;
     if (padded < 0)
@@ -91,7 +83,7 @@ static tn_status resolve(tn_resolution *call) {
     const tn_tensor *x = call->inputs[DATA];
     int64_t pads[MAX_LIST], axes[MAX_LIST];
     int32_t pad_count, axis_count;
-    TRY(resolve_mode(call));
+    TRY(resolve_choice(call->attrs[MODE], "mode", modes, &call->params[TN_PAD_MODE]));
     TRY(resolve_value(call));
     TRY(read_list(call->inputs[PADS_INPUT], call->attrs[PADS], "pads", pads, &pad_count));
     TRY(read_list(call->inputs[AXES_INPUT], call->attrs[AXES], "axes", axes, &axis_count));
@@ -106,7 +98,7 @@ static tn_status resolve(tn_resolution *call) {
                        shape_text(pad_count, pads).chars, axis_count, 2 * axis_count);
     output_like(call, x->dtype, x);
     for (int32_t i = 0; i < pad_count / 2; i++)
-        TRY(resolve_axis(call, axes[i], pads[i], pads[axis_count + i]));
+        TRY(pad_axis(call, axes[i], pads[i], pads[axis_count + i]));
     call->params[TN_PAD_PADS] = tn_list(call->list, 2 * (uint32_t)x->rank);
     return TN_OK;
 }

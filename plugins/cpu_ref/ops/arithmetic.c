@@ -1,20 +1,6 @@
 /* add, sub, mul and div. */
 #include "../engine/ref.h"
 
-/* The element of an input that broadcasts to a position of the output. */
-static const char *broadcast_element(const tn_tensor *input, const tn_tensor *output, int64_t position) {
-    if (tn_tensor_count(input) == tn_tensor_count(output))
-        return element(input, position);
-    const char *address = input->data;
-    for (int32_t back = 1; back <= input->rank; back++) {
-        int64_t length = output->shape[output->rank - back];
-        if (input->shape[input->rank - back] > 1)
-            address += offset_along(input, input->rank - back, position % length);
-        position /= length;
-    }
-    return address;
-}
-
 static double double_result(char op, double a, double b) {
     switch (op) {
     case '+':

@@ -9,4 +9,5 @@ static tn_status cast(const tn_call *call) {
     return TN_OK;
 }
 
-REF_KERNEL(cast, .dtypes = TN_DTYPES(TN_BOOL, TN_INTEGERS, TN_FLOATS), .run = cast);
+REF_KERNEL_OF_VERSION(cast, 2, .dtypes = TN_DTYPES(TN_BOOL, TN_INTEGERS, TN_INTEGERS_16, TN_FLOATS),
+                      .run = cast);

@@ -57,11 +57,12 @@ static tn_status clip_grad(const tn_call *call) {
     tn_dtype dtype = x->dtype;
     bound min = bound_of(call->inputs[2], call->params[TN_CLIP_MIN], dtype);
     bound max = bound_of(call->inputs[3], call->params[TN_CLIP_MAX], dtype);
+    bool inclusive = call->params[TN_CLIP_INCLUSIVE].i;
     int64_t count = tn_tensor_count(x);
     for (int64_t p = 0; p < count; p++) {
         double value = tn_load_float(element(x, p), dtype);
-        bool above_min = !min.present || min.real < value;
-        bool below_max = !max.present || value < max.real;
+        bool above_min = !min.present || min.real < value || (inclusive && value == min.real);
+        bool below_max = !max.present || value < max.real || (inclusive && value == max.real);
         double gradient = 0;
         if (above_min && below_max)
             gradient = tn_load_float(element(dy, p), dtype);
@@ -70,5 +71,5 @@ static tn_status clip_grad(const tn_call *call) {
     return TN_OK;
 }
 
-REF_KERNEL(clip, .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS), .run = clip);
-REF_KERNEL(clip_grad, .dtypes = TN_DTYPES(TN_FLOATS), .run = clip_grad);
+REF_KERNEL(clip, .dtypes = TN_DTYPES(TN_INTEGERS, TN_INTEGERS_16, TN_FLOATS), .run = clip);
+REF_KERNEL_OF_VERSION(clip_grad, 2, .dtypes = TN_DTYPES(TN_FLOATS), .run = clip_grad);

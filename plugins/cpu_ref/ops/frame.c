@@ -78,5 +78,5 @@ static tn_status frame_grad(const tn_call *call) {
     return TN_OK;
 }
 
-REF_KERNEL(frame, .dtypes = TN_DTYPES(TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_COMPLEXES), .run = frame);
+REF_KERNEL(frame, .dtypes = EVERY_DTYPE, .run = frame);
 REF_KERNEL(frame_grad, .dtypes = TN_DTYPES(TN_FLOATS, TN_COMPLEXES), .run = frame_grad);

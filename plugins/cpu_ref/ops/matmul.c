@@ -1,15 +1,19 @@
-/* matmul and matmul_integer, a tile of the output at a time. Floats and 8-bit integers are widened to double
- * and go through OpenBLAS: a sum of 8-bit products is exact there, up to 2^37 terms. Wider integers wrap. */
+/* matmul, matmul_integer, linear and linear_integer, a tile of the output at a time. Floats and 8-bit
+ * integers are widened to double and go through OpenBLAS: a sum of 8-bit products is exact there, up to 2^37
+ * terms. Wider integers wrap. */
 #include <cblas.h>
 #include <stdatomic.h>
 
+#include "../engine/activation.h"
 #include "../engine/blas.h"
-#include "../engine/ref.h"
 
 enum { TILE = 256 };
 
-/* matmul_integer's optional inputs. */
-enum { A_ZERO_POINT = 2, B_ZERO_POINT = 3 };
+/* A kernel's data. Input numbers are 0 where it has no such inputs. */
+typedef struct product_form {
+    uint32_t zero_points, scales; /* That of a, which that of b follows. */
+    uint32_t bias;                /* The residual follows it. */
+} product_form;
 
 typedef union cell {
     double real;
@@ -90,13 +94,14 @@ static matrix matrix_of(const matmul_job *job, const tn_tensor *tensor, bool has
 }
 
 /* A vector of zero points has one for each row of a, or for each column of b. */
-static matrix zero_point_of(const matmul_job *job, uint32_t input, int64_t batch) {
+static matrix zero_point_of(const matmul_job *job, bool of_b, int64_t batch) {
     static char zero;
-    const tn_tensor *tensor = input < job->call->input_count ? job->call->inputs[input] : NULL;
+    const product_form *form = job->call->kernel_data;
+    const tn_tensor *tensor = form->zero_points ? job->call->inputs[form->zero_points + of_b] : NULL;
     if (!tensor)
         return (matrix){.data = &zero, .dtype = TN_U8};
     if (tensor->rank == 1)
-        return matrix_of(job, tensor, input == A_ZERO_POINT, input == B_ZERO_POINT, batch);
+        return matrix_of(job, tensor, !of_b, of_b, batch);
     bool is_matrix = tensor->rank > 1;
     return matrix_of(job, tensor, is_matrix, is_matrix, batch);
 }
@@ -126,12 +131,37 @@ static void load_tile(cell *cells, matrix operand, matrix zero_point, region til
         }
 }
 
-static void store_tile(matrix y, region tile, const cell *sums, bool as_integers) {
+/* The sum wraps in i32, and each step is rounded to f32. */
+static double scaled_sum(const tn_call *call, int64_t position, double sum) {
+    const product_form *form = call->kernel_data;
+    const tn_tensor *y = call->outputs[0];
+    float scale = (float)broadcast_float(call->inputs[form->scales], y, position, 1) *
+                  (float)broadcast_float(call->inputs[form->scales + 1], y, position, 1);
+    return (float)(int32_t)(int64_t)sum * scale;
+}
+
+/* What a sum at a row-major position of y becomes. */
+static double finished(const tn_call *call, int64_t position, double sum) {
+    const product_form *form = call->kernel_data;
+    const tn_tensor *y = call->outputs[0];
+    if (form->scales)
+        sum = scaled_sum(call, position, sum);
+    if (!form->bias)
+        return sum;
+    double activated = activate(call->params[TN_ACTIVATION].i,
+                                sum + broadcast_float(call->inputs[form->bias], y, position, 0));
+    return activated + broadcast_float(call->inputs[form->bias + 1], y, position, 0);
+}
+
+static void store_tile(const matmul_job *job, int64_t batch, region tile, const cell *sums,
+                       bool as_integers) {
+    matrix y = matrix_of(job, job->call->outputs[0], job->has_m, job->has_n, batch);
     for (int64_t row = tile.top; row < tile.top + tile.rows; row++)
         for (int64_t column = tile.left; column < tile.left + tile.columns; column++) {
             char *address = entry(y, row, column);
             if (tn_dtype_is_float(y.dtype))
-                tn_store_float(address, y.dtype, sums->real);
+                tn_store_float(address, y.dtype,
+                               finished(job->call, (batch * job->m + row) * job->n + column, sums->real));
             else if (as_integers)
                 tn_store_integer(address, y.dtype, (int64_t)sums->integer);
             else
@@ -171,17 +201,16 @@ static void compute_tile(const matmul_job *job, int64_t tile, cell *memory) {
         matrix b = matrix_of(job, call->inputs[1], true, job->has_n, batch);
         region a_tile = {.top = top, .left = inner, .rows = rows, .columns = depth};
         region b_tile = {.top = inner, .left = left, .rows = depth, .columns = columns};
-        load_tile(a_cells, a, zero_point_of(job, A_ZERO_POINT, batch), a_tile);
-        load_tile(b_cells, b, zero_point_of(job, B_ZERO_POINT, batch), b_tile);
+        load_tile(a_cells, a, zero_point_of(job, false, batch), a_tile);
+        load_tile(b_cells, b, zero_point_of(job, true, batch), b_tile);
         if (as_integers)
             add_integer_product(sums, a_cells, b_cells, rows, columns, depth);
         else
             add_real_product(sums, a_cells, b_cells, rows, columns, depth);
     }
 
-    matrix y = matrix_of(job, call->outputs[0], job->has_m, job->has_n, batch);
     region y_tile = {.top = top, .left = left, .rows = rows, .columns = columns};
-    store_tile(y, y_tile, sums, as_integers);
+    store_tile(job, batch, y_tile, sums, as_integers);
 }
 
 /* Each task owns one share of the workspace, and takes tiles until none is left. */
@@ -208,5 +237,12 @@ static tn_status matmul(const tn_call *call) {
     return blas_run_tasks(call->host, blas_workers(call->host, job.tiles), TILE, compute_tiles, &job);
 }
 
-REF_KERNEL(matmul, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .prepare = prepare, .run = matmul);
-REF_KERNEL(matmul_integer, .dtypes = TN_DTYPES(TN_I8, TN_U8), .prepare = prepare, .run = matmul);
+#define PRODUCT(...)                                                                                         \
+    .prepare = prepare, .run = matmul, .data = &(const product_form) {                                       \
+        __VA_ARGS__                                                                                          \
+    }
+REF_KERNEL(matmul, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), PRODUCT(0));
+REF_KERNEL(matmul_integer, .dtypes = TN_DTYPES(TN_I8, TN_U8), PRODUCT(.zero_points = 2));
+REF_KERNEL(linear, .dtypes = TN_DTYPES(TN_FLOATS), PRODUCT(.bias = 2));
+REF_KERNEL(linear_integer, .dtypes = TN_DTYPES(TN_I8, TN_U8),
+           PRODUCT(.scales = 2, .zero_points = 4, .bias = 6));

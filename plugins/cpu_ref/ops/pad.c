@@ -43,12 +43,11 @@ static const void *source_element(const tn_call *call, int64_t position, const v
     int64_t mode = call->params[TN_PAD_MODE].i;
     int64_t offset = 0;
     for (int32_t axis = y->rank - 1; axis >= 0; axis--) {
-        int64_t coordinate = position % y->shape[axis];
+        int64_t coordinate = take_coordinate(&position, y->shape[axis]);
         int64_t source = source_of(coordinate, x->shape[axis], pads[axis], pads[y->rank + axis], mode);
         if (source == IN_CONSTANT_BORDER)
             return constant;
         offset += offset_along(x, axis, source);
-        position /= y->shape[axis];
     }
     return (const char *)x->data + offset;
 }
@@ -63,4 +62,4 @@ static tn_status pad(const tn_call *call) {
     return TN_OK;
 }
 
-REF_KERNEL(pad, .dtypes = TN_DTYPES(TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_COMPLEXES), .run = pad);
+REF_KERNEL(pad, .dtypes = EVERY_DTYPE, .run = pad);

@@ -1,4 +1,4 @@
-/* quantize_linear and dequantize_linear. The arithmetic is in f32. */
+/* quantize_linear, dequantize_linear and dynamic_quantize_linear. The arithmetic is in f32. */
 #include "../engine/ref.h"
 
 static float load_f32(const char *address, tn_dtype dtype) {
@@ -19,26 +19,48 @@ static quantization quantization_at(const tn_call *call, int64_t position) {
     const tn_tensor *zero_points = call->inputs[2];
     int32_t axis = (int32_t)call->params[TN_QUANTIZE_AXIS].i;
     int64_t channel = 0;
-    if (axis >= 0)
-        channel = position / count_within(x, axis + 1, x->rank) % x->shape[axis];
+    if (axis >= 0) {
+        take_coordinate(&position, count_within(x, axis + 1, x->rank));
+        channel = take_coordinate(&position, x->shape[axis]);
+    }
     quantization result = {.scale = load_f32(element(scales, channel), scales->dtype)};
     if (zero_points)
         result.zero_point = tn_load_integer(element(zero_points, channel), zero_points->dtype);
     return result;
 }
 
+static int64_t quantized(float value, quantization by, tn_dtype dtype) {
+    double steps = rintf(value / by.scale);
+    return isnan(steps) ? by.zero_point : tn_saturate(steps + (double)by.zero_point, dtype);
+}
+
 static tn_status quantize_linear(const tn_call *call) {
     const tn_tensor *x = call->inputs[0];
     const tn_tensor *y = call->outputs[0];
     int64_t count = tn_tensor_count(y);
+    for (int64_t p = 0; p < count; p++)
+        tn_store_integer(element(y, p), y->dtype,
+                         quantized(load_f32(element(x, p), x->dtype), quantization_at(call, p), y->dtype));
+    return TN_OK;
+}
+
+static tn_status dynamic_quantize_linear(const tn_call *call) {
+    const tn_tensor *x = call->inputs[0];
+    int64_t count = tn_tensor_count(x);
+    float above = 0, below = 0;
     for (int64_t p = 0; p < count; p++) {
-        quantization channel = quantization_at(call, p);
-        double steps = rintf(load_f32(element(x, p), x->dtype) / channel.scale);
-        int64_t result = channel.zero_point;
-        if (!isnan(steps))
-            result = tn_saturate(steps + (double)channel.zero_point, y->dtype);
-        tn_store_integer(element(y, p), y->dtype, result);
+        above = (float)maximum(above, load_f32(element(x, p), TN_F32));
+        below = (float)maximum(below, -load_f32(element(x, p), TN_F32));
     }
+    quantization by = {.scale = (above + below) / 255};
+    if (by.scale == 0)
+        by.scale = 1;
+    by.zero_point = quantized(below, by, TN_U8);
+    for (int64_t p = 0; p < count; p++)
+        tn_store_integer(element(call->outputs[0], p), TN_U8,
+                         quantized(load_f32(element(x, p), TN_F32), by, TN_U8));
+    tn_store_float(call->outputs[1]->data, TN_F32, by.scale);
+    tn_store_integer(call->outputs[2]->data, TN_U8, by.zero_point);
     return TN_OK;
 }
 
@@ -56,3 +78,4 @@ static tn_status dequantize_linear(const tn_call *call) {
 
 REF_KERNEL(quantize_linear, .dtypes = TN_DTYPES(TN_I32, TN_F16, TN_BF16, TN_F32), .run = quantize_linear);
 REF_KERNEL(dequantize_linear, .dtypes = TN_DTYPES(TN_I8, TN_U8, TN_I32), .run = dequantize_linear);
+REF_KERNEL(dynamic_quantize_linear, .dtypes = TN_DTYPES(TN_F32), .run = dynamic_quantize_linear);

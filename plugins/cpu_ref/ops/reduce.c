@@ -1,4 +1,4 @@
-/* reduce_sum, reduce_max and cumsum. Floats are summed in long double, and integers wrap. */
+/* reduce_sum, reduce_mean, reduce_max and cumsum. Floats are summed in long double, and integers wrap. */
 #include "../engine/ref.h"
 
 /* Floats use `real`, and the other dtypes `integer`. */
@@ -16,25 +16,17 @@ static void add(accumulator *sum, const char *term, tn_dtype dtype) {
         sum->integer = (int64_t)((uint64_t)sum->integer + (uint64_t)tn_load_integer(term, dtype));
 }
 
-/* NaN beats everything, and +0 beats -0. */
-static bool beats(double x, long double maximum) {
-    if (isnan(x))
-        return true;
-    if (x == maximum)
-        return !signbit(x);
-    return x > maximum;
+static void keep_larger(accumulator *largest, const char *term, tn_dtype dtype) {
+    if (tn_dtype_is_float(dtype))
+        largest->real = maximum((double)largest->real, tn_load_float(term, dtype));
+    else if (tn_load_integer(term, dtype) > largest->integer)
+        largest->integer = tn_load_integer(term, dtype);
 }
 
-static void keep_larger(accumulator *maximum, const char *term, tn_dtype dtype) {
-    if (tn_dtype_is_float(dtype)) {
-        double x = tn_load_float(term, dtype);
-        if (beats(x, maximum->real))
-            maximum->real = x;
-    } else {
-        int64_t x = tn_load_integer(term, dtype);
-        if (x > maximum->integer)
-            maximum->integer = x;
-    }
+/* An integer sum wraps first, and the quotient is truncated. */
+static accumulator mean_of(accumulator sum, tn_dtype dtype, int64_t terms) {
+    int64_t wrapped = dtype == TN_I32 ? (int32_t)sum.integer : sum.integer;
+    return (accumulator){.real = sum.real / (long double)terms, .integer = terms > 0 ? wrapped / terms : 0};
 }
 
 static void store(char *address, tn_dtype dtype, accumulator value) {
@@ -44,18 +36,7 @@ static void store(char *address, tn_dtype dtype, accumulator value) {
         tn_store_integer(address, dtype, value.integer);
 }
 
-/* The offset of a row-major position among the axes in `mask`. */
-static int64_t offset_among(const tn_tensor *x, uint64_t mask, int64_t position) {
-    int64_t offset = 0;
-    for (int32_t axis = x->rank - 1; axis >= 0 && position > 0; axis--)
-        if (mask >> axis & 1) {
-            offset += offset_along(x, axis, position % x->shape[axis]);
-            position /= x->shape[axis];
-        }
-    return offset;
-}
-
-static tn_status reduce(const tn_call *call, accumulator identity, combine_fn combine) {
+static tn_status reduce(const tn_call *call, accumulator identity, combine_fn combine, bool divides) {
     const tn_tensor *x = call->inputs[0];
     const tn_tensor *y = call->outputs[0];
     uint64_t reduced_axes = call->params[TN_REDUCE_AXES].u;
@@ -66,13 +47,17 @@ static tn_status reduce(const tn_call *call, accumulator identity, combine_fn co
         const char *first = (const char *)x->data + offset_among(x, ~reduced_axes, p);
         for (int64_t i = 0; i < terms; i++)
             combine(&result, first + offset_among(x, reduced_axes, i), x->dtype);
-        store(element(y, p), y->dtype, result);
+        store(element(y, p), y->dtype, divides ? mean_of(result, y->dtype, terms) : result);
     }
     return TN_OK;
 }
 
 static tn_status reduce_sum(const tn_call *call) {
-    return reduce(call, (accumulator){0}, add);
+    return reduce(call, (accumulator){0}, add, false);
+}
+
+static tn_status reduce_mean(const tn_call *call) {
+    return reduce(call, (accumulator){0}, add, true);
 }
 
 static tn_status reduce_max(const tn_call *call) {
@@ -80,13 +65,7 @@ static tn_status reduce_max(const tn_call *call) {
     accumulator lowest = {.real = -INFINITY};
     if (tn_dtype_is_integer(dtype))
         lowest.integer = tn_integer_min(dtype);
-    return reduce(call, lowest, keep_larger);
-}
-
-/* Element i of a line along `axis`. The lines are numbered in row-major order. */
-static char *line_element(const tn_tensor *tensor, int32_t axis, int64_t line, int64_t i) {
-    uint64_t other_axes = ~(1ULL << axis);
-    return (char *)tensor->data + offset_among(tensor, other_axes, line) + offset_along(tensor, axis, i);
+    return reduce(call, lowest, keep_larger, false);
 }
 
 static tn_status cumsum(const tn_call *call) {
@@ -110,5 +89,6 @@ static tn_status cumsum(const tn_call *call) {
 }
 
 REF_KERNEL(reduce_sum, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .run = reduce_sum);
+REF_KERNEL(reduce_mean, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .run = reduce_mean);
 REF_KERNEL(reduce_max, .dtypes = TN_DTYPES(TN_BOOL, TN_INTEGERS, TN_FLOATS), .run = reduce_max);
 REF_KERNEL(cumsum, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .run = cumsum);

@@ -1,4 +1,5 @@
-/* abs, sqrt, exp and log. */
+/* abs, and the functions of one float. */
+#include "../engine/activation.h"
 #include "../engine/ref.h"
 
 /* The lowest value wraps to itself. */
@@ -51,3 +52,8 @@ REF_KERNEL(abs, .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS, TN_COMPLEXES), .run 
 REF_KERNEL(sqrt, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const math_function){sqrt});
 REF_KERNEL(exp, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const math_function){exp});
 REF_KERNEL(log, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const math_function){log});
+REF_KERNEL(sigmoid, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const math_function){sigmoid});
+REF_KERNEL(tanh, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const math_function){tanh});
+REF_KERNEL(erf, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const math_function){erf});
+REF_KERNEL(sin, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const math_function){sin});
+REF_KERNEL(cos, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const math_function){cos});

@@ -102,6 +102,8 @@ struct type_of;
 TYPE_OF(TN_BOOL, uint8_t);
 TYPE_OF(TN_I8, int8_t);
 TYPE_OF(TN_U8, uint8_t);
+TYPE_OF(TN_I16, int16_t);
+TYPE_OF(TN_U16, uint16_t);
 TYPE_OF(TN_I32, int32_t);
 TYPE_OF(TN_I64, int64_t);
 TYPE_OF(TN_F16, f16);

@@ -147,7 +147,9 @@ struct operation {
 };
 
 // The last arguments are the dtypes, and `prepare_function` may be null. The build lists every kernel that is
-// defined with this at the start of a line.
-#define CUDA_KERNEL(name, prepare_function, run_function, ...)                                               \
+// defined with one of these at the start of a line.
+#define CUDA_KERNEL_OF_VERSION(name, version, prepare_function, run_function, ...)                           \
     extern const tn_dtype dtypes_of_##name[] = {__VA_ARGS__, 0};                                             \
+    extern const uint32_t version_of_##name = version;                                                       \
     extern const operation cuda_##name = {.run = run_function, .prepare = prepare_function}
+#define CUDA_KERNEL(name, ...) CUDA_KERNEL_OF_VERSION(name, 1, __VA_ARGS__)

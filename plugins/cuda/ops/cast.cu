@@ -29,4 +29,4 @@ tn_status cast(const tn_call *call) {
 
 } // namespace
 
-CUDA_KERNEL(cast, nullptr, cast, TN_BOOL, TN_INTEGERS, TN_FLOATS);
+CUDA_KERNEL_OF_VERSION(cast, 2, nullptr, cast, TN_BOOL, TN_INTEGERS, TN_INTEGERS_16, TN_FLOATS);

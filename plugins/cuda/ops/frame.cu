@@ -162,5 +162,5 @@ tn_status frame_grad(const tn_call *call) {
 
 } // namespace
 
-CUDA_KERNEL(frame, nullptr, frame, TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_COMPLEXES);
+CUDA_KERNEL(frame, nullptr, frame, TN_BOOL, TN_INTEGERS, TN_INTEGERS_16, TN_FLOATS, TN_COMPLEXES);
 CUDA_KERNEL(frame_grad, nullptr, frame_grad, TN_FLOATS, TN_COMPLEXES);

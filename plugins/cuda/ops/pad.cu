@@ -94,4 +94,4 @@ tn_status pad(const tn_call *call) {
 
 } // namespace
 
-CUDA_KERNEL(pad, nullptr, pad, TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_COMPLEXES);
+CUDA_KERNEL(pad, nullptr, pad, TN_BOOL, TN_INTEGERS, TN_INTEGERS_16, TN_FLOATS, TN_COMPLEXES);

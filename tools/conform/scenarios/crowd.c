@@ -29,6 +29,7 @@ static test_case member_case(const case_run *current, uint32_t number) {
         longer.lengths[0] += number;
     }
     test_case test = resized(current->op->schema, &current->test, axes, longer);
+    fit_case(current->op->check, &test);
     test.seed += number;
     test_case other_attributes = test;
     raise_whole_attributes(&other_attributes, number % 23);

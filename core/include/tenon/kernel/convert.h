@@ -150,6 +150,10 @@ TN_INLINE int64_t tn_load_integer(const void *element, tn_dtype dtype) {
         return *(const int8_t *)element;
     case TN_U8:
         return *(const uint8_t *)element;
+    case TN_I16:
+        return *(const int16_t *)element;
+    case TN_U16:
+        return *(const uint16_t *)element;
     case TN_I32:
         return *(const int32_t *)element;
     default:
@@ -163,6 +167,9 @@ TN_INLINE void tn_store_integer(void *element, tn_dtype dtype, int64_t value) {
     case 1:
         *(uint8_t *)element = (uint8_t)value;
         break;
+    case 2:
+        *(uint16_t *)element = (uint16_t)value;
+        break;
     case 4:
         *(uint32_t *)element = (uint32_t)value;
         break;
@@ -172,11 +179,11 @@ TN_INLINE void tn_store_integer(void *element, tn_dtype dtype, int64_t value) {
 }
 
 TN_INLINE int64_t tn_integer_max(tn_dtype dtype) {
-    return dtype == TN_U8 ? 255 : INT64_MAX >> (64 - 8 * tn_dtype_size(dtype));
+    return INT64_MAX >> (64 - 8 * tn_dtype_size(dtype) - tn_dtype_is_unsigned(dtype));
 }
 
 TN_INLINE int64_t tn_integer_min(tn_dtype dtype) {
-    return dtype == TN_U8 ? 0 : -tn_integer_max(dtype) - 1;
+    return tn_dtype_is_unsigned(dtype) ? 0 : -tn_integer_max(dtype) - 1;
 }
 
 /* Truncates toward zero into an integer dtype's range. NaN gives 0. */

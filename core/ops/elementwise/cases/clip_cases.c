@@ -26,7 +26,7 @@ static void set_tensor_bound(const case_suite *suite, test_case *test, int side,
 static double usual_bound(case_suite *suite, int side) {
     if (side == UPPER)
         return random_between(&suite->random, 3, 40);
-    return random_between(&suite->random, suite->dtype == TN_U8 ? 1 : -40, 3);
+    return random_between(&suite->random, tn_dtype_is_unsigned(suite->dtype) ? 1 : -40, 3);
 }
 
 static double random_bound(case_suite *suite, int side) {
@@ -59,6 +59,8 @@ static test_case make(case_suite *suite, shape dims) {
     bounds[UPPER] = random_bound(suite, UPPER);
     test_case test = without_bounds(suite, special_input(suite->dtype, dims, 50));
     test.inputs[0].literals = LITERALS(bounds[LOWER], bounds[UPPER]);
+    if (is_gradient(suite) && one_in(suite, 4))
+        set_attr(&test, "inclusive", tn_bool(true));
     for (int side = LOWER; side <= UPPER; side++) {
         int64_t form = random_whole(&suite->random, 0, 7);
         if (form >= 5 || (side == UPPER && bounds[LOWER] > bounds[UPPER])) {
@@ -118,6 +120,10 @@ static void add_bound_cases(case_suite *suite) {
                                      pairs[i][side]);
                 else if (forms[side] == 1)
                     set_attr(&test, bound_names[side], tn_f64(pairs[i][side]));
+            add_case(suite, "bounds", test);
+            if (!is_gradient(suite))
+                continue;
+            set_attr(&test, "inclusive", tn_bool(true));
             add_case(suite, "bounds", test);
         }
     for (int as_tensors = 0; as_tensors < 2; as_tensors++) {

@@ -10,7 +10,7 @@ test_case positive_case(case_suite *suite, shape dims) {
     return test;
 }
 
-void add_unary_cases(case_suite *suite, test_case (*make)(case_suite *suite, shape dims)) {
+void add_unary_cases(case_suite *suite, case_maker make) {
     input_spec any_bits = {.dtype = suite->dtype, .shape = SHAPE(5000), .filling = ANY_BITS};
     add_case(suite, "special-values", (test_case){.inputs = {any_bits}});
     add_elementwise(suite, make);

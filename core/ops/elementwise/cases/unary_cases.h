@@ -11,7 +11,7 @@ test_case signed_case(case_suite *suite, shape dims);
 test_case positive_case(case_suite *suite, shape dims);
 
 /* Random bits, and then `make` at every length, layout and threshold. */
-void add_unary_cases(case_suite *suite, test_case (*make)(case_suite *suite, shape dims));
+void add_unary_cases(case_suite *suite, case_maker make);
 
 /* For a function of floats: its values at 0, 1, 2, infinity and minus infinity, and the ranges where such
  * functions go wrong. */

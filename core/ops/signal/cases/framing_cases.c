@@ -127,7 +127,7 @@ static void add_axis(case_suite *suite, int64_t axis) {
     add_case(suite, "many-rows",
              make(suite, axis ? (geometry){SHAPE(65539), 1, 2, 1, 0, axis}
                               : (geometry){SCALAR, 65539, 2, 1, 0, axis}));
-    sizes large = threshold_sizes(suite);
+    length_list large = threshold_sizes(suite);
     for (const int64_t *size = large.lengths; *size; size++) {
         test_case test = make(suite, (geometry){SHAPE(2), *size / 800 + 1, 400, 160, 33, axis});
         test.costly = *size > 1 << 21;

@@ -1,0 +1,134 @@
+#include <math.h>
+
+#include "ops/resolve.h"
+
+enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE };
+enum { Y, PRESENT_KEY, PRESENT_VALUE };
+enum { IS_CAUSAL, SCALE, Q_NUM_HEADS, KV_NUM_HEADS, SOFTMAX_PRECISION };
+enum { BATCH, HEADS, SEQUENCE, WIDTH, RANK };
+
+static const char *const names[] = {"q", "k", "v", "attn_mask", "past_key", "past_value"};
+
+static tn_status check_operand(const tn_resolution *call, int input) {
+    const tn_tensor *tensor = call->inputs[input];
+    if (tensor->rank != RANK)
+        return invalid("%s is %s; it must be [batch, heads, sequence, width]", names[input],
+                       SHAPE_OF(tensor));
+    return require_dtype(tensor, names[input], call->dtype, "q");
+}
+
+/* Checks an input, and that it is like an earlier one but for the axes that `free_axes` has a bit for. */
+static tn_status check_like(const tn_resolution *call, int input, int earlier, unsigned free_axes) {
+    static const char *const axis_names[] = {"batch", "heads", "sequence", "width"};
+    const tn_tensor *tensor = call->inputs[input], *other = call->inputs[earlier];
+    TRY(check_operand(call, input));
+    for (int axis = 0; axis < RANK; axis++)
+        if (!(free_axes >> axis & 1) && tensor->shape[axis] != other->shape[axis])
+            return invalid("%s is %s and %s is %s; their %s, axis %d, must agree", names[input],
+                           SHAPE_OF(tensor), names[earlier], SHAPE_OF(other), axis_names[axis], axis);
+    return TN_OK;
+}
+
+static tn_status check_head_count(tn_value attribute, const char *name, const tn_tensor *tensor,
+                                  const char *whose) {
+    if (!given(attribute) || attribute.i == tensor->shape[HEADS])
+        return TN_OK;
+    return invalid("%s is %" PRId64 ", but %s is %s", name, attribute.i, whose, SHAPE_OF(tensor));
+}
+
+static tn_status check_heads(const tn_resolution *call) {
+    const tn_tensor *q = call->inputs[Q], *k = call->inputs[K];
+    int64_t query_heads = q->shape[HEADS], key_heads = k->shape[HEADS];
+    if (key_heads == 0 ? query_heads != 0 : query_heads % key_heads != 0)
+        return invalid("q has %" PRId64 " heads, which is no multiple of the %" PRId64 " of k", query_heads,
+                       key_heads);
+    TRY(check_head_count(call->attrs[Q_NUM_HEADS], "q_num_heads", q, "q"));
+    return check_head_count(call->attrs[KV_NUM_HEADS], "kv_num_heads", k, "k");
+}
+
+static tn_status count_keys(const tn_resolution *call, int64_t *keys) {
+    const tn_tensor *past_key = call->inputs[PAST_KEY];
+    *keys = call->inputs[K]->shape[SEQUENCE];
+    if (!past_key != !call->inputs[PAST_VALUE])
+        return invalid("%s is given, so %s is needed too", names[past_key ? PAST_KEY : PAST_VALUE],
+                       names[past_key ? PAST_VALUE : PAST_KEY]);
+    if (!past_key)
+        return TN_OK;
+    TRY(check_like(call, PAST_KEY, K, 1U << SEQUENCE));
+    TRY(check_like(call, PAST_VALUE, V, 1U << SEQUENCE));
+    TRY(check_like(call, PAST_VALUE, PAST_KEY, 1U << WIDTH));
+    if (__builtin_add_overflow(*keys, past_key->shape[SEQUENCE], keys))
+        return invalid("past_key is %s and k is %s, which are too many keys to count", SHAPE_OF(past_key),
+                       SHAPE_OF(call->inputs[K]));
+    return TN_OK;
+}
+
+static tn_status check_mask(const tn_resolution *call, int64_t keys) {
+    const tn_tensor *mask = call->inputs[MASK];
+    if (mask && mask->dtype != TN_BOOL && mask->dtype != call->dtype)
+        return invalid("attn_mask is %s; it must be bool, or %s like q", tn_dtype_name(mask->dtype),
+                       tn_dtype_name(call->dtype));
+    tn_output_shape scores;
+    tn_output_like(&scores, call->inputs[Q]);
+    scores.shape[WIDTH] = keys;
+    return require_broadcast(mask, "attn_mask", &scores, "the scores");
+}
+
+static tn_status resolve_attributes(tn_resolution *call) {
+    tn_value scale = call->attrs[SCALE];
+    if (!given(scale))
+        scale = tn_f64(1 / sqrt(fmax(1, (double)call->inputs[Q]->shape[WIDTH])));
+    call->params[TN_ATTENTION_SCALE] = in_working_precision(scale, call->dtype);
+    if (!isfinite(call->params[TN_ATTENTION_SCALE].f))
+        return invalid("scale is %s; it must be finite", value_text(scale).chars);
+    call->params[TN_ATTENTION_IS_CAUSAL] = call->attrs[IS_CAUSAL];
+    tn_dtype precision;
+    if (given(call->attrs[SOFTMAX_PRECISION]))
+        TRY(read_onnx_float_type(call->attrs[SOFTMAX_PRECISION], "softmax_precision", &precision));
+    return TN_OK;
+}
+
+static tn_status resolve(tn_resolution *call) {
+    int64_t keys;
+    TRY(check_operand(call, Q));
+    TRY(check_like(call, K, Q, 1U << HEADS | 1U << SEQUENCE));
+    TRY(check_like(call, V, K, 1U << WIDTH));
+    TRY(check_heads(call));
+    TRY(count_keys(call, &keys));
+    TRY(check_mask(call, keys));
+    tn_output_like(&call->outputs[Y], call->inputs[Q]);
+    call->outputs[Y].shape[WIDTH] = call->inputs[V]->shape[WIDTH];
+    tn_output_like(&call->outputs[PRESENT_KEY], call->inputs[K]);
+    call->outputs[PRESENT_KEY].shape[SEQUENCE] = keys;
+    tn_output_like(&call->outputs[PRESENT_VALUE], call->inputs[V]);
+    call->outputs[PRESENT_VALUE].shape[SEQUENCE] = keys;
+    return resolve_attributes(call);
+}
+
+const op_type op_attention = {
+    .schema = SCHEMA(
+            .name = "attention", .summary = "softmax(scale q k' + mask) v, for each head",
+            .dtypes = TN_DTYPES(TN_FLOATS),
+            .inputs = TN_FIELDS(
+                TN_FIELD(.name = "q", .summary = "[B, H, queries, D]"),
+                TN_FIELD(.name = "k", .summary = "[B, G, keys, D], where G divides H"),
+                TN_FIELD(.name = "v", .summary = "[B, G, keys, E]"),
+                OPTIONAL_OPERAND(
+                    "attn_mask",
+                    "bool, or of q's dtype and added; it broadcasts to [B, H, queries, past + keys]"),
+                OPTIONAL_OPERAND("past_key", "[B, G, past, D], which come before k"),
+                OPTIONAL_OPERAND("past_value", "[B, G, past, E]")),
+            .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "[B, H, queries, E]"),
+                                 OPTIONAL_OPERAND("present_key", "past_key and k, joined"),
+                                 OPTIONAL_OPERAND("present_value", "past_value and v, joined")),
+            .attrs = TN_FIELDS(
+                TN_FIELD(.name = "is_causal", DEFAULT(TN_VALUE_BOOL, i, 0),
+                         .summary = "whether query i sees only keys up to past + i"),
+                TN_FIELD(.name = "scale", OPTIONAL(TN_VALUE_F64), .summary = "by default 1 / sqrt(D)"),
+                TN_FIELD(.name = "q_num_heads", OPTIONAL(TN_VALUE_I64), .summary = "if given, it must be H"),
+                TN_FIELD(.name = "kv_num_heads", OPTIONAL(TN_VALUE_I64), .summary = "if given, it must be G"),
+                TN_FIELD(.name = "softmax_precision", OPTIONAL(TN_VALUE_I64),
+                         .summary = "no effect: the softmax is in f32, or f64 for f64"))),
+    .param_count = 2,
+    .resolve = resolve,
+};

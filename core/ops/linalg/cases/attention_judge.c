@@ -1,0 +1,155 @@
+/* An error e in the scores changes each weight by at most a factor exp(2e). So a result errs by a multiple of
+ * the same attention on the sizes of the values. */
+#include "attention_judge.h"
+
+/* Of some rows of a tensor. The sizes leave out what is not finite. */
+typedef struct extremes {
+    double longest_row, sum_of_sizes;
+    bool has_nan, has_infinity;
+} extremes;
+
+static void note_rows(extremes *found, const tn_tensor *tensor, int64_t first_row, int64_t rows) {
+    int64_t width = tensor->shape[WIDTH_AXIS];
+    for (int64_t row = first_row; row < first_row + rows; row++) {
+        long double squares = 0;
+        for (int64_t i = row * width; i < (row + 1) * width; i++) {
+            double value = get_part(tensor, i);
+            found->has_nan |= isnan(value);
+            found->has_infinity |= isinf(value);
+            if (!isfinite(value))
+                continue;
+            squares += (long double)value * value;
+            found->sum_of_sizes += fabs(value);
+        }
+        found->longest_row = fmax(found->longest_row, (double)sqrtl(squares));
+    }
+}
+
+/* `head` counts through the batch too. */
+static extremes extremes_of_head(const tn_tensor *past, const tn_tensor *recent, int64_t head) {
+    extremes found = {0};
+    if (past)
+        note_rows(&found, past, head * past->shape[SEQUENCE_AXIS], past->shape[SEQUENCE_AXIS]);
+    note_rows(&found, recent, head * recent->shape[SEQUENCE_AXIS], recent->shape[SEQUENCE_AXIS]);
+    return found;
+}
+
+typedef struct attention_call {
+    const case_result *result;
+    tn_dtype dtype;
+    int64_t past, keys;
+    double scale;
+    bool is_causal;
+    extremes head_keys, head_values;
+} attention_call;
+
+/* The size of the largest addition to a query's scores. Keys that get much less have no weight. NaN if one is
+ * NaN or infinity. */
+static double deciding_mask(const attention_call *call, int64_t row) {
+    const tn_tensor *q = call->result->inputs[QUERIES], *mask = call->result->inputs[MASK];
+    if (!mask || mask->dtype == TN_BOOL)
+        return 0;
+    int64_t visible = call->keys;
+    if (call->is_causal)
+        visible = (int64_t)fmin((double)visible, (double)(call->past + row % q->shape[SEQUENCE_AXIS] + 1));
+    int64_t own_keys = mask->rank > 0 ? mask->shape[mask->rank - 1] : 1, first = 0, stride = own_keys;
+    for (int32_t back = 1; back < mask->rank; back++) {
+        int64_t length = mask->shape[mask->rank - 1 - back];
+        first += row % q->shape[WIDTH_AXIS - back] % length * stride;
+        row /= q->shape[WIDTH_AXIS - back];
+        stride *= length;
+    }
+    double largest = -INFINITY;
+    for (int64_t key = 0; key < own_keys; key++) {
+        double value = get_part(mask, first + key);
+        if (!(value < INFINITY))
+            return NAN;
+        if (key < visible)
+            largest = fmax(largest, value);
+    }
+    return isinf(largest) ? 0 : fabs(largest);
+}
+
+/* NaN where a score or a sum may overflow. A kernel for f16 or bf16 may round the weights to that. */
+static double relative_bound(const attention_call *call, const extremes *query, int64_t row) {
+    double unit = unit_error_of(call->dtype),
+           width = (double)call->result->inputs[QUERIES]->shape[WIDTH_AXIS];
+    double score = call->scale * query->longest_row * call->head_keys.longest_row,
+           mask = deciding_mask(call, row);
+    double largest =
+        fmax(1, call->scale) * fmax(1, query->longest_row) * fmax(1, call->head_keys.longest_row);
+    if (!(fmax(largest, call->head_values.sum_of_sizes) < greatest_of(call->dtype) / 4))
+        return NAN;
+    double underflow = width * largest * tiniest_of(working_dtype(call->dtype));
+    double score_error = unit * ((width + 12) * score + 2 * mask + 40) + underflow;
+    double bound = expm1(2 * score_error) + (2 * (double)call->keys + 16) * unit;
+    if (call->dtype != working_dtype(call->dtype))
+        bound += epsilon_of(call->dtype);
+    return score_error < 1 ? bound : NAN;
+}
+
+/* A NaN that a query sees must show. One at a hidden key may show, and where there is an infinity, anything
+ * goes. */
+static void bound_row(const attention_call *call, int64_t row, double *bounds) {
+    const tn_tensor *y = call->result->expected[0];
+    extremes query = {0};
+    note_rows(&query, call->result->inputs[QUERIES], row, 1);
+    double relative = relative_bound(call, &query, row);
+    if (query.has_infinity || call->head_keys.has_infinity || call->head_values.has_infinity)
+        relative = NAN;
+    bool has_nan = query.has_nan || call->head_keys.has_nan || call->head_values.has_nan;
+    double lost_weights = fmax(least_normal_of(call->dtype), tiniest_of(call->dtype)) *
+                          (call->head_values.sum_of_sizes + (double)call->keys);
+    for (int64_t i = row * y->shape[WIDTH_AXIS]; i < (row + 1) * y->shape[WIDTH_AXIS]; i++) {
+        double value = get_part(y, i);
+        if (isnan(value) && !isnan(relative))
+            bounds[i] = 0;
+        else if (has_nan && isnan(get_part(call->result->actual[0], i)))
+            bounds[i] = NAN;
+        else
+            bounds[i] = after_rounding(relative * bounds[i] + 4 * lost_weights, value, call->dtype);
+    }
+}
+
+/* In f64. */
+static tn_tensor *attend_to_sizes(const case_result *result) {
+    tn_tensor *inputs[CASE_INPUTS] = {0};
+    for (int k = QUERIES; k <= PAST_VALUES; k++) {
+        const tn_tensor *given = result->inputs[k];
+        if (given)
+            inputs[k] = given->dtype == TN_BOOL ? dense_copy(given) : widened_like(given, given);
+        for (int64_t i = 0; given && (k == VALUES || k == PAST_VALUES) && i < part_count(given); i++)
+            doubles_of(inputs[k])[i] = fabs(doubles_of(inputs[k])[i]);
+    }
+    tn_tensor *sizes = call_like_case(result, &result->reference, result->schema, inputs);
+    for (int k = QUERIES; k <= PAST_VALUES; k++)
+        release(inputs[k]);
+    return sizes;
+}
+
+bool judge_attention(const case_result *result) {
+    tn_tensor *const *inputs = result->inputs;
+    const tn_tensor *q = inputs[QUERIES], *k = inputs[KEYS];
+    if (is_identical(result, 0))
+        return true;
+    tn_tensor *bounds = attend_to_sizes(result);
+    if (!bounds)
+        return false;
+    attention_call call = {
+        .result = result,
+        .dtype = q->dtype,
+        .past = inputs[PAST_KEYS] ? inputs[PAST_KEYS]->shape[SEQUENCE_AXIS] : 0,
+        .scale = fabs(number_of(result->test, "scale", 1 / sqrt(fmax(1, (double)q->shape[WIDTH_AXIS])))),
+        .is_causal = number_of(result->test, "is_causal", 0) != 0};
+    call.keys = call.past + k->shape[SEQUENCE_AXIS];
+    int64_t rows_per_head = q->shape[HEAD_AXIS] / k->shape[HEAD_AXIS] * q->shape[SEQUENCE_AXIS];
+    for (int64_t head = 0; head < k->shape[BATCH_AXIS] * k->shape[HEAD_AXIS]; head++) {
+        call.head_keys = extremes_of_head(inputs[PAST_KEYS], k, head);
+        call.head_values = extremes_of_head(inputs[PAST_VALUES], inputs[VALUES], head);
+        for (int64_t row = head * rows_per_head; row < (head + 1) * rows_per_head; row++)
+            bound_row(&call, row, doubles_of(bounds));
+    }
+    bool passed = judge_within(result, 0, doubles_of(bounds));
+    release(bounds);
+    return passed;
+}

@@ -1,0 +1,45 @@
+#include "layer.h"
+#include "ops/resolve.h"
+
+enum { X, W, X_SCALE, W_SCALE, X_ZERO_POINT, W_ZERO_POINT };
+
+/* `lines` is the shape with one element for each row of x, or for each column of w. */
+static tn_status check_factor(const tn_tensor *scale, const char *scale_name, const tn_tensor *zero_point,
+                              const char *zero_point_name, const tn_output_shape *lines, const char *whose) {
+    if (scale->dtype != TN_F32)
+        return invalid("%s is %s; it must be f32", scale_name, tn_dtype_name(scale->dtype));
+    TRY(require_broadcast(scale, scale_name, lines, whose));
+    return require_broadcast_like(zero_point, zero_point_name, lines, whose);
+}
+
+static tn_status resolve(tn_resolution *call) {
+    const tn_tensor *const *inputs = call->inputs;
+    const tn_tensor *w = inputs[W];
+    if (w->dtype != TN_I8 && w->dtype != TN_U8)
+        return invalid("w is %s; it must be one of i8, u8", tn_dtype_name(w->dtype));
+    TRY(resolve_layer(call, TN_F32));
+    tn_output_shape rows;
+    tn_output_like(&rows, inputs[X]);
+    rows.shape[rows.rank - 1] = 1;
+    TRY(check_factor(inputs[X_SCALE], "x_scale", inputs[X_ZERO_POINT], "x_zero_point", &rows,
+                     "a column of x"));
+    tn_output_shape columns = {.dtype = w->dtype, .rank = 1, .shape = {w->shape[1]}};
+    return check_factor(inputs[W_SCALE], "w_scale", inputs[W_ZERO_POINT], "w_zero_point", &columns,
+                        "a row of w");
+}
+
+const op_type op_linear_integer = {
+    .schema =
+        SCHEMA(.name = "linear_integer", .summary = "linear on quantised 8-bit x and w, with an f32 result",
+               .dtypes = TN_DTYPES(TN_U8, TN_I8),
+               .inputs = TN_FIELDS(
+                   LAYER_FACTORS,
+                   TN_FIELD(.name = "x_scale", .summary = "f32; one element, or [..., 1] for each row"),
+                   TN_FIELD(.name = "w_scale", .summary = "f32; one element, or [N]"),
+                   OPTIONAL_OPERAND("x_zero_point", "of x's dtype; one element, or [..., 1]"),
+                   OPTIONAL_OPERAND("w_zero_point", "of w's dtype; one element, or [N]"), LAYER_TERMS),
+               .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "[..., N], f32")),
+               .attrs = TN_FIELDS(&activation_attr)),
+    .param_count = 1,
+    .resolve = resolve,
+};

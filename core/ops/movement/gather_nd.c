@@ -1,0 +1,48 @@
+#include "indexing.h"
+
+static tn_status check_batch(const tn_tensor *data, const tn_tensor *indices, int64_t batch_dims) {
+    if (batch_dims < 0 || batch_dims >= data->rank || batch_dims >= indices->rank)
+        return invalid("batch_dims is %" PRId64
+                       "; it must be from 0, and less than the ranks of data %s and indices %s",
+                       batch_dims, SHAPE_OF(data), SHAPE_OF(indices));
+    for (int32_t axis = 0; axis < batch_dims; axis++)
+        if (data->shape[axis] != indices->shape[axis])
+            return invalid("data is %s and indices is %s; batch axis %d must have one length in both",
+                           SHAPE_OF(data), SHAPE_OF(indices), axis);
+    return TN_OK;
+}
+
+static tn_status resolve(tn_resolution *call) {
+    const tn_tensor *data = call->inputs[0], *indices = call->inputs[1];
+    TRY(check_batch(data, indices, call->attrs[0].i));
+    int32_t batch_dims = (int32_t)call->attrs[0].i;
+    int64_t depth = indices->shape[indices->rank - 1];
+    if (depth < 1 || depth > data->rank - batch_dims)
+        return invalid("indices is %s; for data %s its last axis must have a length from 1 to %d",
+                       SHAPE_OF(indices), SHAPE_OF(data), data->rank - batch_dims);
+    int32_t first_sliced = batch_dims + (int32_t)depth;
+    TRY(check_indices(call, indices->rank - 1 + data->rank - first_sliced));
+    call->params[TN_GATHER_ND_BATCH_DIMS] = tn_i64(batch_dims);
+    tn_output_shape *output = &call->outputs[0];
+    output->dtype = data->dtype;
+    append_axes(output, indices, 0, indices->rank - 1);
+    append_axes(output, data, first_sliced, data->rank);
+    return TN_OK;
+}
+
+const op_type op_gather_nd = {
+    .schema =
+        SCHEMA(.name = "gather_nd", .summary = "Takes slices by an index for each of several axes",
+               .dtypes = every_dtype,
+               .inputs =
+                   TN_FIELDS(TN_FIELD(.name = "data", .summary = "rank 1 or more"),
+                             TN_FIELD(.name = "indices",
+                                      .summary = "i32 or i64; the last axis holds the indices of one slice")),
+               .outputs =
+                   TN_FIELDS(TN_FIELD(.name = "output",
+                                      .summary = "the other axes of indices, and then those of a slice")),
+               .attrs = TN_FIELDS(TN_FIELD(.name = "batch_dims", DEFAULT(TN_VALUE_I64, i, 0),
+                                           .summary = "how many first axes data and indices share"))),
+    .param_count = 1,
+    .resolve = resolve,
+};

@@ -1,0 +1,3 @@
+#include "cases/softmax_cases.h"
+
+OP_CHECK(softmax, SOFTMAX_CHECK);

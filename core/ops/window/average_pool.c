@@ -1,0 +1,18 @@
+#include "window.h"
+
+enum { CEIL_MODE = WINDOW_ATTR_COUNT, COUNT_INCLUDE_PAD };
+
+static tn_status resolve(tn_resolution *call) {
+    call->params[TN_AVERAGE_POOL_COUNT_PADS] = call->attrs[COUNT_INCLUDE_PAD];
+    return resolve_pool(call);
+}
+
+const op_type op_average_pool = {
+    .schema = SCHEMA(.name = "average_pool", .summary = "The mean of each window",
+                     .dtypes = TN_DTYPES(TN_FLOATS), .inputs = POOL_INPUTS, .outputs = POOL_OUTPUTS,
+                     .attrs = TN_FIELDS(POOL_ATTRS,
+                                        TN_FIELD(.name = "count_include_pad", DEFAULT(TN_VALUE_BOOL, i, 0),
+                                                 .summary = "whether the pads count, as zeros"))),
+    .param_count = 5,
+    .resolve = resolve,
+};

@@ -1,0 +1,110 @@
+/* attention, a query at a time, in double. The workspace holds one head's keys and values. */
+#include "../engine/ref.h"
+
+enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE };
+enum { Y, PRESENT_KEY, PRESENT_VALUE };
+enum { BATCH, HEADS, SEQUENCE, WIDTH };
+
+typedef struct head {
+    int64_t past, count; /* Of the keys. The count includes the past. */
+    int64_t width, value_width;
+    double *keys, *values, *query, *scores;
+} head;
+
+static head head_of(const tn_call *call) {
+    const tn_tensor *past = call->inputs[PAST_KEY];
+    head sizes = {.past = past ? past->shape[SEQUENCE] : 0,
+                  .width = call->inputs[K]->shape[WIDTH],
+                  .value_width = call->inputs[V]->shape[WIDTH]};
+    sizes.count = sizes.past + call->inputs[K]->shape[SEQUENCE];
+    return sizes;
+}
+
+/* Joins the past and the new rows of one head, as `rows` and in the output `present` if that is wanted. */
+static void join(const tn_tensor *past, const tn_tensor *recent, const tn_tensor *present, int64_t number,
+                 double *rows) {
+    int64_t past_count = past ? count_within(past, SEQUENCE, past->rank) : 0;
+    int64_t recent_count = count_within(recent, SEQUENCE, recent->rank), count = past_count + recent_count;
+    for (int64_t i = 0; i < count; i++) {
+        const char *source = i < past_count ? element(past, number * past_count + i)
+                                            : element(recent, number * recent_count + i - past_count);
+        rows[i] = tn_load_float(source, recent->dtype);
+        if (present)
+            memcpy(element(present, number * count + i), source, (size_t)tn_dtype_size(recent->dtype));
+    }
+}
+
+/* What is added to a score. Minus infinity hides the key. `row` counts the queries of all heads. */
+static double mask_at(const tn_call *call, const head *cache, int64_t row, int64_t key) {
+    const tn_tensor *q = call->inputs[Q], *mask = call->inputs[MASK];
+    if (call->params[TN_ATTENTION_IS_CAUSAL].i && key > cache->past + row % q->shape[SEQUENCE])
+        return -INFINITY;
+    if (!mask)
+        return 0;
+    const int64_t lengths[] = {q->shape[BATCH], q->shape[HEADS], q->shape[SEQUENCE], cache->count};
+    tn_tensor scores = tn_tensor_of(NULL, q->dtype, q->rank, lengths);
+    double value = load_number(broadcast_element(mask, &scores, row * cache->count + key), mask->dtype);
+    if (mask->dtype == TN_BOOL)
+        return value ? 0 : -INFINITY;
+    return value;
+}
+
+/* Returns the largest. */
+static double compute_scores(const tn_call *call, const head *cache, int64_t row) {
+    const tn_tensor *q = call->inputs[Q];
+    for (int64_t i = 0; i < cache->width; i++)
+        cache->query[i] = tn_load_float(element(q, row * cache->width + i), q->dtype);
+    double largest = -INFINITY;
+    for (int64_t key = 0; key < cache->count; key++) {
+        double added = mask_at(call, cache, row, key), product = 0;
+        for (int64_t i = 0; i < cache->width && added != -INFINITY; i++)
+            product += cache->query[i] * cache->keys[key * cache->width + i];
+        cache->scores[key] = product * call->params[TN_ATTENTION_SCALE].f + added;
+        largest = maximum(largest, cache->scores[key]);
+    }
+    return largest;
+}
+
+/* A hidden key takes no part, so a query that sees none gives zeros. */
+static void attend(const tn_call *call, const head *cache, int64_t row, double *sums) {
+    const tn_tensor *y = call->outputs[Y];
+    double largest = compute_scores(call, cache, row), total = 0;
+    memset(sums, 0, (size_t)cache->value_width * sizeof *sums);
+    for (int64_t key = 0; key < cache->count; key++) {
+        if (cache->scores[key] == -INFINITY)
+            continue;
+        double weight = exp(cache->scores[key] - largest);
+        total += weight;
+        for (int64_t i = 0; i < cache->value_width; i++)
+            sums[i] += weight * cache->values[key * cache->value_width + i];
+    }
+    for (int64_t i = 0; i < cache->value_width; i++)
+        tn_store_float(element(y, row * cache->value_width + i), y->dtype, total == 0 ? 0 : sums[i] / total);
+}
+
+static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
+    head sizes = head_of(call);
+    prepared->workspace_size =
+        (uint64_t)((sizes.count + 1) * (sizes.width + sizes.value_width + 1)) * sizeof(double);
+    return TN_OK;
+}
+
+static tn_status attention(const tn_call *call) {
+    const tn_tensor *const *inputs = call->inputs;
+    head cache = head_of(call);
+    cache.keys = call->workspace;
+    cache.values = cache.keys + cache.count * cache.width;
+    cache.scores = cache.values + cache.count * cache.value_width;
+    cache.query = cache.scores + cache.count;
+    double *sums = cache.query + cache.width;
+    int64_t rows = inputs[Q]->shape[HEADS] / inputs[K]->shape[HEADS] * inputs[Q]->shape[SEQUENCE];
+    for (int64_t number = 0; number < count_within(inputs[K], BATCH, SEQUENCE); number++) {
+        join(inputs[PAST_KEY], inputs[K], call->outputs[PRESENT_KEY], number, cache.keys);
+        join(inputs[PAST_VALUE], inputs[V], call->outputs[PRESENT_VALUE], number, cache.values);
+        for (int64_t row = number * rows; row < (number + 1) * rows; row++)
+            attend(call, &cache, row, sums);
+    }
+    return TN_OK;
+}
+
+REF_KERNEL(attention, .dtypes = TN_DTYPES(TN_FLOATS), .prepare = prepare, .run = attention);

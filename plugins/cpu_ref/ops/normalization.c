@@ -1,0 +1,74 @@
+/* layer_normalization and rms_normalization, in long double. The workspace holds one row. */
+#include "../engine/ref.h"
+
+enum { X, SCALE, BIAS, RESIDUAL };
+enum { Y, MEAN, INV_STD_DEV, SUM };
+
+static bool is_centred(const tn_call *call) {
+    return call->input_count > BIAS;
+}
+
+static int64_t row_length(const tn_call *call) {
+    const tn_tensor *x = call->inputs[X];
+    return count_within(x, (int32_t)call->params[TN_NORMALIZATION_AXIS].i, x->rank);
+}
+
+static void store_optional(const tn_call *call, uint32_t output, int64_t position, double value) {
+    const tn_tensor *tensor = output < call->output_count ? call->outputs[output] : NULL;
+    if (tensor)
+        tn_store_float(element(tensor, position), tensor->dtype, value);
+}
+
+/* The sum is rounded as add would round it. Adding -0 changes nothing. */
+static void load_row(const tn_call *call, int64_t first, int64_t length, double *values) {
+    const tn_tensor *x = call->inputs[X], *residual = is_centred(call) ? call->inputs[RESIDUAL] : NULL;
+    for (int64_t i = 0; i < length; i++) {
+        double sum =
+            tn_load_float(element(x, first + i), x->dtype) + broadcast_float(residual, x, first + i, -0.0);
+        values[i] = tn_round_float(x->dtype == TN_F64 ? sum : tn_round_float(sum, TN_F32), x->dtype);
+        store_optional(call, SUM, first + i, values[i]);
+    }
+}
+
+/* The second pass makes the mean of a constant row exact. */
+static long double mean_of(const double *values, int64_t length) {
+    long double sum = 0, rest = 0;
+    for (int64_t i = 0; i < length; i++)
+        sum += values[i];
+    long double mean = sum / length;
+    for (int64_t i = 0; i < length && isfinite(mean); i++)
+        rest += values[i] - mean;
+    return mean + rest / length;
+}
+
+static void normalise_row(const tn_call *call, int64_t row, int64_t length) {
+    const tn_tensor *y = call->outputs[Y], *bias = is_centred(call) ? call->inputs[BIAS] : NULL;
+    double *values = call->workspace;
+    load_row(call, row * length, length, values);
+    long double mean = is_centred(call) ? mean_of(values, length) : 0, squares = 0;
+    for (int64_t i = 0; i < length; i++)
+        squares += (values[i] - mean) * (values[i] - mean);
+    long double inverse = 1 / sqrtl(squares / length + call->params[TN_NORMALIZATION_EPSILON].f);
+    for (int64_t i = 0, p = row * length; i < length; i++, p++) {
+        long double scaled = (values[i] - mean) * inverse * broadcast_float(call->inputs[SCALE], y, p, 1);
+        tn_store_float(element(y, p), y->dtype, (double)(scaled + broadcast_float(bias, y, p, -0.0)));
+    }
+    store_optional(call, MEAN, row, (double)mean);
+    store_optional(call, INV_STD_DEV, row, (double)inverse);
+}
+
+static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
+    prepared->workspace_size = (uint64_t)row_length(call) * sizeof(double);
+    return TN_OK;
+}
+
+static tn_status normalise(const tn_call *call) {
+    int64_t rows = count_within(call->inputs[X], 0, (int32_t)call->params[TN_NORMALIZATION_AXIS].i);
+    int64_t length = row_length(call);
+    for (int64_t row = 0; row < rows; row++)
+        normalise_row(call, row, length);
+    return TN_OK;
+}
+
+REF_KERNEL(layer_normalization, .dtypes = TN_DTYPES(TN_FLOATS), .prepare = prepare, .run = normalise);
+REF_KERNEL(rms_normalization, .dtypes = TN_DTYPES(TN_FLOATS), .prepare = prepare, .run = normalise);
