@@ -3,7 +3,7 @@
 
 #include "engine/simd.h"
 
-#ifdef __x86_64__
+#ifdef WITH_AVX
 #include <cpuid.h>
 #define EACH_ISA(each, name) each(name##_baseline), each(name##_avx2), each(name##_avx512)
 #else
@@ -19,7 +19,7 @@ static const simd_instance isas[][2] = {
     {{.level = LEVEL_AVX512, .name = "avx512"}, {.level = LEVEL_AVX512, .name = "avx512", .vnni = true}},
 };
 
-#ifdef __x86_64__
+#ifdef WITH_AVX
 static bool has_f16c(void) {
     unsigned eax, ebx, ecx, edx;
     if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx))
@@ -86,11 +86,11 @@ static const simd_kernel *kernel_for_isa(const tn_call *call) {
     return per_level[isa->level];
 }
 
-static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
+tn_status prepare_for_isa(const tn_call *call, tn_prepared *prepared) {
     return kernel_for_isa(call)->prepare(call, prepared);
 }
 
-static tn_status run(const tn_call *call) {
+tn_status run_for_isa(const tn_call *call) {
     return kernel_for_isa(call)->run(call);
 }
 
@@ -98,20 +98,14 @@ static tn_status run(const tn_call *call) {
 #define ADDRESS(kernel) &kernel
 
 #define ENTRY(name)                                                                                          \
-    extern const tn_dtype dtypes_of_##name##_baseline[];                                                     \
-    extern const simd_kernel EACH_ISA(NAME, simd_##name);
+    extern const tn_kernel listing_of_##name##_baseline;                                                     \
+    extern const simd_kernel EACH_ISA(NAME, simd_##name);                                                    \
+    const simd_kernel *const isas_of_##name[] = {EACH_ISA(ADDRESS, simd_##name)};
 #include "cpu_simd_kernels.h"
 #undef ENTRY
 
 static const tn_kernel *const kernels[] = {
-#define ENTRY(name)                                                                                          \
-    &(const tn_kernel){.size = sizeof(tn_kernel),                                                            \
-                       .op = #name,                                                                          \
-                       .version = 1,                                                                         \
-                       .dtypes = dtypes_of_##name##_baseline,                                                \
-                       .prepare = prepare,                                                                   \
-                       .run = run,                                                                           \
-                       .data = (const simd_kernel *const[]){EACH_ISA(ADDRESS, simd_##name)}},
+#define ENTRY(name) &listing_of_##name##_baseline,
 #include "cpu_simd_kernels.h"
 #undef ENTRY
     NULL,

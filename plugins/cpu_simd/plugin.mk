@@ -1,22 +1,29 @@
-SIMD_ISAS := baseline $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),avx2 avx512)
+# WITH_AVX= builds only the baseline kernels, in a quarter of the time.
+WITH_AVX ?= $(filter x86_64-%,$(shell $(CC) -dumpmachine))
+SIMD_ISAS := baseline $(if $(WITH_AVX),avx2 avx512)
 SIMD_FLAGS_avx2 := -mavx2 -mfma -mf16c
 SIMD_FLAGS_avx512 := $(SIMD_FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
 SIMD_SOURCES := $(wildcard plugins/cpu_simd/*/*.c plugins/cpu_simd/*/*/*.c)
 
+# A file NAME_real.c is compiled for f32 and again for f64. engine/real.h has its types.
+SIMD_REAL_SOURCES := $(filter %_real.c,$(SIMD_SOURCES))
+SIMD_UNITS := $(basename $(filter-out $(SIMD_REAL_SOURCES),$(SIMD_SOURCES))) $(SIMD_REAL_SOURCES:.c=.f32) $(SIMD_REAL_SOURCES:.c=.f64)
+
 # Tracking variables through the unrolled kernels would double the time that the compiler takes.
 define simd_rule
-$(OBJ)/%.$(1).o: %.c $(FLAGS_SETTING)
+$(OBJ)/%$(2).$(1).o: %.c $(FLAGS_SETTING)
 	$$(call say,CC)
-	$(Q)$$(COMPILE) $$(if $$(filter -g,$$(CFLAGS)),-g1) -fno-strict-aliasing -fopenmp-simd -DISA=$(1) $(SIMD_FLAGS_$(1)) -c $$< -o $$@
+	$(Q)$$(COMPILE) $$(if $$(filter -g,$$(CFLAGS)),-g1) -fno-strict-aliasing -fopenmp-simd -DISA=$(1) $(SIMD_FLAGS_$(1)) $(3) -c $$< -o $$@
 endef
-$(foreach isa,$(SIMD_ISAS),$(eval $(call simd_rule,$(isa))))
+$(foreach isa,$(SIMD_ISAS),$(eval $(call simd_rule,$(isa))) \
+    $(foreach bits,32 64,$(eval $(call simd_rule,$(isa),.f$(bits),-DREAL_BITS=$(bits)))))
 
 $(eval $(call collect,cpu_simd_kernels.h,$(call macro_call,SIMD_KERNEL),$(SIMD_SOURCES)))
-$(OBJ)/plugins/cpu_simd/plugin.o: $(GENERATED)/cpu_simd_kernels.h
-$(OBJ)/plugins/cpu_simd/plugin.o: OWN_CFLAGS = -DPLUGIN_VERSION='"$(VERSION)"'
+$(OBJ)/plugins/cpu_simd/plugin.o: $(GENERATED)/cpu_simd_kernels.h $(call setting,isas,$(SIMD_ISAS))
+$(OBJ)/plugins/cpu_simd/plugin.o: OWN_CFLAGS = -DPLUGIN_VERSION='"$(VERSION)"' $(if $(WITH_AVX),-DWITH_AVX)
 
 $(BUILD)/lib/tenon/cpu_simd.so: $(OBJ)/plugins/cpu_simd/plugin.o \
-		$(foreach isa,$(SIMD_ISAS),$(SIMD_SOURCES:%.c=$(OBJ)/%.$(isa).o))
+		$(foreach isa,$(SIMD_ISAS),$(SIMD_UNITS:%=$(OBJ)/%.$(isa).o))
 	$(call say,LD)
 	$(Q)$(LINK_PLUGIN) $^ -lm -o $@
 

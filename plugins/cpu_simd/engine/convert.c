@@ -25,6 +25,11 @@ ALWAYS_INLINE vu8 to_bytes(const char *source, tn_dtype dtype) {
     return narrow_to_8(parts);
 }
 
+ALWAYS_INLINE vu8 to_16_bits(const char *source, tn_dtype dtype) {
+    return narrow_to_16(to_integer((vf32)load(source), dtype),
+                        to_integer((vf32)load(source + VECTOR_BYTES), dtype));
+}
+
 /* Both halves must be within i32. */
 ALWAYS_INLINE vu32 truncate_f64(vf64 low, vf64 high) {
     typedef VECTOR_OF(int32_t, VECTOR_BYTES / 2) half_vi32;
@@ -52,6 +57,10 @@ ALWAYS_INLINE vu8 f64_to_bytes(const char *source, tn_dtype dtype) {
         parts[i] = f64_to_integer(source + 2 * i * VECTOR_BYTES, dtype);
     }
     return narrow_to_8(parts);
+}
+
+ALWAYS_INLINE vu8 f64_to_16_bits(const char *source, tn_dtype dtype) {
+    return narrow_to_16(f64_to_integer(source, dtype), f64_to_integer(source + 2L * VECTOR_BYTES, dtype));
 }
 
 /* No double is INT64_MAX, so the clamp stops short. */
@@ -87,6 +96,8 @@ ALWAYS_INLINE vf64 i64_to_odd(vi64 x) {
 ROW(f32_to_bool, UNARY(1, 4), to_bytes(a, TN_BOOL))
 ROW(f32_to_i8, UNARY(1, 4), to_bytes(a, TN_I8))
 ROW(f32_to_u8, UNARY(1, 4), to_bytes(a, TN_U8))
+ROW(f32_to_i16, UNARY(2, 4), to_16_bits(a, TN_I16))
+ROW(f32_to_u16, UNARY(2, 4), to_16_bits(a, TN_U16))
 ROW(f32_to_i32, UNARY(4, 4), to_integer((vf32)load(a), TN_I32))
 ROW(f32_to_i64, UNARY(8, 4), to_i64(widen_f32(a)))
 ROW(f32_to_f16, UNARY(2, 4), narrow_to_half((vf32)load(a), (vf32)load(a + VECTOR_BYTES), TN_F16))
@@ -96,6 +107,8 @@ ROW(f32_to_f64, UNARY(8, 4), widen_f32(a))
 ROW(f64_to_bool, UNARY(1, 8), f64_to_bytes(a, TN_BOOL))
 ROW(f64_to_i8, UNARY(1, 8), f64_to_bytes(a, TN_I8))
 ROW(f64_to_u8, UNARY(1, 8), f64_to_bytes(a, TN_U8))
+ROW(f64_to_i16, UNARY(2, 8), f64_to_16_bits(a, TN_I16))
+ROW(f64_to_u16, UNARY(2, 8), f64_to_16_bits(a, TN_U16))
 ROW(f64_to_i32, UNARY(4, 8), f64_to_integer(a, TN_I32))
 ROW(f64_to_i64, UNARY(8, 8), to_i64((vf64)load(a)))
 ROW(f64_to_f16, UNARY(2, 8), f64_to_halves(a, TN_F16))
@@ -105,6 +118,8 @@ ROW(f64_to_f32, UNARY(4, 8), narrow_f64(a))
 ROW(bool_to_f32, UNARY(4, 1), load_any_as_f32(a, TN_BOOL))
 ROW(i8_to_f32, UNARY(4, 1), load_any_as_f32(a, TN_I8))
 ROW(u8_to_f32, UNARY(4, 1), load_any_as_f32(a, TN_U8))
+SCALAR_ROW(i16_to_f32, float, int16_t, out[i] = a[i])
+SCALAR_ROW(u16_to_f32, float, uint16_t, out[i] = a[i])
 ROW(i32_to_f32, UNARY(4, 4), load_any_as_f32(a, TN_I32))
 ROW(f16_to_f32, UNARY(4, 2), widen_f16(a))
 ROW(bf16_to_f32, UNARY(4, 2), widen_bf16(a))
@@ -114,6 +129,7 @@ ROW(i64_to_odd_f64, UNARY(8, 8), i64_to_odd((vi64)load(a)))
 #define CASTS_FROM(name, type, value)                                                                        \
     SCALAR_ROW(name##_to_bool, uint8_t, type, out[i] = a[i] != 0)                                            \
     SCALAR_ROW(name##_to_8, uint8_t, type, out[i] = (uint8_t)(value))                                        \
+    SCALAR_ROW(name##_to_16, uint16_t, type, out[i] = (uint16_t)(value))                                     \
     SCALAR_ROW(name##_to_32, int32_t, type, out[i] = (int32_t)(value))                                       \
     SCALAR_ROW(name##_to_64, int64_t, type, out[i] = (int64_t)(value))                                       \
     SCALAR_ROW(name##_to_f64, double, type, out[i] = (double)(value))
@@ -121,6 +137,8 @@ ROW(i64_to_odd_f64, UNARY(8, 8), i64_to_odd((vi64)load(a)))
 CASTS_FROM(bool, uint8_t, a[i] != 0)
 CASTS_FROM(i8, int8_t, a[i])
 CASTS_FROM(u8, uint8_t, a[i])
+CASTS_FROM(i16, int16_t, a[i])
+CASTS_FROM(u16, uint16_t, a[i])
 CASTS_FROM(i32, int32_t, a[i])
 CASTS_FROM(i64, int64_t, a[i])
 
@@ -128,16 +146,20 @@ CASTS_FROM(i64, int64_t, a[i])
 static row_fn direct_row(tn_dtype target, tn_dtype source) {
 #define FROM_INTEGER(name)                                                                                   \
     {                                                                                                        \
-        [BOOL] = name##_to_bool, [I8] = name##_to_8, [U8] = name##_to_8, [I32] = name##_to_32,               \
-        [I64] = name##_to_64, [F32] = name##_to_f32, [F64] = name##_to_f64                                   \
+        [BOOL] = name##_to_bool, [I8] = name##_to_8, [U8] = name##_to_8, [I16] = name##_to_16,               \
+        [U16] = name##_to_16, [I32] = name##_to_32, [I64] = name##_to_64, [F32] = name##_to_f32,             \
+        [F64] = name##_to_f64                                                                                \
     }
 #define FROM_FLOAT(name)                                                                                     \
-    [BOOL] = name##_to_bool, [I8] = name##_to_i8, [U8] = name##_to_u8, [I32] = name##_to_i32,                \
-    [I64] = name##_to_i64, [F16] = name##_to_f16, [BF16] = name##_to_bf16
+    [BOOL] = name##_to_bool, [I8] = name##_to_i8, [U8] = name##_to_u8, [I16] = name##_to_i16,                \
+    [U16] = name##_to_u16, [I32] = name##_to_i32, [I64] = name##_to_i64, [F16] = name##_to_f16,              \
+    [BF16] = name##_to_bf16
     static const row_fn rows[SLOT_COUNT][SLOT_COUNT] = {
         [BOOL] = FROM_INTEGER(bool),
         [I8] = FROM_INTEGER(i8),
         [U8] = FROM_INTEGER(u8),
+        [I16] = FROM_INTEGER(i16),
+        [U16] = FROM_INTEGER(u16),
         [I32] = FROM_INTEGER(i32),
         [I64] = FROM_INTEGER(i64),
         [F16][F32] = f16_to_f32,

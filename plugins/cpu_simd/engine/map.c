@@ -150,10 +150,9 @@ static bool holds(const pack_buffer *buffer, stack source, extent size) {
     return buffer->source == source.data && memcmp(&buffer->packed, &size, sizeof size) == 0;
 }
 
-/* A step reads at most four vectors of an input. */
 ALWAYS_INLINE char *fixed_input(pack_buffer *buffer, const char *element, int64_t size) {
     vu8 copies = repeated(element, (size_t)size);
-    UNROLLED for (int64_t i = 0; i < 4; i++) {
+    UNROLLED for (int64_t i = 0; i < WIDEST_INPUT; i++) {
         store(buffer->bytes + i * VECTOR_BYTES, copies);
     }
     return buffer->bytes;

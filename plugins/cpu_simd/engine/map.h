@@ -72,10 +72,26 @@ typedef struct row_dtypes {
 } row_dtypes;
 
 /* A dense index, for tables of rows. */
-typedef enum dtype_slot { BOOL, I8, U8, I32, I64, F16, BF16, F32, F64, C64, C128, SLOT_COUNT } dtype_slot;
+typedef enum dtype_slot {
+    BOOL,
+    I8,
+    U8,
+    I32,
+    I64,
+    F16,
+    BF16,
+    F32,
+    F64,
+    C64,
+    C128,
+    I16,
+    U16,
+    SLOT_COUNT
+} dtype_slot;
 
 static inline dtype_slot slot_of(tn_dtype dtype) {
-    static const tn_dtype dtypes[SLOT_COUNT] = {TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_COMPLEXES};
+    static const tn_dtype dtypes[SLOT_COUNT] = {TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_COMPLEXES,
+                                                TN_INTEGERS_16};
     dtype_slot slot = BOOL;
     UNROLLED for (dtype_slot next = I8; next < SLOT_COUNT; next++) {
         if (dtypes[next] == dtype)
@@ -83,6 +99,13 @@ static inline dtype_slot slot_of(tn_dtype dtype) {
     }
     return slot;
 }
+
+/* Defines prepare_NAME for an operator with a row for each dtype, as in [F32] = row. */
+#define PREPARE_ROWS(name, ...)                                                                              \
+    static tn_status prepare_##name(const tn_call *call, tn_prepared *prepared) {                            \
+        static const row_fn rows[SLOT_COUNT] = {__VA_ARGS__};                                                \
+        return map_prepare_row(call, prepared, rows[slot_of(call->inputs[0]->dtype)], 1);                    \
+    }
 
 /* The row that copies elements of a size. */
 #define copy_row PER_ISA(copy_row)

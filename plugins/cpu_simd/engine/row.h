@@ -24,11 +24,18 @@ typedef struct row_sizes {
     int64_t out, a, b, c;
 } row_sizes;
 
-enum { WIDEST_INPUT = 8, PREFETCH_BYTES = 6144 };
+/* A step reads at most so many vectors of an input. */
+enum { WIDEST_INPUT = 8 };
+
+enum { PREFETCH_BYTES = 6144 };
 
 /* Copies `count` elements to `buffer`, with zeros for the rest of what a step reads. */
 ALWAYS_INLINE const char *padded(vu8 buffer[WIDEST_INPUT], const char *source, int64_t count, int64_t size,
                                  int64_t out_size) {
+    if (size > 4 * out_size) {
+        memset(buffer, 0, WIDEST_INPUT * sizeof *buffer);
+        return memcpy(buffer, source, (size_t)(count * size));
+    }
     UNROLLED for (int64_t i = 0; i < divide_up(size, out_size); i++) {
         int64_t left = count * size - i * VECTOR_BYTES;
         buffer[i] = left > 0 ? load_part(source + i * VECTOR_BYTES, lesser(left, VECTOR_BYTES)) : (vu8){0};

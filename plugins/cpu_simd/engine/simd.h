@@ -32,11 +32,34 @@ typedef struct simd_kernel {
     tn_status (*run)(const tn_call *call);
 } simd_kernel;
 
-/* The last arguments are the dtypes. The build lists every kernel that is defined with this at the start of a
- * line. */
-#define SIMD_KERNEL(name, prepare_function, run_function, ...)                                               \
-    const tn_dtype PER_ISA(dtypes_of_##name)[] = {__VA_ARGS__, 0};                                           \
+/* plugin.c has these. They pass a call on to the kernel of the instance's ISA. */
+tn_status prepare_for_isa(const tn_call *call, tn_prepared *prepared);
+tn_status run_for_isa(const tn_call *call);
+
+/* The last arguments are the dtypes. The build lists every kernel that is defined with one of these at the
+ * start of a line. */
+#define SIMD_KERNEL_OF_VERSION(name, number, prepare_function, run_function, ...)                            \
+    extern const simd_kernel *const isas_of_##name[];                                                        \
+    const tn_kernel PER_ISA(listing_of_##name) = {.size = sizeof(tn_kernel),                                 \
+                                                  .op = #name,                                               \
+                                                  .version = (number),                                       \
+                                                  .dtypes = TN_DTYPES(__VA_ARGS__),                          \
+                                                  .prepare = prepare_for_isa,                                \
+                                                  .run = run_for_isa,                                        \
+                                                  .data = isas_of_##name};                                   \
     const simd_kernel PER_ISA(simd_##name) = {.prepare = (prepare_function), .run = (run_function)}
+#define SIMD_KERNEL(name, ...) SIMD_KERNEL_OF_VERSION(name, 1, __VA_ARGS__)
+
+#define EVERY_DTYPE TN_BOOL, TN_INTEGERS, TN_INTEGERS_16, TN_FLOATS, TN_COMPLEXES
+
+/* What a dtype is computed in. */
+static inline tn_dtype working_dtype(tn_dtype dtype) {
+    return tn_dtype_real(dtype) == TN_F64 ? TN_F64 : TN_F32;
+}
+
+/* For a table that a file NAME_real.c defines as PER_REAL(name): declaring both forms, and choosing one. */
+#define DECLARE_PER_REAL(type, name) extern const type PER_ISA(name##_f32), PER_ISA(name##_f64)
+#define FOR_DTYPE(name, dtype) (working_dtype(dtype) == TN_F64 ? &PER_ISA(name##_f64) : &PER_ISA(name##_f32))
 
 /* Declares `name` as the new plan, or returns from prepare. */
 #define NEW_PLAN(name, call, prepared)                                                                       \
@@ -101,6 +124,37 @@ static inline piece_range pieces_of_task(task_split split, int64_t task) {
     int64_t place = piece_start(split.count, 1, split.threads, task % split.threads) + task / split.threads;
     return (piece_range){.first = piece_start(split.pieces, 1, split.count, place),
                          .end = piece_start(split.pieces, 1, split.count, place + 1)};
+}
+
+static inline int64_t round_up(int64_t length, int64_t unit) {
+    return divide_up(length, unit) * unit;
+}
+
+/* A workspace with a part for each task that may be running. */
+typedef struct task_memory {
+    int64_t part_bytes, parts;
+    bool by_task; /* There are no more tasks than workers. */
+} task_memory;
+
+/* Adds a buffer to each part, and returns its offset there. */
+static inline int64_t reserve(task_memory *memory, int64_t bytes) {
+    int64_t offset = memory->part_bytes;
+    memory->part_bytes += round_up(bytes, 64);
+    return offset;
+}
+
+/* Returns the size of the workspace. */
+static inline uint64_t share_memory(task_memory *memory, int64_t tasks, int64_t threads) {
+    memory->parts = lesser(tasks, threads);
+    memory->by_task = tasks <= threads;
+    return (uint64_t)(memory->parts * memory->part_bytes);
+}
+
+/* NULL if nothing was reserved. */
+static inline char *memory_of_task(const task_memory *memory, void *workspace, int64_t task, int32_t worker) {
+    if (memory->part_bytes == 0)
+        return NULL;
+    return (char *)workspace + (memory->by_task ? task : worker) * memory->part_bytes;
 }
 
 /* A single task skips the host. */

@@ -22,6 +22,21 @@ static inline tile tile_from(tile view, int64_t row, int64_t column) {
     return view;
 }
 
+/* A tile whose rows are contiguous. */
+typedef struct row_view {
+    char *data;
+    int64_t stride;
+} row_view;
+
+static inline row_view from_row(row_view view, int64_t row) {
+    view.data += row * view.stride;
+    return view;
+}
+
+static inline tile tile_of_rows(row_view view, int64_t size) {
+    return tile_at(view.data, view.stride, size);
+}
+
 /* `size` is 1, 2, 4, 8 or 16. Contiguous rows, broadcasts and transposes are vectorised. */
 #define tile_copy PER_ISA(tile_copy)
 void tile_copy(tile target, tile source, int64_t rows, int64_t columns, int64_t size);

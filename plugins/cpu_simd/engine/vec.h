@@ -246,7 +246,7 @@ ALWAYS_INLINE vf64 madd_f64(vf64 a, vf64 b, vf64 c) {
     ({                                                                                                       \
         const __typeof__((x)[0]) terms_[] = {__VA_ARGS__};                                                   \
         __typeof__(x) sum_ = SPLAT(__typeof__(x), terms_[0]);                                                \
-        UNROLLED for (size_t i_ = 1; i_ < sizeof terms_ / sizeof terms_[0]; i_++) {                          \
+        _Pragma("GCC unroll 32") for (size_t i_ = 1; i_ < sizeof terms_ / sizeof terms_[0]; i_++) {          \
             sum_ = multiply_add(sum_, x, SPLAT(__typeof__(x), terms_[i_]));                                  \
         }                                                                                                    \
         sum_;                                                                                                \
@@ -290,6 +290,29 @@ ALWAYS_INLINE vu64 swap_halves(vu64 a) {
 /* Exchanges neighbouring lanes: the parts of complex numbers. */
 ALWAYS_INLINE vf64 swap_pairs(vf64 a) {
     return IF_X86((vf64)X86(shuffle_epi32)((native)a, 0x4e), BY_LANE(vf64, a[i ^ 1]));
+}
+
+/* Exchanges neighbouring pieces of `bytes`, from 1 to half a vector. */
+ALWAYS_INLINE vu8 swap_neighbours(vu8 a, int bytes) {
+    switch (bytes) {
+    case 1:
+        return (vu8)((vu16)a << 8 | (vu16)a >> 8);
+    case 2:
+        return (vu8)((vu32)a << 16 | (vu32)a >> 16);
+    case 4:
+        return (vu8)swap_halves((vu64)a);
+#if VECTOR_BYTES == 64
+    case 16:
+        return (vu8)_mm512_shuffle_i32x4((native)a, (native)a, 0xb1);
+    case 32:
+        return (vu8)_mm512_shuffle_i32x4((native)a, (native)a, 0x4e);
+#elif VECTOR_BYTES == 32
+    case 16:
+        return (vu8)_mm256_permute4x64_epi64((native)a, 0x4e);
+#endif
+    default:
+        return (vu8)swap_pairs((vf64)a);
+    }
 }
 
 ALWAYS_INLINE bool any_bit(vu8 a) {

@@ -76,6 +76,19 @@ ALWAYS_INLINE vf32 widen_bf16(const void *source) {
     return (vf32)(widen_u16(source) << 16);
 }
 
+/* Maps 16-bit floats to integers in the same order, so that they need no widening. Both zeros give 0. */
+ALWAYS_INLINE vi16 order_key(vi16 x) {
+    return ((x & 0x7fff) ^ (x >> 15)) - (x >> 15);
+}
+
+ALWAYS_INLINE int16_t half_infinity(tn_dtype dtype) {
+    return dtype == TN_F16 ? 0x7c00 : 0x7f80;
+}
+
+ALWAYS_INLINE vi16 half_is_nan(vi16 x, tn_dtype dtype) {
+    return (x & 0x7fff) > half_infinity(dtype);
+}
+
 /* Not vcvtneps2bf16, which flushes subnormals. */
 ALWAYS_INLINE vu32 bf16_bits(vf32 value) {
     vu32 bits = (vu32)value;

@@ -66,6 +66,17 @@ ALWAYS_INLINE vu8 alternate_lanes(vu8 a, vu8 b, size_t size, bool odd) {
 #endif
 }
 
+/* The inverse of alternate_lanes: the first or the second vector of a's and b's lanes in turn. */
+ALWAYS_INLINE vu8 zip_lanes(vu8 a, vu8 b, size_t size, bool second) {
+    vu8 low = interleave(a, b, size, false), high = interleave(a, b, size, true);
+#if VECTOR_BYTES == 64
+    vu64 order = (vu64){0, 1, 8, 9, 2, 3, 10, 11} + (second ? 4 : 0);
+    return (vu8)_mm512_permutex2var_epi64((native)low, (native)order, (native)high);
+#else
+    return alternate_pieces(low, high, second);
+#endif
+}
+
 /* Within each 16-byte piece, transposes the square of elements in 16 / size vectors. */
 ALWAYS_INLINE void transpose_within_pieces(vu8 *rows, size_t size) {
     const int side = (int)(16 / size);

@@ -52,12 +52,6 @@ ALWAYS_INLINE vf64 product_c128(vf64 a, vf64 b) {
 ROW(mul_c64, BINARY(8), product_c64((vu64)load(a), (vu64)load(b)))
 ROW(mul_c128, BINARY(16), product_c128((vf64)load(a), (vf64)load(b)))
 
-#define PREPARE_ROWS(name, ...)                                                                              \
-    static tn_status prepare_##name(const tn_call *call, tn_prepared *prepared) {                            \
-        static const row_fn rows[SLOT_COUNT] = {__VA_ARGS__};                                                \
-        return map_prepare_row(call, prepared, rows[slot_of(call->inputs[0]->dtype)], 1);                    \
-    }
-
 #define INTEGERS(name) [I8] = name##_8, [U8] = name##_8, [I32] = name##_32, [I64] = name##_64
 #define FLOATS(name) [F16] = name##_f16, [BF16] = name##_bf16, [F32] = name##_f32, [F64] = name##_f64
 #define NUMBERS(name) INTEGERS(name), FLOATS(name), [C64] = name##_c64, [C128] = name##_c128

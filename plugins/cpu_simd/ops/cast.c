@@ -5,4 +5,4 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
                            2);
 }
 
-SIMD_KERNEL(cast, prepare, map_run_row, TN_BOOL, TN_INTEGERS, TN_FLOATS);
+SIMD_KERNEL_OF_VERSION(cast, 2, prepare, map_run_row, TN_BOOL, TN_INTEGERS, TN_INTEGERS_16, TN_FLOATS);

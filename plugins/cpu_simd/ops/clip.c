@@ -2,6 +2,7 @@
 #include <tenon/kernel/clip.h>
 
 #include "../engine/map.h"
+#include "../engine/vec_convert.h"
 
 /* Each bound in every lane. For f16 and bf16 they are order keys. */
 typedef struct bounds {
@@ -9,11 +10,6 @@ typedef struct bounds {
     vu8 low_absent, high_absent; /* All ones or zeros. */
     vi16 infinity;               /* The bits of a 16-bit float's. */
 } bounds;
-
-/* Maps 16-bit floats to integers in the same order, so that they need no widening. Both zeros give 0. */
-ALWAYS_INLINE vi16 order_key(vi16 x) {
-    return ((x & 0x7fff) ^ (x >> 15)) - (x >> 15);
-}
 
 ALWAYS_INLINE vi16 from_order_key(vi16 key) {
     return ((key ^ (key >> 15)) - (key >> 15)) | (key & INT16_MIN);
@@ -35,27 +31,34 @@ ALWAYS_INLINE vi16 clip_half(vi16 x, const bounds *arguments) {
 
 ROW_WITH(clip_i8, bounds, UNARY(1, 1), CLAMP(vi8, load(a), arguments))
 ROW_WITH(clip_u8, bounds, UNARY(1, 1), CLAMP(vu8, load(a), arguments))
+ROW_WITH(clip_i16, bounds, UNARY(2, 2), CLAMP(vi16, load(a), arguments))
+ROW_WITH(clip_u16, bounds, UNARY(2, 2), CLAMP(vu16, load(a), arguments))
 ROW_WITH(clip_i32, bounds, UNARY(4, 4), CLAMP(vi32, load(a), arguments))
 ROW_WITH(clip_i64, bounds, UNARY(8, 8), CLAMP(vi64, load(a), arguments))
-ROW_WITH(clip_16, bounds, UNARY(2, 2), clip_half((vi16)load(a), arguments))
+ROW_WITH(clip_halves, bounds, UNARY(2, 2), clip_half((vi16)load(a), arguments))
 ROW_WITH(clip_f32, bounds, UNARY(4, 4),
          min_f32((vf32)arguments->high, max_f32((vf32)arguments->low, (vf32)load(a))))
 ROW_WITH(clip_f64, bounds, UNARY(8, 8),
          min_f64((vf64)arguments->high, max_f64((vf64)arguments->low, (vf64)load(a))))
 
-#define INSIDE(type, x, arguments)                                                                           \
-    (((vu8)((type)(arguments)->low < (x)) | (arguments)->low_absent) &                                       \
-     ((vu8)((x) < (type)(arguments)->high) | (arguments)->high_absent))
+/* `below` is < or <=. */
+#define INSIDE(type, x, below, arguments)                                                                    \
+    (((vu8)((type)(arguments)->low below(x)) | (arguments)->low_absent) &                                    \
+     ((vu8)((x)below(type)(arguments)->high) | (arguments)->high_absent))
 
-ALWAYS_INLINE vu8 inside_half(vi16 x, const bounds *arguments) {
-    vi16 key = order_key(x);
-    vu8 is_number = (vu8)((x & 0x7fff) <= arguments->infinity);
-    return INSIDE(vi16, key, arguments) & (is_number | (arguments->low_absent & arguments->high_absent));
+/* A NaN passes only where there is no bound at all. */
+ALWAYS_INLINE vu8 may_pass(vi16 x, const bounds *arguments) {
+    return (vu8)((x & 0x7fff) <= arguments->infinity) | (arguments->low_absent & arguments->high_absent);
 }
 
-ROW_WITH(grad_16, bounds, BINARY(2), load(b) & inside_half((vi16)load(a), arguments))
-ROW_WITH(grad_f32, bounds, BINARY(4), load(b) & INSIDE(vf32, (vf32)load(a), arguments))
-ROW_WITH(grad_f64, bounds, BINARY(8), load(b) & INSIDE(vf64, (vf64)load(a), arguments))
+#define GRADIENT_ROWS(name, below)                                                                           \
+    ROW_WITH(name##_halves, bounds, BINARY(2),                                                               \
+             load(b) & INSIDE(vi16, order_key((vi16)load(a)), below, arguments) &                            \
+                 may_pass((vi16)load(a), arguments))                                                         \
+    ROW_WITH(name##_f32, bounds, BINARY(4), load(b) & INSIDE(vf32, (vf32)load(a), below, arguments))         \
+    ROW_WITH(name##_f64, bounds, BINARY(8), load(b) & INSIDE(vf64, (vf64)load(a), below, arguments))
+GRADIENT_ROWS(strict, <)
+GRADIENT_ROWS(inclusive, <=)
 
 /* For a NaN bound. All ones is a NaN in every float dtype. */
 ROW_WITH(fill_2, vu8, UNARY(2, 0), *arguments)
@@ -63,32 +66,20 @@ ROW_WITH(fill_4, vu8, UNARY(4, 0), *arguments)
 ROW_WITH(fill_8, vu8, UNARY(8, 0), *arguments)
 
 static row_fn row_for(tn_dtype dtype) {
-    switch (dtype) {
-    case TN_I8:
-        return clip_i8;
-    case TN_U8:
-        return clip_u8;
-    case TN_I32:
-        return clip_i32;
-    case TN_I64:
-        return clip_i64;
-    case TN_F32:
-        return clip_f32;
-    case TN_F64:
-        return clip_f64;
-    default:
-        return clip_16;
-    }
+    static const row_fn rows[SLOT_COUNT] = {
+        [I8] = clip_i8,   [U8] = clip_u8,      [I16] = clip_i16,     [U16] = clip_u16, [I32] = clip_i32,
+        [I64] = clip_i64, [F16] = clip_halves, [BF16] = clip_halves, [F32] = clip_f32, [F64] = clip_f64};
+    return rows[slot_of(dtype)];
 }
 
-static row_fn gradient_row_for(tn_dtype dtype) {
+static row_fn gradient_row_for(tn_dtype dtype, bool inclusive) {
     switch (dtype) {
     case TN_F32:
-        return grad_f32;
+        return inclusive ? inclusive_f32 : strict_f32;
     case TN_F64:
-        return grad_f64;
+        return inclusive ? inclusive_f64 : strict_f64;
     default:
-        return grad_16;
+        return inclusive ? inclusive_halves : strict_halves;
     }
 }
 
@@ -121,6 +112,8 @@ static vu8 spread_integer(int64_t bound, tn_dtype dtype) {
         return (vu8)SPLAT(vi64, bound);
     if (dtype == TN_I32)
         return (vu8)SPLAT(vi32, (int32_t)bound);
+    if (tn_dtype_size(dtype) == 2)
+        return (vu8)SPLAT(vu16, (uint16_t)bound);
     return SPLAT(vu8, (uint8_t)bound);
 }
 
@@ -135,10 +128,10 @@ static void bind_bounds(const tn_call *call, bool gradient, clip_row *clipping) 
     tn_clip_bound min = tn_clip_bound_of(call, TN_CLIP_MIN);
     tn_clip_bound max = tn_clip_bound_of(call, TN_CLIP_MAX);
     bounds *arguments = &clipping->arguments;
-    clipping->row = gradient ? gradient_row_for(dtype) : row_for(dtype);
+    clipping->row = gradient ? gradient_row_for(dtype, call->params[TN_CLIP_INCLUSIVE].i) : row_for(dtype);
     arguments->low_absent = spread_flag(!min.present);
     arguments->high_absent = spread_flag(!max.present);
-    arguments->infinity = SPLAT(vi16, (int16_t)(dtype == TN_F16 ? 0x7c00 : 0x7f80));
+    arguments->infinity = SPLAT(vi16, half_infinity(dtype));
     if (tn_dtype_is_integer(dtype)) {
         arguments->low = spread_integer(tn_clip_integer_bound(&min), dtype);
         arguments->high = spread_integer(tn_clip_integer_bound(&max), dtype);
@@ -146,7 +139,7 @@ static void bind_bounds(const tn_call *call, bool gradient, clip_row *clipping) 
     }
     double low = tn_clip_float_bound(&min, dtype);
     double high = tn_clip_float_bound(&max, dtype);
-    arguments->low = spread_float(low > high ? high : low, dtype);
+    arguments->low = spread_float(low > high && !gradient ? high : low, dtype);
     arguments->high = spread_float(high, dtype);
     if (isnan(low) || isnan(high)) {
         clipping->row = fill_row(dtype);
@@ -199,5 +192,5 @@ static tn_status clip_grad(const tn_call *call) {
     return apply_tensor_bounds(call, true);
 }
 
-SIMD_KERNEL(clip, prepare, clip, TN_INTEGERS, TN_FLOATS);
-SIMD_KERNEL(clip_grad, prepare, clip_grad, TN_FLOATS);
+SIMD_KERNEL(clip, prepare, clip, TN_INTEGERS, TN_INTEGERS_16, TN_FLOATS);
+SIMD_KERNEL_OF_VERSION(clip_grad, 2, prepare, clip_grad, TN_FLOATS);

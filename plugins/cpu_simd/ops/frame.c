@@ -22,4 +22,4 @@ static tn_status run(const tn_call *call) {
     return TN_OK;
 }
 
-SIMD_KERNEL(frame, prepare, run, TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_COMPLEXES);
+SIMD_KERNEL(frame, prepare, run, EVERY_DTYPE);

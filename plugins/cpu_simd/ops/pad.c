@@ -213,4 +213,4 @@ static tn_status prepare(const tn_call *call, UNUSED tn_prepared *prepared) {
     return TN_OK;
 }
 
-SIMD_KERNEL(pad, prepare, run, TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_COMPLEXES);
+SIMD_KERNEL(pad, prepare, run, EVERY_DTYPE);

@@ -3,6 +3,7 @@
 #ifndef CPU_SIMD_PRODUCT_BLOCK_H
 #define CPU_SIMD_PRODUCT_BLOCK_H
 
+#include "../tile.h"
 #include "lanes.h"
 
 /* A tile of sums fills the registers, and a panel is as many columns of b as a tile has. */
@@ -16,12 +17,6 @@ ALWAYS_INLINE int64_t panel_columns(product_type type) {
     return PANEL_VECTORS * lane_count(type);
 }
 
-/* Contiguous rows: of a, in steps of a_step_size, or of sums. Strides are in bytes. */
-typedef struct row_view {
-    char *data;
-    int64_t stride;
-} row_view;
-
 typedef struct b_view {
     const char *data;
     int64_t step_stride;
@@ -32,7 +27,7 @@ typedef struct b_view {
 typedef struct block_product {
     product_type type;
     int64_t rows, columns, steps;
-    row_view a, sums;
+    row_view a, sums; /* a is in steps of a_step_size. */
     b_view b;
     bool sums_are_far; /* They are not in the nearer caches. */
     bool continues;    /* `sums` holds those of earlier steps, which were whole blocks. */

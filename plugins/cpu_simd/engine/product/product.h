@@ -9,6 +9,15 @@
 /* Which function of block.h multiplies the blocks. */
 typedef enum product_method { BY_TILES, BY_STRIPS, BY_COLUMNS } product_method;
 
+static inline void multiply_block_by(product_method method, const block_product *block) {
+    if (method == BY_TILES)
+        multiply_by_tiles(block);
+    else if (method == BY_STRIPS)
+        multiply_by_strips(block);
+    else
+        multiply_by_columns(block);
+}
+
 /* The rows that are fed and finished at once. */
 enum { BAND_ROWS = 8 * TILE_ROWS };
 
@@ -26,10 +35,10 @@ typedef struct product_plan {
     product_problem problem;
     int64_t row_blocks, column_blocks;
     task_split tasks;
-    int64_t most_rows, most_columns, slice_steps;        /* Of a block, and of what is fed at once. */
-    int64_t a_offset, b_offset, sums_offset, task_bytes; /* In a task's part of the workspace. */
+    int64_t most_rows, most_columns, slice_steps; /* Of a block, and of what is fed at once. */
+    task_memory memory;
+    int64_t a_offset, b_offset, sums_offset;
     bool sums_are_far;
-    int64_t parts; /* Of the workspace. */
 } product_plan;
 
 /* Returns the size of the workspace. */
@@ -53,6 +62,9 @@ typedef struct product_operands {
     /* A feed gives the block where it lies, or packs it into `buffer`, which is as pack.h wants it. */
     row_view (*feed_a)(const void *state, const product_block *block, char *buffer);
     b_view (*feed_b)(const void *state, const product_block *block, char *buffer);
+
+    /* Optional. Multiplies a band in place of feed_a and the method, for an a that is not a matrix. */
+    void (*multiply)(const void *state, const product_block *band, const block_product *product);
 
     /* Where the sums go, unless they are buffered. */
     row_view (*place_sums)(const void *state, const product_block *block);

@@ -3,17 +3,18 @@
 #include "product.h"
 
 enum {
-    /* A block of b takes half of a usual second-level cache for its ISA. */
-    B_BLOCK_BYTES = VECTOR_BYTES == 64 ? 512 << 10 : 128 << 10,
+    /* A usual second-level cache for the ISA. A block of b, and the next as it arrives, take half of it. */
+    CACHE_BYTES = VECTOR_BYTES == 64 ? 1 << 20 : 512 << 10,
+    B_BLOCK_BYTES = CACHE_BYTES / 4,
     SUM_BLOCK_BYTES = 256 << 10,
     BUFFERED_SLICE_STEPS = 8 * BLOCK_STEPS,
 };
 
 /* What it costs to bring in a block, as a number of further rows and columns to multiply. */
-enum { PACK_B_ROWS = 16, READ_B_ROWS = 2, READ_A_COLUMNS = 12 };
+enum { PACK_B_ROWS = 16, READ_B_ROWS = 6, READ_A_COLUMNS = 12 };
 
 /* Threads that cut a row between them fight over the cache lines at the cuts. */
-enum { SHARED_ROW_WORK = 2000 };
+enum { SHARED_ROW_WORK = 500 };
 
 typedef struct block_limits {
     int64_t rows, columns, steps;
@@ -106,27 +107,21 @@ static void choose_blocks(product_plan *plan, int64_t threads) {
         plan->tasks.count = blocks;
 }
 
-static int64_t reserve(product_plan *plan, int64_t bytes) {
-    int64_t offset = plan->task_bytes;
-    plan->task_bytes += divide_up(bytes, 64) * 64;
-    return offset;
-}
-
 int64_t product_prepare(product_plan *plan, const product_problem *problem, int32_t threads) {
     *plan = (product_plan){.problem = *problem};
     choose_blocks(plan, threads);
     product_type type = problem->type;
-    reserve(plan, (plan->most_rows + plan->most_columns + LANES32) * problem->extra_per_line);
+    reserve(&plan->memory, (plan->most_rows + plan->most_columns + LANES32) * problem->extra_per_line);
     if (problem->buffers_a)
-        plan->a_offset =
-            reserve(plan, lesser(plan->most_rows, BAND_ROWS) * packed_row_stride(type, plan->slice_steps));
+        plan->a_offset = reserve(&plan->memory, lesser(plan->most_rows, BAND_ROWS) *
+                                                    packed_row_stride(type, plan->slice_steps));
     if (problem->buffers_b)
         plan->b_offset =
-            reserve(plan, packed_panels_size(widened(type), plan->slice_steps, plan->most_columns));
+            reserve(&plan->memory, packed_panels_size(widened(type), plan->slice_steps, plan->most_columns));
     if (problem->buffers_sums)
-        plan->sums_offset = reserve(plan, plan->most_rows * sum_row_stride(type, plan->most_columns));
+        plan->sums_offset =
+            reserve(&plan->memory, plan->most_rows * sum_row_stride(type, plan->most_columns));
     double sum_bytes = (double)(problem->matrices * problem->rows * problem->columns * sum_size(type));
-    plan->sums_are_far = !problem->buffers_sums && sum_bytes > (double)threads * B_BLOCK_BYTES;
-    plan->parts = lesser(plan->tasks.count, threads);
-    return plan->parts * plan->task_bytes;
+    plan->sums_are_far = !problem->buffers_sums && sum_bytes > (double)threads * CACHE_BYTES / 2;
+    return (int64_t)share_memory(&plan->memory, plan->tasks.count, threads);
 }

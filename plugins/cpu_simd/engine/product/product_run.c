@@ -13,10 +13,15 @@ static char *buffer_at(char *memory, bool exists, int64_t offset) {
     return exists ? memory + offset : NULL;
 }
 
+/* The last band is not left with less than a tile. */
+static int64_t band_height(int64_t rows_left) {
+    if (rows_left <= BAND_ROWS)
+        return rows_left;
+    return rows_left < BAND_ROWS + TILE_ROWS ? BAND_ROWS - TILE_ROWS : BAND_ROWS;
+}
+
 /* Takes the block's steps for all of its rows, a band at a time. */
 static void multiply_slice(const product_job *job, const product_block *block, row_view sums, char *memory) {
-    static void (*const methods[])(const block_product *) = {
-        [BY_TILES] = multiply_by_tiles, [BY_STRIPS] = multiply_by_strips, [BY_COLUMNS] = multiply_by_columns};
     const product_plan *plan = job->plan;
     const product_problem *problem = &plan->problem;
     const product_operands *operands = job->operands;
@@ -31,15 +36,19 @@ static void multiply_slice(const product_job *job, const product_block *block, r
     };
     bool is_last = block->first_step + block->steps == problem->steps;
     product_block band = *block;
-    for (int64_t done = 0; done < block->rows; done += BAND_ROWS) {
+    for (int64_t done = 0; done < block->rows; done += band.rows) {
         band.top = block->top + done;
         band.is_first_band = done == 0;
-        band.rows = product.rows = lesser(block->rows - done, BAND_ROWS);
+        band.rows = product.rows = band_height(block->rows - done);
         band.row_extra = buffer_at(block->row_extra, problem->extra_per_line, done * problem->extra_per_line);
-        product.a =
-            operands->feed_a(operands->state, &band, buffer_at(memory, problem->buffers_a, plan->a_offset));
         product.sums.data = sums.data + done * sums.stride;
-        methods[problem->method](&product);
+        if (operands->multiply) {
+            operands->multiply(operands->state, &band, &product);
+        } else {
+            product.a = operands->feed_a(operands->state, &band,
+                                         buffer_at(memory, problem->buffers_a, plan->a_offset));
+            multiply_block_by(problem->method, &product);
+        }
         if (is_last && operands->finish)
             operands->finish(operands->state, &band, product.sums);
         product.b.next = NULL;
@@ -83,8 +92,7 @@ static void multiply_block(const product_job *job, int64_t index, char *memory) 
 static void run_task(void *argument, int64_t task, int32_t worker) {
     const product_job *job = argument;
     const product_plan *plan = job->plan;
-    int64_t part = plan->tasks.count == plan->parts ? task : worker;
-    char *memory = buffer_at(job->workspace, plan->task_bytes, part * plan->task_bytes);
+    char *memory = memory_of_task(&plan->memory, job->workspace, task, worker);
     for (piece_range blocks = pieces_of_task(plan->tasks, task); blocks.first < blocks.end; blocks.first++)
         multiply_block(job, blocks.first, memory);
 }

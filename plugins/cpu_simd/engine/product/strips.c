@@ -92,11 +92,6 @@ EACH_KERNEL(DEFINE)
 #define LIST(type, rows) [PRODUCT_##type][(rows)-1] = strip_##type##_##rows,
 static const strip_kernel kernels[PRODUCT_TYPES][STRIP_ROWS] = {EACH_KERNEL(LIST)};
 
-static row_view from_row(row_view view, int64_t row) {
-    view.data += row * view.stride;
-    return view;
-}
-
 /* A wide row-major b is swept a few rows at a time, so a block's sums wait in `waiting` between sweeps. */
 void multiply_by_strips(const block_product *block) {
     const product_type type = block->type;

@@ -1,6 +1,6 @@
 /* The register-tiled kernel. A tile's rows of a stay in the first-level cache, while the panels of b pass by
  * from the second. */
-#include "block.h"
+#include "tiles.h"
 
 typedef struct tile_work {
     const char *a, *b;
@@ -12,10 +12,6 @@ typedef struct tile_work {
     uintptr_t ahead; /* Each step prefetches here, and moves on. */
     int64_t ahead_stride;
 } tile_work;
-
-/* The next tile's rows are too short for the processor to see them coming. A narrower panel has less work to
- * hide the prefetches behind, and loses by them. */
-enum { PREFETCHED_ROWS = VECTOR_BYTES == 64 ? TILE_ROWS : 0 };
 
 typedef vu8 tile_sums[TILE_ROWS][PANEL_VECTORS];
 
@@ -32,6 +28,8 @@ ALWAYS_INLINE void take_step(product_type type, int rows, int vectors, tile_sums
         vu8 b_row[PANEL_VECTORS];
         UNROLLED for (int64_t i = 0; i < vectors; i++) {
             b_row[i] = phase_of_b(type, load(b + i * VECTOR_BYTES), phase);
+            if (phase == 0)
+                prefetch_panel(b + i * VECTOR_BYTES);
         }
         UNROLLED for (int row = 0; row < rows; row++) {
             vu8 factor = broadcast_a(type, a + row * a_stride, phase);
@@ -54,16 +52,11 @@ ALWAYS_INLINE void multiply_tile(product_type type, int rows, int vectors, const
     const char *a = work->a, *b = work->b;
     uintptr_t ahead = work->ahead;
     const char *end = a + work->steps * a_step_size(type);
-    while (a != end) {
-        UNROLLED for (int64_t row = rows; row < rows + PREFETCHED_ROWS; row++) {
-            __builtin_prefetch((const void *)((uintptr_t)a + (uintptr_t)(row * work->a_stride)), 0, 2);
-        }
-        for (const char *line_end = a + lesser(end - a, 64); a != line_end; a += a_step_size(type)) {
-            __builtin_prefetch((const void *)ahead, 0, 2);
-            take_step(type, rows, vectors, sums, a, work->a_stride, b);
-            b += work->b_stride;
-            ahead += (uintptr_t)work->ahead_stride;
-        }
+    for (; a != end; a += a_step_size(type)) {
+        __builtin_prefetch((const void *)ahead, 0, 2);
+        take_step(type, rows, vectors, sums, a, work->a_stride, b);
+        b += work->b_stride;
+        ahead += (uintptr_t)work->ahead_stride;
     }
     const tile_work target = *work;
     UNROLLED for (int row = 0; row < rows; row++) {
@@ -76,20 +69,11 @@ ALWAYS_INLINE void multiply_tile(product_type type, int rows, int vectors, const
 
 typedef void (*tile_kernel)(const tile_work *work);
 
-#if VECTOR_BYTES == 64
-#define EACH_WIDTH(each, type, rows)                                                                         \
-    each(type, rows, 1) each(type, rows, 2) each(type, rows, 3) each(type, rows, 4)
-#else
-#define EACH_WIDTH(each, type, rows) each(type, rows, 1) each(type, rows, 2)
-#endif
-#define EACH_SHAPE(each, type)                                                                               \
-    EACH_WIDTH(each, type, 1)                                                                                \
-    EACH_WIDTH(each, type, 2)                                                                                \
-    EACH_WIDTH(each, type, 3) EACH_WIDTH(each, type, 4) EACH_WIDTH(each, type, 5) EACH_WIDTH(each, type, 6)
 #define EACH_KERNEL(each)                                                                                    \
-    EACH_SHAPE(each, F32)                                                                                    \
-    EACH_SHAPE(each, F64)                                                                                    \
-    EACH_SHAPE(each, I32) EACH_SHAPE(each, I64) EACH_SHAPE(each, BYTES) EACH_SHAPE(each, VNNI)
+    EACH_TILE_SHAPE(each, F32)                                                                               \
+    EACH_TILE_SHAPE(each, F64)                                                                               \
+    EACH_TILE_SHAPE(each, I32)                                                                               \
+    EACH_TILE_SHAPE(each, I64) EACH_TILE_SHAPE(each, BYTES) EACH_TILE_SHAPE(each, VNNI)
 
 #define DEFINE(type, rows, vectors)                                                                          \
     static void tile_##type##_##rows##x##vectors(const tile_work *work) {                                    \
@@ -106,13 +90,6 @@ static void prefetch_sums(const char *sums, int64_t stride, int64_t rows, int64_
             __builtin_prefetch(sums + row * stride + offset, 1, 3);
 }
 
-/* A tile with few rows waits on its own sums, so the last two share theirs evenly. */
-static int64_t tile_height(int64_t rows_left) {
-    if (rows_left >= 2L * TILE_ROWS)
-        return TILE_ROWS;
-    return rows_left > TILE_ROWS ? (rows_left + 1) / 2 : rows_left;
-}
-
 void multiply_by_tiles(const block_product *block) {
     const product_type type = widened(block->type);
     const b_view *b = &block->b;
@@ -121,14 +98,20 @@ void multiply_by_tiles(const block_product *block) {
     tile_work work = {
         .a_stride = block->a.stride, .b_stride = b->step_stride, .sums_stride = block->sums.stride};
 
-    /* Each row of tiles fetches a share of the next block of b, so that memory works while they do. */
-    if (b->next)
-        work.ahead_stride = lesser(divide_up(b->step_stride, divide_up(block->rows, TILE_ROWS)), 64);
+    /* With no b to fetch, the steps fetch the next tile's rows of a, if those are too short for the processor
+     * to see them coming. */
+    bool fetches_a =
+        !b->next && block->a.stride > 0 && block->a.stride <= 2 * block->steps * a_step_size(type);
+    work.ahead_stride =
+        fetches_a ? divide_up(TILE_ROWS * block->a.stride, panels * block->steps) : next_b_stride(block);
+    const int64_t ahead_per_panel = fetches_a ? block->steps * work.ahead_stride : b->panel_stride;
     uintptr_t ahead = (uintptr_t)(b->next ? b->next : b->data);
 
     for (int64_t top = 0, rows; top < block->rows; top += rows) {
         rows = tile_height(block->rows - top);
         const char *a = block->a.data + top * block->a.stride;
+        if (fetches_a)
+            ahead = (uintptr_t)a + (uintptr_t)(rows * block->a.stride);
         for (int64_t panel = 0; panel < panels; panel++) {
             int64_t bytes = lesser(row_bytes - panel * PANEL_BYTES, PANEL_BYTES);
             int64_t last_vector = (bytes - 1) / VECTOR_BYTES;
@@ -141,7 +124,7 @@ void multiply_by_tiles(const block_product *block) {
                 work.steps = lesser(block->steps - first, BLOCK_STEPS);
                 work.a = a + first * a_step_size(type);
                 work.b = b->data + panel * b->panel_stride + first * b->step_stride;
-                work.ahead = ahead + (uintptr_t)(panel * b->panel_stride + first * work.ahead_stride);
+                work.ahead = ahead + (uintptr_t)(panel * ahead_per_panel + first * work.ahead_stride);
                 work.adds = block->continues || first > 0;
                 kernels[type][rows - 1][last_vector](&work);
             }

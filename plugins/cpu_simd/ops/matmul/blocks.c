@@ -1,5 +1,4 @@
 /* The general path: it feeds the product engine from the call's tensors, and finishes its sums into y. */
-#include "../../engine/convert.h"
 #include "../../engine/product/pack.h"
 #include "../../engine/product/zero_points.h"
 #include "plan.h"
@@ -8,13 +7,14 @@
 enum { MOST_STRIP_ROWS = 12, MOST_STRIP_ROWS_WITH_WEIGHTS = 6 };
 
 typedef struct matmul_job {
+    const tn_call *call;
     const matmul_shape *shape;
     const blocks_plan *plan;
     bool has_weights;
     position start;
 } matmul_job;
 
-/* Rows that are evenly spaced. Their position is that of the block's first column and step. */
+/* Rows that are evenly spaced. Their position is that of their first column and step. */
 typedef struct row_run {
     position start;
     int64_t rows;
@@ -31,14 +31,13 @@ static row_run run_at(const matmul_job *job, const product_block *block, int64_t
     int64_t in_run = rows->count > 1 ? row % rows->axes[0].length : row;
     row_run run = {.start = moved_in(matrix_of(job, block), rows, 0, row),
                    .rows = lesser(block->rows - done, rows->axes[0].length - in_run)};
-    run.start.at[Y] += block->left * job->shape->columns.stride[Y];
     return run;
 }
 
 /* `first_line` is at the start of the inner axis. */
 static factor_block factor_at(const matmul_shape *shape, int side, const char *first_line, int64_t lines,
                               const product_block *block) {
-    const matmul_axis *across = side == LEFT ? &shape->rows.axes[0] : &shape->columns;
+    const strided_axis *across = side == LEFT ? &shape->rows.axes[0] : &shape->columns;
     int64_t first = block->first_step * elements_per_step(shape->type);
     tile elements = tile_at(first_line, across->stride[side], shape->inner.stride[side]);
     return (factor_block){
@@ -90,7 +89,7 @@ static b_view feed_right(const void *state, const product_block *block, char *bu
 
 static row_view place_sums(const void *state, const product_block *block) {
     const matmul_job *job = state;
-    return (row_view){.data = run_at(job, block, 0).start.at[Y],
+    return (row_view){.data = run_at(job, block, 0).start.at[Y] + block->left * job->shape->columns.stride[Y],
                       .stride = job->shape->rows.axes[0].stride[Y]};
 }
 
@@ -138,20 +137,11 @@ static void correct_sums(const matmul_job *job, const product_block *block, row_
     subtract_zero_points(&terms, sums, block->rows, block->columns);
 }
 
-/* Halves are rounded where they lie, unless their row can go straight into y. */
 static void store_sums(const matmul_job *job, const product_block *block, row_view sums) {
-    const matmul_shape *shape = job->shape;
-    int64_t size = tn_dtype_size(shape->dtypes[Y]);
-    bool rounds_into_y = is_half(shape->type) && shape->columns.stride[Y] == size;
     for (int64_t done = 0; done < block->rows;) {
         row_run run = run_at(job, block, done);
-        tile y = tile_at(run.start.at[Y], shape->rows.axes[0].stride[Y], shape->columns.stride[Y]);
-        tile finished = tile_at(sums.data + done * sums.stride, sums.stride, size);
-        for (int64_t row = 0; is_half(shape->type) && row < run.rows; row++)
-            convert_elements(tile_from(rounds_into_y ? y : finished, row, 0).data, shape->dtypes[Y],
-                             tile_from(finished, row, 0).data, TN_F32, block->columns);
-        if (!rounds_into_y)
-            tile_copy(y, finished, run.rows, block->columns, size);
+        store_rows(job->call, moved(run.start, &job->shape->columns, block->left), from_row(sums, done),
+                   run.rows, block->columns);
         done += run.rows;
     }
 }
@@ -160,13 +150,14 @@ static void finish(const void *state, const product_block *block, row_view sums)
     const matmul_job *job = state;
     if (job->plan->has_zero[LEFT] || job->plan->has_zero[RIGHT])
         correct_sums(job, block, sums);
-    if (job->plan->product.problem.buffers_sums)
+    if (job->plan->product.problem.buffers_sums || has_ending(job->shape))
         store_sums(job, block, sums);
 }
 
 static void run_blocks(const tn_call *call) {
     const matmul_plan *plan = call->plan;
-    matmul_job job = {.shape = &plan->shape,
+    matmul_job job = {.call = call,
+                      .shape = &plan->shape,
                       .plan = &plan->blocks,
                       .has_weights = plan->has_weights,
                       .start = start_of(call, &plan->shape)};
@@ -205,8 +196,8 @@ int64_t prepare_blocks(const tn_call *call, matmul_plan *plan) {
     problem.buffers_b = problem.method == BY_TILES && (!plan->has_weights || is_half(shape->type));
     problem.buffers_sums = !rows_are_even || !y_has_rows || is_half(shape->type);
     for (int side = LEFT; side <= RIGHT && is_bytes(shape->type); side++) {
-        uint32_t factor = (side == RIGHT) ^ shape->is_transposed;
-        plan->blocks.has_zero[side] = call->inputs[2 + factor] || packing_shift(shape, side) != 0;
+        plan->blocks.has_zero[side] =
+            has_operand(call, shape, side - LEFT + LEFT_ZERO) || packing_shift(shape, side) != 0;
         problem.extra_per_line = 2 * sizeof(uint32_t);
     }
     plan->run = run_blocks;

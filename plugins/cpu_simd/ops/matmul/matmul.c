@@ -1,6 +1,5 @@
-/* matmul and matmul_integer: choosing which way round to multiply, and by which path. Every path adds in the
- * same order, so the choice changes only the speed. */
-#include "../../engine/map.h"
+/* matmul, matmul_integer, linear and linear_integer: choosing which way round to multiply, and by which path.
+ * Every path adds in the same order, so the choice changes only the speed. */
 #include "plan.h"
 
 /* Fewer rows than this in a run are gathered with those of other matrices, which share the right factor. */
@@ -51,7 +50,7 @@ static tn_status use_weights(const tn_call *call, tn_prepared *prepared, matmul_
     tn_status status =
         use_packed_weights(call, prepared, !shape->is_transposed, lines, &plan->blocks.weights);
     int64_t stride = plan->blocks.weights.matrix_bytes;
-    for (matmul_axis *outer = shape->batch.axes; outer < shape->batch.axes + shape->batch.count; outer++) {
+    for (strided_axis *outer = shape->batch.axes; outer < shape->batch.axes + shape->batch.count; outer++) {
         if (outer->stride[RIGHT] == 0)
             continue;
         outer->stride[RIGHT] = stride;
@@ -62,7 +61,7 @@ static tn_status use_weights(const tn_call *call, tn_prepared *prepared, matmul_
 
 /* Lanes lie along the columns. So few columns become few rows, and otherwise y's contiguous axis is best. */
 static bool prefers_transpose(const matmul_shape *shape) {
-    const matmul_axis *rows = &shape->rows.axes[0], *columns = &shape->columns;
+    const strided_axis *rows = &shape->rows.axes[0], *columns = &shape->columns;
     int64_t size = tn_dtype_size(shape->dtypes[LEFT]), y_size = tn_dtype_size(shape->dtypes[Y]);
     bool is_long = shape->inner.length > 8;
     if (columns->length <= MOST_ROWS_BY_COLUMNS && rows->length >= 8 &&
@@ -109,9 +108,9 @@ static int64_t prepare_path(const tn_call *call, matmul_plan *plan) {
         fold_batch(shape, false);
     } else {
         choose_sides(shape);
-        if (prefers_dots(shape))
+        if (!has_ending(shape) && prefers_dots(shape))
             return prepare_dots(call, plan);
-        if (prefers_small_batch(shape))
+        if (!has_ending(shape) && prefers_small_batch(shape))
             return prepare_small_batch(call, plan);
     }
     if (row_count(shape) < SHORT_RUN)
@@ -119,29 +118,48 @@ static int64_t prepare_path(const tn_call *call, matmul_plan *plan) {
     return prepare_blocks(call, plan);
 }
 
-static void write_zeros(const tn_call *call) {
-    static const int64_t zero;
-    const tn_tensor *y = call->outputs[0];
-    tn_tensor source = tn_tensor_of(NULL, y->dtype, 0, NULL);
-    map_plan map = {0};
-    map_prepare(&map, y, &source, NULL, NULL, 1);
-    map_run(call->host, &map, copy_row(tn_dtype_size(y->dtype)), NULL, OPERANDS(y->data, (char *)&zero));
+/* With an empty inner axis, every sum is 0. */
+static void finish_empty_sums(const tn_call *call) {
+    enum { CHUNK = 256 };
+    const matmul_plan *plan = call->plan;
+    const matmul_shape *shape = &plan->shape;
+    position start = start_of(call, shape);
+    for (int64_t row = 0; row < place_count(&shape->rows, 0); row++)
+        for (int64_t left = 0; left < shape->columns.length; left += CHUNK) {
+            _Alignas(64) char zeros[CHUNK * sizeof(double)] = {0};
+            position place = moved(moved_in(start, &shape->rows, 0, row), &shape->columns, left);
+            store_rows(call, place, (row_view){.data = zeros}, 1,
+                       lesser(CHUNK, shape->columns.length - left));
+        }
 }
 
-static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
+static tn_status prepare(const tn_call *call, tn_prepared *prepared, further_inputs further) {
     matmul_plan *NEW_PLAN(plan, call, prepared);
-    read_shape(call, &plan->shape);
-    if (plan->shape.inner.length == 0) {
-        plan->run = write_zeros;
+    matmul_shape *shape = &plan->shape;
+    shape->further = further;
+    read_shape(call, shape);
+    if (shape->inner.length == 0) {
+        for (int i = 0; i < shape->batch.count; i++)
+            add_axis(&shape->rows, shape->batch.axes[i]);
+        plan->run = finish_empty_sums;
         return TN_OK;
     }
-    if (is_bytes(plan->shape.type) && uses_vnni(call))
-        plan->shape.type = PRODUCT_VNNI;
-    plan->has_weights = choose_weights(call, prepared, &plan->shape);
+    if (is_bytes(shape->type) && uses_vnni(call))
+        shape->type = PRODUCT_VNNI;
+    plan->has_weights = choose_weights(call, prepared, shape);
     tn_status status = plan->has_weights ? use_weights(call, prepared, plan) : TN_OK;
     prepared->workspace_size = (uint64_t)prepare_path(call, plan);
     return status;
 }
+
+#define PREPARE(name, ...)                                                                                   \
+    static tn_status prepare_##name(const tn_call *call, tn_prepared *prepared) {                            \
+        return prepare(call, prepared, (further_inputs){__VA_ARGS__});                                       \
+    }
+PREPARE(matmul, 0)
+PREPARE(matmul_integer, .zero_points = 2)
+PREPARE(linear, .bias = 2)
+PREPARE(linear_integer, .scales = 2, .zero_points = 4, .bias = 6)
 
 static tn_status run(const tn_call *call) {
     const matmul_plan *plan = call->plan;
@@ -149,5 +167,7 @@ static tn_status run(const tn_call *call) {
     return TN_OK;
 }
 
-SIMD_KERNEL(matmul, prepare, run, TN_I32, TN_I64, TN_FLOATS);
-SIMD_KERNEL(matmul_integer, prepare, run, TN_I8, TN_U8);
+SIMD_KERNEL(matmul, prepare_matmul, run, TN_I32, TN_I64, TN_FLOATS);
+SIMD_KERNEL(matmul_integer, prepare_matmul_integer, run, TN_I8, TN_U8);
+SIMD_KERNEL(linear, prepare_linear, run, TN_FLOATS);
+SIMD_KERNEL(linear_integer, prepare_linear_integer, run, TN_I8, TN_U8);

@@ -9,7 +9,7 @@
 typedef struct blocks_plan {
     product_plan product;
     weights_layout weights;
-    bool has_zero[MATMUL_OPERANDS]; /* Of LEFT and RIGHT, once they are packed. */
+    bool has_zero[MOST_OPERANDS]; /* Of LEFT and RIGHT, once they are packed. */
 } blocks_plan;
 
 /* A chunk is what is multiplied at once: some matrices, or some rows of one. */
@@ -38,6 +38,11 @@ typedef struct matmul_plan {
         dots_plan dots;
     };
 } matmul_plan;
+
+/* Takes whole sums through any ending, and into y at `place`. They may be there already, and are overwritten.
+ */
+#define store_rows PER_ISA(matmul_store_rows)
+void store_rows(const tn_call *call, position place, row_view sums, int64_t rows, int64_t columns);
 
 /* Any product, through the engine. */
 #define prepare_blocks PER_ISA(matmul_prepare_blocks)

@@ -13,7 +13,7 @@ typedef struct chunk_buffer {
 
 /* The three axes of an operand's chunk. */
 typedef struct chunk_axes {
-    matmul_axis matrices, rows, columns;
+    strided_axis matrices, rows, columns;
 } chunk_axes;
 
 static extent extent_of(const chunk_axes *axes) {
@@ -87,8 +87,8 @@ static void write_sums(const matmul_shape *shape, const chunk_axes *axes, stack 
         stack_copy(y, dense_stack(sums, extent_of(axes), size), extent_of(axes), size);
 }
 
-static void multiply_chunk(const matmul_shape *shape, position place, matmul_axis matrices,
-                           matmul_axis rows) {
+static void multiply_chunk(const matmul_shape *shape, position place, strided_axis matrices,
+                           strided_axis rows) {
     chunk_buffer left, right, sums;
     chunk_axes y_axes = {matrices, rows, shape->columns};
     stack y = stack_of(&y_axes, place, Y);
@@ -116,7 +116,7 @@ static void multiply_chunks(void *argument, int64_t task, UNUSED int32_t worker)
     const batch_plan *batch = &plan->batch;
     const position start = start_of(call, shape);
     for (piece_range chunks = pieces_of_task(batch->tasks, task); chunks.first < chunks.end; chunks.first++) {
-        matmul_axis matrices = shape->batch.axes[0], rows = shape->rows.axes[0];
+        strided_axis matrices = shape->batch.axes[0], rows = shape->rows.axes[0];
         int64_t top = chunks.first % batch->row_chunks * batch->chunk_rows,
                 index = chunks.first / batch->row_chunks;
         int64_t outer = batch->outer_first ? index % batch->outer_count : index / batch->matrix_chunks;
@@ -138,7 +138,7 @@ static void run_small_batch(const tn_call *call) {
 /* A chunk runs along the first batch axis, so that should not be a short one. */
 static void lengthen_first_axis(axis_list *batch) {
     for (int i = 1; i < batch->count; i++) {
-        matmul_axis first = batch->axes[0];
+        strided_axis first = batch->axes[0];
         if (first.length >= 8 || batch->axes[i].length <= first.length)
             continue;
         batch->axes[0] = batch->axes[i];

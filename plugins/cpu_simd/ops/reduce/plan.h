@@ -18,6 +18,7 @@ typedef struct axis_cut {
 typedef struct reduce_plan {
     fold_kind kind;
     const fold_kernels *kernels;
+    bool is_mean;
     bool by_rows;
     bool gathers; /* What the kernel wants contiguous is not. */
 

@@ -1,4 +1,4 @@
-/* reduce_sum and reduce_max. */
+/* reduce_sum, reduce_mean and reduce_max. */
 #include "plan.h"
 
 typedef struct unit {
@@ -101,7 +101,19 @@ static void fold_part(const tn_call *call, const unit *outputs, int64_t part, in
     cascade_finish(&sums);
 }
 
+static void divide_line(const reduce_plan *plan, char *line, int64_t bytes) {
+    tn_dtype dtype = plan->kind.dtype;
+    int64_t terms = tn_loop_count(&plan->axes.reduced, 0), size = accumulator_size(plan->kind);
+    for (char *sums = line; tn_dtype_is_float(dtype) && sums < line + bytes; sums += VECTOR_BYTES)
+        store(sums, dtype == TN_F64 ? (vu8)((vf64)load(sums) / (double)terms)
+                                    : (vu8)((vf32)load(sums) / (float)terms));
+    for (char *sum = line; !tn_dtype_is_float(dtype) && terms > 0 && sum < line + bytes; sum += size)
+        tn_store_integer(sum, dtype, tn_load_integer(sum, dtype) / terms);
+}
+
 static void finish_unit(const reduce_plan *plan, const unit *outputs, char *line) {
+    if (plan->is_mean)
+        divide_line(plan, line, bytes_of_line(plan, outputs));
     const tn_loop_axis *kept = plan->axes.kept.axes;
     int64_t size = tn_dtype_size(plan->kind.dtype);
     tile y = tile_at(outputs->y, kept[1].stride[0], kept[0].stride[0]);
@@ -172,9 +184,17 @@ static tn_status prepare_sum(const tn_call *call, tn_prepared *prepared) {
     return prepare(call, prepared, false);
 }
 
+static tn_status prepare_mean(const tn_call *call, tn_prepared *prepared) {
+    tn_status status = prepare_sum(call, prepared);
+    if (status == TN_OK)
+        ((reduce_plan *)prepared->plan)->is_mean = true;
+    return status;
+}
+
 static tn_status prepare_max(const tn_call *call, tn_prepared *prepared) {
     return prepare(call, prepared, true);
 }
 
 SIMD_KERNEL(reduce_sum, prepare_sum, run, TN_I32, TN_I64, TN_FLOATS);
+SIMD_KERNEL(reduce_mean, prepare_mean, run, TN_I32, TN_I64, TN_FLOATS);
 SIMD_KERNEL(reduce_max, prepare_max, run, TN_BOOL, TN_INTEGERS, TN_FLOATS);

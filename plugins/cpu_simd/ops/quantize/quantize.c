@@ -2,13 +2,7 @@
  */
 #include <tenon/kernel/axes.h>
 
-#include "../engine/map.h"
-#include "../engine/vec_convert.h"
-
-ALWAYS_INLINE vf32 saturated(vf32 steps, vf32 lowest) {
-    steps = (vf32)((vi32)steps & (steps == steps)); /* NaN becomes 0. */
-    return min_f32(max_f32(steps, lowest), lowest + 255);
-}
+#include "one_scale.h"
 
 ALWAYS_INLINE vu8 quantize(const char *x, const char *scale, const char *zero, tn_dtype x_dtype,
                            tn_dtype scale_dtype, tn_dtype y_dtype) {
@@ -22,34 +16,6 @@ ALWAYS_INLINE vu8 quantize(const char *x, const char *scale, const char *zero, t
         parts[i] = round_to_low_bits(saturated(steps, lowest)) + (vu32)shift;
     }
     return narrow_to_8(parts);
-}
-
-/* A scale and a zero point that are the same along a row. */
-typedef struct one_scale {
-    float scale, lowest;
-    float reciprocal; /* NaN where it would not be accurate. */
-    uint32_t zero_point;
-} one_scale;
-
-/* Within the range of a byte, the product with the reciprocal is less than 2^-14 from the quotient. So the
- * two round alike unless it is that near a tie, and only then, or for a NaN, is there a division. */
-ALWAYS_INLINE vu8 quantize_by(const char *x, tn_dtype x_dtype, const one_scale *by) {
-    const vf32 lowest = SPLAT(vf32, by->lowest);
-    vf32 values[4];
-    vu32 parts[4], distances = {0};
-    UNROLLED for (int64_t i = 0; i < 4; i++) {
-        values[i] = load_any_as_f32(x + i * LANES32 * tn_dtype_size(x_dtype), x_dtype);
-        vf32 steps = min_f32(lowest + 255, max_f32(lowest, values[i] * by->reciprocal));
-        parts[i] = round_to_low_bits(steps);
-        vu32 distance = (vu32)(steps - ((vf32)parts[i] - 0x1.8p23F)) & INT32_MAX;
-        distances |= tn_f32_bits(0.5F - 0x1p-14F) - distance;
-    }
-    if (__builtin_expect(any_bit((vu8)(distances & 0x80000000)), 0)) {
-        UNROLLED for (int64_t i = 0; i < 4; i++) {
-            parts[i] = round_to_low_bits(saturated(values[i] / by->scale, lowest));
-        }
-    }
-    return narrow_to_8(parts) + (uint8_t)by->zero_point;
 }
 
 ALWAYS_INLINE vf32 dequantize_lanes(const char *x, const char *scale, const char *zero, tn_dtype x_dtype,
@@ -123,10 +89,9 @@ typedef struct quantize_plan {
 static void row_with_scalars(char *const operands[TN_LOOP_OPERANDS], int64_t count, const void *arguments,
                              row_mode mode) {
     const quantize_plan *plan = arguments;
-    one_scale by = {.zero_point = (uint32_t)tn_load_integer(operands[3], plan->zero_dtype)};
-    tn_cast_element(&by.scale, TN_F32, operands[2], plan->scale_dtype);
-    by.lowest = (float)(tn_integer_min(plan->zero_dtype) - (int32_t)by.zero_point);
-    by.reciprocal = fabsf(by.scale) > 0x1p-100F && fabsf(by.scale) < 0x1p100F ? 1 / by.scale : NAN;
+    float scale;
+    tn_cast_element(&scale, TN_F32, operands[2], plan->scale_dtype);
+    one_scale by = one_scale_of(scale, tn_load_integer(operands[3], plan->zero_dtype), plan->zero_dtype);
     plan->by_one_scale(operands, count, &by, mode);
 }
 

@@ -1,0 +1,14 @@
+/* The rows of the activations, in f32 and in f64. */
+#ifndef CPU_SIMD_ACTIVATIONS_H
+#define CPU_SIMD_ACTIVATIONS_H
+
+#include "../../engine/row.h"
+
+/* The arguments of leaky_relu are its alpha, as a double. */
+typedef struct activation_rows {
+    row_fn leaky_relu, sigmoid, tanh, erf, gelu, gelu_by_tanh, sin, cos;
+} activation_rows;
+
+DECLARE_PER_REAL(activation_rows, activations);
+
+#endif

@@ -1,0 +1,101 @@
+/* One line at a time, as a matrix: its columns are transformed, multiplied by twiddles and written as rows,
+ * and the columns of that are transformed again. */
+#include "lanes.h"
+
+typedef scomplex number;
+enum { NUMBER_LANES = 1 };
+#define from_table(entry) (entry)
+#define first_lane(value) (value)
+
+ALWAYS_INLINE number product(number a, number b) {
+    return (number){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+typedef struct worker {
+    const tn_host *host;
+    const fft_plan *plan;
+    char *lane_workspace;
+} worker;
+
+typedef struct matrix_job {
+    const worker *self;
+    const number *signal;
+    number *spectrum;
+} matrix_job;
+
+static fft_lines columns_of(const number *matrix, int64_t height, int64_t width, int64_t left) {
+    return (fft_lines){.elements = tile_at(matrix + left, sizeof(number), width * (int64_t)sizeof(number)),
+                       .count = lesser(LANES, width - left),
+                       .length = height};
+}
+
+/* Returns their spectra. */
+static vcomplex *transform_columns(const fft_plan *plan, const fft_passes *passes, fft_lines columns,
+                                   char *memory) {
+    vcomplex *spectra = (vcomplex *)(memory + plan->lane_buffer_bytes);
+    load_lines(memory, LANES, passes->size, columns);
+    transform_lanes(plan, passes, spectra, (const vcomplex *)memory);
+    return spectra;
+}
+
+/* A twiddle is the product of one for the vector's first column and one for the lane. */
+static void transform_down(void *argument, int64_t task, int32_t index) {
+    const matrix_job *job = argument;
+    const fft_plan *plan = job->self->plan;
+    const int64_t height = plan->down.size, width = plan->across.size;
+    const vcomplex *lane_twiddles = (const vcomplex *)table_at(plan, plan->lane_twiddles);
+    char *memory = memory_of_task(&plan->lane_memory, job->self->lane_workspace, task, index);
+    for (piece_range vectors = pieces_of_task(plan->down_tasks, task); vectors.first < vectors.end;
+         vectors.first++) {
+        fft_lines lines = columns_of(job->signal, height, width, vectors.first * LANES);
+        vcomplex *spectra = transform_columns(plan, &plan->down, lines, memory);
+        const scomplex *twiddles = table_at(plan, plan->block_twiddles + vectors.first * height);
+        for (int64_t k = 1; k < height; k++)
+            spectra[k] =
+                lanes_product(spectra[k], lanes_product(lane_twiddles[k], in_all_lanes(twiddles[k])));
+        lines.elements = tile_at(job->spectrum + vectors.first * LANES * height,
+                                 height * (int64_t)sizeof(number), sizeof(number));
+        store_lines(spectra, LANES, lines);
+    }
+}
+
+static void transform_across(void *argument, int64_t task, int32_t index) {
+    const matrix_job *job = argument;
+    const fft_plan *plan = job->self->plan;
+    char *memory = memory_of_task(&plan->lane_memory, job->self->lane_workspace, task, index);
+    for (piece_range vectors = pieces_of_task(plan->across_tasks, task); vectors.first < vectors.end;
+         vectors.first++) {
+        fft_lines lines =
+            columns_of(job->spectrum, plan->across.size, plan->down.size, vectors.first * LANES);
+        store_lines(transform_columns(plan, &plan->across, lines, memory), LANES, lines);
+    }
+}
+
+static void transform(const worker *self, number *spectrum, const number *signal) {
+    matrix_job job = {.self = self, .signal = signal, .spectrum = spectrum};
+    run_tasks(self->host, self->plan->down_tasks.count, transform_down, &job);
+    run_tasks(self->host, self->plan->across_tasks.count, transform_across, &job);
+}
+
+#include "steps.h"
+
+static worker worker_in(const tn_host *host, const fft_plan *plan, char *memory) {
+    return (worker){.host = host, .plan = plan, .lane_workspace = memory + 2 * plan->buffer_bytes};
+}
+
+static void make_filter(const tn_host *host, fft_plan *plan, char *workspace) {
+    worker self = worker_in(host, plan, workspace);
+    transform_filter(&self, (scomplex *)plan->tables + plan->filter, (number *)workspace,
+                     (number *)(workspace + plan->buffer_bytes));
+}
+
+static void run_task(void *argument, int64_t task, int32_t index) {
+    const tn_call *call = argument;
+    const fft_plan *plan = call->plan;
+    char *memory = memory_of_task(&plan->memory, call->workspace, task, index);
+    worker self = worker_in(call->host, plan, memory);
+    for (piece_range lines = pieces_of_task(plan->tasks, task); lines.first < lines.end; lines.first++)
+        transform_lines(&self, call, lines.first, 1, memory);
+}
+
+const fft_path PER_REAL(fft_as_matrix) = {.make_filter = make_filter, .run_task = run_task};
