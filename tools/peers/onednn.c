@@ -39,10 +39,10 @@ static layout matrix_layout(tn_dtype dtype, int64_t rows, int64_t columns) {
 static void pack_weights(bare *self, const void *weights) {
     layout *b = &self->layouts[MATMUL_B];
     b->is_free = false;
-    self->packed = aligned_alloc(64, (size_t)compat_weights_bytes(self->prepared.handle) + 64);
+    self->packed = aligned_alloc(64, (size_t)weights_bytes(&self->prepared));
     if (!self->packed || reorder_weights(&self->prepared, b, weights, self->packed) != dnnl_success)
         abort();
-    b->like = self->prepared.handle;
+    *b = chosen_layout(&self->prepared, dnnl_query_weights_md);
 }
 
 bare *bare_create(kind op, const tn_dtype dtypes[3], const int64_t lengths[3], const double numbers[3],

@@ -12,17 +12,19 @@ $(VENV)/peers.installed: tools/peers/requirements.txt $(VENV)/test.installed
 	@touch $@
 
 .PHONY: test-python lint-python bench-peers
+# Some tests import PyTorch in a child, which is slow unless its bytecode is kept.
 test-python: all fixtures $(VENV)/test.installed
-	$(PYTHON_PATHS) $(VENV)/bin/pytest -q -rs tools/python/tests
+	$(PYTHON_PATHS) PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=$(abspath $(VENV))/bytecode $(VENV)/bin/pytest -q -rs tools/python/tests
 
 lint-python: $(VENV)/test.installed
 	$(VENV)/bin/ruff check tools
 	$(VENV)/bin/ruff format --check tools
 	$(VENV)/bin/mypy
 
-$(OBJ)/tools/peers/onednn.o: OWN_CFLAGS = $(ONEDNN_CFLAGS)
-$(OBJ)/tools/peers/onednn.o: $(call setting,onednn,$(ONEDNN))
-$(BUILD)/peers/onednn.so: $(call objects,tools/peers/onednn.c $(addprefix plugins/cpu_onednn/engine/,compat.c primitive.c weights.c))
+BARE_OBJECTS := $(call objects,$(wildcard tools/peers/onednn*.c))
+$(BARE_OBJECTS): OWN_CFLAGS = $(ONEDNN_CFLAGS)
+$(BARE_OBJECTS): $(call setting,onednn,$(ONEDNN))
+$(BUILD)/peers/onednn.so: $(BARE_OBJECTS) $(addprefix $(OBJ)/plugins/cpu_onednn/engine/,compat.o compat_layers.o descriptors.o primitive.o weights.o)
 	$(call say,LD)
 	$(Q)$(LINK_SHARED) $^ $(ONEDNN_LIBS) -o $@
 

@@ -1,68 +1,36 @@
-#include "compat.h"
+#include "descriptors.h"
 
-/* `_md` is oneDNN's suffix for a memory descriptor. 3.x takes one by value, and 2.x by address. */
-#if ONEDNN_3
-#define MD_ARGUMENT(md) (md)
-#define md_destroy(md) dnnl_memory_desc_destroy(md)
-#else
-#define MD_ARGUMENT(md) (&(md))
-#define md_destroy(md) (void)(md)
-#endif
-
-static const_dnnl_primitive_desc_t descriptor_of(const_dnnl_primitive_t primitive) {
-    const_dnnl_primitive_desc_t descriptor = NULL;
-    dnnl_primitive_get_primitive_desc(primitive, &descriptor);
-    return descriptor;
-}
-
-#define WEIGHTS_MD(primitive) dnnl_primitive_desc_query_md(descriptor_of(primitive), dnnl_query_weights_md, 0)
-
-int64_t compat_weights_bytes(const_dnnl_primitive_t primitive) {
-    return (int64_t)dnnl_memory_desc_get_size(WEIGHTS_MD(primitive));
-}
-
-static dnnl_status_t md_create(dnnl_memory_desc_t *md, const layout *tensor) {
-#if ONEDNN_3
-    if (tensor->like)
-        return dnnl_memory_desc_clone(md, WEIGHTS_MD(tensor->like));
-    if (tensor->is_free)
-        return dnnl_memory_desc_create_with_tag(md, tensor->rank, tensor->shape, tensor->type,
-                                                dnnl_format_tag_any);
-    return dnnl_memory_desc_create_with_strides(md, tensor->rank, tensor->shape, tensor->type,
-                                                tensor->strides);
-#else
-    if (tensor->like) {
-        *md = *WEIGHTS_MD(tensor->like);
-        return dnnl_success;
-    }
-    if (tensor->is_free)
-        return dnnl_memory_desc_init_by_tag(md, tensor->rank, tensor->shape, tensor->type,
-                                            dnnl_format_tag_any);
-    return dnnl_memory_desc_init_by_strides(md, tensor->rank, tensor->shape, tensor->type, tensor->strides);
-#endif
-}
-
-/* clip_v2 is the one whose gradient is zero at both bounds. */
-static dnnl_status_t clip_forward(primitive_setup setup, const layout *data, dnnl_prop_kind_t kind, float low,
-                                  float high, dnnl_primitive_desc_t *descriptor) {
+static dnnl_status_t eltwise_forward(primitive_setup setup, const layout *data, dnnl_prop_kind_t kind,
+                                     eltwise_function function, dnnl_primitive_desc_t *descriptor) {
     dnnl_memory_desc_t data_md = {0};
     dnnl_status_t status = md_create(&data_md, data);
 #if ONEDNN_3
-    THEN(status,
-         dnnl_eltwise_forward_primitive_desc_create(descriptor, setup.engine, kind, dnnl_eltwise_clip_v2,
-                                                    data_md, data_md, low, high, setup.attributes));
+    THEN(status, dnnl_eltwise_forward_primitive_desc_create(descriptor, setup.engine, kind, function.kind,
+                                                            data_md, data_md, function.alpha, function.beta,
+                                                            setup.attributes));
 #else
     dnnl_eltwise_desc_t operation;
-    THEN(status, dnnl_eltwise_forward_desc_init(&operation, kind, dnnl_eltwise_clip_v2, &data_md, low, high));
+    THEN(status, dnnl_eltwise_forward_desc_init(&operation, kind, function.kind, &data_md, function.alpha,
+                                                function.beta));
     THEN(status, dnnl_primitive_desc_create(descriptor, &operation, setup.attributes, setup.engine, NULL));
 #endif
     md_destroy(data_md);
     return status;
 }
 
+dnnl_status_t compat_eltwise(primitive_setup setup, const layout *data, eltwise_function function,
+                             dnnl_primitive_desc_t *descriptor) {
+    return eltwise_forward(setup, data, dnnl_forward_inference, function, descriptor);
+}
+
+/* clip_v2 is the one whose gradient is zero at both bounds. */
+static eltwise_function clipping(float low, float high) {
+    return (eltwise_function){.kind = dnnl_eltwise_clip_v2, .alpha = low, .beta = high};
+}
+
 dnnl_status_t compat_clip(primitive_setup setup, const layout *data, float low, float high,
                           dnnl_primitive_desc_t *descriptor) {
-    return clip_forward(setup, data, dnnl_forward_inference, low, high, descriptor);
+    return compat_eltwise(setup, data, clipping(low, high), descriptor);
 }
 
 dnnl_status_t compat_clip_backward(primitive_setup setup, const layout *data, float low, float high,
@@ -70,7 +38,7 @@ dnnl_status_t compat_clip_backward(primitive_setup setup, const layout *data, fl
     dnnl_memory_desc_t data_md = {0};
     dnnl_primitive_desc_t forward = NULL;
     dnnl_status_t status = md_create(&data_md, data);
-    THEN(status, clip_forward(setup, data, dnnl_forward_training, low, high, &forward));
+    THEN(status, eltwise_forward(setup, data, dnnl_forward_training, clipping(low, high), &forward));
 #if ONEDNN_3
     THEN(status,
          dnnl_eltwise_backward_primitive_desc_create(descriptor, setup.engine, dnnl_eltwise_clip_v2, data_md,
@@ -143,13 +111,5 @@ dnnl_status_t compat_matmul(primitive_setup setup, const layout operands[MATMUL_
     md_destroy(y_md);
     md_destroy(a_md);
     md_destroy(b_md);
-    return status;
-}
-
-dnnl_status_t compat_memory(dnnl_engine_t engine, const layout *tensor, void *data, dnnl_memory_t *memory) {
-    dnnl_memory_desc_t data_md = {0};
-    dnnl_status_t status = md_create(&data_md, tensor);
-    THEN(status, dnnl_memory_create(memory, MD_ARGUMENT(data_md), engine, data));
-    md_destroy(data_md);
     return status;
 }

@@ -22,7 +22,8 @@ typedef struct layout {
     int rank;
     dnnl_dims_t shape, strides;
     bool is_free;                /* The primitive that is being made chooses. */
-    const_dnnl_primitive_t like; /* The weights of this one. */
+    const_dnnl_primitive_t like; /* It lies as this one has chosen, */
+    dnnl_query_t role;           /* for this operand. */
 } layout;
 
 /* What a primitive descriptor is made with. Scratchpads are ours, so that threads can share a primitive. */
@@ -31,6 +32,13 @@ typedef struct primitive_setup {
     dnnl_primitive_attr_t attributes;
 } primitive_setup;
 
+typedef struct eltwise_function {
+    dnnl_alg_kind_t kind;
+    float alpha, beta;
+} eltwise_function;
+
+dnnl_status_t compat_eltwise(primitive_setup setup, const layout *data, eltwise_function function,
+                             dnnl_primitive_desc_t *descriptor);
 dnnl_status_t compat_clip(primitive_setup setup, const layout *data, float low, float high,
                           dnnl_primitive_desc_t *descriptor);
 dnnl_status_t compat_clip_backward(primitive_setup setup, const layout *data, float low, float high,
@@ -49,13 +57,34 @@ dnnl_status_t compat_reorder(primitive_setup setup, const layout *source, const 
 dnnl_status_t compat_copy(primitive_setup setup, const layout *source, const layout *target,
                           dnnl_primitive_desc_t *descriptor);
 
-/* The size of the weights that a primitive takes. */
-int64_t compat_weights_bytes(const_dnnl_primitive_t primitive);
+/* The size of an operand, in the layout that a primitive has chosen for it. */
+int64_t compat_chosen_bytes(const_dnnl_primitive_t primitive, dnnl_query_t role);
+
+/* Tells apart the layouts that primitives choose for the same weights. */
+uint64_t compat_weights_hash(const_dnnl_primitive_t primitive);
 
 enum { MATMUL_Y, MATMUL_A, MATMUL_B, MATMUL_OPERANDS };
 
 dnnl_status_t compat_matmul(primitive_setup setup, const layout operands[MATMUL_OPERANDS],
                             dnnl_primitive_desc_t *descriptor);
+
+/* For the height and the width. A gap is a dilation less 1. */
+typedef struct window_placement {
+    dnnl_dims_t kernel, strides, gaps, pads;
+} window_placement;
+
+enum { WINDOW_Y, WINDOW_X, WINDOW_W, WINDOW_BIAS, WINDOW_OPERANDS };
+
+/* A bias of rank 0 is none. */
+dnnl_status_t compat_conv(primitive_setup setup, const layout operands[WINDOW_OPERANDS],
+                          const window_placement *windows, dnnl_primitive_desc_t *descriptor);
+dnnl_status_t compat_pool(primitive_setup setup, dnnl_alg_kind_t kind, const layout operands[WINDOW_OPERANDS],
+                          const window_placement *windows, dnnl_primitive_desc_t *descriptor);
+
+/* Both work on the rows of a matrix. */
+dnnl_status_t compat_softmax(primitive_setup setup, const layout *rows, dnnl_primitive_desc_t *descriptor);
+dnnl_status_t compat_layer_normalization(primitive_setup setup, const layout *rows, float epsilon,
+                                         bool has_bias, dnnl_primitive_desc_t *descriptor);
 
 /* Memory that wraps `data`. */
 dnnl_status_t compat_memory(dnnl_engine_t engine, const layout *tensor, void *data, dnnl_memory_t *memory);

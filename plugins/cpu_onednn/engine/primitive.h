@@ -21,10 +21,15 @@
     const tn_kernel onednn_##name = {.size = sizeof(tn_kernel),                                              \
                                      .op = #name,                                                            \
                                      .version = 1,                                                           \
+                                     .data = #name,                                                          \
                                      .dtypes = TN_DTYPES(__VA_ARGS__),                                       \
                                      .prepare = prepare_##name,                                              \
                                      .run = run,                                                             \
                                      .release = release}
+
+static inline bool is_operator(const tn_call *call, const char *name) {
+    return strcmp(call->kernel_data, name) == 0;
+}
 
 typedef struct primitive {
     dnnl_primitive_t handle;
@@ -54,6 +59,10 @@ dnnl_status_t primitive_execute(const primitive *self, const argument *arguments
 tn_status translate_status(const tn_call *call, dnnl_status_t status, const char *operation);
 
 dnnl_data_type_t type_of(tn_dtype dtype);
+
+static inline int64_t divide_up(int64_t a, int64_t b) {
+    return (a + b - 1) / b;
+}
 
 static inline layout vector_layout(dnnl_data_type_t type, int64_t length) {
     return (layout){.type = type, .rank = 1, .shape = {length}, .strides = {1}};

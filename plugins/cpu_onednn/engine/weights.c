@@ -8,25 +8,30 @@ static dnnl_status_t describe(primitive_setup setup, const void *untyped, dnnl_p
 }
 
 dnnl_status_t check_reorder(const primitive *user, const layout *plain) {
-    const layout layouts[] = {*plain, {.like = user->handle}};
+    const layout layouts[] = {*plain, chosen_layout(user, dnnl_query_weights_md)};
     primitive copy;
     dnnl_status_t status = primitive_create(&copy, user->engine, 1, describe, layouts);
     primitive_destroy(&copy);
     return status;
 }
 
-dnnl_status_t reorder_weights(const primitive *user, const layout *plain, const void *source, void *target) {
-    const layout layouts[] = {*plain, {.like = user->handle}};
+dnnl_status_t reorder(dnnl_engine_t engine, argument source, argument target) {
+    const layout layouts[] = {*source.tensor, *target.tensor};
     primitive copy;
-    dnnl_status_t status = primitive_create(&copy, user->engine, 1, describe, layouts);
+    dnnl_status_t status = primitive_create(&copy, engine, 1, describe, layouts);
     void *scratch = status == dnnl_success ? aligned_alloc(64, (size_t)copy.scratch_bytes + 64) : NULL;
     if (status == dnnl_success && !scratch)
         status = dnnl_out_of_memory;
-    const argument arguments[] = {{.id = DNNL_ARG_SRC, .tensor = &layouts[0], .data = source},
-                                  {.id = DNNL_ARG_DST, .tensor = &layouts[1], .data = target},
-                                  {0}};
-    THEN(status, primitive_execute(&copy, arguments, scratch));
+    source.id = DNNL_ARG_SRC;
+    target.id = DNNL_ARG_DST;
+    THEN(status, primitive_execute(&copy, (const argument[]){source, target, {0}}, scratch));
     free(scratch);
     primitive_destroy(&copy);
     return status;
+}
+
+dnnl_status_t reorder_weights(const primitive *user, const layout *plain, const void *source, void *target) {
+    layout chosen = chosen_layout(user, dnnl_query_weights_md);
+    return reorder(user->engine, (argument){.tensor = plain, .data = source},
+                   (argument){.tensor = &chosen, .data = target});
 }

@@ -4,10 +4,23 @@
 
 #include "primitive.h"
 
+/* What a primitive has chosen for one of its operands. */
+static inline layout chosen_layout(const primitive *user, dnnl_query_t role) {
+    return (layout){.like = user->handle, .role = role};
+}
+
+/* A multiple of 64. */
+static inline int64_t weights_bytes(const primitive *user) {
+    return (compat_chosen_bytes(user->handle, dnnl_query_weights_md) + 63) / 64 * 64;
+}
+
 /* dnnl_unimplemented if oneDNN has no such copy, as for some layouts of 8-bit weights. */
 dnnl_status_t check_reorder(const primitive *user, const layout *plain);
 
-/* `target` has compat_weights_bytes. */
+/* `target` has weights_bytes. */
 dnnl_status_t reorder_weights(const primitive *user, const layout *plain, const void *source, void *target);
+
+/* Between any two layouts. */
+dnnl_status_t reorder(dnnl_engine_t engine, argument source, argument target);
 
 #endif

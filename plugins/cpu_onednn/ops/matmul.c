@@ -1,12 +1,16 @@
-/* matmul and matmul_integer. Each matrix of the output is cut into tiles, which the host's threads share out,
- * and a tile is one primitive on one thread. oneDNN's own threading is not used: it leaves work undone when
- * OpenMP gives a smaller team than it asked for, and hangs after a fork. */
+/* matmul, matmul_integer and linear. Each matrix of the output is cut into tiles, which the host's threads
+ * share out, and a tile is one primitive on one thread. oneDNN's own threading is not used: it leaves work
+ * undone when OpenMP gives a smaller team than it asked for, and hangs after a fork. */
+#include "../engine/ending.h"
+#include "../engine/weights.h"
 #include "matmul_weights.h"
 #include "matmul_zero_points.h"
 
 /* With a u8 a, the sum must not leave i32, where oneDNN would saturate. With an i8 one it passes through f32,
  * so it must stay within 2^24. */
 enum { LONGEST_U8_SUM = 1 << 16, LONGEST_I8_SUM = 1 << 10 };
+
+enum { LINEAR_BIAS = 2, LINEAR_RESIDUAL = 3 };
 
 /* The primitive for tiles of one shape. */
 typedef struct tile_product {
@@ -20,6 +24,7 @@ typedef struct matmul_plan {
     tile_product kinds[2][2]; /* By whether a tile is short of rows, and of columns. */
     bool is_packed;
     packed_weights weights;
+    tn_loop linear_rows; /* Over y, the bias and the residual. */
     /* Each worker has the first, and then the second: a dense tile, which oneDNN's kernels for packed weights
      * need. */
     int64_t scratch_bytes, tile_bytes;
@@ -64,7 +69,8 @@ static dnnl_status_t create_kind(const tn_call *call, const matmul_plan *plan, t
     kind->layouts[MATMUL_Y].shape[1] = columns;
     kind->layouts[MATMUL_B].shape[1] = columns;
     if (plan->is_packed)
-        kind->layouts[MATMUL_B].like = plan->weights.typical[columns < plan->tiling.columns.length].handle;
+        kind->layouts[MATMUL_B] = chosen_layout(&plan->weights.typical[columns < plan->tiling.columns.length],
+                                                dnnl_query_weights_md);
     if (plan->tile_bytes)
         kind->layouts[MATMUL_Y].strides[0] = columns;
     return primitive_create(&kind->product, call->instance, 1, describe, kind->layouts);
@@ -87,7 +93,11 @@ static dnnl_status_t create_kinds(const tn_call *call, matmul_plan *plan,
 }
 
 static bool is_matmul_integer(const tn_call *call) {
-    return call->input_count > 2;
+    return is_operator(call, "matmul_integer");
+}
+
+static bool is_linear(const tn_call *call) {
+    return is_operator(call, "linear");
 }
 
 static tn_status pack(const tn_call *call, const tn_form *form, void *memory) {
@@ -148,6 +158,15 @@ static tn_status check_matrix_work(const tn_call *call, const tn_product *axes, 
     return TN_OK;
 }
 
+static void describe_linear_rows(const tn_call *call, tn_loop *rows) {
+    const tn_tensor *y = call->outputs[0];
+    for (int32_t back = 1; back < y->rank; back++)
+        tn_loop_add(rows, y->shape[y->rank - 1 - back], tn_broadcast_stride(y, back),
+                    tn_broadcast_stride(call->inputs[LINEAR_BIAS], back),
+                    tn_broadcast_stride(call->inputs[LINEAR_RESIDUAL], back), 0);
+    tn_loop_merge(rows);
+}
+
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     const tn_tensor *a = call->inputs[0];
     const tn_tensor *b = call->inputs[1];
@@ -179,6 +198,8 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
         takes_only_matrix_work(call->host) ? check_matrix_work(call, axes, plan->is_packed) : TN_OK;
     if (status == TN_OK)
         status = translate_status(call, create_primitives(call, plan, whole), "matmul");
+    if (is_linear(call))
+        describe_linear_rows(call, &plan->linear_rows);
     /* The layout that oneDNN chooses depends on a's dtype too. */
     tn_form form = {.size = sizeof form,
                     .input = 1,
@@ -209,6 +230,8 @@ static output_tile tile_at(const tn_call *call, int64_t index, const tile_produc
     tn_loop_offsets(&axes->batch, 0, matrix, offsets);
     tn_loop_offsets(&axes->zero_points, 0, matrix, zeros);
     output_tile tile = {
+        .first_row = matrix * axes->m + top,
+        .first_column = left,
         .rows = short_rows ? rows->last_length : rows->length,
         .columns = short_columns ? columns->last_length : columns->length,
         .y = (char *)call->outputs[0]->data + offsets[0] + top * axes->y.row + left * axes->y.column,
@@ -232,6 +255,26 @@ static void copy_dense_tile(const tn_call *call, const output_tile *tile, const 
     int64_t row_bytes = tile->columns * tn_dtype_size(call->outputs[0]->dtype);
     for (int64_t row = 0; row < tile->rows; row++)
         memcpy(tile->y + row * plan->axes.y.row, dense + row * row_bytes, (size_t)row_bytes);
+}
+
+static void add_term(float *sums, const tn_tensor *term, int64_t row_offset, const output_tile *tile) {
+    if (!term)
+        return;
+    int64_t stride = tn_broadcast_stride(term, 0);
+    add_floats(sums, (const char *)term->data + row_offset + tile->first_column * stride, stride,
+               tile->columns);
+}
+
+static void finish_linear(const tn_call *call, const output_tile *tile) {
+    const matmul_plan *plan = call->plan;
+    for (int64_t row = 0; row < tile->rows; row++) {
+        int64_t offsets[TN_LOOP_OPERANDS];
+        tn_loop_offsets(&plan->linear_rows, 0, tile->first_row + row, offsets);
+        float *sums = (float *)(tile->y + row * plan->axes.y.row);
+        add_term(sums, call->inputs[LINEAR_BIAS], offsets[1], tile);
+        activate_floats(sums, call->params[TN_ACTIVATION].i, tile->columns);
+        add_term(sums, call->inputs[LINEAR_RESIDUAL], offsets[2], tile);
+    }
 }
 
 typedef struct matmul_job {
@@ -266,6 +309,8 @@ static void multiply_tiles(void *state, int64_t task, int32_t worker) {
             copy_dense_tile(call, &tile, dense);
         if (has_zero_points)
             subtract_zero_points(call, &plan->axes, &tile);
+        if (is_linear(call))
+            finish_linear(call, &tile);
     }
 }
 
@@ -281,3 +326,4 @@ static tn_status run(const tn_call *call) {
 
 ONEDNN_KERNEL(matmul, TN_BF16, TN_F32);
 ONEDNN_KERNEL(matmul_integer, TN_I8, TN_U8);
+ONEDNN_KERNEL(linear, TN_F32);

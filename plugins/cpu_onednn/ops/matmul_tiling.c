@@ -1,14 +1,12 @@
 #include "matmul_tiling.h"
 
+#include "../engine/primitive.h"
+
 /* Roughly the multiplications that repay a task, and what starting a primitive costs in them. */
 enum { TASK_WORK = 1 << 19, PRIMITIVE_WORK = 1 << 16 };
 
 /* Tiles start on multiples of these, which suit the register blocks of oneDNN's kernels. */
 enum { ROW_UNIT = 16, COLUMN_UNIT = 64 };
-
-static int64_t divide_up(int64_t a, int64_t b) {
-    return (a + b - 1) / b;
-}
 
 static axis_split split_axis(int64_t length, int64_t pieces, int64_t unit) {
     int64_t piece = divide_up(divide_up(length, pieces), unit) * unit;

@@ -39,7 +39,7 @@ dnnl_status_t weights_describe(packed_weights *weights, dnnl_engine_t engine,
         THEN(status, check_reorder(&weights->typical[is_short], &plain));
         if (status != dnnl_success)
             return status;
-        int64_t bytes = (compat_weights_bytes(weights->typical[is_short].handle) + 63) / 64 * 64;
+        int64_t bytes = weights_bytes(&weights->typical[is_short]);
         if (bytes > weights->strip_bytes)
             weights->strip_bytes = bytes;
     }

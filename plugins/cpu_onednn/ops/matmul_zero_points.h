@@ -7,6 +7,7 @@
 
 /* Where one tile lies. The offsets of the zero points are in bytes. */
 typedef struct output_tile {
+    int64_t first_row, first_column; /* The rows are numbered through the whole batch. */
     int64_t rows, columns;
     char *y;
     const char *a, *b;

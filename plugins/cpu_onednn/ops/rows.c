@@ -1,0 +1,234 @@
+/* softmax and layer_normalization, on blocks of rows. */
+#include <math.h>
+
+#include <tenon/kernel/loop.h>
+
+#include "../engine/blocks.h"
+#include "../engine/ending.h"
+
+enum { X, SCALE, BIAS, RESIDUAL };
+enum { TYPICAL_BLOCK_FLOATS = 1 << 15, LEAST_NORMAL_EXPONENT = -88 };
+
+typedef struct rows_plan {
+    block_plan blocks;
+    tn_loop starts;   /* Over y and x. */
+    tn_loop_axis row; /* The same. */
+    layout block;
+    bool is_softmax;
+} rows_plan;
+
+static dnnl_status_t describe(primitive_setup setup, const void *untyped, dnnl_primitive_desc_t *descriptor) {
+    const tn_call *call = untyped;
+    const rows_plan *plan = call->plan;
+    if (plan->is_softmax)
+        return compat_softmax(setup, &plan->block, descriptor);
+    return compat_layer_normalization(setup, &plan->block, (float)call->params[TN_NORMALIZATION_EPSILON].f,
+                                      call->inputs[BIAS], descriptor);
+}
+
+/* A row is the axes from `first` up to `end`. False if they do not join. */
+static bool find_rows(const tn_call *call, int64_t first, int64_t end, rows_plan *plan) {
+    const tn_tensor *x = call->inputs[X], *y = call->outputs[0];
+    tn_loop row = {0};
+    for (int32_t back = 0; back < y->rank; back++) {
+        int32_t axis = y->rank - 1 - back;
+        tn_loop *loop = axis >= first && axis < end ? &row : &plan->starts;
+        tn_loop_add(loop, y->shape[axis], tn_broadcast_stride(y, back), tn_broadcast_stride(x, back), 0, 0);
+    }
+    tn_loop_merge(&row);
+    tn_loop_merge(&plan->starts);
+    plan->row = row.axes[0];
+    return row.rank <= 1;
+}
+
+/* Whether a scale or a bias is absent, or one contiguous row. */
+static bool is_plain_row(const tn_tensor *tensor, const tn_tensor *x, int64_t first_axis) {
+    int64_t stride = sizeof(float);
+    for (int32_t back = 0; tensor && back < x->rank; back++) {
+        int32_t axis = x->rank - 1 - back;
+        bool varies = axis >= first_axis && x->shape[axis] > 1;
+        if (tn_broadcast_stride(tensor, back) != (varies ? stride : 0))
+            return false;
+        stride *= x->shape[axis];
+    }
+    return true;
+}
+
+static tn_status check_normalization(const tn_call *call) {
+    for (uint32_t i = 1; i < call->output_count; i++)
+        if (call->outputs[i])
+            return tn_fail(call->host, TN_UNSUPPORTED, "it gives only the output y");
+    if (call->inputs[RESIDUAL])
+        return tn_fail(call->host, TN_UNSUPPORTED, "oneDNN's normalisation takes no residual");
+    int64_t axis = call->params[TN_NORMALIZATION_AXIS].i;
+    if (!is_plain_row(call->inputs[SCALE], call->inputs[X], axis) ||
+        !is_plain_row(call->inputs[BIAS], call->inputs[X], axis))
+        return tn_fail(call->host, TN_UNSUPPORTED,
+                       "oneDNN needs the scale and the bias as one contiguous row");
+    return TN_OK;
+}
+
+static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
+    rows_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
+    if (!plan)
+        return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory");
+    plan->is_softmax = is_operator(call, "softmax");
+    tn_status status = plan->is_softmax ? TN_OK : check_normalization(call);
+    if (status != TN_OK)
+        return status;
+    int64_t first = call->params[plan->is_softmax ? TN_SOFTMAX_AXIS : TN_NORMALIZATION_AXIS].i;
+    int64_t end = plan->is_softmax ? first + 1 : call->inputs[X]->rank;
+    if (!find_rows(call, first, end, plan) || plan->row.length > MOST_BLOCK_FLOATS)
+        return tn_fail(call->host, TN_UNSUPPORTED,
+                       "a row must be evenly spaced, and have at most 2^26 elements");
+
+    int64_t length = plan->row.length, rows = tn_loop_count(&plan->starts, 0);
+    int64_t block_rows = even_piece(rows, TYPICAL_BLOCK_FLOATS / length);
+    plan->block =
+        (layout){.type = dnnl_f32, .rank = 2, .shape = {block_rows, length}, .strides = {length, 1}};
+    plan->blocks = (block_plan){.count = divide_up(rows, block_rows),
+                                .x_floats = block_rows * length,
+                                .y_floats = block_rows * length};
+    tn_call planned = *call;
+    planned.plan = plan;
+    dnnl_status_t created = primitive_create(&plan->blocks.primitive, call->instance, 1, describe, &planned);
+    prepared->workspace_size = blocks_workspace(call, &plan->blocks);
+    return translate_status(call, created, "normalisation");
+}
+
+static void release(const tn_host *host, void *instance, void *memory) {
+    (void)host;
+    (void)instance;
+    primitive_destroy(&((rows_plan *)memory)->blocks.primitive);
+}
+
+static double mean_of(const float *x, int64_t length) {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t i = 0; i < length; i++)
+        sum += x[i];
+    return sum / (double)length;
+}
+
+/* oneDNN's own mean is in f32. After this a large one costs no digits, and a constant row gives exactly the
+ * bias. */
+static void centre(float *x, int64_t length) {
+    const float mean = (float)mean_of(x, length);
+#pragma omp simd
+    for (int64_t i = 0; i < length; i++)
+        x[i] -= mean;
+}
+
+static bool has_squares_out_of_range(const float *x, int64_t length) {
+    float largest = 0;
+#pragma omp simd reduction(max : largest)
+    for (int64_t i = 0; i < length; i++)
+        largest = fabsf(x[i]) > largest ? fabsf(x[i]) : largest;
+    return largest > 0x1p48F || (largest > 0 && largest < 0x1p-30F);
+}
+
+static void normalise_in_double(const tn_call *call, const float *x, float *y, int64_t length) {
+    const float *scale = call->inputs[SCALE]->data,
+                *bias = call->inputs[BIAS] ? call->inputs[BIAS]->data : NULL;
+    double mean = mean_of(x, length), squares = 0;
+    for (int64_t i = 0; i < length; i++)
+        squares += (x[i] - mean) * (x[i] - mean);
+    double deviation = sqrt(squares / (double)length + call->params[TN_NORMALIZATION_EPSILON].f);
+    for (int64_t i = 0; i < length; i++)
+        y[i] = (float)((x[i] - mean) / deviation * scale[i] + (bias ? bias[i] : 0));
+}
+
+/* oneDNN's exponential gives 0 a little above the least normal number. */
+static void restore_least_values(const float *x, float *y, int64_t length, float largest) {
+    float greatest_result = 0;
+    for (int64_t i = 0; i < length; i++)
+        if (x[i] == largest)
+            greatest_result = y[i];
+    for (int64_t i = 0; i < length; i++)
+        if (y[i] == 0 && x[i] - largest > LEAST_NORMAL_EXPONENT)
+            y[i] = expf(x[i] - largest) * greatest_result;
+}
+
+/* It also loses NaN. */
+static void correct_softmax(const float *x, float *y, int64_t length) {
+    int has_nan = 0, has_zero = 0;
+    float largest = -INFINITY;
+#pragma omp simd reduction(| : has_nan, has_zero) reduction(max : largest)
+    for (int64_t i = 0; i < length; i++) {
+        has_nan |= x[i] != x[i];
+        has_zero |= y[i] == 0;
+        largest = x[i] > largest ? x[i] : largest;
+    }
+    if (has_nan || isinf(largest))
+        copy_floats(y, sizeof(float), &(float){NAN}, 0, length);
+    else if (has_zero)
+        restore_least_values(x, y, length, largest);
+}
+
+static dnnl_status_t execute(const tn_call *call, const block_buffers *buffers) {
+    const rows_plan *plan = call->plan;
+    layout row = vector_layout(dnnl_f32, plan->row.length);
+    const tn_tensor *scale = plan->is_softmax ? NULL : call->inputs[SCALE];
+    const tn_tensor *bias = plan->is_softmax ? NULL : call->inputs[BIAS];
+    const argument arguments[] = {
+        {.id = DNNL_ARG_SRC, .tensor = &plan->block, .data = buffers->x},
+        {.id = DNNL_ARG_DST, .tensor = &plan->block, .data = buffers->y},
+        {.id = DNNL_ARG_SCALE, .tensor = &row, .data = scale ? scale->data : NULL},
+        {.id = DNNL_ARG_SHIFT, .tensor = &row, .data = bias ? bias->data : NULL},
+        {0},
+    };
+    return primitive_execute(&plan->blocks.primitive, arguments, buffers->scratch);
+}
+
+static char *row_at(const rows_plan *plan, const tn_tensor *tensor, int operand, int64_t row) {
+    int64_t offsets[TN_LOOP_OPERANDS];
+    tn_loop_offsets(&plan->starts, 0, row, offsets);
+    return (char *)tensor->data + offsets[operand];
+}
+
+static void load_row(const tn_call *call, int64_t row, float *x) {
+    const rows_plan *plan = call->plan;
+    copy_floats(x, sizeof(float), row_at(plan, call->inputs[X], 1, row), plan->row.stride[1],
+                plan->row.length);
+}
+
+static void correct_normalization(const tn_call *call, int64_t row, float *x, float *y) {
+    const rows_plan *plan = call->plan;
+    load_row(call, row, x);
+    if (has_squares_out_of_range(x, plan->row.length))
+        normalise_in_double(call, x, y, plan->row.length);
+}
+
+static dnnl_status_t run_block(const tn_call *call, int64_t index, const block_buffers *buffers) {
+    const rows_plan *plan = call->plan;
+    int64_t length = plan->row.length, block_rows = plan->block.shape[0], first = index * block_rows;
+    int64_t rows = tn_loop_count(&plan->starts, 0) - first;
+    if (rows > block_rows)
+        rows = block_rows;
+    for (int64_t row = 0; row < rows; row++) {
+        float *x = buffers->x + row * length;
+        load_row(call, first + row, x);
+        if (!plan->is_softmax)
+            centre(x, length);
+    }
+    memset(buffers->x + rows * length, 0, (size_t)((block_rows - rows) * length) * sizeof(float));
+    dnnl_status_t status = execute(call, buffers);
+    for (int64_t row = 0; row < rows; row++) {
+        float *y = buffers->y + row * length;
+        if (plan->is_softmax)
+            correct_softmax(buffers->x + row * length, y, length);
+        else
+            correct_normalization(call, first + row, buffers->x + row * length, y);
+        copy_floats(row_at(plan, call->outputs[0], 0, first + row), plan->row.stride[0], y, sizeof(float),
+                    length);
+    }
+    return status;
+}
+
+static tn_status run(const tn_call *call) {
+    const rows_plan *plan = call->plan;
+    return translate_status(call, blocks_run(call, &plan->blocks, run_block), "normalisation");
+}
+
+ONEDNN_KERNEL(softmax, TN_F32);
+ONEDNN_KERNEL(layer_normalization, TN_F32);
