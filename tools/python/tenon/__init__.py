@@ -15,7 +15,7 @@ from typing import Any
 from ._constants import Constant
 from ._context import Context, Operator
 from ._library import Error, library
-from ._schema import schemas
+from ._schema import functions, schemas
 
 __all__ = ["Constant", "Context", "Error", "Operator", "constant", "default_context", "operators"]
 
@@ -39,11 +39,11 @@ def operators() -> list[str]:
 
 
 def __getattr__(name: str) -> Operator:
-    if name not in schemas():
-        raise AttributeError(f"tenon has no operator '{name}'; it has {', '.join(schemas())}")
-    globals()[name] = found = default_context().operator(name)
+    if name not in functions():
+        raise AttributeError(f"tenon has no operator '{name}'; it has {', '.join(functions())}")
+    globals()[name] = found = default_context().operator(functions()[name])
     return found
 
 
 def __dir__() -> list[str]:
-    return [*__all__, *schemas()]
+    return [*__all__, *functions()]

@@ -13,11 +13,13 @@ from . import _library as c
 from ._constants import Constant
 from ._direct import DATA_OFFSET, DirectCall
 from ._library import Error, check, library
-from ._schema import Field, Schema, encode_attrs, is_tensor, look_up, schemas, sort_arguments
+from ._numbers import dtype_for_number
+from ._schema import Schema, encode_attrs, functions, is_tensor, look_up, schemas, sort_arguments
 from ._tensors import View, dtype_code, from_python, numpy_dtypes
 
 _MOST_SHORTCUTS = 256
 _UNSEEN: Any = object()
+_LEFT_OUT: Any = object()
 
 
 def _pointers(views: Sequence[View | None]) -> Any:
@@ -28,17 +30,6 @@ def _pointers(views: Sequence[View | None]) -> Any:
 
 def _addresses(views: Sequence[View | None]) -> Any:
     return (c_void_p * len(views))(*(view.tensor.data if view else None for view in views))
-
-
-def _dtype_for_number(field: Field, earlier: Sequence[View | None], attrs: Mapping[str, Any]) -> int | None:
-    """A scale is f32, a zero point has the dtype of what it is for, and any other follows the first input."""
-    if field.name.endswith("_scale"):
-        return dtype_code("f32")
-    if field.name == "y_zero_point":
-        return dtype_code(attrs.get("output_dtype", "u8"))
-    index = 1 if field.name == "b_zero_point" else 0
-    like = earlier[index] if index < len(earlier) and not field.flags & c.HOST else None
-    return like.tensor.dtype if like else None
 
 
 def _options_for(backend: str | Sequence[str] | None) -> c.Options:
@@ -70,7 +61,12 @@ class Prepared:
     """A call bound to its tensors. Calling it runs the operator again on their current values."""
 
     def __init__(
-        self, plan: _Plan, inputs: list[View | None], outputs: list[View], result: Any, stream: int | None
+        self,
+        plan: _Plan,
+        inputs: list[View | None],
+        outputs: list[View | None],
+        result: Any,
+        stream: int | None,
     ) -> None:
         self._plan, self._views, self.result = plan, (inputs, outputs), result
         self.backend: str = library().tn_plan_backend(plan.handle).decode()
@@ -105,12 +101,12 @@ class Operator:
     def _view_inputs(
         self, values: list[Any], attrs: Mapping[str, Any], stream: int | None
     ) -> list[View | None]:
-        views: list[View | None] = []
+        views = {index: View(value, stream) for index, value in enumerate(values) if is_tensor(value)}
         for index, value in enumerate(values):
-            if value is not None and not is_tensor(value):
-                value = from_python(value, _dtype_for_number(self._schema.input_at(index), views, attrs))
-            views.append(None if value is None else View(value, stream))
-        return views
+            if value is not None and index not in views:
+                dtype = dtype_for_number(self._schema, self._schema.input_at(index), views, attrs)
+                views[index] = View(from_python(value, dtype), stream)
+        return [views.get(index) for index in range(len(values))]
 
     def _allocate(self, request: c.Request, index: int) -> Any:
         described = POINTER(c.Tensor)()
@@ -124,7 +120,7 @@ class Operator:
             library().tn_tensor_destroy(described)
 
     def _wanted_outputs(self, out: Any, named: dict[str, Any]) -> list[Any]:
-        """None stands for an output that is to be allocated."""
+        """None stands for an output that is to be allocated, and _LEFT_OUT for an optional one that is not."""
         outputs = list(out) if isinstance(out, tuple) else [out]
         for index, field in enumerate(self._schema.outputs):
             is_input = any(field.name == other.name for other in self._schema.inputs)
@@ -133,6 +129,7 @@ class Operator:
                 asked = named.pop(field.name, False)
             is_asked = asked is not False and asked is not None
             if is_asked or not field.flags & c.OPTIONAL:
+                outputs += [_LEFT_OUT] * (index - len(outputs))
                 outputs += [None] * (index + 1 - len(outputs))
             if is_asked:
                 outputs[index] = None if asked is True else asked
@@ -168,7 +165,8 @@ class Operator:
             self._allocate(request, index) if result is None else result
             for index, result in enumerate(results)
         ]
-        outputs = [View(result, stream) for result in results]
+        outputs = [None if result is _LEFT_OUT else View(result, stream) for result in results]
+        results = [result for result in results if result is not _LEFT_OUT]
         request.output_count, request.outputs = len(outputs), _pointers(outputs)
         plan = _Plan(self._context, request, _options_for(backend))
         return Prepared(plan, views, outputs, results[0] if len(results) == 1 else tuple(results), stream)
@@ -216,7 +214,7 @@ class Operator:
                 self._schema, {name: value for name, value in named.items() if name != "backend"}
             )
             options = _options_for(named.get("backend"))
-            direct = DirectCall(self._context, self.__name__, attrs, options, views, call._views[1][0])
+            direct = DirectCall(self._context, self.__name__, attrs, options, views, View(call.result, None))
             _remember(self._direct_calls, key, direct)
         return call()
 
@@ -304,9 +302,9 @@ class Context:
         return Constant(self._handle.pointer, tensor, self._handle.forget_constant)
 
     def __getattr__(self, name: str) -> Operator:
-        if name not in schemas():
+        if name not in functions():
             raise AttributeError(f"a Context has no operator or attribute '{name}'")
-        return self.operator(name)
+        return self.operator(functions()[name])
 
     def backends(self) -> list[str]:
         """Those that load on this machine, by priority."""

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import itertools
+import keyword
 import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -68,6 +69,12 @@ def schemas() -> dict[str, Schema]:
     """Those of Tenon's own operators."""
     pointers = itertools.takewhile(bool, map(c.library().tn_schema_at, itertools.count()))
     return {schema.name: schema for schema in (_read(pointer.contents) for pointer in pointers)}
+
+
+@functools.cache
+def functions() -> dict[str, str]:
+    """The operator behind each function's name. A name that is a keyword gets an underscore, as in `and_`."""
+    return {f"{name}_" if keyword.iskeyword(name) else name: name for name in schemas()}
 
 
 def look_up(context: ctypes.c_void_p, name: str) -> Schema:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from . import _library as c
 from ._library import Error
 
-_NAMES = "bool int8 uint8 int32 int64 float16 float32 float64 complex64 complex128"
+_NAMES = "bool int8 uint8 int16 uint16 int32 int64 float16 float32 float64 complex64 complex128"
 
 
 def _parse(name: str) -> int:

@@ -87,7 +87,7 @@ def test_a_context_has_its_own_state():
         (lambda x: tenon.clip(x[:3], out=x[1:]), "overlaps"),
         (lambda x: tenon.clip(x, out=[0] * 4), "neither a NumPy array"),
         (lambda x: tenon.clip(x.astype(">f4")), "byte order"),
-        (lambda x: tenon.clip(x.astype(np.int16)), "unknown dtype 'int16'"),
+        (lambda x: tenon.clip(x.astype(np.uint32)), "unknown dtype 'uint32'"),
         (lambda x: tenon.clip(torch.ones(1, requires_grad=True)), "DLPack"),
         (lambda x: tenon.clip(torch.ones(1, dtype=torch.complex64).conj().imag), "negative bit"),
         (lambda x: tenon.gaussian(shape=[1.5]), "whole numbers"),
