@@ -47,16 +47,33 @@ static tn_tensor *read_audio(const char *path) {
     return RUN("div", {sum, scalar(TN_F32, about.channels)});
 }
 
-/* The cosine and sine halves of the transform, each with the periodic Hann window in it. */
-static tn_tensor *transform(void) {
+/* Periodic, as a column. */
+static tn_tensor *hann_window(void) {
+    tn_tensor *made = HOST(TN_F32, WINDOW, 1);
+    for (int n = 0; n < WINDOW; n++)
+        ((float *)made->data)[n] = (float)((1 - cos(2 * M_PI * n / WINDOW)) / 2);
+    return to_device(made);
+}
+
+/* Its cosine half, and its sine half. */
+static tn_tensor *fourier_matrix(void) {
     tn_tensor *made = HOST(TN_F32, 2, BINS, WINDOW);
     float *entry = made->data;
     for (int half = 0; half < 2; half++)
         for (int bin = 0; bin < BINS; bin++)
             for (int n = 0; n < WINDOW; n++)
-                *entry++ = (float)((half ? sin : cos)(2 * M_PI * (bin * n % WINDOW) / WINDOW) *
-                                   (1 - cos(2 * M_PI * n / WINDOW)) / 2);
+                *entry++ = (float)(half ? sin : cos)(2 * M_PI * (bin * n % WINDOW) / WINDOW);
     return to_device(made);
+}
+
+/* Of each column. cuda has no rfft, so on a device the transform is a product. */
+static tn_tensor *power_spectrum(tn_tensor *frames) {
+    if (frames->device.type == TN_DEVICE_CPU) {
+        tn_tensor *sizes = RUN("abs", {RUN("rfft", {frames}, {{"axis", tn_i64(0)}})});
+        return RUN("mul", {sizes, sizes});
+    }
+    tn_tensor *halves = RUN("matmul", {fourier_matrix(), frames});
+    return RUN("reduce_sum", {RUN("mul", {halves, halves})}, {{"axes", tn_i64(0)}, {"keepdims", tn_bool(0)}});
 }
 
 /* Slaney's scale is linear up to 15 mel at 1 kHz, and from there takes 27 mel for a factor of 6.4. */
@@ -84,8 +101,7 @@ static tn_tensor *log_mel(tn_tensor *audio) {
     /* One hop less at the end drops the last frame, as Whisper does. */
     tn_tensor *x = RUN("pad", {audio}, {PADS(WINDOW / 2, WINDOW / 2 - HOP), {"mode", tn_string("reflect")}});
     x = RUN("frame", {x}, {{"frame_length", tn_i64(WINDOW)}, {"hop_length", tn_i64(HOP)}});
-    x = RUN("matmul", {transform(), x});
-    x = RUN("reduce_sum", {RUN("mul", {x, x})}, {{"axes", tn_i64(0)}, {"keepdims", tn_bool(0)}});
+    x = power_spectrum(RUN("mul", {x, hann_window()}));
     x = RUN("clip", {RUN("matmul", {filters(), x})}, {{"min", tn_f64(1e-10)}});
     x = RUN("mul", {RUN("log", {x}), scalar(TN_F32, M_LOG10E)});
     x = RUN("clip", {x, RUN("sub", {RUN("reduce_max", {x}), scalar(TN_F32, 8)})});
