@@ -9,6 +9,7 @@ include mk/common.mk
 include plugins/$(ALONE)/plugin.mk
 include mk/install.mk
 
+# CONFORM="--op clip" passes options.
 .PHONY: check
 check: all
-	$(call installed,bindir)/tenon conform $(BUILD)/lib/tenon/$(ALONE).so
+	$(call installed,bindir)/tenon conform $(BUILD)/lib/tenon/$(ALONE).so $(CONFORM)

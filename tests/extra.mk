@@ -5,7 +5,7 @@ V1 := -Itests/abi/v1
 ABI_TYPES := --headers-dir core/include/tenon --drop-private-types
 EXPORTS = nm -D --defined-only --format=just-symbols $(LIBTENON) | LC_ALL=C sort
 
-$(BUILD)/tests/v1_mock.so: tests/fixtures/mock.c
+$(BUILD)/tests/v1_%.so: tests/fixtures/%.c
 	$(call say,CC)
 	$(Q)$(LINK_SHARED) $(V1) -fPIC -fvisibility=hidden $< -o $@
 
@@ -13,7 +13,7 @@ $(BUILD)/tests/v1_first: examples/first.c $(LIBTENON)
 	$(call say,CC)
 	$(Q)$(LINK) $(V1) $< $(USE_LIBTENON) -o $@
 
-test_frozen: $(BUILD)/tests/v1_mock.so $(BUILD)/tests/v1_first
+test_frozen: $(addprefix $(BUILD)/tests/v1_,mock.so old_kernels.so first)
 
 .PHONY: check-abi abi-baseline test-install fuzz test-aarch64
 check-abi: $(LIBTENON)

@@ -75,7 +75,7 @@ expect '[0.6666667, 0.6666667]' tenon run swift.hard_swish ones.npy
 make -s -C swift uninstall
 
 if [ -e "$prefix/lib/tenon/cpu_onednn.so" ]; then
-    expect ' 0 failed' make -C "$source" ALONE=cpu_onednn BUILD="$work/alone" check
+    expect ' 0 failed' make -C "$source" ALONE=cpu_onednn BUILD="$work/alone" CONFORM='--label known' check
 fi
 
 cp -r "$source/tools/python" package

@@ -47,7 +47,7 @@ TEST(bad_descriptors_are_named_and_leave_the_output_alone) {
     REFUSED(size, 0, TN_INVALID_ARGUMENT, "tn_tensor.size is 0");
     REFUSED(rank, 17, TN_INVALID_ARGUMENT, "rank must be from 0 to 16");
     REFUSED(rank, -1, TN_INVALID_ARGUMENT, "rank -1");
-    REFUSED(dtype, 0x11000, TN_INVALID_ARGUMENT, "unknown dtype (DLPack code 0, 16 bits");
+    REFUSED(dtype, 0x12001, TN_INVALID_ARGUMENT, "unknown dtype (DLPack code 1, 32 bits");
     REFUSED(shape, NULL, TN_INVALID_ARGUMENT, "shape is NULL");
     REFUSED(shape, (int64_t[]){-2}, TN_INVALID_ARGUMENT, "negative dimension: [-2]");
     REFUSED(shape, (int64_t[]){INT64_MAX}, TN_INVALID_ARGUMENT, "overflows");

@@ -59,12 +59,20 @@ TEST(every_form_of_npy_reads_alike) {
     assert_command(0, "y: u8 [0, 3]", "tenon run clip empty.npy -o y.npy && tenon run clip y.npy");
 }
 
+TEST(files_of_16_bit_integers_are_read_and_written) {
+    write_npy("pcm.npy", 1, header("'>i2'", "False", "(2,)"), "\x80\0\x01\x02", 4);
+    assert_command(0, "i16 [2]\n[-32768, 258]", "tenon run copy pcm.npy -o y.npy && tenon run copy y.npy");
+    assert_command(0, "u16 [2]\n[32768, 258]",
+                   "tenon run cast pcm.npy to=u16 -o y.npy && tenon run copy y.npy");
+    assert_command(0, "'<u2'", "tail -c +11 y.npy | head -1");
+}
+
 TEST(a_bad_file_gets_its_cause_and_the_output_stays) {
     const char *const faults[][2] = {
         {header("'|O'", "False", "(1,)"), "Python objects"},
         {header("'<U3'", "False", "(1,)"), "holds text"},
         {header("[('a', '<f4')]", "False", "(1,)"), "records"},
-        {header("'<i2'", "False", "(1,)"), "unsupported dtype '<i2'"},
+        {header("'<u4'", "False", "(1,)"), "unsupported dtype '<u4'"},
         {header("'<f4'", "False", "(1000000000000,)"),
          "its data takes 4000000000000 bytes, and the file has only 4 left"},
         {header("'<f4'", "False", "(4294967296, 4294967296)"), "overflows"},
@@ -206,6 +214,7 @@ int main(void) {
         CASE(run_writes_what_numpy_would),
         CASE(named_inputs_lists_and_two_outputs),
         CASE(every_form_of_npy_reads_alike),
+        CASE(files_of_16_bit_integers_are_read_and_written),
         CASE(a_bad_file_gets_its_cause_and_the_output_stays),
         CASE(a_failed_write_leaves_nothing_behind),
         CASE(an_open_descriptor_is_written_where_it_stands),

@@ -1,7 +1,7 @@
 TESTS := $(patsubst tests/%.c,%,$(wildcard tests/test_*.c))
 ODDITIES := crash exports forks future hang longer no_entry no_size null_device null_kernels null_op null_run shorter unresolved
 PUBLIC_HEADERS := $(wildcard core/include/tenon/*.h core/include/tenon/*/*.h)
-FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host lazy_device packer vendor vendor_kernel $(ODDITIES:%=odd_%))
+FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host device_gather lazy_device packer vendor vendor_kernel $(ODDITIES:%=odd_%))
 
 $(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers $(if $(SANITIZE),-DSANITIZED=1) \
 	$(if $(filter thread,$(SANITIZE)),-DTHREAD_SANITIZED=1)
@@ -54,26 +54,50 @@ TEST_NEEDS ?= all fixtures
 $(TESTS): %: $(BUILD)/tests/% $(TEST_NEEDS)
 	@$< >$<.log 2>&1; status=$$?; grep -v '^\[ RUN ' $<.log; exit $$status
 
-test: $(TESTS)
-	$(TENON) conform cpu_simd cpu_ref
-	$(if $(filter cpu_onednn,$(BACKENDS)),$(TENON) conform cpu_onednn --depth 1,@echo 'conform cpu_onednn is skipped: it is not built')
-	$(TENON) conform $(BUILD)/tests/cuda_host.so --depth 1 --without past-20-bits,past-24-bits,production,real-shapes
+# The cases with these labels take three quarters of conformance's time. `make test` keeps some of them for the kernels that pack,
+# tile and share out work in their own way, and test-conformance has them all.
+COSTLY := production,real-shapes,whole-tiles,past-16-bits,past-20-bits,past-24-bits,threads,reuse,constants,many-plans,exact-sums,needles
+TILED_OPS := matmul,matmul_integer,linear,attention,conv,max_pool,layer_normalization,reduce_sum,rfft
+CONFORM_RUNS := conform-simd conform-tiled conform-ref conform-onednn conform-cuda-host
+
+.PHONY: $(CONFORM_RUNS) test-conformance
+$(CONFORM_RUNS): all fixtures
+conform-simd:
+	$(TENON) conform cpu_simd --depth 1 --without $(COSTLY)
+conform-tiled:
+	$(TENON) conform cpu_simd --depth 1 --op $(TILED_OPS) --dtype f32,u8 --label real-shapes,whole-tiles,threads,constants,exact-sums,needles
+conform-ref:
+	$(TENON) conform cpu_ref --depth 1 --without $(COSTLY),lengths,scalars,thresholds,many-rows,far-offsets,every-value,memory
+conform-onednn:
+ifneq ($(filter cpu_onednn,$(BACKENDS)),)
+	$(TENON) conform cpu_onednn --depth 1 --without production,past-16-bits,past-20-bits,past-24-bits
+else
+	@echo 'conform cpu_onednn is skipped: it is not built'
+endif
+conform-cuda-host:
+	$(TENON) conform $(BUILD)/tests/cuda_host.so --depth 1 --without $(COSTLY)
+
+# The planted faults take longest, so they start first.
+test: test_faults $(TESTS) $(CONFORM_RUNS)
+
+test-conformance: all fixtures
+	$(TENON) conform cpu_simd cpu_ref $(filter cpu_onednn,$(BACKENDS)) $(BUILD)/tests/cuda_host.so
 
 # gcc 12's LeakSanitizer misjudges the thread-local storage of a dlopened library, and crashes at exit.
 export ASAN_OPTIONS ?= intercept_tls_get_addr=0
 
 # For builds under a sanitizer. The planted faults include real memory errors, so they stay out.
+SANITIZED_CASES ?= --label known,rank-0,empty,layouts,in-place,random,special-values,bad-indices,windows
 .PHONY: test-sanitized cpu-core
 test-sanitized: $(filter-out test_faults,$(TESTS))
-	$(TENON) conform cpu_simd $(BUILD)/tests/cuda_host.so --timeout 60 --depth 1 \
-	    --without production,real-shapes,many-plans,past-16-bits,past-20-bits,past-24-bits,threads,needles,exact-sums,memory
+	$(TENON) conform cpu_simd $(BUILD)/tests/cuda_host.so --timeout 60 --depth 1 $(SANITIZED_CASES)
 
 # TEST_NEEDS=cpu-core is enough for test_threads.
 cpu-core: $(call plugin_files,cpu_ref) $(call plugin_files,cpu_simd)
 
 # The full tier, and the planted faults under more seeds.
 .PHONY: test-full
-test-full: test
+test-full: test test-conformance
 	HUGE=1 $(BUILD)/tests/test_memory
 	$(TENON) conform --full
 	$(TENON) conform --full $(BUILD)/tests/cuda_host.so

@@ -26,7 +26,7 @@ typedef struct operand {
 /* A host input's elements are read, so its strides must stay inside `elements`. */
 static const tn_tensor *make_operand(source *from, operand *to, int is_host) {
     uint8_t form = byte(from);
-    to->tensor = tn_tensor_of(to->elements, tn_dtype_list()[byte(from) % 12],
+    to->tensor = tn_tensor_of(to->elements, tn_dtype_list()[byte(from) % 14],
                               form % 32 < 28 ? form % 4 : 15 + form % 4, to->shape);
     for (int32_t axis = 0; axis < to->tensor.rank; axis++) {
         to->shape[axis] = number(from);
