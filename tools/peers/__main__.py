@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .contestant import Contestant
+from .model_rows import MODEL_ROWS
 from .product_rows import PRODUCT_ROWS
 from .report import Result, draw_chart, format_progress, summaries, worst_calls, write_page
 from .rows import PEERS, ROWS, Array, Row
@@ -57,7 +58,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument(
-        "--sweep", type=int, default=470, metavar="COUNT", help="how many ordinary calls to draw"
+        "--sweep", type=int, default=1000, metavar="COUNT", help="how many ordinary calls to draw"
     )
     parser.add_argument("--seed", type=int, default=1, help="of those calls")
     parser.add_argument(
@@ -71,7 +72,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    rows = [*ROWS, *PRODUCT_ROWS, *sweep_rows(arguments.sweep, arguments.seed)]
+    rows = [*ROWS, *PRODUCT_ROWS, *MODEL_ROWS, *sweep_rows(arguments.sweep, arguments.seed)]
     results, everyone = [], []
     with contextlib.ExitStack() as stack:
         for name in LIBRARIES:

@@ -18,6 +18,8 @@ from .rows import Array, Row
 
 def digest(row: Row, result: Any) -> Array:
     """A summary that the same answer gives in any library."""
+    if isinstance(result, tuple):
+        result = result[0]
     if hasattr(result, "is_floating_point") and "bfloat16" in str(result.dtype):
         result = result.float()
     values = np.asarray(result.cpu().numpy() if hasattr(result, "cpu") else result)

@@ -5,6 +5,8 @@ import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
+from .model_rows import MODEL_ROWS
+from .product_rows import PRODUCT_ROWS
 from .rows import Row
 from .sweep import GROUP
 
@@ -109,7 +111,11 @@ def write_page(page: Path, results: list[Result], versions: dict[str, str], thre
         "",
         "### Products",
         "",
-        *table([result for result in results if result.row.group not in ("", GROUP)]),
+        *table([result for result in results if result.row in PRODUCT_ROWS]),
+        "",
+        "### The operators of models",
+        "",
+        *table([result for result in results if result.row in MODEL_ROWS]),
         "",
         "### The worst of the ordinary calls",
         "",

@@ -22,13 +22,22 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
     return dtype
 
 
+def aligned(x: Array) -> Array:
+    """A row-major copy that starts on a cache line, as images do in a runtime's own memory."""
+    memory = np.empty(x.nbytes + 64, np.uint8)
+    copy = memory[-memory.ctypes.data % 64 :][: x.nbytes].view(x.dtype).reshape(x.shape)
+    copy[...] = x
+    return copy
+
+
 @dataclass(frozen=True)
 class Operand:
     shape: tuple[int, ...]
     dtype: str = ""
     """The row's, if it is empty."""
     view: str = ""
-    """One of transposed, swapped (the last two axes), sliced (rows with gaps) and stepped (every other element)."""
+    """One of transposed, swapped (the last two axes), sliced (rows with gaps), stepped (every other element) and
+    channels_last."""
     is_constant: bool = False
     bounds: tuple[float, float] | None = None
 
@@ -40,12 +49,15 @@ class Operand:
             "swapped": (*outer[:-1], last, *outer[-1:]),
             "sliced": (*outer, last + 10),
             "stepped": (*outer, 2 * last),
+            "channels_last": (*self.shape[:1], *self.shape[2:], *self.shape[1:2]),
         }[self.view]
         x = self._random(np.random.default_rng(seed), stored, numpy_dtype(self.dtype or row_dtype))
         if self.view == "transposed":
             return x.T
         if self.view == "swapped":
             return x.swapaxes(-1, -2)
+        if self.view == "channels_last":
+            return np.moveaxis(aligned(x), -1, 1)
         if self.view == "sliced":
             return x[..., 5:-5]
         return x[..., ::2] if self.view == "stepped" else x
@@ -93,7 +105,8 @@ class Row:
 
     @property
     def has_views(self) -> bool:
-        return any(operand.view for operand in self.operands)
+        """Channels-last does not count: it is an offer, and a peer may take its images in another layout."""
+        return any(operand.view not in ("", "channels_last") for operand in self.operands)
 
     def inputs(self) -> list[Array]:
         """The same in every process."""
@@ -171,7 +184,7 @@ ROWS = [
         for dtype in ("f32", "bf16")
     ),
     Row("matmul_integer", "i8", "1024^3, cpu_onednn", ((1024, 1024),) * 2, 1 / 1.1, **BARE),
-    Row("log_mel", "f32", "30 s", ((480000,),), 1, **JOB),
+    Row("log_mel", "f32", "30 s", ((480000,),), 1.5, **JOB),
     Row("int8_network", "f32", "4,096 inputs", ((4096, 784),), 1, **JOB),
     Row("roots", "f64", "100,000 polynomials", ((100000, 5, 1),), 1, **JOB),
     Row("asian_option", "f64", "1M paths", (), 1, {"paths": M}, **JOB),

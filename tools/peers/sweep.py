@@ -1,76 +1,37 @@
 """Ordinary calls of every operator, drawn at random, to find what the chosen rows miss."""
 
 import math
-import random
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from .draw import (
+    COMPLEXES,
+    FLOATS,
+    INTEGERS,
+    LONG,
+    NUMBERS,
+    SHORT,
+    WHOLE,
+    Call,
+    Draw,
+    Makers,
+    binary,
+    reduction,
+    unary,
+)
+from .model_sweep import MODEL_MAKERS
 from .rows import SCALES, Operand, Row
 
 GROUP = "ordinary calls"
-FLOATS = ("f32", "f32", "f32", "f64", "f16", "bf16")
-INTEGERS = ("i8", "u8", "i32", "i64")
-COMPLEXES = ("c64", "c128")
-SHORT = (2, 3, 4, 5, 7, 8, 12, 16)
-LONG = (32, 49, 64, 100, 128, 224, 256, 384, 500, 768, 1000, 1024, 3072, 4096, 10000, 50257)
-
-# Integers stay small and positive, so that every library divides and converts them alike.
-WHOLE = (1, 100)
-
-
-class Draw(random.Random):
-    def shape(self, least_rank: int = 1, most_count: int = 1 << 22) -> tuple[int, ...]:
-        """Short and long axes, one of which takes up the rest of the elements."""
-        count = 2 ** self.uniform(16, math.log2(most_count))
-        while True:
-            lengths = [
-                self.choice(self.choice((SHORT, LONG))) for _ in range(self.randint(least_rank, 4) - 1)
-            ]
-            if math.prod(lengths) <= count / 2:
-                lengths.insert(
-                    self.choice((0, self.randint(0, len(lengths)))), int(count / math.prod(lengths))
-                )
-                return tuple(lengths)
-
-    def operand(self, shape: tuple[int, ...], dtype: str) -> Operand:
-        views = ("transposed", "swapped", "sliced", "stepped") if len(shape) > 1 else ("stepped",)
-        view = self.choice(views) if math.prod(shape) > 1 and self.random() < 0.35 else ""
-        return Operand(shape, dtype, view, bounds=WHOLE if dtype in INTEGERS else None)
-
-    def broadcast(self, shape: tuple[int, ...]) -> tuple[int, ...]:
-        if self.random() < 0.4:
-            return shape
-        kept = [length if self.random() < 0.5 else 1 for length in shape]
-        while kept and kept[0] == 1:
-            kept.pop(0)
-        return tuple(kept)
-
-
-Call = tuple[list[Operand], dict[str, Any]]
-Maker = Callable[[Draw, str], Call]
-
-
-def _unary(draw: Draw, dtype: str) -> Call:
-    return [draw.operand(draw.shape(), dtype)], {}
-
-
-def _binary(draw: Draw, dtype: str) -> Call:
-    shape = draw.shape()
-    second = draw.broadcast(shape)
-    first = shape
-    if draw.random() < 0.15 and len(second) == len(shape):
-        first = tuple(whole if other == 1 else 1 for whole, other in zip(shape, second, strict=True))
-    return [draw.operand(first, dtype), draw.operand(second, dtype)], {}
 
 
 def _cast(draw: Draw, dtype: str) -> Call:
     targets = [each for each in (*FLOATS, *INTEGERS, "bool") if each != dtype]
-    return _unary(draw, dtype)[0], {"to": draw.choice(targets)}
+    return unary(draw, dtype)[0], {"to": draw.choice(targets)}
 
 
 def _clip(draw: Draw, dtype: str) -> Call:
-    return _unary(draw, dtype)[0], {"min": 20, "max": 70} if dtype in INTEGERS else {"min": 0.25, "max": 0.75}
+    return unary(draw, dtype)[0], {"min": 20, "max": 70} if dtype in INTEGERS else {"min": 0.25, "max": 0.75}
 
 
 def _clip_grad(draw: Draw, dtype: str) -> Call:
@@ -78,16 +39,8 @@ def _clip_grad(draw: Draw, dtype: str) -> Call:
     return [draw.operand(shape, dtype), draw.operand(shape, dtype)], {"min": 0.25, "max": 0.75}
 
 
-def _reduction(draw: Draw, dtype: str) -> Call:
-    shape = draw.shape()
-    axes = sorted(draw.sample(range(len(shape)), draw.choice((1, draw.randint(1, len(shape))))))
-    operand = draw.operand(shape, dtype)
-    # A long sum must stay within f16's range.
-    return [replace(operand, bounds=(0, 2**-8)) if dtype == "f16" else operand], {"axes": axes}
-
-
 def _cumsum(draw: Draw, dtype: str) -> Call:
-    (operand,), _ = _reduction(draw, dtype)
+    (operand,), _ = reduction(draw, dtype)
     return [operand], {"axis": draw.choice((-1, draw.randrange(len(operand.shape))))}
 
 
@@ -160,30 +113,29 @@ def _product(draw: Draw, dtype: str) -> Call:
     return operands, {}
 
 
-NUMBERS = (*FLOATS, *INTEGERS)
-MAKERS: dict[str, tuple[Maker, tuple[str, ...], int]] = {
-    **dict.fromkeys(("add", "sub", "mul"), (_binary, (*NUMBERS, *COMPLEXES), 2)),
-    "div": (_binary, NUMBERS, 3),
-    **dict.fromkeys(("abs", "neg"), (_unary, (*NUMBERS, *COMPLEXES), 1)),
-    **dict.fromkeys(("sqrt", "exp", "log"), (_unary, FLOATS, 1)),
+MAKERS: Makers = {
+    **dict.fromkeys(("add", "sub", "mul"), (binary, (*NUMBERS, *COMPLEXES), 2)),
+    "div": (binary, NUMBERS, 3),
+    **dict.fromkeys(("abs", "neg"), (unary, (*NUMBERS, *COMPLEXES), 1)),
+    **dict.fromkeys(("sqrt", "exp", "log"), (unary, FLOATS, 1)),
     "cast": (_cast, (*NUMBERS, "bool"), 3),
     "clip": (_clip, NUMBERS, 1),
     "clip_grad": (_clip_grad, FLOATS, 1),
-    "reduce_sum": (_reduction, (*FLOATS, "i32", "i64"), 4),
-    "reduce_max": (_reduction, NUMBERS, 4),
+    "reduce_sum": (reduction, (*FLOATS, "i32", "i64"), 4),
+    "reduce_max": (reduction, NUMBERS, 4),
     "cumsum": (_cumsum, (*FLOATS, "i32", "i64"), 3),
     "pad": (_pad, NUMBERS, 2),
     "quantize_linear": (_scaled, ("f32", "f32", "f16"), 1),
     "dequantize_linear": (_scaled, ("i8", "u8"), 1),
-    "requantize": (lambda draw, dtype: (_unary(draw, dtype)[0], SCALES), ("u8",), 1),
+    "requantize": (lambda draw, dtype: (unary(draw, dtype)[0], SCALES), ("u8",), 1),
     "frame": (_frame, FLOATS, 1),
     "frame_grad": (_frame_grad, ("f32", "f64"), 1),
     "gaussian": (lambda draw, dtype: ([], {"shape": math.prod(draw.shape()), "dtype": dtype}), FLOATS, 1),
     "eigvals": (_eigvals, ("f32", "f64", *COMPLEXES), 1),
     "matmul": (_product, (*FLOATS, "i32", "i64"), 6),
     "matmul_integer": (_product, ("u8", "i8"), 2),
+    **MODEL_MAKERS,
 }
-"""For each operator: what draws its call, its dtypes, and its share of the calls."""
 
 
 def _label(operands: list[Operand], attrs: dict[str, Any]) -> str:

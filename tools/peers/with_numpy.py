@@ -71,7 +71,7 @@ def with_output(function: Callable[..., Any], *inputs: Any, **named: Any) -> Cal
     return lambda: function(*inputs, out=out, **named)
 
 
-UFUNCS: dict[str, Callable[..., Any]] = {
+PLAIN: dict[str, Callable[..., Any]] = {
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,
@@ -80,6 +80,23 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     "sqrt": np.sqrt,
     "exp": np.exp,
     "log": np.log,
+    "tanh": np.tanh,
+    "sin": np.sin,
+    "cos": np.cos,
+    "pow": np.power,
+    "max": np.maximum,
+    "min": np.minimum,
+    "equal": np.equal,
+    "less": np.less,
+    "less_or_equal": np.less_equal,
+    "greater": np.greater,
+    "greater_or_equal": np.greater_equal,
+    "and": np.logical_and,
+    "or": np.logical_or,
+    "not": np.logical_not,
+    "is_nan": np.isnan,
+    "arg_max": np.argmax,
+    **{name: getattr(np.fft, name) for name in ("fft", "ifft", "rfft", "irfft")},
 }
 
 
@@ -116,6 +133,38 @@ def cumsum(x: Array, axis: int) -> Call:
 def matmul(a: Array, b: Array) -> Call | None:
     """It has no BLAS for 16-bit floats, and would take minutes."""
     return with_output(np.matmul, a, b) if a.itemsize > 2 else None
+
+
+def relu(x: Array) -> Call:
+    return with_output(np.maximum, x, x.dtype.type(0))
+
+
+def where(condition: Array, x: Array, y: Array) -> Call:
+    return lambda: np.where(condition, x, y)
+
+
+def copy(x: Array) -> Call:
+    out = np.empty(x.shape, x.dtype)
+
+    def call() -> Array:
+        np.copyto(out, x)
+        return out
+
+    return call
+
+
+def gather(x: Array, indices: Array, axis: int) -> Call:
+    """In its default mode it would copy its result."""
+    return with_output(np.take, x, indices, axis, mode="wrap")
+
+
+def gather_nd(x: Array, indices: Array) -> Call:
+    columns = tuple(indices.T)
+    return lambda: x[columns]
+
+
+def reduce_mean(x: Array, axes: list[int]) -> Call:
+    return with_output(np.mean, x, tuple(axes))
 
 
 def along(scale: Array, x: Array, axis: int) -> Array:
@@ -163,7 +212,7 @@ def job_functions() -> SimpleNamespace:
 def build(row: Row, inputs: list[Array], threads: int) -> Call | None:
     if row.is_job:
         return jobs.build(job_functions(), row, inputs)
-    if row.op in UFUNCS:
-        return with_output(UFUNCS[row.op], *inputs)
+    if row.op in PLAIN:
+        return with_output(PLAIN[row.op], *inputs, **row.attrs)
     make = globals().get(row.op)
     return make(*inputs, **row.attrs) if make else None

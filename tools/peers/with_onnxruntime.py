@@ -6,24 +6,25 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from onnx import helper, numpy_helper
+from onnx import defs, helper, numpy_helper
 
 from .rows import Array, Row, numpy_dtype
 
 VERSION = onnxruntime.__version__
-ONNX_OPS = {
-    *("add", "sub", "mul", "div", "abs", "neg", "sqrt", "exp", "log", "cast", "clip", "pad"),
-    *(
-        "reduce_sum",
-        "reduce_max",
-        "cumsum",
-        "matmul",
-        "matmul_integer",
-        "quantize_linear",
-        "dequantize_linear",
-    ),
+SPELLINGS = {
+    "cumsum": "CumSum",
+    "matmul": "MatMul",
+    "matmul_integer": "MatMulInteger",
+    "rms_normalization": "RMSNormalization",
+    "is_nan": "IsNaN",
+    "gather_nd": "GatherND",
+    "linear": "Gemm",
+    "linear_integer": "MatMulInteger",
 }
-SPELLINGS = {"cumsum": "CumSum", "matmul": "MatMul", "matmul_integer": "MatMulInteger"}
+
+
+def _onnx_name(op: str) -> str:
+    return SPELLINGS.get(op, op.title().replace("_", ""))
 
 
 def _onnx_type(dtype: Any) -> int:
@@ -35,20 +36,37 @@ def _split_attributes(row: Row, dtype: Any) -> tuple[list[Array], dict[str, Any]
     attrs = dict(row.attrs)
     if "to" in attrs:
         attrs["to"] = _onnx_type(numpy_dtype(attrs["to"]))
-    as_inputs = {"min": dtype, "max": dtype, "pads": np.int64, "axes": np.int64}
+    as_inputs = {"min": dtype, "max": dtype, "axes": np.int64}
+    if row.op == "pad":
+        as_inputs["pads"] = np.int64
     if row.op == "cumsum":
         as_inputs["axis"] = np.int64
     return [np.array(attrs.pop(name), kind) for name, kind in as_inputs.items() if name in attrs], attrs
+
+
+def _nodes(op: str, names: list[str], attrs: dict[str, Any]) -> list[Any]:
+    """It fuses the nodes of linear and linear_integer itself."""
+    if op == "linear_integer":
+        return [
+            helper.make_node(_onnx_name(op), names[:2], ["sums"]),
+            helper.make_node("Cast", ["sums"], ["floats"], to=_onnx_type(np.dtype(np.float32))),
+            helper.make_node("Mul", names[2:], ["scale"]),
+            *_nodes("mul", ["floats", "scale"], {}),
+        ]
+    activation = attrs.pop("activation", "none")
+    if activation != "none":
+        return [helper.make_node(_onnx_name(op), names, ["sums"]), *_nodes(activation, ["sums"], {})]
+    outputs = ["y", "scale", "zero_point"] if op == "dynamic_quantize_linear" else ["y"]
+    return [helper.make_node(_onnx_name(op), names, outputs, **attrs)]
 
 
 def _model(row: Row, inputs: list[Array]) -> bytes:
     further, attrs = _split_attributes(row, inputs[0].dtype)
     values = {f"x{index}": x for index, x in enumerate([*inputs, *further])}
     variable = [f"x{index}" for index, operand in enumerate(row.operands) if not operand.is_constant]
-    name = SPELLINGS.get(row.op, row.op.title().replace("_", ""))
     graph = helper.make_graph(
-        [helper.make_node(name, list(values), ["y"], **attrs)],
-        name,
+        _nodes(row.op, list(values), attrs),
+        row.op,
         [
             helper.make_tensor_value_info(key, _onnx_type(values[key].dtype), values[key].shape)
             for key in variable
@@ -58,14 +76,14 @@ def _model(row: Row, inputs: list[Array]) -> bytes:
     )
     return bytes(
         helper.make_model(
-            graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10
+            graph, opset_imports=[helper.make_opsetid("", 23)], ir_version=11
         ).SerializeToString()
     )
 
 
 def build(row: Row, inputs: list[Array], threads: int) -> Callable[[], Any] | None:
     has_dtypes = row.dtype not in ("bf16", "c64", "c128") and row.attrs.get("to") != "bf16"
-    if row.op not in ONNX_OPS or row.has_views or not has_dtypes:
+    if not defs.has(_onnx_name(row.op)) or row.has_views or not has_dtypes:
         return None
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 4
@@ -74,7 +92,7 @@ def build(row: Row, inputs: list[Array], threads: int) -> Callable[[], Any] | No
         session = onnxruntime.InferenceSession(_model(row, inputs), options, ["CPUExecutionProvider"])
     except (errors.NotImplemented, errors.InvalidGraph, errors.Fail):  # It lacks these dtypes.
         return None
-    feeds = {each.name: inputs[int(each.name[1:])] for each in session.get_inputs()}
+    feeds = {each.name: np.asarray(inputs[int(each.name[1:])], order="C") for each in session.get_inputs()}
     out = session.run(None, feeds)[0]
     binding = session.io_binding()
     for name, x in feeds.items():

@@ -5,25 +5,24 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 import tenon
 
 from . import jobs
-from .rows import Array, Row
+from .rows import Array, Row, aligned
 
 VERSION = "1.1.0"
 
 
 def job_functions(threads: int) -> SimpleNamespace:
     on = tenon.Context(threads=threads)
-    turns = np.exp(-2j * np.pi * np.outer(np.arange(201), np.arange(400)) / 400) * np.hanning(401)[:400]
-    transform = np.array([turns.real, turns.imag], np.float32)
+    window = np.hanning(401)[:400].astype(np.float32)
 
     def power(x: Array) -> Any:
-        parts = on.matmul(
-            transform, on.frame(on.pad(x, pads=(200, 40), mode="reflect"), frame_length=400, hop_length=160)
-        )
-        return on.reduce_sum(on.mul(parts, parts, out=parts), axes=0, keepdims=False)
+        padded = on.pad(x, pads=(200, 40), mode="reflect")
+        spectrum = on.abs(on.rfft(on.mul(sliding_window_view(padded, 400)[::160], window)))
+        return on.mul(spectrum, spectrum, out=spectrum).T
 
     return SimpleNamespace(
         tensor=np.asarray,
@@ -61,5 +60,8 @@ def build(row: Row, inputs: list[Array], threads: int) -> Callable[[], Any] | No
         call = operator.prepare(*given, backend=row.backend, **row.attrs)
     except tenon.Error:
         return None
+    if row.operands and row.operands[0].view == "channels_last":
+        channels_last = np.moveaxis(aligned(np.moveaxis(call.result, 1, -1)), -1, 1)
+        return operator.prepare(*given, out=channels_last, backend=row.backend, **row.attrs)
     named = {"out": call.result, **row.attrs}
     return call if row.prepared else lambda: operator(*inputs, **named)

@@ -75,7 +75,39 @@ def with_output(function: Callable[..., Any], *inputs: Any, **named: Any) -> Cal
     return lambda: function(*inputs, out=out, **named)
 
 
-PLAIN = ("add", "sub", "mul", "abs", "neg", "sqrt", "exp", "log", "matmul")
+SAME_NAMES = (
+    "add",
+    "sub",
+    "mul",
+    "abs",
+    "neg",
+    "sqrt",
+    "exp",
+    "log",
+    "matmul",
+    "tanh",
+    "sigmoid",
+    "erf",
+    "sin",
+    "cos",
+    "pow",
+    "where",
+    "less",
+    "greater",
+)
+PLAIN: dict[str, Callable[..., Any]] = {
+    **{name: getattr(torch, name) for name in SAME_NAMES},
+    "gelu": torch._C._nn.gelu,
+    "leaky_relu": torch._C._nn.leaky_relu,
+    "max": torch.maximum,
+    "min": torch.minimum,
+    "equal": torch.eq,
+    "less_or_equal": torch.le,
+    "greater_or_equal": torch.ge,
+    "and": torch.logical_and,
+    "or": torch.logical_or,
+    "not": torch.logical_not,
+}
 
 
 def div(a: Tensor, b: Tensor) -> Call:
@@ -143,6 +175,97 @@ def dequantize_linear(x: Tensor, scale: Tensor, axis: int = 0) -> Call:
     return lambda: out.copy_(x).mul_(steps)
 
 
+def relu(x: Tensor) -> Call:
+    return with_output(torch.clamp_min, x, 0)
+
+
+def is_nan(x: Tensor) -> Call:
+    return with_output(torch.ne, x, x)
+
+
+def copy(x: Tensor) -> Call:
+    out = x.new_empty(x.shape)
+    return lambda: out.copy_(x)
+
+
+def gather(x: Tensor, indices: Tensor, axis: int) -> Call:
+    return with_output(torch.index_select, x, axis, indices)
+
+
+def gather_nd(x: Tensor, indices: Tensor) -> Call:
+    columns = indices.unbind(-1)
+    return lambda: x[columns]
+
+
+def reduce_mean(x: Tensor, axes: list[int]) -> Call:
+    return with_output(torch.mean, x, axes)
+
+
+def arg_max(x: Tensor, axis: int) -> Call:
+    return with_output(torch.argmax, x, axis)
+
+
+def softmax(x: Tensor, axis: int = -1) -> Call:
+    return with_output(torch._softmax, x, axis, False)
+
+
+def log_softmax(x: Tensor, axis: int) -> Call:
+    return with_output(torch._log_softmax, x, axis, False)
+
+
+def layer_normalization(x: Tensor, scale: Tensor, bias: Tensor) -> Call:
+    return lambda: torch.nn.functional.layer_norm(x, scale.shape, scale, bias)
+
+
+def rms_normalization(x: Tensor, scale: Tensor) -> Call:
+    return lambda: torch.nn.functional.rms_norm(x, list(scale.shape), scale, 1e-5)
+
+
+def linear(x: Tensor, w: Tensor, bias: Tensor, activation: str) -> Call:
+    """In f32 it is oneDNN's fused form, on weights that it has packed."""
+    if x.dtype != torch.float32:
+        activate = getattr(torch.nn.functional, activation, lambda sums: sums)
+        return lambda: activate(torch.addmm(bias, x, w))
+    packed = torch.ops.mkldnn._reorder_linear_weight(w.T.contiguous(), len(x))
+    algorithm = "none" if activation == "gelu" else ""
+    return lambda: torch.ops.mkldnn._linear_pointwise(x, packed, bias, activation, [], algorithm)
+
+
+def linear_integer(x: Tensor, w: Tensor, x_scale: Tensor, w_scale: Tensor) -> Call | None:
+    scale = x_scale * w_scale
+    return (lambda: torch._int_mm(x, w) * scale) if x.dtype == torch.int8 else None
+
+
+def attention(q: Tensor, k: Tensor, v: Tensor, is_causal: int) -> Call:
+    return lambda: torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=bool(is_causal))
+
+
+def conv(x: Tensor, w: Tensor, bias: Tensor, strides: list[int], pads: list[int], group: int) -> Call:
+    """For f32 images it is oneDNN's, on weights that it has packed."""
+    if x.dtype != torch.float32 or x.dim() == 3:
+        convolve = getattr(torch, f"conv{len(strides)}d")
+        return lambda: convolve(x, w, bias, strides, pads[: len(strides)], 1, group)
+    placement = (pads[:2], strides, [1, 1], group)
+    packed = torch.ops.mkldnn._reorder_convolution_weight(w, *placement, list(x.shape))
+    return lambda: torch.ops.mkldnn._convolution_pointwise(x, packed, bias, *placement, "none", [], "")
+
+
+def max_pool(x: Tensor, kernel_shape: list[int], strides: list[int], pads: list[int]) -> Call:
+    pool = getattr(torch.nn.functional, f"max_pool{len(strides)}d")
+    return lambda: pool(x, kernel_shape, strides, pads[: len(strides)])
+
+
+def average_pool(x: Tensor, kernel_shape: list[int], strides: list[int], pads: list[int]) -> Call:
+    pool = getattr(torch.nn.functional, f"avg_pool{len(strides)}d")
+    return lambda: pool(x, kernel_shape, strides, pads[: len(strides)], count_include_pad=False)
+
+
+def transform(name: str, x: Tensor, axis: int = -1) -> Call:
+    """With `out=` it would copy its result."""
+    function = getattr(torch.fft, name)
+    return lambda: function(x, dim=axis)
+
+
 def job_functions() -> SimpleNamespace:
     window = torch.hann_window(400)
     return SimpleNamespace(
@@ -171,6 +294,8 @@ def build(row: Row, inputs: list[Array], threads: int) -> Call | None:
     if row.is_job:
         return jobs.build(job_functions(), row, inputs)
     if row.op in PLAIN:
-        return with_output(getattr(torch, row.op), *map(from_numpy, inputs))
+        return with_output(PLAIN[row.op], *map(from_numpy, inputs))
+    if row.op.endswith("fft"):
+        return transform(row.op, from_numpy(inputs[0]), **row.attrs)
     make = globals().get(row.op)
     return make(*map(from_numpy, inputs), **row.attrs) if make else None
