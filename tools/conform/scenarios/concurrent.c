@@ -1,5 +1,6 @@
 /* Several threads in one plan, each with data of its own. */
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -51,11 +52,31 @@ static void *call_repeatedly(void *argument) {
     return NULL;
 }
 
+/* On a busy machine the callers would often share a CPU, and take turns. So each gets its own, where there
+ * are enough. */
+static void start_caller(pthread_t *thread, caller *self, int *last_cpu) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    cpu_set_t allowed, chosen;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+        do
+            *last_cpu = (*last_cpu + 1) % CPU_SETSIZE;
+        while (!CPU_ISSET(*last_cpu, &allowed));
+        CPU_ZERO(&chosen);
+        CPU_SET(*last_cpu, &chosen);
+        pthread_attr_setaffinity_np(&attributes, sizeof chosen, &chosen);
+    }
+    if (pthread_create(thread, &attributes, call_repeatedly, self) != 0)
+        exit(failure("cannot start a thread"));
+    pthread_attr_destroy(&attributes);
+}
+
 static bool run_callers(case_run *calls[CALLERS], tn_plan *plan) {
     caller callers[CALLERS];
     pthread_t threads[CALLERS];
     pthread_barrier_t start;
     atomic_uint arrived = 0;
+    int cpu = sched_getcpu();
     pthread_barrier_init(&start, NULL, CALLERS);
     for (int i = 0; i < CALLERS; i++) {
         callers[i] = (caller){.call = calls[i],
@@ -64,8 +85,7 @@ static bool run_callers(case_run *calls[CALLERS], tn_plan *plan) {
                               .plan = plan,
                               .start = &start,
                               .arrived = &arrived};
-        if (pthread_create(&threads[i], NULL, call_repeatedly, &callers[i]) != 0)
-            exit(failure("cannot start a thread"));
+        start_caller(&threads[i], &callers[i], &cpu);
     }
     bool passed = true;
     for (int i = 0; i < CALLERS; i++) {
