@@ -61,24 +61,25 @@ TILED_OPS := matmul,matmul_integer,linear,attention,conv,max_pool,layer_normaliz
 CONFORM_RUNS := conform-simd conform-tiled conform-ref conform-onednn conform-cuda-host
 
 .PHONY: $(CONFORM_RUNS) test-conformance
-$(CONFORM_RUNS): all fixtures
+# They wait for the test programs, so that the long test_faults does not start last and leave a core idle.
+$(CONFORM_RUNS): all fixtures $(TESTS:%=$(BUILD)/tests/%)
 conform-simd:
 	$(TENON) conform cpu_simd --depth 1 --without $(COSTLY)
 conform-tiled:
 	$(TENON) conform cpu_simd --depth 1 --op $(TILED_OPS) --dtype f32,u8 --label real-shapes,whole-tiles,threads,constants,exact-sums,needles
 conform-ref:
-	$(TENON) conform cpu_ref --depth 1 --without $(COSTLY),lengths,scalars,thresholds,many-rows,far-offsets,every-value,memory
+	$(TENON) conform cpu_ref --depth 1 --label known,paddle,empty,rank-0,rank-16,random,in-place,special-values
 conform-onednn:
 ifneq ($(filter cpu_onednn,$(BACKENDS)),)
-	$(TENON) conform cpu_onednn --depth 1 --without production,past-16-bits,past-20-bits,past-24-bits
+	$(TENON) conform cpu_onednn --depth 1 --without $(COSTLY)
+	$(TENON) conform cpu_onednn --depth 1 --op matmul,conv --label real-shapes,constants
 else
 	@echo 'conform cpu_onednn is skipped: it is not built'
 endif
 conform-cuda-host:
 	$(TENON) conform $(BUILD)/tests/cuda_host.so --depth 1 --without $(COSTLY)
 
-# The planted faults take longest, so they start first.
-test: test_faults $(TESTS) $(CONFORM_RUNS)
+test: $(TESTS) $(CONFORM_RUNS)
 
 test-conformance: all fixtures
 	$(TENON) conform cpu_simd cpu_ref $(filter cpu_onednn,$(BACKENDS)) $(BUILD)/tests/cuda_host.so
