@@ -1,7 +1,7 @@
 /* Any request is validated without a fault. There is no backend, so a valid one ends as unsupported. */
 #include "fuzz.h"
 
-enum { MOST_INPUTS = 8, MOST_ATTRS = 12 };
+enum { MOST_INPUTS = 8, MOST_OUTPUTS = 4, MOST_ATTRS = 12 };
 
 typedef struct source {
     const uint8_t *next, *end;
@@ -50,6 +50,20 @@ static tn_value make_value(source *from, int64_t list[40]) {
                              : tn_none();
 }
 
+static void check_with_described_outputs(tn_context *context, const tn_schema *schema, tn_request request) {
+    tn_tensor *outputs[MOST_OUTPUTS] = {0};
+    uint32_t count = 0;
+    for (; schema->outputs[count] && !(schema->outputs[count]->flags & TN_FIELD_OPTIONAL); count++)
+        if (tn_output_describe(context, &request, count, &outputs[count]) != TN_OK)
+            break;
+    request.outputs = (const tn_tensor *const *)outputs;
+    request.output_count = count;
+    if (count > 0 && tn_run(context, &request, NULL) != TN_UNSUPPORTED)
+        abort();
+    for (uint32_t i = 0; i < count; i++)
+        tn_tensor_destroy(outputs[i]);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     static tn_context *context;
     context = context ? context : quiet_context("");
@@ -62,7 +76,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     const tn_tensor *inputs[MOST_INPUTS];
     tn_attr attrs[MOST_ATTRS];
     int64_t lists[MOST_ATTRS][40];
-    tn_tensor *output = NULL;
     tn_request request = {
         .size = sizeof request, .op = schema->name, .inputs = inputs, .attrs = attrs, .output_count = 1};
     for (uint32_t i = 0; schema->inputs[i]; request.input_count = ++i)
@@ -73,11 +86,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     request.outputs = outputs;
     if (tn_run(context, &request, NULL) == TN_OK)
         abort();
-    if (tn_output_describe(context, &request, 0, &output) == TN_OK) {
-        outputs[0] = output;
-        if (tn_run(context, &request, NULL) != TN_UNSUPPORTED)
-            abort();
-    }
-    tn_tensor_destroy(output);
+    check_with_described_outputs(context, schema, request);
     return 0;
 }
