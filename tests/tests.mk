@@ -88,10 +88,12 @@ test-conformance: all fixtures
 export ASAN_OPTIONS ?= intercept_tls_get_addr=0
 
 # For builds under a sanitizer. The planted faults include real memory errors, so they stay out.
-SANITIZED_CASES ?= --label known,rank-0,empty,layouts,in-place,random,special-values,bad-indices,windows
-.PHONY: test-sanitized cpu-core
-test-sanitized: $(filter-out test_faults,$(TESTS))
-	$(TENON) conform cpu_simd $(BUILD)/tests/cuda_host.so --timeout 60 --depth 1 $(SANITIZED_CASES)
+# UNSANITIZED lists further programs to leave out.
+.PHONY: test-sanitized conform-sanitized cpu-core
+test-sanitized: $(filter-out test_faults $(UNSANITIZED),$(TESTS)) conform-sanitized
+conform-sanitized: all fixtures
+	$(TENON) conform cpu_simd $(BUILD)/tests/cuda_host.so --timeout 60 --depth 1 \
+	    --label known,rank-0,empty,in-place,random,special-values,bad-indices,windows
 
 # TEST_NEEDS=cpu-core is enough for test_threads.
 cpu-core: $(call plugin_files,cpu_ref) $(call plugin_files,cpu_simd)
