@@ -75,6 +75,7 @@ tn_tensor *filled(tn_dtype dtype, shape of, const double *values);
 #define VALUES(dtype, ...)                                                                                   \
     filled(dtype, SHAPE(sizeof((double[]){__VA_ARGS__}) / sizeof(double) >> tn_dtype_is_complex(dtype)),     \
            (double[]){__VA_ARGS__})
+#define F32(...) VALUES(TN_F32, __VA_ARGS__)
 int64_t part_count(const tn_tensor *tensor);
 double get(const tn_tensor *tensor, int64_t part);
 void set(const tn_tensor *tensor, int64_t part, double value);

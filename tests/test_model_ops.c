@@ -14,7 +14,6 @@ static void assert_parts_near(const tn_tensor *actual, const tn_tensor *expected
         assert_near(get(actual, part), get(expected, part), bound);
 }
 
-#define F32(...) VALUES(TN_F32, __VA_ARGS__)
 #define assert_about(tensor, ...) assert_parts_near(tensor, F32(__VA_ARGS__), 1e-6)
 
 TEST(activations_at_their_ends) {

@@ -1,7 +1,6 @@
 /* The typed functions of the operators of models: each argument reaches its place. */
 #include "support.h"
 
-#define F32(...) VALUES(TN_F32, __VA_ARGS__)
 #define BOOLS(...) VALUES(TN_BOOL, __VA_ARGS__)
 #define SHAPED(of, ...) filled(TN_F32, of, (double[]){__VA_ARGS__})
 

@@ -42,6 +42,11 @@ static inline bool is_readable(const tn_tensor *tensor) {
            (tensor->shape || tensor->rank == 0);
 }
 
+/* As an attribute's value. A descriptor that cannot be read gives none, and gets its error later. */
+static inline tn_value shape_of(const tn_tensor *tensor) {
+    return is_readable(tensor) ? tn_list(tensor->shape, (uint32_t)tensor->rank) : tn_none();
+}
+
 static inline bool same_device(tn_device a, tn_device b) {
     return a.type == b.type && a.index == b.index;
 }

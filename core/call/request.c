@@ -24,9 +24,8 @@ static tn_status check_counts(const op_call *call) {
 }
 
 static void take_shape_from_output(op_call *call) {
-    const tn_tensor *output = call->output_count > 0 ? call->outputs[0] : NULL;
-    if (!given(call->attrs[0]) && is_readable(output))
-        call->attrs[0] = tn_list(output->shape, (uint32_t)output->rank);
+    if (!given(call->attrs[0]) && call->output_count > 0)
+        call->attrs[0] = shape_of(call->outputs[0]);
 }
 
 static tn_status fill_call(const tn_request *request, const tn_options *options, op_call *call) {

@@ -42,6 +42,21 @@ static inline int64_t count_between(const tn_tensor *tensor, int32_t first, int3
     return count;
 }
 
+/* One of the runs of elements along an axis. Its element i is the tensor's element first + i * stride. */
+typedef struct tensor_line {
+    const tn_tensor *tensor;
+    int64_t number, first, stride, length;
+} tensor_line;
+
+static inline tensor_line line_of(const tn_tensor *tensor, int32_t axis, int64_t number) {
+    int64_t stride = count_between(tensor, axis + 1, tensor->rank), length = tensor->shape[axis];
+    return (tensor_line){.tensor = tensor,
+                         .number = number,
+                         .first = number / stride * stride * length + number % stride,
+                         .stride = stride,
+                         .length = length};
+}
+
 /* A real tensor as f64, broadcast to the shape of `whole`. NULL gives zeros. */
 tn_tensor *widened_like(const tn_tensor *source, const tn_tensor *whole);
 

@@ -1,11 +1,6 @@
 #include "patterns.h"
 
-typedef struct line {
-    const tn_tensor *tensor;
-    int64_t number, first, stride, length;
-} line;
-
-static void set_term(const line *terms, int64_t place, double value) {
+static void set_term(const tensor_line *terms, int64_t place, double value) {
     set_part(terms->tensor, terms->first + place * terms->stride, value);
 }
 
@@ -53,7 +48,7 @@ static int64_t needle_place(int64_t length, int64_t number, random_source *rando
     return place >= 0 && place < length ? place : random_whole(random, 0, length - 1);
 }
 
-static void fill_cancelling(const line *terms, const input_spec *spec, random_source *random) {
+static void fill_cancelling(const tensor_line *terms, const input_spec *spec, random_source *random) {
     double step = spec->low, most = spec->high / step;
     int64_t half = terms->length / 2;
     for (int64_t place = 0; place < half; place++) {
@@ -66,7 +61,7 @@ static void fill_cancelling(const line *terms, const input_spec *spec, random_so
         set_term(terms, half, step);
 }
 
-static void fill_large_and_small(const line *terms, const input_spec *spec, random_source *random) {
+static void fill_large_and_small(const tensor_line *terms, const input_spec *spec, random_source *random) {
     double step = spec->low, mantissa = 2 / epsilon_of(terms->tensor->dtype);
     int64_t place = needle_place(terms->length, spec->needle + terms->number, random);
     if (terms->length < 3 || (spec->needle + terms->number) % 4 == 3) {
@@ -80,7 +75,7 @@ static void fill_large_and_small(const line *terms, const input_spec *spec, rand
     set_term(terms, (place + second) % terms->length, -spec->high);
 }
 
-static void fill_line(const line *terms, const input_spec *spec, random_source *random) {
+static void fill_line(const tensor_line *terms, const input_spec *spec, random_source *random) {
     if (spec->filling == CANCELLING) {
         fill_cancelling(terms, spec, random);
     } else if (spec->filling == LARGE_AND_SMALL) {
@@ -108,11 +103,8 @@ void fill_pattern(const tn_tensor *tensor, const input_spec *spec, random_source
         fill_input(tensor, &(input_spec){.filling = UNIFORM, .low = spec->low, .high = spec->high}, random);
     else
         memset(tensor->data, 0, dense_bytes(tensor));
-    line terms = {.tensor = tensor, .stride = 1, .length = tensor->shape[spec->line_axis]};
-    for (int32_t axis = spec->line_axis + 1; axis < tensor->rank; axis++)
-        terms.stride *= tensor->shape[axis];
-    for (; terms.number < count / terms.length; terms.number++) {
-        terms.first = terms.number / terms.stride * terms.stride * terms.length + terms.number % terms.stride;
+    for (int64_t number = 0; number < count / tensor->shape[spec->line_axis]; number++) {
+        tensor_line terms = line_of(tensor, spec->line_axis, number);
         fill_line(&terms, spec, random);
     }
 }

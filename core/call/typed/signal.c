@@ -26,30 +26,29 @@ tn_status tn_frame_grad(tn_context *context, const tn_tensor *dy, int64_t hop_le
     return run_call(context, &call, options);
 }
 
+static tn_status transform(tn_context *context, const op_type *op, const tn_tensor *x, int64_t n,
+                           int64_t axis, const char *norm, const tn_tensor *y, const tn_options *options) {
+    op_call call = {
+        .op = op, INPUTS(x), OUTPUTS(y), .attrs = {tn_i64(n), tn_i64(axis), optional_string(norm)}};
+    return run_call(context, &call, options);
+}
+
 tn_status tn_fft(tn_context *context, const tn_tensor *x, int64_t n, int64_t axis, const char *norm,
                  const tn_tensor *y, const tn_options *options) {
-    op_call call = {
-        .op = &op_fft, INPUTS(x), OUTPUTS(y), .attrs = {tn_i64(n), tn_i64(axis), optional_string(norm)}};
-    return run_call(context, &call, options);
+    return transform(context, &op_fft, x, n, axis, norm, y, options);
 }
 
 tn_status tn_ifft(tn_context *context, const tn_tensor *x, int64_t n, int64_t axis, const char *norm,
                   const tn_tensor *y, const tn_options *options) {
-    op_call call = {
-        .op = &op_ifft, INPUTS(x), OUTPUTS(y), .attrs = {tn_i64(n), tn_i64(axis), optional_string(norm)}};
-    return run_call(context, &call, options);
+    return transform(context, &op_ifft, x, n, axis, norm, y, options);
 }
 
 tn_status tn_rfft(tn_context *context, const tn_tensor *x, int64_t n, int64_t axis, const char *norm,
                   const tn_tensor *y, const tn_options *options) {
-    op_call call = {
-        .op = &op_rfft, INPUTS(x), OUTPUTS(y), .attrs = {tn_i64(n), tn_i64(axis), optional_string(norm)}};
-    return run_call(context, &call, options);
+    return transform(context, &op_rfft, x, n, axis, norm, y, options);
 }
 
 tn_status tn_irfft(tn_context *context, const tn_tensor *x, int64_t n, int64_t axis, const char *norm,
                    const tn_tensor *y, const tn_options *options) {
-    op_call call = {
-        .op = &op_irfft, INPUTS(x), OUTPUTS(y), .attrs = {tn_i64(n), tn_i64(axis), optional_string(norm)}};
-    return run_call(context, &call, options);
+    return transform(context, &op_irfft, x, n, axis, norm, y, options);
 }

@@ -14,10 +14,6 @@ static inline tn_value dtype_of(const tn_tensor *tensor) {
     return is_readable(tensor) ? tn_dtype_value(tensor->dtype) : tn_none();
 }
 
-static inline tn_value shape_of(const tn_tensor *tensor) {
-    return is_readable(tensor) ? tn_list(tensor->shape, (uint32_t)tensor->rank) : tn_none();
-}
-
 static inline tn_value optional_string(const char *string) {
     return string ? tn_string(string) : tn_none();
 }

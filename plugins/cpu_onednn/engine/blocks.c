@@ -1,7 +1,7 @@
 #include "blocks.h"
 
 static int64_t buffer_bytes(int64_t floats) {
-    return divide_up(floats * (int64_t)sizeof(float), 64) * 64;
+    return whole_cache_lines(floats * (int64_t)sizeof(float));
 }
 
 static int64_t worker_bytes(const block_plan *blocks) {

@@ -74,7 +74,7 @@ uint64_t chunks_workspace(const tn_call *call, chunking *chunks, const piece_pri
             chunks->scratch_bytes = primitives->by_kind[kind].scratch_bytes;
     }
     int64_t copy_bytes = longest * tn_dtype_size(call->inputs[0]->dtype);
-    chunks->worker_bytes = chunks->scratch_bytes + (copy_bytes + 63) / 64 * 64;
+    chunks->worker_bytes = chunks->scratch_bytes + whole_cache_lines(copy_bytes);
     return (uint64_t)(chunks->worker_bytes * call->host->threads(call->host));
 }
 

@@ -47,7 +47,7 @@ static bool has_room_for_code(void) {
 static int64_t scratchpad_bytes(const_dnnl_primitive_desc_t descriptor) {
     size_t bytes =
         dnnl_memory_desc_get_size(dnnl_primitive_desc_query_md(descriptor, dnnl_query_scratchpad_md, 0));
-    return (int64_t)(bytes + 63) / 64 * 64;
+    return whole_cache_lines((int64_t)bytes);
 }
 
 dnnl_status_t primitive_create(primitive *self, dnnl_engine_t engine, int threads, describe_fn describe,

@@ -64,6 +64,10 @@ static inline int64_t divide_up(int64_t a, int64_t b) {
     return (a + b - 1) / b;
 }
 
+static inline int64_t whole_cache_lines(int64_t bytes) {
+    return divide_up(bytes, 64) * 64;
+}
+
 static inline layout vector_layout(dnnl_data_type_t type, int64_t length) {
     return (layout){.type = type, .rank = 1, .shape = {length}, .strides = {1}};
 }

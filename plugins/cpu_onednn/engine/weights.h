@@ -11,7 +11,7 @@ static inline layout chosen_layout(const primitive *user, dnnl_query_t role) {
 
 /* A multiple of 64. */
 static inline int64_t weights_bytes(const primitive *user) {
-    return (compat_chosen_bytes(user->handle, dnnl_query_weights_md) + 63) / 64 * 64;
+    return whole_cache_lines(compat_chosen_bytes(user->handle, dnnl_query_weights_md));
 }
 
 /* dnnl_unimplemented if oneDNN has no such copy, as for some layouts of 8-bit weights. */

@@ -121,7 +121,7 @@ static dnnl_status_t create_for_packed(const tn_call *call, matmul_plan *plan,
     plan->tiling = tiling_for_strips(&plan->axes, call->host->threads(call->host), plan->weights.strips);
     if (whole[MATMUL_Y].strides[0] != plan->tiling.columns.length) {
         int64_t elements = plan->tiling.rows.length * plan->tiling.columns.length;
-        plan->tile_bytes = (elements * tn_dtype_size(call->outputs[0]->dtype) + 63) / 64 * 64;
+        plan->tile_bytes = whole_cache_lines(elements * tn_dtype_size(call->outputs[0]->dtype));
     }
     THEN(status, create_kinds(call, plan, whole));
     return status;

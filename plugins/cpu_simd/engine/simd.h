@@ -109,6 +109,15 @@ static inline task_split split_for_threads(int64_t budget, int64_t pieces, doubl
         .pieces = pieces, .threads = threads, .count = threads == 1 ? 1 : lesser(pieces, threads * turns)};
 }
 
+/* The same, for large pieces. Tasks of one piece and of two would not be even, so there each piece is a task.
+ */
+static inline task_split split_large_pieces(int64_t budget, int64_t pieces, double worth) {
+    task_split split = split_for_threads(budget, pieces, worth);
+    if (split.count > split.threads && pieces < 4 * split.count)
+        split.count = pieces;
+    return split;
+}
+
 static inline task_split split_tasks(const tn_host *host, int64_t pieces, double worth) {
     return split_for_threads(worth < 2 ? 1 : host->threads(host), pieces, worth);
 }

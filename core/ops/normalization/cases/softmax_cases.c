@@ -41,14 +41,9 @@ void add_softmax_cases(case_suite *suite) {
     add_elementwise(suite, make);
 }
 
-/* The elements of a line are `stride` apart. */
-typedef struct line {
-    int64_t first, stride, length;
-} line;
-
 /* A term that is below the sum's last place can cost it no more than itself, so such terms count only in
  * part. */
-static void bound_line(const case_result *result, line row, bool is_logarithm, double *bounds) {
+static void bound_line(const case_result *result, tensor_line row, bool is_logarithm, double *bounds) {
     const tn_tensor *x = result->inputs[0], *y = result->expected[0];
     double unit = unit_error_of(y->dtype), largest = -INFINITY, terms = 0;
     int64_t end = row.first + row.length * row.stride;
@@ -74,13 +69,10 @@ bool judge_softmax(const case_result *result) {
     if (is_identical(result, 0))
         return true;
     int32_t axis = axis_of(result->test, x->rank, -1);
-    line row = {.stride = count_between(x, axis + 1, x->rank), .length = x->shape[axis]};
     bool is_logarithm = strcmp(result->schema->name, "log_softmax") == 0;
     double *bounds = allocate((size_t)part_count(x) * sizeof *bounds);
-    for (int64_t number = 0; number < part_count(x) / row.length; number++) {
-        row.first = number / row.stride * row.stride * row.length + number % row.stride;
-        bound_line(result, row, is_logarithm, bounds);
-    }
+    for (int64_t number = 0; number < part_count(x) / x->shape[axis]; number++)
+        bound_line(result, line_of(x, axis, number), is_logarithm, bounds);
     bool passed = judge_within(result, 0, bounds);
     release(bounds);
     return passed;

@@ -56,30 +56,16 @@ void add_fourier_cases(case_suite *suite) {
     add_elementwise(suite, make);
 }
 
-/* The parts of element i of a line start at (first + i `stride`), counted in elements. */
-typedef struct line {
-    const tn_tensor *tensor;
-    int64_t first, stride, length;
-} line;
-
-static line line_of(const tn_tensor *tensor, int32_t axis, int64_t number) {
-    line found = {.tensor = tensor,
-                  .stride = count_between(tensor, axis + 1, tensor->rank),
-                  .length = tensor->shape[axis]};
-    found.first = number / found.stride * found.stride * found.length + number % found.stride;
-    return found;
-}
-
-static int64_t parts_in(line row) {
+static int64_t parts_in(tensor_line row) {
     return row.length << tn_dtype_is_complex(row.tensor->dtype);
 }
 
-static int64_t place_of(line row, int64_t part) {
+static int64_t place_of(tensor_line row, int64_t part) {
     int is_complex = tn_dtype_is_complex(row.tensor->dtype);
     return ((row.first + (part >> is_complex) * row.stride) << is_complex) + (part & is_complex);
 }
 
-static bool may_overflow(line x, double n) {
+static bool may_overflow(tensor_line x, double n) {
     long double sizes = 0;
     for (int64_t part = 0; part < parts_in(x); part++)
         if (isfinite(get_part(x.tensor, place_of(x, part))))
@@ -88,7 +74,7 @@ static bool may_overflow(line x, double n) {
 }
 
 /* Where the reference has a part that is not finite, the result needs one too. */
-static bool judge_line(const case_result *result, line x, line y, double n) {
+static bool judge_line(const case_result *result, tensor_line x, tensor_line y, double n) {
     long double squares = 0, errors = 0, worst_error = -1;
     int64_t worst = 0;
     bool is_finite = true;

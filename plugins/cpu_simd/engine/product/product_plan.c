@@ -101,10 +101,7 @@ static void choose_blocks(product_plan *plan, int64_t threads) {
     plan->most_rows = piece_start(problem->rows, 1, plan->row_blocks, 1);
     plan->most_columns = piece_start(problem->columns, unit, plan->column_blocks, 1);
 
-    plan->tasks = split_for_threads(threads, blocks, work / LEAST_TASK_WORK);
-    /* Tasks of one block and of two would not be even. */
-    if (plan->tasks.count > threads && blocks < 4 * plan->tasks.count)
-        plan->tasks.count = blocks;
+    plan->tasks = split_large_pieces(threads, blocks, work / LEAST_TASK_WORK);
 }
 
 int64_t product_prepare(product_plan *plan, const product_problem *problem, int32_t threads) {

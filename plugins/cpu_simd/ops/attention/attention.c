@@ -18,10 +18,7 @@ static void cut_into_units(const tn_call *call, attention_plan *plan, int64_t th
         chunks = round_up(chunks, divide_up(threads, heads) + (heads > threads));
     plan->chunk_rows = lesser(rows, round_up(divide_up(rows, chunks), BAND_QUERIES));
     plan->chunks = divide_up(rows, plan->chunk_rows);
-    plan->tasks = split_for_threads(threads, heads * plan->chunks, work);
-    /* Tasks of one unit and of two would not be even. */
-    if (plan->tasks.count > plan->tasks.threads && plan->tasks.pieces < 4 * plan->tasks.count)
-        plan->tasks.count = plan->tasks.pieces;
+    plan->tasks = split_large_pieces(threads, heads * plan->chunks, work);
 }
 
 static void reserve_buffers(attention_plan *plan) {
