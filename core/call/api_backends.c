@@ -1,6 +1,8 @@
 /* The API's questions about backends. */
+#include "backend/ranking.h"
 #include "context.h"
 #include "ops/catalog.h"
+#include "request.h"
 
 const tn_backend_config *tn_backend_at(const tn_context *context, uint32_t index) {
     if (!context || index >= context->runtime.config.backend_count)
@@ -28,4 +30,22 @@ int32_t tn_backend_claims(tn_context *context, const char *name, const char *op,
         return 0;
     uint32_t cursor = 0;
     return dtype_in(dtype, type->schema.dtypes) && catalog_next_kernel(found, type, dtype, &cursor);
+}
+
+tn_status tn_backend_ranked(tn_context *context, const char *op, tn_dtype dtype, const tn_options *options,
+                            uint32_t place, const tn_backend_config **backend_config) {
+    REQUIRE(context);
+    REQUIRE(op);
+    REQUIRE(backend_config);
+    *backend_config = NULL;
+    registry *all = &context->runtime.registry;
+    const op_type *type;
+    tn_options ours;
+    ranking ranked;
+    TRY(catalog_find(all, op, &type));
+    TRY(options_read(options, &ours));
+    TRY(rank_backends(all, op, dtype, ours.backends, &ranked));
+    if (place < ranked.count && ranked.cause[place] != NOT_LISTED)
+        *backend_config = &ranked.order[place]->section->keys;
+    return TN_OK;
 }

@@ -247,6 +247,13 @@ TN_EXPORT tn_status tn_backend_load(tn_context *context, const char *name, const
 /* Whether a backend loads and lists a kernel for this operator and dtype. It may still refuse some calls. */
 TN_EXPORT int32_t tn_backend_claims(tn_context *context, const char *name, const char *op, tn_dtype dtype);
 
+/* The backend at a place, from 0, in the order in which calls of this operator and dtype are offered. Past
+ * the last it is NULL. Of the options only `backends` counts, and no backend is loaded but those of a list.
+ */
+TN_EXPORT tn_status tn_backend_ranked(tn_context *context, const char *op, tn_dtype dtype,
+                                      const tn_options *options, uint32_t place,
+                                      const tn_backend_config **backend_config);
+
 enum {
     TN_VERDICT_CHOSEN = 1,
     TN_VERDICT_OUTRANKED = 2, /* It accepts the call, but comes later. */
