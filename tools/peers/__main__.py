@@ -10,7 +10,7 @@ import numpy as np
 from .contestant import Contestant
 from .model_rows import MODEL_ROWS
 from .product_rows import PRODUCT_ROWS
-from .report import Result, draw_chart, format_progress, summaries, worst_calls, write_page
+from .report import Result, draw_bars, format_progress, summaries, worst_calls, write_page
 from .rows import PEERS, ROWS, Array, Row
 from .sweep import GROUP, sweep_rows
 
@@ -99,7 +99,8 @@ def main() -> None:
     print("", *summaries(results), "", *worst_calls(results), sep="\n")
     if arguments.page and not arguments.only:
         write_page(arguments.page, results, {each.name: each.version for each in everyone}, arguments.threads)
-        draw_chart(arguments.page.with_suffix(".svg"), [each for each in results if not each.row.group])
+        bars = {each.row.name: each.ratio for each in results if not each.row.group}
+        draw_bars(arguments.page.with_suffix(".svg"), bars, "the fastest peer")
 
 
 if __name__ == "__main__":

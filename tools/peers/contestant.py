@@ -1,18 +1,13 @@
-"""Each library lives in its own process, which is stopped while another is timed. So no spinning thread, allocator
-or BLAS of one can touch another."""
+"""One library in the benchmark, in a process of its own."""
 
 import importlib
-import multiprocessing
 import os
-import signal
-import statistics
-import time
-from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
 
+from .process import PausedProcess, time_turn
 from .rows import Array, Row
 
 
@@ -31,18 +26,7 @@ def digest(row: Row, result: Any) -> Array:
     return values.flat[:: values.size // 4001 + 1].astype(np.complex128)
 
 
-def time_turn(call: Callable[[], Any], seconds: float) -> float:
-    """The median of one call. The first wakes the threads, and counts only if it is a long one."""
-    samples: list[float] = []
-    end = time.perf_counter() + seconds
-    while time.perf_counter() < end or (len(samples) < 4 and samples[0] < 2 * seconds):
-        start = time.perf_counter()
-        call()
-        samples.append(time.perf_counter() - start)
-    return statistics.median(samples[1:] or samples)
-
-
-def _serve(name: str, threads: int, pipe: Connection) -> None:
+def _serve(pipe: Connection, name: str, threads: int) -> None:
     try:
         module = importlib.import_module(f"peers.with_{name}")
     except (ImportError, OSError) as error:
@@ -61,39 +45,20 @@ def _serve(name: str, threads: int, pipe: Connection) -> None:
         pipe.send((call is not None, None if result is None else digest(request, result)))
 
 
-class Contestant:
+class Contestant(PausedProcess):
     def __init__(self, name: str, threads: int) -> None:
         for variable in "OMP", "OPENBLAS", "MKL":
             os.environ[f"{variable}_NUM_THREADS"] = str(threads)
-        self.name = name
-        self._pipe, theirs = multiprocessing.Pipe()
-        self._process = multiprocessing.get_context("spawn").Process(
-            target=_serve, args=(name, threads, theirs)
-        )
-        self._process.start()
-        theirs.close()
-        self.version = self._pipe.recv()
+        super().__init__(_serve, name, threads)
+        self.name, self.version = name, self.greeting
         if isinstance(self.version, Exception):
+            self.close()
             raise ImportError(f"{name} is left out: {self.version}")
-        self._signal(signal.SIGSTOP)
-
-    def _signal(self, number: int) -> None:
-        os.kill(self._process.pid or os.getpid(), number)
-
-    def _ask(self, message: Row | float) -> Any:
-        self._signal(signal.SIGCONT)
-        self._pipe.send(message)
-        answer = self._pipe.recv()
-        self._signal(signal.SIGSTOP)
-        return answer
 
     def load(self, row: Row) -> tuple[bool, Array | None]:
         """Whether it can do the row, and the digest of its answer."""
-        able, answer = self._ask(row)
+        able, answer = self.ask(row)
         return able, answer
 
     def time(self, seconds: float) -> float:
-        return float(self._ask(seconds))
-
-    def close(self) -> None:
-        self._process.kill()
+        return float(self.ask(seconds))

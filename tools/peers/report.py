@@ -23,7 +23,6 @@ NAMES = {
     "copy": "memcpy",
     "peak": "At peak",
 }
-BEGIN, END = "<!-- make bench-peers writes from here -->", "<!-- to here -->"
 
 
 @dataclass(frozen=True)
@@ -39,13 +38,13 @@ class Result:
         )
 
 
-def _figure(value: float) -> str:
+def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
 
 
 def format_row(result: Result, names: list[str]) -> str:
-    times = [_figure(result.seconds[name] * 1e3) if name in result.seconds else "" for name in names]
-    return "| " + " | ".join([result.row.name, *times, f"**{_figure(result.ratio)}x**"]) + " |"
+    times = [figure(result.seconds[name] * 1e3) if name in result.seconds else "" for name in names]
+    return "| " + " | ".join([result.row.name, *times, f"**{figure(result.ratio)}x**"]) + " |"
 
 
 def format_progress(result: Result) -> str:
@@ -76,7 +75,7 @@ def summaries(results: list[Result]) -> list[str]:
         if result.row.group:
             groups.setdefault(result.row.group, []).append(result.ratio)
     lines = [
-        f"| {group} | {len(ratios)} | **{_figure(statistics.geometric_mean(ratios))}x** | {_figure(min(ratios))}x |"
+        f"| {group} | {len(ratios)} | **{figure(statistics.geometric_mean(ratios))}x** | {figure(min(ratios))}x |"
         for group, ratios in groups.items()
     ]
     return ["| Group | Rows | Geometric mean | Worst |", "|---|--:|--:|--:|", *lines] if lines else []
@@ -87,7 +86,7 @@ def worst_calls(results: list[Result], count: int = 10) -> list[str]:
     return table(sorted(drawn, key=lambda result: result.ratio)[:count])
 
 
-def _processor() -> str:
+def processor() -> str:
     info = dict(
         re.findall(r"^(model name|cpu family|model|flags)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.M)
     )
@@ -96,12 +95,17 @@ def _processor() -> str:
     return f"{name} (family {info.get('cpu family', '?')}, model {info.get('model', '?')}, {isa} AVX-512)"
 
 
-def write_page(page: Path, results: list[Result], versions: dict[str, str], threads: int) -> None:
+def replace_generated(page: Path, target: str, lines: list[str]) -> None:
     text = page.read_text()
+    marker = f"<!-- make {target} writes from here -->"
+    start = text.index(marker) + len(marker)
+    page.write_text("\n".join([text[:start], *lines, text[text.index("<!-- to here -->", start) :]]))
+
+
+def write_page(page: Path, results: list[Result], versions: dict[str, str], threads: int) -> None:
     libraries = ", ".join(f"{NAMES[name]} {version}" for name, version in versions.items() if version)
     lines = [
-        BEGIN,
-        f"{_processor()}, {threads} threads. {libraries}. Times are in milliseconds.",
+        f"{processor()}, {threads} threads. {libraries}. Times are in milliseconds.",
         "",
         *summaries(results),
         "",
@@ -120,27 +124,30 @@ def write_page(page: Path, results: list[Result], versions: dict[str, str], thre
         "### The worst of the ordinary calls",
         "",
         *worst_calls(results),
-        "",
     ]
-    page.write_text(text[: text.index(BEGIN)] + "\n".join(lines) + text[text.index(END) :])
+    replace_generated(page, "bench-peers", lines)
 
 
-def draw_chart(path: Path, results: list[Result]) -> None:
+def draw_bars(path: Path, speed_ups: dict[str, float], rival: str) -> None:
     import matplotlib
     from matplotlib.figure import Figure
 
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "tenon", "font.size": 9})
-    figure = Figure(figsize=(8.5, 0.8 + 0.2 * len(results)), layout="constrained")
-    axes = figure.subplots()
-    places, ratios = range(len(results)), [result.ratio for result in results]
+    places, ratios = range(len(speed_ups)), list(speed_ups.values())
+    chart = Figure(figsize=(8.5, 0.8 + 0.2 * len(ratios)), layout="constrained")
+    axes = chart.subplots()
     colours = ["#2f6fb0" if ratio >= 1 else "#d9822b" for ratio in ratios]
     axes.barh(places, [ratio - 1 for ratio in ratios], left=1, color=colours)
     for place, ratio in enumerate(ratios):
-        axes.text(max(ratio, 1) * 1.07, place, f"{_figure(ratio)}x", va="center")
-    ticks = [0.5, 1, 2, 5, 10, 20, 50, 100]
-    axes.set(xscale="log", xlim=(0.4, max(ratios) * 1.6), ylim=(len(results) - 0.4, -0.6))
+        axes.annotate(
+            f"{figure(ratio)}x", (max(ratio, 1), place), (4, 0), textcoords="offset points", va="center"
+        )
+    ticks = [0.5, 1, 2, 5, 10, 20, 50, 100] if max(ratios) > 3 else [0.5, 0.75, 1, 1.25, 1.5, 2, 3]
+    axes.set_xscale("log")
+    axes.minorticks_off()
     axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
-    axes.set_yticks(places, [result.row.name for result in results])
-    axes.set_xlabel("Tenon's speed over the fastest peer (orange: slower)")
+    axes.set(xlim=(min(*ratios, 1) * 0.9, max(*ratios, 1.5) ** 1.15), ylim=(len(ratios) - 0.4, -0.6))
+    axes.set_yticks(places, list(speed_ups))
+    axes.set_xlabel(f"Tenon's speed over {rival} (orange: slower)")
     axes.axvline(1, color="grey", linewidth=0.8)
-    figure.savefig(path, metadata={"Date": None, "Creator": None})
+    chart.savefig(path, metadata={"Date": None, "Creator": None})

@@ -17,16 +17,17 @@ _peak.peak_multiply.restype = _peak.peak_read.restype = None
 VERSION = ""
 
 
+def multiply(operations: int, threads: int) -> None:
+    _peak.peak_multiply(ctypes.c_int64(operations), threads)
+
+
 def build(row: Row, inputs: list[Array], threads: int) -> Callable[[], Any] | None:
     operations, size = map(int, peak_demands(row))
     memory = np.ones(size + 64, np.uint8)
     start = ctypes.c_void_p(memory.ctypes.data + -memory.ctypes.data % 64)
 
-    def multiply() -> None:
-        _peak.peak_multiply(ctypes.c_int64(operations), threads)
-
     def read(_alive: Array = memory) -> None:
         _peak.peak_read(start, ctypes.c_int64(size), threads)
 
-    limits: list[Callable[[], None]] = [multiply, read]
+    limits: list[Callable[[], None]] = [lambda: multiply(operations, threads), read]
     return max(limits, key=lambda limit: min(timeit.repeat(limit, number=1, repeat=3)))
