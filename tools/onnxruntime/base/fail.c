@@ -1,0 +1,72 @@
+#include "fail.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct guard {
+    jmp_buf exit;
+    const char *subject;
+} guard;
+
+static _Thread_local struct {
+    guard *nearest;
+    tn_status status;
+    char message[2048];
+} failures;
+
+tn_status guarded(void (*work)(void *argument), void *argument) {
+    guard *outer = failures.nearest;
+    guard inner = {.subject = outer ? outer->subject : NULL};
+    failures.nearest = &inner;
+    if (setjmp(inner.exit) != 0) {
+        failures.nearest = outer;
+        return failures.status;
+    }
+    work(argument);
+    failures.nearest = outer;
+    return TN_OK;
+}
+
+const char *failure_message(void) {
+    return failures.message;
+}
+
+void set_failure_subject(const char *subject) {
+    failures.nearest->subject = subject;
+}
+
+static _Noreturn void leave(tn_status status) {
+    failures.status = status;
+    longjmp(failures.nearest->exit, 1);
+}
+
+void fail(tn_status status, const char *format, ...) {
+    const char *subject = failures.nearest->subject;
+    int start = 0;
+    if (subject)
+        start = snprintf(failures.message, sizeof failures.message, "%.900s: ", subject);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(failures.message + start, sizeof failures.message - (size_t)start, format, arguments);
+    va_end(arguments);
+    leave(status);
+}
+
+void check(tn_status status) {
+    if (status != TN_OK)
+        fail(status, "%s", tn_last_error());
+}
+
+void pass_on(tn_status status) {
+    if (status != TN_OK)
+        leave(status);
+}
+
+void *allocate_or_fail(size_t bytes) {
+    void *memory = calloc(1, bytes ? bytes : 1);
+    if (!memory)
+        fail(TN_OUT_OF_MEMORY, "out of memory for %zu bytes", bytes);
+    return memory;
+}

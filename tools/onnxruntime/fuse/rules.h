@@ -1,0 +1,33 @@
+/* The rules of fusing, and what they share. Each says whether it has replaced `root`, which is a call. */
+#ifndef PROVIDER_RULES_H
+#define PROVIDER_RULES_H
+
+#include "../trace/calls.h"
+#include "../trace/known.h"
+#include "../trace/views.h"
+
+bool fuse_gelu(trace *tracer, term *root);
+bool fuse_norm(trace *tracer, term *root);
+bool fuse_norm_residual(trace *tracer, term *root);
+bool fuse_softmax(trace *tracer, term *root);
+bool fuse_attention(trace *tracer, term *root);
+bool fuse_attention_scale(trace *tracer, term *root);
+bool fuse_integer_scales(trace *tracer, term *root);
+bool fuse_addend(trace *tracer, term *root);
+bool fuse_activation(trace *tracer, term *root);
+
+/* Makes `root` a reshape of the new call `fused`. It declines if `saved` would still be needed, so that no
+ * work is done twice, and if any call that it replaces would have gone to a higher-ranked backend. */
+bool replace_with(trace *tracer, term *root, term *fused, const term *saved);
+
+/* Whether a term is another of the same shape, multiplied or divided by a known number. */
+bool is_scaled(trace *tracer, const term *tested, term **unscaled, double *factor);
+
+bool is_number(trace *tracer, const term *tested, double number);
+
+/* For a call of `op` with this known number as either operand, the other one. Otherwise NULL. */
+term *beside_number(trace *tracer, const term *tested, const char *op, double number);
+
+term *under_reshapes(term *view);
+
+#endif

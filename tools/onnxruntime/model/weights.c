@@ -1,0 +1,90 @@
+#include "weights.h"
+
+#include <stdlib.h>
+
+weight *weight_create(const engine *tenon, weight **list, lent_values values) {
+    tn_tensor *constant;
+    tn_status status =
+        tn_constant_create(tenon->context, &values.tensor, values.release, values.owner, &constant);
+    if (status != TN_OK)
+        values.release(values.owner);
+    check(status);
+    weight *added = calloc(1, sizeof *added);
+    if (!added) {
+        tn_tensor_destroy(constant);
+        fail(TN_OUT_OF_MEMORY, "out of memory");
+    }
+    *added = (weight){.next = *list, .constant = constant};
+    return *list = added;
+}
+
+static void destroy_tensor(void *tensor) {
+    tn_tensor_destroy(tensor);
+}
+
+static lent_values row_major_copy(const engine *tenon, const tn_tensor *view) {
+    tn_tensor *copy;
+    check(tn_tensor_create(tenon->housekeeping, view->device, view->dtype, view->rank, view->shape, &copy));
+    tn_status status = tn_copy(tenon->housekeeping, view, copy, NULL);
+    if (status != TN_OK)
+        tn_tensor_destroy(copy);
+    check(status);
+    return (lent_values){*copy, destroy_tensor, copy};
+}
+
+int64_t weight_bytes(const weight *source) {
+    return tn_tensor_count(source->constant) * tn_dtype_size(source->constant->dtype);
+}
+
+void weight_read(const engine *tenon, const weight *source, void *values) {
+    const tn_tensor *constant = source->constant;
+    tn_tensor target = tn_tensor_of(values, constant->dtype, constant->rank, constant->shape);
+    check(tn_tensor_copy(tenon->context, constant, &target, NULL));
+}
+
+static bool is_copy_of(const weight *copy, tn_dtype dtype, const shape *of, const layout *view) {
+    return copy->constant->dtype == dtype && same_shape(&copy->view_shape, of) &&
+           copy->view_layout.offset == view->offset && same_strides(of, &copy->view_layout, view);
+}
+
+typedef struct copy_job {
+    const engine *tenon;
+    weight *source;
+    tn_tensor view; /* Of the original, which is read into its memory. */
+} copy_job;
+
+static void copy_view(void *argument) {
+    copy_job *job = argument;
+    weight_read(job->tenon, job->source, job->view.data);
+    weight_create(job->tenon, &job->source->copies, row_major_copy(job->tenon, &job->view));
+}
+
+weight *row_major_weight(const engine *tenon, weight *source, tn_dtype dtype, const shape *of,
+                         const layout *view) {
+    for (weight *copy = source->copies; copy; copy = copy->next)
+        if (is_copy_of(copy, dtype, of, view))
+            return copy;
+    void *original = allocate_or_fail((size_t)weight_bytes(source));
+    tn_status status = guarded(copy_view, &(copy_job){tenon, source, tensor_at(original, dtype, of, view)});
+    free(original);
+    pass_on(status);
+    source->copies->view_shape = *of;
+    source->copies->view_layout = *view;
+    return source->copies;
+}
+
+tn_tensor weight_view(const weight *source, tn_dtype dtype, const shape *of, const layout *view) {
+    tn_tensor tensor = tensor_at(source->constant->data, dtype, of, view);
+    tensor.flags = source->constant->flags;
+    return tensor;
+}
+
+void weights_free(weight *list) {
+    while (list) {
+        weight *next = list->next;
+        weights_free(list->copies);
+        tn_tensor_destroy(list->constant);
+        free(list);
+        list = next;
+    }
+}

@@ -1,0 +1,44 @@
+/* A session's large initializers, as Tenon's constants. */
+#ifndef PROVIDER_WEIGHTS_H
+#define PROVIDER_WEIGHTS_H
+
+#include "../base/engine.h"
+#include "../base/shape.h"
+
+typedef struct weight {
+    struct weight *next;
+    tn_tensor *constant;
+
+    /* Row-major copies of views of it, for backends that take no others. */
+    struct weight *copies;
+
+    /* In such a copy, the view that it was made from. */
+    shape view_shape;
+    layout view_layout;
+} weight;
+
+/* Row-major values that last until `release(owner)`. Tenon calls that once a backend has packed them, so a
+ * model is in memory only once. */
+typedef struct lent_values {
+    tn_tensor tensor;
+    void (*release)(void *owner);
+    void *owner;
+} lent_values;
+
+/* Adds a weight to a list. The values are released after a failure too. */
+weight *weight_create(const engine *tenon, weight **list, lent_values values);
+
+/* It is made once for each view. */
+weight *row_major_weight(const engine *tenon, weight *source, tn_dtype dtype, const shape *of,
+                         const layout *view);
+
+tn_tensor weight_view(const weight *source, tn_dtype dtype, const shape *of, const layout *view);
+
+int64_t weight_bytes(const weight *source);
+
+/* Writes the row-major values to host memory. */
+void weight_read(const engine *tenon, const weight *source, void *values);
+
+void weights_free(weight *list);
+
+#endif

@@ -1,0 +1,119 @@
+#include "claim.h"
+
+#include <string.h>
+
+#include "onnx_op.h"
+
+static bool has_word(const char *words, const char *word) {
+    while (words && *words) {
+        size_t length = strcspn(words, " ");
+        if (length == strlen(word) && strncmp(words, word, length) == 0)
+            return true;
+        words += length + (words[length] == ' ');
+    }
+    return false;
+}
+
+static const char *value_objection(value *const *values, int32_t count, region *memory) {
+    for (int32_t i = 0; i < count; i++) {
+        if (values[i] && !values[i]->dtype)
+            return region_format(memory, "'%s' has a type that Tenon lacks", values[i]->name);
+        if (values[i] && values[i]->rank > MAX_RANK)
+            return region_format(memory, "'%s' has more than %d axes", values[i]->name, MAX_RANK);
+    }
+    return NULL;
+}
+
+static const char *definition_objection(const node *tested, region *memory) {
+    const onnx_op *op = tested->op;
+    if (tested->has_provider)
+        return "another provider has it";
+    if (!op && tested->domain[0])
+        return region_format(memory, "Tenon has no operators of the domain %s", tested->domain);
+    if (!op)
+        return "Tenon has no such operator";
+    if (tested->version < op->oldest_opset || tested->version > NEWEST_OPSET)
+        return region_format(memory, "it is of opset %d, and Tenon knows %d to %d", tested->version,
+                             op->oldest_opset, NEWEST_OPSET);
+    for (int32_t i = 0; i < tested->attribute_count; i++)
+        if (!has_word(op->attributes, tested->attributes[i].name))
+            return region_format(memory, "Tenon does not know its attribute %s", tested->attributes[i].name);
+    return NULL;
+}
+
+static const char *backend_objection(const engine *tenon, const node *tested, region *memory) {
+    const onnx_op *op = tested->op;
+    tn_dtype dtype = tested->inputs[op->ranked_input]->dtype;
+    for (size_t i = 0; i < COUNT_OF(op->kernels) && op->kernels[i]; i++)
+        if (!has_kernel(tenon, op->kernels[i], dtype))
+            return region_format(memory, "no backend has %s for %s", op->kernels[i], tn_dtype_name(dtype));
+    return NULL;
+}
+
+static const char *why_left(const engine *tenon, const node *tested, region *memory) {
+    const char *reason = definition_objection(tested, memory);
+    if (!reason)
+        reason = value_objection(tested->inputs, tested->input_count, memory);
+    if (!reason)
+        reason = value_objection(tested->outputs, tested->output_count, memory);
+    if (!reason && tested->op->objection)
+        reason = tested->op->objection(tested);
+    return reason ? reason : backend_objection(tenon, tested, memory);
+}
+
+static bool reads_input(const node *reader, int32_t input) {
+    return reader->inputs[input] && !(reader->op && has_bit(reader->op->unread_inputs, input));
+}
+
+typedef struct staging {
+    const graph *offered;
+    claim *claims;
+    bool *depends_on_data; /* For each node: on more than constants and shapes. */
+} staging;
+
+static bool is_data(const staging *stages, const value *tested) {
+    if (!tested->producer)
+        return !tested->is_constant;
+    return stages->depends_on_data[tested->producer - stages->offered->nodes];
+}
+
+/* The least stage that one input allows. A node that we leave has that of the last partition before it, or
+ * -1. */
+static int32_t stage_after(const staging *stages, const node *consumer, int32_t input) {
+    const value *source = consumer->inputs[input];
+    const claim *before = &stages->claims[source->producer - stages->offered->nodes];
+    if (stages->claims[consumer - stages->offered->nodes].why_left)
+        return before->stage;
+    /* A partition's shapes are fixed before it runs, so one that comes from data needs another partition. */
+    bool shape_is_data = has_bit(consumer->op->shape_inputs, input) && is_data(stages, source);
+    return before->stage + (before->why_left || shape_is_data);
+}
+
+claim *claim_nodes(const engine *tenon, const graph *offered, region *memory) {
+    staging stages = {offered, NEW(memory, claim, offered->node_count),
+                      NEW(memory, bool, offered->node_count)};
+    for (int32_t index = 0; index < offered->node_count; index++) {
+        const node *next = &offered->nodes[index];
+        claim *decided = &stages.claims[index];
+        decided->why_left = why_left(tenon, next, memory);
+        decided->stage = decided->why_left ? -1 : 0;
+        for (int32_t i = 0; i < next->input_count + next->implicit_count; i++) {
+            if (reads_input(next, i) && is_data(&stages, next->inputs[i]))
+                stages.depends_on_data[index] = true;
+            if (next->inputs[i] && next->inputs[i]->producer &&
+                stage_after(&stages, next, i) > decided->stage)
+                decided->stage = stage_after(&stages, next, i);
+        }
+    }
+    return stages.claims;
+}
+
+void mark_shape_values(const graph *partition) {
+    for (int32_t index = partition->node_count - 1; index >= 0; index--) {
+        const node *next = &partition->nodes[index];
+        bool is_computed_early = decides_a_shape(next);
+        for (int32_t i = 0; i < next->input_count; i++)
+            if (reads_input(next, i) && (is_computed_early || has_bit(next->op->shape_inputs, i)))
+                next->inputs[i]->decides_shape = true;
+    }
+}

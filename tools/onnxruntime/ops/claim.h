@@ -1,0 +1,22 @@
+/* Which of a graph's nodes we run, and in which partitions. */
+#ifndef PROVIDER_CLAIM_H
+#define PROVIDER_CLAIM_H
+
+#include "../base/engine.h"
+#include "../base/region.h"
+#include "../model/graph.h"
+
+typedef struct claim {
+    const char *why_left; /* NULL if the node is ours. */
+
+    /* Our nodes of one stage are one partition. No path leads out of a partition and back into it. */
+    int32_t stage;
+} claim;
+
+/* One for each node. */
+claim *claim_nodes(const engine *tenon, const graph *offered, region *memory);
+
+/* In a partition, marks the values that must be known while it is traced. */
+void mark_shape_values(const graph *partition);
+
+#endif

@@ -1,0 +1,62 @@
+#include "onnx_op.h"
+
+#include <string.h>
+
+const onnx_op *find_onnx_op(const char *type) {
+    static const onnx_op *const families[] = {elementwise_ops, movement_ops,     normalization_ops,
+                                              product_ops,     quantization_ops, reduction_ops,
+                                              shape_ops,       signal_ops,       window_ops};
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        for (const onnx_op *op = families[i]; op->type; op++)
+            if (strcmp(op->type, type) == 0)
+                return op;
+    return NULL;
+}
+
+operation with_attributes(const site *at, const char *op) {
+    const tn_schema *schema;
+    check(tn_schema_find(op, &schema));
+    tn_attr *attrs = NEW(at->tracer->memory, tn_attr, at->node->attribute_count);
+    operation found = {.name = op, .attrs = attrs};
+    for (const tn_field *const *field = schema->attrs; *field; field++) {
+        const attribute *given = find_attribute(at->node, (*field)->name);
+        if (given)
+            attrs[found.attr_count++] = (tn_attr){given->name, given->value};
+    }
+    return found;
+}
+
+int32_t wanted_outputs(const node *producer) {
+    int32_t count = producer->output_count;
+    while (count > 1 && !producer->outputs[count - 1])
+        count--;
+    return count;
+}
+
+term *trace_directly(site *at) {
+    call_for_outputs(at->tracer, with_attributes(at, at->node->op->kernels[0]),
+                     (term_list){at->inputs, at->node->input_count}, at->outputs, wanted_outputs(at->node));
+    return at->outputs[0];
+}
+
+tn_value list_argument(const site *at, const char *attribute_name, int32_t input) {
+    if (at->inputs[input])
+        return integers_in(at->tracer, at->inputs[input]);
+    return attribute_value(at->node, attribute_name);
+}
+
+const char *unless_float(const node *tested) {
+    return tn_dtype_is_float(tested->inputs[0]->dtype) ? NULL : "it is claimed only for floats";
+}
+
+const char *unless_f32_or_f64(const node *tested) {
+    tn_dtype dtype = tested->inputs[0]->dtype;
+    return dtype == TN_F32 || dtype == TN_F64 ? NULL : "it is claimed only for f32 and f64";
+}
+
+const char *unless_one_dtype(const node *tested) {
+    for (int32_t i = 1; i < tested->input_count; i++)
+        if (tested->inputs[i] && tested->inputs[i]->dtype != tested->inputs[0]->dtype)
+            return "its inputs differ in dtype";
+    return NULL;
+}

@@ -1,0 +1,68 @@
+/* ONNX's operators that we claim, and how each becomes terms. A file here has a table for one family. */
+#ifndef PROVIDER_ONNX_OP_H
+#define PROVIDER_ONNX_OP_H
+
+#include "../trace/calls.h"
+#include "../trace/known.h"
+#include "../trace/views.h"
+
+/* An operator that has changed since is left to ONNX Runtime. */
+enum { NEWEST_OPSET = 28 };
+
+/* A node that is being traced. An absent input is NULL, up to MAX_INPUTS. */
+typedef struct site {
+    trace *tracer;
+    const node *node;
+    term **inputs, **outputs;
+} site;
+
+typedef struct onnx_op {
+    const char *type;
+    int32_t oldest_opset;
+
+    /* Returns the first output, and puts any others in `outputs`. */
+    term *(*trace)(site *at);
+
+    /* Tenon's operators that it calls. Each needs a backend for the dtype of `ranked_input`. */
+    const char *kernels[5];
+    int32_t ranked_input;
+
+    const char *attributes; /* Those that it knows, with spaces between them. */
+    uint32_t shape_inputs;  /* A bit for each input whose elements decide a shape. */
+    uint32_t unread_inputs; /* And for each of which only the dtype or the shape counts. */
+
+    /* Why a node must be left although all else fits, or NULL. */
+    const char *(*objection)(const node *tested);
+} onnx_op;
+
+#define BIT(input) (1U << (input))
+
+static inline bool has_bit(uint32_t bits, int32_t input) {
+    return input < 32 && bits & BIT(input);
+}
+
+/* Each ends with an entry that has no type. */
+extern const onnx_op elementwise_ops[], movement_ops[], normalization_ops[], product_ops[],
+    quantization_ops[], reduction_ops[], shape_ops[], signal_ops[], window_ops[];
+
+/* NULL if it is in no table. */
+const onnx_op *find_onnx_op(const char *type);
+
+/* Tenon's operator with those of the node's attributes that it has too. */
+operation with_attributes(const site *at, const char *op);
+
+/* For an operator whose inputs, outputs and attributes are those of its first kernel. */
+term *trace_directly(site *at);
+
+/* A list that is an attribute in older opsets and an input in newer ones. TN_VALUE_NONE if it is absent. */
+tn_value list_argument(const site *at, const char *attribute_name, int32_t input);
+
+/* Up to the last that is wanted. */
+int32_t wanted_outputs(const node *producer);
+
+/* Objections that several operators have. */
+const char *unless_float(const node *tested);
+const char *unless_f32_or_f64(const node *tested);
+const char *unless_one_dtype(const node *tested);
+
+#endif

@@ -1,0 +1,52 @@
+#include "onnx_op.h"
+
+static term *reduced(site *at, const char *op, term *x) {
+    return call(at->tracer, with_attributes(at, op), TERMS(x, at->inputs[1]));
+}
+
+static term *trace_reduce_min(site *at) {
+    return unary(at->tracer, "neg", reduced(at, "reduce_max", unary(at->tracer, "neg", at->inputs[0])));
+}
+
+static term *trace_reduce_l1(site *at) {
+    return reduced(at, "reduce_sum", unary(at->tracer, "abs", at->inputs[0]));
+}
+
+static term *trace_reduce_sum_square(site *at) {
+    return reduced(at, "reduce_sum", binary(at->tracer, "mul", at->inputs[0], at->inputs[0]));
+}
+
+static term *trace_reduce_l2(site *at) {
+    return unary(at->tracer, "sqrt", trace_reduce_sum_square(at));
+}
+
+static term *trace_arg_min(site *at) {
+    return call(at->tracer, with_attributes(at, "arg_max"), TERMS(unary(at->tracer, "neg", at->inputs[0])));
+}
+
+#define OVER_AXES .attributes = "axes keepdims noop_with_empty_axes", .shape_inputs = BIT(1)
+#define ALONG_AXIS .attributes = "axis keepdims select_last_index"
+
+const onnx_op reduction_ops[] = {
+    {"ArgMax", 1, trace_directly, {"arg_max"}, ALONG_AXIS},
+    {"ArgMin", 1, trace_arg_min, {"arg_max", "neg"}, ALONG_AXIS, .objection = unless_float},
+    {"CumSum", 11, trace_directly, {"cumsum"}, .attributes = "exclusive reverse", .shape_inputs = BIT(1)},
+    {"ReduceL1", 1, trace_reduce_l1, {"reduce_sum", "abs"}, OVER_AXES},
+    {"ReduceL2",
+     1,
+     trace_reduce_l2,
+     {"reduce_sum", "mul", "sqrt"},
+     OVER_AXES,
+     .objection = unless_f32_or_f64},
+    {"ReduceMax", 1, trace_directly, {"reduce_max"}, OVER_AXES},
+    {"ReduceMean", 1, trace_directly, {"reduce_mean"}, OVER_AXES},
+    {"ReduceMin", 1, trace_reduce_min, {"reduce_max", "neg"}, OVER_AXES, .objection = unless_float},
+    {"ReduceSum", 1, trace_directly, {"reduce_sum"}, OVER_AXES},
+    {"ReduceSumSquare",
+     1,
+     trace_reduce_sum_square,
+     {"reduce_sum", "mul"},
+     OVER_AXES,
+     .objection = unless_f32_or_f64},
+    {0},
+};

@@ -1,0 +1,17 @@
+/* Choosing the strides of a call's operands. */
+#ifndef PROVIDER_LAYOUTS_H
+#define PROVIDER_LAYOUTS_H
+
+#include "schedule.h"
+
+typedef struct call_layouts {
+    layout inputs[MAX_INPUTS], outputs[MAX_OUTPUTS];
+} call_layouts;
+
+/* The inputs must have their placements. Where one has other strides than those chosen, it needs a copy. */
+void choose_layouts(const engine *tenon, const term *called, call_layouts *chosen);
+
+/* With its axes in the same order as those of its largest operand of the same rank. */
+layout layout_like_operands(const term *result);
+
+#endif

@@ -1,0 +1,179 @@
+#include "program.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#include "../fuse/fuse.h"
+#include "../ops/trace_graph.h"
+#include "../trace/known.h"
+
+/* Where an operand's buffer is in a run. Its offset in that is part of the plan. */
+typedef struct address {
+    buffer_kind kind;
+    int32_t index;
+    const void *fixed;
+} address;
+
+typedef struct step {
+    struct step *next;
+    tn_plan *plan;
+    const char *subject;
+    tally *counted;
+    int32_t input_count, output_count;
+    address inputs[MAX_INPUTS], outputs[MAX_OUTPUTS];
+} step;
+
+typedef struct compilation {
+    session *owner;
+    const partition *source;
+    const argument *arguments;
+    program *built;
+    region scratch;
+} compilation;
+
+static void trace_inputs(const compilation *job, trace *tracer, term **terms) {
+    for (int32_t i = 0; i < job->source->input_count; i++) {
+        const value *input = job->source->inputs[i];
+        const argument *given = &job->arguments[i];
+        term **traced = &terms[input->index];
+        if (input->decides_shape) {
+            *traced = known(tracer, input->dtype, &given->shape, given->data);
+        } else {
+            *traced = add_term(tracer, INPUT, input->dtype, &given->shape, (term_list){0});
+            (*traced)->input_index = i;
+        }
+    }
+}
+
+/* An output may be an input itself, and its copy needs a node to belong to. */
+static term *trace_output(trace *tracer, const value *output, term *result) {
+    tracer->origin = output->producer;
+    term *alias = add_term(tracer, RESHAPE, result->dtype, &result->shape, TERMS(result));
+    alias->uses = 1;
+    return alias;
+}
+
+static scheduled_call *trace_and_schedule(compilation *job) {
+    const partition *source = job->source;
+    trace tracer = {.tenon = &job->owner->tenon, .memory = &job->scratch};
+    term **terms = NEW(&job->scratch, term *, source->graph.value_count);
+    term **outputs = NEW(&job->scratch, term *, source->output_count);
+    trace_inputs(job, &tracer, terms);
+    trace_graph(&tracer, &source->graph, terms);
+    job->built->output_shapes = NEW(&job->built->memory, shape, source->output_count);
+    for (int32_t i = 0; i < source->output_count; i++) {
+        outputs[i] = trace_output(&tracer, source->outputs[i], terms[source->outputs[i]->index]);
+        job->built->output_shapes[i] = outputs[i]->shape;
+    }
+    count_uses(&tracer);
+    fuse(&tracer);
+    return schedule(&tracer, (term_list){outputs, source->output_count});
+}
+
+static tn_tensor locate(program *built, const placement *operand, address *located) {
+    const buffer *home = operand->home;
+    *located = (address){.kind = home->kind, .index = home->index};
+    if (home->kind == IN_WEIGHT)
+        return weight_view(home->weight, operand->dtype, &operand->shape, &operand->layout);
+    if (home->kind == IN_KNOWN)
+        located->fixed = region_copy(&built->memory, home->data, (size_t)home->bytes);
+    tn_tensor tensor = tensor_at(located->fixed, operand->dtype, &operand->shape, &operand->layout);
+    tensor.byte_offset += (uint64_t)home->offset;
+    return tensor;
+}
+
+static void prepare_step(compilation *job, const scheduled_call *call, step *prepared) {
+    const engine *tenon = &job->owner->tenon;
+    node_record *record = call->origin->record;
+    set_failure_subject(prepared->subject = record->subject);
+    prepared->input_count = call->input_count;
+    prepared->output_count = call->output_count;
+    call_request described;
+    request_start(&described, call->op);
+    for (int32_t i = 0; i < call->input_count; i++)
+        if (call->inputs[i]) {
+            request_add_input(&described, locate(job->built, call->inputs[i], &prepared->inputs[i]));
+        } else {
+            request_skip_input(&described);
+            prepared->inputs[i].kind = IN_KNOWN;
+        }
+    for (int32_t i = 0; i < call->output_count; i++)
+        request_add_output(&described, locate(job->built, call->outputs[i], &prepared->outputs[i]));
+    if (call->is_housekeeping)
+        check(tn_prepare(tenon->housekeeping, &described.request, NULL, &prepared->plan));
+    else
+        check(tn_prepare(tenon->context, &described.request, &tenon->options, &prepared->plan));
+    prepared->counted =
+        tally_for(&job->owner->records, record, call->op.name, tn_plan_backend(prepared->plan));
+}
+
+static void compile(void *untyped) {
+    compilation *job = untyped;
+    const scheduled_call *calls = trace_and_schedule(job);
+    job->built->arena_bytes = lay_out_arena(calls);
+    step **end = &job->built->steps;
+    for (const scheduled_call *call = calls; call; call = call->next) {
+        *end = NEW(&job->built->memory, step, 1);
+        prepare_step(job, call, *end);
+        end = &(*end)->next;
+    }
+}
+
+program *program_create(session *owner, const partition *source, const argument *arguments) {
+    compilation job = {owner, source, arguments, .built = allocate_or_fail(sizeof(program))};
+    atomic_init(&job.built->references, 1);
+    tn_status status = with_session_locked(owner, compile, &job);
+    region_free(&job.scratch);
+    if (status != TN_OK)
+        program_release(job.built);
+    pass_on(status);
+    return job.built;
+}
+
+void program_release(program *released) {
+    if (!released || atomic_fetch_sub(&released->references, 1) != 1)
+        return;
+    for (const step *each = released->steps; each; each = each->next)
+        tn_plan_destroy(each->plan);
+    region_free(&released->memory);
+    free(released);
+}
+
+static void *pointer_to(address located, const argument *arguments, void *const *outputs,
+                        void *arena_memory) {
+    switch (located.kind) {
+    case IN_ARENA:
+        return arena_memory;
+    case IN_INPUT:
+        return (void *)arguments[located.index].data;
+    case IN_OUTPUT:
+        return outputs[located.index];
+    default:
+        return (void *)located.fixed;
+    }
+}
+
+static int64_t now_in_nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+void program_run(const program *compiled, const argument *arguments, void *const *outputs,
+                 void *arena_memory) {
+    int64_t started = now_in_nanoseconds();
+    for (const step *each = compiled->steps; each; each = each->next) {
+        const void *read[MAX_INPUTS] = {0};
+        void *written[MAX_OUTPUTS] = {0};
+        for (int32_t i = 0; i < each->input_count; i++)
+            read[i] = pointer_to(each->inputs[i], arguments, outputs, arena_memory);
+        for (int32_t i = 0; i < each->output_count; i++)
+            written[i] = pointer_to(each->outputs[i], arguments, outputs, arena_memory);
+        set_failure_subject(each->subject);
+        check(tn_plan_run(each->plan, read, written, NULL));
+        int64_t ended = now_in_nanoseconds();
+        tally_add(each->counted, ended - started);
+        started = ended;
+    }
+    set_failure_subject(NULL);
+}

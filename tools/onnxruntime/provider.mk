@@ -1,0 +1,27 @@
+# The ONNX Runtime provider. It needs only ONNX Runtime's headers, which `make setup` puts in build/onnxruntime.
+ONNXRUNTIME ?= build/onnxruntime
+ORT_HEADER := $(firstword $(wildcard $(addprefix $(ONNXRUNTIME)/include/,$(addsuffix onnxruntime_ep_c_api.h,./ onnxruntime/ onnxruntime/core/session/))))
+ORT_CFLAGS := $(if $(ORT_HEADER),-isystem $(dir $(ORT_HEADER)))
+PROVIDER_SOURCES := $(wildcard tools/onnxruntime/*/*.c)
+PROVIDER_OBJECTS := $(call objects,$(PROVIDER_SOURCES))
+
+ifneq ($(ORT_HEADER),)
+PROVIDER := $(BUILD)/lib/libtenon_onnxruntime.so
+
+# It uses Tenon's public API alone.
+$(PROVIDER_OBJECTS): PRIVATE_HEADERS =
+$(PROVIDER_OBJECTS): OWN_CFLAGS = $(ORT_CFLAGS)
+$(PROVIDER_OBJECTS): $(call setting,onnxruntime,$(ORT_HEADER))
+
+$(PROVIDER): $(PROVIDER_OBJECTS) $(LIBTENON)
+	$(call say,LD)
+	$(Q)$(LINK_SHARED) $(PROVIDER_OBJECTS) -L$(BUILD)/lib -ltenon -Wl,-rpath,'$$ORIGIN' -pthread -lm -o $@
+
+all: $(PROVIDER)
+else
+.PHONY: without-provider
+all: without-provider
+without-provider:
+	@echo 'The ONNX Runtime provider is left out: $(ONNXRUNTIME)/include has no headers of version 1.23 or later. Run make setup, or give ONNXRUNTIME=PREFIX'
+	@rm -f $(BUILD)/lib/libtenon_onnxruntime.so
+endif

@@ -1,0 +1,44 @@
+#include "api.h"
+
+#include <stdio.h>
+
+#include "../model/graph.h"
+
+const OrtApi *ort;
+
+void ort_check(OrtStatus *status) {
+    if (!status)
+        return;
+    char message[1024];
+    snprintf(message, sizeof message, "%s", ort->GetErrorMessage(status));
+    ort->ReleaseStatus(status);
+    fail(TN_FAILED, "%s", message);
+}
+
+/* Never ORT_EP_FAIL, which Python's session answers by moving to another provider for good. */
+OrtStatus *ort_status(tn_status status) {
+    if (status == TN_OK)
+        return NULL;
+    return ort->CreateStatus(status == TN_INVALID_ARGUMENT ? ORT_INVALID_ARGUMENT : ORT_FAIL,
+                             failure_message());
+}
+
+ort_tensor read_tensor(const OrtValue *tensor) {
+    OrtTensorTypeAndShapeInfo *info;
+    ONNXTensorElementDataType type = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
+    size_t rank = 0;
+    int64_t axes[MAX_RANK];
+    ort_check(ort->GetTensorTypeAndShape(tensor, &info));
+    OrtStatus *status = ort->GetTensorElementType(info, &type);
+    if (!status)
+        status = ort->GetDimensionsCount(info, &rank);
+    if (!status)
+        status = ort->GetDimensions(info, axes, MAX_RANK);
+    ort->ReleaseTensorTypeAndShapeInfo(info);
+    ort_check(status);
+    if (rank > MAX_RANK)
+        fail(TN_UNSUPPORTED, "a tensor has %zu axes, and Tenon allows %d", rank, MAX_RANK);
+    ort_tensor found = {.dtype = dtype_of_onnx(type), .shape = shape_from(axes, (int64_t)rank)};
+    ort_check(ort->GetTensorData(tensor, &found.data));
+    return found;
+}

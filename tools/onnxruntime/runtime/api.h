@@ -1,0 +1,31 @@
+/* ONNX Runtime's C API, and failures in both directions. */
+#ifndef PROVIDER_API_H
+#define PROVIDER_API_H
+
+#include <onnxruntime_c_api.h>
+
+#include "../base/shape.h"
+
+#define PROVIDER_NAME "TenonExecutionProvider"
+
+/* That of ONNX Runtime 1.23, the first in which a plugin can compile a graph. */
+enum { API_VERSION = 23 };
+
+/* Set when the library is registered. */
+extern const OrtApi *ort;
+
+/* Fails with ONNX Runtime's message unless the status is NULL. */
+void ort_check(OrtStatus *status);
+
+/* For what `guarded` has returned. */
+OrtStatus *ort_status(tn_status status);
+
+typedef struct ort_tensor {
+    tn_dtype dtype;
+    shape shape;
+    const void *data;
+} ort_tensor;
+
+ort_tensor read_tensor(const OrtValue *tensor);
+
+#endif

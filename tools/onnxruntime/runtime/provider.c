@@ -1,0 +1,178 @@
+#include "provider.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../ops/claim.h"
+#include "compiled.h"
+#include "read_graph.h"
+
+typedef struct provider {
+    OrtEp table; /* First, so that a cast finds the rest. */
+    session shared;
+} provider;
+
+static session *session_of(OrtEp *table) {
+    return &((provider *)table)->shared;
+}
+
+static const char *get_name(const OrtEp *table) {
+    (void)table;
+    return PROVIDER_NAME;
+}
+
+typedef struct offer {
+    session *owner;
+    const OrtGraph *original;
+    OrtEpGraphSupportInfo *answer;
+    graph_reader reader;
+} offer;
+
+/* Returns whether the stage has any nodes. */
+static bool take_stage(offer *job, const graph *offered, const claim *claims, int32_t stage,
+                       const OrtNode **taken) {
+    const OrtNodeFusionOptions options = {.ort_version_supported = API_VERSION,
+                                          .drop_constant_initializers = true};
+    size_t count = 0;
+    for (int32_t i = 0; i < offered->node_count; i++)
+        if (!claims[i].why_left && claims[i].stage == stage)
+            taken[count++] = job->reader.originals[i];
+    if (count > 0)
+        ort_check(ort->GetEpApi()->EpGraphSupportInfo_AddNodesToFuse(job->answer, taken, count, &options));
+    return count > 0;
+}
+
+static void answer_offer(void *argument) {
+    offer *job = argument;
+    graph offered;
+    read_graph(&job->reader, job->original, &offered);
+    const claim *claims = claim_nodes(&job->owner->tenon, &offered, job->reader.memory);
+    for (int32_t i = 0; i < offered.node_count; i++)
+        if (claims[i].why_left && !offered.nodes[i].has_provider)
+            record_left(&job->owner->records, &offered.nodes[i], claims[i].why_left);
+    const OrtNode **taken = NEW(job->reader.memory, const OrtNode *, offered.node_count);
+    int32_t stage = 0;
+    while (take_stage(job, &offered, claims, stage, taken))
+        stage++;
+}
+
+static OrtStatus *get_capability(OrtEp *table, const OrtGraph *original, OrtEpGraphSupportInfo *answer) {
+    region memory = {0};
+    offer job = {session_of(table), original, answer, .reader = {.memory = &memory}};
+    tn_status status = with_session_locked(job.owner, answer_offer, &job);
+    reader_clear(&job.reader);
+    region_free(&memory);
+    return ort_status(status);
+}
+
+static OrtStatus *compile(OrtEp *table, const OrtGraph **graphs, const OrtNode **fused_nodes, size_t count,
+                          OrtNodeComputeInfo **infos, OrtNode **context_nodes) {
+    (void)context_nodes;
+    return ort_status(compile_partitions(session_of(table), graphs, fused_nodes, count, infos));
+}
+
+static void release_infos(OrtEp *table, OrtNodeComputeInfo **infos, size_t count) {
+    (void)table;
+    for (size_t i = 0; i < count; i++)
+        if (infos[i])
+            release_partition(infos[i]);
+}
+
+typedef struct report_request {
+    const records *reported;
+    const char *path;
+} report_request;
+
+static void write_report(void *argument) {
+    const report_request *job = argument;
+    FILE *file = fopen(job->path, "we");
+    if (file)
+        records_write(job->reported, file);
+    if (!file || ferror(file) | fclose(file))
+        fail(TN_FAILED, "cannot write the report to %s: %s", job->path, strerror(errno));
+}
+
+/* Every provider of the session gets every key. */
+static OrtStatus *set_dynamic_options(OrtEp *table, const char *const *keys, const char *const *values,
+                                      size_t count) {
+    session *owner = session_of(table);
+    tn_status status = TN_OK;
+    for (size_t i = 0; i < count && status == TN_OK; i++)
+        if (strcmp(keys[i], "tenon.report") == 0)
+            status = with_session_locked(owner, write_report, &(report_request){&owner->records, values[i]});
+    return ort_status(status);
+}
+
+typedef struct setup {
+    const OrtSessionOptions *options;
+    OrtKeyValuePairs *entries;
+    provider *created;
+} setup;
+
+static int32_t thread_count(const char *text) {
+    char *end;
+    long count = strtol(text, &end, 10);
+    if (end == text || *end || count < 0 || count > INT32_MAX)
+        invalid("the option threads is '%s'; it must be a whole number, or 0 for the default", text);
+    return (int32_t)count;
+}
+
+static void start_session(session *started, const OrtKeyValuePairs *entries) {
+    static const char prefix[] = "ep.tenonexecutionprovider.";
+    const char *const *keys, *const *values, *backends = NULL;
+    int32_t threads = 0;
+    size_t count;
+    ort->GetKeyValuePairs(entries, &keys, &values, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (strncmp(keys[i], prefix, strlen(prefix)) != 0)
+            continue;
+        const char *name = keys[i] + strlen(prefix);
+        if (strcmp(name, "backend") == 0)
+            backends = region_copy(&started->memory, values[i], strlen(values[i]) + 1);
+        else if (strcmp(name, "threads") == 0)
+            threads = thread_count(values[i]);
+        else
+            invalid("there is no option '%s'; the options are backend and threads", name);
+    }
+    engine_start(&started->tenon, backends, threads);
+}
+
+static void set_up(void *argument) {
+    setup *job = argument;
+    set_failure_subject(PROVIDER_NAME);
+    job->created = allocate_or_fail(sizeof(provider));
+    *job->created = (provider){
+        .table = {.ort_version_supported = API_VERSION,
+                  .GetName = get_name,
+                  .GetCapability = get_capability,
+                  .Compile = compile,
+                  .ReleaseNodeComputeInfos = release_infos,
+                  .SetDynamicOptions = set_dynamic_options},
+        .shared = {.lock = PTHREAD_MUTEX_INITIALIZER, .arenas = {.lock = PTHREAD_MUTEX_INITIALIZER}},
+    };
+    ort_check(ort->GetSessionOptionsConfigEntries(job->options, &job->entries));
+    start_session(&job->created->shared, job->entries);
+}
+
+OrtStatus *provider_create(const OrtSessionOptions *options, OrtEp **created) {
+    setup job = {.options = options};
+    tn_status status = guarded(set_up, &job);
+    if (job.entries)
+        ort->ReleaseKeyValuePairs(job.entries);
+    if (status == TN_OK)
+        *created = &job.created->table;
+    else if (job.created)
+        provider_destroy(&job.created->table);
+    return ort_status(status);
+}
+
+void provider_destroy(OrtEp *destroyed) {
+    session *ended = session_of(destroyed);
+    arenas_free(&ended->arenas);
+    weights_free(ended->weights);
+    engine_stop(&ended->tenon);
+    region_free(&ended->records.memory);
+    region_free(&ended->memory);
+    free(destroyed);
+}

@@ -1,0 +1,212 @@
+#include "read_graph.h"
+
+#include <search.h>
+#include <string.h>
+
+#include "../ops/onnx_op.h"
+
+typedef struct read_value {
+    value copy; /* First, so that a cast finds the rest. */
+    const OrtValueInfo *original;
+} read_value;
+
+static const char *keep_text(graph_reader *reader, const char *text) {
+    return region_copy(reader->memory, text, strlen(text) + 1);
+}
+
+static void read_type(const OrtValueInfo *original, value *copy) {
+    const OrtTypeInfo *type;
+    const OrtTensorTypeAndShapeInfo *tensor = NULL;
+    ONNXType kind;
+    ONNXTensorElementDataType element;
+    size_t rank;
+    OrtStatus *untyped = ort->GetValueInfoTypeInfo(original, &type);
+    if (untyped) {
+        ort->ReleaseStatus(untyped);
+        return;
+    }
+    ort_check(ort->GetOnnxTypeFromTypeInfo(type, &kind));
+    if (kind != ONNX_TYPE_TENSOR)
+        return;
+    ort_check(ort->CastTypeInfoToTensorInfo(type, &tensor));
+    ort_check(ort->GetTensorElementType(tensor, &element));
+    ort_check(ort->GetDimensionsCount(tensor, &rank));
+    copy->dtype = dtype_of_onnx(element);
+    copy->rank = (int32_t)rank;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const value *)a)->name, ((const value *)b)->name);
+}
+
+static value *find_or_add_value(graph_reader *reader, const OrtValueInfo *original) {
+    value wanted = {0};
+    ort_check(ort->GetValueInfoName(original, &wanted.name));
+    value *const *found = tfind(&wanted, &reader->values_by_name, compare_names);
+    if (found)
+        return *found;
+    read_value *added = NEW(reader->memory, read_value, 1);
+    added->original = original;
+    added->copy.name = keep_text(reader, wanted.name);
+    added->copy.index = reader->value_count++;
+    read_type(original, &added->copy);
+    ort_check(ort->ValueInfo_IsConstantInitializer(original, &added->copy.is_constant));
+    if (!tsearch(added, &reader->values_by_name, compare_names))
+        fail(TN_OUT_OF_MEMORY, "out of memory");
+    return &added->copy;
+}
+
+typedef OrtStatus *count_function(const OrtNode *owner, size_t *count);
+typedef OrtStatus *list_function(const OrtNode *owner, const OrtValueInfo **values, size_t count);
+
+static value **read_values(graph_reader *reader, const OrtNode *original, count_function *count_values,
+                           list_function *list_values, int32_t *count) {
+    size_t length;
+    ort_check(count_values(original, &length));
+    const OrtValueInfo **originals = NEW(&reader->scratch, const OrtValueInfo *, length);
+    ort_check(list_values(original, originals, length));
+    value **values = NEW(reader->memory, value *, length);
+    for (size_t i = 0; i < length; i++)
+        if (originals[i])
+            values[i] = find_or_add_value(reader, originals[i]);
+    *count = (int32_t)length;
+    return values;
+}
+
+value **read_inputs(graph_reader *reader, const OrtNode *original, int32_t *count) {
+    return read_values(reader, original, ort->Node_GetNumInputs, ort->Node_GetInputs, count);
+}
+
+value **read_outputs(graph_reader *reader, const OrtNode *original, int32_t *count) {
+    return read_values(reader, original, ort->Node_GetNumOutputs, ort->Node_GetOutputs, count);
+}
+
+const OrtValue *initializer_of(const value *constant) {
+    const OrtValue *tensor;
+    ort_check(ort->ValueInfo_GetInitializerValue(((const read_value *)constant)->original, &tensor));
+    if (!tensor)
+        fail(TN_FAILED, "ONNX Runtime gives no data for the initializer '%s'", constant->name);
+    return tensor;
+}
+
+/* The copy is followed by a zero. */
+static void *read_attribute_bytes(graph_reader *reader, const OrtOpAttr *original, OrtOpAttrType type,
+                                  size_t *size) {
+    char none;
+    OrtStatus *too_small = ort->ReadOpAttr(original, type, &none, 0, size);
+    if (too_small)
+        ort->ReleaseStatus(too_small);
+    void *bytes = region_allocate(reader->memory, *size + 1);
+    ort_check(ort->ReadOpAttr(original, type, bytes, *size, size));
+    return bytes;
+}
+
+typedef struct tensor_attribute {
+    graph_reader *reader;
+    OrtValue *tensor;
+    attribute *copy;
+} tensor_attribute;
+
+static void copy_element(void *argument) {
+    const tensor_attribute *job = argument;
+    ort_tensor found = read_tensor(job->tensor);
+    job->copy->dtype = found.dtype;
+    if (found.dtype && count_of(&found.shape) == 1)
+        job->copy->element = region_copy(job->reader->memory, found.data, (size_t)tn_dtype_size(found.dtype));
+}
+
+static void read_tensor_attribute(graph_reader *reader, const OrtOpAttr *original, attribute *copy) {
+    tensor_attribute job = {.reader = reader, .copy = copy};
+    ort_check(ort->OpAttr_GetTensorAttributeAsOrtValue(original, &job.tensor));
+    tn_status status = guarded(copy_element, &job);
+    ort->ReleaseValue(job.tensor);
+    pass_on(status);
+}
+
+static void read_attribute(graph_reader *reader, const OrtOpAttr *original, attribute *copy) {
+    const char *name;
+    OrtOpAttrType type;
+    size_t size = 0;
+    ort_check(ort->OpAttr_GetName(original, &name));
+    ort_check(ort->OpAttr_GetType(original, &type));
+    copy->name = keep_text(reader, name);
+    if (type == ORT_OP_ATTR_INT) {
+        copy->value = tn_i64(*(int64_t *)read_attribute_bytes(reader, original, type, &size));
+    } else if (type == ORT_OP_ATTR_FLOAT) {
+        copy->value = tn_f64(*(float *)read_attribute_bytes(reader, original, type, &size));
+    } else if (type == ORT_OP_ATTR_STRING) {
+        copy->value = tn_string(read_attribute_bytes(reader, original, type, &size));
+    } else if (type == ORT_OP_ATTR_INTS) {
+        const int64_t *items = read_attribute_bytes(reader, original, type, &size);
+        copy->value = tn_list(items, (uint32_t)(size / sizeof *items));
+    } else if (type == ORT_OP_ATTR_TENSOR) {
+        read_tensor_attribute(reader, original, copy);
+    }
+}
+
+static void read_attributes(graph_reader *reader, const OrtNode *original, node *copy) {
+    size_t count;
+    ort_check(ort->Node_GetNumAttributes(original, &count));
+    const OrtOpAttr **originals = NEW(&reader->scratch, const OrtOpAttr *, count);
+    ort_check(ort->Node_GetAttributes(original, originals, count));
+    copy->attribute_count = (int32_t)count;
+    copy->attributes = NEW(reader->memory, attribute, count);
+    for (size_t i = 0; i < count; i++)
+        read_attribute(reader, originals[i], &copy->attributes[i]);
+}
+
+static void read_edges(graph_reader *reader, const OrtNode *original, node *copy) {
+    value **explicit = read_inputs(reader, original, &copy->input_count);
+    value **implicit = read_values(reader, original, ort->Node_GetNumImplicitInputs,
+                                   ort->Node_GetImplicitInputs, &copy->implicit_count);
+    copy->inputs = NEW(reader->memory, value *, copy->input_count + copy->implicit_count);
+    memcpy(copy->inputs, explicit, (size_t)copy->input_count * sizeof(value *));
+    memcpy(copy->inputs + copy->input_count, implicit, (size_t)copy->implicit_count * sizeof(value *));
+    copy->outputs = read_outputs(reader, original, &copy->output_count);
+    for (int32_t i = 0; i < copy->output_count; i++)
+        if (copy->outputs[i])
+            copy->outputs[i]->producer = copy;
+}
+
+static void read_node(graph_reader *reader, const OrtNode *original, node *copy) {
+    const char *name, *type, *domain, *provider;
+    int version;
+    ort_check(ort->Node_GetName(original, &name));
+    ort_check(ort->Node_GetOperatorType(original, &type));
+    ort_check(ort->Node_GetDomain(original, &domain));
+    ort_check(ort->Node_GetSinceVersion(original, &version));
+    ort_check(ort->Node_GetEpName(original, &provider));
+    read_edges(reader, original, copy);
+    if (!name[0] && output_of(copy, 0))
+        name = copy->outputs[0]->name;
+    copy->name = keep_text(reader, name);
+    copy->type = keep_text(reader, type);
+    copy->domain = keep_text(reader, domain);
+    copy->version = version;
+    copy->has_provider = provider && provider[0];
+    copy->op = domain[0] ? NULL : find_onnx_op(type);
+    if (copy->op)
+        read_attributes(reader, original, copy);
+}
+
+void read_graph(graph_reader *reader, const OrtGraph *original, graph *copy) {
+    size_t count;
+    ort_check(ort->Graph_GetNumNodes(original, &count));
+    reader->originals = NEW(&reader->scratch, const OrtNode *, count);
+    ort_check(ort->Graph_GetNodes(original, reader->originals, count));
+    copy->node_count = (int32_t)count;
+    copy->nodes = NEW(reader->memory, node, count);
+    for (size_t i = 0; i < count; i++)
+        read_node(reader, reader->originals[i], &copy->nodes[i]);
+    copy->value_count = reader->value_count;
+}
+
+static void leave_alone(void *item) {
+    (void)item;
+}
+
+void reader_clear(graph_reader *reader) {
+    tdestroy(reader->values_by_name, leave_alone);
+    region_free(&reader->scratch);
+    *reader = (graph_reader){.memory = reader->memory};
+}
