@@ -4,6 +4,7 @@ import ctypes
 import functools
 import os
 from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_uint32, c_uint64, c_void_p
+from pathlib import Path
 
 INVALID_ARGUMENT, UNAVAILABLE = 1, 3
 CPU = 1
@@ -108,6 +109,17 @@ def library() -> ctypes.CDLL:
     loaded.tn_backend_at.restype = POINTER(BackendConfig)
     loaded.tn_generator_set.argtypes = (c_void_p, c_uint64, c_uint64)
     return loaded
+
+
+class SymbolInfo(ctypes.Structure):
+    _fields_ = (("file", c_char_p), ("base", c_void_p), ("name", c_char_p), ("address", c_void_p))
+
+
+def library_file() -> Path:
+    """Where the loader found it. Tenon's other libraries lie beside it."""
+    info = SymbolInfo()
+    ctypes.CDLL(None).dladdr(library().tn_version, ctypes.byref(info))
+    return Path(os.fsdecode(info.file)).resolve()
 
 
 def check(status: int) -> None:

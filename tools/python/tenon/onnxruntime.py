@@ -1,0 +1,142 @@
+"""ONNX models on Tenon's backends, through ONNX Runtime.
+
+session = tenon.onnxruntime.session("model.onnx")
+session.run(None, inputs)
+print(tenon.onnxruntime.report(session))
+"""
+
+import collections
+import os
+import tempfile
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import onnxruntime
+
+from ._library import UNAVAILABLE, Error, library_file
+
+__all__ = ["PROVIDER", "Node", "nodes", "register", "report", "session"]
+
+PROVIDER = "TenonExecutionProvider"
+
+_OLDEST_RUNTIME = (1, 23)
+_registering = threading.Lock()
+
+
+def register() -> None:
+    """Lets any InferenceSession name PROVIDER among its providers. `session` does this itself."""
+    if tuple(map(int, onnxruntime.__version__.split(".")[:2])) < _OLDEST_RUNTIME:
+        oldest = ".".join(map(str, _OLDEST_RUNTIME))
+        raise Error(
+            f"Tenon needs onnxruntime {oldest} or later, and this is {onnxruntime.__version__}", UNAVAILABLE
+        )
+    path = library_file().with_name("libtenon_onnxruntime.so")
+    with _registering:
+        if any(device.ep_name == PROVIDER for device in onnxruntime.get_ep_devices()):
+            return
+        if not path.exists():
+            raise Error(f"{path} is missing: Tenon was built without ONNX Runtime's headers", UNAVAILABLE)
+        onnxruntime.register_execution_provider_library(PROVIDER, str(path))
+
+
+def session(
+    path: str | bytes | os.PathLike[str], sess_options: Any = None, backend: str | None = None
+) -> Any:
+    """An onnxruntime.InferenceSession whose first provider is Tenon's, for a model's file or its bytes.
+
+    `backend` is a list such as "acme,cpu_simd", and by default the configuration ranks the backends.
+    `intra_op_num_threads` of the options is Tenon's thread budget too.
+    """
+    register()
+    if sess_options is None:
+        sess_options = onnxruntime.SessionOptions()
+        # Its idle threads would spin on the cores that ours need.
+        sess_options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options = {"threads": str(sess_options.intra_op_num_threads)}
+    if backend is not None:
+        options["backend"] = backend
+    # With its fallback, a session answers a failure by leaving Tenon for good.
+    return onnxruntime.InferenceSession(
+        path, sess_options, providers=[(PROVIDER, options)], enable_fallback=0
+    )
+
+
+@dataclass(frozen=True)
+class Node:
+    """A node of a model, with one of the calls that it has led to."""
+
+    name: str
+    type: str
+    partition: int  # From 1, or 0 if it was left to ONNX Runtime.
+    backend: str  # "onnxruntime" if it was left, and empty if it needs no call of its own.
+    operator: str
+    runs: int
+    seconds: float
+    note: str  # Why it was left, or what it was fused into.
+
+
+def nodes(session: Any) -> list[Node]:
+    """What has become of each node of a session so far."""
+    if PROVIDER not in session.get_providers():
+        raise Error(f"the session does not use {PROVIDER}")
+    with tempfile.NamedTemporaryFile() as file:
+        session.set_ep_dynamic_options({"tenon.report": file.name})
+        lines = Path(file.name).read_text("utf-8", "replace").split("\n")[1:-1]
+    return [
+        Node(name, kind, int(partition), backend, operator, int(runs), int(nanoseconds) / 1e9, note)
+        for name, kind, partition, backend, operator, runs, nanoseconds, note in (
+            line.split("\t") for line in lines
+        )
+    ]
+
+
+def _table(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _totals(calls: list[Node]) -> str:
+    groups = collections.defaultdict(list)
+    for call in calls:
+        groups[call.backend, call.operator].append(call)
+    seconds = {key: sum(call.seconds for call in group) for key, group in groups.items()}
+    rows = [["BACKEND", "OPERATOR", "NODES", "TIME ms", "SHARE"]]
+    for key in sorted(groups, key=seconds.__getitem__, reverse=True):
+        share = seconds[key] / sum(seconds.values())
+        rows.append([*key, str(len(groups[key])), f"{seconds[key] * 1e3:.3f}", f"{share:.1%}"])
+    return _table(rows)
+
+
+def _each_call(calls: list[Node]) -> str:
+    rows = [
+        [call.name, call.type, call.backend, call.operator, str(call.runs), f"{call.seconds * 1e3:.3f}"]
+        for call in calls
+    ]
+    return _table([["NODE", "TYPE", "BACKEND", "OPERATOR", "RUNS", "TIME ms"], *rows])
+
+
+def report(session: Any) -> str:
+    """What ran where and for how long, over all runs so far, and why any node was left to ONNX Runtime."""
+    every = nodes(session)
+    left = [node for node in every if not node.partition]
+    calls = [node for node in every if node.runs]
+    claimed = len({(node.partition, node.name) for node in every if node.partition})
+    partitions = len({node.partition for node in every if node.partition})
+    plural = "" if partitions == 1 else "s"
+    parts = [f"Tenon has {claimed} of {claimed + len(left)} nodes, in {partitions} partition{plural}."]
+    if calls:
+        parts.append(_totals(calls))
+    if left:
+        parts.append(
+            _table(
+                [
+                    ["LEFT TO ONNX RUNTIME", "TYPE", "BECAUSE"],
+                    *([node.name, node.type, node.note] for node in left),
+                ]
+            )
+        )
+    if calls:
+        parts.append(_each_call(calls))
+    return "\n\n".join(parts)
