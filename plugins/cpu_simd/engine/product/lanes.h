@@ -6,7 +6,8 @@
 
 #include "../vec_convert.h"
 
-/* f16 and bf16 have f32 sums. The last two multiply u8 by i8 into i32, without VNNI and with it. */
+/* f16 and bf16 have f32 sums. The last three multiply u8 by i8 into i32: without VNNI, without it for a b
+ * that is narrow, and with it. */
 typedef enum product_type {
     PRODUCT_F16,
     PRODUCT_BF16,
@@ -15,6 +16,7 @@ typedef enum product_type {
     PRODUCT_I32,
     PRODUCT_I64,
     PRODUCT_BYTES,
+    PRODUCT_NARROW,
     PRODUCT_VNNI,
     PRODUCT_TYPES
 } product_type;
@@ -28,7 +30,7 @@ ALWAYS_INLINE bool is_half(product_type type) {
 }
 
 ALWAYS_INLINE bool is_bytes(product_type type) {
-    return type == PRODUCT_BYTES || type == PRODUCT_VNNI;
+    return type == PRODUCT_BYTES || type == PRODUCT_NARROW || type == PRODUCT_VNNI;
 }
 
 /* The type once b has been widened to the sums' size. */
@@ -109,6 +111,19 @@ ALWAYS_INLINE vu8 multiply_add_pairs(vu8 sum, vu8 a, vu8 b) {
     return (vu8)((vu32)sum + products);
 }
 
+/* With no element of b larger than this, two products fit 16 bits, and the instruction for pairs of bytes is
+ * exact. Quantisers often keep to it, for the sake of that instruction. */
+enum { LARGEST_NARROW = 64 };
+
+ALWAYS_INLINE vu8 multiply_add_narrow(vu8 sum, UNUSED vu8 a, UNUSED vu8 b) {
+#ifdef __AVX2__
+    return multiply_add_pairs(sum, (vu8)X86(maddubs_epi16)((native)a, (native)b), (vu8)SPLAT(vi16, 1));
+#else
+    __builtin_trap(); /* No plan asks for it under the baseline ISA. */
+    return sum;
+#endif
+}
+
 /* Assembly, so that the rest of the file needs no VNNI to run. */
 ALWAYS_INLINE vu8 multiply_add_quads(vu8 sum, UNUSED vu8 a, UNUSED vu8 b) {
 #if VECTOR_BYTES == 64
@@ -133,6 +148,8 @@ ALWAYS_INLINE vu8 multiply_add(product_type type, vu8 sum, vu8 a, vu8 b) {
         return (vu8)((vu64)sum + (vu64)a * (vu64)b);
     case PRODUCT_BYTES:
         return multiply_add_pairs(sum, a, b);
+    case PRODUCT_NARROW:
+        return multiply_add_narrow(sum, a, b);
     default:
         return multiply_add_quads(sum, a, b);
     }

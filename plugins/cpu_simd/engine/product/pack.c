@@ -30,7 +30,7 @@ ALWAYS_INLINE vu8 spread_into_pairs(vu8 bytes) {
 bool a_needs_no_packing(const factor_block *a) {
     if (a->elements.column_stride != tn_dtype_size(a->dtype) && a->depth > 1)
         return false;
-    if (a->type == PRODUCT_VNNI)
+    if (a->type == PRODUCT_NARROW || a->type == PRODUCT_VNNI)
         return a->dtype == TN_U8 && a->depth % 4 == 0;
     return !is_half(a->type) && a->type != PRODUCT_BYTES;
 }

@@ -81,7 +81,8 @@ typedef void (*strip_kernel)(const strip_work *work);
     EACH_HEIGHT(each, BF16)                                                                                  \
     EACH_HEIGHT(each, F32)                                                                                   \
     EACH_HEIGHT(each, F64)                                                                                   \
-    EACH_HEIGHT(each, I32) EACH_HEIGHT(each, I64) EACH_HEIGHT(each, BYTES) EACH_HEIGHT(each, VNNI)
+    EACH_HEIGHT(each, I32)                                                                                   \
+    EACH_HEIGHT(each, I64) EACH_HEIGHT(each, BYTES) EACH_HEIGHT(each, NARROW) EACH_HEIGHT(each, VNNI)
 
 #define DEFINE(type, rows)                                                                                   \
     static void strip_##type##_##rows(const strip_work *work) {                                              \

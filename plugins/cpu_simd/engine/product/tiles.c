@@ -73,7 +73,8 @@ typedef void (*tile_kernel)(const tile_work *work);
     EACH_TILE_SHAPE(each, F32)                                                                               \
     EACH_TILE_SHAPE(each, F64)                                                                               \
     EACH_TILE_SHAPE(each, I32)                                                                               \
-    EACH_TILE_SHAPE(each, I64) EACH_TILE_SHAPE(each, BYTES) EACH_TILE_SHAPE(each, VNNI)
+    EACH_TILE_SHAPE(each, I64)                                                                               \
+    EACH_TILE_SHAPE(each, BYTES) EACH_TILE_SHAPE(each, NARROW) EACH_TILE_SHAPE(each, VNNI)
 
 #define DEFINE(type, rows, vectors)                                                                          \
     static void tile_##type##_##rows##x##vectors(const tile_work *work) {                                    \

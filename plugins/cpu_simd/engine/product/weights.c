@@ -54,6 +54,7 @@ static void describe(weights_job *job, const tn_tensor *values, weights_lines li
         if (tn_broadcast_stride(values, back) != 0)
             tn_loop_add(&job->batch, values->shape[values->rank - 1 - back],
                         tn_broadcast_stride(values, back), 0, 0, 0);
+    layout->width_offset = tn_loop_count(&job->batch, 0) * layout->matrix_bytes;
 }
 
 typedef struct panel_place {
@@ -79,12 +80,25 @@ static panel_place locate(const weights_job *job, int64_t task) {
     return place;
 }
 
+static bool is_narrow(const int8_t *elements, int64_t count) {
+    uint8_t highest = 0;
+#pragma omp simd reduction(max : highest)
+    for (int64_t i = 0; i < count; i++) {
+        uint8_t above_lowest = (uint8_t)(elements[i] + LARGEST_NARROW);
+        highest = above_lowest > highest ? above_lowest : highest;
+    }
+    return highest <= 2 * LARGEST_NARROW;
+}
+
 static void pack_one(void *argument, int64_t task, UNUSED int32_t worker) {
     const weights_job *job = argument;
     panel_place place = locate(job, task);
     pack_panel(&place.lines, (char *)place.packed.data, place.packed.step_stride);
-    if (place.sums)
-        sum_columns_of_b(place.packed, place.lines.lines, job->layout.steps, false, place.sums);
+    if (!place.sums)
+        return;
+    sum_columns_of_b(place.packed, place.lines.lines, job->layout.steps, false, place.sums);
+    if (!is_narrow((const int8_t *)place.packed.data, place.packed.panel_stride))
+        __atomic_store_n(job->form + job->layout.width_offset, 1, __ATOMIC_RELAXED);
 }
 
 static void unpack_one(void *argument, int64_t task, UNUSED int32_t worker) {
@@ -104,6 +118,7 @@ static void for_each_panel(const tn_host *host, const tn_form *form, const tn_te
 }
 
 static tn_status pack(const tn_call *call, const tn_form *form, void *memory) {
+    ((char *)memory)[form->bytes - 1] = 0;
     for_each_panel(call->host, form, call->inputs[form->input], memory, pack_one);
     return TN_OK;
 }
@@ -122,7 +137,7 @@ tn_status use_packed_weights(const tn_call *call, tn_prepared *prepared, uint32_
     tn_form form = {.size = sizeof form,
                     .input = input,
                     .name = form_names[lines],
-                    .bytes = (uint64_t)(tn_loop_count(&job.batch, 0) * layout->matrix_bytes),
+                    .bytes = (uint64_t)layout->width_offset + 1,
                     .pack = pack,
                     .unpack = unpack};
     return prepared->use_form(prepared, &form);

@@ -133,8 +133,14 @@ static void finish_empty_sums(const tn_call *call) {
         }
 }
 
+/* Whether 8-bit weights are narrow shows only once they are packed, so the run chooses. */
+typedef struct plan_pair {
+    matmul_plan usual, for_narrow_weights;
+} plan_pair;
+
 static tn_status prepare(const tn_call *call, tn_prepared *prepared, further_inputs further) {
-    matmul_plan *NEW_PLAN(plan, call, prepared);
+    plan_pair *NEW_PLAN(plans, call, prepared);
+    matmul_plan *plan = &plans->usual, *narrow = &plans->for_narrow_weights;
     matmul_shape *shape = &plan->shape;
     shape->further = further;
     read_shape(call, shape);
@@ -148,7 +154,13 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared, further_inp
         shape->type = PRODUCT_VNNI;
     plan->has_weights = choose_weights(call, prepared, shape);
     tn_status status = plan->has_weights ? use_weights(call, prepared, plan) : TN_OK;
-    prepared->workspace_size = (uint64_t)prepare_path(call, plan);
+    int64_t workspace = 0;
+    if (plan->has_weights && shape->type == PRODUCT_BYTES && IF_AVX2(true, false)) {
+        *narrow = *plan;
+        narrow->shape.type = PRODUCT_NARROW;
+        workspace = prepare_path(call, narrow);
+    }
+    prepared->workspace_size = (uint64_t)greater(workspace, prepare_path(call, plan));
     return status;
 }
 
@@ -162,8 +174,14 @@ PREPARE(linear, .bias = 2)
 PREPARE(linear_integer, .scales = 2, .zero_points = 4, .bias = 6)
 
 static tn_status run(const tn_call *call) {
-    const matmul_plan *plan = call->plan;
-    plan->run(call);
+    const plan_pair *plans = call->plan;
+    const matmul_plan *narrow = &plans->for_narrow_weights, *chosen = &plans->usual;
+    if (narrow->run &&
+        weights_are_narrow(&narrow->blocks.weights, call->inputs[!narrow->shape.is_transposed]->data))
+        chosen = narrow;
+    tn_call with_plan = *call;
+    with_plan.plan = chosen;
+    chosen->run(&with_plan);
     return TN_OK;
 }
 
