@@ -135,6 +135,35 @@ static void warn_unknown_key(const ini_entry *entry, const char *known, const lo
                 entry->section, known);
 }
 
+/* The last part of a dotted key is a dtype only if it reads as one, since a vendor's operator has a dot too.
+ * Returns 0 for any dtype, and leaves the operator's name in `key`. */
+static tn_dtype split_off_dtype(char *key) {
+    char *dot = strrchr(key, '.');
+    if (!dot)
+        return 0;
+    tn_dtype dtype = dtype_named(dot + 1);
+    if (dtype || is(dot + 1, "*"))
+        *dot = '\0';
+    return dtype;
+}
+
+static tn_status set_only(config *loaded, backend_section *section, const ini_entry *entry) {
+    section->only = NULL;
+    section->only_origin = entry->origin;
+    call_name **end = &section->only;
+    text name;
+    for (const char *list = entry->value; next_name(&list, &name); end = &(*end)->next) {
+        clean_name(name.chars);
+        tn_dtype dtype = split_off_dtype(name.chars);
+        const char *op = arena_format(&loaded->memory, "%s", name.chars);
+        *end = arena_allocate(&loaded->memory, sizeof **end);
+        if (!op || !*end)
+            return out_of_memory();
+        **end = (call_name){.op = op, .dtype = dtype};
+    }
+    return TN_OK;
+}
+
 static tn_status apply_backend(config *loaded, const ini_entry *entry, const char *folder,
                                const logger *log) {
     backend_section *section;
@@ -149,11 +178,8 @@ static tn_status apply_backend(config *loaded, const ini_entry *entry, const cha
         section->keys.part_of = *entry->value ? entry->value : NULL;
         return TN_OK;
     }
-    if (is(entry->key, "only")) {
-        section->only = *entry->value ? entry->value : NULL;
-        section->only_origin = entry->origin;
-        return TN_OK;
-    }
+    if (is(entry->key, "only"))
+        return set_only(loaded, section, entry);
     if (is(entry->key, "enabled")) {
         section->enabled_origin = entry->origin;
         return parse_truth(entry->value, &section->keys.enabled);
@@ -168,33 +194,11 @@ static tn_status apply_backend(config *loaded, const ini_entry *entry, const cha
     return TN_OK;
 }
 
-/* The last part of a dotted key is a dtype only if it reads as one, since a vendor's operator has a dot too.
- * Returns 0 for any dtype, and leaves the operator's name in `key`. */
-static tn_dtype split_off_dtype(char *key) {
-    char *dot = strrchr(key, '.');
-    if (!dot)
-        return 0;
-    tn_dtype dtype = dtype_named(dot + 1);
-    if (dtype || is(dot + 1, "*"))
-        *dot = '\0';
-    return dtype;
-}
-
-bool next_call_name(const char **list, text *op, tn_dtype *dtype) {
-    if (!next_name(list, op))
-        return false;
-    clean_name(op->chars);
-    *dtype = split_off_dtype(op->chars);
-    return true;
-}
-
 bool section_takes(const backend_section *section, const char *op, tn_dtype dtype) {
     if (!section->only)
         return true;
-    text name;
-    tn_dtype wanted;
-    for (const char *list = section->only; next_call_name(&list, &name, &wanted);)
-        if ((is(name.chars, "*") || is(name.chars, op)) && (!wanted || wanted == dtype))
+    for (const call_name *name = section->only; name; name = name->next)
+        if ((!name->dtype || name->dtype == dtype) && (is(name->op, "*") || is(name->op, op)))
             return true;
     return false;
 }

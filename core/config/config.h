@@ -12,10 +12,17 @@ typedef struct option {
     const char *name, *value;
 } option;
 
+/* One entry of a list such as "matmul.bf16, exp". */
+typedef struct call_name {
+    struct call_name *next;
+    const char *op;
+    tn_dtype dtype; /* 0 for any. */
+} call_name;
+
 typedef struct backend_section {
     tn_backend_config keys;
     const char *priority_origin, *enabled_origin, *device_origin, *only_origin;
-    const char *only; /* "matmul.bf16, exp": all that the ranking offers it. NULL for everything. */
+    call_name *only; /* All that the ranking offers it. NULL for everything. */
     option *options;
 } backend_section;
 
@@ -65,9 +72,6 @@ int config_find(const config *loaded, const char *name);
 
 /* Whether a section's `only` lets it have a call. */
 bool section_takes(const backend_section *section, const char *op, tn_dtype dtype);
-
-/* Takes the next of a list such as "matmul.bf16, exp". The dtype is 0 for any. Returns false at its end. */
-bool next_call_name(const char **list, text *op, tn_dtype *dtype);
 
 /* Takes the next name from a list such as "a, b". Returns false at its end. */
 bool next_name(const char **list, text *name);

@@ -131,13 +131,11 @@ tn_status catalog_admit_backend(backend *loaded) {
 }
 
 static void check_only(const config *loaded, const backend_section *section, const logger *log) {
-    text op;
-    tn_dtype dtype;
-    for (const char *list = section->only; list && next_call_name(&list, &op, &dtype);) {
-        bool may_be_a_vendors = config_find(loaded, vendor_of(op.chars).chars) >= 0;
-        if (strcmp(op.chars, "*") != 0 && !shipped_op(op.chars) && !may_be_a_vendors)
+    for (const call_name *name = section->only; name; name = name->next) {
+        bool may_be_a_vendors = config_find(loaded, vendor_of(name->op).chars) >= 0;
+        if (strcmp(name->op, "*") != 0 && !shipped_op(name->op) && !may_be_a_vendors)
             log_message(log, TN_LOG_WARN, "%s: only has '%s', which is no operator, with or without a dtype",
-                        section->only_origin, op.chars);
+                        section->only_origin, name->op);
     }
 }
 
