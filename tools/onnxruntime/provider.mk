@@ -22,6 +22,6 @@ else
 .PHONY: without-provider
 all: without-provider
 without-provider:
-	@echo 'The ONNX Runtime provider is left out: $(ONNXRUNTIME)/include has no headers of version 1.23 or later. Run make setup, or give ONNXRUNTIME=PREFIX'
+	@echo 'The ONNX Runtime provider is left out: ONNX Runtime has no headers in $(ONNXRUNTIME)/include. Run make setup, or give ONNXRUNTIME=PREFIX'
 	@rm -f $(BUILD)/lib/libtenon_onnxruntime.so
 endif

@@ -1,35 +1,11 @@
 #include "rules.h"
 
 #include "../model/records.h"
+#include "ranking.h"
 
 static void for_each_operand(const term *user, void (*change)(term *)) {
     for (int32_t i = 0; i < user->operand_count; i++)
         change(user->operands[i]);
-}
-
-static bool is_unused(const term *tested) {
-    return tested && tested->uses == 0;
-}
-
-/* For a term that is being replaced, and the unused ones under it. */
-static bool has_higher_backend(const engine *tenon, const term *replaced, const char *rival) {
-    if (replaced->kind == CALL) {
-        call_request plain;
-        describe_call(replaced, &plain);
-        if (goes_higher_than(tenon, &plain.request, rival))
-            return true;
-    }
-    for (int32_t i = 0; i < replaced->operand_count; i++)
-        if (is_unused(replaced->operands[i]) && has_higher_backend(tenon, replaced->operands[i], rival))
-            return true;
-    return false;
-}
-
-static bool suits_ranking(const engine *tenon, const term *root, const term *fused) {
-    call_request described;
-    describe_call(fused, &described);
-    const char *winner = winner_of(tenon, &described.request);
-    return winner && !has_higher_backend(tenon, root, winner);
 }
 
 static void record_fusion(const term *replaced, const node *into) {
@@ -43,7 +19,7 @@ static void record_fusion(const term *replaced, const node *into) {
 bool replace_with(trace *tracer, term *root, term *fused, const term *saved) {
     retain(fused);
     for_each_operand(root, release);
-    if (saved->uses > 0 || !suits_ranking(tracer->tenon, root, fused)) {
+    if (saved->uses > 0 || !suits_ranking(tracer, root, fused)) {
         for_each_operand(root, retain);
         release(fused);
         return false;

@@ -8,8 +8,8 @@
 
 #define PROVIDER_NAME "TenonExecutionProvider"
 
-/* That of ONNX Runtime 1.23, the first in which a plugin can compile a graph. */
-enum { API_VERSION = 23 };
+/* That of ONNX Runtime 1.24, the first in which a plugin can share host memory with the CPU provider. */
+enum { API_VERSION = 24 };
 
 /* Set when the library is registered. */
 extern const OrtApi *ort;

@@ -46,6 +46,10 @@ void release(term *unused) {
         release(unused->operands[i]);
 }
 
+bool is_unused(const term *tested) {
+    return tested && tested->uses == 0;
+}
+
 /* A loop, since `retain` would recurse as deep as the model is. */
 void count_uses(trace *tracer) {
     for (const term *user = tracer->last; user; user = user->previous)

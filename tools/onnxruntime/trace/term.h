@@ -61,6 +61,7 @@ typedef struct trace {
     const engine *tenon;
     region *memory;
     term *first, *last;
+    struct verdict *verdicts; /* See fuse/ranking.c. */
 
     /* How new terms are made. */
     const node *origin;
@@ -83,6 +84,9 @@ int64_t bytes_in(const term *counted);
 /* A term that gains its first use, or loses its last, passes that on to its operands. */
 void retain(term *used);
 void release(term *unused);
+
+/* False for NULL. */
+bool is_unused(const term *tested);
 
 /* Gives every term its uses, once the outputs have theirs. */
 void count_uses(trace *tracer);

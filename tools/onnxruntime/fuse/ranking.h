@@ -1,0 +1,11 @@
+/* Fusing never takes work from a higher-ranked backend. */
+#ifndef PROVIDER_RANKING_H
+#define PROVIDER_RANKING_H
+
+#include "../trace/term.h"
+
+/* Whether a backend takes the call `fused`, and none before it would take `root` or an unused call under
+ * that. */
+bool suits_ranking(trace *tracer, const term *root, const term *fused);
+
+#endif
