@@ -2,23 +2,29 @@
 VENV ?= $(BUILD)/venv
 PYTHON_PATHS = TENON_LIBRARY=$(abspath $(LIBTENON)) PYTHONPATH=$(CURDIR)/tools/python:$(CURDIR)/tools
 
+# Some tests import PyTorch in a child, which is slow unless its bytecode is kept.
+VENV_PYTHON = $(PYTHON_PATHS) PEERS_LIBRARIES=$(abspath $(BUILD)/peers) TENON_EXPORTS=$(abspath $(BUILD)/models) \
+	PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=$(abspath $(VENV))/bytecode $(VENV)/bin/python
+
 $(VENV)/test.installed: tools/python/requirements-test.txt
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --no-compile -r $<
 	@touch $@
 
-$(VENV)/peers.installed: tools/peers/requirements.txt $(VENV)/test.installed
+$(VENV)/peers.installed $(VENV)/models.installed: $(VENV)/%.installed: tools/%/requirements.txt $(VENV)/test.installed
 	$(VENV)/bin/pip install --quiet --no-compile -r $<
 	@touch $@
 
-.PHONY: test-python lint-python bench-peers
-# Some tests import PyTorch in a child, which is slow unless its bytecode is kept.
+.PHONY: test-python test-models lint-python bench-peers bench-models transcribe
 test-python: all fixtures $(VENV)/test.installed
-	$(PYTHON_PATHS) PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=$(abspath $(VENV))/bytecode $(VENV)/bin/pytest -q -rs tools/python/tests
+	$(VENV_PYTHON) -m pytest -q -rs tools/python/tests
+
+test-models: all fixtures $(VENV)/models.installed
+	$(VENV_PYTHON) -m pytest -q -rs tools/models/tests
 
 lint-python: $(VENV)/test.installed
-	$(VENV)/bin/ruff check tools
-	$(VENV)/bin/ruff format --check tools
+	$(VENV)/bin/ruff check tools examples
+	$(VENV)/bin/ruff format --check tools examples
 	$(VENV)/bin/mypy
 
 BARE_OBJECTS := $(call objects,$(wildcard tools/peers/onednn*.c))
@@ -34,4 +40,13 @@ $(BUILD)/peers/peak.so: tools/peers/peak.c
 
 # PEERS="--only eigvals --threads 1" passes options.
 bench-peers: all $(VENV)/peers.installed $(BUILD)/peers/peak.so $(if $(filter cpu_onednn,$(BACKENDS)),$(BUILD)/peers/onednn.so)
-	$(PYTHON_PATHS) PEERS_LIBRARIES=$(abspath $(BUILD)/peers) $(VENV)/bin/python -m peers --page docs/performance.md $(PEERS)
+	$(VENV_PYTHON) -m peers --page docs/performance.md $(PEERS)
+
+# MODELS="--only minilm --threads 1" passes options.
+bench-models: all $(VENV)/models.installed $(BUILD)/peers/peak.so
+	$(VENV_PYTHON) -m models --page README.md --chart docs/models.svg $(MODELS)
+
+# make transcribe WAV=speech.wav. The name stays out of the command line, so that it may hold any character.
+transcribe: export TRANSCRIBED := $(value WAV)
+transcribe: all $(VENV)/models.installed
+	@$(VENV_PYTHON) examples/transcribe.py -- "$$TRANSCRIBED"
