@@ -1,7 +1,7 @@
 TESTS := $(patsubst tests/%.c,%,$(wildcard tests/test_*.c))
 ODDITIES := crash exports forks future hang longer no_entry no_size null_device null_kernels null_op null_run shorter unresolved
 PUBLIC_HEADERS := $(wildcard core/include/tenon/*.h core/include/tenon/*/*.h)
-FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host device_gather lazy_device packer vendor vendor_kernel $(ODDITIES:%=odd_%))
+FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host device_gather lazy_device matmul_only packer vendor vendor_kernel $(ODDITIES:%=odd_%))
 
 $(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers $(if $(SANITIZE),-DSANITIZED=1) \
 	$(if $(filter thread,$(SANITIZE)),-DTHREAD_SANITIZED=1)
@@ -29,6 +29,19 @@ $(BUILD)/tests/vendor_kernel.so: tests/fixtures/vendor.c $(PUBLIC_HEADERS)
 $(BUILD)/tests/odd_%.so: tests/fixtures/odd.c $(PUBLIC_HEADERS)
 	$(call say,CC)
 	$(Q)$(COMPILE) -shared -DODDITY='"$*"' -DODD_$* $< -o $@
+
+ifdef PROVIDER
+FIXTURES += $(BUILD)/tests/failing_provider.so $(BUILD)/tests/provider_host
+
+$(BUILD)/tests/failing_provider.so: $(PROVIDER_OBJECTS) $(OBJ)/tests/fixtures/failing_calloc.o $(LIBTENON)
+	$(call say,LD)
+	$(Q)$(LINK_SHARED) $(filter %.o,$^) -Wl,--wrap=calloc $(USE_LIBTENON) -pthread -o $@
+
+$(OBJ)/tests/fixtures/provider_host.o: OWN_CFLAGS = $(ORT_CFLAGS)
+$(BUILD)/tests/provider_host: $(OBJ)/tests/fixtures/provider_host.o
+	$(call say,LD)
+	$(Q)$(LINK) $^ -ldl -o $@
+endif
 
 # The CUDA backend's own kernels and launches, built for the host over a stand-in runtime.
 CUDA_HOST_SOURCES := $(filter-out %/libraries.cu,$(CUDA_SOURCES)) $(wildcard tests/fixtures/cuda_host/*.cu)

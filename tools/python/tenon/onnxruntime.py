@@ -21,7 +21,8 @@ __all__ = ["PROVIDER", "Node", "nodes", "register", "report", "session"]
 
 PROVIDER = "TenonExecutionProvider"
 
-_OLDEST_RUNTIME = (1, 23)
+# The first whose Python session takes a plugin among its `providers`.
+_OLDEST_RUNTIME = (1, 25)
 _registering = threading.Lock()
 
 
@@ -50,17 +51,17 @@ def session(
     `intra_op_num_threads` of the options is Tenon's thread budget too.
     """
     register()
+    options = {} if backend is None else {"backend": backend}
+    providers: list[Any] = [(PROVIDER, options)]
     if sess_options is None:
         sess_options = onnxruntime.SessionOptions()
         # Its idle threads would spin on the cores that ours need.
         sess_options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options = {"threads": str(sess_options.intra_op_num_threads)}
-    if backend is not None:
-        options["backend"] = backend
+        # Unless this is named, it warns of the nodes that we leave. A caller's options may forbid it.
+        providers.append("CPUExecutionProvider")
+    options["threads"] = str(sess_options.intra_op_num_threads)
     # With its fallback, a session answers a failure by leaving Tenon for good.
-    return onnxruntime.InferenceSession(
-        path, sess_options, providers=[(PROVIDER, options)], enable_fallback=0
-    )
+    return onnxruntime.InferenceSession(path, sess_options, providers, enable_fallback=0)
 
 
 @dataclass(frozen=True)

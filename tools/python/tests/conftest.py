@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 
@@ -14,3 +16,12 @@ def backend(request):
     if request.param.split(",")[0] not in tenon.default_context().backends():
         pytest.skip(f"{request.param} is not built")
     return request.param
+
+
+@pytest.fixture(scope="session")
+def onnx_node_tests():
+    from onnx.backend.test.case.node import collect_testcases
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return collect_testcases(None)

@@ -2,13 +2,11 @@
 
 import collections
 import re
-import warnings
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx import helper, numpy_helper
-from onnx.backend.test.case.node import collect_testcases
 
 import tenon
 
@@ -49,12 +47,9 @@ def is_claimed(op, case):
 
 
 @pytest.fixture(scope="module")
-def cases():
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        every = collect_testcases(None)
+def cases(onnx_node_tests):
     found = collections.defaultdict(list)
-    for case in every:
+    for case in onnx_node_tests:
         nodes = case.model.graph.node
         op = BY_LETTERS.get(nodes[0].op_type.lower())
         if op and len(nodes) == 1 and not re.search("_expanded", case.name) and is_claimed(op, case):

@@ -1,0 +1,21 @@
+import pytest
+from graphs import BUILD
+
+
+@pytest.fixture(autouse=True)
+def provider_is_built():
+    if not (BUILD / "lib/libtenon_onnxruntime.so").exists():
+        pytest.skip("the ONNX Runtime provider is not built")
+
+
+@pytest.fixture
+def install_acme(tmp_path, monkeypatch):
+    """Installs a backend whose only kernel is a contiguous f32 matmul, with some options."""
+
+    def install(**options):
+        lines = ["[backend.acme]", f"library = {BUILD}/tests/matmul_only.so", "priority = 50"]
+        lines += [f"option.{name} = {value}" for name, value in options.items()]
+        (tmp_path / "acme.ini").write_text("\n".join(lines))
+        monkeypatch.setenv("TENON_CONFIG", str(tmp_path / "acme.ini"))
+
+    return install

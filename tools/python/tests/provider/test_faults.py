@@ -1,0 +1,130 @@
+"""Failures, threads and memory."""
+
+import ctypes
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+from graphs import BUILD, Graph, assert_agree, block, calls, checked, normal, ours
+from numpy.testing import assert_array_equal
+from onnx import numpy_helper
+
+import tenon
+import tenon.onnxruntime
+
+
+def assert_survives(session, good, bad, message):
+    before = session.run(None, good)
+    for _ in range(2):
+        with pytest.raises(Exception, match=message):
+            session.run(None, good | bad)
+    runs = sum(calls(session).values())
+    assert_agree(session.run(None, good), before, 0)
+    assert sum(calls(session).values()) > runs
+
+
+def test_a_bad_index():
+    g = Graph()
+    session = checked(g, g.Gather(normal(30, 8), g.input(np.array([1, 2])), name="embedding"))
+    assert_survives(session, g.feeds, {"x0": np.array([1, 30])}, "Gather node 'embedding'.* 30")
+
+
+def test_a_failed_kernel(install_acme):
+    install_acme(rows=13)
+    g = Graph()
+    session = checked(g, g.MatMul(g.input(normal(3, 20)), normal(20, 12), name="layer"))
+    assert_survives(session, g.feeds, {"x0": normal(13, 20)}, "'layer'.*on fire.*acme")
+
+
+@pytest.mark.parametrize(
+    "shape, message",
+    [
+        ([1 << 22, 1 << 22, 3], "out of memory"),
+        ([1 << 40, 1 << 40, 3], "too large"),
+        ([-2, 2, 3], "negative"),
+        ([2, 2, 4], r"cannot broadcast \[3\] to \[2, 2, 4\]"),
+        ([1] * 16 + [3], "more than 16 axes"),
+    ],
+)
+def test_a_bad_shape(shape, message):
+    g = Graph()
+    session = checked(g, g.ReduceSum(g.Exp(g.Expand(g.input(normal(3)), g.input(np.array([2, 2, 3]))))))
+    assert_survives(session, g.feeds, {"x1": np.array(shape)}, message)
+
+
+def test_operands_that_do_not_fit():
+    g = Graph()
+    session = checked(g, g.MatMul(g.input(normal(2, 3, 20)), normal(20, 12), name="layer"))
+    assert_survives(session, g.feeds, {"x0": normal(2, 4, 10)}, r"'layer'.*\[2, 4, 10\].*\[20, 12\]")
+
+
+@pytest.fixture
+def transformer():
+    g = Graph()
+    return g.model(block(g, g.input(normal(1, 1, 32))))
+
+
+def test_many_threads_share_a_session(transformer):
+    """There are more shapes than the cache holds, so programs are dropped while others run them."""
+    inputs = [{"x0": normal(1 + index % 2, 1 + index % 50, 32)} for index in range(400)]
+    alone, shared = ours(transformer), ours(transformer)
+    with ThreadPoolExecutor(8) as pool:
+        for feeds, result in zip(
+            inputs, pool.map(lambda feeds: shared.run(None, feeds), inputs), strict=True
+        ):
+            assert_array_equal(result[0], alone.run(None, feeds)[0])
+
+
+class HeapUse(ctypes.Structure):
+    _fields_ = [(f"field{index}", ctypes.c_size_t) for index in range(10)]
+
+
+def heap_bytes():
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = HeapUse
+    use = mallinfo()
+    return use.field4 + use.field7  # hblkhd and uordblks
+
+
+def test_ten_thousand_runs_over_changing_shapes_do_not_grow_memory(transformer):
+    session = ours(transformer, threads=1)
+    x = normal(5 * 50 * 32)
+
+    def run(batch, length):
+        session.run(None, {"x0": x[: batch * length * 32].reshape(batch, length, 32)})
+
+    def fill_cache():
+        for length in range(1, 51):
+            run(5, length)
+        return heap_bytes()
+
+    before = fill_cache()
+    for batch, length in np.random.default_rng(0).integers(1, [6, 51], (10000, 2)):
+        run(batch, length)
+    assert fill_cache() - before < 1 << 18
+
+
+def test_from_c_with_each_allocation_failing_in_turn(tmp_path):
+    g = Graph()
+    x = g.input(normal(2, 7, 32))
+    ones = g.ConstantOfShape(g.Shape(x), value=numpy_helper.from_array(normal(1)))
+    (tmp_path / "model.onnx").write_bytes(g.model(g.Add(g.Floor(block(g, x)), ones, name="result")))
+    runtime = next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*"))
+    subprocess.run(
+        [
+            BUILD / "tests/provider_host",
+            runtime,
+            BUILD / "tests/failing_provider.so",
+            tmp_path / "model.onnx",
+        ],
+        check=True,
+    )
+
+
+def test_an_old_runtime_is_named(monkeypatch):
+    monkeypatch.setattr(onnxruntime, "__version__", "1.24.1")
+    with pytest.raises(tenon.Error, match=r"needs onnxruntime 1\.25 or later, and this is 1\.24\.1"):
+        tenon.onnxruntime.session(b"")

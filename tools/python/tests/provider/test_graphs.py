@@ -1,0 +1,167 @@
+"""Views, shapes and partitions."""
+
+import numpy as np
+import pytest
+from graphs import Graph, assert_agree, calls, checked, left, normal, ours, partitions, theirs
+from onnx import TensorProto, helper
+
+
+def random_step(rng, g, pool):
+    """Adds a node, and gives its name and an array of its shape."""
+    x, like = pool[rng.integers(max(0, len(pool) - 3), len(pool))]
+    axis = int(rng.integers(like.ndim))
+    twin = pool[rng.choice([i for i, (_, each) in enumerate(pool) if each.shape == like.shape])][0]
+    kind = rng.integers(11)
+    if kind == 0:
+        order = rng.permutation(like.ndim).tolist()
+        return g.Transpose(x, perm=order), like.transpose(order)
+    if kind == 1:
+        first = rng.choice([n for n in range(1, 9) if like.size % n == 0])
+        shape = rng.permutation([first, like.size // first, 1][: rng.integers(2, 4)]).tolist()
+        return g.Reshape(x, shape, allowzero=1), like.reshape(shape)
+    if kind == 2:
+        step, start = int(rng.choice([1, 2, -1, -2])), int(rng.integers(0, 2))
+        start, end = (start, 99) if step > 0 else (-1, -99)
+        return g.Slice(x, [start], [end], [axis], [step]), like[
+            (slice(None),) * axis + (slice(start, end, step),)
+        ]
+    if kind == 3 and like.ndim < 5:
+        shape = [*like.shape[:axis], 3, *like.shape[axis:]]
+        return g.Expand(g.Unsqueeze(x, [axis]), shape), np.empty(shape)
+    if kind == 4:
+        return g.Concat(x, twin, axis=axis), np.concatenate([like, like], axis)
+    if kind == 5 and like.shape[axis] >= 2:
+        return g.Split(x, [1, like.shape[axis] - 1], axis=axis, outputs=2)[1], np.delete(like, 0, axis)
+    if kind == 6:
+        return g.ReduceSum(x, [axis]), np.zeros(like.shape).sum(axis, keepdims=True)
+    if kind == 7 and like.size:
+        return g.MatMul(x, normal(like.shape[-1], 4) / 4), np.empty((*like.shape[:-1], 4))
+    if kind == 8:
+        return g.Reshape(twin, g.Shape(x), allowzero=1), like
+    return (g.Add(x, twin) if kind == 9 else g.Tanh(x)), like
+
+
+@pytest.mark.parametrize("seeds", [range(start, start + 100) for start in (0, 100, 200)], ids=str)
+def test_random_graphs_of_views(seeds):
+    for seed in seeds:
+        rng, g = np.random.default_rng(seed), Graph()
+        x = normal(*rng.integers(1, 7, rng.integers(1, 5)))
+        pool = [(g.input(x), x), (g.Sigmoid(x), x)]
+        for _ in range(10):
+            pool.append(random_step(rng, g, pool))
+        outputs = {pool[-1][0], *(pool[i][0] for i in rng.integers(1, len(pool), 2))}
+        assert partitions(checked(g, *sorted(outputs), optimise=False, alone=True)) == 1, seed
+
+
+def test_arithmetic_on_shapes_costs_no_call():
+    g = Graph()
+    x = g.input(normal(4, 6, 10))
+    length = g.Gather(g.Shape(x), 1)
+    half = g.Cast(g.Div(g.Cast(length, to=TensorProto.FLOAT), 2.0), to=TensorProto.INT64)
+    shape = g.Concat([-1], g.Unsqueeze(half, [0]), g.Slice(g.Shape(x), [-1], [99]), axis=0)
+    session = checked(g, g.Exp(g.Transpose(g.Reshape(x, shape), perm=[1, 0, 2])))
+    assert (calls(session), partitions(session)) == ({"exp": 1}, 1)
+
+
+def test_each_set_of_shapes_gets_its_own_answer():
+    g = Graph()
+    x = g.input(normal(1, 1))
+    positions = g.Cast(g.Range(0, g.Gather(g.Shape(x), 1), 1), to=TensorProto.FLOAT)
+    model = g.model(g.Add(x, positions), g.Size(x))
+    session, reference = ours(model), theirs(model)
+    for length in [*range(0, 90), 3, 89, 0]:
+        feeds = {x: normal(2, length)}
+        assert_agree(session.run(None, feeds), reference.run(None, feeds))
+
+
+def test_an_input_that_decides_a_shape_is_read_on_every_run():
+    g = Graph()
+    x, axes = g.input(normal(3, 3)), g.input(np.array([0]))
+    session = ours(g.model(g.ReduceSum(x, axes)), alone=True)
+    for axis in 0, 1, 0:
+        assert_agree(
+            session.run(None, g.feeds | {axes: np.array([axis])}), [g.feeds[x].sum(axis, keepdims=True)]
+        )
+
+
+def test_a_shape_from_data_starts_another_partition():
+    g = Graph()
+    count = g.Cast(g.ReduceSum(g.Abs(g.input(normal(40))), keepdims=0), to=TensorProto.INT64)
+    session = checked(g, g.Mul(g.Range(0, count, 1), 2))
+    assert (partitions(session), left(session)) == (2, {})
+
+
+def test_nodes_that_tenon_lacks_run_between_ours():
+    g = Graph()
+    x = g.Relu(g.input(normal(1, 4, 30)))
+    wide = g.Tanh(g.ConvTranspose(x, normal(4, 4, 3), pads=[1, 1]))
+    session = checked(g, g.Add(wide, x), g.GatherND(wide, g.Transpose(g.NonZero(x))))
+    assert left(session) == dict.fromkeys(["ConvTranspose", "NonZero"], "Tenon has no such operator")
+
+
+def test_a_weight_serves_two_partitions_and_onnx_runtime():
+    g = Graph()
+    weights = g.operand(normal(20, 20))
+    x = g.Einsum(g.MatMul(g.input(normal(3, 20)), weights), weights, equation="ij,jk->ik")
+    assert partitions(checked(g, g.MatMul(x, weights), g.Identity(weights), optimise=False)) == 2
+
+
+@pytest.mark.parametrize("flag", [False, True])
+def test_control_flow(flag):
+    g, then, otherwise, body = Graph(), Graph(prefix="then_"), Graph(prefix="else_"), Graph(prefix="body_")
+    weights = g.operand(normal(20, 20) / 5)
+    x = g.Tanh(g.MatMul(g.input(normal(3, 20)), weights))
+    chosen = g.If(
+        g.input(np.array(flag)),
+        then_branch=then.graph(then.Relu(then.MatMul(x, weights))),
+        else_branch=otherwise.graph(otherwise.Reshape(otherwise.Add(x, normal(3, 20)), g.operand([3, -1]))),
+    )
+    body.input(np.array(0), "turn")
+    goes_on, carried = body.input(np.array(True), "goes_on"), body.input(normal(3, 20), "carried")
+    looped = g.Loop(
+        3, True, chosen, body=body.graph(body.Identity(goes_on), body.Add(body.MatMul(carried, weights), x))
+    )
+    assert set(left(checked(g, g.Add(looped, x)))) == {"If", "Loop"}
+
+
+def test_an_initializer_that_is_also_an_input_can_be_replaced():
+    g = Graph()
+    x, weights = g.input(normal(3, 20)), g.operand(normal(20, 20))
+    g.inputs.append(helper.make_tensor_value_info(weights, TensorProto.FLOAT, [20, 20]))
+    session = checked(g, g.MatMul(x, weights))
+    assert_agree(session.run(None, g.feeds | {weights: np.eye(20, dtype=np.float32)}), [g.feeds[x]])
+
+
+def test_the_report_says_why_a_node_is_left():
+    g = Graph()
+    x = g.input(normal(1, 2, 4, 4))
+    outputs = [
+        g.MaxPool(x, kernel_shape=[2, 2], outputs=2)[1],
+        g.Conv(g.Unsqueeze(x, [2]), normal(2, 2, 1, 1, 1)),
+        g.Abs(g.input(np.ones(3, np.uint32), "counts")),
+        g.Neg(g.input(np.ones(3, np.int16))),
+    ]
+    assert left(checked(g, *outputs)) == {
+        "MaxPool": "it has an output of indices",
+        "Conv": "it is not known to have one or two spatial axes",
+        "Abs": "'counts' has a type that Tenon lacks",
+        "Neg": "no backend has neg for i16",
+    }
+
+
+@pytest.mark.parametrize("opset", [7, 9, 10, 11, 12])
+def test_older_opsets(opset):
+    g = Graph(opset)
+    x = g.input(normal(2, 3, 4, 5))
+    outputs = [
+        g.Softmax(x),
+        g.LogSoftmax(x, axis=2),
+        g.Squeeze(g.Unsqueeze(g.ReduceSum(x, axes=[1]), axes=[0]), axes=[2]),
+        g.Split(x, split=[1, 2], axis=1, outputs=2)[1],
+        g.Pad(x, pads=[0, 1, 0, 0, 0, 0, 2, 0], value=7.0)
+        if opset < 11
+        else g.Pad(x, [0, 1, 0, 0, 0, 0, 2, 0], 7.0),
+        g.Clip(x, max=0.5) if opset < 11 else g.Clip(x, "", 0.5),
+        g.Slice(x, starts=[1], ends=[-1], axes=[3]) if opset < 10 else g.Slice(x, [1], [-1], [3]),
+    ]
+    checked(g, *outputs, alone=True)

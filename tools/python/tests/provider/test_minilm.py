@@ -1,0 +1,66 @@
+"""A published model. tools/models/tests has the others."""
+
+import numpy as np
+import pytest
+from graphs import calls, left, ours, partitions, theirs
+from numpy.testing import assert_array_equal
+
+from models.catalog import onnx_file, sentences
+from models.compare import relative_error
+
+LAYERS = 6
+
+
+@pytest.fixture(scope="module")
+def file():
+    return onnx_file("minilm")
+
+
+@pytest.fixture(scope="module")
+def reference(file):
+    return theirs(file)
+
+
+def test_it_is_one_partition_and_agrees(file, reference):
+    session = ours(file, alone=True)
+    for batch, length in (3, 21), (1, 1), (1, 130):
+        inputs = sentences(batch, length)
+        assert relative_error(session.run(None, inputs)[0], reference.run(None, inputs)[0]) < 1e-4
+    assert (partitions(session), left(session)) == (1, {})
+    made = calls(session)
+    assert (made["linear"], made["attention"], made["layer_normalization"]) == (
+        3 * 6 * LAYERS,
+        3 * LAYERS,
+        3 * (2 * LAYERS + 1),
+    )
+    assert "copy" not in made
+
+
+def test_the_quantised_model_is_as_near_as_onnx_runtimes(reference):
+    file, inputs = onnx_file("minilm_int8"), sentences(8, 64)
+    session, exact = ours(file, alone=True), reference.run(None, inputs)[0]
+    error = relative_error(session.run(None, inputs)[0], exact)
+    assert error <= 1.05 * relative_error(theirs(file).run(None, inputs)[0], exact)
+    assert (partitions(session), calls(session)["linear_integer"]) == (1, 6 * LAYERS)
+
+
+@pytest.mark.parametrize("length", [1, 7, 70])
+def test_a_sentence_has_the_same_bits_everywhere(file, monkeypatch, length):
+    inputs = sentences(5, length)
+    embeddings = []
+    for isa, threads, batch in ("avx512", 1, 1), ("avx2", 2, 1), ("avx512", 3, 5), ("avx2", 7, 2):
+        monkeypatch.setenv("TENON_ISA", isa)
+        session = ours(file, "cpu_simd", threads=threads)
+        embeddings.append(session.run(None, {name: each[-batch:] for name, each in inputs.items()})[0][-1])
+    for embedding in embeddings[1:]:
+        assert_array_equal(embedding.view(np.uint32), embeddings[0].view(np.uint32))
+
+
+def test_a_vendors_one_kernel_gets_the_products(file, reference, install_acme, monkeypatch, capfd):
+    install_acme()
+    monkeypatch.setenv("TENON_LOG", "trace")
+    monkeypatch.setenv("TENON_VERIFY", "fail")
+    inputs = sentences(2, 5)
+    assert relative_error(ours(file).run(None, inputs)[0], reference.run(None, inputs)[0]) < 1e-4
+    products = [line for line in capfd.readouterr().err.splitlines() if "trace: matmul" in line]
+    assert sum(" on acme" in line for line in products) == 8 * LAYERS
