@@ -82,7 +82,7 @@ cp -r "$source/tools/python" package
 python3 -m venv venv
 venv/bin/pip install --quiet --no-compile ./package
 expect '[1. 2.]' env LD_LIBRARY_PATH="$prefix/lib" venv/bin/python -c 'import tenon; print(tenon.clip([1.0, 5.0], max=2))'
-if [ -e "$source/$1/lib/libtenon_onnxruntime.so" ]; then
+if [ -e "$build/lib/libtenon_onnxruntime.so" ]; then
     expect "$prefix/lib/libtenon.so.1" ldd "$prefix/lib/libtenon_onnxruntime.so"
 fi
 

@@ -15,9 +15,15 @@ $(VENV)/peers.installed $(VENV)/models.installed: $(VENV)/%.installed: tools/%/r
 	$(VENV)/bin/pip install --quiet --no-compile -r $<
 	@touch $@
 
-.PHONY: test-python test-models lint-python bench-peers bench-models transcribe
+.PHONY: test-python test-provider-sanitized test-models lint-python bench-peers bench-models transcribe
 test-python: all fixtures $(VENV)/test.installed
 	$(VENV_PYTHON) -m pytest -q -rs tools/python/tests
+
+# For a build with SANITIZE=address. The sanitizer needs the C++ library loaded before it can see an exception.
+SANITIZED_PROVIDER_TESTS ?= not grow_memory
+test-provider-sanitized: all fixtures $(VENV)/test.installed
+	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) libstdc++.so.6" LSAN_OPTIONS=detect_leaks=0 \
+	    $(VENV_PYTHON) -m pytest -q -rs tools/python/tests/provider -k '$(SANITIZED_PROVIDER_TESTS)'
 
 test-models: all fixtures $(VENV)/models.installed
 	$(VENV_PYTHON) -m pytest -q -rs tools/models/tests

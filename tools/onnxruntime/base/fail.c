@@ -37,7 +37,7 @@ void set_failure_subject(const char *subject) {
     failures.nearest->subject = subject;
 }
 
-static _Noreturn void leave(tn_status status) {
+void fail_again(tn_status status) {
     failures.status = status;
     longjmp(failures.nearest->exit, 1);
 }
@@ -51,17 +51,12 @@ void fail(tn_status status, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(failures.message + start, sizeof failures.message - (size_t)start, format, arguments);
     va_end(arguments);
-    leave(status);
+    fail_again(status);
 }
 
 void check(tn_status status) {
     if (status != TN_OK)
         fail(status, "%s", tn_last_error());
-}
-
-void pass_on(tn_status status) {
-    if (status != TN_OK)
-        leave(status);
 }
 
 void *allocate_or_fail(size_t bytes) {

@@ -25,8 +25,8 @@ _Noreturn TN_PRINTF(2) void fail(tn_status status, const char *format, ...);
 /* Fails with Tenon's message unless the status is TN_OK. */
 void check(tn_status status);
 
-/* Passes on what `guarded` returned, after its caller has cleaned up. */
-void pass_on(tn_status status);
+/* Passes on a failure that `guarded` has returned, after its caller has cleaned up. */
+_Noreturn void fail_again(tn_status status);
 
 /* Zeroed memory for free(). */
 __attribute__((returns_nonnull)) void *allocate_or_fail(size_t bytes);

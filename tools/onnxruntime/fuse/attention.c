@@ -6,11 +6,16 @@
 
 enum { MOST_MASKS = 3 };
 
+/* An `add` or a `where`, and which of its operands has the scores. */
+typedef struct masking {
+    term *call;
+    int scores_operand;
+} masking;
+
 typedef struct scores {
     term *product;
     double scale;
-    term *masks[MOST_MASKS]; /* Each is an `add` or a `where`, from the outside in. */
-    int scores_operand[MOST_MASKS];
+    masking masks[MOST_MASKS]; /* From the inside out. */
     int mask_count;
 } scores;
 
@@ -28,8 +33,7 @@ static bool is_usable_scale(double scale) {
 
 static bool match_product(trace *tracer, term *tested, scores *found) {
     double factor;
-    found->scale = 1;
-    found->product = under_batch_reshapes(tested);
+    *found = (scores){.product = under_batch_reshapes(tested), .scale = 1};
     while (is_scaled(tracer, found->product, &tested, &factor)) {
         found->scale *= factor;
         found->product = under_batch_reshapes(tested);
@@ -39,31 +43,33 @@ static bool match_product(trace *tracer, term *tested, scores *found) {
            product->operands[1]->shape.rank >= 2 && is_usable_scale(found->scale);
 }
 
-/* Writing this number over a score is the same as adding it. */
+/* Writing this number over a finite score is the same as adding it. */
 static bool swamps_scores(trace *tracer, const term *fill) {
     return is_known_scalar(fill) && real_in(tracer, fill) <= -1e30;
 }
 
-static bool match_scores(trace *tracer, term *tested, scores *found) {
+static bool note_mask(scores *found, term *masked, int scores_operand) {
+    const shape *frame = found->mask_count ? &found->masks[0].call->shape : &masked->shape;
+    found->masks[found->mask_count++] = (masking){masked, scores_operand};
+    return same_shape(&masked->shape, frame) && same_shape(&masked->operands[scores_operand]->shape, frame);
+}
+
+static bool match_scores(trace *tracer, term *tested, int masks_allowed, scores *found) {
+    enum { IF_TRUE = 1, IF_FALSE };
     if (match_product(tracer, tested, found))
         return true;
-    term *masked = under_batch_reshapes(tested);
-    bool adds = is_call(masked, "add"), selects = is_call(masked, "where");
-    if (!(adds || selects) || found->mask_count == MOST_MASKS)
+    if (masks_allowed == 0)
         return false;
-    int mask = found->mask_count++;
-    found->masks[mask] = masked;
-    for (int side = 0; side < 2; side++) {
-        term *inner = masked->operands[selects + side], *other = masked->operands[selects + !side];
-        found->scores_operand[mask] = selects + side;
-        if (!same_shape(&inner->shape, &found->masks[0]->shape) || !same_shape(&inner->shape, &masked->shape))
-            continue;
-        if (adds && match_scores(tracer, inner, found))
-            return true;
-        if (selects && swamps_scores(tracer, other) && match_product(tracer, inner, found))
-            return true;
+    term *masked = under_batch_reshapes(tested);
+    if (is_call(masked, "where")) {
+        int kept = swamps_scores(tracer, masked->operands[IF_TRUE]) ? IF_FALSE : IF_TRUE;
+        const term *fill = masked->operands[kept == IF_TRUE ? IF_FALSE : IF_TRUE];
+        return swamps_scores(tracer, fill) && match_product(tracer, masked->operands[kept], found) &&
+               note_mask(found, masked, kept);
     }
-    found->mask_count--;
+    for (int side = 0; side < 2 && is_call(masked, "add"); side++)
+        if (match_scores(tracer, masked->operands[side], masks_allowed - 1, found))
+            return note_mask(found, masked, side);
     return false;
 }
 
@@ -84,18 +90,19 @@ static bool is_softmax_of_rows(const term *tested) {
     return axis.type == TN_VALUE_NONE || axis.i == -1 || axis.i == tested->shape.rank - 1;
 }
 
-static term *addend_of(trace *tracer, const term *masked, int scores_operand) {
-    if (is_call(masked, "add"))
-        return masked->operands[!scores_operand];
-    term *choices[] = {masked->operands[0], masked->operands[1], masked->operands[2]};
-    choices[scores_operand] = known_scalar(tracer, masked->dtype, 0);
+static term *addend_of(trace *tracer, masking mask) {
+    term *const *operands = mask.call->operands;
+    if (is_call(mask.call, "add"))
+        return operands[1 - mask.scores_operand];
+    term *choices[] = {operands[0], operands[1], operands[2]};
+    choices[mask.scores_operand] = known_scalar(tracer, mask.call->dtype, 0);
     return call(tracer, PLAIN("where"), (term_list){choices, 3});
 }
 
 static term *joint_mask(trace *tracer, const scores *found) {
     term *sum = NULL;
-    for (int i = found->mask_count - 1; i >= 0; i--) {
-        term *addend = addend_of(tracer, found->masks[i], found->scores_operand[i]);
+    for (int i = 0; i < found->mask_count; i++) {
+        term *addend = addend_of(tracer, found->masks[i]);
         sum = sum ? binary(tracer, "add", sum, addend) : addend;
     }
     return sum;
@@ -106,12 +113,14 @@ static term *joint_mask(trace *tracer, const scores *found) {
 static term *with_nan_for_hidden_rows(trace *tracer, term *mask) {
     if (mask->mask_with_nans)
         return mask->mask_with_nans;
-    trace after_mask = *tracer;
-    after_mask.insert_before = mask->next;
+    term *usual_place = tracer->insert_before;
+    tracer->insert_before = mask->next;
     tn_value last_axis = mask->shape.rank > 0 ? tn_i64(-1) : tn_none();
-    term *highest = call(&after_mask, WITH("reduce_max", {"axes", last_axis}), TERMS(mask));
-    term *zero_or_nan = binary(&after_mask, "sub", highest, highest);
-    return mask->mask_with_nans = binary(&after_mask, "add", mask, zero_or_nan);
+    term *highest = call(tracer, WITH("reduce_max", {"axes", last_axis}), TERMS(mask));
+    term *zero_or_nan = binary(tracer, "sub", highest, highest);
+    mask->mask_with_nans = binary(tracer, "add", mask, zero_or_nan);
+    tracer->insert_before = usual_place;
+    return mask->mask_with_nans;
 }
 
 /* A factor of `product` as [batch, heads, rows, columns]. */
@@ -136,10 +145,10 @@ bool fuse_attention(trace *tracer, term *root) {
     weights = under_batch_reshapes(weights);
     term *softmax = under_nan_guard(tracer, weights);
     scores found = {0};
-    if (!is_softmax_of_rows(softmax) || !match_scores(tracer, softmax->operands[0], &found))
+    if (!is_softmax_of_rows(softmax) || !match_scores(tracer, softmax->operands[0], MOST_MASKS, &found))
         return false;
     const term *product = found.product;
-    const shape *frame = found.mask_count ? &found.masks[0]->shape : &product->shape;
+    const shape *frame = found.mask_count ? &found.masks[0].call->shape : &product->shape;
     if (found.mask_count && frame->rank > 4)
         return false;
 

@@ -18,8 +18,8 @@ static void apply_first(trace *tracer, term *root, rule *const *rules) {
 void fuse(trace *tracer) {
     static rule *const patterns[] = {fuse_gelu, fuse_norm, fuse_softmax, fuse_attention, fuse_attention_scale,
                                      NULL};
-    static rule *const endings[] = {fuse_integer_scales, fuse_addend, fuse_activation, fuse_norm_residual,
-                                    NULL};
+    static rule *const endings[] = {fuse_integer_scales, fuse_dequantized_factors, fuse_addend,
+                                    fuse_activation,     fuse_norm_residual,       NULL};
     tracer->most_known = -1;
     /* Backwards, so that a pattern is met before any shorter one inside it. */
     for (term *root = tracer->last; root; root = root->previous)

@@ -1,4 +1,4 @@
-/* What a product or a convolution can do as it finishes: scales, a bias, an activation and a residual. */
+/* What a product or a convolution can do as it finishes: a bias, an activation and a residual. */
 #include <string.h>
 
 #include "rules.h"
@@ -10,9 +10,16 @@ typedef struct layer {
     const char *op;
     term *inputs[MAX_INPUTS];
     int32_t input_count;
-    term **bias, **residual;
     tn_value activation;
 } layer;
+
+static term **bias_of(layer *extended) {
+    return &extended->inputs[extended->input_count - 2];
+}
+
+static term **residual_of(layer *extended) {
+    return &extended->inputs[extended->input_count - 1];
+}
 
 static bool is_linear_map(const term *tested) {
     return is_call(tested, "matmul") && tn_dtype_is_float(tested->dtype) &&
@@ -32,8 +39,6 @@ static bool match_layer(term *tested, layer *found) {
     else
         return false;
     memcpy(found->inputs, source->operands, (size_t)source->operand_count * sizeof(term *));
-    found->bias = &found->inputs[found->input_count - 2];
-    found->residual = &found->inputs[found->input_count - 1];
     found->activation = attr_of(source, "activation");
     return true;
 }
@@ -52,27 +57,19 @@ static bool replace_with_layer(trace *tracer, term *root, const layer *extended)
     return replace_with(tracer, root, fused, extended->source);
 }
 
-/* Whether a term has one element for each of a product's columns, and `root` still has those as its last
- * axis. */
-static bool is_row_for(const term *tested, const term *product, const term *root) {
-    int64_t columns = length_from_end(&product->shape, 0);
-    return elements_in(tested) == columns && length_from_end(&tested->shape, 0) == columns &&
-           length_from_end(&root->shape, 0) == columns;
-}
-
 /* linear adds its residual after the activation, and conv before it. */
 static bool take_addend(trace *tracer, const term *root, term *addend, layer *extended) {
     const shape *own = &extended->source->shape;
     bool is_conv = is_call(extended->source, "conv"),
          has_activation = extended->activation.type != TN_VALUE_NONE;
-    if (*extended->residual || (is_conv && has_activation))
+    if (*residual_of(extended) || (is_conv && has_activation))
         return false;
-    if (!is_conv && !has_activation && !*extended->bias && is_row_for(addend, extended->source, root))
-        *extended->bias = reshaped(tracer, addend, SHAPE(elements_in(addend)));
+    if (!is_conv && !has_activation && !*bias_of(extended) && is_row_for(addend, extended->source, root))
+        *bias_of(extended) = reshaped(tracer, addend, SHAPE(elements_in(addend)));
     else if (same_shape(&root->shape, own))
-        *extended->residual = addend;
+        *residual_of(extended) = addend;
     else if (same_shape(&addend->shape, &root->shape))
-        *extended->residual = reshaped(tracer, addend, *own);
+        *residual_of(extended) = reshaped(tracer, addend, *own);
     else
         return false;
     return true;
@@ -105,48 +102,8 @@ bool fuse_activation(trace *tracer, term *root) {
     layer extended;
     if (!name || !match_layer(root->operands[0], &extended) || extended.activation.type != TN_VALUE_NONE)
         return false;
-    if (*extended.residual && !is_call(extended.source, "conv"))
+    if (*residual_of(&extended) && !is_call(extended.source, "conv"))
         return false;
     extended.activation = tn_string(name);
     return replace_with_layer(tracer, root, &extended);
-}
-
-static term *flat(trace *tracer, term *x) {
-    if (!x)
-        return NULL;
-    return reshaped(tracer, x, elements_in(x) == 1 ? (shape){0} : SHAPE(elements_in(x)));
-}
-
-/* cast(matmul_integer(x, w)) * scale, where the scale is often that of x times that of w. */
-static bool fuse_scale(trace *tracer, term *root, term *cast, term *scale) {
-    if (!is_call(cast, "cast") || cast->dtype != TN_F32 || !same_shape(&cast->shape, &root->shape))
-        return false;
-    term *product = under_reshapes(cast->operands[0]);
-    if (!is_call(product, "matmul_integer"))
-        return false;
-    term *x = product->operands[0], *w = product->operands[1];
-    term *x_zero_point = operand_of(product, 2), *w_zero_point = operand_of(product, 3);
-    if (w->shape.rank != 2 || (x_zero_point && elements_in(x_zero_point) != 1))
-        return false;
-    if (elements_in(scale) != 1 && !is_row_for(scale, product, root))
-        return false;
-
-    term *x_scale = known_scalar(tracer, TN_F32, 1), *w_scale = scale;
-    for (int side = 1; side >= 0 && is_call(scale, "mul"); side--)
-        if (elements_in(scale->operands[side]) == 1) {
-            x_scale = scale->operands[side];
-            w_scale = scale->operands[!side];
-        }
-    tracer->origin = product->origin;
-    term *fused = call(tracer, PLAIN("linear_integer"),
-                       TERMS(x, w, flat(tracer, x_scale), flat(tracer, w_scale), flat(tracer, x_zero_point),
-                             flat(tracer, w_zero_point)));
-    return replace_with(tracer, root, fused, product);
-}
-
-bool fuse_integer_scales(trace *tracer, term *root) {
-    if (!is_call(root, "mul"))
-        return false;
-    term *a = root->operands[0], *b = root->operands[1];
-    return fuse_scale(tracer, root, a, b) || fuse_scale(tracer, root, b, a);
 }

@@ -16,10 +16,10 @@ static void record_fusion(const term *replaced, const node *into) {
             record_fusion(replaced->operands[i], into);
 }
 
-bool replace_with(trace *tracer, term *root, term *fused, const term *saved) {
+bool replace_with(trace *tracer, term *root, term *fused, const term *absorbed) {
     retain(fused);
     for_each_operand(root, release);
-    if (saved->uses > 0 || !suits_ranking(tracer, root, fused)) {
+    if (absorbed->uses > 0 || !suits_ranking(tracer, root, fused)) {
         for_each_operand(root, retain);
         release(fused);
         return false;
@@ -35,15 +35,14 @@ bool is_scaled(trace *tracer, const term *tested, term **unscaled, double *facto
     bool divides = is_call(tested, "div");
     if (!tn_dtype_is_float(tested->dtype) || !(divides || is_call(tested, "mul")))
         return false;
-    for (int side = 1; side >= divides; side--) {
-        term *number = tested->operands[side], *other = tested->operands[!side];
-        if (is_known_scalar(number) && same_shape(&other->shape, &tested->shape)) {
-            *unscaled = other;
-            *factor = divides ? 1 / real_in(tracer, number) : real_in(tracer, number);
-            return true;
-        }
-    }
-    return false;
+    bool number_is_first = !divides && !is_known_scalar(tested->operands[1]);
+    term *number = tested->operands[number_is_first ? 0 : 1],
+         *other = tested->operands[number_is_first ? 1 : 0];
+    if (!is_known_scalar(number) || !same_shape(&other->shape, &tested->shape))
+        return false;
+    *unscaled = other;
+    *factor = divides ? 1 / real_in(tracer, number) : real_in(tracer, number);
+    return true;
 }
 
 bool is_number(trace *tracer, const term *tested, double number) {
@@ -61,4 +60,10 @@ term *under_reshapes(term *view) {
     while (view->kind == RESHAPE)
         view = view->operands[0];
     return view;
+}
+
+bool is_row_for(const term *tested, const term *product, const term *root) {
+    int64_t columns = length_from_end(&product->shape, 0);
+    return elements_in(tested) == columns && length_from_end(&tested->shape, 0) == columns &&
+           length_from_end(&root->shape, 0) == columns;
 }

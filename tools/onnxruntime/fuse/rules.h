@@ -13,12 +13,13 @@ bool fuse_softmax(trace *tracer, term *root);
 bool fuse_attention(trace *tracer, term *root);
 bool fuse_attention_scale(trace *tracer, term *root);
 bool fuse_integer_scales(trace *tracer, term *root);
+bool fuse_dequantized_factors(trace *tracer, term *root);
 bool fuse_addend(trace *tracer, term *root);
 bool fuse_activation(trace *tracer, term *root);
 
-/* Makes `root` a reshape of the new call `fused`. It declines if `saved` would still be needed, so that no
+/* Makes `root` a reshape of the new call `fused`. It declines if `absorbed` would still be needed, so that no
  * work is done twice, and if any call that it replaces would have gone to a higher-ranked backend. */
-bool replace_with(trace *tracer, term *root, term *fused, const term *saved);
+bool replace_with(trace *tracer, term *root, term *fused, const term *absorbed);
 
 /* Whether a term is another of the same shape, multiplied or divided by a known number. */
 bool is_scaled(trace *tracer, const term *tested, term **unscaled, double *factor);
@@ -29,5 +30,9 @@ bool is_number(trace *tracer, const term *tested, double number);
 term *beside_number(trace *tracer, const term *tested, const char *op, double number);
 
 term *under_reshapes(term *view);
+
+/* Whether a term has one element for each of a product's columns, and `root` still has those as its last
+ * axis. */
+bool is_row_for(const term *tested, const term *product, const term *root);
 
 #endif

@@ -51,12 +51,13 @@ typedef struct copy_job {
     const engine *tenon;
     weight *source;
     tn_tensor view; /* Of the original, which is read into its memory. */
+    weight *copy;
 } copy_job;
 
 static void copy_view(void *argument) {
     copy_job *job = argument;
     weight_read(job->tenon, job->source, job->view.data);
-    weight_create(job->tenon, &job->source->copies, row_major_copy(job->tenon, &job->view));
+    job->copy = weight_create(job->tenon, &job->source->copies, row_major_copy(job->tenon, &job->view));
 }
 
 weight *row_major_weight(const engine *tenon, weight *source, tn_dtype dtype, const shape *of,
@@ -65,12 +66,14 @@ weight *row_major_weight(const engine *tenon, weight *source, tn_dtype dtype, co
         if (is_copy_of(copy, dtype, of, view))
             return copy;
     void *original = allocate_or_fail((size_t)weight_bytes(source));
-    tn_status status = guarded(copy_view, &(copy_job){tenon, source, tensor_at(original, dtype, of, view)});
+    copy_job job = {tenon, source, .view = tensor_at(original, dtype, of, view)};
+    tn_status status = guarded(copy_view, &job);
     free(original);
-    pass_on(status);
-    source->copies->view_shape = *of;
-    source->copies->view_layout = *view;
-    return source->copies;
+    if (status != TN_OK)
+        fail_again(status);
+    job.copy->view_shape = *of;
+    job.copy->view_layout = *view;
+    return job.copy;
 }
 
 tn_tensor weight_view(const weight *source, tn_dtype dtype, const shape *of, const layout *view) {

@@ -28,7 +28,7 @@ typedef struct lent_values {
 /* Adds a weight to a list. The values are released after a failure too. */
 weight *weight_create(const engine *tenon, weight **list, lent_values values);
 
-/* It is made once for each view. */
+/* It is made once for each view, and lasts as long as the source. */
 weight *row_major_weight(const engine *tenon, weight *source, tn_dtype dtype, const shape *of,
                          const layout *view);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "onnx_op.h"
+#include "quantized_model.h"
 
 static bool has_word(const char *words, const char *word) {
     while (words && *words) {
@@ -34,7 +35,7 @@ static const char *definition_objection(const node *tested, region *memory) {
         return "Tenon has no such operator";
     if (tested->version < op->oldest_opset || tested->version > NEWEST_OPSET)
         return region_format(memory, "it is of opset %d, and Tenon knows %d to %d", tested->version,
-                             op->oldest_opset, NEWEST_OPSET);
+                             (int)op->oldest_opset, NEWEST_OPSET);
     for (int32_t i = 0; i < tested->attribute_count; i++)
         if (!has_word(op->attributes, tested->attributes[i].name))
             return region_format(memory, "Tenon does not know its attribute %s", tested->attributes[i].name);
@@ -71,39 +72,55 @@ typedef struct staging {
     bool *depends_on_data; /* For each node: on more than constants and shapes. */
 } staging;
 
+static const claim *claim_of(const staging *stages, const node *decided) {
+    return &stages->claims[decided - stages->offered->nodes];
+}
+
 static bool is_data(const staging *stages, const value *tested) {
     if (!tested->producer)
         return !tested->is_constant;
     return stages->depends_on_data[tested->producer - stages->offered->nodes];
 }
 
-/* The least stage that one input allows. A node that we leave has that of the last partition before it, or
- * -1. */
-static int32_t stage_after(const staging *stages, const node *consumer, int32_t input) {
+/* Whether a node of ours cannot share a partition with the producer of an input. */
+static bool needs_cut(const staging *stages, const node *consumer, int32_t input) {
     const value *source = consumer->inputs[input];
-    const claim *before = &stages->claims[source->producer - stages->offered->nodes];
-    if (stages->claims[consumer - stages->offered->nodes].why_left)
-        return before->stage;
-    /* A partition's shapes are fixed before it runs, so one that comes from data needs another partition. */
-    bool shape_is_data = has_bit(consumer->op->shape_inputs, input) && is_data(stages, source);
-    return before->stage + (before->why_left || shape_is_data);
+    if (claim_of(stages, source->producer)->why_left)
+        return true;
+    /* A partition's shapes are fixed before it runs. */
+    return has_bit(consumer->op->shape_inputs, input) && is_data(stages, source);
+}
+
+/* A node that we leave has the stage of the last partition before it, or -1 if there is none. */
+static int32_t earliest_stage(const staging *stages, const node *next) {
+    bool is_ours = !claim_of(stages, next)->why_left;
+    int32_t earliest = is_ours ? 0 : -1;
+    for (int32_t i = 0; i < next->input_count + next->implicit_count; i++) {
+        if (!next->inputs[i] || !next->inputs[i]->producer)
+            continue;
+        int32_t stage = claim_of(stages, next->inputs[i]->producer)->stage;
+        if (is_ours && needs_cut(stages, next, i))
+            stage++;
+        if (stage > earliest)
+            earliest = stage;
+    }
+    return earliest;
 }
 
 claim *claim_nodes(const engine *tenon, const graph *offered, region *memory) {
     staging stages = {offered, NEW(memory, claim, offered->node_count),
                       NEW(memory, bool, offered->node_count)};
+    const bool *is_in_8_bit_group = find_8_bit_groups(offered, memory);
     for (int32_t index = 0; index < offered->node_count; index++) {
         const node *next = &offered->nodes[index];
         claim *decided = &stages.claims[index];
         decided->why_left = why_left(tenon, next, memory);
-        decided->stage = decided->why_left ? -1 : 0;
-        for (int32_t i = 0; i < next->input_count + next->implicit_count; i++) {
+        if (is_in_8_bit_group[index])
+            decided->why_left = "the model has 8-bit convolutions, which Tenon lacks";
+        decided->stage = earliest_stage(&stages, next);
+        for (int32_t i = 0; i < next->input_count + next->implicit_count; i++)
             if (reads_input(next, i) && is_data(&stages, next->inputs[i]))
                 stages.depends_on_data[index] = true;
-            if (next->inputs[i] && next->inputs[i]->producer &&
-                stage_after(&stages, next, i) > decided->stage)
-                decided->stage = stage_after(&stages, next, i);
-        }
     }
     return stages.claims;
 }

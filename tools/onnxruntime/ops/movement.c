@@ -38,7 +38,10 @@ static int64_t slice_axis(int64_t length, int64_t *start, int64_t end, int64_t s
         return end > *start ? (end - *start - 1) / step + 1 : 0;
     }
     *start = clamped_position(*start, length, 0, length - 1);
-    end = clamped_position(end, length, -1, length - 1);
+    /* ONNX Runtime takes the largest integer for "to the end" in this direction too, and models rely on it.
+     */
+    bool is_open = end == INT32_MAX || end == INT64_MAX;
+    end = is_open ? -1 : clamped_position(end, length, -1, length - 1);
     return end < *start ? (end - *start + 1) / step + 1 : 0;
 }
 
@@ -90,8 +93,15 @@ static term *trace_split(site *at) {
     return at->outputs[0];
 }
 
+/* As in ONNX Runtime, a part without elements may have any shape. */
 static term *trace_concat(site *at) {
-    term_list parts = {at->inputs, at->node->input_count};
+    term **filled = NEW(at->tracer->memory, term *, at->node->input_count);
+    term_list parts = {filled, 0};
+    for (int32_t i = 0; i < at->node->input_count; i++)
+        if (elements_in(at->inputs[i]) > 0)
+            filled[parts.count++] = at->inputs[i];
+    if (parts.count == 0)
+        parts = (term_list){at->inputs, at->node->input_count};
     return joined(at->tracer, parts, integer_attribute(at->node, "axis", 0));
 }
 

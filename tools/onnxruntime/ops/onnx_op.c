@@ -20,7 +20,7 @@ operation with_attributes(const site *at, const char *op) {
     operation found = {.name = op, .attrs = attrs};
     for (const tn_field *const *field = schema->attrs; *field; field++) {
         const attribute *given = find_attribute(at->node, (*field)->name);
-        if (given)
+        if (given && !attribute_is(at->node, given->name, ""))
             attrs[found.attr_count++] = (tn_attr){given->name, given->value};
     }
     return found;

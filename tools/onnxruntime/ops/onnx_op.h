@@ -18,14 +18,14 @@ typedef struct site {
 
 typedef struct onnx_op {
     const char *type;
-    int32_t oldest_opset;
+    int64_t oldest_opset;
 
     /* Returns the first output, and puts any others in `outputs`. */
     term *(*trace)(site *at);
 
     /* Tenon's operators that it calls. Each needs a backend for the dtype of `ranked_input`. */
     const char *kernels[5];
-    int32_t ranked_input;
+    int64_t ranked_input;
 
     const char *attributes; /* Those that it knows, with spaces between them. */
     uint32_t shape_inputs;  /* A bit for each input whose elements decide a shape. */
@@ -48,7 +48,7 @@ extern const onnx_op elementwise_ops[], movement_ops[], normalization_ops[], pro
 /* NULL if it is in no table. */
 const onnx_op *find_onnx_op(const char *type);
 
-/* Tenon's operator with those of the node's attributes that it has too. */
+/* Tenon's operator with those of the node's attributes that it has too. An empty string is absent. */
 operation with_attributes(const site *at, const char *op);
 
 /* For an operator whose inputs, outputs and attributes are those of its first kernel. */

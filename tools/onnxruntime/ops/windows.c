@@ -15,6 +15,8 @@ static int32_t spatial_axes(const node *tested) {
 static const char *unless_plain_windows(const node *tested) {
     if (output_of(tested, 1))
         return "it has an output of indices";
+    if (attribute_is(tested, "auto_pad", "VALID") && integer_attribute(tested, "ceil_mode", 0))
+        return "ONNX and ONNX Runtime differ on ceil_mode with auto_pad VALID";
     int32_t axes = spatial_axes(tested);
     return axes == 1 || axes == 2 ? NULL : "it is not known to have one or two spatial axes";
 }

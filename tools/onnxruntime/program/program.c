@@ -124,10 +124,10 @@ program *program_create(session *owner, const partition *source, const argument 
     atomic_init(&job.built->references, 1);
     tn_status status = with_session_locked(owner, compile, &job);
     region_free(&job.scratch);
-    if (status != TN_OK)
-        program_release(job.built);
-    pass_on(status);
-    return job.built;
+    if (status == TN_OK)
+        return job.built;
+    program_release(job.built);
+    fail_again(status);
 }
 
 void program_release(program *released) {

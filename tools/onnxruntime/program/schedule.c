@@ -61,24 +61,39 @@ static void add_copy(scheduler *self, placement *from, placement *to) {
     add_call(self, copy);
 }
 
+static placement *copy_to_arena(scheduler *self, placement *source, const layout *wanted) {
+    placement *copy = place(self, (buffer){.kind = IN_ARENA}, source->dtype, &source->shape, *wanted);
+    add_copy(self, source, copy);
+    return copy;
+}
+
 static placement *in_layout(scheduler *self, placement *source, const layout *wanted) {
     const shape *of = &source->shape;
-    for (placement *copy = source; copy; copy = copy->other_copy)
-        if (same_strides(of, &copy->layout, wanted))
-            return copy;
+    if (same_strides(of, &source->layout, wanted))
+        return source;
+    if (source->other_copy && same_strides(of, &source->other_copy->layout, wanted))
+        return source->other_copy;
     if (source->home->kind == IN_WEIGHT && is_row_major(of, wanted)) {
         weight *copy =
             row_major_weight(self->tenon, source->home->weight, source->dtype, of, &source->layout);
         return place(self, (buffer){.kind = IN_WEIGHT, .weight = copy}, source->dtype, of, *wanted);
     }
-    placement *copy = place(self, (buffer){.kind = IN_ARENA}, source->dtype, of, *wanted);
-    add_copy(self, source, copy);
-    copy->other_copy = source->other_copy;
-    return source->other_copy = copy;
+    return source->other_copy = copy_to_arena(self, source, wanted);
+}
+
+/* A constant keeps a packed form of each of its views for good. Slices and broadcasts often follow the
+ * sequence length, so they must not be views of one. */
+static placement *apart_from_weights(scheduler *self, placement *source) {
+    if (source->home->kind != IN_WEIGHT)
+        return source;
+    layout row_major = row_major_layout(&source->shape);
+    return copy_to_arena(self, source, &row_major);
 }
 
 static placement *place_view(scheduler *self, const term *view) {
     placement *source = view->operands[0]->placement;
+    if (view->kind == EXPAND)
+        source = apart_from_weights(self, source);
     layout placed = source->layout;
     if (!layout_of_view(view, &placed)) {
         layout row_major = row_major_layout(&source->shape);
@@ -86,7 +101,8 @@ static placement *place_view(scheduler *self, const term *view) {
         placed = source->layout;
         layout_of_view(view, &placed);
     }
-    return view_in(self, source->home, view, placed);
+    placement *viewed = view_in(self, source->home, view, placed);
+    return view->kind == SLICE ? apart_from_weights(self, viewed) : viewed;
 }
 
 /* One that is written straight to an output has its place already. */

@@ -22,7 +22,7 @@ typedef struct run {
     arena *borrowed;
 } run;
 
-static const argument *read_arguments(run *job) {
+static argument *read_arguments(run *job) {
     int32_t count = job->self->source.input_count;
     argument *arguments = NEW(&job->scratch, argument, count);
     for (int32_t i = 0; i < count; i++) {
@@ -47,13 +47,33 @@ static void *const *make_outputs(run *job) {
     return outputs;
 }
 
+static size_t byte_count(const value *typed, const shape *of) {
+    return (size_t)(count_of(of) * tn_dtype_size(typed->dtype));
+}
+
+/* A caller may bind an output to an input's memory, to update a state in place. */
+static void save_overwritten(run *job, argument *arguments, void *const *outputs) {
+    const partition *source = &job->self->source;
+    for (int32_t input = 0; input < source->input_count; input++) {
+        size_t bytes = byte_count(source->inputs[input], &arguments[input].shape);
+        for (int32_t output = 0; output < source->output_count; output++) {
+            uintptr_t distance = (uintptr_t)outputs[output] - (uintptr_t)arguments[input].data;
+            if (distance < bytes ||
+                -distance < byte_count(source->outputs[output], &job->chosen->output_shapes[output]))
+                arguments[input].data = region_copy(&job->scratch, arguments[input].data, bytes);
+        }
+    }
+}
+
 static void run_partition(void *untyped) {
     run *job = untyped;
     compiled *self = job->self;
-    const argument *arguments = read_arguments(job);
+    argument *arguments = read_arguments(job);
     cache_get(&self->programs, self->owner, &self->source, arguments, &job->scratch, &job->chosen);
     arena_borrow(&self->owner->arenas, &self->owner->tenon, job->chosen->arena_bytes, &job->borrowed);
-    program_run(job->chosen, arguments, make_outputs(job), job->borrowed->block->data);
+    void *const *outputs = make_outputs(job);
+    save_overwritten(job, arguments, outputs);
+    program_run(job->chosen, arguments, outputs, job->borrowed->block->data);
 }
 
 static OrtStatus *compute(OrtNodeComputeInfo *info, void *state, OrtKernelContext *kernel) {
@@ -103,7 +123,7 @@ static lent_values share_initializer(const OrtValue *initializer, const value *c
     tn_tensor values = tensor_at(read_tensor(initializer).data, constant->dtype, &constant->shape, NULL);
     /* Data in a file of its own is mapped at whatever offset it has there. */
     if ((uintptr_t)values.data % (uintptr_t)tn_dtype_size(values.dtype) != 0) {
-        size_t bytes = (size_t)(tn_tensor_count(&values) * tn_dtype_size(values.dtype));
+        size_t bytes = byte_count(constant, &constant->shape);
         values.data = memcpy(allocate_or_fail(bytes), values.data, bytes);
         return (lent_values){values, free, values.data};
     }
@@ -129,12 +149,10 @@ static void keep_initializer(compile_job *job, value *constant) {
     const OrtValue *initializer = initializer_of(constant);
     ort_tensor tensor = read_tensor(initializer);
     constant->shape = tensor.shape;
-    int64_t count = count_of(&tensor.shape);
-    if (count > SMALL_COUNT && !constant->decides_shape)
+    if (count_of(&tensor.shape) > SMALL_COUNT && !constant->decides_shape)
         keep_weight(job, constant, initializer);
     else
-        constant->data =
-            region_copy(&job->owner->memory, tensor.data, (size_t)(count * tn_dtype_size(constant->dtype)));
+        constant->data = region_copy(&job->owner->memory, tensor.data, byte_count(constant, &tensor.shape));
 }
 
 static void read_partition(compile_job *job, size_t index, partition *source) {

@@ -120,7 +120,8 @@ static void read_tensor_attribute(graph_reader *reader, const OrtOpAttr *origina
     ort_check(ort->OpAttr_GetTensorAttributeAsOrtValue(original, &job.tensor));
     tn_status status = guarded(copy_element, &job);
     ort->ReleaseValue(job.tensor);
-    pass_on(status);
+    if (status != TN_OK)
+        fail_again(status);
 }
 
 static void read_attribute(graph_reader *reader, const OrtOpAttr *original, attribute *copy) {

@@ -88,6 +88,11 @@ term *last_axes_swapped(trace *tracer, term *x) {
 }
 
 term *sliced(trace *tracer, term *x, shape to, const int64_t *starts, const int64_t *steps) {
+    bool takes_all = same_shape(&to, &x->shape);
+    for (int32_t axis = 0; axis < to.rank; axis++)
+        takes_all &= steps[axis] > 0;
+    if (takes_all)
+        return x;
     term *view = add_term(tracer, SLICE, x->dtype, &to, TERMS(x));
     view->slice.starts = keep_axes(tracer, starts, to.rank);
     view->slice.steps = keep_axes(tracer, steps, to.rank);

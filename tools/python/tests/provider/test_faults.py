@@ -1,6 +1,7 @@
 """Failures, threads and memory."""
 
 import ctypes
+import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -107,21 +108,39 @@ def test_ten_thousand_runs_over_changing_shapes_do_not_grow_memory(transformer):
     assert fill_cache() - before < 1 << 18
 
 
+def test_views_of_a_weight_that_follow_the_length_do_not_grow_memory():
+    g = Graph()
+    x, table = g.input(normal(1, 200)), g.operand(normal(400, 200))
+    length = g.Shape(x, end=1)
+    outputs = [
+        g.MatMul(x, g.Transpose(g.Slice(table, [0], length))),
+        g.Neg(g.Reshape(g.Slice(table, [0], length, [1]), [-1])),
+        g.MatMul(g.Unsqueeze(x, [1]), g.Expand(g.Transpose(table), g.Concat(length, [1, 1], axis=0))),
+    ]
+    session = checked(g, *outputs)
+    used = []
+    for lengths in [200, *range(1, 40)], [*range(40, 200), *range(1, 40)]:
+        for rows in lengths:
+            session.run(None, {x: normal(rows, 200)})
+        used.append(heap_bytes())
+    assert used[1] - used[0] < 1 << 20
+
+
 def test_from_c_with_each_allocation_failing_in_turn(tmp_path):
     g = Graph()
     x = g.input(normal(2, 7, 32))
     ones = g.ConstantOfShape(g.Shape(x), value=numpy_helper.from_array(normal(1)))
     (tmp_path / "model.onnx").write_bytes(g.model(g.Add(g.Floor(block(g, x)), ones, name="result")))
     runtime = next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*"))
-    subprocess.run(
-        [
-            BUILD / "tests/provider_host",
-            runtime,
-            BUILD / "tests/failing_provider.so",
-            tmp_path / "model.onnx",
-        ],
-        check=True,
-    )
+    # Python itself leaks, so under the sanitizer only this program looks for leaks.
+    environment = os.environ | {"LD_PRELOAD": "", "LSAN_OPTIONS": "detect_leaks=1"}
+    command = [
+        BUILD / "tests/provider_host",
+        runtime,
+        BUILD / "tests/failing_provider.so",
+        tmp_path / "model.onnx",
+    ]
+    subprocess.run(command, env=environment, check=True)
 
 
 def test_an_old_runtime_is_named(monkeypatch):

@@ -199,3 +199,15 @@ def test_convolutions_take_their_residual_and_change_layout_once():
     late_residual = g.Add(g.Relu(g.Conv(x, normal(16, 16, 1, 1))), x)
     session = checked(g, g.Flatten(g.GlobalAveragePool(late_residual)))
     assert calls(session) == {"copy": 1, "conv": 3, "max_pool": 1, "add": 1, "reduce_mean": 1}
+
+
+@pytest.mark.parametrize("transposed", [0, 1])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_product_of_dequantised_factors(transposed, axis):
+    g = Graph()
+    x = g.DequantizeLinear(g.input((normal(5, 20) * 30 + 128).astype(np.uint8)), 0.02, np.uint8(120))
+    w = g.DequantizeLinear(
+        (normal(20, 20) * 20).astype(np.int8), normal(20) / 50, np.ones(20, np.int8), axis=axis
+    )
+    made = calls(checked(g, g.Relu(g.Gemm(x, w, normal(20), transB=transposed)), optimise=False))
+    assert (made == {"linear_integer": 1}) == (axis != transposed)

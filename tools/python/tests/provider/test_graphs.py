@@ -1,6 +1,7 @@
 """Views, shapes and partitions."""
 
 import numpy as np
+import onnxruntime
 import pytest
 from graphs import Graph, assert_agree, calls, checked, left, normal, ours, partitions, theirs
 from onnx import TensorProto, helper
@@ -165,3 +166,37 @@ def test_older_opsets(opset):
         g.Slice(x, starts=[1], ends=[-1], axes=[3]) if opset < 10 else g.Slice(x, [1], [-1], [3]),
     ]
     checked(g, *outputs, alone=True)
+
+
+def test_8_bit_convolutions_are_left_with_their_scaling():
+    g, zero = Graph(), np.uint8(128)
+    x = g.DequantizeLinear(g.QuantizeLinear(g.input(normal(1, 4, 6, 6)), 0.125, zero), 0.125, zero)
+    w = g.DequantizeLinear((normal(4, 4, 3, 3) * 20).astype(np.int8), 0.125, np.int8(0))
+    session = checked(g, g.DequantizeLinear(g.QuantizeLinear(g.Conv(x, w), 0.7, zero), 0.7, zero))
+    assert left(session)["Conv"] == "the model has 8-bit convolutions, which Tenon lacks"
+    assert calls(session) == {"quantize_linear": 1, "dequantize_linear": 1}
+
+
+def test_what_onnx_runtime_allows_beyond_the_standard():
+    g = Graph()
+    x = g.input(normal(1, 3, 5, 5))
+    outputs = [
+        g.Concat(g.input(normal(0, 0, 0, 0)), x, x, axis=1),
+        g.Slice(x, [-1], [2**63 - 1], [2], [-1]),
+        g.MaxPool(x, kernel_shape=[2, 2], strides=[2, 2], auto_pad="VALID", ceil_mode=1),
+        g.AveragePool(x, kernel_shape=[2, 2], auto_pad=""),
+    ]
+    assert set(left(checked(g, *outputs))) == {"MaxPool"}
+
+
+def test_an_output_may_be_bound_to_an_input():
+    g = Graph()
+    x = g.input(normal(30, 20))
+    y = g.Add(x, g.MatMul(g.Tanh(x), normal(20, 20)))
+    session = checked(g, y)
+    state = onnxruntime.OrtValue.ortvalue_from_numpy(g.feeds[x].copy())
+    binding = session.io_binding()
+    binding.bind_ortvalue_input(x, state)
+    binding.bind_ortvalue_output(y, state)
+    session.run_with_iobinding(binding)
+    assert_agree([state.numpy()], session.run(None, g.feeds), 0)
