@@ -37,6 +37,56 @@ TEST(overlap_is_refused_at_every_run) {
     assert_values(base, 0, 1, 2, 0, 1, 2, 6, 7);
 }
 
+TEST(one_channel_of_stereo_may_be_read_and_the_other_written) {
+    tn_tensor *base = VALUES(TN_F32, 0, 1, 2, 3, 4, 5, 6, 7);
+    assert_ok(copy(VIEW(base, 0, 4, 2), VIEW(base, 7, 4, -2)));
+    assert_values(base, 0, 6, 2, 4, 4, 2, 6, 0);
+}
+
+static int64_t random_below(uint64_t *state, int64_t limit) {
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return (int64_t)((*state >> 33) % (uint64_t)limit);
+}
+
+/* Marks the bytes of a matrix, and returns whether any of them was marked by another. */
+static bool mark_bytes(const tn_tensor *matrix, char mark) {
+    int64_t size = tn_dtype_size(matrix->dtype);
+    bool meets = false;
+    for (int64_t i = 0; i < tn_tensor_count(matrix) * size; i++) {
+        int64_t row = i / size / matrix->shape[1], column = i / size % matrix->shape[1];
+        char *byte =
+            (char *)matrix->data + (row * matrix->strides[0] + column * matrix->strides[1]) * size + i % size;
+        meets |= *byte && *byte != mark;
+        *byte = mark;
+    }
+    return meets;
+}
+
+TEST(operands_are_refused_exactly_when_they_share_a_byte) {
+    static const tn_dtype dtypes[] = {TN_U8, TN_I16, TN_F32, TN_F64};
+    uint64_t state = 1;
+    int refusals = 0;
+    for (int trial = 0; trial < 3000; trial++) {
+        _Alignas(8) char memory[4096] = {0};
+        int64_t lengths[] = {1 + random_below(&state, 4), 2 + random_below(&state, 3)}, strides[2][2];
+        tn_tensor matrices[2];
+        for (int i = 0; i < 2; i++) {
+            tn_dtype dtype = dtypes[(trial + i) % 4];
+            matrices[i] = tn_tensor_of(memory + 2048 + random_below(&state, 12) * tn_dtype_size(dtype), dtype,
+                                       2, lengths);
+            strides[i][1] = (1 + random_below(&state, 6)) * (random_below(&state, 2) ? 1 : -1);
+            strides[i][0] = strides[i][1] * lengths[1] + (i == 0 ? random_below(&state, 9) : 0);
+            matrices[i].strides = strides[i];
+        }
+        mark_bytes(&matrices[0], 1);
+        bool shares = mark_bytes(&matrices[1], 2);
+        assert_int_equal(tn_cast(context, &matrices[0], &matrices[1], NULL),
+                         shares ? TN_INVALID_ARGUMENT : TN_OK);
+        refusals += shares;
+    }
+    assert_in_range(refusals, 300, 2700);
+}
+
 TEST(bad_descriptors_are_named_and_leave_the_output_alone) {
     tn_tensor *good = VALUES(TN_F32, 1, 2), *y = VALUES(TN_F32, 7, 7), x;
     assert_ok(copy(good, zeros(TN_F32, SHAPE(2))));
@@ -134,6 +184,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(inputs_take_any_strides),
         CASE(overlap_is_refused_at_every_run),
+        CASE(one_channel_of_stereo_may_be_read_and_the_other_written),
+        CASE(operands_are_refused_exactly_when_they_share_a_byte),
         CASE(bad_descriptors_are_named_and_leave_the_output_alone),
         CASE(a_newer_struct_passes_while_its_new_fields_are_zero),
         CASE(bad_requests_are_named),

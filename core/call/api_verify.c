@@ -1,4 +1,5 @@
 /* tn_verify, which hands a result to the check library. */
+#include "base/overlap.h"
 #include "check_library.h"
 #include "context.h"
 #include "request.h"
@@ -22,8 +23,8 @@ static tn_status check_data(const layout *operand, const char *name) {
 }
 
 static bool overlap(const layout *a, const layout *b) {
-    return a->count && b->count && start_of(a) + a->low < start_of(b) + b->high &&
-           start_of(b) + b->low < start_of(a) + a->high;
+    return a->count && b->count &&
+           tensors_may_share_bytes(&a->tensor, &b->tensor, (int64_t)(start_of(b) - start_of(a)));
 }
 
 static tn_status read_constant(checked_call *checked, uint32_t input, uint32_t *being_read) {

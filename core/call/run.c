@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/float_mode.h"
+#include "base/overlap.h"
 #include "observe/observer.h"
 #include "ops/attrs.h"
 #include "request.h"
@@ -41,7 +42,12 @@ ALWAYS_INLINE tn_status set_operand(const tn_plan *plan, const operand *expected
     return TN_OK;
 }
 
-/* For an output whose bytes meet an earlier operand's. */
+/* On a device with handles, two operands are compared only if they have the same one. */
+static uintptr_t start_of(const tn_tensor *tensor) {
+    return (uintptr_t)tensor->data + tensor->byte_offset;
+}
+
+/* For an output whose span meets an earlier operand's. */
 OUT_OF_LINE tn_status check_meeting(const tn_plan *plan, const frame *running, uint32_t output,
                                     uint32_t other) {
     const operand *written = &plan->operands[output], *met = &plan->operands[other];
@@ -51,11 +57,13 @@ OUT_OF_LINE tn_status check_meeting(const tn_plan *plan, const frame *running, u
         other < plan->input_operands ? plan_constant_at(plan->constants, met->slot) : NULL;
     if (input && input->wanted.form.size)
         return TN_OK; /* The span is the original's, and the memory is a form. */
+    const tn_tensor *tensors = running->tensors;
+    int64_t distance = (int64_t)(start_of(&tensors[other]) - start_of(&tensors[output]));
+    if (!tensors_may_share_bytes(&tensors[output], &tensors[other], distance))
+        return TN_OK;
     if (!(written->may_equal >> other & 1))
         return invalid("%s: output %s overlaps %s", plan->op->schema.name, written->name, met->name);
-    const tn_tensor *tensors = running->tensors;
-    if (tensors[output].data == tensors[other].data &&
-        tensors[output].byte_offset == tensors[other].byte_offset)
+    if (distance == 0)
         return TN_OK;
     return invalid("%s: output %s overlaps %s; in place, they must be exactly the same tensor",
                    plan->op->schema.name, written->name, met->name);
