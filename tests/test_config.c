@@ -91,6 +91,32 @@ TEST(later_files_win) {
     assert_int_equal(tn_context_threads(context), 5);
 }
 
+static int threads_with_folders(const char *folders) {
+    tn_context *made;
+    assert_ok(tn_context_create(
+        &(tn_context_options){.size = sizeof(tn_context_options), .config_folders = folders}, &made));
+    int threads = tn_context_threads(made);
+    tn_context_destroy(made);
+    return threads;
+}
+
+TEST(further_folders_come_before_the_users) {
+    open_with("");
+    const char *here = getenv("XDG_CONFIG_HOME");
+    assert_int_equal(system("mkdir first second"), 0);
+    write_text("first/tenon.ini", "[tenon]\nthreads = 11\n");
+    write_text("second/tenon.ini", "[tenon]\nthreads = 12\n");
+    assert_int_equal(threads_with_folders(text("%s/second::%s/missing:%s/first", here, here, here)), 11);
+    setenv("TENON_CONFIG_FOLDERS", text("%s/second", here), 1);
+    assert_int_equal(threads_with_folders(text("%s/first", here)), 12);
+    open_with("[tenon]\nthreads = 4\n");
+    assert_int_equal(threads_with_folders(text("%s/first", here)), 4);
+    setenv("TENON_CONFIG_FOLDERS", "first", 1);
+    assert_error(reopen(NULL), TN_INVALID_ARGUMENT,
+                 "TENON_CONFIG_FOLDERS has 'first', which is no absolute path");
+    unsetenv("TENON_CONFIG_FOLDERS");
+}
+
 TEST(config_text_stands_alone) {
     setenv("TENON_BACKEND", "cpu_ref", 1);
     assert_ok(reopen(
@@ -260,6 +286,7 @@ int main(void) {
         CASE(a_part_ranks_some_calls_of_its_whole_apart),
         CASE(the_most_specific_rule_wins),
         CASE(later_files_win),
+        CASE(further_folders_come_before_the_users),
         CASE(config_text_stands_alone),
         CASE(a_relative_library_starts_at_its_file),
         CASE(files_as_people_save_them),

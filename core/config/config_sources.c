@@ -69,8 +69,25 @@ static tn_status load_folder(config *loaded, const char *folder, const logger *l
     return status == TN_OK ? load_found_file(loaded, folder, "tenon.ini", log) : status;
 }
 
-static tn_status load_files(config *loaded, const logger *log) {
+/* As in PATH, but a relative folder is refused: it would load code from wherever the program runs. */
+static tn_status load_folder_list(config *loaded, const char *list, const char *origin, const logger *log) {
+    char *rest = arena_format(&loaded->memory, "%s", list ? list : "");
+    if (!rest)
+        return out_of_memory();
+    while (rest) {
+        const char *folder = strsep(&rest, ":");
+        if (folder[0] == '/')
+            TRY(load_folder(loaded, folder, log));
+        else if (folder[0])
+            return invalid("%s has '%s', which is no absolute path", origin, folder);
+    }
+    return TN_OK;
+}
+
+static tn_status load_files(config *loaded, const char *further_folders, const logger *log) {
     TRY(load_folder(loaded, config_folder(), log));
+    TRY(load_folder_list(loaded, further_folders, "config_folders", log));
+    TRY(load_folder_list(loaded, environment("TENON_CONFIG_FOLDERS"), "TENON_CONFIG_FOLDERS", log));
     /* A relative XDG_CONFIG_HOME would read from the current folder, and its specification says to ignore it.
      */
     const char *base = environment("XDG_CONFIG_HOME"), *home = environment("HOME");
@@ -195,7 +212,7 @@ tn_status config_load(config *loaded, const tn_context_options *options, const l
                           strnlen(options->config_text, MAX_INI_BYTES + 1), &entries));
         TRY(config_apply(loaded, entries, NULL, log));
     } else {
-        TRY(load_files(loaded, log));
+        TRY(load_files(loaded, options->config_folders, log));
         TRY(load_environment(loaded, log));
     }
     for (const char *const *setting = options->settings; setting && *setting; setting++)

@@ -63,3 +63,5 @@ AT(tn_form, unpack, 32);
 AT(tn_form, release, 40);
 
 AT(tn_backend_config, part_of, 48);
+
+AT(tn_context_options, config_folders, 56);

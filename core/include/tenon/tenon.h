@@ -55,6 +55,9 @@ typedef struct tn_context_options {
     void (*parallel_for)(void *user, int32_t workers, int64_t count, tn_task_fn task, void *argument);
 
     void *user; /* For both callbacks. */
+
+    /* Further folders of ini files, as "/a:/b", which are read after the install's and before the user's. */
+    const char *config_folders;
 } tn_context_options;
 
 /* Reads the configuration, but loads no backend yet. `options` may be NULL. */

@@ -13,14 +13,13 @@ static const tn_backend_config *ranked_at(const engine *self, const char *op, tn
     return backend;
 }
 
-void engine_start(engine *self, const char *backends, int32_t threads) {
+void engine_start(engine *self, const char *backends, const tn_context_options *users) {
     self->options = (tn_options){.size = sizeof(tn_options), .backends = backends};
-    tn_context_options users = {.size = sizeof users, .threads = threads};
     tn_context_options own = {.size = sizeof own,
                               .threads = 1,
                               .config_text = "[backend.cpu_simd]\nlibrary = cpu_simd.so\n",
                               .log = ignore_log};
-    check(tn_context_create(&users, &self->context));
+    check(tn_context_create(users, &self->context));
     check(tn_context_create(&own, &self->housekeeping));
     ranked_at(self, "copy", TN_F32, 0); /* It fails for a list with a backend that cannot be had. */
 }

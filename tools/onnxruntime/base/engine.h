@@ -14,7 +14,7 @@ typedef struct engine {
 } engine;
 
 /* `backends` may be NULL, and must outlive the engine. Stop it after a failure too. */
-void engine_start(engine *self, const char *backends, int32_t threads);
+void engine_start(engine *self, const char *backends, const tn_context_options *users);
 void engine_stop(engine *self);
 
 /* Whether any backend in the ranking lists such a kernel. */

@@ -121,7 +121,7 @@ static int32_t thread_count(const char *text) {
 static void start_session(session *started, const OrtKeyValuePairs *entries) {
     static const char prefix[] = "ep.tenonexecutionprovider.";
     const char *const *keys, *const *values, *backends = NULL;
-    int32_t threads = 0;
+    tn_context_options options = {.size = sizeof options};
     size_t count;
     ort->GetKeyValuePairs(entries, &keys, &values, &count);
     for (size_t i = 0; i < count; i++) {
@@ -131,11 +131,13 @@ static void start_session(session *started, const OrtKeyValuePairs *entries) {
         if (strcmp(name, "backend") == 0)
             backends = region_copy(&started->memory, values[i], strlen(values[i]) + 1);
         else if (strcmp(name, "threads") == 0)
-            threads = thread_count(values[i]);
+            options.threads = thread_count(values[i]);
+        else if (strcmp(name, "config_folders") == 0)
+            options.config_folders = values[i];
         else
-            invalid("there is no option '%s'; the options are backend and threads", name);
+            invalid("there is no option '%s'; the options are backend, threads and config_folders", name);
     }
-    engine_start(&started->tenon, backends, threads);
+    engine_start(&started->tenon, backends, &options);
 }
 
 static void set_up(void *argument) {
