@@ -6,7 +6,7 @@ $(OBJ)/plugins/cpu_ref/plugin.o: OWN_CFLAGS = -DPLUGIN_VERSION='"$(VERSION)"'
 
 # Private copies, so that our thread setting does not reach the host program's OpenBLAS, and a LAPACK in the host's
 # global scope does not capture our calls.
-LAPACK_LIBS ?= -l:liblapacke.a -l:libopenblas.a -l:libgfortran.so.5 -lpthread -lm
+LAPACK_LIBS ?= -l:liblapacke.a -l:libopenblas.a -Wl,--as-needed -l:libgfortran.so.5 -lpthread -lm
 
 # The functions that blas.c stands in for.
 REF_LIBS = $(foreach name,openblas_num_threads_env blas_memory_alloc blas_memory_free malloc,-Wl,--wrap=$(name)) $(LAPACK_LIBS)

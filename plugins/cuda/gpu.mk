@@ -1,7 +1,6 @@
 # `make gpu-check` is everything that needs a GPU. `make gpu-bundle` packs the source with what a GPU machine lacks.
 COMPUTE_SANITIZER ?= $(dir $(realpath $(NVCC)))compute-sanitizer
 UNDER_SANITIZER = $(COMPUTE_SANITIZER) --target-processes all --error-exitcode 1 --report-api-errors no
-PYTHON ?= python3
 
 .PHONY: gpu-check gpu-bundle
 gpu-check: all
@@ -16,9 +15,10 @@ BUNDLED_LIBRARIES = libinih.a liblapacke.a libopenblas.a libcmocka.so libcmocka.
 BUNDLED_HEADERS = ini.h lapacke.h cblas.h cmocka.h
 BUNDLE := $(BUILD)/tenon-gpu
 
-gpu-bundle:
+gpu-bundle: $(PYTHON_NATIVE)
 	rm -rf $(BUNDLE) && mkdir -p $(BUNDLE)/deps/include $(BUNDLE)/deps/lib
 	tar -c $(SOURCE_FILES) | tar -x -C $(BUNDLE)
+	cp $(PYTHON_NATIVE) $(BUNDLE)/$(PYTHON_NATIVE)
 	cp $(foreach library,$(BUNDLED_LIBRARIES),$(wildcard $(shell $(CC) -print-file-name=$(library)))) $(BUNDLE)/deps/lib
 	cp $$($(CC) -M $(BUNDLED_HEADERS:%=-include %) -x c /dev/null | grep -oE '[^ ]*/(ini|lapack|cblas|openblas|cmocka)[a-z_]*\.h' | sort -u) $(BUNDLE)/deps/include
 	$(foreach name,inih OpenBLAS LAPACKE,install -D -m 644 $(NOTICE_$(name)) $(BUNDLE)/deps/notices/$(name).txt &&) true
