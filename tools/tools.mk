@@ -3,7 +3,13 @@ TOOL_OBJECTS := $(call objects,$(wildcard tools/cli/*.c tools/conform/*.c tools/
 TOOL_OBJECTS += $(OBJ)/core/base/pool.o $(CHECK_ARCHIVE)
 TOOL_LIBS := -pthread -ldl -lm
 
-$(OBJ)/tools/cli/new_plugin.o: $(wildcard tools/template/*)
+PUBLIC_HEADERS := $(wildcard core/include/tenon/*.h core/include/tenon/*/*.h)
+$(GENERATED)/public_headers.h: $(call setting,headers,$(PUBLIC_HEADERS))
+	$(call say,GEN)
+	$(Q)printf 'HEADER(%s, "%s")\n' $(foreach path,$(PUBLIC_HEADERS:core/include/%=%),$(subst /,_,$(basename $(path))) $(path)) >$@
+LISTS += $(GENERATED)/public_headers.h
+
+$(OBJ)/tools/cli/new_plugin.o: $(wildcard tools/template/*.* tools/template/Makefile) $(PUBLIC_HEADERS) $(GENERATED)/public_headers.h
 
 $(TENON): $(TOOL_OBJECTS) $(LIBTENON)
 	$(call say,LD)

@@ -10,13 +10,35 @@
 
 #define MARK "@NAME@"
 
-/* The files of tools/template, as strings. */
+/* The files of tools/template and the public headers, as strings. */
 #define EMBED(name, path)                                                                                    \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"tools/template/" path "\"\n.byte 0\n.popsection");   \
-    extern const char(name)[] __attribute__((visibility("hidden")))
-EMBED(source_template, "plugin.c");
-EMBED(ini_template, "plugin.ini");
-EMBED(makefile_template, "Makefile");
+    __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");                  \
+    extern const char(name)[] __attribute__((visibility("hidden")));
+EMBED(source_template, "tools/template/plugin.c")
+EMBED(ini_template, "tools/template/plugin.ini")
+EMBED(makefile_template, "tools/template/Makefile")
+EMBED(pyproject_template, "tools/template/pyproject.toml.in")
+EMBED(setup_template, "tools/template/setup.py")
+#define HEADER(name, path) EMBED(name, "core/include/" path)
+#include "public_headers.h"
+#undef HEADER
+
+typedef struct project_file {
+    const char *path; /* In the project. It may start with the mark. */
+    const char *text;
+    bool is_template;
+} project_file;
+
+static const project_file project_files[] = {
+    {MARK ".c", source_template, true},    {MARK ".ini", ini_template, true},
+    {"Makefile", makefile_template, true}, {"pyproject.toml", pyproject_template, true},
+    {"setup.py", setup_template, true},
+#define HEADER(name, path) {"include/" path, name, false},
+#include "public_headers.h"
+#undef HEADER
+};
+
+static const char *const project_folders[] = {"", "/include", "/include/tenon", "/include/tenon/kernel"};
 
 static void write_line(FILE *stream, const char *line, const char *name) {
     for (const char *mark; (mark = strstr(line, MARK)); line = mark + strlen(MARK))
@@ -42,20 +64,43 @@ static void fill_in(FILE *stream, const char *template, const char *name, bool w
     free(text);
 }
 
-static int write_project(const char *name, bool with_op) {
-    const char *const templates[] = {source_template, ini_template, makefile_template};
-    char *paths[] = {format("%s/%s.c", name, name), format("%s/%s.ini", name, name),
-                     format("%s/Makefile", name)};
-    whole_file files[COUNT_OF(paths)] = {0};
+static char *path_in_project(const char *name, const char *path) {
+    if (strncmp(path, MARK, strlen(MARK)) == 0)
+        return format("%s/%s%s", name, name, path + strlen(MARK));
+    return format("%s/%s", name, path);
+}
+
+static int write_files(const char *name, bool with_op) {
+    char *paths[COUNT_OF(project_files)] = {0};
+    whole_file files[COUNT_OF(project_files)] = {0};
     int status = SUCCESS;
-    for (size_t i = 0; i < COUNT_OF(paths) && status == SUCCESS; i++) {
+    for (size_t i = 0; i < COUNT_OF(files) && status == SUCCESS; i++) {
+        paths[i] = path_in_project(name, project_files[i].path);
         status = whole_file_open(&files[i], paths[i]);
-        if (status == SUCCESS)
-            fill_in(files[i].stream, templates[i], name, with_op);
+        if (status == SUCCESS && project_files[i].is_template)
+            fill_in(files[i].stream, project_files[i].text, name, with_op);
+        else if (status == SUCCESS)
+            fputs(project_files[i].text, files[i].stream);
     }
     status = whole_files_finish(files, COUNT_OF(files), status);
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         free(paths[i]);
+    return status;
+}
+
+/* Makes the folders from `depth` on, and then the files. A failure leaves none of them. */
+static int write_project(const char *name, bool with_op, size_t depth) {
+    if (depth == COUNT_OF(project_folders))
+        return write_files(name, with_op);
+    char *folder = format("%s%s", name, project_folders[depth]);
+    int status = SUCCESS;
+    if (mkdir(folder, 0777) != 0) {
+        status = failure("cannot make the folder %s: %s", folder, strerror(errno));
+    } else if (write_project(name, with_op, depth + 1) != SUCCESS) {
+        rmdir(folder);
+        status = FAILURE;
+    }
+    free(folder);
     return status;
 }
 
@@ -76,14 +121,11 @@ static int new_plugin_main(int argc, char **argv) {
                          name, LONGEST_BACKEND_NAME);
     if (with_op && strcmp(name, REFERENCE) == 0)
         return bad_usage("%s is the reference, so no vendor can have that name", name);
-    if (mkdir(name, 0777) != 0)
-        return failure("cannot make the folder %s: %s", name, strerror(errno));
-    if (write_project(name, with_op) != SUCCESS) {
-        rmdir(name);
-        return FAILURE;
-    }
-    printf("Wrote %s/. In it, `make` builds, `make check` runs conformance and `make install` installs.\n",
-           name);
+    CHECK(write_project(name, with_op, 0));
+    printf(
+        "Wrote %s/. In it, `make` builds and `make check` runs conformance.\n"
+        "`make install` installs it beside a system's Tenon, and `pip install .` in a Python environment.\n",
+        name);
     return SUCCESS;
 }
 
@@ -92,7 +134,8 @@ const command new_plugin_command = {
     .summary = "write a working backend project",
     .run = new_plugin_main,
     .help = "Usage: tenon new-plugin NAME [--with-op]\n\n"
-            "Writes a new folder NAME with one working kernel, an ini file and a Makefile.\n\n"
+            "Writes a new folder NAME with one working kernel, an ini file, Tenon's headers,\n"
+            "a Makefile and the files of a Python package.\n\n"
             "  --with-op  also define an operator of the backend's own, NAME.hard_swish\n\n"
             "Example:\n  tenon new-plugin acme && make -C acme check\n",
 };

@@ -1,18 +1,20 @@
-# Tenon is found through pkg-config. Set PKG_CONFIG_PATH if it is installed somewhere unusual.
+# The build needs only the headers in include/. `make install` finds Tenon through pkg-config: set PKG_CONFIG_PATH if
+# it is installed somewhere unusual.
 NAME := @NAME@
 tenon = $(or $(shell pkg-config $(1) tenon),$(error pkg-config cannot find tenon; set PKG_CONFIG_PATH))
 PLUGIN_DIR = $(DESTDIR)$(call tenon,--variable=plugindir)
 INI_DIR = $(DESTDIR)$(call tenon,--variable=configdir)/tenon.d
+TENON ?= $(addsuffix /,$(shell pkg-config --variable=bindir tenon 2>/dev/null))tenon
 CFLAGS ?= -O3 -fno-trapping-math -g -Wall -Wextra
 
 # Only the entry point is visible, and no multiply and add are fused unless the code says so.
 $(NAME).so: $(wildcard *.c *.h)
-	$(CC) -std=c11 -shared -fPIC -fvisibility=hidden -ffp-contract=off -I$(call tenon,--variable=includedir) \
+	$(CC) -std=c11 -shared -fPIC -fvisibility=hidden -ffp-contract=off -Iinclude \
 	    $(CPPFLAGS) $(CFLAGS) $(filter %.c,$^) $(LDFLAGS) -lm -o $@
 
 .PHONY: check install uninstall clean
 check: $(NAME).so
-	$(call tenon,--variable=bindir)/tenon conform ./$(NAME).so
+	$(TENON) conform ./$(NAME).so
 
 # An ini file that is there already may have been edited, so it stays.
 install: $(NAME).so

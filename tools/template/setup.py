@@ -1,0 +1,35 @@
+"""Builds the backend with make, and packs it with its ini file."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+NAME = "@NAME@"
+PACKAGE = "tenon_backend_" + NAME.replace("-", "_")
+
+
+class BuildBackend(build_ext):  # type: ignore[misc]
+    def run(self) -> None:
+        subprocess.run(["make", f"{NAME}.so"], check=True)
+        package = Path(self.build_lib, PACKAGE)
+        (package / "tenon.d").mkdir(parents=True, exist_ok=True)
+        (package / "__init__.py").touch()
+        shutil.copy(f"{NAME}.so", package)
+        # A library's bare name would be looked for in Tenon's own plugin folder.
+        ini = re.sub(r"(?m)^(\s*library\s*=\s*)(?=[^/\s]+(\s|$))", r"\1../", Path(f"{NAME}.ini").read_text())
+        (package / "tenon.d" / f"{NAME}.ini").write_text(ini)
+
+
+setup(
+    packages=[],
+    ext_modules=[
+        Extension(NAME, ["Makefile", *map(str, Path().glob("*.ini")), *map(str, Path().rglob("*.[ch]"))])
+    ],
+    cmdclass={"build_ext": BuildBackend},
+    # Tenon reads the ini files in this package's folder tenon.d.
+    entry_points={"tenon.backends": [f"{NAME} = {PACKAGE}"]},
+)
