@@ -1,4 +1,25 @@
-# The Python package's tests and checks, and the benchmark beside the peers. They share one virtual environment.
+# The Python package. What is built for it goes into its own folder, so that PYTHONPATH=tools/python is enough.
+PYTHON ?= python3
+PYTHON_HEADERS := $(shell '$(PYTHON)' -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)
+PYTHON_NATIVE := tools/python/tenon/_native.abi3.so
+PYTHON_STUBS := tools/python/tenon/_operators.pyi
+
+$(PYTHON_NATIVE): $(wildcard tools/python/native/*) $(PUBLIC_HEADERS)
+	$(call say,CC)
+	$(Q)$(CC) $(C_DIALECT) -isystem '$(PYTHON_HEADERS)' -O2 -fPIC -fvisibility=hidden -shared $(WARNINGS) $(filter %.c,$^) -lm -o $@
+
+# The schemas need no backend, and none may be built yet.
+$(PYTHON_STUBS): tools/python/write_stubs.py $(filter core/ops/%,$(CORE_SOURCES)) | $(TENON)
+	$(call say,GEN)
+	$(Q)TENON_LOG=off $(TENON) ops --json | '$(PYTHON)' $< $(@D)
+
+ifneq ($(call has_header,Python.h,-isystem '$(PYTHON_HEADERS)'),)
+all: $(PYTHON_NATIVE) $(PYTHON_STUBS)
+else
+$(eval $(call leave_out,python,its C extension needs python3-dev))
+endif
+
+# Its tests and checks, and the benchmarks, share one virtual environment.
 VENV ?= $(BUILD)/venv
 PYTHON_PATHS = TENON_LIBRARY=$(abspath $(LIBTENON)) PYTHONPATH=$(CURDIR)/tools/python:$(CURDIR)/tools
 
@@ -28,9 +49,9 @@ test-provider-sanitized: all fixtures $(VENV)/test.installed
 test-models: all fixtures $(VENV)/models.installed
 	$(VENV_PYTHON) -m pytest -q -rs tools/models/tests
 
-lint-python: $(VENV)/test.installed
-	$(VENV)/bin/ruff check tools examples
-	$(VENV)/bin/ruff format --check tools examples
+lint-python: $(PYTHON_STUBS) $(VENV)/test.installed
+	$(VENV)/bin/ruff check tools examples setup.py
+	$(VENV)/bin/ruff format --check tools examples setup.py
 	$(VENV)/bin/mypy
 
 BARE_OBJECTS := $(call objects,$(wildcard tools/peers/onednn*.c))

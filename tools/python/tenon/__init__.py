@@ -6,29 +6,42 @@ Every operator of the loaded library is a function here, built from its schema:
     tenon.clip(x, min=0, max=6, out=y, backend="cpu_simd")
 
 Inputs are NumPy arrays or any DLPack producer, and are not copied. `help(tenon.clip)` shows a schema. The
-functions share one context, which is made at first use. `Context` makes others.
+functions share one context, which is made at first use. `Context` makes others. `tenon.torch` has the operators for
+PyTorch, and `tenon.onnxruntime` runs models.
 """
 
-import functools
-from typing import Any
+import typing
 
 from ._constants import Constant
-from ._context import Context, Operator
+from ._context import Context, default_context
 from ._library import Error, library
+from ._memory import DeviceTensor
+from ._operator import Operator
+from ._prepared import Prepared
 from ._schema import functions, schemas
 
-__all__ = ["Constant", "Context", "Error", "Operator", "constant", "default_context", "operators"]
+__all__ = [
+    "Constant",
+    "Context",
+    "DeviceTensor",
+    "Error",
+    "Operator",
+    "Prepared",
+    "backends",
+    "constant",
+    "default_context",
+    "operators",
+]
 
-library()
+__version__: str = library().tn_version().decode()
 
 
-@functools.cache
-def default_context() -> Context:
-    """The context behind the module's functions. It reads the usual files and variables."""
-    return Context()
+def backends() -> list[str]:
+    """Those that load on this machine, by priority."""
+    return default_context().backends()
 
 
-def constant(values: Any) -> Constant:
+def constant(values: typing.Any) -> Constant:
     """Copies weights that never change, so that a backend can pack them once for all calls."""
     return default_context().constant(values)
 
@@ -38,12 +51,16 @@ def operators() -> list[str]:
     return list(schemas())
 
 
-def __getattr__(name: str) -> Operator:
-    if name not in functions():
-        raise AttributeError(f"tenon has no operator '{name}'; it has {', '.join(functions())}")
-    globals()[name] = found = default_context().operator(functions()[name])
-    return found
-
-
 def __dir__() -> list[str]:
     return [*__all__, *functions()]
+
+
+if typing.TYPE_CHECKING:
+    from ._operators import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> Operator:
+        if name not in functions():
+            raise AttributeError(f"tenon has no operator '{name}'; it has {', '.join(functions())}")
+        globals()[name] = found = default_context().operator(functions()[name])
+        return found

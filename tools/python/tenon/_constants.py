@@ -1,8 +1,7 @@
 """Constants: inputs that never change, which a backend may pack once for all its calls."""
 
-import itertools
+import ctypes
 import weakref
-from collections.abc import Callable
 from ctypes import POINTER, byref, c_void_p
 from typing import Any
 
@@ -12,8 +11,6 @@ from numpy.typing import NDArray
 from . import _library as c
 from ._library import check, library
 from ._tensors import Described, View, numpy_dtypes
-
-_serials = itertools.count()
 
 
 def _as_array(tensor: c.Tensor) -> NDArray[Any]:
@@ -52,7 +49,7 @@ class Constant(Described):
     The copy is freed once a backend has packed it, so weights stay in memory only once if you drop your own array.
     """
 
-    def __init__(self, context: c_void_p, values: Any, on_deletion: Callable[[int], None]) -> None:
+    def __init__(self, context: c_void_p, values: Any) -> None:
         view = View(values)
         copy, handle = _copy_of(context, view.tensor), POINTER(c.Tensor)()
         status = library().tn_constant_create(context, copy, library().tn_tensor_destroy, copy, byref(handle))
@@ -60,11 +57,10 @@ class Constant(Described):
             library().tn_tensor_destroy(copy)
         check(status)
         self._tensor = handle.contents
-        self._serial = next(_serials)
+        self._address = ctypes.addressof(self._tensor)  # For the C extension.
         self.shape: tuple[int, ...] = tuple(self._tensor.shape[: self._tensor.rank])
         self.dtype = numpy_dtypes()[self._tensor.dtype]
         weakref.finalize(self, library().tn_tensor_destroy, handle).atexit = False
-        weakref.finalize(self, on_deletion, self._serial).atexit = False
 
     def __repr__(self) -> str:
         return f"<tenon constant {self.dtype}{list(self.shape)}>"

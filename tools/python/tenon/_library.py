@@ -6,10 +6,10 @@ import os
 from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 
-INVALID_ARGUMENT, UNAVAILABLE = 1, 3
+INVALID_ARGUMENT, UNSUPPORTED, UNAVAILABLE, OUT_OF_MEMORY = 1, 2, 3, 5
 CPU = 1
 READ_ONLY = 1
-NONE, I64, U64, F64, BOOL, STRING, DTYPE, LIST = range(8)
+NONE, I64, U64, F64, BOOL, STRING, DTYPE, LIST, NUMBER = range(9)
 OPTIONAL, HOST, VARIADIC, RUN_TIME = 1, 2, 4, 16
 
 
@@ -71,6 +71,7 @@ class ContextOptions(ctypes.Structure):
     _fields_ = (
         ("size", c_uint32), ("threads", c_int32), ("isa", c_char_p), ("config_text", c_char_p),
         ("settings", c_void_p), ("log", c_void_p), ("parallel_for", c_void_p), ("user", c_void_p),
+        ("config_folders", c_char_p),
     )  # fmt: skip
 
 
@@ -93,10 +94,18 @@ class BackendConfig(ctypes.Structure):
     _fields_ = (("size", c_uint32), ("enabled", c_int32), ("priority", c_int64), ("name", c_char_p))
 
 
+class Candidate(ctypes.Structure):
+    _fields_ = (
+        ("size", c_uint32), ("verdict", c_uint32), ("backend", c_char_p), ("reason", c_char_p), ("rule", c_char_p),
+        ("origin", c_char_p),
+    )  # fmt: skip
+
+
 @functools.cache
 def library() -> ctypes.CDLL:
     """Handles are always passed as c_void_p, so only results and 64-bit numbers need declaring."""
-    path = os.environ.get("TENON_LIBRARY") or "libtenon.so.1"
+    in_wheel = Path(__file__).with_name("_installed") / "lib" / "libtenon.so.1"
+    path = os.environ.get("TENON_LIBRARY") or (str(in_wheel) if in_wheel.exists() else in_wheel.name)
     try:
         loaded = ctypes.CDLL(path)
         loaded.tn_last_error.restype = c_char_p
@@ -104,7 +113,7 @@ def library() -> ctypes.CDLL:
         raise ImportError(
             f"cannot load Tenon's library: {error}. Install it, or set TENON_LIBRARY."
         ) from None
-    loaded.tn_dtype_name.restype = loaded.tn_plan_backend.restype = c_char_p
+    loaded.tn_version.restype = loaded.tn_dtype_name.restype = loaded.tn_plan_backend.restype = c_char_p
     loaded.tn_schema_at.restype = POINTER(Schema)
     loaded.tn_backend_at.restype = POINTER(BackendConfig)
     loaded.tn_generator_set.argtypes = (c_void_p, c_uint64, c_uint64)

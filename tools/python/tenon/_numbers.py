@@ -1,32 +1,53 @@
-"""The dtype that a Python number takes when it stands for an input."""
+"""The dtype that a number takes when it stands for an input."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from . import _library as c
-from ._schema import Field, Schema
-from ._tensors import View, dtype_code
+from ._schema import Schema
+from ._tensors import dtype_code
 
 _KEEP_THEIR_OWN = ("condition", "exponent", "indices")
 _OF_THE_SECOND_FACTOR = ("b_zero_point", "w_zero_point")
 
 
-def dtype_for_number(
-    schema: Schema, field: Field, tensors: Mapping[int, View], attrs: Mapping[str, Any]
-) -> int | None:
-    """`tensors` has the other inputs by position. None leaves the choice to the number's own type."""
+@dataclass(frozen=True)
+class NumberRule:
+    """The dtype of the first tensor among the inputs `like`, or else `dtype`, or else the number's own."""
+
+    like: tuple[int, ...] = ()
+    dtype: str | None = None
+    must_match: bool = False  # The operator takes no other dtype here.
+
+
+def number_rule(schema: Schema, index: int) -> NumberRule:
+    field = schema.input_at(index)
     if field.flags & c.HOST or field.name in _KEEP_THEIR_OWN:
-        return None
+        return NumberRule()
     if field.name.endswith("_scale"):
-        return dtype_code("f32")
+        return NumberRule(dtype="f32")
     if field.name == "y_zero_point":
-        return dtype_code(attrs.get("output_dtype", "u8"))
+        return NumberRule()
     if field.name in _OF_THE_SECOND_FACTOR:
-        like = tensors.get(1)
-    elif schema.name == "linear_integer" and field.name != "x_zero_point":
-        return dtype_code("f32")
-    elif schema.name == "where":
-        like = tensors.get(1) or tensors.get(2)
-    else:
-        like = tensors.get(0)
-    return like.tensor.dtype if like else None
+        return NumberRule(like=(1,))
+    if schema.name == "linear_integer" and field.name != "x_zero_point":
+        return NumberRule(dtype="f32")
+    if schema.name == "where":
+        return NumberRule(like=(1, 2), must_match=True)
+    if [each.name for each in schema.inputs] == ["a", "b"] and not schema.is_vendors:
+        return NumberRule(like=(0, 1), must_match=True)
+    return NumberRule(like=(0,))
+
+
+def dtype_for_number(
+    schema: Schema, index: int, tensors: Mapping[int, int], attrs: Mapping[str, Any]
+) -> int | None:
+    """`tensors` has the dtypes of the other inputs by position. None leaves the choice to the number."""
+    if schema.input_at(index).name == "y_zero_point":
+        return dtype_code(attrs.get("output_dtype", "u8"))
+    rule = number_rule(schema, index)
+    for position in rule.like:
+        if position in tensors:
+            return tensors[position]
+    return dtype_code(rule.dtype) if rule.dtype else None

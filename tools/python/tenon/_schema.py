@@ -13,7 +13,7 @@ import numpy as np
 
 from . import _library as c
 from ._library import Error
-from ._tensors import Described, dtype_code
+from ._tensors import Described, dtype_code, refuse_masks
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,16 @@ class Schema:
     inputs: tuple[Field, ...]
     outputs: tuple[Field, ...]
     attrs: Mapping[str, Field]
+
+    @property
+    def is_vendors(self) -> bool:
+        return "." in self.name
+
+    @functools.cached_property
+    def named_outputs(self) -> list[str]:
+        """Those that a caller can ask for by name."""
+        taken = {*self.attrs, *(field.name for field in self.inputs)}
+        return [field.name for field in self.outputs[1:] if field.name not in taken]
 
     def input_at(self, index: int) -> Field:
         return self.inputs[min(index, len(self.inputs) - 1)]
@@ -134,6 +144,7 @@ def _only_element(name: str, value: Any) -> Any:
 def _value(name: str, wanted: int, value: Any) -> c.Value:
     if wanted == c.NONE:
         return c.Value()  # The name is unknown, which is what the library should report.
+    refuse_masks(value)
     if wanted == c.DTYPE and not isinstance(value, str):
         return c.Value(c.DTYPE, 0, c.Payload(u=dtype_code(value)))
     if hasattr(value, "tolist") and is_tensor(value):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from . import _library as c
 from ._library import Error
 
-_NAMES = "bool int8 uint8 int16 uint16 int32 int64 float16 float32 float64 complex64 complex128"
+DTYPE_NAMES = ("bool", "int8", "uint8", "int16", "uint16", "int32", "int64", "float16", "float32", "float64", "complex64", "complex128")  # fmt: skip
 
 
 def _parse(name: str) -> int:
@@ -25,7 +25,7 @@ def _parse(name: str) -> int:
 def numpy_dtypes() -> dict[int, np.dtype[Any]]:
     """NumPy has no bf16. Without ml_dtypes it is two-byte void, as in a .npy file."""
     bf16 = importlib.import_module("ml_dtypes").bfloat16 if importlib.util.find_spec("ml_dtypes") else "V2"
-    return {_parse("bf16"): np.dtype(bf16), **{_parse(name): np.dtype(name) for name in _NAMES.split()}}
+    return {_parse("bf16"): np.dtype(bf16), **{_parse(name): np.dtype(name) for name in DTYPE_NAMES}}
 
 
 def dtype_code(dtype: Any) -> int:
@@ -59,6 +59,16 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 _CUDA, _CUDA_HOST, _LEGACY_STREAM = 2, 3, 1
+_IS_COPY = 2
+
+
+def refuse_masks(value: Any) -> None:
+    if isinstance(value, list | tuple):
+        for item in value:
+            if not isinstance(item, int | float):
+                refuse_masks(item)
+    elif isinstance(value, np.ndarray) and type(value) is not np.ndarray and np.ma.isMaskedArray(value):
+        raise Error("a masked array would lose its mask; pass its filled() or its data")
 
 
 class Described:
@@ -71,7 +81,7 @@ class View:
     """A descriptor, and whatever keeps its memory alive."""
 
     def __init__(self, value: Any, stream: int | None = None) -> None:
-        self.owner = value
+        self.source, self.is_copy = value, False
         if isinstance(value, np.ndarray):
             self.tensor = self._of_array(value)
         elif isinstance(value, Described):
@@ -79,8 +89,39 @@ class View:
         else:
             self.tensor = self._of_dlpack(value, stream)
 
+    @classmethod
+    def of_output(cls, value: Any, stream: int | None) -> "View":
+        view = cls(value, stream)
+        if view.is_copy:
+            raise Error(
+                f"the output is a {type(value).__name__} that shares only a copy of itself, so the result would be lost"
+            )
+        if view.tensor.flags == c.READ_ONLY:
+            raise Error(f"the output, a {type(value).__name__}, is read-only")
+        return view
+
+    @property
+    def device(self) -> c.Device | None:
+        """None for the host."""
+        return (
+            None
+            if self.tensor.device_type == c.CPU
+            else c.Device(self.tensor.device_type, self.tensor.device_index)
+        )
+
+    def layout(self) -> str:
+        """All that a plan fixes."""
+        tensor = self.tensor
+        text = f"{numpy_dtypes().get(tensor.dtype, 'of another dtype')} {tensor.shape[: tensor.rank]}"
+        if tensor.strides:
+            text += f" with strides {tensor.strides[: tensor.rank]}"
+        if self.device:
+            text += f" at byte {tensor.byte_offset} on device {tensor.device_type}:{tensor.device_index}"
+        return text
+
     @staticmethod
     def _of_array(array: NDArray[Any]) -> c.Tensor:
+        refuse_masks(array)
         if not array.dtype.isnative:
             raise Error(f"an array has dtype {array.dtype.str}, which is not in this machine's byte order")
         if any(
@@ -108,30 +149,37 @@ class View:
         order = {"stream": stream or _LEGACY_STREAM} if producer.__dlpack_device__()[0] == _CUDA else {}
         try:
             try:
-                self.owner = producer.__dlpack__(max_version=(1, 0), **order)
+                self._capsule = producer.__dlpack__(max_version=(1, 0), **order)
             except TypeError:
-                self.owner = producer.__dlpack__(**order)
+                self._capsule = producer.__dlpack__(**order)
         except (BufferError, RuntimeError) as error:
             raise Error(f"a tensor cannot be shared through DLPack: {error}") from error
-        name = _capsule_name(self.owner)
-        address = _capsule_pointer(self.owner, name)
+        name = _capsule_name(self._capsule)
+        address = _capsule_pointer(self._capsule, name)
         versioned = _DLVersioned.from_address(address) if name == b"dltensor_versioned" else None
         if versioned and versioned.major != 1:
             raise Error(f"a tensor comes in DLPack {versioned.major}, and Tenon reads 0 and 1")
         found = versioned.tensor if versioned else _DLTensor.from_address(address)
-        device = (
-            (c.CPU, 0)
-            if found.device_type in (c.CPU, _CUDA_HOST)
-            else (found.device_type, found.device_index)
-        )
+        flags = versioned.flags if versioned else 0
+        self.is_copy = bool(flags & _IS_COPY)
+        if found.device_type in (c.CPU, _CUDA_HOST):
+            place = (found.data or 0) + found.byte_offset, 0, c.CPU, 0
+        else:
+            place = found.data, found.byte_offset, found.device_type, found.device_index
         return c.Tensor(
-            ctypes.sizeof(c.Tensor), versioned.flags & c.READ_ONLY if versioned else 0, found.data, found.byte_offset,
-            *device, found.dtype, found.rank, found.shape, found.strides,
-        )  # fmt: skip
+            ctypes.sizeof(c.Tensor),
+            flags & c.READ_ONLY,
+            *place,
+            found.dtype,
+            found.rank,
+            found.shape,
+            found.strides,
+        )
 
 
 def from_python(value: Any, code: int | None) -> NDArray[Any]:
     """A Python number takes the given dtype if that can hold its kind. A float otherwise becomes f32."""
+    refuse_masks(value)
     dtype = numpy_dtypes().get(code) if code and type(value) in (int, float, complex) else None
     if dtype is not None and type(value) is not int and dtype.kind in "biu":
         dtype = np.dtype(np.float32)

@@ -16,6 +16,7 @@ from typing import Any
 import onnxruntime
 
 from ._library import UNAVAILABLE, Error, library_file
+from ._packages import config_folders
 
 __all__ = ["PROVIDER", "Node", "nodes", "register", "report", "session"]
 
@@ -51,7 +52,9 @@ def session(
     `intra_op_num_threads` of the options is Tenon's thread budget too.
     """
     register()
-    options = {} if backend is None else {"backend": backend}
+    options = {"config_folders": config_folders()}
+    if backend is not None:
+        options["backend"] = backend
     providers: list[Any] = [(PROVIDER, options)]
     if sess_options is None:
         sess_options = onnxruntime.SessionOptions()

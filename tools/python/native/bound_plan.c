@@ -1,0 +1,87 @@
+/* BoundPlan(plan, inputs, outputs): a plan with its tensors, which are in host memory.
+ *
+ * A tensor's memory can move, so each run looks at them again. Calling it gives False, and runs nothing, if
+ * the general path must look instead. */
+#include "native.h"
+
+#include <string.h>
+
+enum { MAX_OPERANDS = MAX_INPUTS + MAX_OUTPUTS };
+
+typedef struct bound_plan {
+    PyObject header;
+    const tn_plan *plan; /* NULL if it can run nothing. */
+    PyObject *kept;
+    PyObject *tensors[MAX_OPERANDS]; /* The outputs start at MAX_INPUTS. An absent one is NULL. */
+    operand prepared[MAX_OPERANDS];
+    bool takes_long;
+} bound_plan;
+
+static bool same_layout(const tn_tensor *a, const tn_tensor *b) {
+    size_t bytes = (size_t)a->rank * sizeof(int64_t);
+    return a->dtype == b->dtype && a->rank == b->rank && a->flags == b->flags &&
+           memcmp(a->shape, b->shape, bytes) == 0 && memcmp(a->strides, b->strides, bytes) == 0;
+}
+
+static PyObject *run(PyObject *object, PyObject *positional, PyObject *named) {
+    (void)positional, (void)named;
+    const bound_plan *self = (bound_plan *)object;
+    void *data[MAX_OPERANDS] = {0};
+    if (!self->plan)
+        Py_RETURN_FALSE;
+    for (int i = 0; i < MAX_OPERANDS; i++) {
+        operand now;
+        if (!self->tensors[i])
+            continue;
+        if (!describe_tensor(self->tensors[i], kind_of(self->tensors[i]), &now) ||
+            !same_layout(&now.tensor, &self->prepared[i].tensor))
+            Py_RETURN_FALSE;
+        data[i] = now.tensor.data;
+    }
+    PyThreadState *thread = self->takes_long ? PyEval_SaveThread() : NULL;
+    tn_status status = native.plan_run(self->plan, (const void *const *)data, data + MAX_INPUTS, NULL);
+    if (thread)
+        PyEval_RestoreThread(thread);
+    if (status != TN_OK)
+        return raise_status(status);
+    Py_RETURN_TRUE;
+}
+
+static bool bind(bound_plan *self, PyObject *tensors, int first, int most) {
+    if (Py_SIZE(tensors) > most)
+        return false;
+    for (int i = 0; i < Py_SIZE(tensors); i++) {
+        PyObject *tensor = PyTuple_GetItem(tensors, i);
+        if (tensor == Py_None)
+            continue;
+        if (!describe_tensor(tensor, kind_of(tensor), &self->prepared[first + i]))
+            return false;
+        self->tensors[first + i] = tensor;
+        self->takes_long |= is_long(tn_tensor_count(&self->prepared[first + i].tensor));
+    }
+    return true;
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *named) {
+    (void)named;
+    unsigned long long plan;
+    PyObject *inputs, *outputs;
+    if (!PyArg_ParseTuple(arguments, "KO!O!", &plan, &PyTuple_Type, &inputs, &PyTuple_Type, &outputs))
+        return NULL;
+    bound_plan *self = (bound_plan *)PyType_GenericAlloc(type, 0);
+    if (!self)
+        return NULL;
+    self->kept = Py_NewRef(arguments);
+    if (bind(self, inputs, 0, MAX_INPUTS) && bind(self, outputs, MAX_INPUTS, MAX_OUTPUTS))
+        self->plan = (const tn_plan *)plan;
+    return &self->header;
+}
+
+static void free_plan(PyObject *object) {
+    Py_XDECREF(((bound_plan *)object)->kept);
+    free_object(object);
+}
+
+static PyType_Slot slots[] = {{Py_tp_new, create}, {Py_tp_call, run}, {Py_tp_dealloc, free_plan}, {0}};
+
+PyType_Spec bound_plan_spec = {"tenon._native.BoundPlan", sizeof(bound_plan), 0, Py_TPFLAGS_DEFAULT, slots};

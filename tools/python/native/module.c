@@ -1,0 +1,67 @@
+#include "native.h"
+
+#include <dlfcn.h>
+
+native_state native;
+
+PyObject *raise_status(tn_status status) {
+    Py_XDECREF(PyObject_CallFunction(native.check, "i", status));
+    return NULL;
+}
+
+void free_object(PyObject *object) {
+    PyTypeObject *type = Py_TYPE(object);
+    ((freefunc)PyType_GetSlot(type, Py_tp_free))(object);
+    Py_DECREF(type);
+}
+
+/* configure(library's handle, kinds, dtype_codes, check, after_write) */
+static PyObject *configure(PyObject *module, PyObject *arguments) {
+    (void)module;
+    unsigned long long handle;
+    if (!PyArg_ParseTuple(arguments, "KO!O!OO", &handle, &PyDict_Type, &native.kinds, &PyDict_Type,
+                          &native.dtype_codes, &native.check, &native.after_write))
+        return NULL;
+    Py_INCREF(arguments);
+    native.run = dlsym((void *)handle, "tn_run");
+    native.plan_run = dlsym((void *)handle, "tn_plan_run");
+    native.output_describe = dlsym((void *)handle, "tn_output_describe");
+    native.tensor_destroy = dlsym((void *)handle, "tn_tensor_destroy");
+    Py_RETURN_NONE;
+}
+
+static bool intern(PyObject **name, const char *text) {
+    *name = PyUnicode_InternFromString(text);
+    return *name != NULL;
+}
+
+static bool intern_names(void) {
+    return intern(&native.names.out, "out") && intern(&native.names.backend, "backend") &&
+           intern(&native.names.address, "_address") &&
+           intern(&native.names.requires_grad, "requires_grad") && intern(&native.names.is_neg, "is_neg") &&
+           intern(&native.names.is_conj, "is_conj") &&
+           intern(&native.names.exchange_api, "__dlpack_c_exchange_api__") &&
+           intern(&native.names.general_call, "_call_generally");
+}
+
+static bool add_type(PyObject *module, PyType_Spec *spec) {
+    PyObject *type = PyType_FromSpec(spec);
+    bool is_added = type && PyModule_AddType(module, (PyTypeObject *)type) == 0;
+    Py_XDECREF(type);
+    return is_added;
+}
+
+static PyMethodDef functions[] = {
+    {"configure", configure, METH_VARARGS, NULL}, {"export", export_tensor, METH_VARARGS, NULL}, {0}};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tenon._native", .m_size = -1,
+                                 .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__native(void);
+
+PyMODINIT_FUNC PyInit__native(void) {
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !(intern_names() && add_type(module, &operator_spec) && add_type(module, &bound_plan_spec)))
+        Py_CLEAR(module);
+    return module;
+}

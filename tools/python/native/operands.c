@@ -1,0 +1,150 @@
+/* Descriptors of arrays, tensors and numbers in host memory. */
+#include "dlpack.h"
+
+#include <tenon/kernel/convert.h>
+
+/* The start of an array, which NumPy's ABI has kept since 1.7. Its buffer protocol would take longer than a
+ * small call does, and has no bf16. */
+typedef struct numpy_array {
+    PyObject header;
+    char *data;
+    int rank;
+    const Py_ssize_t *shape, *byte_strides;
+    PyObject *base, *dtype;
+    int flags;
+} numpy_array;
+
+enum { NUMPY_WRITEABLE = 0x400 };
+
+/* A dict's lookup is a tenth of a small call, so the last answers are kept by the key's address. Entries are only
+ * ever added to the two dicts. */
+typedef struct kept_entry {
+    PyObject *key;
+    long found;
+} kept_entry;
+
+enum { KEPT_ENTRIES = 16 };
+
+static long look_up(PyObject *table, kept_entry *kept, PyObject *key) {
+    kept_entry *slot = &kept[(uintptr_t)key * 0x9e3779b97f4a7c15U >> 60];
+    if (slot->key == key)
+        return slot->found;
+    PyObject *entry = PyDict_GetItem(table, key), *older = slot->key;
+    if (!entry)
+        return 0;
+    long found = PyLong_AsLong(entry);
+    *slot = (kept_entry){Py_NewRef(key), found};
+    Py_XDECREF(older);
+    return found;
+}
+
+value_kind kind_of(PyObject *object) {
+    static kept_entry kept[KEPT_ENTRIES];
+    return (value_kind)look_up(native.kinds, kept, (PyObject *)Py_TYPE(object));
+}
+
+tn_dtype code_of_dtype(PyObject *dtype) {
+    static kept_entry kept[KEPT_ENTRIES];
+    return (tn_dtype)look_up(native.dtype_codes, kept, dtype);
+}
+
+static void start(operand *described, void *data, tn_dtype dtype, int32_t rank) {
+    described->tensor = tn_tensor_of(data, dtype, rank, described->shape);
+    described->tensor.strides = described->strides;
+}
+
+static bool describe_array(const numpy_array *array, operand *described) {
+    tn_dtype dtype = code_of_dtype(array->dtype);
+    if (!dtype || array->rank > MAX_RANK)
+        return false;
+    start(described, array->data, dtype, array->rank);
+    if (!(array->flags & NUMPY_WRITEABLE))
+        described->tensor.flags = TN_TENSOR_READ_ONLY;
+    int64_t size = tn_dtype_size(dtype);
+    for (int axis = 0; axis < array->rank; axis++) {
+        if (array->byte_strides[axis] & (size - 1))
+            return false;
+        described->shape[axis] = array->shape[axis];
+        described->strides[axis] = array->byte_strides[axis] >> __builtin_ctzll((uint64_t)size);
+    }
+    return true;
+}
+
+static bool describe_constant(PyObject *constant, operand *described) {
+    PyObject *address = PyObject_GetAttr(constant, native.names.address);
+    if (!address)
+        return false;
+    described->tensor = *(const tn_tensor *)PyLong_AsVoidPtr(address);
+    Py_DECREF(address);
+    return true;
+}
+
+/* It takes the reference. */
+static bool is_false(PyObject *answer) {
+    Py_XDECREF(answer);
+    return answer == Py_False;
+}
+
+static const dl_exchange_api *exchange_api_of(PyObject *tensor) {
+    static const dl_exchange_api *api; /* Only one type is a TORCH_TENSOR. */
+    if (!api) {
+        PyObject *capsule = PyObject_GetAttr((PyObject *)Py_TYPE(tensor), native.names.exchange_api);
+        api = capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
+        Py_XDECREF(capsule);
+    }
+    return api && api->major == 1 && api->describe ? api : NULL;
+}
+
+/* The exchange API shows a tensor's memory, whatever PyTorch has yet to do to it. */
+static bool describe_torch_tensor(PyObject *tensor, operand *described) {
+    const dl_exchange_api *api = exchange_api_of(tensor);
+    if (!api || !is_false(PyObject_GetAttr(tensor, native.names.requires_grad)) ||
+        !is_false(PyObject_CallMethodObjArgs(tensor, native.names.is_neg, NULL)))
+        return false;
+    dl_tensor shared;
+    if (api->describe(tensor, &shared) != 0 || shared.device.type != TN_DEVICE_CPU || shared.rank > MAX_RANK)
+        return false;
+    start(described, (char *)shared.data + shared.byte_offset, shared.dtype, shared.rank);
+    for (int32_t axis = 0; axis < shared.rank; axis++) {
+        described->shape[axis] = shared.shape[axis];
+        described->strides[axis] = shared.strides[axis];
+    }
+    return !tn_dtype_is_complex(shared.dtype) ||
+           is_false(PyObject_CallMethodObjArgs(tensor, native.names.is_conj, NULL));
+}
+
+bool describe_tensor(PyObject *object, value_kind kind, operand *described) {
+    if (kind == ARRAY)
+        return describe_array((const numpy_array *)object, described);
+    bool is_done = (kind == CONSTANT && describe_constant(object, described)) ||
+                   (kind == TORCH_TENSOR && describe_torch_tensor(object, described));
+    if (!is_done)
+        PyErr_Clear();
+    return is_done;
+}
+
+static bool store_integer(PyObject *number, tn_dtype dtype, void *element) {
+    int overflows;
+    int64_t whole = PyLong_AsLongLongAndOverflow(number, &overflows);
+    tn_store_integer(element, dtype, whole);
+    return !overflows && tn_load_integer(element, dtype) == whole;
+}
+
+static bool store_real(PyObject *number, tn_dtype dtype, void *element) {
+    double real = PyFloat_AsDouble(number);
+    if (real == -1 && PyErr_Occurred()) {
+        PyErr_Clear();
+        return false;
+    }
+    /* ml_dtypes rounds to f32 on its way to bf16, and the two paths must agree. */
+    tn_store_float(element, dtype, dtype == TN_BF16 ? (float)real : real);
+    return isfinite(tn_load_float(element, dtype)) || !isfinite(real);
+}
+
+bool describe_number(PyObject *number, value_kind kind, tn_dtype dtype, operand *described) {
+    start(described, described->element, dtype, 0);
+    if (tn_dtype_is_float(dtype))
+        return store_real(number, dtype, described->element);
+    bool is_whole = kind == INTEGER || kind == NUMPY_INTEGER;
+    return is_whole && tn_dtype_is_integer(dtype) && store_integer(number, dtype, described->element);
+}

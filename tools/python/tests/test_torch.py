@@ -1,0 +1,140 @@
+"""tenon.torch."""
+
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from torch._dynamo.testing import CompileCounterWithBackend
+from torch.testing import assert_close
+
+import tenon
+import tenon.torch
+from tenon._schema import functions, schemas
+
+
+def normal(*shape, dtype=torch.float32):
+    return torch.randn(shape, dtype=dtype, generator=torch.Generator().manual_seed(len(shape)))
+
+
+X, ROW, IMAGE, HEADS = normal(3, 8), normal(8), normal(1, 2, 5, 5), normal(1, 2, 3, 4)
+BYTES, WEIGHTS, HALF = (X.abs() * 9).to(torch.uint8), (X.T * 9).to(torch.int8), torch.tensor(0.5)
+
+# Any other operator gets X for each input that it requires.
+SAMPLES = {
+    **dict.fromkeys(["and", "or"], ((X > 0, ROW > 0), {})),
+    **dict.fromkeys(["average_pool", "max_pool"], ((IMAGE,), {"kernel_shape": [2, 2]})),
+    **dict.fromkeys(["reduce_max", "reduce_mean", "reduce_sum"], ((X,), {"axes": [-1], "keepdims": False})),
+    **dict.fromkeys(["layer_normalization", "rms_normalization", "add"], ((X, ROW), {})),
+    **dict.fromkeys(["log", "sqrt"], ((X.abs(),), {})),
+    "attention": ((HEADS, HEADS, HEADS), {"is_causal": True}),
+    "cast": ((X,), {"to": torch.int32}),
+    "clip": ((X, HALF), {"max": 1}),
+    "conv": ((IMAGE, normal(3, 2, 2, 2)), {"activation": "relu"}),
+    "copy": ((ROW,), {"shape": [2, 8]}),
+    "cumsum": ((X,), {"axis": 1}),
+    "dequantize_linear": ((BYTES, HALF), {}),
+    "eigvals": ((normal(3, 3),), {}),
+    "frame": ((X,), {"frame_length": 4, "hop_length": 2}),
+    "frame_grad": ((X,), {"hop_length": 2}),
+    "gather": ((X, torch.tensor([2, 0])), {}),
+    "gather_nd": ((X, torch.tensor([[2, 0]])), {}),
+    "gaussian": ((), {"shape": [2, 3], "seed": 5}),
+    "irfft": ((normal(5, dtype=torch.complex64),), {}),
+    "linear": ((X, X.T), {}),
+    "linear_integer": ((BYTES, WEIGHTS, HALF, HALF), {}),
+    "matmul": ((X, ROW), {}),
+    "matmul_integer": ((BYTES, WEIGHTS), {}),
+    "not": ((X > 0,), {}),
+    "pad": ((ROW,), {"pads": [1, 2], "constant_value": 3}),
+    "pow": ((X.abs(), X), {}),
+    "quantize_linear": ((X, HALF), {}),
+    "requantize": ((BYTES,), {"scale_in": 2.0}),
+    "where": ((X > 0, X, ROW), {}),
+}
+
+
+def sample(op):
+    return SAMPLES.get(op) or ((X,) * sum(not field.flags & 1 for field in schemas()[op].inputs), {})
+
+
+def as_tuple(result):
+    return result if isinstance(result, tuple) else (result,)
+
+
+@pytest.mark.parametrize("name, op", functions().items())
+def test_each_operator_gives_the_plain_result_and_passes_opcheck(name, op):
+    inputs, attrs = sample(op)
+    results, plain = (as_tuple(getattr(module, name)(*inputs, **attrs)) for module in (tenon.torch, tenon))
+    assert_close(results, tuple(map(torch.from_numpy, plain)), rtol=0, atol=0)
+    torch.library.opcheck(getattr(torch.ops.tenon, op if name == op else f"logical_{op}"), inputs, attrs)
+
+
+def test_arguments_are_as_in_the_plain_functions():
+    assert_close(tenon.torch.sub(1.0, X.bfloat16()), 1 - X.bfloat16())
+    assert_close(tenon.torch.clip(X, 0, max=HALF), X.clip(0, 0.5))
+    assert_close(tenon.torch.reduce_sum(X, torch.tensor([0]), keepdims=0), X.sum(0))
+    assert tenon.torch.quantize_linear(HALF, 0.25, -7, output_dtype="i8") == -5
+    assert_close(
+        tenon.torch.gaussian(shape=3, seed=2**64 - 1, dtype=np.float64).numpy(),
+        tenon.gaussian(shape=3, seed=2**64 - 1, dtype="f64"),
+    )
+    assert_close(tenon.torch.layer_normalization(X, ROW, residual=X, sum=True)[1], 2 * X)
+    assert_close(
+        tenon.torch.abs(normal(3, dtype=torch.complex64).conj().imag),
+        normal(3, dtype=torch.complex64).imag.abs(),
+    )
+    assert pickle.loads(pickle.dumps(tenon.torch.clip)) is tenon.torch.clip
+    assert isinstance(tenon.clip(X), np.ndarray)
+    with pytest.raises(tenon.Error, match="unknown argument 'low'"):
+        tenon.torch.clip(X, low=0)
+    with pytest.raises(tenon.Error, match="greater than max"):
+        tenon.torch.clip(X, min=2, max=1)
+
+
+@pytest.mark.parametrize(
+    "name, inputs, attrs",
+    [
+        ("clip", (), {"min": -0.5, "max": 0.7}),
+        ("clip", (None, HALF.double()), {}),
+        ("frame", (), {"frame_length": 3, "hop_length": 2}),
+        ("frame", (), {"frame_length": 2, "hop_length": 3, "axis": 0}),
+    ],
+)
+def test_gradients(name, inputs, attrs):
+    x = normal(6, 8, dtype=torch.float64).requires_grad_()
+    for check in torch.autograd.gradcheck, torch.autograd.gradgradcheck:
+        assert check(lambda x: getattr(tenon.torch, name)(x, *inputs, **attrs), x)
+    torch.library.opcheck(getattr(torch.ops.tenon, name), (x, *inputs), attrs)
+
+
+def test_a_missing_gradient_is_named():
+    x = X.clone().requires_grad_()
+    for result, message in (
+        (tenon.torch.gelu(x), "gelu has no gradient"),
+        (tenon.torch.clip(X, x[0, 0]), "a bound of clip"),
+    ):
+        with pytest.raises(tenon.Error, match=message):
+            result.sum().backward()
+
+
+def test_compiling_traces_them_once_for_all_lengths():
+    def energy(x):
+        frames = tenon.torch.frame(tenon.torch.clip(x, -1, max=1), frame_length=4, hop_length=2)
+        return frames.square().sum() + tenon.torch.mul(0.5, x.detach()).sum()
+
+    counter = CompileCounterWithBackend("aot_eager")
+    compiled = torch.compile(energy, backend=counter, fullgraph=True, dynamic=True)
+    for length in 11, 20, 37:
+        x = normal(3, length).requires_grad_()
+        assert_close(compiled(x), energy(x))
+        assert_close(torch.autograd.grad(compiled(x), x), torch.autograd.grad(energy(x), x))
+    assert counter.frame_count == 1
+
+
+def test_compiled_draws_without_a_seed_differ():
+    def draw_twice():
+        return tenon.torch.gaussian(shape=4), tenon.torch.gaussian(shape=4)
+
+    first, second = torch.compile(draw_twice, backend="aot_eager", fullgraph=True)()
+    assert not torch.equal(first, second)
