@@ -3,7 +3,8 @@
 OBJ := $(BUILD)/obj
 GENERATED := $(BUILD)/generated
 VERSION := $(shell sed -n 's/^.define TN_VERSION "\(.*\)"/\1/p' core/include/tenon/tenon.h)
-SOURCE_FILES := --exclude=__pycache__ --exclude=*.egg-info --exclude=tools/python/build $(wildcard Makefile README.md LICENSE ruff.toml mypy.ini .c[il]* conf core docs examples mk plugins tests tools)
+SOURCE_FILES := --exclude=__pycache__ --exclude=*.egg-info --exclude=tools/python/build --exclude=*.so --exclude=_operators.pyi --exclude=_installed \
+	$(wildcard Makefile README.md LICENSE MANIFEST.in pyproject.toml setup.py ruff.toml mypy.ini .c[il]* conf core docs examples mk plugins tests tools)
 TENON_CFLAGS ?= -Icore/include
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
@@ -73,4 +74,4 @@ $(BUILD)/etc/tenon/%: conf/%
 
 .PHONY: clean
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) $(PYTHON_NATIVE) $(PYTHON_STUBS) tools/python/tenon/torch/_operators.pyi tools/python/tenon/_installed

@@ -5,7 +5,7 @@ LIBDIR ?= $(PREFIX)/lib
 SYSCONFDIR ?= $(if $(filter /usr,$(PREFIX)),,$(PREFIX))/etc
 PLUGIN_DIR ?= $(LIBDIR)/tenon
 CONFIG_DIR ?= $(SYSCONFDIR)/tenon
-STAGE := $(BUILD)/stage
+STAGE ?= $(BUILD)/stage
 PLACES := $(call setting,places,$(PREFIX) $(LIBDIR) $(SYSCONFDIR))
 relative = $(shell realpath -m -s --relative-to='$(1)' '$(2)')
 
@@ -85,6 +85,10 @@ install-dev: $(addprefix $(STAGE)/,tenon.pc tenon-config.cmake tenon-config-vers
 	$(call put,644,$(LIBDIR)/pkgconfig,$(STAGE)/tenon.pc)
 	$(call put,644,$(LIBDIR)/cmake/tenon,$(STAGE)/*.cmake)
 	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libtenon.so'
+
+# setup.py packs this.
+.PHONY: install-for-wheel
+install-for-wheel: install-core install-dev install-backend-cpu_ref install-backend-cpu_simd $(PYTHON_NATIVE) $(PYTHON_STUBS)
 
 install-backend-%: $(BUILD)/lib/tenon/%.so
 	$(call put,755,$(PLUGIN_DIR),$<)

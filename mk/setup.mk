@@ -1,7 +1,7 @@
 # `make setup` installs the missing Debian or Ubuntu packages, and gets ONNX Runtime's headers. What can be built
 # depends on them, so any other goals on the command line go to a second make, which starts afterwards.
 
-PACKAGES := gcc g++ libc6-dev pkg-config libinih-dev libopenblas-dev liblapacke-dev libcmocka-dev libdnnl-dev libsndfile1-dev libpng-dev python3-venv $(MORE_PACKAGES)
+PACKAGES := gcc g++ libc6-dev pkg-config libinih-dev libopenblas-dev liblapacke-dev libcmocka-dev libdnnl-dev libsndfile1-dev libpng-dev python3-dev python3-venv $(MORE_PACKAGES)
 LATER_GOALS := $(filter-out setup,$(MAKECMDGOALS))
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 

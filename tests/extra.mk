@@ -15,7 +15,7 @@ $(BUILD)/tests/v1_first: examples/first.c $(LIBTENON)
 
 test_frozen: $(addprefix $(BUILD)/tests/v1_,mock.so old_kernels.so first)
 
-.PHONY: check-abi abi-baseline test-install fuzz test-aarch64
+.PHONY: check-abi abi-baseline test-install test-wheel fuzz test-aarch64
 check-abi: $(LIBTENON)
 	$(CC) -std=c11 -fsyntax-only $(V1) tests/abi/layout.c
 	$(CC) -std=c11 -fsyntax-only -Wpedantic -Wpadded -Werror $(TENON_CFLAGS) tests/abi/layout.c tests/abi/layout_1_1.c
@@ -29,6 +29,10 @@ abi-baseline: $(LIBTENON)
 
 test-install: all
 	tests/install.sh $(BUILD)
+
+# It builds in build/, and so finds the objects there.
+test-wheel: all
+	tests/wheel.sh
 
 # ---- Fuzzing. The seeds are the shipped config and a few outputs of the command. ----
 FUZZ := $(BUILD)/fuzz

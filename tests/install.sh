@@ -2,19 +2,11 @@
 # Usage: tests/install.sh BUILD
 # Installs Tenon, and uses the install as an application, a vendor and a Python user would.
 set -euo pipefail
-build=$(realpath "$1") source=$PWD work=$(mktemp -d) passed=0
-trap 'rm -rf "$work"' EXIT
-trap 'echo "$passed passed, 1 failed (line $LINENO)"' ERR
-unset "${!TENON_@}" MAKEFLAGS MAKELEVEL
+build=$(realpath "$1") source=$PWD work=$(mktemp -d)
+. tests/expect.sh
 prefix=$work/prefix
 export PKG_CONFIG_PATH=$prefix/lib/pkgconfig PATH=$prefix/bin:$PATH XDG_CONFIG_HOME=$work
 
-# expect TEXT COMMAND...
-expect() {
-    local said
-    said=$("${@:2}" 2>&1) && [[ $said == *"$1"* ]] || { echo "expected '$1' from ${*:2}, but got: $said"; return 1; }
-    passed=$((passed + 1))
-}
 in_source() { make -s -C "$source" BUILD="$build" "$@"; }
 
 in_source install PREFIX="$prefix" dist

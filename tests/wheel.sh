@@ -1,0 +1,46 @@
+#!/bin/bash
+# Usage: tests/wheel.sh
+# Builds the wheel, and uses it in a new environment as a Python user and a vendor would.
+set -euo pipefail
+source=$PWD work=$(mktemp -d)
+. tests/expect.sh
+export XDG_CONFIG_HOME=$work
+unset PYTHONPATH LD_LIBRARY_PATH PKG_CONFIG_PATH
+cd "$work"
+
+python3 -m venv 'an env'
+export PATH="$work/an env/bin:$PATH"
+pip wheel --quiet --no-deps "$source"
+pip install --quiet --no-compile tenon_ops-*-cp310-abi3-*.whl auditwheel onnxruntime
+expect 'is consistent with the following platform tag: "manylinux_' sh -c 'auditwheel show *.whl | tr "\n" " "'
+
+expect '[1. 2.]' python -c 'import tenon; print(tenon.clip([1.0, 5.0], max=2))'
+expect "$work/an env/lib/" tenon backends
+expect "['cpu_simd', 'cpu_ref']" python -c 'import tenon; print(tenon.backends())'
+expect '[3.]' env TENON_VERIFY=fail python -c 'import tenon; print(tenon.add([1.0], [2.0]))'
+expect "$(python -c 'import importlib.metadata as m; print("tenon", m.version("tenon-ops"))')" tenon --version
+for file in _operators.pyi torch/_operators.pyi _installed/include/tenon/plugin.h _installed/share/doc/tenon/notices/OpenBLAS.txt; do
+    expect "tenon/$file" python -m zipfile -l tenon_ops-*.whl
+done
+
+tenon new-plugin my-acme --with-op >/dev/null
+pip install --quiet ./my-acme
+rm -r my-acme
+cat >ranked.py <<'END'
+import numpy as np, tenon
+x = np.ones(3, np.float32)
+print(tenon.clip.prepare(x, min=0).backend, tenon.backends())
+END
+expect "my-acme ['my-acme', 'cpu_simd'" python ranked.py
+expect "cpu_ref ['my-acme'" env TENON_PREFER=clip=cpu_ref python ranked.py
+expect ' 0 failed' tenon conform my-acme --label known,paddle
+mkdir -p tenon/tenon.d
+printf '[backend.my-acme]\npriority = 1\n' >tenon/tenon.d/lower.ini
+expect "cpu_simd ['cpu_simd', 'my-acme'" python ranked.py
+rm -r tenon
+expect 'TenonExecutionProvider' python -c '
+import onnxruntime.datasets, tenon.onnxruntime
+print(tenon.onnxruntime.session(onnxruntime.datasets.get_example("sigmoid.onnx"), backend="my-acme,cpu_simd").get_providers())'
+pip uninstall --quiet --yes my-acme
+expect "cpu_simd ['cpu_simd', 'cpu_ref']" python ranked.py
+echo "$passed passed, 0 failed"
