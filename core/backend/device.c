@@ -130,11 +130,24 @@ tn_status device_allocate(const device_ref *device, uint64_t bytes, void **data)
     return ASK(device->provider, allocate, device->id.index, bytes, data);
 }
 
+static void warn_unless_freed(const device_ref *device, tn_status status) {
+    if (status != TN_OK)
+        backend_log(device->provider, TN_LOG_WARN, "cannot free device memory: %s", tn_last_error());
+}
+
 void device_free(const device_ref *device, void *data) {
     if (!device->provider)
         free(data);
-    else if (data && ASK(device->provider, free, device->id.index, data) != TN_OK)
-        backend_log(device->provider, TN_LOG_WARN, "cannot free device memory: %s", tn_last_error());
+    else if (data)
+        warn_unless_freed(device, ASK(device->provider, free, device->id.index, data));
+}
+
+tn_status device_allocate_on_stream(const device_ref *device, void *stream, uint64_t bytes, void **data) {
+    return ASK(device->provider, allocate_on_stream, device->id.index, stream, bytes, data);
+}
+
+void device_free_on_stream(const device_ref *device, void *stream, void *data) {
+    warn_unless_freed(device, ASK(device->provider, free_on_stream, device->id.index, stream, data));
 }
 
 tn_status device_copy(const device_ref *device, const tn_copy_request *copy) {

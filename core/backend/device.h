@@ -31,6 +31,15 @@ static inline bool device_has_handles(const device_ref *device) {
 
 tn_status device_allocate(const device_ref *device, uint64_t bytes, void **data);
 void device_free(const device_ref *device, void *data);
+
+static inline bool device_allocates_on_streams(const device_ref *device) {
+    return device->provider && device->provider->device.allocate_on_stream;
+}
+
+/* Only for such a device. */
+tn_status device_allocate_on_stream(const device_ref *device, void *stream, uint64_t bytes, void **data);
+void device_free_on_stream(const device_ref *device, void *stream, void *data);
+
 tn_status device_copy(const device_ref *device, const tn_copy_request *copy);
 tn_status device_memory_used(const device_ref *device, uint64_t *bytes);
 tn_status device_synchronize(const device_ref *device, void *stream);

@@ -126,5 +126,7 @@ tn_status plugin_read_device(const tn_device_extension *theirs, tn_device_extens
                           "tn_device_extension"));
     if (!ours->count || !ours->allocate || !ours->free || !ours->copy || !ours->synchronize)
         return unusable("its device extension has a NULL count, allocate, free, copy or synchronize");
+    if (!ours->allocate_on_stream != !ours->free_on_stream)
+        return unusable("its device extension has only one of allocate_on_stream and free_on_stream");
     return TN_OK;
 }

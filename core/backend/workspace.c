@@ -4,56 +4,96 @@
 
 #include "base/tensor.h"
 
-static void discard(workspace *unused) {
-    device_free(&unused->device, unused->data);
+/* An application's own streams end without our knowing. The CPU needs no limit: it has one workspace for each
+ * run that has been in flight at once. */
+enum { MOST_IDLE_ON_A_DEVICE = 32 };
+
+typedef struct idle_workspace {
+    struct idle_workspace *next;
+    workspace kept;
+} idle_workspace;
+
+/* A device keeps memory for as long as enqueued work uses it. NULL is ignored. */
+static void discard(idle_workspace *unused) {
+    if (unused)
+        device_free(&unused->kept.device, unused->kept.data);
     free(unused);
 }
 
-/* NULL if the device has none. */
-static workspace *take_idle(workspace_pool *workspaces, tn_device device) {
-    pthread_mutex_lock(&workspaces->lock);
-    workspace **link = &workspaces->idle;
-    while (*link && !same_device((*link)->device.id, device))
-        link = &(*link)->next;
-    workspace *found = *link;
+static idle_workspace *unlink_entry(idle_workspace **link) {
+    idle_workspace *found = *link;
     if (found)
         *link = found->next;
+    return found;
+}
+
+/* NULL if the stream has none. */
+static idle_workspace *take_idle(workspace_pool *workspaces, tn_device device, void *stream) {
+    pthread_mutex_lock(&workspaces->lock);
+    idle_workspace **link = &workspaces->idle;
+    while (*link && !(same_device((*link)->kept.device.id, device) && (*link)->kept.stream == stream))
+        link = &(*link)->next;
+    idle_workspace *found = unlink_entry(link);
     pthread_mutex_unlock(&workspaces->lock);
     return found;
 }
 
-static tn_status create(const device_ref *device, uint64_t size, workspace **created) {
-    *created = malloc(sizeof **created);
-    if (!*created)
+static tn_status create(workspace *created) {
+    created->entry = malloc(sizeof *created->entry);
+    if (!created->entry)
         return out_of_memory();
-    **created = (workspace){.device = *device, .size = size};
-    tn_status status = device_allocate(device, size, &(*created)->data);
-    if (status != TN_OK)
-        free(*created);
+    tn_status status = device_allocate(&created->device, created->size, &created->data);
+    if (status == TN_OK)
+        created->entry->kept = *created;
+    else
+        free(created->entry);
     return status;
 }
 
-tn_status workspace_borrow(workspace_pool *workspaces, const device_ref *device, uint64_t size,
-                           workspace **borrowed) {
-    *borrowed = take_idle(workspaces, device->id);
-    if (*borrowed && (*borrowed)->size >= size)
+tn_status workspace_borrow(workspace_pool *workspaces, const device_ref *device, void *stream, uint64_t size,
+                           workspace *borrowed) {
+    *borrowed = (workspace){.device = *device, .stream = device->provider ? stream : NULL, .size = size};
+    if (device_allocates_on_streams(device))
+        return device_allocate_on_stream(device, stream, size, &borrowed->data);
+    idle_workspace *idle = take_idle(workspaces, device->id, borrowed->stream);
+    if (idle && idle->kept.size >= size) {
+        *borrowed = idle->kept;
         return TN_OK;
-    if (*borrowed)
-        discard(*borrowed);
-    return create(device, size, borrowed);
+    }
+    discard(idle);
+    return create(borrowed);
 }
 
-void workspace_return(workspace_pool *workspaces, workspace *borrowed) {
+/* NULL unless the device has too many. */
+static idle_workspace *take_surplus(workspace_pool *workspaces, tn_device device) {
+    int count = 0;
+    for (idle_workspace **link = &workspaces->idle; *link; link = &(*link)->next) {
+        count += same_device((*link)->kept.device.id, device);
+        if (count > MOST_IDLE_ON_A_DEVICE)
+            return unlink_entry(link);
+    }
+    return NULL;
+}
+
+void workspace_return(workspace_pool *workspaces, const workspace *borrowed) {
+    if (!borrowed->entry) {
+        device_free_on_stream(&borrowed->device, borrowed->stream, borrowed->data);
+        return;
+    }
     pthread_mutex_lock(&workspaces->lock);
-    borrowed->next = workspaces->idle;
-    workspaces->idle = borrowed;
+    borrowed->entry->next = workspaces->idle;
+    workspaces->idle = borrowed->entry;
+    idle_workspace *surplus = borrowed->device.provider ? take_surplus(workspaces, borrowed->device.id) : NULL;
     pthread_mutex_unlock(&workspaces->lock);
+    discard(surplus);
+}
+
+void workspace_forget_stream(workspace_pool *workspaces, tn_device device, void *stream) {
+    for (idle_workspace *idle; (idle = take_idle(workspaces, device, stream));)
+        discard(idle);
 }
 
 void workspace_free_all(workspace_pool *workspaces) {
-    while (workspaces->idle) {
-        workspace *first = workspaces->idle;
-        workspaces->idle = first->next;
-        discard(first);
-    }
+    while (workspaces->idle)
+        discard(unlink_entry(&workspaces->idle));
 }

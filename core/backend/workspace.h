@@ -1,27 +1,31 @@
-/* Workspaces that a context lends to runs. It holds at most one for each run that has been in flight at once.
- */
+/* Workspaces that a context lends to runs. On a device, a run returns its workspace while its work is still
+ * enqueued. So only a later run on the same stream may have it, and nobody waits. */
 #ifndef CORE_BACKEND_WORKSPACE_H
 #define CORE_BACKEND_WORKSPACE_H
 
 #include "device.h"
 
 typedef struct workspace {
-    struct workspace *next;
     device_ref device;
+    void *stream; /* NULL on the CPU. */
     uint64_t size;
     void *data;
+    struct idle_workspace *entry; /* NULL if the device's own allocator has lent it. */
 } workspace;
 
 typedef struct workspace_pool {
     pthread_mutex_t lock;
-    workspace *idle;
+    struct idle_workspace *idle; /* The last to be returned is first. */
 } workspace_pool;
 
-tn_status workspace_borrow(workspace_pool *workspaces, const device_ref *device, uint64_t size,
-                           workspace **borrowed);
+tn_status workspace_borrow(workspace_pool *workspaces, const device_ref *device, void *stream, uint64_t size,
+                           workspace *borrowed);
 
-/* No enqueued work may still use it. */
-void workspace_return(workspace_pool *workspaces, workspace *borrowed);
+/* All the work that uses it must have been enqueued. */
+void workspace_return(workspace_pool *workspaces, const workspace *borrowed);
+
+/* For a stream that is about to be destroyed, since a new one may get its handle. */
+void workspace_forget_stream(workspace_pool *workspaces, tn_device device, void *stream);
 
 void workspace_free_all(workspace_pool *workspaces);
 

@@ -26,6 +26,8 @@ tn_status tn_stream_destroy(tn_context *context, tn_device device, void *stream)
     REQUIRE(context);
     device_ref opened;
     TRY(device_open(&context->runtime.registry, device, &opened));
+    if (stream)
+        workspace_forget_stream(&context->runtime.workspaces, opened.id, stream);
     return device_destroy_stream(&opened, stream);
 }
 

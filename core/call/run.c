@@ -162,14 +162,13 @@ OUT_OF_LINE tn_status run_elaborately(const tn_plan *plan, frame *running, const
         call->workspace = options->workspace;
         return bind_and_call(plan, *call, attrs);
     }
-    workspace *borrowed;
-    TRY(blame(plan->op->schema.name,
-              workspace_borrow(&plan->runtime->workspaces, &plan->device, plan->workspace_size, &borrowed)));
-    call->workspace = borrowed->data;
+    workspace borrowed;
+    TRY(blame(plan->op->schema.name, workspace_borrow(&plan->runtime->workspaces, &plan->device, call->stream,
+                                                      plan->workspace_size, &borrowed)));
+    call->workspace = borrowed.data;
     tn_status status = bind_and_call(plan, *call, attrs);
-    tn_status waited = device_synchronize(&plan->device, call->stream);
-    workspace_return(&plan->runtime->workspaces, borrowed);
-    return status != TN_OK ? status : blame(plan->op->schema.name, waited);
+    workspace_return(&plan->runtime->workspaces, &borrowed);
+    return status;
 }
 
 /* Where a run's pointers come from: arrays of them, or the caller's tensors. The choice is made at compile

@@ -49,6 +49,8 @@ IS(TN_SAMPLE_ANY_VALUE, 4);
 IS(TN_SAMPLE_ANY_SIZE, 8);
 
 AT(tn_device_extension, memory_used, 64);
+AT(tn_device_extension, allocate_on_stream, 72);
+AT(tn_device_extension, free_on_stream, 80);
 
 IS(TN_TENSOR_CONSTANT, 2);
 AT(tn_prepared, constant_inputs, 32);

@@ -69,7 +69,10 @@ struct tn_call {
     tn_device device;
     void *stream;     /* The caller's native stream. NULL is the device's default. */
     const void *plan; /* From prepare. Shared between threads: never write to it without a lock. */
-    void *workspace;  /* On `device`, 64-byte aligned, uninitialised, and this call's alone. */
+
+    /* On `device`, 64-byte aligned and uninitialised. It is this call's alone until the work that it has put
+     * on `stream` is done. */
+    void *workspace;
 };
 
 /* A backend's own form of a constant input, such as packed weights. The host makes it when the backend has
@@ -197,7 +200,7 @@ typedef struct tn_copy_request {
 } tn_copy_request;
 
 /* Memory and streams. The highest-priority backend that offers this provides its device to all the others.
- * `index` is a device below `count`. Every slot is required but the last three. */
+ * `index` is a device below `count`. The slots after `synchronize` are optional. */
 typedef struct tn_device_extension {
     uint32_t size;
     uint32_t flags;
@@ -218,6 +221,12 @@ typedef struct tn_device_extension {
 
     /* The bytes of the device's memory that are in use. Conformance watches them grow, to find leaks. */
     tn_status (*memory_used)(const tn_host *host, void *instance, int32_t index, uint64_t *bytes);
+
+    /* Both or neither: an allocator that works in the order of a stream and never waits. Workspaces then come
+     * from here. Otherwise the host keeps some for each stream, from `allocate`. */
+    tn_status (*allocate_on_stream)(const tn_host *host, void *instance, int32_t index, void *stream,
+                                    uint64_t bytes, void **data);
+    tn_status (*free_on_stream)(const tn_host *host, void *instance, int32_t index, void *stream, void *data);
 } tn_device_extension;
 
 /* Returns a constant table whose abi_version lies in the host's range, or NULL. It runs only baseline

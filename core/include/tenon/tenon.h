@@ -112,7 +112,7 @@ typedef struct tn_options {
     void *stream;
 
     /* 64-byte aligned memory on the call's device. Without it, a plan that needs a workspace borrows one from
-     * the context, and on a device waits for the stream before giving it back. */
+     * the context, in the order of the stream. */
     void *workspace;
     uint64_t workspace_size;
 
