@@ -4,8 +4,11 @@ C_FILES := $(shell find core plugins tools tests examples -path tests/abi/v1 -pr
 TIDIED := $(filter-out $(if $(PROVIDER),,tools/onnxruntime/runtime/% %/provider_host.c),$(filter %.c,$(C_FILES)))
 
 # The analyzer gets a smaller budget for each function than its default, which takes too long for CI.
-TIDY_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=12000 $(C_DIALECT) -Icore $(CORE_PATHS) -DPLUGIN_VERSION='""' -DODDITY='""' -DWITH_OP -DWITH_AVX -fopenmp -DISA=avx512 $(SIMD_FLAGS_avx512) $(ORT_CFLAGS) -isystem '$(PYTHON_HEADERS)' $(OWN_CFLAGS)
+TIDY_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=12000 $(C_DIALECT) -Icore $(CORE_PATHS) -DPLUGIN_VERSION='""' -DODDITY='""' -DWITH_OP -DWITH_AVX -fopenmp $(TIDY_ISA) $(ORT_CFLAGS) -isystem '$(PYTHON_HEADERS)' $(OWN_CFLAGS)
 
+# Going through <immintrin.h> takes several times as long as a file does, so only those with AVX code of their own get it.
+TIDY_ISA = -DISA=baseline
+$(addprefix tidy/,$(shell grep -lE 'AVX|_mm256_|_mm512_|"(lanes|lines|vec_transpose|gaussian_math)\.h"' $(SIMD_SOURCES))): TIDY_ISA = -DISA=avx512 $(SIMD_FLAGS_avx512)
 tidy/%_real.c: TIDY_FLAGS += -DREAL_BITS=32
 
 .PHONY: lint format check-format check-layers $(TIDIED:%=tidy/%)

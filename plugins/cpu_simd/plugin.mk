@@ -10,10 +10,19 @@ SIMD_REAL_SOURCES := $(filter %_real.c,$(SIMD_SOURCES))
 SIMD_UNITS := $(basename $(filter-out $(SIMD_REAL_SOURCES),$(SIMD_SOURCES))) $(SIMD_REAL_SOURCES:.c=.f32) $(SIMD_REAL_SOURCES:.c=.f64)
 
 # Tracking variables through the unrolled kernels would double the time that the compiler takes.
+simd_compile = $(COMPILE) $(if $(filter -g,$(CFLAGS)),-g1) -fno-strict-aliasing -fopenmp-simd -DISA=$(1) $(SIMD_FLAGS_$(1))
+
+# Reading <immintrin.h> takes longer than compiling most of these files, so that is done once for each ISA.
+intrinsics = $(if $(SIMD_FLAGS_$(1)),$(GENERATED)/intrinsics_$(1).h)
+$(GENERATED)/intrinsics_%.h.gch: $(FLAGS_SETTING)
+	$(call say,CC)
+	$(Q)echo '#include <immintrin.h>' >$(basename $@)
+	$(Q)$(call simd_compile,$*) -x c-header $(basename $@) -o $@
+
 define simd_rule
-$(OBJ)/%$(2).$(1).o: %.c $(FLAGS_SETTING)
+$(OBJ)/%$(2).$(1).o: %.c $(FLAGS_SETTING) $(addsuffix .gch,$(call intrinsics,$(1)))
 	$$(call say,CC)
-	$(Q)$$(COMPILE) $$(if $$(filter -g,$$(CFLAGS)),-g1) -fno-strict-aliasing -fopenmp-simd -DISA=$(1) $(SIMD_FLAGS_$(1)) $(3) -c $$< -o $$@
+	$(Q)$$(call simd_compile,$(1)) $(addprefix -include ,$(call intrinsics,$(1))) $(3) -c $$< -o $$@
 endef
 $(foreach isa,$(SIMD_ISAS),$(eval $(call simd_rule,$(isa))) \
     $(foreach bits,32 64,$(eval $(call simd_rule,$(isa),.f$(bits),-DREAL_BITS=$(bits)))))
