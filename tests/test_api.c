@@ -64,18 +64,18 @@ static bool mark_bytes(const tn_tensor *matrix, char mark) {
 
 TEST(operands_are_refused_exactly_when_they_share_a_byte) {
     static const tn_dtype dtypes[] = {TN_U8, TN_I16, TN_F32, TN_F64};
-    uint64_t state = 1;
+    uint64_t random = 1;
     int refusals = 0;
     for (int trial = 0; trial < 3000; trial++) {
         _Alignas(8) char memory[4096] = {0};
-        int64_t lengths[] = {1 + random_below(&state, 4), 2 + random_below(&state, 3)}, strides[2][2];
+        int64_t lengths[] = {1 + random_below(&random, 4), 2 + random_below(&random, 3)}, strides[2][2];
         tn_tensor matrices[2];
         for (int i = 0; i < 2; i++) {
             tn_dtype dtype = dtypes[(trial + i) % 4];
-            matrices[i] = tn_tensor_of(memory + 2048 + random_below(&state, 12) * tn_dtype_size(dtype), dtype,
-                                       2, lengths);
-            strides[i][1] = (1 + random_below(&state, 6)) * (random_below(&state, 2) ? 1 : -1);
-            strides[i][0] = strides[i][1] * lengths[1] + (i == 0 ? random_below(&state, 9) : 0);
+            matrices[i] = tn_tensor_of(memory + 2048 + random_below(&random, 12) * tn_dtype_size(dtype),
+                                       dtype, 2, lengths);
+            strides[i][1] = (1 + random_below(&random, 6)) * (random_below(&random, 2) ? 1 : -1);
+            strides[i][0] = strides[i][1] * lengths[1] + (i == 0 ? random_below(&random, 9) : 0);
             matrices[i].strides = strides[i];
         }
         mark_bytes(&matrices[0], 1);

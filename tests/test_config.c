@@ -280,8 +280,24 @@ TEST(explain_gives_each_verdict_and_its_line) {
     assert_contains(all, "a 2: it accepts the call, but b comes first | priority = 93 | ");
 }
 
+TEST(the_ranking_can_be_read_without_a_call) {
+    assert_ok(reopen("[backend.a]\nlibrary = missing.so\npriority = 9\n[backend.b]\nlibrary = cpu_ref.so\n"
+                     "priority = 1\n[prefer]\nexp.f64 = b\n"));
+    const tn_options listed = {.size = sizeof listed, .backends = "b"};
+    const tn_backend_config *found;
+    assert_ok(tn_backend_ranked(context, "exp", TN_F32, NULL, 0, &found));
+    assert_string_equal(found->name, "a");
+    assert_ok(tn_backend_ranked(context, "exp", TN_F64, NULL, 0, &found));
+    assert_string_equal(found->name, "b");
+    assert_ok(tn_backend_ranked(context, "exp", TN_F32, &listed, 1, &found));
+    assert_null(found);
+    assert_error(tn_backend_ranked(context, "expo", TN_F32, NULL, 0, &found), TN_INVALID_ARGUMENT, "expo");
+    assert_string_equal(warnings, "");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        CASE(the_ranking_can_be_read_without_a_call),
         CASE(priority_decides_and_then_the_name),
         CASE(a_part_ranks_some_calls_of_its_whole_apart),
         CASE(the_most_specific_rule_wins),
