@@ -27,7 +27,7 @@ abi-baseline: $(LIBTENON)
 	$(EXPORTS) >tests/abi/exports.txt
 	abidw $(ABI_TYPES) --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --drop-undefined-syms --out-file tests/abi/libtenon.abi $(LIBTENON)
 
-test-install: all
+test-install: all fixtures
 	tests/install.sh $(BUILD)
 
 # It builds in build/, and so finds the objects there.

@@ -66,6 +66,17 @@ tenon run gaussian shape=2 mean=1 std=0 -o ones.npy
 expect '[0.6666667, 0.6666667]' tenon run swift.hard_swish ones.npy
 make -s -C swift uninstall
 
+if [ -e "$build/tests/opencl.so" ]; then
+    cp -r "$source/examples/opencl_backend" .
+    make -s -C opencl_backend clean install CFLAGS='-O2 -Wall -Wextra -Werror'
+    expect ' 0 failed' tenon conform opencl ${OPENCL_CONFORM-}
+    expect 'backend: opencl' tenon run add ones.npy ones.npy --backend opencl -v
+    expect 'unavailable: there is no OpenCL platform' env OCL_ICD_VENDORS="$work/none" tenon backends
+    make -s -C opencl_backend uninstall
+else
+    echo 'The OpenCL example is skipped: it needs ocl-icd-opencl-dev and pocl-opencl-icd'
+fi
+
 if [ -e "$prefix/lib/tenon/cpu_onednn.so" ]; then
     expect ' 0 failed' make -C "$source" ALONE=cpu_onednn BUILD="$work/alone" CONFORM='--label known' check
 fi

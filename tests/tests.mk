@@ -42,6 +42,16 @@ $(BUILD)/tests/provider_host: $(OBJ)/tests/fixtures/provider_host.o
 	$(Q)$(LINK) $^ -ldl -o $@
 endif
 
+# The example that docs/writing-a-backend.md describes. `make test-install` builds it as a vendor would.
+ifneq ($(call has_header,CL/cl.h),)
+FIXTURES += $(BUILD)/tests/opencl.so
+$(OBJ)/examples/opencl_backend/device.o: examples/opencl_backend/kernels.cl
+$(OBJ)/examples/opencl_backend/device.o: OWN_CFLAGS = -Wa,-Iexamples/opencl_backend
+$(BUILD)/tests/opencl.so: $(call objects,$(wildcard examples/opencl_backend/*.c))
+	$(call say,LD)
+	$(Q)$(LINK_SHARED) $^ -lOpenCL -pthread -o $@
+endif
+
 # The CUDA backend's own kernels and launches, built for the host over a stand-in runtime.
 CUDA_HOST_SOURCES := $(filter-out %/libraries.cu,$(CUDA_SOURCES)) $(wildcard tests/fixtures/cuda_host/*.cu)
 CUDA_HOST_FLAGS = $(CUDA_DEFINES) -DPLUGIN_ARCHITECTURES='"host"' -Itests/fixtures/cuda_host
