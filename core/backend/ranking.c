@@ -45,22 +45,46 @@ static void append_preferred(registry *all, ranking *ranked) {
     }
 }
 
-tn_status rank_backends(registry *all, const char *op, tn_dtype dtype, const char *list, ranking *ranked) {
-    const config *loaded = all->services.config;
-    if (list) {
-        *ranked = (ranking){.list = list, .list_origin = "the caller"};
-        TRY(append_list(all, ranked, ""));
-    } else if (loaded->only) {
-        *ranked = (ranking){.list = loaded->only, .list_origin = "TENON_BACKEND"};
-        TRY(append_list(all, ranked, " in TENON_BACKEND"));
-    } else {
-        *ranked = (ranking){.rule = best_rule(loaded, op, dtype)};
-        if (ranked->rule)
-            append_preferred(all, ranked);
-    }
+static void append_others(registry *all, const char *op, tn_dtype dtype, ranking *ranked) {
     for (backend *next = all->backends; next < all->backends + all->count; next++)
         if (section_takes(next->section, op, dtype))
             append(ranked, next, ranked->list ? NOT_LISTED : BY_PRIORITY);
+}
+
+static void rank_by_files(registry *all, const char *op, tn_dtype dtype, ranking *ranked) {
+    *ranked = (ranking){.rule = best_rule(all->services.config, op, dtype)};
+    if (ranked->rule)
+        append_preferred(all, ranked);
+    append_others(all, op, dtype, ranked);
+}
+
+tn_status rank_backends(registry *all, const char *op, tn_dtype dtype, const char *list, ranking *ranked) {
+    const char *only = all->services.config->only;
+    if (list) {
+        *ranked = (ranking){.list = list, .list_origin = "the caller"};
+        TRY(append_list(all, ranked, ""));
+    } else if (only) {
+        *ranked = (ranking){.list = only, .list_origin = "TENON_BACKEND"};
+        TRY(append_list(all, ranked, " in TENON_BACKEND"));
+    } else {
+        rank_by_files(all, op, dtype, ranked);
+        return TN_OK;
+    }
+    append_others(all, op, dtype, ranked);
+    return TN_OK;
+}
+
+bool lists_only_devices(const ranking *ranked) {
+    for (uint32_t place = 0; place < ranked->count; place++)
+        if (ranked->cause[place] == BY_LIST && backend_serves(ranked->order[place], TN_DEVICE_CPU))
+            return false;
+    return ranked->list != NULL;
+}
+
+tn_status rank_for_host(registry *all, const char *op, tn_dtype dtype, const char *list, ranking *ranked) {
+    TRY(rank_backends(all, op, dtype, list, ranked));
+    if (lists_only_devices(ranked))
+        rank_by_files(all, op, dtype, ranked);
     return TN_OK;
 }
 

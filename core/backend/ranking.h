@@ -17,6 +17,12 @@ typedef struct ranking {
 /* Loads the backends of a list, and fails if one cannot be had. Loads no others. */
 tn_status rank_backends(registry *all, const char *op, tn_dtype dtype, const char *list, ranking *ranked);
 
+/* For a call that falls back to the host. A list counts only if it names a backend there. */
+tn_status rank_for_host(registry *all, const char *op, tn_dtype dtype, const char *list, ranking *ranked);
+
+/* Whether there is a list, and it names only backends on devices. */
+bool lists_only_devices(const ranking *ranked);
+
 /* Why a backend has its place, and where that is written. */
 text ranking_rule(const ranking *ranked, uint32_t place);
 const char *ranking_origin(const ranking *ranked, uint32_t place);

@@ -1,20 +1,48 @@
 #include "choose.h"
 
 #include "backend/ranking.h"
+#include "fallback.h"
 
-static tn_status none_accepts(tn_dtype dtype, const text *reasons) {
-    return fail(TN_UNSUPPORTED, "no backend accepts this %s call%s", tn_dtype_name(dtype),
-                reasons->chars[0] ? reasons->chars : "; the configuration has none");
+/* A call on its way to a backend. It points into itself. */
+typedef struct choice {
+    checked_call checked;
+    const char *list;
+    ranking ranked;
+    tn_plan *draft;
+} choice;
+
+/* Why backends have passed a call over, each after "; ". */
+typedef struct refusals {
+    text all, on_its_device;
+} refusals;
+
+static void add_refusal(refusals *reasons, const backend *candidate, uint32_t verdict) {
+    text_append(&reasons->all, "; %s: %s", backend_name(candidate), tn_last_error());
+    if (verdict != TN_VERDICT_OTHER_DEVICE)
+        text_append(&reasons->on_its_device, "; %s: %s", backend_name(candidate), tn_last_error());
 }
 
-static void add_reason(text *reasons, const backend *candidate) {
-    text_append(reasons, "; %s: %s", backend_name(candidate), tn_last_error());
+static tn_status none_accepts(tn_dtype dtype, bool could_fall_back, const refusals *reasons) {
+    return fail(TN_UNSUPPORTED, "no backend accepts this %s call%s%s", tn_dtype_name(dtype),
+                could_fall_back ? " on the device (TENON_FALLBACK=host would run it on the host)" : "",
+                reasons->all.chars[0] ? reasons->all.chars : "; the configuration has none");
 }
 
-static tn_status take_first(tn_plan *plan, const ranking *ranked) {
+static tn_status start_choice(runtime *shared, const op_call *call, const char *list, choice *made) {
+    const char *name = call->op->schema.name;
+    const resolved_call *resolved = &made->checked.resolved;
+    made->list = list;
+    TRY(validate(shared, call, NULL, &made->checked));
+    TRY(rank_backends(&shared->registry, name, resolved->resolution.dtype, list, &made->ranked));
+    if (resolved->warning.chars[0])
+        log_message(&shared->log, TN_LOG_WARN, "%s: %s", name, resolved->warning.chars);
+    return plan_draft(shared, &made->checked, &made->draft);
+}
+
+/* The draft gets a backend if any accepts it. */
+static tn_status offer_in_turn(tn_plan *plan, const ranking *ranked, refusals *reasons) {
     const logger *log = &plan->runtime->log;
     const char *op_name = plan->op->schema.name, *dtype = tn_dtype_name(plan->dtype);
-    text reasons = {""};
     for (uint32_t place = 0; place < ranked->count && ranked->cause[place] != NOT_LISTED; place++) {
         backend *candidate = ranked->order[place];
         uint32_t verdict;
@@ -24,35 +52,51 @@ static tn_status take_first(tn_plan *plan, const ranking *ranked) {
                 log_message(log, TN_LOG_INFO, "%s.%s goes to %s, by %s (%s)", op_name, dtype,
                             backend_name(candidate), ranking_rule(ranked, place).chars,
                             ranking_origin(ranked, place));
-            return plan_bind_constants(plan);
+            return TN_OK;
         }
-        add_reason(&reasons, candidate);
+        add_refusal(reasons, candidate, verdict);
         log_message(log, TN_LOG_INFO, "%s.%s passes over %s: %s", op_name, dtype, backend_name(candidate),
                     tn_last_error());
     }
-    return none_accepts(plan->dtype, &reasons);
+    return TN_OK;
 }
 
-static tn_status draft_and_rank(runtime *shared, const op_call *call, const char *list, ranking *ranked,
-                                tn_plan **draft) {
-    const char *name = call->op->schema.name;
-    checked_call checked;
-    TRY(validate(shared, call, NULL, &checked));
-    TRY(rank_backends(&shared->registry, name, checked.resolved.resolution.dtype, list, ranked));
-    if (checked.resolved.warning.chars[0])
-        log_message(&shared->log, TN_LOG_WARN, "%s: %s", name, checked.resolved.warning.chars);
-    return plan_draft(shared, &checked, draft);
+/* For a call that no backend has accepted. */
+static tn_status fall_back_or_fail(choice *made, const refusals *reasons) {
+    tn_plan *draft = made->draft, *on_host;
+    runtime *shared = draft->runtime;
+    bool is_on_device = draft->device.provider != NULL;
+    if (!is_on_device || !shared->config.fallback)
+        return none_accepts(draft->dtype, is_on_device, reasons);
+    TRY(rank_for_host(&shared->registry, draft->op->schema.name, draft->dtype, made->list, &made->ranked));
+    TRY(fallback_draft(shared, &made->checked, &on_host));
+    refusals of_host = {0};
+    tn_status status = offer_in_turn(on_host, &made->ranked, &of_host);
+    if (status == TN_OK && on_host->backend)
+        status = fallback_adopt(draft, on_host, reasons->on_its_device.chars);
+    else if (status == TN_OK)
+        status = fail(TN_UNSUPPORTED, "no backend accepts this %s call, on the device or on the host%s%s",
+                      tn_dtype_name(draft->dtype), reasons->on_its_device.chars, of_host.on_its_device.chars);
+    plan_release(on_host);
+    return status;
+}
+
+static tn_status take_first(choice *made) {
+    refusals reasons = {0};
+    TRY(offer_in_turn(made->draft, &made->ranked, &reasons));
+    if (!made->draft->backend)
+        TRY(fall_back_or_fail(made, &reasons));
+    return plan_bind_constants(made->draft);
 }
 
 tn_status choose_plan(runtime *shared, const op_call *call, const char *list, tn_plan **plan) {
-    ranking ranked;
-    tn_plan *draft;
-    TRY(blame(call->op->schema.name, draft_and_rank(shared, call, list, &ranked, &draft)));
-    tn_status status = take_first(draft, &ranked);
+    choice made;
+    TRY(blame(call->op->schema.name, start_choice(shared, call, list, &made)));
+    tn_status status = take_first(&made);
     if (status == TN_OK)
-        *plan = draft;
+        *plan = made.draft;
     else
-        plan_release(draft);
+        plan_release(made.draft);
     return blame(call->op->schema.name, status);
 }
 
@@ -60,7 +104,8 @@ tn_status choose_plan(runtime *shared, const op_call *call, const char *list, tn
 typedef struct search {
     const char *stopped_at;
     tn_status status;
-    text failure, refusals;
+    text failure;
+    refusals reasons;
 } search;
 
 /* Returns the verdict on one backend, and gives its reason. */
@@ -70,7 +115,7 @@ static uint32_t try_candidate(tn_plan *draft, backend *candidate, search *progre
     bool is_first = !progress->stopped_at;
     if (verdict != TN_VERDICT_CHOSEN) {
         text_append(reason, "%s", tn_last_error());
-        add_reason(&progress->refusals, candidate);
+        add_refusal(&progress->reasons, candidate, verdict);
     } else if (is_first) {
         text_append(reason, "it is the first that accepts the call");
     } else {
@@ -86,7 +131,23 @@ static uint32_t try_candidate(tn_plan *draft, backend *candidate, search *progre
     return verdict;
 }
 
-static tn_status visit_all(tn_plan *draft, const ranking *ranked, candidate_visitor visitor) {
+static tn_status visit_fallback(choice *made, const refusals *reasons, candidate_visitor visitor) {
+    TRY(fall_back_or_fail(made, reasons));
+    const runtime *shared = made->draft->runtime;
+    text reason = {""};
+    text_append(&reason, "no backend on %s accepts the call, so it is copied to the host and back",
+                device_text(&shared->registry, made->draft->device.id).chars);
+    visitor.visit(visitor.user, &(tn_candidate){.size = sizeof(tn_candidate),
+                                                .verdict = TN_VERDICT_CHOSEN,
+                                                .backend = backend_name(made->draft->backend),
+                                                .reason = reason.chars,
+                                                .rule = "fallback = host",
+                                                .origin = shared->config.fallback});
+    return TN_OK;
+}
+
+static tn_status visit_all(choice *made, candidate_visitor visitor) {
+    const ranking *ranked = &made->ranked;
     search progress = {0};
     for (uint32_t place = 0; place < ranked->count; place++) {
         text reason = {""}, rule = ranking_rule(ranked, place);
@@ -94,7 +155,7 @@ static tn_status visit_all(tn_plan *draft, const ranking *ranked, candidate_visi
         if (ranked->cause[place] == NOT_LISTED)
             text_append(&reason, "the list leaves it out");
         else
-            verdict = try_candidate(draft, ranked->order[place], &progress, &reason);
+            verdict = try_candidate(made->draft, ranked->order[place], &progress, &reason);
         visitor.visit(visitor.user, &(tn_candidate){.size = sizeof(tn_candidate),
                                                     .verdict = verdict,
                                                     .backend = backend_name(ranked->order[place]),
@@ -103,18 +164,17 @@ static tn_status visit_all(tn_plan *draft, const ranking *ranked, candidate_visi
                                                     .origin = ranking_origin(ranked, place)});
     }
     if (!progress.stopped_at)
-        return none_accepts(draft->dtype, &progress.refusals);
+        return visit_fallback(made, &progress.reasons, visitor);
     if (progress.status != TN_OK)
         return fail(progress.status, "%s", progress.failure.chars);
     return TN_OK;
 }
 
 tn_status explain_choice(runtime *shared, const op_call *call, const char *list, candidate_visitor visitor) {
-    ranking ranked;
-    tn_plan *draft;
-    TRY(blame(call->op->schema.name, draft_and_rank(shared, call, list, &ranked, &draft)));
-    tn_status status = visit_all(draft, &ranked, visitor);
-    plan_release(draft);
+    choice made;
+    TRY(blame(call->op->schema.name, start_choice(shared, call, list, &made)));
+    tn_status status = visit_all(&made, visitor);
+    plan_release(made.draft);
     return blame(call->op->schema.name, status);
 }
 
@@ -141,7 +201,7 @@ static tn_status find_device(runtime *shared, const op_call *call, const char *l
         *device = cpu;
         return TN_OK;
     }
-    text reasons = {""};
+    refusals reasons = {0};
     for (uint32_t place = 0; place < ranked.count && ranked.cause[place] == BY_LIST; place++) {
         uint32_t verdict;
         TRY(offer_on_own_device(shared, call, ranked.order[place], &verdict));
@@ -149,9 +209,13 @@ static tn_status find_device(runtime *shared, const op_call *call, const char *l
             *device = ranked.order[place]->info.device;
             return TN_OK;
         }
-        add_reason(&reasons, ranked.order[place]);
+        add_refusal(&reasons, ranked.order[place], verdict);
     }
-    return none_accepts(dtype, &reasons);
+    bool could_fall_back = lists_only_devices(&ranked);
+    if (!could_fall_back || !shared->config.fallback)
+        return none_accepts(dtype, could_fall_back, &reasons);
+    *device = ranked.order[0]->info.device;
+    return TN_OK;
 }
 
 tn_status choose_device(runtime *shared, const op_call *call, const char *list, tn_device *device) {

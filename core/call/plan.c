@@ -41,8 +41,8 @@ static size_t storage_words(const checked_call *checked) {
 
 static void add_operand(tn_plan *plan, const layout *checked, uint32_t slot, const char *name,
                         int64_t **free_storage) {
-    operand *added = &plan->operands[plan->operand_count++];
-    *added = (operand){
+    plan_operand *added = &plan->operands[plan->operand_count++];
+    *added = (plan_operand){
         .tensor = checked->tensor,
         .slot = slot,
         .byte_offset = checked->tensor.byte_offset,
@@ -93,7 +93,7 @@ static void copy_values(tn_plan *plan, const resolved_call *resolved, int64_t **
 }
 
 static tn_status hold_constants(tn_plan *plan, const checked_call *checked) {
-    for (const operand *input = plan->operands; input < plan->operands + plan->input_operands; input++)
+    for (const plan_operand *input = plan->operands; input < plan->operands + plan->input_operands; input++)
         if (checked->constants[input->slot])
             TRY(plan_constants_add(&plan->constants, (uint32_t)input->slot, checked->constants[input->slot],
                                    input->byte_offset));
@@ -262,6 +262,17 @@ tn_status plan_offer(tn_plan *plan, backend *candidate, uint32_t *verdict) {
     plan->backend = candidate;
     choose_run_path(plan);
     return TN_OK;
+}
+
+void plan_fall_back(tn_plan *plan, backend *helper, const tn_kernel *kernel, void *memory) {
+    plan_constants_forget_wants(plan->constants);
+    plan->backend = helper;
+    plan->kernel = kernel;
+    plan->run = kernel->run;
+    plan->call.host = &helper->host;
+    plan->call.plan = plan->plan_memory = memory;
+    plan->waits = plan->falls_back = true;
+    choose_run_path(plan);
 }
 
 tn_status plan_bind_constants(tn_plan *plan) {

@@ -12,7 +12,7 @@ enum { MAX_OPERANDS = MAX_DECLARED_INPUTS + MAX_OUTPUTS };
 enum { SIMPLE_INPUTS = 4 };
 
 /* An operand that the kernel gets. */
-typedef struct operand {
+typedef struct plan_operand {
     tn_tensor tensor; /* Without data. */
     uint64_t slot;    /* Its index among the inputs, or among the outputs. */
     uint64_t byte_offset;
@@ -20,13 +20,13 @@ typedef struct operand {
     uintptr_t low, span; /* Its bytes start `low` (wrapping) after the first element. */
     uint32_t may_equal;  /* Bit k: it may be exactly operand k. */
     const char *name;
-} operand;
+} plan_operand;
 
 struct tn_plan {
     tn_call call; /* What every run starts from. */
     tn_status (*run)(const tn_call *call);
     uint32_t input_operands, operand_count;
-    operand operands[MAX_OPERANDS]; /* Inputs first. */
+    plan_operand operands[MAX_OPERANDS]; /* Inputs first. */
 
     /* The run needs more than its operands: run-time attributes, a workspace, handles, a trace or an
      * observer. */
@@ -36,6 +36,7 @@ struct tn_plan {
     bool simple;
 
     bool handles, waits, row_major, empty;
+    bool falls_back; /* `backend` is on the host, and the operands are not. */
     uint64_t workspace_size;
     device_ref device;
 
@@ -61,6 +62,9 @@ tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **pla
 /* Asks one backend to take a draft. Anything but TN_VERDICT_CHOSEN leaves the reason in tn_last_error. A
  * status other than TN_OK ends the search. */
 tn_status plan_offer(tn_plan *plan, backend *candidate, uint32_t *verdict);
+
+/* Completes a draft with a kernel of the core's own, which uses `helper`. The plan frees `memory`. */
+void plan_fall_back(tn_plan *plan, backend *helper, const tn_kernel *kernel, void *memory);
 
 /* The last step, once a backend has won: gets the forms and originals of its constants. */
 tn_status plan_bind_constants(tn_plan *plan);

@@ -21,7 +21,7 @@ typedef struct frame {
 } frame;
 
 /* For a pointer that is NULL or misaligned, which only an empty operand's or a handle may be. */
-OUT_OF_LINE tn_status check_odd_pointer(const tn_plan *plan, const operand *expected, const void *data,
+OUT_OF_LINE tn_status check_odd_pointer(const tn_plan *plan, const plan_operand *expected, const void *data,
                                         uint64_t offset) {
     if (expected->span == 0 || (data && plan->handles && !(offset & expected->alignment_mask)))
         return TN_OK;
@@ -32,7 +32,7 @@ OUT_OF_LINE tn_status check_odd_pointer(const tn_plan *plan, const operand *expe
 }
 
 /* The start is folded into `data` here, and unfolded later for the devices that need that. */
-ALWAYS_INLINE tn_status set_operand(const tn_plan *plan, const operand *expected, const void *data,
+ALWAYS_INLINE tn_status set_operand(const tn_plan *plan, const plan_operand *expected, const void *data,
                                     uint64_t offset, tn_tensor *tensor) {
     uintptr_t start = (uintptr_t)data + offset;
     if (UNLIKELY(!data || start & expected->alignment_mask))
@@ -50,7 +50,7 @@ static uintptr_t start_of(const tn_tensor *tensor) {
 /* For an output whose span meets an earlier operand's. */
 OUT_OF_LINE tn_status check_meeting(const tn_plan *plan, const frame *running, uint32_t output,
                                     uint32_t other) {
-    const operand *written = &plan->operands[output], *met = &plan->operands[other];
+    const plan_operand *written = &plan->operands[output], *met = &plan->operands[other];
     if (!written->span || !met->span)
         return TN_OK;
     const plan_constant *input =
@@ -69,7 +69,8 @@ OUT_OF_LINE tn_status check_meeting(const tn_plan *plan, const frame *running, u
                    plan->op->schema.name, written->name, met->name);
 }
 
-ALWAYS_INLINE bool ranges_meet(const operand *a, uintptr_t a_start, const operand *b, uintptr_t b_start) {
+ALWAYS_INLINE bool ranges_meet(const plan_operand *a, uintptr_t a_start, const plan_operand *b,
+                               uintptr_t b_start) {
     uintptr_t distance = a_start + a->low - (b_start + b->low);
     return distance < b->span || -distance < a->span;
 }
@@ -108,6 +109,12 @@ ALWAYS_INLINE tn_status call_kernel(const tn_plan *plan, const tn_call *call) {
     return UNLIKELY(status != TN_OK) ? kernel_failed(plan, status) : TN_OK;
 }
 
+static const char *what_is_timed(const tn_plan *plan) {
+    if (plan->falls_back)
+        return " with the copies of the host fallback";
+    return plan->device.provider ? " to enqueue" : "";
+}
+
 static tn_status call_and_trace(const tn_plan *plan, const tn_call *call) {
     const logger *log = &plan->runtime->log;
     if (log->level < TN_LOG_TRACE)
@@ -119,7 +126,7 @@ static tn_status call_and_trace(const tn_plan *plan, const tn_call *call) {
     log_message(log, TN_LOG_TRACE, "%s.%s %s on %s: %.1f us%s", plan->op->schema.name,
                 tn_dtype_name(plan->dtype), SHAPE_OF(call->outputs[0]), backend_name(plan->backend),
                 (double)(after.tv_sec - before.tv_sec) * 1e6 + (double)(after.tv_nsec - before.tv_nsec) / 1e3,
-                plan->device.provider ? " to enqueue" : "");
+                what_is_timed(plan));
     return status;
 }
 
@@ -200,7 +207,7 @@ ALWAYS_INLINE tn_status fill_operand(const tn_plan *plan, frame *running, uint32
 /* With tensors, the constant was part of the key that found the plan. */
 ALWAYS_INLINE tn_status fill_input(const tn_plan *plan, frame *running, uint32_t index,
                                    pointer_source pointers) {
-    const operand *expected = &plan->operands[index];
+    const plan_operand *expected = &plan->operands[index];
     const void *argument = pointers.inputs[expected->slot];
     const plan_constant *input = plan_constant_at(plan->constants, expected->slot);
     if (!input)

@@ -30,6 +30,7 @@ tn_status runtime_init(runtime *self, const tn_context_options *options) {
 
 void runtime_destroy(runtime *self) {
     recorder_destroy(&self->recorder);
+    pointer_set_free(&self->fallen_back);
     workspace_free_all(&self->workspaces);
     gate_destroy(&self->constants);
     registry_destroy(&self->registry);

@@ -4,6 +4,7 @@
 
 #include "backend/workspace.h"
 #include "base/generator.h"
+#include "base/pointer_set.h"
 #include "observe/recorder.h"
 
 /* It points into itself. */
@@ -16,7 +17,8 @@ typedef struct runtime {
     generator random;
     workspace_pool workspaces;
     recorder recorder;
-    load_gate constants; /* One thread at a time packs or unpacks, so that each is done once. */
+    pointer_set fallen_back; /* The operators that have warned of the host fallback. */
+    load_gate constants;     /* One thread at a time packs or unpacks, so that each is done once. */
     _Atomic tn_dtype default_dtype;
 } runtime;
 

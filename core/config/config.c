@@ -244,20 +244,38 @@ tn_status parse_verify(const char *value, const char *what, verify_mode *mode) {
     return invalid("%s is '%s'; it must be off, warn or fail", what, value);
 }
 
+tn_status set_fallback(config *loaded, const char *value, const char *what, const char *origin) {
+    if (strcasecmp(value, "host") == 0)
+        loaded->fallback = origin;
+    else if (strcasecmp(value, "off") == 0)
+        loaded->fallback = NULL;
+    else
+        return invalid("%s is '%s'; it must be off or host", what, value);
+    return TN_OK;
+}
+
+static tn_status apply_general(config *loaded, const ini_entry *entry, const char *folder,
+                               const logger *log) {
+    if (is(entry->key, "threads"))
+        return parse_threads(entry->value, "threads", &loaded->threads);
+    if (is(entry->key, "record"))
+        return set_record(loaded, entry->value, folder);
+    if (is(entry->key, "verify"))
+        return parse_verify(entry->value, "verify", &loaded->verify);
+    if (is(entry->key, "fallback"))
+        return set_fallback(loaded, entry->value, "fallback", entry->origin);
+    warn_unknown_key(entry, "threads, record, verify and fallback", log);
+    return TN_OK;
+}
+
 static tn_status apply_entry(config *loaded, const ini_entry *entry, const char *folder, const logger *log) {
     if (after(entry->section, "backend."))
         return apply_backend(loaded, entry, folder, log);
     if (is(entry->section, "prefer"))
         return apply_prefer(loaded, entry);
-    if (is(entry->section, "tenon") && is(entry->key, "threads"))
-        return parse_threads(entry->value, "threads", &loaded->threads);
-    if (is(entry->section, "tenon") && is(entry->key, "record"))
-        return set_record(loaded, entry->value, folder);
-    if (is(entry->section, "tenon") && is(entry->key, "verify"))
-        return parse_verify(entry->value, "verify", &loaded->verify);
     if (is(entry->section, "tenon"))
-        warn_unknown_key(entry, "threads, record and verify", log);
-    else if (!*entry->section)
+        return apply_general(loaded, entry, folder, log);
+    if (!*entry->section)
         log_message(log, TN_LOG_WARN, "%s: key '%s' stands before any [section]", entry->origin, entry->key);
     else
         log_message(log, TN_LOG_WARN,

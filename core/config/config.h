@@ -45,6 +45,7 @@ typedef struct config {
     const char *only;   /* TENON_BACKEND, or NULL. */
     const char *record; /* The absolute path of the call list to write, or NULL. */
     verify_mode verify;
+    const char *fallback; /* Where the host fallback was turned on, or NULL if it is off. */
     prefer_rule *rules;
     uint32_t backend_count;
     backend_section backends[MAX_BACKENDS]; /* By priority, then name. */
@@ -63,6 +64,9 @@ void config_finish(config *loaded, const logger *log);
 /* An empty path turns recording off. `folder` is where a relative one starts, or NULL for the current folder.
  */
 tn_status set_record(config *loaded, const char *path, const char *folder);
+
+/* `what` names the key or variable. */
+tn_status set_fallback(config *loaded, const char *value, const char *what, const char *origin);
 
 tn_status parse_verify(const char *value, const char *what, verify_mode *mode);
 tn_status parse_threads(const char *value, const char *what, int32_t *threads);

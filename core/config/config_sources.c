@@ -165,6 +165,9 @@ static tn_status load_environment(config *loaded, const logger *log) {
     const char *threads = environment("TENON_THREADS"), *isa = environment("TENON_ISA");
     const char *prefer = environment("TENON_PREFER"), *only = environment("TENON_BACKEND");
     const char *record = environment("TENON_RECORD"), *verify = environment("TENON_VERIFY");
+    const char *fallback = environment("TENON_FALLBACK");
+    if (fallback)
+        TRY(set_fallback(loaded, fallback, "TENON_FALLBACK", "TENON_FALLBACK"));
     if (record)
         TRY(blame("TENON_RECORD", set_record(loaded, record, NULL)));
     if (verify)

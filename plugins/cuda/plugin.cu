@@ -89,7 +89,9 @@ const void *extension(const tn_host *, void *, const char *name) {
                                                .synchronize = synchronize,
                                                .stream_create = stream_create,
                                                .stream_destroy = stream_destroy,
-                                               .memory_used = memory_used};
+                                               .memory_used = memory_used,
+                                               .allocate_on_stream = nullptr,
+                                               .free_on_stream = nullptr};
     return strcmp(name, TN_DEVICE_EXTENSION) == 0 ? &device : nullptr;
 }
 

@@ -13,7 +13,7 @@
 /* Apart from any status that a plugin is likely to exit with. */
 enum { SURVIVED = 117 };
 
-const char *const unobserved[] = {"tenon.record=", "tenon.verify=off", NULL};
+const char *const unobserved[] = {"tenon.record=", "tenon.verify=off", "tenon.fallback=off", NULL};
 
 void describe_exit(char *text, size_t size, int wait_status) {
     if (WIFSIGNALED(wait_status))
@@ -102,6 +102,15 @@ listed_backend *find_backend(backend_list *all, const char *name, size_t length)
         if (strlen(each->config->name) == length && strncasecmp(each->config->name, name, length) == 0)
             return each;
     return NULL;
+}
+
+int require_backend(backend_list *all, const char *name, size_t length, const listed_backend **found) {
+    *found = find_backend(all, name, length);
+    if (!*found)
+        return failure("unknown backend '%.*s'; see tenon backends", (int)length, name);
+    if (!(*found)->info)
+        return failure("backend %.*s is unavailable: %s", (int)length, name, (*found)->problem);
+    return SUCCESS;
 }
 
 bool backend_claims(const backend_list *all, const listed_backend *backend, const char *op, tn_dtype dtype) {

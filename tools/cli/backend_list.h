@@ -18,8 +18,9 @@ typedef struct backend_list {
     listed_backend backends[MAX_BACKENDS];
 } backend_list;
 
-/* Context settings for a command that makes up its own calls, which must be neither recorded nor verified. */
-enum { UNOBSERVED_SETTINGS = 2 };
+/* Context settings for a command that makes up its own calls. They must not be recorded or verified, or go to
+ * another backend than the one named. */
+enum { UNOBSERVED_SETTINGS = 3 };
 extern const char *const unobserved[UNOBSERVED_SETTINGS + 1];
 
 /* Makes a context and loads every backend, but only after a child process has survived loading it. */
@@ -27,6 +28,9 @@ int backend_list_open(backend_list *all, double seconds);
 
 /* By a name of `length` bytes, in any letter case. NULL if there is none. */
 listed_backend *find_backend(backend_list *all, const char *name, size_t length);
+
+/* The same for one that the user has named, which must be available. */
+int require_backend(backend_list *all, const char *name, size_t length, const listed_backend **found);
 
 /* Whether a backend is available, and lists a kernel for an operator and dtype. */
 bool backend_claims(const backend_list *all, const listed_backend *backend, const char *op, tn_dtype dtype);

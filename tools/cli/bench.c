@@ -132,12 +132,9 @@ static int bench_op(bench *run, const checked_op *op) {
 static int keep_listed(bench *run) {
     bool listed[MAX_BACKENDS] = {0};
     for (const char *name = run->backends;; name++) {
-        int length = (int)strcspn(name, ",");
-        const listed_backend *named = find_backend(&run->all, name, (size_t)length);
-        if (!named)
-            return failure("unknown backend '%.*s'; see tenon backends", length, name);
-        if (!named->info)
-            return failure("backend %.*s is unavailable: %s", length, name, named->problem);
+        size_t length = strcspn(name, ",");
+        const listed_backend *named;
+        CHECK(require_backend(&run->all, name, length, &named));
         listed[named - run->all.backends] = true;
         name += length;
         if (!*name)

@@ -1,6 +1,7 @@
 /* tenon run and tenon explain, which take the same arguments. */
 #include <string.h>
 
+#include "bring_up.h"
 #include "escape.h"
 #include "invocation.h"
 #include "npy.h"
@@ -11,6 +12,7 @@ typedef struct arguments {
     const char *paths[MAX_OUTPUTS];
     uint32_t path_count;
     tn_options options;
+    const char *calls;
     bool verbose, json;
 } arguments;
 
@@ -21,14 +23,15 @@ static void add_path(arguments *given, const char *path) {
     given->path_count++;
 }
 
-static int parse_options(int argc, char **argv, bool allow_json, arguments *given) {
-    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"backend", required_argument, NULL, 'b'},
-                                            {"verbose", no_argument, NULL, 'v'},
-                                            {0}};
+static int parse_options(int argc, char **argv, bool explains, arguments *given) {
+    enum { ONLY_FOR_EXPLAIN = 2 };
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},         {"calls", required_argument, NULL, 'c'},
+        {"output", required_argument, NULL, 'o'}, {"backend", required_argument, NULL, 'b'},
+        {"verbose", no_argument, NULL, 'v'},      {0}};
     *given = (arguments){.options = {.size = sizeof(tn_options)}};
-    for (int found; (found = next_option(argc, argv, ":o:v", options + !allow_json)) != -1;) {
+    const struct option *allowed = explains ? options : options + ONLY_FOR_EXPLAIN;
+    for (int found; (found = next_option(argc, argv, ":o:v", allowed)) != -1;) {
         if (found == 'o')
             add_path(given, optarg);
         else if (found == 'b')
@@ -37,10 +40,14 @@ static int parse_options(int argc, char **argv, bool allow_json, arguments *give
             given->verbose = true;
         else if (found == 'j')
             given->json = true;
+        else if (found == 'c')
+            given->calls = optarg;
         else
             return BAD_USAGE;
     }
-    if (optind == argc)
+    if (given->calls && (optind < argc || given->path_count))
+        return bad_usage("--calls takes the place of an operator and its arguments");
+    if (!given->calls && optind == argc)
         return bad_usage("name an operator; see tenon %s --help, and tenon ops", argv[0]);
     return SUCCESS;
 }
@@ -123,6 +130,8 @@ static int with_call(int argc, char **argv, int (*action)(invocation *call, argu
     tn_context *context;
     invocation call;
     CHECK(parse_options(argc, argv, action == explain, &given));
+    if (given.calls)
+        return report_bring_up(given.calls, given.options.backends, given.json);
     CHECK(library(tn_context_create(NULL, &context)));
     int status = invocation_start(&call, context, argv[optind]);
     for (int i = optind + 1; i < argc && status == SUCCESS; i++)
@@ -162,8 +171,11 @@ const command explain_command = {
     .name = "explain",
     .summary = "say which backend would run a call, and why",
     .run = explain_main,
-    .help = "Usage: tenon explain OP [ARGUMENT]... [--backend A,B] [--json]\n\n"
+    .help = "Usage: tenon explain OP [ARGUMENT]... [--backend A,B] [--json]\n"
+            "       tenon explain --calls FILE --backend NAME [--json]\n\n"
             "Takes the arguments of `tenon run`, and runs and writes nothing. Lists every backend\n"
             "in ranking order, why it won or lost, and the line of configuration behind its place.\n\n"
+            "  --calls FILE  say which calls of this list the backend takes, and why it refuses the\n"
+            "                others, in order of the time that they take on the host's backends\n\n"
             "Example:\n  tenon explain gaussian shape=1000 dtype=f64\n",
 };

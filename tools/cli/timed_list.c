@@ -3,7 +3,7 @@
 /* The operands, and the two sides of the copy that they are compared with. */
 enum { COPIES = 2 };
 
-static int read_line(const text_file *file, text_line line, const backend_list *all, listed_call *call) {
+int timed_list_read_line(const text_file *file, text_line line, const backend_list *all, listed_call *call) {
     words problem;
     if (!read_listed_call(all->context, line.text, COPIES, call, &problem))
         return failure("%s:%d: %s", file->path, line.number, problem.text);
@@ -17,7 +17,7 @@ int timed_list_read(text_file *file, const char *path, backend_list *all) {
         if (definer)
             return failure("%s:%d: its operator needs backend %s, which is unavailable: %s", path,
                            line->number, definer->config->name, definer->problem);
-        CHECK(read_line(file, *line, all, &(listed_call){0}));
+        CHECK(timed_list_read_line(file, *line, all, &(listed_call){0}));
     }
     return SUCCESS;
 }
@@ -34,7 +34,7 @@ int timed_list_run(const text_file *file, const backend_list *all, const op_list
     int status = SUCCESS, matched = 0;
     for (const text_line *line = file->lines; line < file->lines + file->count; line++) {
         listed_call call;
-        CHECK(read_line(file, *line, all, &call));
+        CHECK(timed_list_read_line(file, *line, all, &call));
         if (!is_chosen(chosen, call.op.schema))
             continue;
         matched++;

@@ -1,4 +1,4 @@
-/* Timing the calls of a call list on every backend, for `tenon bench` and `tenon tune`. */
+/* Timing the calls of a call list on every backend, for `tenon bench`, `tune` and `explain`. */
 #ifndef CLI_TIMED_LIST_H
 #define CLI_TIMED_LIST_H
 
@@ -16,6 +16,8 @@ typedef struct timed_line {
 /* Reads every line before any work, and fails on the first that is bad. Free the file whatever this returns.
  */
 int timed_list_read(text_file *file, const char *path, backend_list *all);
+
+int timed_list_read_line(const text_file *file, text_line line, const backend_list *all, listed_call *call);
 
 /* Times the calls of the chosen operators in turn. One that fails does not stop the others. */
 int timed_list_run(const text_file *file, const backend_list *all, const op_list *chosen, double budget,

@@ -106,10 +106,13 @@ static int time_plan(const timed_call *call, const listed_backend *backend, doub
     return status == SUCCESS ? time_copy(call, timed.device, budget / 2, &result->copy_seconds) : status;
 }
 
-static int time_backend(tn_context *context, const workload *work, const listed_backend *backend,
-                        double budget, timing *result) {
+int workload_time_on(const backend_list *all, const workload *work, const listed_backend *backend,
+                     double budget, timing *result) {
+    *result = (timing){0};
+    if (!backend_claims(all, backend, work->op->schema->name, work->test.dtype))
+        return SUCCESS;
     timed_call call;
-    int status = timed_call_open(&call, context, work->op->schema, &work->test, backend->info->device);
+    int status = timed_call_open(&call, all->context, work->op->schema, &work->test, backend->info->device);
     if (status == SUCCESS)
         status = time_plan(&call, backend, budget, result);
     timed_call_close(&call);
@@ -130,7 +133,6 @@ int workload_time(const backend_list *all, const workload *work, double budget,
                   timing results[MAX_BACKENDS]) {
     memset(results, 0, MAX_BACKENDS * sizeof *results);
     for (uint32_t i = 0; i < all->count; i++)
-        if (backend_claims(all, &all->backends[i], work->op->schema->name, work->test.dtype))
-            CHECK(time_backend(all->context, work, &all->backends[i], budget, &results[i]));
+        CHECK(workload_time_on(all, work, &all->backends[i], budget, &results[i]));
     return SUCCESS;
 }

@@ -17,6 +17,10 @@ typedef struct timing {
     double copy_seconds; /* That of a copy on the same device that moves as many bytes in all. */
 } timing;
 
+/* Times a workload on one available backend, for about `budget` seconds. */
+int workload_time_on(const backend_list *all, const workload *work, const listed_backend *backend,
+                     double budget, timing *result);
+
 /* Times a workload on each available backend, for about `budget` seconds each. */
 int workload_time(const backend_list *all, const workload *work, double budget, timing results[MAX_BACKENDS]);
 

@@ -38,7 +38,7 @@ typedef struct verification {
 } verification;
 
 /* All the bytes that it spans, in the order of the run's stream. */
-static tn_status download(verification *job, const operand *described, const tn_tensor *tensor,
+static tn_status download(verification *job, const plan_operand *described, const tn_tensor *tensor,
                           const tn_tensor **copy) {
     tn_tensor *view = arena_allocate(&job->memory, sizeof *view);
     char *bytes = arena_allocate(&job->memory, described->span);
@@ -65,7 +65,7 @@ static tn_status download(verification *job, const operand *described, const tn_
 }
 
 /* The kernel may have a form in its place. On the host it needs no copy, since it never changes. */
-static tn_status find_original(verification *job, const operand *described, location original,
+static tn_status find_original(verification *job, const plan_operand *described, location original,
                                const tn_tensor **copy) {
     tn_tensor *view = arena_allocate(&job->memory, sizeof *view);
     if (!view)
@@ -84,7 +84,7 @@ static tn_status find_original(verification *job, const operand *described, loca
 static tn_status copy_inputs(verification *job) {
     const tn_plan *plan = job->plan;
     memcpy(job->inputs, plan->saved->host_inputs, sizeof job->inputs);
-    for (const operand *each = plan->operands; each < plan->operands + plan->input_operands; each++) {
+    for (const plan_operand *each = plan->operands; each < plan->operands + plan->input_operands; each++) {
         const tn_tensor *input = job->run->inputs[each->slot], **copy = &job->inputs[each->slot];
         bool has_gaps = each->span > (uintptr_t)(tn_tensor_count(input) * tn_dtype_size(input->dtype));
         const plan_constant *held = plan_constant_at(plan->constants, each->slot);
@@ -102,7 +102,7 @@ static tn_status copy_inputs(verification *job) {
 
 static tn_status judge_outputs(verification *job) {
     const tn_plan *plan = job->plan;
-    for (const operand *each = plan->operands + plan->input_operands;
+    for (const plan_operand *each = plan->operands + plan->input_operands;
          each < plan->operands + plan->operand_count; each++) {
         job->outputs[each->slot] = job->run->outputs[each->slot];
         job->request.output_count = (uint32_t)each->slot + 1;

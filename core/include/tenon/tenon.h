@@ -193,8 +193,8 @@ TN_EXPORT tn_status tn_synchronize(tn_context *context, tn_device device, void *
 TN_EXPORT tn_status tn_device_memory_used(tn_context *context, tn_device device, uint64_t *bytes);
 
 /* Where to put a request's data: on the device of the first backend that accepts it, among
- * `options->backends` or else TENON_BACKEND. With neither, the CPU. The devices in the request are ignored.
- */
+ * `options->backends` or else TENON_BACKEND. With neither, the CPU. If only the host fallback would run it,
+ * the first backend's. The devices in the request are ignored. */
 TN_EXPORT tn_status tn_choose_device(tn_context *context, const tn_request *request,
                                      const tn_options *options, tn_device *device);
 
@@ -277,7 +277,8 @@ typedef struct tn_candidate {
 } tn_candidate;
 
 /* Visits every backend in ranking order, and returns what tn_prepare would. A request that is invalid, or a
- * list with a backend that cannot load, visits none. */
+ * list with a backend that cannot load, visits none. A call that falls back to the host ends with one more
+ * visit, to the backend that is chosen there. */
 TN_EXPORT tn_status tn_explain(tn_context *context, const tn_request *request, const tn_options *options,
                                void (*visit)(void *user, const tn_candidate *candidate), void *user);
 

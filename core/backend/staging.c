@@ -1,0 +1,67 @@
+#include "staging.h"
+
+#include <string.h>
+
+/* Reading so many bytes in vain costs less than another copy. */
+enum { WIDEST_GAP = 16 << 10 };
+
+/* The operands of the loop over a tensor's axes. The second only carries each axis's number. */
+enum { STRIDE, AXIS };
+
+void staging_plan(staging *staged, const tn_tensor *tensor, bool is_written) {
+    int64_t size = tn_dtype_size(tensor->dtype);
+    *staged = (staging){0};
+    memcpy(staged->strides, tensor->strides, (size_t)tensor->rank * sizeof *tensor->strides);
+    if (tn_tensor_count(tensor) == 0)
+        return;
+    tn_loop axes = {0};
+    for (int32_t axis = 0; axis < tensor->rank; axis++)
+        tn_loop_add(&axes, tensor->shape[axis], tensor->strides[axis] * size, axis, 0, 0);
+    tn_loop_sort(&axes, STRIDE);
+
+    const tn_loop_axis *next = axes.axes, *end = axes.axes + axes.rank;
+    int64_t widest_gap = is_written ? 0 : WIDEST_GAP;
+    staged->piece_bytes = size;
+    for (; next < end && tn_magnitude(next->stride[STRIDE]) - staged->piece_bytes <= widest_gap; next++) {
+        int64_t reach = next->stride[STRIDE] * (next->length - 1);
+        staged->piece_bytes += tn_magnitude(reach);
+        if (reach < 0)
+            staged->first_element -= reach;
+    }
+    staged->bytes = staged->piece_bytes;
+    for (; next < end; next++) {
+        tn_loop_add(&staged->pieces, next->length, next->stride[STRIDE], 0, 0, 0);
+        staged->strides[next->stride[AXIS]] = staged->bytes / size;
+        staged->bytes *= next->length;
+    }
+}
+
+tn_status staging_copy(const staging *staged, const device_ref *device, const tn_tensor *tensor, char *copy,
+                       uint32_t direction, void *stream) {
+    for (int64_t piece = 0; piece * staged->piece_bytes < staged->bytes; piece++) {
+        int64_t offsets[TN_LOOP_OPERANDS];
+        tn_loop_offsets(&staged->pieces, 0, piece, offsets);
+        void *on_device = tensor->data, *on_host = copy + piece * staged->piece_bytes;
+        uint64_t offset = tensor->byte_offset + (uint64_t)(offsets[STRIDE] - staged->first_element);
+        /* An address may have elements below it. */
+        if (!device_has_handles(device)) {
+            on_device = (void *)((uintptr_t)on_device + offset);
+            offset = 0;
+        }
+        tn_copy_request request = {.size = sizeof request,
+                                   .direction = direction,
+                                   .bytes = (uint64_t)staged->piece_bytes,
+                                   .stream = stream};
+        if (direction == TN_COPY_TO_HOST) {
+            request.from = on_device;
+            request.from_offset = offset;
+            request.to = on_host;
+        } else {
+            request.from = on_host;
+            request.to = on_device;
+            request.to_offset = offset;
+        }
+        TRY(device_copy(device, &request));
+    }
+    return TN_OK;
+}

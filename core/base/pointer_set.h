@@ -1,0 +1,18 @@
+/* A small set of pointers that only grows. Any thread may add to it, without a lock. */
+#ifndef CORE_BASE_POINTER_SET_H
+#define CORE_BASE_POINTER_SET_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* Start from zero. */
+typedef struct pointer_set {
+    struct pointer_entry *_Atomic first;
+} pointer_set;
+
+/* Returns whether the pointer is new. When out of memory it stays so. */
+bool pointer_set_add(pointer_set *set, const void *pointer);
+
+void pointer_set_free(pointer_set *set);
+
+#endif

@@ -1,0 +1,142 @@
+#include "fallback.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/staging.h"
+
+typedef struct staged_operand {
+    staging layout;
+    uint64_t start; /* In the host's memory, which begins with the host plan's workspace. */
+} staged_operand;
+
+typedef struct fallback_plan {
+    tn_plan *on_host;
+    device_ref device;
+    uint64_t host_bytes;
+    text refusals;
+    staged_operand operands[]; /* In the order of both plans'. */
+} fallback_plan;
+
+static tn_status move_to_host(layout *moved, bool is_written) {
+    staging staged;
+    staging_plan(&staged, &moved->tensor, is_written);
+    int64_t shape[MAX_RANK];
+    memcpy(shape, moved->shape, sizeof shape);
+    tn_tensor copy = tn_tensor_of(NULL, moved->tensor.dtype, moved->tensor.rank, shape);
+    copy.strides = staged.strides;
+    return layout_read(moved, &copy, "the host's copy");
+}
+
+tn_status fallback_draft(runtime *shared, checked_call *checked, tn_plan **on_host) {
+    const tn_schema *schema = &checked->op->schema;
+    for (uint32_t i = 0; schema->inputs[i]; i++) {
+        checked->constants[i] = NULL;
+        if (checked->resolved.inputs[i] && !(schema->inputs[i]->flags & TN_FIELD_HOST))
+            TRY(move_to_host(&checked->inputs[i], false));
+    }
+    for (uint32_t i = 0; schema->outputs[i]; i++)
+        if (checked->has_output[i])
+            TRY(move_to_host(&checked->outputs[i], true));
+    checked->device = (tn_device){.type = TN_DEVICE_CPU};
+    return plan_draft(shared, checked, on_host);
+}
+
+static void warn_once(const fallback_plan *self) {
+    const tn_plan *plan = self->on_host;
+    runtime *shared = plan->runtime;
+    if (pointer_set_add(&shared->fallen_back, plan->op))
+        log_message(&shared->log, TN_LOG_WARN,
+                    "%s.%s falls back from %s to %s on the host, with copies and a wait%s",
+                    plan->op->schema.name, tn_dtype_name(plan->dtype),
+                    device_text(&shared->registry, self->device.id).chars, backend_name(plan->backend),
+                    self->refusals.chars);
+}
+
+/* A kernel gives its reasons through the host. */
+static tn_status as_kernel_status(const tn_call *call, tn_status status) {
+    if (status != TN_OK)
+        call->host->set_error(call->host, tn_last_error());
+    return status;
+}
+
+static tn_status copy_operands(const tn_call *call, char *memory, uint32_t direction) {
+    const fallback_plan *self = call->plan;
+    const tn_plan *plan = self->on_host;
+    for (uint32_t i = 0; i < plan->operand_count; i++) {
+        bool is_input = i < plan->input_operands;
+        if (is_input != (direction == TN_COPY_TO_HOST))
+            continue;
+        const tn_tensor *const *tensors = is_input ? call->inputs : call->outputs;
+        const staged_operand *staged = &self->operands[i];
+        TRY(staging_copy(&staged->layout, &self->device, tensors[plan->operands[i].slot],
+                         memory + staged->start, direction, call->stream));
+    }
+    return TN_OK;
+}
+
+static tn_status run_on_copies(const tn_call *call, char *memory) {
+    const fallback_plan *self = call->plan;
+    const tn_plan *plan = self->on_host;
+    tn_tensor copies[MAX_OPERANDS];
+    const tn_tensor *inputs[MAX_DECLARED_INPUTS] = {0}, *outputs[MAX_OUTPUTS] = {0};
+    for (uint32_t i = 0; i < plan->operand_count; i++) {
+        copies[i] = plan->operands[i].tensor;
+        copies[i].data = memory + self->operands[i].start + self->operands[i].layout.first_element;
+        const tn_tensor **tensors = i < plan->input_operands ? inputs : outputs;
+        tensors[plan->operands[i].slot] = &copies[i];
+    }
+    tn_call host_call = plan->call;
+    host_call.inputs = inputs;
+    host_call.outputs = outputs;
+    host_call.params = call->params; /* With the run-time ones. */
+    host_call.workspace = plan->workspace_size ? memory : NULL;
+    TRY(as_kernel_status(call, copy_operands(call, memory, TN_COPY_TO_HOST)));
+    TRY(plan->run(&host_call));
+    return as_kernel_status(call, copy_operands(call, memory, TN_COPY_TO_DEVICE));
+}
+
+static tn_status run(const tn_call *call) {
+    const fallback_plan *self = call->plan;
+    workspace_pool *workspaces = &self->on_host->runtime->workspaces;
+    warn_once(self);
+    workspace borrowed;
+    TRY(as_kernel_status(
+        call, workspace_borrow(workspaces, &self->on_host->device, NULL, self->host_bytes, &borrowed)));
+    tn_status status = run_on_copies(call, borrowed.data);
+    workspace_return(workspaces, &borrowed);
+    return status;
+}
+
+static void release(const tn_host *host, void *instance, void *plan) {
+    (void)host, (void)instance;
+    plan_release(((fallback_plan *)plan)->on_host);
+}
+
+/* Each operand may span up to 2^63 bytes. A sum that overflows stays too large to allocate. */
+static uint64_t place_after(uint64_t start, uint64_t bytes) {
+    const uint64_t too_large = 1ULL << 62;
+    if (start >= too_large || bytes >= too_large)
+        return too_large;
+    return (start + bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
+tn_status fallback_adopt(tn_plan *on_device, tn_plan *on_host, const char *refusals) {
+    static const tn_kernel kernel = {.flags = TN_KERNEL_WAITS, .run = run, .release = release};
+    fallback_plan *self = calloc(1, sizeof *self + on_device->operand_count * sizeof *self->operands);
+    if (!self)
+        return out_of_memory();
+    atomic_fetch_add(&on_host->references, 1);
+    self->on_host = on_host;
+    self->device = on_device->device;
+    text_append(&self->refusals, "%s", refusals);
+    self->host_bytes = place_after(0, on_host->workspace_size);
+    for (uint32_t i = 0; i < on_device->operand_count; i++) {
+        staged_operand *staged = &self->operands[i];
+        staging_plan(&staged->layout, &on_device->operands[i].tensor, i >= on_device->input_operands);
+        staged->start = self->host_bytes;
+        self->host_bytes = place_after(staged->start, (uint64_t)staged->layout.bytes);
+    }
+    plan_fall_back(on_device, on_host->backend, &kernel, self);
+    return TN_OK;
+}
