@@ -1,5 +1,6 @@
 #include "engine.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void ignore_log(void *user, int32_t level, const char *message) {
@@ -13,6 +14,27 @@ static const tn_backend_config *ranked_at(const engine *self, const char *op, tn
     return backend;
 }
 
+/* -1 if the table does not have it. */
+static int32_t number_of(const engine *self, tn_device id) {
+    int32_t device = self->device_count - 1;
+    while (device >= 0 && self->devices[device].id.type != id.type)
+        device--;
+    return device;
+}
+
+static void add_listed_devices(engine *self) {
+    const tn_backend_config *listed;
+    for (uint32_t place = 0; (listed = ranked_at(self, "copy", TN_F32, place)); place++) {
+        const tn_backend_info *info;
+        check(tn_backend_load(self->context, listed->name, &info));
+        if (number_of(self, info->device) >= 0)
+            continue;
+        if (self->device_count == MAX_DEVICES)
+            invalid("the backends are on more than %d kinds of device besides the host", MAX_DEVICES - 1);
+        self->devices[self->device_count++] = (engine_device){info->device, info->device_name};
+    }
+}
+
 void engine_start(engine *self, const char *backends, const tn_context_options *users) {
     self->options = (tn_options){.size = sizeof(tn_options), .backends = backends};
     tn_context_options own = {.size = sizeof own,
@@ -21,7 +43,11 @@ void engine_start(engine *self, const char *backends, const tn_context_options *
                               .log = ignore_log};
     check(tn_context_create(users, &self->context));
     check(tn_context_create(&own, &self->housekeeping));
-    ranked_at(self, "copy", TN_F32, 0); /* It fails for a list with a backend that cannot be had. */
+    self->devices[HOST] = (engine_device){{.type = TN_DEVICE_CPU}, "cpu"};
+    self->device_count = 1;
+    const char *variable = secure_getenv("TENON_BACKEND");
+    if (backends || (variable && *variable))
+        add_listed_devices(self);
 }
 
 void engine_stop(engine *self) {
@@ -29,7 +55,9 @@ void engine_stop(engine *self) {
     tn_context_destroy(self->context);
 }
 
-static bool serves_host(const engine *self, const tn_backend_config *backend) {
+static bool takes_part(const engine *self, const tn_backend_config *backend) {
+    if (self->device_count > 1)
+        return true; /* It is listed. */
     if (strcmp(backend->device, "auto") != 0)
         return strcmp(backend->device, "cpu") == 0;
     const tn_backend_info *info;
@@ -43,7 +71,7 @@ static bool has_kernel_before(const engine *self, const char *op, tn_dtype dtype
         const tn_backend_config *backend = ranked_at(self, op, dtype, place);
         if (!backend || (rival && strcmp(backend->name, rival) == 0))
             return false;
-        if (serves_host(self, backend) && tn_backend_claims(self->context, backend->name, op, dtype))
+        if (takes_part(self, backend) && tn_backend_claims(self->context, backend->name, op, dtype))
             return true;
     }
 }
@@ -52,7 +80,54 @@ bool has_kernel(const engine *self, const char *op, tn_dtype dtype) {
     return has_kernel_before(self, op, dtype, NULL);
 }
 
-const char *winner_of(const engine *self, const tn_request *request) {
+bool is_host_input(const char *op, int32_t input) {
+    const tn_schema *schema;
+    check(tn_schema_find(op, &schema));
+    const tn_field *const *field = schema->inputs;
+    while (input-- > 0 && field[1])
+        field++;
+    return (*field)->flags & TN_FIELD_HOST;
+}
+
+static tn_status find_device(const engine *self, const tn_request *request, int32_t *device) {
+    tn_device id = self->devices[HOST].id;
+    tn_status status =
+        self->device_count == 1 ? TN_OK : tn_choose_device(self->context, request, &self->options, &id);
+    *device = number_of(self, id);
+    return status;
+}
+
+int32_t device_for(const engine *self, const tn_request *request) {
+    int32_t device;
+    check(find_device(self, request, &device));
+    return device;
+}
+
+static tn_tensor moved(const tn_tensor *tensor, tn_device id) {
+    tn_tensor copy = *tensor;
+    copy.device = id;
+    return copy;
+}
+
+static void move_request(const tn_request *request, tn_device id, call_request *copy) {
+    request_start(copy, (operation){request->op, request->attrs, request->attr_count});
+    for (uint32_t i = 0; i < request->input_count; i++)
+        if (!request->inputs[i])
+            request_skip_input(copy);
+        else if (is_host_input(request->op, (int32_t)i))
+            request_add_input(copy, *request->inputs[i]);
+        else
+            request_add_input(copy, moved(request->inputs[i], id));
+    for (uint32_t i = 0; i < request->output_count; i++)
+        request_add_output(copy, moved(request->outputs[i], id));
+}
+
+const char *winner_on(const engine *self, const tn_request *request, int32_t device) {
+    call_request on_device;
+    if (device != HOST) {
+        move_request(request, self->devices[device].id, &on_device);
+        request = &on_device.request;
+    }
     tn_plan *plan;
     tn_status status = tn_prepare(self->context, request, &self->options, &plan);
     if (status == TN_UNSUPPORTED)
@@ -61,6 +136,15 @@ const char *winner_of(const engine *self, const tn_request *request) {
     const char *winner = tn_plan_backend(plan);
     tn_plan_destroy(plan);
     return winner;
+}
+
+const char *winner_of(const engine *self, const tn_request *request) {
+    int32_t device;
+    tn_status status = find_device(self, request, &device);
+    if (status == TN_UNSUPPORTED)
+        return NULL;
+    check(status);
+    return winner_on(self, request, device);
 }
 
 static uint32_t place_of(const engine *self, const char *op, tn_dtype dtype, const char *name) {

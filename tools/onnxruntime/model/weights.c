@@ -76,9 +76,31 @@ weight *row_major_weight(const engine *tenon, weight *source, tn_dtype dtype, co
     return job.copy;
 }
 
+tn_tensor *upload(const engine *tenon, const tn_tensor *values, int32_t device) {
+    tn_device id = tenon->devices[device].id;
+    tn_tensor *uploaded;
+    check(tn_tensor_create(tenon->context, id, values->dtype, values->rank, values->shape, &uploaded));
+    tn_status status = tn_tensor_copy(tenon->context, values, uploaded, NULL);
+    if (status == TN_OK)
+        status = tn_synchronize(tenon->context, id, NULL);
+    if (status != TN_OK)
+        tn_tensor_destroy(uploaded);
+    check(status);
+    return uploaded;
+}
+
+weight *weight_on(const engine *tenon, weight *source, int32_t device) {
+    if (!source->uploaded[device]) {
+        tn_tensor *values = upload(tenon, source->constant, device);
+        weight_create(tenon, &source->uploaded[device], (lent_values){*values, destroy_tensor, values});
+    }
+    return source->uploaded[device];
+}
+
 tn_tensor weight_view(const weight *source, tn_dtype dtype, const shape *of, const layout *view) {
     tn_tensor tensor = tensor_at(source->constant->data, dtype, of, view);
     tensor.flags = source->constant->flags;
+    tensor.device = source->constant->device;
     return tensor;
 }
 
@@ -86,6 +108,8 @@ void weights_free(weight *list) {
     while (list) {
         weight *next = list->next;
         weights_free(list->copies);
+        for (int32_t device = 0; device < MAX_DEVICES; device++)
+            weights_free(list->uploaded[device]);
         tn_tensor_destroy(list->constant);
         free(list);
         list = next;

@@ -12,6 +12,9 @@ typedef struct weight {
     /* Row-major copies of views of it, for backends that take no others. */
     struct weight *copies;
 
+    /* Its twin on each device that has needed it. */
+    struct weight *uploaded[MAX_DEVICES];
+
     /* In such a copy, the view that it was made from. */
     shape view_shape;
     layout view_layout;
@@ -31,6 +34,12 @@ weight *weight_create(const engine *tenon, weight **list, lent_values values);
 /* It is made once for each view, and lasts as long as the source. */
 weight *row_major_weight(const engine *tenon, weight *source, tn_dtype dtype, const shape *of,
                          const layout *view);
+
+/* It is uploaded once, and lasts as long as the source, which is on the host. */
+weight *weight_on(const engine *tenon, weight *source, int32_t device);
+
+/* A new tensor on a device, with the values of a row-major one on the host. Any stream may read it. */
+tn_tensor *upload(const engine *tenon, const tn_tensor *values, int32_t device);
 
 tn_tensor weight_view(const weight *source, tn_dtype dtype, const shape *of, const layout *view);
 

@@ -35,7 +35,7 @@ static void note_uses(placement *const *operands, int32_t count, const scheduled
             operands[i]->home->last_use = user;
 }
 
-int64_t lay_out_arena(const scheduled_call *calls) {
+int64_t lay_out_arena(const scheduled_call *calls, int32_t device) {
     for (const scheduled_call *each = calls; each; each = each->next) {
         note_uses(each->inputs, each->input_count, each);
         note_uses(each->outputs, each->output_count, each);
@@ -45,7 +45,8 @@ int64_t lay_out_arena(const scheduled_call *calls) {
     for (const scheduled_call *each = calls; each; each = each->next) {
         for (int32_t i = 0; i < each->output_count; i++) {
             buffer *written = each->outputs[i]->home;
-            if (written->kind != IN_ARENA || written->has_offset || written->bytes == 0)
+            if (written->kind != IN_ARENA || written->device != device || written->has_offset ||
+                written->bytes == 0)
                 continue;
             give_offset(&in_use, written);
             if (end_of(written) > bytes)
@@ -56,7 +57,20 @@ int64_t lay_out_arena(const scheduled_call *calls) {
     return bytes;
 }
 
-void arena_borrow(arena_pool *pool, const engine *tenon, int64_t bytes, arena **borrowed) {
+static void make_room(arena *grown, const engine *tenon, int32_t device, int64_t bytes) {
+    tn_device id = tenon->devices[device].id;
+    tn_tensor **block = &grown->blocks[device];
+    if (*block && (*block)->shape[0] >= bytes)
+        return;
+    if (!grown->streams[device])
+        check(tn_stream_create(tenon->context, id, &grown->streams[device]));
+    /* A sequence often grows by one token at a time. Pages that are never touched cost nothing. */
+    int64_t roomy = bytes + bytes / 4;
+    tn_tensor_destroy(*block);
+    check(tn_tensor_create(tenon->context, id, TN_U8, 1, &roomy, block));
+}
+
+void arena_borrow(arena_pool *pool, const engine *tenon, const int64_t bytes[MAX_DEVICES], arena **borrowed) {
     pthread_mutex_lock(&pool->lock);
     arena *taken = pool->idle;
     if (taken)
@@ -65,13 +79,8 @@ void arena_borrow(arena_pool *pool, const engine *tenon, int64_t bytes, arena **
     if (!taken)
         taken = allocate_or_fail(sizeof *taken);
     *borrowed = taken;
-    if (taken->block && taken->block->shape[0] >= bytes)
-        return;
-    /* A sequence often grows by one token at a time. Pages that are never touched cost nothing. */
-    int64_t roomy = bytes + bytes / 4;
-    tn_tensor_destroy(taken->block);
-    check(tn_tensor_create(tenon->context, (tn_device){.type = TN_DEVICE_CPU}, TN_U8, 1, &roomy,
-                           &taken->block));
+    for (int32_t device = 0; device < tenon->device_count; device++)
+        make_room(taken, tenon, device, bytes[device]);
 }
 
 void arena_return(arena_pool *pool, arena *borrowed) {
@@ -81,10 +90,13 @@ void arena_return(arena_pool *pool, arena *borrowed) {
     pthread_mutex_unlock(&pool->lock);
 }
 
-void arenas_free(arena_pool *pool) {
+void arenas_free(arena_pool *pool, const engine *tenon) {
     while (pool->idle) {
         arena *next = pool->idle->next;
-        tn_tensor_destroy(pool->idle->block);
+        for (int32_t device = 0; device < tenon->device_count; device++) {
+            tn_tensor_destroy(pool->idle->blocks[device]);
+            tn_stream_destroy(tenon->context, tenon->devices[device].id, pool->idle->streams[device]);
+        }
         free(pool->idle);
         pool->idle = next;
     }

@@ -102,23 +102,27 @@ static bool choose_best(const term *called, call_layouts *chosen) {
     return has_strides;
 }
 
-static const char *winner_with(const engine *tenon, const term *called, const call_layouts *layouts) {
-    call_request described;
-    describe_call(called, &described);
+static void describe_with(const term *called, const call_layouts *layouts, call_request *described) {
+    describe_call(called, described);
     for (int32_t i = 0; i < called->operand_count; i++)
-        described.tensors[i].strides = layouts->inputs[i].strides;
+        described->tensors[i].strides = layouts->inputs[i].strides;
     for (int32_t i = 0; i < called->call.output_count; i++)
-        described.tensors[MAX_INPUTS + i].strides = layouts->outputs[i].strides;
-    return winner_of(tenon, &described.request);
+        described->tensors[MAX_INPUTS + i].strides = layouts->outputs[i].strides;
+}
+
+/* A layout never takes work from a higher-ranked backend. */
+static bool suits_ranking(const engine *tenon, const term *called, const call_layouts *layouts) {
+    call_request strided, row_major;
+    describe_with(called, layouts, &strided);
+    describe_call(called, &row_major);
+    const char *winner = winner_of(tenon, &strided.request);
+    return winner && !goes_higher_than(tenon, &row_major.request, winner);
 }
 
 void choose_layouts(const engine *tenon, const term *called, call_layouts *chosen) {
-    if (!choose_best(called, chosen))
-        return;
-    /* A layout never takes work from a higher-ranked backend. */
-    const char *winner = winner_with(tenon, called, chosen);
-    call_request row_major;
-    describe_call(called, &row_major);
-    if (!winner || goes_higher_than(tenon, &row_major.request, winner))
+    if (choose_best(called, chosen) && !suits_ranking(tenon, called, chosen))
         choose_row_major(called, chosen);
+    call_request described;
+    describe_with(called, chosen, &described);
+    chosen->device = device_for(tenon, &described.request);
 }

@@ -1,11 +1,12 @@
-/* Choosing the strides of a call's operands. */
+/* Choosing the strides of a call's operands, and its device. */
 #ifndef PROVIDER_LAYOUTS_H
 #define PROVIDER_LAYOUTS_H
 
-#include "schedule.h"
+#include "placement.h"
 
 typedef struct call_layouts {
     layout inputs[MAX_INPUTS], outputs[MAX_OUTPUTS];
+    int32_t device;
 } call_layouts;
 
 /* The inputs must have their placements. Where one has other strides than those chosen, it needs a copy. */

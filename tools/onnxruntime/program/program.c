@@ -6,17 +6,31 @@
 #include "../fuse/fuse.h"
 #include "../ops/trace_graph.h"
 #include "../trace/known.h"
+#include "schedule.h"
 
 /* Where an operand's buffer is in a run. Its offset in that is part of the plan. */
 typedef struct address {
     buffer_kind kind;
-    int32_t index;
+    int32_t index; /* Of the input, the output, or the arena's device. */
     const void *fixed;
 } address;
 
+/* Vectors without data. */
+typedef struct transfer {
+    int64_t count;
+    tn_tensor source, target;
+} transfer;
+
+typedef struct uploaded {
+    struct uploaded *next;
+    tn_tensor *tensor;
+} uploaded;
+
 typedef struct step {
     struct step *next;
-    tn_plan *plan;
+    tn_plan *plan; /* NULL for a transfer. */
+    transfer *transferred;
+    int32_t device;
     const char *subject;
     tally *counted;
     int32_t input_count, output_count;
@@ -70,22 +84,50 @@ static scheduled_call *trace_and_schedule(compilation *job) {
     return schedule(&tracer, (term_list){outputs, source->output_count});
 }
 
+static const void *keep_known(program *built, const buffer *home) {
+    if (home->device == HOST)
+        return region_copy(&built->memory, home->data, (size_t)home->bytes);
+    uploaded *added = NEW(&built->memory, uploaded, 1);
+    tn_tensor values = tn_tensor_of((void *)home->data, TN_U8, 1, &home->bytes);
+    *added = (uploaded){built->uploads, upload(built->tenon, &values, home->device)};
+    built->uploads = added;
+    return added->tensor->data;
+}
+
 static tn_tensor locate(program *built, const placement *operand, address *located) {
     const buffer *home = operand->home;
-    *located = (address){.kind = home->kind, .index = home->index};
+    *located = (address){.kind = home->kind, .index = home->kind == IN_ARENA ? home->device : home->index};
     if (home->kind == IN_WEIGHT)
         return weight_view(home->weight, operand->dtype, &operand->shape, &operand->layout);
     if (home->kind == IN_KNOWN)
-        located->fixed = region_copy(&built->memory, home->data, (size_t)home->bytes);
+        located->fixed = keep_known(built, home);
     tn_tensor tensor = tensor_at(located->fixed, operand->dtype, &operand->shape, &operand->layout);
     tensor.byte_offset += (uint64_t)home->offset;
+    tensor.device = built->tenon->devices[home->device].id;
     return tensor;
+}
+
+static tn_tensor as_vector(const tn_tensor *row_major, const int64_t *count) {
+    tn_tensor vector = *row_major;
+    vector.rank = 1;
+    vector.shape = count;
+    vector.strides = NULL;
+    return vector;
+}
+
+static transfer *prepare_transfer(program *built, const tn_request *described) {
+    transfer *prepared = NEW(&built->memory, transfer, 1);
+    prepared->count = tn_tensor_count(described->inputs[0]);
+    prepared->source = as_vector(described->inputs[0], &prepared->count);
+    prepared->target = as_vector(described->outputs[0], &prepared->count);
+    return prepared;
 }
 
 static void prepare_step(compilation *job, const scheduled_call *call, step *prepared) {
     const engine *tenon = &job->owner->tenon;
     node_record *record = call->origin->record;
     set_failure_subject(prepared->subject = record->subject);
+    prepared->device = call->device;
     prepared->input_count = call->input_count;
     prepared->output_count = call->output_count;
     call_request described;
@@ -99,18 +141,21 @@ static void prepare_step(compilation *job, const scheduled_call *call, step *pre
         }
     for (int32_t i = 0; i < call->output_count; i++)
         request_add_output(&described, locate(job->built, call->outputs[i], &prepared->outputs[i]));
-    if (call->is_housekeeping)
+    if (call->kind == TRANSFER)
+        prepared->transferred = prepare_transfer(job->built, &described.request);
+    else if (call->kind == HOUSEKEEPING_CALL)
         check(tn_prepare(tenon->housekeeping, &described.request, NULL, &prepared->plan));
     else
         check(tn_prepare(tenon->context, &described.request, &tenon->options, &prepared->plan));
-    prepared->counted =
-        tally_for(&job->owner->records, record, call->op.name, tn_plan_backend(prepared->plan));
+    const char *runner = prepared->plan ? tn_plan_backend(prepared->plan) : tenon->devices[call->device].name;
+    prepared->counted = tally_for(&job->owner->records, record, call->op.name, runner);
 }
 
 static void compile(void *untyped) {
     compilation *job = untyped;
     const scheduled_call *calls = trace_and_schedule(job);
-    job->built->arena_bytes = lay_out_arena(calls);
+    for (int32_t device = 0; device < job->owner->tenon.device_count; device++)
+        job->built->arena_bytes[device] = lay_out_arena(calls, device);
     step **end = &job->built->steps;
     for (const scheduled_call *call = calls; call; call = call->next) {
         *end = NEW(&job->built->memory, step, 1);
@@ -122,6 +167,7 @@ static void compile(void *untyped) {
 program *program_create(session *owner, const partition *source, const argument *arguments) {
     compilation job = {owner, source, arguments, .built = allocate_or_fail(sizeof(program))};
     atomic_init(&job.built->references, 1);
+    job.built->tenon = &owner->tenon;
     tn_status status = with_session_locked(owner, compile, &job);
     region_free(&job.scratch);
     if (status == TN_OK)
@@ -135,15 +181,17 @@ void program_release(program *released) {
         return;
     for (const step *each = released->steps; each; each = each->next)
         tn_plan_destroy(each->plan);
+    for (const uploaded *each = released->uploads; each; each = each->next)
+        tn_tensor_destroy(each->tensor);
     region_free(&released->memory);
     free(released);
 }
 
 static void *pointer_to(address located, const argument *arguments, void *const *outputs,
-                        void *arena_memory) {
+                        const arena *memory) {
     switch (located.kind) {
     case IN_ARENA:
-        return arena_memory;
+        return memory->blocks[located.index]->data;
     case IN_INPUT:
         return (void *)arguments[located.index].data;
     case IN_OUTPUT:
@@ -159,18 +207,30 @@ static int64_t now_in_nanoseconds(void) {
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+static tn_status run_step(const program *compiled, const step *next, const void *const *inputs,
+                          void *const *outputs, void *stream) {
+    tn_options options = {.size = sizeof options, .stream = stream};
+    if (next->plan)
+        return tn_plan_run(next->plan, inputs, outputs, stream ? &options : NULL);
+    tn_tensor source = next->transferred->source, target = next->transferred->target;
+    source.data = (void *)inputs[0];
+    target.data = outputs[0];
+    return tn_tensor_copy(compiled->tenon->context, &source, &target, stream);
+}
+
+/* Every output ends with a download, or is made on the host. So no device has work left afterwards. */
 void program_run(const program *compiled, const argument *arguments, void *const *outputs,
-                 void *arena_memory) {
+                 const arena *memory) {
     int64_t started = now_in_nanoseconds();
     for (const step *each = compiled->steps; each; each = each->next) {
         const void *read[MAX_INPUTS] = {0};
         void *written[MAX_OUTPUTS] = {0};
         for (int32_t i = 0; i < each->input_count; i++)
-            read[i] = pointer_to(each->inputs[i], arguments, outputs, arena_memory);
+            read[i] = pointer_to(each->inputs[i], arguments, outputs, memory);
         for (int32_t i = 0; i < each->output_count; i++)
-            written[i] = pointer_to(each->outputs[i], arguments, outputs, arena_memory);
+            written[i] = pointer_to(each->outputs[i], arguments, outputs, memory);
         set_failure_subject(each->subject);
-        check(tn_plan_run(each->plan, read, written, NULL));
+        check(run_step(compiled, each, read, written, memory->streams[each->device]));
         int64_t ended = now_in_nanoseconds();
         tally_add(each->counted, ended - started);
         started = ended;

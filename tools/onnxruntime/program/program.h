@@ -21,9 +21,11 @@ typedef struct argument {
 typedef struct program {
     region memory;
     atomic_int references;
-    int64_t arena_bytes;
+    const engine *tenon;
+    int64_t arena_bytes[MAX_DEVICES];
     shape *output_shapes;
     struct step *steps;
+    struct uploaded *uploads; /* Of what was known when it was made. */
 } program;
 
 /* With one reference. It keeps the shapes of the arguments, and the data of those that decide a shape. */
@@ -31,6 +33,6 @@ program *program_create(session *owner, const partition *source, const argument 
 void program_release(program *released);
 
 void program_run(const program *compiled, const argument *arguments, void *const *outputs,
-                 void *arena_memory);
+                 const arena *memory);
 
 #endif

@@ -1,84 +1,11 @@
 #include "schedule.h"
 
 #include "../model/records.h"
-#include "../model/weights.h"
 #include "../trace/strides.h"
 #include "layouts.h"
 
-typedef struct scheduler {
-    const engine *tenon;
-    region *memory;
-    const node *origin;
-    scheduled_call **end;
-} scheduler;
-
-static placement *place(scheduler *self, buffer home, tn_dtype dtype, const shape *of, layout placed) {
-    placement *created = NEW(self->memory, placement, 1);
-    home.bytes = count_of(of) * tn_dtype_size(dtype);
-    *created = (placement){region_copy(self->memory, &home, sizeof home), dtype, *of, placed, NULL};
-    return created;
-}
-
 static placement *place_row_major(scheduler *self, buffer home, const term *placed) {
     return place(self, home, placed->dtype, &placed->shape, row_major_layout(&placed->shape));
-}
-
-static placement *view_in(scheduler *self, buffer *home, const term *view, layout placed) {
-    placement created = {home, view->dtype, view->shape, placed, NULL};
-    return region_copy(self->memory, &created, sizeof created);
-}
-
-static void add_call(scheduler *self, scheduled_call added) {
-    added.origin = self->origin;
-    *self->end = region_copy(self->memory, &added, sizeof added);
-    self->end = &(*self->end)->next;
-}
-
-/* A constant serves only its own context. */
-static placement *outside_its_constant(scheduler *self, const placement *view) {
-    const weight *source = view->home->weight;
-    int64_t bytes = weight_bytes(source);
-    void *values = region_allocate(self->memory, (size_t)bytes);
-    weight_read(self->tenon, source, values);
-    placement *copy =
-        place(self, (buffer){.kind = IN_KNOWN, .data = values}, view->dtype, &view->shape, view->layout);
-    copy->home->bytes = bytes;
-    return copy;
-}
-
-static void add_copy(scheduler *self, placement *from, placement *to) {
-    if (count_of(&to->shape) == 0)
-        return;
-    scheduled_call copy = {
-        .op = {.name = "copy"}, .input_count = 1, .output_count = 1, .inputs = {from}, .outputs = {to}};
-    call_request described;
-    request_start(&described, copy.op);
-    request_add_input(&described, tensor_at(NULL, from->dtype, &from->shape, &from->layout));
-    request_add_output(&described, tensor_at(NULL, to->dtype, &to->shape, &to->layout));
-    copy.is_housekeeping = !winner_of(self->tenon, &described.request);
-    if (copy.is_housekeeping && from->home->kind == IN_WEIGHT)
-        copy.inputs[0] = outside_its_constant(self, from);
-    add_call(self, copy);
-}
-
-static placement *copy_to_arena(scheduler *self, placement *source, const layout *wanted) {
-    placement *copy = place(self, (buffer){.kind = IN_ARENA}, source->dtype, &source->shape, *wanted);
-    add_copy(self, source, copy);
-    return copy;
-}
-
-static placement *in_layout(scheduler *self, placement *source, const layout *wanted) {
-    const shape *of = &source->shape;
-    if (same_strides(of, &source->layout, wanted))
-        return source;
-    if (source->other_copy && same_strides(of, &source->other_copy->layout, wanted))
-        return source->other_copy;
-    if (source->home->kind == IN_WEIGHT && is_row_major(of, wanted)) {
-        weight *copy =
-            row_major_weight(self->tenon, source->home->weight, source->dtype, of, &source->layout);
-        return place(self, (buffer){.kind = IN_WEIGHT, .weight = copy}, source->dtype, of, *wanted);
-    }
-    return source->other_copy = copy_to_arena(self, source, wanted);
 }
 
 /* A constant keeps a packed form of each of its views for good. Slices and broadcasts often follow the
@@ -101,37 +28,53 @@ static placement *place_view(scheduler *self, const term *view) {
         placed = source->layout;
         layout_of_view(view, &placed);
     }
-    placement *viewed = view_in(self, source->home, view, placed);
+    placement *viewed = view_in(self, source->home, view->dtype, &view->shape, placed);
     return view->kind == SLICE ? apart_from_weights(self, viewed) : viewed;
 }
 
-/* One that is written straight to an output has its place already. */
-static placement *place_result(scheduler *self, term *result, layout wanted) {
-    if (!result->placement)
-        result->placement = place(self, (buffer){.kind = IN_ARENA}, result->dtype, &result->shape, wanted);
-    return result->placement;
+/* One that is written straight to an output has its place already, unless it is made on a device. */
+static placement *place_result(scheduler *self, term *result, layout wanted, int32_t device) {
+    if (result->placement && device == HOST)
+        return result->placement;
+    buffer home = {.kind = IN_ARENA, .device = device};
+    return result->placement = place(self, home, result->dtype, &result->shape, wanted);
 }
 
 static void schedule_call(scheduler *self, term *called) {
     call_layouts layouts;
     choose_layouts(self->tenon, called, &layouts);
     scheduled_call added = {.op = called->call.op,
+                            .device = layouts.device,
                             .input_count = called->operand_count,
                             .output_count = called->call.output_count};
-    for (int32_t i = 0; i < added.input_count; i++)
-        if (called->operands[i])
-            added.inputs[i] = in_layout(self, called->operands[i]->placement, &layouts.inputs[i]);
+    for (int32_t i = 0; i < added.input_count; i++) {
+        if (!called->operands[i])
+            continue;
+        bool stays_on_host = added.device == HOST || is_host_input(added.op.name, i);
+        placement *input = in_layout(self, called->operands[i]->placement, &layouts.inputs[i]);
+        added.inputs[i] = on_device(self, input, stays_on_host ? HOST : added.device);
+    }
     for (int32_t i = 0; i < added.output_count; i++)
-        added.outputs[i] = place_result(self, called->call.outputs[i], layouts.outputs[i]);
+        added.outputs[i] = place_result(self, called->call.outputs[i], layouts.outputs[i], added.device);
     add_call(self, added);
 }
 
+/* One device must copy all the parts. */
+static int32_t device_for_join(const scheduler *self, const term *whole, const layout *wanted) {
+    int32_t device = device_for_copy(self, whole->operands[0]->placement, wanted);
+    for (int32_t i = 1; device != HOST && i < whole->operand_count; i++)
+        if (!can_copy_on(self, whole->operands[i]->placement, wanted, device))
+            return HOST;
+    return device;
+}
+
 static void schedule_join(scheduler *self, term *whole) {
-    const placement *target = place_result(self, whole, layout_like_operands(whole));
-    layout part_layout = target->layout;
+    layout part_layout = whole->placement ? whole->placement->layout : layout_like_operands(whole);
+    const placement *target =
+        place_result(self, whole, part_layout, device_for_join(self, whole, &part_layout));
     for (int32_t i = 0; i < whole->operand_count; i++) {
         const term *part = whole->operands[i];
-        add_copy(self, part->placement, view_in(self, target->home, part, part_layout));
+        add_copy(self, part->placement, view_in(self, target->home, part->dtype, &part->shape, part_layout));
         part_layout.offset +=
             part->shape.axes[whole->axis] * part_layout.strides[whole->axis] * tn_dtype_size(whole->dtype);
     }
@@ -189,8 +132,8 @@ scheduled_call *schedule(const trace *tracer, term_list outputs) {
         const buffer *home = output->placement->home;
         start_node(&self, output->origin);
         if (home->kind != IN_OUTPUT || home->index != i)
-            add_copy(&self, output->placement,
-                     place_row_major(&self, (buffer){.kind = IN_OUTPUT, .index = i}, output));
+            deliver(&self, output->placement,
+                    place_row_major(&self, (buffer){.kind = IN_OUTPUT, .index = i}, output));
     }
     return first;
 }

@@ -73,7 +73,7 @@ static void run_partition(void *untyped) {
     arena_borrow(&self->owner->arenas, &self->owner->tenon, job->chosen->arena_bytes, &job->borrowed);
     void *const *outputs = make_outputs(job);
     save_overwritten(job, arguments, outputs);
-    program_run(job->chosen, arguments, outputs, job->borrowed->block->data);
+    program_run(job->chosen, arguments, outputs, job->borrowed);
 }
 
 static OrtStatus *compute(OrtNodeComputeInfo *info, void *state, OrtKernelContext *kernel) {

@@ -171,7 +171,7 @@ OrtStatus *provider_create(const OrtSessionOptions *options, OrtEp **created) {
 
 void provider_destroy(OrtEp *destroyed) {
     session *ended = session_of(destroyed);
-    arenas_free(&ended->arenas);
+    arenas_free(&ended->arenas, &ended->tenon);
     weights_free(ended->weights);
     engine_stop(&ended->tenon);
     region_free(&ended->records.memory);

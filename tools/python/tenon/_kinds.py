@@ -44,5 +44,7 @@ native.configure(library()._handle, _kinds, _dtype_codes, check, None)
 def learn_torch() -> None:
     """Once the application has imported PyTorch. A subclass of its tensor may mean anything, and stays general."""
     _dtype_codes.update({dtype: code for code, dtype in _pytorch.dtypes().items()})
-    native.configure(library()._handle, _kinds, _dtype_codes, check, _pytorch.module().autograd.graph.increment_version)
+    native.configure(
+        library()._handle, _kinds, _dtype_codes, check, _pytorch.module().autograd.graph.increment_version
+    )
     _kinds[_pytorch.module().Tensor] = TORCH_TENSOR

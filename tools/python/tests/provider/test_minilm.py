@@ -64,3 +64,12 @@ def test_a_vendors_one_kernel_gets_the_products(file, reference, install_acme, m
     assert relative_error(ours(file).run(None, inputs)[0], reference.run(None, inputs)[0]) < 1e-4
     products = [line for line in capfd.readouterr().err.splitlines() if "trace: matmul" in line]
     assert sum(" on acme" in line for line in products) == 8 * LAYERS
+
+
+def test_its_products_run_on_opencl(file, reference, install_device, monkeypatch):
+    install_device("opencl")
+    monkeypatch.setenv("TENON_VERIFY", "fail")
+    inputs, session = sentences(2, 9), ours(file, "opencl,cpu_simd", alone=True)
+    assert relative_error(session.run(None, inputs)[0], reference.run(None, inputs)[0]) < 1e-4
+    assert calls(session, "opencl")["matmul"] == 8 * LAYERS
+    assert not {"add", "matmul", "softmax", "gelu", "layer_normalization"} & set(calls(session, "cpu_simd"))

@@ -1,0 +1,103 @@
+"""Models on devices. lazy has one kernel, a contiguous clip, and runs its streams as late as it may."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from graphs import Graph, assert_agree, block, calls, checked, left, normal, ours, theirs
+
+DEVICES = ["lazy", "cuda", "opencl"]
+
+
+def test_values_stay_on_a_device_between_its_nodes(install_device):
+    install_device("lazy")
+    g = Graph()
+    twice = g.Clip(g.Reshape(g.Clip(g.input(normal(6, 4)), -1.0, 1.0), [3, 8]), -0.5, 2.0)
+    session = checked(
+        g, g.Clip(g.Exp(twice), 0.0, 2.0), g.Neg(twice), backend="lazy,cpu_simd", optimise=False
+    )
+    assert calls(session, "lazy") == {"upload": 2, "clip": 3, "download": 2}
+    assert calls(session, "cpu_simd") == {"exp": 1, "neg": 1}
+
+
+def test_the_order_of_the_list_decides(install_device):
+    install_device("lazy")
+    g = Graph()
+    y = g.Clip(g.input(normal(6, 4)), -1.0, 1.0)
+    for backend in None, "cpu_simd,lazy":
+        assert calls(checked(g, y, backend=backend), "lazy") == {}
+
+
+def test_the_variable_is_a_list_too(install_device, monkeypatch):
+    install_device("lazy")
+    monkeypatch.setenv("TENON_BACKEND", "lazy")
+    g = Graph()
+    session = checked(g, g.Exp(g.Clip(g.Transpose(g.input(normal(6, 4))), -1.0, 1.0)))
+    assert calls(session, "lazy")["clip"] == 1
+    assert left(session) == {"Exp": "no backend has exp for f32"}
+
+
+def test_weights_are_uploaded_before_any_run_and_once(install_device):
+    install_device("lazy")
+    g = Graph()
+    megabytes = np.ones((150 << 18,), np.float32)  # The device has room for three.
+    x = g.input(normal(1))
+    y = g.Gather(g.Clip(megabytes, g.ReduceMax(x, keepdims=0)), [0])
+    model = g.model(y)
+    session = ours(model, "lazy,cpu_simd", optimise=False)
+    for length in range(1, 5):
+        assert session.run(None, {x: np.full(length, length, np.float32)})[0] == [length]
+    assert calls(session, "lazy") == {"upload": 4, "clip": 4, "download": 4}
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_views_joins_and_outputs(install_device, device):
+    install_device(device)
+    g = Graph()
+    x = g.input(normal(4, 6))
+    y = g.Clip(g.Add(x, normal(6)), -1.0, 1.0)
+    turned = g.Transpose(y)
+    joined = g.Concat(y, x, normal(4, 30), g.Slice(y, [0], [0], [1]), axis=1)
+    parts = g.Split(g.Clip(joined, 0.0), [40, 2], axis=1, outputs=2)
+    outputs = y, turned, g.Identity(y), g.Slice(y, [1], [3]), *parts, g.Expand(y, [2, 4, 6]), g.Shape(turned)
+    session = checked(g, *outputs, backend=f"{device},cpu_simd", optimise=False)
+    assert calls(session, device)
+    again = {x: normal(4, 6) * 2}
+    assert_agree(session.run(None, again), theirs(g.model(*outputs)).run(None, again))
+
+
+def test_two_devices_meet_on_the_host(install_device):
+    install_device("lazy", "cuda")
+    g = Graph()
+    y = g.Exp(g.Clip(g.Exp(g.input(normal(5, 3))), 0.5, 2.0))
+    session = checked(g, y, backend="lazy,cuda")
+    assert calls(session, "lazy") == {"upload": 1, "clip": 1, "download": 1}
+    assert calls(session, "cuda") == {"upload": 2, "exp": 2, "download": 2}
+
+
+@pytest.mark.parametrize("device", ["cuda", "opencl"])
+def test_a_transformer_on_many_threads_and_shapes(install_device, device):
+    install_device(device)
+    g = Graph()
+    x = g.input(normal(2, 7, 32))
+    model = g.model(block(g, x))
+    session, reference = ours(model, f"{device},cpu_simd"), theirs(model)
+
+    def agrees(length):
+        inputs = {x: normal(2, length % 9 + 1, 32, seed=length)}
+        assert_agree(session.run(None, inputs), reference.run(None, inputs))
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(agrees, range(30)))
+    assert set(calls(session, "cpu_simd")) <= {"copy"}
+
+
+def test_a_call_that_the_device_refuses_needs_the_host_or_the_fallback(install_device, monkeypatch):
+    install_device("opencl")
+    g = Graph()
+    outputs = g.LayerNormalization(g.input(normal(3, 8)), normal(8), outputs=3)
+    with pytest.raises(Exception, match=r"TENON_FALLBACK=host.*opencl: it gives no output but y"):
+        checked(g, *outputs, backend="opencl")
+    assert calls(checked(g, *outputs, backend="opencl,cpu_simd")) == {"layer_normalization": 1}
+    monkeypatch.setenv("TENON_FALLBACK", "host")
+    assert calls(checked(g, *outputs, backend="opencl"), "cpu_simd") == {"layer_normalization": 1}
