@@ -66,7 +66,7 @@ tn_status device_parse(registry *all, const char *name, tn_device *device) {
 static tn_status find_provider(registry *all, int32_t type, backend **provider, int32_t *count) {
     *provider = NULL;
     *count = 1;
-    if (type == 0 || type == TN_DEVICE_CPU)
+    if (type == TN_DEVICE_CPU)
         return TN_OK;
     text reasons = {""};
     for (backend *candidate = all->backends; candidate < all->backends + all->count; candidate++) {
@@ -88,15 +88,14 @@ static tn_status find_provider(registry *all, int32_t type, backend **provider, 
 
 tn_status device_count(registry *all, int32_t type, int32_t *count) {
     backend *provider;
-    tn_status status = find_provider(all, type, &provider, count);
+    tn_status status = find_provider(all, device_type_meant(type), &provider, count);
     if (status != TN_OK)
         *count = 0;
     return status;
 }
 
 tn_status device_open(registry *all, tn_device id, device_ref *device) {
-    if (id.type == 0)
-        id.type = TN_DEVICE_CPU;
+    id.type = device_type_meant(id.type);
     device->id = id;
     int32_t count;
     TRY(find_provider(all, id.type, &device->provider, &count));

@@ -33,3 +33,10 @@ const char *dlpack_device_name(int32_t type) {
             return dlpack_devices[i].name;
     return NULL;
 }
+
+int32_t device_type_meant(int32_t type) {
+    enum { CUDA_MANAGED = 13 };
+    if (type == CUDA_MANAGED)
+        return TN_DEVICE_CUDA;
+    return type == 0 ? TN_DEVICE_CPU : type;
+}

@@ -10,4 +10,8 @@ int32_t device_type_named(const char *name);
 /* NULL for a type that DLPack does not have. */
 const char *dlpack_device_name(int32_t type);
 
+/* The type that Tenon works with for one that a caller gives. 0 is the CPU, and DLPack's managed CUDA memory
+ * is CUDA's. */
+int32_t device_type_meant(int32_t type);
+
 #endif

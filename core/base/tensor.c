@@ -5,6 +5,8 @@
 
 #include <tenon/kernel/loop.h>
 
+#include "device_type.h"
+
 text shape_text(int32_t rank, const int64_t *shape) {
     text result = {"["};
     for (int32_t axis = 0; axis < rank; axis++)
@@ -65,8 +67,7 @@ tn_status layout_read(layout *checked, const tn_tensor *given, const char *name)
     if (tensor->flags & ~(uint32_t)KNOWN_TENSOR_FLAGS)
         return fail(TN_UNSUPPORTED, "%s has flags 0x%x, which Tenon %s does not know", name, tensor->flags,
                     TN_VERSION);
-    if (tensor->device.type == 0)
-        tensor->device.type = TN_DEVICE_CPU;
+    tensor->device.type = device_type_meant(tensor->device.type);
     if (tensor->device.index < 0 || (tensor->device.type == TN_DEVICE_CPU && tensor->device.index != 0))
         return invalid("%s has device index %d, which does not exist", name, tensor->device.index);
 

@@ -84,7 +84,8 @@ TN_INLINE tn_dtype tn_dtype_real(tn_dtype dtype) {
     return dtype;
 }
 
-/* DLPack's DLDevice. An application may leave the type 0 for the CPU. */
+/* DLPack's DLDevice. An application may leave the type 0 for the CPU. Managed CUDA memory, which is 13,
+ * counts as TN_DEVICE_CUDA. */
 typedef struct tn_device {
     int32_t type;
     int32_t index;

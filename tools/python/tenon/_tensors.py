@@ -58,7 +58,7 @@ _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule
 _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
-_CUDA, _CUDA_HOST, _LEGACY_STREAM = 2, 3, 1
+_CUDA, _CUDA_HOST, _CUDA_MANAGED, _LEGACY_STREAM = 2, 3, 13, 1
 _IS_COPY = 2
 
 
@@ -146,7 +146,8 @@ class View:
         # PyTorch exports the memory of a lazily negated view without the negation.
         if getattr(producer, "is_neg", bool)():
             raise Error("a tensor has its negative bit set; call resolve_neg() on it")
-        order = {"stream": stream or _LEGACY_STREAM} if producer.__dlpack_device__()[0] == _CUDA else {}
+        has_streams = producer.__dlpack_device__()[0] in (_CUDA, _CUDA_MANAGED)
+        order = {"stream": stream or _LEGACY_STREAM} if has_streams else {}
         try:
             try:
                 self._capsule = producer.__dlpack__(max_version=(1, 0), **order)
