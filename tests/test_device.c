@@ -73,6 +73,70 @@ TEST(eigvals_waits_only_without_info) {
     }
 }
 
+/* A wait or a plain allocation would end the capture of a CUDA graph. */
+TEST(a_call_with_a_workspace_does_not_wait) {
+    use_host_build();
+    tn_tensor *ones = zeros(TN_F32, SHAPE(300, 300)), *host_sum = zeros(TN_F32, SHAPE(1, 1));
+    for (int64_t i = 0; i < part_count(ones); i++)
+        set(ones, i, 1);
+    tn_tensor *x = sent(ones, second), *y = sent(ones, second), *sum = sent(host_sum, second);
+    tn_options options = {.size = sizeof options};
+    assert_ok(tn_stream_create(context, second, &options.stream));
+    call steps[] = {{"matmul", {x, x}}, {"reduce_sum", {y}}, {"clip", {sum}, {REAL(min, 1)}}};
+    const tn_tensor *results[] = {y, sum, sum};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        tn_request request = request_of(&steps[i], &results[i], 1);
+        assert_ok(tn_run(context, &request, &options));
+    }
+    assert_ok(tn_tensor_copy(context, sum, host_sum, NULL));
+    assert_values(host_sum, 0);
+    assert_ok(tn_tensor_copy(context, sum, host_sum, options.stream));
+    assert_values(host_sum, 27e6);
+    assert_ok(tn_stream_destroy(context, second, options.stream));
+    tn_tensor_destroy(x);
+    tn_tensor_destroy(y);
+    tn_tensor_destroy(sum);
+}
+
+TEST(managed_memory_counts_as_cuda) {
+    use_host_build();
+    const tn_device managed = {13, 1};
+    tn_tensor *host = F32(1, 2), *x = sent(host, second), view = *x;
+    view.device = managed;
+    assert_ok(tn_add(context, &view, x, &view, NULL));
+    assert_ok(tn_synchronize(context, managed, NULL));
+    assert_ok(tn_tensor_copy(context, &view, host, NULL));
+    assert_values(host, 2, 4);
+    tn_tensor_destroy(x);
+}
+
+TEST(a_gpu_that_is_too_old_is_named) {
+    use_host_build();
+    assert_command(0, "unavailable: GPU 0 has compute capability 7.5, and the backend is built for",
+                   "CUDA_HOST_DEVICES=1 CUDA_HOST_CAPABILITY=75 tenon backends");
+    assert_command(1, "CUDA_ARCHS=75", "CUDA_HOST_CAPABILITY=75 tenon run gaussian shape=1 --backend host");
+    for (const int *capability = (const int[]){80, 89, 120, 0}; *capability; capability++)
+        assert_command(
+            0, "f32 [1]",
+            "CUDA_HOST_DEVICES=1 CUDA_HOST_CAPABILITY=%d tenon run gaussian shape=1 --backend host",
+            *capability);
+}
+
+TEST(a_batch_is_one_launch_of_cublas) {
+    use_host_build();
+    const char *const launches[][2] = {
+        {"matmul f32[3,4,9,16]:[576,16,64,1] f32[3,4,16,9]:[576,16,1,64]", "gemm of 12: 9 by 16 by 9"},
+        {"linear f32[3,4,9,16] f32[16,20] f32[20]", "gemm of 1: 108 by 16 by 20"},
+        {"matmul_integer u8[2,1,9,30] i8[3,30,7] u8[] i8[7]", "gemm of 6: 9 by 32 by 16"},
+    };
+    for (size_t i = 0; i < COUNT_OF(launches); i++) {
+        write_text("calls.txt", launches[i][0]);
+        assert_command(0, " 0 failed, 0 refused", "tenon conform host --calls calls.txt");
+        assert_command(0, launches[i][1],
+                       "CUDA_HOST_TRACE=1 tenon bench --calls calls.txt --backend host --seconds 0.001");
+    }
+}
+
 TEST(the_tools_move_the_data_and_back) {
     use_host_build();
     assert_command(0, "backend: host",
@@ -95,9 +159,14 @@ TEST(without_a_gpu_cpu_work_never_loads_the_backend) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        CASE(work_is_enqueued_on_the_callers_stream_and_device), CASE(data_never_moves_by_itself),
-        CASE(eigvals_waits_only_without_info), CASE(the_tools_move_the_data_and_back),
-        CASE(without_a_gpu_cpu_work_never_loads_the_backend)};
+    const struct CMUnitTest tests[] = {CASE(work_is_enqueued_on_the_callers_stream_and_device),
+                                       CASE(data_never_moves_by_itself),
+                                       CASE(a_call_with_a_workspace_does_not_wait),
+                                       CASE(managed_memory_counts_as_cuda),
+                                       CASE(a_gpu_that_is_too_old_is_named),
+                                       CASE(a_batch_is_one_launch_of_cublas),
+                                       CASE(eigvals_waits_only_without_info),
+                                       CASE(the_tools_move_the_data_and_back),
+                                       CASE(without_a_gpu_cpu_work_never_loads_the_backend)};
     return run_once("device", tests, COUNT_OF(tests));
 }

@@ -53,8 +53,8 @@ $(BUILD)/tests/opencl.so: $(call objects,$(wildcard examples/opencl_backend/*.c)
 endif
 
 # The CUDA backend's own kernels and launches, built for the host over a stand-in runtime.
-CUDA_HOST_SOURCES := $(filter-out %/libraries.cu,$(CUDA_SOURCES)) $(wildcard tests/fixtures/cuda_host/*.cu)
-CUDA_HOST_FLAGS = $(CUDA_DEFINES) -DPLUGIN_ARCHITECTURES='"host"' -Itests/fixtures/cuda_host
+CUDA_HOST_SOURCES := $(CUDA_SOURCES) $(wildcard tests/fixtures/cuda_host/*.cu)
+CUDA_HOST_FLAGS = $(CUDA_DEFINES) -DPLUGIN_ARCHITECTURES='"host"' -D__CUDA_ARCH_LIST__=800,900 -Itests/fixtures/cuda_host
 
 $(OBJ)/%.host.o: %.cu $(FLAGS_SETTING)
 	$(call say,CXX)

@@ -1,8 +1,9 @@
-// The plugin's table, and the device extension.
+// The plugin's table, and its instance.
+#include <new>
 #include <string.h>
 
+#include "engine/instance.h"
 #include "engine/launch.cuh"
-#include "engine/libraries.h"
 
 #define ENTRY(name)                                                                                          \
     extern const tn_dtype dtypes_of_##name[];                                                                \
@@ -13,89 +14,42 @@
 
 namespace {
 
-tn_status count(const tn_host *host, void *, int32_t *devices) {
-    *devices = 0;
-    return CUDA(host, cudaGetDeviceCount, devices);
+// nvcc lists the architectures in rising order, as 900 for 9.0.
+constexpr int BUILT_FOR[] = {__CUDA_ARCH_LIST__};
+
+// Machine code runs on later GPUs of its own generation. The last has PTX too, which runs on all later ones.
+bool is_built_for(int capability) {
+    for (int built : BUILT_FOR)
+        if (10 * capability >= built && capability / 10 == built / 100)
+            return true;
+    return 10 * capability >= BUILT_FOR[sizeof BUILT_FOR / sizeof(int) - 1];
 }
 
-tn_status allocate(const tn_host *host, void *, int32_t index, uint64_t bytes, void **data) {
-    return on_device(host, index, [&] { return CUDA(host, cudaMalloc, data, bytes); });
+tn_status fail_on_capability(const tn_host *host, tn_status status, int index, int capability) {
+    return tn_fail(
+        host, status,
+        "GPU %d has compute capability %d.%d, and the backend is built for %s; build it with CUDA_ARCHS=%d",
+        index, capability / 10, capability % 10, PLUGIN_ARCHITECTURES, capability);
 }
 
-// cudaFree waits for the work that is enqueued.
-tn_status release(const tn_host *host, void *, int32_t index, void *data) {
-    return on_device(host, index, [&] { return CUDA(host, cudaFree, data); });
-}
-
-cudaMemcpyKind copy_kind(const tn_copy_request *request) {
-    switch (request->direction) {
-    case TN_COPY_TO_DEVICE:
-        return cudaMemcpyHostToDevice;
-    case TN_COPY_TO_HOST:
-        return cudaMemcpyDeviceToHost;
-    default:
-        return cudaMemcpyDeviceToDevice;
+// This creates no CUDA context. One GPU that can run the kernels is enough.
+tn_status read_capabilities(const tn_host *host, instance *created) {
+    bool has_usable = false;
+    for (int index = 0; index < created->device_count; index++) {
+        int major = 0, minor = 0;
+        TRY(CUDA(host, cudaDeviceGetAttribute, &major, cudaDevAttrComputeCapabilityMajor, index));
+        TRY(CUDA(host, cudaDeviceGetAttribute, &minor, cudaDevAttrComputeCapabilityMinor, index));
+        created->devices[index].capability = 10 * major + minor;
+        has_usable |= is_built_for(10 * major + minor);
     }
-}
-
-tn_status copy(const tn_host *host, void *, int32_t index, const tn_copy_request *request) {
-    cudaMemcpyKind kind = copy_kind(request);
-    cudaStream_t stream = static_cast<cudaStream_t>(request->stream);
-    char *destination = static_cast<char *>(request->to) + request->to_offset;
-    const char *source = static_cast<const char *>(request->from) + request->from_offset;
-    return on_device(host, index, [&]() -> tn_status {
-        TRY(CUDA(host, cudaMemcpyAsync, destination, source, request->bytes, kind, stream));
-        if (kind == cudaMemcpyDeviceToDevice)
-            return TN_OK;
-        return CUDA(host, cudaStreamSynchronize, stream);
-    });
-}
-
-tn_status synchronize(const tn_host *host, void *, int32_t index, void *stream) {
-    return on_device(host, index,
-                     [&] { return CUDA(host, cudaStreamSynchronize, static_cast<cudaStream_t>(stream)); });
-}
-
-tn_status stream_create(const tn_host *host, void *, int32_t index, void **stream) {
-    return on_device(host, index, [&] {
-        cudaStream_t created = nullptr;
-        TRY(CUDA(host, cudaStreamCreateWithFlags, &created, cudaStreamNonBlocking));
-        *stream = created;
-        return tn_status{TN_OK};
-    });
-}
-
-tn_status stream_destroy(const tn_host *host, void *, int32_t index, void *stream) {
-    return on_device(host, index,
-                     [&] { return CUDA(host, cudaStreamDestroy, static_cast<cudaStream_t>(stream)); });
-}
-
-tn_status memory_used(const tn_host *host, void *, int32_t index, uint64_t *bytes) {
-    return on_device(host, index, [&] {
-        size_t available = 0, total = 0;
-        TRY(CUDA(host, cudaMemGetInfo, &available, &total));
-        *bytes = total - available;
-        return tn_status{TN_OK};
-    });
+    return has_usable ? TN_OK : fail_on_capability(host, TN_UNAVAILABLE, 0, created->devices[0].capability);
 }
 
 const void *extension(const tn_host *, void *, const char *name) {
-    static const tn_device_extension device = {.size = sizeof device,
-                                               .flags = 0,
-                                               .count = count,
-                                               .allocate = allocate,
-                                               .free = release,
-                                               .copy = copy,
-                                               .synchronize = synchronize,
-                                               .stream_create = stream_create,
-                                               .stream_destroy = stream_destroy,
-                                               .memory_used = memory_used,
-                                               .allocate_on_stream = nullptr,
-                                               .free_on_stream = nullptr};
-    return strcmp(name, TN_DEVICE_EXTENSION) == 0 ? &device : nullptr;
+    return strcmp(name, TN_DEVICE_EXTENSION) == 0 ? &device_extension : nullptr;
 }
 
-tn_status create(const tn_host *host, void **instance) {
+tn_status create(const tn_host *host, void **result) {
     int devices = 0;
     cudaError_t error = cudaGetDeviceCount(&devices);
     if (error == cudaErrorInsufficientDriver)
@@ -105,14 +59,22 @@ tn_status create(const tn_host *host, void **instance) {
         error = cudaErrorNoDevice;
     if (error != cudaSuccess)
         return tn_fail(host, TN_UNAVAILABLE, "no usable CUDA device: %s", cudaGetErrorString(error));
-    *instance = libraries_create();
-    if (!*instance)
+    std::unique_ptr<instance> created(new (std::nothrow) instance{devices, {}});
+    if (created)
+        created->devices.reset(new (std::nothrow) device_state[devices]());
+    if (!created || !created->devices)
         return tn_fail(host, TN_OUT_OF_MEMORY, "out of memory");
+    TRY(read_capabilities(host, created.get()));
+    *result = created.release();
     return TN_OK;
 }
 
-void destroy(const tn_host *, void *instance) {
-    libraries_destroy(static_cast<libraries *>(instance));
+// There is nobody to tell of a failure here. CUDA keeps a pool until its memory is no longer in use.
+void destroy(const tn_host *, void *destroyed) {
+    std::unique_ptr<instance> ended(static_cast<instance *>(destroyed));
+    for (int index = 0; index < ended->device_count; index++)
+        if (ended->devices[index].workspaces)
+            cudaMemPoolDestroy(ended->devices[index].workspaces);
 }
 
 const char *architectures(const tn_host *, void *) {
@@ -121,6 +83,9 @@ const char *architectures(const tn_host *, void *) {
 
 tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     const operation *op = static_cast<const operation *>(call->kernel_data);
+    int capability = state_of(call->instance, call->device.index).capability;
+    if (!is_built_for(capability))
+        return fail_on_capability(call->host, TN_UNSUPPORTED, call->device.index, capability);
     if (!op->prepare)
         return TN_OK;
     return on_device(call->host, call->device.index, [&] { return op->prepare(call, prepared); });

@@ -1,4 +1,4 @@
-# NVCC= leaves the backend out. Machine code is built for each of CUDA_ARCHS, and PTX for the last.
+# NVCC= leaves the backend out. Machine code is built for each of CUDA_ARCHS, and PTX for the last, which must be the newest.
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 CUDA_ARCHS ?= 80 90
 CUDA_SOURCES := $(wildcard plugins/cuda/*.cu plugins/cuda/*/*.cu)

@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #ifdef __CUDACC__
+#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #endif
 
@@ -67,7 +68,11 @@ using wide = decltype(widen(T{}));
 template <class T>
 DEVICE T narrow(wide<T> value) {
     if constexpr (std::is_same_v<T, bf16>) {
+#ifdef __CUDA_ARCH__
+        return {__bfloat16_as_ushort(__float2bfloat16_rn(value))};
+#else
         return {tn_f32_to_bf16(value)};
+#endif
     } else if constexpr (std::is_same_v<T, f16>) {
 #ifdef __CUDA_ARCH__
         return {__half_as_ushort(__float2half_rn(value))};
@@ -90,6 +95,15 @@ DEVICE T wrapping_negation(T value) {
 
 template <class T>
 using sum_type = std::conditional_t<std::is_integral_v<T>, wrapping<T>, wide<T>>;
+
+// A thread may add millions of terms, which f32 could not do accurately. So it adds a few at a time in their
+// sum_type, and those sums in this.
+template <class T>
+using total_type = std::conditional_t<std::is_integral_v<T>, uint64_t, double>;
+
+// The element type of totals that are in memory.
+template <class T>
+using stored_total = std::conditional_t<std::is_integral_v<T>, int64_t, double>;
 
 template <tn_dtype dtype>
 struct type_of;
@@ -147,8 +161,56 @@ DEVICE T &at(void *data, int64_t offset) {
     return *reinterpret_cast<T *>(static_cast<char *>(data) + offset);
 }
 
-// Elements that move in one access, of at most 16 bytes.
-template <class T, int count>
-struct alignas(sizeof(T) * count) packet {
-    T items[count];
+// NaN beats everything, and +0 beats -0.
+template <class T>
+DEVICE T maximum(T a, T b) {
+    if constexpr (std::is_floating_point_v<T>) {
+        if (a == b)
+            return a == 0 ? a + b : a;
+        if (a != a)
+            return a;
+    }
+    return a > b ? a : b;
+}
+
+constexpr int PACKET_BYTES = 16;
+
+// Elements that move in one access, or in a few of the widest.
+template <class T, int COUNT>
+struct alignas(sizeof(T) * COUNT < PACKET_BYTES ? sizeof(T) * COUNT : PACKET_BYTES) packet {
+    T items[COUNT];
 };
+
+template <class T, int COUNT>
+DEVICE bool is_packet(const void *start, int64_t step, int length) {
+    return length == COUNT && step == sizeof(T) &&
+           reinterpret_cast<uintptr_t>(start) % alignof(packet<T, COUNT>) == 0;
+}
+
+// `length` elements that lie `step` bytes apart, and then `filler`. That is one access where it can be.
+template <class T, int COUNT>
+DEVICE packet<T, COUNT> load_run(void *data, int64_t offset, int64_t step, int length, T filler = {}) {
+    packet<T, COUNT> loaded;
+    if (length > 0 && is_packet<T, COUNT>(&at<char>(data, offset), step, length))
+        return at<packet<T, COUNT>>(data, offset);
+    UNROLLED
+    for (int i = 0; i < COUNT; i++)
+        loaded.items[i] = i < length ? at<T>(data, offset + i * step) : filler;
+    return loaded;
+}
+
+template <class T, int COUNT>
+DEVICE void store_run(void *data, int64_t offset, int64_t step, int length, const packet<T, COUNT> &values) {
+    if (length > 0 && is_packet<T, COUNT>(&at<char>(data, offset), step, length)) {
+        at<packet<T, COUNT>>(data, offset) = values;
+        return;
+    }
+    UNROLLED
+    for (int i = 0; i < COUNT; i++)
+        if (i < length)
+            at<T>(data, offset + i * step) = values.items[i];
+}
+
+inline void *data_of(const tn_tensor *tensor) {
+    return tensor ? tensor->data : nullptr;
+}

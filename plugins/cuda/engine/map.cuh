@@ -1,19 +1,14 @@
-// The elementwise engine: 16-byte accesses on contiguous, aligned operands, and one thread per element
-// otherwise.
+// The elementwise engine, for any strides and broadcast.
+//
+// A rule has `bind()`, which a thread calls once and which may read device memory. What that returns is
+// called for each element, with three inputs.
 #pragma once
 
-#include "elements.cuh"
+#include <optional>
 
-// The type of an input that an operator does not have.
-struct absent {};
+#include "map_kernels.cuh"
 
-// The output, and then the inputs.
-struct operands {
-    void *data[TN_LOOP_OPERANDS];
-};
-
-// A rule has `bind()`, which each thread calls once and which may read device memory. What that returns is
-// called for each element. This is the rule for a function that needs nothing bound.
+// The rule for a function that needs nothing bound.
 template <class Function>
 struct plainly {
     Function function;
@@ -23,134 +18,89 @@ struct plainly {
     }
 };
 
-template <class T>
-DEVICE T read(void *data, int64_t offset) {
-    if constexpr (std::is_same_v<T, absent>)
-        return {};
-    else
-        return at<T>(data, offset);
-}
-
-template <class Out, class A, class B, class C, class Rule>
-struct strided_map {
-    tn_loop loop;
+struct map_problem {
+    tn_loop loop; // It need not be sorted or merged.
     operands buffers;
-    Rule rule;
-
-    DEVICE void operator()(int64_t index) const {
-        int64_t offsets[TN_LOOP_OPERANDS];
-        tn_loop_offsets(&loop, 0, index, offsets);
-        auto function = rule.bind();
-        A a = read<A>(buffers.data[1], offsets[1]);
-        B b = read<B>(buffers.data[2], offsets[2]);
-        C c = read<C>(buffers.data[3], offsets[3]);
-        at<Out>(buffers.data[0], offsets[0]) = function(a, b, c);
-    }
 };
 
-constexpr size_t larger(size_t a, size_t b) {
-    return a > b ? a : b;
-}
+// Over an output, and inputs that broadcast to it.
+map_problem broadcast_problem(const tn_tensor *output, const tn_tensor *a, const tn_tensor *b = nullptr,
+                              const tn_tensor *c = nullptr);
 
-template <class Out, class A, class B, class Rule>
-struct packed_map {
-    static constexpr int LANES = 16 / larger(sizeof(Out), larger(sizeof(A), sizeof(B)));
-    static constexpr int PACKETS_PER_THREAD = 4;
-    int64_t count;
-    operands buffers;
-    Rule rule;
-
-    template <class T>
-    DEVICE packet<T, LANES> load(int operand, int64_t index) const {
-        if constexpr (std::is_same_v<T, absent>)
-            return {};
-        else
-            return static_cast<const packet<T, LANES> *>(buffers.data[operand])[index];
-    }
-
-    // All of a thread's loads are issued before its first store, which the compiler cannot do itself in
-    // place.
-    template <class Function>
-    DEVICE void map_packets(Function &function, int64_t first) const {
-        int64_t packets = count / LANES;
-        packet<A, LANES> a[PACKETS_PER_THREAD] = {};
-        packet<B, LANES> b[PACKETS_PER_THREAD] = {};
-        for (int64_t i = 0; i < PACKETS_PER_THREAD; i++) {
-            int64_t index = first + i * THREADS;
-            if (index < packets) {
-                a[i] = load<A>(1, index);
-                b[i] = load<B>(2, index);
-            }
-        }
-        for (int64_t i = 0; i < PACKETS_PER_THREAD; i++) {
-            int64_t index = first + i * THREADS;
-            if (index < packets) {
-                packet<Out, LANES> out;
-                for (int lane = 0; lane < LANES; lane++)
-                    out.items[lane] = function(a[i].items[lane], b[i].items[lane], absent{});
-                static_cast<packet<Out, LANES> *>(buffers.data[0])[index] = out;
-            }
-        }
-    }
-
-    template <class Function>
-    DEVICE void map_element(Function &function, int64_t index) const {
-        A a = read<A>(buffers.data[1], index * sizeof(A));
-        B b = read<B>(buffers.data[2], index * sizeof(B));
-        static_cast<Out *>(buffers.data[0])[index] = function(a, b, absent{});
-    }
-
-    // The first block also takes the elements after the last whole packet.
-    DEVICE void operator()(const block &this_block) const {
-        this_block.each([&](int thread) {
-            auto function = rule.bind();
-            map_packets(function, this_block.index * PACKETS_PER_THREAD * THREADS + thread);
-            int64_t tail = count / LANES * LANES + thread;
-            if (this_block.index == 0 && tail < count)
-                map_element(function, tail);
-        });
-    }
+// What the choice of kernels depends on, apart from the problem.
+struct map_traits {
+    int64_t sizes[TN_LOOP_OPERANDS];
+    int lanes, tile_side;
+    bool can_turn_second;
 };
 
-template <class T>
-bool is_packed(const tn_loop &loop, const operands &buffers, int operand, size_t lanes) {
-    bool contiguous = loop.axes[0].stride[operand] == sizeof(T);
-    bool aligned = reinterpret_cast<uintptr_t>(buffers.data[operand]) % (lanes * sizeof(T)) == 0;
-    return std::is_same_v<T, absent> || (contiguous && aligned);
-}
+// Either tiles, or packets and then the elements that they leave.
+template <int N>
+struct map_plan {
+    std::optional<tiling<N>> tiles;
+    offsets<N> row_strides, column_strides;
+    bool turns_second;
+
+    std::optional<indexer<N>> packets;
+    uint32_t repeated;
+
+    std::optional<indexer<N>> elements;
+    operands element_buffers;
+};
+
+template <int N>
+map_plan<N> plan_map(map_problem problem, const map_traits &traits);
 
 template <class Out, class A, class B = absent, class C = absent, class Rule>
-tn_status map_loop(const tn_call *call, tn_loop loop, operands buffers, const Rule &rule) {
-    tn_loop_sort(&loop, 0);
-    tn_loop_merge(&loop);
-    int64_t count = tn_loop_count(&loop, 0);
-    if constexpr (std::is_same_v<C, absent>) {
-        using packed = packed_map<Out, A, B, Rule>;
-        bool all_packed = is_packed<Out>(loop, buffers, 0, packed::LANES) &&
-                          is_packed<A>(loop, buffers, 1, packed::LANES) &&
-                          is_packed<B>(loop, buffers, 2, packed::LANES);
-        if (loop.rank == 1 && all_packed) {
-            int64_t blocks = divide_up(count, int64_t{packed::LANES} * packed::PACKETS_PER_THREAD * THREADS);
-            return launch(call, {.blocks = blocks}, packed{.count = count, .buffers = buffers, .rule = rule});
-        }
+tn_status map(const tn_call *call, const map_problem &problem, const Rule &rule) {
+    using types = map_types<Out, A, B, C>;
+    map_traits traits = {.sizes = {sizeof(Out), sizeof(A), sizeof(B), sizeof(C)},
+                         .lanes = types::LANES,
+                         .tile_side = tile<A>::SIDE,
+                         .can_turn_second = std::is_same_v<A, B>};
+    map_plan<types::OPERANDS> plan = plan_map<types::OPERANDS>(problem, traits);
+    if (plan.tiles) {
+        tile_map<types, Rule> kernel = {*plan.tiles,     plan.row_strides,  plan.column_strides,
+                                        problem.buffers, plan.turns_second, rule};
+        return launch(call,
+                      {.blocks = plan.tiles->count(), .threads = THREADS, .shared_bytes = tile<A>::BYTES},
+                      kernel);
     }
-    strided_map<Out, A, B, C, Rule> kernel = {.loop = loop, .buffers = buffers, .rule = rule};
-    return launch_each(call, count, kernel);
+    if (plan.packets) {
+        packet_map<types, Rule> kernel = {*plan.packets, problem.buffers, plan.repeated, rule};
+        TRY(launch(call, grid_for(kernel.packets.count, kernel.DEPTH), kernel));
+    }
+    if (!plan.elements)
+        return TN_OK;
+    element_map<types, Rule> kernel = {*plan.elements, plan.element_buffers, rule};
+    return launch(call, grid_for(kernel.elements.count, kernel.DEPTH), kernel);
 }
 
-// Over the call's first output and its first input or two, which broadcast to it.
-template <class Out, class A, class B = absent, class Rule>
+// Over the call's first output and its first inputs.
+template <class Out, class A, class B = absent, class C = absent, class Rule>
 tn_status map(const tn_call *call, const Rule &rule) {
-    const tn_tensor *b = std::is_same_v<B, absent> ? nullptr : call->inputs[1];
-    tn_loop loop = {};
-    tn_loop_add_all(&loop, call->outputs[0], call->inputs[0], b, nullptr);
-    operands buffers = {.data = {call->outputs[0]->data, call->inputs[0]->data, b ? b->data : nullptr}};
-    return map_loop<Out, A, B>(call, loop, buffers, rule);
+    const tn_tensor *b = IS_ABSENT<B> ? nullptr : call->inputs[1];
+    const tn_tensor *c = IS_ABSENT<C> ? nullptr : call->inputs[2];
+    return map<Out, A, B, C>(call, broadcast_problem(call->outputs[0], call->inputs[0], b, c), rule);
 }
 
-struct unchanged {
-    template <class T>
-    DEVICE T operator()(T value, absent, absent) const {
-        return value;
-    }
-};
+// For a function of one input with one of these dtypes, which decides the type of its result.
+template <tn_dtype... dtypes, class Function>
+tn_status map_unary(const tn_call *call, Function function) {
+    return with_type<dtypes...>(call->inputs[0]->dtype, [&](auto element) {
+        return map<decltype(function(element, absent{}, absent{})), decltype(element)>(
+            call, plainly<Function>{function});
+    });
+}
+
+// The same for two inputs of one dtype.
+template <tn_dtype... dtypes, class Function>
+tn_status map_binary(const tn_call *call, Function function) {
+    return with_type<dtypes...>(call->inputs[0]->dtype, [&](auto element) {
+        using T = decltype(element);
+        return map<decltype(function(element, element, absent{})), T, T>(call, plainly<Function>{function});
+    });
+}
+
+// Copies operand 1 to operand 0.
+tn_status copy_elements(const tn_call *call, const map_problem &problem, tn_dtype dtype);

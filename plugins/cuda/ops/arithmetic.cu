@@ -39,10 +39,7 @@ struct binary {
 
 template <char op, tn_dtype... dtypes>
 tn_status run_binary(const tn_call *call) {
-    return with_type<dtypes...>(call->inputs[0]->dtype, [&](auto element) {
-        using T = decltype(element);
-        return map<T, T, T>(call, plainly<binary<op>>{});
-    });
+    return map_binary<dtypes...>(call, binary<op>{});
 }
 
 } // namespace

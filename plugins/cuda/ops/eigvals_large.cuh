@@ -1,7 +1,7 @@
 // The eigenvalues of large matrices, by cuSOLVER: one at a time, in double.
 #pragma once
 
-#include "../engine/libraries.h"
+#include "../engine/solver.h"
 #include "eigvals_batch.cuh"
 #include "eigvals_matrix.cuh"
 
@@ -117,8 +117,7 @@ inline large_layout large_layout_for(int64_t n, bool is_complex) {
 }
 
 template <class T>
-tn_status solve_large(const tn_call *call, const matrix_batch &batch) {
-    geev_problem problem = *static_cast<const geev_problem *>(call->plan);
+tn_status solve_large(const tn_call *call, const matrix_batch &batch, geev_problem problem) {
     large_layout layout = large_layout_for(batch.n, problem.is_complex);
     uintptr_t header_end = reinterpret_cast<uintptr_t>(call->workspace) + sizeof(workspace_header);
     char *start = reinterpret_cast<char *>(align_up(header_end));
@@ -147,12 +146,8 @@ tn_status solve_large(const tn_call *call, const matrix_batch &batch) {
     return TN_OK;
 }
 
-inline tn_status prepare_large(const tn_call *call, tn_prepared *prepared, int64_t n) {
+inline tn_status prepare_large(const tn_call *call, tn_prepared *prepared, int64_t n, geev_problem *problem) {
     prepared->flags = TN_KERNEL_WAITS;
-    geev_problem *problem =
-        static_cast<geev_problem *>(prepared->allocate_plan(prepared, sizeof(geev_problem)));
-    if (!problem)
-        return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory");
     problem->n = n;
     problem->is_complex = tn_dtype_is_complex(call->inputs[0]->dtype);
     TRY(geev_measure(call, problem));

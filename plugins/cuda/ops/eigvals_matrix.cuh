@@ -1,10 +1,11 @@
-// The small matrix that one thread solves, and arithmetic that is spelled alike for real and complex entries.
+// The small matrix that a team solves, and arithmetic that is spelled alike for real and complex entries.
 // In these files T is an entry's type, and R is its real type.
 #pragma once
 
 #include <float.h>
 
 #include "../engine/elements.cuh"
+#include "eigvals_team.cuh"
 
 template <class R>
 DEVICE R size_of(R x) {
@@ -84,18 +85,19 @@ struct limits<double> {
     static constexpr double WORKING_SIZE = 0x1p470;
 };
 
-// Row-major, with `spacing` elements from one entry to the next. The matrices of a warp's threads are
-// interleaved, so that their accesses fall side by side.
-template <class T>
+// In shared memory. Where each thread has a matrix, a warp's are interleaved, so that its accesses fall side
+// by side. Where a warp has one, the pitch is odd, so that those to a column do too.
+template <class T, class Team>
 struct small_matrix {
+    static constexpr int SPACING = std::is_same_v<Team, one_thread> ? WARP : 1;
     T *entries;
-    int n, spacing;
+    int n;
 
-    DEVICE T &entry(int position) const {
-        return entries[position * spacing];
+    static DEVICE int pitch_for(int n) {
+        return SPACING == 1 ? n | 1 : n;
     }
 
     DEVICE T &operator()(int row, int column) const {
-        return entry(row * n + column);
+        return entries[(row * pitch_for(n) + column) * SPACING];
     }
 };

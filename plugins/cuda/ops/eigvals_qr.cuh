@@ -36,8 +36,8 @@ struct eigenvalue_pair {
 
 // The eigenvalues of the 2 by 2 that ends at `last`. With g = (a - d) / 2 they are d - bc / z and a + bc / z,
 // where z = g + sqrt(g^2 + bc) and nothing cancels.
-template <class T>
-DEVICE eigenvalue_pair<real_type<T>> solve_two_by_two(const small_matrix<T> &h, int last) {
+template <class T, class Team>
+DEVICE eigenvalue_pair<real_type<T>> solve_two_by_two(const small_matrix<T, Team> &h, int last) {
     using R = real_type<T>;
     T a = h(last - 1, last - 1);
     T b = h(last - 1, last);
@@ -63,8 +63,8 @@ DEVICE eigenvalue_pair<real_type<T>> solve_two_by_two(const small_matrix<T> &h, 
 }
 
 // Givens rotations lose less than reflectors do in complex arithmetic.
-template <class R>
-DEVICE void complex_sweep(const small_matrix<complex<R>> &h, int low, int high, complex<R> shift) {
+template <class R, class Team>
+DEVICE void complex_sweep(const small_matrix<complex<R>, Team> &h, int low, int high, complex<R> shift) {
     using T = complex<R>;
     for (int k = low; k < high; k++) {
         // The first rotation brings in the shift, and the others chase the bulge that it makes.
@@ -78,28 +78,26 @@ DEVICE void complex_sweep(const small_matrix<complex<R>> &h, int low, int high, 
         R norm = root(squared(c * unit) + squared(s * unit));
         c = c * unit * (1 / norm);
         s = s * unit * (1 / norm);
-        if (chasing) {
-            h(k, k - 1) = {norm * size, 0};
-            h(k + 1, k - 1) = {};
-        }
-        for (int column = k; column <= high; column++) {
+        if (chasing)
+            Team::each(k, k + 1, [&](int row) { h(row, k - 1) = {row == k ? norm * size : 0, 0}; });
+        Team::each(k, high, [&](int column) {
             T x = h(k, column);
             T y = h(k + 1, column);
             h(k, column) = conjugate(c) * x + conjugate(s) * y;
             h(k + 1, column) = c * y - s * x;
-        }
-        for (int row = low; row <= lesser(k + 2, high); row++) {
+        });
+        Team::each(low, k + 2 < high ? k + 2 : high, [&](int row) {
             T x = h(row, k);
             T y = h(row, k + 1);
             h(row, k) = c * x + s * y;
             h(row, k + 1) = conjugate(c) * y - conjugate(s) * x;
-        }
+        });
     }
 }
 
 // Shifts by `shift` and its conjugate at once.
-template <class R>
-DEVICE void real_sweep(const small_matrix<R> &h, int low, int high, complex<R> shift) {
+template <class R, class Team>
+DEVICE void real_sweep(const small_matrix<R, Team> &h, int low, int high, complex<R> shift) {
     R x = h(low, low) - shift.re;
     R unit = 1 / power_of_two(size_of(x) + size_of(shift.im) + size_of(h(low + 1, low)));
     R below = h(low + 1, low) * unit;
@@ -118,13 +116,9 @@ DEVICE void real_sweep(const small_matrix<R> &h, int low, int high, complex<R> s
             bulge[2] = has_third_row ? h(k + 2, k - 1) : 0;
         }
         R head;
-        R tau = householder(v, 3, &head);
-        if (chasing) {
-            h(k, k - 1) = head;
-            h(k + 1, k - 1) = 0;
-            if (has_third_row)
-                h(k + 2, k - 1) = 0;
-        }
+        R tau = householder<one_thread>(v, 3, &head); // Every member has its own copy of the bulge.
+        if (chasing)
+            Team::each(k, k + 1 + has_third_row, [&](int row) { h(row, k - 1) = row == k ? head : 0; });
         // Constant counts keep the bulge in registers.
         if (has_third_row)
             reflect(h, v, tau, k, 3, high, low, static_cast<int>(lesser(k + 3, high)));
@@ -135,8 +129,8 @@ DEVICE void real_sweep(const small_matrix<R> &h, int low, int high, complex<R> s
 
 // Dropping c from the 2 by 2 that ends at k moves its eigenvalues by about bc / (a - d). Following Ahues
 // and Tisseur, that must be lost in the rounding of each, or a small one beside a large one would be wrong.
-template <class T, class R>
-DEVICE bool is_negligible(const small_matrix<T> &h, int k, R floor) {
+template <class T, class R, class Team>
+DEVICE bool is_negligible(const small_matrix<T, Team> &h, int k, R floor) {
     constexpr R EPSILON = limits<R>::EPSILON;
     R a = size_of(h(k - 1, k - 1));
     R b = size_of(h(k - 1, k));
@@ -153,8 +147,8 @@ DEVICE bool is_negligible(const small_matrix<T> &h, int k, R floor) {
 }
 
 // The largest entry on the three middle diagonals of the block that ends at `high`.
-template <class T>
-DEVICE real_type<T> largest_in_block(const small_matrix<T> &h, int high) {
+template <class T, class Team>
+DEVICE real_type<T> largest_in_block(const small_matrix<T, Team> &h, int high) {
     real_type<T> largest = 0;
     for (int k = high; k > 0 && size_of(h(k, k - 1)) != 0; k--)
         for (int corner = 0; corner < 4; corner++) {
@@ -165,31 +159,29 @@ DEVICE real_type<T> largest_in_block(const small_matrix<T> &h, int high) {
 }
 
 // Zeroes the last negligible subdiagonal entry up to `high`, and returns where the block after it starts.
-template <class T>
-DEVICE int deflate(const small_matrix<T> &h, int high, int sweeps) {
+template <class T, class Team>
+DEVICE int deflate(const small_matrix<T, Team> &h, int high, int sweeps) {
     using R = real_type<T>;
     R floor = limits<R>::SMALLEST / limits<R>::EPSILON;
     if (sweeps >= STALLED)
         floor += limits<R>::EPSILON * largest_in_block(h, high); // Settle for accuracy relative to the block.
-    int low = high;
-    while (low > 0 && !is_negligible(h, low, floor))
-        low--;
+    int low = Team::find_last(high, [&](int k) { return is_negligible(h, k, floor); });
     if (low > 0)
-        h(low, low - 1) = T{};
+        Team::once([&] { h(low, low - 1) = T{}; });
     return low;
 }
 
 // An arbitrary shift, to break a cycle. The block has at least three rows.
-template <class T>
-DEVICE complex<real_type<T>> exceptional_shift(const small_matrix<T> &h, int high) {
+template <class T, class Team>
+DEVICE complex<real_type<T>> exceptional_shift(const small_matrix<T, Team> &h, int high) {
     using R = real_type<T>;
     R size = size_of(h(high, high - 1)) + size_of(h(high - 1, high - 2));
     return as_complex(h(high, high)) + complex<R>{R(0.75), R(0.66)} * size;
 }
 
 // Calls `emit(index, value)` for each eigenvalue. False if the iteration does not converge.
-template <class T, class Emit>
-DEVICE bool iterate_qr(const small_matrix<T> &h, Emit emit) {
+template <class T, class Emit, class Team>
+DEVICE bool iterate_qr(const small_matrix<T, Team> &h, Emit emit) {
     using R = real_type<T>;
     int most_sweeps = 30 * (h.n < 10 ? 10 : h.n);
     int sweeps = 0;
@@ -200,9 +192,7 @@ DEVICE bool iterate_qr(const small_matrix<T> &h, Emit emit) {
         if (low < high)
             corner = solve_two_by_two(h, high);
         if (high - low < 2) {
-            emit(high, corner.near);
-            if (low < high)
-                emit(low, corner.far);
+            Team::each(low, high, [&](int index) { emit(index, index == high ? corner.near : corner.far); });
             high = low - 1;
             sweeps = 0;
             continue;

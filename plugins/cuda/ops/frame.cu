@@ -1,163 +1,144 @@
-// frame and frame_grad. Where the input is contiguous along one axis and the output along another, a tile
-// is transposed in shared memory so that both sides are coalesced. Each sample of frame_grad is summed by one
-// thread, in order.
+// frame and frame_grad. The first is a copy from an overlapping view. In the second, one thread sums each
+// sample, in order: sample q * hop + r is the sum over falling j of entry r + j * hop of frame q - j.
 #include <tenon/kernel/frame.h>
 
 #include "../engine/map.cuh"
 
 namespace {
 
-// Neighbouring threads read along the rows of `Source`, and write along its columns.
-template <class T, class Source>
-struct transpose_kernel {
-    static constexpr int SIDE = sizeof(T) <= 4 ? 64 : 32;
-    static constexpr int PITCH = SIDE + 1; // Odd, to avoid bank conflicts.
-    Source source;
-    tn_loop rest;
-    int64_t rows, columns;
-
-    DEVICE void operator()(const block &this_block) const {
-        int64_t row_tiles = divide_up(rows, SIDE);
-        int64_t column_tiles = divide_up(columns, SIDE);
-        int64_t top = this_block.index % row_tiles * SIDE;
-        int64_t left = this_block.index / row_tiles % column_tiles * SIDE;
-        int64_t offsets[TN_LOOP_OPERANDS];
-        tn_loop_offsets(&rest, 0, this_block.index / row_tiles / column_tiles, offsets);
-        T *tile = reinterpret_cast<T *>(this_block.shared);
-        this_block.each([&](int thread) {
-            int row = thread % SIDE;
-            for (int column = thread / SIDE; column < SIDE; column += THREADS / SIDE)
-                if (top + row < rows && left + column < columns)
-                    tile[column * PITCH + row] = source.value(offsets[1], top + row, left + column);
-        });
-        this_block.each([&](int thread) {
-            int column = thread % SIDE;
-            for (int row = thread / SIDE; row < SIDE; row += THREADS / SIDE)
-                if (top + row < rows && left + column < columns)
-                    source.store(offsets[0], top + row, left + column, tile[column * PITCH + row]);
-        });
-    }
-};
-
-template <class T, class Source>
-tn_status transpose(const tn_call *call, const Source &source, const tn_loop &rest, int64_t rows,
-                    int64_t columns) {
-    using kernel = transpose_kernel<T, Source>;
-    int64_t tiles =
-        divide_up(rows, kernel::SIDE) * divide_up(columns, kernel::SIDE) * tn_loop_count(&rest, 0);
-    grid size = {
-        .blocks = tiles, .threads = THREADS, .shared_bytes = sizeof(T) * kernel::SIDE * kernel::PITCH};
-    return launch(call, size, kernel{.source = source, .rest = rest, .rows = rows, .columns = columns});
-}
-
-// tn_framing without its loop, which a kernel holds separately, and with the data.
-struct frame_geometry {
-    int64_t samples, frames, length, hop, sample_stride, frame_stride, entry_stride;
-    void *output, *input;
-};
-
-frame_geometry geometry_of(const tn_call *call, tn_loop *rest) {
+tn_framing framing_of(const tn_call *call) {
     tn_framing axes = {};
     tn_framing_of(call->inputs[0], call->outputs[0], call->params, &axes);
-    *rest = axes.rest;
-    return {
-        .samples = axes.samples,
-        .frames = axes.frames,
-        .length = axes.length,
-        .hop = axes.hop,
-        .sample_stride = axes.sample_stride,
-        .frame_stride = axes.frame_stride,
-        .entry_stride = axes.entry_stride,
-        .output = call->outputs[0]->data,
-        .input = call->inputs[0]->data,
-    };
+    return axes;
 }
-
-// Transposing pays when frames are the contiguous axis and a tile is not mostly empty.
-bool worth_transposing(const frame_geometry &geometry, int64_t size, int64_t other_side) {
-    return geometry.frame_stride == size && geometry.frames >= 16 && other_side >= 16;
-}
-
-template <class T>
-struct frame_copy {
-    frame_geometry geometry;
-
-    DEVICE T value(int64_t offset, int64_t entry, int64_t frame) const {
-        return at<T>(geometry.input, offset + (frame * geometry.hop + entry) * geometry.sample_stride);
-    }
-
-    DEVICE void store(int64_t offset, int64_t entry, int64_t frame, T element) const {
-        at<T>(geometry.output, offset + entry * geometry.entry_stride + frame * geometry.frame_stride) =
-            element;
-    }
-};
 
 tn_status frame(const tn_call *call) {
-    tn_loop loop;
-    frame_geometry geometry = geometry_of(call, &loop);
-    return with_size(call->inputs[0]->dtype, [&](auto element) {
-        using T = decltype(element);
-        if (worth_transposing(geometry, sizeof(T), geometry.length))
-            return transpose<T>(call, frame_copy<T>{geometry}, loop, geometry.length, geometry.frames);
-        tn_loop_add(&loop, geometry.length, geometry.entry_stride, geometry.sample_stride, 0, 0);
-        tn_loop_add(&loop, geometry.frames, geometry.frame_stride, geometry.hop * geometry.sample_stride, 0,
-                    0);
-        return map_loop<T, T>(call, loop, {.data = {geometry.output, geometry.input}}, plainly<unchanged>{});
-    });
+    tn_framing axes = framing_of(call);
+    map_problem problem = {.loop = axes.rest, .buffers = {{call->outputs[0]->data, call->inputs[0]->data}}};
+    tn_loop_add(&problem.loop, axes.length, axes.entry_stride, axes.sample_stride, 0, 0);
+    if (axes.frames > 1)
+        tn_loop_add(&problem.loop, axes.frames, axes.frame_stride, axes.hop * axes.sample_stride, 0, 0);
+    return copy_elements(call, problem, call->inputs[0]->dtype);
 }
 
-// Sample q * hop + r is the sum over falling j of entry r + j * hop of frame q - j.
-template <class T>
 struct overlap_add {
-    frame_geometry geometry;
+    int64_t samples, frames, length, hop;
     int64_t overlaps; // The number of j that r = 0 has.
+    int64_t sample_stride, frame_stride, entry_stride;
+    void *output, *input;
 
-    DEVICE T value(int64_t offset, int64_t q, int64_t r) const {
-        wide<T> sum = {};
-        for (int64_t j = lesser(overlaps - 1, q); j >= 0 && q - j < geometry.frames; j--) {
-            int64_t frame = q - j;
-            int64_t entry = r + j * geometry.hop;
-            if (entry < geometry.length)
-                sum = sum + widen(at<T>(geometry.input, offset + frame * geometry.frame_stride +
-                                                            entry * geometry.entry_stride));
-        }
-        return narrow<T>(sum);
+    // Adding +0 changes no sum that started as +0.
+    template <class T>
+    DEVICE T term(int64_t start, int64_t q, int64_t r, int64_t j) const {
+        int64_t frame = q - j;
+        int64_t entry = r + j * hop;
+        if (frame < 0 || frame >= frames || entry >= length)
+            return {};
+        return at<T>(input, start + frame * frame_stride + entry * entry_stride);
     }
 
-    DEVICE void store(int64_t offset, int64_t q, int64_t r, T element) const {
-        int64_t sample = q * geometry.hop + r;
-        if (sample < geometry.samples)
-            at<T>(geometry.output, offset + sample * geometry.sample_stride) = element;
+    // The j that some q from `first` to `last` has a frame for.
+    DEVICE int64_t highest_j(int64_t last) const {
+        return lesser(overlaps - 1, last);
+    }
+
+    DEVICE int64_t lowest_j(int64_t first) const {
+        return greater(first - (frames - 1), 0);
     }
 };
 
-// Operand 2 of the loop counts the samples.
+// For frames that are the contiguous axis. A tile has q down its columns and r along its rows. The loop over
+// j is outermost, so that the loads of one j overlap.
 template <class T>
-struct overlap_add_kernel {
-    overlap_add<T> sums;
-    tn_loop loop;
+struct tiled_overlap_add {
+    using shape = tile<T>;
+    overlap_add sums;
+    tiling<2> tiles;
 
-    DEVICE void operator()(int64_t index) const {
-        int64_t offsets[TN_LOOP_OPERANDS];
-        tn_loop_offsets(&loop, 0, index, offsets);
-        int64_t sample = offsets[2];
-        int64_t hop = sums.geometry.hop;
-        at<T>(sums.geometry.output, offsets[0]) = sums.value(offsets[1], sample / hop, sample % hop);
+    DEVICE void fill(const tile_place<2> &place, int thread, T *turned) const {
+        int row = thread % shape::SIDE;
+        int first_column = thread / shape::SIDE;
+        int64_t q = place.top + row;
+        wide<T> totals[shape::PASSES] = {};
+        for (int64_t j = sums.highest_j(q); j >= sums.lowest_j(q); j--) {
+            T terms[shape::PASSES];
+            UNROLLED
+            for (int pass = 0; pass < shape::PASSES; pass++)
+                terms[pass] =
+                    sums.term<T>(place.start[1], q, place.left + first_column + pass * shape::APART, j);
+            UNROLLED
+            for (int pass = 0; pass < shape::PASSES; pass++)
+                totals[pass] = totals[pass] + widen(terms[pass]);
+        }
+        UNROLLED
+        for (int pass = 0; pass < shape::PASSES; pass++)
+            turned[(first_column + pass * shape::APART) * shape::PITCH + row] = narrow<T>(totals[pass]);
+    }
+
+    DEVICE void drain(const tile_place<2> &place, int thread, const T *turned) const {
+        int column = thread % shape::SIDE;
+        for (int row = thread / shape::SIDE; row < place.rows && column < place.columns;
+             row += shape::APART) {
+            int64_t sample = (place.top + row) * sums.hop + place.left + column;
+            if (sample < sums.samples)
+                at<T>(sums.output, place.start[0] + sample * sums.sample_stride) =
+                    turned[column * shape::PITCH + row];
+        }
+    }
+
+    DEVICE void operator()(const block &this_block) const {
+        tile_place<2> place = tiles.locate(this_block.index);
+        T *turned = reinterpret_cast<T *>(this_block.shared);
+        this_block.each([&](int thread) { fill(place, thread, turned); });
+        this_block.apart([&](int thread) { drain(place, thread, turned); });
     }
 };
+
+// Operand 2 of the indexer counts the samples.
+template <class T>
+struct plain_overlap_add {
+    overlap_add sums;
+    indexer<3> elements;
+    divider hop;
+
+    DEVICE void operator()(int64_t position) const {
+        offsets<3> place = elements.locate(position);
+        int64_t q = place[2];
+        int64_t r = hop.split(&q);
+        wide<T> total = {};
+        for (int64_t j = sums.highest_j(q); j >= sums.lowest_j(q); j--)
+            total = total + widen(sums.term<T>(place[1], q, r, j));
+        at<T>(sums.output, place[0]) = narrow<T>(total);
+    }
+};
+
+template <class T>
+tn_status add_overlaps(const tn_call *call) {
+    tn_framing axes = framing_of(call);
+    overlap_add sums = {.samples = axes.samples,
+                        .frames = axes.frames,
+                        .length = axes.length,
+                        .hop = axes.hop,
+                        .overlaps = divide_up(axes.length, axes.hop),
+                        .sample_stride = axes.sample_stride,
+                        .frame_stride = axes.frame_stride,
+                        .entry_stride = axes.entry_stride,
+                        .output = call->outputs[0]->data,
+                        .input = call->inputs[0]->data};
+    if (axes.frame_stride == sizeof(T) && lesser(axes.frames, axes.hop) >= LEAST_TILED_LENGTH) {
+        tiling<2> tiles(indexer<2>(axes.rest), divide_up(axes.samples, axes.hop), axes.hop, tile<T>::SIDE);
+        grid size = {.blocks = tiles.count(), .threads = THREADS, .shared_bytes = tile<T>::BYTES};
+        return launch(call, size, tiled_overlap_add<T>{sums, tiles});
+    }
+    tn_loop_add(&axes.rest, axes.samples, axes.sample_stride, 0, 1, 0);
+    tn_loop_sort(&axes.rest, 0);
+    plain_overlap_add<T> kernel = {sums, indexer<3>(axes.rest), divider(axes.hop)};
+    return launch_each(call, kernel.elements.count, kernel);
+}
 
 tn_status frame_grad(const tn_call *call) {
-    tn_loop loop;
-    frame_geometry geometry = geometry_of(call, &loop);
-    return with_type<TN_FLOATS, TN_COMPLEXES>(call->inputs[0]->dtype, [&](auto element) {
-        using T = decltype(element);
-        overlap_add<T> sums = {.geometry = geometry, .overlaps = divide_up(geometry.length, geometry.hop)};
-        if (worth_transposing(geometry, sizeof(T), geometry.hop))
-            return transpose<T>(call, sums, loop, divide_up(geometry.samples, geometry.hop), geometry.hop);
-        tn_loop_add(&loop, geometry.samples, geometry.sample_stride, 0, 1, 0);
-        tn_loop_sort(&loop, 0);
-        return launch_each(call, tn_loop_count(&loop, 0), overlap_add_kernel<T>{.sums = sums, .loop = loop});
-    });
+    return with_type<TN_FLOATS, TN_COMPLEXES>(
+        call->inputs[0]->dtype, [&](auto element) { return add_overlaps<decltype(element)>(call); });
 }
 
 } // namespace

@@ -18,10 +18,7 @@ struct negation {
 };
 
 tn_status run_neg(const tn_call *call) {
-    return with_type<TN_INTEGERS, TN_FLOATS, TN_COMPLEXES>(call->inputs[0]->dtype, [&](auto element) {
-        using T = decltype(element);
-        return map<T, T>(call, plainly<negation>{});
-    });
+    return map_unary<TN_INTEGERS, TN_FLOATS, TN_COMPLEXES>(call, negation{});
 }
 
 } // namespace

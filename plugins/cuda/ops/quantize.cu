@@ -1,77 +1,72 @@
-// quantize_linear and dequantize_linear. The kernel takes its dtypes at run time: every thread branches
-// alike, and there are many combinations.
+// quantize_linear and dequantize_linear. Without a zero point, the first element of another input is read in
+// its place and ignored.
 #include <tenon/kernel/axes.h>
 
-#include "../engine/elements.cuh"
+#include "../engine/map.cuh"
 
 namespace {
 
-// `data` is null for a zero point that is left out.
-struct typed_pointer {
-    char *data;
-    tn_dtype dtype;
+// For i8 and u8 alike.
+struct quantizer {
+    bool has_zero_point, is_signed;
 
-    DEVICE int64_t load_integer(int64_t offset) const {
-        return tn_load_integer(data + offset, dtype);
-    }
-
-    DEVICE float load_f32(int64_t offset) const {
-        float value;
-        tn_cast_element(&value, TN_F32, data + offset, dtype);
-        return value;
-    }
-};
-
-typed_pointer pointer_to(const tn_tensor *tensor) {
-    if (!tensor)
-        return {};
-    return {.data = static_cast<char *>(tensor->data), .dtype = tensor->dtype};
-}
-
-DEVICE int64_t quantized(float x, float scale, int64_t zero_point, tn_dtype dtype) {
-    float steps = rintf(x / scale);
-    if (steps != steps)
-        return zero_point;
-    return tn_saturate(steps + static_cast<float>(zero_point), dtype);
-}
-
-DEVICE float dequantized(int64_t x, float scale, int64_t zero_point) {
-    int32_t steps = static_cast<int32_t>(x - zero_point);
-    return static_cast<float>(steps) * scale;
-}
-
-struct quantization_kernel {
-    tn_loop loop;
-    typed_pointer y, x, scales, zero_points; // In the order of the loop's operands.
-
-    DEVICE void operator()(int64_t index) const {
-        int64_t offsets[TN_LOOP_OPERANDS];
-        tn_loop_offsets(&loop, 0, index, offsets);
-        float scale = scales.load_f32(offsets[2]);
-        int64_t zero_point = zero_points.data ? zero_points.load_integer(offsets[3]) : 0;
-        char *result = y.data + offsets[0];
-        if (tn_dtype_is_float(y.dtype))
-            tn_store_float(result, y.dtype, dequantized(x.load_integer(offsets[1]), scale, zero_point));
-        else
-            tn_store_integer(result, y.dtype, quantized(x.load_f32(offsets[1]), scale, zero_point, y.dtype));
+    // Adding 1.5 * 2^23 rounds to even and leaves the integer in the low bits.
+    template <class X, class Scale>
+    DEVICE uint8_t operator()(X x, Scale scale, uint8_t zero_bits) const {
+        int zero_point = is_signed ? static_cast<int8_t>(zero_bits) : zero_bits;
+        if (!has_zero_point)
+            zero_point = 0;
+        int lowest = (is_signed ? INT8_MIN : 0) - zero_point;
+        float steps = static_cast<float>(widen(x)) / static_cast<float>(widen(scale));
+        if (steps != steps)
+            steps = 0;
+        float saturated =
+            fminf(fmaxf(steps, static_cast<float>(lowest)), static_cast<float>(lowest + UINT8_MAX));
+        return static_cast<uint8_t>(tn_f32_bits(saturated + 0x1.8p23F) + static_cast<uint32_t>(zero_point));
     }
 };
 
-tn_status run_quantization(const tn_call *call) {
-    quantization_kernel kernel = {
-        .loop = {},
-        .y = pointer_to(call->outputs[0]),
-        .x = pointer_to(call->inputs[0]),
-        .scales = pointer_to(call->inputs[1]),
-        .zero_points = pointer_to(call->inputs[2]),
-    };
-    tn_quantization_loop(call, &kernel.loop);
-    tn_loop_sort(&kernel.loop, 0);
-    tn_loop_merge(&kernel.loop);
-    return launch_each(call, tn_loop_count(&kernel.loop, 0), kernel);
+struct dequantizer {
+    bool has_zero_point;
+
+    template <class X, class Scale>
+    DEVICE Scale operator()(X x, Scale scale, X zero_point) const {
+        uint32_t steps = static_cast<uint32_t>(x) - (has_zero_point ? static_cast<uint32_t>(zero_point) : 0);
+        return narrow<Scale>(static_cast<float>(static_cast<int32_t>(steps)) * widen(scale));
+    }
+};
+
+map_problem problem_of(const tn_call *call, const tn_tensor *stand_in) {
+    const tn_tensor *zero_point = call->inputs[2] ? call->inputs[2] : stand_in;
+    map_problem problem = {.loop = {},
+                           .buffers = {{call->outputs[0]->data, call->inputs[0]->data, call->inputs[1]->data,
+                                        zero_point->data}}};
+    tn_quantization_loop(call, &problem.loop);
+    return problem;
+}
+
+tn_status quantize(const tn_call *call) {
+    map_problem problem = problem_of(call, call->inputs[1]);
+    plainly<quantizer> rule = {{call->inputs[2] != nullptr, call->outputs[0]->dtype == TN_I8}};
+    return with_type<TN_I32, TN_F16, TN_BF16, TN_F32>(call->inputs[0]->dtype, [&](auto x) {
+        using X = decltype(x);
+        if (call->inputs[1]->dtype == TN_F32)
+            return map<uint8_t, X, float, uint8_t>(call, problem, rule);
+        return map<uint8_t, X, X, uint8_t>(call, problem, rule);
+    });
+}
+
+tn_status dequantize(const tn_call *call) {
+    map_problem problem = problem_of(call, call->inputs[0]);
+    plainly<dequantizer> rule = {{call->inputs[2] != nullptr}};
+    return with_type<TN_I8, TN_U8, TN_I32>(call->inputs[0]->dtype, [&](auto x) {
+        return with_type<TN_F16, TN_BF16, TN_F32>(call->inputs[1]->dtype, [&](auto scale) {
+            return map<decltype(scale), decltype(x), decltype(scale), decltype(x)>(call, problem, rule);
+        });
+    });
 }
 
 } // namespace
 
-CUDA_KERNEL(quantize_linear, nullptr, run_quantization, TN_I32, TN_F16, TN_BF16, TN_F32);
-CUDA_KERNEL(dequantize_linear, nullptr, run_quantization, TN_I8, TN_U8, TN_I32);
+CUDA_KERNEL(quantize_linear, nullptr, quantize, TN_I32, TN_F16, TN_BF16, TN_F32);
+CUDA_KERNEL(dequantize_linear, nullptr, dequantize, TN_I8, TN_U8, TN_I32);

@@ -129,3 +129,29 @@ def test_each_run_of_a_prepared_call_has_the_stream_handshake():
     call(), call()
     assert x.streams == y.streams == [1, 1, 1]
     assert y.inner.numpy().tolist() == [-1, -1, -1]
+
+
+def test_managed_memory_counts_as_cuda():
+    context, put = device_context("cuda_host.so")
+    x = put(np.ones(3, np.float32))
+    x._tensor.device_type = 13
+    managed = Producer(x)
+    assert managed.__dlpack_device__() == (13, 0)
+    assert context.add(managed, put(np.ones(3, np.float32))).numpy().tolist() == [2, 2, 2]
+    assert managed.streams == [1]
+
+
+def test_a_call_takes_pytorchs_current_stream(monkeypatch):
+    """The stand-in device has no torch tensors, so a producer is taken for one."""
+    context, put = device_context("cuda_host.so")
+    x, y = Producer(put(np.ones(3, np.float32))), Producer(put(np.zeros(3, np.float32)))
+    device, side, library = tenon._library.Device(2, 0), ctypes.c_void_p(), tenon._library.library()
+    library.tn_stream_create(context._handle.pointer, device, ctypes.byref(side))
+    prepared = context.add.prepare(x, y, out=y)
+    monkeypatch.setattr(tenon._pytorch, "current_stream", lambda value: side.value)
+    context.neg(x, out=y)
+    prepared(), prepared()
+    assert x.streams[1:] == y.streams[-3:] == [side.value] * 3
+    assert y.inner.numpy().tolist() == [0, 0, 0]
+    library.tn_stream_destroy(context._handle.pointer, device, side)
+    assert y.inner.numpy().tolist() == [1, 1, 1]

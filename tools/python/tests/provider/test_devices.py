@@ -89,7 +89,7 @@ def test_a_transformer_on_many_threads_and_shapes(install_device, device):
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(agrees, range(30)))
-    assert not {"add", "linear", "matmul"} & set(calls(session, "cpu_simd"))
+    assert set(calls(session, "cpu_simd")) == ({"copy"} if device == "opencl" else set())
 
 
 def test_a_call_that_the_device_refuses_needs_the_host_or_the_fallback(install_device, monkeypatch):

@@ -73,3 +73,12 @@ def test_its_products_run_on_opencl(file, reference, install_device, monkeypatch
     assert relative_error(session.run(None, inputs)[0], reference.run(None, inputs)[0]) < 1e-4
     assert calls(session, "opencl")["matmul"] == 8 * LAYERS
     assert not {"add", "matmul", "softmax", "gelu", "layer_normalization"} & set(calls(session, "cpu_simd"))
+
+
+def test_it_runs_wholly_on_cuda(file, reference, install_device):
+    install_device("cuda")
+    inputs, session = sentences(2, 9), ours(file, "cuda", alone=True)
+    assert relative_error(session.run(None, inputs)[0], reference.run(None, inputs)[0]) < 1e-4
+    made = calls(session, "cuda")
+    assert calls(session) == made
+    assert (made["linear"], made["upload"], made["download"]) == (6 * LAYERS, len(inputs), 1)

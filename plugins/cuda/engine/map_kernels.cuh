@@ -1,0 +1,202 @@
+// The three kernels of the map. In each, a thread issues its loads before its first store. The compiler
+// cannot do that itself, since the output may be an input.
+#pragma once
+
+#include "elements.cuh"
+#include "tiles.cuh"
+
+// The type of an input that an operator does not have.
+struct absent {};
+
+template <class T>
+constexpr bool IS_ABSENT = std::is_same_v<T, absent>;
+
+// The output, and then the inputs.
+struct operands {
+    void *data[TN_LOOP_OPERANDS];
+};
+
+constexpr size_t largest_of(size_t a, size_t b, size_t c, size_t d) {
+    size_t first = a > b ? a : b;
+    size_t second = c > d ? c : d;
+    return first > second ? first : second;
+}
+
+template <class Out_, class A_, class B_, class C_>
+struct map_types {
+    using Out = Out_;
+    using A = A_;
+    using B = B_;
+    using C = C_;
+    static constexpr int OPERANDS = 2 + !IS_ABSENT<B> + !IS_ABSENT<C>;
+    static constexpr int LANES = PACKET_BYTES / largest_of(sizeof(Out), sizeof(A), sizeof(B), sizeof(C));
+};
+
+template <class T, int OPERAND, int N>
+DEVICE T read(const operands &buffers, const offsets<N> &place) {
+    if constexpr (IS_ABSENT<T>)
+        return {};
+    else
+        return at<T>(buffers.data[OPERAND], place[OPERAND]);
+}
+
+// For any strides. Neighbouring threads take neighbouring elements.
+template <class Types, class Rule>
+struct element_map {
+    static constexpr int DEPTH = 4;
+    indexer<Types::OPERANDS> elements;
+    operands buffers;
+    Rule rule;
+
+    DEVICE void operator()(const block &this_block) const {
+        this_block.apart([&](int thread) {
+            int64_t first = this_block.index * DEPTH * THREADS + thread;
+            if (first >= elements.count)
+                return;
+            auto function = rule.bind();
+            int64_t targets[DEPTH];
+            typename Types::A a[DEPTH];
+            typename Types::B b[DEPTH];
+            typename Types::C c[DEPTH];
+            UNROLLED
+            for (int i = 0; i < DEPTH; i++) {
+                // Past the end it reads its first again, which keeps branches from between the loads.
+                int64_t position = first + i * THREADS;
+                auto place = elements.locate(position < elements.count ? position : first);
+                targets[i] = place[0];
+                a[i] = read<typename Types::A, 1>(buffers, place);
+                b[i] = read<typename Types::B, 2>(buffers, place);
+                c[i] = read<typename Types::C, 3>(buffers, place);
+            }
+            UNROLLED
+            for (int i = 0; i < DEPTH; i++)
+                if (first + i * THREADS < elements.count)
+                    at<typename Types::Out>(buffers.data[0], targets[i]) = function(a[i], b[i], c[i]);
+        });
+    }
+};
+
+// For rows of whole, aligned packets. An input may also be the same all along a row.
+template <class Types, class Rule>
+struct packet_map {
+    static constexpr int DEPTH = 2;
+    static constexpr int LANES = Types::LANES;
+    indexer<Types::OPERANDS> packets;
+    operands buffers;
+    uint32_t repeated; // A bit for each operand that has one value for the packet.
+    Rule rule;
+
+    template <class T, int OPERAND>
+    DEVICE packet<T, LANES> load(const offsets<Types::OPERANDS> &place) const {
+        packet<T, LANES> loaded = {};
+        if constexpr (!IS_ABSENT<T>) {
+            if (!(repeated >> OPERAND & 1))
+                return read<packet<T, LANES>, OPERAND>(buffers, place);
+            T value = read<T, OPERAND>(buffers, place);
+            UNROLLED
+            for (int lane = 0; lane < LANES; lane++)
+                loaded.items[lane] = value;
+        }
+        return loaded;
+    }
+
+    DEVICE void operator()(const block &this_block) const {
+        this_block.apart([&](int thread) {
+            int64_t first = this_block.index * DEPTH * THREADS + thread;
+            if (first >= packets.count)
+                return;
+            auto function = rule.bind();
+            int64_t targets[DEPTH];
+            packet<typename Types::A, LANES> a[DEPTH];
+            packet<typename Types::B, LANES> b[DEPTH];
+            packet<typename Types::C, LANES> c[DEPTH];
+            UNROLLED
+            for (int i = 0; i < DEPTH; i++) {
+                int64_t position = first + i * THREADS;
+                auto place = packets.locate(position < packets.count ? position : first);
+                targets[i] = place[0];
+                a[i] = load<typename Types::A, 1>(place);
+                b[i] = load<typename Types::B, 2>(place);
+                c[i] = load<typename Types::C, 3>(place);
+            }
+            UNROLLED
+            for (int i = 0; i < DEPTH; i++) {
+                packet<typename Types::Out, LANES> results;
+                UNROLLED
+                for (int lane = 0; lane < LANES; lane++)
+                    results.items[lane] = function(a[i].items[lane], b[i].items[lane], c[i].items[lane]);
+                if (first + i * THREADS < packets.count)
+                    at<decltype(results)>(buffers.data[0], targets[i]) = results;
+            }
+        });
+    }
+};
+
+// Where the output is contiguous along the rows of a matrix, and one input down its columns. That input has
+// the type A, which is the first's and may be the second's too.
+template <class Types, class Rule>
+struct tile_map {
+    using A = typename Types::A;
+    using B = typename Types::B;
+    using shape = tile<A>;
+    static constexpr int N = Types::OPERANDS;
+    tiling<N> tiles;
+    offsets<N> row_strides, column_strides;
+    operands buffers;
+    bool turns_second;
+    Rule rule;
+
+    DEVICE offsets<N> locate(const tile_place<N> &place, int row, int column) const {
+        offsets<N> found = place.start;
+        found.advance(place.top + row, row_strides);
+        found.advance(place.left + column, column_strides);
+        return found;
+    }
+
+    DEVICE void fill(const tile_place<N> &place, int thread, A *turned) const {
+        int row = thread % shape::SIDE;
+        int first_column = thread / shape::SIDE;
+        if (row >= place.rows)
+            return;
+        offsets<N> first = locate(place, row, 0);
+        void *data = turns_second ? buffers.data[2] : buffers.data[1];
+        int64_t start = turns_second ? first[N > 2 ? 2 : 1] : first[1];
+        int64_t step = turns_second ? column_strides[N > 2 ? 2 : 1] : column_strides[1];
+        A loaded[shape::PASSES];
+        UNROLLED
+        for (int pass = 0; pass < shape::PASSES; pass++)
+            loaded[pass] =
+                at<A>(data, start + lesser(first_column + pass * shape::APART, place.columns - 1) * step);
+        UNROLLED
+        for (int pass = 0; pass < shape::PASSES; pass++)
+            turned[(first_column + pass * shape::APART) * shape::PITCH + row] = loaded[pass];
+    }
+
+    DEVICE void drain(const tile_place<N> &place, int thread, const A *turned) const {
+        int column = thread % shape::SIDE;
+        if (column >= place.columns)
+            return;
+        auto function = rule.bind();
+        offsets<N> element = locate(place, thread / shape::SIDE, column);
+        ROLLED
+        for (int row = thread / shape::SIDE; row < place.rows; row += shape::APART) {
+            A from_tile = turned[column * shape::PITCH + row];
+            A a = turns_second ? read<A, 1>(buffers, element) : from_tile;
+            B b;
+            if constexpr (std::is_same_v<A, B>)
+                b = turns_second ? from_tile : read<B, 2>(buffers, element);
+            else
+                b = read<B, 2>(buffers, element);
+            at<typename Types::Out>(buffers.data[0], element[0]) =
+                function(a, b, read<typename Types::C, 3>(buffers, element));
+            element.advance(shape::APART, row_strides);
+        }
+    }
+
+    DEVICE void operator()(const block &this_block) const {
+        tile_place<N> place = tiles.locate(this_block.index);
+        A *turned = reinterpret_cast<A *>(this_block.shared);
+        this_block.each([&](int thread) { fill(place, thread, turned); });
+        this_block.apart([&](int thread) { drain(place, thread, turned); });
+    }
+};

@@ -1,0 +1,54 @@
+// Turning tiles in shared memory, for operands that are contiguous along different axes. Threads read down
+// the columns of a tile and write along its rows, so both are coalesced.
+#pragma once
+
+#include "indexer.cuh"
+
+template <class T>
+struct tile {
+    static constexpr int SIDE = sizeof(T) <= 4 ? 64 : 32;
+    static constexpr int PITCH = SIDE + 1; // Odd, to avoid bank conflicts.
+    static constexpr size_t BYTES = sizeof(T) * SIDE * PITCH;
+
+    // A thread has PASSES elements of one row or column, APART from each other.
+    static constexpr int APART = THREADS / SIDE;
+    static constexpr int PASSES = SIDE / APART;
+};
+
+// Below this, a tile would be mostly empty.
+constexpr int64_t LEAST_TILED_LENGTH = 16;
+
+template <int N>
+struct tile_place {
+    offsets<N> start; // Of its matrix.
+    int64_t top, left;
+    int rows, columns; // Those that it has.
+};
+
+// The tiles of a matrix at each position of some other axes.
+template <int N>
+struct tiling {
+    indexer<N> others;
+    int64_t rows, columns;
+    int side;
+    divider down, across;
+
+    tiling(const indexer<N> &other_axes, int64_t row_count, int64_t column_count, int tile_side)
+        : others(other_axes), rows(row_count), columns(column_count), side(tile_side),
+          down(divide_up(rows, side)), across(divide_up(columns, side)) {
+    }
+
+    int64_t count() const {
+        return others.count * down.divisor * across.divisor;
+    }
+
+    DEVICE tile_place<N> locate(int64_t number) const {
+        tile_place<N> found;
+        found.top = down.split(&number) * side;
+        found.left = across.split(&number) * side;
+        found.start = others.locate(number);
+        found.rows = static_cast<int>(lesser(rows - found.top, side));
+        found.columns = static_cast<int>(lesser(columns - found.left, side));
+        return found;
+    }
+};
