@@ -2,13 +2,28 @@
 COMPUTE_SANITIZER ?= $(dir $(realpath $(NVCC)))compute-sanitizer
 UNDER_SANITIZER = $(COMPUTE_SANITIZER) --target-processes all --error-exitcode 1 --report-api-errors no
 
-.PHONY: gpu-check gpu-bundle
+GPU_STEPS := gpu-conform gpu-memcheck gpu-racecheck gpu-streams gpu-bench
+SANITIZED_LABELS := paddle,known,layouts,rank-16,many-rows,ranges
+
+# The steps run one at a time, and one that fails does not stop the others.
+.PHONY: gpu-check gpu-bundle $(GPU_STEPS)
 gpu-check: all
-	$(TENON) backends
+	@$(TENON) backends
+	@$(MAKE) -j1 --keep-going --old-file=all $(GPU_STEPS)
+
+$(GPU_STEPS): all
+gpu-conform:
 	$(TENON) conform cuda --html $(BUILD)/gpu-conformance.html
-	$(UNDER_SANITIZER) --tool memcheck $(TENON) conform cuda --dtype u8,f32 --label 'paddle,known,layouts,rank-16,many-rows' --timeout 120
-	$(UNDER_SANITIZER) --tool racecheck $(TENON) conform cuda --dtype f32 --op frame,frame_grad --label layouts --timeout 120
-	$(PYTHON_PATHS) $(PYTHON) -m peers.gpu
+gpu-memcheck:
+	$(UNDER_SANITIZER) --tool memcheck $(TENON) conform cuda --dtype u8,f32 --label $(SANITIZED_LABELS) --timeout 120
+gpu-racecheck:
+	$(UNDER_SANITIZER) --tool racecheck $(TENON) conform cuda --dtype f32 --op copy,frame,frame_grad,softmax,layer_normalization,eigvals \
+	    --label layouts,ranges --timeout 120
+gpu-streams:
+	$(PYTHON_PATHS) $(PYTHON) -m peers.gpu.streams
+# GPU_BENCH="cumsum eigvals" keeps the rows with one of these words.
+gpu-bench:
+	$(PYTHON_PATHS) $(PYTHON) -m peers.gpu $(GPU_BENCH)
 
 # Static libraries, so that the GPU machine links them against its own libc.
 BUNDLED_LIBRARIES = libinih.a liblapacke.a libopenblas.a libcmocka.so libcmocka.so.0 libgfortran.so.5 libquadmath.so.0
