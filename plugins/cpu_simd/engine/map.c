@@ -166,7 +166,7 @@ static void compute_rows(const map_job *job, const stack *dense, extent size, pa
         char *starts[TN_LOOP_OPERANDS];
         UNROLLED for (int i = 0; i < TN_LOOP_OPERANDS; i++) {
             starts[i] = plan->size[i] ? dense[i].data + row * dense[i].row_stride : NULL;
-            if (i > 0 && job->mode >> i & 1)
+            if (i > 0 && job->mode >> i & 1 && plan->size[i])
                 starts[i] = fixed_input(&buffers[i], starts[i], plan->size[i]);
         }
         job->row(starts, row_length, job->arguments, job->mode);

@@ -2,6 +2,13 @@
 
 typedef vf32 tile_sums[TILE_ROWS][PANEL_VECTORS];
 
+/* A step of AVX2's tile is so short that the loop around it costs a few percent. */
+#if VECTOR_BYTES == 32
+#define OVER_STEPS _Pragma("GCC unroll 4")
+#else
+#define OVER_STEPS
+#endif
+
 /* What a tap in the pads reads. */
 static const float zeros[BLOCK_STEPS];
 
@@ -27,7 +34,7 @@ ALWAYS_INLINE void take_segment(int rows, int vectors, tile_sums sums, const pix
         const float *in_x = (const float *)(work->starts[row] + (uintptr_t)part->offset);
         a[row] = work->taps[row] & part->tap ? in_x : zeros;
     }
-    for (int64_t step = 0; step < part->steps; step++) {
+    OVER_STEPS for (int64_t step = 0; step < part->steps; step++) {
         __builtin_prefetch((const void *)ahead, 0, 2);
         take_step(rows, vectors, sums, a, step, b);
         b += work->b_stride;
