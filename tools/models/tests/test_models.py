@@ -1,6 +1,5 @@
 """Each model in each of its exported forms, beside ONNX Runtime's CPU provider."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +8,9 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
+import soundfile
+import soxr
+import transformers
 
 import tenon.onnxruntime
 from models.catalog import MODELS, onnx_file
@@ -59,9 +61,21 @@ def test_a_voice_with_operators_that_tenon_lacks():
     assert "Conv" not in left
 
 
+def transcribed_by_pytorch(file):
+    name = "openai/whisper-tiny"
+    samples, rate = soundfile.read(file, dtype="float32")
+    processor = transformers.WhisperProcessor.from_pretrained(name)
+    mel = processor(
+        soxr.resample(samples, rate, 16000), sampling_rate=16000, return_tensors="pt"
+    ).input_features
+    tokens = transformers.WhisperForConditionalGeneration.from_pretrained(name).generate(mel)
+    return processor.decode(tokens[0], skip_special_tokens=True).strip()
+
+
 @pytest.mark.skipif(not shutil.which("espeak-ng"), reason="needs espeak-ng")
 def test_the_example_transcribes_speech(tmp_path):
     said = "good morning this is a test of the new system"
     subprocess.run(["espeak-ng", "-s", "140", "-w", tmp_path / "speech.wav", said], check=True)
     heard = subprocess.check_output([sys.executable, EXAMPLE, tmp_path / "speech.wav"], text=True)
-    assert re.findall(r"\w+", heard.lower()) == said.split()
+    assert heard.strip() == transcribed_by_pytorch(tmp_path / "speech.wav")
+    assert heard.lower().startswith("good morning")
