@@ -27,8 +27,9 @@ abi-baseline: $(LIBTENON)
 	$(EXPORTS) >tests/abi/exports.txt
 	abidw $(ABI_TYPES) --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --drop-undefined-syms --out-file tests/abi/libtenon.abi $(LIBTENON)
 
+OPENCL_CONFORM ?= --depth 1 --without $(COSTLY)
 test-install: all fixtures
-	tests/install.sh $(BUILD)
+	OPENCL_CONFORM='$(OPENCL_CONFORM)' tests/install.sh $(BUILD)
 
 # It builds in build/, and so finds the objects there.
 test-wheel: all
@@ -37,7 +38,8 @@ test-wheel: all
 # ---- Fuzzing. The seeds are the shipped config and a few outputs of the command. ----
 FUZZ := $(BUILD)/fuzz
 FUZZ_SECONDS ?= 5
-FUZZ_CC = clang $(C_DIALECT) -Icore $(CORE_PATHS) -O1 -g -fno-sanitize-recover=all
+FUZZ_CFLAGS ?= -O1 -g
+FUZZ_CC = clang $(C_DIALECT) -Icore $(CORE_PATHS) $(FUZZ_CFLAGS) -fno-sanitize-recover=all
 
 $(FUZZ)/%.o: %.c | $(LISTS)
 	$(call say,CC)

@@ -13,11 +13,24 @@ static const planted all[] = {
 #include "fixtures/faults.h"
 };
 
-/* The least depth is the one that a backend with every kernel gets. One fault needs more. */
-static const char *options_for(const char *name) {
-    if (strcmp(name, "streamed_tail") == 0)
+/* The least depth is the one that a backend with every kernel gets. One fault needs more. For the slowest, a
+ * run without SEEDS takes only some of the same cases. */
+static const char *options_for(const planted *one) {
+    static const char *const deciding_labels[][2] = {
+        {"late_info_lost", "failing-items"},  {"last_failure_named", "failing-items"},
+        {"index_in_float", "past-24-bits"},   {"batch_past_65535", "past-16-bits"},
+        {"flat_batch_stride", "whole-tiles"}, {"second_pass_short", "exact-sums"},
+    };
+    if (strcmp(one->name, "streamed_tail") == 0)
         return "--label past-20-bits";
-    return strcmp(name, "hang") == 0 ? "--depth 1 --timeout 2" : "--depth 1";
+    if (strcmp(one->name, "hang") == 0)
+        return "--depth 1 --timeout 2";
+    if (getenv("SEEDS"))
+        return "--depth 1";
+    for (size_t i = 0; i < COUNT_OF(deciding_labels); i++)
+        if (strcmp(one->name, deciding_labels[i][0]) == 0)
+            return text("--depth 1 --label %s", deciding_labels[i][1]);
+    return one->is_fault ? "--depth 1" : "--depth 1 --without production,real-shapes,threads,past-24-bits";
 }
 
 static void try_planted(void **state) {
@@ -26,7 +39,7 @@ static void try_planted(void **state) {
         assert_command(
             one->is_fault, one->is_fault ? text("\nFAIL %s.", one->op) : " 0 failed, 0 refused, 0 skipped",
             "FAULT=%s tenon conform \"$BUILT/tests/faulty.so\" --op %s --dtype %s --fail-fast --seed %s %s",
-            one->name, one->op, one->dtype, strsep(&rest, " "), options_for(one->name));
+            one->name, one->op, one->dtype, strsep(&rest, " "), options_for(one));
 }
 
 int main(void) {

@@ -55,11 +55,12 @@ endif
 # The CUDA backend's own kernels and launches, built for the host over a stand-in runtime.
 CUDA_HOST_SOURCES := $(CUDA_SOURCES) $(wildcard tests/fixtures/cuda_host/*.cu)
 CUDA_HOST_FLAGS = $(CUDA_DEFINES) -DPLUGIN_ARCHITECTURES='"host"' -D__CUDA_ARCH_LIST__=800,900 -Itests/fixtures/cuda_host
+CUDA_HOST_CODE ?= -O1 -g1
 
 $(OBJ)/%.host.o: %.cu $(FLAGS_SETTING)
 	$(call say,CXX)
 	$(Q)$(CXX) -x c++ $(CUDA_HOST_FLAGS) -ffp-contract=off -fno-tree-slp-vectorize -fno-strict-aliasing -fPIC -fvisibility=hidden \
-	    -Wall -Wextra $(if $(WERROR),-Werror) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS) -g1 -MMD -MP -c $< -o $@
+	    -Wall -Wextra $(if $(WERROR),-Werror) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(CUDA_HOST_CODE) -MMD -MP -c $< -o $@
 
 $(BUILD)/tests/cuda_host.so: $(CUDA_HOST_SOURCES:%.cu=$(OBJ)/%.host.o)
 	$(call say,LD)
@@ -99,12 +100,15 @@ else
 	@echo 'conform cpu_onednn is skipped: it is not built'
 endif
 conform-cuda-host:
-	$(TENON) conform $(BUILD)/tests/cuda_host.so --depth 1 --without $(COSTLY)
+	$(TENON) conform $(BUILD)/tests/cuda_host.so --depth 1 --without $(COSTLY),lengths
+	$(TENON) conform $(BUILD)/tests/cuda_host.so --depth 1 --dtype u8,f32 --label lengths
+	$(TENON) conform $(BUILD)/tests/cuda_host.so --depth 1 --dtype u8,f32 --op cumsum,matmul_integer,reduce_sum --label exact-sums
 
 test: $(TESTS) $(CONFORM_RUNS)
 
-test-conformance: all fixtures
-	$(TENON) conform cpu_simd cpu_ref $(filter cpu_onednn,$(BACKENDS)) $(BUILD)/tests/cuda_host.so
+test-conformance: all fixtures $(BUILD)/tests/test_faults
+	SEEDS=1 $(BUILD)/tests/test_faults
+	$(TENON) conform cpu_simd cpu_ref $(filter cpu_onednn,$(BACKENDS)) $(filter %/cuda_host.so %/opencl.so,$(FIXTURES))
 
 # gcc 12's LeakSanitizer misjudges the thread-local storage of a dlopened library, and crashes at exit.
 export ASAN_OPTIONS ?= intercept_tls_get_addr=0

@@ -83,7 +83,8 @@ void workspace_return(workspace_pool *workspaces, const workspace *borrowed) {
     pthread_mutex_lock(&workspaces->lock);
     borrowed->entry->next = workspaces->idle;
     workspaces->idle = borrowed->entry;
-    idle_workspace *surplus = borrowed->device.provider ? take_surplus(workspaces, borrowed->device.id) : NULL;
+    idle_workspace *surplus =
+        borrowed->device.provider ? take_surplus(workspaces, borrowed->device.id) : NULL;
     pthread_mutex_unlock(&workspaces->lock);
     discard(surplus);
 }

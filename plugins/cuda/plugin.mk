@@ -5,16 +5,17 @@ CUDA_SOURCES := $(wildcard plugins/cuda/*.cu plugins/cuda/*/*.cu)
 CUDA_LIB_DIR = $(dir $(realpath $(NVCC)))../lib64
 CUDA_DEFINES = -std=c++20 $(TENON_CFLAGS) -I$(GENERATED) -DPLUGIN_VERSION='"$(VERSION)"'
 
+NVCC_CODE ?= -O3 -lineinfo $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch))
+
 # No contraction on either side, so that the bits are those of the CPU backends.
-NVCC_FLAGS = $(CUDA_DEFINES) -DPLUGIN_ARCHITECTURES='"$(CUDA_ARCHS:%=sm_%)"' -O3 -lineinfo --fmad=false \
-	$(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+NVCC_FLAGS = $(CUDA_DEFINES) -DPLUGIN_ARCHITECTURES='"$(CUDA_ARCHS:%=sm_%)"' --fmad=false $(NVCC_CODE) \
 	-gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS)) \
 	-Xcompiler -fPIC,-fvisibility=hidden,-ffp-contract=off,-fno-tree-slp-vectorize,-Wall $(if $(WERROR),-Werror all-warnings)
 
 $(eval $(call collect,cuda_kernels.h,$(call macro_call,CUDA_KERNEL),$(CUDA_SOURCES)))
 $(OBJ)/plugins/cuda/plugin.o $(OBJ)/plugins/cuda/plugin.host.o: $(GENERATED)/cuda_kernels.h
 
-$(OBJ)/%.o: %.cu $(call setting,cuda,$(NVCC) $(CUDA_ARCHS))
+$(OBJ)/%.o: %.cu $(call setting,cuda,$(NVCC) $(CUDA_ARCHS) $(NVCC_CODE))
 	$(call say,NVCC)
 	$(Q)$(NVCC) $(NVCC_FLAGS) -MMD -MP -c $< -o $@
 

@@ -27,13 +27,17 @@ PYTHON_PATHS = TENON_LIBRARY=$(abspath $(LIBTENON)) PYTHONPATH=$(CURDIR)/tools/p
 VENV_PYTHON = $(PYTHON_PATHS) PEERS_LIBRARIES=$(abspath $(BUILD)/peers) TENON_EXPORTS=$(abspath $(BUILD)/models) \
 	PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=$(abspath $(VENV))/bytecode $(VENV)/bin/python
 
+# uv unpacks PyTorch in half the time that pip takes.
+INSTALL_REQUIREMENTS = $(VENV)/bin/uv pip install --quiet --system-certs --python $(VENV) -r $<
+
 $(VENV)/test.installed: tools/python/requirements-test.txt
 	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --no-compile -r $<
+	$(VENV)/bin/pip install --quiet uv
+	$(INSTALL_REQUIREMENTS)
 	@touch $@
 
 $(VENV)/peers.installed $(VENV)/models.installed: $(VENV)/%.installed: tools/%/requirements.txt $(VENV)/test.installed
-	$(VENV)/bin/pip install --quiet --no-compile -r $<
+	$(INSTALL_REQUIREMENTS)
 	@touch $@
 
 .PHONY: test-python test-provider-sanitized test-models lint-python bench-peers bench-models transcribe

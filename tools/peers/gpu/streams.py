@@ -12,7 +12,7 @@ SIDE = 2048
 
 def check_side_stream() -> None:
     """The long products keep the stream busy, so a call on any other would read x too early."""
-    x, busy, side = torch.zeros(SIDE, SIDE), torch.ones(8192, 8192), torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    x, busy, side = torch.zeros(SIDE, SIDE), torch.ones(8192, 8192), torch.cuda.Stream()
     torch.cuda.synchronize()
     with torch.cuda.stream(side):
         for _ in range(5):

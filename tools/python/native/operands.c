@@ -16,8 +16,8 @@ typedef struct numpy_array {
 
 enum { NUMPY_WRITEABLE = 0x400 };
 
-/* A dict's lookup is a tenth of a small call, so the last answers are kept by the key's address. Entries are only
- * ever added to the two dicts. */
+/* A dict's lookup is a tenth of a small call, so the last answers are kept by the key's address. Entries are
+ * only ever added to the two dicts. */
 typedef struct kept_entry {
     PyObject *key;
     long found;
