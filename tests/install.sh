@@ -57,7 +57,8 @@ expect 'backend: acme' sh -c 'tenon run gaussian shape=3 -o x.npy && tenon run c
 # The guide's second kernel, pasted where the guide says.
 sed -n '/^```c$/,/^```$/{/^```$/q; /```/!p}' "$source/docs/writing-a-backend.md" >second.txt
 sed -i -e '/^static const tn_kernel \*const kernels/{r second.txt' -e 'd}' acme/acme.c
-expect 'abs   ' make -C acme check
+make -s -C acme
+expect ' 0 failed, 0 refused' tenon conform acme/acme.so --op matmul --label known,empty,layouts,random
 make -s -C acme uninstall
 
 tenon new-plugin swift --with-op >/dev/null

@@ -40,7 +40,7 @@ $(VENV)/peers.installed $(VENV)/models.installed: $(VENV)/%.installed: tools/%/r
 	$(INSTALL_REQUIREMENTS)
 	@touch $@
 
-.PHONY: test-python test-provider-sanitized test-models lint-python bench-peers bench-models transcribe
+.PHONY: test-python test-provider-sanitized test-models lint-python bench-peers bench-models bench-python transcribe
 test-python: all fixtures $(VENV)/test.installed
 	$(VENV_PYTHON) -m pytest -q -rs tools/python/tests
 
@@ -76,6 +76,9 @@ bench-peers: all $(VENV)/peers.installed $(BUILD)/peers/peak.so $(if $(filter cp
 # MODELS="--only minilm --threads 1" passes options.
 bench-models: all $(VENV)/models.installed $(BUILD)/peers/peak.so
 	$(VENV_PYTHON) -m models --page README.md --chart docs/models.svg $(MODELS)
+
+bench-python: all $(VENV)/test.installed
+	$(VENV_PYTHON) -m peers.python_calls
 
 # make transcribe WAV=speech.wav. The name stays out of the command line, so that it may hold any character.
 transcribe: export TRANSCRIBED := $(value WAV)
