@@ -1,4 +1,5 @@
-/* BoundPlan(plan, inputs, outputs): a plan with its tensors, which are in host memory.
+/* BoundPlan(plan, inputs, outputs): a plan with its tensors. Any on a GPU must be PyTorch's, and the
+ * plan then runs on its current stream.
  *
  * A tensor's memory can move, so each run looks at them again. Calling it gives False, and runs nothing, if
  * the general path must look instead. */
@@ -20,6 +21,7 @@ typedef struct bound_plan {
 static bool same_layout(const tn_tensor *a, const tn_tensor *b) {
     size_t bytes = (size_t)a->rank * sizeof(int64_t);
     return a->dtype == b->dtype && a->rank == b->rank && a->flags == b->flags &&
+           a->device.type == b->device.type && a->device.index == b->device.index &&
            memcmp(a->shape, b->shape, bytes) == 0 && memcmp(a->strides, b->strides, bytes) == 0;
 }
 
@@ -33,13 +35,19 @@ static PyObject *run(PyObject *object, PyObject *positional, PyObject *named) {
         operand now;
         if (!self->tensors[i])
             continue;
-        if (!describe_tensor(self->tensors[i], kind_of(self->tensors[i]), &now) ||
+        if (!describe_tensor_anywhere(self->tensors[i], kind_of(self->tensors[i]), &now) ||
             !same_layout(&now.tensor, &self->prepared[i].tensor))
             Py_RETURN_FALSE;
         data[i] = now.tensor.data;
     }
+    tn_options options = {.size = sizeof options};
+    tn_device device = self->prepared[MAX_INPUTS].tensor.device;
+    if (device.type != TN_DEVICE_CPU &&
+        !find_current_stream(self->tensors[MAX_INPUTS], device, &options.stream))
+        Py_RETURN_FALSE;
     PyThreadState *thread = self->takes_long ? PyEval_SaveThread() : NULL;
-    tn_status status = native.plan_run(self->plan, (const void *const *)data, data + MAX_INPUTS, NULL);
+    tn_status status = native.plan_run(self->plan, (const void *const *)data, data + MAX_INPUTS,
+                                       options.stream ? &options : NULL);
     if (thread)
         PyEval_RestoreThread(thread);
     if (status != TN_OK)
@@ -54,7 +62,7 @@ static bool bind(bound_plan *self, PyObject *tensors, int first, int most) {
         PyObject *tensor = PyTuple_GetItem(tensors, i);
         if (tensor == Py_None)
             continue;
-        if (!describe_tensor(tensor, kind_of(tensor), &self->prepared[first + i]))
+        if (!describe_tensor_anywhere(tensor, kind_of(tensor), &self->prepared[first + i]))
             return false;
         self->tensors[first + i] = tensor;
         self->takes_long |= is_long(tn_tensor_count(&self->prepared[first + i].tensor));

@@ -31,7 +31,7 @@ typedef struct dl_exchange_api {
     uint32_t major, minor;
     void *older, *allocate, *share, *wrap;
     int (*describe)(PyObject *object, dl_tensor *described); /* It may be NULL. */
-    void *current_stream;
+    int (*current_stream)(int32_t device_type, int32_t device_index, void **stream);
 } dl_exchange_api;
 
 #endif

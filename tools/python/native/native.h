@@ -59,9 +59,14 @@ typedef struct operand {
     int64_t element[2]; /* Of a number. */
 } operand;
 
-/* These two give false, with no exception, for what the general path must take. */
+/* These give false, with no exception, for what the general path must take. Only the first takes a tensor on
+ * a GPU, which must be PyTorch's. */
+bool describe_tensor_anywhere(PyObject *object, value_kind kind, operand *described);
 bool describe_tensor(PyObject *object, value_kind kind, operand *described);
 bool describe_number(PyObject *number, value_kind kind, tn_dtype dtype, operand *described);
+
+/* PyTorch's current stream on the device of a tensor that has been described. */
+bool find_current_stream(PyObject *tensor, tn_device device, void **stream);
 
 /* Whether a call on so many elements is worth letting other threads run. */
 static inline bool is_long(int64_t elements) {

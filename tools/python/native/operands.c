@@ -1,4 +1,4 @@
-/* Descriptors of arrays, tensors and numbers in host memory. */
+/* Descriptors of arrays, tensors and numbers. */
 #include "dlpack.h"
 
 #include <tenon/kernel/convert.h>
@@ -102,9 +102,14 @@ static bool describe_torch_tensor(PyObject *tensor, operand *described) {
         !is_false(PyObject_CallMethodObjArgs(tensor, native.names.is_neg, NULL)))
         return false;
     dl_tensor shared;
-    if (api->describe(tensor, &shared) != 0 || shared.device.type != TN_DEVICE_CPU || shared.rank > MAX_RANK)
+    if (api->describe(tensor, &shared) != 0 || shared.rank > MAX_RANK)
+        return false;
+    /* On a device, the offset is part of a plan. */
+    if (shared.device.type != TN_DEVICE_CPU &&
+        (shared.device.type != TN_DEVICE_CUDA || shared.byte_offset != 0))
         return false;
     start(described, (char *)shared.data + shared.byte_offset, shared.dtype, shared.rank);
+    described->tensor.device = shared.device;
     for (int32_t axis = 0; axis < shared.rank; axis++) {
         described->shape[axis] = shared.shape[axis];
         described->strides[axis] = shared.strides[axis];
@@ -113,7 +118,7 @@ static bool describe_torch_tensor(PyObject *tensor, operand *described) {
            is_false(PyObject_CallMethodObjArgs(tensor, native.names.is_conj, NULL));
 }
 
-bool describe_tensor(PyObject *object, value_kind kind, operand *described) {
+bool describe_tensor_anywhere(PyObject *object, value_kind kind, operand *described) {
     if (kind == ARRAY)
         return describe_array((const numpy_array *)object, described);
     bool is_done = (kind == CONSTANT && describe_constant(object, described)) ||
@@ -121,6 +126,19 @@ bool describe_tensor(PyObject *object, value_kind kind, operand *described) {
     if (!is_done)
         PyErr_Clear();
     return is_done;
+}
+
+bool describe_tensor(PyObject *object, value_kind kind, operand *described) {
+    return describe_tensor_anywhere(object, kind, described) &&
+           described->tensor.device.type == TN_DEVICE_CPU;
+}
+
+bool find_current_stream(PyObject *tensor, tn_device device, void **stream) {
+    const dl_exchange_api *api = exchange_api_of(tensor);
+    if (api && api->current_stream(device.type, device.index, stream) == 0)
+        return true;
+    PyErr_Clear();
+    return false;
 }
 
 static bool store_integer(PyObject *number, tn_dtype dtype, void *element) {

@@ -71,7 +71,7 @@ class Prepared:
         self._run_natively = native.BoundPlan(plan.handle.value or 0, self._inputs, self._outputs)
 
     def __call__(self) -> Any:
-        if not self._run_natively():
+        if self._stream is not None or not self._run_natively():
             self._run_generally()
             return self.result
         for tensor in self._torch_outputs:
