@@ -122,6 +122,29 @@ TEST(a_gpu_that_is_too_old_is_named) {
             *capability);
 }
 
+TEST(a_gpu_without_memory_pools_gets_workspaces_too) {
+    use_host_build();
+    assert_command(0, "[[90000]]",
+                   "tenon run gaussian shape=300,300 mean=1 std=0 -o x.npy && "
+                   "CUDA_HOST_NO_POOLS=1 tenon run reduce_sum x.npy --backend host");
+}
+
+/* `make test` leaves out the cases of conformance that are large enough for these. */
+TEST(the_paths_for_large_tensors_are_right) {
+    use_host_build();
+    write_text("calls.txt",
+               "pad u8[3,420,430] pads=1,2,-3,0,5,9\n"
+               "pad u8[730,731]:[1,730] pads=3,800,2,0 mode=reflect\n"
+               "softmax bf16[2,12001]\nsoftmax f32[9,2048]\nsoftmax f32[3,16400] axis=0\n"
+               "layer_normalization f32[2,12000] f32[12000] f32[12000] f32[2,12000]\n"
+               "layer_normalization f16[9,768] f16[768] f16[768] f16[768]\n"
+               "add f32[70,90] f32[70,90]:[1,70]\ncast i8[5003] to=f32\n"
+               "frame_grad f32[2,70,90] hop_length=33\n"
+               "cumsum f32[2,9000] axis=1 reverse=true\ncumsum bf16[600,3] axis=0 exclusive=true\n"
+               "eigvals c128[2,60,60]\neigvals c128[81,81]\n");
+    assert_command(0, " 0 failed, 0 refused", "tenon conform host --calls calls.txt");
+}
+
 TEST(a_batch_is_one_launch_of_cublas) {
     use_host_build();
     const char *const launches[][2] = {
@@ -164,6 +187,8 @@ int main(void) {
                                        CASE(a_call_with_a_workspace_does_not_wait),
                                        CASE(managed_memory_counts_as_cuda),
                                        CASE(a_gpu_that_is_too_old_is_named),
+                                       CASE(a_gpu_without_memory_pools_gets_workspaces_too),
+                                       CASE(the_paths_for_large_tensors_are_right),
                                        CASE(a_batch_is_one_launch_of_cublas),
                                        CASE(eigvals_waits_only_without_info),
                                        CASE(the_tools_move_the_data_and_back),

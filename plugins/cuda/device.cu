@@ -107,15 +107,17 @@ tn_status free_on_stream(const tn_host *host, void *, int32_t index, void *strea
 
 } // namespace
 
-const tn_device_extension device_extension = {.size = sizeof device_extension,
-                                              .flags = 0,
-                                              .count = count,
-                                              .allocate = allocate,
-                                              .free = release,
-                                              .copy = copy,
-                                              .synchronize = synchronize,
-                                              .stream_create = stream_create,
-                                              .stream_destroy = stream_destroy,
-                                              .memory_used = memory_used,
-                                              .allocate_on_stream = allocate_on_stream,
-                                              .free_on_stream = free_on_stream};
+tn_device_extension device_extension(bool has_pools) {
+    return {.size = sizeof(tn_device_extension),
+            .flags = 0,
+            .count = count,
+            .allocate = allocate,
+            .free = release,
+            .copy = copy,
+            .synchronize = synchronize,
+            .stream_create = stream_create,
+            .stream_destroy = stream_destroy,
+            .memory_used = memory_used,
+            .allocate_on_stream = has_pools ? allocate_on_stream : nullptr,
+            .free_on_stream = has_pools ? free_on_stream : nullptr};
+}

@@ -2,7 +2,7 @@
 COMPUTE_SANITIZER ?= $(dir $(realpath $(NVCC)))compute-sanitizer
 UNDER_SANITIZER = $(COMPUTE_SANITIZER) --target-processes all --error-exitcode 1 --report-api-errors no
 
-GPU_STEPS := gpu-conform gpu-memcheck gpu-racecheck gpu-streams gpu-bench
+GPU_STEPS := gpu-conform gpu-memcheck gpu-racecheck gpu-synccheck gpu-streams gpu-bench
 SANITIZED_LABELS := paddle,known,layouts,rank-16,many-rows,ranges
 
 # The steps run one at a time, and one that fails does not stop the others.
@@ -16,9 +16,9 @@ gpu-conform:
 	$(TENON) conform cuda --html $(BUILD)/gpu-conformance.html
 gpu-memcheck:
 	$(UNDER_SANITIZER) --tool memcheck $(TENON) conform cuda --dtype u8,f32 --label $(SANITIZED_LABELS) --timeout 120
-gpu-racecheck:
-	$(UNDER_SANITIZER) --tool racecheck $(TENON) conform cuda --dtype f32 --op copy,frame,frame_grad,softmax,layer_normalization,eigvals \
-	    --label layouts,ranges --timeout 120
+gpu-racecheck gpu-synccheck: gpu-%:
+	$(UNDER_SANITIZER) --tool $* $(TENON) conform cuda --dtype f32,c64 --label layouts,random,ranges --timeout 120 \
+	    --op copy,cumsum,eigvals,frame_grad,layer_normalization,reduce_sum,softmax
 gpu-streams:
 	$(PYTHON_PATHS) $(PYTHON) -m peers.gpu.streams
 # GPU_BENCH="cumsum eigvals" keeps the rows with one of these words.

@@ -35,18 +35,22 @@ tn_status fail_on_capability(const tn_host *host, tn_status status, int index, i
 // This creates no CUDA context. One GPU that can run the kernels is enough.
 tn_status read_capabilities(const tn_host *host, instance *created) {
     bool has_usable = false;
+    bool all_have_pools = true;
     for (int index = 0; index < created->device_count; index++) {
-        int major = 0, minor = 0;
+        int major = 0, minor = 0, has_pools = 0;
+        TRY(CUDA(host, cudaDeviceGetAttribute, &has_pools, cudaDevAttrMemoryPoolsSupported, index));
+        all_have_pools &= has_pools != 0;
         TRY(CUDA(host, cudaDeviceGetAttribute, &major, cudaDevAttrComputeCapabilityMajor, index));
         TRY(CUDA(host, cudaDeviceGetAttribute, &minor, cudaDevAttrComputeCapabilityMinor, index));
         created->devices[index].capability = 10 * major + minor;
         has_usable |= is_built_for(10 * major + minor);
     }
+    created->extension = device_extension(all_have_pools);
     return has_usable ? TN_OK : fail_on_capability(host, TN_UNAVAILABLE, 0, created->devices[0].capability);
 }
 
-const void *extension(const tn_host *, void *, const char *name) {
-    return strcmp(name, TN_DEVICE_EXTENSION) == 0 ? &device_extension : nullptr;
+const void *extension(const tn_host *, void *created, const char *name) {
+    return strcmp(name, TN_DEVICE_EXTENSION) == 0 ? &static_cast<instance *>(created)->extension : nullptr;
 }
 
 tn_status create(const tn_host *host, void **result) {
@@ -59,7 +63,7 @@ tn_status create(const tn_host *host, void **result) {
         error = cudaErrorNoDevice;
     if (error != cudaSuccess)
         return tn_fail(host, TN_UNAVAILABLE, "no usable CUDA device: %s", cudaGetErrorString(error));
-    std::unique_ptr<instance> created(new (std::nothrow) instance{devices, {}});
+    std::unique_ptr<instance> created(new (std::nothrow) instance{devices, {}, {}});
     if (created)
         created->devices.reset(new (std::nothrow) device_state[devices]());
     if (!created || !created->devices)

@@ -19,6 +19,10 @@ static void add_known_powers(case_suite *suite) {
         test_case known = {.inputs = {literal_vector(dtype, LITERALS(3, -1, -1, 2, 0, 0, 2)),
                                       literal_vector(dtype, LITERALS(19, -3, -4, -1, -1, 0, 64))}};
         add_known(suite, known, LITERALS(1162261467, -1, 1, 0, 0, 1, 0), 0);
+        /* A library's pow may land just under a whole root. */
+        known.inputs[0] = literal_vector(dtype, LITERALS(9, 81, 7056, 900, 8));
+        known.inputs[1] = literal_vector(TN_F32, LITERALS(0.5, 0.25, 0.5, 1.5, 0.5));
+        add_known(suite, known, LITERALS(3, 3, 84, 27000, 2), 0);
         return;
     }
     test_case roots = {.inputs = {literal_vector(dtype, LITERALS(-0.0, -INFINITY, 4, -4)),

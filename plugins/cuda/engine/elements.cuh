@@ -187,15 +187,31 @@ DEVICE bool is_packet(const void *start, int64_t step, int length) {
            reinterpret_cast<uintptr_t>(start) % alignof(packet<T, COUNT>) == 0;
 }
 
+// A packet as it was loaded. Taking narrow elements out of their words waits for the load, so that is left
+// until they are used.
+template <class T, int COUNT>
+struct loaded_run {
+    using word = std::conditional_t<sizeof(T) < 4 && sizeof(T) * COUNT % 4 == 0, uint32_t, T>;
+    packet<word, sizeof(T) * COUNT / sizeof(word)> words;
+
+    DEVICE T operator[](int i) const {
+        T item;
+        memcpy(&item, reinterpret_cast<const char *>(&words) + i * sizeof(T), sizeof(T));
+        return item;
+    }
+};
+
 // `length` elements that lie `step` bytes apart, and then `filler`. That is one access where it can be.
 template <class T, int COUNT>
-DEVICE packet<T, COUNT> load_run(void *data, int64_t offset, int64_t step, int length, T filler = {}) {
-    packet<T, COUNT> loaded;
+DEVICE loaded_run<T, COUNT> load_run(void *data, int64_t offset, int64_t step, int length, T filler = {}) {
     if (length > 0 && is_packet<T, COUNT>(&at<char>(data, offset), step, length))
-        return at<packet<T, COUNT>>(data, offset);
+        return at<loaded_run<T, COUNT>>(data, offset);
+    packet<T, COUNT> elements;
     UNROLLED
     for (int i = 0; i < COUNT; i++)
-        loaded.items[i] = i < length ? at<T>(data, offset + i * step) : filler;
+        elements.items[i] = i < length ? at<T>(data, offset + i * step) : filler;
+    loaded_run<T, COUNT> loaded;
+    memcpy(&loaded, &elements, sizeof loaded);
     return loaded;
 }
 

@@ -47,10 +47,12 @@ struct device_state {
 struct instance {
     int device_count;
     std::unique_ptr<device_state[]> devices;
+    tn_device_extension extension;
 };
 
 inline device_state &state_of(void *plugin_instance, int32_t index) {
     return static_cast<instance *>(plugin_instance)->devices[index];
 }
 
-extern const tn_device_extension device_extension;
+// Without memory pools, as on some virtual GPUs, the core lends the workspaces.
+tn_device_extension device_extension(bool has_pools);

@@ -31,36 +31,65 @@ struct row_axes {
     }
 };
 
-// T is the operands' type.
-template <class T, int N>
-struct row_engine {
-    using R = wide<T>;
-    using values = packet<R, ROW_RUN>;
+// Which thread takes which run.
+template <int N>
+struct row_layout {
     static constexpr size_t SCRATCH_BYTES = THREADS / WARP * sizeof(double);
     static constexpr int DEPTH = 4;
 
     indexer<N> rows;
     run_indexer<N, ROW_RUN> runs;
     int width;
-    int64_t steps; // The most runs that a thread has.
-    bool is_held;
+    int64_t steps;     // The most runs that a thread has.
+    size_t held_bytes; // For each thread. 0 if the row is not held.
     void *data[N];
 
-    row_engine(const tn_tensor *const (&tensors)[N], const row_axes<N> &axes)
+    // `size` is that of a value that is held.
+    row_layout(const tn_tensor *const (&tensors)[N], const row_axes<N> &axes, size_t size)
         : rows(axes.rows), runs(axes.row) {
         width = axes.has_many_nearer_rows() ? 1 : group_width(divide_up(runs.count, 2 * DEPTH), THREADS);
         steps = divide_up(runs.count, width);
-        is_held =
-            steps <= static_cast<int64_t>((USUAL_SHARED_BYTES - SCRATCH_BYTES) / THREADS / sizeof(values));
+        size_t most_steps = (USUAL_SHARED_BYTES - SCRATCH_BYTES) / THREADS / ROW_RUN / size;
+        held_bytes =
+            static_cast<size_t>(steps) <= most_steps ? static_cast<size_t>(steps) * ROW_RUN * size : 0;
         for (int operand = 0; operand < N; operand++)
             data[operand] = data_of(tensors[operand]);
     }
 
     grid size() const {
         grid needed = grid_for(rows.count * width);
-        needed.shared_bytes =
-            SCRATCH_BYTES + (is_held ? static_cast<size_t>(steps * needed.threads) * sizeof(values) : 0);
+        needed.shared_bytes = SCRATCH_BYTES + held_bytes * static_cast<size_t>(needed.threads);
         return needed;
+    }
+
+    // Whether rows are held, and in each of the first few operands are whole, aligned packets.
+    bool is_dense(int operands, int64_t element_size) const {
+        bool dense = held_bytes > 0 && runs.elements.rank == 1 && runs.row_length % ROW_RUN == 0;
+        for (int operand = 0; operand < operands; operand++) {
+            uint64_t starts = reinterpret_cast<uintptr_t>(data[operand]);
+            for (int32_t axis = 0; axis < rows.rank; axis++)
+                starts |= static_cast<uint64_t>(rows.axes[axis].strides[operand]);
+            bool is_aligned =
+                starts % static_cast<uint64_t>(lesser(ROW_RUN * element_size, PACKET_BYTES)) == 0;
+            dense &= !data[operand] || (is_aligned && runs.step(operand) == element_size);
+        }
+        return dense;
+    }
+};
+
+// T is the operands' type. Finding a run in general takes more instructions than the memory's speed leaves
+// room for, so the usual, DENSE layout has its own code.
+template <class T, int N, bool DENSE>
+struct row_engine : row_layout<N> {
+    using R = wide<T>;
+    using values = packet<R, ROW_RUN>;
+    using layout = row_layout<N>;
+    using layout::data, layout::DEPTH, layout::rows, layout::runs, layout::SCRATCH_BYTES, layout::steps,
+        layout::width;
+    using step_number = std::conditional_t<DENSE, int, int64_t>;
+
+    DEVICE bool is_held() const {
+        return DENSE || layout::held_bytes > 0;
     }
 
     // A thread's part of its row.
@@ -80,20 +109,32 @@ struct row_engine {
                               .held_pitch = this_block.threads,
                               .has_row = row < rows.count,
                               .held = reinterpret_cast<values *>(this_block.shared + SCRATCH_BYTES) +
-                                      (is_held ? thread : 0)};
+                                      (is_held() ? thread : 0)};
         });
         return shares;
     }
 
-    DEVICE run<N> run_at(const share &own, int64_t step) const {
-        run<N> found = runs.locate(own.has_row ? step * width + own.lane : runs.count);
+    DEVICE run<N> run_at(const share &own, step_number step) const {
+        step_number number = step * width + own.lane;
+        run<N> found;
+        if constexpr (DENSE) {
+            found.length = own.has_row && number < static_cast<int>(runs.count) ? ROW_RUN : 0;
+            UNROLLED
+            for (int operand = 0; operand < N; operand++)
+                found.start.of[operand] = number * static_cast<int>(ROW_RUN * sizeof(T));
+        } else {
+            found = runs.locate(own.has_row ? number : runs.count);
+        }
         found.start.advance(1, own.row);
         return found;
     }
 
-    DEVICE packet<T, ROW_RUN> load(const run<N> &part, int operand, T filler = {}) const {
-        return load_run<T, ROW_RUN>(data[operand], part.start[operand], runs.step(operand), part.length,
-                                    filler);
+    DEVICE loaded_run<T, ROW_RUN> load(const run<N> &part, int operand) const {
+        if constexpr (DENSE)
+            return part.length ? at<loaded_run<T, ROW_RUN>>(data[operand], part.start[operand])
+                               : loaded_run<T, ROW_RUN>{};
+        else
+            return load_run<T, ROW_RUN>(data[operand], part.start[operand], runs.step(operand), part.length);
     }
 
     DEVICE void store(const run<N> &part, int operand, const values &results) const {
@@ -101,15 +142,18 @@ struct row_engine {
         UNROLLED
         for (int i = 0; i < ROW_RUN; i++)
             narrowed.items[i] = narrow<T>(results.items[i]);
-        store_run(data[operand], part.start[operand], runs.step(operand), part.length, narrowed);
+        if constexpr (DENSE)
+            at<packet<T, ROW_RUN>>(data[operand], part.start[operand]) = narrowed;
+        else
+            store_run(data[operand], part.start[operand], runs.step(operand), part.length, narrowed);
     }
 
     // The first pass. `convert(part, loaded)` turns a run of the input into the values to keep, which
     // `use(part, values)` gets.
     template <class Convert, class Use>
     DEVICE void read(const share &own, Convert convert, Use use) const {
-        for (int64_t first = 0; first < steps; first += DEPTH) {
-            packet<T, ROW_RUN> loaded[DEPTH];
+        for (step_number first = 0; first < static_cast<step_number>(steps); first += DEPTH) {
+            loaded_run<T, ROW_RUN> loaded[DEPTH];
             UNROLLED
             for (int i = 0; i < DEPTH; i++)
                 loaded[i] = load(run_at(own, first + i), 1);
@@ -130,11 +174,11 @@ struct row_engine {
     template <class Convert, class Use>
     DEVICE void revisit(const share &own, Convert convert, Use use) const {
         ROLLED
-        for (int64_t step = 0; step < steps; step++) {
+        for (step_number step = 0; step < static_cast<step_number>(steps); step++) {
             run<N> part = run_at(own, step);
             if (part.length == 0)
                 continue;
-            values kept = is_held ? own.held[step * own.held_pitch] : convert(part, load(part, 1));
+            values kept = is_held() ? own.held[step * own.held_pitch] : convert(part, load(part, 1));
             if constexpr (std::is_void_v<decltype(use(part, kept))>)
                 use(part, kept);
             else
@@ -152,11 +196,21 @@ struct row_engine {
         fold(this_block, partial, [](R a, R b) { return a + b; });
     }
 
-    DEVICE void keep(const share &own, int64_t step, const values &kept) const {
-        if (is_held)
+    DEVICE void keep(const share &own, step_number step, const values &kept) const {
+        if (is_held())
             own.held[step * own.held_pitch] = kept;
     }
 };
+
+// For a Kernel<T, DENSE> that starts with its row_engine. Only the first few operands lie along the rows.
+template <template <class, bool> class Kernel, class T, int N, class... Rest>
+tn_status launch_rows(const tn_call *call, const tn_tensor *const (&tensors)[N], const row_axes<N> &axes,
+                      int along_rows, Rest... rest) {
+    row_layout<N> layout(tensors, axes, sizeof(wide<T>));
+    if (layout.is_dense(along_rows, sizeof(T)))
+        return launch(call, layout.size(), Kernel<T, true>{{layout}, rest...});
+    return launch(call, layout.size(), Kernel<T, false>{{layout}, rest...});
+}
 
 // Calls `action(i)` for each element that a run has.
 template <int N, class Action>
@@ -168,10 +222,10 @@ DEVICE void for_each_in(const run<N> &part, Action action) {
 }
 
 template <class T>
-DEVICE packet<wide<T>, ROW_RUN> widened(const packet<T, ROW_RUN> &loaded) {
+DEVICE packet<wide<T>, ROW_RUN> widened(const loaded_run<T, ROW_RUN> &loaded) {
     packet<wide<T>, ROW_RUN> result;
     UNROLLED
     for (int i = 0; i < ROW_RUN; i++)
-        result.items[i] = widen(loaded.items[i]);
+        result.items[i] = widen(loaded[i]);
     return result;
 }

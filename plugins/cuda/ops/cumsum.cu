@@ -35,7 +35,7 @@ struct scan_kernel : scan_layout {
         offsets<2> line;
         int64_t task, next, end; // `next` is its own first element of the coming steps.
         total carry;
-        packet<T, RUN> loaded[DEPTH];
+        loaded_run<T, RUN> loaded[DEPTH];
     };
 
     DEVICE void begin(int64_t task, int lane, progress *own) const {
@@ -61,21 +61,21 @@ struct scan_kernel : scan_layout {
         }
     }
 
-    static DEVICE term sum_of(const packet<T, RUN> &values) {
+    static DEVICE term sum_of(const loaded_run<T, RUN> &values) {
         term sum = 0;
         UNROLLED
         for (int i = 0; i < RUN; i++)
-            sum += static_cast<term>(widen(values.items[i]));
+            sum += static_cast<term>(widen(values[i]));
         return sum;
     }
 
-    DEVICE void write(const progress &own, const packet<T, RUN> &values, term sum) const {
+    DEVICE void write(const progress &own, const loaded_run<T, RUN> &values, term sum) const {
         term carried = static_cast<term>(own.carry);
         packet<T, RUN> results;
         UNROLLED
         for (int i = 0; i < RUN; i++) {
             term before = sum;
-            sum += static_cast<term>(widen(values.items[i]));
+            sum += static_cast<term>(widen(values[i]));
             results.items[i] = narrow<T>(static_cast<wide<T>>(carried + (exclusive ? before : sum)));
         }
         store_run(output, own.line[0] + own.next * step[0], step[0], run_length(own, own.next), results);

@@ -5,9 +5,9 @@ namespace {
 
 enum { Y, X, SCALE, BIAS, RESIDUAL, SUM, MEAN, INV_STD_DEV, OPERANDS };
 
-template <class T>
+template <class T, bool DENSE>
 struct norm_kernel {
-    using engine = row_engine<T, OPERANDS>;
+    using engine = row_engine<T, OPERANDS, DENSE>;
     using R = wide<T>;
     using values = typename engine::values;
     using share = typename engine::share;
@@ -21,7 +21,7 @@ struct norm_kernel {
     struct with_residual {
         const engine &rows;
 
-        DEVICE values operator()(const part_of_row &part, const packet<T, ROW_RUN> &loaded) const {
+        DEVICE values operator()(const part_of_row &part, const loaded_run<T, ROW_RUN> &loaded) const {
             values x = widened(loaded);
             if (!rows.data[RESIDUAL])
                 return x;
@@ -123,11 +123,9 @@ tn_status normalise(const tn_call *call) {
                             tensors[X]->rank);
     return with_type<TN_FLOATS>(tensors[X]->dtype, [&](auto element) {
         using T = decltype(element);
-        norm_kernel<T> kernel = {.rows = {tensors, axes},
-                                 .is_centred = is_centred,
-                                 .epsilon = static_cast<wide<T>>(call->params[TN_NORMALIZATION_EPSILON].f),
-                                 .statistics_dtype = statistic ? statistic->dtype : 0};
-        return launch(call, kernel.rows.size(), kernel);
+        auto epsilon = static_cast<wide<T>>(call->params[TN_NORMALIZATION_EPSILON].f);
+        return launch_rows<norm_kernel, T>(call, tensors, axes, MEAN, is_centred, epsilon,
+                                           statistic ? statistic->dtype : 0);
     });
 }
 

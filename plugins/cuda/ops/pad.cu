@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "../engine/map.cuh"
 #include "../engine/move.cuh"
 
 namespace {
@@ -16,6 +17,7 @@ struct pad_route {
     int32_t rank;
     int64_t mode;
     int64_t cropped_offset; // Of the first element of the input that is kept.
+    int64_t target_offset;  // Of the first element that the axes reach.
     const void *constant;   // If this is null, the constant starts with `attribute`.
     uint64_t attribute[2];
 
@@ -31,7 +33,7 @@ struct pad_route {
     }
 
     DEVICE movement find(int64_t position) const {
-        movement found = {.target = 0, .source = cropped_offset, .has_source = true};
+        movement found = {.target = target_offset, .source = cropped_offset, .has_source = true};
         ROLLED
         for (int32_t k = 0; k < rank; k++) {
             const pad_axis &axis = axes[k];
@@ -108,11 +110,45 @@ pad_route route_of(const tn_call *call) {
     return route;
 }
 
+tn_status move_all(const tn_call *call, const pad_route &route) {
+    int64_t count = 1;
+    for (int32_t k = 0; k < route.rank; k++)
+        count *= route.axes[k].length.divisor;
+    return with_size(call->outputs[0]->dtype,
+                     [&](auto element) { return move<decltype(element)>(call, count, route); });
+}
+
+pad_route narrowed(pad_route route, int32_t k, int64_t first, int64_t length) {
+    route.target_offset += first * route.axes[k].output_stride;
+    route.axes[k].before -= first;
+    route.axes[k].length = divider(length);
+    return route;
+}
+
+// Following a route costs too much for every element, so the borders are peeled off and the rest is a copy.
+tn_status move_borders_and_copy(const tn_call *call, pad_route route) {
+    map_problem inside = {};
+    for (int32_t k = route.rank - 1; k >= 0; k--) {
+        pad_axis axis = route.axes[k];
+        int64_t end = axis.before + axis.kept;
+        TRY(move_all(call, narrowed(route, k, 0, axis.before)));
+        TRY(move_all(call, narrowed(route, k, end, axis.length.divisor - end)));
+        route = narrowed(route, k, axis.before, axis.kept);
+        tn_loop_add(&inside.loop, axis.kept, axis.output_stride, axis.input_stride, 0, 0);
+    }
+    inside.buffers = {{&at<char>(call->outputs[0]->data, route.target_offset),
+                       &at<char>(call->inputs[0]->data, route.cropped_offset)}};
+    return copy_elements(call, inside, call->outputs[0]->dtype);
+}
+
 tn_status pad(const tn_call *call) {
-    const tn_tensor *y = call->outputs[0];
+    constexpr int64_t LEAST_FOR_MORE_LAUNCHES = 1 << 19;
     pad_route route = route_of(call);
-    return with_size(y->dtype,
-                     [&](auto element) { return move<decltype(element)>(call, tn_tensor_count(y), route); });
+    bool keeps_any =
+        std::all_of(route.axes, route.axes + route.rank, [](const pad_axis &axis) { return axis.kept > 0; });
+    if (keeps_any && tn_tensor_count(call->outputs[0]) >= LEAST_FOR_MORE_LAUNCHES)
+        return move_borders_and_copy(call, route);
+    return move_all(call, route);
 }
 
 } // namespace

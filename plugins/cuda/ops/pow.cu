@@ -26,6 +26,11 @@ DEVICE double float_power(double base, double exponent) {
     return pow(base != base ? NAN : base, exponent != exponent ? NAN : exponent);
 }
 
+// CUDA's pow errs by up to two ulp, and so gives just under 3 for the root of 9.
+DEVICE double whole_if_near(double power) {
+    return fabs(power - rint(power)) <= 0x1p-51 * fabs(power) ? rint(power) : power;
+}
+
 struct same_dtype_power {
     template <class T>
     DEVICE T operator()(T base, T exponent, absent) const {
@@ -45,7 +50,7 @@ struct mixed_power {
         double power = tn_load_float(exponent, exponent_dtype);
         if (power == floor(power) && fabs(power) < 0x1p63)
             return whole_power(base, static_cast<int64_t>(power));
-        return tn_saturate(pow(static_cast<double>(base), power), dtype);
+        return tn_saturate(whole_if_near(pow(static_cast<double>(base), power)), dtype);
     }
 
     DEVICE void operator()(int64_t position) const {

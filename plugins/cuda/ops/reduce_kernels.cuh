@@ -92,7 +92,7 @@ struct row_reduction {
     DEVICE total fold_own(int64_t start, int64_t first, int64_t end) const {
         total folded = as_term<Rule>(rule.identity);
         for (; first < end; first += DEPTH * width) {
-            packet<T, RUN> loaded[DEPTH];
+            loaded_run<T, RUN> loaded[DEPTH];
             UNROLLED
             for (int i = 0; i < DEPTH; i++) {
                 int64_t number = first + i * width;
@@ -103,7 +103,7 @@ struct row_reduction {
             typename Rule::term few = as_term<Rule>(rule.identity);
             UNROLLED
             for (int i = 0; i < DEPTH * RUN; i++)
-                few = rule(few, as_term<Rule>(loaded[i / RUN].items[i % RUN]));
+                few = rule(few, as_term<Rule>(loaded[i / RUN][i % RUN]));
             folded = rule(folded, static_cast<total>(few));
         }
         return folded;
@@ -145,7 +145,7 @@ struct column_reduction {
     reduction_result result;
 
     DEVICE void fold_few(const run<2> &own, int64_t first, total *totals) const {
-        packet<T, RUN> loaded[DEPTH];
+        loaded_run<T, RUN> loaded[DEPTH];
         UNROLLED
         for (int i = 0; i < DEPTH; i++) {
             int64_t term = first + i * parts;
@@ -156,10 +156,10 @@ struct column_reduction {
         }
         UNROLLED
         for (int lane = 0; lane < RUN; lane++) {
-            typename Rule::term few = as_term<Rule>(loaded[0].items[lane]);
+            typename Rule::term few = as_term<Rule>(loaded[0][lane]);
             UNROLLED
             for (int i = 1; i < DEPTH; i++)
-                few = rule(few, as_term<Rule>(loaded[i].items[lane]));
+                few = rule(few, as_term<Rule>(loaded[i][lane]));
             totals[lane] = rule(totals[lane], static_cast<total>(few));
         }
     }

@@ -3,9 +3,9 @@
 
 namespace {
 
-template <class T>
+template <class T, bool DENSE>
 struct softmax_kernel {
-    using engine = row_engine<T, 2>;
+    using engine = row_engine<T, 2, DENSE>;
     using R = wide<T>;
     using values = typename engine::values;
     using share = typename engine::share;
@@ -13,7 +13,7 @@ struct softmax_kernel {
     bool is_logarithm;
 
     struct as_read {
-        DEVICE values operator()(const run<2> &, const packet<T, ROW_RUN> &loaded) const {
+        DEVICE values operator()(const run<2> &, const loaded_run<T, ROW_RUN> &loaded) const {
             return widened(loaded);
         }
     };
@@ -46,7 +46,7 @@ struct softmax_kernel {
 
     DEVICE void write(const share &own, R largest, R sum) const {
         R correction = is_logarithm ? log(sum) : 1 / sum;
-        auto as_shifted = [&](const run<2> &part, const packet<T, ROW_RUN> &loaded) {
+        auto as_shifted = [&](const run<2> &part, const loaded_run<T, ROW_RUN> &loaded) {
             values x = widened(loaded);
             for_each_in(part, [&](int i) { x.items[i] = shifted(x.items[i], largest); });
             return x;
@@ -76,8 +76,7 @@ tn_status softmax(const tn_call *call) {
     int32_t axis = static_cast<int32_t>(call->params[TN_SOFTMAX_AXIS].i);
     row_axes<2> axes(tensors, axis, axis + 1);
     return with_type<TN_FLOATS>(call->inputs[0]->dtype, [&](auto element) {
-        softmax_kernel<decltype(element)> kernel = {{tensors, axes}, is_logarithm};
-        return launch(call, kernel.rows.size(), kernel);
+        return launch_rows<softmax_kernel, decltype(element)>(call, tensors, axes, 2, is_logarithm);
     });
 }
 

@@ -5,6 +5,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -19,24 +20,31 @@ from .rows import EIGVALS, Row, rows
 FULL_SIDE = 8192
 
 
-def seconds_for(call: Callable[[], Any], repeats: int) -> float:
-    wait = torch.cuda.synchronize if torch.get_default_device().type == "cuda" else lambda: None
-    wait()
-    start = time.perf_counter()
-    for _ in range(repeats):
-        call()
-    wait()
-    return (time.perf_counter() - start) / repeats
+@dataclass(frozen=True)
+class Bench:
+    """Tensors are made under `torch.device`, and nothing is timed under it: it slows every call on a tensor."""
 
+    device: str
+    backend: str
+    budget: float  # Seconds for each timing.
 
-def milliseconds(call: Callable[[], Any], budget: float) -> float:
-    """The median of five stretches, after a first call."""
-    seconds_for(call, 1)
-    once = seconds_for(call, 1)
-    if once > budget:
-        return once * 1e3
-    repeats = 1 + int(budget / 5 / once)
-    return statistics.median(seconds_for(call, repeats) for _ in range(5)) * 1e3
+    def _seconds_for(self, call: Callable[[], Any], repeats: int) -> float:
+        wait = torch.cuda.synchronize if self.device == "cuda" else lambda: None
+        wait()
+        start = time.perf_counter()
+        for _ in range(repeats):
+            call()
+        wait()
+        return (time.perf_counter() - start) / repeats
+
+    def milliseconds(self, call: Callable[[], Any]) -> float:
+        """The median of five stretches, after a first call."""
+        self._seconds_for(call, 1)
+        once = self._seconds_for(call, 1)
+        if once > self.budget:
+            return once * 1e3
+        repeats = 1 + int(self.budget / 5 / once)
+        return statistics.median(self._seconds_for(call, repeats) for _ in range(5)) * 1e3
 
 
 def require_agreement(result: Tensor, expected: Tensor) -> None:
@@ -49,47 +57,47 @@ def verdict(is_met: bool) -> str:
     return "target met" if is_met else "target MISSED"
 
 
-def measure_row(row: Row, backend: str, budget: float) -> str:
-    inputs = row.make_inputs()
+def measure_row(row: Row, bench: Bench) -> str:
+    with torch.device(bench.device):
+        inputs = row.make_inputs()
     expected = row.peer(*inputs)
-    out = torch.empty(expected.shape, dtype=expected.dtype)
-    ours = milliseconds(
-        getattr(tenon, row.op).prepare(*inputs, out=out, backend=backend, **row.attrs), budget
+    out = expected.new_empty(expected.shape)
+    ours = bench.milliseconds(
+        getattr(tenon, row.op).prepare(*inputs, out=out, backend=bench.backend, **row.attrs)
     )
     if inputs:
         require_agreement(out, expected)
-    speed = milliseconds(lambda: row.peer(*inputs), budget) / ours
-    source = torch.ones(sum(x.nbytes for x in (*inputs, out)) // 2, dtype=torch.uint8)
-    share = milliseconds(partial(torch.empty_like(source).copy_, source), budget) / ours
+    speed = bench.milliseconds(lambda: row.peer(*inputs)) / ours
+    source = torch.ones(sum(x.nbytes for x in (*inputs, out)) // 2, dtype=torch.uint8, device=bench.device)
+    share = bench.milliseconds(partial(torch.empty_like(source).copy_, source)) / ours
     is_met = speed >= row.over_peer and share >= row.share_of_copy
     return f"{ours:9.3f} ms {speed:8.2f}x PyTorch {share:6.0%} of a copy  {verdict(is_met)}"
 
 
-def measure_eigvals(
-    shape: tuple[int, ...], dtype: torch.dtype, target: float, backend: str, budget: float
-) -> str:
+def measure_eigvals(shape: tuple[int, ...], dtype: torch.dtype, target: float, bench: Bench) -> str:
     """PyTorch solves one matrix at a time, so it is timed on a few."""
-    x = torch.randn(shape, dtype=dtype)
-    w, info = torch.empty(shape[:2], dtype=dtype.to_complex()), torch.empty(len(x), dtype=torch.int32)
-    ours = milliseconds(tenon.eigvals.prepare(x, out=(w, info), backend=backend), budget)
+    x = torch.randn(shape, dtype=dtype, device=bench.device)
+    w, info = x.new_empty(shape[:2], dtype=dtype.to_complex()), x.new_empty(len(x), dtype=torch.int32)
+    ours = bench.milliseconds(tenon.eigvals.prepare(x, out=(w, info), backend=bench.backend))
     few = x[: 64 if shape[1] <= 64 else 1]
     require_agreement(w[: len(few)].abs().sort().values, torch.linalg.eigvals(few).abs().sort().values)
-    peer = milliseconds(partial(torch.linalg.eigvals, few), budget) * len(x) / len(few)
-    on_host = milliseconds(tenon.eigvals.prepare(x.cpu(), backend="cpu_simd"), budget)
+    peer = bench.milliseconds(partial(torch.linalg.eigvals, few)) * len(x) / len(few)
+    on_host = bench.milliseconds(tenon.eigvals.prepare(x.cpu(), backend="cpu_simd"))
     line = f"{ours:9.3f} ms {peer / ours:8.1f}x PyTorch {on_host / ours:6.2f}x cpu_simd"
     return f"{line}  {verdict(ours <= target)}" if target else line
 
 
-def measure_encoder(batch: int, backend: str, budget: float) -> str:
-    encoder = Encoder(batch, 128)
-    run = encoder.in_tenon(backend)
+def measure_encoder(batch: int, bench: Bench) -> str:
+    with torch.device(bench.device):
+        encoder = Encoder(batch, 128)
+        run = encoder.in_tenon(bench.backend)
     require_agreement(run(), encoder.in_pytorch())
-    ours = milliseconds(run, budget)
-    return f"{ours:9.3f} ms {milliseconds(encoder.in_pytorch, budget) / ours:8.2f}x PyTorch"
+    ours = bench.milliseconds(run)
+    return f"{ours:9.3f} ms {bench.milliseconds(encoder.in_pytorch) / ours:8.2f}x PyTorch"
 
 
-def measurements(side: int) -> Iterator[tuple[str, Callable[[str, float], str]]]:
-    for row in rows(side):
+def measurements(side: int, device: str) -> Iterator[tuple[str, Callable[[Bench], str]]]:
+    for row in rows(side, device):
         yield row.name, partial(measure_row, row)
     for dtype, count, n, target in EIGVALS:
         shape = (max(count * side**2 // FULL_SIDE**2, 1), min(n, side), min(n, side))
@@ -108,13 +116,13 @@ def main() -> None:
     if not given.host and not torch.cuda.is_available():
         sys.exit("PyTorch finds no CUDA device")
     print(f"{'The host' if given.host else torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
-    torch.set_default_device("cpu" if given.host else "cuda")
+    bench = Bench("cpu", "cpu_simd", given.seconds) if given.host else Bench("cuda", "cuda", given.seconds)
     failures = 0
-    for name, measure in measurements(given.side):
+    for name, measure in measurements(given.side, bench.device):
         if given.words and not any(word in name for word in given.words):
             continue
         try:
-            line = measure("cpu_simd" if given.host else "cuda", given.seconds)
+            line = measure(bench)
         except (tenon.Error, ArithmeticError, RuntimeError) as error:
             line = f"FAILED: {error}"
             failures += 1

@@ -57,7 +57,7 @@ def _maps(n: int) -> Iterator[Row]:
         "clip, transposed",
         "clip",
         lambda: [randn(square).T],
-        lambda x: clamp(x, out=torch.empty(square)),
+        lambda x: clamp(x, out=x.new_empty(square)),
         bounds,
         TURNING,
     )
@@ -139,6 +139,14 @@ def _along_axes(n: int) -> Iterator[Row]:
         yield Row(
             f"cumsum {name}", "cumsum", inputs, partial(torch.cumsum, dim=axis), {"axis": axis}, TURNING
         )
+    yield Row(
+        "reduce_sum bf16 [1]",
+        "reduce_sum",
+        _normal((n, n), dtype=bfloat16),
+        partial(torch.sum, dim=1, keepdim=True),
+        {"axes": [1]},
+    )
+    yield Row("softmax bf16", "softmax", _normal((n, n), dtype=bfloat16), partial(torch.softmax, dim=1))
     for rows, length in (n, n), (8 * n, 768):
         shape, row = (rows, length), (length,)
         yield Row(f"softmax of {length}", "softmax", _normal(shape), partial(torch.softmax, dim=1))
@@ -177,22 +185,23 @@ def _products(n: int) -> Iterator[Row]:
     )
 
 
-def _draws(n: int) -> Iterator[Row]:
+def _draws(n: int, device: str) -> Iterator[Row]:
     for dtype in float32, bfloat16, float64:
         yield Row(
             f"gaussian {dtype}",
             "gaussian",
             list,
-            partial(randn, n * n, dtype=dtype),
+            partial(randn, n * n, dtype=dtype, device=device),
             {"shape": n * n, "dtype": dtype, "seed": 1},
             0,
         )
 
 
-def rows(side: int) -> Iterator[Row]:
+def rows(side: int, device: str) -> Iterator[Row]:
     """Most have a square tensor of this side."""
-    for family in _maps, _quantization, _movement, _along_axes, _products, _draws:
+    for family in _maps, _quantization, _movement, _along_axes, _products:
         yield from family(side)
+    yield from _draws(side, device)
 
 
 # The dtype, the number of matrices and their order, and any target in milliseconds.

@@ -13,12 +13,14 @@ SIDE = 2048
 def check_side_stream() -> None:
     """The long products keep the stream busy, so a call on any other would read x too early."""
     x, busy, side = torch.zeros(SIDE, SIDE), torch.ones(8192, 8192), torch.cuda.Stream()
-    torch.cuda.synchronize()
-    with torch.cuda.stream(side):
-        for _ in range(5):
-            busy @ busy
-        x.fill_(3)
-        doubled = tenon.clip(x, max=2, backend="cuda") * 2
+    for value in 1, 3:  # The first round loads the kernels, which takes long or waits.
+        torch.cuda.synchronize()
+        with torch.cuda.stream(side):
+            for _ in range(5):
+                busy @ busy
+            doubled = tenon.clip(x.fill_(value), max=2, backend="cuda") * 2
+    if side.query():
+        sys.exit("The stream was idle after the call, so the call has waited for it")
     torch.cuda.synchronize()
     assert_close(doubled, torch.full_like(x, 4))
 
