@@ -14,6 +14,10 @@ PACKAGE = "tenon_backend_" + NAME.replace("-", "_")
 
 class BuildBackend(build_ext):  # type: ignore[misc]
     def run(self) -> None:
+        if self.editable_mode:
+            raise SystemExit(
+                "A backend cannot be installed as editable. Use `pip install .` after each change."
+            )
         subprocess.run(["make", f"{NAME}.so"], check=True)
         package = Path(self.build_lib, PACKAGE)
         (package / "tenon.d").mkdir(parents=True, exist_ok=True)

@@ -26,7 +26,8 @@ static bool read_list(PyObject *given, int64_t *items, tn_value *value) {
     *value = tn_list(items, (uint32_t)count);
     for (Py_ssize_t i = 0; i < count && i < MAX_LIST; i++) {
         PyObject *item = is_tuple ? PyTuple_GetItem(given, i) : PyList_GetItem(given, i);
-        if (!PyLong_CheckExact(item) || !read_integer(item, &items[i]))
+        bool is_whole = PyLong_CheckExact(item) || kind_of(item) == NUMPY_INTEGER;
+        if (!is_whole || !read_integer(item, &items[i]))
             return false;
     }
     return count <= MAX_LIST;
@@ -78,7 +79,7 @@ static bool take_argument(const parameter *taker, PyObject *given, parsed_call *
     return read_attribute(given, kind, taker->attr_type, call->lists[index], &call->attrs[index].value);
 }
 
-static bool take_named(const signature *known, PyObject *name, PyObject *given, parsed_call *call) {
+static bool take_interned(const signature *known, PyObject *name, PyObject *given, parsed_call *call) {
     if (name == native.names.out) {
         call->out = given == Py_None ? NULL : given;
         return true;
@@ -91,15 +92,50 @@ static bool take_named(const signature *known, PyObject *name, PyObject *given, 
     return false;
 }
 
-static tn_dtype dtype_for_number(const parameter *taker, const parsed_call *call, uint32_t tensors) {
-    uint32_t models = taker->like_inputs & tensors;
-    return models ? call->inputs[__builtin_ctz(models)]->dtype : taker->number_dtype;
+/* A name in the source is interned already, but not one from a file. */
+static bool take_named(const signature *known, PyObject *name, PyObject *given, parsed_call *call) {
+    Py_INCREF(name);
+    PyUnicode_InternInPlace(&name);
+    bool is_taken = take_interned(known, name, given, call);
+    Py_DECREF(name);
+    return is_taken;
 }
 
-static bool is_number_for(const parameter *taker, value_kind kind) {
-    if (kind == NUMPY_INTEGER || kind == NUMPY_REAL)
-        return taker->converts_numpy_scalars;
-    return kind == INTEGER || kind == REAL;
+/* 0 for what is no number. A dtype that the operator then refuses is for the general path to mend. */
+static tn_dtype dtype_for_number(const parameter *taker, PyObject *number, const parsed_call *call,
+                                 uint32_t tensors) {
+    uint32_t models = taker->like_inputs & tensors;
+    tn_dtype wanted = models ? call->inputs[__builtin_ctz(models)]->dtype : taker->number_dtype;
+    switch (kind_of(number)) {
+    case INTEGER:
+        return wanted ? wanted : TN_I64;
+    case REAL:
+        return wanted ? wanted : TN_F64;
+    case NUMPY_INTEGER:
+    case NUMPY_REAL:
+        return wanted && taker->converts_numpy_scalars ? wanted : code_of_dtype((PyObject *)Py_TYPE(number));
+    case TRUTH:
+        return TN_BOOL;
+    default:
+        return 0;
+    }
+}
+
+/* An empty one would be f64. */
+static bool describe_listed_input(parsed_call *call, int index) {
+    tn_value list;
+    if (!read_list(call->given[index], call->listed_inputs[index], &list) || list.count == 0)
+        return false;
+    describe_list(call->listed_inputs[index], list.count, &call->operands[index]);
+    return true;
+}
+
+static bool describe_other(const parameter *taker, parsed_call *call, int index, uint32_t tensors) {
+    PyObject *given = call->given[index];
+    if (kind_of(given) == SEQUENCE)
+        return describe_listed_input(call, index);
+    tn_dtype dtype = dtype_for_number(taker, given, call, tensors);
+    return dtype && describe_number(given, kind_of(given), dtype, &call->operands[index]);
 }
 
 static bool describe_inputs(const signature *known, parsed_call *call) {
@@ -114,15 +150,10 @@ static bool describe_inputs(const signature *known, parsed_call *call) {
             return false;
         tensors |= 1U << i;
     }
-    for (int i = 0; i < known->input_count; i++) {
-        const parameter *taker = &known->parameters[i];
-        if (!call->given[i] || is_tensor(kinds[i]))
-            continue;
-        tn_dtype dtype = dtype_for_number(taker, call, tensors);
-        if (!dtype || !is_number_for(taker, kinds[i]) ||
-            !describe_number(call->given[i], kinds[i], dtype, &call->operands[i]))
+    for (int i = 0; i < known->input_count; i++)
+        if (call->given[i] && !is_tensor(kinds[i]) &&
+            !describe_other(&known->parameters[i], call, i, tensors))
             return false;
-    }
     return true;
 }
 

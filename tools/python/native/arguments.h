@@ -11,8 +11,8 @@ typedef struct parameter {
     const char *attr_name;
     uint32_t attr_type;
 
-    /* A Python number as this input takes the dtype of the first tensor among these inputs, or else that one.
-     */
+    /* A Python number as this input takes the dtype of the first tensor among these inputs, or else that one,
+     * or if that is 0 its own. */
     uint32_t like_inputs;
     tn_dtype number_dtype;
     bool converts_numpy_scalars;
@@ -33,7 +33,7 @@ typedef struct parsed_call {
     const tn_tensor *inputs[MAX_INPUTS];
     operand operands[MAX_INPUTS];
     tn_attr attrs[MAX_PARAMETERS];
-    int64_t lists[MAX_PARAMETERS][MAX_LIST];
+    int64_t lists[MAX_PARAMETERS][MAX_LIST], listed_inputs[MAX_INPUTS][MAX_LIST];
 } parsed_call;
 
 /* Gives false, with no exception, for a call that the general path must take. The request has no operator or

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <tenon/kernel/convert.h>
+
 native_state native;
 
 PyObject *raise_status(tn_status status) {
@@ -30,6 +32,12 @@ static PyObject *configure(PyObject *module, PyObject *arguments) {
     Py_RETURN_NONE;
 }
 
+static PyObject *bf16_bits(PyObject *module, PyObject *number) {
+    (void)module;
+    double real = PyFloat_AsDouble(number);
+    return real == -1 && PyErr_Occurred() ? NULL : PyLong_FromLong(tn_f64_to_bf16(real));
+}
+
 static bool intern(PyObject **name, const char *text) {
     *name = PyUnicode_InternFromString(text);
     return *name != NULL;
@@ -51,8 +59,10 @@ static bool add_type(PyObject *module, PyType_Spec *spec) {
     return is_added;
 }
 
-static PyMethodDef functions[] = {
-    {"configure", configure, METH_VARARGS, NULL}, {"export", export_tensor, METH_VARARGS, NULL}, {0}};
+static PyMethodDef functions[] = {{"bf16_bits", bf16_bits, METH_O, NULL},
+                                  {"configure", configure, METH_VARARGS, NULL},
+                                  {"export", export_tensor, METH_VARARGS, NULL},
+                                  {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tenon._native", .m_size = -1,
                                  .m_methods = functions};

@@ -65,6 +65,8 @@ bool describe_tensor_anywhere(PyObject *object, value_kind kind, operand *descri
 bool describe_tensor(PyObject *object, value_kind kind, operand *described);
 bool describe_number(PyObject *number, value_kind kind, tn_dtype dtype, operand *described);
 
+void describe_list(int64_t *items, int64_t count, operand *described);
+
 /* PyTorch's current stream on the device of a tensor that has been described. */
 bool find_current_stream(PyObject *tensor, tn_device device, void **stream);
 

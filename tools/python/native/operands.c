@@ -154,15 +154,23 @@ static bool store_real(PyObject *number, tn_dtype dtype, void *element) {
         PyErr_Clear();
         return false;
     }
-    /* ml_dtypes rounds to f32 on its way to bf16, and the two paths must agree. */
-    tn_store_float(element, dtype, dtype == TN_BF16 ? (float)real : real);
+    tn_store_float(element, dtype, real);
     return isfinite(tn_load_float(element, dtype)) || !isfinite(real);
 }
 
 bool describe_number(PyObject *number, value_kind kind, tn_dtype dtype, operand *described) {
     start(described, described->element, dtype, 0);
-    if (tn_dtype_is_float(dtype))
-        return store_real(number, dtype, described->element);
+    described->element[0] = described->element[1] = 0;
+    if (tn_dtype_is_float(tn_dtype_real(dtype)))
+        return store_real(number, tn_dtype_real(dtype), described->element);
+    if (kind == TRUTH && dtype == TN_BOOL)
+        return store_integer(number, dtype, described->element);
     bool is_whole = kind == INTEGER || kind == NUMPY_INTEGER;
     return is_whole && tn_dtype_is_integer(dtype) && store_integer(number, dtype, described->element);
+}
+
+void describe_list(int64_t *items, int64_t count, operand *described) {
+    start(described, items, TN_I64, 1);
+    described->shape[0] = count;
+    described->strides[0] = 1;
 }

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { KEY_WORDS = 64 };
+enum { KEY_WORDS = 64, KEPT_RESULTS = 4 };
 
 /* What decides a result's shape and dtype. Its length passes KEY_WORDS if that does not fit, or cannot be
  * told. */
@@ -23,9 +23,10 @@ typedef struct operator_object {
     PyObject *allocate; /* Makes a result from a shape and a dtype. */
     PyObject *dtypes;   /* From Tenon's to those that it takes. */
 
-    /* Asking the library for a result's shape takes as long as a small call, so the last answer is kept. */
-    result_key last_key;
-    PyObject *last_result; /* The arguments of `allocate`. */
+    /* Asking the library for a result's shape takes as long as a small call, so the last answers are kept. */
+    result_key keys[KEPT_RESULTS];
+    PyObject *results[KEPT_RESULTS]; /* The arguments of `allocate`. */
+    int oldest;
 } operator_object;
 
 static void put_words(result_key *key, const void *words, int64_t count) {
@@ -82,24 +83,29 @@ static PyObject *shape_and_dtype(const operator_object *self, const tn_tensor *r
     return pair;
 }
 
-static bool is_last_key(const operator_object *self, const result_key *key) {
-    return self->last_result && key->length <= KEY_WORDS && key->length == self->last_key.length &&
-           memcmp(key->words, self->last_key.words, (size_t)key->length * sizeof(int64_t)) == 0;
+static PyObject *find_result(const operator_object *self, const result_key *key) {
+    for (int i = 0; i < KEPT_RESULTS && key->length <= KEY_WORDS; i++)
+        if (self->results[i] && key->length == self->keys[i].length &&
+            memcmp(key->words, self->keys[i].words, (size_t)key->length * sizeof(int64_t)) == 0)
+            return self->results[i];
+    return NULL;
 }
 
 static PyObject *describe_result(operator_object *self, const tn_request *request) {
     result_key key;
     make_key(self, request, &key);
     /* Without an input, the context's default dtype may count. */
-    if (request->inputs[0] && is_last_key(self, &key))
-        return Py_NewRef(self->last_result);
+    PyObject *kept = request->inputs[0] ? find_result(self, &key) : NULL;
+    if (kept)
+        return Py_NewRef(kept);
     tn_tensor *result;
     if (native.output_describe(self->context, request, 0, &result) != TN_OK)
         return NULL;
-    PyObject *described = shape_and_dtype(self, result), *older = self->last_result;
+    PyObject *described = shape_and_dtype(self, result), *older = self->results[self->oldest];
     native.tensor_destroy(result);
-    self->last_key = key;
-    self->last_result = Py_XNewRef(described);
+    self->keys[self->oldest] = key;
+    self->results[self->oldest] = Py_XNewRef(described);
+    self->oldest = (self->oldest + 1) % KEPT_RESULTS;
     Py_XDECREF(older);
     return described;
 }
@@ -156,14 +162,16 @@ static PyObject *call_operator(PyObject *object, PyObject *positional, PyObject 
     const tn_tensor *outputs[] = {&output.tensor};
     call.request.outputs = outputs;
     call.request.output_count = 1;
-    tn_status status = run_request(self, &call);
-    if (status != TN_OK) {
-        raise_status(status);
-        Py_CLEAR(result);
-    } else if (call.out && kind == TORCH_TENSOR && !note_write(result)) {
-        Py_CLEAR(result);
+    /* A run that fails may write too. */
+    if (call.out && kind == TORCH_TENSOR && !note_write(result)) {
+        Py_DECREF(result);
+        return NULL;
     }
-    return result;
+    tn_status status = run_request(self, &call);
+    if (status == TN_OK)
+        return result;
+    Py_DECREF(result);
+    return status == TN_INVALID_ARGUMENT ? call_generally(object, positional, named) : raise_status(status);
 }
 
 static bool read_parameter(PyObject *described, parameter *read) {
@@ -200,7 +208,8 @@ static PyObject *speed_up(PyObject *object, PyObject *arguments) {
 static void free_operator(PyObject *object) {
     operator_object *self = (operator_object *)object;
     Py_XDECREF(self->kept);
-    Py_XDECREF(self->last_result);
+    for (int i = 0; i < KEPT_RESULTS; i++)
+        Py_XDECREF(self->results[i]);
     free_object(object);
 }
 

@@ -1,7 +1,8 @@
 """The general path from Python's arguments to a request. It takes every call, and words every error."""
 
 import ctypes
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from ctypes import POINTER, byref, c_void_p
 from typing import Any
 
@@ -86,14 +87,25 @@ class Call:
         if any(map(_pytorch.is_tensor, [*self._values, *self._wanted])):
             learn_torch()
 
-    def loosen_scalars(self) -> bool:
-        """Makes each NumPy scalar or bool a plain number, which takes the dtype that it needs. Says if there was any."""
-        scalars = [index for index, value in enumerate(self._values) if isinstance(value, np.generic | bool)]
-        for index in scalars:
-            number = np.asarray(self._values[index]).item()
-            is_condition = self._schema.input_at(index).name == "condition"
-            self._values[index] = int(number) if isinstance(number, bool) and not is_condition else number
-        return bool(scalars)
+    def loosened_scalars(self) -> Iterator[None]:
+        """In each step some NumPy scalars or bools are plain numbers, which take the dtype that they need.
+
+        The fewest come first, so that the others keep their dtypes.
+        """
+        given = self._values
+        scalars = [index for index, value in enumerate(given) if isinstance(value, np.generic | bool)]
+        for count in range(1, len(scalars) + 1):
+            for chosen in itertools.combinations(scalars, count):
+                self._values = [
+                    self._as_number(index, value) if index in chosen else value
+                    for index, value in enumerate(given)
+                ]
+                yield
+
+    def _as_number(self, index: int, scalar: Any) -> Any:
+        number = np.asarray(scalar).item()
+        is_condition = self._schema.input_at(index).name == "condition"
+        return int(number) if isinstance(number, bool) and not is_condition else number
 
     def _view_input(self, index: int, memory: Any) -> View | None:
         if index in self._tensors or self._values[index] is None:

@@ -71,11 +71,13 @@ class Context(_Methods):
         tensor = values if is_tensor(values) else from_python(values, None)
         return Constant(self._handle.pointer, tensor)
 
-    def __getattr__(self, name: str) -> Operator:
-        if name not in functions():
-            raise AttributeError(f"a Context has no operator or attribute '{name}'")
-        self.__dict__[name] = found = self.operator(functions()[name])
-        return found
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Operator:
+            if name not in functions():
+                raise AttributeError(f"a Context has no operator or attribute '{name}'")
+            self.__dict__[name] = found = self.operator(functions()[name])
+            return found
 
     def backends(self) -> list[str]:
         """Those that load on this machine, by priority."""

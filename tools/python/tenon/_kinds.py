@@ -42,9 +42,9 @@ native.configure(library()._handle, _kinds, _dtype_codes, check, None)
 
 @functools.cache
 def learn_torch() -> None:
-    """Once the application has imported PyTorch. A subclass of its tensor may mean anything, and stays general."""
+    """Once the application has imported PyTorch. Any other subclass of its tensor may mean anything, and stays general."""
     _dtype_codes.update({dtype: code for code, dtype in _pytorch.dtypes().items()})
     native.configure(
         library()._handle, _kinds, _dtype_codes, check, _pytorch.module().autograd.graph.increment_version
     )
-    _kinds[_pytorch.module().Tensor] = TORCH_TENSOR
+    _kinds[_pytorch.module().Tensor] = _kinds[_pytorch.module().nn.Parameter] = TORCH_TENSOR

@@ -33,6 +33,8 @@ def number_rule(schema: Schema, index: int) -> NumberRule:
         return NumberRule(like=(1,))
     if schema.name == "linear_integer" and field.name != "x_zero_point":
         return NumberRule(dtype="f32")
+    if schema.name == "pow":
+        return NumberRule(like=(1,))
     if schema.name == "where":
         return NumberRule(like=(1, 2), must_match=True)
     if [each.name for each in schema.inputs] == ["a", "b"] and not schema.is_vendors:

@@ -1,6 +1,7 @@
 """An operator in a context."""
 
 import ctypes
+import itertools
 import sys
 from collections.abc import Callable, Sequence
 from ctypes import POINTER, byref, c_void_p
@@ -91,14 +92,18 @@ class Operator(native.Operator):
 
     def _ask(self, call: Call, question: Callable[[], Answer]) -> Answer:
         """A NumPy scalar keeps its own dtype if the operator takes that, and otherwise is like a Python number."""
+        for _ in itertools.chain([None], call.loosened_scalars()):
+            try:
+                call.describe(self._owner.pointer, self._gives_torch)
+                return question()
+            except Error as error:
+                if error.status != c.INVALID_ARGUMENT:
+                    raise
+                refusal = error
         try:
-            call.describe(self._owner.pointer, self._gives_torch)
-            return question()
-        except Error as error:
-            if error.status != c.INVALID_ARGUMENT or not call.loosen_scalars():
-                raise
-        call.describe(self._owner.pointer, self._gives_torch)
-        return question()
+            raise refusal
+        finally:
+            del refusal  # Its traceback has this frame, and that cycle would keep the tensors alive.
 
     def _plan(self, call: Call, backend: Backends) -> Plan:
         return self._ask(call, lambda: Plan(self._owner.pointer, call.request, _options_for(backend)))

@@ -43,9 +43,9 @@ class Plan:
 
     def run(self, inputs: Views, outputs: Views, stream: int | None) -> None:
         options = c.Options(ctypes.sizeof(c.Options), stream=stream)
-        check(library().tn_plan_run(self.handle, _addresses(inputs), _addresses(outputs), byref(options)))
         for tensor in filter(_pytorch.is_tensor, _sources(outputs)):
-            _pytorch.note_write(tensor)
+            _pytorch.note_write(tensor)  # A run that fails may write too.
+        check(library().tn_plan_run(self.handle, _addresses(inputs), _addresses(outputs), byref(options)))
         # The work must end before an operand's memory is reused. PyTorch sees to that on its current stream.
         for view in (*inputs, *outputs):
             if view and view.device and _pytorch.current_stream(view.source) != (stream or 0):
@@ -57,6 +57,7 @@ class Prepared:
     """A call bound to its tensors. Calling it runs the operator again on their current values.
 
     It follows a tensor whose memory has moved. One with another dtype, shape or strides is an error.
+    Inputs that decide a shape, such as axes and pads, keep the values that they had.
     """
 
     def __init__(
@@ -71,11 +72,10 @@ class Prepared:
         self._run_natively = native.BoundPlan(plan.handle.value or 0, self._inputs, self._outputs)
 
     def __call__(self) -> Any:
-        if self._stream is not None or not self._run_natively():
-            self._run_generally()
-            return self.result
         for tensor in self._torch_outputs:
             _pytorch.note_write(tensor)
+        if self._stream is not None or not self._run_natively():
+            self._run_generally()
         return self.result
 
     def _run_generally(self) -> None:

@@ -1,8 +1,10 @@
 """Descriptors of NumPy arrays and DLPack tensors. Nothing here copies data."""
 
+import contextlib
 import ctypes
 import functools
 import importlib.util
+import sys
 from ctypes import POINTER, c_int32, c_int64, c_uint32, c_uint64, c_void_p
 from typing import Any
 
@@ -69,6 +71,22 @@ def refuse_masks(value: Any) -> None:
                 refuse_masks(item)
     elif isinstance(value, np.ndarray) and type(value) is not np.ndarray and np.ma.isMaskedArray(value):
         raise Error("a masked array would lose its mask; pass its filled() or its data")
+
+
+def _on_its_gpu(producer: Any) -> Any:
+    """PyTorch exports only the tensors of its current GPU."""
+    torch = sys.modules.get("torch")
+    if torch and isinstance(producer, torch.Tensor) and producer.is_cuda:
+        return torch.cuda.device_of(producer)
+    return contextlib.nullcontext()
+
+
+def _export(producer: Any, **order: int) -> Any:
+    with _on_its_gpu(producer):
+        try:
+            return producer.__dlpack__(max_version=(1, 0), **order)
+        except TypeError:
+            return producer.__dlpack__(**order)
 
 
 class Described:
@@ -149,10 +167,7 @@ class View:
         has_streams = producer.__dlpack_device__()[0] in (_CUDA, _CUDA_MANAGED)
         order = {"stream": stream or _LEGACY_STREAM} if has_streams else {}
         try:
-            try:
-                self._capsule = producer.__dlpack__(max_version=(1, 0), **order)
-            except TypeError:
-                self._capsule = producer.__dlpack__(**order)
+            self._capsule = _export(producer, **order)
         except (BufferError, RuntimeError) as error:
             raise Error(f"a tensor cannot be shared through DLPack: {error}") from error
         name = _capsule_name(self._capsule)
@@ -185,6 +200,10 @@ def from_python(value: Any, code: int | None) -> NDArray[Any]:
     if dtype is not None and type(value) is not int and dtype.kind in "biu":
         dtype = np.dtype(np.float32)
     try:
+        if code == _parse("bf16") and type(value) in (int, float):
+            # ml_dtypes may be missing, and some of its versions round twice.
+            bits = importlib.import_module("tenon._native").bf16_bits(value)
+            return np.array(bits, np.uint16).view(numpy_dtypes()[_parse("bf16")])
         return np.asarray(value, dtype)
     except (TypeError, ValueError, OverflowError) as error:
         raise Error(f"{value!r:.80} cannot be an input: {error}") from None

@@ -54,10 +54,33 @@ def test_a_number_that_does_not_fit_is_refused(run):
 
 
 def test_a_scalar_keeps_its_dtype_where_the_operator_takes_that(run):
-    assert run("pow", 2.0, X).dtype == run("add", 1.0, 2.0).dtype == np.float64
+    assert run("add", 1.0, 2.0).dtype == np.float64
+    assert_same(run("pow", 2, X - 2), 2 ** (X - 2))
+    assert run("quantize_linear", X[0], np.float64(0.5), np.int8(-3)).tolist() == [-3, -1, 1]
+    assert run("dequantize_linear", X.astype(np.uint8), np.float16(2), np.int64(0)).dtype == np.float16
     assert run("dequantize_linear", X.astype(np.uint8), np.float16(2)).dtype == np.float16
     assert run("quantize_linear", X, np.float32(0.5), np.int8(-1)).dtype == np.int8
     assert run("quantize_linear", X, np.float64(0.5)).tolist() == (2 * X).tolist()
+
+
+def test_a_number_is_rounded_to_bf16_once(run):
+    assert run("add", np.zeros(1, ml_dtypes.bfloat16), 1 + 2**-8 + 2**-30) == 1 + 2**-7
+
+
+def test_numbers_and_lists_that_keep_their_own_dtype(run):
+    assert_same(run("pow", X, 2), X * X)
+    assert_same(run("gather", X, [1, np.int32(0)]), X[[1, 0]])
+    assert_same(run("where", X > 2, 1.0, 0.0), np.where(X > 2, 1.0, 0.0))
+    assert_same(run("and_", X > 2, True), X > 2)
+    assert_same(run("mul", X + 1j, 2.0, out=X + 0j), 2 * X + 2j)
+    assert_same(run("quantize_linear", X, 1.0, 3, out=np.empty(X.shape, np.uint8)), (X + 3).astype(np.uint8))
+
+
+def test_a_failed_call_counts_as_a_write(run):
+    out = torch.zeros(2, dtype=torch.complex128)
+    with pytest.raises(tenon.Error, match="not finite"):
+        run("eigvals", np.full((2, 2), np.nan), out=out)
+    assert out._version > 0
 
 
 def test_no_call_depends_on_an_earlier_one(run):
@@ -100,10 +123,13 @@ def test_one_channel_is_read_and_the_other_written(run):
 def test_usual_calls_run_no_python():
     tensor, weights, out = torch.ones(2, 3), tenon.constant(X.T), np.empty_like(X)
     add, clip, total, matmul, cast = tenon.add, tenon.clip, tenon.reduce_sum, tenon.matmul, tenon.cast
+    power, gather, complex_x = tenon.pow, tenon.gather, X + 1j
+    parameter, from_a_file = torch.nn.Parameter(tensor, requires_grad=False), {"".join("axes"): [np.int64(0)]}
 
     def calls():
         add(X, X, out=out), add(1, X), add(X, np.float64(2)), add(tensor, tensor), matmul(X, weights)
         clip(X, 0, max=1.5, backend="cpu_simd"), total(X, axes=[0, 1], keepdims=False), cast(X, to=np.int32)
+        power(X, 2), gather(X, [1, 0]), add(complex_x, 2.0), add(parameter, tensor), total(X, **from_a_file)
 
     calls()
     entered = []
@@ -179,6 +205,7 @@ def test_an_editor_knows_each_operators_arguments(tmp_path):
         "tenon.frame([], frame_length=4, hop=2)",
         "tenon.Context().gelu([], approximate=1)",
         "tenon.clipp",
+        "tenon.Context().clipp",
     ]
     (tmp_path / "user.py").write_text("\n".join(lines))
     (tmp_path / "mypy.ini").write_text(
@@ -187,4 +214,4 @@ def test_an_editor_knows_each_operators_arguments(tmp_path):
     said = api.run(
         [f"--config-file={tmp_path}/mypy.ini", "--follow-imports=silent", str(tmp_path / "user.py")]
     )[0]
-    assert {line.split(":")[1] for line in said.splitlines() if ": error:" in line} == {"3", "4", "5"}
+    assert {line.split(":")[1] for line in said.splitlines() if ": error:" in line} == {"3", "4", "5", "6"}

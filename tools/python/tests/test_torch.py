@@ -7,6 +7,7 @@ import pytest
 import torch
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 import tenon
 import tenon.torch
@@ -138,3 +139,57 @@ def test_compiled_draws_without_a_seed_differ():
 
     first, second = torch.compile(draw_twice, backend="aot_eager", fullgraph=True)()
     assert not torch.equal(first, second)
+
+
+def test_no_gradient_is_lost_in_silence():
+    with pytest.raises(tenon.Error, match="no forward-mode gradient"):
+        torch.func.jvp(lambda x: tenon.torch.clip(x, min=0), (X,), (X,))
+    with pytest.raises(tenon.Error, match="the attribute alpha has no gradient"):
+        tenon.torch.leaky_relu(X, alpha=HALF.clone().requires_grad_())
+
+
+def test_compiling_needs_no_gradient_until_one_is_asked_for():
+    x = X.clone().requires_grad_()
+    y = torch.compile(
+        lambda x: tenon.torch.softmax(tenon.torch.mul(x, np.float64(2))), backend="aot_eager", fullgraph=True
+    )(x)
+    assert_close(y, (2 * X).softmax(-1))
+    with pytest.raises(tenon.Error, match="softmax has no gradient"):
+        y.sum().backward()
+
+
+def test_draws_follow_pytorchs_generator():
+    w = torch.ones(3, requires_grad=True)
+    y = checkpoint(lambda w: w * tenon.torch.gaussian(shape=3), w, use_reentrant=False)
+    y.sum().backward()
+    assert_close(w.grad, y)
+
+
+def test_numpy_scalars_are_as_in_the_plain_functions():
+    for name, *inputs in (
+        ("quantize_linear", X, np.float64(0.5), np.int8(3)),
+        ("quantize_linear", X, 0.5, np.int64(3)),
+        ("dequantize_linear", BYTES, np.float16(0.5)),
+        ("where", X > 0, np.float32(1), np.float32(0)),
+        ("add", BYTES, np.int64(3)),
+        ("clip", X, np.array([0.0], np.float32)),
+        ("pow", 2, X),
+    ):
+        expected = torch.from_numpy(getattr(tenon, name)(*inputs))
+        assert_close(getattr(tenon.torch, name)(*inputs, backend=["cpu_simd", "cpu_ref"]), expected)
+
+
+@pytest.mark.parametrize(
+    "call, message",
+    [
+        (lambda: tenon.torch.less(BYTES, -1), "out of bounds"),
+        (lambda: tenon.torch.quantize_linear(X, 0.5, -3), "out of bounds"),
+        (lambda: tenon.torch.add(X, np.ma.masked_less(X.numpy(), 0)), "masked array"),
+        (lambda: tenon.torch.add(X, X.to("meta")), "several devices"),
+        (lambda: tenon.torch.reduce_sum(X, keepdims=0.5), "true or false"),
+        (lambda: tenon.torch.matmul(X, tenon.constant(ROW)), "takes no constant"),
+    ],
+)
+def test_refusals(call, message):
+    with pytest.raises(tenon.Error, match=message):
+        call()

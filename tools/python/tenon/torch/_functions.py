@@ -5,64 +5,24 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.autograd import forward_ad
 
 from .. import _library as c
-from .. import _pytorch
-from .._library import Error, library
+from .._library import Error
 from .._numbers import number_rule
 from .._schema import Schema
-from .._tensors import numpy_dtypes
 from ._registration import register, tensor_inputs
-
-_DTYPES: dict[Any, Any] = {
-    name: dtype
-    for code, dtype in _pytorch.dtypes().items()
-    for name in (
-        dtype,
-        str(dtype).removeprefix("torch."),
-        library().tn_dtype_name(code).decode(),
-        numpy_dtypes()[code].type,
-    )
-}
+from ._values import DTYPES, as_attribute, as_tensor, number_as_tensor
 
 
-def _as_dtype(name: str, value: Any) -> Any:
-    key = value.type if isinstance(value, np.dtype) else value
-    if key not in _DTYPES:
-        raise Error(f"{name} is {value}, which is none of Tenon's dtypes")
-    return _DTYPES[key]
+def _refuse_tangents(name: str, tensors: list[Any]) -> None:
+    """The dispatcher would drop them without a word."""
+    if any(tensor is not None and forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors):
+        raise Error(f"{name} has no forward-mode gradient in Tenon", c.UNSUPPORTED)
 
 
-def _as_attribute(name: str, kind: int, value: Any) -> Any:
-    if kind == c.DTYPE:
-        return _as_dtype(name, value)
-    if isinstance(value, torch.Tensor | np.ndarray | np.generic):
-        value = value.tolist()
-    if kind == c.LIST:
-        return list(value) if isinstance(value, list | tuple) else [value]
-    if kind == c.BOOL and value in (0, 1):
-        return bool(value)
-    if kind != c.U64:
-        return value
-    if not 0 <= value < 2**64:
-        raise Error(f"{name} is {value}; it must be a whole number from 0 to 2^64 - 1")
-    return value - 2**64 if value >= 2**63 else value
-
-
-def _number_as_tensor(number: Any, dtype: Any, device: Any) -> Any:
-    if isinstance(number, np.generic):
-        number = number.item()
-    if not isinstance(number, int | float | complex):
-        return torch.as_tensor(number, device=device)
-    if (
-        dtype is not None
-        and not isinstance(number, int)
-        and not (dtype.is_floating_point or dtype.is_complex)
-    ):
-        dtype = None
-    if dtype is None and isinstance(number, float):
-        dtype = torch.float64
-    return torch.full((), number, dtype=dtype, device=device)
+def _is_wide_integer(value: Any) -> bool:
+    return isinstance(value, int) or (isinstance(value, np.integer) and value.itemsize > 1)
 
 
 def _as_tensors(inputs: list[Any], rules: list[tuple[tuple[int, ...], Any]]) -> list[Any]:
@@ -72,7 +32,7 @@ def _as_tensors(inputs: list[Any], rules: list[tuple[tuple[int, ...], Any]]) -> 
     for index, (like, dtype) in enumerate(rules):
         if inputs[index] is not None and index not in tensors:
             models = [tensors[position].dtype for position in like if position in tensors]
-            converted[index] = _number_as_tensor(inputs[index], models[0] if models else dtype, device)
+            converted[index] = as_tensor(inputs[index], models[0] if models else None, dtype, device)
     return converted
 
 
@@ -92,7 +52,7 @@ def _sort(
         if key in inputs and (key not in attrs or isinstance(value, torch.Tensor)):
             tensors[key] = value
         else:
-            values[key] = _as_attribute(key, attrs[key], value)
+            values[key] = as_attribute(key, attrs[key], value)
     return [tensors.get(key) for key in inputs], values
 
 
@@ -104,7 +64,7 @@ def function_for(name: str, schema: Schema) -> Callable[..., Any]:
     if not inputs:
         attrs["device"] = c.NONE
     rules = [
-        (rule.like, _DTYPES.get(rule.dtype))
+        (rule.like, DTYPES.get(rule.dtype))
         for rule in (number_rule(schema, positions.index(key)) for key in inputs)
     ]
     optional_outputs = {
@@ -117,11 +77,13 @@ def function_for(name: str, schema: Schema) -> Callable[..., Any]:
         asked = [index for key, index in optional_outputs.items() if named.pop(key, False)]
         given = [(positions[index], value) for index, value in enumerate(arguments)] + list(named.items())
         values, settings = _sort(name, given, inputs, attrs)
-        if name == "quantize_linear" and isinstance(values[2], int):
-            values[2] = torch.full(
-                (), values[2], dtype=settings.get("output_dtype", torch.uint8), device=values[0].device
+        if name == "quantize_linear" and _is_wide_integer(values[2]):
+            values[2] = number_as_tensor(
+                int(values[2]), settings.get("output_dtype", torch.uint8), values[0].device
             )
         tensors = _as_tensors(values, rules)
+        if not torch.compiler.is_compiling():
+            _refuse_tangents(name, tensors)
         if not asked:
             return usual(*tensors, **settings)
         outputs = with_all_outputs(*tensors, **settings)

@@ -1,6 +1,6 @@
 """The gradients of clip and frame. Each pair of them is its own adjoint, so they can be taken again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -9,17 +9,37 @@ from .. import _library as c
 from .._library import Error
 
 
-def _no_gradient(what: str) -> Error:
+def no_gradient(what: str) -> Error:
     return Error(
         f"{what} has no gradient in Tenon; clip and frame have. Detach its inputs, or use torch.no_grad()",
         c.UNSUPPORTED,
     )
 
 
+def _refuse(dy: torch.Tensor, shape: Sequence[int], dtype: torch.dtype, what: str) -> torch.Tensor:
+    """torch.compile traces the backward pass even if nobody asks for it, so the error must wait until it runs."""
+    raise no_gradient(what)
+
+
+def _outline(dy: torch.Tensor, shape: Sequence[int], dtype: torch.dtype, what: str) -> torch.Tensor:
+    return dy.new_empty(shape, dtype=dtype)
+
+
+_missing_gradient = torch.library.custom_op("tenon::missing_gradient", _refuse, mutates_args=())
+_missing_gradient.register_fake(_outline)
+
+
+def _missing_gradients(context: Any, dy: Any, what: str) -> tuple[Any, ...]:
+    return tuple(
+        _missing_gradient(dy, outline[0], outline[1], what) if is_needed else None
+        for outline, is_needed in zip(context.outlines, context.needs_input_grad, strict=False)
+    )
+
+
 def _clip(context: Any, dy: Any) -> tuple[Any, ...]:
     x, *bounds = context.saved_tensors
     if any(context.needs_input_grad[1:]):
-        raise _no_gradient("a bound of clip")
+        return _missing_gradients(context, dy, "a bound of clip")
     return torch.ops.tenon.clip_grad(x, dy, *bounds, **context.settings), None, None
 
 
@@ -50,7 +70,7 @@ _GRADIENTS: dict[str, Callable[..., Any]] = {
 
 def gradient_of(name: str) -> Callable[..., Any]:
     def missing(context: Any, *gradients: Any) -> Any:
-        raise _no_gradient(name)
+        return _missing_gradients(context, next(each for each in gradients if each is not None), name)
 
     return _GRADIENTS.get(name, missing)
 
@@ -58,6 +78,7 @@ def gradient_of(name: str) -> Callable[..., Any]:
 def save_for_gradient(name: str) -> Callable[..., None]:
     def save(ctx: Any, inputs: tuple[Any, ...], keyword_only_inputs: dict[str, Any], output: Any) -> None:
         ctx.settings, ctx.shape = keyword_only_inputs, inputs[0].shape
+        ctx.outlines = [None if tensor is None else (tensor.shape, tensor.dtype) for tensor in inputs]
         if name in ("clip", "clip_grad"):
             ctx.save_for_backward(*inputs)
 

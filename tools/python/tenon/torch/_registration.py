@@ -9,6 +9,7 @@ import torch
 from .. import _library as c
 from .._context import default_context
 from .._kinds import learn_torch
+from .._library import Error
 from .._operator import Operator
 from .._schema import Field, Schema
 from ._gradients import gradient_of, save_for_gradient
@@ -59,6 +60,7 @@ def _operator(name: str) -> Operator:
 
 def _define(schema: Schema, name: str, output_count: int) -> Any:
     input_names = [field.name for field in tensor_inputs(schema)]
+    is_random = "seed" in schema.attrs
     unsigned = [key for key, field in schema.attrs.items() if field.type == c.U64]
 
     def for_tenon(
@@ -71,6 +73,9 @@ def _define(schema: Schema, name: str, output_count: int) -> Any:
         return inputs, attrs | {key: attrs[key] % 2**64 for key in unsigned if key in attrs}
 
     def fake(*tensors: Any, backend: str | None = None, device: Any = None, **settings: Any) -> Any:
+        devices = sorted({str(tensor.device) for tensor in tensors if tensor is not None})
+        if len(devices) > 1:
+            raise Error(f"{schema.name}: its tensors are on several devices: {', '.join(devices)}")
         return empty_results(
             schema, *for_tenon(tensors, settings), output_count, tensors[0].device if tensors else device
         )
@@ -78,13 +83,15 @@ def _define(schema: Schema, name: str, output_count: int) -> Any:
     def run(*tensors: Any, backend: str | None = None, device: Any = None, **settings: Any) -> Any:
         inputs, attrs = for_tenon(tensors, settings)
         detached = [inputs[field.name].detach() if field.name in inputs else None for field in schema.inputs]
+        if is_random and "seed" not in attrs:
+            # From PyTorch's generator, which manual_seed sets and checkpointing puts back.
+            attrs["seed"] = int(torch.randint(2**63 - 1, (), device="cpu"))
         if output_count > 1:
             attrs["out"] = (None,) * output_count
         elif not tensors:
             attrs["out"] = fake(device=device, **settings)
         return _operator(schema.name)(*detached, backend=backend, **attrs)
 
-    is_random = "seed" in schema.attrs
     tags = (torch.Tag.pt2_compliant_tag, *([torch.Tag.nondeterministic_seeded] if is_random else []))
     _library.define(name + _signature(schema, output_count), tags=tags)
     _library.impl(name, run, "CompositeExplicitAutograd")
