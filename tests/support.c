@@ -214,23 +214,37 @@ static tn_tensor *memory_on_device(const tn_tensor *tensor) {
     return copy;
 }
 
-/* For calls of one input and one output. */
+/* Returns the device's memory, which the tensor now describes. */
+static tn_tensor *move_to_device(tn_tensor *tensor) {
+    tn_tensor *memory = memory_on_device(tensor);
+    tensor->data = memory->data;
+    tensor->device = memory->device;
+    return memory;
+}
+
+/* For calls of one output, and with no input that must stay on the host. */
 static tn_status run_on_device(tn_request request) {
-    assert_int_equal(request.input_count, 1);
-    tn_tensor operands[] = {*request.inputs[0], *request.outputs[0]}, *memory[2];
-    void *result = operands[1].data;
-    for (int i = 0; i < 2; i++) {
-        memory[i] = memory_on_device(&operands[i]);
-        operands[i].data = memory[i]->data;
-        operands[i].device = memory[i]->device;
+    enum { MOST_INPUTS = 8 };
+    tn_tensor moved[MOST_INPUTS], y = *request.outputs[0], *memory[MOST_INPUTS] = {0};
+    const tn_tensor *inputs[MOST_INPUTS] = {0};
+    assert_true(request.input_count <= MOST_INPUTS);
+    for (uint32_t i = 0; i < request.input_count; i++) {
+        if (!request.inputs[i])
+            continue;
+        moved[i] = *request.inputs[i];
+        memory[i] = move_to_device(&moved[i]);
+        inputs[i] = &moved[i];
     }
-    request.inputs = (const tn_tensor *[]){&operands[0]};
-    request.outputs = (const tn_tensor *[]){&operands[1]};
+    void *result = y.data;
+    tn_tensor *written = move_to_device(&y);
+    request.inputs = inputs;
+    request.outputs = (const tn_tensor *[]){&y};
     tn_status status = tn_run(context, &request, &on_backend);
-    tn_tensor flat = tn_tensor_of(result, memory[1]->dtype, 1, memory[1]->shape);
-    assert_ok(tn_tensor_copy(context, memory[1], &flat, NULL));
-    tn_tensor_destroy(memory[0]);
-    tn_tensor_destroy(memory[1]);
+    tn_tensor flat = tn_tensor_of(result, written->dtype, 1, written->shape);
+    assert_ok(tn_tensor_copy(context, written, &flat, NULL));
+    tn_tensor_destroy(written);
+    for (int i = 0; i < MOST_INPUTS; i++)
+        tn_tensor_destroy(memory[i]);
     return status;
 }
 

@@ -12,6 +12,7 @@ static char *devices_ini(const char *more) {
 }
 
 static void open_on(const char *name, const char *more) {
+    unsetenv("TENON_FALLBACK");
     write_text("devices.ini", devices_ini(more));
     setenv("TENON_CONFIG", "devices.ini", 1);
     assert_ok(reopen(NULL));
@@ -191,6 +192,37 @@ TEST(the_tools_show_it_and_do_not_count_it_for_the_backend) {
     assert_contains(output, "takes only contiguous");
 }
 
+TEST(a_refused_call_is_explained_on_the_device) {
+    open_on("lazy", "");
+    assert_command(0, "", "tenon run gaussian shape=3 -o x.npy");
+    assert_command(1, "refused: it has no exp kernel for f32", "tenon explain exp x.npy --backend lazy");
+    assert_contains(output, "TENON_FALLBACK=host");
+}
+
+TEST(the_backend_for_a_device_is_found_without_data_and_without_the_fallback) {
+    open_on("lazy", text("option.refuse = variable\n%s", FALLING_BACK));
+    tn_tensor *x = F32(1, 2), *constant;
+    assert_ok(tn_constant_create(context, x, NULL, NULL, &constant));
+    const tn_tensor outline = tn_tensor_of(NULL, TN_F32, 1, x->shape), *input = constant, *y = &outline;
+    tn_request clip = {.size = sizeof clip,
+                       .op = "clip",
+                       .input_count = 1,
+                       .inputs = &input,
+                       .output_count = 1,
+                       .outputs = &y};
+    const char *name;
+    assert_ok(tn_choose_backend(context, &clip, NULL, device, &name));
+    assert_string_equal(name, "lazy");
+    input = &outline;
+    assert_ok(tn_choose_backend(context, &clip, NULL, device, &name));
+    assert_null(name);
+    tn_options options = {.size = sizeof options, .backends = "lazy,cpu_ref"};
+    assert_ok(tn_choose_backend(context, &clip, &options, x->device, &name));
+    assert_string_equal(name, "cpu_ref");
+    assert_int_not_equal(tn_choose_backend(context, &clip, NULL, (tn_device){device.type, 9}, &name), TN_OK);
+    tn_tensor_destroy(constant);
+}
+
 /* Runs a clip, and returns the number of the workspace that it has got. */
 static long workspace_of_clip(tn_tensor *x, const tn_options *options) {
     warnings[0] = '\0';
@@ -245,14 +277,17 @@ TEST(the_report_lists_what_is_refused_by_its_time) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {CASE(off_the_error_names_the_variable),
-                                       CASE(a_context_with_its_own_text_ignores_the_variable),
-                                       CASE(it_keeps_the_streams_order_and_warns_once_for_each_operator),
-                                       CASE(it_takes_any_strides),
-                                       CASE(it_never_writes_the_gaps_of_an_output),
-                                       CASE(plans_constants_seeds_and_failures_work_as_on_the_host),
-                                       CASE(the_tools_show_it_and_do_not_count_it_for_the_backend),
-                                       CASE(a_workspace_is_lent_in_the_order_of_its_stream),
-                                       CASE(the_report_lists_what_is_refused_by_its_time)};
+    const struct CMUnitTest tests[] = {
+        CASE(off_the_error_names_the_variable),
+        CASE(a_context_with_its_own_text_ignores_the_variable),
+        CASE(it_keeps_the_streams_order_and_warns_once_for_each_operator),
+        CASE(it_takes_any_strides),
+        CASE(it_never_writes_the_gaps_of_an_output),
+        CASE(plans_constants_seeds_and_failures_work_as_on_the_host),
+        CASE(the_tools_show_it_and_do_not_count_it_for_the_backend),
+        CASE(a_refused_call_is_explained_on_the_device),
+        CASE(the_backend_for_a_device_is_found_without_data_and_without_the_fallback),
+        CASE(a_workspace_is_lent_in_the_order_of_its_stream),
+        CASE(the_report_lists_what_is_refused_by_its_time)};
     return run_once("fallback", tests, COUNT_OF(tests));
 }

@@ -160,5 +160,7 @@ int main(void) {
         CASE(bad_calls_name_the_operand_and_the_value),
         CASE(a_row_does_not_depend_on_its_batch),
     };
-    return run_on_backends(tests, COUNT_OF(tests));
+    const struct CMUnitTest of_cuda[] = {CASE(activations_at_their_ends),
+                                         CASE(rows_survive_large_and_infinite_values)};
+    return run_on_backends(tests, COUNT_OF(tests)) | run_on_cuda_host(of_cuda, COUNT_OF(of_cuda));
 }

@@ -46,6 +46,17 @@ tn_status tn_choose_device(tn_context *context, const tn_request *request, const
     return choose_device(&context->runtime, &call, ours.backends, device);
 }
 
+tn_status tn_choose_backend(tn_context *context, const tn_request *request, const tn_options *options,
+                            tn_device device, const char **name) {
+    REQUIRE(context);
+    REQUIRE(name);
+    *name = NULL;
+    tn_options ours;
+    op_call call;
+    TRY(read_call(context, request, options, &ours, &call));
+    return choose_backend(&context->runtime, &call, ours.backends, device, name);
+}
+
 const char *tn_plan_backend(const tn_plan *plan) {
     return plan ? backend_name(plan->backend) : NULL;
 }

@@ -28,14 +28,20 @@ static tn_status none_accepts(tn_dtype dtype, bool could_fall_back, const refusa
                 reasons->all.chars[0] ? reasons->all.chars : "; the configuration has none");
 }
 
-static tn_status start_choice(runtime *shared, const op_call *call, const char *list, choice *made) {
-    const char *name = call->op->schema.name;
-    const resolved_call *resolved = &made->checked.resolved;
+/* `assumed` is as for validate. */
+static tn_status validate_and_rank(runtime *shared, const op_call *call, const char *list,
+                                   const tn_device *assumed, choice *made) {
     made->list = list;
-    TRY(validate(shared, call, NULL, &made->checked));
-    TRY(rank_backends(&shared->registry, name, resolved->resolution.dtype, list, &made->ranked));
-    if (resolved->warning.chars[0])
-        log_message(&shared->log, TN_LOG_WARN, "%s: %s", name, resolved->warning.chars);
+    TRY(validate(shared, call, assumed, &made->checked));
+    tn_dtype dtype = made->checked.resolved.resolution.dtype;
+    return rank_backends(&shared->registry, call->op->schema.name, dtype, list, &made->ranked);
+}
+
+static tn_status start_choice(runtime *shared, const op_call *call, const char *list, choice *made) {
+    TRY(validate_and_rank(shared, call, list, NULL, made));
+    const char *warning = made->checked.resolved.warning.chars;
+    if (warning[0])
+        log_message(&shared->log, TN_LOG_WARN, "%s: %s", call->op->schema.name, warning);
     return plan_draft(shared, &made->checked, &made->draft);
 }
 
@@ -192,32 +198,48 @@ static tn_status offer_on_own_device(runtime *shared, const op_call *call, backe
 
 static tn_status find_device(runtime *shared, const op_call *call, const char *list, tn_device *device) {
     const tn_device cpu = {.type = TN_DEVICE_CPU};
-    checked_call checked;
-    ranking ranked;
-    TRY(validate(shared, call, &cpu, &checked));
-    tn_dtype dtype = checked.resolved.resolution.dtype;
-    TRY(rank_backends(&shared->registry, call->op->schema.name, dtype, list, &ranked));
-    if (!ranked.list) {
+    choice made;
+    TRY(validate_and_rank(shared, call, list, &cpu, &made));
+    const ranking *ranked = &made.ranked;
+    if (!ranked->list) {
         *device = cpu;
         return TN_OK;
     }
     refusals reasons = {0};
-    for (uint32_t place = 0; place < ranked.count && ranked.cause[place] == BY_LIST; place++) {
+    for (uint32_t place = 0; place < ranked->count && ranked->cause[place] == BY_LIST; place++) {
         uint32_t verdict;
-        TRY(offer_on_own_device(shared, call, ranked.order[place], &verdict));
+        TRY(offer_on_own_device(shared, call, ranked->order[place], &verdict));
         if (verdict == TN_VERDICT_CHOSEN) {
-            *device = ranked.order[place]->info.device;
+            *device = ranked->order[place]->info.device;
             return TN_OK;
         }
-        add_refusal(&reasons, ranked.order[place], verdict);
+        add_refusal(&reasons, ranked->order[place], verdict);
     }
-    bool could_fall_back = lists_only_devices(&ranked);
+    bool could_fall_back = lists_only_devices(ranked);
     if (!could_fall_back || !shared->config.fallback)
-        return none_accepts(dtype, could_fall_back, &reasons);
-    *device = ranked.order[0]->info.device;
+        return none_accepts(made.checked.resolved.resolution.dtype, could_fall_back, &reasons);
+    *device = ranked->order[0]->info.device;
     return TN_OK;
 }
 
 tn_status choose_device(runtime *shared, const op_call *call, const char *list, tn_device *device) {
     return blame(call->op->schema.name, find_device(shared, call, list, device));
+}
+
+static tn_status find_backend(runtime *shared, const op_call *call, const char *list, tn_device device,
+                              const char **name) {
+    choice made;
+    TRY(validate_and_rank(shared, call, list, &device, &made));
+    TRY(plan_draft(shared, &made.checked, &made.draft));
+    refusals reasons = {0};
+    tn_status status = offer_in_turn(made.draft, &made.ranked, &reasons);
+    if (made.draft->backend)
+        *name = backend_name(made.draft->backend);
+    plan_release(made.draft);
+    return status;
+}
+
+tn_status choose_backend(runtime *shared, const op_call *call, const char *list, tn_device device,
+                         const char **name) {
+    return blame(call->op->schema.name, find_backend(shared, call, list, device, name));
 }

@@ -1,5 +1,5 @@
-/* Walking the ranking: to prepare a call, to explain the choice, or to find its device. `list` names the
- * backends to ask, or is NULL. */
+/* Walking the ranking: to prepare a call, to explain the choice, or to find its device or backend. `list`
+ * names the backends to ask, or is NULL. */
 #ifndef CORE_CALL_CHOOSE_H
 #define CORE_CALL_CHOOSE_H
 
@@ -17,5 +17,9 @@ typedef struct candidate_visitor {
 tn_status explain_choice(runtime *shared, const op_call *call, const char *list, candidate_visitor visitor);
 
 tn_status choose_device(runtime *shared, const op_call *call, const char *list, tn_device *device);
+
+/* Leaves `name` alone if no backend on the device accepts the call. */
+tn_status choose_backend(runtime *shared, const op_call *call, const char *list, tn_device device,
+                         const char **name);
 
 #endif

@@ -96,15 +96,15 @@ static tn_status run_on_copies(const tn_call *call, char *memory) {
     return as_kernel_status(call, copy_operands(call, memory, TN_COPY_TO_DEVICE));
 }
 
+/* The copies may be as large as any tensor, so they do not stay among the context's workspaces. */
 static tn_status run(const tn_call *call) {
     const fallback_plan *self = call->plan;
-    workspace_pool *workspaces = &self->on_host->runtime->workspaces;
+    const device_ref *host = &self->on_host->device;
     warn_once(self);
-    workspace borrowed;
-    TRY(as_kernel_status(
-        call, workspace_borrow(workspaces, &self->on_host->device, NULL, self->host_bytes, &borrowed)));
-    tn_status status = run_on_copies(call, borrowed.data);
-    workspace_return(workspaces, &borrowed);
+    void *memory;
+    TRY(as_kernel_status(call, device_allocate(host, self->host_bytes, &memory)));
+    tn_status status = run_on_copies(call, memory);
+    device_free(host, memory);
     return status;
 }
 

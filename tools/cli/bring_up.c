@@ -46,18 +46,21 @@ static int ask_subject(const bring_up *job, const workload *work, finding *found
     return status;
 }
 
-/* On the host's backend of highest priority that takes it, as the host fallback would. */
+/* On the fastest of the host's other backends. The reference is slow, so it is timed only as a last resort.
+ */
 static int time_elsewhere(const bring_up *job, const workload *work, finding *found) {
     const backend_list *all = &job->all;
     for (const listed_backend *other = all->backends; other < all->backends + all->count; other++) {
         if (other == job->subject || !other->info || other->info->device.type != TN_DEVICE_CPU)
             continue;
+        if (found->elsewhere && strcmp(other->config->name, "cpu_ref") == 0)
+            continue;
         timing took;
         CHECK(workload_time_on(all, work, other, SECONDS_PER_CALL, &took));
-        if (took.seconds > 0) {
+        double seconds = took.seconds * (double)found->count;
+        if (seconds > 0 && (!found->elsewhere || seconds < found->seconds)) {
             found->elsewhere = other->config->name;
-            found->seconds = took.seconds * (double)found->count;
-            break;
+            found->seconds = seconds;
         }
     }
     return SUCCESS;

@@ -112,15 +112,26 @@ static void show_candidate(void *user, const tn_candidate *candidate) {
     puts(")");
 }
 
+/* If no listed backend accepts the call, it is explained on the device of the first. */
+static int device_to_explain(const invocation *call, const tn_options *options, tn_device *device) {
+    tn_status status = tn_choose_device(call->context, &call->request, options, device);
+    if (status != TN_UNSUPPORTED)
+        return library(status);
+    const tn_backend_config *first;
+    const tn_backend_info *info;
+    CHECK(library(tn_backend_ranked(call->context, call->request.op, TN_F32, options, 0, &first)));
+    CHECK(library(tn_backend_load(call->context, first->name, &info)));
+    *device = info->device;
+    return SUCCESS;
+}
+
 static int explain(invocation *call, arguments *given) {
-    /* When no backend accepts the call, the explanation on the CPU says why. */
-    tn_device device = {.type = TN_DEVICE_CPU};
-    tn_status status = tn_choose_device(call->context, &call->request, &given->options, &device);
-    CHECK(library(status == TN_UNSUPPORTED ? TN_OK : status));
+    tn_device device;
+    CHECK(device_to_explain(call, &given->options, &device));
     CHECK(invocation_move(call, device, false));
     listing shown = {.json = given->json};
     fputs(shown.json ? "[" : "", stdout);
-    status = tn_explain(call->context, &call->request, &given->options, show_candidate, &shown);
+    tn_status status = tn_explain(call->context, &call->request, &given->options, show_candidate, &shown);
     fputs(shown.json ? "\n]\n" : "", stdout);
     return library(status);
 }

@@ -13,8 +13,9 @@ $(NAME).so: $(wildcard *.c *.h)
 	    $(CPPFLAGS) $(CFLAGS) $(filter %.c,$^) $(LDFLAGS) -lm -o $@
 
 .PHONY: check install uninstall clean
+# CONFORM="--op matmul" passes options.
 check: $(NAME).so
-	$(TENON) conform ./$(NAME).so
+	$(TENON) conform ./$(NAME).so $(CONFORM)
 
 # An ini file that is there already may have been edited, so it stays.
 install: $(NAME).so

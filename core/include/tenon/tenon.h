@@ -198,6 +198,11 @@ TN_EXPORT tn_status tn_device_memory_used(tn_context *context, tn_device device,
 TN_EXPORT tn_status tn_choose_device(tn_context *context, const tn_request *request,
                                      const tn_options *options, tn_device *device);
 
+/* The backend that would accept a request if its data were on a device, or NULL. The host fallback does not
+ * count. Here too the devices in the request are ignored, no data is needed, and no constant is packed. */
+TN_EXPORT tn_status tn_choose_backend(tn_context *context, const tn_request *request,
+                                      const tn_options *options, tn_device device, const char **name);
+
 /* ---- Operators ---- */
 
 /* Tenon's own operators, in alphabetical order. NULL past the last. */

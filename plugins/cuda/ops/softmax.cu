@@ -32,20 +32,26 @@ struct softmax_kernel {
         return is_logarithm ? x - largest : exp(x - largest);
     }
 
-    DEVICE R own_sum(const share &own, R largest) const {
-        R sum = 0;
+    // For the logarithm the maxima are counted apart, so that a log-probability near 0 keeps its digits.
+    DEVICE R own_sum(const share &own, R largest, R &maxima) const {
+        R sum = maxima = 0;
         rows.revisit(own, as_read{}, [&](const run<2> &part, values x) {
             for_each_in(part, [&](int i) {
-                x.items[i] = shifted(x.items[i], largest);
-                sum += is_logarithm ? exp(x.items[i]) : x.items[i];
+                R term = x.items[i] = shifted(x.items[i], largest);
+                if (!is_logarithm)
+                    sum += term;
+                else if (term == 0)
+                    maxima += 1;
+                else
+                    sum += exp(term);
             });
             return x;
         });
         return sum;
     }
 
-    DEVICE void write(const share &own, R largest, R sum) const {
-        R correction = is_logarithm ? log(sum) : 1 / sum;
+    DEVICE void write(const share &own, R largest, R sum, R maxima) const {
+        R correction = is_logarithm ? log1p(maxima - 1 + sum) : 1 / sum;
         auto as_shifted = [&](const run<2> &part, const loaded_run<T, ROW_RUN> &loaded) {
             values x = widened(loaded);
             for_each_in(part, [&](int i) { x.items[i] = shifted(x.items[i], largest); });
@@ -61,12 +67,16 @@ struct softmax_kernel {
 
     DEVICE void operator()(const block &this_block) const {
         per_thread<share> shares = rows.share_out(this_block);
-        per_thread<R> largest, sum;
+        per_thread<R> largest, sum, maxima;
         this_block.apart([&](int thread) { largest[thread] = own_maximum(shares[thread]); });
         rows.fold(this_block, largest, [](R a, R b) { return fmax(a, b); });
-        this_block.apart([&](int thread) { sum[thread] = own_sum(shares[thread], largest[thread]); });
+        this_block.apart(
+            [&](int thread) { sum[thread] = own_sum(shares[thread], largest[thread], maxima[thread]); });
         rows.add_up(this_block, sum);
-        this_block.apart([&](int thread) { write(shares[thread], largest[thread], sum[thread]); });
+        if (is_logarithm)
+            rows.add_up(this_block, maxima);
+        this_block.apart(
+            [&](int thread) { write(shares[thread], largest[thread], sum[thread], maxima[thread]); });
     }
 };
 

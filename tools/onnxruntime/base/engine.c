@@ -103,38 +103,9 @@ int32_t device_for(const engine *self, const tn_request *request) {
     return device;
 }
 
-static tn_tensor moved(const tn_tensor *tensor, tn_device id) {
-    tn_tensor copy = *tensor;
-    copy.device = id;
-    return copy;
-}
-
-static void move_request(const tn_request *request, tn_device id, call_request *copy) {
-    request_start(copy, (operation){request->op, request->attrs, request->attr_count});
-    for (uint32_t i = 0; i < request->input_count; i++)
-        if (!request->inputs[i])
-            request_skip_input(copy);
-        else if (is_host_input(request->op, (int32_t)i))
-            request_add_input(copy, *request->inputs[i]);
-        else
-            request_add_input(copy, moved(request->inputs[i], id));
-    for (uint32_t i = 0; i < request->output_count; i++)
-        request_add_output(copy, moved(request->outputs[i], id));
-}
-
 const char *winner_on(const engine *self, const tn_request *request, int32_t device) {
-    call_request on_device;
-    if (device != HOST) {
-        move_request(request, self->devices[device].id, &on_device);
-        request = &on_device.request;
-    }
-    tn_plan *plan;
-    tn_status status = tn_prepare(self->context, request, &self->options, &plan);
-    if (status == TN_UNSUPPORTED)
-        return NULL;
-    check(status);
-    const char *winner = tn_plan_backend(plan);
-    tn_plan_destroy(plan);
+    const char *winner;
+    check(tn_choose_backend(self->context, request, &self->options, self->devices[device].id, &winner));
     return winner;
 }
 

@@ -35,12 +35,12 @@ bool has_kernel(const engine *self, const char *op, tn_dtype dtype);
 /* Whether an operator reads an input in host memory, wherever it runs. */
 bool is_host_input(const char *op, int32_t input);
 
-/* In the questions below, a request has no constants, or they would be packed. Its devices are ignored. */
+/* In the questions below, a request's devices are ignored. */
 
 /* That of the first listed backend that takes a request. With none it fails, unless all is on the host. */
 int32_t device_for(const engine *self, const tn_request *request);
 
-/* The backend that would run a request on a device, or NULL. */
+/* The backend that would run a request on a device, or NULL. The host fallback does not count. */
 const char *winner_on(const engine *self, const tn_request *request, int32_t device);
 
 /* The same on the device for it. */

@@ -34,7 +34,8 @@ static bool same_operation(const operation *a, const operation *b) {
 static bool look_alike(const term *a, const term *b) {
     if (!a || !b)
         return a == b;
-    return a->dtype == b->dtype && same_shape(&a->shape, &b->shape);
+    return a->dtype == b->dtype && !constant_behind(a) == !constant_behind(b) &&
+           same_shape(&a->shape, &b->shape);
 }
 
 static bool same_call(const term *a, const term *b) {

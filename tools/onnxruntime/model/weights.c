@@ -97,6 +97,12 @@ weight *weight_on(const engine *tenon, weight *source, int32_t device) {
     return source->uploaded[device];
 }
 
+const void *plain_weight_on(const engine *tenon, weight *source, int32_t device) {
+    if (!source->plain[device])
+        source->plain[device] = upload(tenon, source->constant, device);
+    return source->plain[device]->data;
+}
+
 tn_tensor weight_view(const weight *source, tn_dtype dtype, const shape *of, const layout *view) {
     tn_tensor tensor = tensor_at(source->constant->data, dtype, of, view);
     tensor.flags = source->constant->flags;
@@ -108,8 +114,10 @@ void weights_free(weight *list) {
     while (list) {
         weight *next = list->next;
         weights_free(list->copies);
-        for (int32_t device = 0; device < MAX_DEVICES; device++)
+        for (int32_t device = 0; device < MAX_DEVICES; device++) {
             weights_free(list->uploaded[device]);
+            tn_tensor_destroy(list->plain[device]);
+        }
         tn_tensor_destroy(list->constant);
         free(list);
         list = next;

@@ -15,7 +15,10 @@ typedef struct weight {
     /* Its twin on each device that has needed it. */
     struct weight *uploaded[MAX_DEVICES];
 
-    /* In such a copy, the view that it was made from. */
+    /* Its values as an ordinary tensor, on each device that has needed them so. */
+    tn_tensor *plain[MAX_DEVICES];
+
+    /* In a row-major copy, the view that it was made from. */
     shape view_shape;
     layout view_layout;
 } weight;
@@ -37,6 +40,9 @@ weight *row_major_weight(const engine *tenon, weight *source, tn_dtype dtype, co
 
 /* It is uploaded once, and lasts as long as the source, which is on the host. */
 weight *weight_on(const engine *tenon, weight *source, int32_t device);
+
+/* The data of a row-major copy that is no constant. It too is made once for each device. */
+const void *plain_weight_on(const engine *tenon, weight *source, int32_t device);
 
 /* A new tensor on a device, with the values of a row-major one on the host. Any stream may read it. */
 tn_tensor *upload(const engine *tenon, const tn_tensor *values, int32_t device);

@@ -1,5 +1,7 @@
 #include "placement.h"
 
+#include <stdlib.h>
+
 #include "../model/weights.h"
 
 void add_call(scheduler *self, scheduled_call added) {
@@ -9,7 +11,7 @@ void add_call(scheduler *self, scheduled_call added) {
 }
 
 placement *view_in(scheduler *self, buffer *home, tn_dtype dtype, const shape *of, layout placed) {
-    placement created = {home, dtype, *of, placed, NULL};
+    placement created = {.home = home, .dtype = dtype, .shape = *of, .layout = placed};
     return region_copy(self->memory, &created, sizeof created);
 }
 
@@ -33,14 +35,30 @@ static void add_transfer(scheduler *self, placement *source, placement *target) 
                                     .outputs = {target}});
 }
 
+typedef struct byte_range {
+    int64_t first, count;
+} byte_range;
+
+static placement *view_of_bytes(scheduler *self, buffer *home, byte_range range) {
+    return view_in(self, home, TN_U8, &SHAPE(range.count), (layout){.offset = range.first, .strides = {1}});
+}
+
 static placement *bytes_of(scheduler *self, buffer *whole) {
-    return view_in(self, whole, TN_U8, &SHAPE(whole->bytes), (layout){.strides = {1}});
+    return view_of_bytes(self, whole, (byte_range){0, whole->bytes});
+}
+
+static bool is_fixed(const buffer *home) {
+    return home->kind == IN_WEIGHT || home->kind == IN_KNOWN;
 }
 
 /* Between the host and a device. What never changes is moved before any run. */
 static buffer *make_twin(scheduler *self, buffer *source, int32_t device) {
     buffer *twin = NEW(self->memory, buffer, 1);
-    *twin = (buffer){.kind = source->kind, .device = device, .bytes = source->bytes, .data = source->data};
+    *twin = (buffer){.kind = source->kind,
+                     .device = device,
+                     .weight = source->weight,
+                     .bytes = source->bytes,
+                     .data = source->data};
     if (source->kind == IN_WEIGHT) {
         twin->weight = weight_on(self->tenon, source->weight, device);
     } else if (source->kind != IN_KNOWN) {
@@ -51,20 +69,53 @@ static buffer *make_twin(scheduler *self, buffer *source, int32_t device) {
     return source->twins[device] = twin;
 }
 
-/* A whole buffer moves, so that all its views share one transfer. Two devices meet on the host. */
+/* Usually a whole buffer moves, so that all its views share one transfer. */
 static buffer *twin_on(scheduler *self, buffer *source, int32_t device) {
-    if (source->device == device)
-        return source;
-    if (source->device != HOST)
-        source = source->twins[HOST] ? source->twins[HOST] : make_twin(self, source, HOST);
-    if (device == HOST)
-        return source;
     return source->twins[device] ? source->twins[device] : make_twin(self, source, device);
+}
+
+static byte_range range_of(const placement *view) {
+    if (count_of(&view->shape) == 0)
+        return (byte_range){0, 0};
+    int64_t size = tn_dtype_size(view->dtype);
+    byte_range range = {view->layout.offset, size};
+    for (int32_t axis = 0; axis < view->shape.rank; axis++) {
+        int64_t reach = (view->shape.axes[axis] - 1) * view->layout.strides[axis] * size;
+        range.first += reach < 0 ? reach : 0;
+        range.count += llabs(reach);
+    }
+    return range;
+}
+
+/* Each transfer has a fixed cost, so the saving must be large. */
+static bool should_move_alone(const placement *view, int32_t device) {
+    enum { LEAST_BUFFER_BYTES = 1 << 20, LEAST_RATIO = 8 };
+    const buffer *home = view->home;
+    if (is_fixed(home) || home->twins[device] || home->bytes < LEAST_BUFFER_BYTES)
+        return false;
+    return range_of(view).count <= home->bytes / LEAST_RATIO;
+}
+
+/* Between the host and a device. */
+static placement *move_alone(scheduler *self, const placement *view, int32_t device) {
+    byte_range range = range_of(view);
+    buffer *part = NEW(self->memory, buffer, 1);
+    *part = (buffer){.kind = IN_ARENA, .device = device, .bytes = range.count};
+    add_transfer(self, view_of_bytes(self, view->home, range), bytes_of(self, part));
+    layout placed = view->layout;
+    placed.offset = range.count > 0 ? placed.offset - range.first : 0;
+    return view_in(self, part, view->dtype, &view->shape, placed);
 }
 
 placement *on_device(scheduler *self, placement *source, int32_t device) {
     if (source->home->device == device)
         return source;
+    if (source->home->device != HOST && device != HOST)
+        return on_device(self, on_device(self, source, HOST), device); /* Two devices meet on the host. */
+    if (!source->moved[device] && should_move_alone(source, device))
+        source->moved[device] = move_alone(self, source, device);
+    if (source->moved[device])
+        return source->moved[device];
     return view_in(self, twin_on(self, source->home, device), source->dtype, &source->shape, source->layout);
 }
 
@@ -90,16 +141,10 @@ int32_t device_for_copy(const scheduler *self, const placement *source, const la
     return device_for(self->tenon, &described.request);
 }
 
-/* A constant serves only its own context. */
-static placement *outside_its_constant(scheduler *self, const placement *view) {
-    const weight *source = view->home->weight;
-    int64_t bytes = weight_bytes(source);
-    void *values = region_allocate(self->memory, (size_t)bytes);
-    weight_read(self->tenon, source, values);
-    placement *copy =
-        place(self, (buffer){.kind = IN_KNOWN, .data = values}, view->dtype, &view->shape, view->layout);
-    copy->home->bytes = bytes;
-    return copy;
+placement *outside_its_constant(scheduler *self, const placement *view) {
+    buffer *home = NEW(self->memory, buffer, 1);
+    *home = (buffer){.kind = IN_KNOWN, .weight = view->home->weight, .bytes = view->home->bytes};
+    return view_in(self, home, view->dtype, &view->shape, view->layout);
 }
 
 void add_copy(scheduler *self, placement *source, placement *target) {
@@ -115,7 +160,7 @@ void add_copy(scheduler *self, placement *source, placement *target) {
     if (device == HOST && !can_copy_on(self, source, &target->layout, HOST))
         copy.kind = HOUSEKEEPING_CALL;
     if (copy.kind == HOUSEKEEPING_CALL && source->home->kind == IN_WEIGHT)
-        copy.inputs[0] = outside_its_constant(self, source);
+        copy.inputs[0] = outside_its_constant(self, source); /* It serves only its own context. */
     add_call(self, copy);
 }
 
@@ -123,8 +168,7 @@ void add_copy(scheduler *self, placement *source, placement *target) {
  */
 static int32_t device_for_layout(const scheduler *self, const placement *source, const layout *wanted) {
     const buffer *home = source->home;
-    bool is_fixed = home->kind == IN_WEIGHT || home->kind == IN_KNOWN;
-    if (self->tenon->device_count > 1 && !is_fixed && can_copy_on(self, source, wanted, home->device))
+    if (self->tenon->device_count > 1 && !is_fixed(home) && can_copy_on(self, source, wanted, home->device))
         return home->device;
     return device_for_copy(self, source, wanted);
 }

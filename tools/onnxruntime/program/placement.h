@@ -10,9 +10,9 @@ typedef enum buffer_kind { IN_ARENA, IN_INPUT, IN_OUTPUT, IN_WEIGHT, IN_KNOWN } 
 typedef struct buffer {
     buffer_kind kind;
     int32_t device;
-    int32_t index; /* Of the input or output. */
-    struct weight *weight;
-    const void *data; /* IN_KNOWN, on the host whatever the device. */
+    int32_t index;         /* Of the input or output. */
+    struct weight *weight; /* IN_KNOWN may have one in place of data. It is then no constant. */
+    const void *data;      /* IN_KNOWN, on the host whatever the device. */
     int64_t bytes;
     struct buffer *twins[MAX_DEVICES]; /* With the same bytes, on the devices that have needed them. */
 
@@ -29,7 +29,8 @@ typedef struct placement {
     tn_dtype dtype;
     shape shape;
     layout layout;
-    struct placement *other_copy; /* Of the same elements in another layout, if one has been made. */
+    struct placement *other_copy;         /* Of the same elements in another layout, if one has been made. */
+    struct placement *moved[MAX_DEVICES]; /* The same on each device, if they went without their buffer. */
 } placement;
 
 typedef enum call_kind {
@@ -65,6 +66,9 @@ placement *view_in(scheduler *self, buffer *home, tn_dtype dtype, const shape *o
 /* Each of these gives the source itself if that will do. The second may change the device. */
 placement *on_device(scheduler *self, placement *source, int32_t device);
 placement *in_layout(scheduler *self, placement *source, const layout *wanted);
+
+/* The same view of a weight, for calls that must not get a constant. */
+placement *outside_its_constant(scheduler *self, const placement *view);
 
 /* Always a new buffer. */
 placement *copy_to_arena(scheduler *self, placement *source, const layout *wanted);

@@ -85,6 +85,8 @@ static scheduled_call *trace_and_schedule(compilation *job) {
 }
 
 static const void *keep_known(program *built, const buffer *home) {
+    if (home->weight)
+        return plain_weight_on(built->tenon, home->weight, home->device);
     if (home->device == HOST)
         return region_copy(&built->memory, home->data, (size_t)home->bytes);
     uploaded *added = NEW(&built->memory, uploaded, 1);

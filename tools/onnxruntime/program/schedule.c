@@ -9,10 +9,12 @@ static placement *place_row_major(scheduler *self, buffer home, const term *plac
 }
 
 /* A constant keeps a packed form of each of its views for good. Slices and broadcasts often follow the
- * sequence length, so they must not be views of one. */
+ * sequence length, so they must not be views of one. On the host alone, a copy in each run saves memory. */
 static placement *apart_from_weights(scheduler *self, placement *source) {
     if (source->home->kind != IN_WEIGHT)
         return source;
+    if (self->tenon->device_count > 1)
+        return outside_its_constant(self, source);
     layout row_major = row_major_layout(&source->shape);
     return copy_to_arena(self, source, &row_major);
 }

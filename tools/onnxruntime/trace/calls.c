@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "../model/weights.h"
 #include "known.h"
 
 static operation copy_operation(trace *tracer, operation op) {
@@ -32,8 +33,20 @@ static void describe_inputs(operation op, term_list inputs, call_request *descri
             request_skip_input(described);
 }
 
+const weight *constant_behind(const term *input) {
+    while (input->kind == RESHAPE || input->kind == TRANSPOSE || input->kind == RETYPE)
+        input = input->operands[0];
+    return input->kind == WEIGHT ? input->weight : NULL;
+}
+
 void describe_call(const term *called, call_request *described) {
     describe_inputs(called->call.op, (term_list){called->operands, called->operand_count}, described);
+    for (int32_t i = 0; i < called->operand_count; i++) {
+        const term *input = called->operands[i];
+        const weight *constant = input ? constant_behind(input) : NULL;
+        if (constant)
+            described->tensors[i] = weight_view(constant, input->dtype, &input->shape, NULL);
+    }
     for (int32_t i = 0; i < called->call.output_count; i++)
         request_add_output(described, describe_term(called->call.outputs[i]));
 }

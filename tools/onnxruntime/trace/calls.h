@@ -32,7 +32,11 @@ term *operand_of(const term *user, int32_t index);
 /* TN_VALUE_NONE if the call does not give it. */
 tn_value attr_of(const term *called, const char *name);
 
-/* The call on row-major tensors. Only those that are known have data. */
+/* The weight that a call gets as a constant for this input, or NULL. Slices and broadcasts are no constants.
+ */
+const struct weight *constant_behind(const term *input);
+
+/* The call on row-major tensors. Only constants and those that are known have data. */
 void describe_call(const term *called, call_request *described);
 
 #endif

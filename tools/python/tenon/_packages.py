@@ -15,6 +15,8 @@ def _folders_of(entry: importlib.metadata.EntryPoint) -> list[str]:
         spec = None
     if spec and spec.submodule_search_locations:
         return [os.path.abspath(folder) for folder in spec.submodule_search_locations]
+    if entry.dist and not entry.dist.read_text("METADATA"):
+        return []  # It is not installed. A build has left an egg-info in the current folder.
     warnings.warn(
         f"the backend {entry.name} is skipped: its entry point names {entry.value!r}, which is no package",
         stacklevel=1,

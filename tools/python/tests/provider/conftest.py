@@ -26,12 +26,13 @@ def install_device(tmp_path, monkeypatch):
     """Installs backends that have devices: lazy, opencl, or the CUDA backend's host build."""
     files = {"lazy": "lazy_device.so", "opencl": "opencl.so", "cuda": "cuda_host.so"}
 
-    def install(*names):
+    def install(*names, **options):
         lines = []
         for name in names:
             if not (BUILD / "tests" / files[name]).exists():
                 pytest.skip(f"{files[name]} is not built")
             lines += [f"[backend.{name}]", f"library = {BUILD}/tests/{files[name]}", f"device = {name}"]
+            lines += [f"option.{key} = {value}" for key, value in options.items()]
         (tmp_path / "devices.ini").write_text("\n".join(lines))
         monkeypatch.setenv("TENON_CONFIG", str(tmp_path / "devices.ini"))
 

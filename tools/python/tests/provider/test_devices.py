@@ -101,3 +101,57 @@ def test_a_call_that_the_device_refuses_needs_the_host_or_the_fallback(install_d
     assert calls(checked(g, *outputs, backend="opencl,cpu_simd")) == {"layer_normalization": 1}
     monkeypatch.setenv("TENON_FALLBACK", "host")
     assert calls(checked(g, *outputs, backend="opencl"), "cpu_simd") == {"layer_normalization": 1}
+
+
+@pytest.mark.parametrize("refused", ["constant", "variable"])
+def test_a_kernel_may_need_a_constant_or_refuse_one(install_device, refused):
+    install_device("lazy", refuse=refused)
+    g = Graph()
+    low = g.ReduceMin(g.input(normal(3)), keepdims=0)
+    y = g.Clip(g.Transpose(normal(20, 10)), low)
+    session = checked(g, y, backend="lazy,cpu_simd", optimise=False)
+    assert "clip" in calls(session, "cpu_simd" if refused == "constant" else "lazy")
+
+
+def test_the_fallback_is_not_taken_for_a_copy_kernel(install_device, monkeypatch):
+    install_device("lazy")
+    monkeypatch.setenv("TENON_FALLBACK", "host")
+    g = Graph()
+    part = g.Clip(g.input(normal(50, 4)), 0.0)
+    session = checked(g, g.Clip(g.Concat(part, part, axis=1), 0.5), backend="lazy,cpu_simd")
+    assert calls(session, "lazy") == {"upload": 2, "clip": 2, "download": 2}
+
+
+def test_a_slice_of_a_weight_is_not_uploaded_in_each_run(install_device):
+    install_device("lazy")
+    g = Graph()
+    rows = g.Slice(normal(64, 8), [2], g.Shape(g.input(normal(9))), [0])
+    session = checked(g, g.Clip(rows, 0.0), backend="lazy,cpu_simd", optimise=False)
+    assert calls(session, "lazy") == {"clip": 1, "download": 1}
+    assert calls(session, "cpu_simd") == {}
+
+
+def test_a_small_view_moves_without_its_buffer(install_device):
+    install_device("lazy")
+    g = Graph()
+    x = g.input(np.zeros((600, 1 << 18), np.float32))  # More than the device has.
+    g.feeds[x][-2] = normal(1 << 18)
+    checked(g, g.Clip(g.Slice(x, [-2], [-1], [0]), 0.0), backend="lazy,cpu_simd")
+
+
+@pytest.mark.parametrize("devices", [["cuda"], ["opencl"], ["lazy", "cuda"]])
+def test_small_views_of_any_layout_move_both_ways(install_device, devices):
+    install_device(*devices)
+    g = Graph()
+    x = g.input(normal(600, 512))
+    outputs = []
+    for whole in x, g.Clip(g.Add(x, x), -1.0):
+        backwards = g.Slice(whole, [40, 500], [30, 7], [0, 1], [-3, -2])
+        empty = g.Slice(whole, [5], [5], [0])
+        outputs += [
+            g.Mul(backwards, backwards),
+            g.Exp(backwards),
+            g.Clip(backwards, 0.0),
+            g.Add(empty, empty),
+        ]
+    checked(g, *outputs, backend=",".join([*devices, "cpu_simd"]))
