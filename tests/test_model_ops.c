@@ -38,6 +38,9 @@ TEST(rows_survive_large_and_infinite_values) {
     assert_values(RUN("layer_normalization", {F32(0.1, 0.1, 0.1), F32(1e9), F32(1, 2, 3)}), 1, 2, 3);
     assert_parts_near(RUN("rms_normalization", {VALUES(TN_F16, 300, -400, 1200, 0), VALUES(TN_F16, 1)}),
                       F32(0.4614, -0.6152, 1.846, 0), 1e-3);
+}
+
+TEST(the_first_nan_is_the_maximum) {
     assert_values(RUN("arg_max", {F32(3, NAN, 1, 5, NAN)}), 1);
 }
 
@@ -151,6 +154,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(activations_at_their_ends),
         CASE(rows_survive_large_and_infinite_values),
+        CASE(the_first_nan_is_the_maximum),
         CASE(attention_sees_only_what_it_may),
         CASE(windows_at_the_borders),
         CASE(irfft_drops_only_the_imaginary_parts_that_cannot_exist),

@@ -25,7 +25,7 @@ done
 
 tenon new-plugin my-acme --with-op >/dev/null
 pip install --quiet ./my-acme
-rm -r my-acme
+mv my-acme built
 cat >ranked.py <<'END'
 import numpy as np, tenon
 x = np.ones(3, np.float32)
@@ -43,4 +43,6 @@ import onnxruntime.datasets, tenon.onnxruntime
 print(tenon.onnxruntime.session(onnxruntime.datasets.get_example("sigmoid.onnx"), backend="my-acme,cpu_simd").get_providers())'
 pip uninstall --quiet --yes my-acme
 expect "cpu_simd ['cpu_simd', 'cpu_ref']" python ranked.py
+# What the build has left in the project's folder is no broken backend.
+expect "['cpu_simd', 'cpu_ref']" env -C built python -W error -c 'import tenon; print(tenon.backends())'
 echo "$passed passed, 0 failed"
