@@ -156,6 +156,28 @@ tn_status device_copy(const device_ref *device, const tn_copy_request *copy) {
     return TN_OK;
 }
 
+tn_status device_copy_bytes(const device_ref *device, tensor_bytes bytes, uint32_t direction, void *stream) {
+    void *on_device = bytes.tensor->data;
+    uint64_t offset = bytes.tensor->byte_offset + (uint64_t)bytes.first;
+    /* An address may have elements below it. */
+    if (!device_has_handles(device)) {
+        on_device = (void *)((uintptr_t)on_device + offset);
+        offset = 0;
+    }
+    tn_copy_request request = {
+        .size = sizeof request, .direction = direction, .bytes = bytes.count, .stream = stream};
+    if (direction == TN_COPY_TO_HOST) {
+        request.from = on_device;
+        request.from_offset = offset;
+        request.to = bytes.on_host;
+    } else {
+        request.from = bytes.on_host;
+        request.to = on_device;
+        request.to_offset = offset;
+    }
+    return bytes.count ? device_copy(device, &request) : TN_OK;
+}
+
 tn_status device_memory_used(const device_ref *device, uint64_t *bytes) {
     if (!device->provider || !device->provider->device.memory_used)
         return fail(TN_UNSUPPORTED, "the device does not tell how much of its memory is in use");

@@ -41,6 +41,18 @@ tn_status device_allocate_on_stream(const device_ref *device, void *stream, uint
 void device_free_on_stream(const device_ref *device, void *stream, void *data);
 
 tn_status device_copy(const device_ref *device, const tn_copy_request *copy);
+
+/* Bytes of a tensor as a kernel gets it, and where they are in host memory. */
+typedef struct tensor_bytes {
+    const tn_tensor *tensor;
+    int64_t first; /* From its first element, so it may be negative. */
+    uint64_t count;
+    void *on_host;
+} tensor_bytes;
+
+/* `direction` is TN_COPY_TO_HOST or TN_COPY_TO_DEVICE. */
+tn_status device_copy_bytes(const device_ref *device, tensor_bytes bytes, uint32_t direction, void *stream);
+
 tn_status device_memory_used(const device_ref *device, uint64_t *bytes);
 tn_status device_synchronize(const device_ref *device, void *stream);
 

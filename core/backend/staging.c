@@ -41,27 +41,11 @@ tn_status staging_copy(const staging *staged, const device_ref *device, const tn
     for (int64_t piece = 0; piece * staged->piece_bytes < staged->bytes; piece++) {
         int64_t offsets[TN_LOOP_OPERANDS];
         tn_loop_offsets(&staged->pieces, 0, piece, offsets);
-        void *on_device = tensor->data, *on_host = copy + piece * staged->piece_bytes;
-        uint64_t offset = tensor->byte_offset + (uint64_t)(offsets[STRIDE] - staged->first_element);
-        /* An address may have elements below it. */
-        if (!device_has_handles(device)) {
-            on_device = (void *)((uintptr_t)on_device + offset);
-            offset = 0;
-        }
-        tn_copy_request request = {.size = sizeof request,
-                                   .direction = direction,
-                                   .bytes = (uint64_t)staged->piece_bytes,
-                                   .stream = stream};
-        if (direction == TN_COPY_TO_HOST) {
-            request.from = on_device;
-            request.from_offset = offset;
-            request.to = on_host;
-        } else {
-            request.from = on_host;
-            request.to = on_device;
-            request.to_offset = offset;
-        }
-        TRY(device_copy(device, &request));
+        tensor_bytes bytes = {.tensor = tensor,
+                              .first = offsets[STRIDE] - staged->first_element,
+                              .count = (uint64_t)staged->piece_bytes,
+                              .on_host = copy + piece * staged->piece_bytes};
+        TRY(device_copy_bytes(device, bytes, direction, stream));
     }
     return TN_OK;
 }

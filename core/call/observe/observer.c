@@ -49,19 +49,9 @@ static tn_status download(verification *job, const plan_operand *described, cons
     view->byte_offset = -described->low;
     view->device = (tn_device){.type = TN_DEVICE_CPU};
     *copy = view;
-    tn_copy_request request = {.size = sizeof request,
-                               .direction = TN_COPY_TO_HOST,
-                               .to = bytes,
-                               .from = tensor->data,
-                               .from_offset = tensor->byte_offset + described->low,
-                               .bytes = described->span,
-                               .stream = job->run->stream};
-    /* An address has its offset folded in, and may have elements below it. */
-    if (!job->plan->handles) {
-        request.from = (const void *)((uintptr_t)tensor->data + described->low);
-        request.from_offset = 0;
-    }
-    return request.bytes ? device_copy(&job->plan->device, &request) : TN_OK;
+    tensor_bytes span = {
+        .tensor = tensor, .first = (int64_t)described->low, .count = described->span, .on_host = bytes};
+    return device_copy_bytes(&job->plan->device, span, TN_COPY_TO_HOST, job->run->stream);
 }
 
 /* The kernel may have a form in its place. On the host it needs no copy, since it never changes. */
