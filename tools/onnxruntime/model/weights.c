@@ -32,11 +32,12 @@ static lent_values row_major_copy(const engine *tenon, const tn_tensor *view) {
     return (lent_values){*copy, destroy_tensor, copy};
 }
 
-int64_t weight_bytes(const weight *source) {
+static int64_t weight_bytes(const weight *source) {
     return tn_tensor_count(source->constant) * tn_dtype_size(source->constant->dtype);
 }
 
-void weight_read(const engine *tenon, const weight *source, void *values) {
+/* Writes the row-major values to host memory. */
+static void weight_read(const engine *tenon, const weight *source, void *values) {
     const tn_tensor *constant = source->constant;
     tn_tensor target = tn_tensor_of(values, constant->dtype, constant->rank, constant->shape);
     check(tn_tensor_copy(tenon->context, constant, &target, NULL));

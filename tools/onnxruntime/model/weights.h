@@ -49,11 +49,6 @@ tn_tensor *upload(const engine *tenon, const tn_tensor *values, int32_t device);
 
 tn_tensor weight_view(const weight *source, tn_dtype dtype, const shape *of, const layout *view);
 
-int64_t weight_bytes(const weight *source);
-
-/* Writes the row-major values to host memory. */
-void weight_read(const engine *tenon, const weight *source, void *values);
-
 void weights_free(weight *list);
 
 #endif
