@@ -30,7 +30,7 @@ static tn_status step(int which, const tn_options *options) {
     case 2:
         return tn_frame(context, clipped, 400, 160, -1, frames, options);
     case 3:
-        return tn_requantize(context, bytes, 127, 100, 0, 0, "exact", bytes, options);
+        return tn_requantize(context, bytes, 127, 100, 0, 0, NULL, bytes, options);
     default:
         return tn_eigvals(context, matrices, eigenvalues, NULL, options);
     }

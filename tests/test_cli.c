@@ -188,7 +188,7 @@ TEST(listings) {
     assert_command(0, "{\"name\": \"cpu_ref\", \"available\": true", "tenon backends --json");
     assert_command(0, "\"verdict\": \"not listed\"", "tenon explain clip x.npy --json --backend cpu_ref");
     assert_command(0, "frame_grad         cpu_", "tenon ops");
-    assert_command(0, "default paddle", "tenon ops requantize");
+    assert_command(0, "default exact", "tenon ops requantize");
     assert_command(0, "\"default\": -1", "tenon ops frame --json");
     assert_command(0, "\"copy_seconds\"", "tenon bench requantize --json --seconds 0.01 --backend cpu_simd");
 }

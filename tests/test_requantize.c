@@ -62,7 +62,7 @@ TEST(one_plan_runs_twice) {
             tn_tensor *x = bytes_from(with->dtype, SHAPE(10, 20), 100 * run);
             assert_ok(tn_plan_run(plan, (const void *[]){x->data}, &y->data, NULL));
             for (int64_t i = 0; i < 200; i++)
-                assert_same(get(y, i), expected(*with, get(x, i), false));
+                assert_same(get(y, i), expected(*with, get(x, i), true));
         }
         tn_plan_destroy(plan);
     }
@@ -76,13 +76,14 @@ TEST(ties_go_to_even_and_results_saturate) {
     assert_values(x, -128, -128, 0, 127, 127);
 }
 
-TEST(paddles_clamp_is_kept_and_warned_of) {
-    tn_tensor *x = VALUES(TN_U8, 128);
-    assert_values(RUN("requantize", {x}, {INT(shift_in, 128), INT(shift_out, 60), TEXT(mode, "exact")}), 60);
-    assert_values(RUN("requantize", {x}, {INT(shift_in, 60), INT(shift_out, 128)}), 196);
+TEST(the_default_is_exact_and_paddles_clamp_is_a_choice) {
+    tn_tensor *x = VALUES(TN_U8, 128, 138), *y = zeros(TN_U8, SHAPE(2));
+    assert_values(RUN("requantize", {x}, {INT(scale_out, 2), INT(shift_in, 128), INT(shift_out, 128)}), 128, 148);
+    assert_ok(tn_requantize(context, x, 1, 2, 128, 128, NULL, y, &on_backend));
+    assert_values(y, 128, 148);
+    assert_ok(tn_requantize(context, x, 1, 2, 128, 128, "paddle", y, &on_backend));
+    assert_values(y, 255, 255);
     assert_string_equal(warnings, "");
-    assert_values(RUN("requantize", {x}, {INT(shift_in, 128), INT(shift_out, 60)}), 128);
-    assert_contains(warnings, "mode=exact");
 }
 
 TEST(errors) {
@@ -103,6 +104,6 @@ TEST(errors) {
 int main(void) {
     const struct CMUnitTest tests[] = {CASE(paddles_cases_on_all_256_inputs), CASE(one_plan_runs_twice),
                                        CASE(ties_go_to_even_and_results_saturate),
-                                       CASE(paddles_clamp_is_kept_and_warned_of), CASE(errors)};
+                                       CASE(the_default_is_exact_and_paddles_clamp_is_a_choice), CASE(errors)};
     return run_on_backends(tests, COUNT_OF(tests));
 }

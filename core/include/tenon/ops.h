@@ -28,7 +28,7 @@ TN_EXPORT tn_status tn_clip(tn_context *context, const tn_tensor *x, tn_value mi
 TN_EXPORT tn_status tn_clip_grad(tn_context *context, const tn_tensor *x, const tn_tensor *dy, tn_value min,
                                  tn_value max, const tn_tensor *dx, const tn_options *options);
 
-/* `mode` is "paddle" or "exact". NULL is "paddle". */
+/* `mode` is "exact" or "paddle". NULL is "exact". */
 TN_EXPORT tn_status tn_requantize(tn_context *context, const tn_tensor *x, double scale_in, double scale_out,
                                   int64_t shift_in, int64_t shift_out, const char *mode, const tn_tensor *y,
                                   const tn_options *options);

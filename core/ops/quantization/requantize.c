@@ -20,18 +20,10 @@ static tn_status check_shift(tn_value shift, const char *name) {
     return TN_OK;
 }
 
-static double paddle_shift(tn_resolution *call, double ratio, double shift_in, double shift_out) {
-    double wanted = rint(shift_out - ratio * shift_in);
-    double clamped = wanted <= 0 ? 0 : fmin(wanted, 255);
-    if (clamped != wanted) {
-        text warning = {""};
-        text_append(&warning,
-                    "mode=paddle clamps the combined shift %.0f to %.0f, as Paddle does, "
-                    "which shifts every result; use mode=exact for the true values",
-                    wanted, clamped);
-        call->warn(call, warning.chars);
-    }
-    return clamped;
+/* Paddle folds both shifts into one, and clamps that to a byte. */
+static double paddle_shift(double ratio, double shift_in, double shift_out) {
+    double combined = rint(shift_out - ratio * shift_in);
+    return combined <= 0 ? 0 : fmin(combined, 255);
 }
 
 static tn_status resolve(tn_resolution *call) {
@@ -49,10 +41,10 @@ static tn_status resolve(tn_resolution *call) {
         return invalid("scale_out / scale_in is %g, which is not finite in f32", ratio);
     bool exact = strcmp(attrs[MODE].string, "exact") == 0;
     if (!exact && strcmp(attrs[MODE].string, "paddle") != 0)
-        return invalid("mode is %s; it must be paddle or exact", value_text(attrs[MODE]).chars);
+        return invalid("mode is %s; it must be exact or paddle", value_text(attrs[MODE]).chars);
 
     if (!exact) {
-        shift_out = paddle_shift(call, ratio, shift_in, shift_out);
+        shift_out = paddle_shift(ratio, shift_in, shift_out);
         shift_in = 0;
     }
     call->params[TN_REQUANTIZE_A] = tn_f64(shift_in);
@@ -78,8 +70,8 @@ const op_type op_requantize = {
                             .summary = "whole, from 0 to 255; 0 for i8"),
                    TN_FIELD(.name = "shift_out", DEFAULT(TN_VALUE_F64, f, 0),
                             .summary = "whole, from 0 to 255"),
-                   TN_FIELD(.name = "mode", DEFAULT(TN_VALUE_STRING, string, "paddle"),
-                            .summary = "paddle, which clamps the combined shift as Paddle does, or exact"))),
+                   TN_FIELD(.name = "mode", DEFAULT(TN_VALUE_STRING, string, "exact"),
+                            .summary = "exact, or paddle, which clamps the combined shift as Paddle does"))),
     .param_count = 3,
     .resolve = resolve,
 };
