@@ -1,5 +1,5 @@
-/* One line at a time, as a matrix: its columns are transformed, multiplied by twiddles and written as rows,
- * and the columns of that are transformed again. */
+/* One line at a time, as a matrix: its columns are transformed and written as rows, and the columns of that
+ * are transformed again. fft.h says where the twiddles come in. */
 #include "lanes.h"
 
 typedef scomplex number;
@@ -7,8 +7,13 @@ enum { NUMBER_LANES = 1 };
 #define from_table(entry) (entry)
 #define first_lane(value) (value)
 
+ALWAYS_INLINE real madd_one(real a, real b, real c) {
+    return IF_AVX2(BY_PRECISION(fmaf, fma)(a, b, c), a * b + c);
+}
+
+/* It rounds as lanes_product does. */
 ALWAYS_INLINE number product(number a, number b) {
-    return (number){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+    return (number){madd_one(a.re, b.re, -(a.im * b.im)), madd_one(a.re, b.im, a.im * b.re)};
 }
 
 typedef struct worker {
@@ -30,29 +35,35 @@ static fft_lines columns_of(const number *matrix, int64_t height, int64_t width,
 }
 
 /* Returns their spectra. */
-static vcomplex *transform_columns(const fft_plan *plan, const fft_passes *passes, fft_lines columns,
-                                   char *memory) {
+static vcomplex *transform_columns(const fft_plan *plan, const fft_passes *passes,
+                                   const vcomplex *lane_twiddles, fft_lines columns, char *memory) {
     vcomplex *spectra = (vcomplex *)(memory + plan->lane_buffer_bytes);
     load_lines(memory, LANES, passes->size, columns);
-    transform_lanes(plan, passes, spectra, (const vcomplex *)memory);
+    transform_lanes(plan, passes, lane_twiddles, spectra, (const vcomplex *)memory);
     return spectra;
 }
 
-/* A twiddle is the product of one for the vector's first column and one for the lane. */
+/* For the spectra of a long line's columns from `left` on. */
+static void apply_column_twiddles(const fft_plan *plan, vcomplex *spectra, int64_t left) {
+    const int64_t height = plan->down.size;
+    const vcomplex *in_block =
+        (const vcomplex *)table_at(plan, plan->lane_twiddles) + left % TWIDDLE_BLOCK / LANES * height;
+    const scomplex *of_block = table_at(plan, plan->block_twiddles + left / TWIDDLE_BLOCK * height);
+    for (int64_t k = 1; k < height; k++)
+        spectra[k] = lanes_product(spectra[k], lanes_product(in_block[k], in_all_lanes(of_block[k])));
+}
+
 static void transform_down(void *argument, int64_t task, int32_t index) {
     const matrix_job *job = argument;
     const fft_plan *plan = job->self->plan;
     const int64_t height = plan->down.size, width = plan->across.size;
-    const vcomplex *lane_twiddles = (const vcomplex *)table_at(plan, plan->lane_twiddles);
     char *memory = memory_of_task(&plan->lane_memory, job->self->lane_workspace, task, index);
     for (piece_range vectors = pieces_of_task(plan->down_tasks, task); vectors.first < vectors.end;
          vectors.first++) {
         fft_lines lines = columns_of(job->signal, height, width, vectors.first * LANES);
-        vcomplex *spectra = transform_columns(plan, &plan->down, lines, memory);
-        const scomplex *twiddles = table_at(plan, plan->block_twiddles + vectors.first * height);
-        for (int64_t k = 1; k < height; k++)
-            spectra[k] =
-                lanes_product(spectra[k], lanes_product(lane_twiddles[k], in_all_lanes(twiddles[k])));
+        vcomplex *spectra = transform_columns(plan, &plan->down, NULL, lines, memory);
+        if (is_long(plan))
+            apply_column_twiddles(plan, spectra, vectors.first * LANES);
         lines.elements = tile_at(job->spectrum + vectors.first * LANES * height,
                                  height * (int64_t)sizeof(number), sizeof(number));
         store_lines(spectra, LANES, lines);
@@ -67,7 +78,11 @@ static void transform_across(void *argument, int64_t task, int32_t index) {
          vectors.first++) {
         fft_lines lines =
             columns_of(job->spectrum, plan->across.size, plan->down.size, vectors.first * LANES);
-        store_lines(transform_columns(plan, &plan->across, lines, memory), LANES, lines);
+        const vcomplex *twiddles = NULL;
+        if (!is_long(plan))
+            twiddles = (const vcomplex *)table_at(plan, plan->lane_twiddles) +
+                       vectors.first * (plan->across.size - 1);
+        store_lines(transform_columns(plan, &plan->across, twiddles, lines, memory), LANES, lines);
     }
 }
 

@@ -18,18 +18,24 @@ ALWAYS_INLINE vcomplex plus_scaled(vcomplex sum, vcomplex a, real factor) {
     return (vcomplex){madd(a.re, SPLAT(vreal, factor), sum.re), madd(a.im, SPLAT(vreal, factor), sum.im)};
 }
 
-/* A butterfly's inputs and outputs. There are no twiddles for the first point. */
+typedef enum twiddle_source { NO_TWIDDLES, SAME_IN_ALL_LANES, ONE_FOR_EACH_LANE } twiddle_source;
+
+/* A butterfly's inputs and outputs. There is no twiddle for the first input. */
 typedef struct wings {
     const vcomplex *in;
     vcomplex *out;
     int64_t in_stride, out_stride;
+    twiddle_source source;
     const scomplex *twiddles;
-    bool has_twiddles;
+    const vcomplex *lane_twiddles;
 } wings;
 
 ALWAYS_INLINE vcomplex take(wings at, int64_t i) {
     vcomplex value = at.in[i * at.in_stride];
-    return at.has_twiddles && i > 0 ? lanes_product(value, in_all_lanes(at.twiddles[i - 1])) : value;
+    if (at.source == NO_TWIDDLES || i == 0)
+        return value;
+    return lanes_product(value, at.source == SAME_IN_ALL_LANES ? in_all_lanes(at.twiddles[i - 1])
+                                                               : at.lane_twiddles[i - 1]);
 }
 
 ALWAYS_INLINE void put_pair(wings at, int64_t i, int64_t other, vcomplex a, vcomplex b) {
@@ -109,26 +115,62 @@ typedef struct first_pass {
     int64_t count, step;
 } first_pass;
 
-ALWAYS_INLINE void run_pass(int64_t known, const fft_plan *plan, const fft_pass *pass, vcomplex *values,
-                            const first_pass *first) {
-    const scomplex *roots = table_at(plan, pass->roots), *twiddles = table_at(plan, pass->twiddles);
-    const int64_t radix = known ? known : pass->radix, span = pass->span;
-    for (int64_t i = 0; first && i < first->count; i++)
+/* What stays the same through a transform's passes. */
+typedef struct transform_setup {
+    const fft_plan *plan;
+    const fft_pass *passes;
+    const vcomplex *lane_twiddles;
+} transform_setup;
+
+ALWAYS_INLINE void run_first_pass(int64_t known, twiddle_source source, const transform_setup *setup,
+                                  vcomplex *values, const first_pass *first) {
+    const scomplex *roots = table_at(setup->plan, setup->passes->roots);
+    const int64_t radix = known ? known : setup->passes->radix;
+    for (int64_t i = 0; i < first->count; i++)
         butterfly(known,
                   (wings){.in = first->signal + i * first->step,
                           .out = values + i * radix,
                           .in_stride = first->count * first->step,
-                          .out_stride = 1},
+                          .out_stride = 1,
+                          .source = source,
+                          .lane_twiddles = setup->lane_twiddles},
                   radix, roots);
-    for (int64_t k = 0; !first && k < span; k++)
-        butterfly(known, (wings){values + k, values + k, span, span, twiddles + k * (radix - 1), true}, radix,
-                  roots);
+}
+
+/* The passes before this one have span - 1 twiddles in all. */
+ALWAYS_INLINE void run_later_pass(int64_t known, twiddle_source source, const transform_setup *setup,
+                                  const fft_pass *pass, vcomplex *values) {
+    const scomplex *roots = table_at(setup->plan, pass->roots),
+                   *twiddles = table_at(setup->plan, pass->twiddles);
+    const vcomplex *lane_twiddles = setup->lane_twiddles;
+    const int64_t radix = known ? known : pass->radix, span = pass->span;
+    for (int64_t k = 0; k < span; k++) {
+        wings at = {
+            .in = values + k, .out = values + k, .in_stride = span, .out_stride = span, .source = source};
+        if (source == SAME_IN_ALL_LANES)
+            at.twiddles = twiddles + k * (radix - 1);
+        else
+            at.lane_twiddles = lane_twiddles + span - 1 + k * (radix - 1);
+        butterfly(known, at, radix, roots);
+    }
+}
+
+ALWAYS_INLINE void run_pass(int64_t known, const transform_setup *setup, const fft_pass *pass,
+                            vcomplex *values, const first_pass *first) {
+    if (first && setup->lane_twiddles)
+        run_first_pass(known, ONE_FOR_EACH_LANE, setup, values, first);
+    else if (first)
+        run_first_pass(known, NO_TWIDDLES, setup, values, first);
+    else if (setup->lane_twiddles)
+        run_later_pass(known, ONE_FOR_EACH_LANE, setup, pass, values);
+    else
+        run_later_pass(known, SAME_IN_ALL_LANES, setup, pass, values);
 }
 
 #define DEFINE_PASS(known)                                                                                   \
-    static void pass_of_##known(const fft_plan *plan, const fft_pass *pass, vcomplex *values,                \
+    static void pass_of_##known(const transform_setup *setup, const fft_pass *pass, vcomplex *values,        \
                                 const first_pass *first) {                                                   \
-        run_pass(known, plan, pass, values, first);                                                          \
+        run_pass(known, setup, pass, values, first);                                                         \
     }
 DEFINE_PASS(0)
 DEFINE_PASS(2)
@@ -137,31 +179,33 @@ DEFINE_PASS(4)
 DEFINE_PASS(5)
 DEFINE_PASS(8)
 
-static void any_pass(const fft_plan *plan, const fft_pass *pass, vcomplex *values, const first_pass *first) {
-    static void (*const by_radix[LARGEST_RADIX + 1])(const fft_plan *, const fft_pass *, vcomplex *,
+static void any_pass(const transform_setup *setup, const fft_pass *pass, vcomplex *values,
+                     const first_pass *first) {
+    static void (*const by_radix[LARGEST_RADIX + 1])(const transform_setup *, const fft_pass *, vcomplex *,
                                                      const first_pass *) = {
         [2] = pass_of_2, [3] = pass_of_3, [4] = pass_of_4, [5] = pass_of_5, [8] = pass_of_8};
-    (by_radix[pass->radix] ? by_radix[pass->radix] : pass_of_0)(plan, pass, values, first);
+    (by_radix[pass->radix] ? by_radix[pass->radix] : pass_of_0)(setup, pass, values, first);
 }
 
 /* All passes up to `last`, on every `step`-th point of the signal. */
-static void transform_part(const fft_plan *plan, const fft_pass *passes, int last, vcomplex *spectrum,
-                           const vcomplex *signal, int64_t step) {
-    const fft_pass *pass = &passes[last];
+static void transform_part(const transform_setup *setup, int last, vcomplex *spectrum, const vcomplex *signal,
+                           int64_t step) {
+    const fft_pass *pass = &setup->passes[last];
     if (last == 1)
-        any_pass(plan, passes, spectrum, &(first_pass){.signal = signal, .count = pass->radix, .step = step});
+        any_pass(setup, setup->passes, spectrum,
+                 &(first_pass){.signal = signal, .count = pass->radix, .step = step});
     for (int64_t i = 0; last > 1 && i < pass->radix; i++)
-        transform_part(plan, passes, last - 1, spectrum + i * pass->span, signal + i * step,
-                       step * pass->radix);
-    any_pass(plan, pass, spectrum, NULL);
+        transform_part(setup, last - 1, spectrum + i * pass->span, signal + i * step, step * pass->radix);
+    any_pass(setup, pass, spectrum, NULL);
 }
 
-void transform_lanes(const fft_plan *plan, const fft_passes *passes, vcomplex *spectrum,
-                     const vcomplex *signal) {
+void transform_lanes(const fft_plan *plan, const fft_passes *passes, const vcomplex *lane_twiddles,
+                     vcomplex *spectrum, const vcomplex *signal) {
+    const transform_setup setup = {.plan = plan, .passes = passes->passes, .lane_twiddles = lane_twiddles};
     if (passes->count == 0)
         spectrum[0] = signal[0];
     else if (passes->count == 1)
-        any_pass(plan, passes->passes, spectrum, &(first_pass){.signal = signal, .count = 1, .step = 1});
+        any_pass(&setup, passes->passes, spectrum, &(first_pass){.signal = signal, .count = 1, .step = 1});
     else
-        transform_part(plan, passes->passes, passes->count - 1, spectrum, signal, 1);
+        transform_part(&setup, passes->count - 1, spectrum, signal, 1);
 }

@@ -54,7 +54,7 @@ static uint64_t share_work(fft_plan *plan, int64_t lanes, int64_t threads) {
     plan->tasks = split_for_threads(shares_lines ? threads : 1, lines, (double)lines * work);
     plan->down_tasks = split_for_threads(matrix_threads, divide_up(plan->across.size, lanes), work);
     plan->across_tasks = split_for_threads(matrix_threads, divide_up(plan->down.size, lanes), work);
-    plan->lane_buffer_bytes = round_up(2 * plan->down.size * VECTOR_BYTES, 64);
+    plan->lane_buffer_bytes = round_up(2 * greater(plan->down.size, plan->across.size) * VECTOR_BYTES, 64);
     reserve(&plan->lane_memory, 2 * plan->lane_buffer_bytes);
     uint64_t lane_bytes = share_memory(
         &plan->lane_memory, greater(plan->down_tasks.count, plan->across_tasks.count), matrix_threads);
@@ -85,8 +85,8 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared, fft_kind ki
         .kind = kind, .n = n, .points = has_pairs ? n / 2 : n, .scale = call->params[TN_FFT_SCALE].f};
     draft.size = computed_size(draft.points);
     list_lines(call, &draft, lanes);
-    bool suits_lanes =
-        2 * draft.lines.axes[0].length >= lanes && 2 * draft.size * VECTOR_BYTES <= MOST_LANE_BYTES;
+    bool fits_lanes = !is_long(&draft) && 2 * draft.size * VECTOR_BYTES <= MOST_LANE_BYTES;
+    bool suits_lanes = fits_lanes && 2 * draft.lines.axes[0].length >= lanes;
     draft.as_matrix = draft.size >= LEAST_MATRIX && !suits_lanes;
     place_tables(&draft, lanes);
     prepared->workspace_size = share_work(&draft, lanes, call->host->threads(call->host));

@@ -3,7 +3,12 @@
  * identity.
  *
  * Many lines are transformed a vector at a time, one in each lane. A long line, or one of few, is seen as a
- * matrix, whose columns and rows fill the lanes. */
+ * matrix, whose columns and rows fill the lanes.
+ *
+ * A line's bits must not depend on the path, since the number of lines chooses that. So up to
+ * LONGEST_IN_LANES, a matrix does the very same passes: the first ones down its columns, and the others
+ * across its rows, with a twiddle for each lane. A longer line is always a matrix. It takes two plain
+ * transforms with twiddles between them, which need a far smaller table. */
 #ifndef CPU_SIMD_FFT_H
 #define CPU_SIMD_FFT_H
 
@@ -13,7 +18,11 @@
 
 typedef enum fft_kind { COMPLEX_FORWARD, COMPLEX_INVERSE, REAL_FORWARD, REAL_INVERSE } fft_kind;
 
-enum { LARGEST_RADIX = 31, MOST_PASSES = 48 };
+enum { LARGEST_RADIX = 31, MOST_PASSES = 48, LONGEST_IN_LANES = 8192 };
+
+/* The twiddle of a long line's column is the product of one for its block of so many columns, and one for its
+ * place in the block. It is the same at every vector width. */
+enum { TWIDDLE_BLOCK = 16 };
 
 /* A pass joins `radix` transforms of `span` points. Tables are counted in complex numbers from the start of
  * the plan's. */
@@ -55,6 +64,10 @@ typedef struct fft_plan {
 
 static inline bool takes_pairs(const fft_plan *plan) {
     return plan->points < plan->n;
+}
+
+static inline bool is_long(const fft_plan *plan) {
+    return plan->size > LONGEST_IN_LANES;
 }
 
 typedef struct fft_path {

@@ -15,7 +15,7 @@ typedef struct worker {
 } worker;
 
 static void transform(const worker *self, number *spectrum, const number *signal) {
-    transform_lanes(self->plan, &self->plan->down, spectrum, signal);
+    transform_lanes(self->plan, &self->plan->down, NULL, spectrum, signal);
 }
 
 #include "steps.h"

@@ -26,9 +26,11 @@ ALWAYS_INLINE vcomplex in_all_lanes(scomplex a) {
     return (vcomplex){SPLAT(vreal, a.re), SPLAT(vreal, a.im)};
 }
 
+/* `lane_twiddles` is NULL for a whole transform. Otherwise the passes go on from earlier ones, and it has
+ * their twiddles, those of the first pass included. */
 #define transform_lanes PER_REAL(transform_lanes)
-void transform_lanes(const fft_plan *plan, const fft_passes *passes, vcomplex *spectrum,
-                     const vcomplex *signal);
+void transform_lanes(const fft_plan *plan, const fft_passes *passes, const vcomplex *lane_twiddles,
+                     vcomplex *spectrum, const vcomplex *signal);
 
 /* What a line's elements are, and so how they fill complex numbers. */
 typedef enum element_form { COMPLEX_ELEMENTS, REAL_PAIRS, REAL_PARTS } element_form;

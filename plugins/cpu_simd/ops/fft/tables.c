@@ -40,10 +40,11 @@ static int64_t next_radix(int64_t rest) {
     return 3;
 }
 
-static void choose_passes(fft_plan *plan, fft_passes *chosen, int64_t size) {
-    chosen->size = size;
-    for (int64_t span = 1; span < size;) {
-        int64_t radix = next_radix(size / span);
+/* The passes that a transform of `whole` points has from the span `first` up to the span `end`. */
+static void choose_passes(fft_plan *plan, fft_passes *chosen, int64_t whole, int64_t first, int64_t end) {
+    chosen->size = end / first;
+    for (int64_t span = 1; span < chosen->size;) {
+        int64_t radix = next_radix(whole / (first * span));
         fft_pass *pass = &chosen->passes[chosen->count++];
         *pass = (fft_pass){.radix = radix, .span = span, .twiddles = add_table(plan, span * (radix - 1))};
         pass->roots = add_table(plan, radix);
@@ -51,17 +52,45 @@ static void choose_passes(fft_plan *plan, fft_passes *chosen, int64_t size) {
     }
 }
 
-void place_tables(fft_plan *plan, int64_t lanes) {
-    int64_t width = 1;
-    if (plan->as_matrix)
-        for (width = (int64_t)sqrt((double)plan->size); plan->size % width != 0;)
-            width--;
-    choose_passes(plan, &plan->down, plan->size / width);
-    choose_passes(plan, &plan->across, width);
-    if (plan->as_matrix) {
-        plan->lane_twiddles = add_table(plan, plan->down.size * lanes);
-        plan->block_twiddles = add_table(plan, plan->down.size * divide_up(width, lanes));
+/* The span, between two passes, at which the columns and rows fill the fewest vectors. */
+static int64_t height_between_passes(int64_t size, int64_t lanes) {
+    int64_t best_height = 0, fewest_vectors = INT64_MAX;
+    for (int64_t height = next_radix(size); height < size; height *= next_radix(size / height)) {
+        int64_t width = size / height;
+        int64_t vectors = height * divide_up(width, lanes) + width * divide_up(height, lanes);
+        if (vectors < fewest_vectors || (vectors == fewest_vectors && height * best_height < size)) {
+            best_height = height;
+            fewest_vectors = vectors;
+        }
     }
+    return best_height;
+}
+
+static void place_matrix(fft_plan *plan, int64_t lanes) {
+    int64_t height = height_between_passes(plan->size, lanes);
+    choose_passes(plan, &plan->down, plan->size, 1, height);
+    choose_passes(plan, &plan->across, plan->size, height, plan->size);
+    plan->lane_twiddles = add_table(plan, round_up(height, lanes) * (plan->across.size - 1));
+}
+
+static void place_long_matrix(fft_plan *plan) {
+    int64_t width = (int64_t)sqrt((double)plan->size);
+    while (plan->size % width != 0)
+        width--;
+    int64_t height = plan->size / width;
+    choose_passes(plan, &plan->down, height, 1, height);
+    choose_passes(plan, &plan->across, width, 1, width);
+    plan->lane_twiddles = add_table(plan, height * TWIDDLE_BLOCK);
+    plan->block_twiddles = add_table(plan, height * divide_up(width, TWIDDLE_BLOCK));
+}
+
+void place_tables(fft_plan *plan, int64_t lanes) {
+    if (!plan->as_matrix)
+        choose_passes(plan, &plan->down, plan->size, 1, plan->size);
+    else if (is_long(plan))
+        place_long_matrix(plan);
+    else
+        place_matrix(plan, lanes);
     if (takes_pairs(plan))
         plan->pair_twiddles = add_table(plan, plan->points / 2 + 1);
     if (plan->size != plan->points) {
@@ -102,17 +131,45 @@ static void fill_passes(fft_plan *plan, tn_dtype dtype, const fft_passes *chosen
     }
 }
 
+/* One lane of a table of vectors, each of which has its real parts and then its imaginary ones. */
+static void set_lane(fft_plan *plan, tn_dtype dtype, int64_t lanes, int64_t vector, int64_t lane, int64_t k,
+                     int64_t n) {
+    int64_t re_place = 2 * (plan->lane_twiddles + vector * lanes) + lane;
+    set_root(plan, dtype, re_place, re_place + lanes, k, n);
+}
+
+/* Each vector of rows has the twiddles of all the passes across. Row r holds the points r, r + height, ... */
+static void fill_row_twiddles(fft_plan *plan, tn_dtype dtype, int64_t lanes) {
+    const int64_t height = plan->down.size;
+    const fft_passes *across = &plan->across;
+    for (int64_t row = 0; row < round_up(height, lanes); row++) {
+        int64_t vector = row / lanes * (across->size - 1);
+        for (const fft_pass *pass = across->passes; pass < across->passes + across->count; pass++)
+            for (int64_t k = 0; k < pass->span; k++)
+                for (int64_t i = 1; i < pass->radix; i++)
+                    set_lane(plan, dtype, lanes, vector++, row % lanes, i * (row + k * height),
+                             pass->radix * pass->span * height);
+    }
+}
+
+static void fill_column_twiddles(fft_plan *plan, tn_dtype dtype, int64_t lanes) {
+    const int64_t height = plan->down.size;
+    for (int64_t k = 0; k < height; k++) {
+        for (int64_t column = 0; column < TWIDDLE_BLOCK; column++)
+            set_lane(plan, dtype, lanes, column / lanes * height + k, column % lanes, k * column, plan->size);
+        for (int64_t left = 0; left < plan->across.size; left += TWIDDLE_BLOCK)
+            set_entry(plan, dtype, plan->block_twiddles + left / TWIDDLE_BLOCK * height + k, k * left,
+                      plan->size);
+    }
+}
+
 void fill_tables(fft_plan *plan, tn_dtype real_dtype, int64_t lanes) {
     fill_passes(plan, real_dtype, &plan->down);
     fill_passes(plan, real_dtype, &plan->across);
-    for (int64_t k = 0; plan->as_matrix && k < plan->down.size; k++) {
-        int64_t vector = 2 * (plan->lane_twiddles + k * lanes);
-        for (int64_t lane = 0; lane < lanes; lane++)
-            set_root(plan, real_dtype, vector + lane, vector + lanes + lane, k * lane, plan->size);
-        for (int64_t left = 0; left < plan->across.size; left += lanes)
-            set_entry(plan, real_dtype, plan->block_twiddles + left / lanes * plan->down.size + k, k * left,
-                      plan->size);
-    }
+    if (is_long(plan))
+        fill_column_twiddles(plan, real_dtype, lanes);
+    else if (plan->as_matrix)
+        fill_row_twiddles(plan, real_dtype, lanes);
     for (int64_t k = 0; takes_pairs(plan) && k <= plan->points / 2; k++)
         set_entry(plan, real_dtype, plan->pair_twiddles + k, k, plan->n);
     for (int64_t j = 0, square = 0; plan->size != plan->points && j < plan->points; j++) {

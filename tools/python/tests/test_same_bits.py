@@ -1,0 +1,43 @@
+"""On cpu_simd, an item's result has the same bits in any batch, on any threads, and under AVX2 and AVX-512."""
+
+import numpy as np
+import pytest
+
+import tenon
+
+CONTEXTS = [
+    tenon.Context(threads=threads, isa=isa) for threads, isa in ((2, "avx512"), (1, "avx2"), (5, "avx2"))
+]
+
+
+def assert_same_bits(op, x, **attrs):
+    whole = CONTEXTS[0].operator(op)(x, backend="cpu_simd", **attrs)
+    for context in CONTEXTS:
+        for count in 1, 3, len(x):
+            part = context.operator(op)(x[-count:], backend="cpu_simd", **attrs)
+            assert part.tobytes() == whole[-count:].tobytes(), (context.threads, count)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("op", ["reduce_mean", "reduce_sum"])
+@pytest.mark.parametrize(
+    "shape, axes",
+    [
+        ((32, 512, 384), [1]),
+        ((8, 9000, 3), [1]),
+        ((9, 100, 5000), [1]),
+        ((16, 14, 14, 64), [1, 2]),
+        ((8, 70, 3, 30, 5), [1, 3]),
+        ((8, 40000), [1]),
+    ],
+)
+def test_sums(op, dtype, shape, axes):
+    assert_same_bits(op, np.random.default_rng(1).standard_normal(shape).astype(dtype), axes=axes)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("op", ["fft", "ifft", "rfft", "irfft"])
+@pytest.mark.parametrize("n", [257, 400, 512, 1000, 2048, 5000, 8192, 16384, 20011])
+def test_fourier_transforms(op, dtype, n):
+    x = np.random.default_rng(2).standard_normal((2, 18, n)).astype(dtype)
+    assert_same_bits(op, x[0] if op == "rfft" else x[0] + 1j * x[1], n=n)
