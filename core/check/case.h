@@ -58,7 +58,7 @@ typedef enum filling {
 /* What is done with a value that a filling puts outside [low, high]. */
 typedef enum confinement { UNCONFINED, IN_RANGE, IN_RANGE_OR_NAN } confinement;
 
-enum { SPOIL_EARLY = 1, SPOIL_MIDWAY = 2, SPOIL_LATE = 4 };
+enum { SPOIL_EARLY = 1, SPOIL_MIDWAY = 2, SPOIL_LATE = 4, SPOIL_LAST_WITH_INFINITY = 8 };
 
 typedef struct literals {
     int32_t count;

@@ -54,6 +54,8 @@ static void spoil(const tn_tensor *input, uint32_t places) {
         set_part(input, count / 2 + count / 50, -INFINITY);
     if (places & SPOIL_LATE)
         set_part(input, count - 1, NAN);
+    if (places & SPOIL_LAST_WITH_INFINITY)
+        set_part(input, count - 1, INFINITY);
 }
 
 void fill_case_input(const checked_op *op, const test_case *test, uint32_t index, const tn_tensor *input,

@@ -16,25 +16,26 @@ typedef struct sum_bound {
     bool is_mean;
 } sum_bound;
 
-enum { NO_INPUT = -1 };
+/* What an element of a factor becomes in a sum that goes into a bound. */
+typedef double (*measure_fn)(double value);
 
-/* The finite magnitudes, in f64. */
-static tn_tensor *magnitudes(const tn_tensor *input, bool subnormals_only) {
-    tn_tensor *sizes_of_parts = dense_make(TN_F64, input->rank, input->shape);
-    for (int64_t i = 0, parts = part_count(input); i < parts; i++) {
-        double size = fabs(get_part(input, i));
-        if (isfinite(size) && (!subnormals_only || size < FLT_MIN))
-            ((double *)sizes_of_parts->data)[i] = size;
-    }
-    return sizes_of_parts;
+static double subnormal_size(double value) {
+    return fabs(value) < FLT_MIN ? fabs(value) : 0;
 }
 
-/* The same operator on the magnitudes. The input `flushable` keeps only its subnormals. */
-static tn_tensor *sum_magnitudes(const case_result *result, int factors, int flushable) {
+static double one_if_infinite(double value) {
+    return isinf(value) != 0;
+}
+
+/* The same operator in f64, on a measure of each factor's elements. */
+static tn_tensor *sum_measures(const case_result *result, int factors, const measure_fn measures[2]) {
     tn_tensor *inputs[CASE_INPUTS];
     memcpy(inputs, result->inputs, sizeof inputs);
-    for (int k = 0; k < factors; k++)
-        inputs[k] = magnitudes(result->inputs[k], k == flushable);
+    for (int k = 0; k < factors; k++) {
+        inputs[k] = dense_make(TN_F64, inputs[k]->rank, inputs[k]->shape);
+        for (int64_t i = 0, count = part_count(inputs[k]); i < count; i++)
+            doubles_of(inputs[k])[i] = measures[k](get_part(result->inputs[k], i));
+    }
     tn_tensor *sums = call_like_case(result, &result->reference, result->schema, inputs);
     for (int k = 0; k < factors; k++)
         release(inputs[k]);
@@ -88,29 +89,47 @@ static double bound_for(const sum_bound *rule, double value, double sum_of_sizes
     return isinf(tn_round_float(fabs(value) + bound, rule->dtype)) ? NAN : bound;
 }
 
-/* `flushed` has the sums of the terms with a subnormal first factor, and with a subnormal second. */
-static double *bounds_by_sizes(const case_result *result, const sum_bound *rule, const tn_tensor *sums,
-                               const tn_tensor *sums_of_sizes, tn_tensor *const flushed[2],
-                               const double *further_sizes) {
-    int64_t count = part_count(sums);
-    double *bounds = allocate((size_t)count * sizeof *bounds);
-    for (int64_t i = 0; i < count; i++) {
-        double value = get_part(sums, i);
-        double sizes = get_part(sums_of_sizes, i) * (rule->is_mean ? rule->count : 1);
-        double lost = rule->flushes ? get_part(flushed[0], i) + get_part(flushed[1], i) : 0;
-        bounds[i] = bound_for(rule, value, sizes + (further_sizes ? further_sizes[i] : 0), lost);
-        /* A flushed subnormal times infinity is NaN. */
-        if (rule->flushes && isinf(value) && isnan(get_part(result->actual[0], i)))
-            bounds[i] = NAN;
-    }
-    return bounds;
-}
-
 static bool has_subnormals(const tn_tensor *input) {
     for (int64_t i = 0, count = part_count(input); i < count; i++)
         if (fabs(get_part(input, i)) < FLT_MIN && get_part(input, i) != 0)
             return true;
     return false;
+}
+
+/* Adds to `totals`, for each sum, its terms that have a subnormal factor, with the other factor measured. */
+static bool add_flushable_terms(const case_result *result, measure_fn of_other_factor, double *totals) {
+    for (int k = 0; k < 2; k++) {
+        if (!has_subnormals(result->inputs[k]))
+            continue;
+        measure_fn measures[2] = {of_other_factor, of_other_factor};
+        measures[k] = subnormal_size;
+        tn_tensor *sums = sum_measures(result, 2, measures);
+        if (!sums)
+            return false;
+        for (int64_t i = 0, count = part_count(sums); i < count; i++)
+            totals[i] += doubles_of(sums)[i];
+        release(sums);
+    }
+    return true;
+}
+
+static double *bounds_by_sizes(const case_result *result, const sum_bound *rule, const tn_tensor *sums,
+                               const tn_tensor *sums_of_sizes, const double *further_sizes) {
+    int64_t count = part_count(sums);
+    double *flushed = allocate(2 * (size_t)count * sizeof *flushed), *beside_infinity = flushed + count;
+    bool has_all = !rule->flushes || (add_flushable_terms(result, finite_size, flushed) &&
+                                      add_flushable_terms(result, one_if_infinite, beside_infinity));
+    double *bounds = has_all ? allocate((size_t)count * sizeof *bounds) : NULL;
+    for (int64_t i = 0; bounds && i < count; i++) {
+        double sizes = get_part(sums_of_sizes, i) * (rule->is_mean ? rule->count : 1);
+        bounds[i] =
+            bound_for(rule, get_part(sums, i), sizes + (further_sizes ? further_sizes[i] : 0), flushed[i]);
+        /* A flushed subnormal times infinity is NaN. */
+        if (beside_infinity[i] > 0 && isnan(get_part(result->actual[0], i)))
+            bounds[i] = NAN;
+    }
+    release(flushed);
+    return bounds;
 }
 
 /* `rule` has its count, its factors and whether it is a mean. */
@@ -123,18 +142,10 @@ static double *bound_sums(const case_result *result, const tn_tensor *sums, sum_
         rule.step *= common_step(result->inputs[1]);
     if (further.sizes)
         rule.step = fmin(rule.step, further.step);
-    tn_tensor *sums_of_sizes = sum_magnitudes(result, rule.factors, NO_INPUT), *flushed[2] = {0};
-    bool has_all = sums_of_sizes;
-    for (int k = 0; rule.flushes && has_all && k < 2; k++) {
-        flushed[k] = has_subnormals(result->inputs[k]) ? sum_magnitudes(result, rule.factors, k)
-                                                       : widened_like(NULL, sums);
-        has_all = flushed[k];
-    }
+    tn_tensor *sums_of_sizes = sum_measures(result, rule.factors, (measure_fn[]){finite_size, finite_size});
     double *bounds =
-        has_all ? bounds_by_sizes(result, &rule, sums, sums_of_sizes, flushed, further.sizes) : NULL;
+        sums_of_sizes ? bounds_by_sizes(result, &rule, sums, sums_of_sizes, further.sizes) : NULL;
     release(sums_of_sizes);
-    release(flushed[0]);
-    release(flushed[1]);
     return bounds;
 }
 

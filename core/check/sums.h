@@ -30,4 +30,8 @@ typedef struct further_terms {
 double *bound_sums_of_products(const case_result *result, const tn_tensor *sums, double count,
                                further_terms further);
 
+static inline double finite_size(double value) {
+    return isfinite(value) ? fabs(value) : 0;
+}
+
 #endif

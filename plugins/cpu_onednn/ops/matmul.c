@@ -3,6 +3,7 @@
  * undone when OpenMP gives a smaller team than it asked for, and hangs after a fork. */
 #include "../engine/ending.h"
 #include "../engine/weights.h"
+#include "matmul_odd_tail.h"
 #include "matmul_weights.h"
 #include "matmul_zero_points.h"
 
@@ -288,6 +289,7 @@ static void multiply_tiles(void *state, int64_t task, int32_t worker) {
     const matmul_plan *plan = call->plan;
     const matmul_tiling *tiling = &plan->tiling;
     bool has_zero_points = is_matmul_integer(call) && (call->inputs[2] || call->inputs[3]);
+    bool has_odd_tail = call->inputs[0]->dtype == TN_BF16 && plan->axes.k % 2 == 1 && !plan->is_packed;
     char *scratch =
         call->workspace ? (char *)call->workspace + worker * (plan->scratch_bytes + plan->tile_bytes) : NULL;
     char *dense = plan->tile_bytes ? scratch + plan->scratch_bytes : NULL;
@@ -307,6 +309,8 @@ static void multiply_tiles(void *state, int64_t task, int32_t worker) {
             job->status = status;
         if (dense)
             copy_dense_tile(call, &tile, dense);
+        if (has_odd_tail)
+            mend_infinite_tails(&plan->axes, &tile);
         if (has_zero_points)
             subtract_zero_points(call, &plan->axes, &tile);
         if (is_linear(call))

@@ -28,4 +28,14 @@ matmul_tiling choose_tiling(const tn_product *axes, int64_t threads, tn_dtype dt
 /* For columns that are cut already. */
 matmul_tiling tiling_for_strips(const tn_product *axes, int64_t threads, axis_split strips);
 
+/* Where one tile lies. The offsets of the zero points are in bytes. */
+typedef struct output_tile {
+    int64_t first_row, first_column; /* The rows are numbered through the whole batch. */
+    int64_t rows, columns;
+    char *y;
+    const char *a, *b;
+    const uint32_t *b_sums; /* Of its columns, if b is packed. */
+    int64_t a_zero_offset, b_zero_offset;
+} output_tile;
+
 #endif

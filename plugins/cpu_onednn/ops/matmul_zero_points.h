@@ -3,17 +3,7 @@
 #ifndef CPU_ONEDNN_MATMUL_ZERO_POINTS_H
 #define CPU_ONEDNN_MATMUL_ZERO_POINTS_H
 
-#include <tenon/kernel/axes.h>
-
-/* Where one tile lies. The offsets of the zero points are in bytes. */
-typedef struct output_tile {
-    int64_t first_row, first_column; /* The rows are numbered through the whole batch. */
-    int64_t rows, columns;
-    char *y;
-    const char *a, *b;
-    const uint32_t *b_sums; /* Of its columns, if b is packed. */
-    int64_t a_zero_offset, b_zero_offset;
-} output_tile;
+#include "matmul_tiling.h"
 
 void sum_columns(const int8_t *b, tn_matrix_strides strides, int64_t rows, int64_t columns, uint32_t *sums);
 void subtract_zero_points(const tn_call *call, const tn_product *axes, const output_tile *tile);

@@ -40,10 +40,6 @@ static tn_tensor *plain_products(const case_result *plain) {
     return wide;
 }
 
-static double finite_size(double value) {
-    return isfinite(value) ? fabs(value) : 0;
-}
-
 /* Fills in what the activation is applied to, and returns its bounds. */
 static double *bound_sums(const case_result *result, const case_result *plain, product_ending form,
                           const steps *values) {

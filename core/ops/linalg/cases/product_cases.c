@@ -53,6 +53,21 @@ static void add_product_extremes(case_suite *suite) {
     }
 }
 
+/* Instructions that take the inner axis in pairs or fours must fill up its end with zeros on both sides,
+ * since zero times infinity is NaN. So one factor ends in an infinity, and the other has no zero. */
+static void add_infinite_tails(case_suite *suite) {
+    const int64_t depths[] = {3, 33, 65, 130};
+    const layout layouts[] = {DENSE, SLICED, TRANSPOSED};
+    for (size_t i = 0; i < COUNT_OF(depths); i++)
+        for (size_t form = 0; form < 2 * COUNT_OF(layouts); form++) {
+            test_case test = {.inputs = {uniform_input(suite->dtype, SHAPE(64, depths[i]), 0.5, 1.5),
+                                         uniform_input(suite->dtype, SHAPE(depths[i], 80), 0.5, 1.5)}};
+            test.inputs[form % 2].spoiled = SPOIL_LAST_WITH_INFINITY;
+            test.inputs[form % 2].layout = layouts[form / 2];
+            add_case(suite, "special-values", test);
+        }
+}
+
 /* The reference multiplies floats and 8-bit integers through BLAS, and other integers in a plain loop. Many
  * backends make a call for each matrix. */
 double product_work(const test_case *test, const call_outline *outline) {
@@ -115,6 +130,8 @@ void add_product_cases(case_suite *suite) {
         add_case(suite, "lengths", product(suite, SHAPE(2, 3), SHAPE(3, length)));
     }
     add_product_extremes(suite);
+    if (tn_dtype_is_float(suite->dtype))
+        add_infinite_tails(suite);
     add_layouts(suite, product(suite, SHAPE(9, 17), SHAPE(17, 11)));
     add_layouts(suite, product(suite, SHAPE(2, 9, 6), SHAPE(2, 6, 18)));
     add_far(suite, product(suite, SHAPE(2, 3), SHAPE(3, 5)));
