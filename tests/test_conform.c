@@ -46,11 +46,12 @@ TEST(streams_are_checked_on_a_device_that_stages_its_uploads) {
                        faults[i][0]);
 }
 
-TEST(a_bad_index_must_give_zeros_on_a_device) {
+TEST(a_bad_index_must_fail_on_a_device) {
     assert_command(0, " 0 failed",
                    "tenon conform \"$BUILT/tests/device_gather.so\" --label known,bad-indices");
-    assert_command(1, "FAIL gather.f32/bad-indices",
-                   "FAULT=clamps tenon conform \"$BUILT/tests/device_gather.so\" --label known,bad-indices");
+    assert_command(
+        1, "FAIL gather.f32/bad-indices",
+        "FAULT=unchecked tenon conform \"$BUILT/tests/device_gather.so\" --label known,bad-indices");
 }
 
 TEST(the_run_goes_on_after_a_crash) {
@@ -105,7 +106,7 @@ int main(void) {
         CASE(a_failure_is_shrunk_saved_and_replayed),
         CASE(a_failure_shows_its_inputs_and_its_history),
         CASE(streams_are_checked_on_a_device_that_stages_its_uploads),
-        CASE(a_bad_index_must_give_zeros_on_a_device),
+        CASE(a_bad_index_must_fail_on_a_device),
         CASE(the_run_goes_on_after_a_crash),
         CASE(it_fails_when_no_case_ran),
         CASE(the_ranking_is_ignored_and_nothing_falls_back),

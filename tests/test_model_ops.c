@@ -165,6 +165,7 @@ int main(void) {
         CASE(a_row_does_not_depend_on_its_batch),
     };
     const struct CMUnitTest of_cuda[] = {CASE(activations_at_their_ends),
-                                         CASE(rows_survive_large_and_infinite_values)};
+                                         CASE(rows_survive_large_and_infinite_values),
+                                         CASE(a_bad_index_is_named)};
     return run_on_backends(tests, COUNT_OF(tests)) | run_on_cuda_host(of_cuda, COUNT_OF(of_cuda));
 }

@@ -10,6 +10,63 @@
         result_;                                                                                             \
     })
 
+static tn_tensor *full_of(tn_dtype dtype, shape of, double value) {
+    tn_tensor *tensor = zeros(dtype, of);
+    for (int64_t i = 0; i < part_count(tensor); i++)
+        set(tensor, i, value);
+    return tensor;
+}
+
+TEST(a_mean_that_fits_is_right_although_its_sum_does_not) {
+    assert_values(RUN("reduce_mean", {full_of(TN_I32, SHAPE(3000), 1e6)}), 1e6);
+    assert_values(RUN("reduce_mean", {full_of(TN_I32, SHAPE(70000, 2), INT32_MIN)}, {LIST(axes, 0)}),
+                  INT32_MIN, INT32_MIN);
+    assert_values(RUN("reduce_mean", {VALUES(TN_I32, -INT32_MAX, INT32_MIN)}), -INT32_MAX);
+    FOR_EACH_DTYPE (dtype, TN_BF16, TN_F32, TN_F64) {
+        double large = *dtype == TN_F64 ? 0x1p1023 : 0x1p127;
+        assert_values(RUN("reduce_mean", {full_of(*dtype, SHAPE(100000), large)}), large);
+        assert_values(RUN("reduce_mean",
+                          {filled(*dtype, SHAPE(2, 3), (double[]){large, large, 1, large, -INFINITY, 2})},
+                          {LIST(axes, 0)}),
+                      large, -INFINITY, 1.5);
+    }
+
+    /* Times in nanoseconds, which a double cannot hold. Their mean lies half-way, and is truncated. */
+    for (int64_t sign = -1; sign <= 1; sign += 2)
+        for (int64_t count = 10; count <= 100000; count *= 100) {
+            const int64_t start = 1798761600123456789;
+            tn_tensor *times = zeros(TN_I64, SHAPE(count));
+            for (int64_t i = 0; i < count; i++)
+                ((int64_t *)times->data)[i] = sign * (start + i);
+            assert_int_equal(*(int64_t *)RUN("reduce_mean", {times})->data, sign * (start + (count - 1) / 2));
+        }
+}
+
+TEST(a_zero_point_of_32_bits_does_not_wrap) {
+    tn_tensor *x = VALUES(TN_I32, INT32_MAX, INT32_MIN, 0x1000001);
+    assert_values(RUN("dequantize_linear", {x, F32(1), VALUES(TN_I32, -2)}), 0x1p31, -0x1p31, 0x1000004);
+    assert_values(
+        RUN("dequantize_linear", {x, F32(1, 1, 1), VALUES(TN_I32, INT32_MIN, INT32_MAX, 2)}, {INT(axis, 0)}),
+        0x1p32, -0x1p32, 0xffffff);
+}
+
+TEST(an_integer_divisor_of_zero_is_an_error_if_asked) {
+    FOR_EACH_DTYPE (dtype, TN_INTEGERS) {
+        tn_tensor *a = VALUES(*dtype, 6, 7);
+        assert_values(RUN("div", {a, VALUES(*dtype, 2, 3)}, {TEXT(zero_divisor, "error")}), 3, 2);
+        assert_error(attempt(&(call){"div", {a, VALUES(*dtype, 2, 0)}, {TEXT(zero_divisor, "error")}}, NULL),
+                     TN_FAILED, "div: integer division by zero");
+    }
+    assert_values(RUN("div", {VALUES(TN_I64, 0x1p40), VALUES(TN_I64, 0x1p32)}, {TEXT(zero_divisor, "error")}),
+                  256);
+    assert_values(RUN("div", {F32(1), F32(0)}, {TEXT(zero_divisor, "error")}), INFINITY);
+}
+
+TEST(linear_integer_sums_past_32_bits) {
+    tn_tensor *x = full_of(TN_U8, SHAPE(1, 70000), 255), *w = full_of(TN_I8, SHAPE(70000, 2), 127);
+    assert_values(RUN("linear_integer", {x, w, F32(1), F32(1, 0.5)}), 2266950000.0F, 1133475000.0F);
+}
+
 TEST(open_cases_have_one_result) {
     assert_values(RUN("div", {VALUES(TN_I32, 7, -7, 7, INT32_MIN), VALUES(TN_I32, 0, 2, -2, -1)}), 0, -3, -3,
                   INT32_MIN);
@@ -109,8 +166,15 @@ TEST(errors) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        CASE(open_cases_have_one_result), CASE(integer_division_by_a_scalar_is_exact_at_the_limits),
-        CASE(a_crop_goes_on_into_the_other_border), CASE(typed_functions), CASE(errors)};
-    return run_on_backends(tests, COUNT_OF(tests));
+    const struct CMUnitTest with_cuda[] = {CASE(a_mean_that_fits_is_right_although_its_sum_does_not),
+                                           CASE(a_zero_point_of_32_bits_does_not_wrap),
+                                           CASE(an_integer_divisor_of_zero_is_an_error_if_asked)};
+    const struct CMUnitTest tests[] = {CASE(linear_integer_sums_past_32_bits),
+                                       CASE(open_cases_have_one_result),
+                                       CASE(integer_division_by_a_scalar_is_exact_at_the_limits),
+                                       CASE(a_crop_goes_on_into_the_other_border),
+                                       CASE(typed_functions),
+                                       CASE(errors)};
+    return run_on_backends(tests, COUNT_OF(tests)) | run_on_backends(with_cuda, COUNT_OF(with_cuda)) |
+           run_on_cuda_host(with_cuda, COUNT_OF(with_cuda));
 }

@@ -100,6 +100,11 @@ static tn_status hold_constants(tn_plan *plan, const checked_call *checked) {
     return TN_OK;
 }
 
+static bool has_value_rule(const checked_call *checked) {
+    const value_check *rule = checked->op->value_check;
+    return rule && (!rule->applies || rule->applies(&checked->resolved.resolution));
+}
+
 tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **plan) {
     device_ref device;
     TRY(device_open(&shared->registry, checked->device, &device));
@@ -112,6 +117,7 @@ tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **pla
     draft->default_dtype = checked->resolved.resolution.default_dtype;
     draft->version = checked->resolved.resolution.version;
     draft->empty = checked->empty;
+    draft->has_value_rule = has_value_rule(checked);
     draft->row_major = true;
     draft->device = device;
     draft->handles = device_has_handles(&device);
@@ -231,9 +237,19 @@ static tn_status prepare_on(tn_plan *plan, backend *candidate) {
     return TN_UNSUPPORTED;
 }
 
+static bool core_checks_values(const tn_plan *plan) {
+    if (!plan->has_value_rule || plan->empty)
+        return false;
+    uint64_t flag = plan->op->value_check->kernel_flag;
+    bool runs_on_host = !plan->device.provider || plan->falls_back;
+    return !flag || !(runs_on_host || plan->kernel->flags & flag);
+}
+
 static void choose_run_path(tn_plan *plan) {
-    plan->elaborate = plan->op->bind || plan->workspace_size || plan->handles || plan->empty || plan->saved ||
-                      plan->runtime->log.level >= TN_LOG_TRACE;
+    plan->checks_values = core_checks_values(plan);
+    plan->waits |= plan->checks_values && plan->device.provider;
+    plan->elaborate = plan->op->bind || plan->checks_values || plan->workspace_size || plan->handles ||
+                      plan->empty || plan->saved || plan->runtime->log.level >= TN_LOG_TRACE;
     bool first_input_alone = plan->input_operands == 1 && plan->operands[0].slot == 0;
     plan->simple = !plan->elaborate && !plan->constants && first_input_alone &&
                    plan->call.input_count <= SIMPLE_INPUTS && plan->call.output_count == 1;
@@ -280,8 +296,8 @@ tn_status plan_bind_constants(tn_plan *plan) {
         return TN_OK;
     described_call described;
     describe_call(plan, &described);
-    bool is_verified = plan->runtime->config.verify != VERIFY_OFF;
-    return plan_constants_bind(plan->constants, plan->backend, &described.call, is_verified);
+    bool reads_originals = plan->checks_values || plan->runtime->config.verify != VERIFY_OFF;
+    return plan_constants_bind(plan->constants, plan->backend, &described.call, reads_originals);
 }
 
 void plan_withdraw(tn_plan *plan) {

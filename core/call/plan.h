@@ -28,15 +28,17 @@ struct tn_plan {
     uint32_t input_operands, operand_count;
     plan_operand operands[MAX_OPERANDS]; /* Inputs first. */
 
-    /* The run needs more than its operands: run-time attributes, a workspace, handles, a trace or an
-     * observer. */
+    /* The run needs more than its operands: run-time attributes, a workspace, handles, a check of values, a
+     * trace or an observer. */
     bool elaborate;
 
     /* It is not elaborate, and its operands are the first input and the only output. */
     bool simple;
 
     bool handles, waits, row_major, empty;
-    bool falls_back; /* `backend` is on the host, and the operands are not. */
+    bool has_value_rule; /* The operator's value_check applies to this call. */
+    bool checks_values;  /* It does, and the kernel leaves it to the core. */
+    bool falls_back;     /* `backend` is on the host, and the operands are not. */
     uint64_t workspace_size;
     device_ref device;
 

@@ -38,4 +38,11 @@ static inline const plan_constant *plan_constant_at(const plan_constants *consta
     return constants && constants->inputs[input].source ? &constants->inputs[input] : NULL;
 }
 
+/* Makes a tensor as a kernel gets it show the original's values, for a plan that reads those. */
+static inline void point_at_original(const plan_constant *input, bool has_handles, tn_tensor *tensor) {
+    location original = input->original;
+    tensor->data = has_handles ? original.data : (void *)((uintptr_t)original.data + original.offset);
+    tensor->byte_offset = has_handles ? original.offset : 0;
+}
+
 #endif

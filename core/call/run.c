@@ -6,6 +6,7 @@
 
 #include "base/float_mode.h"
 #include "base/overlap.h"
+#include "check_values.h"
 #include "observe/observer.h"
 #include "ops/attrs.h"
 #include "request.h"
@@ -149,6 +150,8 @@ static tn_status bind_and_call(const tn_plan *plan, tn_call call, const tn_value
         TRY(blame(plan->op->schema.name,
                   plan->op->bind(&plan->runtime->random, converted, call.outputs[0], params)));
     }
+    if (plan->checks_values)
+        TRY(check_values(plan, &call));
     if (UNLIKELY(plan->saved))
         return observe_and_call(plan, &call, converted);
     return plan->empty ? TN_OK : call_and_trace(plan, &call);

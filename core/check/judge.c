@@ -68,17 +68,23 @@ static bool report_worst(const case_result *result, int output, worst found, dou
     return found.count == 0 || reject_part(result, output, found.part, NULL, bound, why);
 }
 
+bool same_part(const tn_tensor *a, const tn_tensor *b, int64_t part) {
+    size_t size = (size_t)tn_dtype_size(tn_dtype_real(a->dtype));
+    if (memcmp(part_at(a, part), part_at(b, part), size) == 0)
+        return true;
+    return isnan(get_part(a, part)) && isnan(get_part(b, part));
+}
+
 bool judge_exact(const case_result *result, int output, bool either_zero) {
     const tn_tensor *actual = result->actual[output], *expected = result->expected[output];
     if (is_identical(result, output))
         return true;
-    size_t size = (size_t)tn_dtype_size(tn_dtype_real(actual->dtype));
     worst found = {0};
     for (int64_t part = 0, count = part_count(actual); part < count; part++) {
-        if (memcmp(part_at(actual, part), part_at(expected, part), size) == 0)
+        if (same_part(actual, expected, part))
             continue;
         double a = get_part(actual, part), b = get_part(expected, part);
-        if (!(isnan(a) && isnan(b)) && !(either_zero && a == 0 && b == 0))
+        if (!(either_zero && a == 0 && b == 0))
             note_wrong(&found, part, distance(a, b));
     }
     return report_worst(result, output, found, 0);

@@ -55,6 +55,9 @@ static inline bool is_identical(const case_result *result, int output) {
                   dense_bytes(result->expected[output])) == 0;
 }
 
+/* Whether two dense tensors have the same bits in one part, or a NaN each. */
+bool same_part(const tn_tensor *a, const tn_tensor *b, int64_t part);
+
 /* The same bits as the reference, with any NaN equal to any other. */
 bool judge_exact(const case_result *result, int output, bool either_zero);
 

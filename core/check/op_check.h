@@ -34,10 +34,6 @@ typedef struct op_check {
      * attribute, another length, or the range of indices. */
     void (*fit)(test_case *test);
 
-    /* Optional. Where the reference fails but a device cannot, it writes what the device must give into the
-     * expected outputs. */
-    tn_status (*expect_on_device)(const case_result *result);
-
     /* Each output is decided by one of many elements, as a maximum is. */
     bool selects;
 

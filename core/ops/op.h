@@ -16,6 +16,20 @@ enum {
     MAX_LIST = 2 * MAX_RANK
 };
 
+/* A rule for the values of one input, which the core checks before each run of a kernel. */
+typedef struct value_check {
+    uint32_t input;
+
+    /* Kernels on the host apply the rule themselves, and so do those with this flag. 0 if none does. */
+    uint64_t kernel_flag;
+
+    /* Optional. Whether the rule holds for a call with these attributes. */
+    bool (*applies)(const tn_resolution *call);
+
+    /* `values` is that input in host memory. */
+    tn_status (*check)(const tn_call *call, const tn_tensor *values);
+} value_check;
+
 typedef struct op_type {
     tn_schema schema;
     uint32_t param_count;
@@ -33,6 +47,8 @@ typedef struct op_type {
      * their params. What it draws from the generator goes into the attributes too, so that they repeat the
      * run. With no generator, it only checks. */
     tn_status (*bind)(generator *random, tn_value *attrs, const tn_tensor *output, tn_value *params);
+
+    const value_check *value_check; /* Optional. */
 
     /* The backend that defines a vendor's operator. Such an op_type is the start of a vendor_op. */
     struct backend *definer;

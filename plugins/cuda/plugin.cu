@@ -105,7 +105,7 @@ tn_status run(const tn_call *call) {
                                      .version = version_of_##name,                                           \
                                      .op = #name,                                                            \
                                      .dtypes = dtypes_of_##name,                                             \
-                                     .flags = 0,                                                             \
+                                     .flags = TN_KERNEL_CHECKS_INDICES,                                      \
                                      .run = run,                                                             \
                                      .prepare = prepare,                                                     \
                                      .release = nullptr,                                                     \

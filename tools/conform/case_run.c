@@ -42,9 +42,19 @@ void free_tensors(tn_tensor **tensors, int count) {
     }
 }
 
+/* Any NaN equals any other. Which payload an instruction keeps may depend on the output's alignment. */
+static bool same_values(const tn_tensor *a, const tn_tensor *b) {
+    if (memcmp(a->data, b->data, dense_bytes(a)) == 0)
+        return true;
+    for (int64_t part = 0, count = part_count(a); part < count; part++)
+        if (!same_part(a, b, part))
+            return false;
+    return true;
+}
+
 bool same_outputs(tn_tensor *const a[MAX_OUTPUTS], tn_tensor *const b[MAX_OUTPUTS]) {
     for (int i = 0; i < MAX_OUTPUTS; i++)
-        if (a[i] && memcmp(a[i]->data, b[i]->data, dense_bytes(a[i])) != 0)
+        if (a[i] && !same_values(a[i], b[i]))
             return false;
     return true;
 }
@@ -64,9 +74,6 @@ bool case_expect(case_run *current) {
     free_tensors(result->expected, MAX_OUTPUTS);
     current->has_accepted = false;
     current->expected_status = call_dense(&result->reference, &call, result->expected);
-    if (current->expected_status == TN_FAILED && current->op->check->expect_on_device &&
-        result->subject.device.type != TN_DEVICE_CPU)
-        current->expected_status = current->op->check->expect_on_device(result);
     snprintf(current->expected_error, sizeof current->expected_error, "%s",
              current->expected_status == TN_OK ? "" : tn_last_error());
     if (has_expectation(current))

@@ -55,18 +55,13 @@ static tn_status download(verification *job, const plan_operand *described, cons
 }
 
 /* The kernel may have a form in its place. On the host it needs no copy, since it never changes. */
-static tn_status find_original(verification *job, const plan_operand *described, location original,
+static tn_status find_original(verification *job, const plan_operand *described, const plan_constant *held,
                                const tn_tensor **copy) {
     tn_tensor *view = arena_allocate(&job->memory, sizeof *view);
     if (!view)
         return out_of_memory();
     *view = described->tensor;
-    view->data = original.data;
-    view->byte_offset = original.offset;
-    if (!job->plan->handles) {
-        view->data = (void *)((uintptr_t)original.data + original.offset);
-        view->byte_offset = 0;
-    }
+    point_at_original(held, job->plan->handles, view);
     *copy = view;
     return job->plan->device.provider ? download(job, described, view, copy) : TN_OK;
 }
@@ -79,7 +74,7 @@ static tn_status copy_inputs(verification *job) {
         bool has_gaps = each->span > (uintptr_t)(tn_tensor_count(input) * tn_dtype_size(input->dtype));
         const plan_constant *held = plan_constant_at(plan->constants, each->slot);
         if (held)
-            TRY(find_original(job, each, held->original, copy));
+            TRY(find_original(job, each, held, copy));
         else if (plan->device.provider || !has_gaps)
             TRY(download(job, each, input, copy));
         else

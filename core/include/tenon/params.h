@@ -33,6 +33,10 @@ enum {
 enum { TN_PAD_MODE = 0, TN_PAD_PADS = 1, TN_PAD_VALUE = 2 };
 enum { TN_PAD_CONSTANT = 0, TN_PAD_REFLECT = 1, TN_PAD_EDGE = 2, TN_PAD_WRAP = 3 };
 
+/* Three more operators have a version 2 without new params, in which no integer wraps on the way to a result:
+ * the sums of reduce_mean and linear_integer, and the difference of dequantize_linear. A kernel of version 1
+ * gets only the calls in which none can. */
+
 /* reduce_sum, reduce_mean and reduce_max. A u64 with bit k set if axis k is reduced. The output has the
  * input's rank, or lacks exactly those axes. */
 enum { TN_REDUCE_AXES = 0 };

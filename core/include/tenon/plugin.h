@@ -125,8 +125,13 @@ static inline int tn_input_is_constant(const tn_prepared *prepared, uint32_t inp
 /* A core skips a kernel with a low flag that it does not know, and ignores such a high flag (from 1 << 16).
  */
 enum {
-    TN_KERNEL_CONTIGUOUS = 1, /* The core refuses, for this kernel, any operand that is not row-major. */
-    TN_KERNEL_WAITS = 1 << 16 /* Run waits for the stream instead of only enqueuing. */
+    TN_KERNEL_CONTIGUOUS = 1,  /* The core refuses, for this kernel, any operand that is not row-major. */
+    TN_KERNEL_WAITS = 1 << 16, /* Run waits for the stream instead of only enqueuing. */
+
+    /* For gather and gather_nd on a device: run itself fails on an index that is out of range, as on the
+     * host. Without this flag the core checks the indices first, which takes a copy to the host and a wait.
+     */
+    TN_KERNEL_CHECKS_INDICES = 1 << 17
 };
 
 /* Several kernels may serve one operator and dtype. They are tried in the order of the list. */

@@ -12,12 +12,26 @@ static tn_status check_factor(const tn_tensor *scale, const char *scale_name, co
     return require_broadcast_like(zero_point, zero_point_name, lines, whose);
 }
 
+/* The largest magnitude of an element, after its zero point is subtracted. */
+static int64_t largest_factor(const tn_tensor *factor, const tn_tensor *zero_point) {
+    return factor->dtype == TN_I8 && !zero_point ? 128 : 255;
+}
+
+static bool sums_fit_i32(const tn_tensor *const *inputs) {
+    int64_t largest_term =
+        largest_factor(inputs[X], inputs[X_ZERO_POINT]) * largest_factor(inputs[W], inputs[W_ZERO_POINT]);
+    return inputs[W]->shape[0] <= INT32_MAX / largest_term;
+}
+
 static tn_status resolve(tn_resolution *call) {
     const tn_tensor *const *inputs = call->inputs;
     const tn_tensor *w = inputs[W];
     if (w->dtype != TN_I8 && w->dtype != TN_U8)
         return invalid("w is %s; it must be one of i8, u8", tn_dtype_name(w->dtype));
     TRY(resolve_layer(call, TN_F32));
+    if (!sums_fit_i32(inputs))
+        call->version = 2; /* In version 1, the sums wrap in i32. */
+
     tn_output_shape rows;
     tn_output_like(&rows, inputs[X]);
     rows.shape[rows.rank - 1] = 1;
@@ -29,17 +43,17 @@ static tn_status resolve(tn_resolution *call) {
 }
 
 const op_type op_linear_integer = {
-    .schema =
-        SCHEMA(.name = "linear_integer", .summary = "linear on quantised 8-bit x and w, with an f32 result",
-               .dtypes = TN_DTYPES(TN_U8, TN_I8),
-               .inputs = TN_FIELDS(
-                   LAYER_FACTORS,
-                   TN_FIELD(.name = "x_scale", .summary = "f32; one element, or [..., 1] for each row"),
-                   TN_FIELD(.name = "w_scale", .summary = "f32; one element, or [N]"),
-                   OPTIONAL_OPERAND("x_zero_point", "of x's dtype; one element, or [..., 1]"),
-                   OPTIONAL_OPERAND("w_zero_point", "of w's dtype; one element, or [N]"), LAYER_TERMS),
-               .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "[..., N], f32")),
-               .attrs = TN_FIELDS(&activation_attr)),
+    .schema = SCHEMA_OF_VERSION(
+        2, .name = "linear_integer", .summary = "linear on quantised 8-bit x and w, with an f32 result",
+        .dtypes = TN_DTYPES(TN_U8, TN_I8),
+        .inputs =
+            TN_FIELDS(LAYER_FACTORS,
+                      TN_FIELD(.name = "x_scale", .summary = "f32; one element, or [..., 1] for each row"),
+                      TN_FIELD(.name = "w_scale", .summary = "f32; one element, or [N]"),
+                      OPTIONAL_OPERAND("x_zero_point", "of x's dtype; one element, or [..., 1]"),
+                      OPTIONAL_OPERAND("w_zero_point", "of w's dtype; one element, or [N]"), LAYER_TERMS),
+        .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "[..., N], f32")),
+        .attrs = TN_FIELDS(&activation_attr)),
     .param_count = 1,
     .resolve = resolve,
 };

@@ -13,6 +13,10 @@ static tn_status resolve(tn_resolution *call) {
     return TN_OK;
 }
 
+static tn_status check_values(const tn_call *call, const tn_tensor *indices) {
+    return check_index_values(call, indices, (int32_t)call->params[TN_GATHER_AXIS].i, 1);
+}
+
 const op_type op_gather = {
     .schema =
         SCHEMA(.name = "gather", .summary = "Takes slices along one axis, by index", .dtypes = every_dtype,
@@ -26,4 +30,6 @@ const op_type op_gather = {
                                            .summary = "that of data which is indexed"))),
     .param_count = 1,
     .resolve = resolve,
+    .value_check =
+        &(const value_check){.input = 1, .kernel_flag = TN_KERNEL_CHECKS_INDICES, .check = check_values},
 };

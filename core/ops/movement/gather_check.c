@@ -52,14 +52,6 @@ static void generate(case_suite *suite) {
     }
 }
 
-static tn_status expect_on_device(const case_result *result) {
-    const tn_tensor *data = result->inputs[0];
-    int32_t axis = axis_of(result->test, data->rank, 0);
-    return expect_zeros(
-        result,
-        (indexing){.first_axis = axis, .depth = 1, .slice = count_between(data, axis + 1, data->rank)});
-}
-
-OP_CHECK(gather, .generate = generate, .fit = fit, .expect_on_device = expect_on_device,
+OP_CHECK(gather, .generate = generate, .fit = fit,
          .benchmarks = BENCHMARKS({"f32", "T[30522,384] i64[8,512]"}),
          .tuning_call = "T[4096,128] i64[2048]");

@@ -30,6 +30,11 @@ static tn_status resolve(tn_resolution *call) {
     return TN_OK;
 }
 
+static tn_status check_values(const tn_call *call, const tn_tensor *indices) {
+    return check_index_values(call, indices, (int32_t)call->params[TN_GATHER_ND_BATCH_DIMS].i,
+                              indices->shape[indices->rank - 1]);
+}
+
 const op_type op_gather_nd = {
     .schema =
         SCHEMA(.name = "gather_nd", .summary = "Takes slices by an index for each of several axes",
@@ -45,4 +50,6 @@ const op_type op_gather_nd = {
                                            .summary = "how many first axes data and indices share"))),
     .param_count = 1,
     .resolve = resolve,
+    .value_check =
+        &(const value_check){.input = 1, .kernel_flag = TN_KERNEL_CHECKS_INDICES, .check = check_values},
 };

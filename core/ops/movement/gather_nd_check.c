@@ -61,13 +61,6 @@ static void generate(case_suite *suite) {
         add_case(suite, "random", with_random_layouts(suite, random_gathering(suite)));
 }
 
-static tn_status expect_on_device(const case_result *result) {
-    const tn_tensor *data = result->inputs[0], *indices = result->inputs[1];
-    indexing form = {.first_axis = batch_dims_of(result->test), .depth = indices->shape[indices->rank - 1]};
-    form.slice = count_between(data, form.first_axis + (int32_t)form.depth, data->rank);
-    return expect_zeros(result, form);
-}
-
-OP_CHECK(gather_nd, .generate = generate, .fit = fit, .expect_on_device = expect_on_device,
+OP_CHECK(gather_nd, .generate = generate, .fit = fit,
          .benchmarks = BENCHMARKS({"f32", "T[256,256,64] i64[65536,2]"}),
          .tuning_call = "T[64,64,64] i64[4096,2]");

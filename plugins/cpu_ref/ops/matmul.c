@@ -131,13 +131,13 @@ static void load_tile(cell *cells, matrix operand, matrix zero_point, region til
         }
 }
 
-/* The sum wraps in i32, and each step is rounded to f32. */
+/* Each step is rounded to f32. */
 static double scaled_sum(const tn_call *call, int64_t position, double sum) {
     const product_form *form = call->kernel_data;
     const tn_tensor *y = call->outputs[0];
     float scale = (float)broadcast_float(call->inputs[form->scales], y, position, 1) *
                   (float)broadcast_float(call->inputs[form->scales + 1], y, position, 1);
-    return (float)(int32_t)(int64_t)sum * scale;
+    return (float)sum * scale;
 }
 
 /* What a sum at a row-major position of y becomes. */
@@ -244,5 +244,5 @@ static tn_status matmul(const tn_call *call) {
 REF_KERNEL(matmul, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), PRODUCT(0));
 REF_KERNEL(matmul_integer, .dtypes = TN_DTYPES(TN_I8, TN_U8), PRODUCT(.zero_points = 2));
 REF_KERNEL(linear, .dtypes = TN_DTYPES(TN_FLOATS), PRODUCT(.bias = 2));
-REF_KERNEL(linear_integer, .dtypes = TN_DTYPES(TN_I8, TN_U8),
-           PRODUCT(.scales = 2, .zero_points = 4, .bias = 6));
+REF_KERNEL_OF_VERSION(linear_integer, 2, .dtypes = TN_DTYPES(TN_I8, TN_U8),
+                      PRODUCT(.scales = 2, .zero_points = 4, .bias = 6));

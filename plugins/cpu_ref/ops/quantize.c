@@ -70,12 +70,13 @@ static tn_status dequantize_linear(const tn_call *call) {
     int64_t count = tn_tensor_count(y);
     for (int64_t p = 0; p < count; p++) {
         quantization channel = quantization_at(call, p);
-        int32_t steps = (int32_t)(uint32_t)(tn_load_integer(element(x, p), x->dtype) - channel.zero_point);
+        int64_t steps = tn_load_integer(element(x, p), x->dtype) - channel.zero_point;
         tn_store_float(element(y, p), y->dtype, (float)steps * channel.scale);
     }
     return TN_OK;
 }
 
 REF_KERNEL(quantize_linear, .dtypes = TN_DTYPES(TN_I32, TN_F16, TN_BF16, TN_F32), .run = quantize_linear);
-REF_KERNEL(dequantize_linear, .dtypes = TN_DTYPES(TN_I8, TN_U8, TN_I32), .run = dequantize_linear);
+REF_KERNEL_OF_VERSION(dequantize_linear, 2, .dtypes = TN_DTYPES(TN_I8, TN_U8, TN_I32),
+                      .run = dequantize_linear);
 REF_KERNEL(dynamic_quantize_linear, .dtypes = TN_DTYPES(TN_F32), .run = dynamic_quantize_linear);

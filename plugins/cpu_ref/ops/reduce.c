@@ -1,10 +1,11 @@
-/* reduce_sum, reduce_mean, reduce_max and cumsum. Floats are summed in long double, and integers wrap. */
+/* reduce_sum, reduce_mean, reduce_max and cumsum. Floats are summed in long double, and integers in 128 bits,
+ * of which a sum keeps the low ones. */
 #include "../engine/ref.h"
 
 /* Floats use `real`, and the other dtypes `integer`. */
 typedef struct accumulator {
     long double real;
-    int64_t integer;
+    __int128 integer;
 } accumulator;
 
 typedef void (*combine_fn)(accumulator *result, const char *term, tn_dtype dtype);
@@ -13,7 +14,7 @@ static void add(accumulator *sum, const char *term, tn_dtype dtype) {
     if (tn_dtype_is_float(dtype))
         sum->real += tn_load_float(term, dtype);
     else
-        sum->integer = (int64_t)((uint64_t)sum->integer + (uint64_t)tn_load_integer(term, dtype));
+        sum->integer += tn_load_integer(term, dtype);
 }
 
 static void keep_larger(accumulator *largest, const char *term, tn_dtype dtype) {
@@ -23,17 +24,17 @@ static void keep_larger(accumulator *largest, const char *term, tn_dtype dtype) 
         largest->integer = tn_load_integer(term, dtype);
 }
 
-/* An integer sum wraps first, and the quotient is truncated. */
-static accumulator mean_of(accumulator sum, tn_dtype dtype, int64_t terms) {
-    int64_t wrapped = dtype == TN_I32 ? (int32_t)sum.integer : sum.integer;
-    return (accumulator){.real = sum.real / (long double)terms, .integer = terms > 0 ? wrapped / terms : 0};
+/* An integer quotient is truncated. */
+static accumulator mean_of(accumulator sum, int64_t terms) {
+    return (accumulator){.real = sum.real / (long double)terms,
+                         .integer = terms > 0 ? sum.integer / terms : 0};
 }
 
 static void store(char *address, tn_dtype dtype, accumulator value) {
     if (tn_dtype_is_float(dtype))
         tn_store_float(address, dtype, (double)value.real);
     else
-        tn_store_integer(address, dtype, value.integer);
+        tn_store_integer(address, dtype, (int64_t)value.integer);
 }
 
 static tn_status reduce(const tn_call *call, accumulator identity, combine_fn combine, bool divides) {
@@ -47,7 +48,7 @@ static tn_status reduce(const tn_call *call, accumulator identity, combine_fn co
         const char *first = (const char *)x->data + offset_among(x, ~reduced_axes, p);
         for (int64_t i = 0; i < terms; i++)
             combine(&result, first + offset_among(x, reduced_axes, i), x->dtype);
-        store(element(y, p), y->dtype, divides ? mean_of(result, y->dtype, terms) : result);
+        store(element(y, p), y->dtype, divides ? mean_of(result, terms) : result);
     }
     return TN_OK;
 }
@@ -89,6 +90,6 @@ static tn_status cumsum(const tn_call *call) {
 }
 
 REF_KERNEL(reduce_sum, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .run = reduce_sum);
-REF_KERNEL(reduce_mean, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .run = reduce_mean);
+REF_KERNEL_OF_VERSION(reduce_mean, 2, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .run = reduce_mean);
 REF_KERNEL(reduce_max, .dtypes = TN_DTYPES(TN_BOOL, TN_INTEGERS, TN_FLOATS), .run = reduce_max);
 REF_KERNEL(cumsum, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .run = cumsum);

@@ -7,6 +7,8 @@
 
 #include <cuda_runtime.h>
 #include <stdint.h>
+#include <string.h>
+#include <type_traits>
 
 #define DEVICE __host__ __device__ __forceinline__
 
@@ -49,6 +51,25 @@ struct per_thread {
     }
 #endif
 };
+
+#ifdef __CUDA_ARCH__
+// A shuffle moves a number, so a struct goes a word at a time.
+template <class T>
+__device__ __forceinline__ T value_of_lane(T value, int lane) {
+    if constexpr (std::is_arithmetic_v<T>) {
+        return __shfl_sync(~0U, value, lane);
+    } else {
+        static_assert(sizeof(T) % sizeof(uint32_t) == 0);
+        uint32_t words[sizeof(T) / sizeof(uint32_t)];
+        memcpy(words, &value, sizeof value);
+        UNROLLED
+        for (uint32_t &word : words)
+            word = __shfl_sync(~0U, word, lane);
+        memcpy(&value, words, sizeof value);
+        return value;
+    }
+}
+#endif
 
 struct block {
     int64_t index;
@@ -93,7 +114,7 @@ struct block {
         per_thread<T> result;
         apart([&](int thread) {
 #ifdef __CUDA_ARCH__
-            result[thread] = __shfl_sync(~0U, values[thread], source(thread) % WARP);
+            result[thread] = value_of_lane(values[thread], source(thread) % WARP);
 #else
             result[thread] = values[thread / WARP * WARP + source(thread) % WARP];
 #endif

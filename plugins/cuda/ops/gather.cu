@@ -1,6 +1,7 @@
-// copy, gather and gather_nd. An index that is out of range gives zeros.
+// copy, gather and gather_nd. An index that is out of range reads nothing, and check_indices reports it.
 #include "../engine/map.cuh"
 #include "../engine/move.cuh"
+#include "check_indices.cuh"
 
 namespace {
 
@@ -92,10 +93,9 @@ tn_status gather_slices(const tn_call *call, int32_t first, int32_t picking, int
         route.axes[k] = {data->shape[first + k], stride_of(data, first + k)};
     bool in_packets = widen_to_packets(call, route, &loop);
     route.elements = indexer<3>(loop);
-    if (in_packets)
-        return move<packet<uint32_t, 4>>(call, route.elements.count, route);
-    return with_size(
-        y->dtype, [&](auto element) { return move<decltype(element)>(call, route.elements.count, route); });
+    auto move_as = [&](auto element) { return move<decltype(element)>(call, route.elements.count, route); };
+    TRY(in_packets ? move_as(packet<uint32_t, 4>{}) : with_size(y->dtype, move_as));
+    return check_indices(call, first, depth);
 }
 
 tn_status gather(const tn_call *call) {
@@ -117,5 +117,7 @@ tn_status copy(const tn_call *call) {
 } // namespace
 
 CUDA_KERNEL(copy, nullptr, copy, TN_BOOL, TN_INTEGERS, TN_INTEGERS_16, TN_FLOATS, TN_COMPLEXES);
-CUDA_KERNEL(gather, nullptr, gather, TN_BOOL, TN_INTEGERS, TN_INTEGERS_16, TN_FLOATS, TN_COMPLEXES);
-CUDA_KERNEL(gather_nd, nullptr, gather_nd, TN_BOOL, TN_INTEGERS, TN_INTEGERS_16, TN_FLOATS, TN_COMPLEXES);
+CUDA_KERNEL(gather, prepare_index_check, gather, TN_BOOL, TN_INTEGERS, TN_INTEGERS_16, TN_FLOATS,
+            TN_COMPLEXES);
+CUDA_KERNEL(gather_nd, prepare_index_check, gather_nd, TN_BOOL, TN_INTEGERS, TN_INTEGERS_16, TN_FLOATS,
+            TN_COMPLEXES);

@@ -31,8 +31,9 @@ struct dequantizer {
 
     template <class X, class Scale>
     DEVICE Scale operator()(X x, Scale scale, X zero_point) const {
-        uint32_t steps = static_cast<uint32_t>(x) - (has_zero_point ? static_cast<uint32_t>(zero_point) : 0);
-        return narrow<Scale>(static_cast<float>(static_cast<int32_t>(steps)) * widen(scale));
+        using difference = std::conditional_t<sizeof(X) == 1, int32_t, int64_t>;
+        difference steps = difference{x} - (has_zero_point ? zero_point : 0);
+        return narrow<Scale>(static_cast<float>(steps) * widen(scale));
     }
 };
 
@@ -69,4 +70,4 @@ tn_status dequantize(const tn_call *call) {
 } // namespace
 
 CUDA_KERNEL(quantize_linear, nullptr, quantize, TN_I32, TN_F16, TN_BF16, TN_F32);
-CUDA_KERNEL(dequantize_linear, nullptr, dequantize, TN_I8, TN_U8, TN_I32);
+CUDA_KERNEL_OF_VERSION(dequantize_linear, 2, nullptr, dequantize, TN_I8, TN_U8, TN_I32);

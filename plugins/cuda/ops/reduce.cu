@@ -4,6 +4,7 @@
 
 #include "../engine/workspace.cuh"
 #include "reduce_kernels.cuh"
+#include "reduce_mean.cuh"
 
 namespace {
 
@@ -20,10 +21,10 @@ struct reduction {
     reduction_result result;
 };
 
-template <class T>
+template <class Rule>
 void reserve_partials(reduction *job, int64_t parts) {
     job->result.partials =
-        parts > 1 ? job->workspace.take<stored_total<T>>(parts * job->result.outputs) : nullptr;
+        parts > 1 ? job->workspace.take<typename Rule::stored>(parts * job->result.outputs) : nullptr;
 }
 
 template <class T, class Rule>
@@ -34,7 +35,7 @@ tn_status reduce_rows(reduction *job, int64_t *parts) {
     int width = group_width(divide_up(terms.count, kernel::DEPTH), WARP);
     *parts = greater(
         lesser(2 * ENOUGH_THREADS / width / outputs.count, terms.count / width / LEAST_RUNS_FOR_A_THREAD), 1);
-    reserve_partials<T>(job, *parts);
+    reserve_partials<Rule>(job, *parts);
     if (!job->launches)
         return TN_OK;
     int64_t runs_in_part = divide_up(divide_up(terms.count, *parts), width) * width;
@@ -48,7 +49,7 @@ tn_status reduce_columns(reduction *job, int64_t *parts) {
     run_indexer<2, kernel::RUN> outputs{indexer<2>(job->axes.kept)};
     indexer<2> terms(job->axes.reduced);
     *parts = greater(lesser(ENOUGH_THREADS / outputs.count, terms.count / LEAST_TERMS_FOR_A_THREAD), 1);
-    reserve_partials<T>(job, *parts);
+    reserve_partials<Rule>(job, *parts);
     if (!job->launches)
         return TN_OK;
     return launch_each(job->call, outputs.count * *parts,
@@ -61,8 +62,8 @@ bool has_nearer_outputs(const tn_reduction &axes) {
     return tn_magnitude(axes.kept.axes[0].stride[1]) < tn_magnitude(axes.reduced.axes[0].stride[1]);
 }
 
-void turn_to_partials(reduction *job, int64_t parts) {
-    int64_t stride = sizeof(double);
+void turn_to_partials(reduction *job, int64_t parts, int64_t total_size) {
+    int64_t stride = total_size;
     for (int32_t axis = 0; axis < job->axes.kept.rank; axis++) {
         job->axes.kept.axes[axis].stride[1] = stride;
         stride *= job->axes.kept.axes[axis].length;
@@ -78,12 +79,13 @@ tn_status reduce(reduction *job) {
     TRY((has_nearer_outputs(job->axes) ? reduce_columns<T, Rule<T>> : reduce_rows<T, Rule<T>>)(job, &parts));
     if (parts == 1)
         return TN_OK;
-    turn_to_partials(job, parts);
-    return reduce<stored_total<T>, Rule>(job);
+    using stored = typename Rule<T>::stored;
+    turn_to_partials(job, parts, sizeof(stored));
+    return reduce<stored, Rule>(job);
 }
 
 // With `prepared`, it only measures the workspace.
-template <template <class> class Rule, bool is_mean, tn_dtype... dtypes>
+template <template <class> class Rule, tn_dtype... dtypes>
 tn_status run_or_prepare(const tn_call *call, tn_prepared *prepared) {
     const tn_tensor *x = call->inputs[0];
     const tn_tensor *y = call->outputs[0];
@@ -96,7 +98,6 @@ tn_status run_or_prepare(const tn_call *call, tn_prepared *prepared) {
                                 .partials = nullptr,
                                 .dtype = y->dtype,
                                 .outputs = tn_tensor_count(y),
-                                .is_mean = is_mean,
                                 .terms = tn_tensor_count(x) / tn_tensor_count(y)}};
     tn_reduction_of(call, &job.axes);
     TRY(with_type<dtypes...>(x->dtype, [&](auto element) { return reduce<decltype(element), Rule>(&job); }));
@@ -105,12 +106,19 @@ tn_status run_or_prepare(const tn_call *call, tn_prepared *prepared) {
     return TN_OK;
 }
 
-constexpr auto sum = run_or_prepare<sum_rule, false, TN_I32, TN_I64, TN_FLOATS>;
-constexpr auto mean = run_or_prepare<sum_rule, true, TN_I32, TN_I64, TN_FLOATS>;
-constexpr auto largest = run_or_prepare<max_rule, false, TN_BOOL, TN_INTEGERS, TN_FLOATS>;
+constexpr auto sum = run_or_prepare<sum_rule, TN_I32, TN_I64, TN_FLOATS>;
+constexpr auto largest = run_or_prepare<max_rule, TN_BOOL, TN_INTEGERS, TN_FLOATS>;
+
+tn_status mean(const tn_call *call, tn_prepared *prepared) {
+    const tn_tensor *x = call->inputs[0];
+    int64_t terms = tn_tensor_count(x) / tn_tensor_count(call->outputs[0]);
+    if (tn_dtype_is_integer(x->dtype) && terms > MOST_INTEGER_TERMS)
+        return tn_fail(call->host, TN_UNSUPPORTED, "its mean of integers takes at most 2^32 terms");
+    return run_or_prepare<mean_rule, TN_I32, TN_I64, TN_FLOATS>(call, prepared);
+}
 
 } // namespace
 
 CUDA_KERNEL(reduce_sum, sum, as_run<sum>, TN_I32, TN_I64, TN_FLOATS);
-CUDA_KERNEL(reduce_mean, mean, as_run<mean>, TN_I32, TN_I64, TN_FLOATS);
+CUDA_KERNEL_OF_VERSION(reduce_mean, 2, mean, as_run<mean>, TN_I32, TN_I64, TN_FLOATS);
 CUDA_KERNEL(reduce_max, largest, as_run<largest>, TN_BOOL, TN_INTEGERS, TN_FLOATS);

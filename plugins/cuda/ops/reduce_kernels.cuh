@@ -6,15 +6,26 @@
 #include "../engine/elements.cuh"
 #include "../engine/indexer.cuh"
 
+// A rule also has `term_of` an element, the element type in which totals are `stored` for another pass, and
+// the `result` of a total of so many terms.
 template <class T>
 struct sum_rule {
     using term = sum_type<T>;
     using total = total_type<T>;
+    using stored = stored_total<T>;
     T identity = {};
+
+    static DEVICE term term_of(T element) {
+        return static_cast<term>(widen(element));
+    }
 
     template <class Number>
     DEVICE Number operator()(Number a, Number b) const {
         return a + b;
+    }
+
+    static DEVICE stored result(total sum, int64_t) {
+        return static_cast<stored>(sum);
     }
 };
 
@@ -22,6 +33,7 @@ template <class T>
 struct max_rule {
     using term = wide<T>;
     using total = stored_total<T>;
+    using stored = total;
     T identity = lowest_value();
 
     static T lowest_value() {
@@ -31,44 +43,38 @@ struct max_rule {
             return narrow<T>(-INFINITY);
     }
 
+    static DEVICE term term_of(T element) {
+        return widen(element);
+    }
+
     template <class Number>
     DEVICE Number operator()(Number a, Number b) const {
         return maximum(a, b);
     }
-};
 
-template <class Rule, class T>
-DEVICE typename Rule::term as_term(T element) {
-    return static_cast<typename Rule::term>(widen(element));
-}
+    static DEVICE stored result(total largest, int64_t) {
+        return largest;
+    }
+};
 
 // Where totals go: to the output, or if each output has several parts, to `partials` as [parts, outputs].
 struct reduction_result {
     void *output, *partials;
     tn_dtype dtype;
     int64_t outputs;
-    bool is_mean;
-    int64_t terms; // Of a mean.
+    int64_t terms; // Of each output.
 
-    // An integer sum wraps before it is divided.
-    DEVICE int64_t finish(int64_t total) const {
-        if (dtype == TN_BOOL)
-            return total != 0;
-        if (!is_mean)
-            return total;
-        int64_t wrapped = dtype == TN_I32 ? static_cast<int32_t>(total) : total;
-        return terms ? wrapped / terms : 0;
-    }
-
-    template <class Total>
-    DEVICE void store(int64_t offset, int64_t position, int64_t part, Total total) const {
-        if (partials)
-            static_cast<Total *>(partials)[part * outputs + position] = total;
-        else if constexpr (std::is_integral_v<Total>)
-            tn_store_integer(&at<char>(output, offset), dtype, finish(static_cast<int64_t>(total)));
+    template <class Rule>
+    DEVICE void store(int64_t offset, int64_t position, int64_t part, typename Rule::total total) const {
+        if (partials) {
+            static_cast<typename Rule::total *>(partials)[part * outputs + position] = total;
+            return;
+        }
+        auto value = Rule::result(total, terms);
+        if constexpr (std::is_integral_v<decltype(value)>)
+            tn_store_integer(&at<char>(output, offset), dtype, dtype == TN_BOOL ? value != 0 : value);
         else
-            tn_store_float(&at<char>(output, offset), dtype,
-                           is_mean ? total / static_cast<double>(terms) : total);
+            tn_store_float(&at<char>(output, offset), dtype, value);
     }
 };
 
@@ -90,7 +96,7 @@ struct row_reduction {
     reduction_result result;
 
     DEVICE total fold_own(int64_t start, int64_t first, int64_t end) const {
-        total folded = as_term<Rule>(rule.identity);
+        total folded = static_cast<total>(Rule::term_of(rule.identity));
         for (; first < end; first += DEPTH * width) {
             loaded_run<T, RUN> loaded[DEPTH];
             UNROLLED
@@ -100,10 +106,10 @@ struct row_reduction {
                 loaded[i] =
                     load_run<T, RUN>(input, start + next.start[1], terms.step(1), next.length, rule.identity);
             }
-            typename Rule::term few = as_term<Rule>(rule.identity);
+            typename Rule::term few = Rule::term_of(rule.identity);
             UNROLLED
             for (int i = 0; i < DEPTH * RUN; i++)
-                few = rule(few, as_term<Rule>(loaded[i / RUN][i % RUN]));
+                few = rule(few, Rule::term_of(loaded[i / RUN][i % RUN]));
             folded = rule(folded, static_cast<total>(few));
         }
         return folded;
@@ -125,7 +131,8 @@ struct row_reduction {
         this_block.apart([&](int thread) {
             int64_t position = positions[thread];
             if (thread % width == 0 && position < outputs.count)
-                result.store(outputs.locate(position)[0], position, part_numbers[thread], totals[thread]);
+                result.store<Rule>(outputs.locate(position)[0], position, part_numbers[thread],
+                                   totals[thread]);
         });
     }
 };
@@ -134,7 +141,7 @@ struct row_reduction {
 template <class T, class Rule>
 struct column_reduction {
     using total = typename Rule::total;
-    static constexpr int RUN = sizeof(T) == 8 ? 2 : 4;
+    static constexpr int RUN = sizeof(T) >= 8 ? PACKET_BYTES / sizeof(T) : 4;
     static constexpr int DEPTH = 8;
     Rule rule;
     run_indexer<2, RUN> outputs;
@@ -156,10 +163,10 @@ struct column_reduction {
         }
         UNROLLED
         for (int lane = 0; lane < RUN; lane++) {
-            typename Rule::term few = as_term<Rule>(loaded[0][lane]);
+            typename Rule::term few = Rule::term_of(loaded[0][lane]);
             UNROLLED
             for (int i = 1; i < DEPTH; i++)
-                few = rule(few, as_term<Rule>(loaded[i][lane]));
+                few = rule(few, Rule::term_of(loaded[i][lane]));
             totals[lane] = rule(totals[lane], static_cast<total>(few));
         }
     }
@@ -171,14 +178,14 @@ struct column_reduction {
         total totals[RUN];
         UNROLLED
         for (int lane = 0; lane < RUN; lane++)
-            totals[lane] = as_term<Rule>(rule.identity);
+            totals[lane] = static_cast<total>(Rule::term_of(rule.identity));
         for (int64_t first = part; first < terms.count; first += DEPTH * parts)
             fold_few(own, first, totals);
         int64_t column = outputs.runs_in_row.split(&number) * RUN;
         UNROLLED
         for (int lane = 0; lane < RUN; lane++)
             if (lane < own.length)
-                result.store(own.start[0] + lane * outputs.step(0),
-                             number * outputs.row_length + column + lane, part, totals[lane]);
+                result.store<Rule>(own.start[0] + lane * outputs.step(0),
+                                   number * outputs.row_length + column + lane, part, totals[lane]);
     }
 };

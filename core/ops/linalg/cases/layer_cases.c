@@ -64,8 +64,28 @@ static void add_known_layer(case_suite *suite) {
     add_known(suite, known, LITERALS(-10, 9, 46, -3), 0);
 }
 
+/* Every term is near the largest, so that the sums leave i32. */
+static void add_sums_past_i32(case_suite *suite) {
+    enum { X_ZERO_POINT = 4 };
+    const int64_t depths[] = {40000, 70000, 140001};
+    for (size_t i = 0; i < 2 * COUNT_OF(depths); i++) {
+        test_case test = layer(suite, SHAPE(i % 2 ? 7 : 1, depths[i / 2]), 17);
+        for (int k = 0; k < 2; k++) {
+            input_spec *factor = &test.inputs[k];
+            double highest = (double)tn_integer_max(factor->dtype),
+                   lowest = (double)tn_integer_min(factor->dtype);
+            *factor = uniform_input(factor->dtype, factor->shape, highest - 3, highest);
+            test.inputs[X_ZERO_POINT + k] = literal_input(factor->dtype, SCALAR, LITERALS(lowest));
+        }
+        test.inputs[1].is_constant = i % 2;
+        add_case(suite, "one-sign", test);
+    }
+}
+
 void add_layer_cases(case_suite *suite) {
     add_known_layer(suite);
+    if (is_op(suite, "linear_integer"))
+        add_sums_past_i32(suite);
     for (int draw = 0; draw < 24; draw++)
         add_model(suite, layer(suite, draw % 8 == 7 ? SHAPE(2, 3, 5) : SHAPE(3, 5), 7));
     for (int64_t length = 1; length <= by_tier(suite, 66, 260); length++) {

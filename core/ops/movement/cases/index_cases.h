@@ -11,14 +11,4 @@ void set_index_range(test_case *test, int64_t length);
  * its indices number at most CASE_LITERALS. */
 void add_bad_indices(case_suite *suite, test_case test, int64_t length);
 
-/* How the output follows from the indices: it is tuples of `depth` indices, each of which gives `slice`
- * elements, and all that repeated. */
-typedef struct indexing {
-    int32_t first_axis; /* Of data. */
-    int64_t depth, slice;
-} indexing;
-
-/* The reference's result, with zeros for each tuple that is out of range. */
-tn_status expect_zeros(const case_result *result, indexing form);
-
 #endif

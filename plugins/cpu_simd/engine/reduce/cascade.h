@@ -6,20 +6,19 @@
 
 #include "folds.h"
 
-enum { BLOCK_FOLDS = 32 };
-
-/* Set the first four fields, and zero the rest. */
+/* Set the first five fields, and zero the rest. */
 typedef struct cascade {
     const fold_kernels *kernels;
     char *line;
     int64_t bytes; /* Of the line. */
     char *levels;  /* Room for cascade_levels lines, or NULL where nothing is rounded. */
+    int64_t block_folds;
     int64_t folds, blocks;
 } cascade;
 
-static inline int64_t cascade_levels(int64_t folds) {
+static inline int64_t cascade_levels(int64_t folds, int64_t block_folds) {
     int64_t levels = 0;
-    for (int64_t blocks = (folds - 1) / BLOCK_FOLDS; blocks > 0; blocks /= 2)
+    for (int64_t blocks = (folds - 1) / block_folds; blocks > 0; blocks /= 2)
         levels++;
     return levels;
 }
@@ -29,7 +28,7 @@ static inline int64_t cascade_levels(int64_t folds) {
  * It is like adding 1 to a binary number: level k holds the sum of 2^k blocks wherever bit k of `blocks` is
  * set. */
 static inline bool cascade_next_fold(cascade *sums) {
-    if (sums->levels && sums->folds == BLOCK_FOLDS) {
+    if (sums->levels && sums->folds == sums->block_folds) {
         int64_t level = 0;
         for (; sums->blocks >> level & 1; level++)
             sums->kernels->merge(sums->line, sums->levels + level * sums->bytes, sums->bytes);

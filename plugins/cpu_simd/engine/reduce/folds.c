@@ -138,10 +138,11 @@ ALWAYS_INLINE void fold_rows(fold_kind kind, const fold_block *shared) {
                            block.x + group * block.group_stride);
 }
 
-/* Four runs at a time are added in pairs, so that the chain through `total` is short. */
+/* Four runs at a time are added in pairs, so that the chain through `total` is short. That chain goes on
+ * from the line's value, so cutting a block after any multiple of four runs changes no bit. */
 ALWAYS_INLINE void fold_column(fold_kind kind, const fold_block *block, char *target, const char *x,
                                int64_t count, bool is_whole, int64_t ahead) {
-    vu8 total = neutral(kind);
+    vu8 total = block->is_first ? neutral(kind) : load(target);
     int64_t left = block->runs;
     for (; left >= 4; left -= 4) {
         vu8 terms[4];
@@ -157,7 +158,7 @@ ALWAYS_INLINE void fold_column(fold_kind kind, const fold_block *block, char *ta
         prefetch_ahead(x, ahead);
         total = combine(kind, total, is_whole ? read_lanes(kind, x) : read_some_lanes(kind, x, count));
     }
-    store(target, block->is_first ? total : combine(kind, load(target), total));
+    store(target, total);
 }
 
 /* In bytes, from a block to one that will be read soon. */
@@ -202,32 +203,40 @@ ALWAYS_INLINE void finish_line(fold_kind kind, tile y, const char *line, int64_t
         }
 }
 
-#define DEFINE(name, dtype, is_maximum)                                                                      \
+#define DEFINE(name, ...)                                                                                    \
     static void name##_rows(const fold_block *block) {                                                       \
-        fold_rows((fold_kind){dtype, is_maximum}, block);                                                    \
+        fold_rows((fold_kind){__VA_ARGS__}, block);                                                          \
     }                                                                                                        \
     static void name##_columns(const fold_block *block) {                                                    \
-        fold_columns((fold_kind){dtype, is_maximum}, block);                                                 \
+        fold_columns((fold_kind){__VA_ARGS__}, block);                                                       \
     }                                                                                                        \
     static void name##_merge(char *line, const char *other, int64_t bytes) {                                 \
-        merge_lines((fold_kind){dtype, is_maximum}, line, other, bytes);                                     \
+        merge_lines((fold_kind){__VA_ARGS__}, line, other, bytes);                                           \
     }                                                                                                        \
     static void name##_finish(tile y, const char *line, int64_t groups, int64_t width) {                     \
-        finish_line((fold_kind){dtype, is_maximum}, y, line, groups, width);                                 \
+        finish_line((fold_kind){__VA_ARGS__}, y, line, groups, width);                                       \
     }                                                                                                        \
     static const fold_kernels name = {                                                                       \
         .rows = name##_rows, .columns = name##_columns, .merge = name##_merge, .finish = name##_finish};
 
 #define SUMS(each) each(I32) each(I64) each(F16) each(BF16) each(F32) each(F64)
 #define MAXIMA(each) each(BOOL) each(I8) each(U8) SUMS(each)
-#define DEFINE_SUM(slot) DEFINE(sum_##slot, TN_##slot, false)
-#define DEFINE_MAXIMUM(slot) DEFINE(maximum_##slot, TN_##slot, true)
+#define SCALED_SUMS(each) each(I64) each(BF16) each(F32) each(F64)
+#define DEFINE_SUM(slot) DEFINE(sum_##slot, .dtype = TN_##slot)
+#define DEFINE_SCALED_SUM(slot) DEFINE(scaled_sum_##slot, .dtype = TN_##slot, .sum = SCALED_SUM)
+#define DEFINE_MAXIMUM(slot) DEFINE(maximum_##slot, .dtype = TN_##slot, .is_maximum = true)
 SUMS(DEFINE_SUM)
+SCALED_SUMS(DEFINE_SCALED_SUM)
 MAXIMA(DEFINE_MAXIMUM)
+DEFINE(wide_sum, .dtype = TN_I32, .sum = WIDE_SUM)
 
 const fold_kernels *fold_kernels_for(fold_kind kind) {
 #define LIST_SUM(slot) [slot] = &sum_##slot,
+#define LIST_SCALED_SUM(slot) [slot] = &scaled_sum_##slot,
 #define LIST_MAXIMUM(slot) [slot] = &maximum_##slot,
-    static const fold_kernels *const kernels[2][SLOT_COUNT] = {{SUMS(LIST_SUM)}, {MAXIMA(LIST_MAXIMUM)}};
-    return kernels[kind.is_maximum][slot_of(kind.dtype)];
+    static const fold_kernels *const maxima[SLOT_COUNT] = {MAXIMA(LIST_MAXIMUM)};
+    static const fold_kernels *const sums[][SLOT_COUNT] = {[ORDINARY_SUM] = {SUMS(LIST_SUM)},
+                                                           [WIDE_SUM] = {[I32] = &wide_sum},
+                                                           [SCALED_SUM] = {SCALED_SUMS(LIST_SCALED_SUM)}};
+    return kind.is_maximum ? maxima[slot_of(kind.dtype)] : sums[kind.sum][slot_of(kind.dtype)];
 }

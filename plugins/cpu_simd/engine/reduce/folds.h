@@ -43,6 +43,7 @@ typedef struct fold_kernels {
     void (*finish)(tile y, const char *line, int64_t groups, int64_t width);
 } fold_kernels;
 
+/* NULL for a form of sum that the dtype does not need. */
 #define fold_kernels_for PER_ISA(fold_kernels_for)
 const fold_kernels *fold_kernels_for(fold_kind kind);
 

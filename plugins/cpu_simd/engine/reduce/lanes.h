@@ -7,14 +7,25 @@
 
 #include "../vec_convert.h"
 
+/* The last two are for means, whose sums may leave the dtype. */
+typedef enum sum_form {
+    ORDINARY_SUM,
+    WIDE_SUM,  /* Of i32 terms, in i64. */
+    SCALED_SUM /* Of each i64's high half, or of each float times 2^-SUM_SCALE_BITS. */
+} sum_form;
+
+enum { SUM_SCALE_BITS = 64 };
+
 typedef struct fold_kind {
     tn_dtype dtype;
     bool is_maximum;
+    sum_form sum;
 } fold_kind;
 
 ALWAYS_INLINE int64_t accumulator_size(fold_kind kind) {
     int64_t size = tn_dtype_size(kind.dtype);
-    return !kind.is_maximum && size == 2 ? 4 : size;
+    bool widens = kind.sum == WIDE_SUM || (!kind.is_maximum && size == 2);
+    return widens ? 2 * size : size;
 }
 
 ALWAYS_INLINE int64_t accumulator_lanes(fold_kind kind) {
@@ -72,10 +83,29 @@ ALWAYS_INLINE int64_t signed_nan_count(tn_dtype dtype) {
     }
 }
 
+typedef VECTOR_OF(int32_t, VECTOR_BYTES / 2) half_vi32;
+
+/* Reads as many elements as a vector has accumulators. */
+ALWAYS_INLINE vu8 read_terms(fold_kind kind, const void *source) {
+    if (kind.sum == WIDE_SUM) {
+        half_vi32 narrow;
+        memcpy(&narrow, source, sizeof narrow);
+        return (vu8) __builtin_convertvector(narrow, vi64);
+    }
+    vu8 terms = tn_dtype_size(kind.dtype) == 2 ? (vu8)load_as_f32(source, kind.dtype) : load(source);
+    if (kind.sum == ORDINARY_SUM)
+        return terms;
+    if (kind.dtype == TN_I64)
+        return (vu8)((vi64)terms >> 32);
+    if (kind.dtype == TN_F64)
+        return (vu8)((vf64)terms * ldexp(1, -SUM_SCALE_BITS));
+    return (vu8)((vf32)terms * ldexpf(1, -SUM_SCALE_BITS));
+}
+
 ALWAYS_INLINE vu8 to_accumulators(fold_kind kind, vu8 elements) {
     int64_t size = tn_dtype_size(kind.dtype);
     if (!kind.is_maximum)
-        return size == 2 ? (vu8)load_as_f32(&elements, kind.dtype) : elements;
+        return read_terms(kind, &elements);
     if (tn_dtype_is_float(kind.dtype))
         return add_to_lanes(invert_negatives(elements, size), -signed_nan_count(kind.dtype), size);
     return kind.dtype == TN_U8 || kind.dtype == TN_BOOL ? elements ^ 0x80 : elements;
@@ -83,6 +113,11 @@ ALWAYS_INLINE vu8 to_accumulators(fold_kind kind, vu8 elements) {
 
 ALWAYS_INLINE vu8 to_elements(fold_kind kind, vu8 accumulators) {
     int64_t size = tn_dtype_size(kind.dtype);
+    if (kind.sum == WIDE_SUM) {
+        half_vi32 narrow = __builtin_convertvector((vi64)accumulators, half_vi32);
+        memcpy(&accumulators, &narrow, sizeof narrow);
+        return accumulators;
+    }
     if (!kind.is_maximum)
         return size == 2 ? narrow_to_half((vf32)accumulators, (vf32)accumulators, kind.dtype) : accumulators;
     if (tn_dtype_is_float(kind.dtype))
@@ -93,9 +128,7 @@ ALWAYS_INLINE vu8 to_elements(fold_kind kind, vu8 accumulators) {
 }
 
 ALWAYS_INLINE vu8 read_lanes(fold_kind kind, const char *source) {
-    if (accumulator_size(kind) > tn_dtype_size(kind.dtype))
-        return (vu8)load_as_f32(source, kind.dtype);
-    return to_accumulators(kind, load(source));
+    return kind.is_maximum ? to_accumulators(kind, load(source)) : read_terms(kind, source);
 }
 
 /* The lanes from `count` on are neutral. */
@@ -130,7 +163,7 @@ ALWAYS_INLINE vu8 greater_keys(vu8 a, vu8 b, int64_t size) {
 ALWAYS_INLINE vu8 combine(fold_kind kind, vu8 a, vu8 b) {
     if (kind.is_maximum)
         return greater_keys(a, b, accumulator_size(kind));
-    switch (kind.dtype) {
+    switch (kind.sum == WIDE_SUM ? TN_I64 : kind.dtype) {
     case TN_I32:
         return (vu8)((vu32)a + (vu32)b);
     case TN_I64:

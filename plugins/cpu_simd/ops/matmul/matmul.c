@@ -1,4 +1,4 @@
-/* matmul, matmul_integer, linear and linear_integer: choosing which way round to multiply, and by which path.
+/* The matrix products: choosing which way round to multiply, and by which path.
  * Every path adds in the same order, so the choice changes only the speed. */
 #include "plan.h"
 
@@ -133,13 +133,7 @@ static void finish_empty_sums(const tn_call *call) {
         }
 }
 
-/* Whether 8-bit weights are narrow shows only once they are packed, so the run chooses. */
-typedef struct plan_pair {
-    matmul_plan usual, for_narrow_weights;
-} plan_pair;
-
-static tn_status prepare(const tn_call *call, tn_prepared *prepared, further_inputs further) {
-    plan_pair *NEW_PLAN(plans, call, prepared);
+tn_status plan_matmul(const tn_call *call, tn_prepared *prepared, further_inputs further, plan_pair *plans) {
     matmul_plan *plan = &plans->usual, *narrow = &plans->for_narrow_weights;
     matmul_shape *shape = &plan->shape;
     shape->further = further;
@@ -166,14 +160,14 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared, further_inp
 
 #define PREPARE(name, ...)                                                                                   \
     static tn_status prepare_##name(const tn_call *call, tn_prepared *prepared) {                            \
-        return prepare(call, prepared, (further_inputs){__VA_ARGS__});                                       \
+        plan_pair *NEW_PLAN(plans, call, prepared);                                                          \
+        return plan_matmul(call, prepared, (further_inputs){__VA_ARGS__}, plans);                            \
     }
 PREPARE(matmul, 0)
 PREPARE(matmul_integer, .zero_points = 2)
 PREPARE(linear, .bias = 2)
-PREPARE(linear_integer, .scales = 2, .zero_points = 4, .bias = 6)
 
-static tn_status run(const tn_call *call) {
+tn_status run_matmul(const tn_call *call) {
     const plan_pair *plans = call->plan;
     const matmul_plan *narrow = &plans->for_narrow_weights, *chosen = &plans->usual;
     if (narrow->run &&
@@ -185,7 +179,6 @@ static tn_status run(const tn_call *call) {
     return TN_OK;
 }
 
-SIMD_KERNEL(matmul, prepare_matmul, run, TN_I32, TN_I64, TN_FLOATS);
-SIMD_KERNEL(matmul_integer, prepare_matmul_integer, run, TN_I8, TN_U8);
-SIMD_KERNEL(linear, prepare_linear, run, TN_FLOATS);
-SIMD_KERNEL(linear_integer, prepare_linear_integer, run, TN_I8, TN_U8);
+SIMD_KERNEL(matmul, prepare_matmul, run_matmul, TN_I32, TN_I64, TN_FLOATS);
+SIMD_KERNEL(matmul_integer, prepare_matmul_integer, run_matmul, TN_I8, TN_U8);
+SIMD_KERNEL(linear, prepare_linear, run_matmul, TN_FLOATS);

@@ -39,6 +39,24 @@ typedef struct matmul_plan {
     };
 } matmul_plan;
 
+/* Whether 8-bit weights are narrow shows only once they are packed, so the run chooses. */
+typedef struct plan_pair {
+    matmul_plan usual, for_narrow_weights;
+} plan_pair;
+
+/* Fills zeroed plans, and sets the size of the workspace. */
+#define plan_matmul PER_ISA(matmul_plan_matmul)
+tn_status plan_matmul(const tn_call *call, tn_prepared *prepared, further_inputs further, plan_pair *plans);
+
+/* The call's plan is a plan_pair. */
+#define run_matmul PER_ISA(matmul_run_matmul)
+tn_status run_matmul(const tn_call *call);
+
+/* Takes rows of floats through the bias, the activation and the residual, and into y at `place`. */
+#define store_layer_rows PER_ISA(matmul_store_layer_rows)
+void store_layer_rows(const tn_call *call, const matmul_shape *shape, position place, row_view sums,
+                      int64_t rows, int64_t columns);
+
 /* Takes whole sums through any ending, and into y at `place`. They may be there already, and are overwritten.
  */
 #define store_rows PER_ISA(matmul_store_rows)

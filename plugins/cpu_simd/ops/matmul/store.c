@@ -25,6 +25,16 @@ static void scale_sums(row_view sums, int64_t rows, int64_t columns, tile row_sc
     }
 }
 
+void store_layer_rows(const tn_call *call, const matmul_shape *shape, position place, row_view sums,
+                      int64_t rows, int64_t columns) {
+    ending steps = {.dtype = shape->dtypes[Y],
+                    .activation = (int)call->params[TN_ACTIVATION].i,
+                    .y = tile_of(shape, &place, Y),
+                    .bias = tile_of(shape, &place, BIAS),
+                    .residual = tile_of(shape, &place, RESIDUAL)};
+    apply_ending(&steps, sums, rows, columns);
+}
+
 void store_rows(const tn_call *call, position place, row_view sums, int64_t rows, int64_t columns) {
     const matmul_shape *shape = &((const matmul_plan *)call->plan)->shape;
     tn_dtype dtype = shape->dtypes[Y];
@@ -38,10 +48,5 @@ void store_rows(const tn_call *call, position place, row_view sums, int64_t rows
     if (shape->further.scales)
         scale_sums(sums, rows, columns, tile_of(shape, &place, LEFT_SCALE),
                    tile_of(shape, &place, RIGHT_SCALE));
-    ending steps = {.dtype = dtype,
-                    .activation = (int)call->params[TN_ACTIVATION].i,
-                    .y = y,
-                    .bias = tile_of(shape, &place, BIAS),
-                    .residual = tile_of(shape, &place, RESIDUAL)};
-    apply_ending(&steps, sums, rows, columns);
+    store_layer_rows(call, shape, place, sums, rows, columns);
 }

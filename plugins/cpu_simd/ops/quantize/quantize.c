@@ -18,10 +18,20 @@ ALWAYS_INLINE vu8 quantize(const char *x, const char *scale, const char *zero, t
     return narrow_to_8(parts);
 }
 
+/* x - zero, rounded once. For i32 it may need 33 bits, so its two halves are subtracted apart, each exactly.
+ */
+ALWAYS_INLINE vf32 steps_between(vi32 x, vi32 zero, tn_dtype x_dtype) {
+    if (x_dtype != TN_I32)
+        return __builtin_convertvector(x - zero, vf32);
+    vf32 high = __builtin_convertvector((x >> 16) - (zero >> 16), vf32);
+    vf32 low = __builtin_convertvector((x & 0xffff) - (zero & 0xffff), vf32);
+    return madd_f32(high, SPLAT(vf32, 0x1p16F), low);
+}
+
 ALWAYS_INLINE vf32 dequantize_lanes(const char *x, const char *scale, const char *zero, tn_dtype x_dtype,
                                     tn_dtype y_dtype) {
-    vu32 steps = (vu32)load_as_i32(x, x_dtype) - (vu32)load_as_i32(zero, x_dtype);
-    return __builtin_convertvector((vi32)steps, vf32) * load_as_f32(scale, y_dtype);
+    return steps_between(load_as_i32(x, x_dtype), load_as_i32(zero, x_dtype), x_dtype) *
+           load_as_f32(scale, y_dtype);
 }
 
 ALWAYS_INLINE vu8 dequantize(const char *x, const char *scale, const char *zero, tn_dtype x_dtype,
@@ -69,7 +79,7 @@ QUANTIZE_BY(F32)
 QUANTIZE_BY(I32)
 
 ALWAYS_INLINE vf32 dequantize_by(const char *x, tn_dtype x_dtype, const one_scale *by) {
-    return __builtin_convertvector((vi32)((vu32)load_as_i32(x, x_dtype) - by->zero_point), vf32) * by->scale;
+    return steps_between(load_as_i32(x, x_dtype), SPLAT(vi32, (int32_t)by->zero_point), x_dtype) * by->scale;
 }
 
 #define DEQUANTIZE_BY(x)                                                                                     \
@@ -146,4 +156,4 @@ static tn_status run(const tn_call *call) {
 }
 
 SIMD_KERNEL(quantize_linear, prepare, run, TN_I32, TN_F16, TN_BF16, TN_F32);
-SIMD_KERNEL(dequantize_linear, prepare, run, TN_I8, TN_U8, TN_I32);
+SIMD_KERNEL_OF_VERSION(dequantize_linear, 2, prepare, run, TN_I8, TN_U8, TN_I32);

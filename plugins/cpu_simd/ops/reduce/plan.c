@@ -6,7 +6,10 @@ enum {
     WIDE_RUNS = 8, /* The processor follows only so many streams at once. */
     LONG_AXIS = 8,
     PART_BYTES = 64 << 10,
+    PART_TERMS = 128, /* By columns, the least in a part. */
     MOST_PARTS = 32,
+    BLOCK_FOLDS = 32,     /* The most that a line takes before the cascade does. */
+    BLOCK_ADDITIONS = 64, /* By columns, the most that a term passes through until then. */
     CACHE_BYTES = 24 << 20,
     LEAST_TASK_BYTES = 48 << 10,
 };
@@ -38,7 +41,7 @@ static bool prefers_rows(const reduce_plan *plan) {
     return tn_magnitude(reduced->axes[0].stride[1]) < tn_magnitude(kept->axes[0].stride[1]);
 }
 
-/* Returns the bytes of input that count toward the size of a part, for each fold. */
+/* Returns the least number of folds in a part. */
 static int64_t cut_rows(reduce_plan *plan, int64_t threads) {
     tn_loop *kept = &plan->axes.kept, *reduced = &plan->axes.reduced;
     int64_t size = tn_dtype_size(plan->kind.dtype);
@@ -48,6 +51,8 @@ static int64_t cut_rows(reduce_plan *plan, int64_t threads) {
     plan->length = cut(reduced->axes[0].length, plan->gathers ? ROW_BLOCK_ELEMENTS : ROW_FOLD_ELEMENTS, 128);
     int64_t most_runs = ROW_BLOCK_ELEMENTS / (divide_up(plan->length.length, 32) * 32);
     plan->runs = cut(reduced->axes[1].length, most_runs, 1);
+    plan->runs_at_once = plan->runs.length;
+    plan->block_folds = BLOCK_FOLDS;
 
     /* Long rows go one at a time, which reads memory in its order. */
     int64_t fold_bytes = plan->length.length * plan->runs.length * size;
@@ -62,10 +67,11 @@ static int64_t cut_rows(reduce_plan *plan, int64_t threads) {
     int64_t most_groups =
         lesser(most_rows / plan->width.length, LINE_BYTES / group_pitch(plan->kind, plan->width.length));
     plan->groups = cut(kept->axes[1].length, most_groups, 1);
-    return fold_bytes;
+    return divide_up(PART_BYTES, fold_bytes);
 }
 
-static int64_t cut_columns(reduce_plan *plan) {
+/* Returns the same. */
+static int64_t cut_columns(reduce_plan *plan, int64_t threads) {
     tn_loop *kept = &plan->axes.kept, *reduced = &plan->axes.reduced;
     int64_t size = tn_dtype_size(plan->kind.dtype);
     if (kept->axes[0].length == 2 || kept->axes[0].length * size <= 4)
@@ -78,38 +84,41 @@ static int64_t cut_columns(reduce_plan *plan) {
     plan->gathers = kept->axes[0].stride[1] != size && kept->axes[0].length > 1;
     plan->length = cut(1, 1, 1);
 
+    plan->runs = cut(reduced->axes[1].length, MOST_RUNS, 4);
+    plan->block_folds = lesser(BLOCK_ADDITIONS / divide_up(plan->runs.length, 4), BLOCK_FOLDS);
+
+    /* A reduction that is too short for parts gives the threads a piece of its width each. */
     int64_t most_width =
         plan->gathers ? GATHER_BYTES / WIDE_RUNS / size : LINE_BYTES / accumulator_size(plan->kind);
+    int64_t possible_parts = greater(tn_loop_count(reduced, 0) / PART_TERMS, 1);
+    int64_t cuts_for_threads =
+        divide_up(threads, lesser(possible_parts, MOST_PARTS) * tn_loop_count(kept, 1));
+    most_width = lesser(most_width, round_up(divide_up(kept->axes[0].length, cuts_for_threads), 64));
     plan->width = cut(kept->axes[0].length, most_width, 64);
-    int64_t row_bytes = plan->width.length * size;
-    int64_t most_runs = lesser(greater(4096 / row_bytes, WIDE_RUNS), MOST_RUNS);
-    plan->runs = cut(reduced->axes[1].length, most_runs, 4);
 
-    int64_t fold_bytes = row_bytes * plan->runs.length;
-    int64_t most_groups =
-        lesser(LINE_BYTES / group_pitch(plan->kind, plan->width.length), GATHER_BYTES / fold_bytes);
+    int64_t row_bytes = plan->width.length * size;
+    plan->runs_at_once = cut(plan->runs.length, greater(4096 / row_bytes, WIDE_RUNS), 4).length;
+    int64_t most_groups = lesser(LINE_BYTES / group_pitch(plan->kind, plan->width.length),
+                                 GATHER_BYTES / (row_bytes * plan->runs_at_once));
     bool groups_lie_apart = tn_magnitude(kept->axes[1].stride[1]) > tn_magnitude(reduced->axes[1].stride[1]);
-    plan->groups = cut(kept->axes[1].length, plan->runs.count > 1 && groups_lie_apart ? 1 : most_groups, 1);
-    return fold_bytes * plan->groups.length;
+    bool has_several_blocks = reduced->axes[1].length > plan->runs_at_once;
+    plan->groups = cut(kept->axes[1].length, has_several_blocks && groups_lie_apart ? 1 : most_groups, 1);
+    return divide_up(PART_TERMS, plan->runs.length);
 }
 
-int64_t plan_reduction(const tn_call *call, fold_kind kind, reduce_plan *plan) {
-    plan->kind = kind;
-    plan->kernels = fold_kernels_for(kind);
+int64_t plan_reduction(const tn_call *call, reduce_plan *plan) {
+    const fold_kind kind = plan->kind;
     tn_reduction_of(call, &plan->axes);
     double bytes = (double)tn_tensor_count(call->inputs[0]) * (double)tn_dtype_size(kind.dtype);
     int64_t budget = call->host->threads(call->host);
     int64_t threads = (int64_t)fmax(1, fmin((double)budget, bytes / LEAST_TASK_BYTES));
     plan->by_rows = prefers_rows(plan);
-    int64_t fold_bytes = plan->by_rows ? cut_rows(plan, threads) : cut_columns(plan);
+    int64_t part_folds = plan->by_rows ? cut_rows(plan, threads) : cut_columns(plan, threads);
     plan->units = plan->width.count * plan->groups.count * tn_loop_count(&plan->axes.kept, 2);
     plan->folds = plan->length.count * plan->runs.count * tn_loop_count(&plan->axes.reduced, 2);
     plan->line_bytes = plan->groups.length * group_pitch(kind, plan->width.length);
 
-    /* By columns, parts would only add work where the units are enough for any number of threads. */
-    plan->parts = lesser(greater(plan->folds / divide_up(PART_BYTES, fold_bytes), 1), MOST_PARTS);
-    if (!plan->by_rows)
-        plan->parts = lesser(plan->parts, divide_up(MOST_PARTS, plan->units));
+    plan->parts = lesser(greater(plan->folds / part_folds, 1), MOST_PARTS);
     if (plan->parts > 2)
         plan->parts -= plan->parts % 2;
     plan->shares_parts = plan->parts > 1 && threads > 1 && plan->units < 4 * threads;
@@ -119,6 +128,8 @@ int64_t plan_reduction(const tn_call *call, fold_kind kind, reduce_plan *plan) {
     plan->prefetches = bytes > CACHE_BYTES;
 
     bool rounds = !kind.is_maximum && tn_dtype_is_float(kind.dtype);
-    plan->levels_bytes = rounds ? cascade_levels(divide_up(plan->folds, plan->parts)) * plan->line_bytes : 0;
-    return plan->parts_bytes + (plan->tasks.count > 1 ? budget : 1) * plan->levels_bytes;
+    int64_t levels = rounds ? cascade_levels(divide_up(plan->folds, plan->parts), plan->block_folds) : 0;
+    plan->levels_bytes = levels * plan->line_bytes;
+    plan->levels_offset = plan->parts_bytes * (plan->scaled_kernels ? 2 : 1);
+    return plan->levels_offset + (plan->tasks.count > 1 ? budget : 1) * plan->levels_bytes;
 }

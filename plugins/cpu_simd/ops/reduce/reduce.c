@@ -1,4 +1,5 @@
 /* reduce_sum, reduce_mean and reduce_max. */
+#include "mean.h"
 #include "plan.h"
 
 typedef struct unit {
@@ -73,47 +74,81 @@ static int64_t bytes_of_line(const reduce_plan *plan, const unit *outputs) {
     return outputs->groups * group_pitch(plan->kind, outputs->width);
 }
 
-static void fold_part(const tn_call *call, const unit *outputs, int64_t part, int32_t worker, char *line) {
+/* One pass over the input. A mean may need a second, with the scaled kernels. */
+typedef struct reduce_pass {
+    const tn_call *call;
+    const fold_kernels *kernels;
+    char *shared_lines;
+} reduce_pass;
+
+static reduce_pass first_pass(const tn_call *call) {
     const reduce_plan *plan = call->plan;
+    return (reduce_pass){.call = call, .kernels = plan->kernels, .shared_lines = call->workspace};
+}
+
+static reduce_pass scaled_pass(const tn_call *call) {
+    const reduce_plan *plan = call->plan;
+    char *shared_lines = plan->shares_parts ? (char *)call->workspace + plan->parts_bytes : NULL;
+    return (reduce_pass){.call = call, .kernels = plan->scaled_kernels, .shared_lines = shared_lines};
+}
+
+static void fold_part(const reduce_pass *pass, const unit *outputs, int64_t part, int32_t worker,
+                      char *line) {
+    const reduce_plan *plan = pass->call->plan;
     const tn_loop *kept = &plan->axes.kept, *reduced = &plan->axes.reduced;
     _Alignas(64) char gathered[GATHER_BYTES];
-    cascade sums = {.kernels = plan->kernels, .line = line, .bytes = bytes_of_line(plan, outputs)};
+    cascade sums = {.kernels = pass->kernels,
+                    .line = line,
+                    .bytes = bytes_of_line(plan, outputs),
+                    .block_folds = plan->block_folds};
     if (plan->levels_bytes)
-        sums.levels = (char *)call->workspace + plan->parts_bytes + worker * plan->levels_bytes;
+        sums.levels = (char *)pass->call->workspace + plan->levels_offset + worker * plan->levels_bytes;
+
     int64_t end = piece_start(plan->folds, 1, plan->parts, part + 1);
     for (int64_t fold = piece_start(plan->folds, 1, plan->parts, part); fold < end; fold++) {
         piece terms = piece_at(reduced, plan->length, plan->runs, fold);
-        fold_block block = {.line = line,
-                            .x = outputs->x + terms.offsets[1],
-                            .is_first = cascade_next_fold(&sums),
-                            .groups = outputs->groups,
-                            .group_stride = kept->axes[1].stride[1],
-                            .width = outputs->width,
-                            .width_stride = kept->axes[0].stride[1],
-                            .runs = terms.lengths[1],
-                            .run_stride = reduced->axes[1].stride[1],
-                            .length = terms.lengths[0],
-                            .prefetches = plan->prefetches && !plan->gathers};
-        if (plan->gathers)
-            gather(plan, &block, gathered);
-        (plan->by_rows ? plan->kernels->rows : plan->kernels->columns)(&block);
+        bool is_line_empty = cascade_next_fold(&sums);
+        for (int64_t done = 0; done < terms.lengths[1]; done += plan->runs_at_once) {
+            fold_block block = {.line = line,
+                                .x = outputs->x + terms.offsets[1] + done * reduced->axes[1].stride[1],
+                                .is_first = is_line_empty && done == 0,
+                                .groups = outputs->groups,
+                                .group_stride = kept->axes[1].stride[1],
+                                .width = outputs->width,
+                                .width_stride = kept->axes[0].stride[1],
+                                .runs = lesser(plan->runs_at_once, terms.lengths[1] - done),
+                                .run_stride = reduced->axes[1].stride[1],
+                                .length = terms.lengths[0],
+                                .prefetches = plan->prefetches && !plan->gathers};
+            if (plan->gathers)
+                gather(plan, &block, gathered);
+            (plan->by_rows ? pass->kernels->rows : pass->kernels->columns)(&block);
+        }
     }
     cascade_finish(&sums);
 }
 
-static void divide_line(const reduce_plan *plan, char *line, int64_t bytes) {
-    tn_dtype dtype = plan->kind.dtype;
-    int64_t terms = tn_loop_count(&plan->axes.reduced, 0), size = accumulator_size(plan->kind);
-    for (char *sums = line; tn_dtype_is_float(dtype) && sums < line + bytes; sums += VECTOR_BYTES)
-        store(sums, dtype == TN_F64 ? (vu8)((vf64)load(sums) / (double)terms)
-                                    : (vu8)((vf32)load(sums) / (float)terms));
-    for (char *sum = line; !tn_dtype_is_float(dtype) && terms > 0 && sum < line + bytes; sum += size)
-        tn_store_integer(sum, dtype, tn_load_integer(sum, dtype) / terms);
+static void fold_unit(const reduce_pass *pass, const unit *outputs, int32_t worker, char *line) {
+    const reduce_plan *plan = pass->call->plan;
+    _Alignas(64) char part_line[LINE_BYTES];
+    for (int64_t done = 0; plan->folds == 0 && done < plan->line_bytes; done += VECTOR_BYTES)
+        store(line + done, neutral(plan->kind));
+    fold_part(pass, outputs, 0, worker, line);
+    for (int64_t part = 1; part < plan->parts; part++) {
+        fold_part(pass, outputs, part, worker, part_line);
+        plan->kernels->merge(line, part_line, bytes_of_line(plan, outputs));
+    }
 }
 
-static void finish_unit(const reduce_plan *plan, const unit *outputs, char *line) {
+static bool needs_scaled_sums(const reduce_plan *plan, const unit *outputs, const char *line) {
+    return plan->scaled_kernels && sums_may_have_overflowed(plan->kind, line, bytes_of_line(plan, outputs));
+}
+
+/* `scaled_line` is NULL unless the unit needs it. */
+static void finish_unit(const reduce_plan *plan, const unit *outputs, char *line, const char *scaled_line) {
     if (plan->is_mean)
-        divide_line(plan, line, bytes_of_line(plan, outputs));
+        divide_sums(plan->kind, line, scaled_line, bytes_of_line(plan, outputs),
+                    tn_loop_count(&plan->axes.reduced, 0));
     const tn_loop_axis *kept = plan->axes.kept.axes;
     int64_t size = tn_dtype_size(plan->kind.dtype);
     tile y = tile_at(outputs->y, kept[1].stride[0], kept[0].stride[0]);
@@ -129,72 +164,100 @@ static void finish_unit(const reduce_plan *plan, const unit *outputs, char *line
 static void reduce_units(void *argument, int64_t task, int32_t worker) {
     const tn_call *call = argument;
     const reduce_plan *plan = call->plan;
-    _Alignas(64) char line[LINE_BYTES], part_line[LINE_BYTES];
+    const reduce_pass first = first_pass(call), scaled = scaled_pass(call);
+    _Alignas(64) char line[LINE_BYTES], scaled_line[LINE_BYTES];
     piece_range units = pieces_of_task(plan->tasks, task);
     for (int64_t index = units.first; index < units.end; index++) {
         unit outputs = unit_at(call, index);
-        for (int64_t done = 0; plan->folds == 0 && done < plan->line_bytes; done += VECTOR_BYTES)
-            store(line + done, neutral(plan->kind));
-        fold_part(call, &outputs, 0, worker, line);
-        for (int64_t part = 1; part < plan->parts; part++) {
-            fold_part(call, &outputs, part, worker, part_line);
-            plan->kernels->merge(line, part_line, bytes_of_line(plan, &outputs));
-        }
-        finish_unit(plan, &outputs, line);
+        fold_unit(&first, &outputs, worker, line);
+        bool is_scaled = needs_scaled_sums(plan, &outputs, line);
+        if (is_scaled)
+            fold_unit(&scaled, &outputs, worker, scaled_line);
+        finish_unit(plan, &outputs, line, is_scaled ? scaled_line : NULL);
     }
 }
 
-static char *shared_line(const tn_call *call, int64_t index) {
-    const reduce_plan *plan = call->plan;
-    return (char *)call->workspace + index * plan->line_bytes;
+static char *shared_line(const reduce_pass *pass, int64_t index) {
+    const reduce_plan *plan = pass->call->plan;
+    return pass->shared_lines + index * plan->line_bytes;
 }
 
 /* A task takes one part of every unit before the next part, since the units lie side by side. */
-static void reduce_parts(void *argument, int64_t task, int32_t worker) {
-    const tn_call *call = argument;
-    const reduce_plan *plan = call->plan;
+static void fold_shared_parts(void *argument, int64_t task, int32_t worker) {
+    const reduce_pass *pass = argument;
+    const reduce_plan *plan = pass->call->plan;
     piece_range parts = pieces_of_task(plan->tasks, task);
     for (int64_t index = parts.first; index < parts.end; index++) {
-        unit outputs = unit_at(call, index % plan->units);
-        fold_part(call, &outputs, index / plan->units, worker, shared_line(call, index));
+        unit outputs = unit_at(pass->call, index % plan->units);
+        fold_part(pass, &outputs, index / plan->units, worker, shared_line(pass, index));
+    }
+}
+
+/* Leaves the result of each unit in the line of its first part. */
+static void fold_in_shared_parts(reduce_pass *pass) {
+    const reduce_plan *plan = pass->call->plan;
+    run_tasks(pass->call->host, plan->tasks.count, fold_shared_parts, pass);
+    for (int64_t index = 0; index < plan->units; index++) {
+        unit outputs = unit_at(pass->call, index);
+        for (int64_t part = 1; part < plan->parts; part++)
+            plan->kernels->merge(shared_line(pass, index), shared_line(pass, part * plan->units + index),
+                                 bytes_of_line(plan, &outputs));
+    }
+}
+
+static void reduce_in_shared_parts(const tn_call *call) {
+    const reduce_plan *plan = call->plan;
+    reduce_pass first = first_pass(call), scaled = scaled_pass(call);
+    fold_in_shared_parts(&first);
+    bool has_scaled_sums = false;
+    for (int64_t index = 0; index < plan->units; index++) {
+        unit outputs = unit_at(call, index);
+        if (!has_scaled_sums && needs_scaled_sums(plan, &outputs, shared_line(&first, index))) {
+            fold_in_shared_parts(&scaled);
+            has_scaled_sums = true;
+        }
+        finish_unit(plan, &outputs, shared_line(&first, index),
+                    has_scaled_sums ? shared_line(&scaled, index) : NULL);
     }
 }
 
 static tn_status run(const tn_call *call) {
     const reduce_plan *plan = call->plan;
-    run_tasks(call->host, plan->tasks.count, plan->shares_parts ? reduce_parts : reduce_units, (void *)call);
-    for (int64_t index = 0; plan->shares_parts && index < plan->units; index++) {
-        unit outputs = unit_at(call, index);
-        for (int64_t part = 1; part < plan->parts; part++)
-            plan->kernels->merge(shared_line(call, index), shared_line(call, part * plan->units + index),
-                                 bytes_of_line(plan, &outputs));
-        finish_unit(plan, &outputs, shared_line(call, index));
-    }
+    if (plan->shares_parts)
+        reduce_in_shared_parts(call);
+    else
+        run_tasks(call->host, plan->tasks.count, reduce_units, (void *)call);
     return TN_OK;
 }
 
-static tn_status prepare(const tn_call *call, tn_prepared *prepared, bool is_maximum) {
+static tn_status prepare(const tn_call *call, tn_prepared *prepared, fold_kind kind, bool is_mean) {
     reduce_plan *NEW_PLAN(plan, call, prepared);
-    fold_kind kind = {.dtype = call->inputs[0]->dtype, .is_maximum = is_maximum};
-    prepared->workspace_size = (uint64_t)plan_reduction(call, kind, plan);
+    plan->kind = kind;
+    plan->kernels = fold_kernels_for(kind);
+    plan->is_mean = is_mean;
+    if (is_mean)
+        plan->scaled_kernels = fold_kernels_for((fold_kind){.dtype = kind.dtype, .sum = SCALED_SUM});
+    prepared->workspace_size = (uint64_t)plan_reduction(call, plan);
     return TN_OK;
 }
 
 static tn_status prepare_sum(const tn_call *call, tn_prepared *prepared) {
-    return prepare(call, prepared, false);
+    return prepare(call, prepared, (fold_kind){.dtype = call->inputs[0]->dtype}, false);
 }
 
 static tn_status prepare_mean(const tn_call *call, tn_prepared *prepared) {
-    tn_status status = prepare_sum(call, prepared);
-    if (status == TN_OK)
-        ((reduce_plan *)prepared->plan)->is_mean = true;
-    return status;
+    tn_dtype dtype = call->inputs[0]->dtype;
+    int64_t terms = tn_tensor_count(call->inputs[0]) / tn_tensor_count(call->outputs[0]);
+    if (tn_dtype_is_integer(dtype) && terms > MOST_INTEGER_TERMS)
+        return tn_fail(call->host, TN_UNSUPPORTED, "its mean of integers takes at most 2^32 terms");
+    return prepare(call, prepared,
+                   (fold_kind){.dtype = dtype, .sum = dtype == TN_I32 ? WIDE_SUM : ORDINARY_SUM}, true);
 }
 
 static tn_status prepare_max(const tn_call *call, tn_prepared *prepared) {
-    return prepare(call, prepared, true);
+    return prepare(call, prepared, (fold_kind){.dtype = call->inputs[0]->dtype, .is_maximum = true}, false);
 }
 
 SIMD_KERNEL(reduce_sum, prepare_sum, run, TN_I32, TN_I64, TN_FLOATS);
-SIMD_KERNEL(reduce_mean, prepare_mean, run, TN_I32, TN_I64, TN_FLOATS);
+SIMD_KERNEL_OF_VERSION(reduce_mean, 2, prepare_mean, run, TN_I32, TN_I64, TN_FLOATS);
 SIMD_KERNEL(reduce_max, prepare_max, run, TN_BOOL, TN_INTEGERS, TN_FLOATS);
