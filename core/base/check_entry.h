@@ -1,4 +1,5 @@
-/* The one function that libtenon-check exports. It is private between the two libraries of one release. */
+/* What libtenon and libtenon-check of one release share, above all the one function that the second exports.
+ */
 #ifndef CORE_BASE_CHECK_ENTRY_H
 #define CORE_BASE_CHECK_ENTRY_H
 
@@ -8,5 +9,9 @@
  * `dtype` ranks it. Any status but TN_OK comes with a message. */
 TN_EXPORT tn_status tn_check_result(tn_context *context, const tn_request *request, tn_dtype dtype,
                                     char *message, size_t message_size);
+
+/* How the core's reason starts when a kernel is too old for a call. Conformance does not blame the backend.
+ */
+#define OLDER_KERNEL_REASON "its kernel is for version"
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/check_entry.h"
 #include "base/float_mode.h"
 #include "ops/catalog.h"
 
@@ -187,7 +188,7 @@ static void describe_call(const tn_plan *plan, described_call *described) {
 
 static tn_status prepare_kernel(tn_plan *plan, backend *candidate, const tn_kernel *kernel) {
     if (kernel->version < plan->version)
-        return fail(TN_UNSUPPORTED, "its kernel is for version %u of the operator, and this call needs %u",
+        return fail(TN_UNSUPPORTED, OLDER_KERNEL_REASON " %u of the operator, and this call needs %u",
                     kernel->version, plan->version);
     if (plan->empty)
         return TN_OK;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "../cli/escape.h"
+#include "base/check_entry.h"
 #include "diagnosis.h"
 #include "groups.h"
 #include "shrink.h"
@@ -257,7 +258,15 @@ static void *run_groups(void *argument) {
     return NULL;
 }
 
-/* One dtype may be beyond a machine, but an operator that is claimed must run something. */
+static bool was_refused_for_its_version(const group *cases) {
+    for (size_t i = 0; i < COUNT_OF(cases->reasons); i++)
+        if (strstr(cases->reasons[i].text, OLDER_KERNEL_REASON))
+            return true;
+    return false;
+}
+
+/* One dtype may be beyond a machine, but an operator that is claimed must run something, unless its cases
+ * are newer than the kernel. */
 static void check_claims(runner *run) {
     backend_results *tested = run->results;
     for (group *first = tested->groups + 1, *end = first; first < tested->groups + tested->group_count;
@@ -265,7 +274,7 @@ static void check_claims(runner *run) {
         int64_t reached = 0;
         for (; end < tested->groups + tested->group_count && strcmp(end->op, first->op) == 0; end++)
             if (!end->on_reference)
-                reached += end->reached;
+                reached += end->reached + was_refused_for_its_version(end);
         char name[CASE_NAME_SIZE] = "";
         APPEND(name, "%s/claim", name_of(first).text);
         verdict found = {.outcome = FAILED, .reached_backend = true};
