@@ -173,12 +173,14 @@ TEST(a_library_may_have_the_longest_path_that_the_system_takes) {
     assert_string_equal(warnings, "");
 }
 
-TEST(a_broken_file_is_skipped_whole) {
+TEST(a_bad_line_loses_only_itself) {
     const char *const faults[][2] = {
         {"what is this", "tenon.ini:3: expected [section] or key = value"},
         {"[backend.b]\npriority = high", "tenon.ini:4: priority is 'high'"},
         {"[backend.b]\nenabled = maybe", "tenon.ini:4: enabled is 'maybe'"},
         {"[tenon]\nthreads = -1", "tenon.ini:4: threads is '-1'"},
+        {"[tenon]\nverify = always", "tenon.ini:4: verify is 'always'"},
+        {"clip = \1b", "tenon.ini:3: the line holds control character 1"},
         {"[prefer", "tenon.ini:3: expected [section]"},
         {"clip = \"b", "tenon.ini:3: the quote \" is not closed"},
         {text("[backend.%050d]", 0), "tenon.ini:3: the section name is longer than"},
@@ -186,6 +188,17 @@ TEST(a_broken_file_is_skipped_whole) {
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
         open_with(text("[prefer]\nclip = c\n%s\n", faults[i][0]));
         assert_contains(warnings, faults[i][1]);
+        assert_string_equal(winner(NULL, TN_F32), "c");
+        open_with(text("\n[prefer]\n%s\n[backend.a]\nenabled = false\n", faults[i][0]));
+        assert_string_equal(winner(NULL, TN_F32), "b");
+    }
+    open_with("[backend.c]\npriority = 99\npriority = high\nenabled = maybe\n");
+    assert_string_equal(winner(NULL, TN_F32), "c");
+
+    const char *const bad_headings[] = {"[backend.b", "backend.b]", "[backend.b] x", "[backend.\1b]"};
+    for (size_t i = 0; i < COUNT_OF(bad_headings); i++) {
+        open_with(text("[backend.a]\n%s\nenabled = false\n", bad_headings[i]));
+        assert_contains(warnings, "tenon.ini:3: its section is not known, because of line 2");
         assert_string_equal(winner(NULL, TN_F32), "a");
     }
     open_with("\xff\xfe[");
@@ -307,7 +320,7 @@ int main(void) {
         CASE(a_relative_library_starts_at_its_file),
         CASE(files_as_people_save_them),
         CASE(a_library_may_have_the_longest_path_that_the_system_takes),
-        CASE(a_broken_file_is_skipped_whole),
+        CASE(a_bad_line_loses_only_itself),
         CASE(unknown_names_get_a_warning_with_file_and_line),
         CASE(a_bad_variable_is_an_error),
         CASE(only_a_refusal_moves_on),

@@ -97,6 +97,21 @@ static tn_status set_device(backend_section *section, const ini_entry *entry) {
     return TN_OK;
 }
 
+static tn_status set_enabled(backend_section *section, const ini_entry *entry) {
+    TRY(parse_truth(entry->value, &section->keys.enabled));
+    section->enabled_origin = entry->origin;
+    return TN_OK;
+}
+
+static tn_status set_priority(backend_section *section, const ini_entry *entry) {
+    int64_t priority;
+    if (!read_integer(entry->value, &priority))
+        return invalid("priority is '%s'; it must be a whole number", entry->value);
+    section->keys.priority = priority;
+    section->priority_origin = entry->origin;
+    return TN_OK;
+}
+
 static tn_status add_option(config *loaded, backend_section *section, const char *name, const char *value) {
     option *added = arena_allocate(&loaded->memory, sizeof *added);
     if (!added)
@@ -180,16 +195,10 @@ static tn_status apply_backend(config *loaded, const ini_entry *entry, const cha
     }
     if (is(entry->key, "only"))
         return set_only(loaded, section, entry);
-    if (is(entry->key, "enabled")) {
-        section->enabled_origin = entry->origin;
-        return parse_truth(entry->value, &section->keys.enabled);
-    }
-    if (is(entry->key, "priority")) {
-        section->priority_origin = entry->origin;
-        if (!read_integer(entry->value, &section->keys.priority))
-            return invalid("priority is '%s'; it must be a whole number", entry->value);
-        return TN_OK;
-    }
+    if (is(entry->key, "enabled"))
+        return set_enabled(section, entry);
+    if (is(entry->key, "priority"))
+        return set_priority(section, entry);
     warn_unknown_key(entry, "library, device, priority, enabled, only, part_of and option.NAME", log);
     return TN_OK;
 }
@@ -223,9 +232,10 @@ static tn_status apply_prefer(config *loaded, const ini_entry *entry) {
 
 tn_status set_record(config *loaded, const char *path, const char *folder) {
     char current[PATH_MAX];
-    loaded->record = NULL;
-    if (!*path)
+    if (!*path) {
+        loaded->record = NULL;
         return TN_OK;
+    }
     if (path[0] == '/')
         folder = "";
     else if (!folder)
@@ -238,9 +248,11 @@ tn_status set_record(config *loaded, const char *path, const char *folder) {
 
 tn_status parse_verify(const char *value, const char *what, verify_mode *mode) {
     static const char *const names[] = {[VERIFY_OFF] = "off", [VERIFY_WARN] = "warn", [VERIFY_FAIL] = "fail"};
-    for (*mode = VERIFY_OFF; *mode < COUNT_OF(names); ++*mode)
-        if (strcasecmp(value, names[*mode]) == 0)
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(value, names[i]) == 0) {
+            *mode = (verify_mode)i;
             return TN_OK;
+        }
     return invalid("%s is '%s'; it must be off, warn or fail", what, value);
 }
 
@@ -269,6 +281,8 @@ static tn_status apply_general(config *loaded, const ini_entry *entry, const cha
 }
 
 static tn_status apply_entry(config *loaded, const ini_entry *entry, const char *folder, const logger *log) {
+    if (entry->fault)
+        return invalid("%s", entry->fault);
     if (after(entry->section, "backend."))
         return apply_backend(loaded, entry, folder, log);
     if (is(entry->section, "prefer"))
@@ -284,16 +298,15 @@ static tn_status apply_entry(config *loaded, const ini_entry *entry, const char 
     return TN_OK;
 }
 
-tn_status config_apply(config *loaded, ini_entry *entries, const char *folder, const logger *log) {
-    config draft = *loaded;
+tn_status config_apply(config *loaded, ini_entry *entries, const char *folder, bad_line_policy policy,
+                       const logger *log) {
     for (const ini_entry *entry = entries; entry; entry = entry->next) {
-        tn_status status = apply_entry(&draft, entry, folder, log);
-        if (status != TN_OK) {
-            loaded->memory = draft.memory;
-            return fail(status, "%s: %s", entry->origin, tn_last_error());
-        }
+        tn_status status = blame(entry->origin, apply_entry(loaded, entry, folder, log));
+        if (status == TN_INVALID_ARGUMENT && policy == SKIP_BAD_LINES)
+            log_message(log, TN_LOG_WARN, "%s; the line is skipped", tn_last_error());
+        else
+            TRY(status);
     }
-    *loaded = draft;
     return TN_OK;
 }
 

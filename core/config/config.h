@@ -54,9 +54,13 @@ typedef struct config {
 /* Fills a zeroed config from every source. Free its memory afterwards, whatever the status. */
 tn_status config_load(config *loaded, const tn_context_options *options, const logger *log);
 
-/* Applies one source's entries: all of them, or on an error none. `folder` is where relative paths start, or
- * NULL where they are not allowed. */
-tn_status config_apply(config *loaded, ini_entry *entries, const char *folder, const logger *log);
+/* A file that was found, and not named, loses only its bad lines. */
+typedef enum bad_line_policy { FAIL_ON_BAD_LINES, SKIP_BAD_LINES } bad_line_policy;
+
+/* Applies one source's entries. A bad one changes no key. `folder` is where relative paths start, or NULL
+ * where they are not allowed. */
+tn_status config_apply(config *loaded, ini_entry *entries, const char *folder, bad_line_policy policy,
+                       const logger *log);
 
 /* Orders the backends, and warns of those without a library and of rules that name none that exists. */
 void config_finish(config *loaded, const logger *log);

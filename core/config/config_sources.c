@@ -15,16 +15,16 @@
 #include "config.h"
 #include "paths.h"
 
-static tn_status load_file(config *loaded, const char *path, const logger *log) {
+static tn_status load_file(config *loaded, const char *path, bad_line_policy policy, const logger *log) {
     ini_entry *entries;
     TRY(ini_read_file(&loaded->memory, path, &entries));
     log_message(log, TN_LOG_INFO, "read %s", path);
     char copy[PATH_MAX], folder[PATH_MAX];
     snprintf(copy, sizeof copy, "%s", path);
-    return config_apply(loaded, entries, realpath(dirname(copy), folder), log);
+    return config_apply(loaded, entries, realpath(dirname(copy), folder), policy, log);
 }
 
-/* A file that was found, not named: a fault in it costs only that file. */
+/* A file that was found, not named: if it cannot be read, the others still are. */
 static tn_status load_found_file(config *loaded, const char *folder, const char *name, const logger *log) {
     const char *path = arena_format(&loaded->memory, "%s/%s", folder, name);
     if (!path)
@@ -33,7 +33,8 @@ static tn_status load_found_file(config *loaded, const char *folder, const char 
     if (lstat(path, &about) != 0)
         return TN_OK;
     bool special = stat(path, &about) == 0 && !S_ISREG(about.st_mode);
-    tn_status status = special ? invalid("%s: not a regular file", path) : load_file(loaded, path, log);
+    tn_status status =
+        special ? invalid("%s: not a regular file", path) : load_file(loaded, path, SKIP_BAD_LINES, log);
     if (status != TN_INVALID_ARGUMENT)
         return status;
     log_message(log, TN_LOG_WARN, "%s; the whole file is skipped", tn_last_error());
@@ -96,7 +97,7 @@ static tn_status load_files(config *loaded, const char *further_folders, const l
     else if (home && home[0] == '/')
         TRY(load_folder(loaded, arena_format(&loaded->memory, "%s/.config/tenon", home), log));
     const char *named = environment("TENON_CONFIG");
-    return named ? blame("TENON_CONFIG", load_file(loaded, named, log)) : TN_OK;
+    return named ? blame("TENON_CONFIG", load_file(loaded, named, FAIL_ON_BAD_LINES, log)) : TN_OK;
 }
 
 static tn_status apply_one(config *loaded, const char *section, const char *key, const char *value,
@@ -104,7 +105,7 @@ static tn_status apply_one(config *loaded, const char *section, const char *key,
     ini_entry *entry = ini_entry_make(&loaded->memory, section, key, value, origin);
     if (!entry)
         return out_of_memory();
-    return config_apply(loaded, entry, NULL, log);
+    return config_apply(loaded, entry, NULL, FAIL_ON_BAD_LINES, log);
 }
 
 /* The dot between SECTION and KEY. A backend's name may hold dots, and so may an option's or a rule's key. */
@@ -213,7 +214,7 @@ tn_status config_load(config *loaded, const tn_context_options *options, const l
         ini_entry *entries;
         TRY(ini_read_text(&loaded->memory, "config_text", options->config_text,
                           strnlen(options->config_text, MAX_INI_BYTES + 1), &entries));
-        TRY(config_apply(loaded, entries, NULL, log));
+        TRY(config_apply(loaded, entries, NULL, FAIL_ON_BAD_LINES, log));
     } else {
         TRY(load_files(loaded, options->config_folders, log));
         TRY(load_environment(loaded, log));

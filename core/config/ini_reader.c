@@ -26,6 +26,7 @@ typedef struct reader {
     arena *memory;
     const char *name, *next, *end;
     int line;
+    int bad_heading; /* The line of the current section's heading if that cannot be read, or else 0. */
     ini_entry **tail;
     tn_status status;
 } reader;
@@ -94,9 +95,10 @@ ini_entry *ini_entry_make(arena *memory, const char *section, const char *key, c
 
 /* Copies a line without its comment and its outer spaces. A quote opens only at the start of a value or a
  * list item, so an apostrophe inside a path is plain text. */
-static tn_status copy_code(const reader *input, const char *next, const char *end, char *code) {
+static tn_status copy_code(const char *next, const char *end, char *code) {
     size_t used = 0, kept = 0;
     char quote = 0, last = 0;
+    tn_status status = TN_OK;
     for (; next < end; next++) {
         char c = *next;
         if (!quote && end - next > 1 && space_at((char[]){c, next[1], 0}) == 2) {
@@ -106,8 +108,10 @@ static tn_status copy_code(const reader *input, const char *next, const char *en
         bool space = c == ' ' || c == '\t' || c == '\f';
         if (!quote && (c == ';' || c == '#') && (used == 0 || used > kept || strchr("]\"'", last)))
             break;
-        if (!space && (unsigned char)c < ' ')
-            return invalid("%s:%d: the line holds control character %d", input->name, input->line, c);
+        if (!space && (unsigned char)c < ' ') {
+            status = invalid("the line holds control character %d", c);
+            continue;
+        }
         if (space && used == 0)
             continue;
         if (c == quote)
@@ -121,18 +125,62 @@ static tn_status copy_code(const reader *input, const char *next, const char *en
         }
     }
     code[kept] = '\0';
-    return quote ? invalid("%s:%d: the quote %c is not closed", input->name, input->line, quote) : TN_OK;
+    return quote ? invalid("the quote %c is not closed", quote) : status;
 }
 
-static tn_status check_section(const reader *input, const char *line) {
-    const char *close = strchr(line, ']');
-    if (!close || close[1])
-        return invalid("%s:%d: expected [section] alone on its line, not '%s'", input->name, input->line,
-                       line);
-    if (close - line - 1 > MAX_SECTION)
-        return invalid("%s:%d: the section name is longer than %d bytes", input->name, input->line,
-                       MAX_SECTION);
+static tn_status check_heading(const char *code) {
+    const char *close = strchr(code, ']');
+    if (code[0] != '[' || !close || close[1])
+        return invalid("expected [section] alone on its line, not '%s'", code);
+    if (close - code - 1 > MAX_SECTION)
+        return invalid("the section name is longer than %d bytes", MAX_SECTION);
     return TN_OK;
+}
+
+/* The keys under a heading that cannot be read must not go to the section before it. */
+static tn_status check_key(const reader *input, const char *code) {
+    if (!strpbrk(code, "=:"))
+        return invalid("expected [section] or key = value");
+    if (input->bad_heading)
+        return invalid("its section is not known, because of line %d", input->bad_heading);
+    return TN_OK;
+}
+
+/* A heading with a mistake may have lost either bracket. */
+static bool is_meant_as_heading(const char *code) {
+    return strcspn(code, "[]") < strcspn(code, "=:");
+}
+
+/* Gives inih a line that it cannot fail on. */
+static tn_status read_line(reader *input, const char *start, const char *end, char *code) {
+    tn_status status = copy_code(start, end, code);
+    if (!is_meant_as_heading(code))
+        return status == TN_OK && code[0] ? check_key(input, code) : status;
+    if (status == TN_OK)
+        status = check_heading(code);
+    input->bad_heading = status == TN_OK ? 0 : input->line;
+    return status;
+}
+
+static ini_entry *append_entry(reader *input, const char *section, const char *key, const char *value) {
+    ini_entry *entry = ini_entry_make(input->memory, section, key, value,
+                                      arena_format(input->memory, "%s:%d", input->name, input->line));
+    if (!entry) {
+        input->status = out_of_memory();
+        return NULL;
+    }
+    *input->tail = entry;
+    input->tail = &entry->next;
+    return entry;
+}
+
+static void append_fault(reader *input) {
+    const char *fault = arena_format(input->memory, "%s", tn_last_error());
+    ini_entry *entry = append_entry(input, "", "", "");
+    if (entry && fault)
+        entry->fault = fault;
+    else
+        input->status = out_of_memory();
 }
 
 static bool skip(reader *input, const char *prefix) {
@@ -152,27 +200,22 @@ static char *next_line(char *line, int capacity, void *stream) {
     const char *start = input->next;
     while (input->next < input->end && *input->next != '\n' && *input->next != '\r')
         input->next++;
-    input->status = copy_code(input, start, input->next, line);
+    if (read_line(input, start, input->next, line) != TN_OK) {
+        append_fault(input);
+        line[0] = '\0';
+    }
     skip(input, "\r");
     skip(input, "\n");
-    if (input->status == TN_OK && line[0] == '[')
-        input->status = check_section(input, line);
-    return input->status == TN_OK ? line : NULL;
+    return line;
 }
 
 static int add_entry(void *user, const char *section, const char *key, const char *value) {
-    reader *input = user;
-    ini_entry *entry = ini_entry_make(input->memory, section, key, value,
-                                      arena_format(input->memory, "%s:%d", input->name, input->line));
-    if (!entry) {
-        input->status = out_of_memory();
+    ini_entry *entry = append_entry(user, section, key, value);
+    if (!entry)
         return 0;
-    }
     for (char *c = entry->value; (c = strchr(c, HIDDEN_SEMICOLON));)
         *c = ';';
     entry->value = unquote(entry->value);
-    *input->tail = entry;
-    input->tail = &entry->next;
     return 1;
 }
 
@@ -182,15 +225,11 @@ tn_status ini_read_text(arena *memory, const char *name, const char *bytes, size
     *entries = NULL;
     if (size > MAX_INI_BYTES)
         return invalid("%s: larger than the limit of %d KiB", name, MAX_INI_BYTES >> 10);
-    if (skip(&input, "\xff\xfe") || skip(&input, "\xfe\xff"))
+    bool starts_with_wide_letter = size >= 2 && !bytes[0] != !bytes[1];
+    if (skip(&input, "\xff\xfe") || skip(&input, "\xfe\xff") || starts_with_wide_letter)
         return invalid("%s: saved as UTF-16; save it as UTF-8", name);
-    if (memchr(bytes, 0, size))
-        return invalid("%s: not UTF-8 text: it holds a zero byte", name);
-    int bad_line = ini_parse_stream(next_line, &input, add_entry, &input);
-    if (bad_line < 0)
+    if (ini_parse_stream(next_line, &input, add_entry, &input) < 0)
         return out_of_memory();
-    if (input.status == TN_OK && bad_line)
-        return invalid("%s:%d: expected [section] or key = value", name, bad_line);
     return input.status;
 }
 

@@ -12,9 +12,10 @@ typedef struct ini_entry {
     char *section, *key; /* In lower case, with no spaces around them or their dots. */
     char *value;         /* Unquoted. */
     const char *origin;  /* "NAME:LINE". */
+    const char *fault;   /* For a line that cannot be read: why. The names and the value are then empty. */
 } ini_entry;
 
-/* On success `*entries` is in file order. Messages start with the name and the line. */
+/* On success `*entries` is in file order. Only a fault of the whole text is an error. */
 tn_status ini_read_text(arena *memory, const char *name, const char *bytes, size_t size, ini_entry **entries);
 tn_status ini_read_file(arena *memory, const char *path, ini_entry **entries);
 
