@@ -215,29 +215,36 @@ TEST(the_default_budget_honours_omp_num_threads_and_a_setting_wins) {
     assert_int_equal(budget_with("TENON_THREADS", "5", NULL), 5);
 }
 
-static int32_t quota_with(const char *membership) {
+static int32_t quota_with(const char *membership, const char *mount) {
     write_text("membership", membership);
-    return cgroup_cpus("membership", "mounts");
+    write_text("mountinfo", text("22 1 8:1 / / rw - ext4 /dev/sda rw\n30 22 0:27 %s\n", mount));
+    return cgroup_cpus("membership", "mountinfo");
 }
 
 TEST(the_tightest_cgroup_quota_counts) {
-    assert_int_equal(shell("mkdir -p mounts/pod/box/task mounts/free mounts/cpu/job"), 0);
-    write_text("mounts/pod/cpu.max", "250000 100000\n");
-    write_text("mounts/pod/box/cpu.max", "max 100000\n");
-    write_text("mounts/pod/box/task/cpu.max", "800000 100000\n");
-    assert_int_equal(quota_with("0::/pod/box/task\n"), 3);
-    assert_int_equal(quota_with("0::/free\n"), INT32_MAX);
-    write_text("mounts/cpu.max", "5000 100000\n");
-    assert_int_equal(quota_with("0::/\n"), 1);
+    assert_int_equal(shell("mkdir -p 'v 2/pod/box/task' 'v 2/free' cpu,cpuacct/job cpu,cpuacct/free"), 0);
+    write_text("v 2/pod/cpu.max", "250000 100000\n");
+    write_text("v 2/pod/box/cpu.max", "max 100000\n");
+    write_text("v 2/pod/box/task/cpu.max", "800000 100000\n");
+    const char *version_2 = "/ v\\0402 rw shared:4 - cgroup2 cgroup2 rw";
+    assert_int_equal(quota_with("0::/pod/box/task\n", version_2), 3);
+    assert_int_equal(quota_with("0::/free\n", version_2), INT32_MAX);
+    write_text("v 2/cpu.max", "5000 100000\n");
+    assert_int_equal(quota_with("0::/\n", version_2), 1);
 
-    write_text("mounts/cpu/cpu.cfs_quota_us", "200000\n");
-    write_text("mounts/cpu/cpu.cfs_period_us", "50000\n");
-    write_text("mounts/cpu/job/cpu.cfs_quota_us", "-1\n");
-    write_text("mounts/cpu/job/cpu.cfs_period_us", "100000\n");
-    assert_int_equal(quota_with("3:cpuset:/\n2:cpuacct,cpu:/job\n"), 4);
-    assert_int_equal(quota_with("2:cpu,cpuacct:/a/path/of/the/host\n"), 4);
-    assert_int_equal(quota_with("3:cpuset:/job\nnonsense\n"), INT32_MAX);
-    assert_int_equal(cgroup_cpus("missing", "mounts"), INT32_MAX);
+    /* In a container, the mount shows the container's own group, under the host's name for it. */
+    write_text("cpu,cpuacct/cpu.cfs_quota_us", "200000\n");
+    write_text("cpu,cpuacct/cpu.cfs_period_us", "50000\n");
+    write_text("cpu,cpuacct/job/cpu.cfs_quota_us", "150000\n");
+    write_text("cpu,cpuacct/job/cpu.cfs_period_us", "100000\n");
+    const char *version_1 = "/docker/abc cpu,cpuacct ro - cgroup cgroup rw,cpu,cpuacct";
+    assert_int_equal(quota_with("2:cpu,cpuacct:/docker/abc\n", version_1), 4);
+    assert_int_equal(quota_with("2:cpu,cpuacct:/docker/abc/free\n", version_1), 4);
+    assert_int_equal(quota_with("3:cpuset:/\n2:cpuacct,cpu:/docker/abc/job\n", version_1), 2);
+    assert_int_equal(quota_with("2:cpu:/docker/abcd/job\n", version_1), INT32_MAX);
+    assert_int_equal(quota_with("3:cpuset:/docker/abc/job\nnonsense\n", version_1), INT32_MAX);
+    assert_int_equal(quota_with("2:cpu:/job\n", "/ cpu,cpuacct rw - cgroup cgroup rw,cpuacct"), INT32_MAX);
+    assert_int_equal(cgroup_cpus("missing", "mountinfo"), INT32_MAX);
 }
 
 int main(void) {

@@ -5,7 +5,7 @@ FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host device_gather
 $(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers $(if $(SANITIZE),-DSANITIZED=1) \
 	$(if $(filter thread,$(SANITIZE)),-DTHREAD_SANITIZED=1)
 $(BUILD)/tests/test_eigvals: TEST_LIBS = -llapacke
-$(BUILD)/tests/test_threads: $(call objects,core/base/pool.c core/base/cpu_limits.c)
+$(BUILD)/tests/test_threads: $(call objects,core/base/pool.c core/base/cpu_limits.c core/base/affinity.c)
 
 $(BUILD)/tests/test_%: $(OBJ)/tests/test_%.o $(OBJ)/tests/support.o $(LIBTENON)
 	$(call say,LD)

@@ -1,6 +1,6 @@
 TENON := $(BUILD)/bin/tenon
 TOOL_OBJECTS := $(call objects,$(wildcard tools/cli/*.c tools/conform/*.c tools/conform/*/*.c))
-TOOL_OBJECTS += $(OBJ)/core/base/pool.o $(CHECK_ARCHIVE)
+TOOL_OBJECTS += $(call objects,core/base/pool.c core/base/affinity.c) $(CHECK_ARCHIVE)
 TOOL_LIBS := -pthread -ldl -lm
 
 PUBLIC_HEADERS := $(wildcard core/include/tenon/*.h core/include/tenon/*/*.h)

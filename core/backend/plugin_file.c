@@ -11,6 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/affinity.h"
+
 enum { OLDEST_ABI = 1 };
 
 #define unusable(...) fail(TN_UNAVAILABLE, __VA_ARGS__)
@@ -71,7 +73,13 @@ void *library_open(const char *path) {
     own_openings++;
     openings++;
     pthread_mutex_unlock(&admission);
+
+    /* Under OMP_PROC_BIND, a plugin's OpenMP runtime would pin the application's thread as it loads. */
+    cpu_mask callers_cpus;
+    bool has_cpus = affinity_get(&callers_cpus);
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (has_cpus)
+        affinity_set(&callers_cpus);
     openings--;
     own_openings--;
     return library;

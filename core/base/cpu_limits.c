@@ -1,11 +1,12 @@
 #include "cpu_limits.h"
 
 #include <limits.h>
-#include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "affinity.h"
 
 static int32_t lesser(int32_t a, int32_t b) {
     return a < b ? a : b;
@@ -44,57 +45,107 @@ static int32_t version_2_quota(const char *folder) {
     return cpus_for(quota_and_period[0], quota_and_period[1]);
 }
 
-/* Walks from a group up to its mount. A container often has its own group mounted as the root, under a path
- * that is the host's, so folders on the way may be missing. */
-static int32_t tightest_quota(const char *mount, char *group, int32_t (*quota_of)(const char *folder)) {
-    int32_t cpus = quota_of(mount);
-    for (char *slash; (slash = strrchr(group, '/')); *slash = '\0') {
-        char folder[PATH_MAX];
-        snprintf(folder, sizeof folder, "%s%s", mount, group);
-        cpus = lesser(cpus, quota_of(folder));
+static bool lists_cpu(const char *controllers) {
+    for (const char *word = controllers; word; word = strchr(word, ',')) {
+        word += *word == ',';
+        if (strncmp(word, "cpu", 3) == 0 && strchr(",\n", word[3]))
+            return true;
+    }
+    return false;
+}
+
+/* A mounted hierarchy that may hold CPU quotas. Its `folder` shows the group `root`, which in a container is
+ * often the container's own. */
+typedef struct cgroup_mount {
+    const char *root, *folder;
+    bool is_version_1;
+} cgroup_mount;
+
+/* mountinfo writes a space, a tab, a line end and a backslash as \ooo. */
+static char *unescaped(char *path) {
+    for (char *mark = strchr(path, '\\'); mark && strlen(mark) >= 4; mark = strchr(mark + 1, '\\')) {
+        *mark = (char)strtol((char[]){mark[1], mark[2], mark[3], '\0'}, NULL, 8);
+        memmove(mark + 1, mark + 4, strlen(mark + 4) + 1);
+    }
+    return path;
+}
+
+/* A line is ID PARENT DEVICE ROOT FOLDER OPTIONS [TAG]... - TYPE SOURCE CONTROLLERS. */
+static bool read_mount(char *line, cgroup_mount *found) {
+    char *type = strstr(line, " - cgroup");
+    if (!type)
+        return false;
+    found->is_version_1 = type[strlen(" - cgroup")] == ' ';
+    if (found->is_version_1 && !lists_cpu(strrchr(type, ' ') + 1))
+        return false;
+    for (int skipped = 0; skipped < 3; skipped++)
+        strsep(&line, " ");
+    char *root = strsep(&line, " "), *folder = strsep(&line, " ");
+    if (!folder)
+        return false;
+    found->root = unescaped(root);
+    found->folder = unescaped(folder);
+    return true;
+}
+
+/* The part of a group's path that lies below the mount's root, or NULL if the group is elsewhere. */
+static const char *below_root(const cgroup_mount *mount, const char *group) {
+    size_t length = strcmp(mount->root, "/") == 0 ? 0 : strlen(mount->root);
+    bool is_below = strncmp(group, mount->root, length) == 0 && (group[length] == '/' || !group[length]);
+    return is_below ? group + length : NULL;
+}
+
+/* Walks from a group up to the mount. */
+static int32_t tightest_quota(const cgroup_mount *mount, const char *group) {
+    const char *below = below_root(mount, group);
+    if (!below)
+        return INT32_MAX;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s%s/", mount->folder, below);
+    int32_t cpus = INT32_MAX;
+    for (char *slash; (slash = strrchr(folder, '/')) && slash >= folder + strlen(mount->folder);) {
+        *slash = '\0';
+        cpus = lesser(cpus, mount->is_version_1 ? version_1_quota(folder) : version_2_quota(folder));
     }
     return cpus;
 }
 
-static bool lists_cpu(char *controllers) {
-    while (controllers)
-        if (strcmp(strsep(&controllers, ","), "cpu") == 0)
-            return true;
-    return false;
-}
-
-/* A line is ID:CONTROLLERS:GROUP. Version 2 names no controller. */
-static int32_t quota_of_line(char *line, const char *mounts) {
-    strsep(&line, ":");
-    char *controllers = strsep(&line, ":");
-    char *group = strsep(&line, "\n");
-    if (!group)
-        return INT32_MAX;
-    if (!*controllers)
-        return tightest_quota(mounts, group, version_2_quota);
-    if (!lists_cpu(controllers))
-        return INT32_MAX;
-    char mount[PATH_MAX];
-    snprintf(mount, sizeof mount, "%s/cpu", mounts);
-    return tightest_quota(mount, group, version_1_quota);
-}
-
-int32_t cgroup_cpus(const char *membership, const char *mounts) {
+/* A line of the membership is ID:CONTROLLERS:GROUP. Version 2 names no controller. */
+static int32_t quota_in_mount(const cgroup_mount *mount, const char *membership) {
     int32_t cpus = INT32_MAX;
     FILE *file = fopen(membership, "re");
     if (!file)
         return cpus;
-    char line[PATH_MAX];
-    while (fgets(line, sizeof line, file))
-        cpus = lesser(cpus, quota_of_line(line, mounts));
+    for (char line[PATH_MAX]; fgets(line, sizeof line, file);) {
+        char *rest = line;
+        strsep(&rest, ":");
+        const char *controllers = strsep(&rest, ":"), *group = strsep(&rest, "\n");
+        if (group && (mount->is_version_1 ? lists_cpu(controllers) : !*controllers))
+            cpus = tightest_quota(mount, group);
+    }
+    fclose(file);
+    return cpus;
+}
+
+int32_t cgroup_cpus(const char *membership, const char *mounts) {
+    int32_t cpus = INT32_MAX;
+    FILE *file = fopen(mounts, "re");
+    if (!file)
+        return cpus;
+    char *line = NULL;
+    cgroup_mount mount;
+    for (size_t capacity = 0; getline(&line, &capacity, file) > 0;)
+        if (read_mount(line, &mount))
+            cpus = lesser(cpus, quota_in_mount(&mount, membership));
+    free(line);
     fclose(file);
     return cpus;
 }
 
 int32_t usable_cpus(void) {
-    enum { MOST_LINUX_CPUS = 8192 };
-    cpu_set_t mask[MOST_LINUX_CPUS / CPU_SETSIZE];
-    if (sched_getaffinity(0, sizeof mask, mask) != 0)
+    cpu_mask mask;
+    if (!affinity_for_workers(&mask))
         return 1;
-    return lesser(CPU_COUNT_S(sizeof mask, mask), cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup"));
+    return lesser(CPU_COUNT_S(sizeof mask, mask.sets),
+                  cgroup_cpus("/proc/self/cgroup", "/proc/self/mountinfo"));
 }

@@ -4,11 +4,11 @@
 
 #include <stdint.h>
 
-/* The least of the calling thread's affinity mask and the cgroup's quota. */
+/* The least of the CPUs that Tenon's threads may run on, and the cgroup's quota. */
 int32_t usable_cpus(void);
 
 /* The tightest CPU quota of a process's cgroups and their ancestors, rounded up, or INT32_MAX if there is
- * none. `membership` is a file like /proc/self/cgroup, and `mounts` a folder like /sys/fs/cgroup. */
+ * none. `membership` is a file like /proc/self/cgroup, and `mounts` one like /proc/self/mountinfo. */
 int32_t cgroup_cpus(const char *membership, const char *mounts);
 
 #endif

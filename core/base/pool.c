@@ -10,6 +10,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "affinity.h"
+
 enum { CACHE_LINE = 64 };
 
 /* A waiting thread polls for this long before it sleeps. That spans the gap between one call and the next. */
@@ -102,6 +104,10 @@ static bool start_thread(worker *helper) {
     pthread_sigmask(SIG_SETMASK, &blocked, &callers_mask);
     helper->started = pthread_create(&helper->thread, NULL, serve, helper) == 0;
     pthread_sigmask(SIG_SETMASK, &callers_mask, NULL);
+
+    cpu_mask cpus;
+    if (helper->started && affinity_for_workers(&cpus))
+        pthread_setaffinity_np(helper->thread, sizeof cpus, cpus.sets);
     return helper->started;
 }
 
