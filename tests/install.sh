@@ -72,6 +72,8 @@ if [ -e "$build/tests/opencl.so" ]; then
     make -s -C opencl_backend clean install CFLAGS='-O2 -Wall -Wextra -Werror'
     expect ' 0 failed' tenon conform opencl ${OPENCL_CONFORM-}
     expect 'backend: opencl' tenon run add ones.npy ones.npy --backend opencl -v
+    expect 'it needs work groups of 256, and the device allows 128' \
+        env POCL_MAX_WORK_GROUP_SIZE=128 tenon conform opencl --op matmul --depth 1 --label known,shapes
     expect 'unavailable: there is no OpenCL platform' env OCL_ICD_VENDORS="$work/none" tenon backends
     make -s -C opencl_backend uninstall
 else

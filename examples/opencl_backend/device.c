@@ -115,6 +115,11 @@ static tn_status find_device(const tn_host *host, backend *self) {
     clGetDeviceIDs(platforms[platform], CL_DEVICE_TYPE_ALL, MOST_CHOICES, devices, &device_count);
     TRY(choose(host, "device", device_count, &device));
     self->device = devices[device];
+
+    size_t group_axes[MOST_CHOICES];
+    TRY(CL(host, clGetDeviceInfo, self->device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof group_axes, group_axes,
+           NULL));
+    self->longest_group_axis = group_axes[0];
     return CL(host, clGetDeviceInfo, self->device, CL_DEVICE_NAME, sizeof self->device_name,
               self->device_name, NULL);
 }

@@ -46,6 +46,29 @@ static int64_t divide_up(int64_t a, int64_t b) {
     return (a + b - 1) / b;
 }
 
+/* How large a group may be, and how much local memory it may have, depends on the device and on the kernel.
+ */
+static tn_status check_fit(const tn_call *call, cl_kernel kernel, size_t group) {
+    const backend *self = call->instance;
+    size_t largest_group;
+    cl_ulong needed_bytes, local_bytes;
+    TRY(CL(call->host, clGetKernelWorkGroupInfo, kernel, self->device, CL_KERNEL_WORK_GROUP_SIZE,
+           sizeof largest_group, &largest_group, NULL));
+    if (largest_group > self->longest_group_axis)
+        largest_group = self->longest_group_axis;
+    if (group > largest_group)
+        return tn_fail(call->host, TN_UNSUPPORTED, "it needs work groups of %zu, and the device allows %zu",
+                       group, largest_group);
+
+    TRY(CL(call->host, clGetKernelWorkGroupInfo, kernel, self->device, CL_KERNEL_LOCAL_MEM_SIZE,
+           sizeof needed_bytes, &needed_bytes, NULL));
+    TRY(CL(call->host, clGetDeviceInfo, self->device, CL_DEVICE_LOCAL_MEM_SIZE, sizeof local_bytes,
+           &local_bytes, NULL));
+    if (needed_bytes > local_bytes)
+        return tn_fail(call->host, TN_UNSUPPORTED, "it needs more local memory than the device has");
+    return TN_OK;
+}
+
 static tn_status plan_launch(const tn_call *call, tn_prepared *prepared, launch_shape shape,
                              const void *argument, size_t size) {
     const backend *self = call->instance;
@@ -59,7 +82,9 @@ static tn_status plan_launch(const tn_call *call, tn_prepared *prepared, launch_
                      .group = (size_t)shape.group,
                      .lock = PTHREAD_MUTEX_INITIALIZER};
     TRY(check(call->host, error, "clCreateKernel"));
-    tn_status status = CL(call->host, clSetKernelArg, plan->kernel, 0, size, argument);
+    tn_status status = check_fit(call, plan->kernel, plan->group);
+    if (status == TN_OK)
+        status = CL(call->host, clSetKernelArg, plan->kernel, 0, size, argument);
     if (status != TN_OK)
         clReleaseKernel(plan->kernel); /* Release follows only a prepare that has succeeded. */
     return status;
