@@ -199,8 +199,38 @@ TEST(tune_writes_a_ranking_that_loads) {
     assert_contains(output, "\nclip.i64 = cpu_");
     assert_command(0, "(tuned.ini:", "TENON_CONFIG=tuned.ini tenon explain clip x.npy");
     assert_null(strstr(output, "warning"));
-    assert_command(1, "was not written by tenon tune",
-                   "echo '[tenon]' >mine.ini; tenon tune clip -o mine.ini");
+    assert_command(0, "neg.f32 = ", "tenon tune neg --seconds 0.001 -o tuned.ini && cat tuned.ini");
+}
+
+TEST(tune_does_not_rank_a_wrong_backend) {
+    write_text("mine.ini",
+               text("[backend.idle]\nlibrary = %s/tests/faulty.so\n[backend.cpu_simd]\nenabled = no\n",
+                    build_folder()));
+    write_text("calls", "frame_grad c128[4,9] hop_length=2\n");
+    for (int with_list = 0; with_list < 2; with_list++) {
+        assert_command(1, "idle is not ranked for frame_grad.c128, since its result is wrong",
+                       "FAULT=nothing_written TENON_CONFIG=mine.ini tenon tune frame_grad --seconds 0.001 -o "
+                       "tuned.ini %s",
+                       with_list ? "--calls calls" : "");
+        assert_command(0, "frame_grad.c128 = cpu_ref ", "cat tuned.ini");
+    }
+}
+
+TEST(an_output_replaces_only_a_file_of_its_kind) {
+    write_x();
+    const char *const writers[] = {"tune neg --seconds 0.001 -o", "run neg x.npy -o",
+                                   "conform cpu_ref --op neg --label known --html",
+                                   "conform cpu_ref --op neg --label known --junit"};
+    for (size_t i = 0; i < COUNT_OF(writers); i++) {
+        assert_command(0, "", "tenon %s own%zu && tenon %s own%zu", writers[i], i, writers[i], i);
+        assert_command(1, "mine would be replaced, and is not", "echo 'neg f32[2]' >mine; tenon %s mine",
+                       writers[i]);
+        assert_command(0, "neg f32[2]", "cat mine");
+    }
+    assert_command(1, "would be replaced", "cp \"$BUILT/tests/mock.so\" .; tenon conform --html ./mock.so");
+    assert_command(1, "is not known to be as tenon tune wrote it",
+                   "sed -i 's/^neg.i8 = /neg.i8 = cpu_ref, /' own0; tenon %s own0", writers[0]);
+    assert_command(0, "neg.i8 = cpu_ref, cpu_", "cat own0");
 }
 
 TEST(the_build_can_be_moved) {
@@ -224,6 +254,8 @@ int main(void) {
         CASE(every_command_has_help_with_an_example),
         CASE(listings),
         CASE(tune_writes_a_ranking_that_loads),
+        CASE(tune_does_not_rank_a_wrong_backend),
+        CASE(an_output_replaces_only_a_file_of_its_kind),
         CASE(the_build_can_be_moved),
     };
     return run_once("cli", tests, COUNT_OF(tests));

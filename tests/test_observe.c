@@ -71,6 +71,17 @@ TEST(a_file_that_cannot_be_a_list_is_refused) {
     assert_command(1, "not a call list",
                    "tenon run gaussian shape=9 std=0 -o x.npy; TENON_RECORD=x.npy tenon run abs x.npy");
     assert_command(1, "not a call list", "echo 'name,size' >a.csv; TENON_RECORD=a.csv tenon run abs x.npy");
+    const char *const others[] = {"x = [1, 2]\n",   "import torch; a = 1\n",  "# Notes\n",
+                                  "max = f32[3]\n", "abs f32[3]\nprint(1)\n", "os.environ['A'] = 'b'\n"};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        write_text("train.py", others[i]);
+        assert_command(1, "not a call list", "TENON_RECORD=train.py tenon run abs x.npy");
+        assert_command(0, "", "cat train.py");
+        assert_string_equal(output, others[i]);
+    }
+    write_text("typed",
+               "\xef\xbb\xbf# Mine\r\nNeg F32 [2]\r\n\r\ngaussian shape = 3\r\nacme.swish const:f32[2]");
+    assert_command(0, "const:f32[2]\nabs f32[9]", "TENON_RECORD=typed tenon run abs x.npy && cat typed");
     assert_command(0, "abs f32[9]", "mkfifo pipe; TENON_RECORD=pipe tenon run abs x.npy -o y.npy & cat pipe");
     assert_command(0, "gaussian shape=1", "TENON_RECORD=/dev/stdout tenon run gaussian shape=1 | cat");
     assert_command(1, "TENON_VERIFY is 'yes'; it must be off, warn or fail",

@@ -99,7 +99,8 @@ static void print_listed_call(void *user, const timed_line *timed) {
 }
 
 static int bench_calls(bench *run, const op_list *chosen) {
-    int status = timed_list_run(&run->calls, &run->all, chosen, run->budget, print_listed_call, run);
+    int status = timed_list_run(&run->calls, &run->all, chosen, (timing_rules){.budget = run->budget},
+                                print_listed_call, run);
     if (run->json)
         return status;
     puts("\nIn all, with each call counted as often as it is made:");
@@ -121,7 +122,7 @@ static int bench_op(bench *run, const checked_op *op) {
             timing results[MAX_BACKENDS];
             CHECK(library(tn_dtype_parse(strsep(&rest, " "), &dtype)));
             CHECK(workload_read(&work, op, next.call, dtype));
-            CHECK(workload_time(&run->all, &work, run->budget, results));
+            CHECK(workload_time(&run->all, &work, (timing_rules){.budget = run->budget}, results));
             print_rows(run, (row){.work = &work}, results);
         }
     }

@@ -56,7 +56,7 @@ static int time_elsewhere(const bring_up *job, const workload *work, finding *fo
         if (found->elsewhere && strcmp(other->config->name, "cpu_ref") == 0)
             continue;
         timing took;
-        CHECK(workload_time_on(all, work, other, SECONDS_PER_CALL, &took));
+        CHECK(workload_time_on(all, work, other, (timing_rules){.budget = SECONDS_PER_CALL}, &took));
         double seconds = took.seconds * (double)found->count;
         if (seconds > 0 && (!found->elsewhere || seconds < found->seconds)) {
             found->elsewhere = other->config->name;

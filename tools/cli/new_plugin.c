@@ -76,7 +76,7 @@ static int write_files(const char *name, bool with_op) {
     int status = SUCCESS;
     for (size_t i = 0; i < COUNT_OF(files) && status == SUCCESS; i++) {
         paths[i] = path_in_project(name, project_files[i].path);
-        status = whole_file_open(&files[i], paths[i]);
+        status = whole_file_open(&files[i], paths[i], NULL);
         if (status == SUCCESS && project_files[i].is_template)
             fill_in(files[i].stream, project_files[i].text, name, with_op);
         else if (status == SUCCESS)

@@ -265,3 +265,9 @@ void npy_write(FILE *file, const tn_tensor *tensor) {
     if (count)
         fwrite(tensor->data, size, count, file);
 }
+
+static bool is_npy(const char *content) {
+    return strncmp(content, "\x93NUMPY", strlen("\x93NUMPY")) == 0;
+}
+
+const file_kind npy_file = {.name = "a .npy file", .extension = ".npy", .recognises = is_npy};

@@ -2,7 +2,9 @@
 #ifndef TOOL_NPY_H
 #define TOOL_NPY_H
 
-#include "cli.h"
+#include "whole_file.h"
+
+extern const file_kind npy_file;
 
 enum { MAX_NPY_HEADER = 65535 };
 

@@ -56,7 +56,7 @@ static int save(const invocation *call, const arguments *given) {
     whole_file files[MAX_OUTPUTS] = {0};
     int status = SUCCESS;
     for (uint32_t i = 0; i < given->path_count && status == SUCCESS; i++) {
-        status = whole_file_open(&files[i], given->paths[i]);
+        status = whole_file_open(&files[i], given->paths[i], &npy_file);
         if (status == SUCCESS)
             npy_write(files[i].stream, call->outputs[i]);
     }

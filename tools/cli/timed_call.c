@@ -55,6 +55,8 @@ static int open_output(timed_call *call, const test_case *test, uint32_t index, 
         const int64_t *strides = test->output_layouts[index] == GIVEN ? test->output_strides[index] : NULL;
         CHECK(allocate_span(call, operand, call->outline.dtypes[index], &call->outline.outputs[index],
                             strides));
+        /* The memory may be that in which another backend has just left the right result. */
+        memset(operand->memory->data, 0x5b, dense_bytes(operand->memory));
         CHECK(place(call, operand, device));
     }
     call->outputs[index] = &operand->view;
@@ -65,7 +67,7 @@ static int open_output(timed_call *call, const test_case *test, uint32_t index, 
 
 int timed_call_open(timed_call *call, tn_context *context, const tn_schema *schema, const test_case *test,
                     tn_device device) {
-    *call = (timed_call){.context = context};
+    *call = (timed_call){.context = context, .dtype = test->dtype};
     call->request = (tn_request){.size = sizeof(tn_request),
                                  .op = schema->name,
                                  .inputs = call->inputs,
@@ -89,4 +91,52 @@ void timed_call_close(timed_call *call) {
         tn_tensor_destroy(call->operands[i].constant);
         tn_tensor_destroy(call->operands[i].memory);
     }
+}
+
+/* An operand's view of a copy in host memory. */
+static int copy_to_host(const timed_call *call, const timed_operand *operand, const tn_tensor *memory,
+                        timed_operand *copy) {
+    CHECK(library(
+        tn_tensor_create(call->context, (tn_device){0}, memory->dtype, 1, memory->shape, &copy->memory)));
+    copy->view = operand->view;
+    copy->view.data = copy->memory->data;
+    copy->view.device = copy->memory->device;
+    return library(tn_tensor_copy(call->context, memory, copy->memory, NULL));
+}
+
+static int verify_copies(const timed_call *call, timed_operand *copies, bool *is_wrong) {
+    const tn_tensor *inputs[CASE_INPUTS] = {0}, *outputs[MAX_OUTPUTS] = {0};
+    for (uint32_t i = 0; i < CASE_INPUTS; i++) {
+        const timed_operand *input = &call->operands[i];
+        if (!call->inputs[i])
+            continue;
+        CHECK(copy_to_host(call, input, input->memory == call->overwritten ? call->pristine : input->memory,
+                           &copies[i]));
+        inputs[i] = &copies[i].view;
+    }
+    for (uint32_t i = 0; i < MAX_OUTPUTS; i++) {
+        const timed_operand *output =
+            (const timed_operand *)call->outputs[i]; /* The view is its first field. */
+        if (!output)
+            continue;
+        CHECK(copy_to_host(call, output, output->memory, &copies[CASE_INPUTS + i]));
+        outputs[i] = &copies[CASE_INPUTS + i].view;
+    }
+
+    tn_request on_host = call->request;
+    on_host.inputs = inputs;
+    on_host.outputs = outputs;
+    tn_status status = tn_verify(call->context, &on_host);
+    *is_wrong = status == TN_FAILED;
+    return status == TN_OK || *is_wrong
+               ? SUCCESS
+               : failure("cannot check a result before timing it: %s", tn_last_error());
+}
+
+int timed_call_verify(const timed_call *call, bool *is_wrong) {
+    timed_operand copies[COUNT_OF(call->operands)] = {0};
+    int status = verify_copies(call, copies, is_wrong);
+    for (size_t i = 0; i < COUNT_OF(copies); i++)
+        tn_tensor_destroy(copies[i].memory);
+    return status;
 }

@@ -15,6 +15,7 @@ typedef struct timed_operand {
 typedef struct timed_call {
     tn_context *context;
     tn_request request;
+    tn_dtype dtype; /* By which it is ranked. */
     call_outline outline;
     timed_operand operands[CASE_INPUTS + MAX_OUTPUTS];
     const tn_tensor *inputs[CASE_INPUTS], *outputs[MAX_OUTPUTS];
@@ -29,5 +30,9 @@ typedef struct timed_call {
 int timed_call_open(timed_call *call, tn_context *context, const tn_schema *schema, const test_case *test,
                     tn_device device);
 void timed_call_close(timed_call *call);
+
+/* After exactly one run, checks the outputs against the reference. If they are wrong, tn_last_error says how.
+ */
+int timed_call_verify(const timed_call *call, bool *is_wrong);
 
 #endif

@@ -29,7 +29,7 @@ static bool is_chosen(const op_list *chosen, const tn_schema *schema) {
     return false;
 }
 
-int timed_list_run(const text_file *file, const backend_list *all, const op_list *chosen, double budget,
+int timed_list_run(const text_file *file, const backend_list *all, const op_list *chosen, timing_rules rules,
                    void (*visit)(void *user, const timed_line *timed), void *user) {
     int status = SUCCESS, matched = 0;
     for (const text_line *line = file->lines; line < file->lines + file->count; line++) {
@@ -39,7 +39,7 @@ int timed_list_run(const text_file *file, const backend_list *all, const op_list
             continue;
         matched++;
         timed_line timed = {.line = *line, .work = {.op = &call.op, .test = call.test}, .count = call.count};
-        if (workload_time(all, &timed.work, budget, timed.results) == SUCCESS)
+        if (workload_time(all, &timed.work, rules, timed.results) == SUCCESS)
             visit(user, &timed);
         else
             status = failure("%s:%d: the call could not be timed", file->path, line->number);

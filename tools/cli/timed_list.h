@@ -20,7 +20,7 @@ int timed_list_read(text_file *file, const char *path, backend_list *all);
 int timed_list_read_line(const text_file *file, text_line line, const backend_list *all, listed_call *call);
 
 /* Times the calls of the chosen operators in turn. One that fails does not stop the others. */
-int timed_list_run(const text_file *file, const backend_list *all, const op_list *chosen, double budget,
+int timed_list_run(const text_file *file, const backend_list *all, const op_list *chosen, timing_rules rules,
                    void (*visit)(void *user, const timed_line *timed), void *user);
 
 #endif

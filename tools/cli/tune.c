@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "timed_list.h"
-#include "whole_file.h"
-
-#define FIRST_LINE "; Written by `tenon tune`. Running it again replaces this file.\n"
+#include "tuned_file.h"
 
 /* NULL if no time is left in the list. */
 static timing *fastest(timing *results, uint32_t count) {
@@ -16,9 +14,17 @@ static timing *fastest(timing *results, uint32_t count) {
     return best;
 }
 
-/* With one backend there is nothing to choose. */
-static void write_rule(FILE *stream, const backend_list *all, const char *op, tn_dtype dtype,
-                       timing results[MAX_BACKENDS]) {
+/* With one backend there is nothing to choose, unless it must come before another that is wrong. Fails if
+ * any is. */
+static int write_rule(FILE *stream, const backend_list *all, const char *op, tn_dtype dtype,
+                      timing results[MAX_BACKENDS]) {
+    bool any_is_wrong = false;
+    for (uint32_t i = 0; i < all->count; i++) {
+        any_is_wrong |= results[i].is_wrong;
+        if (results[i].is_wrong)
+            results[i].seconds = 0;
+    }
+
     char rule[MAX_BACKENDS * 64] = "", times[MAX_BACKENDS * 16] = "";
     APPEND(rule, "%s.%s = ", op, tn_dtype_name(dtype));
     int count = 0;
@@ -28,11 +34,19 @@ static void write_rule(FILE *stream, const backend_list *all, const char *op, tn
         APPEND(times, "%s%.3g", separator, best->seconds * 1e3);
         best->seconds = 0;
     }
-    if (count > 1)
+    if (count > 1 || (count == 1 && any_is_wrong))
         fprintf(stream, "%-56s ; %s ms\n", rule, times);
+    return any_is_wrong ? FAILURE : SUCCESS;
 }
 
-static int tune_op(FILE *stream, const backend_list *all, const checked_op *op, double budget) {
+/* What has come of a run so far. */
+typedef struct progress {
+    int ranked; /* The pairs of operator and dtype that have been timed. */
+    int status;
+} progress;
+
+static int tune_op(FILE *stream, const backend_list *all, const checked_op *op, double budget,
+                   progress *so_far) {
     for (const tn_dtype *dtype = op->schema->dtypes; *dtype; dtype++) {
         const char *call = tuning_call(op, *dtype);
         if (!call)
@@ -40,8 +54,10 @@ static int tune_op(FILE *stream, const backend_list *all, const checked_op *op, 
         workload work;
         timing results[MAX_BACKENDS];
         CHECK(workload_read(&work, op, call, *dtype));
-        CHECK(workload_time(all, &work, budget, results));
-        write_rule(stream, all, op->schema->name, *dtype, results);
+        CHECK(workload_time(all, &work, (timing_rules){.budget = budget, .verifies = true}, results));
+        so_far->ranked++;
+        if (write_rule(stream, all, op->schema->name, *dtype, results) != SUCCESS)
+            so_far->status = FAILURE;
     }
     return SUCCESS;
 }
@@ -92,36 +108,39 @@ static void add_to_totals(void *user, const timed_line *timed) {
         const tn_backend_info *info = sums->all->backends[i].info;
         double seconds = timed->results[i].seconds;
         sum->takes_any[i] |= seconds > 0;
+        sum->times[i].is_wrong |= timed->results[i].is_wrong;
         if (seconds == 0 && info)
             seconds = best_on_device(sums->all, timed->results, info->device);
         sum->times[i].seconds += seconds * (double)timed->count;
     }
 }
 
-static int write_rules_for_calls(whole_file *file, const text_file *calls, const backend_list *all,
+static int write_rules_for_calls(tuned_file *file, const text_file *calls, const backend_list *all,
                                  const op_list *chosen, double budget) {
-    fprintf(file->stream, FIRST_LINE "; Measured on %d threads, over the calls of a list.\n[prefer]\n",
+    fprintf(file->rules, "; Measured on %d threads, over the calls of a list.\n[prefer]\n",
             tn_context_threads(all->context));
     totals sums = {.all = all};
-    int status = timed_list_run(calls, all, chosen, budget, add_to_totals, &sums);
+    int status = timed_list_run(calls, all, chosen, (timing_rules){.budget = budget, .verifies = true},
+                                add_to_totals, &sums);
     for (total *each = sums.entries; each < sums.entries + sums.count; each++) {
         for (uint32_t i = 0; i < all->count; i++)
             if (!each->takes_any[i])
                 each->times[i].seconds = 0;
-        write_rule(file->stream, all, each->schema->name, each->dtype, each->times);
+        if (write_rule(file->rules, all, each->schema->name, each->dtype, each->times) != SUCCESS)
+            status = FAILURE;
     }
     free(sums.entries);
-    CHECK(whole_files_finish(file, 1, sums.count > 0 ? SUCCESS : FAILURE));
+    CHECK(tuned_file_finish(file, sums.count > 0 ? SUCCESS : FAILURE));
     return status;
 }
 
 static int tune_for_calls(const char *path, const char *calls_path, backend_list *all, const op_list *chosen,
                           double budget) {
     text_file calls;
-    whole_file file;
+    tuned_file file;
     int status = timed_list_read(&calls, calls_path, all);
     if (status == SUCCESS)
-        status = whole_file_open(&file, path);
+        status = tuned_file_open(&file, path);
     if (status == SUCCESS)
         status = write_rules_for_calls(&file, &calls, all, chosen, budget);
     text_file_free(&calls);
@@ -130,29 +149,16 @@ static int tune_for_calls(const char *path, const char *calls_path, backend_list
 
 /* One operator that cannot be timed does not cost the others their rules. */
 static int tune(const char *path, const backend_list *all, const op_list *chosen, double budget) {
-    whole_file file;
-    CHECK(whole_file_open(&file, path));
-    fprintf(file.stream,
-            FIRST_LINE "; Measured on %d threads, at one middling size for each operator.\n[prefer]\n",
+    tuned_file file;
+    CHECK(tuned_file_open(&file, path));
+    fprintf(file.rules, "; Measured on %d threads, at one middling size for each operator.\n[prefer]\n",
             tn_context_threads(all->context));
-    uint32_t tuned = 0;
+    progress so_far = {.status = SUCCESS};
     for (uint32_t i = 0; i < chosen->count; i++)
-        tuned += tune_op(file.stream, all, &chosen->ops[i], budget) == SUCCESS;
-    CHECK(whole_files_finish(&file, 1, tuned > 0 ? SUCCESS : FAILURE));
-    return tuned == chosen->count ? SUCCESS : FAILURE;
-}
-
-/* Someone's own settings must not be lost to a mistyped name. */
-static int check_replaceable(const char *path) {
-    char line[sizeof FIRST_LINE] = FIRST_LINE;
-    FILE *file = whole_file_would_replace(path) ? fopen(path, "r") : NULL;
-    if (!file)
-        return SUCCESS;
-    bool ours = fgets(line, sizeof line, file) && strncmp(line, FIRST_LINE, strlen(FIRST_LINE) - 1) == 0;
-    fclose(file);
-    if (!ours)
-        return failure("%s was not written by tenon tune; remove it, or choose another name", path);
-    return SUCCESS;
+        if (tune_op(file.rules, all, &chosen->ops[i], budget, &so_far) != SUCCESS)
+            so_far.status = FAILURE;
+    CHECK(tuned_file_finish(&file, so_far.ranked > 0 ? SUCCESS : so_far.status));
+    return so_far.status;
 }
 
 static int tune_main(int argc, char **argv) {
@@ -174,7 +180,6 @@ static int tune_main(int argc, char **argv) {
     }
     if (!path)
         return bad_usage("name the file to write, with -o FILE.ini");
-    CHECK(check_replaceable(path));
     backend_list all;
     CHECK(backend_list_open(&all, LOAD_SECONDS));
     op_list chosen;
@@ -194,9 +199,10 @@ const command tune_command = {
     .run = tune_main,
     .help = "Usage: tenon tune [OP]... -o FILE.ini [--calls FILE] [--seconds S]\n\n"
             "Times every available backend on each operator and dtype, for about S seconds each\n"
-            "(default 0.04), and writes a [prefer] section with the fastest first. It replaces only a\n"
-            "file that it wrote itself. Put the file in ~/.config/tenon/tenon.d/, or name it in\n"
-            "TENON_CONFIG.\n\n"
+            "(default 0.04), and writes a [prefer] section with the fastest first. A backend whose\n"
+            "result is wrong is reported and not ranked, and the exit status is then 1. It replaces only\n"
+            "a file that it wrote itself and that nobody has edited. Put the file in\n"
+            "~/.config/tenon/tenon.d/, or name it in TENON_CONFIG.\n\n"
             "  --calls FILE  rank by the total time of the calls in this list\n\n"
             "Example:\n  tenon tune -o tuned.ini\n",
 };

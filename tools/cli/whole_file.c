@@ -55,7 +55,8 @@ static char *follow_links(const char *path) {
     return found;
 }
 
-bool whole_file_would_replace(const char *path) {
+/* Whether writing there would take the place of a file that holds something. */
+static bool would_replace(const char *path) {
     struct stat about;
     if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) || about.st_size == 0)
         return false;
@@ -63,6 +64,27 @@ bool whole_file_would_replace(const char *path) {
     bool is_descriptor = target && is_in_proc(target);
     free(target);
     return !is_descriptor;
+}
+
+static bool is_named_as(const file_kind *kind, const char *path) {
+    const char *extension = strrchr(path, '.');
+    return kind->extension && extension && strcmp(extension, kind->extension) == 0;
+}
+
+int whole_file_check(const char *path, const file_kind *kind) {
+    enum { MOST_BYTES_READ = 1 << 18 };
+    if (is_named_as(kind, path) || !would_replace(path))
+        return SUCCESS;
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return failure("cannot tell what %s holds: %s", path, strerror(errno));
+    char *content = allocate(MOST_BYTES_READ + 1);
+    bool is_of_kind = fread(content, 1, MOST_BYTES_READ, file) > 0 && kind->recognises(content);
+    release(content);
+    fclose(file);
+    return is_of_kind ? SUCCESS
+                      : failure("%s would be replaced, and is not %s; remove it, or choose another name",
+                                path, kind->name);
 }
 
 /* Writes where the descriptor stands, as the shell set it up. Those that close on exec are the command's own,
@@ -129,10 +151,12 @@ static void forget_file(whole_file *file) {
     *file = (whole_file){0};
 }
 
-int whole_file_open(whole_file *file, const char *path) {
+int whole_file_open(whole_file *file, const char *path, const file_kind *kind) {
     *file = (whole_file){.name = path};
     if (strcmp(path, "-") == 0)
         return bad_usage("'-' is no file name here; for standard output, write /dev/stdout");
+    if (kind)
+        CHECK(whole_file_check(path, kind));
     fflush(NULL); /* An earlier output may be going to the same descriptor. */
     file->stream = open_stream(file);
     if (file->stream)

@@ -93,7 +93,27 @@ static int time_copy(const timed_call *call, tn_device device, double budget, do
     return status;
 }
 
-static int time_plan(const timed_call *call, const listed_backend *backend, double budget, timing *result) {
+static int verify_plan(const subject *timed, const listed_backend *backend, timing *result) {
+    CHECK(library(perform(timed)));
+    CHECK(timed_call_verify(timed->call, &result->is_wrong));
+    if (result->is_wrong)
+        complain("%s is not ranked for %s.%s, since its result is wrong: %s", backend->config->name,
+                 timed->call->request.op, tn_dtype_name(timed->call->dtype), tn_last_error());
+    return SUCCESS;
+}
+
+static int time_plan(const subject *timed, const listed_backend *backend, timing_rules rules,
+                     timing *result) {
+    if (rules.verifies && strcmp(backend->config->name, REFERENCE) != 0)
+        CHECK(verify_plan(timed, backend, result));
+    if (result->is_wrong)
+        return SUCCESS;
+    CHECK(median_time(timed, rules.budget, &result->seconds));
+    return time_copy(timed->call, timed->device, rules.budget / 2, &result->copy_seconds);
+}
+
+static int prepare_and_time(const timed_call *call, const listed_backend *backend, timing_rules rules,
+                            timing *result) {
     tn_plan *plan;
     tn_status prepared =
         tn_prepare(call->context, &call->request,
@@ -101,20 +121,24 @@ static int time_plan(const timed_call *call, const listed_backend *backend, doub
     if (prepared != TN_OK)
         return prepared == TN_UNSUPPORTED ? SUCCESS : library(prepared);
     subject timed = {.context = call->context, .device = backend->info->device, .plan = plan, .call = call};
-    int status = median_time(&timed, budget, &result->seconds);
+    int status = time_plan(&timed, backend, rules, result);
     tn_plan_destroy(plan);
-    return status == SUCCESS ? time_copy(call, timed.device, budget / 2, &result->copy_seconds) : status;
+    return status;
 }
 
 int workload_time_on(const backend_list *all, const workload *work, const listed_backend *backend,
-                     double budget, timing *result) {
+                     timing_rules rules, timing *result) {
     *result = (timing){0};
     if (!backend_claims(all, backend, work->op->schema->name, work->test.dtype))
         return SUCCESS;
+    test_case test = work->test;
+    const char *seed = work->op->check->seed_attr;
+    if (seed && get_attr(&test, seed).type == TN_VALUE_NONE)
+        set_attr(&test, seed, tn_u64(1)); /* So that the reference can repeat the call. */
     timed_call call;
-    int status = timed_call_open(&call, all->context, work->op->schema, &work->test, backend->info->device);
+    int status = timed_call_open(&call, all->context, work->op->schema, &test, backend->info->device);
     if (status == SUCCESS)
-        status = time_plan(&call, backend, budget, result);
+        status = prepare_and_time(&call, backend, rules, result);
     timed_call_close(&call);
     return status;
 }
@@ -129,10 +153,10 @@ int workload_read(workload *work, const checked_op *op, const char *call, tn_dty
     return SUCCESS;
 }
 
-int workload_time(const backend_list *all, const workload *work, double budget,
+int workload_time(const backend_list *all, const workload *work, timing_rules rules,
                   timing results[MAX_BACKENDS]) {
     memset(results, 0, MAX_BACKENDS * sizeof *results);
     for (uint32_t i = 0; i < all->count; i++)
-        CHECK(workload_time_on(all, work, &all->backends[i], budget, &results[i]));
+        CHECK(workload_time_on(all, work, &all->backends[i], rules, &results[i]));
     return SUCCESS;
 }

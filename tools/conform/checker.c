@@ -178,7 +178,7 @@ static void save(const char *folder, const char *prefix, tn_tensor *const *tenso
     for (int i = 0; folder && i < count; i++) {
         whole_file file;
         char *path = format("%s/%s%d.npy", folder, prefix, i);
-        if (tensors[i] && whole_file_open(&file, path) == SUCCESS) {
+        if (tensors[i] && whole_file_open(&file, path, &npy_file) == SUCCESS) {
             npy_write(file.stream, tensors[i]);
             whole_files_finish(&file, 1, SUCCESS);
         }

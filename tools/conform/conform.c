@@ -214,7 +214,7 @@ static int run_and_report(request *given, results all) {
     int status = SUCCESS;
     for (int i = 0; i < REPORT_FILES && status == SUCCESS; i++)
         if (given->paths[i])
-            status = whole_file_open(&files[i], given->paths[i]);
+            status = whole_file_open(&files[i], given->paths[i], i == JUNIT ? &junit_report : &html_report);
     if (status == SUCCESS)
         status = run_targets(given, all, files);
     CHECK(whole_files_finish(files, REPORT_FILES, status));

@@ -1,5 +1,6 @@
 /* One page that needs no other file and no script. */
 #include "../cli/escape.h"
+#include "../cli/whole_file.h"
 #include "results.h"
 
 static const char head[] =
@@ -111,6 +112,13 @@ static void print_backend(FILE *stream, int backend, const backend_results *test
     print_table(stream, backend, tested);
     print_details(stream, backend, tested);
 }
+
+/* The head up to its style is the same in every release. */
+static bool is_html_report(const char *content) {
+    return strncmp(content, head, (size_t)(strstr(head, "<style>") - head)) == 0;
+}
+
+const file_kind html_report = {.name = "an HTML report of tenon conform", .recognises = is_html_report};
 
 void report_html(FILE *stream, const results *all) {
     const char *status = results_pass(all) ? "passed" : "failed";

@@ -1,5 +1,6 @@
 /* A test suite for each backend, with a test case for each operator and dtype. */
 #include "../cli/escape.h"
+#include "../cli/whole_file.h"
 #include "results.h"
 
 static void print_line(FILE *stream, const char *label, const char *text) {
@@ -70,8 +71,17 @@ static void print_backend(FILE *stream, const backend_results *tested) {
     fputs("</system-out>\n </testsuite>\n", stream);
 }
 
+static const char head[] =
+    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"tenon conform\">\n";
+
+static bool is_junit_report(const char *content) {
+    return strncmp(content, head, strlen(head)) == 0;
+}
+
+const file_kind junit_report = {.name = "a JUnit report of tenon conform", .recognises = is_junit_report};
+
 void report_junit(FILE *stream, const results *all) {
-    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"tenon conform\">\n", stream);
+    fputs(head, stream);
     for (int i = 0; i < all->backend_count; i++)
         print_backend(stream, &all->backends[i]);
     fputs("</testsuites>\n", stream);

@@ -84,6 +84,7 @@ void report_text(FILE *stream, const backend_results *tested);
 void report_json(FILE *stream, const results *all);
 void report_junit(FILE *stream, const results *all);
 void report_html(FILE *stream, const results *all);
+extern const struct file_kind junit_report, html_report;
 
 /* For the reports: calls `line` with each labelled line of a finding that has something to say. */
 void finding_lines(FILE *stream, const finding *failed,

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define HEADING "# Calls recorded by Tenon. *N after a call says that it was made N times.\n"
+#include "list_content.h"
 
 enum { COUNT_WIDTH = 14, LARGEST_FILE = (16 << 20) - (16 << 10) /* With room for one more line. */ };
 static const uint64_t largest_count = 999999999999;
@@ -49,19 +49,9 @@ static void write_field(char field[COUNT_WIDTH + 1], uint64_t count) {
                  count < largest_count ? count : largest_count);
 }
 
-/* A mistyped name must not spoil some other file. */
-static bool looks_like_a_list(const char *content) {
-    for (content += strspn(content, "\xef\xbb\xbf \t\r\n"); *content == '#';
-         content += strspn(content, " \t\r\n"))
-        content += strcspn(content, "\r\n");
-    size_t name = strspn(content, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-");
-    bool has_argument = strcspn(content, "[{=") < strcspn(content, "\r\n");
-    return !*content || (name > 0 && (content[name] == ' ' || content[name] == '\t') && has_argument);
-}
-
 static tn_status visit_lines(const list_file *file, char *content, size_t size, line_visitor visit,
                              void *user) {
-    if (strlen(content) != size || (file->seen == 0 && !looks_like_a_list(content)))
+    if (strlen(content) != size || (file->seen == 0 && !is_call_list(content)))
         return invalid("cannot record calls in %s: it holds something that is not a call list", file->path);
     for (char *rest = content; rest;) {
         char *line = strsep(&rest, "\n");
@@ -118,7 +108,7 @@ static const char *before_next_line(const list_file *file) {
     if (!file->is_regular)
         return "";
     if (file->size == 0)
-        return HEADING;
+        return LIST_HEADING;
     return pread(file->descriptor, &last, 1, file->size - 1) == 1 && last != '\n' ? "\n" : "";
 }
 

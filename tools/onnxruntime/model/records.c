@@ -74,7 +74,7 @@ static void write_record(const node_record *record, FILE *file) {
 }
 
 void records_write(const records *all, FILE *file) {
-    fputs("node\ttype\tpartition\tbackend\toperator\truns\tnanoseconds\tnote\n", file);
+    fputs(REPORT_HEADING, file);
     for (const node_record *record = all->first; record; record = record->next)
         write_record(record, file);
 }

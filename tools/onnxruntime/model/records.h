@@ -40,7 +40,9 @@ void record_left(records *all, const node *left, const char *reason);
 tally *tally_for(records *all, node_record *record, const char *op, const char *backend);
 void tally_add(tally *counted, int64_t nanoseconds);
 
-/* Tab-separated lines under a heading. docs/onnxruntime.md has the columns. */
+#define REPORT_HEADING "node\ttype\tpartition\tbackend\toperator\truns\tnanoseconds\tnote\n"
+
+/* Tab-separated lines under that heading. docs/onnxruntime.md has the columns. */
 void records_write(const records *all, FILE *file);
 
 #endif

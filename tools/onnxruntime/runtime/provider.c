@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "../ops/claim.h"
 #include "compiled.h"
@@ -84,8 +85,25 @@ typedef struct report_request {
     const char *path;
 } report_request;
 
+/* A mistyped name must not spoil some other file. */
+static void require_room_for_report(const char *path) {
+    struct stat about;
+    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) || about.st_size == 0)
+        return;
+    char first_line[sizeof REPORT_HEADING] = "";
+    FILE *file = fopen(path, "re");
+    bool is_report =
+        file && fgets(first_line, sizeof first_line, file) && strcmp(first_line, REPORT_HEADING) == 0;
+    if (file)
+        fclose(file);
+    if (!is_report)
+        invalid("%s would be replaced, and is not a report of Tenon's; remove it, or choose another name",
+                path);
+}
+
 static void write_report(void *argument) {
     const report_request *job = argument;
+    require_room_for_report(job->path);
     FILE *file = fopen(job->path, "we");
     if (file)
         records_write(job->reported, file);

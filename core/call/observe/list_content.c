@@ -1,0 +1,58 @@
+#include "list_content.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "ops/shipped.h"
+
+#define BLANKS " \t"
+#define LINE_ENDS "\r\n"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+typedef struct word {
+    char letters[128];
+} word;
+
+/* Takes a name in lower case, and the blanks after it. */
+static word take_name(const char **next) {
+    word name = {""};
+    for (size_t length = 0; length + 1 < sizeof name.letters; length++, ++*next) {
+        unsigned char letter = (unsigned char)**next;
+        if (!isalnum(letter) && (!letter || !strchr("_.-", letter)))
+            break;
+        name.letters[length] = (char)tolower(letter);
+    }
+    *next += strspn(*next, BLANKS);
+    return name;
+}
+
+/* An operator's name, and then an input or an attribute. A vendor's operator is known by its dot. */
+static bool starts_as_call(const char *line) {
+    word op = take_name(&line);
+    if (!shipped_op(op.letters) && !strchr(op.letters, '.'))
+        return false;
+    word argument = take_name(&line);
+    if (strcmp(argument.letters, "-") == 0 || strcmp(argument.letters, "-o") == 0)
+        return true;
+    if (strcmp(argument.letters, "const") == 0)
+        return *line == ':';
+    if (dtype_named(argument.letters))
+        return *line == '[' || *line == '{';
+    return argument.letters[0] && *line == '=';
+}
+
+bool is_call_list(const char *content) {
+    content += strspn(content, BYTE_ORDER_MARK BLANKS LINE_ENDS);
+    if (!*content || strncmp(content, LIST_HEADING, strlen(LIST_HEADING) - 1) == 0)
+        return true;
+    bool has_call = false;
+    while (*content) {
+        bool is_comment = *content == '#';
+        if (!is_comment && !starts_as_call(content))
+            return false;
+        has_call |= !is_comment;
+        content += strcspn(content, LINE_ENDS);
+        content += strspn(content, BYTE_ORDER_MARK BLANKS LINE_ENDS);
+    }
+    return has_call;
+}
