@@ -30,6 +30,7 @@ TEST(activations_and_arithmetic) {
     assert_gives(tn_gelu(context, x, "tanh", y, NULL), y, -0.158808, 1.954598);
     assert_gives(tn_max(context, x, other, y, NULL), y, 3, 2);
     assert_gives(tn_min(context, x, other, y, NULL), y, -1, 1);
+    assert_gives(tn_atan2(context, x, other, y, NULL), y, atan2(-1, 3), atan2(2, 1));
     assert_gives(tn_pow(context, x, VALUES(TN_I32, 2, 3), y, NULL), y, 1, 8);
 }
 

@@ -126,6 +126,7 @@ MODEL_MAKERS: Makers = {
     **dict.fromkeys(("and", "or"), (binary, ("bool",), 1)),
     "not": (unary, ("bool",), 1),
     "is_nan": (unary, FLOATS, 1),
+    "atan2": (binary, FLOATS, 1),
     "pow": (binary, (*FLOATS, "i32"), 1),
     "where": (_where, NUMBERS, 1),
     "copy": (unary, (*NUMBERS, *COMPLEXES), 1),

@@ -84,6 +84,7 @@ PLAIN: dict[str, Callable[..., Any]] = {
     "sin": np.sin,
     "cos": np.cos,
     "pow": np.power,
+    "atan2": np.arctan2,
     "max": np.maximum,
     "min": np.minimum,
     "equal": np.equal,

@@ -91,6 +91,7 @@ SAME_NAMES = (
     "sin",
     "cos",
     "pow",
+    "atan2",
     "where",
     "less",
     "greater",

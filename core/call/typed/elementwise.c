@@ -68,6 +68,11 @@ tn_status tn_min(tn_context *context, const tn_tensor *a, const tn_tensor *b, co
     return run_call(context, &(op_call){.op = &op_min, INPUTS(a, b), OUTPUTS(c)}, options);
 }
 
+tn_status tn_atan2(tn_context *context, const tn_tensor *a, const tn_tensor *b, const tn_tensor *c,
+                   const tn_options *options) {
+    return run_call(context, &(op_call){.op = &op_atan2, INPUTS(a, b), OUTPUTS(c)}, options);
+}
+
 tn_status tn_pow(tn_context *context, const tn_tensor *x, const tn_tensor *exponent, const tn_tensor *y,
                  const tn_options *options) {
     return run_call(context, &(op_call){.op = &op_pow, INPUTS(x, exponent), OUTPUTS(y)}, options);

@@ -106,6 +106,10 @@ TN_EXPORT tn_status tn_max(tn_context *context, const tn_tensor *a, const tn_ten
 TN_EXPORT tn_status tn_min(tn_context *context, const tn_tensor *a, const tn_tensor *b, const tn_tensor *c,
                            const tn_options *options);
 
+/* As tn_add, for floats. The angle of the point (b, a), with the special values of C's atan2. */
+TN_EXPORT tn_status tn_atan2(tn_context *context, const tn_tensor *a, const tn_tensor *b, const tn_tensor *c,
+                             const tn_options *options);
+
 /* The exponent may have another dtype than x and y. */
 TN_EXPORT tn_status tn_pow(tn_context *context, const tn_tensor *x, const tn_tensor *exponent,
                            const tn_tensor *y, const tn_options *options);

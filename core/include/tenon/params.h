@@ -73,6 +73,11 @@ enum { TN_ARG_MAX_AXIS = 0, TN_ARG_MAX_SELECT_LAST = 1 };
 /* attention. The scale is f64, and exact in f32 unless q is f64. The other is bool. */
 enum { TN_ATTENTION_SCALE = 0, TN_ATTENTION_IS_CAUSAL = 1 };
 
+/* Version 2 of attention has a seventh input, `keep`, and these. The fill is like the scale, and the other is
+ * i64. docs/operators.md defines them. */
+enum { TN_ATTENTION_FILL = 2, TN_ATTENTION_SOFTMAX = 3 };
+enum { TN_SOFTMAX_MASKED = 0, TN_SOFTMAX_PLAIN = 1, TN_SOFTMAX_GUARDED = 2 };
+
 /* conv, max_pool and average_pool. The first three are lists with an entry for each spatial axis. The pads
  * are as pad's, with auto_pad worked in. Under ceil_mode, the last window may reach past them.
  * <tenon/kernel/window.h> reads all four.

@@ -2,9 +2,9 @@
 
 #include "ops/resolve.h"
 
-enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE };
+enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP };
 enum { Y, PRESENT_KEY, PRESENT_VALUE };
-enum { IS_CAUSAL, SCALE, Q_NUM_HEADS, KV_NUM_HEADS, SOFTMAX_PRECISION };
+enum { IS_CAUSAL, SCALE, Q_NUM_HEADS, KV_NUM_HEADS, SOFTMAX_PRECISION, FILL, SOFTMAX };
 enum { BATCH, HEADS, SEQUENCE, WIDTH, RANK };
 
 static const char *const names[] = {"q", "k", "v", "attn_mask", "past_key", "past_value"};
@@ -63,15 +63,30 @@ static tn_status count_keys(const tn_resolution *call, int64_t *keys) {
     return TN_OK;
 }
 
-static tn_status check_mask(const tn_resolution *call, int64_t keys) {
-    const tn_tensor *mask = call->inputs[MASK];
+static tn_status check_masks(const tn_resolution *call, int64_t keys) {
+    const tn_tensor *mask = call->inputs[MASK], *keep = call->inputs[KEEP];
     if (mask && mask->dtype != TN_BOOL && mask->dtype != call->dtype)
         return invalid("attn_mask is %s; it must be bool, or %s like q", tn_dtype_name(mask->dtype),
                        tn_dtype_name(call->dtype));
+    if (keep && keep->dtype != TN_BOOL)
+        return invalid("keep is %s; it must be bool", tn_dtype_name(keep->dtype));
     tn_output_shape scores;
     tn_output_like(&scores, call->inputs[Q]);
     scores.shape[WIDTH] = keys;
-    return require_broadcast(mask, "attn_mask", &scores, "the scores");
+    TRY(require_broadcast(mask, "attn_mask", &scores, "the scores"));
+    return require_broadcast(keep, "keep", &scores, "the scores");
+}
+
+static tn_status resolve_version_2(tn_resolution *call) {
+    tn_value *softmax = &call->params[TN_ATTENTION_SOFTMAX];
+    TRY(resolve_choice(call->attrs[SOFTMAX], "softmax",
+                       (const char *const[]){"masked", "plain", "guarded", NULL}, softmax));
+    call->params[TN_ATTENTION_FILL] = in_working_precision(call->attrs[FILL], call->dtype);
+    /* Without a mask, only an infinite input tells a plain softmax from version 1's. */
+    bool differs = softmax->i == TN_SOFTMAX_GUARDED || (softmax->i == TN_SOFTMAX_PLAIN && call->inputs[MASK]);
+    if (differs || call->inputs[KEEP])
+        call->version = 2;
+    return TN_OK;
 }
 
 static tn_status resolve_attributes(tn_resolution *call) {
@@ -85,7 +100,7 @@ static tn_status resolve_attributes(tn_resolution *call) {
     tn_dtype precision;
     if (given(call->attrs[SOFTMAX_PRECISION]))
         TRY(read_onnx_float_type(call->attrs[SOFTMAX_PRECISION], "softmax_precision", &precision));
-    return TN_OK;
+    return resolve_version_2(call);
 }
 
 static tn_status resolve(tn_resolution *call) {
@@ -95,7 +110,7 @@ static tn_status resolve(tn_resolution *call) {
     TRY(check_like(call, V, K, 1U << WIDTH));
     TRY(check_heads(call));
     TRY(count_keys(call, &keys));
-    TRY(check_mask(call, keys));
+    TRY(check_masks(call, keys));
     tn_output_like(&call->outputs[Y], call->inputs[Q]);
     call->outputs[Y].shape[WIDTH] = call->inputs[V]->shape[WIDTH];
     tn_output_like(&call->outputs[PRESENT_KEY], call->inputs[K]);
@@ -106,29 +121,35 @@ static tn_status resolve(tn_resolution *call) {
 }
 
 const op_type op_attention = {
-    .schema = SCHEMA(
-            .name = "attention", .summary = "softmax(scale q k' + mask) v, for each head",
-            .dtypes = TN_DTYPES(TN_FLOATS),
-            .inputs = TN_FIELDS(
-                TN_FIELD(.name = "q", .summary = "[B, H, queries, D]"),
-                TN_FIELD(.name = "k", .summary = "[B, G, keys, D], where G divides H"),
-                TN_FIELD(.name = "v", .summary = "[B, G, keys, E]"),
-                OPTIONAL_OPERAND(
-                    "attn_mask",
-                    "bool, or of q's dtype and added; it broadcasts to [B, H, queries, past + keys]"),
-                OPTIONAL_OPERAND("past_key", "[B, G, past, D], which come before k"),
-                OPTIONAL_OPERAND("past_value", "[B, G, past, E]")),
-            .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "[B, H, queries, E]"),
-                                 OPTIONAL_OPERAND("present_key", "past_key and k, joined"),
-                                 OPTIONAL_OPERAND("present_value", "past_value and v, joined")),
-            .attrs = TN_FIELDS(
-                TN_FIELD(.name = "is_causal", DEFAULT(TN_VALUE_BOOL, i, 0),
-                         .summary = "whether query i sees only keys up to past + i"),
-                TN_FIELD(.name = "scale", OPTIONAL(TN_VALUE_F64), .summary = "by default 1 / sqrt(D)"),
-                TN_FIELD(.name = "q_num_heads", OPTIONAL(TN_VALUE_I64), .summary = "if given, it must be H"),
-                TN_FIELD(.name = "kv_num_heads", OPTIONAL(TN_VALUE_I64), .summary = "if given, it must be G"),
-                TN_FIELD(.name = "softmax_precision", OPTIONAL(TN_VALUE_I64),
-                         .summary = "no effect: the softmax is in f32, or f64 for f64"))),
-    .param_count = 2,
+    .schema = SCHEMA_OF_VERSION(
+        2, .name = "attention", .summary = "softmax(scale q k' + mask) v, for each head",
+        .dtypes = TN_DTYPES(TN_FLOATS),
+        .inputs = TN_FIELDS(
+            TN_FIELD(.name = "q", .summary = "[B, H, queries, D]"),
+            TN_FIELD(.name = "k", .summary = "[B, G, keys, D], where G divides H"),
+            TN_FIELD(.name = "v", .summary = "[B, G, keys, E]"),
+            OPTIONAL_OPERAND(
+                "attn_mask",
+                "bool, or of q's dtype and added; it broadcasts to [B, H, queries, past + keys]"),
+            OPTIONAL_OPERAND("past_key", "[B, G, past, D], which come before k"),
+            OPTIONAL_OPERAND("past_value", "[B, G, past, E]"),
+            OPTIONAL_OPERAND("keep", "bool, like attn_mask; where it is false, fill replaces the score")),
+        .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "[B, H, queries, E]"),
+                             OPTIONAL_OPERAND("present_key", "past_key and k, joined"),
+                             OPTIONAL_OPERAND("present_value", "past_value and v, joined")),
+        .attrs = TN_FIELDS(
+            TN_FIELD(.name = "is_causal", DEFAULT(TN_VALUE_BOOL, i, 0),
+                     .summary = "whether query i sees only keys up to past + i"),
+            TN_FIELD(.name = "scale", OPTIONAL(TN_VALUE_F64), .summary = "by default 1 / sqrt(D)"),
+            TN_FIELD(.name = "q_num_heads", OPTIONAL(TN_VALUE_I64), .summary = "if given, it must be H"),
+            TN_FIELD(.name = "kv_num_heads", OPTIONAL(TN_VALUE_I64), .summary = "if given, it must be G"),
+            TN_FIELD(.name = "softmax_precision", OPTIONAL(TN_VALUE_I64),
+                     .summary = "no effect: the softmax is in f32, or f64 for f64"),
+            TN_FIELD(.name = "fill", DEFAULT(TN_VALUE_F64, f, -INFINITY),
+                     .summary = "the score that keep puts in"),
+            TN_FIELD(.name = "softmax", DEFAULT(TN_VALUE_STRING, string, "masked"),
+                     .summary =
+                         "masked: no key gives zeros; plain: it gives NaN; guarded: NaN weights are 0"))),
+    .param_count = 4,
     .resolve = resolve,
 };

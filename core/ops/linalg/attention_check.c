@@ -14,16 +14,20 @@ static int64_t key_count(const test_case *test) {
     return past + test->inputs[KEYS].shape.lengths[SEQUENCE_AXIS];
 }
 
-/* A case's kind is the number of query heads for each key head. */
-static void fit(test_case *test) {
-    shape *queries = &test->inputs[QUERIES].shape, *mask = &test->inputs[MASK].shape;
-    if (test->kind == 0)
-        return;
-    queries->lengths[HEAD_AXIS] = test->kind * test->inputs[KEYS].shape.lengths[HEAD_AXIS];
+static void fit_mask(const test_case *test, shape *mask) {
     if (mask->rank > 0 && mask->lengths[mask->rank - 1] != 1)
         mask->lengths[mask->rank - 1] = key_count(test);
     if (mask->rank > 2 && mask->lengths[mask->rank - 3] != 1)
-        mask->lengths[mask->rank - 3] = queries->lengths[HEAD_AXIS];
+        mask->lengths[mask->rank - 3] = test->inputs[QUERIES].shape.lengths[HEAD_AXIS];
+}
+
+/* A case's kind is the number of query heads for each key head. */
+static void fit(test_case *test) {
+    if (test->kind == 0)
+        return;
+    test->inputs[QUERIES].shape.lengths[HEAD_AXIS] = test->kind * test->inputs[KEYS].shape.lengths[HEAD_AXIS];
+    fit_mask(test, &test->inputs[MASK].shape);
+    fit_mask(test, &test->inputs[KEEP].shape);
 }
 
 static test_case attending(case_suite *suite, lengths of) {
@@ -154,6 +158,44 @@ static lengths random_lengths(case_suite *suite) {
     return of;
 }
 
+/* The first query keeps only the middle key, and the second keeps none. */
+static void add_known_fills(case_suite *suite) {
+    tn_dtype dtype = suite->dtype;
+    double relative = 4 * epsilon_of(dtype);
+    test_case known = attending(suite, (lengths){1, 1, 1, 2, 3, 1, 1, NO_PAST});
+    known.inputs[QUERIES] = literal_input(dtype, known.inputs[QUERIES].shape, LITERALS(1));
+    known.inputs[KEYS] = literal_input(dtype, known.inputs[KEYS].shape, LITERALS(NAN, 0, INFINITY));
+    known.inputs[VALUES] = literal_input(dtype, known.inputs[VALUES].shape, LITERALS(1, 2, 6));
+    test_case kept = known;
+    kept.inputs[KEEP] = literal_input(TN_BOOL, SHAPE(2, 3), LITERALS(0, 1, 0, 0, 0, 0));
+    add_known(suite, kept, LITERALS(2, 0), relative);
+    set_attr(&kept, "softmax", tn_string("plain"));
+    add_known(suite, kept, LITERALS(2, NAN), relative);
+    set_attr(&kept, "fill", tn_f64(-FLT_MAX));
+    add_known(suite, kept, LITERALS(2, 3), relative);
+
+    known.inputs[MASK] = literal_input(dtype, SHAPE(3), LITERALS(-INFINITY, 0, -INFINITY));
+    set_attr(&known, "softmax", tn_string("plain"));
+    add_known(suite, known, LITERALS(NAN, NAN), relative);
+    set_attr(&known, "softmax", tn_string("guarded"));
+    add_known(suite, known, LITERALS(0, 0), relative);
+}
+
+static void add_version_2(case_suite *suite) {
+    add_known_fills(suite);
+    for (int i = 0; i < by_tier(suite, 24, 200); i++) {
+        lengths of = random_lengths(suite);
+        test_case test = with_random_options(suite, of);
+        shape dims = PICK(suite, shape, SHAPE(of.queries, key_count(&test)),
+                          SHAPE(of.batch, 1, 1, key_count(&test)), SHAPE(of.heads, of.queries, 1));
+        if (i % 3 > 0)
+            test.inputs[KEEP] = uniform_input(TN_BOOL, dims, 0, 1.5);
+        set_attr(&test, "fill", tn_f64(PICK(suite, double, -INFINITY, -FLT_MAX, -1e4, 2)));
+        set_attr(&test, "softmax", tn_string(PICK(suite, const char *, "masked", "plain", "guarded")));
+        add_case(suite, "random", i % 2 ? test : with_random_layouts(suite, test));
+    }
+}
+
 static void generate(case_suite *suite) {
     add_known_answers(suite);
     add_models(suite);
@@ -198,6 +240,7 @@ static void generate(case_suite *suite) {
         test_case test = with_random_options(suite, random_lengths(suite));
         add_case(suite, "random", i % 2 ? test : with_random_layouts(suite, test));
     }
+    add_version_2(suite);
 }
 
 static double work(const test_case *test, const call_outline *outline) {

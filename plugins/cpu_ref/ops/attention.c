@@ -1,7 +1,7 @@
 /* attention, a query at a time, in double. The workspace holds one head's keys and values. */
 #include "../engine/ref.h"
 
-enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE };
+enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP };
 enum { Y, PRESENT_KEY, PRESENT_VALUE };
 enum { BATCH, HEADS, SEQUENCE, WIDTH };
 
@@ -34,19 +34,35 @@ static void join(const tn_tensor *past, const tn_tensor *recent, const tn_tensor
     }
 }
 
-/* What is added to a score. Minus infinity hides the key. `row` counts the queries of all heads. */
-static double mask_at(const tn_call *call, const head *cache, int64_t row, int64_t key) {
-    const tn_tensor *q = call->inputs[Q], *mask = call->inputs[MASK];
-    if (call->params[TN_ATTENTION_IS_CAUSAL].i && key > cache->past + row % q->shape[SEQUENCE])
-        return -INFINITY;
-    if (!mask)
-        return 0;
+/* A mask's value for one score. `row` counts the queries of all heads. */
+static double mask_at(const tn_call *call, const tn_tensor *mask, const head *cache, int64_t row,
+                      int64_t key) {
+    const tn_tensor *q = call->inputs[Q];
     const int64_t lengths[] = {q->shape[BATCH], q->shape[HEADS], q->shape[SEQUENCE], cache->count};
     tn_tensor scores = tn_tensor_of(NULL, q->dtype, q->rank, lengths);
-    double value = load_number(broadcast_element(mask, &scores, row * cache->count + key), mask->dtype);
-    if (mask->dtype == TN_BOOL)
-        return value ? 0 : -INFINITY;
-    return value;
+    return load_number(broadcast_element(mask, &scores, row * cache->count + key), mask->dtype);
+}
+
+static double score_before_mask(const tn_call *call, const head *cache, int64_t row, int64_t key) {
+    if (call->inputs[KEEP] && !mask_at(call, call->inputs[KEEP], cache, row, key))
+        return call->params[TN_ATTENTION_FILL].f;
+    double product = 0;
+    for (int64_t i = 0; i < cache->width; i++)
+        product += cache->query[i] * cache->keys[key * cache->width + i];
+    return product * call->params[TN_ATTENTION_SCALE].f;
+}
+
+/* Minus infinity for a hidden key. */
+static double score_at(const tn_call *call, const head *cache, int64_t row, int64_t key) {
+    const tn_tensor *mask = call->inputs[MASK];
+    if (call->params[TN_ATTENTION_IS_CAUSAL].i && key > cache->past + row % call->inputs[Q]->shape[SEQUENCE])
+        return -INFINITY;
+    double value = mask ? mask_at(call, mask, cache, row, key) : 0;
+    if (mask && mask->dtype == TN_BOOL)
+        return value ? score_before_mask(call, cache, row, key) : -INFINITY;
+    if (value == -INFINITY && call->params[TN_ATTENTION_SOFTMAX].i == TN_SOFTMAX_MASKED)
+        return -INFINITY;
+    return score_before_mask(call, cache, row, key) + value;
 }
 
 /* Returns the largest. */
@@ -56,16 +72,24 @@ static double compute_scores(const tn_call *call, const head *cache, int64_t row
         cache->query[i] = tn_load_float(element(q, row * cache->width + i), q->dtype);
     double largest = -INFINITY;
     for (int64_t key = 0; key < cache->count; key++) {
-        double added = mask_at(call, cache, row, key), product = 0;
-        for (int64_t i = 0; i < cache->width && added != -INFINITY; i++)
-            product += cache->query[i] * cache->keys[key * cache->width + i];
-        cache->scores[key] = product * call->params[TN_ATTENTION_SCALE].f + added;
+        cache->scores[key] = score_at(call, cache, row, key);
         largest = maximum(largest, cache->scores[key]);
     }
     return largest;
 }
 
-/* A hidden key takes no part, so a query that sees none gives zeros. */
+static bool gives_zeros(const tn_call *call, double total_weight) {
+    switch (call->params[TN_ATTENTION_SOFTMAX].i) {
+    case TN_SOFTMAX_MASKED:
+        return total_weight == 0;
+    case TN_SOFTMAX_GUARDED:
+        return total_weight == 0 || isnan(total_weight);
+    default:
+        return false;
+    }
+}
+
+/* A hidden key takes no part. */
 static void attend(const tn_call *call, const head *cache, int64_t row, double *sums) {
     const tn_tensor *y = call->outputs[Y];
     double largest = compute_scores(call, cache, row), total = 0;
@@ -78,8 +102,9 @@ static void attend(const tn_call *call, const head *cache, int64_t row, double *
         for (int64_t i = 0; i < cache->value_width; i++)
             sums[i] += weight * cache->values[key * cache->value_width + i];
     }
+    bool is_zero = cache->count == 0 || gives_zeros(call, total);
     for (int64_t i = 0; i < cache->value_width; i++)
-        tn_store_float(element(y, row * cache->value_width + i), y->dtype, total == 0 ? 0 : sums[i] / total);
+        tn_store_float(element(y, row * cache->value_width + i), y->dtype, is_zero ? 0 : sums[i] / total);
 }
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
@@ -107,4 +132,4 @@ static tn_status attention(const tn_call *call) {
     return TN_OK;
 }
 
-REF_KERNEL(attention, .dtypes = TN_DTYPES(TN_FLOATS), .prepare = prepare, .run = attention);
+REF_KERNEL_OF_VERSION(attention, 2, .dtypes = TN_DTYPES(TN_FLOATS), .prepare = prepare, .run = attention);

@@ -13,7 +13,7 @@ typedef struct guard {
 static _Thread_local struct {
     guard *nearest;
     tn_status status;
-    char message[2048];
+    char message[MESSAGE_SIZE];
 } failures;
 
 tn_status guarded(void (*work)(void *argument), void *argument) {

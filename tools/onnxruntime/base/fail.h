@@ -12,6 +12,8 @@
 /* Runs `work`, and returns TN_OK or what it failed with. */
 tn_status guarded(void (*work)(void *argument), void *argument);
 
+enum { MESSAGE_SIZE = 2048 };
+
 /* The message of this thread's last failure. */
 const char *failure_message(void);
 

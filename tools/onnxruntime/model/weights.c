@@ -32,7 +32,7 @@ static lent_values row_major_copy(const engine *tenon, const tn_tensor *view) {
     return (lent_values){*copy, destroy_tensor, copy};
 }
 
-static int64_t weight_bytes(const weight *source) {
+int64_t weight_bytes(const weight *source) {
     return tn_tensor_count(source->constant) * tn_dtype_size(source->constant->dtype);
 }
 

@@ -8,6 +8,7 @@
 typedef struct weight {
     struct weight *next;
     tn_tensor *constant;
+    const void *passed_at; /* Where ONNX Runtime has it, if that passes it to each run. */
 
     /* Row-major copies of views of it, for backends that take no others. */
     struct weight *copies;
@@ -33,6 +34,8 @@ typedef struct lent_values {
 
 /* Adds a weight to a list. The values are released after a failure too. */
 weight *weight_create(const engine *tenon, weight **list, lent_values values);
+
+int64_t weight_bytes(const weight *source);
 
 /* It is made once for each view, and lasts as long as the source. */
 weight *row_major_weight(const engine *tenon, weight *source, tn_dtype dtype, const shape *of,

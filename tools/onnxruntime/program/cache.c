@@ -30,7 +30,7 @@ static void put_first(program_cache *cache, cache_entry entry, size_t old_place)
 
 static program *find(program_cache *cache, cache_key key) {
     program *found = NULL;
-    pthread_mutex_lock(&cache->lock);
+    pthread_mutex_lock(cache->lock);
     for (size_t place = 0; !found && place < CACHED_PROGRAMS && cache->entries[place].cached; place++) {
         cache_entry entry = cache->entries[place];
         if (entry.key.size == key.size && memcmp(entry.key.bytes, key.bytes, key.size) == 0) {
@@ -38,16 +38,16 @@ static program *find(program_cache *cache, cache_key key) {
             found = entry.cached;
         }
     }
-    pthread_mutex_unlock(&cache->lock);
+    pthread_mutex_unlock(cache->lock);
     return found;
 }
 
 static void add(program_cache *cache, cache_key key, program *added) {
     key.bytes = region_copy(&added->memory, key.bytes, key.size);
-    pthread_mutex_lock(&cache->lock);
+    pthread_mutex_lock(cache->lock);
     program *oldest = cache->entries[CACHED_PROGRAMS - 1].cached;
     put_first(cache, (cache_entry){key, added}, CACHED_PROGRAMS - 1);
-    pthread_mutex_unlock(&cache->lock);
+    pthread_mutex_unlock(cache->lock);
     program_release(oldest);
 }
 

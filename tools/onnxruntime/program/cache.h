@@ -18,7 +18,7 @@ typedef struct cache_entry {
 } cache_entry;
 
 typedef struct program_cache {
-    pthread_mutex_t lock;
+    pthread_mutex_t *lock;                /* The session's brief_lock. */
     cache_entry entries[CACHED_PROGRAMS]; /* The most recent first. */
 } program_cache;
 

@@ -1,6 +1,8 @@
 #include "api.h"
 
+#include <iconv.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "../model/graph.h"
 
@@ -15,12 +17,21 @@ void ort_check(OrtStatus *status) {
     fail(TN_FAILED, "%s", message);
 }
 
+/* A message may be cut inside a character, or quote any bytes, and Python fails on such a one. */
+static void copy_valid_utf8(const char *text, char *valid, size_t room) {
+    iconv_t filter = iconv_open("UTF-8//IGNORE", "UTF-8");
+    size_t length = strlen(text);
+    iconv(filter, (char **)&text, &length, &valid, &room);
+    iconv_close(filter);
+}
+
 /* Never ORT_EP_FAIL, which Python's session answers by moving to another provider for good. */
 OrtStatus *ort_status(tn_status status) {
     if (status == TN_OK)
         return NULL;
-    return ort->CreateStatus(status == TN_INVALID_ARGUMENT ? ORT_INVALID_ARGUMENT : ORT_FAIL,
-                             failure_message());
+    char message[MESSAGE_SIZE] = "";
+    copy_valid_utf8(failure_message(), message, sizeof message - 1);
+    return ort->CreateStatus(status == TN_INVALID_ARGUMENT ? ORT_INVALID_ARGUMENT : ORT_FAIL, message);
 }
 
 ort_tensor read_tensor(const OrtValue *tensor) {

@@ -1,16 +1,18 @@
 #include "compiled.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "../ops/claim.h"
 #include "../program/cache.h"
+#include "initializers.h"
 #include "read_graph.h"
+#include "thread_pool.h"
 
 typedef struct compiled {
     OrtNodeComputeInfo info; /* First, so that a cast finds the rest. */
     session *owner;
     partition source;
+    size_t *input_numbers; /* ONNX Runtime's for each of the source's inputs. */
+    passed_initializers passed;
+    atomic_bool has_constants;
     program_cache programs;
 } compiled;
 
@@ -27,7 +29,7 @@ static argument *read_arguments(run *job) {
     argument *arguments = NEW(&job->scratch, argument, count);
     for (int32_t i = 0; i < count; i++) {
         const OrtValue *input;
-        ort_check(ort->KernelContext_GetInput(job->kernel, (size_t)i, &input));
+        ort_check(ort->KernelContext_GetInput(job->kernel, job->self->input_numbers[i], &input));
         ort_tensor tensor = read_tensor(input);
         arguments[i] = (argument){tensor.shape, tensor.data};
     }
@@ -40,8 +42,11 @@ static void *const *make_outputs(run *job) {
     for (int32_t i = 0; i < count; i++) {
         const shape *wanted = &job->chosen->output_shapes[i];
         OrtValue *output;
-        ort_check(ort->KernelContext_GetOutput(job->kernel, (size_t)i, wanted->axes, (size_t)wanted->rank,
-                                               &output));
+        pthread_mutex_lock(&job->self->owner->brief_lock);
+        OrtStatus *status =
+            ort->KernelContext_GetOutput(job->kernel, (size_t)i, wanted->axes, (size_t)wanted->rank, &output);
+        pthread_mutex_unlock(&job->self->owner->brief_lock);
+        ort_check(status);
         ort_check(ort->GetTensorMutableData(output, &outputs[i]));
     }
     return outputs;
@@ -65,9 +70,21 @@ static void save_overwritten(run *job, argument *arguments, void *const *outputs
     }
 }
 
+static void complete_constants(void *untyped) {
+    run *job = untyped;
+    compiled *self = job->self;
+    if (!self->has_constants)
+        read_passed_initializers(self->owner, job->kernel, &self->passed, &job->scratch);
+    self->has_constants = true;
+}
+
 static void run_partition(void *untyped) {
     run *job = untyped;
     compiled *self = job->self;
+    tn_status status =
+        self->has_constants ? TN_OK : with_session_locked(self->owner, complete_constants, job);
+    if (status != TN_OK)
+        fail_again(status);
     argument *arguments = read_arguments(job);
     cache_get(&self->programs, self->owner, &self->source, arguments, &job->scratch, &job->chosen);
     arena_borrow(&self->owner->arenas, &self->owner->tenon, job->chosen->arena_bytes, &job->borrowed);
@@ -79,7 +96,9 @@ static void run_partition(void *untyped) {
 static OrtStatus *compute(OrtNodeComputeInfo *info, void *state, OrtKernelContext *kernel) {
     (void)state;
     run job = {.self = (compiled *)info, .kernel = kernel};
+    borrow_thread_pool(kernel);
     tn_status status = guarded(run_partition, &job);
+    borrow_thread_pool(NULL);
     if (job.borrowed)
         arena_return(&job.self->owner->arenas, job.borrowed);
     program_release(job.chosen);
@@ -97,102 +116,69 @@ static void release_state(OrtNodeComputeInfo *info, void *state) {
     (void)info, (void)state;
 }
 
-/* The partitions of one graph often share weights. */
-typedef struct kept_weight {
-    struct kept_weight *next;
-    const value *first_use;
-} kept_weight;
-
 typedef struct compile_job {
-    session *owner;
+    compiled_together batch;
     const OrtGraph **graphs;
     const OrtNode **fused_nodes;
     size_t count;
     OrtNodeComputeInfo **infos;
     graph_reader reader;
-    kept_weight *kept;
 } compile_job;
 
-static void release_value(void *shared) {
-    ort->ReleaseValue(shared);
-}
-
-/* ONNX Runtime drops its initializers once the session is made, and copying them would double the model until
- * then. A sequence shares the ownership of its elements. */
-static lent_values share_initializer(const OrtValue *initializer, const value *constant) {
-    tn_tensor values = tensor_at(read_tensor(initializer).data, constant->dtype, &constant->shape, NULL);
-    /* Data in a file of its own is mapped at whatever offset it has there. */
-    if ((uintptr_t)values.data % (uintptr_t)tn_dtype_size(values.dtype) != 0) {
-        size_t bytes = byte_count(constant, &constant->shape);
-        values.data = memcpy(allocate_or_fail(bytes), values.data, bytes);
-        return (lent_values){values, free, values.data};
-    }
-    OrtValue *sequence;
-    ort_check(ort->CreateValue(&initializer, 1, ONNX_TYPE_SEQUENCE, &sequence));
-    return (lent_values){values, release_value, sequence};
-}
-
-static void keep_weight(compile_job *job, value *constant, const OrtValue *initializer) {
-    session *owner = job->owner;
-    for (const kept_weight *each = job->kept; each && !constant->weight; each = each->next)
-        if (strcmp(each->first_use->name, constant->name) == 0)
-            constant->weight = each->first_use->weight;
-    if (constant->weight)
-        return;
-    constant->weight =
-        weight_create(&owner->tenon, &owner->weights, share_initializer(initializer, constant));
-    kept_weight added = {job->kept, constant};
-    job->kept = region_copy(&owner->memory, &added, sizeof added);
-}
-
-static void keep_initializer(compile_job *job, value *constant) {
-    const OrtValue *initializer = initializer_of(constant);
-    ort_tensor tensor = read_tensor(initializer);
-    constant->shape = tensor.shape;
-    if (count_of(&tensor.shape) > SMALL_COUNT && !constant->decides_shape)
-        keep_weight(job, constant, initializer);
-    else
-        constant->data = region_copy(&job->owner->memory, tensor.data, byte_count(constant, &tensor.shape));
-}
-
-static void read_partition(compile_job *job, size_t index, partition *source) {
-    records *all = &job->owner->records;
-    read_graph(&job->reader, job->graphs[index], &source->graph);
-    source->inputs = read_inputs(&job->reader, job->fused_nodes[index], &source->input_count);
-    source->outputs = read_outputs(&job->reader, job->fused_nodes[index], &source->output_count);
-    source->graph.value_count = job->reader.value_count;
-    for (int32_t i = 0; i < source->input_count; i++)
-        source->inputs[i]->is_constant = false;
-    mark_shape_values(&source->graph);
-    all->partitions++;
-    for (node *each = source->graph.nodes; each < source->graph.nodes + source->graph.node_count; each++) {
-        each->record = record_claimed(all, each, all->partitions);
-        for (int32_t i = 0; i < each->input_count; i++) {
-            value *input = each->inputs[i];
-            if (input && input->is_constant && !input->data && !input->weight)
-                keep_initializer(job, input);
+/* Parts the fused node's inputs into initializers and the partition's own. */
+static void sort_inputs(compile_job *job, const OrtNode *fused, compiled *created) {
+    region *memory = &created->owner->memory;
+    partition *source = &created->source;
+    int32_t count;
+    source->inputs = read_inputs(&job->reader, fused, &count);
+    created->input_numbers = NEW(memory, size_t, count);
+    created->passed.items = NEW(memory, passed_initializer, count);
+    for (size_t number = 0; number < (size_t)count; number++) {
+        value *input = source->inputs[number];
+        if (input->is_constant) {
+            created->passed.items[created->passed.count++] = (passed_initializer){input, .input = number};
+        } else {
+            created->input_numbers[source->input_count] = number;
+            source->inputs[source->input_count++] = input;
         }
     }
+}
+
+static void read_partition(compile_job *job, size_t index, compiled *created) {
+    records *all = &created->owner->records;
+    partition *source = &created->source;
+    read_graph(&job->reader, job->graphs[index], &source->graph);
+    sort_inputs(job, job->fused_nodes[index], created);
+    source->outputs = read_outputs(&job->reader, job->fused_nodes[index], &source->output_count);
+    source->graph.value_count = job->reader.value_count;
+    mark_shape_values(&source->graph);
+    all->partitions++;
+    for (node *each = source->graph.nodes; each < source->graph.nodes + source->graph.node_count; each++)
+        each->record = record_claimed(all, each, all->partitions);
+    read_initializers(&job->batch, job->graphs[index], &source->graph, &created->passed);
     reader_clear(&job->reader);
 }
 
 static void compile_all(void *untyped) {
     compile_job *job = untyped;
+    session *owner = job->batch.owner;
     for (size_t i = 0; i < job->count; i++) {
-        compiled *created = NEW(&job->owner->memory, compiled, 1);
+        compiled *created = NEW(&owner->memory, compiled, 1);
         *created = (compiled){.info = {API_VERSION, create_state, compute, release_state},
-                              .owner = job->owner,
-                              .programs = {.lock = PTHREAD_MUTEX_INITIALIZER}};
-        read_partition(job, i, &created->source);
+                              .owner = owner,
+                              .programs = {.lock = &owner->brief_lock}};
+        read_partition(job, i, created);
         job->infos[i] = &created->info;
     }
 }
 
 tn_status compile_partitions(session *owner, const OrtGraph **graphs, const OrtNode **fused_nodes,
                              size_t count, OrtNodeComputeInfo **infos) {
-    compile_job job = {owner, graphs, fused_nodes, count, infos, .reader = {.memory = &owner->memory}};
+    compile_job job = {
+        {.owner = owner}, graphs, fused_nodes, count, infos, .reader = {.memory = &owner->memory}};
     tn_status status = with_session_locked(owner, compile_all, &job);
     reader_clear(&job.reader);
+    region_free(&job.batch.scratch);
     return status;
 }
 

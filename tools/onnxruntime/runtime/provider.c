@@ -7,11 +7,13 @@
 
 #include "../ops/claim.h"
 #include "compiled.h"
+#include "options.h"
 #include "read_graph.h"
 
 typedef struct provider {
     OrtEp table; /* First, so that a cast finds the rest. */
     session shared;
+    bool keeps_initializers;
 } provider;
 
 static session *session_of(OrtEp *table) {
@@ -25,6 +27,7 @@ static const char *get_name(const OrtEp *table) {
 
 typedef struct offer {
     session *owner;
+    bool keeps_initializers;
     const OrtGraph *original;
     OrtEpGraphSupportInfo *answer;
     graph_reader reader;
@@ -34,7 +37,7 @@ typedef struct offer {
 static bool take_stage(offer *job, const graph *offered, const claim *claims, int32_t stage,
                        const OrtNode **taken) {
     const OrtNodeFusionOptions options = {.ort_version_supported = API_VERSION,
-                                          .drop_constant_initializers = true};
+                                          .drop_constant_initializers = !job->keeps_initializers};
     size_t count = 0;
     for (int32_t i = 0; i < offered->node_count; i++)
         if (!claims[i].why_left && claims[i].stage == stage)
@@ -60,7 +63,8 @@ static void answer_offer(void *argument) {
 
 static OrtStatus *get_capability(OrtEp *table, const OrtGraph *original, OrtEpGraphSupportInfo *answer) {
     region memory = {0};
-    offer job = {session_of(table), original, answer, .reader = {.memory = &memory}};
+    offer job = {session_of(table), ((provider *)table)->keeps_initializers, original, answer,
+                 .reader = {.memory = &memory}};
     tn_status status = with_session_locked(job.owner, answer_offer, &job);
     reader_clear(&job.reader);
     region_free(&memory);
@@ -128,36 +132,6 @@ typedef struct setup {
     provider *created;
 } setup;
 
-static int32_t thread_count(const char *text) {
-    char *end;
-    long count = strtol(text, &end, 10);
-    if (end == text || *end || count < 0 || count > INT32_MAX)
-        invalid("the option threads is '%s'; it must be a whole number, or 0 for the default", text);
-    return (int32_t)count;
-}
-
-static void start_session(session *started, const OrtKeyValuePairs *entries) {
-    static const char prefix[] = "ep.tenonexecutionprovider.";
-    const char *const *keys, *const *values, *backends = NULL;
-    tn_context_options options = {.size = sizeof options};
-    size_t count;
-    ort->GetKeyValuePairs(entries, &keys, &values, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (strncmp(keys[i], prefix, strlen(prefix)) != 0)
-            continue;
-        const char *name = keys[i] + strlen(prefix);
-        if (strcmp(name, "backend") == 0)
-            backends = region_copy(&started->memory, values[i], strlen(values[i]) + 1);
-        else if (strcmp(name, "threads") == 0)
-            options.threads = thread_count(values[i]);
-        else if (strcmp(name, "config_folders") == 0)
-            options.config_folders = values[i];
-        else
-            invalid("there is no option '%s'; the options are backend, threads and config_folders", name);
-    }
-    engine_start(&started->tenon, backends, &options);
-}
-
 static void set_up(void *argument) {
     setup *job = argument;
     set_failure_subject(PROVIDER_NAME);
@@ -169,10 +143,13 @@ static void set_up(void *argument) {
                   .Compile = compile,
                   .ReleaseNodeComputeInfos = release_infos,
                   .SetDynamicOptions = set_dynamic_options},
-        .shared = {.lock = PTHREAD_MUTEX_INITIALIZER, .arenas = {.lock = PTHREAD_MUTEX_INITIALIZER}},
     };
+    session *begun = &job->created->shared;
+    session_begin(begun);
     ort_check(ort->GetSessionOptionsConfigEntries(job->options, &job->entries));
-    start_session(&job->created->shared, job->entries);
+    provider_options options = read_options(job->entries, &begun->memory);
+    job->created->keeps_initializers = options.keeps_initializers;
+    engine_start(&begun->tenon, options.backends, &options.context);
 }
 
 OrtStatus *provider_create(const OrtSessionOptions *options, OrtEp **created) {
@@ -188,11 +165,6 @@ OrtStatus *provider_create(const OrtSessionOptions *options, OrtEp **created) {
 }
 
 void provider_destroy(OrtEp *destroyed) {
-    session *ended = session_of(destroyed);
-    arenas_free(&ended->arenas, &ended->tenon);
-    weights_free(ended->weights);
-    engine_stop(&ended->tenon);
-    region_free(&ended->records.memory);
-    region_free(&ended->memory);
+    session_end(session_of(destroyed));
     free(destroyed);
 }

@@ -81,12 +81,8 @@ value **read_outputs(graph_reader *reader, const OrtNode *original, int32_t *cou
     return read_values(reader, original, ort->Node_GetNumOutputs, ort->Node_GetOutputs, count);
 }
 
-const OrtValue *initializer_of(const value *constant) {
-    const OrtValue *tensor;
-    ort_check(ort->ValueInfo_GetInitializerValue(((const read_value *)constant)->original, &tensor));
-    if (!tensor)
-        fail(TN_FAILED, "ONNX Runtime gives no data for the initializer '%s'", constant->name);
-    return tensor;
+const OrtValueInfo *original_of(const value *copy) {
+    return ((const read_value *)copy)->original;
 }
 
 /* The copy is followed by a zero. */

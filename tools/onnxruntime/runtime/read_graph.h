@@ -22,7 +22,7 @@ value **read_inputs(graph_reader *reader, const OrtNode *original, int32_t *coun
 value **read_outputs(graph_reader *reader, const OrtNode *original, int32_t *count);
 
 /* Like the graph, it is only lent. */
-const OrtValue *initializer_of(const value *constant);
+const OrtValueInfo *original_of(const value *copy);
 
 /* The reader can then read another graph. */
 void reader_clear(graph_reader *reader);

@@ -7,6 +7,7 @@ print(tenon.onnxruntime.report(session))
 
 import collections
 import os
+import re
 import tempfile
 import threading
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ PROVIDER = "TenonExecutionProvider"
 
 # The first whose Python session takes a plugin among its `providers`.
 _OLDEST_RUNTIME = (1, 25)
+# ONNX Runtime's own rewrites that give wrong graphs. Tenon fuses the norm itself.
+_FAULTY_REWRITES = ["LayerNormFusionL1", "FuseReluClip"]
 _registering = threading.Lock()
 
 
@@ -41,6 +44,15 @@ def register() -> None:
         if not path.exists():
             raise Error(f"{path} is missing: Tenon was built without ONNX Runtime's headers", UNAVAILABLE)
         onnxruntime.register_execution_provider_library(PROVIDER, str(path))
+
+
+def _rewrites_to_disable(sess_options: Any) -> list[str]:
+    """This list takes the place of the one in the options."""
+    try:
+        callers = sess_options.get_session_config_entry("optimization.disable_specified_optimizers")
+    except RuntimeError:
+        callers = ""
+    return _FAULTY_REWRITES + re.findall(r"\w+", callers)
 
 
 def session(
@@ -62,9 +74,17 @@ def session(
         sess_options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Unless this is named, it warns of the nodes that we leave. A caller's options may forbid it.
         providers.append("CPUExecutionProvider")
+        # Only a caller's options can replace a weight.
+        options["keep_initializers"] = "0"
     options["threads"] = str(sess_options.intra_op_num_threads)
     # With its fallback, a session answers a failure by leaving Tenon for good.
-    return onnxruntime.InferenceSession(path, sess_options, providers, enable_fallback=0)
+    return onnxruntime.InferenceSession(
+        path,
+        sess_options,
+        providers,
+        enable_fallback=0,
+        disabled_optimizers=_rewrites_to_disable(sess_options),
+    )
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,7 @@ SAMPLES = {
     "not": ((X > 0,), {}),
     "pad": ((ROW,), {"pads": [1, 2], "constant_value": 3}),
     "pow": ((X.abs(), X), {}),
+    "atan2": ((X, X.abs()), {}),
     "quantize_linear": ((X, HALF), {}),
     "requantize": ((BYTES,), {"scale_in": 2.0}),
     "where": ((X > 0, X, ROW), {}),

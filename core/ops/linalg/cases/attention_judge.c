@@ -38,30 +38,36 @@ typedef struct attention_call {
     const case_result *result;
     tn_dtype dtype;
     int64_t past, keys;
-    double scale;
+    double scale, fill;
     bool is_causal;
     extremes head_keys, head_values;
 } attention_call;
 
-/* The size of the largest addition to a query's scores. Keys that get much less have no weight. NaN if one is
- * NaN or infinity. */
-static double deciding_mask(const attention_call *call, int64_t row) {
-    const tn_tensor *q = call->result->inputs[QUERIES], *mask = call->result->inputs[MASK];
-    if (!mask || mask->dtype == TN_BOOL)
-        return 0;
-    int64_t visible = call->keys;
-    if (call->is_causal)
-        visible = (int64_t)fmin((double)visible, (double)(call->past + row % q->shape[SEQUENCE_AXIS] + 1));
-    int64_t own_keys = mask->rank > 0 ? mask->shape[mask->rank - 1] : 1, first = 0, stride = own_keys;
+/* A mask's value for one score. `row` counts the queries of all heads. */
+static double mask_at(const tn_tensor *mask, const tn_tensor *q, int64_t row, int64_t key) {
+    int64_t stride = mask->rank > 0 ? mask->shape[mask->rank - 1] : 1, place = key % stride;
     for (int32_t back = 1; back < mask->rank; back++) {
         int64_t length = mask->shape[mask->rank - 1 - back];
-        first += row % q->shape[WIDTH_AXIS - back] % length * stride;
+        place += row % q->shape[WIDTH_AXIS - back] % length * stride;
         row /= q->shape[WIDTH_AXIS - back];
         stride *= length;
     }
+    return get_part(mask, place);
+}
+
+/* The size of the largest addition to a query's scores. Keys that get much less have no weight. NaN if one is
+ * NaN or infinity. */
+static double deciding_mask(const attention_call *call, int64_t row) {
+    tn_tensor *const *inputs = call->result->inputs;
+    const tn_tensor *q = inputs[QUERIES], *mask = inputs[MASK];
+    if (!mask || mask->dtype == TN_BOOL)
+        return 0;
+    int64_t visible = call->is_causal ? call->past + row % q->shape[SEQUENCE_AXIS] + 1 : call->keys;
     double largest = -INFINITY;
-    for (int64_t key = 0; key < own_keys; key++) {
-        double value = get_part(mask, first + key);
+    for (int64_t key = 0; key < call->keys; key++) {
+        double value = mask_at(mask, q, row, key);
+        if (inputs[KEEP] && !mask_at(inputs[KEEP], q, row, key))
+            value += call->fill;
         if (!(value < INFINITY))
             return NAN;
         if (key < visible)
@@ -114,7 +120,7 @@ static void bound_row(const attention_call *call, int64_t row, double *bounds) {
 /* In f64. */
 static tn_tensor *attend_to_sizes(const case_result *result) {
     tn_tensor *inputs[CASE_INPUTS] = {0};
-    for (int k = QUERIES; k <= PAST_VALUES; k++) {
+    for (int k = QUERIES; k <= KEEP; k++) {
         const tn_tensor *given = result->inputs[k];
         if (given)
             inputs[k] = given->dtype == TN_BOOL ? dense_copy(given) : widened_like(given, given);
@@ -122,7 +128,7 @@ static tn_tensor *attend_to_sizes(const case_result *result) {
             doubles_of(inputs[k])[i] = fabs(doubles_of(inputs[k])[i]);
     }
     tn_tensor *sizes = call_like_case(result, &result->reference, result->schema, inputs);
-    for (int k = QUERIES; k <= PAST_VALUES; k++)
+    for (int k = QUERIES; k <= KEEP; k++)
         release(inputs[k]);
     return sizes;
 }
@@ -140,6 +146,7 @@ bool judge_attention(const case_result *result) {
         .dtype = q->dtype,
         .past = inputs[PAST_KEYS] ? inputs[PAST_KEYS]->shape[SEQUENCE_AXIS] : 0,
         .scale = fabs(number_of(result->test, "scale", 1 / sqrt(fmax(1, (double)q->shape[WIDTH_AXIS])))),
+        .fill = number_of(result->test, "fill", -INFINITY),
         .is_causal = number_of(result->test, "is_causal", 0) != 0};
     call.keys = call.past + k->shape[SEQUENCE_AXIS];
     int64_t rows_per_head = q->shape[HEAD_AXIS] / k->shape[HEAD_AXIS] * q->shape[SEQUENCE_AXIS];

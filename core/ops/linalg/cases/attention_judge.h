@@ -4,7 +4,7 @@
 
 #include "check/op_check.h"
 
-enum { QUERIES, KEYS, VALUES, MASK, PAST_KEYS, PAST_VALUES };
+enum { QUERIES, KEYS, VALUES, MASK, PAST_KEYS, PAST_VALUES, KEEP };
 enum { BATCH_AXIS, HEAD_AXIS, SEQUENCE_AXIS, WIDTH_AXIS };
 
 bool judge_attention(const case_result *result);

@@ -1,4 +1,4 @@
-/* The activations but relu. f16 and bf16 pass through f32. */
+/* The activations but relu, and the trigonometric functions. f16 and bf16 pass through f32. */
 #include "activations.h"
 
 #include "../../engine/converted.h"
@@ -11,19 +11,25 @@ typedef struct activation_plan {
 static tn_status prepare(const tn_call *call, tn_prepared *prepared, row_fn row, double argument,
                          int64_t cost) {
     activation_plan *NEW_PLAN(plan, call, prepared);
+    const tn_tensor *second = call->input_count > 1 ? call->inputs[1] : NULL;
     tn_dtype dtype = call->inputs[0]->dtype;
     plan->row = (converted_row){.row = row,
                                 .argument = argument,
                                 .given = {dtype, dtype},
                                 .wanted = {working_dtype(dtype), working_dtype(dtype)}};
-    map_prepare(&plan->map, call->outputs[0], call->inputs[0], NULL, NULL, cost);
+    if (second) {
+        plan->row.given[2] = dtype;
+        plan->row.wanted[2] = working_dtype(dtype);
+    }
+    map_prepare(&plan->map, call->outputs[0], call->inputs[0], second, NULL, cost);
     return TN_OK;
 }
 
 static tn_status run(const tn_call *call) {
     const activation_plan *plan = call->plan;
+    char *second = call->input_count > 1 ? call->inputs[1]->data : NULL;
     map_run(call->host, &plan->map, run_converted_row, &plan->row,
-            OPERANDS(call->outputs[0]->data, call->inputs[0]->data));
+            OPERANDS(call->outputs[0]->data, call->inputs[0]->data, second));
     return TN_OK;
 }
 
@@ -42,6 +48,7 @@ PREPARE_FUNCTION(tanh)
 PREPARE_FUNCTION(erf)
 PREPARE_FUNCTION(sin)
 PREPARE_FUNCTION(cos)
+PREPARE_FUNCTION(atan2)
 
 static tn_status prepare_gelu(const tn_call *call, tn_prepared *prepared) {
     bool by_tanh = call->params[TN_ACTIVATION].i == TN_ACTIVATION_GELU_TANH;
@@ -60,3 +67,4 @@ SIMD_KERNEL(erf, prepare_erf, run, TN_FLOATS);
 SIMD_KERNEL(gelu, prepare_gelu, run, TN_FLOATS);
 SIMD_KERNEL(sin, prepare_sin, run, TN_FLOATS);
 SIMD_KERNEL(cos, prepare_cos, run, TN_FLOATS);
+SIMD_KERNEL(atan2, prepare_atan2, run, TN_FLOATS);

@@ -1,4 +1,4 @@
-/* The rows of the activations, in f32 and in f64. */
+/* The rows of the activations and the trigonometric functions, in f32 and in f64. */
 #ifndef CPU_SIMD_ACTIVATIONS_H
 #define CPU_SIMD_ACTIVATIONS_H
 
@@ -6,7 +6,7 @@
 
 /* The arguments of leaky_relu are its alpha, as a double. */
 typedef struct activation_rows {
-    row_fn leaky_relu, sigmoid, tanh, erf, gelu, gelu_by_tanh, sin, cos;
+    row_fn leaky_relu, sigmoid, tanh, erf, gelu, gelu_by_tanh, sin, cos, atan2;
 } activation_rows;
 
 DECLARE_PER_REAL(activation_rows, activations);

@@ -47,6 +47,34 @@ ALWAYS_INLINE vreal sine_or_cosine(vreal x, bool is_cosine) {
     return __builtin_expect(any_bit((vu8)is_hard), 0) ? by_c_library(x, result, is_hard, is_cosine) : result;
 }
 
+/* Taylor's series, for |t| up to tan(pi / 8). */
+ALWAYS_INLINE vreal arctangent_near_zero(vreal t) {
+    vreal z = t * t, sum = all(0);
+    UNROLLED for (int term = BY_PRECISION(9, 20); term > 0; term--) sum =
+        madd(sum, z, all((term % 2 ? -1.0 : 1.0) / (2 * term + 1)));
+    return madd(sum * z, t, t);
+}
+
+/* The angle of (run, rise), for 0 <= rise <= run. The upper half of that range is turned back by pi / 4. */
+ALWAYS_INLINE vreal angle_in_octant(vreal rise, vreal run) {
+    vmask is_diagonal = rise == INFINITY;
+    /* So that their sum is finite, and subnormals have digits enough for a product. */
+    vreal scale = SELECT(run > 1, all(0.5), all(0x1p30));
+    rise = SELECT(is_diagonal, all(1), rise * scale);
+    run = SELECT(is_diagonal | (run == 0), all(1), run * scale);
+    vmask is_steep = rise * all(M_SQRT2 + 1) > run;
+    vreal slope = SELECT(is_steep, rise - run, rise) / SELECT(is_steep, rise + run, run);
+    return only_where(is_steep, all(M_PI_4)) + arctangent_near_zero(slope);
+}
+
+ALWAYS_INLINE vreal angle(vreal y, vreal x) {
+    vreal height = magnitude(y), width = magnitude(x);
+    vreal result = angle_in_octant(smaller(height, width), larger(height, width));
+    result = SELECT(height > width, all(M_PI_2) - result, result);
+    result = SELECT((vmask)x < 0, all(M_PI) - result, result);
+    return SELECT((x != x) | (y != y), all(NAN), with_sign(result, sign_bit(y)));
+}
+
 ALWAYS_INLINE vreal leaky_relu(vreal x, double alpha) {
     return SELECT(x < 0, x * all(alpha), x);
 }
@@ -60,6 +88,7 @@ ROW(gelu_row, SIZES, gelu(load_real(a)))
 ROW(gelu_by_tanh_row, SIZES, gelu_by_tanh(load_real(a)))
 ROW(sin_row, SIZES, sine_or_cosine(load_real(a), false))
 ROW(cos_row, SIZES, sine_or_cosine(load_real(a), true))
+ROW(atan2_row, BINARY(REAL_SIZE), angle(load_real(a), load_real(b)))
 
 const activation_rows PER_REAL(activations) = {.leaky_relu = leaky_relu_row,
                                                .sigmoid = sigmoid_row,
@@ -68,4 +97,5 @@ const activation_rows PER_REAL(activations) = {.leaky_relu = leaky_relu_row,
                                                .gelu = gelu_row,
                                                .gelu_by_tanh = gelu_by_tanh_row,
                                                .sin = sin_row,
-                                               .cos = cos_row};
+                                               .cos = cos_row,
+                                               .atan2 = atan2_row};

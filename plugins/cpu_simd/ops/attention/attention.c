@@ -31,6 +31,8 @@ static void reserve_buffers(attention_plan *plan) {
     plan->offsets.scores =
         reserve(memory, lesser(plan->chunk_rows, BAND_QUERIES) * (KEY_BLOCK * plan->size + 64));
     plan->offsets.mask = reserve(memory, keys * plan->size);
+    if (plan->has_keep)
+        plan->offsets.keep = reserve(memory, keys * plan->size);
     plan->offsets.staged[0] = reserve(memory, keys * plan->width * plan->size);
     plan->offsets.staged[1] = reserve(memory, keys * plan->value_width * plan->size);
     if (plan->scoring == BY_TILES)
@@ -52,6 +54,8 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     plan->type = product_type_of(plan->working);
     plan->size = tn_dtype_size(plan->working);
     plan->keys = plan->past + k->shape[SEQUENCE];
+    plan->has_keep = call->inputs[KEEP] != NULL;
+    plan->softmax = plan->keys > 0 ? call->params[TN_ATTENTION_SOFTMAX].i : TN_SOFTMAX_MASKED;
     int64_t threads = call->host->threads(call->host);
     cut_into_units(call, plan, threads);
     bool sums_fit = plan->chunk_rows * plan->value_width * plan->size <= STRIP_SUM_BYTES;
@@ -68,4 +72,4 @@ static tn_status run(const tn_call *call) {
     return TN_OK;
 }
 
-SIMD_KERNEL(attention, prepare, run, TN_FLOATS);
+SIMD_KERNEL_OF_VERSION(attention, 2, prepare, run, TN_FLOATS);

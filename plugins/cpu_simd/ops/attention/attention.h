@@ -9,14 +9,16 @@
 #include "../../engine/converted.h"
 #include "../../engine/product/product.h"
 
-enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE };
+enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP };
 enum { BATCH, HEADS, SEQUENCE, WIDTH };
 enum { KEY_BLOCK = BLOCK_STEPS, BAND_QUERIES = 2 * TILE_ROWS };
 
 /* One query's scores for a block of keys, and what it has gathered from the earlier blocks. */
 typedef struct query_state {
     char *scores, *sums, *largest, *total;
-    const char *mask; /* NULL, or in the scores' dtype. A boolean one is 0 and 1. */
+    const char *keep, *mask; /* NULL, or in the scores' dtype. A boolean one is 0 and 1. */
+    double fill;
+    int64_t softmax; /* TN_SOFTMAX_... */
     bool mask_is_boolean, is_first_block;
     int64_t visible, keys; /* The scores from `visible` up to `keys` are hidden. */
     int64_t value_width;
@@ -29,7 +31,7 @@ typedef struct attention_kernels {
     void (*weigh)(const query_state *query);
 
     /* Divides each row of sums by its total. */
-    void (*finish)(row_view sums, const char *totals, int64_t count, int64_t width);
+    void (*finish)(row_view sums, const char *totals, int64_t count, int64_t width, int64_t softmax);
 } attention_kernels;
 
 DECLARE_PER_REAL(attention_kernels, attention_steps);
@@ -42,12 +44,14 @@ typedef struct attention_plan {
     int64_t group, queries; /* The heads that share a key head, and the queries of each. */
     int64_t past, keys;     /* The keys include the past. */
     int64_t width, value_width;
+    int64_t softmax;
+    bool has_keep;
     int64_t chunk_rows, chunks; /* A row is one query of one head of the group. */
     product_method scoring, summing;
     task_split tasks;
     task_memory memory;
     struct {
-        int64_t queries, sums, largest, totals, scores, mask, staged[2], packed[2];
+        int64_t queries, sums, largest, totals, scores, keep, mask, staged[2], packed[2];
     } offsets;
 } attention_plan;
 

@@ -105,15 +105,16 @@ static int64_t visible_keys(const unit *work, int64_t row, int64_t end) {
     return lesser(plan->keys, plan->past + last_query + 1);
 }
 
-static const char *mask_row(const unit *work, int64_t row, int64_t first, int64_t count) {
+/* `input` is MASK or KEEP. */
+static const char *mask_row(const unit *work, int input, int64_t row, int64_t first, int64_t count) {
     const attention_plan *plan = work->plan;
-    if (!work->call->inputs[MASK] || count == 0)
+    if (!work->call->inputs[input] || count == 0)
         return NULL;
-    typed_tile mask = matrix_at_row(work, work->call->inputs[MASK], row);
+    typed_tile mask = matrix_at_row(work, work->call->inputs[input], row);
     mask.view = tile_from(mask.view, 0, first);
     if (has_rows_of(mask, plan->working, count))
         return mask.view.data;
-    row_view staged = {.data = work->memory + plan->offsets.mask};
+    row_view staged = {.data = work->memory + (input == MASK ? plan->offsets.mask : plan->offsets.keep)};
     tile_convert(typed_rows(staged, plan->working), mask, 1, count);
     return staged.data;
 }
@@ -147,7 +148,10 @@ static void attend_band(const unit *work, const key_block *block, int64_t top, i
                              .sums = from_row(work->sums, row).data,
                              .largest = work->memory + plan->offsets.largest + row * plan->size,
                              .total = work->memory + plan->offsets.totals + row * plan->size,
-                             .mask = mask_row(work, row, block->first, visible),
+                             .keep = mask_row(work, KEEP, row, block->first, visible),
+                             .mask = mask_row(work, MASK, row, block->first, visible),
+                             .fill = work->call->params[TN_ATTENTION_FILL].f,
+                             .softmax = plan->softmax,
                              .mask_is_boolean = mask && mask->dtype == TN_BOOL,
                              .is_first_block = block->first == 0,
                              .visible = visible,
@@ -183,7 +187,7 @@ static void attend(const unit *work) {
         for (int64_t top = 0; top < work->rows; top += BAND_QUERIES)
             attend_band(work, &block, top, lesser(BAND_QUERIES, work->rows - top));
     }
-    plan->kernels->finish(work->sums, totals, work->rows, plan->value_width);
+    plan->kernels->finish(work->sums, totals, work->rows, plan->value_width, plan->softmax);
     move_rows(work, work->call->outputs[0], work->sums, true);
 }
 

@@ -11,15 +11,21 @@ static void scale_rows(row_view rows, int64_t count, int64_t width, double scale
         }
 }
 
-/* A hidden key's score is replaced, so that not even a NaN there counts. */
-static void apply_mask(const query_state *query) {
+static void replace_scores(const query_state *query, const char *keep, double fill) {
+    for (int64_t i = 0; i < query->visible; i += LANES) {
+        char *scores = query->scores + i * REAL_SIZE;
+        vreal is_kept = load_lanes(keep + i * REAL_SIZE, query->visible - i);
+        store_real(scores, SELECT(is_kept == 0, all(fill), load_real(scores)));
+    }
+}
+
+/* In a masked softmax, minus infinity replaces the score, so that not even a NaN there counts. */
+static void add_mask(const query_state *query) {
+    vreal hiding = all(query->softmax == TN_SOFTMAX_MASKED ? -INFINITY : NAN);
     for (int64_t i = 0; i < query->visible; i += LANES) {
         char *scores = query->scores + i * REAL_SIZE;
         vreal mask = load_lanes(query->mask + i * REAL_SIZE, query->visible - i);
-        if (query->mask_is_boolean)
-            store_real(scores, SELECT(mask == 0, all(-INFINITY), load_real(scores)));
-        else
-            store_real(scores, SELECT(mask == -INFINITY, mask, load_real(scores) + mask));
+        store_real(scores, SELECT(mask == hiding, mask, load_real(scores) + mask));
     }
 }
 
@@ -46,8 +52,12 @@ static void weigh(const query_state *query) {
         store_real(query->scores + i * REAL_SIZE, all(0));
     if (query->visible == 0)
         return;
-    if (query->mask)
-        apply_mask(query);
+    if (query->keep)
+        replace_scores(query, query->keep, query->fill);
+    if (query->mask && query->mask_is_boolean)
+        replace_scores(query, query->mask, -INFINITY);
+    else if (query->mask)
+        add_mask(query);
     const line_form form = {.length = query->visible};
     const line scores = contiguous_line(query->scores);
     weighing row = {.largest = largest_in_line(form, scores, all(*largest), false), .weights = query->scores};
@@ -61,10 +71,12 @@ static void weigh(const query_state *query) {
     *total += block_total;
 }
 
-static void finish(row_view sums, const char *row_totals, int64_t count, int64_t width) {
+static void finish(row_view sums, const char *row_totals, int64_t count, int64_t width, int64_t softmax) {
     for (int64_t row = 0; row < count; row++) {
         real total = ((const real *)row_totals)[row];
-        if (total == 0)
+        bool is_zero =
+            total == 0 ? softmax != TN_SOFTMAX_PLAIN : isnan(total) && softmax == TN_SOFTMAX_GUARDED;
+        if (is_zero)
             memset(from_row(sums, row).data, 0, (size_t)width * REAL_SIZE);
         else
             scale_rows(from_row(sums, row), 1, width, 1 / total);

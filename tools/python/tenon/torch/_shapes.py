@@ -67,7 +67,7 @@ def _reduction(inputs: dict[str, Any], attrs: dict[str, Any]) -> list[Any]:
 _OPERATORS_BY_RULE: dict[Rule, str] = {
     _like_first: "abs cast clip clip_grad cos cumsum dequantize_linear erf exp gelu is_nan layer_normalization leaky_relu log "
     "log_softmax neg not quantize_linear relu requantize rms_normalization sigmoid sin softmax sqrt tanh",
-    _broadcast: "add and div equal greater greater_or_equal less less_or_equal max min mul or pow sub where",
+    _broadcast: "add and atan2 div equal greater greater_or_equal less less_or_equal max min mul or pow sub where",
     _frame: "frame",
     _frame_grad: "frame_grad",
     _linear: "linear linear_integer",

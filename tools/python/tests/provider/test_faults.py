@@ -1,8 +1,11 @@
 """Failures, threads and memory."""
 
 import ctypes
+import itertools
 import os
+import signal
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -31,6 +34,13 @@ def test_a_bad_index():
     g = Graph()
     session = checked(g, g.Gather(normal(30, 8), g.input(np.array([1, 2])), name="embedding"))
     assert_survives(session, g.feeds, {"x0": np.array([1, 30])}, "Gather node 'embedding'.* 30")
+
+
+@pytest.mark.parametrize("name", ["é" * 600, "x" + "é" * 600, "€" * 999])
+def test_a_long_name_leaves_the_message_readable(name):
+    g = Graph()
+    session = checked(g, g.Gather(normal(30, 8), g.input(np.array([1, 2])), name=name))
+    assert_survives(session, g.feeds, {"x0": np.array([1, 30])}, f"Gather node '{name[:50]}.* 30")
 
 
 def test_a_failed_kernel(install_acme):
@@ -77,6 +87,32 @@ def test_many_threads_share_a_session(transformer):
             inputs, pool.map(lambda feeds: shared.run(None, feeds), inputs), strict=True
         ):
             assert_array_equal(result[0], alone.run(None, feeds)[0])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_fork_while_another_thread_meets_new_shapes(transformer):
+    session, stop = ours(transformer, threads=1), threading.Event()
+    feeds = {"x0": normal(3, 7, 32)}
+    expected = ours(transformer).run(None, feeds)[0]
+
+    def meet_new_shapes():
+        for length in itertools.cycle(range(1, 100)):
+            if stop.is_set():
+                return
+            session.run(None, {"x0": np.ones((1, length, 32), np.float32)})
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(meet_new_shapes)
+        statuses = []
+        for _ in range(30):
+            if (child := os.fork()) == 0:
+                signal.alarm(20)
+                os._exit(not np.array_equal(session.run(None, feeds)[0], expected))
+            statuses.append(os.waitpid(child, 0)[1])
+            if any(statuses):
+                break
+        stop.set()
+    assert statuses == [0] * 30
 
 
 class HeapUse(ctypes.Structure):

@@ -1,0 +1,60 @@
+#include "options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "thread_pool.h"
+
+static int32_t thread_count(const char *text) {
+    char *end;
+    long count = strtol(text, &end, 10);
+    if (end == text || *end || count < 0 || count > INT32_MAX)
+        invalid("the option threads is '%s'; it must be a whole number, or 0 for the default", text);
+    return (int32_t)count;
+}
+
+/* Python writes a bool as True or False. */
+static bool truth(const char *name, const char *text) {
+    if (strcmp(text, "1") == 0 || strcasecmp(text, "true") == 0)
+        return true;
+    if (strcmp(text, "0") == 0 || strcasecmp(text, "false") == 0)
+        return false;
+    invalid("the option %s is '%s'; it must be 0 or 1", name, text);
+}
+
+static void set_option(provider_options *options, const char *name, const char *text) {
+    if (strcmp(name, "backend") == 0) {
+        options->backends = text;
+    } else if (strcmp(name, "threads") == 0) {
+        options->context.threads = thread_count(text);
+        options->context.parallel_for = NULL;
+    } else if (strcmp(name, "config_folders") == 0) {
+        options->context.config_folders = text;
+    } else if (strcmp(name, "keep_initializers") == 0) {
+        options->keeps_initializers = truth(name, text);
+    } else {
+        invalid("there is no option '%s'; the options are backend, threads, config_folders and "
+                "keep_initializers",
+                name);
+    }
+}
+
+provider_options read_options(const OrtKeyValuePairs *entries, region *memory) {
+    static const char prefix[] = "ep.tenonexecutionprovider.";
+    provider_options options = {
+        .context = {.size = sizeof(tn_context_options), .parallel_for = run_on_borrowed_pool},
+        .keeps_initializers = true};
+    const char *const *keys, *const *values;
+    size_t count;
+    ort->GetKeyValuePairs(entries, &keys, &values, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(keys[i], "ep.context_enable") == 0 && strcmp(values[i], "1") == 0)
+            invalid(
+                "ep.context_enable is set, but Tenon compiles a model as it runs and has nothing to save; "
+                "remove that entry, and load the original model");
+        if (strncmp(keys[i], prefix, strlen(prefix)) == 0)
+            set_option(&options, keys[i] + strlen(prefix),
+                       region_copy(memory, values[i], strlen(values[i]) + 1));
+    }
+    return options;
+}

@@ -1,0 +1,17 @@
+/* The session options that concern the provider. docs/onnxruntime.md describes them. */
+#ifndef PROVIDER_OPTIONS_H
+#define PROVIDER_OPTIONS_H
+
+#include "../base/region.h"
+#include "api.h"
+
+typedef struct provider_options {
+    const char *backends; /* NULL for the configuration's ranking. */
+    tn_context_options context;
+    bool keeps_initializers;
+} provider_options;
+
+/* Their texts are copied into `memory`. */
+provider_options read_options(const OrtKeyValuePairs *entries, region *memory);
+
+#endif
