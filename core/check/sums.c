@@ -177,3 +177,13 @@ double *bound_sums_of_products(const case_result *result, const tn_tensor *sums,
                                further_terms further) {
     return bound_sums(result, sums, (sum_bound){.count = count, .factors = 2}, further);
 }
+
+void add_with_narrow_weights(case_suite *suite, test_case test) {
+    for (int form = 0; form < 4 && suite->dtype == TN_F32; form++) {
+        layout placed = test.inputs[1].layout;
+        test.inputs[1] = uniform_input(form % 2 ? TN_BF16 : TN_F16, test.inputs[1].shape, -2, 2);
+        test.inputs[1].layout = placed;
+        test.inputs[1].is_constant = form >= 2;
+        add_case(suite, "narrow-weights", test);
+    }
+}

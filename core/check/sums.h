@@ -34,4 +34,8 @@ static inline double finite_size(double value) {
     return isfinite(value) ? fabs(value) : 0;
 }
 
+/* Adds an f32 case once more for each 16-bit dtype of its second input, which is ordinary and then constant.
+ */
+void add_with_narrow_weights(case_suite *suite, test_case test);
+
 #endif

@@ -123,3 +123,11 @@ tn_status read_onnx_float_type(tn_value attribute, const char *name, tn_dtype *d
                    "; it must be one of ONNX's numbers 1 (f32), 10 (f16), 11 (f64) and 16 (bf16)",
                    name, attribute.i);
 }
+
+tn_status resolve_weights_dtype(tn_resolution *call, const char *name, const char *first_name) {
+    const tn_tensor *weights = call->inputs[1];
+    if (call->dtype != TN_F32 || (weights->dtype != TN_F16 && weights->dtype != TN_BF16))
+        return require_dtype(weights, name, call->dtype, first_name);
+    call->version = 2;
+    return TN_OK;
+}

@@ -49,4 +49,7 @@ static inline tn_value in_working_precision(tn_value number, tn_dtype dtype) {
 /* ONNX names a float dtype by a number in some attributes. */
 tn_status read_onnx_float_type(tn_value attribute, const char *name, tn_dtype *dtype);
 
+/* The second input of a product has the first's dtype. In version 2 it may also be f16 or bf16 beside f32. */
+tn_status resolve_weights_dtype(tn_resolution *call, const char *name, const char *first_name);
+
 #endif

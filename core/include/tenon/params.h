@@ -33,6 +33,8 @@ enum {
 enum { TN_PAD_MODE = 0, TN_PAD_PADS = 1, TN_PAD_VALUE = 2 };
 enum { TN_PAD_CONSTANT = 0, TN_PAD_REFLECT = 1, TN_PAD_EDGE = 2, TN_PAD_WRAP = 3 };
 
+/* In version 2 of matmul, linear and conv, the second input of an f32 call may be f16 or bf16. */
+
 /* Three more operators have a version 2 without new params, in which no integer wraps on the way to a result:
  * the sums of reduce_mean and linear_integer, and the difference of dequantize_linear. A kernel of version 1
  * gets only the calls in which none can. */

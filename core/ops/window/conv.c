@@ -5,7 +5,6 @@ enum { X, W, BIAS, RESIDUAL };
 enum { GROUP = WINDOW_ATTR_COUNT, ACTIVATION };
 
 static tn_status check_weights(const tn_tensor *x, const tn_tensor *w, int64_t groups) {
-    TRY(require_dtype(w, "w", x->dtype, "x"));
     if (w->rank != x->rank)
         return invalid("x is %s and w is %s; they must have one rank", SHAPE_OF(x), SHAPE_OF(w));
     if (groups < 1)
@@ -34,15 +33,17 @@ static tn_status check_bias(const tn_tensor *bias, const tn_tensor *w) {
     if (bias && !same_shape(bias, 1, w->shape))
         return invalid("bias is %s; it needs one element for each of the %" PRId64 " filters of w",
                        SHAPE_OF(bias), w->shape[0]);
-    return require_dtype(bias, "bias", w->dtype, "x");
+    return TN_OK;
 }
 
 static tn_status resolve(tn_resolution *call) {
     const tn_tensor *x = call->inputs[X], *w = call->inputs[W];
     TRY(check_window_input(x));
+    TRY(resolve_weights_dtype(call, "w", "x"));
     TRY(check_weights(x, w, call->attrs[GROUP].i));
     TRY(check_kernel_shape(call->attrs[KERNEL_SHAPE], w));
     TRY(check_bias(call->inputs[BIAS], w));
+    TRY(require_dtype(call->inputs[BIAS], "bias", x->dtype, "x"));
     tn_value kernel = tn_list(w->shape + FIRST_SPATIAL_AXIS, (uint32_t)w->rank - FIRST_SPATIAL_AXIS);
     TRY(resolve_windows(call, kernel, "the spatial shape of w", false));
     call->outputs[0].shape[1] = w->shape[0];
@@ -52,23 +53,22 @@ static tn_status resolve(tn_resolution *call) {
 }
 
 const op_type op_conv = {
-    .schema =
-        SCHEMA(.name = "conv", .summary = "activation(convolution + bias + residual)",
-               .dtypes = TN_DTYPES(TN_FLOATS),
-               .inputs = TN_FIELDS(
-                   TN_FIELD(.name = "x", .summary = "[N, C, W] or [N, C, H, W]"),
-                   TN_FIELD(.name = "w", .summary = "[M, C / group, ...], with x's spatial axes"),
-                   OPTIONAL_OPERAND("bias", "[M]"),
-                   OPTIONAL_OPERAND("residual", "it broadcasts to y, and is added before the activation")),
-               .outputs = TN_FIELDS(
-                   TN_FIELD(.name = "y", .summary = "[N, M, ...], with an element for each window")),
-               .attrs = TN_FIELDS(
-                   TN_FIELD(.name = "kernel_shape", OPTIONAL(TN_VALUE_LIST),
-                            .summary = "if given, it must be w's spatial shape"),
-                   PLACEMENT_ATTRS,
-                   TN_FIELD(.name = "group", DEFAULT(TN_VALUE_I64, i, 1),
-                            .summary = "into how many separate groups the channels and filters fall"),
-                   &activation_attr)),
+    .schema = SCHEMA_OF_VERSION(
+        2, .name = "conv", .summary = "activation(convolution + bias + residual)",
+        .dtypes = TN_DTYPES(TN_FLOATS),
+        .inputs =
+            TN_FIELDS(TN_FIELD(.name = "x", .summary = "[N, C, W] or [N, C, H, W]"),
+                      TN_FIELD(.name = "w", .summary = "[M, C / group, ...], with x's spatial axes"),
+                      OPTIONAL_OPERAND("bias", "[M]"),
+                      OPTIONAL_OPERAND("residual", "it broadcasts to y, and is added before the activation")),
+        .outputs =
+            TN_FIELDS(TN_FIELD(.name = "y", .summary = "[N, M, ...], with an element for each window")),
+        .attrs = TN_FIELDS(TN_FIELD(.name = "kernel_shape", OPTIONAL(TN_VALUE_LIST),
+                                    .summary = "if given, it must be w's spatial shape"),
+                           PLACEMENT_ATTRS,
+                           TN_FIELD(.name = "group", DEFAULT(TN_VALUE_I64, i, 1),
+                                    .summary = "into how many separate groups the channels and filters fall"),
+                           &activation_attr)),
     .param_count = 6,
     .resolve = resolve,
 };

@@ -60,6 +60,7 @@ static void add_real_layers(case_suite *suite) {
         test_case test = with_same_padding(convolving(suite, layers[i / 2].x, layers[i / 2].kernel,
                                                       layers[i / 2].filters, layers[i / 2].groups),
                                            layers[i / 2].stride);
+        add_with_narrow_weights(suite, i % 2 ? with_channels_last(test) : test);
         bool is_exact = i % 2 != i / 2 % 2;
         for (input_spec *input = test.inputs; is_exact && input <= test.inputs + RESIDUAL; input++)
             if (input->dtype)

@@ -57,4 +57,4 @@ static tn_status conv(const tn_call *call) {
     return TN_OK;
 }
 
-REF_KERNEL(conv, .dtypes = TN_DTYPES(TN_FLOATS), .prepare = prepare, .run = conv);
+REF_KERNEL_OF_VERSION(conv, 2, .dtypes = TN_DTYPES(TN_FLOATS), .prepare = prepare, .run = conv);

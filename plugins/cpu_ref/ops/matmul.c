@@ -241,8 +241,8 @@ static tn_status matmul(const tn_call *call) {
     .prepare = prepare, .run = matmul, .data = &(const product_form) {                                       \
         __VA_ARGS__                                                                                          \
     }
-REF_KERNEL(matmul, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), PRODUCT(0));
+REF_KERNEL_OF_VERSION(matmul, 2, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), PRODUCT(0));
 REF_KERNEL(matmul_integer, .dtypes = TN_DTYPES(TN_I8, TN_U8), PRODUCT(.zero_points = 2));
-REF_KERNEL(linear, .dtypes = TN_DTYPES(TN_FLOATS), PRODUCT(.bias = 2));
+REF_KERNEL_OF_VERSION(linear, 2, .dtypes = TN_DTYPES(TN_FLOATS), PRODUCT(.bias = 2));
 REF_KERNEL_OF_VERSION(linear_integer, 2, .dtypes = TN_DTYPES(TN_I8, TN_U8),
                       PRODUCT(.scales = 2, .zero_points = 4, .bias = 6));

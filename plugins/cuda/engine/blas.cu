@@ -110,6 +110,8 @@ tn_status gemm_load(const tn_call *call) {
 tn_status gemm_enqueue(const tn_call *call, gemm_problem problem) {
     join_batch(&problem);
     gemm_types types = types_for(problem.dtype);
+    if (problem.has_f32_result)
+        types.result = CUDA_R_32F;
     const gemm_operand &left = problem.left;
     const gemm_operand &right = problem.right;
     const gemm_operand &result = problem.result;

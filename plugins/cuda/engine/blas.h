@@ -17,6 +17,7 @@ struct gemm_operand {
 // multiples of 4.
 struct gemm_problem {
     tn_dtype dtype;
+    bool has_f32_result; // Though the factors may be f16 or bf16.
     int m, n, k, count;
     gemm_operand left, right, result;
 

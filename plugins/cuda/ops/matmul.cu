@@ -35,10 +35,11 @@ map_problem reversed(map_problem problem) {
 }
 
 tn_status multiply_by_cublas(const tn_call *call, const tn_product &axes, tn_prepared *prepared) {
-    tn_dtype dtype = call->outputs[0]->dtype;
+    tn_dtype dtype = call->inputs[0]->dtype;
     workspace_parts workspace(call);
     product_operands originals = operands_of(call, axes);
     gemm_problem problem = gemm_for(axes, dtype, &workspace);
+    problem.has_f32_result = call->outputs[0]->dtype == TN_F32;
     staged_operand a = stage_factor(originals.a, &workspace);
     staged_operand b = stage_factor(originals.b, &workspace);
     staged_operand y = stage_by_rows(originals.y, &workspace);
@@ -54,7 +55,7 @@ tn_status multiply_by_cublas(const tn_call *call, const tn_product &axes, tn_pre
     problem.right = a.operand;
     problem.result = y.operand;
     TRY(gemm_enqueue(call, problem));
-    return y.copy ? copy_elements(call, reversed(*y.copy), dtype) : TN_OK;
+    return y.copy ? copy_elements(call, reversed(*y.copy), call->outputs[0]->dtype) : TN_OK;
 }
 
 // Of the first two inputs. With `prepared`, it only measures the workspace.
@@ -67,8 +68,11 @@ tn_status multiply(const tn_call *call, tn_prepared *prepared) {
         return multiply_by_cublas(call, axes, prepared);
     if (prepared)
         return TN_OK;
-    return with_type<TN_I32, TN_I64, TN_FLOATS>(call->outputs[0]->dtype, [&](auto element) {
+    return with_type<TN_I32, TN_I64, TN_FLOATS>(call->inputs[0]->dtype, [&](auto element) {
         using T = decltype(element);
+        if constexpr (sizeof(T) == 2)
+            if (call->outputs[0]->dtype == TN_F32)
+                return multiply_plainly<float, T, T>(call, axes);
         return multiply_plainly<T, T, T>(call, axes);
     });
 }
@@ -78,28 +82,57 @@ struct layer_ending {
     int activation;
 
     template <class T>
-    DEVICE T operator()(T product, T bias, T residual) const {
-        wide<T> activated = activate(has_bias ? widen(product) + widen(bias) : widen(product), activation);
+    DEVICE T operator()(wide<T> product, T bias, T residual) const {
+        wide<T> activated = activate(has_bias ? product + widen(bias) : product, activation);
         return narrow<T>(has_residual ? activated + widen(residual) : activated);
     }
 };
 
-// y stands in for an absent term, and is ignored there.
-tn_status linear(const tn_call *call) {
-    TRY(multiply(call, nullptr));
+// `products` has y's shape. y stands in for an absent term, and is ignored there.
+tn_status apply_ending(const tn_call *call, const tn_tensor *products, layer_ending ending) {
     const tn_tensor *y = call->outputs[0], *bias = call->inputs[2], *residual = call->inputs[3];
-    layer_ending ending = {bias != nullptr, residual != nullptr,
-                           static_cast<int>(call->params[TN_ACTIVATION].i)};
-    if (!bias && !residual && ending.activation == TN_ACTIVATION_NONE)
-        return TN_OK;
-    map_problem problem = broadcast_problem(y, y, bias ? bias : y, residual ? residual : y);
+    map_problem problem = broadcast_problem(y, products, bias ? bias : y, residual ? residual : y);
     return with_type<TN_FLOATS>(y->dtype, [&](auto element) {
         using T = decltype(element);
-        return map<T, T, T, T>(call, problem, plainly<layer_ending>{ending});
+        return map<T, wide<T>, T, T>(call, problem, plainly<layer_ending>{ending});
     });
+}
+
+// A 16-bit product waits for its ending in f32, so that it is rounded once and cannot overflow on the way.
+tn_status linear_through_f32(const tn_call *call, tn_prepared *prepared, layer_ending ending) {
+    const tn_tensor *y = call->outputs[0];
+    int64_t strides[TN_MAX_RANK], count = 1;
+    for (int32_t axis = y->rank - 1; axis >= 0; count *= y->shape[axis--])
+        strides[axis] = count;
+    workspace_parts workspace(call);
+    tn_tensor products = *y;
+    products.dtype = TN_F32;
+    products.strides = strides;
+    products.data = workspace.take<float>(count);
+
+    const tn_tensor *outputs[] = {&products};
+    tn_call into_products = *call;
+    into_products.outputs = outputs;
+    into_products.workspace = prepared ? nullptr : workspace.take<char>(0);
+    TRY(multiply(&into_products, prepared));
+    if (!prepared)
+        return apply_ending(call, &products, ending);
+    prepared->workspace_size += workspace.size();
+    return TN_OK;
+}
+
+tn_status linear(const tn_call *call, tn_prepared *prepared) {
+    layer_ending ending = {call->inputs[2] != nullptr, call->inputs[3] != nullptr,
+                           static_cast<int>(call->params[TN_ACTIVATION].i)};
+    if (!ending.has_bias && !ending.has_residual && ending.activation == TN_ACTIVATION_NONE)
+        return multiply(call, prepared);
+    if (tn_dtype_size(call->outputs[0]->dtype) == 2)
+        return linear_through_f32(call, prepared, ending);
+    TRY(multiply(call, prepared));
+    return prepared ? TN_OK : apply_ending(call, call->outputs[0], ending);
 }
 
 } // namespace
 
 CUDA_KERNEL(matmul, multiply, as_run<multiply>, TN_I32, TN_I64, TN_FLOATS);
-CUDA_KERNEL(linear, multiply, linear, TN_FLOATS);
+CUDA_KERNEL(linear, linear, as_run<linear>, TN_FLOATS);

@@ -65,19 +65,31 @@ static bool takes_part(const engine *self, const tn_backend_config *backend) {
            info->device.type == TN_DEVICE_CPU;
 }
 
-/* Among the backends before `rival`, or among all if that is NULL. */
-static bool has_kernel_before(const engine *self, const char *op, tn_dtype dtype, const char *rival) {
+/* Among the backends before `rival`, or among all if that is NULL. NULL if none lists such a kernel. */
+static const char *first_with_kernel(const engine *self, const char *op, tn_dtype dtype, const char *rival) {
     for (uint32_t place = 0;; place++) {
         const tn_backend_config *backend = ranked_at(self, op, dtype, place);
         if (!backend || (rival && strcmp(backend->name, rival) == 0))
-            return false;
+            return NULL;
         if (takes_part(self, backend) && tn_backend_claims(self->context, backend->name, op, dtype))
-            return true;
+            return backend->name;
     }
 }
 
 bool has_kernel(const engine *self, const char *op, tn_dtype dtype) {
-    return has_kernel_before(self, op, dtype, NULL);
+    return first_with_kernel(self, op, dtype, NULL) != NULL;
+}
+
+bool host_has_f32_too(const engine *self, const char *op, tn_dtype dtype) {
+    const char *first = first_with_kernel(self, op, dtype, NULL);
+    const tn_backend_info *info;
+    return first && tn_backend_load(self->context, first, &info) == TN_OK &&
+           info->device.type == TN_DEVICE_CPU && tn_backend_claims(self->context, first, op, TN_F32);
+}
+
+bool same_backend_has(const engine *self, const char *op, const char *other_op, tn_dtype dtype) {
+    const char *first = first_with_kernel(self, op, dtype, NULL);
+    return first && tn_backend_claims(self->context, first, other_op, dtype);
 }
 
 bool is_host_input(const char *op, int32_t input) {
@@ -129,7 +141,7 @@ static uint32_t place_of(const engine *self, const char *op, tn_dtype dtype, con
 bool goes_higher_than(const engine *self, const tn_request *request, const char *rival) {
     const char *op = request->op;
     tn_dtype dtype = request->inputs[strcmp(op, "where") == 0]->dtype;
-    if (!has_kernel_before(self, op, dtype, rival))
+    if (!first_with_kernel(self, op, dtype, rival))
         return false;
     const char *winner = winner_of(self, request);
     return winner && place_of(self, op, dtype, winner) < place_of(self, op, dtype, rival);

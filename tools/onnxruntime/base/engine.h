@@ -32,6 +32,12 @@ void engine_stop(engine *self);
 /* Whether any backend in the ranking lists such a kernel. */
 bool has_kernel(const engine *self, const char *op, tn_dtype dtype);
 
+/* Whether the first backend that lists such a kernel is on the host, and lists it for f32 as well. */
+bool host_has_f32_too(const engine *self, const char *op, tn_dtype dtype);
+
+/* Whether the first backend that lists the first operator lists the second too. */
+bool same_backend_has(const engine *self, const char *op, const char *other_op, tn_dtype dtype);
+
 /* Whether an operator reads an input in host memory, wherever it runs. */
 bool is_host_input(const char *op, int32_t input);
 

@@ -2,9 +2,12 @@
 #include <float.h>
 #include <math.h>
 
+#include "ranking.h"
 #include "rules.h"
 
 enum { MOST_MASKS = 3 };
+enum { CONDITION, IF_TRUE, IF_FALSE };
+enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP };
 
 /* An `add` or a `where`, and which of its operands has the scores. */
 typedef struct masking {
@@ -43,9 +46,9 @@ static bool match_product(trace *tracer, term *tested, scores *found) {
            product->operands[1]->shape.rank >= 2 && is_usable_scale(found->scale);
 }
 
-/* Writing this number over a finite score is the same as adding it. */
-static bool swamps_scores(trace *tracer, const term *fill) {
-    return is_known_scalar(fill) && real_in(tracer, fill) <= -1e30;
+/* Models hide a key with a number from -10,000 down. */
+static bool hides_key(trace *tracer, const term *fill) {
+    return is_known_scalar(fill) && real_in(tracer, fill) <= -1e4;
 }
 
 static bool note_mask(scores *found, term *masked, int scores_operand) {
@@ -55,16 +58,15 @@ static bool note_mask(scores *found, term *masked, int scores_operand) {
 }
 
 static bool match_scores(trace *tracer, term *tested, int masks_allowed, scores *found) {
-    enum { IF_TRUE = 1, IF_FALSE };
     if (match_product(tracer, tested, found))
         return true;
     if (masks_allowed == 0)
         return false;
     term *masked = under_batch_reshapes(tested);
     if (is_call(masked, "where")) {
-        int kept = swamps_scores(tracer, masked->operands[IF_TRUE]) ? IF_FALSE : IF_TRUE;
+        int kept = hides_key(tracer, masked->operands[IF_TRUE]) ? IF_FALSE : IF_TRUE;
         const term *fill = masked->operands[kept == IF_TRUE ? IF_FALSE : IF_TRUE];
-        return swamps_scores(tracer, fill) && match_product(tracer, masked->operands[kept], found) &&
+        return hides_key(tracer, fill) && match_product(tracer, masked->operands[kept], found) &&
                note_mask(found, masked, kept);
     }
     for (int side = 0; side < 2 && is_call(masked, "add"); side++)
@@ -90,25 +92,29 @@ static bool is_softmax_of_rows(const term *tested) {
     return axis.type == TN_VALUE_NONE || axis.i == -1 || axis.i == tested->shape.rank - 1;
 }
 
-static term *addend_of(trace *tracer, masking mask) {
-    term *const *operands = mask.call->operands;
-    if (is_call(mask.call, "add"))
-        return operands[1 - mask.scores_operand];
-    term *choices[] = {operands[0], operands[1], operands[2]};
-    choices[mask.scores_operand] = known_scalar(tracer, mask.call->dtype, 0);
-    return call(tracer, PLAIN("where"), (term_list){choices, 3});
-}
+/* The inputs and attributes of attention that say what happens to the scores. */
+typedef struct masks {
+    term *keep, *added;
+    tn_value fill;
+} masks;
 
-static term *joint_mask(trace *tracer, const scores *found) {
-    term *sum = NULL;
-    for (int i = 0; i < found->mask_count; i++) {
-        term *addend = addend_of(tracer, found->masks[i]);
-        sum = sum ? binary(tracer, "add", sum, addend) : addend;
+static masks masks_of(trace *tracer, const scores *found) {
+    masks joint = {.fill = tn_none()};
+    for (const masking *mask = found->masks; mask < found->masks + found->mask_count; mask++) {
+        term *const *operands = mask->call->operands;
+        if (is_call(mask->call, "add")) {
+            term *addend = operands[1 - mask->scores_operand];
+            joint.added = joint.added ? binary(tracer, "add", joint.added, addend) : addend;
+        } else {
+            bool is_kept = mask->scores_operand == IF_TRUE;
+            joint.keep = is_kept ? operands[CONDITION] : unary(tracer, "not", operands[CONDITION]);
+            joint.fill = tn_f64(real_in(tracer, operands[is_kept ? IF_FALSE : IF_TRUE]));
+        }
     }
-    return sum;
+    return joint;
 }
 
-/* For a query that sees no key, attention gives zeros and an unguarded softmax NaN. So such a row of the mask
+/* For a query that sees no key, a masked softmax gives zeros and a plain one NaN. So such a row of the mask
  * becomes NaN. That is done right after the mask, once for all the layers that share it. */
 static term *with_nan_for_hidden_rows(trace *tracer, term *mask) {
     if (mask->mask_with_nans)
@@ -134,6 +140,21 @@ static term *in_heads(trace *tracer, term *factor, const term *product, const sh
                     SHAPE(batch, length_from_end(frame, 2), rows, columns));
 }
 
+/* A higher-ranked backend may have only version 1 of attention. It still gets a plain softmax with an added
+ * mask, which is most encoders'. */
+static term *for_first_backend(trace *tracer, term *plain) {
+    term *const *inputs = plain->operands;
+    if (!inputs[MASK] || inputs[KEEP] || !has_kernel(tracer->tenon, "reduce_max", plain->dtype) ||
+        !has_kernel(tracer->tenon, "sub", plain->dtype))
+        return plain;
+    operation op = WITH("attention", {"scale", attr_of(plain, "scale")});
+    term *masked = call(tracer, op, TERMS(inputs[Q], inputs[K], inputs[V], inputs[MASK]));
+    if (have_same_winner(tracer, plain, masked))
+        return plain;
+    return call(tracer, op,
+                TERMS(inputs[Q], inputs[K], inputs[V], with_nan_for_hidden_rows(tracer, inputs[MASK])));
+}
+
 bool fuse_attention(trace *tracer, term *root) {
     if (!is_call(root, "matmul"))
         return false;
@@ -153,17 +174,18 @@ bool fuse_attention(trace *tracer, term *root) {
         return false;
 
     tracer->origin = softmax->origin;
-    term *mask = joint_mask(tracer, &found);
-    if (mask && softmax == weights) {
-        if (!has_kernel(tracer->tenon, "reduce_max", mask->dtype) ||
-            !has_kernel(tracer->tenon, "sub", mask->dtype))
-            return false;
-        mask = with_nan_for_hidden_rows(tracer, mask);
-    }
+    masks joint = masks_of(tracer, &found);
+    if (is_call(joint.keep, "not") && !has_kernel(tracer->tenon, "not", TN_BOOL))
+        return false;
     term *q = in_heads(tracer, product->operands[0], product, frame);
     term *k = last_axes_swapped(tracer, in_heads(tracer, product->operands[1], product, frame));
-    term *fused = call(tracer, WITH("attention", {"scale", tn_f64(found.scale)}),
-                       TERMS(q, k, in_heads(tracer, v, root, frame), mask));
+    bool is_guarded = softmax != weights;
+    operation op = WITH("attention", {"scale", tn_f64(found.scale)}, {"fill", joint.fill},
+                        {"softmax", tn_string(is_guarded ? "guarded" : "plain")});
+    term *fused =
+        call(tracer, op, TERMS(q, k, in_heads(tracer, v, root, frame), joint.added, NULL, NULL, joint.keep));
+    if (!is_guarded)
+        fused = for_first_backend(tracer, fused);
     return replace_with(tracer, root, fused, product);
 }
 
@@ -188,7 +210,6 @@ static term *without_scale(trace *tracer, term *view, double *scale) {
 }
 
 bool fuse_attention_scale(trace *tracer, term *root) {
-    enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE };
     if (!is_call(root, "attention"))
         return false;
     term *q = root->operands[Q], *k = root->operands[K], *past_key = operand_of(root, PAST_KEY);
@@ -198,9 +219,10 @@ bool fuse_attention_scale(trace *tracer, term *root) {
     term *new_k = past_key ? k : without_scale(tracer, k, &scale);
     if ((new_q == q && new_k == k) || !is_usable_scale(scale))
         return false;
-    term *fused =
-        call(tracer, WITH("attention", {"scale", tn_f64(scale)}, {"is_causal", attr_of(root, "is_causal")}),
-             TERMS(new_q, new_k, root->operands[V], operand_of(root, MASK), past_key,
-                   operand_of(root, PAST_VALUE)));
+    term *fused = call(tracer,
+                       WITH("attention", {"scale", tn_f64(scale)}, {"is_causal", attr_of(root, "is_causal")},
+                            {"fill", attr_of(root, "fill")}, {"softmax", attr_of(root, "softmax")}),
+                       TERMS(new_q, new_k, root->operands[V], operand_of(root, MASK), past_key,
+                             operand_of(root, PAST_VALUE), operand_of(root, KEEP)));
     return replace_with(tracer, root, fused, new_q == q ? k : q);
 }

@@ -16,8 +16,8 @@ static void apply_first(trace *tracer, term *root, rule *const *rules) {
 }
 
 void fuse(trace *tracer) {
-    static rule *const patterns[] = {fuse_gelu, fuse_norm, fuse_softmax, fuse_attention, fuse_attention_scale,
-                                     NULL};
+    static rule *const patterns[] = {fuse_atan2,           fuse_gelu, fuse_norm, fuse_softmax, fuse_attention,
+                                     fuse_attention_scale, NULL};
     static rule *const endings[] = {fuse_integer_scales, fuse_dequantized_factors, fuse_addend,
                                     fuse_activation,     fuse_norm_residual,       NULL};
     tracer->most_known = -1;
@@ -27,5 +27,7 @@ void fuse(trace *tracer) {
     /* Forwards, so that a product takes in one step after another. */
     for (term *root = tracer->first; root; root = root->next)
         apply_first(tracer, root, endings);
+    for (term *root = tracer->first; root; root = root->next)
+        apply_first(tracer, root, (rule *const[]){fuse_weight_cast, NULL});
     set_failure_subject(NULL);
 }

@@ -51,27 +51,13 @@ static bool is_cubic_in(trace *tracer, const term *tested, const term *x, int de
     return is_call(tested, "add");
 }
 
-/* A model's constants are rounded to its dtype, and often typed with six digits or so. */
-static double tolerance_for(tn_dtype dtype) {
-    switch (dtype) {
-    case TN_F16:
-        return 0x1p-10;
-    case TN_BF16:
-        return 0x1p-7;
-    case TN_F32:
-        return 0x1p-18;
-    default:
-        return 0x1p-50;
-    }
-}
-
 static bool has_argument(trace *tracer, const term *curve, const term *x, cubic expected) {
     cubic found;
     if (!is_cubic_in(tracer, curve->operands[0], x, 0, &found))
         return false;
     for (int i = 0; i < COEFFICIENTS; i++)
         if (!(fabs(found.of_power[i] - expected.of_power[i]) <=
-              tolerance_for(x->dtype) * expected.of_power[i]))
+              constant_tolerance(curve) * expected.of_power[i]))
             return false;
     return true;
 }

@@ -18,6 +18,9 @@ static bool fuse_scale(trace *tracer, term *root, term *cast, term *scale) {
     term *x_zero_point = operand_of(product, 2), *w_zero_point = operand_of(product, 3);
     if (w->shape.rank != 2 || (x_zero_point && elements_in(x_zero_point) != 1))
         return false;
+    /* MatMulInteger's sum wraps, and linear_integer's does not. */
+    if (w->shape.axes[0] > INT32_MAX / (255 * 255))
+        return false;
     if (elements_in(scale) != 1 && !is_row_for(scale, product, root))
         return false;
 
@@ -56,7 +59,6 @@ static bool has_scales_along(const term *dequantized, int32_t axis) {
 /* dequantize(x) times dequantize(w) */
 bool fuse_dequantized_factors(trace *tracer, term *root) {
     enum { VALUES, SCALE, ZERO_POINT };
-    const int64_t longest_without_wrapping = INT32_MAX / (255 * 255);
     if (!is_call(root, "matmul"))
         return false;
     term *left = root->operands[0], *right = root->operands[1];
@@ -65,7 +67,7 @@ bool fuse_dequantized_factors(trace *tracer, term *root) {
     if (!is_dequantized(x) || !is_dequantized(w) || w->shape.rank != 2 ||
         elements_in(x->operands[SCALE]) != 1)
         return false;
-    if (!has_scales_along(w, is_transposed ? 0 : 1) || right->shape.axes[0] > longest_without_wrapping)
+    if (!has_scales_along(w, is_transposed ? 0 : 1))
         return false;
     term *weights = is_transposed ? last_axes_swapped(tracer, w->operands[VALUES]) : w->operands[VALUES];
     term *fused = call(tracer, PLAIN("linear_integer"),

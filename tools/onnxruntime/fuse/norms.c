@@ -72,12 +72,14 @@ static bool match_normalized(trace *tracer, const term *tested, norm *found) {
     return false;
 }
 
+/* Fusing changes the rounding, so this must not depend on the batch. What is computed in a run may have one
+ * row only because the batch has. */
 static bool is_same_for_each_row(const term *parameter, const norm *found) {
-    const shape *x = &found->x->shape;
-    for (int32_t back = x->rank - found->axis; back < x->rank; back++)
-        if (length_from_end(&parameter->shape, back) != 1)
-            return false;
-    return broadcasts_to(&parameter->shape, x);
+    const shape *x = &found->x->shape, *own = &parameter->shape;
+    int32_t outer_rank = own->rank - (x->rank - found->axis);
+    if (outer_rank > 0 && (parameter->follows_inputs || count_between(own, 0, outer_rank) != 1))
+        return false;
+    return broadcasts_to(own, x);
 }
 
 static bool match_scaled(trace *tracer, const term *tested, norm *found) {

@@ -77,3 +77,7 @@ bool suits_ranking(trace *tracer, const term *root, const term *fused) {
     const char *winner = verdict_on(tracer, fused, NULL)->winner;
     return winner && !has_higher_backend(tracer, root, winner);
 }
+
+bool have_same_winner(trace *tracer, const term *a, const term *b) {
+    return verdict_on(tracer, a, NULL)->winner == verdict_on(tracer, b, NULL)->winner;
+}

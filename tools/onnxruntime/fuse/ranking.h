@@ -8,4 +8,6 @@
  * that. */
 bool suits_ranking(trace *tracer, const term *root, const term *fused);
 
+bool have_same_winner(trace *tracer, const term *a, const term *b);
+
 #endif

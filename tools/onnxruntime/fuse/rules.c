@@ -16,6 +16,13 @@ static void record_fusion(const term *replaced, const node *into) {
             record_fusion(replaced->operands[i], into);
 }
 
+static void become_reshape(term *root, term *fused) {
+    record_fusion(root, fused->origin);
+    root->kind = RESHAPE;
+    root->operand_count = 1;
+    root->operands[0] = fused;
+}
+
 bool replace_with(trace *tracer, term *root, term *fused, const term *absorbed) {
     retain(fused);
     for_each_operand(root, release);
@@ -24,11 +31,28 @@ bool replace_with(trace *tracer, term *root, term *fused, const term *absorbed) 
         release(fused);
         return false;
     }
-    record_fusion(root, fused->origin);
-    root->kind = RESHAPE;
-    root->operand_count = 1;
-    root->operands[0] = fused;
+    become_reshape(root, fused);
     return true;
+}
+
+void replace_anyway(term *root, term *fused) {
+    retain(fused);
+    for_each_operand(root, release);
+    become_reshape(root, fused);
+}
+
+/* A constant is rounded to the model's dtype, and often typed with six digits or so. */
+double constant_tolerance(const term *called) {
+    switch (called->origin->outputs[0]->dtype) {
+    case TN_F16:
+        return 0x1p-10;
+    case TN_BF16:
+        return 0x1p-7;
+    case TN_F32:
+        return 0x1p-18;
+    default:
+        return 0x1p-50;
+    }
 }
 
 bool is_scaled(trace *tracer, const term *tested, term **unscaled, double *factor) {

@@ -20,6 +20,8 @@ typedef struct value {
     struct weight *weight;
 
     bool decides_shape; /* Its elements are needed before anything runs. */
+    bool has_reader;    /* In its partition. */
+    bool is_output;     /* Of its partition. */
 } value;
 
 typedef struct attribute {

@@ -1,8 +1,10 @@
 #include "claim.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "onnx_op.h"
+#include "precision.h"
 #include "quantized_model.h"
 
 static bool has_word(const char *words, const char *word) {
@@ -42,17 +44,35 @@ static const char *definition_objection(const node *tested, region *memory) {
     return NULL;
 }
 
+/* ONNX Runtime gives such values a meaning of its own. */
+static const char *attribute_objection(const node *tested, region *memory) {
+    static const char flags[] =
+        "ceil_mode count_include_pad exclusive is_causal keepdims noop_with_empty_axes "
+        "reverse select_last_index";
+    for (const attribute *each = tested->attributes; each < tested->attributes + tested->attribute_count;
+         each++)
+        if (has_word(flags, each->name) && each->value.i != 0 && each->value.i != 1)
+            return region_format(memory, "its %s is neither 0 nor 1", each->name);
+    double epsilon = real_attribute(tested, "epsilon", 0);
+    return epsilon >= 0 && isfinite(epsilon) ? NULL : "its epsilon is negative or not finite";
+}
+
 static const char *backend_objection(const engine *tenon, const node *tested, region *memory) {
     const onnx_op *op = tested->op;
     tn_dtype dtype = tested->inputs[op->ranked_input]->dtype;
-    for (size_t i = 0; i < COUNT_OF(op->kernels) && op->kernels[i]; i++)
-        if (!has_kernel(tenon, op->kernels[i], dtype))
-            return region_format(memory, "no backend has %s for %s", op->kernels[i], tn_dtype_name(dtype));
-    return NULL;
+    if (needs_f32(tenon, tested)) {
+        if (!has_casts(tenon, dtype))
+            return region_format(memory, "no backend has cast for %s and f32", tn_dtype_name(dtype));
+        dtype = TN_F32;
+    }
+    const char *missing = missing_kernel(tenon, op, dtype);
+    return missing ? region_format(memory, "no backend has %s for %s", missing, tn_dtype_name(dtype)) : NULL;
 }
 
 static const char *why_left(const engine *tenon, const node *tested, region *memory) {
     const char *reason = definition_objection(tested, memory);
+    if (!reason)
+        reason = attribute_objection(tested, memory);
     if (!reason)
         reason = value_objection(tested->inputs, tested->input_count, memory);
     if (!reason)
@@ -107,6 +127,34 @@ static int32_t earliest_stage(const staging *stages, const node *next) {
     return earliest;
 }
 
+static bool is_comparison(const node *tested) {
+    return strncmp(tested->type, "Greater", strlen("Greater")) == 0 ||
+           strncmp(tested->type, "Less", strlen("Less")) == 0;
+}
+
+/* A comparison waits for the first partition that needs it, so that fusing sees what a Where is about. */
+static void delay_comparisons(const staging *stages, region *memory) {
+    const graph *offered = stages->offered;
+    int32_t *latest = NEW(memory, int32_t, offered->node_count);
+    for (int32_t index = 0; index < offered->node_count; index++)
+        latest[index] = INT32_MAX;
+    for (int32_t index = offered->node_count - 1; index >= 0; index--) {
+        const node *next = &offered->nodes[index];
+        claim *decided = &stages->claims[index];
+        if (!decided->why_left && is_comparison(next) && stages->depends_on_data[index] &&
+            latest[index] < INT32_MAX)
+            decided->stage = latest[index];
+        for (int32_t i = 0; i < next->input_count + next->implicit_count; i++) {
+            if (!next->inputs[i] || !next->inputs[i]->producer)
+                continue;
+            int32_t *bound = &latest[next->inputs[i]->producer - offered->nodes];
+            int32_t needed = decided->stage - (!decided->why_left && needs_cut(stages, next, i));
+            if (needed < *bound)
+                *bound = needed;
+        }
+    }
+}
+
 claim *claim_nodes(const engine *tenon, const graph *offered, region *memory) {
     staging stages = {offered, NEW(memory, claim, offered->node_count),
                       NEW(memory, bool, offered->node_count)};
@@ -122,15 +170,20 @@ claim *claim_nodes(const engine *tenon, const graph *offered, region *memory) {
             if (reads_input(next, i) && is_data(&stages, next->inputs[i]))
                 stages.depends_on_data[index] = true;
     }
+    delay_comparisons(&stages, memory);
     return stages.claims;
 }
 
-void mark_shape_values(const graph *partition) {
+void mark_read_values(const graph *partition) {
     for (int32_t index = partition->node_count - 1; index >= 0; index--) {
         const node *next = &partition->nodes[index];
         bool is_computed_early = decides_a_shape(next);
-        for (int32_t i = 0; i < next->input_count; i++)
-            if (reads_input(next, i) && (is_computed_early || has_bit(next->op->shape_inputs, i)))
+        for (int32_t i = 0; i < next->input_count; i++) {
+            if (!reads_input(next, i))
+                continue;
+            next->inputs[i]->has_reader = true;
+            if (is_computed_early || has_bit(next->op->shape_inputs, i))
                 next->inputs[i]->decides_shape = true;
+        }
     }
 }

@@ -16,7 +16,7 @@ typedef struct claim {
 /* One for each node. */
 claim *claim_nodes(const engine *tenon, const graph *offered, region *memory);
 
-/* In a partition, marks the values that must be known while it is traced. */
-void mark_shape_values(const graph *partition);
+/* In a partition, marks the values that a node reads, and those that must be known while it is traced. */
+void mark_read_values(const graph *partition);
 
 #endif

@@ -11,6 +11,20 @@ static term *trace_mean(site *at) {
     return with_number(at->tracer, "div", trace_chain(at), at->node->input_count);
 }
 
+static bool with_three_inputs(const engine *tenon, const node *tested) {
+    (void)tenon;
+    return tested->input_count > 2;
+}
+
+static term *trace_div(site *at) {
+    tn_value zero_divisor = tn_dtype_is_integer(at->inputs[0]->dtype) ? tn_string("error") : tn_none();
+    return call(at->tracer, WITH("div", {"zero_divisor", zero_divisor}), TERMS(at->inputs[0], at->inputs[1]));
+}
+
+static term *trace_atan(site *at) {
+    return with_number(at->tracer, "atan2", at->inputs[0], 1);
+}
+
 static term *trace_xor(site *at) {
     return unary(at->tracer, "not", binary(at->tracer, "equal", at->inputs[0], at->inputs[1]));
 }
@@ -61,26 +75,32 @@ const onnx_op elementwise_ops[] = {
     {"Abs", 6, trace_directly, .kernels = {"abs"}},
     {"Add", 7, trace_directly, .kernels = {"add"}},
     {"And", 7, trace_directly, .kernels = {"and"}},
+    {"Atan", 7, trace_atan, .kernels = {"atan2"}},
     {"Cast", 6, trace_cast, {"cast"}, .attributes = "to saturate round_mode"},
     {"CastLike", 15, trace_cast, {"cast"}, .attributes = "saturate round_mode", .unread_inputs = BIT(1)},
     {"Clip", 6, trace_directly, {"clip"}, .attributes = "min max"},
     {"Cos", 7, trace_directly, .kernels = {"cos"}},
-    {"Div", 7, trace_directly, .kernels = {"div"}},
+    {"Div", 7, trace_div, .kernels = {"div"}},
     {"Equal", 7, trace_directly, .kernels = {"equal"}},
     {"Erf", 9, trace_directly, .kernels = {"erf"}},
     {"Exp", 6, trace_directly, .kernels = {"exp"}},
     {"Gelu", 20, trace_directly, {"gelu"}, .attributes = "approximate"},
     {"Greater", 7, trace_directly, .kernels = {"greater"}},
     {"GreaterOrEqual", 12, trace_directly, .kernels = {"greater_or_equal"}},
-    {"HardSigmoid", 6, trace_hard_sigmoid, {"mul", "add", "clip"}, .attributes = "alpha beta"},
-    {"HardSwish", 14, trace_hard_swish, .kernels = {"mul", "add", "clip"}},
+    {"HardSigmoid",
+     6,
+     trace_hard_sigmoid,
+     {"mul", "add", "clip"},
+     .attributes = "alpha beta",
+     .rounds_often = always},
+    {"HardSwish", 14, trace_hard_swish, {"mul", "add", "clip"}, .rounds_often = always},
     {"IsNaN", 9, trace_directly, .kernels = {"is_nan"}},
     {"LeakyRelu", 6, trace_directly, {"leaky_relu"}, .attributes = "alpha"},
     {"Less", 7, trace_directly, .kernels = {"less"}},
     {"LessOrEqual", 12, trace_directly, .kernels = {"less_or_equal"}},
     {"Log", 6, trace_directly, .kernels = {"log"}},
     {"Max", 6, trace_chain, .kernels = {"max"}},
-    {"Mean", 6, trace_mean, .kernels = {"add", "div"}},
+    {"Mean", 6, trace_mean, {"add", "div"}, .rounds_often = always},
     {"Min", 6, trace_chain, .kernels = {"min"}},
     {"Mul", 7, trace_directly, .kernels = {"mul"}},
     {"Neg", 6, trace_directly, .kernels = {"neg"}},
@@ -94,8 +114,8 @@ const onnx_op elementwise_ops[] = {
     {"Sin", 7, trace_directly, .kernels = {"sin"}},
     {"Sqrt", 6, trace_directly, .kernels = {"sqrt"}},
     {"Sub", 7, trace_directly, .kernels = {"sub"}},
-    {"Sum", 6, trace_chain, .kernels = {"add"}},
-    {"Swish", 24, trace_swish, {"mul", "sigmoid"}, .attributes = "alpha"},
+    {"Sum", 6, trace_chain, {"add"}, .rounds_often = with_three_inputs},
+    {"Swish", 24, trace_swish, {"mul", "sigmoid"}, .attributes = "alpha", .rounds_often = always},
     {"Tanh", 6, trace_directly, .kernels = {"tanh"}},
     {"Where", 9, trace_directly, {"where"}, .ranked_input = 1},
     {"Xor", 7, trace_xor, .kernels = {"equal", "not"}},

@@ -105,24 +105,39 @@ static term *trace_concat(site *at) {
     return joined(at->tracer, parts, integer_attribute(at->node, "axis", 0));
 }
 
-/* Each repeated axis gets a new one before it, which is broadcast. */
-static term *trace_tile(site *at) {
-    term *x = at->inputs[0];
-    tn_value repeats = integers_in(at->tracer, at->inputs[1]);
-    require_count(repeats, "repeats", (uint32_t)x->shape.rank);
+/* Each repeated axis from `first` to before `end` gets a new one before it, which is broadcast. */
+static term *tiled(trace *tracer, term *x, const int64_t *repeats, int32_t first, int32_t end) {
     shape once = {0}, repeated = {0}, to = x->shape;
-    for (int32_t axis = 0; axis < to.rank; axis++) {
-        if (repeats.list[axis] != 1) {
+    if (first > 0) {
+        shape_append(&once, count_between(&to, 0, first));
+        repeated = once;
+    }
+    for (int32_t axis = first; axis < end; axis++) {
+        if (repeats[axis] != 1) {
             shape_append(&once, 1);
-            shape_append(&repeated, repeats.list[axis]);
+            shape_append(&repeated, repeats[axis]);
         }
         shape_append(&once, to.axes[axis]);
         shape_append(&repeated, to.axes[axis]);
     }
-    term *copies = expanded(at->tracer, reshaped(at->tracer, x, once), repeated);
-    for (int32_t axis = 0; axis < to.rank; axis++)
-        to.axes[axis] *= repeats.list[axis];
-    return reshaped(at->tracer, copies, to);
+    if (end < to.rank) {
+        shape_append(&once, count_between(&to, end, to.rank));
+        shape_append(&repeated, count_between(&to, end, to.rank));
+    }
+    term *copies = expanded(tracer, reshaped(tracer, x, once), repeated);
+    for (int32_t axis = first; axis < end; axis++)
+        to.axes[axis] *= repeats[axis];
+    return reshaped(tracer, copies, to);
+}
+
+static term *trace_tile(site *at) {
+    enum { AXES_AT_ONCE = (MAX_RANK - 2) / 2 };
+    term *x = at->inputs[0];
+    tn_value repeats = integers_in(at->tracer, at->inputs[1]);
+    require_count(repeats, "repeats", (uint32_t)x->shape.rank);
+    for (int32_t end = x->shape.rank; end > 0; end -= AXES_AT_ONCE)
+        x = tiled(at->tracer, x, repeats.list, end > AXES_AT_ONCE ? end - AXES_AT_ONCE : 0, end);
+    return x;
 }
 
 typedef struct blocked_image {

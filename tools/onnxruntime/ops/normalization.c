@@ -48,8 +48,7 @@ static const char *unless_running_statistics(const node *tested) {
         return "it is in training mode";
     if (!integer_attribute(tested, "spatial", 1))
         return "it has statistics for each element";
-    const char *objection = unless_f32_or_f64(tested);
-    return objection ? objection : unless_one_dtype(tested);
+    return unless_one_dtype(tested);
 }
 
 /* InstanceNormalization has a group for each channel. */
@@ -65,6 +64,11 @@ static term *trace_group_normalization(site *at) {
     return scaled_and_shifted(tracer, reshaped(tracer, normal, x->shape), at->inputs[1], at->inputs[2]);
 }
 
+/* stash_type matters only as the dtype of the statistics. */
+static term *trace_row_normalization(site *at) {
+    return trace_without(at, wanted_outputs(at->node) > 1 ? "" : "stash_type");
+}
+
 #define ROW_ATTRIBUTES .attributes = "axis epsilon stash_type"
 
 const onnx_op normalization_ops[] = {
@@ -73,22 +77,25 @@ const onnx_op normalization_ops[] = {
      trace_batch_normalization,
      {"add", "sub", "mul", "div", "sqrt"},
      .attributes = "epsilon momentum spatial training_mode",
-     .objection = unless_running_statistics},
+     .objection = unless_running_statistics,
+     .rounds_often = always},
     {"GroupNormalization",
      21,
      trace_group_normalization,
      {"layer_normalization", "mul", "add"},
-     .attributes = "epsilon num_groups stash_type"},
+     .attributes = "epsilon num_groups stash_type",
+     .rounds_often = always},
     {"InstanceNormalization",
      6,
      trace_group_normalization,
      {"layer_normalization", "mul", "add"},
-     .attributes = "epsilon"},
-    {"LayerNormalization", 17, trace_directly, {"layer_normalization"}, ROW_ATTRIBUTES},
+     .attributes = "epsilon",
+     .rounds_often = always},
+    {"LayerNormalization", 17, trace_row_normalization, {"layer_normalization"}, ROW_ATTRIBUTES},
     {"LogSoftmax", 1, trace_softmax, {"log_softmax"}, .attributes = "axis"},
     {"RMSNormalization",
      23,
-     trace_directly,
+     trace_row_normalization,
      {"rms_normalization"},
      ROW_ATTRIBUTES,
      .objection = unless_one_dtype},

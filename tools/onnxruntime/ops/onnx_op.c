@@ -33,10 +33,18 @@ int32_t wanted_outputs(const node *producer) {
     return count;
 }
 
-term *trace_directly(site *at) {
-    call_for_outputs(at->tracer, with_attributes(at, at->node->op->kernels[0]),
-                     (term_list){at->inputs, at->node->input_count}, at->outputs, wanted_outputs(at->node));
+term *trace_without(site *at, const char *ignored) {
+    operation op = with_attributes(at, at->node->op->kernels[0]);
+    for (uint32_t i = 0; i < op.attr_count; i++)
+        if (strcmp(op.attrs[i].name, ignored) == 0)
+            ((tn_attr *)op.attrs)[i].value = tn_none();
+    call_for_outputs(at->tracer, op, (term_list){at->inputs, at->node->input_count}, at->outputs,
+                     wanted_outputs(at->node));
     return at->outputs[0];
+}
+
+term *trace_directly(site *at) {
+    return trace_without(at, "");
 }
 
 tn_value list_argument(const site *at, const char *attribute_name, int32_t input) {
@@ -45,13 +53,27 @@ tn_value list_argument(const site *at, const char *attribute_name, int32_t input
     return attribute_value(at->node, attribute_name);
 }
 
-const char *unless_float(const node *tested) {
-    return tn_dtype_is_float(tested->inputs[0]->dtype) ? NULL : "it is claimed only for floats";
+uint32_t axis_bits(tn_value axes, int32_t rank) {
+    uint32_t bits = 0;
+    for (uint32_t i = 0; i < axes.count; i++)
+        bits |= BIT(checked_axis(axes.list[i], rank));
+    return bits;
 }
 
-const char *unless_f32_or_f64(const node *tested) {
-    tn_dtype dtype = tested->inputs[0]->dtype;
-    return dtype == TN_F32 || dtype == TN_F64 ? NULL : "it is claimed only for f32 and f64";
+const char *missing_kernel(const engine *tenon, const onnx_op *op, tn_dtype dtype) {
+    for (size_t i = 0; i < COUNT_OF(op->kernels) && op->kernels[i]; i++)
+        if (!has_kernel(tenon, op->kernels[i], dtype))
+            return op->kernels[i];
+    return NULL;
+}
+
+bool always(const engine *tenon, const node *tested) {
+    (void)tenon, (void)tested;
+    return true;
+}
+
+const char *unless_float(const node *tested) {
+    return tn_dtype_is_float(tested->inputs[0]->dtype) ? NULL : "it is claimed only for floats";
 }
 
 const char *unless_one_dtype(const node *tested) {

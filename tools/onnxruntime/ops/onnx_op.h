@@ -33,6 +33,10 @@ typedef struct onnx_op {
 
     /* Why a node must be left although all else fits, or NULL. */
     const char *(*objection)(const node *tested);
+
+    /* Whether a node's calls would round more than once, or round an attribute. See precision.h. */
+    bool (*rounds_often)(const engine *tenon, const node *tested);
+    bool wants_declared_dtypes; /* Its result is defined by how its inputs are rounded. */
 } onnx_op;
 
 #define BIT(input) (1U << (input))
@@ -54,15 +58,26 @@ operation with_attributes(const site *at, const char *op);
 /* For an operator whose inputs, outputs and attributes are those of its first kernel. */
 term *trace_directly(site *at);
 
+/* The same without one attribute, which the node may have. */
+term *trace_without(site *at, const char *ignored);
+
 /* A list that is an attribute in older opsets and an input in newer ones. TN_VALUE_NONE if it is absent. */
 tn_value list_argument(const site *at, const char *attribute_name, int32_t input);
+
+/* A bit for each axis in a list. */
+uint32_t axis_bits(tn_value axes, int32_t rank);
 
 /* Up to the last that is wanted. */
 int32_t wanted_outputs(const node *producer);
 
+/* The first of its kernels that no backend has, or NULL. */
+const char *missing_kernel(const engine *tenon, const onnx_op *op, tn_dtype dtype);
+
+/* For `rounds_often`. */
+bool always(const engine *tenon, const node *tested);
+
 /* Objections that several operators have. */
 const char *unless_float(const node *tested);
-const char *unless_f32_or_f64(const node *tested);
 const char *unless_one_dtype(const node *tested);
 
 #endif

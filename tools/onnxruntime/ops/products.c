@@ -39,9 +39,17 @@ static term *trace_gemm(site *at) {
     return binary(tracer, "add", product, times(tracer, c, beta));
 }
 
+static bool is_scaled_gemm(const node *tested) {
+    return real_attribute(tested, "alpha", 1) != 1 || real_attribute(tested, "beta", 1) != 1;
+}
+
 static const char *unless_float_or_unscaled(const node *tested) {
-    bool is_scaled = real_attribute(tested, "alpha", 1) != 1 || real_attribute(tested, "beta", 1) != 1;
-    return is_scaled ? unless_float(tested) : NULL;
+    return is_scaled_gemm(tested) ? unless_float(tested) : NULL;
+}
+
+static bool unless_one_linear_call(const engine *tenon, const node *tested) {
+    return is_scaled_gemm(tested) ||
+           (input_of(tested, 2) && !same_backend_has(tenon, "matmul", "linear", tested->inputs[0]->dtype));
 }
 
 enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
@@ -125,7 +133,8 @@ const onnx_op product_ops[] = {
      trace_gemm,
      {"matmul", "add", "mul"},
      .attributes = "alpha beta transA transB",
-     .objection = unless_float_or_unscaled},
+     .objection = unless_float_or_unscaled,
+     .rounds_often = unless_one_linear_call},
     {"MatMul", 1, trace_matmul, .kernels = {"matmul"}},
     {"MatMulInteger", 10, trace_matmul, .kernels = {"matmul_integer"}},
     {0},

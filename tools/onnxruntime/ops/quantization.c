@@ -8,7 +8,30 @@ static term *scaling_call(site *at, operation op) {
     return call(at->tracer, op, TERMS(at->inputs[0], scale, zero_point));
 }
 
+/* From opset 23 on, the quotient has the scale's precision unless an attribute names another. */
+static bool divides_in_16_bits(const node *tested) {
+    return tested->version >= 23 && tn_dtype_size(tested->inputs[1]->dtype) == 2 &&
+           integer_attribute(tested, "precision", 0) == 0;
+}
+
+/* Divides x by the scale, and leaves scales of 1. */
+static void divide_beforehand(site *at) {
+    term *x = at->inputs[0], *scale = at->inputs[1];
+    shape along_axis = {0};
+    if (elements_in(scale) != 1) {
+        along_axis = SHAPE(elements_in(scale));
+        int32_t axis = checked_axis(integer_attribute(at->node, "axis", 1), x->shape.rank);
+        while (++axis < x->shape.rank)
+            shape_append(&along_axis, 1);
+    }
+    at->inputs[0] =
+        reshaped(at->tracer, binary(at->tracer, "div", x, reshaped(at->tracer, scale, along_axis)), x->shape);
+    at->inputs[1] = expanded(at->tracer, known_scalar(at->tracer, scale->dtype, 1), scale->shape);
+}
+
 static term *trace_quantize(site *at) {
+    if (divides_in_16_bits(at->node))
+        divide_beforehand(at);
     return scaling_call(at, WITH("quantize_linear", {"axis", attribute_value(at->node, "axis")},
                                  {"output_dtype", tn_dtype_value(at->node->outputs[0]->dtype)}));
 }
@@ -56,6 +79,7 @@ const onnx_op quantization_ops[] = {
      trace_quantize,
      {"quantize_linear"},
      .attributes = "axis block_size output_dtype precision saturate",
-     .objection = unless_plain_quantize},
+     .objection = unless_plain_quantize,
+     .wants_declared_dtypes = true},
     {0},
 };

@@ -1,7 +1,21 @@
 #include "onnx_op.h"
 
+/* ONNX Runtime lets an axis be named twice. */
 static term *reduced(site *at, const char *op, term *x) {
-    return call(at->tracer, with_attributes(at, op), TERMS(x, at->inputs[1]));
+    uint32_t named = axis_bits(list_argument(at, "axes", 1), x->shape.rank), count = 0;
+    int64_t axes[MAX_RANK];
+    for (int32_t axis = 0; axis < x->shape.rank; axis++)
+        if (has_bit(named, axis))
+            axes[count++] = axis;
+    return call(at->tracer,
+                WITH(op, {"axes", count ? tn_list(axes, count) : tn_none()},
+                     {"keepdims", attribute_value(at->node, "keepdims")},
+                     {"noop_with_empty_axes", attribute_value(at->node, "noop_with_empty_axes")}),
+                TERMS(x));
+}
+
+static term *trace_reduce(site *at) {
+    return reduced(at, at->node->op->kernels[0], at->inputs[0]);
 }
 
 static term *trace_reduce_min(site *at) {
@@ -37,16 +51,18 @@ const onnx_op reduction_ops[] = {
      trace_reduce_l2,
      {"reduce_sum", "mul", "sqrt"},
      OVER_AXES,
-     .objection = unless_f32_or_f64},
-    {"ReduceMax", 1, trace_directly, {"reduce_max"}, OVER_AXES},
-    {"ReduceMean", 1, trace_directly, {"reduce_mean"}, OVER_AXES},
+     .objection = unless_float,
+     .rounds_often = always},
+    {"ReduceMax", 1, trace_reduce, {"reduce_max"}, OVER_AXES},
+    {"ReduceMean", 1, trace_reduce, {"reduce_mean"}, OVER_AXES},
     {"ReduceMin", 1, trace_reduce_min, {"reduce_max", "neg"}, OVER_AXES, .objection = unless_float},
-    {"ReduceSum", 1, trace_directly, {"reduce_sum"}, OVER_AXES},
+    {"ReduceSum", 1, trace_reduce, {"reduce_sum"}, OVER_AXES},
     {"ReduceSumSquare",
      1,
      trace_reduce_sum_square,
      {"reduce_sum", "mul"},
      OVER_AXES,
-     .objection = unless_f32_or_f64},
+     .objection = unless_float,
+     .rounds_often = always},
     {0},
 };

@@ -57,8 +57,7 @@ static term *range_of_integers(site *at, int64_t start, int64_t limit, int64_t d
 
 static term *range_of_reals(site *at, double start, double limit, double delta) {
     tn_dtype dtype = at->inputs[0]->dtype;
-    double span = dtype == TN_F32 ? (float)(limit - start) : limit - start;
-    shape of = range_shape(ceil(span / delta));
+    shape of = range_shape(ceil((limit - start) / delta));
     double *items = NEW(at->tracer->memory, double, of.axes[0]);
     for (int64_t i = 0; i < of.axes[0]; i++)
         items[i] = start + (double)i * delta;
@@ -113,13 +112,6 @@ static term *trace_flatten(site *at) {
     int32_t split = axis == from->rank ? from->rank : checked_axis(axis, from->rank);
     return reshaped(at->tracer, at->inputs[0],
                     SHAPE(count_between(from, 0, split), count_between(from, split, from->rank)));
-}
-
-static uint32_t axis_bits(tn_value axes, int32_t rank) {
-    uint32_t bits = 0;
-    for (uint32_t i = 0; i < axes.count; i++)
-        bits |= BIT(checked_axis(axes.list[i], rank));
-    return bits;
 }
 
 static term *trace_squeeze(site *at) {

@@ -18,8 +18,15 @@ static term *with_last_axis(trace *tracer, term *x) {
     return reshaped(tracer, x, to);
 }
 
+/* ONNX Runtime also gives one side of a complex signal's spectrum. */
+static term *one_side(trace *tracer, term *signal, tn_value length, int32_t axis) {
+    bool is_complex = tn_dtype_is_complex(signal->dtype);
+    term *spectrum =
+        call(tracer, WITH(is_complex ? "fft" : "rfft", {"n", length}, {"axis", tn_i64(axis)}), TERMS(signal));
+    return is_complex ? part_along(tracer, spectrum, axis, 0, spectrum->shape.axes[axis] / 2 + 1) : spectrum;
+}
+
 static term *trace_dft(site *at) {
-    static const char *const transforms[2][2] = {{"fft", "rfft"}, {"ifft", "irfft"}};
     trace *tracer = at->tracer;
     bool is_inverse = integer_attribute(at->node, "inverse", 0);
     bool is_one_sided = integer_attribute(at->node, "onesided", 0);
@@ -27,9 +34,13 @@ static term *trace_dft(site *at) {
     if (at->inputs[2])
         axis = integer_in(tracer, at->inputs[2]);
     tn_value length = at->inputs[1] ? tn_i64(integer_in(tracer, at->inputs[1])) : tn_none();
-    operation op = WITH(transforms[is_inverse][is_one_sided], {"n", length},
-                        {"axis", tn_i64(checked_axis(axis, at->inputs[0]->shape.rank))});
-    return with_last_axis(tracer, call(tracer, op, TERMS(signal_in(tracer, at->inputs[0]))));
+    int32_t along = checked_axis(axis, at->inputs[0]->shape.rank);
+    term *signal = signal_in(tracer, at->inputs[0]);
+    if (is_one_sided && !is_inverse)
+        return as_pairs(tracer, one_side(tracer, signal, length, along));
+    const char *inverse = is_one_sided ? "irfft" : "ifft";
+    operation op = WITH(is_inverse ? inverse : "fft", {"n", length}, {"axis", tn_i64(along)});
+    return with_last_axis(tracer, call(tracer, op, TERMS(signal)));
 }
 
 static term *trace_stft(site *at) {
@@ -48,8 +59,9 @@ static term *trace_stft(site *at) {
         term *column = reshaped(tracer, window, SHAPE(length, 1));
         frames = signal_in(tracer, binary(tracer, "mul", with_last_axis(tracer, frames), column));
     }
-    bool is_one_sided = integer_attribute(at->node, "onesided", 1);
-    return as_pairs(tracer, unary(tracer, is_one_sided ? "rfft" : "fft", frames));
+    if (integer_attribute(at->node, "onesided", 1))
+        return as_pairs(tracer, one_side(tracer, frames, tn_none(), frames->shape.rank - 1));
+    return as_pairs(tracer, unary(tracer, "fft", frames));
 }
 
 const onnx_op signal_ops[] = {

@@ -1,7 +1,7 @@
 #include "trace_graph.h"
 
 #include "../model/records.h"
-#include "onnx_op.h"
+#include "precision.h"
 
 static term *term_of(trace *tracer, const value *source, term **terms) {
     term **found = &terms[source->index];
@@ -25,7 +25,7 @@ static void trace_node(trace *tracer, const node *traced, term **terms) {
     for (int32_t i = 0; i < traced->input_count; i++)
         if (traced->inputs[i])
             at.inputs[i] = term_of(tracer, traced->inputs[i], terms);
-    at.outputs[0] = traced->op->trace(&at);
+    trace_in_precision(&at);
     for (int32_t i = 0; i < traced->output_count; i++)
         if (traced->outputs[i])
             terms[traced->outputs[i]->index] = at.outputs[i];

@@ -21,6 +21,70 @@ static const char *unless_plain_windows(const node *tested) {
     return axes == 1 || axes == 2 ? NULL : "it is not known to have one or two spatial axes";
 }
 
+/* As in ONNX Runtime, auto_pad wins over pads. */
+static bool has_auto_pad(const node *tested) {
+    return find_attribute(tested, "auto_pad") && !attribute_is(tested, "auto_pad", "NOTSET") &&
+           !attribute_is(tested, "auto_pad", "");
+}
+
+static term *trace_conv(site *at) {
+    return trace_without(at, has_auto_pad(at->node) ? "pads" : "");
+}
+
+static int64_t entry_of(const node *owner, const char *name, uint32_t index, int64_t otherwise) {
+    tn_value list = attribute_value(owner, name);
+    return index < list.count ? list.list[index] : otherwise;
+}
+
+/* One spatial axis of a pool. */
+typedef struct pooled_axis {
+    int64_t taps, stride;
+    bool is_empty;
+} pooled_axis;
+
+/* ONNX Runtime lets a window be longer than the padded input. If it is so by less than a stride, there is one
+ * window, which is cut short. If by less than two strides, there is none. */
+static pooled_axis fitted_axis(const node *pool, uint32_t axis, uint32_t axes, int64_t length) {
+    pooled_axis given = {entry_of(pool, "kernel_shape", axis, 1), entry_of(pool, "strides", axis, 1), false};
+    int64_t dilation = entry_of(pool, "dilations", axis, 1);
+    __int128 padded = length;
+    if (!has_auto_pad(pool))
+        padded += (__int128)entry_of(pool, "pads", axis, 0) + entry_of(pool, "pads", axes + axis, 0);
+    else if (!attribute_is(pool, "auto_pad", "VALID"))
+        return given;
+    __int128 excess = ((__int128)given.taps - 1) * dilation + 1 - padded;
+    if (excess <= 0 || excess >= 2 * (__int128)given.stride || padded < 1 || dilation < 1)
+        return given;
+    return (pooled_axis){(int64_t)((padded - 1) / dilation + 1), (int64_t)padded, excess >= given.stride};
+}
+
+static term *trace_pool(site *at) {
+    const node *pool = at->node;
+    term *x = at->inputs[0];
+    uint32_t axes = attribute_value(pool, "kernel_shape").count;
+    if (x->shape.rank != (int32_t)axes + 2)
+        return trace_directly(at);
+    int64_t taps[MAX_RANK], strides[MAX_RANK];
+    bool is_empty[MAX_RANK];
+    for (uint32_t axis = 0; axis < axes; axis++) {
+        pooled_axis fitted = fitted_axis(pool, axis, axes, x->shape.axes[axis + 2]);
+        taps[axis] = fitted.taps;
+        strides[axis] = fitted.stride;
+        is_empty[axis] = fitted.is_empty;
+    }
+    operation op = WITH(
+        pool->op->kernels[0], {"kernel_shape", tn_list(taps, axes)}, {"strides", tn_list(strides, axes)},
+        {"auto_pad", has_auto_pad(pool) ? attribute_value(pool, "auto_pad") : tn_none()},
+        {"pads", has_auto_pad(pool) ? tn_none() : attribute_value(pool, "pads")},
+        {"dilations", attribute_value(pool, "dilations")}, {"ceil_mode", attribute_value(pool, "ceil_mode")},
+        {"count_include_pad", attribute_value(pool, "count_include_pad")});
+    term *y = call(at->tracer, op, TERMS(x));
+    for (uint32_t axis = 0; axis < axes; axis++)
+        if (is_empty[axis])
+            y = part_along(at->tracer, y, (int32_t)axis + 2, 0, 0);
+    return y;
+}
+
 static term *trace_global_pool(site *at) {
     int64_t axes[MAX_RANK];
     uint32_t count = 0;
@@ -36,10 +100,10 @@ static term *trace_global_pool(site *at) {
     .attributes = "auto_pad dilations kernel_shape pads strides " more, .objection = unless_plain_windows
 
 const onnx_op window_ops[] = {
-    {"AveragePool", 1, trace_directly, {"average_pool"}, WINDOWS_WITH("ceil_mode count_include_pad")},
-    {"Conv", 1, trace_directly, {"conv"}, WINDOWS_WITH("group")},
+    {"AveragePool", 1, trace_pool, {"average_pool"}, WINDOWS_WITH("ceil_mode count_include_pad")},
+    {"Conv", 1, trace_conv, {"conv"}, WINDOWS_WITH("group")},
     {"GlobalAveragePool", 1, trace_global_pool, .kernels = {"reduce_mean"}},
     {"GlobalMaxPool", 1, trace_global_pool, .kernels = {"reduce_max"}},
-    {"MaxPool", 1, trace_directly, {"max_pool"}, WINDOWS_WITH("ceil_mode storage_order")},
+    {"MaxPool", 1, trace_pool, {"max_pool"}, WINDOWS_WITH("ceil_mode storage_order")},
     {0},
 };

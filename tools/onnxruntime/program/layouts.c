@@ -1,15 +1,21 @@
 #include "layouts.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "../trace/calls.h"
+
+/* The first axis does not count, so that the batch has no say in a layout, and so in the order of a sum. */
+static int64_t claim_to_lead(const term *operand) {
+    return 2 * count_between(&operand->shape, 1, operand->shape.rank) + operand->follows_inputs;
+}
 
 static const term *largest_of_rank(const term *result) {
     const term *largest = NULL;
     for (int32_t i = 0; i < result->operand_count; i++) {
         const term *operand = result->operands[i];
         if (operand && operand->shape.rank == result->shape.rank &&
-            (!largest || elements_in(operand) > elements_in(largest)))
+            (!largest || claim_to_lead(operand) > claim_to_lead(largest)))
             largest = operand;
     }
     return largest;
@@ -68,13 +74,30 @@ static bool wants_row_major_result(const term *called) {
     return false;
 }
 
+static const int64_t heads_inside[] = {0, 2, 1, 3};
+
+/* Otherwise attention's heads may stand for the batch, which must stay the outermost axis. */
+static bool has_its_heads_merged(const term *attention) {
+    for (const term *later = attention->next; later; later = later->next) {
+        if (later->uses == 0 || later->kind != TRANSPOSE)
+            continue;
+        const term *source = later->operands[0];
+        while (source->kind == RESHAPE)
+            source = source->operands[0];
+        if (source == attention)
+            return later->shape.rank == 4 && memcmp(later->order, heads_inside, sizeof heads_inside) == 0;
+    }
+    return false;
+}
+
 static layout best_result_layout(const term *called) {
     if (called->placement || wants_row_major_result(called))
         return row_major_layout(&called->shape);
     if (is_call(called, "conv"))
         return channels_last(&called->shape);
     if (is_call(called, "attention"))
-        return dense_layout(&called->shape, (int64_t[]){0, 2, 1, 3}); /* Merging the heads is then a view. */
+        return has_its_heads_merged(called) ? dense_layout(&called->shape, heads_inside)
+                                            : row_major_layout(&called->shape);
     return layout_like_operands(called);
 }
 

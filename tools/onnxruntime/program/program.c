@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "../fuse/fuse.h"
+#include "../ops/precision.h"
 #include "../ops/trace_graph.h"
 #include "../trace/known.h"
 #include "schedule.h"
@@ -62,6 +63,7 @@ static void trace_inputs(const compilation *job, trace *tracer, term **terms) {
 /* An output may be an input itself, and its copy needs a node to belong to. */
 static term *trace_output(trace *tracer, const value *output, term *result) {
     tracer->origin = output->producer;
+    result = as_declared(tracer, output, result);
     term *alias = add_term(tracer, RESHAPE, result->dtype, &result->shape, TERMS(result));
     alias->uses = 1;
     return alias;

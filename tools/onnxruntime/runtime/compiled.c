@@ -151,7 +151,9 @@ static void read_partition(compile_job *job, size_t index, compiled *created) {
     sort_inputs(job, job->fused_nodes[index], created);
     source->outputs = read_outputs(&job->reader, job->fused_nodes[index], &source->output_count);
     source->graph.value_count = job->reader.value_count;
-    mark_shape_values(&source->graph);
+    for (int32_t i = 0; i < source->output_count; i++)
+        source->outputs[i]->is_output = true;
+    mark_read_values(&source->graph);
     all->partitions++;
     for (node *each = source->graph.nodes; each < source->graph.nodes + source->graph.node_count; each++)
         each->record = record_claimed(all, each, all->partitions);

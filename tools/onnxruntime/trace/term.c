@@ -20,6 +20,9 @@ term *add_term(trace *tracer, term_kind kind, tn_dtype dtype, const shape *of, t
     added->operand_count = operands.count;
     added->operands = region_copy(tracer->memory, operands.items, (size_t)operands.count * sizeof(term *));
     added->origin = tracer->origin;
+    added->follows_inputs = kind == INPUT;
+    for (int32_t i = 0; i < operands.count; i++)
+        added->follows_inputs |= operands.items[i] && operands.items[i]->follows_inputs;
     link_term(tracer, added);
     return added;
 }

@@ -34,6 +34,7 @@ typedef struct term {
     int32_t operand_count;
     struct term **operands; /* An absent input of a call is NULL. */
     const node *origin;
+    bool follows_inputs; /* Its elements depend on those of an INPUT. */
 
     union {
         int32_t input_index;
@@ -53,6 +54,7 @@ typedef struct term {
 
     struct term *previous, *next; /* Each comes after its operands. */
     int32_t uses;                 /* By the graph's outputs, and by terms that have uses. */
+    struct term *other_precision; /* See ops/precision.c. */
     struct term *mask_with_nans;  /* See fuse/attention.c. */
     struct placement *placement;  /* See program/schedule.c. */
 } term;

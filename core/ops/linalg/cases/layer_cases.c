@@ -107,6 +107,8 @@ void add_layer_cases(case_suite *suite) {
         add_case(suite, "random",
                  with_random_layouts(suite, layer(suite, x, random_whole(&suite->random, 1, 70))));
     }
+    for (size_t i = 0; i < 2 * COUNT_OF(inputs); i++)
+        add_with_narrow_weights(suite, layer(suite, inputs[i / 2], i % 2 ? 1 : 70));
 }
 
 /* The judge multiplies twice more. */

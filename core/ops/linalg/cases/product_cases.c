@@ -148,4 +148,11 @@ void add_product_cases(case_suite *suite) {
     }
     if (suite->full)
         add_case(suite, "thresholds", product(suite, SHAPE(515, 520), SHAPE(520, 513)));
+    for (size_t i = 0; i < COUNT_OF(pairs) - 3; i++)
+        add_with_narrow_weights(suite, product(suite, pairs[i][0], pairs[i][1]));
+    for (int i = 0; i < 18; i++) {
+        const int64_t sides[] = {1, 4, 70};
+        test_case test = product(suite, SHAPE(sides[i % 3], 270), SHAPE(270, sides[i / 3 % 3]));
+        add_with_narrow_weights(suite, i < 9 ? test : with_random_layouts(suite, test));
+    }
 }

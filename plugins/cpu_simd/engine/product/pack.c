@@ -32,7 +32,7 @@ bool a_needs_no_packing(const factor_block *a) {
         return false;
     if (a->type == PRODUCT_NARROW || a->type == PRODUCT_VNNI)
         return a->dtype == TN_U8 && a->depth % 4 == 0;
-    return !is_half(a->type) && a->type != PRODUCT_BYTES;
+    return tn_dtype_size(a->dtype) >= 4;
 }
 
 /* The target may be the source, or end where that does. */
@@ -61,8 +61,8 @@ void pack_a(const factor_block *a, row_view target) {
     for (int64_t line = 0; line < a->lines && size < 4; line++) {
         char *row = target.data + line * target.stride;
         const char *elements = tile_from(raw, line, 0).data;
-        if (is_half(a->type))
-            widen_halves(a->type, row, elements, a->depth);
+        if (size == 2)
+            widen_halves(a->dtype == TN_F16 ? PRODUCT_F16 : PRODUCT_BF16, row, elements, a->depth);
         else if (a->type == PRODUCT_BYTES)
             pack_byte_row(PRODUCT_BYTES, row, elements, a->depth, a_flip(a));
         else

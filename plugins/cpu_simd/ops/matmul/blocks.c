@@ -194,7 +194,7 @@ int64_t prepare_blocks(const tn_call *call, matmul_plan *plan) {
     bool y_has_rows = shape->columns.length == 1 || shape->columns.stride[Y] == sum_size(shape->type);
     problem.buffers_a = !rows_are_even || !a_needs_no_packing(&left);
     problem.buffers_b = problem.method == BY_TILES && (!plan->has_weights || is_half(shape->type));
-    problem.buffers_sums = !rows_are_even || !y_has_rows || is_half(shape->type);
+    problem.buffers_sums = !rows_are_even || !y_has_rows || rounds_sums(shape);
     for (int side = LEFT; side <= RIGHT && is_bytes(shape->type); side++) {
         plan->blocks.has_zero[side] =
             has_operand(call, shape, side - LEFT + LEFT_ZERO) || packing_shift(shape, side) != 0;

@@ -90,7 +90,7 @@ static bool has_contiguous_inner(const matmul_shape *shape, int side) {
 
 static bool prefers_dots(const matmul_shape *shape) {
     int64_t outputs = row_count(shape) * shape->columns.length;
-    if (is_bytes(shape->type) || shape->inner.length <= 8)
+    if (is_bytes(shape->type) || shape->dtypes[LEFT] != shape->dtypes[RIGHT] || shape->inner.length <= 8)
         return false;
     return outputs == 1 ||
            (outputs <= 6 && has_contiguous_inner(shape, LEFT) && has_contiguous_inner(shape, RIGHT));
@@ -179,6 +179,6 @@ tn_status run_matmul(const tn_call *call) {
     return TN_OK;
 }
 
-SIMD_KERNEL(matmul, prepare_matmul, run_matmul, TN_I32, TN_I64, TN_FLOATS);
+SIMD_KERNEL_OF_VERSION(matmul, 2, prepare_matmul, run_matmul, TN_I32, TN_I64, TN_FLOATS);
 SIMD_KERNEL(matmul_integer, prepare_matmul_integer, run_matmul, TN_I8, TN_U8);
-SIMD_KERNEL(linear, prepare_linear, run_matmul, TN_FLOATS);
+SIMD_KERNEL_OF_VERSION(linear, 2, prepare_linear, run_matmul, TN_FLOATS);

@@ -33,7 +33,7 @@ void read_shape(const tn_call *call, matmul_shape *shape) {
     as_matmul_integer.input_count = 4;
     tn_product axes = {0};
     tn_product_of(&as_matmul_integer, &axes);
-    shape->type = product_type_of(a->dtype);
+    shape->type = product_type_of(b->dtype);
     shape->dtypes[Y] = y->dtype;
     shape->dtypes[LEFT] = a->dtype;
     shape->dtypes[RIGHT] = b->dtype;
@@ -94,6 +94,8 @@ void transpose_shape(matmul_shape *shape) {
         shape->batch.axes[i] = with_sides_exchanged(shape->batch.axes[i]);
     shape->dtypes[LEFT] = shape->dtypes[RIGHT];
     shape->dtypes[RIGHT] = old_left;
+    if (!is_bytes(shape->type))
+        shape->type = product_type_of(old_left);
     shape->is_transposed = !shape->is_transposed;
 }
 

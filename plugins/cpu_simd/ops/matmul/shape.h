@@ -36,6 +36,11 @@ bool has_operand(const tn_call *call, const matmul_shape *shape, int operand);
 position start_of(const tn_call *call, const matmul_shape *shape);
 
 /* linear and linear_integer have one. */
+/* Whether y is f16 or bf16, and so narrower than its sums. */
+static inline bool rounds_sums(const matmul_shape *shape) {
+    return tn_dtype_size(shape->dtypes[Y]) == 2;
+}
+
 static inline bool has_ending(const matmul_shape *shape) {
     return shape->further.bias != 0;
 }

@@ -33,7 +33,7 @@ static stack stack_of(const chunk_axes *axes, position place, int operand) {
 }
 
 static tn_dtype sum_dtype(const matmul_shape *shape) {
-    return is_half(shape->type) ? TN_F32 : shape->dtypes[Y];
+    return rounds_sums(shape) ? TN_F32 : shape->dtypes[Y];
 }
 
 static void widen_stack(const chunk_axes *axes, stack source, tn_dtype dtype, tn_dtype wide, char *target) {
@@ -80,8 +80,8 @@ static stack read_factor(const matmul_shape *shape, chunk_axes axes, position pl
 static void write_sums(const matmul_shape *shape, const chunk_axes *axes, stack y, char *sums) {
     tn_dtype dtype = shape->dtypes[Y];
     int64_t size = tn_dtype_size(dtype);
-    bool rounds_into_y = is_half(shape->type) && is_dense(y, extent_of(axes), size);
-    if (is_half(shape->type))
+    bool rounds_into_y = rounds_sums(shape) && is_dense(y, extent_of(axes), size);
+    if (rounds_sums(shape))
         convert_elements(rounds_into_y ? y.data : sums, dtype, sums, TN_F32, element_count(axes));
     if (!rounds_into_y)
         stack_copy(y, dense_stack(sums, extent_of(axes), size), extent_of(axes), size);
@@ -93,7 +93,7 @@ static void multiply_chunk(const matmul_shape *shape, position place, strided_ax
     chunk_axes y_axes = {matrices, rows, shape->columns};
     stack y = stack_of(&y_axes, place, Y);
     int64_t size = sum_size(shape->type);
-    bool is_direct = !is_half(shape->type) && has_contiguous_rows(y, extent_of(&y_axes), size);
+    bool is_direct = !rounds_sums(shape) && has_contiguous_rows(y, extent_of(&y_axes), size);
     small_products batch = {
         .type = product_type_of(sum_dtype(shape)),
         .matrices = matrices.length,

@@ -41,7 +41,7 @@ void store_rows(const tn_call *call, position place, row_view sums, int64_t rows
     tile y = tile_of(shape, &place, Y);
     if (!has_ending(shape)) {
         if (y.data != sums.data)
-            tile_convert(typed(y, dtype), typed_rows(sums, is_half(shape->type) ? TN_F32 : dtype), rows,
+            tile_convert(typed(y, dtype), typed_rows(sums, rounds_sums(shape) ? TN_F32 : dtype), rows,
                          columns);
         return;
     }

@@ -59,7 +59,7 @@ static row_view feed_filter_rows(const void *state, const product_block *block, 
         tile weights = tile_at(pixel_at(w, strides, filter, part.channel, part.down, part.across),
                                strides.batch, strides.channel);
         tile_convert(typed(tile_at(buffer + part.done * plan->size, rows.stride, plan->size), plan->working),
-                     typed(weights, plan->dtype), block->rows, part.count);
+                     typed(weights, w->dtype), block->rows, part.count);
     }
     return rows;
 }

@@ -70,6 +70,6 @@ static tn_status run(const tn_call *call) {
     return TN_OK;
 }
 
-SIMD_KERNEL(conv, prepare_conv, run, TN_FLOATS);
+SIMD_KERNEL_OF_VERSION(conv, 2, prepare_conv, run, TN_FLOATS);
 SIMD_KERNEL(max_pool, prepare_max_pool, run, TN_I8, TN_U8, TN_FLOATS);
 SIMD_KERNEL(average_pool, prepare_average_pool, run, TN_FLOATS);

@@ -43,6 +43,13 @@ def test_a_long_name_leaves_the_message_readable(name):
     assert_survives(session, g.feeds, {"x0": np.array([1, 30])}, f"Gather node '{name[:50]}.* 30")
 
 
+@pytest.mark.parametrize("count", [1, 100])
+def test_an_integer_division_by_zero(count):
+    g = Graph()
+    session = checked(g, g.Div(g.input(np.arange(count)), g.input(np.full(count, 3)), name="ratio"))
+    assert_survives(session, g.feeds, {"x1": np.arange(count)}, "'ratio'.*division by zero")
+
+
 def test_a_failed_kernel(install_acme):
     install_acme(rows=13)
     g = Graph()

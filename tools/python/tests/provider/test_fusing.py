@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from graphs import Graph, block, calls, checked, normal
+from graphs import Graph, assert_agree, block, calls, checked, normal, ours
 
 LOWEST = float(np.finfo(np.float32).min)
 ROOT_2, SLOPE = 2**0.5, (2 / np.pi) ** 0.5
@@ -116,6 +116,36 @@ def test_attention(masking, guarded):
     made = calls(checked(g, g.MatMul(weights, v)))
     assert made["attention"] == 1
     assert not {"matmul", "softmax", "mul", "div", "copy"} & set(made)
+
+
+@pytest.mark.parametrize("masking", MASKINGS)
+@pytest.mark.parametrize("guarded", [False, True])
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e35])
+@pytest.mark.parametrize("backend", ["cpu_simd", "cpu_ref"])
+def test_attention_with_an_extreme_key(masking, guarded, value, backend):
+    g = Graph()
+    q, k, v = heads(g)
+    g.feeds[k][..., 0, -1] = value
+    weights = g.Softmax(MASKINGS[masking](g, g.MatMul(q, k)), axis=-1)
+    if guarded:
+        weights = g.Where(g.IsNaN(weights), 0.0, weights)
+    assert calls(checked(g, g.MatMul(weights, v), backend=backend))["attention"] == 1
+
+
+def spelt_atan2(g, y, x, dtype):
+    angle, pi, zero = g.Atan(g.Div(y, x)), np.array(np.float32(np.pi), dtype), np.zeros((), dtype)
+    return g.Where(g.Less(x, zero), g.Where(g.Greater(y, zero), g.Add(angle, pi), g.Sub(angle, pi)), angle)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+@pytest.mark.parametrize("after_a_left_node", [False, True])
+def test_atan2(dtype, after_a_left_node):
+    g = Graph()
+    y, x = np.meshgrid(*[np.array([0, -0.0, 1, -2, np.inf], dtype)] * 2)
+    first = g.Floor(g.input(y)) if after_a_left_node else g.input(y)
+    session = ours(g.model(spelt_atan2(g, first, g.input(x), dtype)))
+    assert_agree(session.run(None, g.feeds), [np.arctan2(y, x)], 2 * np.finfo(dtype).eps)
+    assert set(calls(session)) - {"cast"} == {"atan2"}
 
 
 def test_attention_with_batch_and_heads_merged():

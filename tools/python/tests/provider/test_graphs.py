@@ -200,3 +200,55 @@ def test_an_output_may_be_bound_to_an_input():
     binding.bind_ortvalue_output(y, state)
     session.run_with_iobinding(binding)
     assert_agree([state.numpy()], session.run(None, g.feeds), 0)
+
+
+@pytest.mark.parametrize("bounds", [(0.1, 0.4, 0.1), (1.0, 1.3, 0.1), (0.7, -0.2, -0.3)])
+def test_the_length_of_a_range_of_floats(bounds):
+    g = Graph()
+    checked(g, g.Range(*(g.input(np.array(bound, np.float32)) for bound in bounds)))
+
+
+@pytest.mark.parametrize("rank", [9, 16])
+def test_a_tile_of_high_rank(rank):
+    g = Graph()
+    checked(g, g.Tile(g.input(normal(*[2, 1, 1, 1] * 4).reshape([2] * 4 + [1] * (rank - 4))), [2] * rank))
+
+
+@pytest.mark.parametrize("op", ["MaxPool", "AveragePool"])
+@pytest.mark.parametrize("auto_pad", ["SAME_UPPER", "VALID"])
+def test_auto_pad_wins_over_pads(op, auto_pad):
+    g = Graph()
+    checked(
+        g, getattr(g, op)(g.input(normal(1, 2, 7, 7)), kernel_shape=[3, 3], pads=[1] * 4, auto_pad=auto_pad)
+    )
+
+
+@pytest.mark.parametrize("op", ["LayerNormalization", "RMSNormalization"])
+def test_a_stash_type_of_0(op):
+    g = Graph(opset=23)
+    checked(g, getattr(g, op)(g.input(normal(3, 8)), normal(8), stash_type=0))
+
+
+@pytest.mark.parametrize("op", ["MaxPool", "AveragePool"])
+@pytest.mark.parametrize("ceil_mode", [0, 1])
+@pytest.mark.parametrize("length", [1, 2])
+def test_a_window_that_is_longer_than_its_input(op, ceil_mode, length):
+    g = Graph()
+    x = g.input(normal(1, 2, length, 7))
+    checked(g, getattr(g, op)(x, kernel_shape=[3, 3], strides=[2, 2], ceil_mode=ceil_mode))
+
+
+def test_an_axis_that_is_reduced_twice():
+    g = Graph()
+    checked(g, g.ReduceMean(g.input(normal(3, 4)), [1, -1]))
+
+
+def test_one_side_of_a_complex_spectrum():
+    g = Graph()
+    checked(g, g.DFT(g.input(normal(3, 8, 2)), onesided=1))
+
+
+def test_attributes_outside_their_ranges_are_left():
+    g = Graph()
+    y = g.ReduceSum(g.LayerNormalization(g.input(normal(3, 8)), normal(8), epsilon=-1e-5), [0], keepdims=2)
+    assert set(left(checked(g, g.Neg(y)))) == {"LayerNormalization", "ReduceSum"}

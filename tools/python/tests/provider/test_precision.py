@@ -1,0 +1,112 @@
+"""Models in 16 bits: a node rounds once, and on the host an f16 value between two nodes is f32."""
+
+import numpy as np
+import pytest
+from graphs import Graph, calls, left, normal, ours
+from numpy.testing import assert_allclose, assert_array_equal
+from onnx import TensorProto
+
+HALF = np.float16
+
+
+def half(*values):
+    return np.array(values, HALF)
+
+
+def result(g, output, **settings):
+    session = ours(g.model(output), **settings)
+    (y,) = session.run(None, g.feeds)
+    assert not left(session)
+    return y
+
+
+def gemm(alpha):
+    return lambda g: g.Gemm(g.input(half([400])), g.input(half([400])), alpha=alpha)
+
+
+def instance_norm(g):
+    return g.InstanceNormalization(g.input(half([[-1, -1, -1, -1, 4]])), half(40000), half(-30000))
+
+
+def group_norm(g):
+    return g.GroupNormalization(g.input(half([[-1, -1, -1, -1, 4]])), half(40000), half(-30000), num_groups=1)
+
+
+def batch_norm(g):
+    return g.BatchNormalization(g.input(half([1000])), half(100), half(0), half(999), half(1), epsilon=0.0)
+
+
+NODES = {
+    "Gemm by 1/16": (gemm(1 / 16), [[10000]]),
+    "Gemm by 1e-8": (gemm(1e-8), [[1.6e-3]]),
+    "Gemm with C": (lambda g: g.Gemm(g.input(half([300])), g.input(half([300])), half(-60000)), [[30000]]),
+    "Mean": (lambda g: g.Mean(g.input(half(40000)), g.input(half(40000))), [40000]),
+    "Sum": (lambda g: g.Sum(*(g.input(half(x)) for x in (40000, 40000, -40000))), [40000]),
+    "InstanceNormalization": (instance_norm, [[[-50000] * 4 + [50000]]]),
+    "GroupNormalization": (group_norm, [[[-50000] * 4 + [50000]]]),
+    "BatchNormalization": (batch_norm, [[100]]),
+    "ReduceL2": (lambda g: g.ReduceL2(g.input(half(300, 400))), [500]),
+    "HardSigmoid": (lambda g: g.HardSigmoid(g.input(half(40000)), alpha=1e-8, beta=0.0), [4e-4]),
+}
+
+
+@pytest.mark.parametrize("node", NODES)
+@pytest.mark.parametrize("backend", [None, "cpu_ref", "cuda"])
+def test_a_node_rounds_once(node, backend, install_device):
+    if backend == "cuda":
+        install_device("cuda")
+    g, (build, expected) = Graph(opset=21), NODES[node]
+    assert_array_equal(result(g, build(g), backend=backend), np.array(expected, HALF), strict=True)
+
+
+def test_a_node_rounds_once_in_bf16():
+    g = Graph()
+    terms = [g.Cast(g.input(np.float32([x])), to=TensorProto.BFLOAT16) for x in (256, 1, 1)]
+    assert result(g, g.Cast(g.Sum(*terms), to=TensorProto.FLOAT)) == 258
+
+
+def test_a_value_between_two_nodes_is_f32():
+    g = Graph()
+    x = g.input(half(300, 400))
+    squares = g.Reshape(g.Concat(g.Mul(x, x), half(0), axis=0), [-1, 1])
+    assert_array_equal(result(g, g.Div(x, g.Sqrt(g.ReduceSum(squares)))), half([0.6, 0.8]), strict=True)
+
+
+def test_an_output_that_is_read_again_is_rounded_only_for_the_caller():
+    g = Graph()
+    square = g.Mul(*[g.input(half(300))] * 2)
+    assert ours(g.model(square, g.Sqrt(square))).run(None, g.feeds) == [np.inf, 300]
+
+
+def test_a_cast_rounds():
+    g = Graph()
+    rounded = g.Cast(g.input(np.float32([2049])), to=TensorProto.FLOAT16)
+    assert result(g, g.Neg(g.Sub(rounded, half(2048))), optimise=False) == 0
+
+
+def test_a_lone_node_needs_no_cast():
+    g = Graph()
+    session = ours(g.model(g.Exp(g.input(normal(99).astype(HALF)))))
+    session.run(None, g.feeds)
+    assert calls(session) == {"exp": 1}
+
+
+def test_weights_stay_in_16_bits(tmp_path, monkeypatch):
+    monkeypatch.setenv("TENON_RECORD", str(tmp_path / "calls"))
+    g = Graph()
+    x, filters, w = (normal(*shape).astype(HALF) for shape in [(2, 8, 1, 1), (40, 8, 1, 1), (50, 40)])
+    y = result(g, g.Relu(g.Gemm(g.Flatten(g.Conv(g.input(x), filters)), w, transB=1)))
+    exact = x[..., 0, 0].astype(float) @ filters[..., 0, 0].T @ w.T
+    assert_allclose(y, np.maximum(exact, 0), 2**-11, 1e-4)
+    products = [line for line in (tmp_path / "calls").read_text().splitlines() if "const:" in line]
+    assert [line.split()[0] for line in products] == ["conv", "linear"]
+    assert all(" f32[" in line and "const:f16[" in line for line in products)
+
+
+@pytest.mark.parametrize("scales", [(), (40,)])
+@pytest.mark.parametrize("opset, quotient", [(21, np.float32), (23, HALF)])
+def test_quantize_divides_in_the_scales_precision_from_opset_23(opset, quotient, scales):
+    g = Graph(opset)
+    x, scale = (normal(9, 40, 30) * 3).astype(HALF), (0.04 + normal(*scales) / 200).astype(HALF)
+    y = result(g, g.QuantizeLinear(g.input(x), scale, np.full(scales, 3, np.int8)))
+    assert_array_equal(y, np.clip(np.rint(x.astype(quotient) / scale[..., None]) + 3, -128, 127))
