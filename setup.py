@@ -31,6 +31,8 @@ def has_header(header: str) -> bool:
 
 
 def require_packages() -> None:
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        raise SetupError("Tenon does not run on a free-threaded Python; use an ordinary build")
     missing = [package for package, program in PROGRAMS.items() if not shutil.which(program)]
     missing = missing or [package for package, header in HEADERS.items() if not has_header(header)]
     if missing:

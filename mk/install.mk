@@ -74,7 +74,7 @@ install-core: $(addprefix $(STAGE)/,libtenon.so.$(VERSION) tenon tenon.1) $(LIBC
 	ln -sf libtenon.so.$(VERSION) '$(DESTDIR)$(LIBDIR)/$(SONAME)'
 	$(call put,755,$(PREFIX)/bin,$(STAGE)/tenon)
 	$(call put,644,$(PREFIX)/share/man/man1,$(STAGE)/tenon.1)
-	$(call put,644,$(PREFIX)/share/doc/tenon,LICENSE README.md)
+	$(call put,644,$(PREFIX)/share/doc/tenon,CHANGELOG.md LICENSE README.md)
 	$(call put,644,$(PREFIX)/share/doc/tenon/docs,docs/*)
 	@$(call put_config,tenon.ini)
 	$(refresh_loader)

@@ -11,7 +11,7 @@ cd "$work"
 python3 -m venv 'an env'
 export PATH="$work/an env/bin:$PATH"
 pip wheel --quiet --no-deps "$source"
-pip install --quiet --no-compile tenon_ops-*-cp310-abi3-*.whl auditwheel onnxruntime
+pip install --quiet --no-compile tenon_ops-*-cp310-abi3-*.whl auditwheel onnxruntime py-rattler
 expect 'is consistent with the following platform tag: "manylinux_' sh -c 'auditwheel show *.whl | tr "\n" " "'
 
 expect '[1. 2.]' python -c 'import tenon; print(tenon.clip([1.0, 5.0], max=2))'
@@ -22,6 +22,25 @@ expect "$(python -c 'import importlib.metadata as m; print("tenon", m.version("t
 for file in _operators.pyi torch/_operators.pyi _installed/include/tenon/plugin.h _installed/share/doc/tenon/notices/OpenBLAS.txt; do
     expect "tenon/$file" python -m zipfile -l tenon_ops-*.whl
 done
+
+# The extension is built against one Python's headers, and runs on all from 3.10. Its own is also rebuilt against
+# the newest, whose macros assume that True and None never die.
+cat >repeated.py <<'END'
+import numpy as np, tenon
+x = np.ones(3, np.float32)
+again = tenon.add.prepare(x, x)
+for _ in range(20000):
+    again(), tenon.dynamic_quantize_linear(x)
+print(again())
+END
+for version in 3.10 3.13; do
+    python "$source/tests/other_python.py" $version "$work/python$version"
+    "python$version/bin/python" -m pip install --quiet --no-compile tenon_ops-*.whl
+    expect '[2. 2. 2.]' "python$version/bin/python" repeated.py
+done
+make -s -C "$source" PYTHON="$work/python3.13/bin/python" PYTHON_NATIVE="$work/newest.so" "$work/newest.so"
+cp newest.so python3.10/lib/python3.10/site-packages/tenon/_native.abi3.so
+expect '[2. 2. 2.]' python3.10/bin/python repeated.py
 
 tenon new-plugin my-acme --with-op >/dev/null
 pip install --quiet ./my-acme

@@ -95,10 +95,13 @@ bool cache_key_build(cache_key *key, const op_call *call, tn_dtype default_dtype
     const uint64_t *end = put_call(key->words, call, default_dtype, backends);
     if (!end)
         return false;
-    uint64_t hash = 0;
-    for (const uint64_t *word = key->words; word < end; word++)
-        hash = hash_add(hash, *word);
-    key->hash = hash;
     key->length = (size_t)(end - key->words);
+    /* Two chains of multiplications take half the time of one. */
+    uint64_t even = key->length % 2 ? hash_add(0, end[-1]) : 0, odd = 0;
+    for (const uint64_t *pair = key->words; pair + 1 < end; pair += 2) {
+        even = hash_add(even, pair[0]);
+        odd = hash_add(odd, pair[1]);
+    }
+    key->hash = hash_add(even, odd);
     return true;
 }

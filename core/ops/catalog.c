@@ -58,6 +58,9 @@ static bool is_vendors_name(const char *name) {
 }
 
 tn_status catalog_find(registry *all, const char *name, const op_type **found) {
+    *found = name ? shipped_op(name) : NULL;
+    if (*found)
+        return TN_OK;
     if (is_vendors_name(name))
         return find_vendor_op(all, name, found);
     return require_shipped_op(name, found);

@@ -18,6 +18,8 @@ PAIRS = [
     ("tenon.reduce_sum(x, axes=[1])", "x.sum(axis=(1,), keepdims=True)"),
     ("tenon.cast(x, to=np.float64)", "x.astype(np.float64)"),
     ("tenon.matmul(x, x)", "np.matmul(x, x)"),
+    ("tenon.exp([1.0, 2.0, 3.0])", "np.exp([1.0, 2.0, 3.0])"),
+    ("tenon.dynamic_quantize_linear(x)", "np.modf(x)"),
     ("tenon.add(t, t)", "torch.add(t, t)"),
     ("tenon.add(t, t, out=u)", "torch.add(t, t, out=u)"),
     ("tenon.exp(t)", "torch.exp(t)"),

@@ -6,14 +6,16 @@ PYTHON_STUBS := tools/python/tenon/_operators.pyi
 
 $(PYTHON_NATIVE): $(wildcard tools/python/native/*) $(PUBLIC_HEADERS)
 	$(call say,CC)
-	$(Q)$(CC) $(C_DIALECT) -isystem '$(PYTHON_HEADERS)' -O2 -fPIC -fvisibility=hidden -shared $(WARNINGS) $(filter %.c,$^) -lm -o $@
+	$(Q)$(CC) $(C_DIALECT) -isystem '$(PYTHON_HEADERS)' -O2 -flto -fPIC -fno-plt -fvisibility=hidden -shared $(WARNINGS) $(filter %.c,$^) -lm -o $@
 
 # The schemas need no backend, and none may be built yet.
 $(PYTHON_STUBS): tools/python/write_stubs.py $(filter core/ops/%,$(CORE_SOURCES)) | $(TENON)
 	$(call say,GEN)
 	$(Q)TENON_LOG=off $(TENON) ops --json | '$(PYTHON)' $< $(@D)
 
-ifneq ($(call has_header,Python.h,-isystem '$(PYTHON_HEADERS)'),)
+ifeq ($(shell '$(PYTHON)' -c 'import sysconfig; print(sysconfig.get_config_var("Py_GIL_DISABLED"))' 2>/dev/null),1)
+$(eval $(call leave_out,python,its C extension needs a Python that is not free-threaded))
+else ifneq ($(call has_header,Python.h,-isystem '$(PYTHON_HEADERS)'),)
 all: $(PYTHON_NATIVE) $(PYTHON_STUBS)
 else
 $(eval $(call leave_out,python,its C extension needs python3-dev))
@@ -54,8 +56,8 @@ test-models: all fixtures $(VENV)/models.installed
 	$(VENV_PYTHON) -m pytest -q -rs tools/models/tests
 
 lint-python: $(PYTHON_STUBS) $(VENV)/test.installed
-	$(VENV)/bin/ruff check tools examples setup.py
-	$(VENV)/bin/ruff format --check tools examples setup.py
+	$(VENV)/bin/ruff check tools examples tests setup.py
+	$(VENV)/bin/ruff format --check tools examples tests setup.py
 	$(VENV)/bin/mypy
 
 BARE_OBJECTS := $(call objects,$(wildcard tools/peers/onednn*.c))

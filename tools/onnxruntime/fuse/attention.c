@@ -27,7 +27,10 @@ static term *under_batch_reshapes(term *view) {
     term *source = under_reshapes(view);
     bool keeps_matrices = length_from_end(&source->shape, 0) == length_from_end(&view->shape, 0) &&
                           length_from_end(&source->shape, 1) == length_from_end(&view->shape, 1);
-    return keeps_matrices ? source : view;
+    /* A batch that has become one matrix keeps its rows only if it is of one, and must not decide the fusing.
+     */
+    bool keeps_batch = (source->shape.rank > 2) == (view->shape.rank > 2);
+    return keeps_matrices && keeps_batch ? source : view;
 }
 
 static bool is_usable_scale(double scale) {

@@ -2,8 +2,12 @@
 
 #include <string.h>
 
-static bool is_tensor(value_kind kind) {
-    return kind == ARRAY || kind == CONSTANT || kind == TORCH_TENSOR;
+PyObject *keep(sorted_call *call, PyObject *object) {
+    if (object && !call->kept)
+        call->kept = PyList_New(0);
+    bool is_kept = object && call->kept && PyList_Append(call->kept, object) == 0;
+    Py_XDECREF(object);
+    return is_kept ? object : NULL;
 }
 
 static bool read_text(PyObject *given, const char **text) {
@@ -38,8 +42,9 @@ static bool read_dtype(PyObject *given, tn_value *value) {
     return value->u != 0;
 }
 
-/* The library checks the value against the attribute's type. */
-static bool read_attribute(PyObject *given, value_kind kind, uint32_t type, int64_t *items, tn_value *value) {
+/* Gives false, with no exception, for a value that is not plain. The library checks it against the type. */
+static bool read_plain_value(PyObject *given, value_kind kind, uint32_t type, int64_t *items,
+                             tn_value *value) {
     if (type == TN_VALUE_DTYPE && kind != TEXT)
         return read_dtype(given, value);
     switch (kind) {
@@ -62,117 +67,147 @@ static bool read_attribute(PyObject *given, value_kind kind, uint32_t type, int6
     }
 }
 
-static bool take_argument(const parameter *taker, PyObject *given, parsed_call *call) {
-    if (given == Py_None)
+static bool read_attribute(const parameter *taker, PyObject *given, value_kind kind, sorted_call *call) {
+    int64_t *items = call->lists[call->attr_count];
+    tn_attr *attr = &call->attrs[call->attr_count++];
+    attr->name = taker->attr_name;
+    if (read_plain_value(given, kind, taker->attr_type, items, &attr->value))
         return true;
-    value_kind kind = kind_of(given);
-    if (taker->input >= 0 && (!taker->attr_name || is_tensor(kind))) {
-        bool is_first = !call->given[taker->input];
-        call->given[taker->input] = given;
-        return is_first;
-    }
-    for (uint32_t i = 0; i < call->request.attr_count; i++)
-        if (call->attrs[i].name == taker->attr_name)
-            return false;
-    uint32_t index = call->request.attr_count++;
-    call->attrs[index].name = taker->attr_name;
-    return read_attribute(given, kind, taker->attr_type, call->lists[index], &call->attrs[index].value);
+    PyObject *plain = keep(call, PyObject_CallMethod(native.helpers, "plain_attribute", "OIO", taker->name,
+                                                     taker->attr_type, given));
+    if (!plain)
+        return false;
+    if (read_plain_value(plain, kind_of(plain), taker->attr_type, items, &attr->value))
+        return true;
+    if (!PyLong_CheckExact(plain))
+        return refuse("%U is %.80R, which Tenon cannot take", taker->name, given);
+    attr->value = tn_u64(PyLong_AsUnsignedLongLong(plain));
+    return !PyErr_Occurred();
 }
 
-static bool take_interned(const signature *known, PyObject *name, PyObject *given, parsed_call *call) {
-    if (name == native.names.out) {
-        call->out = given == Py_None ? NULL : given;
-        return true;
-    }
-    if (name == native.names.backend)
-        return given == Py_None || (PyUnicode_CheckExact(given) && read_text(given, &call->backends));
-    for (int i = 0; i < known->count; i++)
-        if (known->parameters[i].name == name)
-            return take_argument(&known->parameters[i], given, call);
+static bool ask_kind(PyObject *given, value_kind *kind) {
+    PyObject *answer = PyObject_CallMethod(native.helpers, "is_tensor", "(O)", given);
+    Py_XDECREF(answer);
+    if (answer == Py_True)
+        *kind = OTHER_TENSOR;
+    return answer != NULL;
+}
+
+static bool has_attribute(const sorted_call *call, const char *name) {
+    for (uint32_t i = 0; i < call->attr_count; i++)
+        if (call->attrs[i].name == name)
+            return true;
     return false;
 }
 
+/* Where a name is both an input and an attribute, a tensor is the input. */
+static bool take_value(const signature *known, const parameter *taker, int input, PyObject *given,
+                       sorted_call *call) {
+    if (given == Py_None)
+        return true;
+    value_kind kind = kind_of(given);
+    if (kind == OTHER && input >= 0 && !ask_kind(given, &kind))
+        return false;
+    bool is_input = input >= 0 && (!taker->attr_name || is_tensor(kind));
+    if (is_input ? call->inputs[input] != NULL : has_attribute(call, taker->attr_name))
+        return refuse("%s: %U is given twice", known->op, taker->name);
+    if (!is_input)
+        return read_attribute(taker, given, kind, call);
+    call->inputs[input] = given;
+    call->kinds[input] = kind;
+    return true;
+}
+
+/* An output that is given by name wins over a place in `out`. */
+static bool take_out(const signature *known, PyObject *given, sorted_call *call) {
+    bool is_tuple = PyTuple_Check(given);
+    Py_ssize_t count = is_tuple ? Py_SIZE(given) : 1;
+    if (count > known->output_count)
+        return refuse("%s: out has %zd entries, and the limit is %d", known->op, count, known->output_count);
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (!call->outputs[i])
+            call->outputs[i] = is_tuple ? PyTuple_GetItem(given, i) : given;
+    return true;
+}
+
+static bool take_backends(PyObject *given, sorted_call *call) {
+    if (given == Py_None || (PyUnicode_CheckExact(given) && read_text(given, &call->backends)))
+        return true;
+    PyObject *joined = keep(call, PyObject_CallMethod(native.helpers, "backend_list", "(O)", given));
+    call->backends = joined ? PyBytes_AsString(joined) : NULL;
+    return call->backends != NULL;
+}
+
+/* The library refuses it, and says which names there are. One is enough for that. */
+static bool take_unknown(PyObject *name, sorted_call *call) {
+    const char *text;
+    if (!read_text(name, &text))
+        return refuse("%R is no name of an argument", name);
+    if (call->attr_count < MAX_PARAMETERS / 2)
+        call->attrs[call->attr_count++] = (tn_attr){text, tn_none()};
+    return true;
+}
+
+static bool take_interned(const signature *known, PyObject *name, PyObject *original, PyObject *given,
+                          sorted_call *call) {
+    if (name == native.names.out)
+        return take_out(known, given, call);
+    if (name == native.names.backend)
+        return take_backends(given, call);
+    if (name == native.names.stream) {
+        call->stream = given;
+        return true;
+    }
+    const parameter *taker = known->parameters;
+    while (taker < known->parameters + known->count && taker->name != name)
+        taker++;
+    if (taker == known->parameters + known->count)
+        return take_unknown(original, call);
+    if (taker->output < 0)
+        return take_value(known, taker, taker->input, given, call);
+    if (given != Py_False && given != Py_None)
+        call->outputs[taker->output] = given == Py_True ? Py_None : given;
+    return true;
+}
+
 /* A name in the source is interned already, but not one from a file. */
-static bool take_named(const signature *known, PyObject *name, PyObject *given, parsed_call *call) {
-    Py_INCREF(name);
-    PyUnicode_InternInPlace(&name);
-    bool is_taken = take_interned(known, name, given, call);
-    Py_DECREF(name);
+static bool take_named(const signature *known, PyObject *name, PyObject *given, sorted_call *call) {
+    PyObject *interned = Py_NewRef(name);
+    PyUnicode_InternInPlace(&interned);
+    bool is_taken = take_interned(known, interned, name, given, call);
+    Py_DECREF(interned);
     return is_taken;
 }
 
-/* 0 for what is no number. A dtype that the operator then refuses is for the general path to mend. */
-static tn_dtype dtype_for_number(const parameter *taker, PyObject *number, const parsed_call *call,
-                                 uint32_t tensors) {
-    uint32_t models = taker->like_inputs & tensors;
-    tn_dtype wanted = models ? call->inputs[__builtin_ctz(models)]->dtype : taker->number_dtype;
-    switch (kind_of(number)) {
-    case INTEGER:
-        return wanted ? wanted : TN_I64;
-    case REAL:
-        return wanted ? wanted : TN_F64;
-    case NUMPY_INTEGER:
-    case NUMPY_REAL:
-        return wanted && taker->converts_numpy_scalars ? wanted : code_of_dtype((PyObject *)Py_TYPE(number));
-    case TRUTH:
-        return TN_BOOL;
-    default:
-        return 0;
+static void complete_outputs(const signature *known, sorted_call *call) {
+    call->output_count = 0;
+    for (int i = 0; i < known->output_count; i++) {
+        if (!call->outputs[i] && known->required_outputs >> i & 1)
+            call->outputs[i] = Py_None;
+        if (call->outputs[i])
+            call->output_count = i + 1;
     }
 }
 
-/* An empty one would be f64. */
-static bool describe_listed_input(parsed_call *call, int index) {
-    tn_value list;
-    if (!read_list(call->given[index], call->listed_inputs[index], &list) || list.count == 0)
-        return false;
-    describe_list(call->listed_inputs[index], list.count, &call->operands[index]);
-    return true;
-}
-
-static bool describe_other(const parameter *taker, parsed_call *call, int index, uint32_t tensors) {
-    PyObject *given = call->given[index];
-    if (kind_of(given) == SEQUENCE)
-        return describe_listed_input(call, index);
-    tn_dtype dtype = dtype_for_number(taker, given, call, tensors);
-    return dtype && describe_number(given, kind_of(given), dtype, &call->operands[index]);
-}
-
-static bool describe_inputs(const signature *known, parsed_call *call) {
-    value_kind kinds[MAX_INPUTS];
-    uint32_t tensors = 0;
-    for (int i = 0; i < known->input_count; i++) {
-        kinds[i] = call->given[i] ? kind_of(call->given[i]) : OTHER;
-        call->inputs[i] = call->given[i] ? &call->operands[i].tensor : NULL;
-        if (!is_tensor(kinds[i]))
-            continue;
-        if (!describe_tensor(call->given[i], kinds[i], &call->operands[i]))
-            return false;
-        tensors |= 1U << i;
-    }
-    for (int i = 0; i < known->input_count; i++)
-        if (call->given[i] && !is_tensor(kinds[i]) &&
-            !describe_other(&known->parameters[i], call, i, tensors))
-            return false;
-    return true;
-}
-
-bool parse_call(const signature *known, PyObject *positional, PyObject *named, parsed_call *call) {
-    call->request = (tn_request){.size = sizeof(tn_request),
-                                 .inputs = call->inputs,
-                                 .input_count = (uint32_t)known->input_count,
-                                 .attrs = call->attrs};
+bool sort_arguments(const signature *known, PyObject *positional, PyObject *named, sorted_call *call) {
+    Py_ssize_t count = Py_SIZE(positional);
+    int most = known->is_variadic ? MAX_INPUTS : known->input_count;
+    call->kept = NULL;
     call->backends = NULL;
-    call->out = NULL;
-    memset(call->given, 0, sizeof call->given);
-    if (Py_SIZE(positional) > known->input_count)
-        return false;
-    for (Py_ssize_t i = 0; i < Py_SIZE(positional); i++)
-        if (!take_argument(&known->parameters[i], PyTuple_GetItem(positional, i), call))
+    call->stream = Py_None;
+    call->attr_count = 0;
+    if (count > most)
+        return refuse("%s: it takes at most %d inputs, not %zd", known->op, most, count);
+    call->input_count = count > known->input_count ? (int)count : known->input_count;
+    memset(call->inputs, 0, (size_t)call->input_count * sizeof(PyObject *));
+    memset(call->outputs, 0, sizeof call->outputs);
+    for (int i = 0; i < count; i++)
+        if (!take_value(known, input_parameter(known, i), i, PyTuple_GetItem(positional, i), call))
             return false;
     PyObject *name, *given;
     for (Py_ssize_t place = 0; named && PyDict_Next(named, &place, &name, &given);)
         if (!take_named(known, name, given, call))
             return false;
-    return describe_inputs(known, call);
+    complete_outputs(known, call);
+    return true;
 }

@@ -1,13 +1,13 @@
-/* Python arguments as a request. */
+/* Sorting Python's arguments into inputs, outputs, attributes and options. */
 #ifndef TENON_NATIVE_ARGUMENTS_H
 #define TENON_NATIVE_ARGUMENTS_H
 
 #include "native.h"
 
-/* A name that an argument may have. Either part may be missing. */
+/* A name that an argument may have. It is an output, or else an input, an attribute or both. */
 typedef struct parameter {
-    PyObject *name; /* Interned, so that it is compared by its address. */
-    int input;      /* -1 if it is only an attribute. */
+    PyObject *name;    /* Interned, so that it is compared by its address. */
+    int input, output; /* Its position, or -1. */
     const char *attr_name;
     uint32_t attr_type;
 
@@ -15,29 +15,45 @@ typedef struct parameter {
      * or if that is 0 its own. */
     uint32_t like_inputs;
     tn_dtype number_dtype;
-    bool converts_numpy_scalars;
+    const char *dtype_attr; /* If the call has this attribute, it takes the place of number_dtype. */
+    int converts_numpy_scalars;
 } parameter;
 
 /* The inputs come first, in their order. */
 typedef struct signature {
-    int input_count, count;
+    const char *op;
+    int input_count, output_count, count;
+    int is_variadic;
+    uint32_t required_outputs; /* A bit for each. */
     parameter parameters[MAX_PARAMETERS];
 } signature;
 
 /* It points into itself, and borrows from the arguments. */
-typedef struct parsed_call {
-    tn_request request;
+typedef struct sorted_call {
+    int input_count, output_count;
+    PyObject *inputs[MAX_INPUTS];   /* NULL for an absent one. */
+    PyObject *outputs[MAX_OUTPUTS]; /* The same, and None for one that is to be made. */
+    value_kind kinds[MAX_INPUTS];
     const char *backends;
-    PyObject *out;
-    PyObject *given[MAX_INPUTS];
-    const tn_tensor *inputs[MAX_INPUTS];
-    operand operands[MAX_INPUTS];
+    PyObject *stream;
+    uint32_t attr_count;
     tn_attr attrs[MAX_PARAMETERS];
-    int64_t lists[MAX_PARAMETERS][MAX_LIST], listed_inputs[MAX_INPUTS][MAX_LIST];
-} parsed_call;
+    int64_t lists[MAX_PARAMETERS][MAX_LIST];
+    PyObject *kept; /* NULL, or a list of what the package has converted. */
+} sorted_call;
 
-/* Gives false, with no exception, for a call that the general path must take. The request has no operator or
- * outputs yet. */
-bool parse_call(const signature *known, PyObject *positional, PyObject *named, parsed_call *call);
+static inline bool is_tensor(value_kind kind) {
+    return kind == ARRAY || kind == CONSTANT || kind == TORCH_TENSOR || kind == OTHER_TENSOR;
+}
+
+static inline const parameter *input_parameter(const signature *known, int index) {
+    return &known->parameters[index < known->input_count ? index : known->input_count - 1];
+}
+
+/* Gives false with an exception. Either way, `kept` must be released. */
+bool sort_arguments(const signature *known, PyObject *positional, PyObject *named, sorted_call *call);
+
+/* The call takes the reference, and keeps the object alive. Gives it, or NULL with an exception. */
+PyObject *keep(sorted_call *call, PyObject *object);
 
 #endif

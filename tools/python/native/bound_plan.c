@@ -2,7 +2,7 @@
  * plan then runs on its current stream.
  *
  * A tensor's memory can move, so each run looks at them again. Calling it gives False, and runs nothing, if
- * the general path must look instead. */
+ * the package must look instead. */
 #include "native.h"
 
 #include <string.h>
@@ -14,6 +14,7 @@ typedef struct bound_plan {
     const tn_plan *plan; /* NULL if it can run nothing. */
     PyObject *kept;
     PyObject *tensors[MAX_OPERANDS]; /* The outputs start at MAX_INPUTS. An absent one is NULL. */
+    uint32_t present;                /* A bit for each tensor. */
     operand prepared[MAX_OPERANDS];
     bool takes_long;
 } bound_plan;
@@ -30,21 +31,20 @@ static PyObject *run(PyObject *object, PyObject *positional, PyObject *named) {
     const bound_plan *self = (bound_plan *)object;
     void *data[MAX_OPERANDS] = {0};
     if (!self->plan)
-        Py_RETURN_FALSE;
-    for (int i = 0; i < MAX_OPERANDS; i++) {
+        return Py_NewRef(Py_False);
+    for (uint32_t rest = self->present; rest; rest &= rest - 1) {
+        int i = __builtin_ctz(rest);
         operand now;
-        if (!self->tensors[i])
-            continue;
         if (!describe_tensor_anywhere(self->tensors[i], kind_of(self->tensors[i]), &now) ||
             !same_layout(&now.tensor, &self->prepared[i].tensor))
-            Py_RETURN_FALSE;
+            return Py_NewRef(Py_False);
         data[i] = now.tensor.data;
     }
     tn_options options = {.size = sizeof options};
     tn_device device = self->prepared[MAX_INPUTS].tensor.device;
     if (device.type != TN_DEVICE_CPU &&
         !find_current_stream(self->tensors[MAX_INPUTS], device, &options.stream))
-        Py_RETURN_FALSE;
+        return Py_NewRef(Py_False);
     PyThreadState *thread = self->takes_long ? PyEval_SaveThread() : NULL;
     tn_status status = native.plan_run(self->plan, (const void *const *)data, data + MAX_INPUTS,
                                        options.stream ? &options : NULL);
@@ -52,7 +52,7 @@ static PyObject *run(PyObject *object, PyObject *positional, PyObject *named) {
         PyEval_RestoreThread(thread);
     if (status != TN_OK)
         return raise_status(status);
-    Py_RETURN_TRUE;
+    return Py_NewRef(Py_True);
 }
 
 static bool bind(bound_plan *self, PyObject *tensors, int first, int most) {
@@ -65,6 +65,7 @@ static bool bind(bound_plan *self, PyObject *tensors, int first, int most) {
         if (!describe_tensor_anywhere(tensor, kind_of(tensor), &self->prepared[first + i]))
             return false;
         self->tensors[first + i] = tensor;
+        self->present |= 1U << (first + i);
         self->takes_long |= is_long(tn_tensor_count(&self->prepared[first + i].tensor));
     }
     return true;

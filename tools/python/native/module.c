@@ -7,8 +7,29 @@
 native_state native;
 
 PyObject *raise_status(tn_status status) {
-    Py_XDECREF(PyObject_CallFunction(native.check, "i", status));
+    Py_XDECREF(PyObject_CallMethod(native.helpers, "check", "i", status));
     return NULL;
+}
+
+bool refuse(const char *format, ...) {
+    PyObject *error = PyObject_GetAttrString(native.helpers, "Error");
+    va_list arguments;
+    va_start(arguments, format);
+    if (error)
+        PyErr_FormatV(error, format, arguments);
+    va_end(arguments);
+    Py_XDECREF(error);
+    return false;
+}
+
+bool is_refusal(void) {
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyErr_NormalizeException(&type, &error, &traceback);
+    PyObject *answer = PyObject_CallMethod(native.helpers, "is_refusal", "(O)", error);
+    Py_XDECREF(answer);
+    PyErr_Restore(type, error, traceback);
+    return answer == Py_True;
 }
 
 void free_object(PyObject *object) {
@@ -17,19 +38,20 @@ void free_object(PyObject *object) {
     Py_DECREF(type);
 }
 
-/* configure(library's handle, kinds, dtype_codes, check, after_write) */
+/* configure(library's handle, kinds, dtype_codes, helpers, asarray, after_write) */
 static PyObject *configure(PyObject *module, PyObject *arguments) {
     (void)module;
     unsigned long long handle;
-    if (!PyArg_ParseTuple(arguments, "KO!O!OO", &handle, &PyDict_Type, &native.kinds, &PyDict_Type,
-                          &native.dtype_codes, &native.check, &native.after_write))
+    if (!PyArg_ParseTuple(arguments, "KO!O!OOO", &handle, &PyDict_Type, &native.kinds, &PyDict_Type,
+                          &native.dtype_codes, &native.helpers, &native.asarray, &native.after_write))
         return NULL;
     Py_INCREF(arguments);
     native.run = dlsym((void *)handle, "tn_run");
     native.plan_run = dlsym((void *)handle, "tn_plan_run");
     native.output_describe = dlsym((void *)handle, "tn_output_describe");
     native.tensor_destroy = dlsym((void *)handle, "tn_tensor_destroy");
-    Py_RETURN_NONE;
+    native.dtype_parse = dlsym((void *)handle, "tn_dtype_parse");
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *bf16_bits(PyObject *module, PyObject *number) {
@@ -49,7 +71,7 @@ static bool intern_names(void) {
            intern(&native.names.requires_grad, "requires_grad") && intern(&native.names.is_neg, "is_neg") &&
            intern(&native.names.is_conj, "is_conj") &&
            intern(&native.names.exchange_api, "__dlpack_c_exchange_api__") &&
-           intern(&native.names.general_call, "_call_generally");
+           intern(&native.names.stream, "stream");
 }
 
 static bool add_type(PyObject *module, PyType_Spec *spec) {

@@ -1,8 +1,9 @@
-/* tenon._native: the usual calls, without a line of Python.
+/* tenon._native: Python's arguments as a request. A usual call runs without a line of Python.
  *
- * It does only what is common and plain, and hands anything else to the package's general path, which also
- * has the messages for bad arguments. It does not link libtenon, but takes its functions from the library
- * that the package has opened. */
+ * The package helps with rare values, and with tensors that are on a device or known only through DLPack.
+ * This module does not link libtenon, but takes its functions from the library that the package has opened.
+ *
+ * Py_RETURN_NONE and its kin are never used: Python 3.12's headers make them wrong for 3.10 and 3.11. */
 #ifndef TENON_NATIVE_H
 #define TENON_NATIVE_H
 
@@ -13,7 +14,7 @@
 
 #include <tenon/tenon.h>
 
-enum { MAX_RANK = 16, MAX_INPUTS = 8, MAX_OUTPUTS = 4, MAX_PARAMETERS = 16, MAX_LIST = 2 * MAX_RANK };
+enum { MAX_RANK = 16, MAX_INPUTS = 16, MAX_OUTPUTS = 4, MAX_PARAMETERS = 24, MAX_LIST = 2 * MAX_RANK };
 
 /* What a Python type is to us. _kinds.py has the same numbers. */
 typedef enum value_kind {
@@ -27,7 +28,9 @@ typedef enum value_kind {
     NUMPY_REAL,
     TRUTH,
     TEXT,
-    SEQUENCE
+    SEQUENCE,
+    NUMPY_OTHER, /* Any other scalar of NumPy's. */
+    OTHER_TENSOR /* Of no listed type. Only the package can tell. */
 } value_kind;
 
 /* `configure` sets these. */
@@ -36,12 +39,14 @@ typedef struct native_state {
     __typeof__(&tn_plan_run) plan_run;
     __typeof__(&tn_output_describe) output_describe;
     __typeof__(&tn_tensor_destroy) tensor_destroy;
+    __typeof__(&tn_dtype_parse) dtype_parse;
     PyObject *kinds;       /* From a type to its value_kind. */
     PyObject *dtype_codes; /* From NumPy's dtypes and scalar types to Tenon's. */
-    PyObject *check;       /* Raises the error of a status. */
+    PyObject *helpers;     /* The module tenon._values. */
+    PyObject *asarray;     /* NumPy's. */
     PyObject *after_write; /* Tells a torch tensor that it has changed. */
     struct {
-        PyObject *out, *backend, *address, *requires_grad, *is_neg, *is_conj, *exchange_api, *general_call;
+        PyObject *out, *backend, *stream, *address, *requires_grad, *is_neg, *is_conj, *exchange_api;
     } names;
 } native_state;
 
@@ -59,13 +64,14 @@ typedef struct operand {
     int64_t element[2]; /* Of a number. */
 } operand;
 
-/* These give false, with no exception, for what the general path must take. Only the first takes a tensor on
+/* These give false, with no exception, for what the package must look at. Only the first takes a tensor on
  * a GPU, which must be PyTorch's. */
 bool describe_tensor_anywhere(PyObject *object, value_kind kind, operand *described);
 bool describe_tensor(PyObject *object, value_kind kind, operand *described);
 bool describe_number(PyObject *number, value_kind kind, tn_dtype dtype, operand *described);
 
-void describe_list(int64_t *items, int64_t count, operand *described);
+/* Whether it is a number, or lists and tuples of nothing else. */
+bool holds_only_numbers(PyObject *object);
 
 /* PyTorch's current stream on the device of a tensor that has been described. */
 bool find_current_stream(PyObject *tensor, tn_device device, void **stream);
@@ -77,6 +83,12 @@ static inline bool is_long(int64_t elements) {
 
 /* Returns NULL, with the library's error raised. */
 PyObject *raise_status(tn_status status);
+
+/* Returns false, with tenon.Error raised for an invalid argument. The format is PyErr_Format's. */
+bool refuse(const char *format, ...);
+
+/* Whether the exception that is set is such an error. */
+bool is_refusal(void);
 
 /* The last step of a type's tp_dealloc. */
 void free_object(PyObject *object);

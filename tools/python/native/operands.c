@@ -25,10 +25,7 @@ typedef struct kept_entry {
 
 enum { KEPT_ENTRIES = 16 };
 
-static long look_up(PyObject *table, kept_entry *kept, PyObject *key) {
-    kept_entry *slot = &kept[(uintptr_t)key * 0x9e3779b97f4a7c15U >> 60];
-    if (slot->key == key)
-        return slot->found;
+static long look_up_anew(PyObject *table, kept_entry *slot, PyObject *key) {
     PyObject *entry = PyDict_GetItem(table, key), *older = slot->key;
     if (!entry)
         return 0;
@@ -36,6 +33,11 @@ static long look_up(PyObject *table, kept_entry *kept, PyObject *key) {
     *slot = (kept_entry){Py_NewRef(key), found};
     Py_XDECREF(older);
     return found;
+}
+
+static inline long look_up(PyObject *table, kept_entry *kept, PyObject *key) {
+    kept_entry *slot = &kept[(uintptr_t)key * 0x9e3779b97f4a7c15U >> 60];
+    return slot->key == key ? slot->found : look_up_anew(table, slot, key);
 }
 
 value_kind kind_of(PyObject *object) {
@@ -165,12 +167,24 @@ bool describe_number(PyObject *number, value_kind kind, tn_dtype dtype, operand 
         return store_real(number, tn_dtype_real(dtype), described->element);
     if (kind == TRUTH && dtype == TN_BOOL)
         return store_integer(number, dtype, described->element);
-    bool is_whole = kind == INTEGER || kind == NUMPY_INTEGER;
+    bool is_whole = kind == INTEGER || kind == NUMPY_INTEGER || kind == TRUTH;
     return is_whole && tn_dtype_is_integer(dtype) && store_integer(number, dtype, described->element);
 }
 
-void describe_list(int64_t *items, int64_t count, operand *described) {
-    start(described, items, TN_I64, 1);
-    described->shape[0] = count;
-    described->strides[0] = 1;
+static bool is_made_of_numbers(PyObject *object, int depth) {
+    value_kind kind = kind_of(object);
+    if (kind != SEQUENCE)
+        return (kind >= INTEGER && kind <= TRUTH) || kind == NUMPY_OTHER;
+    PyObject *(*item_of)(PyObject *, Py_ssize_t) =
+        Py_IS_TYPE(object, &PyTuple_Type) ? PyTuple_GetItem : PyList_GetItem;
+    for (Py_ssize_t i = 0; i < Py_SIZE(object); i++) {
+        PyObject *item = item_of(object, i);
+        if (!PyFloat_CheckExact(item) && (depth == MAX_RANK || !is_made_of_numbers(item, depth + 1)))
+            return false;
+    }
+    return true;
+}
+
+bool holds_only_numbers(PyObject *object) {
+    return is_made_of_numbers(object, 0);
 }

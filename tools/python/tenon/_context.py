@@ -12,8 +12,9 @@ from ._constants import Constant
 from ._library import Error, check, library
 from ._operator import Operator
 from ._packages import config_folders
-from ._schema import functions, is_tensor, look_up, schemas
+from ._schema import functions, look_up, schemas
 from ._tensors import dtype_code, from_python, numpy_dtypes
+from ._values import is_tensor
 
 if TYPE_CHECKING:
     from ._operators import _Methods

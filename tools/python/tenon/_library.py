@@ -48,21 +48,9 @@ class Value(ctypes.Structure):
     _fields_ = (("type", c_uint32), ("count", c_uint32), ("payload", Payload))
 
 
-class Attr(ctypes.Structure):
-    _fields_ = (("name", c_char_p), ("value", Value))
-
-
-class Request(ctypes.Structure):
-    _fields_ = (
-        ("size", c_uint32), ("input_count", c_uint32), ("output_count", c_uint32), ("attr_count", c_uint32),
-        ("op", c_char_p), ("inputs", POINTER(POINTER(Tensor))), ("outputs", POINTER(POINTER(Tensor))),
-        ("attrs", POINTER(Attr)),
-    )  # fmt: skip
-
-
 class Options(ctypes.Structure):
     _fields_ = (
-        ("size", c_uint32), ("attr_count", c_uint32), ("attrs", POINTER(Attr)), ("backends", c_char_p),
+        ("size", c_uint32), ("attr_count", c_uint32), ("attrs", c_void_p), ("backends", c_char_p),
         ("stream", c_void_p), ("workspace", c_void_p), ("workspace_size", c_uint64), ("chosen", c_void_p),
     )  # fmt: skip
 

@@ -3,15 +3,21 @@ from typing import Any
 
 class Operator:
     def __call__(self, *inputs: Any, **named: Any) -> Any: ...
-    def _speed_up(
+    def _call_at(
+        self, make_site: Callable[..., Any], positional: tuple[Any, ...], named: dict[str, Any], /
+    ) -> Any: ...
+    def _set_up(
         self,
         context: int,
         name: str,
-        parameters: tuple[tuple[str, int, str | None, int, int, int, bool], ...],
-        input_count: int,
-        host_inputs: int,
+        parameters: tuple[tuple[Any, ...], ...],
+        inputs: tuple[
+            int, bool, int
+        ],  # Their count, whether the last repeats, and bits for those on the host.
+        outputs: tuple[int, int],  # Their count, and bits for those that are required.
         allocate: Callable[[tuple[int, ...], Any], Any],
         dtypes: dict[int, Any],
+        usual_site: Callable[..., Any],
         /,
     ) -> None: ...
 
@@ -23,7 +29,8 @@ def configure(
     library: int,
     kinds: dict[type, int],
     dtype_codes: dict[Any, int],
-    check: Callable[[int], None],
+    helpers: object,
+    asarray: Callable[[Any], Any],
     after_write: Callable[[Any], None] | None,
     /,
 ) -> None: ...

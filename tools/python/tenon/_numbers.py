@@ -1,12 +1,9 @@
 """The dtype that a number takes when it stands for an input."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from . import _library as c
 from ._schema import Schema
-from ._tensors import dtype_code
 
 _KEEP_THEIR_OWN = ("condition", "exponent", "indices")
 _OF_THE_SECOND_FACTOR = ("b_zero_point", "w_zero_point")
@@ -19,6 +16,7 @@ class NumberRule:
     like: tuple[int, ...] = ()
     dtype: str | None = None
     must_match: bool = False  # The operator takes no other dtype here.
+    attribute: str | None = None  # It names the dtype, which is u8 without it.
 
 
 def number_rule(schema: Schema, index: int) -> NumberRule:
@@ -28,7 +26,7 @@ def number_rule(schema: Schema, index: int) -> NumberRule:
     if field.name.endswith("_scale"):
         return NumberRule(dtype="f32")
     if field.name == "y_zero_point":
-        return NumberRule()
+        return NumberRule(attribute="output_dtype")
     if field.name in _OF_THE_SECOND_FACTOR:
         return NumberRule(like=(1,))
     if schema.name == "linear_integer" and field.name != "x_zero_point":
@@ -40,16 +38,3 @@ def number_rule(schema: Schema, index: int) -> NumberRule:
     if [each.name for each in schema.inputs] == ["a", "b"] and not schema.is_vendors:
         return NumberRule(like=(0, 1), must_match=True)
     return NumberRule(like=(0,))
-
-
-def dtype_for_number(
-    schema: Schema, index: int, tensors: Mapping[int, int], attrs: Mapping[str, Any]
-) -> int | None:
-    """`tensors` has the dtypes of the other inputs by position. None leaves the choice to the number."""
-    if schema.input_at(index).name == "y_zero_point":
-        return dtype_code(attrs.get("output_dtype", "u8"))
-    rule = number_rule(schema, index)
-    for position in rule.like:
-        if position in tensors:
-            return tensors[position]
-    return dtype_code(rule.dtype) if rule.dtype else None

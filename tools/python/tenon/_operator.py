@@ -1,51 +1,43 @@
 """An operator in a context."""
 
-import ctypes
-import itertools
+import functools
 import sys
-from collections.abc import Callable, Sequence
-from ctypes import POINTER, byref, c_void_p
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from . import _library as c
 from . import _pytorch
-from ._call import Call
 from ._kinds import native
-from ._library import Error, check, library
 from ._numbers import NumberRule, number_rule
-from ._prepared import Plan, Prepared
+from ._prepared import Prepared
 from ._schema import Schema
+from ._sites import ExplainingSite, PreparingSite, Site
 from ._tensors import dtype_code, numpy_dtypes
 
-Answer = TypeVar("Answer")
-Backends = str | Sequence[str] | None
 
-_VERDICTS = ("", "chosen", "outranked", "refused", "other device", "unavailable", "not listed")
-_VISITOR = ctypes.CFUNCTYPE(None, c_void_p, POINTER(c.Candidate))
-
-
-def _options_for(backend: Backends) -> c.Options:
-    names = backend if backend is None or isinstance(backend, str) else ",".join(backend)
-    return c.Options(ctypes.sizeof(c.Options), backends=c.encoded(names))
-
-
-def _native_parameter(
-    schema: Schema, name: str, position: int
-) -> tuple[str, int, str | None, int, int, int, bool]:
+def _native_parameter(schema: Schema, name: str) -> tuple[Any, ...]:
     """As arguments.h of the extension has it."""
+    inputs, outputs = ([field.name for field in fields] for fields in (schema.inputs, schema.outputs))
     attr = schema.attrs.get(name)
-    rule = number_rule(schema, position) if position >= 0 else NumberRule()
+    rule = number_rule(schema, inputs.index(name)) if name in inputs else NumberRule()
+    dtype = rule.dtype or ("u8" if rule.attribute else None)
     return (
         sys.intern(name),
-        position,
+        inputs.index(name) if name in inputs else -1,
+        outputs.index(name) if name in schema.named_outputs else -1,
         name if attr else None,
         attr.type if attr else c.NONE,
         sum(1 << index for index in rule.like),
-        dtype_code(rule.dtype) if rule.dtype else 0,
+        dtype_code(dtype) if dtype else 0,
+        rule.attribute,
         rule.must_match,
     )
+
+
+def _bits(flags: list[Any]) -> int:
+    return sum(1 << index for index, is_set in enumerate(flags) if is_set)
 
 
 def _empty_torch_tensor(shape: tuple[int, ...], dtype: Any) -> Any:
@@ -63,26 +55,26 @@ class Operator(native.Operator):
     def __init__(self, owner: Any, schema: Schema, gives_torch: bool = False) -> None:
         self._owner, self._schema, self._gives_torch = owner, schema, gives_torch
         self.__name__, self.__doc__ = schema.name, f"{schema.describe()}\n\n{Operator.__doc__}"
-        if all(field.flags & c.OPTIONAL for field in schema.outputs[1:]):
-            self._set_up_native_calls()
-
-    def _set_up_native_calls(self) -> None:
-        schema = self._schema
-        positions = {field.name: index for index, field in enumerate(schema.inputs)}
-        parameters = tuple(
-            _native_parameter(schema, name, positions.get(name, -1)) for name in {**positions, **schema.attrs}
+        names = dict.fromkeys(
+            [*(field.name for field in schema.inputs), *schema.attrs, *schema.named_outputs]
         )
+        is_variadic = any(field.flags & c.VARIADIC for field in schema.inputs)
         # A vendor's result may depend on anything, so its shape is asked for each time.
-        host_inputs = sum(
-            1 << index
-            for index, field in enumerate(schema.inputs)
-            if field.flags & c.HOST or schema.is_vendors
+        host_inputs = _bits([field.flags & c.HOST or schema.is_vendors for field in schema.inputs])
+        allocate: Any = _empty_torch_tensor if gives_torch else np.empty
+        self._set_up(
+            owner.pointer.value,
+            schema.name,
+            tuple(_native_parameter(schema, name) for name in names),
+            (len(schema.inputs), is_variadic, host_inputs),
+            (len(schema.outputs), _bits([not field.flags & c.OPTIONAL for field in schema.outputs])),
+            allocate,
+            _pytorch.dtypes() if gives_torch else numpy_dtypes(),
+            self._site(Site),
         )
-        allocate: Any = _empty_torch_tensor if self._gives_torch else np.empty
-        dtypes = _pytorch.dtypes() if self._gives_torch else numpy_dtypes()
-        self._speed_up(
-            self._owner.pointer.value, schema.name, parameters, len(positions), host_inputs, allocate, dtypes
-        )
+
+    def _site(self, kind: type[Site]) -> Callable[..., Site]:
+        return functools.partial(kind, self._owner.pointer, self._schema, self._gives_torch)
 
     def __repr__(self) -> str:
         return f"<tenon operator {self.__name__}>"
@@ -90,62 +82,16 @@ class Operator(native.Operator):
     def __reduce__(self) -> Any:
         return self._owner.operator, (self.__name__,)
 
-    def _ask(self, call: Call, question: Callable[[], Answer]) -> Answer:
-        """A NumPy scalar keeps its own dtype if the operator takes that, and otherwise is like a Python number."""
-        for _ in itertools.chain([None], call.loosened_scalars()):
-            try:
-                call.describe(self._owner.pointer, self._gives_torch)
-                return question()
-            except Error as error:
-                if error.status != c.INVALID_ARGUMENT:
-                    raise
-                refusal = error
-        try:
-            raise refusal
-        finally:
-            del refusal  # Its traceback has this frame, and that cycle would keep the tensors alive.
-
-    def _plan(self, call: Call, backend: Backends) -> Plan:
-        return self._ask(call, lambda: Plan(self._owner.pointer, call.request, _options_for(backend)))
-
-    def _call_generally(
-        self, *inputs: Any, out: Any = None, backend: Backends = None, stream: int | None = None, **named: Any
-    ) -> Any:
-        call = Call(self._schema, inputs, out, stream, named)
-        self._plan(call, backend).run(call.inputs, call.outputs, call.stream)
-        return call.result
-
-    def prepare(
-        self, *inputs: Any, out: Any = None, backend: Backends = None, stream: int | None = None, **named: Any
-    ) -> Prepared:
+    def prepare(self, *inputs: Any, **named: Any) -> Prepared:
         """Validates the call and chooses its backend, without running it."""
-        call = Call(self._schema, inputs, out, stream, named)
-        plan = self._plan(call, backend)
-        return Prepared(self.__name__, plan, call.inputs, call.outputs, call.result, stream)
+        prepared: Prepared = self._call_at(self._site(PreparingSite), inputs, named)
+        fields = self._schema.inputs
+        given = {**{field.name: value for field, value in zip(fields, inputs, strict=False)}, **named}
+        read_once = {*self._schema.attrs} - {field.name for field in fields}
+        read_once |= {field.name for field in fields if field.flags & c.HOST}
+        prepared._watch({name: value for name, value in given.items() if name in read_once})
+        return prepared
 
-    def explain(
-        self, *inputs: Any, out: Any = None, backend: Backends = None, stream: int | None = None, **named: Any
-    ) -> str:
+    def explain(self, *inputs: Any, **named: Any) -> str:
         """Says which backend would run the call, and why each other one would not."""
-        call = Call(self._schema, inputs, out, stream, named)
-        lines: list[str] = []
-
-        def visit(_: int, pointer: Any) -> None:
-            found = pointer.contents
-            name, reason, rule, origin = (
-                text.decode(errors="replace")
-                for text in (found.backend, found.reason, found.rule, found.origin)
-            )
-            lines.append(
-                f"{len(lines) + 1:2}. {name:12} {_VERDICTS[found.verdict]}: {reason}\n{'':17}{rule}  ({origin})"
-            )
-
-        def ask() -> None:
-            options = _options_for(backend)
-            status = library().tn_explain(
-                self._owner.pointer, byref(call.request), byref(options), _VISITOR(visit), None
-            )
-            check(0 if lines else status)
-
-        self._ask(call, ask)
-        return "\n".join(lines)
+        return str(self._call_at(self._site(ExplainingSite), inputs, named))

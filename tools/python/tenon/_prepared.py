@@ -6,11 +6,14 @@ from collections.abc import Iterable, Sequence
 from ctypes import byref, c_void_p
 from typing import Any
 
+import numpy as np
+
 from . import _library as c
 from . import _pytorch
 from ._kinds import native
 from ._library import Error, check, library
-from ._tensors import View
+from ._tensors import Described, View
+from ._values import is_tensor
 
 Views = Sequence[View | None]
 
@@ -35,10 +38,14 @@ def _layouts(views: Views) -> list[Any]:
     return [view.layout() if view else None for view in views]
 
 
+def _values_of(tensor: Any) -> str:
+    return repr((tensor if hasattr(tensor, "tolist") else np.from_dlpack(tensor)).tolist())
+
+
 class Plan:
-    def __init__(self, context: c_void_p, request: c.Request, options: c.Options) -> None:
+    def __init__(self, context: c_void_p, request: int, options: c.Options) -> None:
         self._context, self.handle = context, c_void_p()
-        check(library().tn_prepare(context, byref(request), byref(options), byref(self.handle)))
+        check(library().tn_prepare(context, c_void_p(request), byref(options), byref(self.handle)))
         weakref.finalize(self, library().tn_plan_destroy, self.handle).atexit = False
 
     def run(self, inputs: Views, outputs: Views, stream: int | None) -> None:
@@ -57,7 +64,7 @@ class Prepared:
     """A call bound to its tensors. Calling it runs the operator again on their current values.
 
     It follows a tensor whose memory has moved. One with another dtype, shape or strides is an error.
-    Inputs that decide a shape, such as axes and pads, keep the values that they had.
+    So is one that has changed after it decided the plan, as axes, pads and attributes do.
     """
 
     def __init__(
@@ -70,13 +77,32 @@ class Prepared:
         self._layouts = _layouts([*inputs, *outputs])
         self._torch_outputs = [*filter(_pytorch.is_tensor, self._outputs)]
         self._run_natively = native.BoundPlan(plan.handle.value or 0, self._inputs, self._outputs)
+        self._watched: list[tuple[str, Any, str]] = []
+        self._is_plain = stream is None and not self._torch_outputs
+
+    def _watch(self, read_once: dict[str, Any]) -> None:
+        self._watched = [
+            (name, value, _values_of(value))
+            for name, value in read_once.items()
+            if is_tensor(value) and not isinstance(value, Described)
+        ]
+        self._is_plain &= not self._watched
 
     def __call__(self) -> Any:
+        if not (self._is_plain and self._run_natively()):
+            self._run_with_care()
+        return self.result
+
+    def _run_with_care(self) -> None:
+        for name, tensor, before in self._watched:
+            if (now := _values_of(tensor)) != before:
+                raise Error(
+                    f"{self._name}: {name} was {before} when the call was prepared, and is now {now}; prepare it again"
+                )
         for tensor in self._torch_outputs:
             _pytorch.note_write(tensor)
         if self._stream is not None or not self._run_natively():
             self._run_generally()
-        return self.result
 
     def _run_generally(self) -> None:
         """Sharing a tensor again also makes its producer order the stream after its own work."""

@@ -1,19 +1,14 @@
-"""The operators' schemas, and how Python arguments map onto them."""
+"""The operators' schemas."""
 
 import ctypes
 import functools
 import itertools
 import keyword
-import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from . import _library as c
-from ._library import Error
-from ._tensors import Described, dtype_code, refuse_masks
 
 
 @dataclass(frozen=True)
@@ -92,82 +87,3 @@ def look_up(context: ctypes.c_void_p, name: str) -> Schema:
     pointer = ctypes.POINTER(c.Schema)()
     c.check(c.library().tn_schema_lookup(context, c.encoded(name), ctypes.byref(pointer)))
     return _read(pointer.contents)
-
-
-def is_tensor(value: object) -> bool:
-    if isinstance(value, list | tuple):
-        return False
-    if isinstance(value, Described):
-        return True
-    return hasattr(value, "__dlpack__") and not isinstance(value, np.generic | type)
-
-
-def sort_arguments(
-    schema: Schema, positional: Sequence[Any], named: Mapping[str, Any]
-) -> tuple[list[Any], dict[str, Any]]:
-    """Splits arguments into inputs in schema order, and attributes. Where a name is both, an array is the input."""
-    names = [field.name for field in schema.inputs]
-    if len(positional) > len(names) and not schema.inputs[-1].flags & c.VARIADIC:
-        raise Error(f"{schema.name}: it takes at most {len(names)} inputs, not {len(positional)}")
-    inputs: list[Any] = [None] * max(len(names), len(positional))
-    attrs: dict[str, Any] = {}
-    placed = [(index, schema.input_at(index).name, value) for index, value in enumerate(positional)]
-    placed += [(names.index(name) if name in names else -1, name, value) for name, value in named.items()]
-    for index, name, value in placed:
-        if value is None and (index >= 0 or name in schema.attrs):
-            continue
-        is_input = index >= 0 and (name not in schema.attrs or is_tensor(value))
-        if (inputs[index] is not None) if is_input else (name in attrs):
-            raise Error(f"{schema.name}: {name} is given twice")
-        if is_input:
-            inputs[index] = value
-        else:
-            attrs[name] = value
-    return inputs, attrs
-
-
-def _whole(name: str, value: Any) -> int:
-    if not isinstance(value, numbers.Integral) or not -(2**63) <= int(value) < 2**63:
-        raise Error(f"{name} holds {value!r}; it must be a list of whole numbers of 64 bits")
-    return int(value)
-
-
-def _only_element(name: str, value: Any) -> Any:
-    """An array or a list of one element may stand for that element."""
-    while isinstance(value, list | tuple):
-        if len(value) != 1:
-            raise Error(f"{name} is {value!r:.80}; it must be a single value")
-        value = value[0]
-    return value
-
-
-def _value(name: str, wanted: int, value: Any) -> c.Value:
-    if wanted == c.NONE:
-        return c.Value()  # The name is unknown, which is what the library should report.
-    refuse_masks(value)
-    if wanted == c.DTYPE and not isinstance(value, str):
-        return c.Value(c.DTYPE, 0, c.Payload(u=dtype_code(value)))
-    if hasattr(value, "tolist") and is_tensor(value):
-        value = value.tolist()
-    if wanted != c.LIST:
-        value = _only_element(name, value)
-    if isinstance(value, str):
-        return c.Value(c.STRING, 0, c.Payload(string=c.encoded(value)))
-    if isinstance(value, Sequence):
-        items = (ctypes.c_int64 * len(value))(*(_whole(name, item) for item in value))
-        return c.Value(c.LIST, len(value), c.Payload(list=items))
-    if isinstance(value, numbers.Integral | np.bool_) and -(2**63) <= int(value) < 2**64:
-        whole = int(value)
-        return c.Value(c.I64 if whole < 2**63 else c.U64, 0, c.Payload(u=whole % 2**64))
-    try:
-        return c.Value(c.F64, 0, c.Payload(f=float(value)))
-    except (TypeError, ValueError, OverflowError):
-        raise Error(f"{name} is {value!r:.80}, which is no number, string or list that Tenon takes") from None
-
-
-def encode_attrs(schema: Schema, attrs: Mapping[str, Any]) -> "ctypes.Array[c.Attr]":
-    """The library checks the names and the values."""
-    kinds = {name: schema.attrs[name].type if name in schema.attrs else c.NONE for name in attrs}
-    return (c.Attr * len(attrs))(
-        *(c.Attr(c.encoded(name), _value(name, kinds[name], attrs[name])) for name in attrs)
-    )

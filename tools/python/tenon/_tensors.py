@@ -33,13 +33,13 @@ def numpy_dtypes() -> dict[int, np.dtype[Any]]:
 def dtype_code(dtype: Any) -> int:
     """Takes a name, a NumPy dtype or type, or another library's dtype that prints as "library.name"."""
     if isinstance(dtype, np.dtype | type):
-        dtype = np.dtype(dtype).name
+        dtype = "bf16" if np.dtype(dtype) == np.dtype("V2") else np.dtype(dtype).name
     return _parse(str(dtype).rpartition(".")[2])
 
 
 @functools.cache
 def _code_of_array(dtype: np.dtype[Any]) -> int:
-    return dtype_code("bf16" if dtype == np.dtype("V2") else dtype)
+    return dtype_code(dtype)
 
 
 class _DLTensor(ctypes.Structure):

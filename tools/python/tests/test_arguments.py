@@ -1,4 +1,4 @@
-"""Numbers, masks and repeated calls, on the C extension's path and on the general one."""
+"""Numbers, masks and repeated calls, in the C extension alone and with a site."""
 
 import pickle
 import subprocess
@@ -16,10 +16,10 @@ import tenon
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
 
-@pytest.fixture(params=["usual", "general"])
+@pytest.fixture(params=["usual", "at a site"])
 def run(request):
-    """Only the general path takes a stream."""
-    path = {"stream": None} if request.param == "general" else {}
+    """A call with a stream has a site."""
+    path = {"stream": 0} if request.param != "usual" else {}
     return lambda name, *inputs, **named: getattr(tenon, name)(*inputs, **named, **path)
 
 
@@ -124,12 +124,14 @@ def test_usual_calls_run_no_python():
     tensor, weights, out = torch.ones(2, 3), tenon.constant(X.T), np.empty_like(X)
     add, clip, total, matmul, cast = tenon.add, tenon.clip, tenon.reduce_sum, tenon.matmul, tenon.cast
     power, gather, complex_x = tenon.pow, tenon.gather, X + 1j
+    quantize, norm = tenon.dynamic_quantize_linear, tenon.layer_normalization
     parameter, from_a_file = torch.nn.Parameter(tensor, requires_grad=False), {"".join("axes"): [np.int64(0)]}
 
     def calls():
         add(X, X, out=out), add(1, X), add(X, np.float64(2)), add(tensor, tensor), matmul(X, weights)
         clip(X, 0, max=1.5, backend="cpu_simd"), total(X, axes=[0, 1], keepdims=False), cast(X, to=np.int32)
         power(X, 2), gather(X, [1, 0]), add(complex_x, 2.0), add(parameter, tensor), total(X, **from_a_file)
+        power([[1.0, 2], (3, np.float32(4))], 2), quantize(X), norm(X, X[0], mean=True)
 
     calls()
     entered = []
@@ -137,6 +139,29 @@ def test_usual_calls_run_no_python():
     calls()
     sys.setprofile(None)
     assert entered == ["calls"]
+
+
+@pytest.mark.parametrize("make", [np.array, torch.tensor])
+def test_a_prepared_call_refuses_settings_that_have_changed(make):
+    pads, axis, alpha = make([1, 0]), make(0), make([0.5])
+    calls = {
+        "pads": (tenon.pad.prepare(X[0], pads), pads),
+        "axis": (tenon.cumsum.prepare(X, axis=axis), axis),
+        "alpha": (tenon.leaky_relu.prepare(X, alpha=alpha), alpha),
+    }
+    for name, (prepared, setting) in calls.items():
+        prepared()
+        setting += 1
+        with pytest.raises(tenon.Error, match=f"{name} was .* when the call was prepared"):
+            prepared()
+        setting -= 1
+        prepared()
+
+
+def test_a_free_threaded_python_is_told_so():
+    script = "import sysconfig; sysconfig.get_config_vars()['Py_GIL_DISABLED'] = 1; import tenon"
+    said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    assert "ImportError: Tenon does not run on a free-threaded Python" in said
 
 
 def test_calls_leave_no_references():

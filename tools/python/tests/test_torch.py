@@ -194,3 +194,60 @@ def test_numpy_scalars_are_as_in_the_plain_functions():
 def test_refusals(call, message):
     with pytest.raises(tenon.Error, match=message):
         call()
+
+
+@pytest.mark.parametrize("compiles", [False, True])
+@pytest.mark.parametrize("function", [tenon.torch.exp, torch.ops.tenon.exp, torch.ops.tenon.clip])
+def test_no_tangent_is_dropped(function, compiles):
+    def tangent(x):
+        return torch.func.jvp(lambda x: function(x), (x,), (torch.ones_like(x),))[1]
+
+    with pytest.raises(Exception, match="no forward-mode gradient"):
+        (torch.compile(tangent, backend="aot_eager") if compiles else tangent)(torch.ones(3))
+
+
+@pytest.mark.parametrize("compiles", [False, True])
+def test_gaussian_follows_the_randomness_of_vmap(compiles):
+    def distinct_rows(randomness, **settings):
+        noisy = torch.vmap(lambda x: x + tenon.torch.gaussian(shape=[4], **settings), randomness=randomness)
+        rows = (torch.compile(noisy, backend="aot_eager") if compiles else noisy)(torch.zeros(3, 4))
+        return len(rows.unique(dim=0))
+
+    assert distinct_rows("different") == 3
+    assert distinct_rows("same") == distinct_rows("error", seed=5) == 1
+    with pytest.raises(Exception, match="randomness"):
+        distinct_rows("error")
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("name, number", [("mul", 65536.0), ("div", 70000), ("mul", 0.1), ("mul", 1e-9)])
+def test_a_number_beside_16_bits_keeps_its_value(dtype, name, number):
+    x = torch.tensor([2**-10, 0.7, 300], dtype=dtype)
+    assert torch.equal(getattr(tenon.torch, name)(x, number), getattr(torch, name)(x, number))
+
+
+def test_an_integer_division_by_zero_is_an_error():
+    for div in tenon.torch.div, torch.ops.tenon.div:
+        with pytest.raises(tenon.Error, match="division by zero"):
+            div(torch.tensor([1, 2]), torch.tensor([1, 0]))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        tenon.torch.relu,
+        lambda x: tenon.torch.add(x, x),
+        lambda x: tenon.torch.reduce_sum(x),
+        lambda x: tenon.torch.pad(x, pads=[1, 2]),
+        lambda x: tenon.torch.rfft(x),
+        lambda x: tenon.torch.matmul(x[:, None], torch.ones(1, 2)),
+    ],
+)
+def test_export_with_a_length_that_depends_on_data(function):
+    class Positives(torch.nn.Module):
+        def forward(self, x):
+            return function(x[x > 0])
+
+    exported = torch.export.export(Positives(), (torch.tensor([1.0, -1, 2, 3]),)).module()
+    x = torch.tensor([4.0, -1, -2, 5])
+    assert torch.equal(exported(x), function(x[x > 0]))

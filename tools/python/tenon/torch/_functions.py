@@ -5,20 +5,26 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.autograd import forward_ad
 
 from .. import _library as c
 from .._library import Error
 from .._numbers import number_rule
 from .._schema import Schema
 from ._registration import register, tensor_inputs
-from ._values import DTYPES, as_attribute, as_tensor, number_as_tensor
+from ._values import DTYPES, NUMPY_TYPES, as_attribute, as_tensor, number_as_tensor
 
 
-def _refuse_tangents(name: str, tensors: list[Any]) -> None:
-    """The dispatcher would drop them without a word."""
-    if any(tensor is not None and forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors):
-        raise Error(f"{name} has no forward-mode gradient in Tenon", c.UNSUPPORTED)
+_ARITHMETIC = ("add", "sub", "mul", "div")
+
+
+def _half_beside_a_number(values: list[Any]) -> Any:
+    """The dtype of the one tensor among two operands, if that is f16 or bf16. PyTorch then keeps the number in f32."""
+    tensors = [value for value in values if isinstance(value, torch.Tensor)]
+    has_number = any(
+        isinstance(value, (int, float, *NUMPY_TYPES)) and getattr(value, "ndim", 0) == 0 for value in values
+    )
+    is_half = has_number and len(tensors) == 1 and tensors[0].dtype in (torch.float16, torch.bfloat16)
+    return tensors[0].dtype if is_half else None
 
 
 def _is_wide_integer(value: Any) -> bool:
@@ -81,9 +87,15 @@ def function_for(name: str, schema: Schema) -> Callable[..., Any]:
             values[2] = number_as_tensor(
                 int(values[2]), settings.get("output_dtype", torch.uint8), values[0].device
             )
+        half = (
+            _half_beside_a_number(values)
+            if name in _ARITHMETIC and not all(map(torch.is_tensor, values))
+            else None
+        )
+        if half is not None:
+            widened = [value.float() if isinstance(value, torch.Tensor) else value for value in values]
+            return usual(*_as_tensors(widened, rules), **settings).to(half)
         tensors = _as_tensors(values, rules)
-        if not torch.compiler.is_compiling():
-            _refuse_tangents(name, tensors)
         if not asked:
             return usual(*tensors, **settings)
         outputs = with_all_outputs(*tensors, **settings)

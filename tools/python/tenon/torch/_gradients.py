@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 
 from .. import _library as c
 from .._library import Error
@@ -32,13 +33,13 @@ _missing_gradient.register_fake(_outline)
 def _missing_gradients(context: Any, dy: Any, what: str) -> tuple[Any, ...]:
     return tuple(
         _missing_gradient(dy, outline[0], outline[1], what) if is_needed else None
-        for outline, is_needed in zip(context.outlines, context.needs_input_grad, strict=False)
+        for outline, is_needed in zip(context.outlines, context.needs_gradient, strict=True)
     )
 
 
 def _clip(context: Any, dy: Any) -> tuple[Any, ...]:
     x, *bounds = context.saved_tensors
-    if any(context.needs_input_grad[1:]):
+    if any(context.needs_gradient[1:]):
         return _missing_gradients(context, dy, "a bound of clip")
     return torch.ops.tenon.clip_grad(x, dy, *bounds, **context.settings), None, None
 
@@ -49,13 +50,13 @@ def _clip_grad(context: Any, ddx: Any) -> tuple[Any, ...]:
 
 
 def _frame(context: Any, dy: Any) -> Any:
-    settings = {key: context.settings[key] for key in ("hop_length", "axis", "backend")}
+    settings = {key: context.settings.get(key) for key in ("hop_length", "axis", "backend")}
     length = context.shape[0 if settings["axis"] == 0 else -1]
     return torch.ops.tenon.frame_grad(dy, length=length, **settings)
 
 
 def _frame_grad(context: Any, ddx: Any) -> Any:
-    settings = {key: context.settings[key] for key in ("hop_length", "axis", "backend")}
+    settings = {key: context.settings.get(key) for key in ("hop_length", "axis", "backend")}
     frame_length = context.shape[1 if settings["axis"] == 0 else -2]
     return torch.ops.tenon.frame(ddx, frame_length=frame_length, **settings)
 
@@ -68,18 +69,41 @@ _GRADIENTS: dict[str, Callable[..., Any]] = {
 }
 
 
-def gradient_of(name: str) -> Callable[..., Any]:
-    def missing(context: Any, *gradients: Any) -> Any:
-        return _missing_gradients(context, next(each for each in gradients if each is not None), name)
+def _gradients(name: str, context: Any, of_outputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    """One for each input."""
+    if name not in _GRADIENTS:
+        return _missing_gradients(context, next(each for each in of_outputs if each is not None), name)
+    found = _GRADIENTS[name](context, *of_outputs)
+    return (found if isinstance(found, tuple) else (found,))[: len(context.outlines)]
 
-    return _GRADIENTS.get(name, missing)
 
+def autograd_kernel(name: str, operator: Any) -> Callable[..., Any]:
+    """The kernel that `torch.library.register_autograd` makes would drop a tangent without a word."""
 
-def save_for_gradient(name: str) -> Callable[..., None]:
-    def save(ctx: Any, inputs: tuple[Any, ...], keyword_only_inputs: dict[str, Any], output: Any) -> None:
-        ctx.settings, ctx.shape = keyword_only_inputs, inputs[0].shape
-        ctx.outlines = [None if tensor is None else (tensor.shape, tensor.dtype) for tensor in inputs]
-        if name in ("clip", "clip_grad"):
-            ctx.save_for_backward(*inputs)
+    def run_below_autograd(settings: dict[str, Any], tensors: tuple[Any, ...]) -> Any:
+        with torch._C._AutoDispatchBelowAutograd():
+            return operator(*tensors, **settings)
 
-    return save
+    class Differentiable(torch.autograd.Function):
+        @staticmethod
+        def forward(context: Any, settings: dict[str, Any], *tensors: Any) -> Any:
+            context.settings, context.shape = settings, tensors[0].shape
+            context.outlines = [None if each is None else (each.shape, each.dtype) for each in tensors]
+            if name in ("clip", "clip_grad"):
+                context.save_for_backward(*tensors)
+            return run_below_autograd(settings, tensors)
+
+        @staticmethod
+        def backward(context: Any, *gradients: Any) -> Any:
+            context.needs_gradient = context.needs_input_grad[1:]
+            return None, *_gradients(name, context, gradients)
+
+    def kernel(*tensors: Any, **settings: Any) -> Any:
+        given = [each for each in tensors if each is not None]
+        if any(forward_ad.unpack_dual(each).tangent is not None for each in given):
+            raise Error(f"{name} has no forward-mode gradient in Tenon", c.UNSUPPORTED)
+        if torch.is_grad_enabled() and any(each.requires_grad for each in given):
+            return Differentiable.apply(settings, *tensors)  # type: ignore[no-untyped-call]
+        return run_below_autograd(settings, tensors)
+
+    return kernel

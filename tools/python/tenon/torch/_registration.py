@@ -2,6 +2,7 @@
 
 import functools
 import keyword
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -12,7 +13,7 @@ from .._kinds import learn_torch
 from .._library import Error
 from .._operator import Operator
 from .._schema import Field, Schema
-from ._gradients import gradient_of, save_for_gradient
+from ._gradients import autograd_kernel
 from ._shapes import empty_results
 
 _library = torch.library.Library("tenon", "DEF")
@@ -58,6 +59,11 @@ def _operator(name: str) -> Operator:
     return Operator(usual._owner, usual._schema, gives_torch=True)
 
 
+def _draw_seed() -> Any:
+    """From PyTorch's generator, which manual_seed sets and checkpointing puts back."""
+    return torch.randint(2**63 - 1, (), device="cpu")
+
+
 def _define(schema: Schema, name: str, output_count: int) -> Any:
     input_names = [field.name for field in tensor_inputs(schema)]
     is_random = "seed" in schema.attrs
@@ -77,15 +83,19 @@ def _define(schema: Schema, name: str, output_count: int) -> Any:
         if len(devices) > 1:
             raise Error(f"{schema.name}: its tensors are on several devices: {', '.join(devices)}")
         return empty_results(
-            schema, *for_tenon(tensors, settings), output_count, tensors[0].device if tensors else device
+            _operator(schema.name),
+            *for_tenon(tensors, settings),
+            output_count,
+            tensors[0].device if tensors else device,
         )
 
     def run(*tensors: Any, backend: str | None = None, device: Any = None, **settings: Any) -> Any:
         inputs, attrs = for_tenon(tensors, settings)
         detached = [inputs[field.name].detach() if field.name in inputs else None for field in schema.inputs]
         if is_random and "seed" not in attrs:
-            # From PyTorch's generator, which manual_seed sets and checkpointing puts back.
-            attrs["seed"] = int(torch.randint(2**63 - 1, (), device="cpu"))
+            attrs["seed"] = int(_draw_seed())
+        if schema.name == "div":
+            attrs.setdefault("zero_divisor", "error")
         if output_count > 1:
             attrs["out"] = (None,) * output_count
         elif not tensors:
@@ -96,14 +106,34 @@ def _define(schema: Schema, name: str, output_count: int) -> Any:
     _library.define(name + _signature(schema, output_count), tags=tags)
     _library.impl(name, run, "CompositeExplicitAutograd")
     torch.library.register_fake(f"tenon::{name}", fake, lib=_library)
+    defined = getattr(torch.ops.tenon, name).default
     if input_names:
-        torch.library.register_autograd(
-            f"tenon::{name}",
-            gradient_of(schema.name),
-            setup_context=save_for_gradient(schema.name),
-            lib=_library,
-        )
-    return getattr(torch.ops.tenon, name).default
+        _library.impl(name, autograd_kernel(schema.name, defined), "Autograd")
+    elif is_random:
+        _follow_vmaps_randomness(schema, defined, fake)
+    return defined
+
+
+def _follow_vmaps_randomness(schema: Schema, defined: Any, fake: Callable[..., Any]) -> None:
+    """vmap batches only tensors. So the seed is drawn as one, by PyTorch, which obeys vmap's `randomness`."""
+    name = f"{schema.name}_from_seed"
+    _library.define(name + _signature(schema, 1).replace("(", "(Tensor drawn, ", 1))
+    from_seed = getattr(torch.ops.tenon, name).default
+
+    def run(drawn: Any, **settings: Any) -> Any:
+        return defined(**settings | {"seed": int(drawn)})
+
+    def for_each_seed(_: Any, axes: tuple[int], drawn: Any, **settings: Any) -> tuple[Any, int]:
+        return torch.stack([from_seed(each, **settings) for each in drawn.unbind(axes[0])]), 0
+
+    def under_vmap(seed: int | None = None, **settings: Any) -> Any:
+        drawn = _draw_seed() if seed is None else torch.tensor(seed, device="cpu")
+        return from_seed(drawn, **settings)
+
+    _library.impl(name, run, "CompositeExplicitAutograd")
+    torch.library.register_fake(from_seed, lambda drawn, **settings: fake(**settings), lib=_library)
+    torch.library.register_vmap(from_seed, for_each_seed, lib=_library)
+    _library.impl(schema.name, under_vmap, "FuncTorchVmapMode")
 
 
 def register(schema: Schema) -> tuple[Any, Any]:

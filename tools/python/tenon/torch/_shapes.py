@@ -2,19 +2,22 @@
 
 The library knows only whole numbers. So it checks the call at the sizes of the moment, and a rule here keeps the
 lengths symbolic. An operator without a rule is compiled again for each new shape.
+
+A length that depends on data has no size of the moment, so stand-ins are tried. The run checks the real one.
 """
 
+import contextlib
 import ctypes
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
 from .. import _library as c
-from .. import _pytorch
-from .._call import describe_output, make_request
-from .._context import default_context
-from .._schema import Schema
+from .._library import Error
+from .._operator import Operator
+from .._sites import Site
 from .._tensors import Described, View, dtype_code
 
 Rule = Callable[[dict[str, Any], dict[str, Any]], list[Any]]
@@ -78,38 +81,96 @@ _OPERATORS_BY_RULE: dict[Rule, str] = {
 _RULES = {name: rule for rule, names in _OPERATORS_BY_RULE.items() for name in names.split()}
 
 
-def _whole(value: Any, stays_symbolic: bool) -> Any:
+def _depends_on_data(length: Any) -> bool:
+    return isinstance(length, torch.SymInt) and length.node.hint is None
+
+
+def _whole(value: Any, stays_symbolic: bool, stand_in: int) -> Any:
     """int() ties the compiled code to the value, and a hint does not."""
     if isinstance(value, list | tuple):
-        return [_whole(item, stays_symbolic) for item in value]
+        return [_whole(item, stays_symbolic, stand_in) for item in value]
+    if _depends_on_data(value):
+        return stand_in
     if isinstance(value, torch.SymInt):
-        return int(value.node.hint) if stays_symbolic and value.node.hint is not None else int(value)
+        return int(value.node.hint) if stays_symbolic else int(value)
     return float(value) if isinstance(value, torch.SymFloat) else value
 
 
 class _Outline(Described):
     """A tensor's dtype and shape, without its data."""
 
-    def __init__(self, tensor: Any, stays_symbolic: bool) -> None:
-        shape = (ctypes.c_int64 * tensor.dim())(*_whole(tensor.shape, stays_symbolic))
+    def __init__(self, shape: Sequence[int], dtype: torch.dtype) -> None:
+        self.shape, self.dtype = list(shape), dtype
+        lengths = (ctypes.c_int64 * len(shape))(*shape)
         self._tensor = c.Tensor(
-            ctypes.sizeof(c.Tensor), dtype=dtype_code(tensor.dtype), rank=len(shape), shape=shape
+            ctypes.sizeof(c.Tensor),
+            device_type=c.CPU,
+            dtype=dtype_code(dtype),
+            rank=len(shape),
+            shape=lengths,
         )
+
+
+class _OutliningSite(Site):
+    def make(self, index: int, outline: tuple[tuple[int, ...], Any]) -> int:
+        self.outputs[index] = View(_Outline(*outline))
+        return self.output(index)
+
+    def finish(self, request: int, backends: bytes | None) -> list[_Outline]:
+        return [view.source for view in self.outputs if view]
+
+
+def _outlines(
+    operator: Operator,
+    inputs: dict[str, Any],
+    attrs: dict[str, Any],
+    count: int,
+    has_rule: bool,
+    stand_in: int,
+) -> list[_Outline]:
+    named = {key: _whole(value, has_rule, stand_in) for key, value in attrs.items()} | {
+        "out": (None,) * count
+    }
+    given = (inputs.get(field.name) for field in operator._schema.inputs)
+    positional = tuple(
+        None if each is None else _Outline(_whole(each.shape, has_rule, stand_in), each.dtype)
+        for each in given
+    )
+    return list(operator._call_at(operator._site(_OutliningSite), positional, named))
+
+
+def _outlines_at_stand_ins(describe: Callable[[int], list[_Outline]], lengths: list[Any]) -> list[_Outline]:
+    """A length that follows the stand-in becomes -1."""
+    try:
+        outlines, others = describe(4096), describe(8192)
+    except Error:
+        # The length must match another one, or be 1.
+        for stand_in in _whole(lengths, True, 1):
+            with contextlib.suppress(Error):
+                return describe(stand_in)
+        raise
+    for outline, other in zip(outlines, others, strict=True):
+        outline.shape = [-1 if a != b else a for a, b in zip(outline.shape, other.shape, strict=True)]
+    return outlines
 
 
 def empty_results(
-    schema: Schema, inputs: dict[str, Any], attrs: dict[str, Any], count: int, device: Any
+    operator: Operator, inputs: dict[str, Any], attrs: dict[str, Any], count: int, device: Any
 ) -> Any:
-    rule = _RULES.get(schema.name) if count == 1 else None
-    views = [
-        View(_Outline(inputs[field.name], bool(rule))) if field.name in inputs else None
-        for field in schema.inputs
+    rule = _RULES.get(operator.__name__) if count == 1 else None
+    describe = functools.partial(_outlines, operator, inputs, attrs, count, bool(rule))
+    lengths = [length for tensor in inputs.values() for length in tensor.shape]
+    numbers = [
+        number for value in attrs.values() for number in (value if isinstance(value, list) else [value])
     ]
-    request = make_request(schema, views, {key: _whole(value, bool(rule)) for key, value in attrs.items()})
+    needs_stand_ins = any(map(_depends_on_data, [*lengths, *numbers]))
     results = []
-    for index in range(count):
-        shape, code = describe_output(default_context()._handle.pointer, request, index)
-        results.append(
-            torch.empty(rule(inputs, attrs) if rule else shape, dtype=_pytorch.dtypes()[code], device=device)
-        )
+    for outline in _outlines_at_stand_ins(describe, lengths) if needs_stand_ins else describe(1):
+        if rule:
+            shape = rule(inputs, attrs)
+        else:
+            shape = [
+                torch.library.get_ctx().new_dynamic_size() if each < 0 else each for each in outline.shape
+            ]
+        results.append(torch.empty(shape, dtype=outline.dtype, device=device))
     return results[0] if count == 1 else tuple(results)
