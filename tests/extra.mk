@@ -18,7 +18,7 @@ test_frozen: $(addprefix $(BUILD)/tests/v1_,mock.so old_kernels.so first)
 .PHONY: check-abi abi-baseline test-install test-wheel fuzz test-aarch64
 check-abi: $(LIBTENON)
 	$(CC) -std=c11 -fsyntax-only $(V1) tests/abi/layout.c
-	$(CC) -std=c11 -fsyntax-only -Wpedantic -Wpadded -Werror $(TENON_CFLAGS) tests/abi/layout.c tests/abi/layout_1_1.c
+	$(CC) -std=c11 -fsyntax-only -Wpedantic -Wpadded -Werror $(TENON_CFLAGS) $(wildcard tests/abi/layout*.c)
 	$(CXX) -std=c++17 -fsyntax-only -Wall -Werror $(TENON_CFLAGS) $(addprefix -include ,$(wildcard core/include/tenon/kernel/*.h)) -x c++ tests/abi/layout.c
 	$(EXPORTS) | diff tests/abi/exports.txt -
 	abidiff --no-added-syms --no-architecture $(subst -dir,-dir2,$(ABI_TYPES)) tests/abi/libtenon.abi $(LIBTENON)
