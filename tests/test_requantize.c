@@ -78,7 +78,8 @@ TEST(ties_go_to_even_and_results_saturate) {
 
 TEST(the_default_is_exact_and_paddles_clamp_is_a_choice) {
     tn_tensor *x = VALUES(TN_U8, 128, 138), *y = zeros(TN_U8, SHAPE(2));
-    assert_values(RUN("requantize", {x}, {INT(scale_out, 2), INT(shift_in, 128), INT(shift_out, 128)}), 128, 148);
+    assert_values(RUN("requantize", {x}, {INT(scale_out, 2), INT(shift_in, 128), INT(shift_out, 128)}), 128,
+                  148);
     assert_ok(tn_requantize(context, x, 1, 2, 128, 128, NULL, y, &on_backend));
     assert_values(y, 128, 148);
     assert_ok(tn_requantize(context, x, 1, 2, 128, 128, "paddle", y, &on_backend));
@@ -104,6 +105,7 @@ TEST(errors) {
 int main(void) {
     const struct CMUnitTest tests[] = {CASE(paddles_cases_on_all_256_inputs), CASE(one_plan_runs_twice),
                                        CASE(ties_go_to_even_and_results_saturate),
-                                       CASE(the_default_is_exact_and_paddles_clamp_is_a_choice), CASE(errors)};
+                                       CASE(the_default_is_exact_and_paddles_clamp_is_a_choice),
+                                       CASE(errors)};
     return run_on_backends(tests, COUNT_OF(tests));
 }

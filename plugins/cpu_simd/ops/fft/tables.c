@@ -54,7 +54,7 @@ static void choose_passes(fft_plan *plan, fft_passes *chosen, int64_t whole, int
 
 /* The span, between two passes, at which the columns and rows fill the fewest vectors. */
 static int64_t height_between_passes(int64_t size, int64_t lanes) {
-    int64_t best_height = 0, fewest_vectors = INT64_MAX;
+    int64_t best_height = next_radix(size), fewest_vectors = INT64_MAX;
     for (int64_t height = next_radix(size); height < size; height *= next_radix(size / height)) {
         int64_t width = size / height;
         int64_t vectors = height * divide_up(width, lanes) + width * divide_up(height, lanes);

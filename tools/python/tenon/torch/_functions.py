@@ -13,7 +13,6 @@ from .._schema import Schema
 from ._registration import register, tensor_inputs
 from ._values import DTYPES, NUMPY_TYPES, as_attribute, as_tensor, number_as_tensor
 
-
 _ARITHMETIC = ("add", "sub", "mul", "div")
 
 

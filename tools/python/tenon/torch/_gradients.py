@@ -84,7 +84,7 @@ def autograd_kernel(name: str, operator: Any) -> Callable[..., Any]:
         with torch._C._AutoDispatchBelowAutograd():
             return operator(*tensors, **settings)
 
-    class Differentiable(torch.autograd.Function):
+    class Differentiable(torch.autograd.Function):  # type: ignore[misc]
         @staticmethod
         def forward(context: Any, settings: dict[str, Any], *tensors: Any) -> Any:
             context.settings, context.shape = settings, tensors[0].shape
@@ -103,7 +103,7 @@ def autograd_kernel(name: str, operator: Any) -> Callable[..., Any]:
         if any(forward_ad.unpack_dual(each).tangent is not None for each in given):
             raise Error(f"{name} has no forward-mode gradient in Tenon", c.UNSUPPORTED)
         if torch.is_grad_enabled() and any(each.requires_grad for each in given):
-            return Differentiable.apply(settings, *tensors)  # type: ignore[no-untyped-call]
+            return Differentiable.apply(settings, *tensors)
         return run_below_autograd(settings, tensors)
 
     return kernel
