@@ -195,6 +195,12 @@ TEST(a_bad_line_loses_only_itself) {
     open_with("[backend.c]\npriority = 99\npriority = high\nenabled = maybe\n");
     assert_string_equal(winner(NULL, TN_F32), "c");
 
+    const char *const with_brackets[] = {"option.list[0] = 3", "see note [1]", "priority[0] = 3"};
+    for (size_t i = 0; i < COUNT_OF(with_brackets); i++) {
+        open_with(text("[backend.a]\n%s\nenabled = false\n", with_brackets[i]));
+        assert_string_equal(winner(NULL, TN_F32), "b");
+    }
+
     const char *const bad_headings[] = {"[backend.b", "backend.b]", "[backend.b] x", "[backend.\1b]"};
     for (size_t i = 0; i < COUNT_OF(bad_headings); i++) {
         open_with(text("[backend.a]\n%s\nenabled = false\n", bad_headings[i]));

@@ -71,8 +71,9 @@ TEST(a_file_that_cannot_be_a_list_is_refused) {
     assert_command(1, "not a call list",
                    "tenon run gaussian shape=9 std=0 -o x.npy; TENON_RECORD=x.npy tenon run abs x.npy");
     assert_command(1, "not a call list", "echo 'name,size' >a.csv; TENON_RECORD=a.csv tenon run abs x.npy");
-    const char *const others[] = {"x = [1, 2]\n",   "import torch; a = 1\n",  "# Notes\n",
-                                  "max = f32[3]\n", "abs f32[3]\nprint(1)\n", "os.environ['A'] = 'b'\n"};
+    const char *const others[] = {"x = [1, 2]\n",        "import torch; a = 1\n",  "# Notes\n",
+                                  "max = f32[3]\n",      "abs f32[3]\nprint(1)\n", "os.environ['A'] = 'b'\n",
+                                  "main.c - the code\n", "train.py --lr=3\n",      "max - the largest\n"};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         write_text("train.py", others[i]);
         assert_command(1, "not a call list", "TENON_RECORD=train.py tenon run abs x.npy");

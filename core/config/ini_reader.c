@@ -148,7 +148,7 @@ static tn_status check_key(const reader *input, const char *code) {
 
 /* A heading with a mistake may have lost either bracket. */
 static bool is_meant_as_heading(const char *code) {
-    return strcspn(code, "[]") < strcspn(code, "=:");
+    return code[0] == '[' || (strchr(code, ']') && !strpbrk(code, "[=:"));
 }
 
 /* Gives inih a line that it cannot fail on. */

@@ -26,19 +26,33 @@ static word take_name(const char **next) {
     return name;
 }
 
-/* An operator's name, and then an input or an attribute. A vendor's operator is known by its dot. */
+/* Whether a description of a tensor, such as f32[2], comes next. */
+static bool starts_with_tensor(const char *rest) {
+    word first = take_name(&rest);
+    if (strcmp(first.letters, "const") == 0)
+        return *rest == ':';
+    return dtype_named(first.letters) && (*rest == '[' || *rest == '{');
+}
+
+/* An operator's name, and then an input or an attribute. A vendor's operator has a dot, as a file's name has,
+ * so it needs a tensor somewhere on its line. */
 static bool starts_as_call(const char *line) {
     word op = take_name(&line);
-    if (!shipped_op(op.letters) && !strchr(op.letters, '.'))
+    if (strchr(op.letters, '.')) {
+        for (; !strchr(LINE_ENDS, *line);
+             line += strcspn(line, BLANKS LINE_ENDS), line += strspn(line, BLANKS))
+            if (starts_with_tensor(line))
+                return true;
         return false;
-    word argument = take_name(&line);
-    if (strcmp(argument.letters, "-") == 0 || strcmp(argument.letters, "-o") == 0)
+    }
+    if (!shipped_op(op.letters))
+        return false;
+    if (starts_with_tensor(line))
         return true;
-    if (strcmp(argument.letters, "const") == 0)
-        return *line == ':';
-    if (dtype_named(argument.letters))
-        return *line == '[' || *line == '{';
-    return argument.letters[0] && *line == '=';
+    word argument = take_name(&line);
+    if (strcmp(argument.letters, "-") == 0) /* An input that is left out. */
+        return starts_with_tensor(line) || *line == '-';
+    return strcmp(argument.letters, "-o") == 0 || (argument.letters[0] && *line == '=');
 }
 
 bool is_call_list(const char *content) {

@@ -127,13 +127,14 @@ static int32_t earliest_stage(const staging *stages, const node *next) {
     return earliest;
 }
 
-static bool is_comparison(const node *tested) {
-    return strncmp(tested->type, "Greater", strlen("Greater")) == 0 ||
-           strncmp(tested->type, "Less", strlen("Less")) == 0;
+/* Fusing must see what a Where is about, and an f16 value is rounded if it leaves its partition. */
+static bool belongs_with_its_reader(const node *tested) {
+    return has_word("Greater GreaterOrEqual Less LessOrEqual", tested->type) ||
+           tested->outputs[0]->dtype == TN_F16;
 }
 
-/* A comparison waits for the first partition that needs it, so that fusing sees what a Where is about. */
-static void delay_comparisons(const staging *stages, region *memory) {
+/* Moves such nodes to the first partition that needs them. */
+static void delay_to_readers(const staging *stages, region *memory) {
     const graph *offered = stages->offered;
     int32_t *latest = NEW(memory, int32_t, offered->node_count);
     for (int32_t index = 0; index < offered->node_count; index++)
@@ -141,7 +142,7 @@ static void delay_comparisons(const staging *stages, region *memory) {
     for (int32_t index = offered->node_count - 1; index >= 0; index--) {
         const node *next = &offered->nodes[index];
         claim *decided = &stages->claims[index];
-        if (!decided->why_left && is_comparison(next) && stages->depends_on_data[index] &&
+        if (!decided->why_left && belongs_with_its_reader(next) && stages->depends_on_data[index] &&
             latest[index] < INT32_MAX)
             decided->stage = latest[index];
         for (int32_t i = 0; i < next->input_count + next->implicit_count; i++) {
@@ -170,7 +171,7 @@ claim *claim_nodes(const engine *tenon, const graph *offered, region *memory) {
             if (reads_input(next, i) && is_data(&stages, next->inputs[i]))
                 stages.depends_on_data[index] = true;
     }
-    delay_comparisons(&stages, memory);
+    delay_to_readers(&stages, memory);
     return stages.claims;
 }
 

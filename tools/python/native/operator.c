@@ -1,11 +1,23 @@
 /* The base class of an operator. */
 #include "request.h"
 
-static uint32_t scalars_in(const sorted_call *call) {
+static bool holds_numpy_scalar(PyObject *sequence) {
+    PyObject *first =
+        Py_IS_TYPE(sequence, &PyTuple_Type) ? PyTuple_GetItem(sequence, 0) : PyList_GetItem(sequence, 0);
+    value_kind kind = kind_of(first);
+    return kind == NUMPY_INTEGER || kind == NUMPY_REAL || kind == NUMPY_OTHER;
+}
+
+/* A bit for each input that is a NumPy scalar, a list of them, or a bool. A condition must stay as it is. */
+static uint32_t scalars_in(const signature *known, const sorted_call *call) {
     uint32_t scalars = 0;
     for (int i = 0; i < call->input_count; i++) {
         value_kind kind = call->inputs[i] ? call->kinds[i] : OTHER;
-        if (kind == NUMPY_INTEGER || kind == NUMPY_REAL || kind == NUMPY_OTHER || kind == TRUTH)
+        bool is_scalar = kind == NUMPY_INTEGER || kind == NUMPY_REAL || kind == NUMPY_OTHER || kind == TRUTH;
+        bool is_list =
+            kind == SEQUENCE && Py_SIZE(call->inputs[i]) > 0 && holds_numpy_scalar(call->inputs[i]);
+        if ((is_scalar || is_list) &&
+            PyUnicode_CompareWithASCIIString(input_parameter(known, i)->name, "condition") != 0)
             scalars |= 1U << i;
     }
     return scalars;
@@ -14,7 +26,7 @@ static uint32_t scalars_in(const sorted_call *call) {
 /* A NumPy scalar or a bool keeps its own dtype if the operator takes that. Otherwise it counts as a Python
  * number. The fewest are tried so first, so that the others keep their dtypes. */
 static PyObject *retry_with_numbers(operator_object *self, sorted_call *call, PyObject *make_site) {
-    uint32_t scalars = scalars_in(call);
+    uint32_t scalars = scalars_in(&self->known, call);
     for (int count = 1; count <= __builtin_popcount(scalars); count++)
         for (uint32_t chosen = -scalars & scalars; chosen; chosen = (chosen - scalars) & scalars) {
             if (__builtin_popcount(chosen) != count)

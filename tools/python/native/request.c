@@ -78,7 +78,7 @@ static tn_dtype dtype_of_number(PyObject *number, value_kind kind, bool is_pytho
 }
 
 static PyObject *as_array(PyObject *given, value_kind kind, tn_dtype wanted, bool as_number) {
-    if (kind == SEQUENCE && holds_only_numbers(given)) {
+    if (kind == SEQUENCE && !as_number && holds_only_numbers(given)) {
         PyObject *array = PyObject_CallFunctionObjArgs(native.asarray, given, NULL);
         if (array)
             return array;

@@ -86,10 +86,10 @@ class Operator(native.Operator):
         """Validates the call and chooses its backend, without running it."""
         prepared: Prepared = self._call_at(self._site(PreparingSite), inputs, named)
         fields = self._schema.inputs
-        given = {**{field.name: value for field, value in zip(fields, inputs, strict=False)}, **named}
+        given = [*zip((field.name for field in fields), inputs, strict=False), *named.items()]
         read_once = {*self._schema.attrs} - {field.name for field in fields}
         read_once |= {field.name for field in fields if field.flags & c.HOST}
-        prepared._watch({name: value for name, value in given.items() if name in read_once})
+        prepared._watch([(name, value) for name, value in given if name in read_once])
         return prepared
 
     def explain(self, *inputs: Any, **named: Any) -> str:

@@ -80,11 +80,12 @@ class Prepared:
         self._watched: list[tuple[str, Any, str]] = []
         self._is_plain = stream is None and not self._torch_outputs
 
-    def _watch(self, read_once: dict[str, Any]) -> None:
+    def _watch(self, read_once: list[tuple[str, Any]]) -> None:
         self._watched = [
-            (name, value, _values_of(value))
-            for name, value in read_once.items()
-            if is_tensor(value) and not isinstance(value, Described)
+            (name, item, _values_of(item))
+            for name, value in read_once
+            for item in (value if isinstance(value, list | tuple) else [value])
+            if is_tensor(item) and not isinstance(item, Described)
         ]
         self._is_plain &= not self._watched
 

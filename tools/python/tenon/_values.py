@@ -1,5 +1,6 @@
 """Rare values, which the C extension hands here one at a time. It also finds `Error` and `check` here."""
 
+import contextlib
 import numbers
 from collections.abc import Sequence
 from typing import Any
@@ -31,11 +32,14 @@ def backend_list(backends: str | Sequence[str]) -> bytes | None:
 
 
 def input_array(value: Any, wanted_dtype: int, as_number: bool) -> NDArray[Any]:
-    """With `as_number`, a NumPy scalar or a bool counts as a Python number."""
-    if as_number:
+    """With `as_number`, NumPy's scalars and a bool count as Python numbers."""
+    if as_number and isinstance(value, list | tuple):
+        refuse_masks(value)
+        with contextlib.suppress(ValueError):
+            value = np.asarray(value).tolist()
+    elif as_number:
         value = np.asarray(value).item()
-    if as_number and wanted_dtype and isinstance(value, bool):
-        value = int(value)
+        value = int(value) if isinstance(value, bool) else value
     return from_python(value, wanted_dtype)
 
 
@@ -60,6 +64,8 @@ def _only_element(name: str, value: Any) -> Any:
 def plain_attribute(name: str, wanted_type: int, value: Any) -> Any:
     """The same as a dtype, a string, a list of integers, an integer of 64 bits, or a float."""
     refuse_masks(value)
+    if isinstance(value, bytes | bytearray):
+        raise Error(f"{name} is {value!r:.80}, which is no number, string or list that Tenon takes")
     if isinstance(value, str):
         c.encoded(value)  # For its message about a zero character.
         return str(value)
@@ -70,6 +76,8 @@ def plain_attribute(name: str, wanted_type: int, value: Any) -> Any:
     if wanted_type == c.LIST and isinstance(value, Sequence):
         return _whole_numbers(name, value)
     value = _only_element(name, value)
+    if is_tensor(value) and hasattr(value, "tolist"):
+        value = _only_element(name, value.tolist())
     if isinstance(value, str):
         return str(value)
     if isinstance(value, numbers.Integral | np.bool_) and -(2**63) <= int(value) < 2**64:

@@ -6,10 +6,13 @@ print(tenon.onnxruntime.report(session))
 """
 
 import collections
+import functools
 import os
 import re
 import tempfile
 import threading
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -46,6 +49,41 @@ def register() -> None:
         onnxruntime.register_execution_provider_library(PROVIDER, str(path))
 
 
+# ONNX Runtime takes locks of its own in a run, which a fork would leave locked in the child. So a fork shuts
+# the gate, and waits for the other threads' runs.
+_gate = threading.Lock()
+_running_threads: list[int] = []
+
+
+def _wait_for_runs() -> None:
+    _gate.acquire()
+    while set(_running_threads) - {threading.get_ident()}:
+        time.sleep(1e-4)
+
+
+os.register_at_fork(before=_wait_for_runs, after_in_parent=_gate.release, after_in_child=_gate.release)
+
+
+def _between_forks(run: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(run)
+    def counted(*arguments: Any, **named: Any) -> Any:
+        thread = threading.get_ident()
+        with _gate:
+            _running_threads.append(thread)
+        try:
+            return run(*arguments, **named)
+        finally:
+            _running_threads.remove(thread)
+
+    return counted
+
+
+class _Session(onnxruntime.InferenceSession):  # type: ignore[misc]
+    run = _between_forks(onnxruntime.InferenceSession.run)
+    run_with_iobinding = _between_forks(onnxruntime.InferenceSession.run_with_iobinding)
+    run_with_ort_values = _between_forks(onnxruntime.InferenceSession.run_with_ort_values)
+
+
 def _rewrites_to_disable(sess_options: Any) -> list[str]:
     """This list takes the place of the one in the options."""
     try:
@@ -78,7 +116,7 @@ def session(
         options["keep_initializers"] = "0"
     options["threads"] = str(sess_options.intra_op_num_threads)
     # With its fallback, a session answers a failure by leaving Tenon for good.
-    return onnxruntime.InferenceSession(
+    return _Session(
         path,
         sess_options,
         providers,

@@ -71,6 +71,9 @@ def test_numbers_and_lists_that_keep_their_own_dtype(run):
     assert_same(run("pow", X, 2), X * X)
     assert_same(run("gather", X, [1, np.int32(0)]), X[[1, 0]])
     assert_same(run("where", X > 2, 1.0, 0.0), np.where(X > 2, 1.0, 0.0))
+    assert_same(run("gather", X, list(np.uint8([1, 0]))), X[[1, 0]])
+    assert_same(run("pow", X, True), X)
+    assert run("where", True, True, 0) == 1
     assert_same(run("and_", X > 2, True), X > 2)
     assert_same(run("mul", X + 1j, 2.0, out=X + 0j), 2 * X + 2j)
     assert_same(run("quantize_linear", X, 1.0, 3, out=np.empty(X.shape, np.uint8)), (X + 3).astype(np.uint8))
@@ -90,6 +93,8 @@ def test_no_call_depends_on_an_earlier_one(run):
             assert np.signbit(run("mul", X, zero)).all() == np.signbit(zero)
         with pytest.raises(tenon.Error, match="whole numbers"):
             run("pad", X[0], pads=(1.0, 0))
+        with pytest.raises(tenon.Error, match="no number"):
+            run("clip", X, min=b"1")
         for axes in [0], [1], (0, 1), 1, np.array([0]), np.array([1]):
             assert_same(
                 run("reduce_sum", X, axes=axes, keepdims=False), np.asarray(X.sum(tuple(np.atleast_1d(axes))))
@@ -145,9 +150,9 @@ def test_usual_calls_run_no_python():
 def test_a_prepared_call_refuses_settings_that_have_changed(make):
     pads, axis, alpha = make([1, 0]), make(0), make([0.5])
     calls = {
-        "pads": (tenon.pad.prepare(X[0], pads), pads),
+        "pads": (tenon.pad.prepare(X[0], pads, pads=None), pads),
         "axis": (tenon.cumsum.prepare(X, axis=axis), axis),
-        "alpha": (tenon.leaky_relu.prepare(X, alpha=alpha), alpha),
+        "alpha": (tenon.leaky_relu.prepare(X, alpha=[alpha]), alpha),
     }
     for name, (prepared, setting) in calls.items():
         prepared()

@@ -41,3 +41,11 @@ def test_sums(op, dtype, shape, axes):
 def test_fourier_transforms(op, dtype, n):
     x = np.random.default_rng(2).standard_normal((2, 18, n)).astype(dtype)
     assert_same_bits(op, x[0] if op == "rfft" else x[0] + 1j * x[1], n=n)
+
+
+@pytest.mark.parametrize("exclusive", [False, True])
+@pytest.mark.parametrize(
+    "shape", [(9, 5000, 3), (9, 703, 40), (900, 7), (9, 3, 2000), (40, 30, 2), (20, 5001)]
+)
+def test_running_sums(shape, exclusive):
+    assert_same_bits("cumsum", np.random.default_rng(3).standard_normal(shape), axis=1, exclusive=exclusive)

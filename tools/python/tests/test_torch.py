@@ -206,6 +206,16 @@ def test_no_tangent_is_dropped(function, compiles):
         (torch.compile(tangent, backend="aot_eager") if compiles else tangent)(torch.ones(3))
 
 
+def test_no_tangent_of_an_attribute_is_dropped():
+    with pytest.raises(tenon.Error, match="the attribute alpha has no forward-mode gradient"):
+        torch.func.jvp(lambda a: tenon.torch.leaky_relu(X, alpha=a), (torch.ones(()),), (torch.ones(()),))
+
+
+def test_gaussian_for_an_empty_batch():
+    noisy = torch.vmap(lambda x: x + tenon.torch.gaussian(shape=[4]), randomness="different")
+    assert noisy(torch.zeros(0, 4)).shape == (0, 4)
+
+
 @pytest.mark.parametrize("compiles", [False, True])
 def test_gaussian_follows_the_randomness_of_vmap(compiles):
     def distinct_rows(randomness, **settings):
@@ -251,3 +261,21 @@ def test_export_with_a_length_that_depends_on_data(function):
     exported = torch.export.export(Positives(), (torch.tensor([1.0, -1, 2, 3]),)).module()
     x = torch.tensor([4.0, -1, -2, 5])
     assert torch.equal(exported(x), function(x[x > 0]))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: tenon.torch.conv(x[None, None], torch.ones(1, 1, 5000)),
+        lambda x: tenon.torch.max_pool(x[None, None], kernel_shape=[2], strides=[10000]),
+        lambda x: tenon.torch.pad(x, pads=[0, -10000]),
+        lambda x: tenon.torch.frame(x, frame_length=4097, hop_length=1000),
+    ],
+)
+def test_export_freezes_no_length_that_depends_on_data(function):
+    class Length(torch.nn.Module):
+        def forward(self, x):
+            return x[0] * function(x[x > 0]).shape[-1]
+
+    x = torch.ones(20000)
+    assert torch.export.export(Length(), (x,)).module()(x) == Length()(x)

@@ -64,7 +64,9 @@ static void choose_tiles(cumsum_plan *plan, int64_t threads) {
     plan->tile_lines = even_piece(across->length, greater(most_lines / unit, 1) * unit, unit);
     plan->tile_steps = TILE_ELEMENTS / plan->tile_lines;
     if (plan->together && !is_buffered)
-        plan->tile_steps = greater(plan->tile_steps / 2, 4);
+        plan->tile_steps = greater(plan->tile_steps / 2, SCAN_GROUP);
+    if (plan->tile_steps < axes->length)
+        plan->tile_steps -= plan->tile_steps % SCAN_GROUP;
     plan->groups = divide_up(across->length, plan->tile_lines);
 }
 

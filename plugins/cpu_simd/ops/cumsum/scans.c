@@ -3,8 +3,8 @@
 #include "../../engine/map.h"
 #include "../../engine/vec_convert.h"
 
-/* Sums within a block of four do not wait for the running total, so its chain has a quarter of the additions.
- */
+/* Sums within a group of SCAN_GROUP terms do not wait for the running total, so its chain has a quarter of
+ * the additions. */
 #define ONE_BY_ONE(name, element_type, sum_type)                                                             \
     ALWAYS_INLINE void name##_as(const scan_block block, int64_t steps, bool exclusive) {                    \
         for (int64_t line = 0; line < block.lines; line++) {                                                 \
@@ -23,11 +23,12 @@
                 }                                                                                            \
                 total += sums[4];                                                                            \
             }                                                                                                \
+            sum_type partial = 0;                                                                            \
             _Pragma("GCC unroll 3") for (; left > 0;                                                         \
                                          left--, x += block.x.column_stride, y += block.y.column_stride) {   \
-                sum_type next = total + *(const element_type *)x;                                            \
-                *(element_type *)y = (element_type)(exclusive ? total : next);                               \
-                total = next;                                                                                \
+                sum_type next = partial + *(const element_type *)x;                                          \
+                *(element_type *)y = (element_type)(total + (exclusive ? partial : next));                   \
+                partial = next;                                                                              \
             }                                                                                                \
             ((sum_type *)block.totals)[line] = total;                                                        \
         }                                                                                                    \
@@ -66,6 +67,12 @@ ALWAYS_INLINE total_lanes add_terms(tn_dtype dtype, total_lanes totals, vu8 term
                          .high = (vu8)((vf64)totals.high + widen_f32_half((vf32)terms, true))};
 }
 
+ALWAYS_INLINE total_lanes add_totals(tn_dtype dtype, total_lanes a, total_lanes b) {
+    if (dtype != TN_F32)
+        return add_terms(dtype, a, b.low);
+    return (total_lanes){(vu8)((vf64)a.low + (vf64)b.low), (vu8)((vf64)a.high + (vf64)b.high)};
+}
+
 ALWAYS_INLINE vu8 as_elements(tn_dtype dtype, total_lanes totals) {
     if (dtype != TN_F32)
         return totals.low;
@@ -82,18 +89,23 @@ ALWAYS_INLINE void scan_vector(tn_dtype dtype, const scan_block *block, int64_t 
                                .high = dtype == TN_F32 ? load(saved + VECTOR_BYTES) : (vu8){0}};
     const char *x = block->x.data + offset;
     char *y = block->y.data + offset;
-    for (int64_t step = 0; step < block->steps; step++) {
-        __builtin_prefetch((const void *)((uintptr_t)x + (uintptr_t)(block->steps * block->x.column_stride)),
-                           0, 2);
-        total_lanes next = add_terms(dtype, totals, is_whole ? load(x) : load_words(x, bytes));
-        vu8 elements = block->exclusive ? as_elements(dtype, totals) : as_elements(dtype, next);
-        if (is_whole)
-            store(y, elements);
-        else
-            store_words(y, elements, bytes);
-        totals = next;
-        x += block->x.column_stride;
-        y += block->y.column_stride;
+    for (int64_t first = 0; first < block->steps; first += SCAN_GROUP) {
+        total_lanes partial = {0}, before = totals, after = totals;
+        for (int64_t step = first; step < lesser(first + SCAN_GROUP, block->steps); step++) {
+            __builtin_prefetch(
+                (const void *)((uintptr_t)x + (uintptr_t)(block->steps * block->x.column_stride)), 0, 2);
+            partial = add_terms(dtype, partial, is_whole ? load(x) : load_words(x, bytes));
+            after = add_totals(dtype, totals, partial);
+            vu8 elements = block->exclusive ? as_elements(dtype, before) : as_elements(dtype, after);
+            if (is_whole)
+                store(y, elements);
+            else
+                store_words(y, elements, bytes);
+            before = after;
+            x += block->x.column_stride;
+            y += block->y.column_stride;
+        }
+        totals = after;
     }
     store(saved, totals.low);
     if (dtype == TN_F32)

@@ -17,6 +17,11 @@ def no_gradient(what: str) -> Error:
     )
 
 
+def refuse_tangent(what: str, tensor: Any) -> None:
+    if forward_ad.unpack_dual(tensor).tangent is not None:
+        raise Error(f"{what} has no forward-mode gradient in Tenon", c.UNSUPPORTED)
+
+
 def _refuse(dy: torch.Tensor, shape: Sequence[int], dtype: torch.dtype, what: str) -> torch.Tensor:
     """torch.compile traces the backward pass even if nobody asks for it, so the error must wait until it runs."""
     raise no_gradient(what)
@@ -100,8 +105,8 @@ def autograd_kernel(name: str, operator: Any) -> Callable[..., Any]:
 
     def kernel(*tensors: Any, **settings: Any) -> Any:
         given = [each for each in tensors if each is not None]
-        if any(forward_ad.unpack_dual(each).tangent is not None for each in given):
-            raise Error(f"{name} has no forward-mode gradient in Tenon", c.UNSUPPORTED)
+        for each in given:
+            refuse_tangent(name, each)
         if torch.is_grad_enabled() and any(each.requires_grad for each in given):
             return Differentiable.apply(settings, *tensors)
         return run_below_autograd(settings, tensors)

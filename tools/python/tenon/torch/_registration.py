@@ -124,7 +124,10 @@ def _follow_vmaps_randomness(schema: Schema, defined: Any, fake: Callable[..., A
         return defined(**settings | {"seed": int(drawn)})
 
     def for_each_seed(_: Any, axes: tuple[int], drawn: Any, **settings: Any) -> tuple[Any, int]:
-        return torch.stack([from_seed(each, **settings) for each in drawn.unbind(axes[0])]), 0
+        seeds = drawn.unbind(axes[0])
+        if not seeds:
+            return from_seed(drawn.sum(axes[0]), **settings)[None][:0], 0
+        return torch.stack([from_seed(each, **settings) for each in seeds]), 0
 
     def under_vmap(seed: int | None = None, **settings: Any) -> Any:
         drawn = _draw_seed() if seed is None else torch.tensor(seed, device="cpu")

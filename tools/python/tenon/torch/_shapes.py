@@ -140,18 +140,23 @@ def _outlines(
 
 
 def _outlines_at_stand_ins(describe: Callable[[int], list[_Outline]], lengths: list[Any]) -> list[_Outline]:
-    """A length that follows the stand-in becomes -1."""
+    """A length is -1 unless it is the same for two stand-ins that are far apart, and beyond any real setting."""
     try:
-        outlines, others = describe(4096), describe(8192)
+        outlines, others = describe(2**24), describe(2**38)
     except Error:
-        # The length must match another one, or be 1.
-        for stand_in in _whole(lengths, True, 1):
-            with contextlib.suppress(Error):
-                return describe(stand_in)
-        raise
+        outlines = _outlines_at_any(describe, [*_whole(lengths, True, 1), 2**12, 2**24])
+        others = [_Outline([-1] * len(outline.shape), outline.dtype) for outline in outlines]
     for outline, other in zip(outlines, others, strict=True):
         outline.shape = [-1 if a != b else a for a, b in zip(outline.shape, other.shape, strict=True)]
     return outlines
+
+
+def _outlines_at_any(describe: Callable[[int], list[_Outline]], stand_ins: list[int]) -> list[_Outline]:
+    """The length may have to match another one, or be 1. Several such lengths cannot all be large."""
+    for stand_in in stand_ins[:-1]:
+        with contextlib.suppress(Error):
+            return describe(stand_in)
+    return describe(stand_ins[-1])
 
 
 def empty_results(

@@ -9,7 +9,7 @@ from .. import _library as c
 from .. import _pytorch
 from .._library import Error, library
 from .._tensors import Described, numpy_dtypes, refuse_masks
-from ._gradients import no_gradient
+from ._gradients import no_gradient, refuse_tangent
 
 NUMPY_TYPES = (np.ndarray, np.generic)  # a tuple, since torch.compile cannot follow their union
 DTYPES: dict[Any, Any] = {
@@ -34,8 +34,12 @@ def _as_dtype(name: str, value: Any) -> Any:
 def as_attribute(name: str, kind: int, value: Any) -> Any:
     if kind == c.DTYPE:
         return _as_dtype(name, value)
+    if isinstance(value, list | tuple) and len(value) == 1 and isinstance(value[0], torch.Tensor):
+        value = value[0]
     if isinstance(value, torch.Tensor) and value.requires_grad and torch.is_grad_enabled():
         raise no_gradient(f"the attribute {name}")
+    if isinstance(value, torch.Tensor):
+        refuse_tangent(f"the attribute {name}", value)
     if isinstance(value, (torch.Tensor, *NUMPY_TYPES)):
         refuse_masks(value)
         value = value.tolist()

@@ -97,10 +97,12 @@ def test_many_threads_share_a_session(transformer):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_fork_while_another_thread_meets_new_shapes(transformer):
-    session, stop = ours(transformer, threads=1), threading.Event()
-    feeds = {"x0": normal(3, 7, 32)}
-    expected = ours(transformer).run(None, feeds)[0]
+@pytest.mark.parametrize("is_tiny", [False, True])
+def test_a_fork_while_another_thread_meets_new_shapes(transformer, is_tiny):
+    g, feeds = Graph(), {"x0": normal(3, 7, 32)}
+    model = g.model(g.Add(g.input(feeds["x0"]), 1.0)) if is_tiny else transformer
+    session, stop = ours(model, threads=1), threading.Event()
+    expected = ours(model).run(None, feeds)[0]
 
     def meet_new_shapes():
         for length in itertools.cycle(range(1, 100)):

@@ -72,6 +72,13 @@ def test_a_value_between_two_nodes_is_f32():
     assert_array_equal(result(g, g.Div(x, g.Sqrt(g.ReduceSum(squares)))), half([0.6, 0.8]), strict=True)
 
 
+def test_a_left_node_on_another_branch_rounds_nothing():
+    g = Graph()
+    x = g.input(half(300, 400))
+    y = g.Div(x, g.Sqrt(g.ReduceSum(g.Where(g.IsInf(g.Abs(x)), half(0), g.Mul(x, x)))))
+    assert_array_equal(ours(g.model(y)).run(None, g.feeds)[0], half(0.6, 0.8))
+
+
 def test_an_output_that_is_read_again_is_rounded_only_for_the_caller():
     g = Graph()
     square = g.Mul(*[g.input(half(300))] * 2)
