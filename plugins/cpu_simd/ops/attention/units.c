@@ -106,9 +106,9 @@ static int64_t visible_keys(const unit *work, int64_t row, int64_t end) {
 }
 
 /* `input` is MASK or KEEP. */
-static const char *mask_row(const unit *work, int input, int64_t row, int64_t first, int64_t count) {
+ALWAYS_INLINE const char *mask_row(const unit *work, int input, int64_t row, int64_t first, int64_t count) {
     const attention_plan *plan = work->plan;
-    if (!work->call->inputs[input] || count == 0)
+    if (count == 0)
         return NULL;
     typed_tile mask = matrix_at_row(work, work->call->inputs[input], row);
     mask.view = tile_from(mask.view, 0, first);
@@ -142,21 +142,22 @@ static void attend_band(const unit *work, const key_block *block, int64_t top, i
         memset(scores.data, 0, (size_t)(rows * scores.stride));
     else
         multiply_block_by(plan->scoring, &product);
+    query_state query = {.fill = work->call->params[TN_ATTENTION_FILL].f,
+                         .softmax = plan->softmax,
+                         .mask_is_boolean = mask && mask->dtype == TN_BOOL,
+                         .is_first_block = block->first == 0,
+                         .keys = keys,
+                         .value_width = plan->value_width};
     for (int64_t row = top; row < top + rows; row++) {
-        int64_t visible = greater(lesser(keys, visible_keys(work, row, row + 1) - block->first), 0);
-        query_state query = {.scores = from_row(scores, row - top).data,
-                             .sums = from_row(work->sums, row).data,
-                             .largest = work->memory + plan->offsets.largest + row * plan->size,
-                             .total = work->memory + plan->offsets.totals + row * plan->size,
-                             .keep = mask_row(work, KEEP, row, block->first, visible),
-                             .mask = mask_row(work, MASK, row, block->first, visible),
-                             .fill = work->call->params[TN_ATTENTION_FILL].f,
-                             .softmax = plan->softmax,
-                             .mask_is_boolean = mask && mask->dtype == TN_BOOL,
-                             .is_first_block = block->first == 0,
-                             .visible = visible,
-                             .keys = keys,
-                             .value_width = plan->value_width};
+        query.visible = greater(lesser(keys, visible_keys(work, row, row + 1) - block->first), 0);
+        query.scores = from_row(scores, row - top).data;
+        query.sums = from_row(work->sums, row).data;
+        query.largest = work->memory + plan->offsets.largest + row * plan->size;
+        query.total = work->memory + plan->offsets.totals + row * plan->size;
+        if (plan->has_keep)
+            query.keep = mask_row(work, KEEP, row, block->first, query.visible);
+        if (mask)
+            query.mask = mask_row(work, MASK, row, block->first, query.visible);
         plan->kernels->weigh(&query);
     }
     product = (block_product){.type = plan->type,

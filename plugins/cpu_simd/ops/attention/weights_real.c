@@ -11,20 +11,18 @@ static void scale_rows(row_view rows, int64_t count, int64_t width, double scale
         }
 }
 
-static void replace_scores(const query_state *query, const char *keep, double fill) {
-    for (int64_t i = 0; i < query->visible; i += LANES) {
-        char *scores = query->scores + i * REAL_SIZE;
-        vreal is_kept = load_lanes(keep + i * REAL_SIZE, query->visible - i);
+ALWAYS_INLINE void replace_scores(char *scores, int64_t count, const char *keep, double fill) {
+    for (int64_t i = 0; i < count; i += LANES, scores += VECTOR_BYTES) {
+        vreal is_kept = load_lanes(keep + i * REAL_SIZE, count - i);
         store_real(scores, SELECT(is_kept == 0, all(fill), load_real(scores)));
     }
 }
 
 /* In a masked softmax, minus infinity replaces the score, so that not even a NaN there counts. */
-static void add_mask(const query_state *query) {
-    vreal hiding = all(query->softmax == TN_SOFTMAX_MASKED ? -INFINITY : NAN);
-    for (int64_t i = 0; i < query->visible; i += LANES) {
-        char *scores = query->scores + i * REAL_SIZE;
-        vreal mask = load_lanes(query->mask + i * REAL_SIZE, query->visible - i);
+ALWAYS_INLINE void add_mask(char *scores, int64_t count, const char *masks, int64_t softmax) {
+    vreal hiding = all(softmax == TN_SOFTMAX_MASKED ? -INFINITY : NAN);
+    for (int64_t i = 0; i < count; i += LANES, scores += VECTOR_BYTES) {
+        vreal mask = load_lanes(masks + i * REAL_SIZE, count - i);
         store_real(scores, SELECT(mask == hiding, mask, load_real(scores) + mask));
     }
 }
@@ -53,11 +51,11 @@ static void weigh(const query_state *query) {
     if (query->visible == 0)
         return;
     if (query->keep)
-        replace_scores(query, query->keep, query->fill);
+        replace_scores(query->scores, query->visible, query->keep, query->fill);
     if (query->mask && query->mask_is_boolean)
-        replace_scores(query, query->mask, -INFINITY);
+        replace_scores(query->scores, query->visible, query->mask, -INFINITY);
     else if (query->mask)
-        add_mask(query);
+        add_mask(query->scores, query->visible, query->mask, query->softmax);
     const line_form form = {.length = query->visible};
     const line scores = contiguous_line(query->scores);
     weighing row = {.largest = largest_in_line(form, scores, all(*largest), false), .weights = query->scores};

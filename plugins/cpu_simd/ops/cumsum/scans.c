@@ -23,12 +23,11 @@
                 }                                                                                            \
                 total += sums[4];                                                                            \
             }                                                                                                \
-            sum_type partial = 0;                                                                            \
             _Pragma("GCC unroll 3") for (; left > 0;                                                         \
                                          left--, x += block.x.column_stride, y += block.y.column_stride) {   \
-                sum_type next = partial + *(const element_type *)x;                                          \
-                *(element_type *)y = (element_type)(total + (exclusive ? partial : next));                   \
-                partial = next;                                                                              \
+                sum_type next = total + *(const element_type *)x;                                            \
+                *(element_type *)y = (element_type)(exclusive ? total : next);                               \
+                total = next;                                                                                \
             }                                                                                                \
             ((sum_type *)block.totals)[line] = total;                                                        \
         }                                                                                                    \
@@ -80,33 +79,48 @@ ALWAYS_INLINE vu8 as_elements(tn_dtype dtype, total_lanes totals) {
                             __builtin_convertvector((vf64)totals.high, half_vf32));
 }
 
-ALWAYS_INLINE void scan_vector(tn_dtype dtype, const scan_block *block, int64_t offset, int64_t bytes,
-                               bool is_whole) {
+/* The totals of a group's first terms. */
+ALWAYS_INLINE total_lanes first_totals(tn_dtype dtype, vu8 terms) {
+    if (dtype != TN_F32)
+        return (total_lanes){.low = terms};
+    return (total_lanes){(vu8)widen_f32_half((vf32)terms, false), (vu8)widen_f32_half((vf32)terms, true)};
+}
+
+/* `steps` from `first` on, of the lines in `bytes` at `offset`. Returns the totals after them. */
+ALWAYS_INLINE total_lanes scan_group(tn_dtype dtype, const scan_block *block, total_lanes totals,
+                                     int64_t first, int64_t steps, int64_t offset, int64_t bytes) {
+    const char *x = tile_from(block->x, 0, first).data + offset;
+    char *y = tile_from(block->y, 0, first).data + offset;
+    total_lanes partial = {0}, running = totals;
+    UNROLLED for (int64_t step = 0; step < steps; step++) {
+        __builtin_prefetch((const void *)((uintptr_t)x + (uintptr_t)(block->steps * block->x.column_stride)),
+                           0, 2);
+        vu8 terms = bytes == VECTOR_BYTES ? load(x) : load_words(x, bytes);
+        partial = step == 0 ? first_totals(dtype, terms) : add_terms(dtype, partial, terms);
+        total_lanes next = add_totals(dtype, totals, partial);
+        vu8 elements = block->exclusive ? as_elements(dtype, running) : as_elements(dtype, next);
+        if (bytes == VECTOR_BYTES)
+            store(y, elements);
+        else
+            store_words(y, elements, bytes);
+        running = next;
+        x += block->x.column_stride;
+        y += block->y.column_stride;
+    }
+    return running;
+}
+
+ALWAYS_INLINE void scan_vector(tn_dtype dtype, const scan_block *block, int64_t offset, int64_t bytes) {
     char *saved = block->totals + (dtype == TN_F32 ? 2 : 1) * offset;
     total_lanes totals = {0};
     if (!block->is_first)
         totals = (total_lanes){.low = load(saved),
                                .high = dtype == TN_F32 ? load(saved + VECTOR_BYTES) : (vu8){0}};
-    const char *x = block->x.data + offset;
-    char *y = block->y.data + offset;
-    for (int64_t first = 0; first < block->steps; first += SCAN_GROUP) {
-        total_lanes partial = {0}, before = totals, after = totals;
-        for (int64_t step = first; step < lesser(first + SCAN_GROUP, block->steps); step++) {
-            __builtin_prefetch(
-                (const void *)((uintptr_t)x + (uintptr_t)(block->steps * block->x.column_stride)), 0, 2);
-            partial = add_terms(dtype, partial, is_whole ? load(x) : load_words(x, bytes));
-            after = add_totals(dtype, totals, partial);
-            vu8 elements = block->exclusive ? as_elements(dtype, before) : as_elements(dtype, after);
-            if (is_whole)
-                store(y, elements);
-            else
-                store_words(y, elements, bytes);
-            before = after;
-            x += block->x.column_stride;
-            y += block->y.column_stride;
-        }
-        totals = after;
-    }
+    int64_t first = 0;
+    for (; first + SCAN_GROUP <= block->steps; first += SCAN_GROUP)
+        totals = scan_group(dtype, block, totals, first, SCAN_GROUP, offset, bytes);
+    for (; first < block->steps; first++)
+        totals = scan_group(dtype, block, totals, first, 1, offset, bytes);
     store(saved, totals.low);
     if (dtype == TN_F32)
         store(saved + VECTOR_BYTES, totals.high);
@@ -116,9 +130,9 @@ ALWAYS_INLINE void scan_together(tn_dtype dtype, const scan_block block) {
     const int64_t bytes = block.lines * tn_dtype_size(dtype);
     int64_t offset = 0;
     for (; offset + VECTOR_BYTES <= bytes; offset += VECTOR_BYTES)
-        scan_vector(dtype, &block, offset, VECTOR_BYTES, true);
+        scan_vector(dtype, &block, offset, VECTOR_BYTES);
     if (offset < bytes)
-        scan_vector(dtype, &block, offset, bytes - offset, false);
+        scan_vector(dtype, &block, offset, bytes - offset);
 }
 
 #define TOGETHER(name, dtype)                                                                                \

@@ -6,7 +6,8 @@
 #include "../../engine/tile.h"
 
 /* Every kernel adds in one order: a result is the total of the earlier groups, plus the sum so far of its own
- * group. So a tile ends after a whole group, or with its lines. */
+ * group. The terms after the last whole group are groups of one. So a tile ends after a whole group, or with
+ * its lines. */
 enum { SCAN_GROUP = 4 };
 
 typedef struct scan_block {
