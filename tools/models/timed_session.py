@@ -1,5 +1,6 @@
 """The process in which one provider runs one model."""
 
+import os
 import re
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -13,13 +14,14 @@ from .catalog import Inputs
 
 
 def _open(provider: str, file: Path, threads: int) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
     if provider == "onnxruntime":
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
         return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+    os.environ["TENON_THREADS"] = str(threads)
     import tenon.onnxruntime
 
-    return tenon.onnxruntime.session(file, options)
+    return tenon.onnxruntime.session(file)
 
 
 def _peak_bytes() -> int:
