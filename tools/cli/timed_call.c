@@ -56,7 +56,8 @@ static int open_output(timed_call *call, const test_case *test, uint32_t index, 
         CHECK(allocate_span(call, operand, call->outline.dtypes[index], &call->outline.outputs[index],
                             strides));
         /* The memory may be that in which another backend has just left the right result. */
-        memset(operand->memory->data, 0x5b, dense_bytes(operand->memory));
+        if (operand->memory->data)
+            memset(operand->memory->data, 0x5b, dense_bytes(operand->memory));
         CHECK(place(call, operand, device));
     }
     call->outputs[index] = &operand->view;

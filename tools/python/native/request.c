@@ -31,7 +31,6 @@ static outcome read_descriptor(PyObject *address, operand *described) {
 
 static outcome describe_tensor_input(attempt *job, int index) {
     operand *described = &job->input_operands[index];
-    job->tensors |= 1U << index;
     if (job->site)
         return read_descriptor(PyObject_CallMethod(job->site, "input", "i", index), described);
     return describe_tensor(job->call->inputs[index], job->call->kinds[index], described) ? DONE : NEEDS_SITE;
@@ -111,16 +110,28 @@ static outcome describe_other_input(attempt *job, int index) {
 /* The tensors come first, since numbers take their dtypes. */
 static outcome describe_inputs(attempt *job) {
     const sorted_call *call = job->call;
-    outcome so_far = DONE;
-    for (int i = 0; i < call->input_count && so_far == DONE; i++) {
+    uint32_t tensors = 0, others = 0;
+    for (int i = 0; i < call->input_count; i++) {
         job->inputs[i] = call->inputs[i] ? &job->input_operands[i].tensor : NULL;
-        if (call->inputs[i] && is_tensor(call->kinds[i]))
-            so_far = describe_tensor_input(job, i);
+        if (!call->inputs[i])
+            continue;
+        if (!is_tensor(call->kinds[i])) {
+            others |= 1U << i;
+            continue;
+        }
+        outcome described = describe_tensor_input(job, i);
+        if (described != DONE)
+            return described;
+        tensors |= 1U << i;
     }
-    for (int i = 0; i < call->input_count && so_far == DONE; i++)
-        if (call->inputs[i] && !is_tensor(call->kinds[i]))
-            so_far = describe_other_input(job, i);
-    return so_far;
+
+    job->tensors = tensors;
+    for (; others; others &= others - 1) {
+        outcome described = describe_other_input(job, __builtin_ctz(others));
+        if (described != DONE)
+            return described;
+    }
+    return DONE;
 }
 
 /* ---- Outputs ---- */
@@ -162,8 +173,6 @@ static outcome describe_outputs(attempt *job) {
         if (call->outputs[i])
             so_far = call->outputs[i] == Py_None ? make_output(job, i) : describe_given_output(job, i);
     }
-    job->request.outputs = job->outputs;
-    job->request.output_count = (uint32_t)call->output_count;
     return so_far;
 }
 
@@ -232,13 +241,14 @@ PyObject *attempt_call(operator_object *self, sorted_call *call, PyObject *make_
     job.self = self;
     job.call = call;
     job.as_numbers = as_numbers;
-    job.tensors = 0;
     job.writes_to_torch = false;
     job.outputs[0] = NULL;
     job.request = (tn_request){.size = sizeof(tn_request),
                                .op = self->known.op,
                                .inputs = job.inputs,
                                .input_count = (uint32_t)call->input_count,
+                               .outputs = job.outputs,
+                               .output_count = (uint32_t)call->output_count,
                                .attrs = call->attrs,
                                .attr_count = call->attr_count};
     memset(job.results, 0, sizeof job.results);
