@@ -40,6 +40,10 @@ int64_t count_of(const shape *counted) {
     return count_between(counted, 0, counted->rank);
 }
 
+size_t dense_bytes(tn_dtype dtype, const shape *of) {
+    return (size_t)(count_of(of) * tn_dtype_size(dtype));
+}
+
 int64_t length_from_end(const shape *of, int32_t back) {
     return back < of->rank ? of->axes[of->rank - 1 - back] : 1;
 }

@@ -23,6 +23,8 @@ void shape_check(const shape *checked);
 int64_t count_between(const shape *counted, int32_t first, int32_t end);
 int64_t count_of(const shape *counted);
 
+size_t dense_bytes(tn_dtype dtype, const shape *of);
+
 /* The length of an axis that is counted from the end, from 0. Past the first axis it is 1, as in
  * broadcasting. */
 int64_t length_from_end(const shape *of, int32_t back);

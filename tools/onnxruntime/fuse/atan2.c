@@ -24,7 +24,6 @@ static bool compares_with_zero(trace *tracer, const term *tested, const char *op
 }
 
 bool fuse_atan2(trace *tracer, term *root) {
-    enum { CONDITION, IF_TRUE, IF_FALSE };
     if (!is_call(root, "where"))
         return false;
     const term *turned = root->operands[IF_TRUE], *angle = root->operands[IF_FALSE];

@@ -6,7 +6,6 @@
 #include "rules.h"
 
 enum { MOST_MASKS = 3 };
-enum { CONDITION, IF_TRUE, IF_FALSE };
 enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP };
 
 /* An `add` or a `where`, and which of its operands has the scores. */
@@ -82,9 +81,9 @@ static bool match_scores(trace *tracer, term *tested, int masks_allowed, scores 
 static term *under_nan_guard(trace *tracer, term *weights) {
     if (!is_call(weights, "where"))
         return weights;
-    term *condition = weights->operands[0], *guarded_weights = weights->operands[2];
+    term *condition = weights->operands[CONDITION], *guarded_weights = weights->operands[IF_FALSE];
     bool is_guard = is_call(condition, "is_nan") && condition->operands[0] == guarded_weights &&
-                    is_number(tracer, weights->operands[1], 0);
+                    is_number(tracer, weights->operands[IF_TRUE], 0);
     return is_guard ? guarded_weights : weights;
 }
 

@@ -6,6 +6,9 @@
 #include "../trace/known.h"
 #include "../trace/views.h"
 
+/* The operands of `where`. */
+enum { CONDITION, IF_TRUE, IF_FALSE };
+
 bool fuse_gelu(trace *tracer, term *root);
 bool fuse_norm(trace *tracer, term *root);
 bool fuse_norm_residual(trace *tracer, term *root);

@@ -1,21 +1,12 @@
 #include "claim.h"
 
 #include <math.h>
-#include <string.h>
 
+#include "f16_groups.h"
 #include "onnx_op.h"
 #include "precision.h"
 #include "quantized_model.h"
-
-static bool has_word(const char *words, const char *word) {
-    while (words && *words) {
-        size_t length = strcspn(words, " ");
-        if (length == strlen(word) && strncmp(words, word, length) == 0)
-            return true;
-        words += length + (words[length] == ' ');
-    }
-    return false;
-}
+#include "stages.h"
 
 static const char *value_objection(value *const *values, int32_t count, region *memory) {
     for (int32_t i = 0; i < count; i++) {
@@ -66,6 +57,9 @@ static const char *backend_objection(const engine *tenon, const node *tested, re
         dtype = TN_F32;
     }
     const char *missing = missing_kernel(tenon, op, dtype);
+    const char *extra = op->also_calls ? op->also_calls(tested) : NULL;
+    if (extra && !has_kernel(tenon, extra, dtype))
+        missing = extra;
     return missing ? region_format(memory, "no backend has %s for %s", missing, tn_dtype_name(dtype)) : NULL;
 }
 
@@ -82,97 +76,19 @@ static const char *why_left(const engine *tenon, const node *tested, region *mem
     return reason ? reason : backend_objection(tenon, tested, memory);
 }
 
-static bool reads_input(const node *reader, int32_t input) {
-    return reader->inputs[input] && !(reader->op && has_bit(reader->op->unread_inputs, input));
-}
-
-typedef struct staging {
-    const graph *offered;
-    claim *claims;
-    bool *depends_on_data; /* For each node: on more than constants and shapes. */
-} staging;
-
-static const claim *claim_of(const staging *stages, const node *decided) {
-    return &stages->claims[decided - stages->offered->nodes];
-}
-
-static bool is_data(const staging *stages, const value *tested) {
-    if (!tested->producer)
-        return !tested->is_constant;
-    return stages->depends_on_data[tested->producer - stages->offered->nodes];
-}
-
-/* Whether a node of ours cannot share a partition with the producer of an input. */
-static bool needs_cut(const staging *stages, const node *consumer, int32_t input) {
-    const value *source = consumer->inputs[input];
-    if (claim_of(stages, source->producer)->why_left)
-        return true;
-    /* A partition's shapes are fixed before it runs. */
-    return has_bit(consumer->op->shape_inputs, input) && is_data(stages, source);
-}
-
-/* A node that we leave has the stage of the last partition before it, or -1 if there is none. */
-static int32_t earliest_stage(const staging *stages, const node *next) {
-    bool is_ours = !claim_of(stages, next)->why_left;
-    int32_t earliest = is_ours ? 0 : -1;
-    for (int32_t i = 0; i < next->input_count + next->implicit_count; i++) {
-        if (!next->inputs[i] || !next->inputs[i]->producer)
-            continue;
-        int32_t stage = claim_of(stages, next->inputs[i]->producer)->stage;
-        if (is_ours && needs_cut(stages, next, i))
-            stage++;
-        if (stage > earliest)
-            earliest = stage;
-    }
-    return earliest;
-}
-
-/* Fusing must see what a Where is about, and an f16 value is rounded if it leaves its partition. */
-static bool belongs_with_its_reader(const node *tested) {
-    return has_word("Greater GreaterOrEqual Less LessOrEqual", tested->type) ||
-           tested->outputs[0]->dtype == TN_F16;
-}
-
-/* Moves such nodes to the first partition that needs them. */
-static void delay_to_readers(const staging *stages, region *memory) {
-    const graph *offered = stages->offered;
-    int32_t *latest = NEW(memory, int32_t, offered->node_count);
-    for (int32_t index = 0; index < offered->node_count; index++)
-        latest[index] = INT32_MAX;
-    for (int32_t index = offered->node_count - 1; index >= 0; index--) {
-        const node *next = &offered->nodes[index];
-        claim *decided = &stages->claims[index];
-        if (!decided->why_left && belongs_with_its_reader(next) && stages->depends_on_data[index] &&
-            latest[index] < INT32_MAX)
-            decided->stage = latest[index];
-        for (int32_t i = 0; i < next->input_count + next->implicit_count; i++) {
-            if (!next->inputs[i] || !next->inputs[i]->producer)
-                continue;
-            int32_t *bound = &latest[next->inputs[i]->producer - offered->nodes];
-            int32_t needed = decided->stage - (!decided->why_left && needs_cut(stages, next, i));
-            if (needed < *bound)
-                *bound = needed;
-        }
-    }
-}
-
-claim *claim_nodes(const engine *tenon, const graph *offered, region *memory) {
-    staging stages = {offered, NEW(memory, claim, offered->node_count),
-                      NEW(memory, bool, offered->node_count)};
+claim *claim_nodes(const engine *tenon, const graph *offered, bool may_round_f16, region *memory) {
+    claim *claims = NEW(memory, claim, offered->node_count);
     const bool *is_in_8_bit_group = find_8_bit_groups(offered, memory);
     for (int32_t index = 0; index < offered->node_count; index++) {
-        const node *next = &offered->nodes[index];
-        claim *decided = &stages.claims[index];
-        decided->why_left = why_left(tenon, next, memory);
+        claims[index].why_left = why_left(tenon, &offered->nodes[index], memory);
         if (is_in_8_bit_group[index])
-            decided->why_left = "the model has 8-bit convolutions, which Tenon lacks";
-        decided->stage = earliest_stage(&stages, next);
-        for (int32_t i = 0; i < next->input_count + next->implicit_count; i++)
-            if (reads_input(next, i) && is_data(&stages, next->inputs[i]))
-                stages.depends_on_data[index] = true;
+            claims[index].why_left = "the model has 8-bit convolutions, which Tenon lacks";
     }
-    delay_to_readers(&stages, memory);
-    return stages.claims;
+
+    assign_stages(offered, claims, memory);
+    while (!may_round_f16 && leave_divided_f16_groups(tenon, offered, claims, memory))
+        assign_stages(offered, claims, memory);
+    return claims;
 }
 
 void mark_read_values(const graph *partition) {

@@ -13,8 +13,8 @@ typedef struct claim {
     int32_t stage;
 } claim;
 
-/* One for each node. */
-claim *claim_nodes(const engine *tenon, const graph *offered, region *memory);
+/* One for each node. f16_groups.h says what `may_round_f16` turns off. */
+claim *claim_nodes(const engine *tenon, const graph *offered, bool may_round_f16, region *memory);
 
 /* In a partition, marks the values that a node reads, and those that must be known while it is traced. */
 void mark_read_values(const graph *partition);

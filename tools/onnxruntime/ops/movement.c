@@ -212,11 +212,31 @@ static term *trace_pad(site *at) {
                 TERMS(at->inputs[0]));
 }
 
+/* An empty tuple of indices picks all the data of its batch item. */
+static term *trace_gather_nd(site *at) {
+    term *data = at->inputs[0];
+    const shape *indices = &at->inputs[1]->shape;
+    int64_t batch_axes = integer_attribute(at->node, "batch_dims", 0);
+    bool has_valid_batch = batch_axes >= 0 && batch_axes < indices->rank && batch_axes <= data->shape.rank;
+    if (length_from_end(indices, 0) != 0 || !has_valid_batch)
+        return trace_directly(at);
+
+    shape once = shape_from(data->shape.axes, batch_axes);
+    shape picked = shape_from(indices->axes, indices->rank - 1);
+    while (once.rank < picked.rank)
+        shape_append(&once, 1);
+    for (int64_t axis = batch_axes; axis < data->shape.rank; axis++) {
+        shape_append(&once, data->shape.axes[axis]);
+        shape_append(&picked, data->shape.axes[axis]);
+    }
+    return expanded(at->tracer, reshaped(at->tracer, data, once), picked);
+}
+
 const onnx_op movement_ops[] = {
     {"Concat", 4, trace_concat, .attributes = "axis"},
     {"DepthToSpace", 1, trace_depth_to_space, .attributes = "blocksize mode"},
     {"Gather", 1, trace_directly, {"gather"}, .attributes = "axis"},
-    {"GatherND", 11, trace_directly, {"gather_nd"}, .attributes = "batch_dims"},
+    {"GatherND", 11, trace_gather_nd, {"gather_nd"}, .attributes = "batch_dims"},
     {"Pad", 2, trace_pad, {"pad"}, .attributes = "mode pads value", .shape_inputs = BIT(1) | BIT(3)},
     {"Slice", 1, trace_slice, .attributes = "starts ends axes",
      .shape_inputs = BIT(1) | BIT(2) | BIT(3) | BIT(4)},

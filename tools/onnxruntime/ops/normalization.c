@@ -55,6 +55,8 @@ static const char *unless_running_statistics(const node *tested) {
 static term *trace_group_normalization(site *at) {
     trace *tracer = at->tracer;
     term *x = at->inputs[0];
+    if (channels_of(x) == 0)
+        return x;
     int64_t groups = integer_attribute(at->node, "num_groups", channels_of(x));
     if (x->shape.rank < 2 || groups < 1 || channels_of(x) % groups != 0)
         invalid("the channels of %s do not fall into %" PRId64 " groups", SHAPE_TEXT(&x->shape), groups);
@@ -66,7 +68,7 @@ static term *trace_group_normalization(site *at) {
 
 /* stash_type matters only as the dtype of the statistics. */
 static term *trace_row_normalization(site *at) {
-    return trace_without(at, wanted_outputs(at->node) > 1 ? "" : "stash_type");
+    return trace_without(at, wanted_outputs(at->node) > 1 ? NULL : "stash_type");
 }
 
 #define ROW_ATTRIBUTES .attributes = "axis epsilon stash_type"

@@ -13,17 +13,36 @@ const onnx_op *find_onnx_op(const char *type) {
     return NULL;
 }
 
-operation with_attributes(const site *at, const char *op) {
+bool has_word(const char *words, const char *word) {
+    while (words && *words) {
+        size_t length = strcspn(words, " ");
+        if (length == strlen(word) && strncmp(words, word, length) == 0)
+            return true;
+        words += length + (words[length] == ' ');
+    }
+    return false;
+}
+
+bool reads_input(const node *reader, int32_t input) {
+    return reader->inputs[input] && !(reader->op && has_bit(reader->op->unread_inputs, input));
+}
+
+/* `ignored` may be NULL. */
+static operation with_attributes_but(const site *at, const char *op, const char *ignored) {
     const tn_schema *schema;
     check(tn_schema_find(op, &schema));
     tn_attr *attrs = NEW(at->tracer->memory, tn_attr, at->node->attribute_count);
     operation found = {.name = op, .attrs = attrs};
     for (const tn_field *const *field = schema->attrs; *field; field++) {
         const attribute *given = find_attribute(at->node, (*field)->name);
-        if (given && !attribute_is(at->node, given->name, ""))
+        if (given && !attribute_is(at->node, given->name, "") && !has_word(ignored, given->name))
             attrs[found.attr_count++] = (tn_attr){given->name, given->value};
     }
     return found;
+}
+
+operation with_attributes(const site *at, const char *op) {
+    return with_attributes_but(at, op, NULL);
 }
 
 int32_t wanted_outputs(const node *producer) {
@@ -34,17 +53,14 @@ int32_t wanted_outputs(const node *producer) {
 }
 
 term *trace_without(site *at, const char *ignored) {
-    operation op = with_attributes(at, at->node->op->kernels[0]);
-    for (uint32_t i = 0; i < op.attr_count; i++)
-        if (strcmp(op.attrs[i].name, ignored) == 0)
-            ((tn_attr *)op.attrs)[i].value = tn_none();
+    operation op = with_attributes_but(at, at->node->op->kernels[0], ignored);
     call_for_outputs(at->tracer, op, (term_list){at->inputs, at->node->input_count}, at->outputs,
                      wanted_outputs(at->node));
     return at->outputs[0];
 }
 
 term *trace_directly(site *at) {
-    return trace_without(at, "");
+    return trace_without(at, NULL);
 }
 
 tn_value list_argument(const site *at, const char *attribute_name, int32_t input) {

@@ -26,6 +26,7 @@ typedef struct onnx_op {
     /* Tenon's operators that it calls. Each needs a backend for the dtype of `ranked_input`. */
     const char *kernels[5];
     int64_t ranked_input;
+    const char *(*also_calls)(const node *tested); /* One that only some nodes call, or NULL. */
 
     const char *attributes; /* Those that it knows, with spaces between them. */
     uint32_t shape_inputs;  /* A bit for each input whose elements decide a shape. */
@@ -52,13 +53,19 @@ extern const onnx_op elementwise_ops[], movement_ops[], normalization_ops[], pro
 /* NULL if it is in no table. */
 const onnx_op *find_onnx_op(const char *type);
 
+/* `words` has spaces between them, and may be NULL. */
+bool has_word(const char *words, const char *word);
+
+/* Whether the input is there, and its elements count. */
+bool reads_input(const node *reader, int32_t input);
+
 /* Tenon's operator with those of the node's attributes that it has too. An empty string is absent. */
 operation with_attributes(const site *at, const char *op);
 
 /* For an operator whose inputs, outputs and attributes are those of its first kernel. */
 term *trace_directly(site *at);
 
-/* The same without one attribute, which the node may have. */
+/* The same without one attribute, which the node may have. NULL names none. */
 term *trace_without(site *at, const char *ignored);
 
 /* A list that is an attribute in older opsets and an input in newer ones. TN_VALUE_NONE if it is absent. */

@@ -20,8 +20,7 @@ bool has_casts(const engine *tenon, tn_dtype narrow) {
     return has_kernel(tenon, "cast", narrow) && has_kernel(tenon, "cast", TN_F32);
 }
 
-/* Such a node changes no value, so it can take its inputs as they come. */
-static bool only_moves(const onnx_op *op) {
+bool only_moves(const onnx_op *op) {
     static const char *const kernels[] = {"cast", "gather", "gather_nd", "pad", "where"};
     for (size_t i = 0; i < COUNT_OF(kernels) && op->kernels[0]; i++)
         if (strcmp(op->kernels[0], kernels[i]) == 0)
@@ -54,6 +53,10 @@ static bool keeps_f32(const engine *tenon, const node *tested) {
     return host_has_f32_too(tenon, op->kernels[0], TN_F16) && !missing_kernel(tenon, op, TN_F32);
 }
 
+bool keeps_result_in_f32(const engine *tenon, const node *tested) {
+    return only_moves(tested->op) || keeps_f32(tenon, tested);
+}
+
 static bool computes_in_f32(const site *at, bool keeps_result) {
     const engine *tenon = at->tracer->tenon;
     const onnx_op *op = at->node->op;
@@ -82,7 +85,7 @@ term *as_declared(trace *tracer, const value *declared, term *held) {
 void trace_in_precision(site *at) {
     trace *tracer = at->tracer;
     const node *traced = at->node;
-    bool keeps_result = only_moves(traced->op) || keeps_f32(tracer->tenon, traced);
+    bool keeps_result = keeps_result_in_f32(tracer->tenon, traced);
     bool is_wide = computes_in_f32(at, keeps_result);
     for (int32_t i = 0; i < traced->input_count; i++)
         if (is_narrow(traced->inputs[i]) && !has_bit(traced->op->unread_inputs, i))

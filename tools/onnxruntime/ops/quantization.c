@@ -14,6 +14,10 @@ static bool divides_in_16_bits(const node *tested) {
            integer_attribute(tested, "precision", 0) == 0;
 }
 
+static const char *division_of(const node *tested) {
+    return divides_in_16_bits(tested) ? "div" : NULL;
+}
+
 /* Divides x by the scale, and leaves scales of 1. */
 static void divide_beforehand(site *at) {
     term *x = at->inputs[0], *scale = at->inputs[1];
@@ -79,6 +83,7 @@ const onnx_op quantization_ops[] = {
      trace_quantize,
      {"quantize_linear"},
      .attributes = "axis block_size output_dtype precision saturate",
+     .also_calls = division_of,
      .objection = unless_plain_quantize,
      .wants_declared_dtypes = true},
     {0},

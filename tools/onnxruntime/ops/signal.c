@@ -36,6 +36,11 @@ static term *trace_dft(site *at) {
     tn_value length = at->inputs[1] ? tn_i64(integer_in(tracer, at->inputs[1])) : tn_none();
     int32_t along = checked_axis(axis, at->inputs[0]->shape.rank);
     term *signal = signal_in(tracer, at->inputs[0]);
+    if (!is_one_sided && !at->inputs[1] && at->inputs[0]->shape.axes[along] == 0) {
+        shape spectrum = signal->shape;
+        shape_append(&spectrum, 2);
+        return reshaped(tracer, at->inputs[0], spectrum);
+    }
     if (is_one_sided && !is_inverse)
         return as_pairs(tracer, one_side(tracer, signal, length, along));
     const char *inverse = is_one_sided ? "irfft" : "ifft";

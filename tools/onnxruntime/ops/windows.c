@@ -28,7 +28,7 @@ static bool has_auto_pad(const node *tested) {
 }
 
 static term *trace_conv(site *at) {
-    return trace_without(at, has_auto_pad(at->node) ? "pads" : "");
+    return trace_without(at, has_auto_pad(at->node) ? "pads" : NULL);
 }
 
 static int64_t entry_of(const node *owner, const char *name, uint32_t index, int64_t otherwise) {
@@ -62,8 +62,9 @@ static term *trace_pool(site *at) {
     const node *pool = at->node;
     term *x = at->inputs[0];
     uint32_t axes = attribute_value(pool, "kernel_shape").count;
-    if (x->shape.rank != (int32_t)axes + 2)
-        return trace_directly(at);
+    tn_value given_strides = attribute_value(pool, "strides");
+    if (x->shape.rank != (int32_t)axes + 2 || (given_strides.count != 0 && given_strides.count != axes))
+        return trace_directly(at); /* The operator words the error. */
     int64_t taps[MAX_RANK], strides[MAX_RANK];
     bool is_empty[MAX_RANK];
     for (uint32_t axis = 0; axis < axes; axis++) {

@@ -52,19 +52,15 @@ static void *const *make_outputs(run *job) {
     return outputs;
 }
 
-static size_t byte_count(const value *typed, const shape *of) {
-    return (size_t)(count_of(of) * tn_dtype_size(typed->dtype));
-}
-
 /* A caller may bind an output to an input's memory, to update a state in place. */
 static void save_overwritten(run *job, argument *arguments, void *const *outputs) {
     const partition *source = &job->self->source;
     for (int32_t input = 0; input < source->input_count; input++) {
-        size_t bytes = byte_count(source->inputs[input], &arguments[input].shape);
+        size_t bytes = dense_bytes(source->inputs[input]->dtype, &arguments[input].shape);
         for (int32_t output = 0; output < source->output_count; output++) {
             uintptr_t distance = (uintptr_t)outputs[output] - (uintptr_t)arguments[input].data;
             if (distance < bytes ||
-                -distance < byte_count(source->outputs[output], &job->chosen->output_shapes[output]))
+                -distance < dense_bytes(source->outputs[output]->dtype, &job->chosen->output_shapes[output]))
                 arguments[input].data = region_copy(&job->scratch, arguments[input].data, bytes);
         }
     }

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static shape declared_shape(const OrtValueInfo *initializer) {
+shape declared_shape(const OrtValueInfo *initializer) {
     const OrtTypeInfo *type;
     const OrtTensorTypeAndShapeInfo *tensor;
     size_t rank;
@@ -35,7 +35,7 @@ external_data find_external_data(const OrtGraph *owner, const OrtValueInfo *init
              ort->ExternalInitializerInfo_GetFilePath(where));
     int64_t offset = ort->ExternalInitializerInfo_GetFileOffset(where);
     ort->ReleaseExternalInitializerInfo(where);
-    return (external_data){region_copy(memory, path, strlen(path) + 1), offset, declared_shape(initializer)};
+    return (external_data){region_copy(memory, path, strlen(path) + 1), offset};
 }
 
 void *read_external_data(const external_data *source, size_t bytes, file_place *place) {
@@ -102,6 +102,14 @@ const mapping *read_mappings(region *memory) {
     if (status != TN_OK)
         fail_again(status);
     return job.found;
+}
+
+bool is_mapped(const mapping *mappings, file_place place) {
+    for (const mapping *each = mappings; each; each = each->next)
+        if (each->first_byte.inode == place.inode &&
+            place.offset - each->first_byte.offset < each->end - each->start)
+            return true;
+    return false;
 }
 
 bool is_mapped_at(const mapping *mappings, const void *address, file_place place) {

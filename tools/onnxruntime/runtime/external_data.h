@@ -9,10 +9,11 @@
 typedef struct external_data {
     const char *path; /* NULL if the initializer is not external. */
     int64_t offset;
-    shape shape;
 } external_data;
 
 external_data find_external_data(const OrtGraph *owner, const OrtValueInfo *initializer, region *memory);
+
+shape declared_shape(const OrtValueInfo *initializer);
 
 /* A byte of a file. All zeros for none. */
 typedef struct file_place {
@@ -25,6 +26,7 @@ void *read_external_data(const external_data *source, size_t bytes, file_place *
 /* The files that the process has mapped now. */
 const struct mapping *read_mappings(region *memory);
 
+bool is_mapped(const struct mapping *mappings, file_place place);
 bool is_mapped_at(const struct mapping *mappings, const void *address, file_place place);
 
 #endif

@@ -12,10 +12,6 @@ typedef struct named_weight {
     file_place place;
 } named_weight;
 
-static size_t bytes_of(const value *constant) {
-    return (size_t)(count_of(&constant->shape) * tn_dtype_size(constant->dtype));
-}
-
 static bool is_weight(const value *constant) {
     return count_of(&constant->shape) > SMALL_COUNT && !constant->decides_shape;
 }
@@ -31,8 +27,9 @@ static void release_value(void *shared) {
 /* ONNX Runtime may drop its initializers once the session is made, and copying them would double the model
  * until then. A sequence shares the ownership of its elements. */
 static lent_values shared(const value *constant, const OrtValue *initializer, const void *data) {
+    size_t bytes = dense_bytes(constant->dtype, &constant->shape);
     if ((uintptr_t)data % (uintptr_t)tn_dtype_size(constant->dtype) != 0)
-        return owned(constant, memcpy(allocate_or_fail(bytes_of(constant)), data, bytes_of(constant)));
+        return owned(constant, memcpy(allocate_or_fail(bytes), data, bytes));
     OrtValue *sequence;
     ort_check(ort->CreateValue(&initializer, 1, ONNX_TYPE_SEQUENCE, &sequence));
     return (lent_values){tensor_at(data, constant->dtype, &constant->shape, NULL), release_value, sequence};
@@ -48,7 +45,7 @@ static void take_value(session *owner, value *constant, const OrtValue *initiali
         constant->weight =
             weight_create(&owner->tenon, &owner->weights, shared(constant, initializer, given.data));
     else
-        constant->data = region_copy(&owner->memory, given.data, bytes_of(constant));
+        constant->data = region_copy(&owner->memory, given.data, dense_bytes(given.dtype, &given.shape));
 }
 
 static void take_from_graph(session *owner, value *constant) {
@@ -61,14 +58,15 @@ static void take_from_graph(session *owner, value *constant) {
 
 static file_place take_from_file(session *owner, value *constant, const external_data *source) {
     file_place place;
-    constant->shape = source->shape;
+    constant->shape = declared_shape(original_of(constant));
+    size_t bytes = dense_bytes(constant->dtype, &constant->shape);
     if (is_weight(constant)) {
-        void *data = read_external_data(source, bytes_of(constant), &place);
+        void *data = read_external_data(source, bytes, &place);
         constant->weight = weight_create(&owner->tenon, &owner->weights, owned(constant, data));
     } else {
-        void *kept = region_allocate(&owner->memory, bytes_of(constant));
-        void *data = read_external_data(source, bytes_of(constant), &place);
-        constant->data = memcpy(kept, data, bytes_of(constant));
+        void *kept = region_allocate(&owner->memory, bytes);
+        void *data = read_external_data(source, bytes, &place);
+        constant->data = memcpy(kept, data, bytes);
         free(data);
     }
     return place;
@@ -122,7 +120,8 @@ static void take_from_run(session *owner, value *constant, const OrtValue *input
     ort_tensor given = read_tensor(input);
     constant->shape = given.shape;
     for (weight *each = owner->weights; each && is_weight(constant); each = each->next)
-        if (each->passed_at == given.data && weight_bytes(each) == (int64_t)bytes_of(constant)) {
+        if (each->passed_at == given.data &&
+            weight_bytes(each) == (int64_t)dense_bytes(constant->dtype, &given.shape)) {
             constant->weight = each;
             return;
         }

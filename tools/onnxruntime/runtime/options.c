@@ -32,9 +32,11 @@ static void set_option(provider_options *options, const char *name, const char *
         options->context.config_folders = text;
     } else if (strcmp(name, "keep_initializers") == 0) {
         options->keeps_initializers = truth(name, text);
+    } else if (strcmp(name, "round_f16") == 0) {
+        options->may_round_f16 = truth(name, text);
     } else {
-        invalid("there is no option '%s'; the options are backend, threads, config_folders and "
-                "keep_initializers",
+        invalid("there is no option '%s'; the options are backend, threads, config_folders, "
+                "keep_initializers and round_f16",
                 name);
     }
 }

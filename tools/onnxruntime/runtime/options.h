@@ -8,7 +8,7 @@
 typedef struct provider_options {
     const char *backends; /* NULL for the configuration's ranking. */
     tn_context_options context;
-    bool keeps_initializers;
+    bool keeps_initializers, may_round_f16;
 } provider_options;
 
 /* Their texts are copied into `memory`. */

@@ -9,11 +9,13 @@
 #include "compiled.h"
 #include "options.h"
 #include "read_graph.h"
+#include "watched_files.h"
 
 typedef struct provider {
     OrtEp table; /* First, so that a cast finds the rest. */
     session shared;
-    bool keeps_initializers;
+    provider_options options;
+    watched_files left_weights;
 } provider;
 
 static session *session_of(OrtEp *table) {
@@ -26,8 +28,7 @@ static const char *get_name(const OrtEp *table) {
 }
 
 typedef struct offer {
-    session *owner;
-    bool keeps_initializers;
+    provider *self;
     const OrtGraph *original;
     OrtEpGraphSupportInfo *answer;
     graph_reader reader;
@@ -37,7 +38,8 @@ typedef struct offer {
 static bool take_stage(offer *job, const graph *offered, const claim *claims, int32_t stage,
                        const OrtNode **taken) {
     const OrtNodeFusionOptions options = {.ort_version_supported = API_VERSION,
-                                          .drop_constant_initializers = !job->keeps_initializers};
+                                          .drop_constant_initializers =
+                                              !job->self->options.keeps_initializers};
     size_t count = 0;
     for (int32_t i = 0; i < offered->node_count; i++)
         if (!claims[i].why_left && claims[i].stage == stage)
@@ -51,10 +53,16 @@ static void answer_offer(void *argument) {
     offer *job = argument;
     graph offered;
     read_graph(&job->reader, job->original, &offered);
-    const claim *claims = claim_nodes(&job->owner->tenon, &offered, job->reader.memory);
+    session *owner = &job->self->shared;
+    const claim *claims =
+        claim_nodes(&owner->tenon, &offered, job->self->options.may_round_f16, job->reader.memory);
+
     for (int32_t i = 0; i < offered.node_count; i++)
-        if (claims[i].why_left && !offered.nodes[i].has_provider)
-            record_left(&job->owner->records, &offered.nodes[i], claims[i].why_left);
+        if (claims[i].why_left && !offered.nodes[i].has_provider) {
+            record_left(&owner->records, &offered.nodes[i], claims[i].why_left);
+            watch_weights_of(&job->self->left_weights, job->original, &offered.nodes[i]);
+        }
+
     const OrtNode **taken = NEW(job->reader.memory, const OrtNode *, offered.node_count);
     int32_t stage = 0;
     while (take_stage(job, &offered, claims, stage, taken))
@@ -63,9 +71,8 @@ static void answer_offer(void *argument) {
 
 static OrtStatus *get_capability(OrtEp *table, const OrtGraph *original, OrtEpGraphSupportInfo *answer) {
     region memory = {0};
-    offer job = {session_of(table), ((provider *)table)->keeps_initializers, original, answer,
-                 .reader = {.memory = &memory}};
-    tn_status status = with_session_locked(job.owner, answer_offer, &job);
+    offer job = {(provider *)table, original, answer, .reader = {.memory = &memory}};
+    tn_status status = with_session_locked(session_of(table), answer_offer, &job);
     reader_clear(&job.reader);
     region_free(&memory);
     return ort_status(status);
@@ -82,6 +89,11 @@ static void release_infos(OrtEp *table, OrtNodeComputeInfo **infos, size_t count
     for (size_t i = 0; i < count; i++)
         if (infos[i])
             release_partition(infos[i]);
+}
+
+static OrtStatus *on_run_start(OrtEp *table, const OrtRunOptions *options) {
+    (void)options;
+    return ort_status(check_watched_files(&((provider *)table)->left_weights));
 }
 
 typedef struct report_request {
@@ -142,14 +154,15 @@ static void set_up(void *argument) {
                   .GetCapability = get_capability,
                   .Compile = compile,
                   .ReleaseNodeComputeInfos = release_infos,
-                  .SetDynamicOptions = set_dynamic_options},
+                  .SetDynamicOptions = set_dynamic_options,
+                  .OnRunStart = on_run_start},
     };
     session *begun = &job->created->shared;
     session_begin(begun);
     ort_check(ort->GetSessionOptionsConfigEntries(job->options, &job->entries));
-    provider_options options = read_options(job->entries, &begun->memory);
-    job->created->keeps_initializers = options.keeps_initializers;
-    engine_start(&begun->tenon, options.backends, &options.context);
+    provider_options *options = &job->created->options;
+    *options = read_options(job->entries, &begun->memory);
+    engine_start(&begun->tenon, options->backends, &options->context);
 }
 
 OrtStatus *provider_create(const OrtSessionOptions *options, OrtEp **created) {
@@ -165,6 +178,7 @@ OrtStatus *provider_create(const OrtSessionOptions *options, OrtEp **created) {
 }
 
 void provider_destroy(OrtEp *destroyed) {
+    stop_watching(&((provider *)destroyed)->left_weights);
     session_end(session_of(destroyed));
     free(destroyed);
 }

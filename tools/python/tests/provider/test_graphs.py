@@ -252,3 +252,22 @@ def test_attributes_outside_their_ranges_are_left():
     g = Graph()
     y = g.ReduceSum(g.LayerNormalization(g.input(normal(3, 8)), normal(8), epsilon=-1e-5), [0], keepdims=2)
     assert set(left(checked(g, g.Neg(y)))) == {"LayerNormalization", "ReduceSum"}
+
+
+@pytest.mark.parametrize("batch_dims, indices", [(0, (0,)), (0, (4, 0)), (1, (2, 4, 0))])
+def test_empty_tuples_of_indices_pick_everything(batch_dims, indices):
+    g = Graph()
+    picks = g.input(np.zeros(indices, np.int64))
+    assert not left(checked(g, g.GatherND(g.input(normal(2, 3)), picks, batch_dims=batch_dims)))
+
+
+@pytest.mark.parametrize("parts, inverse", [(1, 0), (2, 0), (2, 1)])
+def test_the_spectrum_of_an_empty_signal(parts, inverse):
+    g = Graph()
+    assert not left(checked(g, g.DFT(g.input(normal(2, 0, parts)), inverse=inverse)))
+
+
+def test_a_norm_of_no_channels():
+    g = Graph()
+    x, scale, bias = (g.input(normal(*shape)) for shape in [(2, 0, 3), (0,), (0,)])
+    assert not left(checked(g, g.InstanceNormalization(x, scale, bias)))

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
-from graphs import Graph, calls, left, normal, ours
+from graphs import Graph, calls, left, normal, options, ours, partitions
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx import TensorProto
+
+import tenon.onnxruntime
 
 HALF = np.float16
 
@@ -79,6 +81,61 @@ def test_a_left_node_on_another_branch_rounds_nothing():
     assert_array_equal(ours(g.model(y)).run(None, g.feeds)[0], half(0.6, 0.8))
 
 
+def through_a_left_node(g, x):
+    return g.Floor(g.Mul(x, x))
+
+
+def from_a_left_node(g, x):
+    return g.Concat(g.ReduceProd(g.Expand(x, [2, 2]), [0], keepdims=0), half(0), axis=0)
+
+
+def across_a_shape_that_depends_on_data(g, x):
+    squares = g.Mul(x, x)
+    end = g.Add(g.ArgMax(squares), [1])
+    return g.Slice(squares, [0], end)
+
+
+def around_a_left_node(g, x):
+    squares = g.Mul(x, x)
+    return g.Gather(squares, g.NonZero(g.Greater(squares, half(0))))
+
+
+DIVIDED = [through_a_left_node, from_a_left_node, across_a_shape_that_depends_on_data, around_a_left_node]
+
+
+def normalised(g, squares_of):
+    x = g.input(half(300, 400))
+    return g.model(g.Div(x, g.Sqrt(g.ReduceSum(squares_of(g, x), keepdims=0))))
+
+
+@pytest.mark.parametrize("squares_of", DIVIDED)
+def test_no_value_is_rounded_between_partitions(squares_of):
+    g = Graph()
+    session = ours(normalised(g, squares_of))
+    assert_array_equal(session.run(None, g.feeds)[0], half(0.6, 0.8), strict=True)
+    assert "would be rounded to f16" in left(session)["Sqrt"]
+
+
+def test_round_f16_keeps_the_nodes():
+    g, settings = Graph(), options()
+    settings.add_session_config_entry("ep.tenonexecutionprovider.round_f16", "1")
+    session = tenon.onnxruntime.session(normalised(g, through_a_left_node), settings)
+    assert set(left(session)) == {"Floor"}
+
+
+def test_a_device_keeps_its_nodes(install_device):
+    install_device("cuda")
+    assert set(left(ours(normalised(Graph(), through_a_left_node), backend="cuda,cpu_simd"))) == {"Floor"}
+
+
+def test_values_that_are_exact_in_f16_may_cross():
+    g = Graph()
+    rounded = g.Cast(g.Exp(g.input(normal(2, 3))), to=TensorProto.FLOAT16)
+    y = g.Exp(g.Cast(g.ArgMax(g.Floor(g.Transpose(rounded))), to=TensorProto.FLOAT16))
+    session = ours(g.model(y))
+    assert (set(left(session)), partitions(session)) == ({"Floor", "ArgMax"}, 2)
+
+
 def test_an_output_that_is_read_again_is_rounded_only_for_the_caller():
     g = Graph()
     square = g.Mul(*[g.input(half(300))] * 2)
@@ -117,3 +174,12 @@ def test_quantize_divides_in_the_scales_precision_from_opset_23(opset, quotient,
     x, scale = (normal(9, 40, 30) * 3).astype(HALF), (0.04 + normal(*scales) / 200).astype(HALF)
     y = result(g, g.QuantizeLinear(g.input(x), scale, np.full(scales, 3, np.int8)))
     assert_array_equal(y, np.clip(np.rint(x.astype(quotient) / scale[..., None]) + 3, -128, 127))
+
+
+def test_quantize_in_f16_is_left_if_no_backend_divides(tmp_path, monkeypatch):
+    sections = [f"[backend.{name}]\nonly = quantize_linear" for name in ("cpu_ref", "cpu_simd")]
+    (tmp_path / "only.ini").write_text("\n".join(sections))
+    monkeypatch.setenv("TENON_CONFIG", str(tmp_path / "only.ini"))
+    g = Graph(23)
+    y = g.QuantizeLinear(g.input(half(1, 2)), HALF(0.5), np.int8(0))
+    assert left(ours(g.model(y))) == {"QuantizeLinear": "no backend has div for f16"}

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from graphs import Graph, assert_agree, calls, normal, options, theirs
+from graphs import Graph, assert_agree, calls, left, normal, options, theirs
 from onnx import external_data_helper
 
 import tenon.onnxruntime
@@ -130,6 +130,31 @@ def test_external_data_may_be_rewritten_once_the_session_is_made(branching, tmp_
     expected = theirs(model.SerializeToString()).run(None, feeds)
     session = tenon.onnxruntime.session(saved(model, tmp_path, True), options() if has_options else None)
     (tmp_path / "data").write_bytes(bytes(new_size))
+    assert_agree(session.run(None, feeds), expected)
+
+
+@pytest.fixture
+def with_left_weight(tmp_path):
+    g = Graph()
+    model = g.model(g.Mod(g.MatMul(g.input(normal(3000, 300, seed=1)), normal(300, 300)), TABLE, fmod=1))
+    session = tenon.onnxruntime.session(saved(onnx.load_from_string(model), tmp_path, True))
+    assert set(left(session)) == {"Mod"}
+    return session, g.feeds, session.run(None, g.feeds)
+
+
+@pytest.mark.parametrize("keeps_size", [False, True])
+def test_a_left_node_never_reads_rewritten_weights(with_left_weight, tmp_path, keeps_size):
+    session, feeds, _ = with_left_weight
+    file = tmp_path / "data"
+    file.write_bytes(bytes(file.stat().st_size * keeps_size))
+    with pytest.raises(Exception, match=r"data has changed since the session was made.*'c1'"):
+        session.run(None, feeds)
+
+
+def test_a_new_file_of_the_same_name_does_not_disturb_a_left_node(with_left_weight, tmp_path):
+    session, feeds, expected = with_left_weight
+    (tmp_path / "new").write_bytes(b"")
+    (tmp_path / "new").replace(tmp_path / "data")
     assert_agree(session.run(None, feeds), expected)
 
 

@@ -1,0 +1,97 @@
+#include "watched_files.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "read_graph.h"
+
+typedef struct watched_weight {
+    const struct watched_weight *next;
+    const char *name;
+    uint64_t offset;
+} watched_weight;
+
+typedef struct watched_file {
+    struct watched_file *next;
+    const char *path;
+    int descriptor; /* Like the mapping, it keeps the old file if a new one takes the name. */
+    struct stat at_first;
+    const watched_weight *weights;
+    atomic_bool is_unmapped; /* ONNX Runtime has packed or copied all those weights. */
+} watched_file;
+
+static watched_file *find_or_add_file(watched_files *files, const char *path) {
+    for (watched_file *each = files->first; each; each = each->next)
+        if (strcmp(each->path, path) == 0)
+            return each;
+
+    watched_file *added = NEW(&files->memory, watched_file, 1);
+    added->path = path;
+    added->descriptor = open(path, O_PATH | O_CLOEXEC);
+    /* ONNX Runtime reports a missing file itself, unless the caller has replaced its weights. */
+    added->is_unmapped = fstat(added->descriptor, &added->at_first) != 0;
+    added->next = files->first;
+    files->first = added;
+    return added;
+}
+
+void watch_weights_of(watched_files *files, const OrtGraph *original, const node *left) {
+    for (int32_t i = 0; i < left->input_count; i++) {
+        const value *input = left->inputs[i];
+        if (!input || input->producer)
+            continue;
+        external_data source = find_external_data(original, original_of(input), &files->memory);
+        if (!source.path)
+            continue;
+        watched_file *file = find_or_add_file(files, source.path);
+        watched_weight added = {.next = file->weights,
+                                .name = region_format(&files->memory, "%s", input->name),
+                                .offset = (uint64_t)source.offset};
+        file->weights = region_copy(&files->memory, &added, sizeof added);
+    }
+}
+
+static bool has_changed(const watched_file *file) {
+    struct stat now;
+    return fstat(file->descriptor, &now) != 0 || now.st_size != file->at_first.st_size ||
+           memcmp(&now.st_mtim, &file->at_first.st_mtim, sizeof now.st_mtim) != 0;
+}
+
+typedef struct inspection {
+    watched_file *file;
+    region scratch;
+} inspection;
+
+static void require_unmapped(void *argument) {
+    inspection *job = argument;
+    watched_file *file = job->file;
+    const struct mapping *mappings = read_mappings(&job->scratch);
+    for (const watched_weight *each = file->weights; each; each = each->next)
+        if (!mappings || is_mapped(mappings, (file_place){file->at_first.st_ino, each->offset}))
+            fail(TN_FAILED,
+                 "%s has changed since the session was made, and ONNX Runtime reads '%s' from it; "
+                 "make a new session",
+                 file->path, each->name);
+    file->is_unmapped = true;
+}
+
+tn_status check_watched_files(watched_files *files) {
+    tn_status status = TN_OK;
+    for (watched_file *file = files->first; file && status == TN_OK; file = file->next) {
+        if (file->is_unmapped || !has_changed(file))
+            continue;
+        inspection job = {.file = file};
+        status = guarded(require_unmapped, &job);
+        region_free(&job.scratch);
+    }
+    return status;
+}
+
+void stop_watching(watched_files *files) {
+    for (const watched_file *file = files->first; file; file = file->next)
+        close(file->descriptor);
+    region_free(&files->memory);
+}
