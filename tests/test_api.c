@@ -174,6 +174,16 @@ TEST(the_workspace_does_not_grow_with_the_batch) {
     assert_error(tn_eigvals(context, x, w, NULL, &options), TN_INVALID_ARGUMENT, "the workspace is 1 bytes");
 }
 
+TEST(describing_an_output_ignores_the_requests_own) {
+    call what = {"copy", {F32(1, 2)}};
+    const tn_tensor *wider = zeros(TN_F32, SHAPE(3, 2));
+    tn_request request = request_of(&what, &wider, 1);
+    tn_tensor *described;
+    assert_ok(tn_output_describe(context, &request, 0, &described));
+    assert_shape(described, TN_F32, SHAPE(2));
+    tn_tensor_destroy(described);
+}
+
 TEST(a_size_past_all_memory_is_refused_at_once) {
     tn_tensor *made;
     assert_error(tn_tensor_create(context, (tn_device){0}, TN_F32, 1, (int64_t[]){1LL << 50}, &made),
@@ -191,6 +201,7 @@ int main(void) {
         CASE(bad_requests_are_named),
         CASE(a_plan_takes_run_time_attributes_and_outlives_its_context),
         CASE(the_workspace_does_not_grow_with_the_batch),
+        CASE(describing_an_output_ignores_the_requests_own),
         CASE(a_size_past_all_memory_is_refused_at_once),
     };
     return run_on_backends(tests, COUNT_OF(tests));

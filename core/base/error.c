@@ -67,7 +67,8 @@ void set_error(const char *format, ...) {
     last_error = message;
 }
 
-tn_status read_struct(void *ours, size_t our_size, const void *theirs, size_t oldest_size, const char *name) {
+tn_status read_struct_of_other_size(void *ours, size_t our_size, const void *theirs, size_t oldest_size,
+                                    const char *name) {
     enum { LARGEST_PLAUSIBLE = 4096 };
     uint32_t size = *(const uint32_t *)theirs;
     if (size < oldest_size || size > LARGEST_PLAUSIBLE)

@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include <tenon/tenon.h>
 
@@ -58,8 +59,17 @@ static inline const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
 
+tn_status read_struct_of_other_size(void *ours, size_t our_size, const void *theirs, size_t oldest_size,
+                                    const char *name);
+
 /* Copies a caller's growable struct into ours, zeroing the fields that it is too old to have. A field that we
  * are too old to have must be zero. */
-tn_status read_struct(void *ours, size_t our_size, const void *theirs, size_t oldest_size, const char *name);
+static inline tn_status read_struct(void *ours, size_t our_size, const void *theirs, size_t oldest_size,
+                                    const char *name) {
+    if (*(const uint32_t *)theirs != our_size)
+        return read_struct_of_other_size(ours, our_size, theirs, oldest_size, name);
+    memcpy(ours, theirs, our_size);
+    return TN_OK;
+}
 
 #endif

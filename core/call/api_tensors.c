@@ -50,7 +50,7 @@ tn_status tn_output_describe(tn_context *context, const tn_request *request, uin
     *tensor = NULL;
     op_call call;
     checked_call checked;
-    TRY(request_read(&context->runtime.registry, request, NULL, &call));
+    TRY(request_read_without_outputs(&context->runtime.registry, request, &call));
     TRY(blame(call.op->schema.name, validate_inputs(&context->runtime, &call, &checked)));
     uint32_t outputs = field_count(call.op->schema.outputs);
     if (index >= outputs)

@@ -96,7 +96,7 @@ bool cache_key_build(cache_key *key, const op_call *call, tn_dtype default_dtype
     if (!end)
         return false;
     key->length = (size_t)(end - key->words);
-    /* Two chains of multiplications take half the time of one. */
+    /* The processor overlaps two independent chains of multiplications. */
     uint64_t even = key->length % 2 ? hash_add(0, end[-1]) : 0, odd = 0;
     for (const uint64_t *pair = key->words; pair + 1 < end; pair += 2) {
         even = hash_add(even, pair[0]);

@@ -38,7 +38,8 @@ static tn_status fill_call(const tn_request *request, const tn_options *options,
     return TN_OK;
 }
 
-tn_status request_read(registry *all, const tn_request *request, const tn_options *options, op_call *call) {
+static tn_status read_call(registry *all, const tn_request *request, const tn_options *options,
+                           bool with_outputs, op_call *call) {
     if (!request)
         return invalid("the request is NULL");
     tn_request ours;
@@ -47,8 +48,16 @@ tn_status request_read(registry *all, const tn_request *request, const tn_option
     TRY(catalog_find(all, ours.op, &op));
     *call = (op_call){.op = op,
                       .input_count = ours.input_count,
-                      .output_count = ours.output_count,
+                      .output_count = with_outputs ? ours.output_count : 0,
                       .inputs = ours.inputs,
                       .outputs = ours.outputs};
     return blame(op->schema.name, fill_call(&ours, options, call));
+}
+
+tn_status request_read(registry *all, const tn_request *request, const tn_options *options, op_call *call) {
+    return read_call(all, request, options, true, call);
+}
+
+tn_status request_read_without_outputs(registry *all, const tn_request *request, op_call *call) {
+    return read_call(all, request, NULL, false, call);
 }

@@ -11,5 +11,6 @@ tn_status options_read(const tn_options *theirs, tn_options *ours);
 /* Looks up the operator, and orders the attributes of the request and then of `options`, which is today's
  * struct or NULL. */
 tn_status request_read(registry *all, const tn_request *request, const tn_options *options, op_call *call);
+tn_status request_read_without_outputs(registry *all, const tn_request *request, op_call *call);
 
 #endif

@@ -1,7 +1,8 @@
 #include "shipped.h"
 
-#include <stdlib.h>
 #include <string.h>
+
+#include "base/hash.h"
 
 /* In alphabetical order. */
 static const op_type *const ops[] = {
@@ -10,14 +11,26 @@ static const op_type *const ops[] = {
 #undef ENTRY
 };
 
-static int compare_name(const void *name, const void *entry) {
-    const op_type *const *op = entry;
-    return strcmp(name, (*op)->schema.name);
+/* An open-addressing table, since every tn_run looks its operator up. */
+enum { SLOT_BITS = 8, SLOTS = 1 << SLOT_BITS };
+static const op_type *by_name[SLOTS];
+_Static_assert(2 * COUNT_OF(ops) <= SLOTS, "the table must stay half empty");
+
+/* The slot that has the name, or else the empty one where it would be. */
+static const op_type **slot_for(const char *name) {
+    uint64_t slot = hash_string(name) >> (64 - SLOT_BITS);
+    while (by_name[slot] && strcmp(by_name[slot]->schema.name, name) != 0)
+        slot = (slot + 1) % SLOTS;
+    return &by_name[slot];
+}
+
+__attribute__((constructor)) static void index_operators(void) {
+    for (size_t i = 0; i < COUNT_OF(ops); i++)
+        *slot_for(ops[i]->schema.name) = ops[i];
 }
 
 const op_type *shipped_op(const char *name) {
-    const op_type *const *found = bsearch(name, ops, COUNT_OF(ops), sizeof(const op_type *), compare_name);
-    return found ? *found : NULL;
+    return *slot_for(name);
 }
 
 tn_status require_shipped_op(const char *name, const op_type **found) {

@@ -4,9 +4,10 @@ PYTHON_HEADERS := $(shell '$(PYTHON)' -c 'import sysconfig; print(sysconfig.get_
 PYTHON_NATIVE := tools/python/tenon/_native.abi3.so
 PYTHON_STUBS := tools/python/tenon/_operators.pyi
 
+# The vectoriser would load neighbouring fields together just after they were stored apart, which stalls.
 $(PYTHON_NATIVE): $(wildcard tools/python/native/*) $(PUBLIC_HEADERS)
 	$(call say,CC)
-	$(Q)$(CC) $(C_DIALECT) -isystem '$(PYTHON_HEADERS)' -O2 -flto -fPIC -fno-plt -fvisibility=hidden -shared $(WARNINGS) $(filter %.c,$^) -lm -o $@
+	$(Q)$(CC) $(C_DIALECT) -isystem '$(PYTHON_HEADERS)' -O3 -fno-tree-vectorize -flto -fPIC -fno-plt -fvisibility=hidden -shared $(WARNINGS) $(filter %.c,$^) -lm -o $@
 
 # The schemas need no backend, and none may be built yet.
 $(PYTHON_STUBS): tools/python/write_stubs.py $(filter core/ops/%,$(CORE_SOURCES)) | $(TENON)

@@ -80,12 +80,6 @@ term *beside_number(trace *tracer, const term *tested, const char *op, double nu
     return NULL;
 }
 
-term *under_reshapes(term *view) {
-    while (view->kind == RESHAPE)
-        view = view->operands[0];
-    return view;
-}
-
 bool is_row_for(const term *tested, const term *product, const term *root) {
     int64_t columns = length_from_end(&product->shape, 0);
     return elements_in(tested) == columns && length_from_end(&tested->shape, 0) == columns &&

@@ -40,8 +40,6 @@ bool is_number(trace *tracer, const term *tested, double number);
 /* For a call of `op` with this known number as either operand, the other one. Otherwise NULL. */
 term *beside_number(trace *tracer, const term *tested, const char *op, double number);
 
-term *under_reshapes(term *view);
-
 /* Whether a term has one element for each of a product's columns, and `root` still has those as its last
  * axis. */
 bool is_row_for(const term *tested, const term *product, const term *root);

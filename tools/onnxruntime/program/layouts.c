@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "../trace/calls.h"
+#include "../trace/views.h"
 
 /* The first axis does not count, so that the batch has no say in a layout, and so in the order of a sum. */
 static int64_t claim_to_lead(const term *operand) {
@@ -81,10 +82,7 @@ static bool has_its_heads_merged(const term *attention) {
     for (const term *later = attention->next; later; later = later->next) {
         if (later->uses == 0 || later->kind != TRANSPOSE)
             continue;
-        const term *source = later->operands[0];
-        while (source->kind == RESHAPE)
-            source = source->operands[0];
-        if (source == attention)
+        if (under_reshapes(later->operands[0]) == attention)
             return later->shape.rank == 4 && memcmp(later->order, heads_inside, sizeof heads_inside) == 0;
     }
     return false;

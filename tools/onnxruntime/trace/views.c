@@ -167,3 +167,9 @@ term *joined(trace *tracer, term_list parts, int64_t axis) {
         compute_join(tracer, whole, parts, along);
     return whole;
 }
+
+term *under_reshapes(term *view) {
+    while (view->kind == RESHAPE)
+        view = view->operands[0];
+    return view;
+}

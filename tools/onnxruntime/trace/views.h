@@ -6,6 +6,7 @@
 #include "term.h"
 
 term *reshaped(trace *tracer, term *x, shape to);
+term *under_reshapes(term *view);
 
 /* `order` has each of x's axes once. */
 term *transposed(trace *tracer, term *x, const int64_t *order);

@@ -120,7 +120,7 @@ static bool take_value(const signature *known, const parameter *taker, int input
 
 /* An output that is given by name wins over a place in `out`. */
 static bool take_out(const signature *known, PyObject *given, sorted_call *call) {
-    bool is_tuple = kind_of(given) != ARRAY && PyTuple_Check(given);
+    bool is_tuple = PyTuple_Check(given);
     Py_ssize_t count = is_tuple ? Py_SIZE(given) : 1;
     if (count > known->output_count)
         return refuse("%s: out has %zd entries, and the limit is %d", known->op, count, known->output_count);
@@ -172,7 +172,7 @@ static bool take_interned(const signature *known, PyObject *name, PyObject *orig
 
 /* A name in the source is interned already, but not one from a file. */
 static bool take_named(const signature *known, PyObject *name, PyObject *given, sorted_call *call) {
-    if (name == native.names.out)
+    if (name == native.names.out) /* The commonest name skips the interning. */
         return take_out(known, given, call);
     PyObject *interned = Py_NewRef(name);
     PyUnicode_InternInPlace(&interned);

@@ -30,10 +30,11 @@ typedef struct signature {
 
 /* It points into itself, and borrows from the arguments. */
 typedef struct sorted_call {
-    int input_count, output_count;
-    PyObject *inputs[MAX_INPUTS];   /* NULL for an absent one. */
-    PyObject *outputs[MAX_OUTPUTS]; /* The same, and None for one that is to be made. */
+    int input_count;
+    PyObject *inputs[MAX_INPUTS]; /* NULL for an absent one. */
     value_kind kinds[MAX_INPUTS];
+    int output_count;
+    PyObject *outputs[MAX_OUTPUTS]; /* The same, and None for one that is to be made. */
     const char *backends;
     PyObject *stream;
     uint32_t attr_count;

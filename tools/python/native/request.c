@@ -173,9 +173,6 @@ static outcome describe_outputs(attempt *job) {
         if (call->outputs[i])
             so_far = call->outputs[i] == Py_None ? make_output(job, i) : describe_given_output(job, i);
     }
-    /* Only now, since describing a result of copy looks at any outputs that the request has. */
-    job->request.outputs = job->outputs;
-    job->request.output_count = (uint32_t)call->output_count;
     return so_far;
 }
 
@@ -240,7 +237,7 @@ static PyObject *open_site(const sorted_call *call, PyObject *make_site) {
 }
 
 PyObject *attempt_call(operator_object *self, sorted_call *call, PyObject *make_site, uint32_t as_numbers) {
-    attempt job; /* Zeroing the operands would take a fifth of a small call. */
+    attempt job; /* Not zeroed: its operands are several kilobytes. */
     job.self = self;
     job.call = call;
     job.as_numbers = as_numbers;
@@ -250,6 +247,8 @@ PyObject *attempt_call(operator_object *self, sorted_call *call, PyObject *make_
                                .op = self->known.op,
                                .inputs = job.inputs,
                                .input_count = (uint32_t)call->input_count,
+                               .outputs = job.outputs,
+                               .output_count = (uint32_t)call->output_count,
                                .attrs = call->attrs,
                                .attr_count = call->attr_count};
     memset(job.results, 0, sizeof job.results);

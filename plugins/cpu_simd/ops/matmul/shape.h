@@ -35,12 +35,12 @@ bool has_operand(const tn_call *call, const matmul_shape *shape, int operand);
 #define start_of PER_ISA(matmul_start_of)
 position start_of(const tn_call *call, const matmul_shape *shape);
 
-/* linear and linear_integer have one. */
 /* Whether y is f16 or bf16, and so narrower than its sums. */
 static inline bool rounds_sums(const matmul_shape *shape) {
     return tn_dtype_size(shape->dtypes[Y]) == 2;
 }
 
+/* linear and linear_integer have an ending. */
 static inline bool has_ending(const matmul_shape *shape) {
     return shape->further.bias != 0;
 }
