@@ -42,7 +42,8 @@ struct node {
     value **outputs;
     attribute *attributes;
 
-    bool has_provider;        /* An earlier provider has taken it. */
+    bool has_provider;        /* A provider has taken it: an earlier one, or any at an earlier offer. */
+    bool has_cpu_provider;    /* That provider is ONNX Runtime's own. */
     const struct onnx_op *op; /* NULL if we do not have it. */
     struct node_record *record;
 };

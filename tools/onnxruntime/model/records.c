@@ -15,19 +15,29 @@ static node_record *add_record(records *all, const node *described) {
     return all->last = record;
 }
 
+static node_record *find_left(const records *all, const node *wanted) {
+    node_record *record = all->first;
+    while (record && !(record->why_left && strcmp(record->name, wanted->name) == 0 &&
+                       strcmp(record->type, wanted->type) == 0))
+        record = record->next;
+    return record;
+}
+
 node_record *record_claimed(records *all, const node *claimed, int32_t partition) {
-    node_record *record = add_record(all, claimed);
+    node_record *record = all->has_left_any ? find_left(all, claimed) : NULL;
+    if (!record)
+        record = add_record(all, claimed);
+    record->why_left = NULL;
     record->partition = partition;
     return record;
 }
 
 void record_left(records *all, const node *left, const char *reason) {
-    for (const node_record *record = all->first; record; record = record->next)
-        if (record->why_left && strcmp(record->name, left->name) == 0 &&
-            strcmp(record->type, left->type) == 0)
-            return;
+    if (find_left(all, left))
+        return;
     const char *why = region_format(&all->memory, "%s", reason);
     add_record(all, left)->why_left = why;
+    all->has_left_any = true;
 }
 
 tally *tally_for(records *all, node_record *record, const char *op, const char *backend) {

@@ -29,11 +29,11 @@ typedef struct records {
     region memory;
     node_record *first, *last;
     int32_t partitions;
+    bool has_left_any;
 } records;
 
+/* ONNX Runtime may offer a node several times. It is recorded once, and a later claim wins. */
 node_record *record_claimed(records *all, const node *claimed, int32_t partition);
-
-/* ONNX Runtime may offer a node several times. It is recorded once. */
 void record_left(records *all, const node *left, const char *reason);
 
 /* The two names must outlive the records. */

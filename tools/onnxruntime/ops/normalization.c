@@ -56,7 +56,7 @@ static term *trace_group_normalization(site *at) {
     trace *tracer = at->tracer;
     term *x = at->inputs[0];
     if (channels_of(x) == 0)
-        return x;
+        return scaled_and_shifted(tracer, x, at->inputs[1], at->inputs[2]);
     int64_t groups = integer_attribute(at->node, "num_groups", channels_of(x));
     if (x->shape.rank < 2 || groups < 1 || channels_of(x) % groups != 0)
         invalid("the channels of %s do not fall into %" PRId64 " groups", SHAPE_TEXT(&x->shape), groups);

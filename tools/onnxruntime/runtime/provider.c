@@ -15,7 +15,7 @@ typedef struct provider {
     OrtEp table; /* First, so that a cast finds the rest. */
     session shared;
     provider_options options;
-    watched_files left_weights;
+    watched_files mapped_weights;
 } provider;
 
 static session *session_of(OrtEp *table) {
@@ -58,10 +58,9 @@ static void answer_offer(void *argument) {
         claim_nodes(&owner->tenon, &offered, job->self->options.may_round_f16, job->reader.memory);
 
     for (int32_t i = 0; i < offered.node_count; i++)
-        if (claims[i].why_left && !offered.nodes[i].has_provider) {
+        if (claims[i].why_left && !offered.nodes[i].has_provider)
             record_left(&owner->records, &offered.nodes[i], claims[i].why_left);
-            watch_weights_of(&job->self->left_weights, job->original, &offered.nodes[i]);
-        }
+    watch_uncopied_weights(&job->self->mapped_weights, job->original, &offered, claims);
 
     const OrtNode **taken = NEW(job->reader.memory, const OrtNode *, offered.node_count);
     int32_t stage = 0;
@@ -93,7 +92,7 @@ static void release_infos(OrtEp *table, OrtNodeComputeInfo **infos, size_t count
 
 static OrtStatus *on_run_start(OrtEp *table, const OrtRunOptions *options) {
     (void)options;
-    return ort_status(check_watched_files(&((provider *)table)->left_weights));
+    return ort_status(check_watched_files(&((provider *)table)->mapped_weights));
 }
 
 typedef struct report_request {
@@ -178,7 +177,7 @@ OrtStatus *provider_create(const OrtSessionOptions *options, OrtEp **created) {
 }
 
 void provider_destroy(OrtEp *destroyed) {
-    stop_watching(&((provider *)destroyed)->left_weights);
+    stop_watching(&((provider *)destroyed)->mapped_weights);
     session_end(session_of(destroyed));
     free(destroyed);
 }

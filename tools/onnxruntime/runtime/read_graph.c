@@ -181,6 +181,7 @@ static void read_node(graph_reader *reader, const OrtNode *original, node *copy)
     copy->domain = keep_text(reader, domain);
     copy->version = version;
     copy->has_provider = provider && provider[0];
+    copy->has_cpu_provider = copy->has_provider && strcmp(provider, "CPUExecutionProvider") == 0;
     copy->op = domain[0] ? NULL : find_onnx_op(type);
     if (copy->op)
         read_attributes(reader, original, copy);

@@ -38,20 +38,41 @@ static watched_file *find_or_add_file(watched_files *files, const char *path) {
     return added;
 }
 
-void watch_weights_of(watched_files *files, const OrtGraph *original, const node *left) {
-    for (int32_t i = 0; i < left->input_count; i++) {
-        const value *input = left->inputs[i];
-        if (!input || input->producer)
-            continue;
-        external_data source = find_external_data(original, original_of(input), &files->memory);
-        if (!source.path)
-            continue;
-        watched_file *file = find_or_add_file(files, source.path);
-        watched_weight added = {.next = file->weights,
-                                .name = region_format(&files->memory, "%s", input->name),
-                                .offset = (uint64_t)source.offset};
-        file->weights = region_copy(&files->memory, &added, sizeof added);
+static void watch_if_external(watched_files *files, const OrtGraph *original,
+                              const OrtValueInfo *initializer) {
+    external_data source = find_external_data(original, initializer, &files->memory);
+    if (!source.path)
+        return;
+    const char *name;
+    ort_check(ort->GetValueInfoName(initializer, &name));
+    watched_file *file = find_or_add_file(files, source.path);
+    watched_weight added = {.next = file->weights,
+                            .name = region_format(&files->memory, "%s", name),
+                            .offset = (uint64_t)source.offset};
+    file->weights = region_copy(&files->memory, &added, sizeof added);
+}
+
+static void watch_outputs(watched_files *files, const OrtGraph *original) {
+    size_t count;
+    ort_check(ort->Graph_GetNumOutputs(original, &count));
+    const OrtValueInfo **outputs = NEW(&files->memory, const OrtValueInfo *, count);
+    ort_check(ort->Graph_GetOutputs(original, outputs, count));
+    for (size_t i = 0; i < count; i++)
+        watch_if_external(files, original, outputs[i]);
+}
+
+void watch_uncopied_weights(watched_files *files, const OrtGraph *original, const graph *offered,
+                            const claim *claims) {
+    for (int32_t index = 0; index < offered->node_count; index++) {
+        const node *reader = &offered->nodes[index];
+        for (int32_t i = 0; i < reader->input_count && !reader->has_provider; i++) {
+            const value *input = reader->inputs[i];
+            bool is_copied = input && input->is_constant && !claims[index].why_left;
+            if (input && !input->producer && !is_copied)
+                watch_if_external(files, original, original_of(input));
+        }
     }
+    watch_outputs(files, original);
 }
 
 static bool has_changed(const watched_file *file) {

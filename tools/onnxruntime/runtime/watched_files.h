@@ -1,10 +1,10 @@
-/* The nodes that we leave read their external weights through ONNX Runtime's mapping of the file. If that
- * file is rewritten they get other weights, or SIGBUS. We cannot give them a copy, so such a run is refused.
- */
+/* We copy the constant weights of our own nodes. All other external data is read through ONNX Runtime's
+ * mapping of its file: that of the nodes that we leave, of inputs with a default, and of outputs. If the file
+ * is rewritten, a run would get other weights, or SIGBUS, so it is refused. */
 #ifndef PROVIDER_WATCHED_FILES_H
 #define PROVIDER_WATCHED_FILES_H
 
-#include "../model/graph.h"
+#include "../ops/claim.h"
 #include "external_data.h"
 
 /* All zeros is an empty list. It is filled while the session is made, and only read after that. */
@@ -13,8 +13,9 @@ typedef struct watched_files {
     struct watched_file *first;
 } watched_files;
 
-/* `left` must have been read from `original`. */
-void watch_weights_of(watched_files *files, const OrtGraph *original, const node *left);
+/* `offered` must have been read from `original`. */
+void watch_uncopied_weights(watched_files *files, const OrtGraph *original, const graph *offered,
+                            const claim *claims);
 
 /* Fails if a file has changed in which ONNX Runtime still has such a weight mapped. */
 tn_status check_watched_files(watched_files *files);

@@ -137,9 +137,8 @@ def spelt_atan2(g, y, x, dtype):
     return g.Where(g.Less(x, zero), g.Where(g.Greater(y, zero), g.Add(angle, pi), g.Sub(angle, pi)), angle)
 
 
-@pytest.mark.parametrize(
-    "dtype, after_a_left_node", [(np.float16, False), (np.float32, False), (np.float32, True)]
-)
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+@pytest.mark.parametrize("after_a_left_node", [False, True])
 def test_atan2(dtype, after_a_left_node):
     g = Graph()
     y, x = np.meshgrid(*[np.array([0, -0.0, 1, -2, np.inf], dtype)] * 2)

@@ -116,6 +116,35 @@ def test_no_value_is_rounded_between_partitions(squares_of):
     assert "would be rounded to f16" in left(session)["Sqrt"]
 
 
+@pytest.mark.parametrize("function", ["Mish", "Gelu"])
+def test_a_group_stays_whole_when_onnx_runtime_inlines_a_function(function):
+    g = Graph()
+    x = g.input(half(300, 400))
+    squares = g.Reshape(g.Einsum(x, x, equation="i,i->i"), [2, 1])
+    session = ours(g.model(g.Sqrt(getattr(g, function)(squares))))
+    assert_array_equal(session.run(None, g.feeds)[0], half([300], [400]), strict=True)
+
+
+def test_a_group_that_inlining_completes_is_reported_as_claimed():
+    g = Graph()
+    x = g.input(half(300, 400))
+    session = ours(g.model(g.Exp(g.ReduceLogSum(g.Mul(x, x), keepdims=0)), x))
+    assert not {"Mul", "Exp"} & set(left(session))
+
+
+def test_attention_stays_beside_a_left_node():
+    g = Graph(opset=23)
+    q = g.Softplus(g.input(half(300, 400, 500, 300).reshape(1, 1, 2, 2)))
+    session = ours(g.model(g.Attention(q, q, q)))
+    assert_array_equal(session.run(None, g.feeds)[0][0, 0], half([500, 300], [500, 300]))
+
+
+def test_atan2_stays_beside_a_left_node():
+    g = Graph()
+    x = g.input(half(1, 2))
+    assert "Atan" not in left(ours(g.model(g.Softplus(g.Atan(g.Div(x, g.Exp(x)))))))
+
+
 def test_round_f16_keeps_the_nodes():
     g, settings = Graph(), options()
     settings.add_session_config_entry("ep.tenonexecutionprovider.round_f16", "1")
@@ -133,7 +162,7 @@ def test_values_that_are_exact_in_f16_may_cross():
     rounded = g.Cast(g.Exp(g.input(normal(2, 3))), to=TensorProto.FLOAT16)
     y = g.Exp(g.Cast(g.ArgMax(g.Floor(g.Transpose(rounded))), to=TensorProto.FLOAT16))
     session = ours(g.model(y))
-    assert (set(left(session)), partitions(session)) == ({"Floor", "ArgMax"}, 2)
+    assert (set(left(session)), partitions(session)) == ({"Floor"}, 2)
 
 
 def test_an_output_that_is_read_again_is_rounded_only_for_the_caller():

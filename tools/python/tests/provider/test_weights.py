@@ -151,6 +151,18 @@ def test_a_left_node_never_reads_rewritten_weights(with_left_weight, tmp_path, k
         session.run(None, feeds)
 
 
+@pytest.mark.parametrize("role", ["input", "output"])
+def test_weights_that_are_inputs_or_outputs_are_never_read_once_rewritten(tmp_path, role):
+    g = Graph()
+    model = onnx.load_from_string(g.model(g.Add(g.input(WEIGHTS), WEIGHTS)))
+    declared = onnx.helper.make_tensor_value_info("c0", onnx.TensorProto.FLOAT, WEIGHTS.shape)
+    getattr(model.graph, role).append(declared)
+    session = tenon.onnxruntime.session(saved(model, tmp_path, True))
+    (tmp_path / "data").write_bytes(b"")
+    with pytest.raises(Exception, match="data has changed"):
+        session.run(None, g.feeds)
+
+
 def test_a_new_file_of_the_same_name_does_not_disturb_a_left_node(with_left_weight, tmp_path):
     session, feeds, expected = with_left_weight
     (tmp_path / "new").write_bytes(b"")
