@@ -1,10 +1,10 @@
 # `make lint` checks the format and runs the linters. `make format` rewrites the sources.
 
-C_FILES := $(shell find core plugins tools tests examples -path tests/abi/v1 -prune -o \( -name '*.c' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh' \) -print)
+C_FILES := $(shell find $(wildcard core conformance graph plugins tools bench tests examples) -path tests/abi/v1 -prune -o \( -name '*.c' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh' \) -print)
 TIDIED := $(filter-out $(if $(PROVIDER),,tools/onnxruntime/runtime/% %/provider_host.c),$(filter %.c,$(C_FILES)))
 
 # The analyzer gets a smaller budget for each function than its default, which takes too long for CI.
-TIDY_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=12000 $(C_DIALECT) -Icore $(CORE_PATHS) -DPLUGIN_VERSION='""' -DODDITY='""' -DWITH_OP -DWITH_AVX -fopenmp $(TIDY_ISA) $(ORT_CFLAGS) -isystem '$(PYTHON_HEADERS)' $(OWN_CFLAGS)
+TIDY_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=12000 $(C_DIALECT) -Icore -iquote . $(CORE_PATHS) -DPLUGIN_VERSION='""' -DODDITY='""' -DWITH_OP -DWITH_AVX -fopenmp $(TIDY_ISA) $(ORT_CFLAGS) -isystem '$(PYTHON_HEADERS)' $(OWN_CFLAGS)
 
 # Going through <immintrin.h> takes several times as long as a file does, so only those with AVX code of their own get it.
 TIDY_ISA = -DISA=baseline

@@ -39,13 +39,13 @@ test-wheel: all
 FUZZ := $(BUILD)/fuzz
 FUZZ_SECONDS ?= 5
 FUZZ_CFLAGS ?= -O1 -g
-FUZZ_CC = clang $(C_DIALECT) -Icore $(CORE_PATHS) $(FUZZ_CFLAGS) -fno-sanitize-recover=all
+FUZZ_CC = clang $(C_DIALECT) -Icore -iquote . $(CORE_PATHS) $(FUZZ_CFLAGS) -fno-sanitize-recover=all
 
 $(FUZZ)/%.o: %.c | $(LISTS)
 	$(call say,CC)
 	$(Q)$(FUZZ_CC) -fsanitize=fuzzer-no-link,address,undefined -MMD -MP -c $< -o $@
 
-$(FUZZ)/fuzz_%: $(FUZZ)/tests/fuzz/%.o $(patsubst %.c,$(FUZZ)/%.o,$(CORE_SOURCES) $(CHECK_SOURCES) $(addprefix tools/cli/,text_file.c npy.c cli.c escape.c))
+$(FUZZ)/fuzz_%: $(FUZZ)/tests/fuzz/%.o $(patsubst %.c,$(FUZZ)/%.o,$(CORE_SOURCES) $(CHECK_SOURCES) $(addprefix conformance/io/,text_file.c npy.c program.c escape.c))
 	$(call say,LD)
 	$(Q)$(FUZZ_CC) -fsanitize=fuzzer,address,undefined $^ -linih -lm -o $@
 

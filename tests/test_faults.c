@@ -10,7 +10,7 @@ typedef struct planted {
 static const planted all[] = {
 #define FAULT(name, op, dtype, summary) {#name, #op, #dtype, true},
 #define VARIANT(name, op, dtype, summary) {#name, #op, #dtype, false},
-#include "fixtures/faults.h"
+#include "tests/fixtures/faults.h"
 };
 
 /* The least depth is the one that a backend with every kernel gets. One fault needs more. For the slowest, a

@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "base/cpu_limits.h"
-#include "base/pool.h"
+#include "core/base/cpu_limits.h"
+#include "core/base/pool.h"
 #include "support.h"
 
 #ifdef __x86_64__

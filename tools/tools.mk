@@ -1,6 +1,5 @@
 TENON := $(BUILD)/bin/tenon
-TOOL_OBJECTS := $(call objects,$(wildcard tools/cli/*.c tools/conform/*.c tools/conform/*/*.c))
-TOOL_OBJECTS += $(call objects,core/base/pool.c core/base/affinity.c) $(CHECK_ARCHIVE)
+TOOL_OBJECTS := $(call objects,$(wildcard tools/cli/*.c) core/base/pool.c core/base/affinity.c) $(RUNNER_OBJECTS) $(CHECK_ARCHIVE)
 TOOL_LIBS := -pthread -ldl -lm
 
 PUBLIC_HEADERS := $(wildcard core/include/tenon/*.h core/include/tenon/*/*.h)

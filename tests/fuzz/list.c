@@ -1,6 +1,6 @@
 /* Any bytes are a call list or get a message, and any call that is read has cases. */
-#include "../../tools/cli/text_file.h"
-#include "check/listed_call.h"
+#include "conformance/io/text_file.h"
+#include "conformance/library/listed_call.h"
 #include "fuzz.h"
 
 static void read_line(tn_context *context, text_line line) {

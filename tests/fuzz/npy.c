@@ -1,5 +1,5 @@
 /* Whatever the reader accepts must come back the same through the writer. */
-#include "../../tools/cli/npy.h"
+#include "conformance/io/npy.h"
 #include "fuzz.h"
 
 static tn_tensor *read_bytes(const void *bytes, size_t size) {

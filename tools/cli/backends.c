@@ -1,6 +1,7 @@
 /* tenon backends. */
-#include "backend_list.h"
-#include "escape.h"
+#include "cli.h"
+#include "conformance/io/backend_list.h"
+#include "conformance/io/escape.h"
 
 static void print_backend_json(const listed_backend *backend) {
     const tn_backend_config *config = backend->config;

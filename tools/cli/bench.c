@@ -2,7 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "escape.h"
+#include "cli.h"
+#include "conformance/io/escape.h"
 #include "timed_list.h"
 
 typedef struct bench {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "escape.h"
+#include "conformance/io/escape.h"
 #include "timed_call.h"
 #include "timed_list.h"
 

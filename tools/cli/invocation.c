@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "npy.h"
+#include "conformance/io/npy.h"
 
 int invocation_start(invocation *call, tn_context *context, const char *op) {
     *call = (invocation){.context = context};

@@ -2,7 +2,7 @@
 #ifndef TOOL_INVOCATION_H
 #define TOOL_INVOCATION_H
 
-#include "cli.h"
+#include "conformance/io/program.h"
 
 /* It owns its tensors, and points into itself. Start from all zeros, and end with invocation_free. */
 typedef struct invocation {

@@ -5,8 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "check/judge.h"
-#include "whole_file.h"
+#include "cli.h"
+#include "conformance/compare/judge.h"
+#include "conformance/io/whole_file.h"
 
 #define MARK "@NAME@"
 

@@ -2,8 +2,8 @@
 #ifndef CLI_OP_LIST_H
 #define CLI_OP_LIST_H
 
-#include "backend_list.h"
-#include "check/checks.h"
+#include "conformance/io/backend_list.h"
+#include "conformance/library/checks.h"
 
 typedef struct op_list {
     checked_op *ops;

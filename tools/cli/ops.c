@@ -2,7 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "escape.h"
+#include "cli.h"
+#include "conformance/io/escape.h"
 #include "op_list.h"
 
 static void print_support(const backend_list *all, const tn_schema *schema) {

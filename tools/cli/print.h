@@ -2,7 +2,7 @@
 #ifndef TOOL_PRINT_H
 #define TOOL_PRINT_H
 
-#include "cli.h"
+#include "conformance/io/program.h"
 
 /* A host tensor, in nested brackets. The middle of a large one is left out. */
 void print_tensor(FILE *stream, const char *name, const tn_tensor *tensor);

@@ -2,11 +2,12 @@
 #include <string.h>
 
 #include "bring_up.h"
-#include "escape.h"
+#include "cli.h"
+#include "conformance/io/escape.h"
+#include "conformance/io/npy.h"
+#include "conformance/io/whole_file.h"
 #include "invocation.h"
-#include "npy.h"
 #include "print.h"
-#include "whole_file.h"
 
 typedef struct arguments {
     const char *paths[MAX_OUTPUTS];

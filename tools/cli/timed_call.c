@@ -1,6 +1,6 @@
 #include "timed_call.h"
 
-#include "check/data.h"
+#include "conformance/data/data.h"
 #include "invocation.h"
 
 /* Allocates the span of a view, on the host. */

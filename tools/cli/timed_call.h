@@ -2,8 +2,8 @@
 #ifndef CLI_TIMED_CALL_H
 #define CLI_TIMED_CALL_H
 
-#include "check/geometry.h"
-#include "cli.h"
+#include "conformance/data/geometry.h"
+#include "conformance/io/program.h"
 
 typedef struct timed_operand {
     tn_tensor view;

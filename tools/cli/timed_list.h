@@ -2,8 +2,8 @@
 #ifndef CLI_TIMED_LIST_H
 #define CLI_TIMED_LIST_H
 
-#include "call_file.h"
-#include "check/listed_call.h"
+#include "conformance/io/call_file.h"
+#include "conformance/library/listed_call.h"
 #include "workload.h"
 
 typedef struct timed_line {

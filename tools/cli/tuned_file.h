@@ -3,7 +3,7 @@
 #ifndef CLI_TUNED_FILE_H
 #define CLI_TUNED_FILE_H
 
-#include "whole_file.h"
+#include "conformance/io/whole_file.h"
 
 typedef struct tuned_file {
     FILE *rules; /* In memory, until the file is finished. */

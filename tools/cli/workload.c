@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/pool.h"
-#include "check/call_text.h"
+#include "conformance/data/call_text.h"
+#include "core/base/pool.h"
 #include "timed_call.h"
 
 typedef struct subject {

@@ -1,7 +1,7 @@
 /* Bare oneDNN for the benchmark: one primitive over a whole tensor, on oneDNN's own threads. */
 #include <stdlib.h>
 
-#include "../../plugins/cpu_onednn/engine/weights.h"
+#include "plugins/cpu_onednn/engine/weights.h"
 
 typedef enum kind { CLIP, CLIP_GRAD, REQUANTIZE, MATMUL } kind;
 

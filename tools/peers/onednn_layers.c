@@ -2,7 +2,7 @@
  * operands in the layouts that it chooses. Reordering them is not timed. */
 #include <stdlib.h>
 
-#include "../../plugins/cpu_onednn/engine/weights.h"
+#include "plugins/cpu_onednn/engine/weights.h"
 
 typedef enum kind { GELU, TANH, SIGMOID, SOFTMAX, LAYER_NORMALIZATION, CONV } kind;
 

@@ -1,0 +1,36 @@
+/* The library's limits, and questions about a schema's fields. */
+#ifndef CONFORMANCE_BASE_FIELDS_H
+#define CONFORMANCE_BASE_FIELDS_H
+
+#include <stdbool.h>
+
+#include <tenon/operator.h>
+#include <tenon/tenon.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+enum { MAX_RANK = TN_MAX_RANK, MAX_INPUTS = 16, MAX_OUTPUTS = 4, MAX_ATTRS = 12, MAX_LIST = 2 * MAX_RANK };
+
+/* With the terminator. */
+enum { OP_NAME_SIZE = 96, FIELD_NAME_SIZE = 48 };
+
+uint32_t count_fields(const tn_field *const *fields);
+
+/* The index of the field with a name of `length` bytes, or -1. */
+int find_field(const tn_field *const *fields, const char *name, size_t length);
+
+/* A variadic field serves every index from its own on. NULL past the last input. */
+const tn_field *input_field(const tn_schema *schema, uint32_t index);
+
+/* Whether an input stays in host memory. */
+bool is_host_input(const tn_schema *schema, uint32_t index);
+
+/* They come before the optional ones. */
+uint32_t required_outputs(const tn_schema *schema);
+
+bool has_dtype(const tn_schema *schema, tn_dtype dtype);
+
+/* The dtype that stands for an operator: f32, or else its first. */
+tn_dtype primary_dtype(const tn_schema *schema);
+
+#endif

@@ -1,0 +1,29 @@
+/* Running an operator on dense host tensors, which are moved to the backend's device and back. */
+#ifndef CONFORMANCE_COMPARE_DENSE_CALL_H
+#define CONFORMANCE_COMPARE_DENSE_CALL_H
+
+#include "judge.h"
+
+typedef struct dense_call {
+    const tn_schema *schema;
+    tn_tensor *const *inputs; /* CASE_INPUTS of them, with NULL for an absent one. */
+    const tn_attr *attrs;
+    uint32_t attr_count, output_count;
+    uint32_t skipped_outputs; /* As in a case. */
+} dense_call;
+
+/* `outputs` gets new dense tensors, some of them even if the call fails. */
+tn_status call_dense(const backend_ref *backend, const dense_call *call, tn_tensor **outputs);
+
+/* The call of a case on some inputs. It points into `attrs`. */
+dense_call call_of_case(const tn_schema *schema, const test_case *test, tn_tensor *const inputs[CASE_INPUTS],
+                        tn_attr attrs[MAX_ATTRS]);
+
+/* The schema of one of Tenon's own operators. */
+const tn_schema *shipped_schema(const char *op);
+
+/* The first output of an operator with the case's attributes. NULL, after rejecting, if the call fails. */
+tn_tensor *call_like_case(const case_result *result, const backend_ref *backend, const tn_schema *schema,
+                          tn_tensor *const inputs[CASE_INPUTS]);
+
+#endif

@@ -1,0 +1,167 @@
+/* A conformance case. It is plain data with no pointers, so it can be sent to a worker, and shrunk by editing
+ * it. */
+#ifndef CONFORMANCE_DATA_CASE_H
+#define CONFORMANCE_DATA_CASE_H
+
+#include "conformance/base/fields.h"
+
+enum { CASE_INPUTS = 8, CASE_LITERALS = MAX_LIST };
+
+typedef struct shape {
+    int32_t rank;
+    int64_t lengths[MAX_RANK];
+} shape;
+#define SHAPE(...) ((shape){sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}})
+#define SCALAR ((shape){0})
+
+/* How an operand lies in memory. BROADCAST, REPEATED and OVERLAPPING are for inputs only. */
+typedef enum layout {
+    DENSE,
+    OFFSET,     /* Off vector alignment, through byte_offset. */
+    SLICED,     /* Gaps between contiguous rows. */
+    STEPPED,    /* Gaps between all elements. */
+    TRANSPOSED, /* Column-major. */
+    SWAPPED,    /* The last two axes change places. */
+    REVERSED,   /* Every stride is negative. */
+    FLIPPED,    /* The first axis's stride is. */
+    BROADCAST,  /* The last axis has stride 0. */
+    REPEATED,   /* The first axis has. */
+    OVERLAPPING,
+
+    /* These are for outputs too. In the first three, the first axis is short and its stride huge. */
+    FAR,           /* The stride is past 2^32. */
+    WIDE,          /* It fits 31 bits, but its multiples do not. */
+    WIDE_BYTES,    /* The same, counted in bytes. */
+    GIVEN,         /* The case has the strides. */
+    CHANNELS_LAST, /* The second axis is the innermost, as in an image of pixels. */
+    HEADS_INSIDE,  /* The second and third axes change places, as when attention's heads are cut from rows. */
+    LAYOUT_COUNT,
+    WORKSPACE /* Dense, and at the very start of a device allocation. */
+} layout;
+
+typedef enum filling {
+    UNIFORM,  /* In [low, high). */
+    SPECIAL,  /* That, mixed with the dtype's special values and with the neighbours of the literals. */
+    ANY_BITS, /* Random bits. */
+    COUNTING, /* Every bit pattern in turn, for 8- and 16-bit dtypes. */
+    LITERAL,  /* The literals, repeated. */
+    CUSTOM,   /* By the operator's own function. */
+
+    /* Data for long sums and reductions. patterns.h describes them. */
+    STEPS,
+    CANCELLING,
+    LARGE_AND_SMALL,
+    LINE_CONSTANT,
+    NEEDLE
+} filling;
+
+/* What is done with a value that a filling puts outside [low, high]. */
+typedef enum confinement { UNCONFINED, IN_RANGE, IN_RANGE_OR_NAN } confinement;
+
+enum { SPOIL_EARLY = 1, SPOIL_MIDWAY = 2, SPOIL_LATE = 4, SPOIL_LAST_WITH_INFINITY = 8 };
+
+typedef struct literals {
+    int32_t count;
+    double values[CASE_LITERALS];
+} literals;
+#define LITERALS(...) ((literals){sizeof((double[]){__VA_ARGS__}) / sizeof(double), {__VA_ARGS__}})
+
+typedef struct input_spec {
+    tn_dtype dtype; /* 0 for an absent input. */
+    layout layout;
+    filling filling;
+    confinement confinement;
+    shape shape;
+    double low, high; /* With LITERAL, a `low` other than 0 is the first value in the decoy calls. */
+    literals literals;
+    int32_t line_axis, needle; /* For the patterns. */
+    bool is_constant;
+    uint32_t spoiled;          /* Of SPOIL_ flags: where a value that is not finite replaces the filling's. */
+    int64_t strides[MAX_RANK]; /* With the layout GIVEN. */
+} input_spec;
+
+typedef struct attr_spec {
+    char name[FIELD_NAME_SIZE];
+    tn_value value; /* A string is in `text`, and a list in `list`. */
+    tn_value decoy; /* If there is one, the value in the calls that come before the real one. */
+    union {
+        char text[MAX_LIST * sizeof(int64_t)];
+        int64_t list[MAX_LIST];
+    };
+} attr_spec;
+
+/* What is done with a case, beyond running it and judging the result. */
+typedef enum scenario {
+    PLAIN,
+    AFTER_DECOYS, /* Similar calls come first, to leave stale state behind. */
+    CONCURRENT,   /* Several threads run the plan at once. */
+    EVERY_BUDGET, /* It runs under every thread budget. */
+    REUSED,       /* The plan runs again on the same addresses, after each input has changed. */
+    INTERLEAVED,  /* Its plan takes turns with that of its partner. */
+    CROWDED,      /* Its plan lives on while many others are made. */
+    MEASURED,     /* Memory is measured over many runs and plans. */
+    STREAMS,      /* Runs of the plan are pending on several streams at once. */
+    SCENARIO_COUNT
+} scenario;
+
+typedef struct test_case {
+    char op[OP_NAME_SIZE], label[48];
+    tn_dtype dtype;
+    uint64_t seed;
+    uint32_t number; /* Among those of its operator and dtype. */
+    input_spec inputs[CASE_INPUTS];
+    attr_spec attrs[MAX_ATTRS];
+    layout output_layouts[MAX_OUTPUTS];
+    uint32_t extra_outputs;   /* How many it asks for after the first. */
+    uint32_t skipped_outputs; /* Bit i: it leaves out output i all the same. */
+    int32_t in_place;         /* 1 + the index of the input that is also the output, or 0. */
+
+    int64_t output_strides[MAX_OUTPUTS][MAX_RANK]; /* With the layout GIVEN. */
+
+    scenario scenario;
+    uint32_t partner; /* The number of another case. */
+    uint32_t crowd;   /* How many plans a crowd has. */
+    bool costly;      /* One ISA ceiling is enough. */
+    bool derived;     /* It was made from a model, and so may be one that a vendor's reference cannot do. */
+    double work;      /* Roughly, in elements. 0 if it was not estimated. */
+    int32_t kind;     /* The operator's own. */
+
+    /* The first output's leading parts, from a source other than any backend. */
+    literals known;
+    double known_absolute, known_relative;
+} test_case;
+
+static inline bool has_output(const test_case *test, uint32_t index) {
+    return index <= test->extra_outputs && !(test->skipped_outputs >> index & 1);
+}
+
+/* At most INT64_MAX, which only a shape that validation refuses can reach. */
+int64_t shape_count(shape dims);
+bool shapes_equal(shape a, shape b);
+bool has_constants(const test_case *test);
+
+/* The elements from the lowest address of a strided tensor to its highest. */
+double span_of(shape dims, const int64_t *strides);
+
+/* The attribute that gives the shape of a result with no input, or NULL. */
+attr_spec *shape_attribute(test_case *test);
+
+/* Strings and lists are copied, and cut to fit. */
+void set_attr(test_case *test, const char *name, tn_value value);
+void set_decoy(test_case *test, const char *name, tn_value value);
+
+/* None if the case does not have it. Strings and lists point into the case. */
+tn_value get_attr(const test_case *test, const char *name);
+
+/* The attribute "axis", or its default, counted from 0. */
+int32_t axis_of(const test_case *test, int32_t rank, int32_t by_default);
+
+/* A numeric attribute, or its default. */
+double number_of(const test_case *test, const char *name, double by_default);
+
+bool attr_is(const test_case *test, const char *name, const char *word);
+
+/* Fills `attrs` for a request, and returns their number. */
+uint32_t case_attrs(const test_case *test, tn_attr attrs[MAX_ATTRS]);
+
+#endif

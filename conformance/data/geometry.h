@@ -1,0 +1,34 @@
+/* The axes of a case, and what its call would give. Axes that must agree are recognised by having one length.
+ */
+#ifndef CONFORMANCE_DATA_GEOMETRY_H
+#define CONFORMANCE_DATA_GEOMETRY_H
+
+#include "case.h"
+
+enum { MOST_AXES = 8 };
+
+/* The distinct lengths above 1, in the order in which the inputs have them. */
+typedef struct axis_set {
+    int count;
+    int64_t lengths[MOST_AXES];
+} axis_set;
+
+axis_set axes_of(const tn_schema *schema, const test_case *test);
+
+/* Each length of `old` becomes the same entry of `new`, wherever it occurs. */
+test_case resized(const tn_schema *schema, const test_case *test, axis_set old, axis_set new);
+
+/* The last axis of a shape with that length, or -1. */
+int32_t axis_with_length(shape dims, int64_t length);
+
+typedef struct call_outline {
+    tn_dtype dtypes[MAX_OUTPUTS];
+    shape outputs[MAX_OUTPUTS];
+    double input_elements, output_elements;
+} call_outline;
+
+/* Validates a case's call without making its data. On failure, tn_last_error says why. */
+tn_status outline_case(tn_context *context, const tn_schema *schema, const test_case *test,
+                       call_outline *outline);
+
+#endif

@@ -1,0 +1,258 @@
+#include "attention_judge.h"
+#include "conformance/data/patterns.h"
+
+typedef struct lengths {
+    int64_t batch, heads, key_heads, queries, keys, width, value_width;
+    int64_t past; /* NO_PAST, or a length. */
+} lengths;
+enum { NO_PAST = -1 };
+
+typedef enum masking { UNMASKED, BOOLEAN, ADDITIVE, HIDING } masking;
+
+static int64_t key_count(const test_case *test) {
+    int64_t past = test->inputs[PAST_KEYS].dtype ? test->inputs[PAST_KEYS].shape.lengths[SEQUENCE_AXIS] : 0;
+    return past + test->inputs[KEYS].shape.lengths[SEQUENCE_AXIS];
+}
+
+static void fit_mask(const test_case *test, shape *mask) {
+    if (mask->rank > 0 && mask->lengths[mask->rank - 1] != 1)
+        mask->lengths[mask->rank - 1] = key_count(test);
+    if (mask->rank > 2 && mask->lengths[mask->rank - 3] != 1)
+        mask->lengths[mask->rank - 3] = test->inputs[QUERIES].shape.lengths[HEAD_AXIS];
+}
+
+/* A case's kind is the number of query heads for each key head. */
+static void fit(test_case *test) {
+    if (test->kind == 0)
+        return;
+    test->inputs[QUERIES].shape.lengths[HEAD_AXIS] = test->kind * test->inputs[KEYS].shape.lengths[HEAD_AXIS];
+    fit_mask(test, &test->inputs[MASK].shape);
+    fit_mask(test, &test->inputs[KEEP].shape);
+}
+
+static test_case attending(case_suite *suite, lengths of) {
+    tn_dtype dtype = suite->dtype;
+    test_case test = {
+        .inputs = {uniform_input(dtype, SHAPE(of.batch, of.heads, of.queries, of.width), -2, 2),
+                   uniform_input(dtype, SHAPE(of.batch, of.key_heads, of.keys, of.width), -2, 2),
+                   uniform_input(dtype, SHAPE(of.batch, of.key_heads, of.keys, of.value_width), -2, 2)},
+        .kind = (int32_t)(of.heads / of.key_heads)};
+    for (int k = 0; k < 2 && of.past != NO_PAST; k++) {
+        test.inputs[PAST_KEYS + k] = test.inputs[KEYS + k];
+        test.inputs[PAST_KEYS + k].shape.lengths[SEQUENCE_AXIS] = of.past;
+    }
+    return test;
+}
+
+/* A boolean mask hides a third of the keys. One that is HIDING does so with minus infinity, and with the
+ * large numbers that models use. */
+static void set_mask(test_case *test, masking kind, shape dims) {
+    tn_dtype dtype = test->inputs[QUERIES].dtype;
+    input_spec *mask = &test->inputs[MASK];
+    if (kind == BOOLEAN)
+        *mask = uniform_input(TN_BOOL, dims, 0, 1.5);
+    else if (kind == ADDITIVE)
+        *mask = uniform_input(dtype, dims, -3, 3);
+    else if (kind == HIDING)
+        *mask = literal_input(dtype, dims,
+                              LITERALS(-INFINITY, -INFINITY, 0, -1e4, 0, -INFINITY,
+                                       dtype == TN_F16 ? -6e4 : -3e38, 0, 1, -INFINITY, -INFINITY));
+}
+
+static test_case with_random_options(case_suite *suite, lengths of) {
+    test_case test = attending(suite, of);
+    int64_t keys = key_count(&test);
+    set_mask(&test, PICK(suite, masking, UNMASKED, UNMASKED, BOOLEAN, ADDITIVE, HIDING),
+             PICK(suite, shape, SHAPE(of.queries, keys), SHAPE(of.batch, 1, 1, keys),
+                  SHAPE(of.batch, of.heads, of.queries, keys), SHAPE(of.heads, of.queries, keys),
+                  SHAPE(of.queries, 1)));
+    set_attr(&test, "is_causal", tn_bool(one_in(suite, 3)));
+    if (one_in(suite, 3))
+        set_attr(&test, "scale", tn_f64(random_between(&suite->random, -0.3, 1.5)));
+    if (one_in(suite, of.past == NO_PAST ? 8 : 2))
+        test.extra_outputs = 2;
+    if (one_in(suite, 3))
+        test.inputs[QUERIES].layout = test.inputs[KEYS].layout = test.inputs[VALUES].layout =
+            test.output_layouts[0] = HEADS_INSIDE;
+    return test;
+}
+
+static void add_known_answers(case_suite *suite) {
+    test_case known = attending(suite, (lengths){1, 1, 1, 2, 3, 1, 1, NO_PAST});
+    known.inputs[QUERIES] = literal_input(suite->dtype, known.inputs[QUERIES].shape, LITERALS(0));
+    known.inputs[KEYS] = literal_input(suite->dtype, known.inputs[KEYS].shape, LITERALS(0));
+    known.inputs[VALUES] = literal_input(suite->dtype, known.inputs[VALUES].shape, LITERALS(1, 2, 6));
+    double relative = 4 * epsilon_of(suite->dtype);
+    test_case masked = known;
+    masked.inputs[MASK] = literal_input(TN_BOOL, SHAPE(2, 3), LITERALS(0, 0, 0, 1, 0, 1));
+    add_known(suite, masked, LITERALS(0, 3.5), relative);
+    masked.inputs[MASK] =
+        literal_input(suite->dtype, SHAPE(2, 3), LITERALS(-INFINITY, -INFINITY, -INFINITY, 0, -INFINITY, 0));
+    add_known(suite, masked, LITERALS(0, 3.5), relative);
+    set_attr(&known, "is_causal", tn_bool(true));
+    add_known(suite, known, LITERALS(1, 1.5), relative);
+    known.inputs[PAST_KEYS] = literal_input(suite->dtype, SHAPE(1, 1, 1, 1), LITERALS(0));
+    known.inputs[PAST_VALUES] = literal_input(suite->dtype, SHAPE(1, 1, 1, 1), LITERALS(9));
+    add_known(suite, known, LITERALS(5, 4), relative);
+}
+
+/* As an encoder, a decoder on its prompt, and a decoder on one token with its cache. */
+static void add_models(case_suite *suite) {
+    for (masking kind = UNMASKED; kind <= ADDITIVE; kind++) {
+        test_case test = attending(suite, (lengths){1, 2, 2, 5, 7, 4, 4, NO_PAST});
+        set_mask(&test, kind, SHAPE(5, 7));
+        add_model(suite, test);
+        set_attr(&test, "is_causal", tn_bool(true));
+        test.inputs[QUERIES].layout = test.inputs[KEYS].layout = test.inputs[VALUES].layout = HEADS_INSIDE;
+        add_model(suite, test);
+    }
+    test_case cached = attending(suite, (lengths){3, 4, 2, 1, 1, 5, 5, 7});
+    set_attr(&cached, "is_causal", tn_bool(true));
+    add_model(suite, cached);
+    cached.extra_outputs = 2;
+    add_model(suite, cached);
+}
+
+/* The mask leaves each query one key, which moves across the places where kernels cut the keys. Until then, a
+ * running maximum is minus infinity. */
+static void add_needles(case_suite *suite) {
+    const lengths calls[] = {{1, 1, 1, NEEDLE_PLACES, 4200, 4, 4, NO_PAST},
+                             {1, NEEDLE_PLACES, 1, 1, 1, 4, 4, 4199}};
+    for (size_t i = 0; i < 2 * COUNT_OF(calls); i++) {
+        test_case test = attending(suite, calls[i / 2]);
+        shape dims = SHAPE(calls[i / 2].heads, calls[i / 2].queries, 4200);
+        test.inputs[MASK] =
+            i % 2 ? uniform_input(TN_BOOL, dims, 0, 0) : uniform_input(suite->dtype, dims, -300, -200);
+        test.inputs[MASK].filling = NEEDLE;
+        test.inputs[MASK].line_axis = 2;
+        test.inputs[MASK].literals = LITERALS(1);
+        test.scenario = EVERY_BUDGET;
+        add_case(suite, "needles", test);
+    }
+}
+
+static void add_hard_values(case_suite *suite) {
+    for (int input = QUERIES; input <= VALUES; input++)
+        for (int draw = 0; draw < 3; draw++) {
+            test_case test =
+                with_random_options(suite, (lengths){2, 2, 2, 9, draw ? 21 : 300, 5, 3, NO_PAST});
+            test.inputs[input].spoiled = draw == 1 ? SPOIL_EARLY : SPOIL_LATE;
+            add_case(suite, "special-values", test);
+            /* The scores are then far beyond the range of exp. */
+            test.inputs[input] =
+                uniform_input(suite->dtype, test.inputs[input].shape, draw ? -200 : 100, 200);
+            add_case(suite, "ranges", test);
+        }
+}
+
+static lengths random_lengths(case_suite *suite) {
+    random_source *random = &suite->random;
+    lengths of = {.batch = random_whole(random, 1, 2)};
+    of.key_heads = random_whole(random, 1, 3);
+    of.heads = of.key_heads * PICK(suite, int64_t, 1, 1, 2, 3);
+    of.queries = one_in(suite, 4) ? 1 : random_whole(random, 1, 40);
+    of.keys = one_in(suite, 2) ? of.queries : random_whole(random, 1, 70);
+    of.width = random_whole(random, 1, 40);
+    of.value_width = one_in(suite, 2) ? of.width : random_whole(random, 1, 40);
+    of.past = one_in(suite, 2) ? NO_PAST : random_whole(random, 0, one_in(suite, 4) ? 300 : 30);
+    return of;
+}
+
+/* The first query keeps only the middle key, and the second keeps none. */
+static void add_known_fills(case_suite *suite) {
+    tn_dtype dtype = suite->dtype;
+    double relative = 4 * epsilon_of(dtype);
+    test_case known = attending(suite, (lengths){1, 1, 1, 2, 3, 1, 1, NO_PAST});
+    known.inputs[QUERIES] = literal_input(dtype, known.inputs[QUERIES].shape, LITERALS(1));
+    known.inputs[KEYS] = literal_input(dtype, known.inputs[KEYS].shape, LITERALS(NAN, 0, INFINITY));
+    known.inputs[VALUES] = literal_input(dtype, known.inputs[VALUES].shape, LITERALS(1, 2, 6));
+    test_case kept = known;
+    kept.inputs[KEEP] = literal_input(TN_BOOL, SHAPE(2, 3), LITERALS(0, 1, 0, 0, 0, 0));
+    add_known(suite, kept, LITERALS(2, 0), relative);
+    set_attr(&kept, "softmax", tn_string("plain"));
+    add_known(suite, kept, LITERALS(2, NAN), relative);
+    set_attr(&kept, "fill", tn_f64(-FLT_MAX));
+    add_known(suite, kept, LITERALS(2, 3), relative);
+
+    known.inputs[MASK] = literal_input(dtype, SHAPE(3), LITERALS(-INFINITY, 0, -INFINITY));
+    set_attr(&known, "softmax", tn_string("plain"));
+    add_known(suite, known, LITERALS(NAN, NAN), relative);
+    set_attr(&known, "softmax", tn_string("guarded"));
+    add_known(suite, known, LITERALS(0, 0), relative);
+}
+
+static void add_version_2(case_suite *suite) {
+    add_known_fills(suite);
+    for (int i = 0; i < by_tier(suite, 24, 200); i++) {
+        lengths of = random_lengths(suite);
+        test_case test = with_random_options(suite, of);
+        shape dims = PICK(suite, shape, SHAPE(of.queries, key_count(&test)),
+                          SHAPE(of.batch, 1, 1, key_count(&test)), SHAPE(of.heads, of.queries, 1));
+        if (i % 3 > 0)
+            test.inputs[KEEP] = uniform_input(TN_BOOL, dims, 0, 1.5);
+        set_attr(&test, "fill", tn_f64(PICK(suite, double, -INFINITY, -FLT_MAX, -1e4, 2)));
+        set_attr(&test, "softmax", tn_string(PICK(suite, const char *, "masked", "plain", "guarded")));
+        add_case(suite, "random", i % 2 ? test : with_random_layouts(suite, test));
+    }
+}
+
+static void generate(case_suite *suite) {
+    add_known_answers(suite);
+    add_models(suite);
+    add_needles(suite);
+    add_hard_values(suite);
+    for (int64_t length = 1; length <= by_tier(suite, 66, 260); length++) {
+        add_case(suite, "lengths", with_random_options(suite, (lengths){1, 2, 1, length, 9, 3, 2, NO_PAST}));
+        add_case(
+            suite, "lengths",
+            with_random_options(suite, (lengths){1, 1, 1, 1 + length % 7, length, 3, 2, length % 3 - 1}));
+        add_case(suite, "lengths",
+                 with_random_options(
+                     suite, (lengths){1, 1, 1, length % 2 ? 1 : 14, 9, length, 67 - length % 66, NO_PAST}));
+    }
+    const lengths empty[] = {{1, 2, 2, 3, 0, 4, 4, NO_PAST},
+                             {1, 2, 2, 3, 0, 4, 4, 5},
+                             {1, 2, 2, 0, 3, 4, 4, 2},
+                             {1, 2, 2, 3, 5, 0, 4, 1},
+                             {1, 2, 2, 3, 5, 4, 0, 1}};
+    for (size_t i = 0; i < 2 * COUNT_OF(empty); i++) {
+        test_case test = with_random_options(suite, empty[i / 2]);
+        test.extra_outputs = i % 2 ? 2 : 0;
+        add_case(suite, "empty", test);
+    }
+    const lengths real[] = {{1, 2, 2, 128, 128, 64, 64, NO_PAST},
+                            {1, 1, 1, 520, 520, 8, 8, NO_PAST},
+                            {1, 8, 2, 1, 1, 128, 128, 511},
+                            {1, 2, 1, 70, 70, 16, 16, 250},
+                            {2, 3, 3, 1, 1500, 64, 64, NO_PAST}};
+    for (size_t i = 0; i < COUNT_OF(real) * (size_t)by_tier(suite, 2, 8); i++) {
+        test_case test = with_random_options(suite, real[i % COUNT_OF(real)]);
+        set_attr(&test, "is_causal", tn_bool(i / COUNT_OF(real) % 2 == 1));
+        add_case(suite, "real-shapes", test);
+    }
+    test_case all = attending(suite, (lengths){2, 4, 2, 9, 11, 6, 10, 5});
+    set_mask(&all, ADDITIVE, SHAPE(2, 1, 9, 16));
+    all.extra_outputs = 2;
+    add_layouts(suite, all);
+    add_far(suite, all);
+    add_stateful(suite, all);
+    for (int i = 0; i < by_tier(suite, 30, 400); i++) {
+        test_case test = with_random_options(suite, random_lengths(suite));
+        add_case(suite, "random", i % 2 ? test : with_random_layouts(suite, test));
+    }
+    add_version_2(suite);
+}
+
+static double work(const test_case *test, const call_outline *outline) {
+    shape q = test->inputs[QUERIES].shape;
+    double scores = (double)(q.lengths[BATCH_AXIS] * q.lengths[HEAD_AXIS] * q.lengths[SEQUENCE_AXIS]) *
+                    (double)key_count(test);
+    double widths = (double)(q.lengths[WIDTH_AXIS] + test->inputs[VALUES].shape.lengths[WIDTH_AXIS]);
+    return 3 * (outline->input_elements + outline->output_elements) + scores * (3 + widths / 8);
+}
+
+OP_CHECK(attention, .generate = generate, .judge = judge_attention, .fit = fit, .work = work,
+         .needs_plain_values = true,
+         .benchmarks = BENCHMARKS({"f32", "T[1,12,128,64] T[1,12,128,64] T[1,12,128,64] is_causal=true"},
+                                  {"f32", "T[1,12,1,64] T[1,12,512,64] T[1,12,512,64]"}),
+         .tuning_call = "T[1,4,128,64] T[1,4,128,64] T[1,4,128,64]");

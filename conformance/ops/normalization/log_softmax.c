@@ -1,0 +1,3 @@
+#include "softmax_cases.h"
+
+OP_CHECK(log_softmax, SOFTMAX_CHECK);

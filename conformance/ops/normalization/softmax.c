@@ -1,0 +1,3 @@
+#include "softmax_cases.h"
+
+OP_CHECK(softmax, SOFTMAX_CHECK);

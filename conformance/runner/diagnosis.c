@@ -1,0 +1,93 @@
+#include "diagnosis.h"
+
+#include "conformance/workers/shrink.h"
+
+enum { SHRINK_SECONDS = 4, RETRIES = 3 };
+
+static verdict retry(worker *process, const test_case *test, check_extras extras) {
+    worker_stop(process);
+    return worker_check_case(process, test, extras);
+}
+
+/* A hang and a leak cost seconds each time, so they are retried once. */
+static bool is_slow(const diagnosis *failed) {
+    return failed->verdict.hung || failed->test.scenario == MEASURED;
+}
+
+static void retry_alone(worker *process, diagnosis *failed) {
+    int tries = 0, most = is_slow(failed) ? 1 : RETRIES;
+    for (; tries < most && !failed->fails_alone; tries++)
+        failed->fails_alone = retry(process, &failed->test, (check_extras){0}).outcome == FAILED;
+    if (failed->fails_alone && tries == 1)
+        failed->history = "it also fails alone in a fresh process, so it does not depend on earlier cases";
+    else if (failed->fails_alone || !failed->had_history)
+        failed->history = "it fails only some of the time in a fresh process, so look for a race";
+    else
+        failed->history = "it passes alone in a fresh process, so it depends on earlier cases, or on timing";
+}
+
+/* Takes any step after which the case still fails, until none is left or the time is up. A step that passes
+ * leaves the worker running, so the result is tried alone once more. */
+static void shrink(worker *process, diagnosis *failed) {
+    double deadline = now_seconds() + SHRINK_SECONDS;
+    diagnosis *before = allocate(sizeof *before);
+    *before = *failed;
+    for (int step = 0, idle = 0;
+         idle < SHRINK_STEPS && failed->path.length < MAX_SHRINKS && now_seconds() < deadline;) {
+        test_case smaller = failed->test;
+        verdict again = {0};
+        if (shrink_case(&smaller, step))
+            again = worker_check_case(process, &smaller, (check_extras){0});
+        if (again.outcome == FAILED && again.hung == failed->verdict.hung && !process->broke_loading) {
+            failed->test = smaller;
+            failed->verdict = again;
+            failed->path.steps[failed->path.length++] = (uint8_t)step;
+            idle = 0;
+        } else {
+            step = (step + 1) % SHRINK_STEPS;
+            idle++;
+        }
+    }
+    if (failed->path.length > before->path.length &&
+        retry(process, &failed->test, (check_extras){0}).outcome != FAILED)
+        *failed = *before;
+    release(before);
+}
+
+static void find_inputs(worker *process, diagnosis *failed) {
+    if (!failed->verdict.element[0])
+        return;
+    verdict again = retry(process, &failed->test, (check_extras){.wants_inputs = true});
+    if (again.outcome == FAILED && again.element[0])
+        failed->verdict = again;
+}
+
+/* A vendor's reference is a plugin's code too, and runs in the same process as the kernel. */
+static void blame_reference_if_at_fault(worker *process, diagnosis *failed) {
+    verdict alone = failed->verdict;
+    if (!process->on_reference) {
+        process->on_reference = true;
+        alone = retry(process, &failed->test, (check_extras){0});
+        process->on_reference = false;
+    }
+    if (alone.outcome != FAILED)
+        return;
+    failed->verdict = alone;
+    failed->verdict.message[0] = '\0';
+    APPEND(failed->verdict.message, "the operator's own reference is at fault: %s", alone.message);
+}
+
+void diagnose(worker *process, bool may_shrink, diagnosis *failed) {
+    double limit = process->seconds;
+    if (failed->verdict.hung)
+        process->seconds = fmin(limit, 1);
+    retry_alone(process, failed);
+    if (failed->fails_alone && may_shrink && failed->test.scenario != MEASURED &&
+        failed->test.scenario != CROWDED)
+        shrink(process, failed);
+    process->seconds = limit;
+    if (failed->fails_alone)
+        find_inputs(process, failed);
+    if (strchr(failed->test.op, '.'))
+        blame_reference_if_at_fault(process, failed);
+}

@@ -1,0 +1,10 @@
+/* Finding the input values behind a wrong element. */
+#ifndef CONFORMANCE_WORKERS_INPUT_VALUES_H
+#define CONFORMANCE_WORKERS_INPUT_VALUES_H
+
+#include "conformance/compare/dense_call.h"
+
+/* Writes them into the verdict, which must name an element. */
+void find_input_values(const case_result *failed);
+
+#endif

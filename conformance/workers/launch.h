@@ -1,0 +1,49 @@
+/* A case's operands, laid out for the backend under test, and runs on them with every check but that of the
+ * values. */
+#ifndef CONFORMANCE_WORKERS_LAUNCH_H
+#define CONFORMANCE_WORKERS_LAUNCH_H
+
+#include "producer.h"
+
+enum { NAN_POISON = 0xff, OTHER_POISON = 0x5b };
+enum { DEFAULT_STREAM = 2 };
+
+typedef struct launch_style {
+    bool guard_at_end;
+    uint8_t poison;
+    int stream;         /* An index into the subject's streams. */
+    bool has_producers; /* Inputs come from kernels where they can, and not from copies. */
+} launch_style;
+
+typedef struct launch {
+    const case_result *result;
+    placement where;
+    buffer inputs[CASE_INPUTS], outputs[MAX_OUTPUTS], workspace;
+    producer producers[CASE_INPUTS];
+    const tn_tensor *input_views[CASE_INPUTS], *output_views[MAX_OUTPUTS];
+    uint32_t input_count, output_count;
+    int in_place;                       /* The input that is the first output, or -1. */
+    void (*before_run)(void *argument); /* Optional. Called when nothing is left to do but the run. */
+    void *argument;
+    tn_status status; /* What the last run returned, */
+    char error[256];  /* and its message. */
+} launch;
+
+/* Allocates the operands. Call launch_close whatever this returns. */
+tn_status launch_open(launch *run, const case_result *result, launch_style style);
+void launch_close(launch *run);
+
+tn_status launch_prepare(const launch *run, tn_plan **plan);
+
+/* The steps of a run. Each returns false after rejecting. They may be repeated on one launch.
+ *
+ * launch_load writes the result's inputs, and poisons the rest. launch_start runs the plan, which on a device
+ * only enqueues work. launch_finish reads the outputs into the result, and checks all memory. */
+bool launch_load(launch *run, const tn_plan *plan);
+bool launch_start(launch *run, const tn_plan *plan);
+bool launch_finish(launch *run);
+
+/* All three. */
+bool launch_run(launch *run, const tn_plan *plan);
+
+#endif

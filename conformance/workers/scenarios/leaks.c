@@ -1,0 +1,95 @@
+/* Memory that is never given back. A bounded pool or cache grows too, but then stops. So a step is repeated
+ * in ever longer stretches, and passes as soon as one of them shows no growth. */
+#include "conformance/io/program.h"
+#include "conformance/workers/usage.h"
+#include "scenarios.h"
+
+enum {
+    LONGEST_STRETCH = 2048,
+    MOST_REPEATS = 20000,
+    LEAST_REPEATS = 300,
+    MOST_SECONDS = 5,
+    MOST_BYTES = 1 << 30,
+    MOST_DESCRIPTORS = 500
+};
+
+typedef struct repetition {
+    case_run *current;
+    launch *run;
+    tn_plan *plan;
+    int64_t done;
+} repetition;
+
+typedef bool (*step_fn)(repetition *job);
+
+/* Each run is judged, since a counter in the plan may wrap. */
+static bool run_step(repetition *job) {
+    return launch_run(job->run, job->plan) && case_judge(job->current, job->run);
+}
+
+static bool cycle_step(repetition *job) {
+    tn_plan *plan;
+    if (launch_prepare(job->run, &plan) != TN_OK)
+        return reject(&job->current->result, "it no longer prepares the call: %s", tn_last_error());
+    bool passed = launch_run(job->run, plan) && case_judge(job->current, job->run);
+    tn_plan_destroy(plan);
+    return passed;
+}
+
+static bool repeat(repetition *job, step_fn step, int64_t count, const char *event) {
+    for (int64_t end = job->done + count; job->done < end; job->done++)
+        if (!step(job))
+            return at_step(job->current, false, "at %s number %" PRId64, event, job->done + 1);
+    return true;
+}
+
+/* The first resource that has grown, or RESOURCE_COUNT. */
+static resource first_grown(usage before, usage after) {
+    resource kind = 0;
+    while (kind < RESOURCE_COUNT && after.amounts[kind] <= before.amounts[kind])
+        kind++;
+    return kind;
+}
+
+static bool is_too_much(usage start, usage now, resource kind) {
+    return now.amounts[kind] - start.amounts[kind] > (kind == DESCRIPTORS ? MOST_DESCRIPTORS : MOST_BYTES);
+}
+
+static bool watch(repetition *job, step_fn step, int64_t stretch, const char *event) {
+    const backend_ref *subject = &job->current->result.subject;
+    job->done = 0;
+    if (!repeat(job, step, stretch / 4 + 2, event))
+        return false;
+    double deadline = now_seconds() + MOST_SECONDS;
+    usage start = measure_usage(subject), before = start;
+    for (;; stretch = stretch < LONGEST_STRETCH ? 2 * stretch : stretch) {
+        if (!repeat(job, step, stretch, event))
+            return false;
+        usage after = measure_usage(subject);
+        resource kind = first_grown(before, after);
+        if (kind == RESOURCE_COUNT)
+            return true;
+        bool has_lasted =
+            job->done >= MOST_REPEATS || (job->done >= LEAST_REPEATS && now_seconds() > deadline);
+        if (has_lasted || is_too_much(start, after, kind))
+            return reject(&job->current->result,
+                          "it leaks: each %s takes %.4g more %s, and still did after %" PRId64 " of them",
+                          event, (double)(after.amounts[kind] - before.amounts[kind]) / (double)stretch,
+                          resource_unit(kind), job->done);
+        before = after;
+    }
+}
+
+bool run_measured(case_run *current, tn_plan *plan) {
+    const test_case *test = &current->test;
+    bool is_small = test->work < 5000, is_primary = test->dtype == primary_dtype(current->op->schema);
+    int64_t stretch = is_small ? 24 : 6;
+    launch run;
+    repetition job = {.current = current, .run = &run, .plan = plan};
+    bool passed = case_launch(current, usual_style, &run, &plan);
+    passed = passed && watch(&job, run_step, is_small && is_primary ? 850 : stretch, "run");
+    passed = passed && watch(&job, cycle_step, is_small && is_primary ? 220 : stretch,
+                             "cycle of prepare, run and release");
+    launch_close(&run);
+    return passed;
+}

@@ -1,0 +1,61 @@
+/* Worker processes. Only they load the backend under test, so its crash or hang costs one case. They are
+ * spawned afresh: a bare fork would lose threads and devices. They also make the cases, since an operator's
+ * schema may live in a plugin. */
+#ifndef CONFORMANCE_WORKERS_WORKER_H
+#define CONFORMANCE_WORKERS_WORKER_H
+
+#include <sys/types.h>
+
+#include "protocol.h"
+
+typedef struct worker {
+    const char *target; /* A backend's name, or a path. */
+    double seconds;     /* The limit for loading, and for a small case. */
+    pid_t process;      /* 0 when none is running. */
+    int channel;
+    int64_t cases_run; /* By this process. */
+
+    /* For the cases that are checked next. */
+    bool on_reference;
+    const test_case *cases;
+
+    target_info info;
+    bool broke_loading; /* It crashed or hung before it could greet. */
+} worker;
+
+/* Fills `info`. Returns whether the backend is available. */
+bool worker_start(worker *self);
+void worker_stop(worker *self);
+
+/* The functions below start the process if need be. A failure ends it, so that it cannot spoil the next case.
+ */
+
+verdict worker_check_abi(worker *self);
+
+typedef struct check_extras {
+    bool wants_inputs;  /* The values behind a wrong element, which take a while to find. */
+    const char *folder; /* Where to save the case's tensors, or NULL. */
+} check_extras;
+
+verdict worker_check_case(worker *self, const test_case *test, check_extras extras);
+
+/* The verdict's message is the description. */
+verdict worker_describe(worker *self, const test_case *test);
+
+/* Free `items` afterwards. */
+typedef struct worker_list {
+    verdict verdict;
+    void *items;
+    uint32_t count;
+} worker_list;
+
+/* `op` is NULL for every operator. One that does not exist gives the outcome INVALID. */
+worker_list worker_list_claims(worker *self, const char *op);
+
+/* A line that is wrong gives the outcome INVALID. With REFUSED, there are cases too. */
+worker_list worker_list_call_cases(worker *self, const char *line, int line_number, uint64_t seed);
+
+worker_list worker_list_cases(worker *self, const char *op, tn_dtype dtype, bool full, depth wanted,
+                              uint64_t seed);
+
+#endif

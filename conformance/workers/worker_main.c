@@ -1,0 +1,294 @@
+#include "worker_main.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "abi.h"
+#include "checker.h"
+#include "conformance/io/backend_list.h"
+#include "describe.h"
+#include "protocol.h"
+
+typedef struct server {
+    checker checker;
+    context_set contexts;
+    target_info info;
+    char *settings[8];
+} server;
+
+static bool is_plugin_path(const char *target) {
+    size_t length = strlen(target);
+    return strchr(target, '/') || (length > 3 && strcmp(target + length - 3, ".so") == 0);
+}
+
+/* Gives the file a section, whose keys win over those of any section of that name. Its options stay. */
+static void configure_section(server *self, const char *name, const char *path) {
+    char **added = self->settings + UNOBSERVED_SETTINGS;
+    for (char **earlier = added; *earlier; earlier++)
+        free(*earlier);
+    added[0] = format("backend.%s.library=%s", name, path);
+    added[1] = format("backend.%s.device=auto", name);
+    added[2] = format("backend.%s.priority=1000000", name);
+    added[3] = format("backend.%s.enabled=true", name);
+    self->checker.backend = name;
+}
+
+/* NULL unless the plugin defines operators under a name that a section can have. */
+static const char *vendor_of(const char *path) {
+    tn_plugin table = table_of_plugin(path);
+    const char *vendor = table.operators ? table.vendor : NULL;
+    if (!vendor || !is_backend_name(vendor) || strcmp(vendor, REFERENCE) == 0)
+        return NULL;
+    return vendor;
+}
+
+static bool is_configured_elsewhere(const tn_context *context, const char *vendor, const char *path) {
+    for (uint32_t i = 0; tn_backend_at(context, i); i++)
+        if (strcmp(tn_backend_at(context, i)->name, vendor) == 0)
+            return strcmp(tn_backend_at(context, i)->library, path) != 0;
+    return false;
+}
+
+/* A plugin's operators are found through the section that is named after its vendor. To learn that name, the
+ * file is first loaded under another. */
+static void configure_path(server *self, const char *target) {
+    char path[2 * PATH_MAX] = "";
+    if (target[0] != '/' && getcwd(path, PATH_MAX))
+        APPEND(path, "/");
+    APPEND(path, "%s", target);
+    configure_section(self, "plugin", path);
+    tn_context *first = main_context(&self->contexts);
+    if (!first)
+        return;
+    tn_backend_load(first, "plugin", NULL);
+    const char *vendor = vendor_of(path);
+    if (!vendor)
+        return;
+    if (is_configured_elsewhere(first, vendor, path))
+        APPEND(self->info.note,
+               "It is judged by its own definitions, not by those of the configured backend %s.", vendor);
+    tn_context_destroy(first);
+    memset(self->contexts.contexts, 0, sizeof self->contexts.contexts);
+    configure_section(self, vendor, path);
+}
+
+static int isa_count(void) {
+    const char *ceiling = getenv("TENON_ISA");
+    if (ceiling && strcasecmp(ceiling, "baseline") == 0)
+        return 1;
+    if (ceiling && strcasecmp(ceiling, "avx2") == 0)
+        return 2;
+    return ISA_COUNT;
+}
+
+static void load_target(server *self) {
+    const char *name = self->checker.backend;
+    target_info *info = &self->info;
+    tn_context *context = main_context(&self->contexts);
+    if (!context || tn_backend_load(context, REFERENCE, NULL) != TN_OK) {
+        APPEND(info->problem, "the reference is needed: %s", tn_last_error());
+        return;
+    }
+    const tn_backend_info *loaded;
+    if (tn_backend_load(context, name, &loaded) != TN_OK) {
+        APPEND(info->problem, "%s", unavailable_reason());
+        return;
+    }
+    info->available = true;
+    APPEND(info->version, "%s", loaded->version);
+    APPEND(info->isa, "%s", loaded->isa);
+    APPEND(info->device, "%s", loaded->device_name);
+    for (uint32_t i = 0; tn_backend_at(context, i); i++)
+        if (strcasecmp(tn_backend_at(context, i)->name, name) == 0)
+            APPEND(info->file, "%s", tn_backend_at(context, i)->library);
+    self->checker.device = loaded->device;
+    self->checker.openmp = openmp_of_plugin(info->file);
+}
+
+/* A reply, and the items that follow it. */
+typedef struct answer {
+    worker_reply reply;
+    void *items;
+    size_t item_size;
+} answer;
+
+static void append_claim(answer *list, const claim *found) {
+    claim *claims = reallocarray(list->items, list->reply.item_count + 1, sizeof *found);
+    if (!claims)
+        exit(failure("out of memory"));
+    claims[list->reply.item_count++] = *found;
+    list->items = claims;
+    list->item_size = sizeof *found;
+}
+
+static void add_claims(server *self, const tn_schema *schema, answer *list) {
+    claim with_kernel = {0}, without = {.on_reference = true};
+    APPEND(with_kernel.op, "%s", schema->name);
+    APPEND(without.op, "%s", schema->name);
+    tn_dtype *next_with = with_kernel.dtypes, *next_without = without.dtypes;
+    for (const tn_dtype *dtype = tn_dtype_list(); *dtype; dtype++) {
+        if (tn_backend_claims(main_context(&self->contexts), self->checker.backend, schema->name, *dtype))
+            *next_with++ = *dtype;
+        else if (has_dtype(schema, *dtype))
+            *next_without++ = *dtype;
+    }
+    append_claim(list, &with_kernel);
+    if (has_prefix_of(self->checker.backend, schema->name))
+        append_claim(list, &without);
+}
+
+static void list_all_claims(server *self, answer *list) {
+    tn_context *context = main_context(&self->contexts);
+    for (uint32_t i = 0; tn_schema_at(i); i++)
+        add_claims(self, tn_schema_at(i), list);
+    const tn_schema *schema;
+    for (const tn_kernel *const *each = table_of_plugin(self->info.file).kernels; *each; each++) {
+        bool is_anothers = strchr((*each)->op, '.') && !has_prefix_of(self->checker.backend, (*each)->op);
+        if (is_anothers && tn_schema_lookup(context, (*each)->op, &schema) == TN_OK)
+            add_claims(self, schema, list);
+    }
+    for (uint32_t i = 0; tn_backend_operator(context, self->checker.backend, i, &schema) != TN_OK || schema;
+         i++)
+        if (schema)
+            add_claims(self, schema, list);
+}
+
+static void check_requested_case(server *self, const checked_op *op, const worker_request *request,
+                                 verdict *report) {
+    checker subject = self->checker;
+    if (request->on_reference) {
+        subject.backend = REFERENCE;
+        subject.device = (tn_device){.type = TN_DEVICE_CPU};
+    }
+    case_job job = {.op = op,
+                    .test = &request->test,
+                    .partner = &request->partner,
+                    .folder = request->text[0] ? request->text : NULL};
+    report->wants_inputs = request->wants_inputs;
+    check_case(&subject, &job, report);
+}
+
+static int claimed_dtypes(server *self, const char *op) {
+    int claimed = 0;
+    for (const tn_dtype *dtype = tn_dtype_list(); *dtype; dtype++)
+        claimed += tn_backend_claims(main_context(&self->contexts), self->checker.backend, op, *dtype);
+    return claimed;
+}
+
+/* It depends on the backend alone, so that a case keeps its number whatever the run selects. */
+static depth depth_for(server *self, const char *op, bool full) {
+    enum { FEW_DTYPES = 3, FEW_KERNELS = 24, SOME_KERNELS = 64 };
+    int kernels = 0;
+    for (uint32_t i = 0; tn_schema_at(i); i++)
+        kernels += claimed_dtypes(self, tn_schema_at(i)->name);
+    if (full || kernels <= FEW_KERNELS)
+        return EXHAUSTIVE;
+    return kernels <= SOME_KERNELS || claimed_dtypes(self, op) <= FEW_DTYPES ? THOROUGH : BY_DTYPE;
+}
+
+static void list_cases(server *self, const checked_op *op, const worker_request *request, answer *list) {
+    bool for_reference = request->on_reference || strcmp(self->checker.backend, REFERENCE) == 0;
+    suite_choice choice = {.dtype = request->test.dtype,
+                           .full = request->full,
+                           .seed = request->test.seed,
+                           .for_reference = for_reference,
+                           .depth = request->depth};
+    if (!choice.depth)
+        choice.depth = depth_for(self, op->schema->name, request->full);
+    case_suite suite = generate_suite(main_context(&self->contexts), op, choice);
+    list->items = suite.cases;
+    list->item_size = sizeof *suite.cases;
+    list->reply.item_count = suite.count;
+    if (!suite.problem.text[0])
+        return;
+    list->reply = (worker_reply){.verdict = {.outcome = INVALID}};
+    APPEND(list->reply.verdict.message, "%s", suite.problem.text);
+}
+
+static void list_call_cases(server *self, const worker_request *request, answer *list) {
+    /* The data, the reference's and the backend's results, the laid-out operands and their snapshots. */
+    enum { COPIES = 5 };
+    tn_context *context = main_context(&self->contexts);
+    verdict *report = &list->reply.verdict;
+    listed_call call;
+    words problem;
+    if (!read_listed_call(context, request->text, COPIES, &call, &problem)) {
+        report->outcome = INVALID;
+        APPEND(report->message, "%s", problem.text);
+        return;
+    }
+    case_suite suite = cases_for_call(&call, request->test.number, request->test.seed);
+    list->items = suite.cases;
+    list->item_size = sizeof *suite.cases;
+    list->reply.item_count = suite.count;
+    if (!tn_backend_claims(context, self->checker.backend, call.test.op, call.test.dtype))
+        report->outcome = REFUSED;
+}
+
+static void answer_about_op(server *self, const worker_request *request, answer *result) {
+    verdict *report = &result->reply.verdict;
+    checked_op op;
+    if (find_checked_op(main_context(&self->contexts), request->test.op, &op) != TN_OK) {
+        report->outcome = INVALID;
+        APPEND(report->message, "%s", tn_last_error());
+    } else if (request->kind == CHECK_CASE) {
+        check_requested_case(self, &op, request, report);
+    } else if (request->kind == DESCRIBE_CASE) {
+        describe_case(op.schema, &request->test, report->message, sizeof report->message);
+    } else if (request->kind == LIST_CLAIMS) {
+        add_claims(self, op.schema, result);
+    } else {
+        list_cases(self, &op, request, result);
+    }
+}
+
+static bool serve(server *self, const worker_request *request) {
+    answer result = {0};
+    if (request->kind == CHECK_ABI)
+        check_abi(main_context(&self->contexts), self->checker.backend, self->info.file,
+                  &result.reply.verdict);
+    else if (request->kind == LIST_CALL_CASES)
+        list_call_cases(self, request, &result);
+    else if (request->kind == LIST_CLAIMS && !request->test.op[0])
+        list_all_claims(self, &result);
+    else
+        answer_about_op(self, request, &result);
+    bool connected = send_packet(STDIN_FILENO, &result.reply, sizeof result.reply);
+    for (uint32_t i = 0; connected && i < result.reply.item_count; i++)
+        connected = send_packet(STDIN_FILENO, (char *)result.items + i * result.item_size, result.item_size);
+    free(result.items);
+    return connected;
+}
+
+/* A request ends where the rest of it does not matter. */
+static bool receive_request(worker_request *request) {
+    request->text[0] = '\0';
+    return recv(STDIN_FILENO, request, sizeof *request, 0) > 0;
+}
+
+int worker_main(const char *target) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    /* Cases allocate and free large tensors all the time, and fresh pages cost more than the kernels do. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+
+    static server self;
+    memcpy(self.settings, unobserved, UNOBSERVED_SETTINGS * sizeof *unobserved);
+    self.contexts.settings = (const char *const *)self.settings;
+    self.contexts.isa_count = isa_count();
+    self.checker = (checker){.backend = target, .contexts = &self.contexts};
+    if (is_plugin_path(target))
+        configure_path(&self, target);
+    load_target(&self);
+    bool connected = send_packet(STDIN_FILENO, &self.info, sizeof self.info);
+    static worker_request request;
+    while (connected && receive_request(&request))
+        connected = serve(&self, &request);
+    return connected ? SUCCESS : FAILURE;
+}

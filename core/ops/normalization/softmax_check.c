@@ -1,3 +1,0 @@
-#include "cases/softmax_cases.h"
-
-OP_CHECK(softmax, SOFTMAX_CHECK);
