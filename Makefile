@@ -14,7 +14,7 @@ ifdef ALONE
 include mk/alone.mk
 else
 include mk/common.mk
-include core/core.mk conformance/conformance.mk
+include core/core.mk conformance/conformance.mk graph/graph.mk
 include $(sort $(wildcard plugins/*/plugin.mk))
 include tools/tools.mk tools/onnxruntime/provider.mk tools/python/python.mk examples/examples.mk
 include tests/tests.mk tests/extra.mk plugins/cuda/gpu.mk

@@ -4,7 +4,7 @@ C_FILES := $(shell find $(wildcard core conformance graph plugins tools bench te
 TIDIED := $(filter-out $(if $(PROVIDER),,tools/onnxruntime/runtime/% %/provider_host.c),$(filter %.c,$(C_FILES)))
 
 # The analyzer gets a smaller budget for each function than its default, which takes too long for CI.
-TIDY_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=12000 $(C_DIALECT) -Icore -iquote . $(CORE_PATHS) -DPLUGIN_VERSION='""' -DODDITY='""' -DWITH_OP -DWITH_AVX -fopenmp $(TIDY_ISA) $(ORT_CFLAGS) -isystem '$(PYTHON_HEADERS)' $(OWN_CFLAGS)
+TIDY_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=12000 $(C_DIALECT) -Icore -iquote . $(CORE_PATHS) $(GRAPH_DEFINES) -DPLUGIN_VERSION='""' -DODDITY='""' -DWITH_OP -DWITH_AVX -fopenmp $(TIDY_ISA) $(ORT_CFLAGS) -isystem '$(PYTHON_HEADERS)' $(OWN_CFLAGS)
 
 # Going through <immintrin.h> takes several times as long as a file does, so only those with AVX code of their own get it.
 TIDY_ISA = -DISA=baseline

@@ -32,7 +32,7 @@ $(BUILD)/tests/odd_%.so: tests/fixtures/odd.c $(PUBLIC_HEADERS)
 ifdef PROVIDER
 FIXTURES += $(BUILD)/tests/failing_provider.so $(BUILD)/tests/provider_host
 
-$(BUILD)/tests/failing_provider.so: $(PROVIDER_OBJECTS) $(OBJ)/tests/fixtures/failing_calloc.o $(LIBTENON)
+$(BUILD)/tests/failing_provider.so: $(PROVIDER_OBJECTS) $(GRAPH_OBJECTS) $(OBJ)/tests/fixtures/failing_calloc.o $(LIBTENON)
 	$(call say,LD)
 	$(Q)$(LINK_SHARED) $(filter %.o,$^) -Wl,--wrap=calloc $(USE_LIBTENON) -pthread -o $@
 

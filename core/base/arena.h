@@ -1,11 +1,15 @@
-/* Small allocations that are all freed together. */
+/* A bump allocator, whose allocations are all freed together. libtenon-graph links this file too, so it uses
+ * nothing else of the core. */
 #ifndef CORE_ARENA_H
 #define CORE_ARENA_H
 
 #include <tenon/types.h>
 
+/* All zeros is an empty one. */
 typedef struct arena {
     struct arena_block *blocks;
+    char *spare; /* The unused end of the block that small allocations come from. */
+    size_t spare_bytes;
 } arena;
 
 /* Both return NULL when out of memory. The memory is zeroed. */

@@ -8,14 +8,12 @@ PROVIDER_OBJECTS := $(call objects,$(PROVIDER_SOURCES))
 ifneq ($(ORT_HEADER),)
 PROVIDER := $(BUILD)/lib/libtenon_onnxruntime.so
 
-# It uses Tenon's public API alone.
-$(PROVIDER_OBJECTS): PRIVATE_HEADERS =
 $(PROVIDER_OBJECTS): OWN_CFLAGS = $(ORT_CFLAGS)
 $(PROVIDER_OBJECTS): $(call setting,onnxruntime,$(ORT_HEADER))
 
-$(PROVIDER): $(PROVIDER_OBJECTS) $(LIBTENON)
+$(PROVIDER): $(PROVIDER_OBJECTS) $(GRAPH_ARCHIVE) $(LIBTENON)
 	$(call say,LD)
-	$(Q)$(LINK_SHARED) $(PROVIDER_OBJECTS) -L$(BUILD)/lib -ltenon -Wl,-rpath,'$$ORIGIN' -pthread -lm -o $@
+	$(Q)$(LINK_SHARED) $(PROVIDER_OBJECTS) $(GRAPH_ARCHIVE) -L$(BUILD)/lib -ltenon -Wl,-rpath,'$$ORIGIN' -pthread -lm -o $@
 
 all: $(PROVIDER)
 else

@@ -2,7 +2,7 @@
 #ifndef PROVIDER_GRAPH_H
 #define PROVIDER_GRAPH_H
 
-#include "../base/shape.h"
+#include "graph/base/shape.h"
 
 typedef struct node node;
 

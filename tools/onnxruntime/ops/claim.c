@@ -8,62 +8,62 @@
 #include "quantized_model.h"
 #include "stages.h"
 
-static const char *value_objection(value *const *values, int32_t count, region *memory) {
+static const char *value_objection(value *const *values, int32_t count, arena *memory) {
     for (int32_t i = 0; i < count; i++) {
         if (values[i] && !values[i]->dtype)
-            return region_format(memory, "'%s' has a type that Tenon lacks", values[i]->name);
+            return format_into(memory, "'%s' has a type that Tenon lacks", values[i]->name);
         if (values[i] && values[i]->rank > MAX_RANK)
-            return region_format(memory, "'%s' has more than %d axes", values[i]->name, MAX_RANK);
+            return format_into(memory, "'%s' has more than %d axes", values[i]->name, MAX_RANK);
     }
     return NULL;
 }
 
-static const char *definition_objection(const node *tested, region *memory) {
+static const char *definition_objection(const node *tested, arena *memory) {
     const onnx_op *op = tested->op;
     if (tested->has_provider)
         return "another provider has it";
     if (!op && tested->domain[0])
-        return region_format(memory, "Tenon has no operators of the domain %s", tested->domain);
+        return format_into(memory, "Tenon has no operators of the domain %s", tested->domain);
     if (!op)
         return "Tenon has no such operator";
     if (tested->version < op->oldest_opset || tested->version > NEWEST_OPSET)
-        return region_format(memory, "it is of opset %d, and Tenon knows %d to %d", tested->version,
-                             (int)op->oldest_opset, NEWEST_OPSET);
+        return format_into(memory, "it is of opset %d, and Tenon knows %d to %d", tested->version,
+                           (int)op->oldest_opset, NEWEST_OPSET);
     for (int32_t i = 0; i < tested->attribute_count; i++)
         if (!has_word(op->attributes, tested->attributes[i].name))
-            return region_format(memory, "Tenon does not know its attribute %s", tested->attributes[i].name);
+            return format_into(memory, "Tenon does not know its attribute %s", tested->attributes[i].name);
     return NULL;
 }
 
 /* ONNX Runtime gives such values a meaning of its own. */
-static const char *attribute_objection(const node *tested, region *memory) {
+static const char *attribute_objection(const node *tested, arena *memory) {
     static const char flags[] =
         "ceil_mode count_include_pad exclusive is_causal keepdims noop_with_empty_axes "
         "reverse select_last_index";
     for (const attribute *each = tested->attributes; each < tested->attributes + tested->attribute_count;
          each++)
         if (has_word(flags, each->name) && each->value.i != 0 && each->value.i != 1)
-            return region_format(memory, "its %s is neither 0 nor 1", each->name);
+            return format_into(memory, "its %s is neither 0 nor 1", each->name);
     double epsilon = real_attribute(tested, "epsilon", 0);
     return epsilon >= 0 && isfinite(epsilon) ? NULL : "its epsilon is negative or not finite";
 }
 
-static const char *backend_objection(const engine *tenon, const node *tested, region *memory) {
+static const char *backend_objection(const engine *tenon, const node *tested, arena *memory) {
     const onnx_op *op = tested->op;
     tn_dtype dtype = tested->inputs[op->ranked_input]->dtype;
     if (needs_f32(tenon, tested)) {
         if (!has_casts(tenon, dtype))
-            return region_format(memory, "no backend has cast for %s and f32", tn_dtype_name(dtype));
+            return format_into(memory, "no backend has cast for %s and f32", tn_dtype_name(dtype));
         dtype = TN_F32;
     }
     const char *missing = missing_kernel(tenon, op, dtype);
     const char *extra = op->also_calls ? op->also_calls(tested) : NULL;
     if (extra && !has_kernel(tenon, extra, dtype))
         missing = extra;
-    return missing ? region_format(memory, "no backend has %s for %s", missing, tn_dtype_name(dtype)) : NULL;
+    return missing ? format_into(memory, "no backend has %s for %s", missing, tn_dtype_name(dtype)) : NULL;
 }
 
-static const char *why_left(const engine *tenon, const node *tested, region *memory) {
+static const char *why_left(const engine *tenon, const node *tested, arena *memory) {
     const char *reason = definition_objection(tested, memory);
     if (!reason)
         reason = attribute_objection(tested, memory);
@@ -76,7 +76,7 @@ static const char *why_left(const engine *tenon, const node *tested, region *mem
     return reason ? reason : backend_objection(tenon, tested, memory);
 }
 
-claim *claim_nodes(const engine *tenon, const graph *offered, bool may_round_f16, region *memory) {
+claim *claim_nodes(const engine *tenon, const graph *offered, bool may_round_f16, arena *memory) {
     claim *claims = NEW(memory, claim, offered->node_count);
     const bool *is_in_8_bit_group = find_8_bit_groups(offered, memory);
     for (int32_t index = 0; index < offered->node_count; index++) {

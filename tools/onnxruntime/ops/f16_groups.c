@@ -100,7 +100,7 @@ static void note_in_root(const engine *tenon, grouping *groups, const node *read
             root->cut = reader->inputs[i];
 }
 
-bool leave_divided_f16_groups(const engine *tenon, const graph *offered, claim *claims, region *memory) {
+bool leave_divided_f16_groups(const engine *tenon, const graph *offered, claim *claims, arena *memory) {
     if (!has_casts(tenon, TN_F16))
         return false;
     grouping groups = {offered, claims, NEW(memory, member, offered->node_count)};
@@ -114,7 +114,7 @@ bool leave_divided_f16_groups(const engine *tenon, const graph *offered, claim *
         const member *root = root_of(&groups.members[index]);
         if (claims[index].why_left || !root->cut || root->must_stay)
             continue;
-        claims[index].why_left = region_format(
+        claims[index].why_left = format_into(
             memory, "'%s' would be rounded to f16 between partitions; the option round_f16 allows that",
             root->cut->name);
         has_left_any = true;

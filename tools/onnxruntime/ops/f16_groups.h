@@ -6,10 +6,11 @@
 #ifndef PROVIDER_F16_GROUPS_H
 #define PROVIDER_F16_GROUPS_H
 
-#include "claim.h"
+#include "graph/base/engine.h"
+#include "stages.h"
 
 /* Leaves each group that the claims would divide. Returns whether there was one: the stages are then stale.
  */
-bool leave_divided_f16_groups(const engine *tenon, const graph *offered, claim *claims, region *memory);
+bool leave_divided_f16_groups(const engine *tenon, const graph *offered, claim *claims, arena *memory);
 
 #endif

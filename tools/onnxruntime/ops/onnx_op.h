@@ -2,9 +2,10 @@
 #ifndef PROVIDER_ONNX_OP_H
 #define PROVIDER_ONNX_OP_H
 
-#include "../trace/calls.h"
-#include "../trace/known.h"
-#include "../trace/views.h"
+#include "../model/graph.h"
+#include "graph/ir/calls.h"
+#include "graph/ir/known.h"
+#include "graph/ir/views.h"
 
 /* An operator that has changed since is left to ONNX Runtime. */
 enum { NEWEST_OPSET = 28 };

@@ -16,7 +16,7 @@ static const node *operator_before(const node *last) {
     return middle && is_a(producer_of(middle, 0), "DequantizeLinear") ? middle : NULL;
 }
 
-const bool *find_8_bit_groups(const graph *offered, region *memory) {
+const bool *find_8_bit_groups(const graph *offered, arena *memory) {
     const node *nodes = offered->nodes, *end = nodes + offered->node_count;
     bool *is_in_group = NEW(memory, bool, offered->node_count);
     bool has_convolution = false;

@@ -4,10 +4,10 @@
 #ifndef PROVIDER_QUANTIZED_MODEL_H
 #define PROVIDER_QUANTIZED_MODEL_H
 
-#include "../base/region.h"
 #include "../model/graph.h"
+#include "graph/base/memory.h"
 
 /* For each node, whether it is left for that reason. */
-const bool *find_8_bit_groups(const graph *offered, region *memory);
+const bool *find_8_bit_groups(const graph *offered, arena *memory);
 
 #endif

@@ -50,7 +50,7 @@ static bool belongs_with_its_reader(const node *tested) {
 }
 
 /* Moves such nodes to the first partition that needs them. */
-static void delay_to_readers(const staging *stages, region *memory) {
+static void delay_to_readers(const staging *stages, arena *memory) {
     const graph *offered = stages->offered;
     int32_t *latest = NEW(memory, int32_t, offered->node_count);
     for (int32_t index = 0; index < offered->node_count; index++)
@@ -72,7 +72,7 @@ static void delay_to_readers(const staging *stages, region *memory) {
     }
 }
 
-void assign_stages(const graph *offered, claim *claims, region *memory) {
+void assign_stages(const graph *offered, claim *claims, arena *memory) {
     staging stages = {offered, claims, NEW(memory, bool, offered->node_count)};
     for (int32_t index = 0; index < offered->node_count; index++) {
         const node *next = &offered->nodes[index];

@@ -4,7 +4,7 @@
 
 #include <onnxruntime_c_api.h>
 
-#include "../base/shape.h"
+#include "graph/base/shape.h"
 
 #define PROVIDER_NAME "TenonExecutionProvider"
 

@@ -1,7 +1,8 @@
 #include "compiled.h"
 
 #include "../ops/claim.h"
-#include "../program/cache.h"
+#include "../ops/trace_graph.h"
+#include "graph/run/cache.h"
 #include "initializers.h"
 #include "read_graph.h"
 #include "thread_pool.h"
@@ -9,7 +10,7 @@
 typedef struct compiled {
     OrtNodeComputeInfo info; /* First, so that a cast finds the rest. */
     session *owner;
-    partition source;
+    onnx_partition source;
     size_t *input_numbers; /* ONNX Runtime's for each of the source's inputs. */
     passed_initializers passed;
     atomic_bool has_constants;
@@ -19,13 +20,13 @@ typedef struct compiled {
 typedef struct run {
     compiled *self;
     OrtKernelContext *kernel;
-    region scratch;
+    arena scratch;
     program *chosen;
-    arena *borrowed;
+    workspace *borrowed;
 } run;
 
 static argument *read_arguments(run *job) {
-    int32_t count = job->self->source.input_count;
+    int32_t count = job->self->source.common.input_count;
     argument *arguments = NEW(&job->scratch, argument, count);
     for (int32_t i = 0; i < count; i++) {
         const OrtValue *input;
@@ -37,7 +38,7 @@ static argument *read_arguments(run *job) {
 }
 
 static void *const *make_outputs(run *job) {
-    int32_t count = job->self->source.output_count;
+    int32_t count = job->self->source.common.output_count;
     void **outputs = NEW(&job->scratch, void *, count);
     for (int32_t i = 0; i < count; i++) {
         const shape *wanted = &job->chosen->output_shapes[i];
@@ -54,14 +55,14 @@ static void *const *make_outputs(run *job) {
 
 /* A caller may bind an output to an input's memory, to update a state in place. */
 static void save_overwritten(run *job, argument *arguments, void *const *outputs) {
-    const partition *source = &job->self->source;
-    for (int32_t input = 0; input < source->input_count; input++) {
+    const onnx_partition *source = &job->self->source;
+    for (int32_t input = 0; input < source->common.input_count; input++) {
         size_t bytes = dense_bytes(source->inputs[input]->dtype, &arguments[input].shape);
-        for (int32_t output = 0; output < source->output_count; output++) {
+        for (int32_t output = 0; output < source->common.output_count; output++) {
             uintptr_t distance = (uintptr_t)outputs[output] - (uintptr_t)arguments[input].data;
             if (distance < bytes ||
                 -distance < dense_bytes(source->outputs[output]->dtype, &job->chosen->output_shapes[output]))
-                arguments[input].data = region_copy(&job->scratch, arguments[input].data, bytes);
+                arguments[input].data = copy_into(&job->scratch, arguments[input].data, bytes);
         }
     }
 }
@@ -82,8 +83,9 @@ static void run_partition(void *untyped) {
     if (status != TN_OK)
         fail_again(status);
     argument *arguments = read_arguments(job);
-    cache_get(&self->programs, self->owner, &self->source, arguments, &job->scratch, &job->chosen);
-    arena_borrow(&self->owner->arenas, &self->owner->tenon, job->chosen->arena_bytes, &job->borrowed);
+    cache_get(&self->programs, self->owner, &self->source.common, arguments, &job->scratch, &job->chosen);
+    workspace_borrow(&self->owner->workspaces, &self->owner->tenon, job->chosen->workspace_bytes,
+                     &job->borrowed);
     void *const *outputs = make_outputs(job);
     save_overwritten(job, arguments, outputs);
     program_run(job->chosen, arguments, outputs, job->borrowed);
@@ -96,9 +98,9 @@ static OrtStatus *compute(OrtNodeComputeInfo *info, void *state, OrtKernelContex
     tn_status status = guarded(run_partition, &job);
     borrow_thread_pool(NULL);
     if (job.borrowed)
-        arena_return(&job.self->owner->arenas, job.borrowed);
+        workspace_return(&job.self->owner->workspaces, job.borrowed);
     program_release(job.chosen);
-    region_free(&job.scratch);
+    arena_free(&job.scratch);
     return ort_status(status);
 }
 
@@ -123,8 +125,8 @@ typedef struct compile_job {
 
 /* Parts the fused node's inputs into initializers and the partition's own. */
 static void sort_inputs(compile_job *job, const OrtNode *fused, compiled *created) {
-    region *memory = &created->owner->memory;
-    partition *source = &created->source;
+    arena *memory = &created->owner->memory;
+    onnx_partition *source = &created->source;
     int32_t count;
     source->inputs = read_inputs(&job->reader, fused, &count);
     created->input_numbers = NEW(memory, size_t, count);
@@ -134,25 +136,28 @@ static void sort_inputs(compile_job *job, const OrtNode *fused, compiled *create
         if (input->is_constant) {
             created->passed.items[created->passed.count++] = (passed_initializer){input, .input = number};
         } else {
-            created->input_numbers[source->input_count] = number;
-            source->inputs[source->input_count++] = input;
+            created->input_numbers[source->common.input_count] = number;
+            source->inputs[source->common.input_count++] = input;
         }
     }
 }
 
 static void read_partition(compile_job *job, size_t index, compiled *created) {
     records *all = &created->owner->records;
-    partition *source = &created->source;
+    onnx_partition *source = &created->source;
     read_graph(&job->reader, job->graphs[index], &source->graph);
     sort_inputs(job, job->fused_nodes[index], created);
-    source->outputs = read_outputs(&job->reader, job->fused_nodes[index], &source->output_count);
+    source->outputs = read_outputs(&job->reader, job->fused_nodes[index], &source->common.output_count);
     source->graph.value_count = job->reader.value_count;
-    for (int32_t i = 0; i < source->output_count; i++)
+    for (int32_t i = 0; i < source->common.output_count; i++)
         source->outputs[i]->is_output = true;
     mark_read_values(&source->graph);
     all->partitions++;
-    for (node *each = source->graph.nodes; each < source->graph.nodes + source->graph.node_count; each++)
-        each->record = record_claimed(all, each, all->partitions);
+    for (node *each = source->graph.nodes; each < source->graph.nodes + source->graph.node_count; each++) {
+        each->record = record_claimed(all, each->name, each->type, all->partitions);
+        each->record->dtype = each->outputs[0]->dtype;
+    }
+    describe_partition(source, &created->owner->memory);
     read_initializers(&job->batch, job->graphs[index], &source->graph, &created->passed);
     reader_clear(&job->reader);
 }
@@ -176,7 +181,7 @@ tn_status compile_partitions(session *owner, const OrtGraph **graphs, const OrtN
         {.owner = owner}, graphs, fused_nodes, count, infos, .reader = {.memory = &owner->memory}};
     tn_status status = with_session_locked(owner, compile_all, &job);
     reader_clear(&job.reader);
-    region_free(&job.batch.scratch);
+    arena_free(&job.batch.scratch);
     return status;
 }
 

@@ -2,8 +2,8 @@
 #ifndef PROVIDER_COMPILED_H
 #define PROVIDER_COMPILED_H
 
-#include "../program/session.h"
 #include "api.h"
+#include "graph/run/session.h"
 
 /* Fills `infos`, whose memory is the session's. */
 tn_status compile_partitions(session *owner, const OrtGraph **graphs, const OrtNode **fused_nodes,

@@ -22,7 +22,7 @@ shape declared_shape(const OrtValueInfo *initializer) {
 }
 
 /* ONNX Runtime has checked, as it loaded the model, that the path does not leave the model's folder. */
-external_data find_external_data(const OrtGraph *owner, const OrtValueInfo *initializer, region *memory) {
+external_data find_external_data(const OrtGraph *owner, const OrtValueInfo *initializer, arena *memory) {
     const char *model;
     OrtExternalInitializerInfo *where;
     ort_check(ort->Graph_GetModelPath(owner, &model));
@@ -35,7 +35,7 @@ external_data find_external_data(const OrtGraph *owner, const OrtValueInfo *init
              ort->ExternalInitializerInfo_GetFilePath(where));
     int64_t offset = ort->ExternalInitializerInfo_GetFileOffset(where);
     ort->ReleaseExternalInitializerInfo(where);
-    return (external_data){region_copy(memory, path, strlen(path) + 1), offset};
+    return (external_data){copy_into(memory, path, strlen(path) + 1), offset};
 }
 
 void *read_external_data(const external_data *source, size_t bytes, file_place *place) {
@@ -78,7 +78,7 @@ static mapping parse_mapping(char *line) {
 typedef struct reading {
     FILE *file;
     char *line;
-    region *memory;
+    arena *memory;
     const mapping *found;
 } reading;
 
@@ -88,11 +88,11 @@ static void read_lines(void *argument) {
         mapping parsed = parse_mapping(job->line);
         parsed.next = job->found;
         if (parsed.first_byte.inode)
-            job->found = region_copy(job->memory, &parsed, sizeof parsed);
+            job->found = copy_into(job->memory, &parsed, sizeof parsed);
     }
 }
 
-const mapping *read_mappings(region *memory) {
+const mapping *read_mappings(arena *memory) {
     reading job = {.file = fopen("/proc/self/maps", "re"), .memory = memory};
     if (!job.file)
         return NULL;

@@ -3,15 +3,15 @@
 #ifndef PROVIDER_EXTERNAL_DATA_H
 #define PROVIDER_EXTERNAL_DATA_H
 
-#include "../base/region.h"
 #include "api.h"
+#include "graph/base/memory.h"
 
 typedef struct external_data {
     const char *path; /* NULL if the initializer is not external. */
     int64_t offset;
 } external_data;
 
-external_data find_external_data(const OrtGraph *owner, const OrtValueInfo *initializer, region *memory);
+external_data find_external_data(const OrtGraph *owner, const OrtValueInfo *initializer, arena *memory);
 
 shape declared_shape(const OrtValueInfo *initializer);
 
@@ -24,7 +24,7 @@ typedef struct file_place {
 void *read_external_data(const external_data *source, size_t bytes, file_place *place);
 
 /* The files that the process has mapped now. */
-const struct mapping *read_mappings(region *memory);
+const struct mapping *read_mappings(arena *memory);
 
 bool is_mapped(const struct mapping *mappings, file_place place);
 bool is_mapped_at(const struct mapping *mappings, const void *address, file_place place);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../trace/term.h"
+#include "graph/ir/term.h"
 #include "read_graph.h"
 
 typedef struct named_weight {
@@ -45,7 +45,7 @@ static void take_value(session *owner, value *constant, const OrtValue *initiali
         constant->weight =
             weight_create(&owner->tenon, &owner->weights, shared(constant, initializer, given.data));
     else
-        constant->data = region_copy(&owner->memory, given.data, dense_bytes(given.dtype, &given.shape));
+        constant->data = copy_into(&owner->memory, given.data, dense_bytes(given.dtype, &given.shape));
 }
 
 static void take_from_graph(session *owner, value *constant) {
@@ -64,7 +64,7 @@ static file_place take_from_file(session *owner, value *constant, const external
         void *data = read_external_data(source, bytes, &place);
         constant->weight = weight_create(&owner->tenon, &owner->weights, owned(constant, data));
     } else {
-        void *kept = region_allocate(&owner->memory, bytes);
+        void *kept = allocate_in(&owner->memory, bytes);
         void *data = read_external_data(source, bytes, &place);
         constant->data = memcpy(kept, data, bytes);
         free(data);
@@ -94,7 +94,7 @@ static file_place read_constant(compiled_together *batch, const OrtGraph *origin
     else if (!is_passed)
         take_from_graph(batch->owner, constant);
     if (constant->weight)
-        batch->weights = region_copy(&batch->scratch, &added, sizeof added);
+        batch->weights = copy_into(&batch->scratch, &added, sizeof added);
     return added.place;
 }
 
@@ -131,7 +131,7 @@ static void take_from_run(session *owner, value *constant, const OrtValue *input
 }
 
 void read_passed_initializers(session *owner, const OrtKernelContext *kernel,
-                              const passed_initializers *passed, region *scratch) {
+                              const passed_initializers *passed, arena *scratch) {
     const struct mapping *mappings = NULL;
     for (const passed_initializer *each = passed->items; each < passed->items + passed->count; each++) {
         const OrtValue *input;

@@ -5,9 +5,10 @@
 #ifndef PROVIDER_INITIALIZERS_H
 #define PROVIDER_INITIALIZERS_H
 
-#include "../program/program.h"
+#include "../model/graph.h"
 #include "api.h"
 #include "external_data.h"
+#include "graph/run/program.h"
 
 /* An initializer that is an input of the partition. */
 typedef struct passed_initializer {
@@ -24,7 +25,7 @@ typedef struct passed_initializers {
 /* The partitions that are compiled together often share weights. */
 typedef struct compiled_together {
     session *owner;
-    region scratch;
+    arena scratch;
     struct named_weight *weights;
 } compiled_together;
 
@@ -34,6 +35,6 @@ void read_initializers(compiled_together *batch, const OrtGraph *original, const
 
 /* Reads the rest, from the first run. The session must be locked. */
 void read_passed_initializers(session *owner, const OrtKernelContext *kernel,
-                              const passed_initializers *passed, region *scratch);
+                              const passed_initializers *passed, arena *scratch);
 
 #endif

@@ -41,7 +41,7 @@ static void set_option(provider_options *options, const char *name, const char *
     }
 }
 
-provider_options read_options(const OrtKeyValuePairs *entries, region *memory) {
+provider_options read_options(const OrtKeyValuePairs *entries, arena *memory) {
     static const char prefix[] = "ep.tenonexecutionprovider.";
     provider_options options = {
         .context = {.size = sizeof(tn_context_options), .parallel_for = run_on_borrowed_pool},
@@ -56,7 +56,7 @@ provider_options read_options(const OrtKeyValuePairs *entries, region *memory) {
                 "remove that entry, and load the original model");
         if (strncmp(keys[i], prefix, strlen(prefix)) == 0)
             set_option(&options, keys[i] + strlen(prefix),
-                       region_copy(memory, values[i], strlen(values[i]) + 1));
+                       copy_into(memory, values[i], strlen(values[i]) + 1));
     }
     return options;
 }

@@ -2,8 +2,8 @@
 #ifndef PROVIDER_OPTIONS_H
 #define PROVIDER_OPTIONS_H
 
-#include "../base/region.h"
 #include "api.h"
+#include "graph/base/memory.h"
 
 typedef struct provider_options {
     const char *backends; /* NULL for the configuration's ranking. */
@@ -12,6 +12,6 @@ typedef struct provider_options {
 } provider_options;
 
 /* Their texts are copied into `memory`. */
-provider_options read_options(const OrtKeyValuePairs *entries, region *memory);
+provider_options read_options(const OrtKeyValuePairs *entries, arena *memory);
 
 #endif

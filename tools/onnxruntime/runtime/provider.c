@@ -1,14 +1,13 @@
 #include "provider.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "../ops/claim.h"
 #include "compiled.h"
 #include "options.h"
 #include "read_graph.h"
+#include "report.h"
 #include "watched_files.h"
 
 typedef struct provider {
@@ -59,7 +58,7 @@ static void answer_offer(void *argument) {
 
     for (int32_t i = 0; i < offered.node_count; i++)
         if (claims[i].why_left && !offered.nodes[i].has_provider)
-            record_left(&owner->records, &offered.nodes[i], claims[i].why_left);
+            record_left(&owner->records, offered.nodes[i].name, offered.nodes[i].type, claims[i].why_left);
     watch_uncopied_weights(&job->self->mapped_weights, job->original, &offered, claims);
 
     const OrtNode **taken = NEW(job->reader.memory, const OrtNode *, offered.node_count);
@@ -69,11 +68,11 @@ static void answer_offer(void *argument) {
 }
 
 static OrtStatus *get_capability(OrtEp *table, const OrtGraph *original, OrtEpGraphSupportInfo *answer) {
-    region memory = {0};
+    arena memory = {0};
     offer job = {(provider *)table, original, answer, .reader = {.memory = &memory}};
     tn_status status = with_session_locked(session_of(table), answer_offer, &job);
     reader_clear(&job.reader);
-    region_free(&memory);
+    arena_free(&memory);
     return ort_status(status);
 }
 
@@ -95,37 +94,6 @@ static OrtStatus *on_run_start(OrtEp *table, const OrtRunOptions *options) {
     return ort_status(check_watched_files(&((provider *)table)->mapped_weights));
 }
 
-typedef struct report_request {
-    const records *reported;
-    const char *path;
-} report_request;
-
-/* A mistyped name must not spoil some other file. */
-static void require_room_for_report(const char *path) {
-    struct stat about;
-    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) || about.st_size == 0)
-        return;
-    char first_line[sizeof REPORT_HEADING] = "";
-    FILE *file = fopen(path, "re");
-    bool is_report =
-        file && fgets(first_line, sizeof first_line, file) && strcmp(first_line, REPORT_HEADING) == 0;
-    if (file)
-        fclose(file);
-    if (!is_report)
-        invalid("%s would be replaced, and is not a report of Tenon's; remove it, or choose another name",
-                path);
-}
-
-static void write_report(void *argument) {
-    const report_request *job = argument;
-    require_room_for_report(job->path);
-    FILE *file = fopen(job->path, "we");
-    if (file)
-        records_write(job->reported, file);
-    if (!file || ferror(file) | fclose(file))
-        fail(TN_FAILED, "cannot write the report to %s: %s", job->path, strerror(errno));
-}
-
 /* Every provider of the session gets every key. */
 static OrtStatus *set_dynamic_options(OrtEp *table, const char *const *keys, const char *const *values,
                                       size_t count) {
@@ -133,7 +101,7 @@ static OrtStatus *set_dynamic_options(OrtEp *table, const char *const *keys, con
     tn_status status = TN_OK;
     for (size_t i = 0; i < count && status == TN_OK; i++)
         if (strcmp(keys[i], "tenon.report") == 0)
-            status = with_session_locked(owner, write_report, &(report_request){&owner->records, values[i]});
+            status = write_report(owner, values[i]);
     return ort_status(status);
 }
 

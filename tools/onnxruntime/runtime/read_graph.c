@@ -11,7 +11,7 @@ typedef struct read_value {
 } read_value;
 
 static const char *keep_text(graph_reader *reader, const char *text) {
-    return region_copy(reader->memory, text, strlen(text) + 1);
+    return copy_into(reader->memory, text, strlen(text) + 1);
 }
 
 static void read_type(const OrtValueInfo *original, value *copy) {
@@ -92,7 +92,7 @@ static void *read_attribute_bytes(graph_reader *reader, const OrtOpAttr *origina
     OrtStatus *too_small = ort->ReadOpAttr(original, type, &none, 0, size);
     if (too_small)
         ort->ReleaseStatus(too_small);
-    void *bytes = region_allocate(reader->memory, *size + 1);
+    void *bytes = allocate_in(reader->memory, *size + 1);
     ort_check(ort->ReadOpAttr(original, type, bytes, *size, size));
     return bytes;
 }
@@ -108,7 +108,7 @@ static void copy_element(void *argument) {
     ort_tensor found = read_tensor(job->tensor);
     job->copy->dtype = found.dtype;
     if (found.dtype && count_of(&found.shape) == 1)
-        job->copy->element = region_copy(job->reader->memory, found.data, (size_t)tn_dtype_size(found.dtype));
+        job->copy->element = copy_into(job->reader->memory, found.data, (size_t)tn_dtype_size(found.dtype));
 }
 
 static void read_tensor_attribute(graph_reader *reader, const OrtOpAttr *original, attribute *copy) {
@@ -205,6 +205,6 @@ static void leave_alone(void *item) {
 
 void reader_clear(graph_reader *reader) {
     tdestroy(reader->values_by_name, leave_alone);
-    region_free(&reader->scratch);
+    arena_free(&reader->scratch);
     *reader = (graph_reader){.memory = reader->memory};
 }

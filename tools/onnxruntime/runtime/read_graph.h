@@ -2,13 +2,13 @@
 #ifndef PROVIDER_READ_GRAPH_H
 #define PROVIDER_READ_GRAPH_H
 
-#include "../base/region.h"
 #include "../model/graph.h"
 #include "api.h"
+#include "graph/base/memory.h"
 
 typedef struct graph_reader {
-    region *memory; /* For the copy. */
-    region scratch;
+    arena *memory; /* For the copy. */
+    arena scratch;
     void *values_by_name;
     int32_t value_count;
 

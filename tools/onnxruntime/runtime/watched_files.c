@@ -47,9 +47,9 @@ static void watch_if_external(watched_files *files, const OrtGraph *original,
     ort_check(ort->GetValueInfoName(initializer, &name));
     watched_file *file = find_or_add_file(files, source.path);
     watched_weight added = {.next = file->weights,
-                            .name = region_format(&files->memory, "%s", name),
+                            .name = format_into(&files->memory, "%s", name),
                             .offset = (uint64_t)source.offset};
-    file->weights = region_copy(&files->memory, &added, sizeof added);
+    file->weights = copy_into(&files->memory, &added, sizeof added);
 }
 
 static void watch_outputs(watched_files *files, const OrtGraph *original) {
@@ -83,7 +83,7 @@ static bool has_changed(const watched_file *file) {
 
 typedef struct inspection {
     watched_file *file;
-    region scratch;
+    arena scratch;
 } inspection;
 
 static void require_unmapped(void *argument) {
@@ -106,7 +106,7 @@ tn_status check_watched_files(watched_files *files) {
             continue;
         inspection job = {.file = file};
         status = guarded(require_unmapped, &job);
-        region_free(&job.scratch);
+        arena_free(&job.scratch);
     }
     return status;
 }
@@ -114,5 +114,5 @@ tn_status check_watched_files(watched_files *files) {
 void stop_watching(watched_files *files) {
     for (const watched_file *file = files->first; file; file = file->next)
         close(file->descriptor);
-    region_free(&files->memory);
+    arena_free(&files->memory);
 }

@@ -9,7 +9,7 @@
 
 /* All zeros is an empty list. It is filled while the session is made, and only read after that. */
 typedef struct watched_files {
-    region memory;
+    arena memory;
     struct watched_file *first;
 } watched_files;
 

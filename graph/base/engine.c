@@ -1,0 +1,150 @@
+#include "engine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The text of a shipped ini file, which graph.mk names. */
+__asm__(".pushsection .rodata\nhousekeeping_ini: .incbin \"" HOUSEKEEPING_INI "\"\n.byte 0\n.popsection");
+extern const char housekeeping_ini[] __attribute__((visibility("hidden")));
+
+static void ignore_log(void *user, int32_t level, const char *message) {
+    (void)user, (void)level, (void)message;
+}
+
+static const tn_backend_config *ranked_at(const engine *self, const char *op, tn_dtype dtype,
+                                          uint32_t place) {
+    const tn_backend_config *backend;
+    check(tn_backend_ranked(self->context, op, dtype, &self->options, place, &backend));
+    return backend;
+}
+
+/* -1 if the table does not have it. */
+static int32_t number_of(const engine *self, tn_device id) {
+    int32_t device = self->device_count - 1;
+    while (device >= 0 && self->devices[device].id.type != id.type)
+        device--;
+    return device;
+}
+
+static void add_listed_devices(engine *self) {
+    const tn_backend_config *listed;
+    for (uint32_t place = 0; (listed = ranked_at(self, "copy", TN_F32, place)); place++) {
+        const tn_backend_info *info;
+        check(tn_backend_load(self->context, listed->name, &info));
+        if (number_of(self, info->device) >= 0)
+            continue;
+        if (self->device_count == MAX_DEVICES)
+            invalid("the backends are on more than %d kinds of device besides the host", MAX_DEVICES - 1);
+        self->devices[self->device_count++] = (engine_device){info->device, info->device_name};
+    }
+}
+
+void engine_start(engine *self, const char *backends, const tn_context_options *users) {
+    self->options = (tn_options){.size = sizeof(tn_options), .backends = backends};
+    tn_context_options own = {
+        .size = sizeof own, .threads = 1, .config_text = housekeeping_ini, .log = ignore_log};
+    check(tn_context_create(users, &self->context));
+    check(tn_context_create(&own, &self->housekeeping));
+    self->devices[HOST] = (engine_device){{.type = TN_DEVICE_CPU}, "cpu"};
+    self->device_count = 1;
+    const char *variable = secure_getenv("TENON_BACKEND");
+    if (backends || (variable && *variable))
+        add_listed_devices(self);
+}
+
+void engine_stop(engine *self) {
+    tn_context_destroy(self->housekeeping);
+    tn_context_destroy(self->context);
+}
+
+static bool takes_part(const engine *self, const tn_backend_config *backend) {
+    if (self->device_count > 1)
+        return true; /* It is listed. */
+    if (strcmp(backend->device, "auto") != 0)
+        return strcmp(backend->device, "cpu") == 0;
+    const tn_backend_info *info;
+    return tn_backend_load(self->context, backend->name, &info) == TN_OK &&
+           info->device.type == TN_DEVICE_CPU;
+}
+
+/* Among the backends before `rival`, or among all if that is NULL. NULL if none lists such a kernel. */
+static const char *first_with_kernel(const engine *self, const char *op, tn_dtype dtype, const char *rival) {
+    for (uint32_t place = 0;; place++) {
+        const tn_backend_config *backend = ranked_at(self, op, dtype, place);
+        if (!backend || (rival && strcmp(backend->name, rival) == 0))
+            return NULL;
+        if (takes_part(self, backend) && tn_backend_claims(self->context, backend->name, op, dtype))
+            return backend->name;
+    }
+}
+
+bool has_kernel(const engine *self, const char *op, tn_dtype dtype) {
+    return first_with_kernel(self, op, dtype, NULL) != NULL;
+}
+
+bool host_has_f32_too(const engine *self, const char *op, tn_dtype dtype) {
+    const char *first = first_with_kernel(self, op, dtype, NULL);
+    const tn_backend_info *info;
+    return first && tn_backend_load(self->context, first, &info) == TN_OK &&
+           info->device.type == TN_DEVICE_CPU && tn_backend_claims(self->context, first, op, TN_F32);
+}
+
+bool same_backend_has(const engine *self, const char *op, const char *other_op, tn_dtype dtype) {
+    const char *first = first_with_kernel(self, op, dtype, NULL);
+    return first && tn_backend_claims(self->context, first, other_op, dtype);
+}
+
+bool is_host_input(const char *op, int32_t input) {
+    const tn_schema *schema;
+    check(tn_schema_find(op, &schema));
+    const tn_field *const *field = schema->inputs;
+    while (input-- > 0 && field[1])
+        field++;
+    return (*field)->flags & TN_FIELD_HOST;
+}
+
+static tn_status find_device(const engine *self, const tn_request *request, int32_t *device) {
+    tn_device id = self->devices[HOST].id;
+    tn_status status =
+        self->device_count == 1 ? TN_OK : tn_choose_device(self->context, request, &self->options, &id);
+    *device = number_of(self, id);
+    return status;
+}
+
+int32_t device_for(const engine *self, const tn_request *request) {
+    int32_t device;
+    check(find_device(self, request, &device));
+    return device;
+}
+
+const char *winner_on(const engine *self, const tn_request *request, int32_t device) {
+    const char *winner;
+    check(tn_choose_backend(self->context, request, &self->options, self->devices[device].id, &winner));
+    return winner;
+}
+
+const char *winner_of(const engine *self, const tn_request *request) {
+    int32_t device;
+    tn_status status = find_device(self, request, &device);
+    if (status == TN_UNSUPPORTED)
+        return NULL;
+    check(status);
+    return winner_on(self, request, device);
+}
+
+static uint32_t place_of(const engine *self, const char *op, tn_dtype dtype, const char *name) {
+    for (uint32_t place = 0;; place++) {
+        const tn_backend_config *backend = ranked_at(self, op, dtype, place);
+        if (!backend || strcmp(backend->name, name) == 0)
+            return place;
+    }
+}
+
+bool goes_higher_than(const engine *self, const tn_request *request, const char *rival) {
+    const char *op = request->op;
+    tn_dtype dtype = request->inputs[strcmp(op, "where") == 0]->dtype;
+    if (!first_with_kernel(self, op, dtype, rival))
+        return false;
+    const char *winner = winner_of(self, request);
+    return winner && place_of(self, op, dtype, winner) < place_of(self, op, dtype, rival);
+}

@@ -1,0 +1,16 @@
+/* Allocating from an arena. An allocation is zeroed, and does not return if it fails. */
+#ifndef GRAPH_BASE_MEMORY_H
+#define GRAPH_BASE_MEMORY_H
+
+#include "core/base/arena.h"
+#include "fail.h"
+
+__attribute__((returns_nonnull)) void *allocate_in(arena *memory, size_t bytes);
+__attribute__((returns_nonnull)) void *copy_into(arena *memory, const void *source, size_t bytes);
+
+#define NEW(memory, type, count) ((type *)allocate_in(memory, (size_t)(count) * sizeof(type)))
+
+/* Control characters become '?', so that a name from a model stays one field of a report. */
+TN_PRINTF(2) const char *format_into(arena *memory, const char *format, ...);
+
+#endif
