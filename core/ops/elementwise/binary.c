@@ -1,3 +1,4 @@
+/* Arithmetic on two inputs that broadcast. div and pow have more to check, and files of their own. */
 #include "binary.h"
 
 #include "ops/resolve.h"
@@ -15,3 +16,45 @@ tn_status resolve_binary(tn_resolution *call) {
     call->outputs[0].dtype = call->dtype;
     return broadcast(call->inputs[0], call->inputs[1], 0, &call->outputs[0]);
 }
+
+const op_type op_add = {
+    .schema = SCHEMA(.name = "add", .summary = "a + b; integers wrap",
+                     .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS, TN_COMPLEXES), .inputs = binary_inputs,
+                     .outputs = binary_outputs, .attrs = NO_FIELDS),
+    .resolve = resolve_binary,
+};
+
+const op_type op_sub = {
+    .schema = SCHEMA(.name = "sub", .summary = "a - b; integers wrap",
+                     .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS, TN_COMPLEXES), .inputs = binary_inputs,
+                     .outputs = binary_outputs, .attrs = NO_FIELDS),
+    .resolve = resolve_binary,
+};
+
+const op_type op_mul = {
+    .schema = SCHEMA(.name = "mul", .summary = "a * b; integers wrap",
+                     .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS, TN_COMPLEXES), .inputs = binary_inputs,
+                     .outputs = binary_outputs, .attrs = NO_FIELDS),
+    .resolve = resolve_binary,
+};
+
+const op_type op_min = {
+    .schema = SCHEMA(.name = "min", .summary = "The smaller of a and b; NaN wins",
+                     .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS), .inputs = binary_inputs,
+                     .outputs = binary_outputs, .attrs = NO_FIELDS),
+    .resolve = resolve_binary,
+};
+
+const op_type op_max = {
+    .schema = SCHEMA(.name = "max", .summary = "The larger of a and b; NaN wins",
+                     .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS), .inputs = binary_inputs,
+                     .outputs = binary_outputs, .attrs = NO_FIELDS),
+    .resolve = resolve_binary,
+};
+
+const op_type op_atan2 = {
+    .schema = SCHEMA(.name = "atan2", .summary = "The angle of the point (b, a), from -pi to pi",
+                     .dtypes = TN_DTYPES(TN_FLOATS), .inputs = binary_inputs, .outputs = binary_outputs,
+                     .attrs = NO_FIELDS),
+    .resolve = resolve_binary,
+};

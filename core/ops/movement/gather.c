@@ -1,6 +1,39 @@
-#include "indexing.h"
+/* gather and gather_nd. */
+#include <tenon/kernel/convert.h>
+#include <tenon/kernel/gather.h>
 
-static tn_status resolve(tn_resolution *call) {
+#include "ops/resolve.h"
+
+/* Checks the dtype of the indices, and that the result's rank is within the limit. */
+static tn_status check_indices(const tn_resolution *call, int64_t result_rank) {
+    const tn_tensor *data = call->inputs[0], *indices = call->inputs[1];
+    if (indices->dtype != TN_I32 && indices->dtype != TN_I64)
+        return invalid("indices is %s; it must be i32 or i64", tn_dtype_name(indices->dtype));
+    if (result_rank > MAX_RANK)
+        return invalid("data has rank %d and indices rank %d, which gives rank %" PRId64 "; the limit is %d",
+                       data->rank, indices->rank, result_rank, MAX_RANK);
+    return TN_OK;
+}
+
+/* Appends the axes [first, end) of a tensor to a shape. */
+static void append_axes(tn_output_shape *result, const tn_tensor *tensor, int32_t first, int32_t end) {
+    for (int32_t axis = first; axis < end; axis++)
+        result->shape[result->rank++] = tensor->shape[axis];
+}
+
+/* For a value_check. The indices are for the `depth` axes of data from `first_axis` on, in turn. */
+static tn_status check_index_values(const tn_call *call, const tn_tensor *indices, int32_t first_axis,
+                                    int64_t depth) {
+    for (int64_t position = 0, count = tn_tensor_count(indices); position < count; position++) {
+        int32_t axis = first_axis + (int32_t)(position % depth);
+        int64_t index = tn_load_integer(tn_element_at(indices, position), indices->dtype);
+        if (!tn_index_is_valid(index, call->inputs[0]->shape[axis]))
+            return tn_fail_on_index(call, index, position, axis);
+    }
+    return TN_OK;
+}
+
+static tn_status resolve_gather(tn_resolution *call) {
     const tn_tensor *data = call->inputs[0], *indices = call->inputs[1];
     TRY(resolve_axis(call->attrs[0], data, &call->params[TN_GATHER_AXIS]));
     TRY(check_indices(call, data->rank - 1 + indices->rank));
@@ -13,7 +46,7 @@ static tn_status resolve(tn_resolution *call) {
     return TN_OK;
 }
 
-static tn_status check_values(const tn_call *call, const tn_tensor *indices) {
+static tn_status check_values_gather(const tn_call *call, const tn_tensor *indices) {
     return check_index_values(call, indices, (int32_t)call->params[TN_GATHER_AXIS].i, 1);
 }
 
@@ -29,7 +62,62 @@ const op_type op_gather = {
                .attrs = TN_FIELDS(TN_FIELD(.name = "axis", DEFAULT(TN_VALUE_I64, i, 0),
                                            .summary = "that of data which is indexed"))),
     .param_count = 1,
-    .resolve = resolve,
-    .value_check =
-        &(const value_check){.input = 1, .kernel_flag = TN_KERNEL_CHECKS_INDICES, .check = check_values},
+    .resolve = resolve_gather,
+    .value_check = &(
+        const value_check){.input = 1, .kernel_flag = TN_KERNEL_CHECKS_INDICES, .check = check_values_gather},
+};
+
+static tn_status check_batch(const tn_tensor *data, const tn_tensor *indices, int64_t batch_dims) {
+    if (batch_dims < 0 || batch_dims >= data->rank || batch_dims >= indices->rank)
+        return invalid("batch_dims is %" PRId64
+                       "; it must be from 0, and less than the ranks of data %s and indices %s",
+                       batch_dims, SHAPE_OF(data), SHAPE_OF(indices));
+    for (int32_t axis = 0; axis < batch_dims; axis++)
+        if (data->shape[axis] != indices->shape[axis])
+            return invalid("data is %s and indices is %s; batch axis %d must have one length in both",
+                           SHAPE_OF(data), SHAPE_OF(indices), axis);
+    return TN_OK;
+}
+
+static tn_status resolve_gather_nd(tn_resolution *call) {
+    const tn_tensor *data = call->inputs[0], *indices = call->inputs[1];
+    TRY(check_batch(data, indices, call->attrs[0].i));
+    int32_t batch_dims = (int32_t)call->attrs[0].i;
+    int64_t depth = indices->shape[indices->rank - 1];
+    if (depth < 1 || depth > data->rank - batch_dims)
+        return invalid("indices is %s; for data %s its last axis must have a length from 1 to %d",
+                       SHAPE_OF(indices), SHAPE_OF(data), data->rank - batch_dims);
+    int32_t first_sliced = batch_dims + (int32_t)depth;
+    TRY(check_indices(call, indices->rank - 1 + data->rank - first_sliced));
+    call->params[TN_GATHER_ND_BATCH_DIMS] = tn_i64(batch_dims);
+    tn_output_shape *output = &call->outputs[0];
+    output->dtype = data->dtype;
+    append_axes(output, indices, 0, indices->rank - 1);
+    append_axes(output, data, first_sliced, data->rank);
+    return TN_OK;
+}
+
+static tn_status check_values_gather_nd(const tn_call *call, const tn_tensor *indices) {
+    return check_index_values(call, indices, (int32_t)call->params[TN_GATHER_ND_BATCH_DIMS].i,
+                              indices->shape[indices->rank - 1]);
+}
+
+const op_type op_gather_nd = {
+    .schema =
+        SCHEMA(.name = "gather_nd", .summary = "Takes slices by an index for each of several axes",
+               .dtypes = every_dtype,
+               .inputs =
+                   TN_FIELDS(TN_FIELD(.name = "data", .summary = "rank 1 or more"),
+                             TN_FIELD(.name = "indices",
+                                      .summary = "i32 or i64; the last axis holds the indices of one slice")),
+               .outputs =
+                   TN_FIELDS(TN_FIELD(.name = "output",
+                                      .summary = "the other axes of indices, and then those of a slice")),
+               .attrs = TN_FIELDS(TN_FIELD(.name = "batch_dims", DEFAULT(TN_VALUE_I64, i, 0),
+                                           .summary = "how many first axes data and indices share"))),
+    .param_count = 1,
+    .resolve = resolve_gather_nd,
+    .value_check = &(const value_check){.input = 1,
+                                        .kernel_flag = TN_KERNEL_CHECKS_INDICES,
+                                        .check = check_values_gather_nd},
 };

@@ -1,8 +1,0 @@
-#include "binary.h"
-
-const op_type op_min = {
-    .schema = SCHEMA(.name = "min", .summary = "The smaller of a and b; NaN wins",
-                     .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS), .inputs = binary_inputs,
-                     .outputs = binary_outputs, .attrs = NO_FIELDS),
-    .resolve = resolve_binary,
-};
