@@ -1,6 +1,7 @@
 """The wheel: the Python package, with an install of Tenon inside it as tenon/_installed."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -83,6 +84,7 @@ class BuildWithMake(build_ext):  # type: ignore[misc]
 
 
 setup(
+    version=re.findall(r'#define TN_VERSION "(.*)"', Path("core/include/tenon/tenon.h").read_text())[0],
     ext_modules=[Extension("tenon._native", sources=[], py_limited_api=True)],
     cmdclass={"build_ext": BuildWithMake},
     options={"build": {"build_base": "build/wheel"}, "bdist_wheel": {"py_limited_api": "cp310"}},

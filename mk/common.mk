@@ -3,7 +3,7 @@
 OBJ := $(BUILD)/obj
 GENERATED := $(BUILD)/generated
 VERSION := $(shell sed -n 's/^.define TN_VERSION "\(.*\)"/\1/p' core/include/tenon/tenon.h)
-SOURCE_FILES := --exclude=__pycache__ --exclude=*.egg-info --exclude=tools/python/build --exclude=*.so --exclude=_operators.pyi --exclude=_installed \
+SOURCE_FILES := --exclude=__pycache__ --exclude=*.egg-info --exclude=*.so --exclude=_operators.pyi --exclude=_installed \
 	$(wildcard Makefile README.md CHANGELOG.md LICENSE MANIFEST.in pyproject.toml setup.py ruff.toml mypy.ini .c[il]* bench conf conformance core docs examples graph mk plugins tests tools)
 TENON_CFLAGS ?= -Icore/include
 

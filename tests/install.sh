@@ -84,10 +84,10 @@ if [ -e "$prefix/lib/tenon/cpu_onednn.so" ]; then
     expect ' 0 failed' make -C "$source" ALONE=cpu_onednn BUILD="$work/alone" CONFORM='--label known' check
 fi
 
-cp -r "$source/tools/python" package
 python3 -m venv venv
-venv/bin/pip install --quiet --no-compile ./package
-expect '[1. 2.]' env LD_LIBRARY_PATH="$prefix/lib" venv/bin/python -c 'import tenon; print(tenon.clip([1.0, 5.0], max=2))'
+venv/bin/pip install --quiet --no-compile numpy
+expect '[1. 2.]' env PYTHONPATH="$source/tools/python" TENON_LIBRARY="$prefix/lib/libtenon.so.1" \
+    venv/bin/python -c 'import tenon; print(tenon.clip([1.0, 5.0], max=2))'
 if [ -e "$build/lib/libtenon_onnxruntime.so" ]; then
     expect "$prefix/lib/libtenon.so.1" ldd "$prefix/lib/libtenon_onnxruntime.so"
 fi

@@ -224,10 +224,9 @@ static tn_tensor *move_to_device(tn_tensor *tensor) {
 
 /* For calls of one output, and with no input that must stay on the host. */
 static tn_status run_on_device(tn_request request) {
-    enum { MOST_INPUTS = 8 };
-    tn_tensor moved[MOST_INPUTS], y = *request.outputs[0], *memory[MOST_INPUTS] = {0};
-    const tn_tensor *inputs[MOST_INPUTS] = {0};
-    assert_true(request.input_count <= MOST_INPUTS);
+    tn_tensor moved[TN_MAX_INPUT_FIELDS], y = *request.outputs[0], *memory[TN_MAX_INPUT_FIELDS] = {0};
+    const tn_tensor *inputs[TN_MAX_INPUT_FIELDS] = {0};
+    assert_true(request.input_count <= TN_MAX_INPUT_FIELDS);
     for (uint32_t i = 0; i < request.input_count; i++) {
         if (!request.inputs[i])
             continue;
@@ -243,7 +242,7 @@ static tn_status run_on_device(tn_request request) {
     tn_tensor flat = tn_tensor_of(result, written->dtype, 1, written->shape);
     assert_ok(tn_tensor_copy(context, written, &flat, NULL));
     tn_tensor_destroy(written);
-    for (int i = 0; i < MOST_INPUTS; i++)
+    for (int i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         tn_tensor_destroy(memory[i]);
     return status;
 }

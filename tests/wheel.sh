@@ -17,6 +17,8 @@ expect 'is consistent with the following platform tag: "manylinux_' sh -c 'audit
 expect '[1. 2.]' python -c 'import tenon; print(tenon.clip([1.0, 5.0], max=2))'
 expect "$work/an env/lib/" tenon backends
 expect "['cpu_simd', 'cpu_ref']" python -c 'import tenon; print(tenon.backends())'
+expect "$source/build/lib/tenon/cpu_simd.so" env TENON_LIBRARY="$source/build/lib/libtenon.so" TENON_LOG=info \
+    python -c 'import tenon; tenon.neg([1.0])'
 expect '[3.]' env TENON_VERIFY=fail python -c 'import tenon; print(tenon.add([1.0], [2.0]))'
 expect "$(python -c 'import importlib.metadata as m; print("tenon", m.version("tenon-ops"))')" tenon --version
 for file in _operators.pyi torch/_operators.pyi _installed/include/tenon/plugin.h _installed/share/doc/tenon/notices/OpenBLAS.txt; do

@@ -21,7 +21,7 @@ const tn_field *input_field(const tn_schema *schema, uint32_t index) {
     if (index < count)
         return schema->inputs[index];
     const tn_field *last = schema->inputs[count - 1];
-    return last->flags & TN_FIELD_VARIADIC && index < MAX_INPUTS ? last : NULL;
+    return last->flags & TN_FIELD_VARIADIC && index < TN_MAX_INPUTS ? last : NULL;
 }
 
 bool is_host_input(const tn_schema *schema, uint32_t index) {

@@ -1,4 +1,4 @@
-/* The library's limits, and questions about a schema's fields. */
+/* Questions about a schema's fields. */
 #ifndef CONFORMANCE_BASE_FIELDS_H
 #define CONFORMANCE_BASE_FIELDS_H
 
@@ -8,8 +8,6 @@
 #include <tenon/tenon.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-
-enum { MAX_RANK = TN_MAX_RANK, MAX_INPUTS = 16, MAX_OUTPUTS = 4, MAX_ATTRS = 12, MAX_LIST = 2 * MAX_RANK };
 
 /* With the terminator. */
 enum { OP_NAME_SIZE = 96, FIELD_NAME_SIZE = 48 };

@@ -53,7 +53,7 @@ words list_words(const int64_t *items, int64_t count) {
 }
 
 words index_words(const tn_tensor *tensor, int64_t position) {
-    int64_t index[MAX_RANK];
+    int64_t index[TN_MAX_RANK];
     for (int32_t axis = tensor->rank - 1; axis >= 0; axis--) {
         index[axis] = position % tensor->shape[axis];
         position /= tensor->shape[axis];
@@ -113,7 +113,7 @@ static const char *after_spaces(const char *text) {
     return text + strspn(text, " ");
 }
 
-bool parse_list(const char *text, int64_t items[MAX_LIST], tn_value *value) {
+bool parse_list(const char *text, int64_t items[TN_MAX_LIST], tn_value *value) {
     const char *close = closing_bracket(*text);
     text = after_spaces(text + strlen(close));
     *value = tn_list(items, 0);
@@ -121,7 +121,7 @@ bool parse_list(const char *text, int64_t items[MAX_LIST], tn_value *value) {
         char *end;
         errno = 0;
         int64_t item = strtoll(text, &end, 10);
-        if (end == text || errno || value->count == MAX_LIST)
+        if (end == text || errno || value->count == TN_MAX_LIST)
             return false;
         items[value->count++] = item;
         text = after_spaces(end);
@@ -147,7 +147,7 @@ const char *attr_type_words(const tn_field *field) {
     return field->type == TN_VALUE_BOOL ? "true or false" : "a number";
 }
 
-bool parse_attr(const tn_field *field, const char *text, int64_t items[MAX_LIST], tn_value *value) {
+bool parse_attr(const tn_field *field, const char *text, int64_t items[TN_MAX_LIST], tn_value *value) {
     switch (field->type) {
     case TN_VALUE_STRING:
     case TN_VALUE_DTYPE:

@@ -25,12 +25,12 @@ words list_words(const int64_t *items, int64_t count);
 words index_words(const tn_tensor *tensor, int64_t position);
 
 /* Reads "2,3", also with the spaces and brackets that Python prints. */
-bool parse_list(const char *text, int64_t items[MAX_LIST], tn_value *value);
+bool parse_list(const char *text, int64_t items[TN_MAX_LIST], tn_value *value);
 
 /* What the text of an attribute must be, such as "a number". */
 const char *attr_type_words(const tn_field *field);
 
 /* Reads what is typed after NAME=. The value may point into `text` or `items`. */
-bool parse_attr(const tn_field *field, const char *text, int64_t items[MAX_LIST], tn_value *value);
+bool parse_attr(const tn_field *field, const char *text, int64_t items[TN_MAX_LIST], tn_value *value);
 
 #endif

@@ -3,7 +3,7 @@
 /* The operands where the backend wants them. On the CPU they are the dense tensors themselves. */
 typedef struct staged_call {
     tn_request request;
-    tn_tensor *inputs[CASE_INPUTS], *outputs[MAX_OUTPUTS];
+    tn_tensor *inputs[TN_MAX_INPUT_FIELDS], *outputs[TN_MAX_OUTPUTS];
 } staged_call;
 
 static tn_status stage(const backend_ref *backend, tn_tensor *host, bool with_data, tn_tensor **staged) {
@@ -20,7 +20,7 @@ static tn_status stage(const backend_ref *backend, tn_tensor *host, bool with_da
 
 static tn_status stage_inputs(const backend_ref *backend, const dense_call *call, staged_call *staged) {
     tn_status status = TN_OK;
-    for (uint32_t i = 0; i < CASE_INPUTS && status == TN_OK; i++) {
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS && status == TN_OK; i++) {
         if (!call->inputs[i])
             continue;
         staged->request.input_count = i + 1;
@@ -68,14 +68,14 @@ tn_status call_dense(const backend_ref *backend, const dense_call *call, tn_tens
             status = tn_tensor_copy(backend->context, staged.outputs[i], outputs[i], NULL);
         tn_tensor_destroy(staged.outputs[i]);
     }
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (staged.inputs[i] != call->inputs[i])
             tn_tensor_destroy(staged.inputs[i]);
     return status;
 }
 
-dense_call call_of_case(const tn_schema *schema, const test_case *test, tn_tensor *const inputs[CASE_INPUTS],
-                        tn_attr attrs[MAX_ATTRS]) {
+dense_call call_of_case(const tn_schema *schema, const test_case *test,
+                        tn_tensor *const inputs[TN_MAX_INPUT_FIELDS], tn_attr attrs[TN_MAX_ATTRS]) {
     return (dense_call){.schema = schema,
                         .inputs = inputs,
                         .attrs = attrs,
@@ -91,12 +91,12 @@ const tn_schema *shipped_schema(const char *op) {
 }
 
 tn_tensor *call_like_case(const case_result *result, const backend_ref *backend, const tn_schema *schema,
-                          tn_tensor *const inputs[CASE_INPUTS]) {
-    tn_attr attrs[MAX_ATTRS];
+                          tn_tensor *const inputs[TN_MAX_INPUT_FIELDS]) {
+    tn_attr attrs[TN_MAX_ATTRS];
     dense_call call = call_of_case(schema, result->test, inputs, attrs);
-    tn_tensor *outputs[MAX_OUTPUTS] = {0};
+    tn_tensor *outputs[TN_MAX_OUTPUTS] = {0};
     tn_status status = call_dense(backend, &call, outputs);
-    for (int i = 1; i < MAX_OUTPUTS; i++)
+    for (int i = 1; i < TN_MAX_OUTPUTS; i++)
         release(outputs[i]);
     if (status == TN_OK)
         return outputs[0];

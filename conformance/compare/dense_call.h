@@ -6,7 +6,7 @@
 
 typedef struct dense_call {
     const tn_schema *schema;
-    tn_tensor *const *inputs; /* CASE_INPUTS of them, with NULL for an absent one. */
+    tn_tensor *const *inputs; /* TN_MAX_INPUT_FIELDS of them, with NULL for an absent one. */
     const tn_attr *attrs;
     uint32_t attr_count, output_count;
     uint32_t skipped_outputs; /* As in a case. */
@@ -16,14 +16,14 @@ typedef struct dense_call {
 tn_status call_dense(const backend_ref *backend, const dense_call *call, tn_tensor **outputs);
 
 /* The call of a case on some inputs. It points into `attrs`. */
-dense_call call_of_case(const tn_schema *schema, const test_case *test, tn_tensor *const inputs[CASE_INPUTS],
-                        tn_attr attrs[MAX_ATTRS]);
+dense_call call_of_case(const tn_schema *schema, const test_case *test,
+                        tn_tensor *const inputs[TN_MAX_INPUT_FIELDS], tn_attr attrs[TN_MAX_ATTRS]);
 
 /* The schema of one of Tenon's own operators. */
 const tn_schema *shipped_schema(const char *op);
 
 /* The first output of an operator with the case's attributes. NULL, after rejecting, if the call fails. */
 tn_tensor *call_like_case(const case_result *result, const backend_ref *backend, const tn_schema *schema,
-                          tn_tensor *const inputs[CASE_INPUTS]);
+                          tn_tensor *const inputs[TN_MAX_INPUT_FIELDS]);
 
 #endif

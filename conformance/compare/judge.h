@@ -38,8 +38,8 @@ typedef struct case_result {
     const tn_schema *schema;
     const tn_operator *definition; /* Of a vendor's operator. */
     const test_case *test;
-    tn_tensor *inputs[CASE_INPUTS];
-    tn_tensor *expected[MAX_OUTPUTS], *actual[MAX_OUTPUTS];
+    tn_tensor *inputs[TN_MAX_INPUT_FIELDS];
+    tn_tensor *expected[TN_MAX_OUTPUTS], *actual[TN_MAX_OUTPUTS];
     backend_ref reference, subject;
     verdict *verdict;
 } case_result;

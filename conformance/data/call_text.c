@@ -61,7 +61,7 @@ static bool take_word(reader *self) {
 }
 
 static bool read_input(reader *self, uint32_t index, const char *description) {
-    const tn_field *field = index < CASE_INPUTS ? input_field(self->schema, index) : NULL;
+    const tn_field *field = index < TN_MAX_INPUT_FIELDS ? input_field(self->schema, index) : NULL;
     if (!field)
         return refuse(self, "is one input too many");
     if (self->taken_inputs >> index & 1)
@@ -146,7 +146,7 @@ static bool read_attr(reader *self, size_t name_length) {
     APPEND(text, "%s", self->word + name_length + 1);
     if (!unquote(text))
         return refuse(self, "has a quote that is not closed");
-    int64_t items[MAX_LIST];
+    int64_t items[TN_MAX_LIST];
     tn_value value = tn_dtype_value(self->under_test);
     bool is_under_test = self->under_test && field->type == TN_VALUE_DTYPE && strcmp(text, "T") == 0;
     if (!is_under_test && !parse_attr(field, text, items, &value))

@@ -17,8 +17,8 @@ bool read_call_text(const tn_schema *schema, const char *text, tn_dtype dtype, t
 
 /* The same, and the outputs as they are written, which the caller can compare with those of the call. */
 typedef struct written_outputs {
-    tn_dtype dtypes[MAX_OUTPUTS]; /* 0 for one that is not described. */
-    shape shapes[MAX_OUTPUTS];
+    tn_dtype dtypes[TN_MAX_OUTPUTS]; /* 0 for one that is not described. */
+    shape shapes[TN_MAX_OUTPUTS];
 } written_outputs;
 bool read_call_and_outputs(const tn_schema *schema, const char *text, tn_dtype dtype, test_case *test,
                            written_outputs *outputs, words *problem);

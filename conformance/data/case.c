@@ -24,8 +24,8 @@ void set_attr(test_case *test, const char *name, tn_value value) {
     attr_spec *slot = slot_for(test, name);
     if (value.type == TN_VALUE_STRING)
         snprintf(slot->text, sizeof slot->text, "%s", value.string);
-    if (value.count > MAX_LIST)
-        value.count = MAX_LIST;
+    if (value.count > TN_MAX_LIST)
+        value.count = TN_MAX_LIST;
     for (uint32_t i = 0; value.type == TN_VALUE_LIST && i < value.count; i++)
         slot->list[i] = value.list[i];
     slot->value = value;
@@ -44,7 +44,7 @@ static tn_value value_of(const attr_spec *attr) {
 }
 
 tn_value get_attr(const test_case *test, const char *name) {
-    for (const attr_spec *attr = test->attrs; attr < test->attrs + MAX_ATTRS; attr++)
+    for (const attr_spec *attr = test->attrs; attr < test->attrs + TN_MAX_ATTRS; attr++)
         if (strcmp(attr->name, name) == 0)
             return value_of(attr);
     return tn_none();
@@ -67,15 +67,15 @@ bool attr_is(const test_case *test, const char *name, const char *word) {
     return value.type == TN_VALUE_STRING && strcmp(value.string, word) == 0;
 }
 
-uint32_t case_attrs(const test_case *test, tn_attr attrs[MAX_ATTRS]) {
+uint32_t case_attrs(const test_case *test, tn_attr attrs[TN_MAX_ATTRS]) {
     uint32_t count = 0;
-    for (; count < MAX_ATTRS && test->attrs[count].name[0]; count++)
+    for (; count < TN_MAX_ATTRS && test->attrs[count].name[0]; count++)
         attrs[count] = (tn_attr){.name = test->attrs[count].name, .value = value_of(&test->attrs[count])};
     return count;
 }
 
 bool has_constants(const test_case *test) {
-    for (const input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++)
+    for (const input_spec *input = test->inputs; input < test->inputs + TN_MAX_INPUT_FIELDS; input++)
         if (input->is_constant)
             return true;
     return false;
@@ -86,7 +86,7 @@ bool shapes_equal(shape a, shape b) {
 }
 
 attr_spec *shape_attribute(test_case *test) {
-    for (attr_spec *attr = test->attrs; attr < test->attrs + MAX_ATTRS; attr++)
+    for (attr_spec *attr = test->attrs; attr < test->attrs + TN_MAX_ATTRS; attr++)
         if (strcmp(attr->name, "shape") == 0 && attr->value.type == TN_VALUE_LIST)
             return attr;
     return NULL;

@@ -5,11 +5,11 @@
 
 #include "conformance/base/fields.h"
 
-enum { CASE_INPUTS = 8, CASE_LITERALS = MAX_LIST };
+enum { CASE_LITERALS = TN_MAX_LIST };
 
 typedef struct shape {
     int32_t rank;
-    int64_t lengths[MAX_RANK];
+    int64_t lengths[TN_MAX_RANK];
 } shape;
 #define SHAPE(...) ((shape){sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}})
 #define SCALAR ((shape){0})
@@ -76,8 +76,8 @@ typedef struct input_spec {
     literals literals;
     int32_t line_axis, needle; /* For the patterns. */
     bool is_constant;
-    uint32_t spoiled;          /* Of SPOIL_ flags: where a value that is not finite replaces the filling's. */
-    int64_t strides[MAX_RANK]; /* With the layout GIVEN. */
+    uint32_t spoiled; /* Of SPOIL_ flags: where a value that is not finite replaces the filling's. */
+    int64_t strides[TN_MAX_RANK]; /* With the layout GIVEN. */
 } input_spec;
 
 typedef struct attr_spec {
@@ -85,8 +85,8 @@ typedef struct attr_spec {
     tn_value value; /* A string is in `text`, and a list in `list`. */
     tn_value decoy; /* If there is one, the value in the calls that come before the real one. */
     union {
-        char text[MAX_LIST * sizeof(int64_t)];
-        int64_t list[MAX_LIST];
+        char text[TN_MAX_LIST * sizeof(int64_t)];
+        int64_t list[TN_MAX_LIST];
     };
 } attr_spec;
 
@@ -109,14 +109,14 @@ typedef struct test_case {
     tn_dtype dtype;
     uint64_t seed;
     uint32_t number; /* Among those of its operator and dtype. */
-    input_spec inputs[CASE_INPUTS];
-    attr_spec attrs[MAX_ATTRS];
-    layout output_layouts[MAX_OUTPUTS];
+    input_spec inputs[TN_MAX_INPUT_FIELDS];
+    attr_spec attrs[TN_MAX_ATTRS];
+    layout output_layouts[TN_MAX_OUTPUTS];
     uint32_t extra_outputs;   /* How many it asks for after the first. */
     uint32_t skipped_outputs; /* Bit i: it leaves out output i all the same. */
     int32_t in_place;         /* 1 + the index of the input that is also the output, or 0. */
 
-    int64_t output_strides[MAX_OUTPUTS][MAX_RANK]; /* With the layout GIVEN. */
+    int64_t output_strides[TN_MAX_OUTPUTS][TN_MAX_RANK]; /* With the layout GIVEN. */
 
     scenario scenario;
     uint32_t partner; /* The number of another case. */
@@ -162,6 +162,6 @@ double number_of(const test_case *test, const char *name, double by_default);
 bool attr_is(const test_case *test, const char *name, const char *word);
 
 /* Fills `attrs` for a request, and returns their number. */
-uint32_t case_attrs(const test_case *test, tn_attr attrs[MAX_ATTRS]);
+uint32_t case_attrs(const test_case *test, tn_attr attrs[TN_MAX_ATTRS]);
 
 #endif

@@ -2,7 +2,7 @@
 
 typedef struct dense {
     tn_tensor tensor;
-    int64_t shape[MAX_RANK];
+    int64_t shape[TN_MAX_RANK];
     _Alignas(16) char data[];
 } dense;
 

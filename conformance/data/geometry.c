@@ -23,7 +23,7 @@ axis_set axes_of(const tn_schema *schema, const test_case *test) {
     tn_value generated = get_attr(test, "shape");
     if (generated.type == TN_VALUE_LIST)
         note_lengths(&axes, generated.list, generated.count);
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (has_free_shape(schema, test, i))
             note_lengths(&axes, test->inputs[i].shape.lengths, test->inputs[i].shape.rank);
     return axes;
@@ -41,7 +41,7 @@ test_case resized(const tn_schema *schema, const test_case *test, axis_set old, 
     attr_spec *generated = shape_attribute(&changed);
     for (uint32_t i = 0; generated && i < generated->value.count; i++)
         generated->list[i] = new_length(generated->list[i], &old, &new);
-    for (uint32_t i = 0; i < CASE_INPUTS; i++) {
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         shape *dims = &changed.inputs[i].shape;
         for (int32_t axis = 0; has_free_shape(schema, test, i) && axis < dims->rank; axis++)
             dims->lengths[axis] = new_length(dims->lengths[axis], &old, &new);
@@ -75,15 +75,15 @@ static tn_status describe_outputs(tn_context *context, const tn_request *request
 tn_status outline_case(tn_context *context, const tn_schema *schema, const test_case *test,
                        call_outline *outline) {
     *outline = (call_outline){0};
-    tn_tensor descriptors[CASE_INPUTS], *with_data[CASE_INPUTS] = {0};
-    const tn_tensor *inputs[CASE_INPUTS] = {0};
-    tn_attr attrs[MAX_ATTRS];
+    tn_tensor descriptors[TN_MAX_INPUT_FIELDS], *with_data[TN_MAX_INPUT_FIELDS] = {0};
+    const tn_tensor *inputs[TN_MAX_INPUT_FIELDS] = {0};
+    tn_attr attrs[TN_MAX_ATTRS];
     tn_request request = {.size = sizeof request,
                           .op = schema->name,
                           .inputs = inputs,
                           .attrs = attrs,
                           .attr_count = case_attrs(test, attrs)};
-    for (uint32_t i = 0; i < CASE_INPUTS; i++) {
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         const input_spec *spec = &test->inputs[i];
         if (!spec->dtype)
             continue;
@@ -97,7 +97,7 @@ tn_status outline_case(tn_context *context, const tn_schema *schema, const test_
         fill_input(with_data[i], spec, &(random_source){0});
     }
     tn_status status = describe_outputs(context, &request, 1 + test->extra_outputs, outline);
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         release(with_data[i]);
     return status;
 }

@@ -22,8 +22,8 @@ test_case resized(const tn_schema *schema, const test_case *test, axis_set old, 
 int32_t axis_with_length(shape dims, int64_t length);
 
 typedef struct call_outline {
-    tn_dtype dtypes[MAX_OUTPUTS];
-    shape outputs[MAX_OUTPUTS];
+    tn_dtype dtypes[TN_MAX_OUTPUTS];
+    shape outputs[TN_MAX_OUTPUTS];
     double input_elements, output_elements;
 } call_outline;
 

@@ -26,7 +26,7 @@ static const char *read_dtype(const char **text, tn_dtype under_test, tn_dtype *
 }
 
 /* Reads "[2, 3]" or "[]". */
-static bool read_list(const char **text, int64_t items[MAX_LIST], tn_value *list) {
+static bool read_list(const char **text, int64_t items[TN_MAX_LIST], tn_value *list) {
     size_t length = strcspn(*text, "]") + 1;
     char bracketed[1024] = "";
     if (**text != '[' || (*text)[length - 1] != ']' || length >= sizeof bracketed)
@@ -49,13 +49,13 @@ static bool fits(tn_dtype dtype, double value) {
 }
 
 static const char *read_shape(const char **text, shape *dims) {
-    int64_t items[MAX_LIST];
+    int64_t items[TN_MAX_LIST];
     tn_value list;
     if (has_thousands_comma(*text))
         return "has a length with a leading zero; write 1000 for 1,000, since a comma starts another axis";
     if (!read_list(text, items, &list))
         return "needs a shape of whole numbers between commas, in closed brackets, such as [2,3]";
-    if (list.count > MAX_RANK)
+    if (list.count > TN_MAX_RANK)
         return "has more than the limit of 16 axes";
     double elements = 1;
     for (dims->rank = 0; dims->rank < (int32_t)list.count; dims->rank++) {
@@ -69,7 +69,7 @@ static const char *read_shape(const char **text, shape *dims) {
 }
 
 static const char *read_strides(const char **text, input_spec *tensor) {
-    int64_t items[MAX_LIST];
+    int64_t items[TN_MAX_LIST];
     tn_value list;
     ++*text;
     if (!read_list(text, items, &list) || (int32_t)list.count != tensor->shape.rank)

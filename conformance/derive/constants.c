@@ -10,7 +10,7 @@ static bool can_repeat(const test_case *test) {
 /* Weights and scales come after the first input, so that is constant less often. */
 static void choose_constants(derivation *plan, test_case *test) {
     bool first_alone = one_in(plan->suite, 6);
-    for (uint32_t i = 1; i < CASE_INPUTS && !first_alone; i++)
+    for (uint32_t i = 1; i < TN_MAX_INPUT_FIELDS && !first_alone; i++)
         test->inputs[i].is_constant = is_data_input(plan, test, i) && (i == 1 || one_in(plan->suite, 2));
     if (!has_constants(test) || one_in(plan->suite, 8))
         test->inputs[0].is_constant = is_data_input(plan, test, 0);

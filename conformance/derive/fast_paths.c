@@ -28,7 +28,7 @@ static void add_tiled_layouts(derivation *plan, const test_case *dense) {
     const layout layouts[] = {OFFSET, SLICED, SWAPPED};
     for (size_t i = 0; i < COUNT_OF(layouts); i++) {
         test_case all = *dense;
-        for (uint32_t input = 0; input < CASE_INPUTS; input++) {
+        for (uint32_t input = 0; input < TN_MAX_INPUT_FIELDS; input++) {
             if (!is_matrix(plan, dense, input))
                 continue;
             test_case one = *dense;

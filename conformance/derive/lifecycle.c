@@ -27,7 +27,7 @@ static const model *richest(const form *chosen) {
 }
 
 static test_case with_layout(const derivation *plan, test_case test, layout chosen) {
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (is_data_input(plan, &test, i))
             test.inputs[i].layout = chosen;
     return test;

@@ -36,7 +36,7 @@ static bool is_axis_attr(const char *name) {
 static uint64_t form_of(const derivation *plan, const model *sorted) {
     const test_case *test = sorted->test;
     uint64_t hash = (uint64_t)sorted->axes.count;
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (is_data_input(plan, test, i) && shape_count(test->inputs[i].shape) > 1)
             hash = hash_axes(mixed(hash, 100 + i), &sorted->axes, test->inputs[i].shape);
     for (int named = 0; named < sorted->axes.count; named++)
@@ -65,7 +65,7 @@ static void note_attr(model *sorted, const attr_spec *attr) {
 
 static void note_variant(model *sorted) {
     const test_case *test = sorted->test;
-    for (const input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++) {
+    for (const input_spec *input = test->inputs; input < test->inputs + TN_MAX_INPUT_FIELDS; input++) {
         bool is_scalar = input->dtype && shape_count(input->shape) == 1;
         sorted->variant = mixed(sorted->variant, (uint64_t)input->dtype << 1 | is_scalar);
         if (input->layout > GIVEN)
@@ -73,7 +73,7 @@ static void note_variant(model *sorted) {
         if (is_scalar)
             sorted->ordinary_scalars += input->filling != LITERAL || is_ordinary(input->literals.values[0]);
     }
-    for (const attr_spec *attr = test->attrs; attr < test->attrs + MAX_ATTRS; attr++)
+    for (const attr_spec *attr = test->attrs; attr < test->attrs + TN_MAX_ATTRS; attr++)
         note_attr(sorted, attr);
 }
 
@@ -192,7 +192,7 @@ bool stretch_form(derivation *plan, const form *stretched, int axis, int64_t len
 uint32_t axis_role(const model *original, int axis) {
     int64_t length = original->axes.lengths[axis];
     uint32_t role = 0;
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (original->test->inputs[i].dtype && axis_with_length(original->test->inputs[i].shape, length) >= 0)
             role |= 1U << i;
     if (!is_reduced(original, length))

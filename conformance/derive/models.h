@@ -63,7 +63,7 @@ bool stretch_form(derivation *plan, const form *stretched, int axis, int64_t len
 
 /* In which operands an axis occurs, as bits: the inputs and then the first output. */
 uint32_t axis_role(const model *original, int axis);
-enum { IN_OUTPUT = 1 << CASE_INPUTS };
+enum { IN_OUTPUT = 1 << TN_MAX_INPUT_FIELDS };
 
 /* How many terms one output can have, if the operator sums along the axes of `length` and any that it drops.
  */

@@ -32,7 +32,7 @@ static void give_values(derivation *plan, test_case *test, int64_t length) {
 
 /* A kernel merges the axes of dense operands, so some cases have gaps between their rows. */
 static void leave_gaps(const derivation *plan, test_case *test) {
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (is_data_input(plan, test, i))
             test->inputs[i].layout = SLICED;
     test->output_layouts[0] = SLICED;
@@ -99,7 +99,7 @@ static void add_wide_strides(derivation *plan, const axis_of_form *chosen) {
         test_case varied = test;
         varied.output_layouts[0] = wide;
         add_case(plan->suite, "far-offsets", varied);
-        for (uint32_t i = 0; i < CASE_INPUTS; i++) {
+        for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
             varied = test;
             varied.inputs[i].layout = wide;
             if (is_data_input(plan, &test, i) && test.inputs[i].shape.lengths[0] == ROWS)

@@ -154,7 +154,7 @@ static void add_benchmarks(derivation *plan) {
         if (!strstr(each->dtypes, tn_dtype_name(suite->dtype)) ||
             !read_call_text(suite->schema, each->call, suite->dtype, &test, &problem))
             continue;
-        for (input_spec *input = test.inputs; input < test.inputs + CASE_INPUTS; input++)
+        for (input_spec *input = test.inputs; input < test.inputs + TN_MAX_INPUT_FIELDS; input++)
             input->high = tn_dtype_is_integer(input->dtype) ? 100 : 2;
         fit_case(plan->check, &test);
         if (admit(plan, &test, 0x1p25))

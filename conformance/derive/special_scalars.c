@@ -10,7 +10,7 @@ typedef struct scalar {
     uint32_t input;
 } scalar;
 
-enum { MOST_SCALARS = MAX_ATTRS + CASE_INPUTS };
+enum { MOST_SCALARS = TN_MAX_ATTRS + TN_MAX_INPUT_FIELDS };
 
 /* NaN stands for the default. Pairs, and a vendor's operator, take only the first few. */
 static const double values[] = {
@@ -27,7 +27,7 @@ static int list_scalars(const derivation *plan, const test_case *test, scalar sc
         if (is_number && strcmp((*field)->name, "axis") != 0)
             scalars[count++] = (scalar){.attr = *field};
     }
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (is_data_input(plan, test, i) && shape_count(test->inputs[i].shape) == 1)
             scalars[count++] = (scalar){.input = i};
     return count;

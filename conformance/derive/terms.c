@@ -1,7 +1,7 @@
 #include "terms.h"
 
 void give_plain_values(test_case *test) {
-    for (input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++)
+    for (input_spec *input = test->inputs; input < test->inputs + TN_MAX_INPUT_FIELDS; input++)
         if (input->filling == SPECIAL)
             input->filling = UNIFORM;
 }
@@ -53,7 +53,8 @@ bool give_exact_terms(const op_check *check, test_case *test, int64_t length, do
     if (is_product)
         set_pattern(other, other_pattern, length, 1, largest_factor);
     /* A bias is one more term. */
-    for (input_spec *input = test->inputs + 2; is_product && input < test->inputs + CASE_INPUTS; input++)
+    for (input_spec *input = test->inputs + 2; is_product && input < test->inputs + TN_MAX_INPUT_FIELDS;
+         input++)
         if (input->dtype)
             set_pattern(input, STEPS, length, step, 3);
     return true;

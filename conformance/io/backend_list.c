@@ -86,7 +86,7 @@ int backend_list_open(backend_list *all, double seconds) {
     memset(all, 0, sizeof *all);
     tn_context_options options = {.size = sizeof options, .settings = unobserved};
     CHECK(library(tn_context_create(&options, &all->context)));
-    for (; all->count < MAX_BACKENDS && tn_backend_at(all->context, all->count); all->count++) {
+    for (; all->count < TN_MAX_BACKENDS && tn_backend_at(all->context, all->count); all->count++) {
         all->backends[all->count].config = tn_backend_at(all->context, all->count);
         probe(all->context, &all->backends[all->count], seconds);
     }

@@ -15,7 +15,7 @@ typedef struct listed_backend {
 typedef struct backend_list {
     tn_context *context;
     uint32_t count;
-    listed_backend backends[MAX_BACKENDS];
+    listed_backend backends[TN_MAX_BACKENDS];
 } backend_list;
 
 /* Context settings for a command that makes up its own calls. They must not be recorded or verified, or go to

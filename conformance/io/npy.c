@@ -26,7 +26,7 @@ typedef struct header {
     tn_dtype dtype;
     bool big_endian, fortran;
     int32_t rank;
-    int64_t shape[MAX_RANK];
+    int64_t shape[TN_MAX_RANK];
 } header;
 
 static bool accept(header *parsed, const char *token) {
@@ -79,8 +79,8 @@ static int read_shape(header *parsed) {
     if (!accept(parsed, "("))
         return malformed(parsed, "a shape");
     for (parsed->rank = 0; !accept(parsed, ")"); parsed->rank++) {
-        if (parsed->rank == MAX_RANK)
-            return failure("%s has more than %d axes, which is the rank limit", parsed->name, MAX_RANK);
+        if (parsed->rank == TN_MAX_RANK)
+            return failure("%s has more than %d axes, which is the rank limit", parsed->name, TN_MAX_RANK);
         char *end;
         errno = 0;
         parsed->shape[parsed->rank] = strtoll(parsed->next, &end, 10);

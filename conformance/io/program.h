@@ -19,9 +19,6 @@ enum { SUCCESS = 0, FAILURE = 1, BAD_USAGE = 2 };
             return checked_;                                                                                 \
     } while (0)
 
-/* The library's limit. */
-enum { MAX_BACKENDS = 64 };
-
 /* Writes "tenon: MESSAGE" to stderr. */
 TN_PRINTF(1) void complain(const char *format, ...);
 #define failure(...) (complain(__VA_ARGS__), FAILURE)

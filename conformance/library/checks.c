@@ -121,10 +121,10 @@ void give_usual_values(const checked_op *op, test_case *test) {
         return;
     }
     test_case fitted = *test;
-    for (input_spec *input = fitted.inputs; input < fitted.inputs + CASE_INPUTS; input++)
+    for (input_spec *input = fitted.inputs; input < fitted.inputs + TN_MAX_INPUT_FIELDS; input++)
         give_usual_range(input);
     fit_case(op->check, &fitted);
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (test->inputs[i].filling == UNIFORM && test->inputs[i].confinement == UNCONFINED)
             test->inputs[i] = fitted.inputs[i];
 }
@@ -145,7 +145,7 @@ static bool judge_output(const op_check *check, const case_result *result, int o
 bool judge_result(const checked_op *op, const case_result *result) {
     if (!judge_known(result))
         return false;
-    for (int output = MAX_OUTPUTS - 1; output >= 0; output--)
+    for (int output = TN_MAX_OUTPUTS - 1; output >= 0; output--)
         if (result->actual[output] && !judge_output(op->check, result, output))
             return false;
     return true;

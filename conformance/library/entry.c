@@ -28,8 +28,8 @@ static tn_status check_limits(const checked_op *op, const case_result *result, c
         reject(result, "a call without the attribute %s cannot be repeated, so it cannot be verified", seed);
         return TN_UNSUPPORTED;
     }
-    if (request->input_count > CASE_INPUTS) {
-        reject(result, "a call with more than %d inputs cannot be verified", CASE_INPUTS);
+    if (request->input_count > TN_MAX_INPUT_FIELDS) {
+        reject(result, "a call with more than %d inputs cannot be verified", TN_MAX_INPUT_FIELDS);
         return TN_UNSUPPORTED;
     }
     return TN_OK;
@@ -76,9 +76,9 @@ static void verify(void *argument) {
     job->status = check_limits(&op, &result, request);
     if (job->status == TN_OK)
         job->status = run_and_judge(&op, &result, request);
-    for (int i = 0; i < CASE_INPUTS; i++)
+    for (int i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         release(result.inputs[i]);
-    for (int i = 0; i < MAX_OUTPUTS; i++) {
+    for (int i = 0; i < TN_MAX_OUTPUTS; i++) {
         release(result.actual[i]);
         release(result.expected[i]);
     }

@@ -112,7 +112,7 @@ static double usable_memory(void) {
 static bool check_memory(const listed_call *call, int copies, words *problem) {
     const test_case *test = &call->test;
     double bytes = 0;
-    for (const input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++)
+    for (const input_spec *input = test->inputs; input < test->inputs + TN_MAX_INPUT_FIELDS; input++)
         bytes += operand_bytes(input->dtype, input->shape, input->layout, input->strides);
     for (uint32_t i = 0; i <= test->extra_outputs; i++)
         bytes += operand_bytes(call->outline.dtypes[i], call->outline.outputs[i], test->output_layouts[i],
@@ -130,7 +130,7 @@ static bool check_memory(const listed_call *call, int copies, words *problem) {
 
 static void settle_dtype_and_seed(listed_call *call) {
     test_case *test = &call->test;
-    uint32_t ranked = call->op.definition ? call->op.definition->ranked_input : call->op.check->ranked_input;
+    uint64_t ranked = call->op.schema->ranked_input;
     test->dtype =
         is_host_input(call->op.schema, ranked) ? call->outline.dtypes[0] : test->inputs[ranked].dtype;
     APPEND(test->op, "%s", call->op.schema->name);
@@ -168,7 +168,7 @@ static test_case with_signed_values(const test_case *listed, filling chosen, dou
     test_case test = *listed;
     literals marks = {0};
     double range = least_range;
-    for (const attr_spec *attr = test.attrs; attr < test.attrs + MAX_ATTRS; attr++) {
+    for (const attr_spec *attr = test.attrs; attr < test.attrs + TN_MAX_ATTRS; attr++) {
         if (attr->value.type != TN_VALUE_F64 && attr->value.type != TN_VALUE_I64)
             continue;
         double value = attr->value.type == TN_VALUE_F64 ? attr->value.f : (double)attr->value.i;
@@ -176,7 +176,7 @@ static test_case with_signed_values(const test_case *listed, filling chosen, dou
         if (fabs(value) < 1e4)
             range = fmax(range, 1.5 * fabs(value));
     }
-    for (input_spec *input = test.inputs; input < test.inputs + CASE_INPUTS; input++) {
+    for (input_spec *input = test.inputs; input < test.inputs + TN_MAX_INPUT_FIELDS; input++) {
         if (has_own_values(input))
             continue;
         input_spec usual = special_input(input->dtype, input->shape,

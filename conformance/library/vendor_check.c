@@ -4,7 +4,7 @@
 
 static void give_sample_range(const tn_sample *sample, test_case *test) {
     bool has_range = sample->low != 0 || sample->high != 0;
-    for (input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++) {
+    for (input_spec *input = test->inputs; input < test->inputs + TN_MAX_INPUT_FIELDS; input++) {
         if (input->filling == LITERAL || input->confinement == IN_RANGE)
             continue;
         input->low = has_range ? sample->low : -10;
@@ -18,7 +18,7 @@ void give_first_samples_ranges(const tn_operator *definition, test_case *test) {
     words problem;
     bool has_sample = read_call_text(definition->schema, definition->samples[0]->call,
                                      primary_dtype(definition->schema), &sample, &problem);
-    for (int i = 0; has_sample && i < CASE_INPUTS; i++) {
+    for (int i = 0; has_sample && i < TN_MAX_INPUT_FIELDS; i++) {
         input_spec *input = &test->inputs[i];
         const input_spec *like = &sample.inputs[i];
         if (input->filling == LITERAL || input->confinement == IN_RANGE)
@@ -49,7 +49,7 @@ static confinement confinement_of(const tn_sample *sample) {
 
 /* An input that had a range of its own in the `written` call keeps strictly to it. */
 static void mix_in_special_values(const tn_sample *sample, const test_case *written, test_case *test) {
-    for (int i = 0; i < CASE_INPUTS; i++) {
+    for (int i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         input_spec *input = &test->inputs[i];
         if (input->filling == LITERAL)
             continue;
@@ -62,7 +62,7 @@ static void mix_in_special_values(const tn_sample *sample, const test_case *writ
 
 static test_case reshaped_sample(case_suite *suite, shape dims) {
     test_case test = *suite->sample;
-    for (input_spec *input = test.inputs; input < test.inputs + CASE_INPUTS; input++)
+    for (input_spec *input = test.inputs; input < test.inputs + TN_MAX_INPUT_FIELDS; input++)
         if (input->dtype && input->filling != LITERAL &&
             shapes_equal(input->shape, suite->sample->inputs[0].shape))
             input->shape = dims;

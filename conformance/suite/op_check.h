@@ -28,8 +28,6 @@ typedef struct op_check {
     /* A further output says which items of a batch have failed. */
     bool reports_items;
 
-    uint32_t ranked_input; /* As in the operator. */
-
     /* Optional. Called when a case's lengths have changed, to make what depends on them fit again: an
      * attribute, another length, or the range of indices. */
     void (*fit)(test_case *test);

@@ -44,10 +44,10 @@ void add_known(case_suite *suite, test_case test, literals values, double relati
 }
 
 /* Operands are counted through the inputs and then the outputs. */
-enum { OPERANDS = CASE_INPUTS + MAX_OUTPUTS };
+enum { OPERANDS = TN_MAX_INPUT_FIELDS + TN_MAX_OUTPUTS };
 
 static bool is_input(uint32_t operand) {
-    return operand < CASE_INPUTS;
+    return operand < TN_MAX_INPUT_FIELDS;
 }
 
 /* NULL if the backend does not get the operand. */
@@ -56,7 +56,7 @@ static layout *layout_of(const case_suite *suite, test_case *test, uint32_t oper
         bool sent = test->inputs[operand].dtype && !is_host_input(suite->schema, operand);
         return sent ? &test->inputs[operand].layout : NULL;
     }
-    uint32_t output = operand - CASE_INPUTS;
+    uint32_t output = operand - TN_MAX_INPUT_FIELDS;
     return has_output(test, output) ? &test->output_layouts[output] : NULL;
 }
 
@@ -183,7 +183,7 @@ length_list threshold_sizes(case_suite *suite) {
 
 /* Special values are slow to generate, and in a large case they show nothing more. */
 static test_case plain_if_large(test_case test) {
-    for (input_spec *input = test.inputs; input < test.inputs + CASE_INPUTS; input++)
+    for (input_spec *input = test.inputs; input < test.inputs + TN_MAX_INPUT_FIELDS; input++)
         if (input->filling == SPECIAL && shape_count(input->shape) > 200000)
             input->filling = UNIFORM;
     return test;
@@ -211,8 +211,8 @@ void add_elementwise(case_suite *suite, case_maker make) {
     for (int i = 0; i < 6; i++)
         add_case(suite, "rank-0", make(suite, SCALAR));
     add_case(suite, "empty", make(suite, SHAPE(3, 0, 2)));
-    add_case(suite, "rank-16", make(suite, deep_shape(MAX_RANK)));
-    add_case(suite, "rank-16", with_random_layouts(suite, make(suite, deep_shape(MAX_RANK))));
+    add_case(suite, "rank-16", make(suite, deep_shape(TN_MAX_RANK)));
+    add_case(suite, "rank-16", with_random_layouts(suite, make(suite, deep_shape(TN_MAX_RANK))));
     for (int i = 0; tn_dtype_size(suite->dtype) <= 2 && i < by_tier(suite, 2, 16); i++) {
         test_case test = make(suite, SHAPE(tn_dtype_size(suite->dtype) == 1 ? 256 : 65536));
         test.inputs[0].filling = COUNTING;

@@ -29,7 +29,7 @@ static double one_if_infinite(double value) {
 
 /* The same operator in f64, on a measure of each factor's elements. */
 static tn_tensor *sum_measures(const case_result *result, int factors, const measure_fn measures[2]) {
-    tn_tensor *inputs[CASE_INPUTS];
+    tn_tensor *inputs[TN_MAX_INPUT_FIELDS];
     memcpy(inputs, result->inputs, sizeof inputs);
     for (int k = 0; k < factors; k++) {
         inputs[k] = dense_make(TN_F64, inputs[k]->rank, inputs[k]->shape);

@@ -23,7 +23,7 @@ typedef struct placement {
 typedef struct buffer {
     tn_tensor tensor; /* What the backend gets. */
     shape shape;
-    int64_t strides[MAX_RANK];
+    int64_t strides[TN_MAX_RANK];
     placement where;
     tn_loop loop; /* Over this memory and a dense tensor. */
 

@@ -30,8 +30,8 @@ tn_tensor *make_input(const checked_op *op, const test_case *test, uint32_t inde
     return input;
 }
 
-void make_outputs_like(tn_tensor *outputs[MAX_OUTPUTS], tn_tensor *const like[MAX_OUTPUTS]) {
-    for (int i = 0; i < MAX_OUTPUTS; i++)
+void make_outputs_like(tn_tensor *outputs[TN_MAX_OUTPUTS], tn_tensor *const like[TN_MAX_OUTPUTS]) {
+    for (int i = 0; i < TN_MAX_OUTPUTS; i++)
         outputs[i] = like[i] ? dense_make(like[i]->dtype, like[i]->rank, like[i]->shape) : NULL;
 }
 
@@ -52,8 +52,8 @@ static bool same_values(const tn_tensor *a, const tn_tensor *b) {
     return true;
 }
 
-bool same_outputs(tn_tensor *const a[MAX_OUTPUTS], tn_tensor *const b[MAX_OUTPUTS]) {
-    for (int i = 0; i < MAX_OUTPUTS; i++)
+bool same_outputs(tn_tensor *const a[TN_MAX_OUTPUTS], tn_tensor *const b[TN_MAX_OUTPUTS]) {
+    for (int i = 0; i < TN_MAX_OUTPUTS; i++)
         if (a[i] && !same_values(a[i], b[i]))
             return false;
     return true;
@@ -68,10 +68,10 @@ static bool has_expectation(const case_run *current) {
 
 bool case_expect(case_run *current) {
     case_result *result = &current->result;
-    tn_attr attrs[MAX_ATTRS];
+    tn_attr attrs[TN_MAX_ATTRS];
     dense_call call = call_of_case(result->schema, result->test, result->inputs, attrs);
     /* A launch may point at the inputs, but not at these. */
-    free_tensors(result->expected, MAX_OUTPUTS);
+    free_tensors(result->expected, TN_MAX_OUTPUTS);
     current->has_accepted = false;
     current->expected_status = call_dense(&result->reference, &call, result->expected);
     snprintf(current->expected_error, sizeof current->expected_error, "%s",
@@ -93,7 +93,7 @@ case_run *case_open(const checked_op *op, const test_case *test, const case_resu
                                     .reference = like->reference,
                                     .subject = like->subject,
                                     .verdict = like->verdict};
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (test->inputs[i].dtype)
             current->result.inputs[i] = make_input(op, test, i);
     if (!case_expect(current)) {
@@ -108,10 +108,10 @@ case_run *case_open(const checked_op *op, const test_case *test, const case_resu
 void case_close(case_run *current) {
     if (!current)
         return;
-    free_tensors(current->result.inputs, CASE_INPUTS);
-    free_tensors(current->result.expected, MAX_OUTPUTS);
-    free_tensors(current->result.actual, MAX_OUTPUTS);
-    free_tensors(current->accepted, MAX_OUTPUTS);
+    free_tensors(current->result.inputs, TN_MAX_INPUT_FIELDS);
+    free_tensors(current->result.expected, TN_MAX_OUTPUTS);
+    free_tensors(current->result.actual, TN_MAX_OUTPUTS);
+    free_tensors(current->accepted, TN_MAX_OUTPUTS);
     free(current);
 }
 
@@ -119,10 +119,10 @@ test_case decoy_case(const tn_schema *schema, const test_case *test, bool same_p
     test_case decoy = *test;
     decoy.seed = ~test->seed;
     decoy.known.count = 0;
-    for (input_spec *input = decoy.inputs; input < decoy.inputs + CASE_INPUTS; input++)
+    for (input_spec *input = decoy.inputs; input < decoy.inputs + TN_MAX_INPUT_FIELDS; input++)
         if (input->filling == LITERAL && input->low != 0)
             input->literals.values[0] = input->low;
-    for (attr_spec *attr = decoy.attrs; attr < decoy.attrs + MAX_ATTRS; attr++) {
+    for (attr_spec *attr = decoy.attrs; attr < decoy.attrs + TN_MAX_ATTRS; attr++) {
         if (attr->decoy.type == TN_VALUE_NONE)
             continue;
         const tn_field *field = schema->attrs[find_field(schema->attrs, attr->name, strlen(attr->name))];
@@ -207,7 +207,7 @@ static bool judge_values(case_run *current, const launch *run) {
             find_input_values(result);
         return false;
     }
-    for (int i = 0; i < MAX_OUTPUTS; i++)
+    for (int i = 0; i < TN_MAX_OUTPUTS; i++)
         if (result->actual[i])
             memcpy(current->accepted[i]->data, result->actual[i]->data, dense_bytes(result->actual[i]));
     current->has_accepted = true;

@@ -15,7 +15,7 @@ typedef struct case_run {
     char expected_error[256];
 
     /* The last outputs that the judge accepted, which need not be judged again. */
-    tn_tensor *accepted[MAX_OUTPUTS];
+    tn_tensor *accepted[TN_MAX_OUTPUTS];
     bool has_accepted;
 } case_run;
 
@@ -55,8 +55,8 @@ bool case_run_once(case_run *current, tn_plan **plan, launch_style style);
 /* Says in the verdict at which step a failure came. Returns `passed`. */
 TN_PRINTF(3) bool at_step(const case_run *current, bool passed, const char *format, ...);
 
-bool same_outputs(tn_tensor *const a[MAX_OUTPUTS], tn_tensor *const b[MAX_OUTPUTS]);
-void make_outputs_like(tn_tensor *outputs[MAX_OUTPUTS], tn_tensor *const like[MAX_OUTPUTS]);
+bool same_outputs(tn_tensor *const a[TN_MAX_OUTPUTS], tn_tensor *const b[TN_MAX_OUTPUTS]);
+void make_outputs_like(tn_tensor *outputs[TN_MAX_OUTPUTS], tn_tensor *const like[TN_MAX_OUTPUTS]);
 void free_tensors(tn_tensor **tensors, int count);
 
 static const launch_style usual_style = {.guard_at_end = true, .poison = NAN_POISON};

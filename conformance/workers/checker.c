@@ -14,7 +14,7 @@ typedef struct setting {
 
 static size_t case_bytes(const case_result *result) {
     size_t bytes = dense_bytes(result->expected[0]);
-    for (int i = 0; i < CASE_INPUTS; i++)
+    for (int i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (result->inputs[i])
             bytes += dense_bytes(result->inputs[i]);
     return bytes;
@@ -187,8 +187,8 @@ static void save(const char *folder, const char *prefix, tn_tensor *const *tenso
 }
 
 static void save_expectation(const char *folder, const case_result *result) {
-    save(folder, "input", result->inputs, CASE_INPUTS);
-    save(folder, "expected", result->expected, MAX_OUTPUTS);
+    save(folder, "input", result->inputs, TN_MAX_INPUT_FIELDS);
+    save(folder, "expected", result->expected, TN_MAX_OUTPUTS);
 }
 
 void check_case(const checker *self, const case_job *job, verdict *report) {
@@ -203,6 +203,6 @@ void check_case(const checker *self, const case_job *job, verdict *report) {
     save_expectation(job->folder, &current->result); /* In case the backend crashes. */
     run_settings(self, job, current);
     save_expectation(job->folder, &current->result); /* A scenario may have changed it. */
-    save(job->folder, "actual", current->result.actual, MAX_OUTPUTS);
+    save(job->folder, "actual", current->result.actual, TN_MAX_OUTPUTS);
     case_close(current);
 }

@@ -50,10 +50,10 @@ static void describe_input(const char *name, const input_spec *input, char *line
 
 void describe_case(const tn_schema *schema, const test_case *test, char *line, size_t size) {
     append(line, size, "%s", test->op);
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (test->inputs[i].dtype)
             describe_input(input_field(schema, i)->name, &test->inputs[i], line, size);
-    tn_attr attrs[MAX_ATTRS];
+    tn_attr attrs[TN_MAX_ATTRS];
     for (uint32_t i = 0, count = case_attrs(test, attrs); i < count; i++)
         if (attrs[i].value.type != TN_VALUE_NONE)
             append(line, size, ", %s=%s", attrs[i].name, value_words(attrs[i].value).text);

@@ -29,13 +29,13 @@ static double changed_value(tn_dtype dtype, double value, int way) {
 static bool matters(const search *job, int64_t first, int64_t end, int way) {
     const case_result *result = job->failed;
     const verdict *report = result->verdict;
-    tn_tensor *inputs[CASE_INPUTS], *outputs[MAX_OUTPUTS] = {0};
+    tn_tensor *inputs[TN_MAX_INPUT_FIELDS], *outputs[TN_MAX_OUTPUTS] = {0};
     memcpy(inputs, result->inputs, sizeof inputs);
     tn_tensor *changed = inputs[job->input] = dense_copy(result->inputs[job->input]);
     int parts = 1 + tn_dtype_is_complex(changed->dtype);
     for (int64_t part = first * parts; part < end * parts; part++)
         set_part(changed, part, changed_value(changed->dtype, get_part(changed, part), way));
-    tn_attr attrs[MAX_ATTRS];
+    tn_attr attrs[TN_MAX_ATTRS];
     dense_call call = {.schema = result->schema,
                        .inputs = inputs,
                        .attrs = attrs,
@@ -48,7 +48,7 @@ static bool matters(const search *job, int64_t first, int64_t end, int way) {
                          (size_t)tn_dtype_size(tn_dtype_real(expected->dtype))) != 0;
     }
     free(changed);
-    for (int i = 0; i < MAX_OUTPUTS; i++)
+    for (int i = 0; i < TN_MAX_OUTPUTS; i++)
         free(outputs[i]);
     return differs;
 }
@@ -97,7 +97,7 @@ static void search_input(search *job) {
 
 void find_input_values(const case_result *failed) {
     double deadline = now_seconds() + MOST_SECONDS;
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (failed->inputs[i] && tn_tensor_count(failed->inputs[i]) > 0)
             search_input(&(search){.failed = failed, .input = i, .deadline = deadline});
 }

@@ -53,13 +53,13 @@ tn_status launch_open(launch *run, const case_result *result, launch_style style
     int wanted = result->test->in_place - 1;
     run->in_place = wanted >= 0 && same_form(result->inputs[wanted], result->expected[0]) ? wanted : -1;
     tn_status status = TN_OK;
-    for (uint32_t i = 0; i < CASE_INPUTS && status == TN_OK; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS && status == TN_OK; i++)
         if (result->inputs[i])
             status = open_input(run, i);
-    for (uint32_t i = 0; i < MAX_OUTPUTS && status == TN_OK; i++)
+    for (uint32_t i = 0; i < TN_MAX_OUTPUTS && status == TN_OK; i++)
         if (result->expected[i])
             status = open_output(run, i);
-    for (uint32_t i = 0; i < CASE_INPUTS && status == TN_OK && style.has_producers; i++) {
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS && status == TN_OK && style.has_producers; i++) {
         run->producers[i] = producer_open(subject, &run->inputs[i]);
         run->inputs[i].is_produced = run->producers[i].plan;
     }
@@ -67,18 +67,18 @@ tn_status launch_open(launch *run, const case_result *result, launch_style style
 }
 
 void launch_close(launch *run) {
-    for (int i = 0; i < CASE_INPUTS; i++) {
+    for (int i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         producer_close(&run->producers[i]);
         buffer_free(&run->inputs[i]);
     }
-    for (int i = 0; i < MAX_OUTPUTS; i++)
+    for (int i = 0; i < TN_MAX_OUTPUTS; i++)
         buffer_free(&run->outputs[i]);
     buffer_free(&run->workspace);
 }
 
 tn_status launch_prepare(const launch *run, tn_plan **plan) {
     const case_result *result = run->result;
-    tn_attr attrs[MAX_ATTRS];
+    tn_attr attrs[TN_MAX_ATTRS];
     tn_request request = {.size = sizeof request,
                           .op = result->test->op,
                           .inputs = run->input_views,
@@ -122,20 +122,20 @@ bool launch_load(launch *run, const tn_plan *plan) {
         return reject(run->result, "cannot allocate its workspace of %" PRIu64 " bytes",
                       tn_plan_workspace_size(plan));
     bool loaded = load(run, &run->workspace, NULL, true);
-    for (int i = 0; loaded && i < CASE_INPUTS; i++)
+    for (int i = 0; loaded && i < TN_MAX_INPUT_FIELDS; i++)
         loaded = load(run, &run->inputs[i], run->result->inputs[i], i == run->in_place);
-    for (int i = 0; loaded && i < MAX_OUTPUTS; i++)
+    for (int i = 0; loaded && i < TN_MAX_OUTPUTS; i++)
         loaded = load(run, &run->outputs[i], NULL, true);
     return loaded;
 }
 
 static tn_status deliver(launch *run) {
     tn_status status = buffer_deliver(&run->workspace);
-    for (int i = 0; i < MAX_OUTPUTS && status == TN_OK; i++)
+    for (int i = 0; i < TN_MAX_OUTPUTS && status == TN_OK; i++)
         status = buffer_deliver(&run->outputs[i]);
-    for (int i = 0; i < CASE_INPUTS && status == TN_OK; i++)
+    for (int i = 0; i < TN_MAX_INPUT_FIELDS && status == TN_OK; i++)
         status = buffer_deliver(&run->inputs[i]);
-    for (int i = 0; i < CASE_INPUTS && status == TN_OK; i++)
+    for (int i = 0; i < TN_MAX_INPUT_FIELDS && status == TN_OK; i++)
         if (run->producers[i].plan)
             status = producer_run(&run->producers[i], &run->inputs[i]);
     return status;
@@ -151,15 +151,15 @@ static uint32_t run_time_attrs(const launch *run, tn_attr *attrs) {
 }
 
 bool launch_start(launch *run, const tn_plan *plan) {
-    tn_attr attrs[MAX_ATTRS];
+    tn_attr attrs[TN_MAX_ATTRS];
     tn_options options = {.size = sizeof options,
                           .stream = run->where.stream,
                           .attrs = attrs,
                           .attr_count = run_time_attrs(run, attrs),
                           .workspace = run->workspace.tensor.data,
                           .workspace_size = tn_plan_workspace_size(plan)};
-    const void *inputs[CASE_INPUTS] = {0};
-    void *outputs[MAX_OUTPUTS] = {0};
+    const void *inputs[TN_MAX_INPUT_FIELDS] = {0};
+    void *outputs[TN_MAX_OUTPUTS] = {0};
     for (uint32_t i = 0; i < run->input_count; i++)
         inputs[i] = run->input_views[i] ? run->input_views[i]->data : NULL;
     for (uint32_t i = 0; i < run->output_count; i++)

@@ -18,9 +18,9 @@ typedef struct launch_style {
 typedef struct launch {
     const case_result *result;
     placement where;
-    buffer inputs[CASE_INPUTS], outputs[MAX_OUTPUTS], workspace;
-    producer producers[CASE_INPUTS];
-    const tn_tensor *input_views[CASE_INPUTS], *output_views[MAX_OUTPUTS];
+    buffer inputs[TN_MAX_INPUT_FIELDS], outputs[TN_MAX_OUTPUTS], workspace;
+    producer producers[TN_MAX_INPUT_FIELDS];
+    const tn_tensor *input_views[TN_MAX_INPUT_FIELDS], *output_views[TN_MAX_OUTPUTS];
     uint32_t input_count, output_count;
     int in_place;                       /* The input that is the first output, or -1. */
     void (*before_run)(void *argument); /* Optional. Called when nothing is left to do but the run. */

@@ -24,7 +24,7 @@ static bool can_shorten(const input_spec *input) {
 static bool replace_length(test_case *test, int64_t length, int64_t shorter) {
     if (shorter < 1 || shorter >= length)
         return false;
-    for (input_spec *input = test->inputs; input < test->inputs + CASE_INPUTS; input++)
+    for (input_spec *input = test->inputs; input < test->inputs + TN_MAX_INPUT_FIELDS; input++)
         for (int32_t axis = 0; can_shorten(input) && axis < input->shape.rank; axis++)
             if (input->shape.lengths[axis] == length)
                 input->shape.lengths[axis] = shorter;

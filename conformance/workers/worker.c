@@ -103,7 +103,7 @@ static double element_count(const test_case *test) {
         for (uint32_t i = 0; i < generated.count; i++)
             elements *= fabs((double)generated.list[i]);
     }
-    for (int i = 0; i < CASE_INPUTS; i++)
+    for (int i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         elements += (double)shape_count(test->inputs[i].shape);
     return elements;
 }

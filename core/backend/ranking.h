@@ -8,8 +8,8 @@ typedef enum ranking_cause { BY_PRIORITY, BY_RULE, BY_LIST, NOT_LISTED } ranking
 
 typedef struct ranking {
     uint32_t count; /* Every backend is here once. */
-    backend *order[MAX_BACKENDS];
-    ranking_cause cause[MAX_BACKENDS];
+    backend *order[TN_MAX_BACKENDS];
+    ranking_cause cause[TN_MAX_BACKENDS];
     const prefer_rule *rule;
     const char *list, *list_origin; /* The explicit list or TENON_BACKEND, if there is one. */
 } ranking;

@@ -8,7 +8,7 @@
 typedef struct registry {
     backend_services services;
     uint32_t count;
-    backend backends[MAX_BACKENDS]; /* One for each section of the configuration, in its order. */
+    backend backends[TN_MAX_BACKENDS]; /* One for each section of the configuration, in its order. */
 } registry;
 
 /* Loads nothing. */

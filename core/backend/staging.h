@@ -9,8 +9,8 @@
 #include "device.h"
 
 typedef struct staging {
-    int64_t strides[MAX_RANK]; /* Of the copy. Those inside a piece are the original's. */
-    int64_t first_element;     /* In bytes, from the start of the copy and of each piece. */
+    int64_t strides[TN_MAX_RANK]; /* Of the copy. Those inside a piece are the original's. */
+    int64_t first_element;        /* In bytes, from the start of the copy and of each piece. */
     int64_t piece_bytes, bytes;
     tn_loop pieces; /* Where each is on the device. */
 } staging;

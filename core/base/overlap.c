@@ -15,7 +15,7 @@ typedef struct step_kind {
 } step_kind;
 
 typedef struct search {
-    step_kind kinds[2 * MAX_RANK + 1]; /* The longest first, and then one that is all zeros. */
+    step_kind kinds[2 * TN_MAX_RANK + 1]; /* The longest first, and then one that is all zeros. */
     int32_t count;
     int64_t slack; /* The bytes within the elements. */
     int32_t tries;

@@ -23,8 +23,8 @@ tn_status shape_check(tn_dtype dtype, int32_t rank, const int64_t *shape, const 
     if (!tn_dtype_name(dtype))
         return invalid("%s has an unknown dtype (DLPack code %u, %u bits, %u lanes); the dtypes are %s", name,
                        dtype & 255, dtype >> 8 & 255, dtype >> 16, dtypes_text(every_dtype).chars);
-    if (rank < 0 || rank > MAX_RANK)
-        return invalid("%s has rank %d; the rank must be from 0 to %d", name, rank, MAX_RANK);
+    if (rank < 0 || rank > TN_MAX_RANK)
+        return invalid("%s has rank %d; the rank must be from 0 to %d", name, rank, TN_MAX_RANK);
     if (rank > 0 && !shape)
         return invalid("%s has rank %d, but its shape is NULL", name, rank);
     int64_t bytes = tn_dtype_size(dtype);

@@ -6,13 +6,13 @@
 
 #include "dtype.h"
 
-enum { MAX_RANK = TN_MAX_RANK, TENSOR_SIZE_V1 = 56 };
+enum { TENSOR_SIZE_V1 = 56 };
 enum { KNOWN_TENSOR_FLAGS = TN_TENSOR_READ_ONLY | TN_TENSOR_CONSTANT };
 
 /* A checked copy of a caller's descriptor. It points into itself, so it must not be moved. */
 typedef struct layout {
     tn_tensor tensor; /* Always has strides, and a device type. */
-    int64_t shape[MAX_RANK], strides[MAX_RANK];
+    int64_t shape[TN_MAX_RANK], strides[TN_MAX_RANK];
     int64_t count;
     int64_t low, high; /* Its bytes are [low, high), counted from the first element. */
 } layout;
@@ -38,7 +38,7 @@ text shape_text(int32_t rank, const int64_t *shape);
 
 /* Whether an unchecked descriptor's shape can be read. */
 static inline bool is_readable(const tn_tensor *tensor) {
-    return tensor && tensor->size >= TENSOR_SIZE_V1 && (uint32_t)tensor->rank <= MAX_RANK &&
+    return tensor && tensor->size >= TENSOR_SIZE_V1 && (uint32_t)tensor->rank <= TN_MAX_RANK &&
            (tensor->shape || tensor->rank == 0);
 }
 

@@ -8,8 +8,8 @@
 /* A checked call as a request. It points into itself, and into the checked call. */
 typedef struct plain_request {
     tn_request request;
-    const tn_tensor *outputs[MAX_OUTPUTS];
-    tn_attr attrs[MAX_ATTRS];
+    const tn_tensor *outputs[TN_MAX_OUTPUTS];
+    tn_attr attrs[TN_MAX_ATTRS];
 } plain_request;
 
 static uintptr_t start_of(const layout *operand) {
@@ -46,7 +46,7 @@ static tn_status restore_inputs(const op_call *call, checked_call *checked, uint
         else if (!(input_field(call->op, i)->flags & TN_FIELD_HOST))
             checked->inputs[i].tensor.data = call->inputs[i]->data;
         TRY(check_data(&checked->inputs[i], name));
-        for (uint32_t output = 0; output < MAX_OUTPUTS; output++)
+        for (uint32_t output = 0; output < TN_MAX_OUTPUTS; output++)
             if (checked->has_output[output] && overlap(&checked->inputs[i], &checked->outputs[output]))
                 return invalid("an output overlaps %s, so the input is lost; give a copy of it", name);
     }
@@ -88,7 +88,7 @@ static tn_status verify(tn_context *context, const op_call *call) {
         status = make_plain(call, &checked, &plain);
     if (status == TN_OK)
         status = check_library_judge(context, &plain.request, checked.resolved.resolution.dtype);
-    for (uint32_t i = 0; i < MAX_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUTS; i++)
         if (being_read >> i & 1)
             constant_stop_reading(checked.constants[i]);
     return status;

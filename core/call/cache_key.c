@@ -36,7 +36,7 @@ static uint64_t *put_host_elements(uint64_t *key, const tn_tensor *tensor) {
     if (tensor->flags & TN_TENSOR_CONSTANT)
         return NULL;
     if (layout_read(&checked, tensor, "") != TN_OK || check_host_input(&checked, "") != TN_OK ||
-        checked.count > MAX_LIST || !tn_dtype_is_integer(tensor->dtype))
+        checked.count > TN_MAX_LIST || !tn_dtype_is_integer(tensor->dtype))
         return NULL;
     for (int64_t i = 0; i < checked.count; i++)
         *key++ = (uint64_t)tn_load_integer(tn_element_at(&checked.tensor, i), tensor->dtype);
@@ -44,7 +44,7 @@ static uint64_t *put_host_elements(uint64_t *key, const tn_tensor *tensor) {
 }
 
 static uint64_t *put_bytes(uint64_t *key, uint32_t type, const void *bytes, size_t size) {
-    if (size > MAX_LIST * sizeof *key || (size && !bytes))
+    if (size > TN_MAX_LIST * sizeof *key || (size && !bytes))
         return NULL;
     size_t words = (size + sizeof *key - 1) / sizeof *key;
     key[words] = 0;

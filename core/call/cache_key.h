@@ -6,10 +6,10 @@
 #include "ops/op.h"
 
 enum {
-    KEY_TENSOR_WORDS = 4 + 2 * MAX_RANK,
-    KEY_VALUE_WORDS = 1 + MAX_LIST,
-    KEY_WORDS = 2 + MAX_INPUTS * (KEY_TENSOR_WORDS + MAX_LIST) + MAX_OUTPUTS * KEY_TENSOR_WORDS +
-                (MAX_ATTRS + 1) * KEY_VALUE_WORDS
+    KEY_TENSOR_WORDS = 4 + 2 * TN_MAX_RANK,
+    KEY_VALUE_WORDS = 1 + TN_MAX_LIST,
+    KEY_WORDS = 2 + TN_MAX_INPUTS * (KEY_TENSOR_WORDS + TN_MAX_LIST) + TN_MAX_OUTPUTS * KEY_TENSOR_WORDS +
+                (TN_MAX_ATTRS + 1) * KEY_VALUE_WORDS
 };
 
 typedef struct cache_key {

@@ -234,7 +234,7 @@ static bool is_form_of(const stored_form *stored, const backend *owner, const fo
 
 static tn_status pack(constant *self, stored_form *stored, tn_call call) {
     const tn_form *form = &stored->request.form;
-    const tn_tensor *inputs[MAX_DECLARED_INPUTS];
+    const tn_tensor *inputs[TN_MAX_INPUT_FIELDS];
     memcpy(inputs, call.inputs, call.input_count * sizeof(const tn_tensor *));
     tn_tensor values = view_at(self, inputs[form->input], self->original, stored->view.tensor.byte_offset);
     inputs[form->input] = &values;

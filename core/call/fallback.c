@@ -21,7 +21,7 @@ typedef struct fallback_plan {
 static tn_status move_to_host(layout *moved, bool is_written) {
     staging staged;
     staging_plan(&staged, &moved->tensor, is_written);
-    int64_t shape[MAX_RANK];
+    int64_t shape[TN_MAX_RANK];
     memcpy(shape, moved->shape, sizeof shape);
     tn_tensor copy = tn_tensor_of(NULL, moved->tensor.dtype, moved->tensor.rank, shape);
     copy.strides = staged.strides;
@@ -79,7 +79,7 @@ static tn_status run_on_copies(const tn_call *call, char *memory) {
     const fallback_plan *self = call->plan;
     const tn_plan *plan = self->on_host;
     tn_tensor copies[MAX_OPERANDS];
-    const tn_tensor *inputs[MAX_DECLARED_INPUTS] = {0}, *outputs[MAX_OUTPUTS] = {0};
+    const tn_tensor *inputs[TN_MAX_INPUT_FIELDS] = {0}, *outputs[TN_MAX_OUTPUTS] = {0};
     for (uint32_t i = 0; i < plan->operand_count; i++) {
         copies[i] = plan->operands[i].tensor;
         copies[i].data = memory + self->operands[i].start + self->operands[i].layout.first_element;

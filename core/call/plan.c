@@ -29,10 +29,10 @@ static size_t borrowed_bytes(tn_value value) {
 
 static size_t storage_words(const checked_call *checked) {
     size_t words = 0;
-    for (uint32_t i = 0; i < MAX_DECLARED_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (checked->resolved.inputs[i])
             words += 2 * (size_t)checked->inputs[i].tensor.rank;
-    for (uint32_t i = 0; i < MAX_OUTPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_OUTPUTS; i++)
         if (checked->has_output[i])
             words += 2 * (size_t)checked->outputs[i].tensor.rank;
     for (uint32_t i = 0; i < checked->op->param_count; i++)
@@ -173,7 +173,7 @@ static tn_status use_form(tn_prepared *prepared, const tn_form *form) {
 /* A plan's call with operands that have no data. It points into itself. */
 typedef struct described_call {
     tn_call call;
-    const tn_tensor *inputs[MAX_DECLARED_INPUTS], *outputs[MAX_OUTPUTS];
+    const tn_tensor *inputs[TN_MAX_INPUT_FIELDS], *outputs[TN_MAX_OUTPUTS];
 } described_call;
 
 static void describe_call(const tn_plan *plan, described_call *described) {

@@ -6,7 +6,7 @@
 #include "plan_constants.h"
 #include "validate.h"
 
-enum { MAX_OPERANDS = MAX_DECLARED_INPUTS + MAX_OUTPUTS };
+enum { MAX_OPERANDS = TN_MAX_INPUT_FIELDS + TN_MAX_OUTPUTS };
 
 /* The most inputs that the schema of a plan that is `simple` may have. */
 enum { SIMPLE_INPUTS = 4 };
@@ -54,7 +54,7 @@ struct tn_plan {
     saved_call *saved;         /* NULL unless calls are recorded or verified. */
     atomic_long references;
 
-    tn_value run_time_attrs[MAX_ATTRS], params[MAX_PARAMS];
+    tn_value run_time_attrs[TN_MAX_ATTRS], params[MAX_PARAMS];
     int64_t storage[]; /* The operands' shapes and strides, and the params' lists and strings. */
 };
 

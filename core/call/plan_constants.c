@@ -22,7 +22,7 @@ tn_status plan_constants_want(plan_constants *constants, const tn_form *form) {
     if (!form)
         return invalid("the form is NULL");
     TRY(read_struct(&ours, sizeof ours, form, FORM_SIZE_V1, "tn_form"));
-    if (ours.input >= MAX_DECLARED_INPUTS || !plan_constant_at(constants, ours.input))
+    if (ours.input >= TN_MAX_INPUT_FIELDS || !plan_constant_at(constants, ours.input))
         return invalid("it asks for a form of input %u, which is no constant", ours.input);
     if (!ours.name || strlen(ours.name) >= FORM_NAME_SIZE || !ours.pack)
         return invalid("a form needs a pack function, and a name of at most %d characters",
@@ -36,7 +36,7 @@ tn_status plan_constants_want(plan_constants *constants, const tn_form *form) {
 }
 
 void plan_constants_forget_wants(plan_constants *constants) {
-    for (uint32_t i = 0; constants && i < MAX_DECLARED_INPUTS; i++)
+    for (uint32_t i = 0; constants && i < TN_MAX_INPUT_FIELDS; i++)
         constants->inputs[i].wanted.form.size = 0;
 }
 
@@ -56,21 +56,21 @@ static tn_status bind(plan_constant *input, backend *owner, const tn_call *call,
 
 tn_status plan_constants_bind(plan_constants *constants, backend *owner, const tn_call *call,
                               bool reads_all) {
-    for (plan_constant *input = constants->inputs; input < constants->inputs + MAX_DECLARED_INPUTS; input++)
+    for (plan_constant *input = constants->inputs; input < constants->inputs + TN_MAX_INPUT_FIELDS; input++)
         if (input->source)
             TRY(bind(input, owner, call, reads_all));
     return TN_OK;
 }
 
 bool plan_constants_hold(const plan_constants *constants, const constant *source) {
-    for (uint32_t i = 0; constants && i < MAX_DECLARED_INPUTS; i++)
+    for (uint32_t i = 0; constants && i < TN_MAX_INPUT_FIELDS; i++)
         if (constants->inputs[i].source == source)
             return true;
     return false;
 }
 
 void plan_constants_free(plan_constants *constants) {
-    for (uint32_t i = 0; constants && i < MAX_DECLARED_INPUTS; i++) {
+    for (uint32_t i = 0; constants && i < TN_MAX_INPUT_FIELDS; i++) {
         const plan_constant *input = &constants->inputs[i];
         if (input->is_reading)
             constant_stop_reading(input->source);

@@ -16,7 +16,7 @@ typedef struct plan_constant {
 
 typedef struct plan_constants {
     uint32_t mask; /* A bit for each input that is a constant. */
-    plan_constant inputs[MAX_DECLARED_INPUTS];
+    plan_constant inputs[TN_MAX_INPUT_FIELDS];
 } plan_constants;
 
 /* `*constants` is NULL until the first is added. */

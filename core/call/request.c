@@ -13,7 +13,7 @@ tn_status options_read(const tn_options *theirs, tn_options *ours) {
 static tn_status check_counts(const op_call *call) {
     uint32_t inputs = field_count(call->op->schema.inputs), outputs = field_count(call->op->schema.outputs);
     if (input_field(call->op, inputs - 1)->flags & TN_FIELD_VARIADIC)
-        inputs = MAX_INPUTS;
+        inputs = TN_MAX_INPUTS;
     if (call->input_count > inputs)
         return invalid("it takes at most %u input%s, not %u", inputs, plural(inputs), call->input_count);
     if (call->output_count > outputs)

@@ -17,7 +17,7 @@
 /* The structs of one run. */
 typedef struct frame {
     tn_call call;
-    const tn_tensor *inputs[MAX_DECLARED_INPUTS], *outputs[MAX_OUTPUTS];
+    const tn_tensor *inputs[TN_MAX_INPUT_FIELDS], *outputs[TN_MAX_OUTPUTS];
     tn_tensor tensors[MAX_OPERANDS];
 } frame;
 
@@ -142,7 +142,7 @@ OUT_OF_LINE tn_status observe_and_call(const tn_plan *plan, const tn_call *call,
 }
 
 static tn_status bind_and_call(const tn_plan *plan, tn_call call, const tn_value *attrs) {
-    tn_value params[MAX_PARAMS], converted[MAX_ATTRS];
+    tn_value params[MAX_PARAMS], converted[TN_MAX_ATTRS];
     if (plan->op->bind) {
         memcpy(params, plan->params, sizeof params);
         call.params = params;
@@ -301,7 +301,7 @@ tn_status plan_run_tensors(const tn_plan *plan, const op_call *call, const tn_op
 OUT_OF_LINE tn_status run_with_options(const tn_plan *plan, const void *const *inputs,
                                        const void *const *outputs, const tn_options *options) {
     tn_options ours;
-    tn_value attrs[MAX_ATTRS];
+    tn_value attrs[TN_MAX_ATTRS];
     memcpy(attrs, plan->run_time_attrs, sizeof attrs);
     TRY(options_read(options, &ours));
     if (ours.attr_count)

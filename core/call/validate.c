@@ -78,10 +78,10 @@ static void start_resolution(resolved_call *resolved, const op_call *call, tn_dt
 }
 
 static tn_status read_ranked_dtype(const op_type *op, tn_resolution *resolution) {
-    const tn_field *field = op->schema.inputs[op->ranked_input];
+    const tn_field *field = op->schema.inputs[op->schema.ranked_input];
     if (field->flags & TN_FIELD_HOST)
         return TN_OK;
-    resolution->dtype = resolution->inputs[op->ranked_input]->dtype;
+    resolution->dtype = resolution->inputs[op->schema.ranked_input]->dtype;
     if (!dtype_in(resolution->dtype, op->schema.dtypes))
         return invalid("%s is %s; it must be one of %s", field->name, tn_dtype_name(resolution->dtype),
                        dtypes_text(op->schema.dtypes).chars);

@@ -8,10 +8,10 @@
 /* A tn_resolution, with what it points to. */
 typedef struct resolved_call {
     tn_resolution resolution; /* First, so that its callback finds the rest by a cast. */
-    const tn_tensor *inputs[MAX_INPUTS];
-    tn_value attrs[MAX_ATTRS], params[MAX_PARAMS];
-    tn_output_shape outputs[MAX_OUTPUTS];
-    int64_t list[4 * MAX_LIST];
+    const tn_tensor *inputs[TN_MAX_INPUTS];
+    tn_value attrs[TN_MAX_ATTRS], params[MAX_PARAMS];
+    tn_output_shape outputs[TN_MAX_OUTPUTS];
+    int64_t list[4 * TN_MAX_LIST];
     text warning;
 } resolved_call;
 
@@ -19,9 +19,9 @@ typedef struct resolved_call {
 typedef struct checked_call {
     const op_type *op;
     resolved_call resolved;
-    layout inputs[MAX_INPUTS], outputs[MAX_OUTPUTS];
-    constant *constants[MAX_INPUTS]; /* NULL for other inputs, and for those that decide shapes. */
-    bool has_output[MAX_OUTPUTS];
+    layout inputs[TN_MAX_INPUTS], outputs[TN_MAX_OUTPUTS];
+    constant *constants[TN_MAX_INPUTS]; /* NULL for other inputs, and for those that decide shapes. */
+    bool has_output[TN_MAX_OUTPUTS];
     tn_device device;
     bool empty; /* Every output is. */
 } checked_call;

@@ -127,8 +127,8 @@ static tn_status section_named(config *loaded, const char *name, const char *ori
     if (index < 0) {
         if (!is_name(name))
             return invalid("a backend's name has only letters, digits, '_', '-' and '.', unlike '%s'", name);
-        if (loaded->backend_count == MAX_BACKENDS)
-            return invalid("backend %s is past the limit of %d backends", name, MAX_BACKENDS);
+        if (loaded->backend_count == TN_MAX_BACKENDS)
+            return invalid("backend %s is past the limit of %d backends", name, TN_MAX_BACKENDS);
         index = (int)loaded->backend_count++;
         loaded->backends[index] = (backend_section){
             .keys = {.size = sizeof(tn_backend_config),

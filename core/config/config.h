@@ -5,8 +5,6 @@
 #include "base/log.h"
 #include "ini_reader.h"
 
-enum { MAX_BACKENDS = 64 };
-
 typedef struct option {
     struct option *next; /* Newest first, so the first of a name is the one that counts. */
     const char *name, *value;
@@ -48,7 +46,7 @@ typedef struct config {
     const char *fallback; /* Where the host fallback was turned on, or NULL if it is off. */
     prefer_rule *rules;
     uint32_t backend_count;
-    backend_section backends[MAX_BACKENDS]; /* By priority, then name. */
+    backend_section backends[TN_MAX_BACKENDS]; /* By priority, then name. */
 } config;
 
 /* Fills a zeroed config from every source. Free its memory afterwards, whatever the status. */

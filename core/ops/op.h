@@ -7,14 +7,7 @@
 #include "base/generator.h"
 #include "base/tensor.h"
 
-enum {
-    MAX_INPUTS = 16, /* With the repeats of a variadic one. */
-    MAX_DECLARED_INPUTS = 8,
-    MAX_OUTPUTS = 4,
-    MAX_ATTRS = 12,
-    MAX_PARAMS = 12,
-    MAX_LIST = 2 * MAX_RANK
-};
+enum { MAX_PARAMS = 12 };
 
 /* A rule for the values of one input, which the core checks before each run of a kernel. */
 typedef struct value_check {
@@ -31,12 +24,9 @@ typedef struct value_check {
 } value_check;
 
 typedef struct op_type {
-    tn_schema schema;
+    tn_schema schema; /* If its ranked input is a host input, resolve chooses the dtype. */
     uint32_t param_count;
     uint32_t later_params; /* So many of the last came with version 2. An older kernel does not get them. */
-
-    /* The input whose dtype ranks a call. If that is a host input, resolve chooses the dtype. */
-    uint32_t ranked_input;
 
     /* Its first attribute is the output's shape, which a request that has the output may leave out. */
     bool takes_shape_from_output;
@@ -59,7 +49,7 @@ typedef struct op_call {
     const op_type *op;
     uint32_t input_count, output_count;
     const tn_tensor *const *inputs, *const *outputs;
-    tn_value attrs[MAX_ATTRS];
+    tn_value attrs[TN_MAX_ATTRS];
 } op_call;
 
 static inline bool given(tn_value value) {
@@ -84,6 +74,9 @@ static inline const tn_field *input_field(const op_type *op, uint32_t index) {
 #define SCHEMA_OF_VERSION(number, ...)                                                                       \
     { .size = sizeof(tn_schema), .version = (number), __VA_ARGS__ }
 #define SCHEMA(...) SCHEMA_OF_VERSION(1, __VA_ARGS__)
+#define ELEMENTWISE .shape_rule = TN_SHAPE_OF_FIRST, .layout = TN_LAYOUT_LIKE_INPUTS
+#define BROADCASTING .shape_rule = TN_SHAPE_BROADCAST, .layout = TN_LAYOUT_LIKE_INPUTS
+#define INPUT_BIT(index) (1U << (index))
 #define NO_FIELDS ((const tn_field *const[]){NULL})
 #define DEFAULT(kind, member, value)                                                                         \
     .flags = TN_FIELD_OPTIONAL, .type = (kind), .default_value = {.type = (kind), .member = (value)}

@@ -30,13 +30,13 @@ tn_status require_dtype(const tn_tensor *tensor, const char *name, tn_dtype dtyp
                    whose, tn_dtype_name(dtype));
 }
 
-tn_status read_list(const tn_tensor *tensor, tn_value attribute, const char *name, int64_t list[MAX_LIST],
+tn_status read_list(const tn_tensor *tensor, tn_value attribute, const char *name, int64_t list[TN_MAX_LIST],
                     int32_t *count) {
     *count = tensor || given(attribute) ? 0 : -1;
     if (tensor)
-        return read_integers(tensor, name, list, count, MAX_LIST);
-    if (attribute.count > MAX_LIST)
-        return invalid("%s has %u entries; the limit is %d", name, attribute.count, MAX_LIST);
+        return read_integers(tensor, name, list, count, TN_MAX_LIST);
+    if (attribute.count > TN_MAX_LIST)
+        return invalid("%s has %u entries; the limit is %d", name, attribute.count, TN_MAX_LIST);
     for (uint32_t i = 0; i < attribute.count; i++)
         list[(*count)++] = attribute.list[i];
     return TN_OK;

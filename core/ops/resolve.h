@@ -18,7 +18,7 @@ tn_status read_integers(const tn_tensor *tensor, const char *name, int64_t *list
 tn_status require_dtype(const tn_tensor *tensor, const char *name, tn_dtype dtype, const char *whose);
 
 /* A list that is an attribute, or a host input, which wins. `*count` is -1 if there is neither. */
-tn_status read_list(const tn_tensor *tensor, tn_value attribute, const char *name, int64_t list[MAX_LIST],
+tn_status read_list(const tn_tensor *tensor, tn_value attribute, const char *name, int64_t list[TN_MAX_LIST],
                     int32_t *count);
 
 /* Makes axes count from 0, and checks that they exist and differ. */

@@ -94,10 +94,14 @@ bool same_backend_has(const engine *self, const char *op, const char *other_op, 
     return first && tn_backend_claims(self->context, first, other_op, dtype);
 }
 
-bool is_host_input(const char *op, int32_t input) {
+const tn_schema *schema_of(const char *op) {
     const tn_schema *schema;
     check(tn_schema_find(op, &schema));
-    const tn_field *const *field = schema->inputs;
+    return schema;
+}
+
+bool is_host_input(const char *op, int32_t input) {
+    const tn_field *const *field = schema_of(op)->inputs;
     while (input-- > 0 && field[1])
         field++;
     return (*field)->flags & TN_FIELD_HOST;
@@ -142,7 +146,7 @@ static uint32_t place_of(const engine *self, const char *op, tn_dtype dtype, con
 
 bool goes_higher_than(const engine *self, const tn_request *request, const char *rival) {
     const char *op = request->op;
-    tn_dtype dtype = request->inputs[strcmp(op, "where") == 0]->dtype;
+    tn_dtype dtype = request->inputs[schema_of(op)->ranked_input]->dtype;
     if (!first_with_kernel(self, op, dtype, rival))
         return false;
     const char *winner = winner_of(self, request);

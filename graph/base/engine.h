@@ -38,6 +38,8 @@ bool host_has_f32_too(const engine *self, const char *op, tn_dtype dtype);
 /* Whether the first backend that lists the first operator lists the second too. */
 bool same_backend_has(const engine *self, const char *op, const char *other_op, tn_dtype dtype);
 
+const tn_schema *schema_of(const char *op);
+
 /* Whether an operator reads an input in host memory, wherever it runs. */
 bool is_host_input(const char *op, int32_t input);
 

@@ -4,8 +4,6 @@
 
 #include "fail.h"
 
-enum { MAX_INPUTS = 8, MAX_OUTPUTS = 3 };
-
 /* One of Tenon's operators, with its attributes. */
 typedef struct operation {
     const char *name;
@@ -16,8 +14,8 @@ typedef struct operation {
 /* It points into itself. */
 typedef struct call_request {
     tn_request request;
-    const tn_tensor *inputs[MAX_INPUTS], *outputs[MAX_OUTPUTS];
-    tn_tensor tensors[MAX_INPUTS + MAX_OUTPUTS];
+    const tn_tensor *inputs[TN_MAX_INPUT_FIELDS], *outputs[TN_MAX_OUTPUTS];
+    tn_tensor tensors[TN_MAX_INPUT_FIELDS + TN_MAX_OUTPUTS];
 } call_request;
 
 static inline void request_start(call_request *call, operation op) {
@@ -41,8 +39,8 @@ static inline void request_skip_input(call_request *call) {
 
 static inline void request_add_output(call_request *call, tn_tensor output) {
     uint32_t index = call->request.output_count++;
-    call->tensors[MAX_INPUTS + index] = output;
-    call->outputs[index] = &call->tensors[MAX_INPUTS + index];
+    call->tensors[TN_MAX_INPUT_FIELDS + index] = output;
+    call->outputs[index] = &call->tensors[TN_MAX_INPUT_FIELDS + index];
 }
 
 #endif

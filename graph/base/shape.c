@@ -5,8 +5,8 @@
 #include <string.h>
 
 void shape_append(shape *built, int64_t length) {
-    if (built->rank == MAX_RANK)
-        fail(TN_UNSUPPORTED, "a tensor has more than %d axes", MAX_RANK);
+    if (built->rank == TN_MAX_RANK)
+        fail(TN_UNSUPPORTED, "a tensor has more than %d axes", TN_MAX_RANK);
     built->axes[built->rank++] = length;
 }
 
@@ -89,7 +89,7 @@ layout dense_layout(const shape *of, const int64_t *order) {
 }
 
 layout row_major_layout(const shape *of) {
-    static const int64_t rising[MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    static const int64_t rising[TN_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return dense_layout(of, rising);
 }
 

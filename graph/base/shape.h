@@ -4,11 +4,9 @@
 
 #include "fail.h"
 
-enum { MAX_RANK = 16 };
-
 typedef struct shape {
     int32_t rank;
-    int64_t axes[MAX_RANK];
+    int64_t axes[TN_MAX_RANK];
 } shape;
 
 #define SHAPE(...) ((shape){COUNT_OF(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
@@ -36,15 +34,15 @@ bool broadcasts_to(const shape *small, const shape *large);
 int32_t checked_axis(int64_t axis, int32_t rank);
 
 typedef struct shape_text {
-    char chars[MAX_RANK * 22 + 3];
+    char chars[TN_MAX_RANK * 22 + 3];
 } shape_text;
 
 shape_text text_of_shape(const shape *described);
 #define SHAPE_TEXT(described) text_of_shape(described).chars
 
 typedef struct layout {
-    int64_t offset;            /* In bytes. */
-    int64_t strides[MAX_RANK]; /* In elements. */
+    int64_t offset;               /* In bytes. */
+    int64_t strides[TN_MAX_RANK]; /* In elements. */
 } layout;
 
 /* Without gaps. `order` lists the axes from the outermost to the innermost. */

@@ -44,7 +44,7 @@ typedef struct term {
         struct {
             operation op;
             int32_t output_count;
-            struct term *outputs[MAX_OUTPUTS];
+            struct term *outputs[TN_MAX_OUTPUTS];
         } call;
         int32_t axis;         /* JOIN */
         const int64_t *order; /* TRANSPOSE: the operand's axis for each of its own. */

@@ -58,7 +58,7 @@ term *reshaped(trace *tracer, term *x, shape to) {
 
 term *transposed(trace *tracer, term *x, const int64_t *order) {
     shape to = x->shape;
-    int64_t combined[MAX_RANK] = {0};
+    int64_t combined[TN_MAX_RANK] = {0};
     bool moves_nothing = true;
     for (int32_t axis = 0; axis < to.rank; axis++) {
         to.axes[axis] = x->shape.axes[order[axis]];
@@ -79,7 +79,7 @@ term *last_axes_swapped(trace *tracer, term *x) {
     int32_t rank = x->shape.rank;
     if (rank < 2)
         invalid("a tensor of shape %s is no matrix", SHAPE_TEXT(&x->shape));
-    int64_t order[MAX_RANK];
+    int64_t order[TN_MAX_RANK];
     for (int32_t axis = 0; axis < rank; axis++)
         order[axis] = axis;
     order[rank - 2] = rank - 1;
@@ -100,8 +100,8 @@ term *sliced(trace *tracer, term *x, shape to, const int64_t *starts, const int6
 }
 
 term *part_along(trace *tracer, term *x, int32_t axis, int64_t start, int64_t length) {
-    static const int64_t ones[MAX_RANK] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
-    int64_t starts[MAX_RANK] = {0};
+    static const int64_t ones[TN_MAX_RANK] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+    int64_t starts[TN_MAX_RANK] = {0};
     shape to = x->shape;
     starts[axis] = start;
     to.axes[axis] = length;

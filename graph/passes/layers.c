@@ -8,7 +8,7 @@
 typedef struct layer {
     term *source;
     const char *op;
-    term *inputs[MAX_INPUTS];
+    term *inputs[TN_MAX_INPUT_FIELDS];
     int32_t input_count;
     tn_value activation;
 } layer;

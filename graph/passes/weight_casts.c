@@ -21,7 +21,7 @@ bool fuse_weight_cast(trace *tracer, term *root) {
         cast = cast->operands[0];
     if (!is_call(cast, "cast") || (cast->operands[0]->dtype != TN_F16 && cast->operands[0]->dtype != TN_BF16))
         return false;
-    term *inputs[MAX_INPUTS];
+    term *inputs[TN_MAX_INPUT_FIELDS];
     memcpy(inputs, root->operands, (size_t)root->operand_count * sizeof(term *));
     inputs[1] = rebuilt_on(tracer, root->operands[1], cast, cast->operands[0]);
     return replace_with(tracer, root, call(tracer, root->call.op, (term_list){inputs, root->operand_count}),

@@ -33,7 +33,7 @@ typedef struct step {
     const char *subject;
     tally *counted;
     int32_t input_count, output_count;
-    address inputs[MAX_INPUTS], outputs[MAX_OUTPUTS];
+    address inputs[TN_MAX_INPUT_FIELDS], outputs[TN_MAX_OUTPUTS];
 } step;
 
 typedef struct compilation {
@@ -223,8 +223,8 @@ void program_run(const program *compiled, const argument *arguments, void *const
                  const workspace *memory) {
     int64_t started = now_in_nanoseconds();
     for (const step *each = compiled->steps; each; each = each->next) {
-        const void *read[MAX_INPUTS] = {0};
-        void *written[MAX_OUTPUTS] = {0};
+        const void *read[TN_MAX_INPUT_FIELDS] = {0};
+        void *written[TN_MAX_OUTPUTS] = {0};
         for (int32_t i = 0; i < each->input_count; i++)
             read[i] = pointer_to(each->inputs[i], arguments, outputs, memory);
         for (int32_t i = 0; i < each->output_count; i++)

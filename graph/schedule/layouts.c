@@ -33,7 +33,7 @@ layout layout_like_operands(const term *result) {
         return row_major_layout(&result->shape);
     const placement *placed = model->placement;
     const int64_t *strides = placed->layout.strides;
-    int64_t order[MAX_RANK];
+    int64_t order[TN_MAX_RANK];
     for (int32_t axis = 0; axis < result->shape.rank; axis++)
         order[axis] = axis;
     for (int32_t outer = 0; outer < result->shape.rank; outer++)
@@ -52,29 +52,6 @@ static layout channels_last(const shape *of) {
     return dense_layout(of, of->rank == 3 ? (int64_t[]){0, 2, 1} : (int64_t[]){0, 2, 3, 1});
 }
 
-/* These work along the last axis, or give their axes new meanings. */
-static bool wants_row_major_result(const term *called) {
-    static const char *const ops[] = {"fft",
-                                      "frame",
-                                      "gather",
-                                      "gather_nd",
-                                      "ifft",
-                                      "irfft",
-                                      "layer_normalization",
-                                      "linear",
-                                      "linear_integer",
-                                      "log_softmax",
-                                      "matmul",
-                                      "matmul_integer",
-                                      "rfft",
-                                      "rms_normalization",
-                                      "softmax"};
-    for (size_t i = 0; i < COUNT_OF(ops); i++)
-        if (is_call(called, ops[i]))
-            return true;
-    return false;
-}
-
 static const int64_t heads_inside[] = {0, 2, 1, 3};
 
 /* Otherwise attention's heads may stand for the batch, which must stay the outermost axis. */
@@ -88,15 +65,20 @@ static bool has_its_heads_merged(const term *attention) {
     return false;
 }
 
+/* A TN_LAYOUT_ value. A result that goes straight to an output has its place already. */
+static uint32_t suitable_layout(const term *called) {
+    return called->placement ? TN_LAYOUT_ROW_MAJOR : schema_of(called->call.op.name)->layout;
+}
+
 static layout best_result_layout(const term *called) {
-    if (called->placement || wants_row_major_result(called))
-        return row_major_layout(&called->shape);
-    if (is_call(called, "conv"))
+    uint32_t suitable = suitable_layout(called);
+    if (suitable == TN_LAYOUT_LIKE_INPUTS)
+        return layout_like_operands(called);
+    if (suitable == TN_LAYOUT_CHANNELS_LAST)
         return channels_last(&called->shape);
-    if (is_call(called, "attention"))
-        return has_its_heads_merged(called) ? dense_layout(&called->shape, heads_inside)
-                                            : row_major_layout(&called->shape);
-    return layout_like_operands(called);
+    if (suitable == TN_LAYOUT_HEADS_INSIDE && has_its_heads_merged(called))
+        return dense_layout(&called->shape, heads_inside);
+    return row_major_layout(&called->shape);
 }
 
 static void choose_row_major(const term *called, call_layouts *chosen) {
@@ -116,7 +98,7 @@ static bool choose_best(const term *called, call_layouts *chosen) {
         const term *input = called->operands[i];
         if (!input)
             continue;
-        bool feeds_channels_last = i == 0 && is_call(called, "conv") && !called->placement;
+        bool feeds_channels_last = i == 0 && suitable_layout(called) == TN_LAYOUT_CHANNELS_LAST;
         chosen->inputs[i] = feeds_channels_last ? channels_last(&input->shape) : input->placement->layout;
         has_strides |= !is_row_major(&input->shape, &chosen->inputs[i]);
     }
@@ -128,7 +110,7 @@ static void describe_with(const term *called, const call_layouts *layouts, call_
     for (int32_t i = 0; i < called->operand_count; i++)
         described->tensors[i].strides = layouts->inputs[i].strides;
     for (int32_t i = 0; i < called->call.output_count; i++)
-        described->tensors[MAX_INPUTS + i].strides = layouts->outputs[i].strides;
+        described->tensors[TN_MAX_INPUT_FIELDS + i].strides = layouts->outputs[i].strides;
 }
 
 /* A layout never takes work from a higher-ranked backend. */

@@ -5,7 +5,7 @@
 #include "placement.h"
 
 typedef struct call_layouts {
-    layout inputs[MAX_INPUTS], outputs[MAX_OUTPUTS];
+    layout inputs[TN_MAX_INPUT_FIELDS], outputs[TN_MAX_OUTPUTS];
     int32_t device;
 } call_layouts;
 

@@ -46,7 +46,7 @@ typedef struct scheduled_call {
     int32_t device;
     node_record *origin;
     int32_t input_count, output_count;
-    placement *inputs[MAX_INPUTS], *outputs[MAX_OUTPUTS];
+    placement *inputs[TN_MAX_INPUT_FIELDS], *outputs[TN_MAX_OUTPUTS];
 } scheduled_call;
 
 typedef struct scheduler {

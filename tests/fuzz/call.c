@@ -1,8 +1,6 @@
 /* Any request is validated without a fault. There is no backend, so a valid one ends as unsupported. */
 #include "fuzz.h"
 
-enum { MOST_INPUTS = 8, MOST_OUTPUTS = 4, MOST_ATTRS = 12 };
-
 typedef struct source {
     const uint8_t *next, *end;
 } source;
@@ -51,7 +49,7 @@ static tn_value make_value(source *from, int64_t list[40]) {
 }
 
 static void check_with_described_outputs(tn_context *context, const tn_schema *schema, tn_request request) {
-    tn_tensor *outputs[MOST_OUTPUTS] = {0};
+    tn_tensor *outputs[TN_MAX_OUTPUTS] = {0};
     uint32_t count = 0;
     for (; schema->outputs[count] && !(schema->outputs[count]->flags & TN_FIELD_OPTIONAL); count++)
         if (tn_output_describe(context, &request, count, &outputs[count]) != TN_OK)
@@ -72,17 +70,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     while (tn_schema_at(op_count))
         op_count++;
     const tn_schema *schema = tn_schema_at(byte(&from) % op_count);
-    operand operands[MOST_INPUTS + 1];
-    const tn_tensor *inputs[MOST_INPUTS];
-    tn_attr attrs[MOST_ATTRS];
-    int64_t lists[MOST_ATTRS][40];
+    operand operands[TN_MAX_INPUT_FIELDS + 1];
+    const tn_tensor *inputs[TN_MAX_INPUT_FIELDS];
+    tn_attr attrs[TN_MAX_ATTRS];
+    int64_t lists[TN_MAX_ATTRS][40];
     tn_request request = {
         .size = sizeof request, .op = schema->name, .inputs = inputs, .attrs = attrs, .output_count = 1};
     for (uint32_t i = 0; schema->inputs[i]; request.input_count = ++i)
         inputs[i] = make_operand(&from, &operands[i], (schema->inputs[i]->flags & TN_FIELD_HOST) != 0);
     for (uint32_t i = 0; schema->attrs[i]; request.attr_count = ++i)
         attrs[i] = (tn_attr){schema->attrs[i]->name, make_value(&from, lists[i])};
-    const tn_tensor *outputs[] = {make_operand(&from, &operands[MOST_INPUTS], 0)};
+    const tn_tensor *outputs[] = {make_operand(&from, &operands[TN_MAX_INPUT_FIELDS], 0)};
     request.outputs = outputs;
     if (tn_run(context, &request, NULL) == TN_OK)
         abort();

@@ -16,8 +16,8 @@ typedef struct bench {
 
     /* Over a call list, for each backend: the calls that it takes, and their time with each counted as often
      * as it is made. */
-    int call_count, calls_taken[MAX_BACKENDS];
-    double total_seconds[MAX_BACKENDS];
+    int call_count, calls_taken[TN_MAX_BACKENDS];
+    double total_seconds[TN_MAX_BACKENDS];
 } bench;
 
 typedef struct row {
@@ -68,7 +68,7 @@ static void print_row(const row *shown) {
     fflush(stdout);
 }
 
-static void print_rows(bench *run, row shown, const timing results[MAX_BACKENDS]) {
+static void print_rows(bench *run, row shown, const timing results[TN_MAX_BACKENDS]) {
     const listed_backend *reference = find_backend(&run->all, REFERENCE, strlen(REFERENCE));
     if (reference)
         shown.reference_seconds = results[reference - run->all.backends].seconds;
@@ -120,7 +120,7 @@ static int bench_op(bench *run, const checked_op *op) {
         for (char *rest = names; rest;) {
             tn_dtype dtype;
             workload work;
-            timing results[MAX_BACKENDS];
+            timing results[TN_MAX_BACKENDS];
             CHECK(library(tn_dtype_parse(strsep(&rest, " "), &dtype)));
             CHECK(workload_read(&work, op, next.call, dtype));
             CHECK(workload_time(&run->all, &work, (timing_rules){.budget = run->budget}, results));
@@ -132,7 +132,7 @@ static int bench_op(bench *run, const checked_op *op) {
 
 /* Makes the backends that --backend leaves out look unavailable. */
 static int keep_listed(bench *run) {
-    bool listed[MAX_BACKENDS] = {0};
+    bool listed[TN_MAX_BACKENDS] = {0};
     for (const char *name = run->backends;; name++) {
         size_t length = strcspn(name, ",");
         const listed_backend *named;

@@ -164,7 +164,7 @@ static int parse_options(int argc, char **argv, request *given) {
 static results list_targets(const run_options *options, tn_context *context, char **names, int count) {
     results all = {.seed = options->seed,
                    .full = options->full,
-                   .backends = allocate((size_t)(count + MAX_BACKENDS) * sizeof *all.backends)};
+                   .backends = allocate((size_t)(count + TN_MAX_BACKENDS) * sizeof *all.backends)};
     for (int i = 0; i < count; i++)
         all.backends[all.backend_count++] = (backend_results){.target = names[i], .required = true};
     for (uint32_t i = 0; count == 0 && tn_backend_at(context, i); i++)

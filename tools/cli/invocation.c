@@ -18,9 +18,9 @@ int invocation_start(invocation *call, tn_context *context, const char *op) {
 }
 
 void invocation_free(invocation *call) {
-    for (int i = 0; i < MAX_INPUTS; i++)
+    for (int i = 0; i < TN_MAX_INPUTS; i++)
         tn_tensor_destroy(call->inputs[i]);
-    for (int i = 0; i < MAX_OUTPUTS; i++)
+    for (int i = 0; i < TN_MAX_OUTPUTS; i++)
         tn_tensor_destroy(call->outputs[i]);
 }
 
@@ -28,7 +28,7 @@ void invocation_free(invocation *call) {
 static int add_input(invocation *call, int named, const char *path) {
     uint32_t slot = named < 0 ? 0 : (uint32_t)named;
     bool moves_on = named < 0 || call->schema->inputs[named]->flags & TN_FIELD_VARIADIC;
-    while (moves_on && slot < MAX_INPUTS && call->inputs[slot])
+    while (moves_on && slot < TN_MAX_INPUTS && call->inputs[slot])
         slot++;
     if (!input_field(call->schema, slot))
         return bad_usage("%s takes at most %u input%s, so '%s' is one too many", call->schema->name, slot,
@@ -55,7 +55,7 @@ static int add_attribute(invocation *call, const tn_field *field, const char *te
 
 static int unknown_name(const invocation *call, const char *kind, const tn_field *const *fields,
                         const char *word) {
-    char known[MAX_ATTRS * (FIELD_NAME_SIZE + 2)] = "";
+    char known[TN_MAX_ATTRS * (FIELD_NAME_SIZE + 2)] = "";
     for (; *fields; fields++)
         APPEND(known, "%s%s", known[0] ? ", " : "", (*fields)->name);
     return bad_usage("%s has no %s '%.*s'; it has %s", call->schema->name, kind, (int)strcspn(word, "="),

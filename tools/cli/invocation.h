@@ -9,9 +9,9 @@ typedef struct invocation {
     tn_context *context;
     const tn_schema *schema;
     tn_request request;
-    tn_tensor *inputs[MAX_INPUTS], *outputs[MAX_OUTPUTS];
-    tn_attr attrs[MAX_ATTRS];
-    int64_t lists[MAX_ATTRS][MAX_LIST];
+    tn_tensor *inputs[TN_MAX_INPUTS], *outputs[TN_MAX_OUTPUTS];
+    tn_attr attrs[TN_MAX_ATTRS];
+    int64_t lists[TN_MAX_ATTRS][TN_MAX_LIST];
 } invocation;
 
 int invocation_start(invocation *call, tn_context *context, const char *op);

@@ -10,7 +10,7 @@
 #include "print.h"
 
 typedef struct arguments {
-    const char *paths[MAX_OUTPUTS];
+    const char *paths[TN_MAX_OUTPUTS];
     uint32_t path_count;
     tn_options options;
     const char *calls;
@@ -19,7 +19,7 @@ typedef struct arguments {
 
 /* Paths past the limit are only counted, for the error. */
 static void add_path(arguments *given, const char *path) {
-    if (given->path_count < MAX_OUTPUTS)
+    if (given->path_count < TN_MAX_OUTPUTS)
         given->paths[given->path_count] = path;
     given->path_count++;
 }
@@ -54,14 +54,14 @@ static int parse_options(int argc, char **argv, bool explains, arguments *given)
 }
 
 static int save(const invocation *call, const arguments *given) {
-    whole_file files[MAX_OUTPUTS] = {0};
+    whole_file files[TN_MAX_OUTPUTS] = {0};
     int status = SUCCESS;
     for (uint32_t i = 0; i < given->path_count && status == SUCCESS; i++) {
         status = whole_file_open(&files[i], given->paths[i], &npy_file);
         if (status == SUCCESS)
             npy_write(files[i].stream, call->outputs[i]);
     }
-    return whole_files_finish(files, MAX_OUTPUTS, status);
+    return whole_files_finish(files, TN_MAX_OUTPUTS, status);
 }
 
 static int run(invocation *call, arguments *given) {

@@ -43,7 +43,7 @@ static int open_input(timed_call *call, const input_spec *spec, uint32_t index, 
 }
 
 static int open_output(timed_call *call, const test_case *test, uint32_t index, tn_device device) {
-    timed_operand *operand = &call->operands[CASE_INPUTS + index];
+    timed_operand *operand = &call->operands[TN_MAX_INPUT_FIELDS + index];
     if (index == 0 && test->in_place) {
         operand = &call->operands[test->in_place - 1];
         call->bytes += (int64_t)dense_bytes(&operand->view);
@@ -77,7 +77,7 @@ int timed_call_open(timed_call *call, tn_context *context, const tn_schema *sche
                                  .attr_count = case_attrs(test, call->attrs)};
     CHECK(library(outline_case(context, schema, test, &call->outline)));
     const tn_device host = {.type = TN_DEVICE_CPU};
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (test->inputs[i].dtype)
             CHECK(open_input(call, &test->inputs[i], i, is_host_input(schema, i) ? host : device));
     for (uint32_t i = 0; i <= test->extra_outputs; i++)
@@ -106,8 +106,8 @@ static int copy_to_host(const timed_call *call, const timed_operand *operand, co
 }
 
 static int verify_copies(const timed_call *call, timed_operand *copies, bool *is_wrong) {
-    const tn_tensor *inputs[CASE_INPUTS] = {0}, *outputs[MAX_OUTPUTS] = {0};
-    for (uint32_t i = 0; i < CASE_INPUTS; i++) {
+    const tn_tensor *inputs[TN_MAX_INPUT_FIELDS] = {0}, *outputs[TN_MAX_OUTPUTS] = {0};
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         const timed_operand *input = &call->operands[i];
         if (!call->inputs[i])
             continue;
@@ -115,13 +115,13 @@ static int verify_copies(const timed_call *call, timed_operand *copies, bool *is
                            &copies[i]));
         inputs[i] = &copies[i].view;
     }
-    for (uint32_t i = 0; i < MAX_OUTPUTS; i++) {
+    for (uint32_t i = 0; i < TN_MAX_OUTPUTS; i++) {
         const timed_operand *output =
             (const timed_operand *)call->outputs[i]; /* The view is its first field. */
         if (!output)
             continue;
-        CHECK(copy_to_host(call, output, output->memory, &copies[CASE_INPUTS + i]));
-        outputs[i] = &copies[CASE_INPUTS + i].view;
+        CHECK(copy_to_host(call, output, output->memory, &copies[TN_MAX_INPUT_FIELDS + i]));
+        outputs[i] = &copies[TN_MAX_INPUT_FIELDS + i].view;
     }
 
     tn_request on_host = call->request;

@@ -17,11 +17,11 @@ typedef struct timed_call {
     tn_request request;
     tn_dtype dtype; /* By which it is ranked. */
     call_outline outline;
-    timed_operand operands[CASE_INPUTS + MAX_OUTPUTS];
-    const tn_tensor *inputs[CASE_INPUTS], *outputs[MAX_OUTPUTS];
-    tn_attr attrs[MAX_ATTRS];
-    const void *input_data[CASE_INPUTS];
-    void *output_data[MAX_OUTPUTS];
+    timed_operand operands[TN_MAX_INPUT_FIELDS + TN_MAX_OUTPUTS];
+    const tn_tensor *inputs[TN_MAX_INPUT_FIELDS], *outputs[TN_MAX_OUTPUTS];
+    tn_attr attrs[TN_MAX_ATTRS];
+    const void *input_data[TN_MAX_INPUT_FIELDS];
+    void *output_data[TN_MAX_OUTPUTS];
     tn_tensor *overwritten, *pristine; /* For a call in place: its input's memory, and a copy of that. */
     int64_t bytes;                     /* Of all the operands' elements. */
 } timed_call;

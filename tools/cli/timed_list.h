@@ -10,7 +10,7 @@ typedef struct timed_line {
     text_line line;
     workload work;
     uint64_t count;
-    timing results[MAX_BACKENDS];
+    timing results[TN_MAX_BACKENDS];
 } timed_line;
 
 /* Reads every line before any work, and fails on the first that is bad. Free the file whatever this returns.

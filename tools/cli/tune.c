@@ -18,7 +18,7 @@ static timing *fastest(timing *results, uint32_t count) {
 /* With one backend there is nothing to choose, unless it must come before another that is wrong. Fails if
  * any is. */
 static int write_rule(FILE *stream, const backend_list *all, const char *op, tn_dtype dtype,
-                      timing results[MAX_BACKENDS]) {
+                      timing results[TN_MAX_BACKENDS]) {
     bool any_is_wrong = false;
     for (uint32_t i = 0; i < all->count; i++) {
         any_is_wrong |= results[i].is_wrong;
@@ -26,7 +26,7 @@ static int write_rule(FILE *stream, const backend_list *all, const char *op, tn_
             results[i].seconds = 0;
     }
 
-    char rule[MAX_BACKENDS * 64] = "", times[MAX_BACKENDS * 16] = "";
+    char rule[TN_MAX_BACKENDS * 64] = "", times[TN_MAX_BACKENDS * 16] = "";
     APPEND(rule, "%s.%s = ", op, tn_dtype_name(dtype));
     int count = 0;
     for (timing *best; (best = fastest(results, all->count)); count++) {
@@ -53,7 +53,7 @@ static int tune_op(FILE *stream, const backend_list *all, const checked_op *op, 
         if (!call)
             continue;
         workload work;
-        timing results[MAX_BACKENDS];
+        timing results[TN_MAX_BACKENDS];
         CHECK(workload_read(&work, op, call, *dtype));
         CHECK(workload_time(all, &work, (timing_rules){.budget = budget, .verifies = true}, results));
         so_far->ranked++;
@@ -67,8 +67,8 @@ static int tune_op(FILE *stream, const backend_list *all, const checked_op *op, 
 typedef struct total {
     const tn_schema *schema;
     tn_dtype dtype;
-    timing times[MAX_BACKENDS];
-    bool takes_any[MAX_BACKENDS];
+    timing times[TN_MAX_BACKENDS];
+    bool takes_any[TN_MAX_BACKENDS];
 } total;
 
 typedef struct totals {

@@ -154,8 +154,8 @@ int workload_read(workload *work, const checked_op *op, const char *call, tn_dty
 }
 
 int workload_time(const backend_list *all, const workload *work, timing_rules rules,
-                  timing results[MAX_BACKENDS]) {
-    memset(results, 0, MAX_BACKENDS * sizeof *results);
+                  timing results[TN_MAX_BACKENDS]) {
+    memset(results, 0, TN_MAX_BACKENDS * sizeof *results);
     for (uint32_t i = 0; i < all->count; i++)
         CHECK(workload_time_on(all, work, &all->backends[i], rules, &results[i]));
     return SUCCESS;

@@ -29,6 +29,6 @@ int workload_time_on(const backend_list *all, const workload *work, const listed
 
 /* Times a workload on each available backend. */
 int workload_time(const backend_list *all, const workload *work, timing_rules rules,
-                  timing results[MAX_BACKENDS]);
+                  timing results[TN_MAX_BACKENDS]);
 
 #endif

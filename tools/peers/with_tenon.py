@@ -12,7 +12,7 @@ import tenon
 from . import jobs
 from .rows import Array, Row, aligned
 
-VERSION = "1.1.0"
+VERSION = tenon.__version__
 
 
 def job_functions(threads: int) -> SimpleNamespace:

@@ -18,7 +18,7 @@ static tn_tensor *widened_bias(const case_result *result, product_ending form) {
     const tn_tensor *bias = result->inputs[form.bias_input];
     if (!bias || form.axes_after_bias == 0)
         return widened_like(bias, result->expected[0]);
-    int64_t lengths[MAX_RANK] = {bias->shape[0]};
+    int64_t lengths[TN_MAX_RANK] = {bias->shape[0]};
     for (int32_t axis = 1; axis <= form.axes_after_bias; axis++)
         lengths[axis] = 1;
     tn_tensor column = tn_tensor_of(bias->data, bias->dtype, 1 + form.axes_after_bias, lengths);
@@ -27,7 +27,7 @@ static tn_tensor *widened_bias(const case_result *result, product_ending form) {
 
 /* Floats are multiplied in f64. */
 static tn_tensor *plain_products(const case_result *plain) {
-    tn_tensor *inputs[CASE_INPUTS];
+    tn_tensor *inputs[TN_MAX_INPUT_FIELDS];
     memcpy(inputs, plain->inputs, sizeof inputs);
     bool has_floats = tn_dtype_is_float(inputs[0]->dtype);
     for (int k = 0; k < 2 && has_floats; k++)

@@ -15,7 +15,7 @@ static tn_tensor *clip_nearby(const case_result *result, double factor, tn_tenso
     for (int64_t i = 0; i < part_count(*moved); i++)
         set_part(*moved, i, get_part(*moved, i) * factor);
     return call_like_case(result, &result->reference, shipped_schema("clip"),
-                          (tn_tensor *[CASE_INPUTS]){*moved, result->inputs[2], result->inputs[3]});
+                          (tn_tensor *[TN_MAX_INPUT_FIELDS]){*moved, result->inputs[2], result->inputs[3]});
 }
 
 /* Away from the bounds, clip's difference quotient is exactly 0 or 1, and dx must be dy times that. */

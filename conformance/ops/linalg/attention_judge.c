@@ -119,7 +119,7 @@ static void bound_row(const attention_call *call, int64_t row, double *bounds) {
 
 /* In f64. */
 static tn_tensor *attend_to_sizes(const case_result *result) {
-    tn_tensor *inputs[CASE_INPUTS] = {0};
+    tn_tensor *inputs[TN_MAX_INPUT_FIELDS] = {0};
     for (int k = QUERIES; k <= KEEP; k++) {
         const tn_tensor *given = result->inputs[k];
         if (given)

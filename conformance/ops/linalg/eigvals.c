@@ -48,8 +48,9 @@ static void add_sizes(case_suite *suite) {
     test_case order_zero = make(suite, SHAPE(3), 0, RANDOM, 1);
     order_zero.extra_outputs = true;
     add_case(suite, "empty", order_zero);
-    add_case(suite, "rank-16",
-             with_random_layouts(suite, make(suite, deep_shape(MAX_RANK - 2), 1 + suite->full, RANDOM, 1)));
+    add_case(
+        suite, "rank-16",
+        with_random_layouts(suite, make(suite, deep_shape(TN_MAX_RANK - 2), 1 + suite->full, RANDOM, 1)));
     add_case(suite, "many-rows", make(suite, SHAPE(65539), 1 + suite->full, RANDOM, 1));
     add_case(suite, "thresholds",
              make(suite, SHAPE(by_tier(suite, 1031, 5003)), by_tier(suite, 3, 8), MIXED, 1));

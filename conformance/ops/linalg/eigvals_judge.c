@@ -223,9 +223,9 @@ static bool check_independence(const case_result *result, int64_t n) {
         if (part / per_matrix % 2)
             set_part(changed, part, (double)(part * part % 17) * 1e20);
     tn_tensor *before = call_like_case(result, &result->subject, result->schema, result->inputs);
-    tn_tensor *after =
-        before ? call_like_case(result, &result->subject, result->schema, (tn_tensor *[CASE_INPUTS]){changed})
-               : NULL;
+    tn_tensor *after = before ? call_like_case(result, &result->subject, result->schema,
+                                               (tn_tensor *[TN_MAX_INPUT_FIELDS]){changed})
+                              : NULL;
     bool passed = after;
     for (int64_t part = 0; passed && part < part_count(after); part++) {
         double a = get_part(before, part), b = get_part(after, part);

@@ -93,7 +93,7 @@ void add_layer_cases(case_suite *suite) {
         add_case(suite, "lengths", layer(suite, SHAPE(3, length), 5));
         add_case(suite, "lengths", layer(suite, SHAPE(2, 3), length));
     }
-    const shape inputs[] = {SHAPE(5),         SHAPE(3, 0),   SHAPE(0, 3), deep_shape(MAX_RANK - 4),
+    const shape inputs[] = {SHAPE(5),         SHAPE(3, 0),   SHAPE(0, 3), deep_shape(TN_MAX_RANK - 4),
                             SHAPE(2, 1, 300), SHAPE(259, 30)};
     for (size_t i = 0; i < 4 * COUNT_OF(inputs); i++)
         add_case(suite, "shapes", layer(suite, inputs[i / 4], i % 2 ? 1 : 37));

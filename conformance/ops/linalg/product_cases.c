@@ -109,7 +109,7 @@ void add_product_cases(case_suite *suite) {
                                                 LITERALS(5, 6, 7, 8))},
                        .known = LITERALS(19, 22, 43, 50)};
     add_case(suite, "known", known);
-    shape deep = deep_shape(MAX_RANK);
+    shape deep = deep_shape(TN_MAX_RANK);
     deep.lengths[0] = deep.lengths[1] = deep.lengths[3] = deep.lengths[4] = 1;
     const shape pairs[][2] = {{SHAPE(5), SHAPE(5)},
                               {SHAPE(5), SHAPE(2, 5, 3)},

@@ -22,6 +22,6 @@ static void generate(case_suite *suite) {
     add_broadcasting_cases(suite, make);
 }
 
-OP_CHECK(where, .generate = generate, .ranked_input = 1,
+OP_CHECK(where, .generate = generate,
          .benchmarks = BENCHMARKS({"f32", "bool[16777216] T[16777216] T[16777216]"}),
          .tuning_call = "bool[262144] T[262144] T[262144]");

@@ -53,8 +53,8 @@ static void generate(case_suite *suite) {
     }
     add_case(suite, "rank-0", gathering(suite, SHAPE(4, 4), SHAPE(2), 0));
     add_case(suite, "empty", gathering(suite, SHAPE(3, 4), SHAPE(0, 1), 0));
-    add_case(suite, "rank-16", gathering(suite, deep_shape(MAX_RANK), SHAPE(3, 1), 0));
-    add_case(suite, "rank-16", gathering(suite, deep_shape(MAX_RANK), SHAPE(3, MAX_RANK), 0));
+    add_case(suite, "rank-16", gathering(suite, deep_shape(TN_MAX_RANK), SHAPE(3, 1), 0));
+    add_case(suite, "rank-16", gathering(suite, deep_shape(TN_MAX_RANK), SHAPE(3, TN_MAX_RANK), 0));
     add_far(suite, gathering(suite, SHAPE(3, 3, 21), SHAPE(2, 5, 2), 0));
     add_stateful(suite, gathering(suite, SHAPE(20, 20, 30), SHAPE(50, 2), 0));
     for (int i = 0; i < by_tier(suite, 20, 300); i++)

@@ -20,7 +20,7 @@ static int64_t random_pad(case_suite *suite, shape dims, int64_t length) {
 
 /* The last axis changes, and the first or, in an image, the one before the last. */
 static test_case make(case_suite *suite, shape dims) {
-    int64_t pads[MAX_LIST] = {0};
+    int64_t pads[TN_MAX_LIST] = {0};
     const int32_t axes[] = {dims.rank - 1, dims.rank == 4 ? 2 : 0};
     for (size_t i = 0; dims.rank > 0 && i < COUNT_OF(axes); i++) {
         pads[axes[i]] = random_pad(suite, dims, dims.lengths[axes[i]]);

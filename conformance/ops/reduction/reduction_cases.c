@@ -4,7 +4,7 @@
 
 static test_case reduction(case_suite *suite, shape dims, uint64_t mask) {
     test_case test = {.inputs = {terms(suite, suite->dtype, dims)}};
-    int64_t axes[MAX_RANK];
+    int64_t axes[TN_MAX_RANK];
     uint32_t count = 0;
     for (int32_t axis = 0; axis < dims.rank; axis++)
         if (mask >> axis & 1)

@@ -18,7 +18,7 @@ static bool judge_adjoint(const case_result *result) {
                              {"hop_length", get_attr(result->test, "hop_length")},
                              {"axis", axis}};
     dense_call framing = {.schema = shipped_schema("frame"),
-                          .inputs = (tn_tensor *[CASE_INPUTS]){x},
+                          .inputs = (tn_tensor *[TN_MAX_INPUT_FIELDS]){x},
                           .attrs = attrs,
                           .attr_count = COUNT_OF(attrs),
                           .output_count = 1};

@@ -110,8 +110,9 @@ static void add_axis(case_suite *suite, int64_t axis) {
     }
     add_special_values(suite, axis);
     add_case(suite, "empty", make(suite, (geometry){SHAPE(2, 0), 3, 4, 2, 0, axis}));
-    add_case(suite, "rank-16",
-             with_random_layouts(suite, make(suite, (geometry){deep_shape(MAX_RANK - 2), 2, 2, 1, 0, axis})));
+    add_case(
+        suite, "rank-16",
+        with_random_layouts(suite, make(suite, (geometry){deep_shape(TN_MAX_RANK - 2), 2, 2, 1, 0, axis})));
     add_layouts(suite, make(suite, (geometry){SHAPE(2, 3), 19, 21, 6, 2, axis}));
     add_layouts(suite, make(suite, (geometry){SCALAR, 5, 9, 11, 3, axis}));
     add_far(suite, make(suite, axis ? (geometry){SHAPE(2), 5, 9, 4, 0, axis}

@@ -15,7 +15,7 @@ typedef struct held_constant {
 } held_constant;
 
 typedef struct constant_set {
-    held_constant inputs[CASE_INPUTS];
+    held_constant inputs[TN_MAX_INPUT_FIELDS];
 } constant_set;
 
 static void note_given_back(void *user) {
@@ -50,7 +50,7 @@ static tn_status allocate_like(const case_run *current, uint32_t input, buffer *
 
 /* Memory that the set already has is used again. */
 static bool create_constants(case_run *current, constant_set *set) {
-    for (uint32_t i = 0; i < CASE_INPUTS; i++) {
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         held_constant *held = &set->inputs[i];
         if (!current->test.inputs[i].is_constant)
             continue;
@@ -69,7 +69,7 @@ static bool create_constants(case_run *current, constant_set *set) {
 }
 
 static void destroy_constants(constant_set *set) {
-    for (held_constant *held = set->inputs; held < set->inputs + CASE_INPUTS; held++) {
+    for (held_constant *held = set->inputs; held < set->inputs + TN_MAX_INPUT_FIELDS; held++) {
         tn_tensor_destroy(held->handle);
         held->handle = NULL;
     }
@@ -77,7 +77,7 @@ static void destroy_constants(constant_set *set) {
 
 /* A kernel that still reads such an original then gives a wrong result. */
 static bool poison_given_back(const case_run *current, constant_set *set) {
-    for (held_constant *held = set->inputs; held < set->inputs + CASE_INPUTS; held++) {
+    for (held_constant *held = set->inputs; held < set->inputs + TN_MAX_INPUT_FIELDS; held++) {
         if (!held->is_given_back || held->is_poisoned)
             continue;
         held->is_poisoned = true;
@@ -88,7 +88,7 @@ static bool poison_given_back(const case_run *current, constant_set *set) {
 }
 
 static bool check_unchanged(const case_run *current, constant_set *set) {
-    for (uint32_t i = 0; i < CASE_INPUTS; i++) {
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         buffer *memory = &set->inputs[i].memory;
         int64_t offset = 0;
         if (memory->host && (buffer_fetch(memory) != TN_OK || buffer_find_damage(memory, &offset)))
@@ -102,7 +102,7 @@ static bool check_unchanged(const case_run *current, constant_set *set) {
 static bool run_on(case_run *call, constant_set *set, tn_plan **plan) {
     launch run;
     bool passed = case_open_launch(call, usual_style, &run);
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (set->inputs[i].handle)
             run.input_views[i] = set->inputs[i].handle;
     passed = passed && (*plan || case_prepare(&run, plan)) && poison_given_back(call, set) &&
@@ -135,7 +135,7 @@ static bool check_unpacked(case_run *current, uint32_t input, held_constant *hel
 }
 
 static bool check_all_unpacked(case_run *current, constant_set *set) {
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (set->inputs[i].is_given_back && !check_unpacked(current, i, &set->inputs[i]))
             return false;
     return true;
@@ -146,8 +146,8 @@ static test_case with_free_axes(const case_run *current, int64_t length) {
     axis_set axes = axes_of(current->op->schema, &current->test), changed = axes;
     for (int axis = 0; axis < axes.count; axis++) {
         changed.lengths[axis] = axis == axes.count - 1 || axes.lengths[axis] > 4 ? length : 2;
-        for (const input_spec *input = current->test.inputs; input < current->test.inputs + CASE_INPUTS;
-             input++)
+        for (const input_spec *input = current->test.inputs;
+             input < current->test.inputs + TN_MAX_INPUT_FIELDS; input++)
             if (input->is_constant && axis_with_length(input->shape, axes.lengths[axis]) >= 0)
                 changed.lengths[axis] = axes.lengths[axis];
     }
@@ -157,9 +157,9 @@ static test_case with_free_axes(const case_run *current, int64_t length) {
 }
 
 static bool can_resize(const case_run *current, const test_case *test) {
-    for (int i = 0; i < CASE_INPUTS; i++)
+    for (int i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (test->inputs[i].layout == GIVEN || test->inputs[i].layout == FAR ||
-            test->inputs[i].filling == CUSTOM || test->output_layouts[i % MAX_OUTPUTS] == GIVEN)
+            test->inputs[i].filling == CUSTOM || test->output_layouts[i % TN_MAX_OUTPUTS] == GIVEN)
             return false;
     call_outline outline;
     return !current->op->definition &&
@@ -192,7 +192,7 @@ typedef enum redrawn { OTHER_INPUTS = 1, CONSTANTS = 2 } redrawn;
 static bool redraw_inputs(case_run *current, redrawn which, uint64_t seed_offset) {
     test_case reseeded = current->test;
     reseeded.seed += seed_offset;
-    for (uint32_t i = 0; i < CASE_INPUTS; i++) {
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         redrawn kind = current->test.inputs[i].is_constant ? CONSTANTS : OTHER_INPUTS;
         if (!current->result.inputs[i] || !(which & kind) || is_host_input(current->op->schema, i))
             continue;
@@ -224,7 +224,7 @@ bool run_with_constants(case_run *current) {
         passed = run_later_steps(current, set, &plan) && redraw_inputs(current, OTHER_INPUTS | CONSTANTS, 0);
     tn_plan_destroy(plan);
     destroy_constants(set);
-    for (int i = 0; i < CASE_INPUTS; i++)
+    for (int i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         buffer_free(&set->inputs[i].memory);
     release(set);
     return passed;

@@ -8,7 +8,7 @@ typedef struct member {
 } member;
 
 static void raise_whole_attributes(test_case *test, int64_t amount) {
-    for (attr_spec *attr = test->attrs; attr < test->attrs + MAX_ATTRS; attr++)
+    for (attr_spec *attr = test->attrs; attr < test->attrs + TN_MAX_ATTRS; attr++)
         if (attr->value.type == TN_VALUE_I64 && strcmp(attr->name, "axis") != 0)
             attr->value.i += amount;
 }

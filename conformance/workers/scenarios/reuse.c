@@ -48,7 +48,7 @@ static bool rerun(case_run *current, launch *run, const tn_plan *plan) {
 }
 
 static bool change_each_input(case_run *current, launch *run, const tn_plan *plan) {
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         for (change how = WHOLLY; how < CHANGE_COUNT && may_change(current, i); how++) {
             change_input(current, i, how);
             if (!rerun(current, run, plan))
@@ -59,7 +59,7 @@ static bool change_each_input(case_run *current, launch *run, const tn_plan *pla
 }
 
 static bool run_new_plan(case_run *current, launch *run) {
-    for (uint32_t i = 0; i < CASE_INPUTS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (may_change(current, i))
             change_input(current, i, WHOLLY);
     tn_plan *plan = NULL;

@@ -21,7 +21,7 @@ static bool run_pending(case_run *calls[RUNS], launch runs[RUNS], tn_plan *plan)
 }
 
 static bool has_ordinary_values(const case_run *current) {
-    for (int i = 0; i < CASE_INPUTS; i++) {
+    for (int i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         const tn_tensor *input = current->result.inputs[i];
         for (int64_t part = 0; input && part < part_count(input); part++) {
             double value = get_part(input, part);

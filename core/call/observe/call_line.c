@@ -141,11 +141,11 @@ static bool can_be_read_back(const saved_call *saved) {
     for (uint32_t i = 0; i < saved->input_count; i++)
         if (saved->host_inputs[i] && tn_tensor_count(saved->host_inputs[i]) > MOST_VALUES)
             return false;
-    for (const tn_value *value = saved->attrs; value < saved->attrs + MAX_ATTRS; value++)
+    for (const tn_value *value = saved->attrs; value < saved->attrs + TN_MAX_ATTRS; value++)
         if ((value->type == TN_VALUE_STRING && strlen(value->string) > LONGEST_STRING) ||
             value->count > MOST_VALUES)
             return false;
-    return saved->input_count <= MAX_DECLARED_INPUTS;
+    return saved->input_count <= TN_MAX_INPUT_FIELDS;
 }
 
 static void write_call(FILE *line, const saved_call *saved, const tn_call *run, const tn_value *attrs) {

@@ -31,9 +31,9 @@ typedef struct verification {
     const tn_plan *plan;
     const tn_call *run;
     arena memory;
-    const tn_tensor *inputs[MAX_INPUTS], *outputs[MAX_OUTPUTS];
-    tn_value values[MAX_ATTRS];
-    tn_attr attrs[MAX_ATTRS];
+    const tn_tensor *inputs[TN_MAX_INPUTS], *outputs[TN_MAX_OUTPUTS];
+    tn_value values[TN_MAX_ATTRS];
+    tn_attr attrs[TN_MAX_ATTRS];
     tn_request request;
 } verification;
 

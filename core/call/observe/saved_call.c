@@ -10,7 +10,7 @@ enum { MOST_LISTED_INPUTS = 8 };
 
 typedef struct owned_tensor {
     tn_tensor tensor;
-    int64_t shape[MAX_RANK], strides[MAX_RANK];
+    int64_t shape[TN_MAX_RANK], strides[TN_MAX_RANK];
     _Alignas(16) char data[];
 } owned_tensor;
 
@@ -71,7 +71,7 @@ static tn_status save_value(arena *memory, tn_value value, tn_value *saved) {
 
 static tn_status save_attrs(const checked_call *checked, saved_call *saved) {
     const op_type *op = checked->op;
-    bool has_free_dtype = op->schema.inputs[op->ranked_input]->flags & TN_FIELD_HOST;
+    bool has_free_dtype = op->schema.inputs[op->schema.ranked_input]->flags & TN_FIELD_HOST;
     for (uint32_t i = 0; op->schema.attrs[i]; i++) {
         const tn_field *field = op->schema.attrs[i];
         tn_value value = checked->resolved.attrs[i];
@@ -87,10 +87,10 @@ static tn_status save_attrs(const checked_call *checked, saved_call *saved) {
 /* The repeats of one of Tenon's own variadic inputs are read one after another, so they can be one vector. */
 static tn_status join_repeats(saved_call *saved) {
     uint32_t first = field_count(saved->op->schema.inputs) - 1;
-    int64_t values[MAX_LIST], count = 0;
+    int64_t values[TN_MAX_LIST], count = 0;
     for (uint32_t i = first; i < saved->input_count; i++)
         for (int64_t k = 0;
-             saved->host_inputs[i] && k < tn_tensor_count(saved->host_inputs[i]) && count < MAX_LIST; k++)
+             saved->host_inputs[i] && k < tn_tensor_count(saved->host_inputs[i]) && count < TN_MAX_LIST; k++)
             values[count++] =
                 tn_load_integer(tn_element_at(saved->host_inputs[i], k), saved->host_inputs[i]->dtype);
     tn_tensor joined = tn_tensor_of(values, TN_I64, 1, &count);

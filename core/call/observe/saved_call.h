@@ -9,15 +9,15 @@ typedef struct saved_call {
     const op_type *op;
 
     /* With the schema's types. One that has its default is none. */
-    tn_value attrs[MAX_ATTRS];
+    tn_value attrs[TN_MAX_ATTRS];
 
     /* The inputs that decide shapes, row-major and with their data. The others are NULL. */
-    const tn_tensor *host_inputs[MAX_INPUTS];
+    const tn_tensor *host_inputs[TN_MAX_INPUTS];
     uint32_t input_count;
     uint32_t constant_inputs; /* A bit for each. */
 
     /* Its line in the call list, once it has one: apart from its inputs, and then in place on each. */
-    recorded_call *_Atomic recorded[1 + MAX_DECLARED_INPUTS];
+    recorded_call *_Atomic recorded[1 + TN_MAX_INPUT_FIELDS];
 } saved_call;
 
 /* Free it whatever this returns. */

@@ -7,8 +7,6 @@
 typedef struct tn_host tn_host;
 typedef struct tn_call tn_call;
 
-enum { TN_MAX_RANK = 16 };
-
 typedef struct tn_output_shape {
     tn_dtype dtype;
     int32_t rank;

@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-#define TN_VERSION "1.1.0"
+#define TN_VERSION "1.2.0"
 
 /* The version of the library that is loaded. */
 TN_EXPORT const char *tn_version(void);
@@ -223,6 +223,8 @@ TN_EXPORT tn_status tn_backend_operator(tn_context *context, const char *name, u
                                         const tn_schema **schema);
 
 /* ---- Backends. What these functions give lives as long as the context. ---- */
+
+enum { TN_MAX_BACKENDS = 64 }; /* In one configuration. */
 
 /* A backend as the configuration describes it. */
 typedef struct tn_backend_config {

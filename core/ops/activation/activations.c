@@ -3,7 +3,7 @@
 #include "ops/resolve.h"
 
 const op_type op_relu = {
-    .schema = SCHEMA(.name = "relu", .summary = "The larger of x and 0",
+    .schema = SCHEMA(.name = "relu", .summary = "The larger of x and 0", ELEMENTWISE,
                      .dtypes = TN_DTYPES(TN_I8, TN_I32, TN_I64, TN_FLOATS), .inputs = unary_inputs,
                      .outputs = unary_outputs, .attrs = NO_FIELDS),
     .resolve = resolve_unary,
@@ -15,7 +15,7 @@ static tn_status resolve_leaky_relu(tn_resolution *call) {
 }
 
 const op_type op_leaky_relu = {
-    .schema = SCHEMA(.name = "leaky_relu", .summary = "alpha x where x is negative, else x",
+    .schema = SCHEMA(.name = "leaky_relu", .summary = "alpha x where x is negative, else x", ELEMENTWISE,
                      .dtypes = TN_DTYPES(TN_FLOATS), .inputs = unary_inputs, .outputs = unary_outputs,
                      .attrs = TN_FIELDS(TN_FIELD(.name = "alpha", DEFAULT(TN_VALUE_F64, f, 0.01),
                                                  .summary = "the slope below 0"))),
@@ -33,7 +33,7 @@ static tn_status resolve_gelu(tn_resolution *call) {
 
 const op_type op_gelu = {
     .schema =
-        SCHEMA(.name = "gelu", .summary = "x times the normal distribution function of x",
+        SCHEMA(.name = "gelu", .summary = "x times the normal distribution function of x", ELEMENTWISE,
                .dtypes = TN_DTYPES(TN_FLOATS), .inputs = unary_inputs, .outputs = unary_outputs,
                .attrs = TN_FIELDS(TN_FIELD(.name = "approximate", DEFAULT(TN_VALUE_STRING, string, "none"),
                                            .summary = "none, or tanh for the form that GPT-2 uses"))),
@@ -42,13 +42,15 @@ const op_type op_gelu = {
 };
 
 const op_type op_sigmoid = {
-    .schema = SCHEMA(.name = "sigmoid", .summary = "1 / (1 + exp(-x))", .dtypes = TN_DTYPES(TN_FLOATS),
-                     .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
+    .schema =
+        SCHEMA(.name = "sigmoid", .summary = "1 / (1 + exp(-x))", ELEMENTWISE, .dtypes = TN_DTYPES(TN_FLOATS),
+               .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
     .resolve = resolve_unary,
 };
 
 const op_type op_tanh = {
-    .schema = SCHEMA(.name = "tanh", .summary = "The hyperbolic tangent", .dtypes = TN_DTYPES(TN_FLOATS),
-                     .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
+    .schema = SCHEMA(.name = "tanh", .summary = "The hyperbolic tangent", ELEMENTWISE,
+                     .dtypes = TN_DTYPES(TN_FLOATS), .inputs = unary_inputs, .outputs = unary_outputs,
+                     .attrs = NO_FIELDS),
     .resolve = resolve_unary,
 };

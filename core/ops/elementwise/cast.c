@@ -15,7 +15,7 @@ static tn_status resolve(tn_resolution *call) {
 
 const op_type op_cast = {
     .schema = SCHEMA_OF_VERSION(
-        2, .name = "cast", .summary = "Converts to another dtype", .dtypes = real_dtypes,
+        2, .name = "cast", .summary = "Converts to another dtype", ELEMENTWISE, .dtypes = real_dtypes,
         .inputs = TN_FIELDS(TN_FIELD(.name = "input", .flags = TN_FIELD_IN_PLACE, .summary = "any shape")),
         .outputs = TN_FIELDS(TN_FIELD(.name = "output", .summary = "of the same shape")),
         .attrs = TN_FIELDS(TN_FIELD(.name = "to", .type = TN_VALUE_DTYPE, .summary = "the output's dtype"),

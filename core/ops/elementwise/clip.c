@@ -73,7 +73,7 @@ static tn_status resolve_bounds(tn_resolution *call) {
 
 const op_type op_clip = {
     .schema =
-        SCHEMA(.name = "clip", .summary = "Raises x to min, then lowers it to max",
+        SCHEMA(.name = "clip", .summary = "Raises x to min, then lowers it to max", ELEMENTWISE,
                .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS, TN_INTEGERS_16),
                .inputs = TN_FIELDS(TN_FIELD(.name = "x", .flags = TN_FIELD_IN_PLACE, .summary = "any shape"),
                                    &min_input, &max_input),
@@ -98,7 +98,7 @@ static tn_status resolve_clip_grad(tn_resolution *call) {
 
 const op_type op_clip_grad = {
     .schema = SCHEMA_OF_VERSION(
-        2, .name = "clip_grad", .summary = "dy where min < x < max, else zero",
+        2, .name = "clip_grad", .summary = "dy where min < x < max, else zero", ELEMENTWISE,
         .dtypes = TN_DTYPES(TN_FLOATS),
         .inputs = TN_FIELDS(TN_FIELD(.name = "x", .summary = "clip's input"),
                             TN_FIELD(.name = "dy", .flags = TN_FIELD_IN_PLACE, .summary = "like x"),

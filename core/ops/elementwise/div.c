@@ -49,7 +49,7 @@ static tn_status check_divisors(const tn_call *call, const tn_tensor *b) {
 
 const op_type op_div = {
     .schema =
-        SCHEMA(.name = "div", .summary = "a / b; integers truncate",
+        SCHEMA(.name = "div", .summary = "a / b; integers truncate", BROADCASTING,
                .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS), .inputs = binary_inputs,
                .outputs = binary_outputs,
                .attrs = TN_FIELDS(TN_FIELD(.name = "zero_divisor", DEFAULT(TN_VALUE_STRING, string, "zero"),

@@ -12,11 +12,13 @@ static tn_status resolve(tn_resolution *call) {
 
 const op_type op_pow = {
     .schema =
-        SCHEMA(.name = "pow", .summary = "x to a power; integers wrap",
+        SCHEMA(.name = "pow", .summary = "x to a power; integers wrap", BROADCASTING,
                .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS),
-               .inputs = TN_FIELDS(TN_FIELD(.name = "x", .flags = TN_FIELD_IN_PLACE, .summary = "any shape"),
-                                   TN_FIELD(.name = "exponent", .flags = TN_FIELD_IN_PLACE,
-                                            .summary = "integers or floats; the two broadcast")),
+               .inputs =
+                   TN_FIELDS(TN_FIELD(.name = "x", .flags = TN_FIELD_IN_PLACE, .dtype_like = INPUT_BIT(1),
+                                      .summary = "any shape"),
+                             TN_FIELD(.name = "exponent", .flags = TN_FIELD_OWN_DTYPE | TN_FIELD_IN_PLACE,
+                                      .summary = "integers or floats; the two broadcast")),
                .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "of x's dtype and their joint shape")),
                .attrs = NO_FIELDS),
     .resolve = resolve,

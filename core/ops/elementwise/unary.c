@@ -13,7 +13,7 @@ tn_status resolve_unary(tn_resolution *call) {
 }
 
 const op_type op_neg = {
-    .schema = SCHEMA(.name = "neg", .summary = "The negation",
+    .schema = SCHEMA(.name = "neg", .summary = "The negation", ELEMENTWISE,
                      .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS, TN_COMPLEXES), .inputs = unary_inputs,
                      .outputs = unary_outputs, .attrs = NO_FIELDS),
     .resolve = resolve_unary,
@@ -25,7 +25,7 @@ static tn_status resolve_abs(tn_resolution *call) {
 }
 
 const op_type op_abs = {
-    .schema = SCHEMA(.name = "abs", .summary = "The magnitude",
+    .schema = SCHEMA(.name = "abs", .summary = "The magnitude", ELEMENTWISE,
                      .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS, TN_COMPLEXES), .inputs = unary_inputs,
                      .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "like x, but real")),
                      .attrs = NO_FIELDS),
@@ -33,37 +33,43 @@ const op_type op_abs = {
 };
 
 const op_type op_sqrt = {
-    .schema = SCHEMA(.name = "sqrt", .summary = "The square root", .dtypes = TN_DTYPES(TN_FLOATS),
-                     .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
+    .schema =
+        SCHEMA(.name = "sqrt", .summary = "The square root", ELEMENTWISE, .dtypes = TN_DTYPES(TN_FLOATS),
+               .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
     .resolve = resolve_unary,
 };
 
 const op_type op_exp = {
-    .schema = SCHEMA(.name = "exp", .summary = "e to the power x", .dtypes = TN_DTYPES(TN_FLOATS),
-                     .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
+    .schema =
+        SCHEMA(.name = "exp", .summary = "e to the power x", ELEMENTWISE, .dtypes = TN_DTYPES(TN_FLOATS),
+               .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
     .resolve = resolve_unary,
 };
 
 const op_type op_log = {
-    .schema = SCHEMA(.name = "log", .summary = "The natural logarithm", .dtypes = TN_DTYPES(TN_FLOATS),
-                     .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
+    .schema =
+        SCHEMA(.name = "log", .summary = "The natural logarithm", ELEMENTWISE, .dtypes = TN_DTYPES(TN_FLOATS),
+               .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
     .resolve = resolve_unary,
 };
 
 const op_type op_sin = {
-    .schema = SCHEMA(.name = "sin", .summary = "The sine of x radians", .dtypes = TN_DTYPES(TN_FLOATS),
-                     .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
+    .schema =
+        SCHEMA(.name = "sin", .summary = "The sine of x radians", ELEMENTWISE, .dtypes = TN_DTYPES(TN_FLOATS),
+               .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
     .resolve = resolve_unary,
 };
 
 const op_type op_cos = {
-    .schema = SCHEMA(.name = "cos", .summary = "The cosine of x radians", .dtypes = TN_DTYPES(TN_FLOATS),
-                     .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
+    .schema = SCHEMA(.name = "cos", .summary = "The cosine of x radians", ELEMENTWISE,
+                     .dtypes = TN_DTYPES(TN_FLOATS), .inputs = unary_inputs, .outputs = unary_outputs,
+                     .attrs = NO_FIELDS),
     .resolve = resolve_unary,
 };
 
 const op_type op_erf = {
-    .schema = SCHEMA(.name = "erf", .summary = "The error function", .dtypes = TN_DTYPES(TN_FLOATS),
-                     .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
+    .schema =
+        SCHEMA(.name = "erf", .summary = "The error function", ELEMENTWISE, .dtypes = TN_DTYPES(TN_FLOATS),
+               .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
     .resolve = resolve_unary,
 };

@@ -123,7 +123,7 @@ static tn_status resolve(tn_resolution *call) {
 const op_type op_attention = {
     .schema = SCHEMA_OF_VERSION(
         2, .name = "attention", .summary = "softmax(scale q k' + mask) v, for each head",
-        .dtypes = TN_DTYPES(TN_FLOATS),
+        .shape_rule = TN_SHAPE_ATTENTION, .layout = TN_LAYOUT_HEADS_INSIDE, .dtypes = TN_DTYPES(TN_FLOATS),
         .inputs = TN_FIELDS(
             TN_FIELD(.name = "q", .summary = "[B, H, queries, D]"),
             TN_FIELD(.name = "k", .summary = "[B, G, keys, D], where G divides H"),

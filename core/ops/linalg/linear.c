@@ -2,13 +2,15 @@
 #include "ops/activation/fused.h"
 #include "ops/resolve.h"
 
-/* The first two inputs, and the last two. */
+/* The last two inputs. A number in their place gets `number_dtype`, or if that is 0, x's. */
+#define EPILOGUE_INPUTS(number_dtype)                                                                        \
+    TN_FIELD(.name = "bias", .flags = TN_FIELD_OPTIONAL, .dtype = (number_dtype),                            \
+             .summary = "of y's dtype; usually [N], but any shape that broadcasts to y"),                    \
+        TN_FIELD(.name = "residual", .flags = TN_FIELD_OPTIONAL, .dtype = (number_dtype),                    \
+                 .summary = "the same; it is added after the activation")
 #define LAYER_FACTORS TN_FIELD(.name = "x", .summary = "[..., K]"), TN_FIELD(.name = "w", .summary = "[K, N]")
-#define LAYER_TERMS                                                                                          \
-    OPTIONAL_OPERAND("bias", "of y's dtype; usually [N], but any shape that broadcasts to y"),               \
-        OPTIONAL_OPERAND("residual", "the same; it is added after the activation")
 
-/* Resolves those four, the activation and y, which gets `dtype`. */
+/* Resolves x, w, bias, residual, the activation and y, which gets `dtype`. */
 static tn_status resolve_layer(tn_resolution *call, tn_dtype dtype) {
     const tn_tensor *x = call->inputs[0], *w = call->inputs[1];
     if (x->rank == 0 || w->rank != 2)
@@ -29,11 +31,11 @@ static tn_status resolve_linear(tn_resolution *call) {
 }
 
 const op_type op_linear = {
-    .schema =
-        SCHEMA_OF_VERSION(2, .name = "linear", .summary = "activation(x w + bias) + residual",
-                          .dtypes = TN_DTYPES(TN_FLOATS), .inputs = TN_FIELDS(LAYER_FACTORS, LAYER_TERMS),
-                          .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "[..., N], of x's dtype")),
-                          .attrs = TN_FIELDS(&activation_attr)),
+    .schema = SCHEMA_OF_VERSION(
+        2, .name = "linear", .summary = "activation(x w + bias) + residual", .shape_rule = TN_SHAPE_LINEAR,
+        .dtypes = TN_DTYPES(TN_FLOATS), .inputs = TN_FIELDS(LAYER_FACTORS, EPILOGUE_INPUTS(0)),
+        .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "[..., N], of x's dtype")),
+        .attrs = TN_FIELDS(&activation_attr)),
     .param_count = 1,
     .resolve = resolve_linear,
 };
@@ -82,13 +84,16 @@ static tn_status resolve_linear_integer(tn_resolution *call) {
 const op_type op_linear_integer = {
     .schema = SCHEMA_OF_VERSION(
         2, .name = "linear_integer", .summary = "linear on quantised 8-bit x and w, with an f32 result",
-        .dtypes = TN_DTYPES(TN_U8, TN_I8),
+        .shape_rule = TN_SHAPE_LINEAR, .dtypes = TN_DTYPES(TN_U8, TN_I8),
         .inputs =
             TN_FIELDS(LAYER_FACTORS,
-                      TN_FIELD(.name = "x_scale", .summary = "f32; one element, or [..., 1] for each row"),
-                      TN_FIELD(.name = "w_scale", .summary = "f32; one element, or [N]"),
+                      TN_FIELD(.name = "x_scale", .dtype = TN_F32,
+                               .summary = "f32; one element, or [..., 1] for each row"),
+                      TN_FIELD(.name = "w_scale", .dtype = TN_F32, .summary = "f32; one element, or [N]"),
                       OPTIONAL_OPERAND("x_zero_point", "of x's dtype; one element, or [..., 1]"),
-                      OPTIONAL_OPERAND("w_zero_point", "of w's dtype; one element, or [N]"), LAYER_TERMS),
+                      TN_FIELD(.name = "w_zero_point", .flags = TN_FIELD_OPTIONAL, .dtype_like = INPUT_BIT(W),
+                               .summary = "of w's dtype; one element, or [N]"),
+                      EPILOGUE_INPUTS(TN_F32)),
         .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "[..., N], f32")),
         .attrs = TN_FIELDS(&activation_attr)),
     .param_count = 1,

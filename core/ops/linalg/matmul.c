@@ -3,8 +3,8 @@
 #include "ops/resolve.h"
 
 #define FACTORS                                                                                              \
-    TN_FIELD(.name = "a", .summary = "[..., M, K] or [K]"),                                                  \
-        TN_FIELD(.name = "b", .summary = "[..., K, N] or [K]")
+    TN_FIELD(.name = "a", .dtype_like = INPUT_BIT(0) | INPUT_BIT(1), .summary = "[..., M, K] or [K]"),       \
+        TN_FIELD(.name = "b", .dtype_like = INPUT_BIT(0) | INPUT_BIT(1), .summary = "[..., K, N] or [K]")
 
 /* Checks the shapes of the first two inputs, and describes their product in `dtype`. */
 static tn_status resolve_product(tn_resolution *call, tn_dtype dtype) {
@@ -32,7 +32,7 @@ static tn_status resolve_matmul(tn_resolution *call) {
 
 const op_type op_matmul = {
     .schema = SCHEMA_OF_VERSION(
-        2, .name = "matmul", .summary = "Matrix products, as NumPy's matmul",
+        2, .name = "matmul", .summary = "Matrix products, as NumPy's matmul", .shape_rule = TN_SHAPE_MATMUL,
         .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .inputs = TN_FIELDS(FACTORS),
         .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "[..., M, N]; the leading axes broadcast")),
         .attrs = NO_FIELDS),
@@ -81,11 +81,12 @@ static tn_status resolve_matmul_integer(tn_resolution *call) {
 
 const op_type op_matmul_integer = {
     .schema = SCHEMA(.name = "matmul_integer", .summary = "Exact products of 8-bit matrices",
-                     .dtypes = TN_DTYPES(TN_I8, TN_U8),
+                     .shape_rule = TN_SHAPE_MATMUL, .dtypes = TN_DTYPES(TN_I8, TN_U8),
                      .inputs = TN_FIELDS(FACTORS,
                                          TN_FIELD(.name = "a_zero_point", .flags = TN_FIELD_OPTIONAL,
                                                   .summary = "one element, [M] or [..., M, 1]"),
                                          TN_FIELD(.name = "b_zero_point", .flags = TN_FIELD_OPTIONAL,
+                                                  .dtype_like = INPUT_BIT(1),
                                                   .summary = "one element, [N] or [..., 1, N]")),
                      .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "[..., M, N], i32")),
                      .attrs = NO_FIELDS),

@@ -12,35 +12,35 @@ static tn_status resolve_comparison(tn_resolution *call) {
 }
 
 const op_type op_equal = {
-    .schema = SCHEMA(.name = "equal", .summary = "a == b; false for NaN",
+    .schema = SCHEMA(.name = "equal", .summary = "a == b; false for NaN", BROADCASTING,
                      .dtypes = TN_DTYPES(TN_BOOL, TN_INTEGERS, TN_FLOATS), .inputs = binary_inputs,
                      .outputs = comparison_outputs, .attrs = NO_FIELDS),
     .resolve = resolve_comparison,
 };
 
 const op_type op_less = {
-    .schema =
-        SCHEMA(.name = "less", .summary = "a < b; false for NaN", .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS),
-               .inputs = binary_inputs, .outputs = comparison_outputs, .attrs = NO_FIELDS),
+    .schema = SCHEMA(.name = "less", .summary = "a < b; false for NaN", BROADCASTING,
+                     .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS), .inputs = binary_inputs,
+                     .outputs = comparison_outputs, .attrs = NO_FIELDS),
     .resolve = resolve_comparison,
 };
 
 const op_type op_less_or_equal = {
-    .schema = SCHEMA(.name = "less_or_equal", .summary = "a <= b; false for NaN",
+    .schema = SCHEMA(.name = "less_or_equal", .summary = "a <= b; false for NaN", BROADCASTING,
                      .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS), .inputs = binary_inputs,
                      .outputs = comparison_outputs, .attrs = NO_FIELDS),
     .resolve = resolve_comparison,
 };
 
 const op_type op_greater = {
-    .schema = SCHEMA(.name = "greater", .summary = "a > b; false for NaN",
+    .schema = SCHEMA(.name = "greater", .summary = "a > b; false for NaN", BROADCASTING,
                      .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS), .inputs = binary_inputs,
                      .outputs = comparison_outputs, .attrs = NO_FIELDS),
     .resolve = resolve_comparison,
 };
 
 const op_type op_greater_or_equal = {
-    .schema = SCHEMA(.name = "greater_or_equal", .summary = "a >= b; false for NaN",
+    .schema = SCHEMA(.name = "greater_or_equal", .summary = "a >= b; false for NaN", BROADCASTING,
                      .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS), .inputs = binary_inputs,
                      .outputs = comparison_outputs, .attrs = NO_FIELDS),
     .resolve = resolve_comparison,
@@ -52,7 +52,8 @@ static tn_status resolve_is_nan(tn_resolution *call) {
 }
 
 const op_type op_is_nan = {
-    .schema = SCHEMA(.name = "is_nan", .summary = "True where x is NaN", .dtypes = TN_DTYPES(TN_FLOATS),
+    .schema = SCHEMA(.name = "is_nan", .summary = "True where x is NaN", ELEMENTWISE,
+                     .dtypes = TN_DTYPES(TN_FLOATS),
                      .inputs = TN_FIELDS(TN_FIELD(.name = "x", .summary = "any shape")),
                      .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "bool, of x's shape")),
                      .attrs = NO_FIELDS),

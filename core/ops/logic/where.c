@@ -16,15 +16,18 @@ static tn_status resolve(tn_resolution *call) {
 
 const op_type op_where = {
     .schema =
-        SCHEMA(.name = "where", .summary = "x where the condition holds, else y",
-               .dtypes = TN_DTYPES(TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_COMPLEXES),
-               .inputs = TN_FIELDS(TN_FIELD(.name = "condition", .summary = "bool"),
-                                   TN_FIELD(.name = "x", .flags = TN_FIELD_IN_PLACE, .summary = "any shape"),
-                                   TN_FIELD(.name = "y", .flags = TN_FIELD_IN_PLACE,
-                                            .summary = "of x's dtype; all three broadcast")),
+        SCHEMA(.name = "where", .summary = "x where the condition holds, else y", BROADCASTING,
+               .ranked_input = X, .dtypes = TN_DTYPES(TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_COMPLEXES),
+               .inputs =
+                   TN_FIELDS(TN_FIELD(.name = "condition", .flags = TN_FIELD_OWN_DTYPE | TN_FIELD_SAME_DTYPE,
+                                      .summary = "bool"),
+                             TN_FIELD(.name = "x", .flags = TN_FIELD_SAME_DTYPE | TN_FIELD_IN_PLACE,
+                                      .dtype_like = INPUT_BIT(X) | INPUT_BIT(Y), .summary = "any shape"),
+                             TN_FIELD(.name = "y", .flags = TN_FIELD_SAME_DTYPE | TN_FIELD_IN_PLACE,
+                                      .dtype_like = INPUT_BIT(X) | INPUT_BIT(Y),
+                                      .summary = "of x's dtype; all three broadcast")),
                .outputs =
                    TN_FIELDS(TN_FIELD(.name = "output", .summary = "of x's dtype and their joint shape")),
                .attrs = NO_FIELDS),
-    .ranked_input = X,
     .resolve = resolve,
 };

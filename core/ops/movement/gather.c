@@ -9,9 +9,9 @@ static tn_status check_indices(const tn_resolution *call, int64_t result_rank) {
     const tn_tensor *data = call->inputs[0], *indices = call->inputs[1];
     if (indices->dtype != TN_I32 && indices->dtype != TN_I64)
         return invalid("indices is %s; it must be i32 or i64", tn_dtype_name(indices->dtype));
-    if (result_rank > MAX_RANK)
+    if (result_rank > TN_MAX_RANK)
         return invalid("data has rank %d and indices rank %d, which gives rank %" PRId64 "; the limit is %d",
-                       data->rank, indices->rank, result_rank, MAX_RANK);
+                       data->rank, indices->rank, result_rank, TN_MAX_RANK);
     return TN_OK;
 }
 
@@ -53,9 +53,9 @@ static tn_status check_values_gather(const tn_call *call, const tn_tensor *indic
 const op_type op_gather = {
     .schema =
         SCHEMA(.name = "gather", .summary = "Takes slices along one axis, by index", .dtypes = every_dtype,
-               .inputs = TN_FIELDS(
-                   TN_FIELD(.name = "data", .summary = "rank 1 or more"),
-                   TN_FIELD(.name = "indices", .summary = "i32 or i64; a negative one counts from the end")),
+               .inputs = TN_FIELDS(TN_FIELD(.name = "data", .summary = "rank 1 or more"),
+                                   TN_FIELD(.name = "indices", .flags = TN_FIELD_OWN_DTYPE,
+                                            .summary = "i32 or i64; a negative one counts from the end")),
                .outputs =
                    TN_FIELDS(TN_FIELD(.name = "output",
                                       .summary = "like data, with the axes of indices in place of the axis")),
@@ -108,7 +108,7 @@ const op_type op_gather_nd = {
                .dtypes = every_dtype,
                .inputs =
                    TN_FIELDS(TN_FIELD(.name = "data", .summary = "rank 1 or more"),
-                             TN_FIELD(.name = "indices",
+                             TN_FIELD(.name = "indices", .flags = TN_FIELD_OWN_DTYPE,
                                       .summary = "i32 or i64; the last axis holds the indices of one slice")),
                .outputs =
                    TN_FIELDS(TN_FIELD(.name = "output",

@@ -81,7 +81,7 @@ static tn_status pad_axis(tn_resolution *call, int64_t axis, int64_t before, int
 
 static tn_status resolve(tn_resolution *call) {
     const tn_tensor *x = call->inputs[DATA];
-    int64_t pads[MAX_LIST], axes[MAX_LIST];
+    int64_t pads[TN_MAX_LIST], axes[TN_MAX_LIST];
     int32_t pad_count, axis_count;
     TRY(resolve_choice(call->attrs[MODE], "mode", modes, &call->params[TN_PAD_MODE]));
     TRY(resolve_value(call));
@@ -105,7 +105,8 @@ static tn_status resolve(tn_resolution *call) {
 
 const op_type op_pad = {
     .schema =
-        SCHEMA(.name = "pad", .summary = "Extends or crops each axis", .dtypes = every_dtype,
+        SCHEMA(.name = "pad", .summary = "Extends or crops each axis", .layout = TN_LAYOUT_LIKE_INPUTS,
+               .dtypes = every_dtype,
                .inputs = TN_FIELDS(TN_FIELD(.name = "data", .summary = "any shape"),
                                    HOST_INPUT("pads", "i32 or i64; replaces the attribute"),
                                    TN_FIELD(.name = "constant_value", .flags = TN_FIELD_OPTIONAL,

@@ -54,7 +54,7 @@ const op_type op_layer_normalization = {
     .schema =
         SCHEMA(.name = "layer_normalization",
                .summary = "Gives the last axes mean 0 and variance 1, and scales and shifts them",
-               .dtypes = TN_DTYPES(TN_FLOATS),
+               .shape_rule = TN_SHAPE_OF_FIRST, .dtypes = TN_DTYPES(TN_FLOATS),
                .inputs = TN_FIELDS(NORM_INPUTS, OPTIONAL_OPERAND("bias", "of x's dtype; it broadcasts to x"),
                                    OPTIONAL_OPERAND("residual", "the same; it is added to x first")),
                .outputs =
@@ -75,7 +75,8 @@ static tn_status resolve_rms_normalization(tn_resolution *call) {
 const op_type op_rms_normalization = {
     .schema = SCHEMA(.name = "rms_normalization",
                      .summary = "Divides the last axes by their root mean square, and scales them",
-                     .dtypes = TN_DTYPES(TN_FLOATS), .inputs = TN_FIELDS(NORM_INPUTS),
+                     .shape_rule = TN_SHAPE_OF_FIRST, .dtypes = TN_DTYPES(TN_FLOATS),
+                     .inputs = TN_FIELDS(NORM_INPUTS),
                      .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "like x")), .attrs = norm_attrs),
     .param_count = 2,
     .resolve = resolve_rms_normalization,

@@ -16,16 +16,16 @@ static tn_status resolve_softmax(tn_resolution *call) {
 
 const op_type op_softmax = {
     .schema = SCHEMA(.name = "softmax", .summary = "exp(x), divided by its sum along an axis",
-                     .dtypes = TN_DTYPES(TN_FLOATS), .inputs = softmax_inputs, .outputs = softmax_outputs,
-                     .attrs = softmax_attrs),
+                     .shape_rule = TN_SHAPE_OF_FIRST, .dtypes = TN_DTYPES(TN_FLOATS),
+                     .inputs = softmax_inputs, .outputs = softmax_outputs, .attrs = softmax_attrs),
     .param_count = 1,
     .resolve = resolve_softmax,
 };
 
 const op_type op_log_softmax = {
-    .schema =
-        SCHEMA(.name = "log_softmax", .summary = "The logarithm of softmax", .dtypes = TN_DTYPES(TN_FLOATS),
-               .inputs = softmax_inputs, .outputs = softmax_outputs, .attrs = softmax_attrs),
+    .schema = SCHEMA(.name = "log_softmax", .summary = "The logarithm of softmax",
+                     .shape_rule = TN_SHAPE_OF_FIRST, .dtypes = TN_DTYPES(TN_FLOATS),
+                     .inputs = softmax_inputs, .outputs = softmax_outputs, .attrs = softmax_attrs),
     .param_count = 1,
     .resolve = resolve_softmax,
 };

@@ -63,11 +63,12 @@ static tn_status resolve_quantize_linear(tn_resolution *call) {
 
 const op_type op_quantize_linear = {
     .schema = SCHEMA(.name = "quantize_linear", .summary = "saturate(rint(x / y_scale) + y_zero_point)",
-                     .dtypes = TN_DTYPES(TN_I32, TN_F16, TN_BF16, TN_F32),
+                     ELEMENTWISE, .dtypes = TN_DTYPES(TN_I32, TN_F16, TN_BF16, TN_F32),
                      .inputs = TN_FIELDS(TN_FIELD(.name = "x", .summary = "any shape"),
-                                         TN_FIELD(.name = "y_scale",
+                                         TN_FIELD(.name = "y_scale", .dtype = TN_F32,
                                                   .summary = "one element or a vector, f32 or of x's dtype"),
                                          TN_FIELD(.name = "y_zero_point", .flags = TN_FIELD_OPTIONAL,
+                                                  .dtype_attr = "output_dtype", .dtype = TN_U8,
                                                   .summary = "shaped like the scale, i8 or u8")),
                      .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "of the zero point's dtype")),
                      .attrs = TN_FIELDS(SCALE_ATTRS,
@@ -91,13 +92,13 @@ static tn_status resolve_dequantize_linear(tn_resolution *call) {
 
 const op_type op_dequantize_linear = {
     .schema = SCHEMA_OF_VERSION(
-        2, .name = "dequantize_linear", .summary = "(x - x_zero_point) * x_scale",
+        2, .name = "dequantize_linear", .summary = "(x - x_zero_point) * x_scale", ELEMENTWISE,
         .dtypes = TN_DTYPES(TN_I8, TN_U8, TN_I32),
-        .inputs =
-            TN_FIELDS(TN_FIELD(.name = "x", .summary = "any shape"),
-                      TN_FIELD(.name = "x_scale", .summary = "one element or a vector, f16, bf16 or f32"),
-                      TN_FIELD(.name = "x_zero_point", .flags = TN_FIELD_OPTIONAL,
-                               .summary = "shaped like the scale, of x's dtype")),
+        .inputs = TN_FIELDS(TN_FIELD(.name = "x", .summary = "any shape"),
+                            TN_FIELD(.name = "x_scale", .dtype = TN_F32,
+                                     .summary = "one element or a vector, f16, bf16 or f32"),
+                            TN_FIELD(.name = "x_zero_point", .flags = TN_FIELD_OPTIONAL,
+                                     .summary = "shaped like the scale, of x's dtype")),
         .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "of the scale's dtype")),
         .attrs = TN_FIELDS(SCALE_ATTRS)),
     .param_count = 1,
@@ -116,7 +117,7 @@ static tn_status resolve_dynamic_quantize_linear(tn_resolution *call) {
 const op_type op_dynamic_quantize_linear = {
     .schema = SCHEMA(.name = "dynamic_quantize_linear",
                      .summary = "Quantises to u8, with a scale and zero point that cover x and 0",
-                     .dtypes = TN_DTYPES(TN_F32),
+                     .layout = TN_LAYOUT_LIKE_INPUTS, .dtypes = TN_DTYPES(TN_F32),
                      .inputs = TN_FIELDS(TN_FIELD(.name = "x", .summary = "any shape")),
                      .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "u8, of x's shape"),
                                           TN_FIELD(.name = "y_scale", .summary = "an f32 of rank 0"),

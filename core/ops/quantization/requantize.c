@@ -57,7 +57,7 @@ static tn_status resolve(tn_resolution *call) {
 
 const op_type op_requantize = {
     .schema =
-        SCHEMA(.name = "requantize", .summary = "Moves 8-bit values to another scale and shift",
+        SCHEMA(.name = "requantize", .summary = "Moves 8-bit values to another scale and shift", ELEMENTWISE,
                .dtypes = TN_DTYPES(TN_I8, TN_U8),
                .inputs = TN_FIELDS(TN_FIELD(.name = "x", .flags = TN_FIELD_IN_PLACE,
                                             .summary = "real * scale_in + shift_in")),

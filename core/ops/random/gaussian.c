@@ -33,21 +33,21 @@ static tn_status merge_shape(tn_output_shape *y, const int64_t *elements, int32_
 }
 
 static tn_status resolve_shape(tn_resolution *call, tn_output_shape *y) {
-    int64_t elements[MAX_RANK];
+    int64_t elements[TN_MAX_RANK];
     int32_t count = 0;
     bool has_tensors = false;
     for (uint32_t i = 0; i < call->input_count; i++)
         if (call->inputs[i]) {
             has_tensors = true;
-            TRY(read_integers(call->inputs[i], "the shape tensor", elements, &count, MAX_RANK));
+            TRY(read_integers(call->inputs[i], "the shape tensor", elements, &count, TN_MAX_RANK));
         }
     tn_value shape = call->attrs[SHAPE];
     if (!given(shape) && !has_tensors)
         return invalid("it needs the attribute shape, or shape tensors");
     if (!given(shape))
         shape = tn_list(elements, (uint32_t)count);
-    if (shape.count > MAX_RANK)
-        return invalid("shape has %u entries; the rank limit is %d", shape.count, MAX_RANK);
+    if (shape.count > TN_MAX_RANK)
+        return invalid("shape has %u entries; the rank limit is %d", shape.count, TN_MAX_RANK);
     y->rank = (int32_t)shape.count;
     for (int32_t axis = 0; axis < y->rank; axis++)
         y->shape[axis] = shape.list[axis];

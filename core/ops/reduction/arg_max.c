@@ -22,7 +22,7 @@ static tn_status resolve(tn_resolution *call) {
 
 const op_type op_arg_max = {
     .schema = SCHEMA(.name = "arg_max", .summary = "The index of the maximum along an axis; NaN wins",
-                     .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS),
+                     .layout = TN_LAYOUT_LIKE_INPUTS, .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS),
                      .inputs = TN_FIELDS(TN_FIELD(.name = "data", .summary = "rank 1 or more")),
                      .outputs = TN_FIELDS(TN_FIELD(.name = "reduced", .summary = "i64")),
                      .attrs = TN_FIELDS(

@@ -19,7 +19,7 @@ static const tn_field *const reduction_attrs[] = {
 
 static tn_status resolve_reduction(tn_resolution *call) {
     const tn_tensor *x = call->inputs[0];
-    int64_t axes[MAX_LIST];
+    int64_t axes[TN_MAX_LIST];
     int32_t count;
     TRY(read_list(call->inputs[1], call->attrs[AXES], "axes", axes, &count));
     TRY(normalise_axes(axes, count, x));
@@ -40,9 +40,10 @@ static tn_status resolve_reduction(tn_resolution *call) {
 }
 
 const op_type op_reduce_sum = {
-    .schema = SCHEMA(.name = "reduce_sum", .summary = "The sum over some axes",
-                     .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .inputs = reduction_inputs,
-                     .outputs = reduction_outputs, .attrs = reduction_attrs),
+    .schema =
+        SCHEMA(.name = "reduce_sum", .summary = "The sum over some axes", .shape_rule = TN_SHAPE_REDUCE_SUM,
+               .layout = TN_LAYOUT_LIKE_INPUTS, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS),
+               .inputs = reduction_inputs, .outputs = reduction_outputs, .attrs = reduction_attrs),
     .param_count = 1,
     .resolve = resolve_reduction,
 };
@@ -61,6 +62,7 @@ static tn_status resolve_reduce_mean(tn_resolution *call) {
 
 const op_type op_reduce_mean = {
     .schema = SCHEMA_OF_VERSION(2, .name = "reduce_mean", .summary = "The mean over some axes",
+                                .shape_rule = TN_SHAPE_REDUCE_SUM, .layout = TN_LAYOUT_LIKE_INPUTS,
                                 .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), .inputs = reduction_inputs,
                                 .outputs = reduction_outputs, .attrs = reduction_attrs),
     .param_count = 1,
@@ -69,6 +71,7 @@ const op_type op_reduce_mean = {
 
 const op_type op_reduce_max = {
     .schema = SCHEMA(.name = "reduce_max", .summary = "The maximum over some axes; NaN wins",
+                     .shape_rule = TN_SHAPE_REDUCE_SUM, .layout = TN_LAYOUT_LIKE_INPUTS,
                      .dtypes = TN_DTYPES(TN_BOOL, TN_INTEGERS, TN_FLOATS), .inputs = reduction_inputs,
                      .outputs = reduction_outputs, .attrs = reduction_attrs),
     .param_count = 1,

@@ -35,8 +35,8 @@ static tn_status resolve_frame(tn_resolution *call) {
     int64_t length = call->attrs[FRAME_LENGTH].i, hop = call->attrs[HOP_LENGTH].i, axis = call->attrs[AXIS].i;
     if (x->rank == 0)
         return invalid("x has rank 0; it needs an axis to cut into frames");
-    if (x->rank == MAX_RANK)
-        return invalid("x has rank %d, so y would pass the rank limit of %d", x->rank, MAX_RANK);
+    if (x->rank == TN_MAX_RANK)
+        return invalid("x has rank %d, so y would pass the rank limit of %d", x->rank, TN_MAX_RANK);
     if (length < 1)
         return invalid("frame_length is %" PRId64 "; it must be at least 1", length);
     TRY(check_hop_and_axis(hop, axis));
@@ -63,15 +63,15 @@ static tn_status resolve_frame(tn_resolution *call) {
 }
 
 const op_type op_frame = {
-    .schema =
-        SCHEMA(.name = "frame", .summary = "Cuts a signal into overlapping frames", .dtypes = every_dtype,
-               .inputs =
-                   TN_FIELDS(TN_FIELD(.name = "x", .summary = "[..., N] for axis -1, [N, ...] for axis 0")),
-               .outputs = TN_FIELDS(
-                   TN_FIELD(.name = "y", .summary = "[..., L, F] for axis -1, [F, L, ...] for axis 0")),
-               .attrs = TN_FIELDS(
-                   TN_FIELD(.name = "frame_length", .type = TN_VALUE_I64, .summary = "samples in a frame, L"),
-                   &hop_field, &axis_field)),
+    .schema = SCHEMA(.name = "frame", .summary = "Cuts a signal into overlapping frames",
+                     .shape_rule = TN_SHAPE_FRAME, .dtypes = every_dtype,
+                     .inputs = TN_FIELDS(
+                         TN_FIELD(.name = "x", .summary = "[..., N] for axis -1, [N, ...] for axis 0")),
+                     .outputs = TN_FIELDS(
+                         TN_FIELD(.name = "y", .summary = "[..., L, F] for axis -1, [F, L, ...] for axis 0")),
+                     .attrs = TN_FIELDS(TN_FIELD(.name = "frame_length", .type = TN_VALUE_I64,
+                                                 .summary = "samples in a frame, L"),
+                                        &hop_field, &axis_field)),
     .param_count = 3,
     .resolve = resolve_frame,
 };
@@ -115,7 +115,7 @@ static tn_status resolve_frame_grad(tn_resolution *call) {
 const op_type op_frame_grad = {
     .schema =
         SCHEMA(.name = "frame_grad", .summary = "The adjoint of frame: overlap-add",
-               .dtypes = TN_DTYPES(TN_FLOATS, TN_COMPLEXES),
+               .shape_rule = TN_SHAPE_FRAME_GRAD, .dtypes = TN_DTYPES(TN_FLOATS, TN_COMPLEXES),
                .inputs = TN_FIELDS(
                    TN_FIELD(.name = "dy", .summary = "[..., L, F] for axis -1, [F, L, ...] for axis 0")),
                .outputs = TN_FIELDS(

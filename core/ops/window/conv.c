@@ -55,7 +55,7 @@ static tn_status resolve(tn_resolution *call) {
 const op_type op_conv = {
     .schema = SCHEMA_OF_VERSION(
         2, .name = "conv", .summary = "activation(convolution + bias + residual)",
-        .dtypes = TN_DTYPES(TN_FLOATS),
+        .layout = TN_LAYOUT_CHANNELS_LAST, .dtypes = TN_DTYPES(TN_FLOATS),
         .inputs =
             TN_FIELDS(TN_FIELD(.name = "x", .summary = "[N, C, W] or [N, C, H, W]"),
                       TN_FIELD(.name = "w", .summary = "[M, C / group, ...], with x's spatial axes"),

@@ -12,8 +12,8 @@ static const char *value_objection(value *const *values, int32_t count, arena *m
     for (int32_t i = 0; i < count; i++) {
         if (values[i] && !values[i]->dtype)
             return format_into(memory, "'%s' has a type that Tenon lacks", values[i]->name);
-        if (values[i] && values[i]->rank > MAX_RANK)
-            return format_into(memory, "'%s' has more than %d axes", values[i]->name, MAX_RANK);
+        if (values[i] && values[i]->rank > TN_MAX_RANK)
+            return format_into(memory, "'%s' has more than %d axes", values[i]->name, TN_MAX_RANK);
     }
     return NULL;
 }

@@ -9,7 +9,7 @@ static term *trace_transpose(site *at) {
     tn_value perm = attribute_value(at->node, "perm");
     if (perm.count > 0 && (int32_t)perm.count != rank)
         invalid("perm has %u entries, but the input is %s", perm.count, SHAPE_TEXT(&x->shape));
-    int64_t order[MAX_RANK];
+    int64_t order[TN_MAX_RANK];
     uint32_t seen = 0;
     for (int32_t axis = 0; axis < rank; axis++) {
         order[axis] = perm.count ? checked_axis(perm.list[axis], rank) : rank - 1 - axis;
@@ -59,7 +59,7 @@ static term *trace_slice(site *at) {
     require_count(steps, "steps", starts.count);
 
     shape to = x->shape;
-    int64_t firsts[MAX_RANK] = {0}, strides[MAX_RANK];
+    int64_t firsts[TN_MAX_RANK] = {0}, strides[TN_MAX_RANK];
     for (int32_t axis = 0; axis < to.rank; axis++)
         strides[axis] = 1;
     for (uint32_t i = 0; i < starts.count; i++) {
@@ -131,7 +131,7 @@ static term *tiled(trace *tracer, term *x, const int64_t *repeats, int32_t first
 }
 
 static term *trace_tile(site *at) {
-    enum { AXES_AT_ONCE = (MAX_RANK - 2) / 2 };
+    enum { AXES_AT_ONCE = (TN_MAX_RANK - 2) / 2 };
     term *x = at->inputs[0];
     tn_value repeats = integers_in(at->tracer, at->inputs[1]);
     require_count(repeats, "repeats", (uint32_t)x->shape.rank);
@@ -235,15 +235,21 @@ static term *trace_gather_nd(site *at) {
 const onnx_op movement_ops[] = {
     {"Concat", 4, trace_concat, .attributes = "axis"},
     {"DepthToSpace", 1, trace_depth_to_space, .attributes = "blocksize mode"},
-    {"Gather", 1, trace_directly, {"gather"}, .attributes = "axis"},
-    {"GatherND", 11, trace_gather_nd, {"gather_nd"}, .attributes = "batch_dims"},
-    {"Pad", 2, trace_pad, {"pad"}, .attributes = "mode pads value", .shape_inputs = BIT(1) | BIT(3)},
+    {"Gather", 1, trace_directly, {"gather"}, .attributes = "axis", .only_moves = true},
+    {"GatherND", 11, trace_gather_nd, {"gather_nd"}, .attributes = "batch_dims", .only_moves = true},
+    {"Pad",
+     2,
+     trace_pad,
+     {"pad"},
+     .attributes = "mode pads value",
+     .shape_inputs = BIT(1) | BIT(3),
+     .only_moves = true},
     {"Slice", 1, trace_slice, .attributes = "starts ends axes",
      .shape_inputs = BIT(1) | BIT(2) | BIT(3) | BIT(4)},
     {"SpaceToDepth", 1, trace_space_to_depth, .attributes = "blocksize mode"},
     {"Split", 2, trace_split, .attributes = "axis split num_outputs", .shape_inputs = BIT(1)},
     {"Tile", 6, trace_tile, .shape_inputs = BIT(1)},
     {"Transpose", 1, trace_transpose, .attributes = "perm"},
-    {"Trilu", 14, trace_trilu, {"where"}, .attributes = "upper", .shape_inputs = BIT(1)},
+    {"Trilu", 14, trace_trilu, {"where"}, .attributes = "upper", .shape_inputs = BIT(1), .only_moves = true},
     {0},
 };

@@ -29,11 +29,9 @@ bool reads_input(const node *reader, int32_t input) {
 
 /* `ignored` may be NULL. */
 static operation with_attributes_but(const site *at, const char *op, const char *ignored) {
-    const tn_schema *schema;
-    check(tn_schema_find(op, &schema));
     tn_attr *attrs = NEW(at->tracer->memory, tn_attr, at->node->attribute_count);
     operation found = {.name = op, .attrs = attrs};
-    for (const tn_field *const *field = schema->attrs; *field; field++) {
+    for (const tn_field *const *field = schema_of(op)->attrs; *field; field++) {
         const attribute *given = find_attribute(at->node, (*field)->name);
         if (given && !attribute_is(at->node, given->name, "") && !has_word(ignored, given->name))
             attrs[found.attr_count++] = (tn_attr){given->name, given->value};

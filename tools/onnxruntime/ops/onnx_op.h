@@ -10,7 +10,7 @@
 /* An operator that has changed since is left to ONNX Runtime. */
 enum { NEWEST_OPSET = 28 };
 
-/* A node that is being traced. An absent input is NULL, up to MAX_INPUTS. */
+/* A node that is being traced. An absent input is NULL, up to TN_MAX_INPUT_FIELDS. */
 typedef struct site {
     trace *tracer;
     const node *node;
@@ -38,6 +38,8 @@ typedef struct onnx_op {
 
     /* Whether a node's calls would round more than once, or round an attribute. See precision.h. */
     bool (*rounds_often)(const engine *tenon, const node *tested);
+    int32_t precision_input;    /* That whose dtype the node computes in, if it is not the ranked one. */
+    bool only_moves;            /* Its kernels change no value. One without kernels need not say so. */
     bool wants_declared_dtypes; /* Its result is defined by how its inputs are rounded. */
 } onnx_op;
 

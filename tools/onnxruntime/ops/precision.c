@@ -6,9 +6,10 @@ static bool is_narrow(const value *tested) {
     return tested && (tested->dtype == TN_F16 || tested->dtype == TN_BF16);
 }
 
-/* The input whose dtype the node computes in. That of DequantizeLinear is its scale. */
+/* The input whose dtype the node computes in. */
 static const value *leading_input(const node *tested) {
-    return tested->inputs[strcmp(tested->type, "DequantizeLinear") == 0 ? 1 : tested->op->ranked_input];
+    const onnx_op *op = tested->op;
+    return tested->inputs[op->precision_input ? op->precision_input : op->ranked_input];
 }
 
 bool needs_f32(const engine *tenon, const node *tested) {
@@ -21,11 +22,7 @@ bool has_casts(const engine *tenon, tn_dtype narrow) {
 }
 
 bool only_moves(const onnx_op *op) {
-    static const char *const kernels[] = {"cast", "gather", "gather_nd", "pad", "where"};
-    for (size_t i = 0; i < COUNT_OF(kernels) && op->kernels[0]; i++)
-        if (strcmp(op->kernels[0], kernels[i]) == 0)
-            return true;
-    return !op->kernels[0];
+    return op->only_moves || !op->kernels[0];
 }
 
 static bool has_wide_input(const site *at) {

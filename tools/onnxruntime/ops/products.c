@@ -106,7 +106,7 @@ static term *trace_attention(site *at) {
 static const char *unless_plain_attention(const node *tested) {
     tn_dtype dtype = tested->inputs[Q]->dtype;
     const value *mask = input_of(tested, MASK);
-    if (wanted_outputs(tested) > MAX_OUTPUTS)
+    if (wanted_outputs(tested) > TN_MAX_OUTPUTS)
         return "it has an output of the scores";
     if (real_attribute(tested, "softcap", 0) != 0)
         return "it has a softcap";

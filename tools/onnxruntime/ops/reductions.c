@@ -3,7 +3,7 @@
 /* ONNX Runtime lets an axis be named twice, and a scalar have any. */
 static term *reduced(site *at, const char *op, term *x) {
     uint32_t named = x->shape.rank ? axis_bits(list_argument(at, "axes", 1), x->shape.rank) : 0, count = 0;
-    int64_t axes[MAX_RANK];
+    int64_t axes[TN_MAX_RANK];
     for (int32_t axis = 0; axis < x->shape.rank; axis++)
         if (has_bit(named, axis))
             axes[count++] = axis;

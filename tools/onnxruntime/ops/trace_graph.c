@@ -20,8 +20,8 @@ static void trace_node(trace *tracer, const node *traced, term **terms) {
     tracer->most_known = decides_a_shape(traced) ? INT64_MAX : SMALL_COUNT;
     site at = {.tracer = tracer,
                .node = traced,
-               .inputs = NEW(tracer->memory, term *, traced->input_count + MAX_INPUTS),
-               .outputs = NEW(tracer->memory, term *, traced->output_count + MAX_OUTPUTS)};
+               .inputs = NEW(tracer->memory, term *, traced->input_count + TN_MAX_INPUT_FIELDS),
+               .outputs = NEW(tracer->memory, term *, traced->output_count + TN_MAX_OUTPUTS)};
     for (int32_t i = 0; i < traced->input_count; i++)
         if (traced->inputs[i])
             at.inputs[i] = term_of(tracer, traced->inputs[i], terms);

@@ -65,8 +65,8 @@ static term *trace_pool(site *at) {
     tn_value given_strides = attribute_value(pool, "strides");
     if (x->shape.rank != (int32_t)axes + 2 || (given_strides.count != 0 && given_strides.count != axes))
         return trace_directly(at); /* The operator words the error. */
-    int64_t taps[MAX_RANK], strides[MAX_RANK];
-    bool is_empty[MAX_RANK];
+    int64_t taps[TN_MAX_RANK], strides[TN_MAX_RANK];
+    bool is_empty[TN_MAX_RANK];
     for (uint32_t axis = 0; axis < axes; axis++) {
         pooled_axis fitted = fitted_axis(pool, axis, axes, x->shape.axes[axis + 2]);
         taps[axis] = fitted.taps;
@@ -87,7 +87,7 @@ static term *trace_pool(site *at) {
 }
 
 static term *trace_global_pool(site *at) {
-    int64_t axes[MAX_RANK];
+    int64_t axes[TN_MAX_RANK];
     uint32_t count = 0;
     for (int32_t axis = 2; axis < at->inputs[0]->shape.rank; axis++)
         axes[count++] = axis;

@@ -11,11 +11,11 @@ shape declared_shape(const OrtValueInfo *initializer) {
     const OrtTypeInfo *type;
     const OrtTensorTypeAndShapeInfo *tensor;
     size_t rank;
-    int64_t axes[MAX_RANK];
+    int64_t axes[TN_MAX_RANK];
     ort_check(ort->GetValueInfoTypeInfo(initializer, &type));
     ort_check(ort->CastTypeInfoToTensorInfo(type, &tensor));
     ort_check(ort->GetDimensionsCount(tensor, &rank));
-    ort_check(ort->GetDimensions(tensor, axes, MAX_RANK));
+    ort_check(ort->GetDimensions(tensor, axes, TN_MAX_RANK));
     shape declared = shape_from(axes, (int64_t)rank);
     shape_check(&declared);
     return declared;

@@ -28,13 +28,13 @@ static bool read_list(PyObject *given, int64_t *items, tn_value *value) {
     bool is_tuple = Py_IS_TYPE(given, &PyTuple_Type);
     Py_ssize_t count = Py_SIZE(given);
     *value = tn_list(items, (uint32_t)count);
-    for (Py_ssize_t i = 0; i < count && i < MAX_LIST; i++) {
+    for (Py_ssize_t i = 0; i < count && i < TN_MAX_LIST; i++) {
         PyObject *item = is_tuple ? PyTuple_GetItem(given, i) : PyList_GetItem(given, i);
         bool is_whole = PyLong_CheckExact(item) || kind_of(item) == NUMPY_INTEGER;
         if (!is_whole || !read_integer(item, &items[i]))
             return false;
     }
-    return count <= MAX_LIST;
+    return count <= TN_MAX_LIST;
 }
 
 static bool read_dtype(PyObject *given, tn_value *value) {
@@ -193,7 +193,7 @@ static void complete_outputs(const signature *known, sorted_call *call) {
 
 bool sort_arguments(const signature *known, PyObject *positional, PyObject *named, sorted_call *call) {
     Py_ssize_t count = Py_SIZE(positional);
-    int most = known->is_variadic ? MAX_INPUTS : known->input_count;
+    int most = known->is_variadic ? TN_MAX_INPUTS : known->input_count;
     call->kept = NULL;
     call->backends = NULL;
     call->stream = Py_None;

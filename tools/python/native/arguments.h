@@ -31,15 +31,15 @@ typedef struct signature {
 /* It points into itself, and borrows from the arguments. */
 typedef struct sorted_call {
     int input_count;
-    PyObject *inputs[MAX_INPUTS]; /* NULL for an absent one. */
-    value_kind kinds[MAX_INPUTS];
+    PyObject *inputs[TN_MAX_INPUTS]; /* NULL for an absent one. */
+    value_kind kinds[TN_MAX_INPUTS];
     int output_count;
-    PyObject *outputs[MAX_OUTPUTS]; /* The same, and None for one that is to be made. */
+    PyObject *outputs[TN_MAX_OUTPUTS]; /* The same, and None for one that is to be made. */
     const char *backends;
     PyObject *stream;
     uint32_t attr_count;
     tn_attr attrs[MAX_PARAMETERS];
-    int64_t lists[MAX_PARAMETERS][MAX_LIST];
+    int64_t lists[MAX_PARAMETERS][TN_MAX_LIST];
     PyObject *kept; /* NULL, or a list of what the package has converted. */
 } sorted_call;
 

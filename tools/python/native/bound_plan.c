@@ -7,13 +7,13 @@
 
 #include <string.h>
 
-enum { MAX_OPERANDS = MAX_INPUTS + MAX_OUTPUTS };
+enum { MAX_OPERANDS = TN_MAX_INPUTS + TN_MAX_OUTPUTS };
 
 typedef struct bound_plan {
     PyObject header;
     const tn_plan *plan; /* NULL if it can run nothing. */
     PyObject *kept;
-    PyObject *tensors[MAX_OPERANDS]; /* The outputs start at MAX_INPUTS. An absent one is NULL. */
+    PyObject *tensors[MAX_OPERANDS]; /* The outputs start at TN_MAX_INPUTS. An absent one is NULL. */
     uint32_t present;                /* A bit for each tensor. */
     operand prepared[MAX_OPERANDS];
     bool takes_long;
@@ -41,12 +41,12 @@ static PyObject *run(PyObject *object, PyObject *positional, PyObject *named) {
         data[i] = now.tensor.data;
     }
     tn_options options = {.size = sizeof options};
-    tn_device device = self->prepared[MAX_INPUTS].tensor.device;
+    tn_device device = self->prepared[TN_MAX_INPUTS].tensor.device;
     if (device.type != TN_DEVICE_CPU &&
-        !find_current_stream(self->tensors[MAX_INPUTS], device, &options.stream))
+        !find_current_stream(self->tensors[TN_MAX_INPUTS], device, &options.stream))
         return Py_NewRef(Py_False);
     PyThreadState *thread = self->takes_long ? PyEval_SaveThread() : NULL;
-    tn_status status = native.plan_run(self->plan, (const void *const *)data, data + MAX_INPUTS,
+    tn_status status = native.plan_run(self->plan, (const void *const *)data, data + TN_MAX_INPUTS,
                                        options.stream ? &options : NULL);
     if (thread)
         PyEval_RestoreThread(thread);
@@ -81,7 +81,7 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *named
     if (!self)
         return NULL;
     self->kept = Py_NewRef(arguments);
-    if (bind(self, inputs, 0, MAX_INPUTS) && bind(self, outputs, MAX_INPUTS, MAX_OUTPUTS))
+    if (bind(self, inputs, 0, TN_MAX_INPUTS) && bind(self, outputs, TN_MAX_INPUTS, TN_MAX_OUTPUTS))
         self->plan = (const tn_plan *)plan;
     return &self->header;
 }

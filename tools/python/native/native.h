@@ -14,7 +14,7 @@
 
 #include <tenon/tenon.h>
 
-enum { MAX_RANK = 16, MAX_INPUTS = 16, MAX_OUTPUTS = 4, MAX_PARAMETERS = 24, MAX_LIST = 2 * MAX_RANK };
+enum { MAX_PARAMETERS = TN_MAX_INPUT_FIELDS + TN_MAX_OUTPUTS + TN_MAX_ATTRS };
 
 /* What a Python type is to us. _kinds.py has the same numbers. */
 typedef enum value_kind {
@@ -60,7 +60,7 @@ tn_dtype code_of_dtype(PyObject *dtype);
 /* It points into itself. */
 typedef struct operand {
     tn_tensor tensor;
-    int64_t shape[MAX_RANK], strides[MAX_RANK];
+    int64_t shape[TN_MAX_RANK], strides[TN_MAX_RANK];
     int64_t element[2]; /* Of a number. */
 } operand;
 

@@ -57,7 +57,7 @@ static void start(operand *described, void *data, tn_dtype dtype, int32_t rank) 
 
 static bool describe_array(const numpy_array *array, operand *described) {
     tn_dtype dtype = code_of_dtype(array->dtype);
-    if (!dtype || array->rank > MAX_RANK)
+    if (!dtype || array->rank > TN_MAX_RANK)
         return false;
     start(described, array->data, dtype, array->rank);
     if (!(array->flags & NUMPY_WRITEABLE))
@@ -104,7 +104,7 @@ static bool describe_torch_tensor(PyObject *tensor, operand *described) {
         !is_false(PyObject_CallMethodObjArgs(tensor, native.names.is_neg, NULL)))
         return false;
     dl_tensor shared;
-    if (api->describe(tensor, &shared) != 0 || shared.rank > MAX_RANK)
+    if (api->describe(tensor, &shared) != 0 || shared.rank > TN_MAX_RANK)
         return false;
     /* On a device, the offset is part of a plan. */
     if (shared.device.type != TN_DEVICE_CPU &&
@@ -179,7 +179,7 @@ static bool is_made_of_numbers(PyObject *object, int depth) {
         Py_IS_TYPE(object, &PyTuple_Type) ? PyTuple_GetItem : PyList_GetItem;
     for (Py_ssize_t i = 0; i < Py_SIZE(object); i++) {
         PyObject *item = item_of(object, i);
-        if (!PyFloat_CheckExact(item) && (depth == MAX_RANK || !is_made_of_numbers(item, depth + 1)))
+        if (!PyFloat_CheckExact(item) && (depth == TN_MAX_RANK || !is_made_of_numbers(item, depth + 1)))
             return false;
     }
     return true;

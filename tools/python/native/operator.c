@@ -16,8 +16,9 @@ static uint32_t scalars_in(const signature *known, const sorted_call *call) {
         bool is_scalar = kind == NUMPY_INTEGER || kind == NUMPY_REAL || kind == NUMPY_OTHER || kind == TRUTH;
         bool is_list =
             kind == SEQUENCE && Py_SIZE(call->inputs[i]) > 0 && holds_numpy_scalar(call->inputs[i]);
-        if ((is_scalar || is_list) &&
-            PyUnicode_CompareWithASCIIString(input_parameter(known, i)->name, "condition") != 0)
+        const parameter *taker = input_parameter(known, i);
+        bool has_fixed_dtype = taker->converts_numpy_scalars && !taker->like_inputs;
+        if ((is_scalar || is_list) && !has_fixed_dtype)
             scalars |= 1U << i;
     }
     return scalars;
@@ -89,7 +90,7 @@ static PyObject *set_up(PyObject *object, PyObject *arguments) {
                           &self->results.dtypes, &self->usual_site))
         return NULL;
     known->count = (int)Py_SIZE(parameters);
-    if (known->count > MAX_PARAMETERS || known->output_count > MAX_OUTPUTS)
+    if (known->count > MAX_PARAMETERS || known->output_count > TN_MAX_OUTPUTS)
         return PyErr_Format(PyExc_RuntimeError, "%s has too many arguments for this package", known->op);
     for (int i = 0; i < known->count; i++)
         if (!read_parameter(PyTuple_GetItem(parameters, i), &known->parameters[i]))

@@ -12,9 +12,9 @@ typedef struct attempt {
 
     tn_request request;
     uint32_t tensors; /* A bit for each input that was given as one. */
-    const tn_tensor *inputs[MAX_INPUTS], *outputs[MAX_OUTPUTS];
-    operand input_operands[MAX_INPUTS], output_operands[MAX_OUTPUTS];
-    PyObject *results[MAX_OUTPUTS]; /* Owned. Only the plain path has them. */
+    const tn_tensor *inputs[TN_MAX_INPUTS], *outputs[TN_MAX_OUTPUTS];
+    operand input_operands[TN_MAX_INPUTS], output_operands[TN_MAX_OUTPUTS];
+    PyObject *results[TN_MAX_OUTPUTS]; /* Owned. Only the plain path has them. */
     bool writes_to_torch;
 } attempt;
 
@@ -208,7 +208,7 @@ static tn_status run_request(const attempt *job) {
 static PyObject *gather_results(const attempt *job) {
     if (job->call->output_count == 1)
         return Py_NewRef(job->results[0]);
-    PyObject *present[MAX_OUTPUTS] = {0};
+    PyObject *present[TN_MAX_OUTPUTS] = {0};
     int count = 0;
     for (int i = 0; i < job->call->output_count; i++)
         if (job->results[i])

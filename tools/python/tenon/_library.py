@@ -10,7 +10,7 @@ INVALID_ARGUMENT, UNSUPPORTED, UNAVAILABLE, OUT_OF_MEMORY = 1, 2, 3, 5
 CPU = 1
 READ_ONLY = 1
 NONE, I64, U64, F64, BOOL, STRING, DTYPE, LIST, NUMBER = range(9)
-OPTIONAL, HOST, VARIADIC, RUN_TIME = 1, 2, 4, 16
+OPTIONAL, HOST, VARIADIC, RUN_TIME, OWN_DTYPE, SAME_DTYPE = 1, 2, 4, 16, 32, 64
 
 
 class Error(Exception):
@@ -66,7 +66,7 @@ class ContextOptions(ctypes.Structure):
 class Field(ctypes.Structure):
     _fields_ = (
         ("size", c_uint32), ("flags", c_uint32), ("name", c_char_p), ("summary", c_char_p), ("type", c_uint64),
-        ("default_value", Value),
+        ("default_value", Value), ("dtype_like", c_uint32), ("dtype", c_uint32), ("dtype_attr", c_char_p),
     )  # fmt: skip
 
 
@@ -74,7 +74,7 @@ class Schema(ctypes.Structure):
     _fields_ = (
         ("size", c_uint32), ("version", c_uint32), ("name", c_char_p), ("summary", c_char_p),
         ("dtypes", POINTER(c_uint32)), ("inputs", POINTER(POINTER(Field))), ("outputs", POINTER(POINTER(Field))),
-        ("attrs", POINTER(POINTER(Field))),
+        ("attrs", POINTER(POINTER(Field))), ("ranked_input", c_uint64), ("shape_rule", c_uint32), ("layout", c_uint32),
     )  # fmt: skip
 
 
@@ -105,6 +105,8 @@ def library() -> ctypes.CDLL:
     loaded.tn_schema_at.restype = POINTER(Schema)
     loaded.tn_backend_at.restype = POINTER(BackendConfig)
     loaded.tn_generator_set.argtypes = (c_void_p, c_uint64, c_uint64)
+    if loaded.tn_schema_at(0).contents.size < ctypes.sizeof(Schema):
+        raise ImportError(f"{path} is Tenon {loaded.tn_version().decode()}, which is older than this package")
     return loaded
 
 

@@ -10,9 +10,8 @@ import numpy as np
 from . import _library as c
 from . import _pytorch
 from ._kinds import native
-from ._numbers import NumberRule, number_rule
 from ._prepared import Prepared
-from ._schema import Schema
+from ._schema import NumberRule, Schema
 from ._sites import ExplainingSite, PreparingSite, Site
 from ._tensors import dtype_code, numpy_dtypes
 
@@ -21,8 +20,7 @@ def _native_parameter(schema: Schema, name: str) -> tuple[Any, ...]:
     """As arguments.h of the extension has it."""
     inputs, outputs = ([field.name for field in fields] for fields in (schema.inputs, schema.outputs))
     attr = schema.attrs.get(name)
-    rule = number_rule(schema, inputs.index(name)) if name in inputs else NumberRule()
-    dtype = rule.dtype or ("u8" if rule.attribute else None)
+    rule = schema.inputs[inputs.index(name)].number_rule if name in inputs else NumberRule()
     return (
         sys.intern(name),
         inputs.index(name) if name in inputs else -1,
@@ -30,7 +28,7 @@ def _native_parameter(schema: Schema, name: str) -> tuple[Any, ...]:
         name if attr else None,
         attr.type if attr else c.NONE,
         sum(1 << index for index in rule.like),
-        dtype_code(dtype) if dtype else 0,
+        dtype_code(rule.dtype) if rule.dtype else 0,
         rule.attribute,
         rule.must_match,
     )

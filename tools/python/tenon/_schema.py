@@ -1,6 +1,7 @@
 """The operators' schemas."""
 
 import ctypes
+import enum
 import functools
 import itertools
 import keyword
@@ -11,12 +12,32 @@ from typing import Any
 from . import _library as c
 
 
+class ShapeRule(enum.IntEnum):
+    """The TN_SHAPE_ values of <tenon/schema.h>."""
+
+    OTHER, OF_FIRST, BROADCAST, MATMUL, LINEAR, ATTENTION, REDUCE_SUM, FRAME, FRAME_GRAD = range(9)
+
+
+@dataclass(frozen=True)
+class NumberRule:
+    """The dtype of a number that stands for an input.
+
+    It is that of the first tensor among the inputs `like`, or what `attribute` names, or `dtype`, or the number's own.
+    """
+
+    like: tuple[int, ...] = ()
+    dtype: str | None = None
+    must_match: bool = False  # The operator takes no other dtype here.
+    attribute: str | None = None
+
+
 @dataclass(frozen=True)
 class Field:
     name: str
     summary: str
     flags: int
     type: int
+    number_rule: NumberRule
 
 
 @dataclass(frozen=True)
@@ -26,6 +47,7 @@ class Schema:
     inputs: tuple[Field, ...]
     outputs: tuple[Field, ...]
     attrs: Mapping[str, Field]
+    shape_rule: ShapeRule
 
     @property
     def is_vendors(self) -> bool:
@@ -55,10 +77,28 @@ class Schema:
         return "\n".join(lines)
 
 
+def _number_rule(field: c.Field) -> NumberRule:
+    must_match = bool(field.flags & c.SAME_DTYPE)
+    if field.flags & (c.HOST | c.OWN_DTYPE):
+        return NumberRule(must_match=must_match)
+    like = tuple(index for index in range(field.dtype_like.bit_length()) if field.dtype_like >> index & 1)
+    dtype = c.library().tn_dtype_name(field.dtype).decode() if field.dtype else None
+    attribute = field.dtype_attr.decode(errors="replace") if field.dtype_attr else None
+    if not (like or dtype or attribute):
+        like = (0,)
+    return NumberRule(like, dtype, must_match, attribute)
+
+
 def _fields(pointers: Any) -> tuple[Field, ...]:
     listed = (pointer.contents for pointer in itertools.takewhile(bool, pointers))
     return tuple(
-        Field(field.name.decode(), field.summary.decode(errors="replace"), field.flags, field.type)
+        Field(
+            field.name.decode(),
+            field.summary.decode(errors="replace"),
+            field.flags,
+            field.type,
+            _number_rule(field),
+        )
         for field in listed
     )
 
@@ -66,7 +106,14 @@ def _fields(pointers: Any) -> tuple[Field, ...]:
 def _read(raw: c.Schema) -> Schema:
     attrs = {field.name: field for field in _fields(raw.attrs)}
     summary = raw.summary.decode(errors="replace")
-    return Schema(raw.name.decode(), summary, _fields(raw.inputs), _fields(raw.outputs), attrs)
+    return Schema(
+        raw.name.decode(),
+        summary,
+        _fields(raw.inputs),
+        _fields(raw.outputs),
+        attrs,
+        ShapeRule(raw.shape_rule),
+    )
 
 
 @functools.cache

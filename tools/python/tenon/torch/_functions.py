@@ -8,7 +8,6 @@ import torch
 
 from .. import _library as c
 from .._library import Error
-from .._numbers import number_rule
 from .._schema import Schema
 from ._registration import register, tensor_inputs
 from ._values import DTYPES, NUMPY_TYPES, as_attribute, as_tensor, number_as_tensor
@@ -69,8 +68,8 @@ def function_for(name: str, schema: Schema) -> Callable[..., Any]:
     if not inputs:
         attrs["device"] = c.NONE
     rules = [
-        (rule.like, DTYPES.get(rule.dtype))
-        for rule in (number_rule(schema, positions.index(key)) for key in inputs)
+        (rule.like, None if rule.attribute else DTYPES.get(rule.dtype))
+        for rule in (schema.input_at(positions.index(key)).number_rule for key in inputs)
     ]
     optional_outputs = {
         field.name: index for index, field in enumerate(schema.outputs) if field.flags & c.OPTIONAL

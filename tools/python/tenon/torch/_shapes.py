@@ -17,6 +17,7 @@ import torch
 from .. import _library as c
 from .._library import Error
 from .._operator import Operator
+from .._schema import ShapeRule
 from .._sites import Site
 from .._tensors import Described, View, dtype_code
 
@@ -67,18 +68,16 @@ def _reduction(inputs: dict[str, Any], attrs: dict[str, Any]) -> list[Any]:
     return [1 if axis in axes else length for axis, length in enumerate(shape) if keeps or axis not in axes]
 
 
-_OPERATORS_BY_RULE: dict[Rule, str] = {
-    _like_first: "abs cast clip clip_grad cos cumsum dequantize_linear erf exp gelu is_nan layer_normalization leaky_relu log "
-    "log_softmax neg not quantize_linear relu requantize rms_normalization sigmoid sin softmax sqrt tanh",
-    _broadcast: "add and atan2 div equal greater greater_or_equal less less_or_equal max min mul or pow sub where",
-    _frame: "frame",
-    _frame_grad: "frame_grad",
-    _linear: "linear linear_integer",
-    _matmul: "matmul matmul_integer",
-    _attention: "attention",
-    _reduction: "reduce_max reduce_mean reduce_sum",
+_RULES: dict[ShapeRule, Rule] = {
+    ShapeRule.OF_FIRST: _like_first,
+    ShapeRule.BROADCAST: _broadcast,
+    ShapeRule.MATMUL: _matmul,
+    ShapeRule.LINEAR: _linear,
+    ShapeRule.ATTENTION: _attention,
+    ShapeRule.REDUCE_SUM: _reduction,
+    ShapeRule.FRAME: _frame,
+    ShapeRule.FRAME_GRAD: _frame_grad,
 }
-_RULES = {name: rule for rule, names in _OPERATORS_BY_RULE.items() for name in names.split()}
 
 
 def _depends_on_data(length: Any) -> bool:
@@ -162,7 +161,7 @@ def _outlines_at_any(describe: Callable[[int], list[_Outline]], stand_ins: list[
 def empty_results(
     operator: Operator, inputs: dict[str, Any], attrs: dict[str, Any], count: int, device: Any
 ) -> Any:
-    rule = _RULES.get(operator.__name__) if count == 1 else None
+    rule = _RULES.get(operator._schema.shape_rule) if count == 1 else None
     describe = functools.partial(_outlines, operator, inputs, attrs, count, bool(rule))
     lengths = [length for tensor in inputs.values() for length in tensor.shape]
     numbers = [
