@@ -209,15 +209,14 @@ static int64_t heap_bytes(void) {
 }
 
 TEST(weights_take_their_own_size_however_many_shapes_meet_them) {
-    enum { SIDE = 2048, BYTES = 4 * SIDE * SIDE, MOST_ROWS = 40 };
+    enum { SIDE = 2048, BYTES = 4 * SIDE * SIDE, MAX_ROWS = 40 };
     if (SANITIZED)
         skip();
-    tn_tensor *x = zeros(TN_F32, SHAPE(MOST_ROWS, SIDE)), *y = zeros(TN_F32, SHAPE(MOST_ROWS, SIDE)),
-              *weights;
+    tn_tensor *x = zeros(TN_F32, SHAPE(MAX_ROWS, SIDE)), *y = zeros(TN_F32, SHAPE(MAX_ROWS, SIDE)), *weights;
     int64_t before = heap_bytes();
     tn_tensor values = tn_tensor_of(calloc(1, BYTES), TN_F32, 2, (int64_t[]){SIDE, SIDE});
     assert_ok(tn_constant_create(context, &values, free, values.data, &weights));
-    for (int64_t rows = 1; rows <= MOST_ROWS; rows++) {
+    for (int64_t rows = 1; rows <= MAX_ROWS; rows++) {
         x->shape = y->shape = (int64_t[]){rows, SIDE};
         assert_ok(tn_matmul(context, x, weights, y, NULL));
     }

@@ -77,7 +77,8 @@ TEST(each_allocation_may_fail) {
     assert_ok(whole_life());
     long before = live_bytes, start = made, refused = 0;
     assert_ok(whole_life());
-    for (long which = made - start - 1; which >= 0; which--) {
+    long allocations = made - start;
+    for (long which = allocations - 1; which >= 0; which--) {
         doomed = made + which;
         tn_status status = whole_life();
         doomed = -1;
@@ -86,7 +87,7 @@ TEST(each_allocation_may_fail) {
         refused += status != TN_OK;
         assert_int_equal(live_bytes, before);
     }
-    assert_true(refused > 50);
+    assert_true(refused > allocations / 2);
 }
 
 TEST(a_cached_call_allocates_nothing) {

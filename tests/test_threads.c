@@ -89,11 +89,11 @@ TEST(sixteen_threads_have_a_context_each) {
     run_callers(NULL);
 }
 
-enum { POOL_THREADS = 5, MOST_TASKS = 40 };
+enum { POOL_THREADS = 5, MAX_TASKS = 40 };
 
 typedef struct tally {
     int32_t threads;
-    int runs[MOST_TASKS];
+    int runs[MAX_TASKS];
     atomic_bool busy[POOL_THREADS];
 } tally;
 
@@ -108,10 +108,10 @@ static void count_task(void *argument, int64_t task, int32_t worker) {
 
 static void *run_many_loops(void *workers) {
     for (int round = 0; round < 3000; round++) {
-        int count = 1 + round % MOST_TASKS;
+        int count = 1 + round % MAX_TASKS;
         tally seen = {.threads = count < POOL_THREADS ? count : 1 + round % POOL_THREADS};
         pool_run(workers, seen.threads, count, count_task, &seen);
-        for (int task = 0; task < MOST_TASKS; task++)
+        for (int task = 0; task < MAX_TASKS; task++)
             wrong += seen.runs[task] != (task < count);
     }
     return NULL;

@@ -5,17 +5,17 @@
 #include <stdlib.h>
 
 /* A judge holds a few blocks for each operand. */
-enum { MOST_LIVE_BLOCKS = 128 };
+enum { MAX_LIVE_BLOCKS = 128 };
 
 typedef struct memory_guard {
     jmp_buf out_of_memory;
-    void *volatile live[MOST_LIVE_BLOCKS];
+    void *volatile live[MAX_LIVE_BLOCKS];
 } memory_guard;
 
 static _Thread_local memory_guard *guard;
 
 static bool replace_live_block(void *old, void *new) {
-    for (int i = 0; i < MOST_LIVE_BLOCKS; i++)
+    for (int i = 0; i < MAX_LIVE_BLOCKS; i++)
         if (guard->live[i] == old) {
             guard->live[i] = new;
             return true;
@@ -49,7 +49,7 @@ bool with_memory_guard(void (*work)(void *argument), void *argument) {
         return true;
     }
     guard = outer;
-    for (int i = 0; i < MOST_LIVE_BLOCKS; i++)
+    for (int i = 0; i < MAX_LIVE_BLOCKS; i++)
         free(own_guard.live[i]);
     return false;
 }

@@ -82,7 +82,7 @@ static inline tn_dtype working_dtype(tn_dtype dtype) {
 }
 
 /* The least and the greatest normal value of that. */
-static inline double least_normal_of(tn_dtype dtype) {
+static inline double min_normal_of(tn_dtype dtype) {
     return working_dtype(dtype) == TN_F64 ? DBL_MIN : FLT_MIN;
 }
 

@@ -9,7 +9,7 @@ static void note_lengths(axis_set *axes, const int64_t *lengths, int64_t count) 
         int known = 0;
         while (known < axes->count && axes->lengths[known] != lengths[i])
             known++;
-        if (lengths[i] > 1 && known == axes->count && known < MOST_AXES)
+        if (lengths[i] > 1 && known == axes->count && known < MAX_AXES)
             axes->lengths[axes->count++] = lengths[i];
     }
 }

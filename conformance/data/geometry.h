@@ -5,12 +5,12 @@
 
 #include "case.h"
 
-enum { MOST_AXES = 8 };
+enum { MAX_AXES = 8 };
 
 /* The distinct lengths above 1, in the order in which the inputs have them. */
 typedef struct axis_set {
     int count;
-    int64_t lengths[MOST_AXES];
+    int64_t lengths[MAX_AXES];
 } axis_set;
 
 axis_set axes_of(const tn_schema *schema, const test_case *test);

@@ -10,7 +10,7 @@
 #include "geometry.h"
 
 /* The limit keeps the sizes of a case within 63 bits. */
-static const double most_elements = 0x1p50;
+static const double max_elements = 0x1p50;
 
 static const char *read_dtype(const char **text, tn_dtype under_test, tn_dtype *dtype) {
     size_t length = strcspn(*text, "[{");
@@ -65,7 +65,7 @@ static const char *read_shape(const char **text, shape *dims) {
         elements *= fmax(1, (double)items[dims->rank]);
     }
     bool is_empty = axis_with_length(*dims, 0) >= 0;
-    return elements <= (is_empty ? 0x1p58 : most_elements) ? NULL : "is too large for memory";
+    return elements <= (is_empty ? 0x1p58 : max_elements) ? NULL : "is too large for memory";
 }
 
 static const char *read_strides(const char **text, input_spec *tensor) {
@@ -77,7 +77,7 @@ static const char *read_strides(const char **text, input_spec *tensor) {
     tensor->layout = GIVEN;
     for (uint32_t axis = 0; axis < list.count; axis++)
         tensor->strides[axis] = tensor->shape.lengths[axis] > 1 ? items[axis] : 0;
-    return span_of(tensor->shape, tensor->strides) <= most_elements ? NULL : "is too large for memory";
+    return span_of(tensor->shape, tensor->strides) <= max_elements ? NULL : "is too large for memory";
 }
 
 static const char *read_values(const char **text, bool has_shape, input_spec *tensor) {

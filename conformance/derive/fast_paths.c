@@ -7,14 +7,14 @@
 static const int64_t tiled_lengths[][3] = {
     {128, 256, 128}, {64, 128, 64}, {32, 64, 32}, {16, 32, 16}, {2, 16, 32}};
 
-static bool tile_model(const derivation *plan, const model *original, double most_work, test_case *test) {
+static bool tile_model(const derivation *plan, const model *original, double max_work, test_case *test) {
     axis_set wanted = original->axes;
     for (size_t i = 0; i < COUNT_OF(tiled_lengths); i++) {
         for (int axis = 0; axis < wanted.count; axis++) {
             int place = axis + 3 - wanted.count;
             wanted.lengths[axis] = place < 0 ? 2 : tiled_lengths[i][place];
         }
-        if (resize_model(plan, original, wanted, most_work, test))
+        if (resize_model(plan, original, wanted, max_work, test))
             return true;
     }
     return false;
@@ -73,16 +73,16 @@ static void add_tiled_batches(derivation *plan, const test_case *matrices) {
 }
 
 void add_fast_path_cases(derivation *plan) {
-    double most_work = plan->thorough ? 0x1p15 : 0x1p12;
+    double max_work = plan->thorough ? 0x1p15 : 0x1p12;
     int varied_forms = 0;
     for (const form *each = plan->forms; each < plan->forms + plan->form_count; each++) {
         test_case test;
         for (int i = 0; i < (plan->thorough ? each->count : 1); i++)
-            if (tile_model(plan, each->models[i], 4 * most_work, &test))
+            if (tile_model(plan, each->models[i], 4 * max_work, &test))
                 add_case(plan->suite, "whole-tiles", test);
         const model *next = each->models[plan->turn++ % (uint32_t)each->count];
         if (next->axes.count < 2 || varied_forms == (plan->thorough ? 3 : 1) ||
-            !tile_model(plan, next, most_work, &test))
+            !tile_model(plan, next, max_work, &test))
             continue;
         varied_forms++;
         give_plain_values(&test);

@@ -18,7 +18,7 @@ static void add_exact_sums(derivation *plan, const long_axis *chosen, int64_t le
             return;
         give_plain_values(&test);
         test.inputs[0].needle = test.inputs[1].needle = (int32_t)(plan->turn % NEEDLE_PLACES);
-        if (give_exact_terms(plan->check, &test, length, most_terms(plan, &test, length), kind))
+        if (give_exact_terms(plan->check, &test, length, max_terms(plan, &test, length), kind))
             add_case(plan->suite, "exact-sums", test);
     }
 }

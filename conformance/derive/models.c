@@ -96,7 +96,7 @@ static void add_variant(const model **list, int *count, const model *sorted) {
     int place = 0;
     while (place < *count && list[place]->variant != sorted->variant)
         place++;
-    if (place == MOST_VARIANTS)
+    if (place == MAX_VARIANTS)
         return;
     if (place == *count)
         list[(*count)++] = sorted;
@@ -115,7 +115,7 @@ static void sort_model(derivation *plan, model *sorted) {
     int place = 0;
     while (place < plan->form_count && plan->forms[place].models[0]->form != sorted->form)
         place++;
-    if (place == MOST_FORMS)
+    if (place == MAX_FORMS)
         return;
     if (place == plan->form_count)
         plan->form_count++;
@@ -144,26 +144,26 @@ derivation *derivation_start(case_suite *suite, const op_check *check, depth wan
     return plan;
 }
 
-bool admit(const derivation *plan, test_case *test, double most_work) {
+bool admit(const derivation *plan, test_case *test, double max_work) {
     call_outline outline;
     if (outline_case(plan->suite->context, plan->suite->schema, test, &outline) != TN_OK)
         return false;
     test->derived = true;
     test->work = work_of(plan->check, test, &outline);
-    return test->work <= most_work && outline.output_elements > 0;
+    return test->work <= max_work && outline.output_elements > 0;
 }
 
-bool resize_model(const derivation *plan, const model *original, axis_set lengths, double most_work,
+bool resize_model(const derivation *plan, const model *original, axis_set lengths, double max_work,
                   test_case *test) {
     if (!plan->may_resize)
         return false;
     *test = resized(plan->suite->schema, original->test, original->axes, lengths);
     fit_case(plan->check, test);
-    return admit(plan, test, most_work);
+    return admit(plan, test, max_work);
 }
 
 bool stretch_model(const derivation *plan, const model *original, int axis, int64_t length, int64_t others,
-                   double most_work, test_case *test) {
+                   double max_work, test_case *test) {
     if (axis < 0 || axis >= original->axes.count)
         return false;
     /* The length of the next other axis, and that of the rest. 0 leaves them as they are. */
@@ -173,17 +173,17 @@ bool stretch_model(const derivation *plan, const model *original, int axis, int6
         for (int other = 0; attempts[i][0] && other < lengths.count; other++)
             lengths.lengths[other] = attempts[i][other == (axis + 1) % lengths.count ? 0 : 1];
         lengths.lengths[axis] = length;
-        if (resize_model(plan, original, lengths, most_work, test))
+        if (resize_model(plan, original, lengths, max_work, test))
             return true;
     }
     return false;
 }
 
 bool stretch_form(derivation *plan, const form *stretched, int axis, int64_t length, int64_t others,
-                  double most_work, test_case *test) {
+                  double max_work, test_case *test) {
     for (int i = 0; i < stretched->count; i++) {
         const model *next = stretched->models[plan->turn++ % (uint32_t)stretched->count];
-        if (stretch_model(plan, next, axis, length, others, most_work, test))
+        if (stretch_model(plan, next, axis, length, others, max_work, test))
             return true;
     }
     return false;
@@ -200,7 +200,7 @@ uint32_t axis_role(const model *original, int axis) {
     return role;
 }
 
-double most_terms(const derivation *plan, const test_case *test, int64_t length) {
+double max_terms(const derivation *plan, const test_case *test, int64_t length) {
     call_outline outline;
     outline_case(plan->suite->context, plan->suite->schema, test, &outline);
     shape first = test->inputs[0].shape;

@@ -7,7 +7,7 @@
 
 #include "conformance/suite/op_check.h"
 
-enum { MOST_FORMS = 14, MOST_VARIANTS = 12 };
+enum { MAX_FORMS = 14, MAX_VARIANTS = 12 };
 
 typedef struct model {
     const test_case *test;
@@ -18,7 +18,7 @@ typedef struct model {
 } model;
 
 typedef struct form {
-    const model *models[MOST_VARIANTS]; /* Of different variants. */
+    const model *models[MAX_VARIANTS]; /* Of different variants. */
     int count;
 } form;
 
@@ -27,10 +27,10 @@ typedef struct derivation {
     const op_check *check;
     bool thorough, exhaustive; /* At least that depth. */
     bool may_resize;           /* A vendor has to allow that. */
-    model models[MOST_MODELS];
-    form forms[MOST_FORMS];
+    model models[MAX_MODELS];
+    form forms[MAX_FORMS];
     int form_count;
-    const model *variants[MOST_VARIANTS];
+    const model *variants[MAX_VARIANTS];
     int variant_count;
     uint32_t turn; /* Moves on with each case, so that variants take turns. */
 } derivation;
@@ -45,21 +45,21 @@ uint64_t variant_of(const test_case *test);
  */
 void add_batch_axes(input_spec *input, shape lengths, uint32_t kept);
 
-/* Validates a case, and sets its work. False if it is invalid, or costs more than `most_work`. */
-bool admit(const derivation *plan, test_case *test, double most_work);
+/* Validates a case, and sets its work. False if it is invalid, or costs more than `max_work`. */
+bool admit(const derivation *plan, test_case *test, double max_work);
 
 /* The model with new lengths. */
-bool resize_model(const derivation *plan, const model *original, axis_set lengths, double most_work,
+bool resize_model(const derivation *plan, const model *original, axis_set lengths, double max_work,
                   test_case *test);
 
 /* A model with one axis at `length`. The others are cut to `others`, or as near to that as is valid and
  * affordable. */
 bool stretch_model(const derivation *plan, const model *original, int axis, int64_t length, int64_t others,
-                   double most_work, test_case *test);
+                   double max_work, test_case *test);
 
 /* The same for the next variant of a form that allows it. */
 bool stretch_form(derivation *plan, const form *stretched, int axis, int64_t length, int64_t others,
-                  double most_work, test_case *test);
+                  double max_work, test_case *test);
 
 /* In which operands an axis occurs, as bits: the inputs and then the first output. */
 uint32_t axis_role(const model *original, int axis);
@@ -67,7 +67,7 @@ enum { IN_OUTPUT = 1 << TN_MAX_INPUT_FIELDS };
 
 /* How many terms one output can have, if the operator sums along the axes of `length` and any that it drops.
  */
-double most_terms(const derivation *plan, const test_case *test, int64_t length);
+double max_terms(const derivation *plan, const test_case *test, int64_t length);
 
 /* Whether an input has data that the backend gets. */
 bool is_data_input(const derivation *plan, const test_case *test, uint32_t input);

@@ -27,7 +27,7 @@ static void give_values(derivation *plan, test_case *test, int64_t length) {
     if (test->work >= PLAIN_FROM || plan->check->summed_inputs)
         give_plain_values(test);
     if (plan->check->summed_inputs && test->work >= PLAIN_FROM)
-        give_exact_terms(plan->check, test, length, most_terms(plan, test, length), 0);
+        give_exact_terms(plan->check, test, length, max_terms(plan, test, length), 0);
 }
 
 /* A kernel merges the axes of dense operands, so some cases have gaps between their rows. */
@@ -39,8 +39,8 @@ static void leave_gaps(const derivation *plan, test_case *test) {
 }
 
 static bool stretch(derivation *plan, const axis_of_form *chosen, int64_t length, int64_t others,
-                    double most_work, test_case *test) {
-    if (!stretch_form(plan, chosen->form, chosen->axis, length, others, most_work, test))
+                    double max_work, test_case *test) {
+    if (!stretch_form(plan, chosen->form, chosen->axis, length, others, max_work, test))
         return false;
     give_values(plan, test, length);
     return true;
@@ -176,7 +176,7 @@ static const block blocks[] = {
     {3, {512, 512, 512}, false, PLAIN},
 };
 
-static void add_block(derivation *plan, const form *chosen, const block *sizes_wanted, double most_work) {
+static void add_block(derivation *plan, const form *chosen, const block *sizes_wanted, double max_work) {
     const model *original = chosen->models[plan->turn++ % (uint32_t)chosen->count];
     axis_set wanted = original->axes;
     int leading = wanted.count - sizes_wanted->count;
@@ -189,7 +189,7 @@ static void add_block(derivation *plan, const form *chosen, const block *sizes_w
             summed = wanted.lengths[axis];
     }
     test_case test;
-    if (!resize_model(plan, original, wanted, most_work, &test))
+    if (!resize_model(plan, original, wanted, max_work, &test))
         return;
     give_plain_values(&test);
     if (plan->check->summed_inputs && plan->turn % 3 == 0)

@@ -37,7 +37,7 @@ static void add_with_values(derivation *plan, const char *label, test_case test)
         give_plain_values(&test);
     if (plan->check->summed_inputs && first.rank > 0 && !one_in(plan->suite, 4)) {
         int64_t length = summed_length(plan, first);
-        give_exact_terms(plan->check, &test, length, most_terms(plan, &test, length),
+        give_exact_terms(plan->check, &test, length, max_terms(plan, &test, length),
                          (int)random_whole(&plan->suite->random, 0, 1));
     }
     test.costly = test.work > 1 << 18 && test.scenario == PLAIN;
@@ -113,20 +113,20 @@ static void add_random_batch(derivation *plan, test_case *test) {
                            one_in(suite, 2) ? 7 : (uint32_t)random_bits(&suite->random));
 }
 
-static bool draw_mix(derivation *plan, const form *chosen, double most_work, test_case *test) {
+static bool draw_mix(derivation *plan, const form *chosen, double max_work, test_case *test) {
     case_suite *suite = plan->suite;
     const model *original = chosen->models[plan->turn++ % (uint32_t)chosen->count];
     axis_set wanted = original->axes;
     for (int axis = 0; axis < wanted.count; axis++)
         wanted.lengths[axis] = lengths[random_whole(&suite->random, 0, COUNT_OF(lengths) - 1)];
-    if (!resize_model(plan, original, wanted, most_work, test))
+    if (!resize_model(plan, original, wanted, max_work, test))
         return false;
     if (plan->check->summed_inputs == 2 && one_in(suite, 3))
         add_random_batch(plan, test);
     if (one_in(suite, 4))
         test->inputs[one_in(suite, 2) && is_data_input(plan, test, 1)].layout =
             PICK(suite, layout, SLICED, SWAPPED);
-    return admit(plan, test, most_work) && test->work > most_work / 256;
+    return admit(plan, test, max_work) && test->work > max_work / 256;
 }
 
 /* A product has many paths, which differ in three lengths at once. */

@@ -10,7 +10,7 @@ typedef struct scalar {
     uint32_t input;
 } scalar;
 
-enum { MOST_SCALARS = TN_MAX_ATTRS + TN_MAX_INPUT_FIELDS };
+enum { MAX_SCALARS = TN_MAX_ATTRS + TN_MAX_INPUT_FIELDS };
 
 /* NaN stands for the default. Pairs, and a vendor's operator, take only the first few. */
 static const double values[] = {
@@ -18,7 +18,7 @@ static const double values[] = {
     255, 256, -2, 0x1p-20, 0x1p20, 65504, 0x1p31, -0x1p31, FLT_MIN, FLT_MAX, -FLT_MAX, INFINITY, -INFINITY};
 enum { VALUES_FOR_VENDORS = 4, VALUES_FOR_PAIRS = 6, ENOUGH_FOR_SPECIAL_VALUES = 331 };
 
-static int list_scalars(const derivation *plan, const test_case *test, scalar scalars[MOST_SCALARS]) {
+static int list_scalars(const derivation *plan, const test_case *test, scalar scalars[MAX_SCALARS]) {
     int count = 0;
     for (const tn_field *const *field = plan->suite->schema->attrs; *field; field++) {
         uint64_t type = (*field)->type;
@@ -96,7 +96,7 @@ static void add_variant(derivation *plan, const model *original, bool with_pairs
     if (!stretch_model(plan, original, original->axes.count - 1, ENOUGH_FOR_SPECIAL_VALUES, 2, 0x1p13,
                        &ordinary))
         ordinary = *original->test;
-    scalar scalars[MOST_SCALARS];
+    scalar scalars[MAX_SCALARS];
     int count = list_scalars(plan, &ordinary, scalars);
     make_ordinary(plan, &ordinary, scalars, count);
     size_t value_count = plan->suite->definition ? VALUES_FOR_VENDORS : COUNT_OF(values);

@@ -60,12 +60,12 @@ int text_file_split(text_file *file, char *bytes, size_t size, const char *comme
     return SUCCESS;
 }
 
-int text_file_read(text_file *file, const char *path, int most_mebibytes, const char *comment_marks) {
+int text_file_read(text_file *file, const char *path, int max_mebibytes, const char *comment_marks) {
     *file = (text_file){.path = path};
     FILE *stream = fopen(path, "re");
     if (!stream)
         return failure("cannot read %s: %s", path, strerror(errno));
-    size_t limit = (size_t)most_mebibytes << 20;
+    size_t limit = (size_t)max_mebibytes << 20;
     file->memory = allocate(limit + 2);
     size_t size = fread(file->memory, 1, limit + 1, stream);
     int error = ferror(stream) ? errno : 0;
@@ -73,7 +73,7 @@ int text_file_read(text_file *file, const char *path, int most_mebibytes, const 
     if (error)
         return failure("cannot read %s: %s", path, strerror(error));
     if (size > limit)
-        return failure("%s is larger than the limit of %d MiB", path, most_mebibytes);
+        return failure("%s is larger than the limit of %d MiB", path, max_mebibytes);
     return text_file_split(file, file->memory, size, comment_marks);
 }
 

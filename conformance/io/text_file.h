@@ -20,7 +20,7 @@ typedef struct text_file {
 
 /* A comment starts with one of `comment_marks`, outside double quotes. Call text_file_free whatever this
  * returns. */
-int text_file_read(text_file *file, const char *path, int most_mebibytes, const char *comment_marks);
+int text_file_read(text_file *file, const char *path, int max_mebibytes, const char *comment_marks);
 
 /* The same for bytes that end with a zero. The file takes them over. */
 int text_file_split(text_file *file, char *bytes, size_t size, const char *comment_marks);

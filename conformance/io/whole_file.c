@@ -72,14 +72,14 @@ static bool is_named_as(const file_kind *kind, const char *path) {
 }
 
 int whole_file_check(const char *path, const file_kind *kind) {
-    enum { MOST_BYTES_READ = 1 << 18 };
+    enum { MAX_BYTES_READ = 1 << 18 };
     if (is_named_as(kind, path) || !would_replace(path))
         return SUCCESS;
     FILE *file = fopen(path, "re");
     if (!file)
         return failure("cannot tell what %s holds: %s", path, strerror(errno));
-    char *content = allocate(MOST_BYTES_READ + 1);
-    bool is_of_kind = fread(content, 1, MOST_BYTES_READ, file) > 0 && kind->recognises(content);
+    char *content = allocate(MAX_BYTES_READ + 1);
+    bool is_of_kind = fread(content, 1, MAX_BYTES_READ, file) > 0 && kind->recognises(content);
     release(content);
     fclose(file);
     return is_of_kind ? SUCCESS

@@ -164,10 +164,10 @@ static bool has_own_values(const input_spec *input) {
 
 /* The range covers the call's own numbers, such as the bounds of a clip, and special values include their
  * neighbours. */
-static test_case with_signed_values(const test_case *listed, filling chosen, double least_range) {
+static test_case with_signed_values(const test_case *listed, filling chosen, double min_range) {
     test_case test = *listed;
     literals marks = {0};
-    double range = least_range;
+    double range = min_range;
     for (const attr_spec *attr = test.attrs; attr < test.attrs + TN_MAX_ATTRS; attr++) {
         if (attr->value.type != TN_VALUE_F64 && attr->value.type != TN_VALUE_I64)
             continue;

@@ -32,8 +32,8 @@ void add_case(case_suite *suite, const char *label, test_case test) {
 
 void add_model(case_suite *suite, test_case test) {
     if (!suite->models)
-        suite->models = allocate(MOST_MODELS * sizeof test);
-    if (suite->model_count < MOST_MODELS)
+        suite->models = allocate(MAX_MODELS * sizeof test);
+    if (suite->model_count < MAX_MODELS)
         suite->models[suite->model_count++] = test;
 }
 
@@ -125,8 +125,8 @@ void add_stateful(case_suite *suite, test_case test) {
     add_case(suite, "concurrent", test);
 }
 
-shape random_shape(case_suite *suite, int32_t least_rank, int32_t most_rank, int64_t longest) {
-    shape dims = {.rank = (int32_t)random_whole(&suite->random, least_rank, most_rank)};
+shape random_shape(case_suite *suite, int32_t min_rank, int32_t max_rank, int64_t longest) {
+    shape dims = {.rank = (int32_t)random_whole(&suite->random, min_rank, max_rank)};
     int64_t long_axis = random_whole(&suite->random, 0, dims.rank);
     for (int32_t axis = 0; axis < dims.rank; axis++)
         dims.lengths[axis] =

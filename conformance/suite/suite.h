@@ -5,7 +5,7 @@
 #include "conformance/base/words.h"
 #include "conformance/data/data.h"
 
-enum { MOST_MODELS = 160 };
+enum { MAX_MODELS = 160 };
 
 /* How many of the costly cases a dtype gets. A run has about the same time for any backend, so one that
  * claims little is checked more deeply. */
@@ -104,7 +104,7 @@ void add_stateful(case_suite *suite, test_case test);
 /* Every operand in a random layout, and in place at random where the operator allows it. */
 test_case with_random_layouts(case_suite *suite, test_case test);
 
-shape random_shape(case_suite *suite, int32_t least_rank, int32_t most_rank, int64_t longest);
+shape random_shape(case_suite *suite, int32_t min_rank, int32_t max_rank, int64_t longest);
 
 /* For an operator with the attribute "axis": a scalar becomes a vector, and the axis is any, but most often
  * the last. */

@@ -6,7 +6,7 @@
 
 #include "conformance/io/program.h"
 
-enum { MOST_SHOWN = 4, MOST_SECONDS = 2 };
+enum { MAX_SHOWN = 4, MAX_SECONDS = 2 };
 
 typedef struct search {
     const case_result *failed;
@@ -58,7 +58,7 @@ static void show(search *job, int64_t position) {
     const tn_tensor *input = result->inputs[job->input];
     verdict *report = result->verdict;
     APPEND(report->inputs, "%s", report->inputs[0] ? ", " : "");
-    if (job->shown++ == MOST_SHOWN)
+    if (job->shown++ == MAX_SHOWN)
         APPEND(report->inputs, "...");
     else
         APPEND(
@@ -68,7 +68,7 @@ static void show(search *job, int64_t position) {
 }
 
 static void search_range(search *job, int64_t first, int64_t end, int way) {
-    if (job->shown > MOST_SHOWN || now_seconds() > job->deadline || !matters(job, first, end, way))
+    if (job->shown > MAX_SHOWN || now_seconds() > job->deadline || !matters(job, first, end, way))
         return;
     if (end - first == 1) {
         show(job, first);
@@ -96,7 +96,7 @@ static void search_input(search *job) {
 }
 
 void find_input_values(const case_result *failed) {
-    double deadline = now_seconds() + MOST_SECONDS;
+    double deadline = now_seconds() + MAX_SECONDS;
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (failed->inputs[i] && tn_tensor_count(failed->inputs[i]) > 0)
             search_input(&(search){.failed = failed, .input = i, .deadline = deadline});

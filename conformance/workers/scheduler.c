@@ -108,8 +108,8 @@ const scheduler schedulers[SCHEDULER_COUNT] = {
      .manner = " with the tasks in reverse",
      .is_simulated = true,
      .parallel_for = run_backwards},
-    [MOST_THREADS] = {.threads = 100,
-                      .manner = " with the tasks shuffled",
-                      .is_simulated = true,
-                      .parallel_for = run_shuffled},
+    [MAX_THREADS] = {.threads = 100,
+                     .manner = " with the tasks shuffled",
+                     .is_simulated = true,
+                     .parallel_for = run_shuffled},
 };

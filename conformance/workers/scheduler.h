@@ -17,7 +17,7 @@ typedef struct scheduler {
     void (*parallel_for)(void *user, int32_t workers, int64_t count, tn_task_fn task, void *argument);
 } scheduler;
 
-enum { ONE_THREAD = 0, CORE_POOL = 1, MOST_THREADS = 7, SCHEDULER_COUNT = 8 };
+enum { ONE_THREAD = 0, CORE_POOL = 1, MAX_THREADS = 7, SCHEDULER_COUNT = 8 };
 extern const scheduler schedulers[SCHEDULER_COUNT];
 
 /* The rounding mode, and whether subnormals are flushed or exceptions trap. */

@@ -88,9 +88,9 @@ void *library_open(const char *path) {
 /* A thread that is itself inside dlopen keeps the others out of it. The wait has an end because a library's
  * constructor may be waiting for the thread that forks. */
 void plugin_opening_pause(void) {
-    enum { MOST_MILLISECONDS = 2000 };
+    enum { MAX_MILLISECONDS = 2000 };
     pthread_mutex_lock(&admission);
-    for (int waited = 0; openings > 0 && own_openings == 0 && waited < MOST_MILLISECONDS; waited++)
+    for (int waited = 0; openings > 0 && own_openings == 0 && waited < MAX_MILLISECONDS; waited++)
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
 }
 

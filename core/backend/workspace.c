@@ -6,7 +6,7 @@
 
 /* An application's own streams end without our knowing. The CPU needs no limit: it has one workspace for each
  * run that has been in flight at once. */
-enum { MOST_IDLE_ON_A_DEVICE = 32 };
+enum { MAX_IDLE_ON_A_DEVICE = 32 };
 
 typedef struct idle_workspace {
     struct idle_workspace *next;
@@ -69,7 +69,7 @@ static idle_workspace *take_surplus(workspace_pool *workspaces, tn_device device
     int count = 0;
     for (idle_workspace **link = &workspaces->idle; *link; link = &(*link)->next) {
         count += same_device((*link)->kept.device.id, device);
-        if (count > MOST_IDLE_ON_A_DEVICE)
+        if (count > MAX_IDLE_ON_A_DEVICE)
             return unlink_entry(link);
     }
     return NULL;

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_RUNTIMES = 8 };
+enum { MAX_RUNTIMES = 8 };
 
 /* Each Python wheel may bring a copy of its own, under a name such as libgomp-a34b3233.so.1. */
 typedef struct runtime_list {
     int count;
-    const char *paths[MOST_RUNTIMES];
+    const char *paths[MAX_RUNTIMES];
 } runtime_list;
 
 static int note_runtime(struct dl_phdr_info *library, size_t size, void *argument) {
@@ -19,7 +19,7 @@ static int note_runtime(struct dl_phdr_info *library, size_t size, void *argumen
     const char *path = library->dlpi_name;
     if (strstr(path, "libgomp") || strstr(path, "libomp") || strstr(path, "libiomp"))
         runtimes->paths[runtimes->count++] = path;
-    return runtimes->count == MOST_RUNTIMES;
+    return runtimes->count == MAX_RUNTIMES;
 }
 
 typedef struct place_queries {
@@ -30,8 +30,8 @@ typedef struct place_queries {
 
 static cpu_mask mask_of_place(const place_queries *ask, int place) {
     cpu_mask mask = {0};
-    int numbers[MOST_LINUX_CPUS], count = ask->cpu_count(place);
-    if (count > MOST_LINUX_CPUS)
+    int numbers[MAX_LINUX_CPUS], count = ask->cpu_count(place);
+    if (count > MAX_LINUX_CPUS)
         return mask;
     ask->cpus(place, numbers);
     for (int i = 0; i < count; i++)

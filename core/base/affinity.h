@@ -5,10 +5,10 @@
 #include <sched.h>
 #include <stdbool.h>
 
-enum { MOST_LINUX_CPUS = 8192 };
+enum { MAX_LINUX_CPUS = 8192 };
 
 typedef struct cpu_mask {
-    cpu_set_t sets[MOST_LINUX_CPUS / CPU_SETSIZE];
+    cpu_set_t sets[MAX_LINUX_CPUS / CPU_SETSIZE];
 } cpu_mask;
 
 /* Of the calling thread. */

@@ -8,7 +8,7 @@
 
 #include "affinity.h"
 
-static int32_t lesser(int32_t a, int32_t b) {
+static int32_t min(int32_t a, int32_t b) {
     return a < b ? a : b;
 }
 
@@ -105,7 +105,7 @@ static int32_t tightest_quota(const cgroup_mount *mount, const char *group) {
     int32_t cpus = INT32_MAX;
     for (char *slash; (slash = strrchr(folder, '/')) && slash >= folder + strlen(mount->folder);) {
         *slash = '\0';
-        cpus = lesser(cpus, mount->is_version_1 ? version_1_quota(folder) : version_2_quota(folder));
+        cpus = min(cpus, mount->is_version_1 ? version_1_quota(folder) : version_2_quota(folder));
     }
     return cpus;
 }
@@ -136,7 +136,7 @@ int32_t cgroup_cpus(const char *membership, const char *mounts) {
     cgroup_mount mount;
     for (size_t capacity = 0; getline(&line, &capacity, file) > 0;)
         if (read_mount(line, &mount))
-            cpus = lesser(cpus, quota_in_mount(&mount, membership));
+            cpus = min(cpus, quota_in_mount(&mount, membership));
     free(line);
     fclose(file);
     return cpus;
@@ -146,6 +146,5 @@ int32_t usable_cpus(void) {
     cpu_mask mask;
     if (!affinity_for_workers(&mask))
         return 1;
-    return lesser(CPU_COUNT_S(sizeof mask, mask.sets),
-                  cgroup_cpus("/proc/self/cgroup", "/proc/self/mountinfo"));
+    return min(CPU_COUNT_S(sizeof mask, mask.sets), cgroup_cpus("/proc/self/cgroup", "/proc/self/mountinfo"));
 }

@@ -2,7 +2,7 @@
  * those two out of whole steps along the axes of both, and a few bytes within the two elements. */
 #include "overlap.h"
 
-enum { MOST_TRIES = 4096 };
+enum { MAX_TRIES = 4096 };
 
 /* The sums over two tensors can pass 63 bits. */
 typedef __int128 wide;
@@ -56,7 +56,7 @@ static int64_t common_divisor(int64_t a, int64_t b) {
 static bool can_make(search *steps, const step_kind *kind, wide gap) {
     if (gap < 0 || gap > kind->reach + steps->slack)
         return false;
-    if (kind->bytes == 0 || ++steps->tries > MOST_TRIES)
+    if (kind->bytes == 0 || ++steps->tries > MAX_TRIES)
         return true;
     if (gap % kind->divisor > steps->slack)
         return false;

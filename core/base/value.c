@@ -38,8 +38,8 @@ static text double_text(double number) {
 }
 
 static text list_text(tn_value value) {
-    enum { MOST_SHOWN = 8 };
-    if (value.count <= MOST_SHOWN && (value.list || value.count == 0))
+    enum { MAX_SHOWN = 8 };
+    if (value.count <= MAX_SHOWN && (value.list || value.count == 0))
         return shape_text((int32_t)value.count, value.list);
     text result = {""};
     text_append(&result, "a list of %u", value.count);

@@ -92,31 +92,31 @@ static const void *extension(UNUSED const tn_host *host, UNUSED void *instance, 
 
 /* ---- The instance. TN_UNAVAILABLE makes Tenon skip the backend, and `tenon backends` shows why. ---- */
 
-enum { MOST_CHOICES = 16 };
+enum { MAX_CHOICES = 16 };
 
 /* Reads `option.NAME` of the ini section as an index below `count`. */
 static tn_status choose(const tn_host *host, const char *name, cl_uint count, unsigned long *index) {
     const char *option = host->option(host, name), *text = option ? option : "0";
     char *end;
     *index = strtoul(text, &end, 10);
-    if (end == text || *end || *index >= count || *index >= MOST_CHOICES)
+    if (end == text || *end || *index >= count || *index >= MAX_CHOICES)
         return tn_fail(host, TN_UNAVAILABLE, "there is no OpenCL %s '%s': this machine has %u", name, text,
                        count);
     return TN_OK;
 }
 
 static tn_status find_device(const tn_host *host, backend *self) {
-    cl_platform_id platforms[MOST_CHOICES];
-    cl_device_id devices[MOST_CHOICES];
+    cl_platform_id platforms[MAX_CHOICES];
+    cl_device_id devices[MAX_CHOICES];
     cl_uint platform_count = 0, device_count = 0; /* Finding none is an error that leaves these alone. */
     unsigned long platform, device;
-    clGetPlatformIDs(MOST_CHOICES, platforms, &platform_count);
+    clGetPlatformIDs(MAX_CHOICES, platforms, &platform_count);
     TRY(choose(host, "platform", platform_count, &platform));
-    clGetDeviceIDs(platforms[platform], CL_DEVICE_TYPE_ALL, MOST_CHOICES, devices, &device_count);
+    clGetDeviceIDs(platforms[platform], CL_DEVICE_TYPE_ALL, MAX_CHOICES, devices, &device_count);
     TRY(choose(host, "device", device_count, &device));
     self->device = devices[device];
 
-    size_t group_axes[MOST_CHOICES];
+    size_t group_axes[MAX_CHOICES];
     TRY(CL(host, clGetDeviceInfo, self->device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof group_axes, group_axes,
            NULL));
     self->longest_group_axis = group_axes[0];

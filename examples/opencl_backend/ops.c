@@ -8,12 +8,12 @@
 #include "opencl.h"
 
 /* These are the same in kernels.cl. */
-enum { GROUP = 64, TILE = 16, MOST_AXES = 6 };
+enum { GROUP = 64, TILE = 16, MAX_AXES = 6 };
 
 typedef struct loop {
     cl_long rank;
-    cl_long lengths[MOST_AXES];
-    cl_long strides[MOST_AXES][3]; /* Of the output and two inputs, in bytes. */
+    cl_long lengths[MAX_AXES];
+    cl_long strides[MAX_AXES][3]; /* Of the output and two inputs, in bytes. */
 } loop;
 
 typedef struct rows {
@@ -125,8 +125,8 @@ static tn_status run(const tn_call *call) {
 /* ---- Elementwise operators, for any strides. ---- */
 
 static tn_status shorten(const tn_call *call, const tn_loop *whole, loop *shortened) {
-    if (whole->rank > MOST_AXES)
-        return tn_fail(call->host, TN_UNSUPPORTED, "more than %d axes remain after merging", MOST_AXES);
+    if (whole->rank > MAX_AXES)
+        return tn_fail(call->host, TN_UNSUPPORTED, "more than %d axes remain after merging", MAX_AXES);
     *shortened = (loop){.rank = whole->rank};
     for (int32_t axis = 0; axis < whole->rank; axis++) {
         shortened->lengths[axis] = whole->axes[axis].length;

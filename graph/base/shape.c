@@ -18,13 +18,13 @@ shape shape_from(const int64_t *axes, int64_t rank) {
 }
 
 void shape_check(const shape *checked) {
-    const int64_t most_elements = 1LL << 56;
+    const int64_t max_elements = 1LL << 56;
     int64_t count = 1;
     for (int32_t axis = 0; axis < checked->rank; axis++) {
         int64_t length = checked->axes[axis];
         if (length < 0)
             invalid("the shape %s has a negative length", SHAPE_TEXT(checked));
-        if (length > 0 && (__builtin_mul_overflow(count, length, &count) || count > most_elements))
+        if (length > 0 && (__builtin_mul_overflow(count, length, &count) || count > max_elements))
             invalid("the shape %s is too large", SHAPE_TEXT(checked));
     }
 }

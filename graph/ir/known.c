@@ -38,7 +38,7 @@ bool should_compute(const trace *tracer, const term *added) {
     for (int32_t i = 0; i < added->operand_count; i++)
         if (added->operands[i] && added->operands[i]->kind != KNOWN)
             return false;
-    return elements_in(added) <= tracer->most_known;
+    return elements_in(added) <= tracer->max_known;
 }
 
 static const void *elements_as(trace *tracer, const term *source, tn_dtype dtype) {

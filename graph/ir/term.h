@@ -69,7 +69,7 @@ typedef struct trace {
     /* How new terms are made. */
     node_record *origin;
     term *insert_before; /* NULL for the end. */
-    int64_t most_known;  /* The most elements of one that is computed at once. */
+    int64_t max_known;   /* The most elements of one that is computed at once. */
 } trace;
 
 typedef struct term_list {

@@ -5,7 +5,7 @@
 #include "ranking.h"
 #include "rules.h"
 
-enum { MOST_MASKS = 3 };
+enum { MAX_MASKS = 3 };
 enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP };
 
 /* An `add` or a `where`, and which of its operands has the scores. */
@@ -17,7 +17,7 @@ typedef struct masking {
 typedef struct scores {
     term *product;
     double scale;
-    masking masks[MOST_MASKS]; /* From the inside out. */
+    masking masks[MAX_MASKS]; /* From the inside out. */
     int mask_count;
 } scores;
 
@@ -168,7 +168,7 @@ bool fuse_attention(trace *tracer, term *root) {
     weights = under_batch_reshapes(weights);
     term *softmax = under_nan_guard(tracer, weights);
     scores found = {0};
-    if (!is_softmax_of_rows(softmax) || !match_scores(tracer, softmax->operands[0], MOST_MASKS, &found))
+    if (!is_softmax_of_rows(softmax) || !match_scores(tracer, softmax->operands[0], MAX_MASKS, &found))
         return false;
     const term *product = found.product;
     const shape *frame = found.mask_count ? &found.masks[0].call->shape : &product->shape;

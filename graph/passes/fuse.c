@@ -20,7 +20,7 @@ void fuse(trace *tracer) {
                                      fuse_attention_scale, NULL};
     static rule *const endings[] = {fuse_integer_scales, fuse_dequantized_factors, fuse_addend,
                                     fuse_activation,     fuse_norm_residual,       NULL};
-    tracer->most_known = -1;
+    tracer->max_known = -1;
     /* Backwards, so that a pattern is met before any shorter one inside it. */
     for (term *root = tracer->last; root; root = root->previous)
         apply_first(tracer, root, patterns);

@@ -89,11 +89,11 @@ static byte_range range_of(const placement *view) {
 
 /* Each transfer has a fixed cost, so the saving must be large. */
 static bool should_move_alone(const placement *view, int32_t device) {
-    enum { LEAST_BUFFER_BYTES = 1 << 20, LEAST_RATIO = 8 };
+    enum { MIN_BUFFER_BYTES = 1 << 20, MIN_RATIO = 8 };
     const buffer *home = view->home;
-    if (is_fixed(home) || home->twins[device] || home->bytes < LEAST_BUFFER_BYTES)
+    if (is_fixed(home) || home->twins[device] || home->bytes < MIN_BUFFER_BYTES)
         return false;
-    return range_of(view).count <= home->bytes / LEAST_RATIO;
+    return range_of(view).count <= home->bytes / MIN_RATIO;
 }
 
 /* Between the host and a device. */

@@ -70,7 +70,7 @@ static tn_status create(const tn_host *host, void **instance) {
     bool without_vnni = vnni && strcasecmp(vnni, "off") == 0;
     if (vnni && !without_vnni && strcasecmp(vnni, "on") != 0)
         return tn_fail(host, TN_INVALID_ARGUMENT, "option.vnni is '%s'; it must be on or off", vnni);
-    level = (int)lesser(level, cpu_level());
+    level = (int)min(level, cpu_level());
     *instance = (void *)&isas[level][!without_vnni && has_vnni(level)];
     return TN_OK;
 }

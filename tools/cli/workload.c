@@ -38,11 +38,11 @@ static tn_status perform(const subject *timed) {
 
 static int time_repeats(const subject *timed, int repeats, double *seconds) {
     /* A call in place feeds on its own results, which would soon be subnormal or infinite. */
-    enum { MOST_IN_PLACE = 4 };
+    enum { MAX_IN_PLACE = 4 };
     if (timed->call && timed->call->pristine) {
         CHECK(library(tn_tensor_copy(timed->context, timed->call->pristine, timed->call->overwritten, NULL)));
         CHECK(library(tn_synchronize(timed->context, timed->device, NULL)));
-        repeats = repeats < MOST_IN_PLACE ? repeats : MOST_IN_PLACE;
+        repeats = repeats < MAX_IN_PLACE ? repeats : MAX_IN_PLACE;
     }
     double start = now_seconds();
     for (int i = 0; i < repeats; i++)
@@ -58,14 +58,14 @@ static int by_value(const void *a, const void *b) {
 
 /* The first call warms up and is not counted, unless it took the whole budget on the host. */
 static int median_time(const subject *timed, double budget, double *seconds) {
-    enum { MOST_SAMPLES = 101 };
-    double samples[MOST_SAMPLES];
+    enum { MAX_SAMPLES = 101 };
+    double samples[MAX_SAMPLES];
     CHECK(time_repeats(timed, 1, seconds));
     if (*seconds > budget && timed->device.type == TN_DEVICE_CPU)
         return SUCCESS;
     CHECK(time_repeats(timed, 1, seconds));
-    int repeats = 1 + (int)(budget / MOST_SAMPLES / fmax(*seconds, 1e-7)), count = 0;
-    for (double end = now_seconds() + budget; count < MOST_SAMPLES && (count < 3 || now_seconds() < end);
+    int repeats = 1 + (int)(budget / MAX_SAMPLES / fmax(*seconds, 1e-7)), count = 0;
+    for (double end = now_seconds() + budget; count < MAX_SAMPLES && (count < 3 || now_seconds() < end);
          count++)
         CHECK(time_repeats(timed, repeats, &samples[count]));
     qsort(samples, (size_t)count, sizeof *samples, by_value);

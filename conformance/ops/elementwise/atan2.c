@@ -17,7 +17,7 @@ static void add_known_angles(case_suite *suite) {
 static void generate(case_suite *suite) {
     add_known_angles(suite);
     shape dims = SHAPE(by_tier(suite, 4000, 400000));
-    const double reaches[] = {1, greatest_of(suite->dtype) / 2, 4 * least_normal_of(suite->dtype)};
+    const double reaches[] = {1, greatest_of(suite->dtype) / 2, 4 * min_normal_of(suite->dtype)};
     for (size_t i = 0; i < COUNT_OF(reaches); i++) {
         input_spec coordinate = uniform_input(suite->dtype, dims, -reaches[i], reaches[i]);
         add_case(suite, "ranges", (test_case){.inputs = {coordinate, coordinate}});

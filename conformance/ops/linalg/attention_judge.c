@@ -104,7 +104,7 @@ static void bound_row(const attention_call *call, int64_t row, double *bounds) {
     if (query.has_infinity || call->head_keys.has_infinity || call->head_values.has_infinity)
         relative = NAN;
     bool has_nan = query.has_nan || call->head_keys.has_nan || call->head_values.has_nan;
-    double lost_weights = fmax(least_normal_of(call->dtype), tiniest_of(call->dtype)) *
+    double lost_weights = fmax(min_normal_of(call->dtype), tiniest_of(call->dtype)) *
                           (call->head_values.sum_of_sizes + (double)call->keys);
     for (int64_t i = row * y->shape[WIDTH_AXIS]; i < (row + 1) * y->shape[WIDTH_AXIS]; i++) {
         double value = get_part(y, i);

@@ -40,7 +40,7 @@ static row_statistics statistics_of(const norm_inputs *given, int64_t row) {
     bool overflows = sizes > greatest ||
                      squares + (long double)count * found.mean_error * found.mean_error > greatest ||
                      variance > greatest;
-    if (overflows || variance < least_normal_of(given->dtype) / unit)
+    if (overflows || variance < min_normal_of(given->dtype) / unit)
         found.relative_error = NAN;
     return found;
 }

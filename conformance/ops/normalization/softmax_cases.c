@@ -49,9 +49,9 @@ static void bound_line(const case_result *result, tensor_line row, bool is_logar
     int64_t end = row.first + row.length * row.stride;
     for (int64_t i = row.first; i < end; i += row.stride)
         largest = fmax(largest, get_part(x, i));
-    double least_counted = log(unit);
+    double min_counted = log(unit);
     for (int64_t i = row.first; i < end; i += row.stride) {
-        double below = get_part(x, i) - largest - least_counted;
+        double below = get_part(x, i) - largest - min_counted;
         terms += below >= 0 ? 1 : exp(below);
     }
     for (int64_t i = row.first; i < end; i += row.stride) {
@@ -60,7 +60,7 @@ static void bound_line(const case_result *result, tensor_line row, bool is_logar
             continue;
         double error = (terms + 16 + 2 * fmin(distance, greatest_of(y->dtype))) * unit;
         bounds[i] =
-            after_rounding(is_logarithm ? error : error * value + least_normal_of(y->dtype), value, y->dtype);
+            after_rounding(is_logarithm ? error : error * value + min_normal_of(y->dtype), value, y->dtype);
     }
 }
 

@@ -6,7 +6,7 @@
 #include "scenarios.h"
 
 /* A larger case gets only its first run, and the check of what is unpacked. */
-enum { MOST_WORK_FOR_ALL_STEPS = 1 << 17 };
+enum { MAX_WORK_FOR_ALL_STEPS = 1 << 17 };
 
 typedef struct held_constant {
     buffer memory;
@@ -164,7 +164,7 @@ static bool can_resize(const case_run *current, const test_case *test) {
     call_outline outline;
     return !current->op->definition &&
            outline_case(current->result.reference.context, current->op->schema, test, &outline) == TN_OK &&
-           work_of(current->op->check, test, &outline) <= 2 * MOST_WORK_FOR_ALL_STEPS;
+           work_of(current->op->check, test, &outline) <= 2 * MAX_WORK_FOR_ALL_STEPS;
 }
 
 /* The backend may refuse the other shape, which is no verdict on this case. */
@@ -220,7 +220,7 @@ bool run_with_constants(case_run *current) {
     tn_plan *plan = NULL;
     bool passed =
         create_constants(current, set) && run_on(current, set, &plan) && check_all_unpacked(current, set);
-    if (passed && current->test.work <= MOST_WORK_FOR_ALL_STEPS && !current->test.known.count)
+    if (passed && current->test.work <= MAX_WORK_FOR_ALL_STEPS && !current->test.known.count)
         passed = run_later_steps(current, set, &plan) && redraw_inputs(current, OTHER_INPUTS | CONSTANTS, 0);
     tn_plan_destroy(plan);
     destroy_constants(set);

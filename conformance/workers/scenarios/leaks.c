@@ -6,11 +6,11 @@
 
 enum {
     LONGEST_STRETCH = 2048,
-    MOST_REPEATS = 20000,
-    LEAST_REPEATS = 300,
-    MOST_SECONDS = 5,
-    MOST_BYTES = 1 << 30,
-    MOST_DESCRIPTORS = 500
+    MAX_REPEATS = 20000,
+    MIN_REPEATS = 300,
+    MAX_SECONDS = 5,
+    MAX_BYTES = 1 << 30,
+    MAX_DESCRIPTORS = 500
 };
 
 typedef struct repetition {
@@ -52,7 +52,7 @@ static resource first_grown(usage before, usage after) {
 }
 
 static bool is_too_much(usage start, usage now, resource kind) {
-    return now.amounts[kind] - start.amounts[kind] > (kind == DESCRIPTORS ? MOST_DESCRIPTORS : MOST_BYTES);
+    return now.amounts[kind] - start.amounts[kind] > (kind == DESCRIPTORS ? MAX_DESCRIPTORS : MAX_BYTES);
 }
 
 static bool watch(repetition *job, step_fn step, int64_t stretch, const char *event) {
@@ -60,7 +60,7 @@ static bool watch(repetition *job, step_fn step, int64_t stretch, const char *ev
     job->done = 0;
     if (!repeat(job, step, stretch / 4 + 2, event))
         return false;
-    double deadline = now_seconds() + MOST_SECONDS;
+    double deadline = now_seconds() + MAX_SECONDS;
     usage start = measure_usage(subject), before = start;
     for (;; stretch = stretch < LONGEST_STRETCH ? 2 * stretch : stretch) {
         if (!repeat(job, step, stretch, event))
@@ -69,8 +69,7 @@ static bool watch(repetition *job, step_fn step, int64_t stretch, const char *ev
         resource kind = first_grown(before, after);
         if (kind == RESOURCE_COUNT)
             return true;
-        bool has_lasted =
-            job->done >= MOST_REPEATS || (job->done >= LEAST_REPEATS && now_seconds() > deadline);
+        bool has_lasted = job->done >= MAX_REPEATS || (job->done >= MIN_REPEATS && now_seconds() > deadline);
         if (has_lasted || is_too_much(start, after, kind))
             return reject(&job->current->result,
                           "it leaks: each %s takes %.4g more %s, and still did after %" PRId64 " of them",

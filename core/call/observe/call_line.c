@@ -137,13 +137,13 @@ static void write_outputs(FILE *line, const tn_schema *schema, const tn_call *ru
 
 /* The reader takes at most so many values for an input, and bytes for a string. */
 static bool can_be_read_back(const saved_call *saved) {
-    enum { MOST_VALUES = 32, LONGEST_STRING = 255 };
+    enum { MAX_VALUES = 32, LONGEST_STRING = 255 };
     for (uint32_t i = 0; i < saved->input_count; i++)
-        if (saved->host_inputs[i] && tn_tensor_count(saved->host_inputs[i]) > MOST_VALUES)
+        if (saved->host_inputs[i] && tn_tensor_count(saved->host_inputs[i]) > MAX_VALUES)
             return false;
     for (const tn_value *value = saved->attrs; value < saved->attrs + TN_MAX_ATTRS; value++)
         if ((value->type == TN_VALUE_STRING && strlen(value->string) > LONGEST_STRING) ||
-            value->count > MOST_VALUES)
+            value->count > MAX_VALUES)
             return false;
     return saved->input_count <= TN_MAX_INPUT_FIELDS;
 }

@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 
-enum { BUCKETS = 1 << 14, MOST_LINES = 100000 };
+enum { BUCKETS = 1 << 14, MAX_LINES = 100000 };
 
 static recorded_call **bucket_for(const recorder *self, const char *line) {
     uint64_t hash = 0;
@@ -19,8 +19,8 @@ static tn_status find_or_add(recorder *self, const char *line, recorded_call **f
     for (*found = *bucket; *found; *found = (*found)->next)
         if (strcmp((*found)->line, line) == 0)
             return TN_OK;
-    if (self->line_count == MOST_LINES)
-        return invalid("%s has reached the limit of %d calls for a call list", self->file.path, MOST_LINES);
+    if (self->line_count == MAX_LINES)
+        return invalid("%s has reached the limit of %d calls for a call list", self->file.path, MAX_LINES);
     recorded_call *added = calloc(1, sizeof *added + strlen(line) + 1);
     if (!added)
         return out_of_memory();

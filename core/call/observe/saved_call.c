@@ -6,7 +6,7 @@
 #include <tenon/kernel/convert.h>
 
 /* The inputs that a line of a call list may have. */
-enum { MOST_LISTED_INPUTS = 8 };
+enum { MAX_LISTED_INPUTS = 8 };
 
 typedef struct owned_tensor {
     tn_tensor tensor;
@@ -112,7 +112,7 @@ static tn_status save(const checked_call *checked, saved_call *saved) {
         if (!saved->host_inputs[i])
             return out_of_memory();
     }
-    if (saved->input_count > MOST_LISTED_INPUTS && !checked->op->definer)
+    if (saved->input_count > MAX_LISTED_INPUTS && !checked->op->definer)
         TRY(join_repeats(saved));
     return save_attrs(checked, saved);
 }

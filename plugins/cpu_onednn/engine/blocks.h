@@ -7,7 +7,7 @@
 #include "primitive.h"
 
 /* oneDNN's kernels hold some offsets in 32 bits. */
-enum { MOST_BLOCK_FLOATS = 1 << 26 };
+enum { MAX_BLOCK_FLOATS = 1 << 26 };
 
 typedef struct block_plan {
     primitive primitive;

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-enum { MOST_ARGUMENTS = 8 };
+enum { MAX_ARGUMENTS = 8 };
 
 /* oneDNN takes its thread count from OpenMP's setting for the calling thread, both when it makes a primitive
  * and when it runs one. Returns the setting to put back. */
@@ -79,7 +79,7 @@ void primitive_destroy(primitive *self) {
 
 /* Memory objects and streams cannot be shared between threads, so each execution has its own. */
 dnnl_status_t primitive_execute(const primitive *self, const argument *arguments, void *scratch) {
-    dnnl_exec_arg_t list[MOST_ARGUMENTS] = {0};
+    dnnl_exec_arg_t list[MAX_ARGUMENTS] = {0};
     dnnl_stream_t stream = NULL;
     int count = 0;
     int caller_threads = use_threads(self->threads);

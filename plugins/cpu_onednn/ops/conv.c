@@ -77,7 +77,7 @@ static void release(const tn_host *host, void *instance, void *memory) {
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     const tn_tensor *w = call->inputs[W], *bias = call->inputs[BIAS];
-    if (!is_row_major(w) || (bias && !is_row_major(bias)) || tn_tensor_count(w) > MOST_BLOCK_FLOATS)
+    if (!is_row_major(w) || (bias && !is_row_major(bias)) || tn_tensor_count(w) > MAX_BLOCK_FLOATS)
         return tn_fail(call->host, TN_UNSUPPORTED,
                        "oneDNN needs a row-major w and bias, within 2^26 elements");
     conv_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);

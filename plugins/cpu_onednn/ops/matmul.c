@@ -148,9 +148,9 @@ static tn_status check_matrix_work(const tn_call *call, const tn_product *axes, 
     if (is_matmul_integer(call) ? !has_amx() : !is_bf16 || !has_bf16())
         return tn_fail(call->host, TN_UNSUPPORTED,
                        "oneDNN has no bf16 or AMX instruction for this dtype on this CPU");
-    int64_t least_rows = is_bf16 || is_packed ? 16 : 64;
+    int64_t min_rows = is_bf16 || is_packed ? 16 : 64;
     double work = (double)axes->m * (double)axes->n * (double)axes->k;
-    if (axes->m < least_rows || axes->n < 16 || axes->k < 32 || work < 0x1p18)
+    if (axes->m < min_rows || axes->n < 16 || axes->k < 32 || work < 0x1p18)
         return tn_fail(call->host, TN_UNSUPPORTED,
                        "its matrix instructions gain nothing on so small or thin a product");
     if (is_matmul_integer(call) && call->inputs[2] && !is_packed)

@@ -75,8 +75,8 @@ axis_split split_into_strips(int64_t columns, int64_t most) {
 }
 
 matmul_tiling tiling_for_strips(const tn_product *axes, int64_t threads, axis_split strips) {
-    enum { MOST_ROWS = 256 };
-    int64_t bands = divide_up(axes->m, MOST_ROWS);
+    enum { MAX_ROWS = 256 };
+    int64_t bands = divide_up(axes->m, MAX_ROWS);
     while (bands * strips.count % threads != 0 && bands * strips.count < 4 * threads &&
            bands * 2 * ROW_UNIT < axes->m)
         bands++;

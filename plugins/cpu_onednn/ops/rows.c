@@ -7,7 +7,7 @@
 #include "../engine/ending.h"
 
 enum { X, SCALE, BIAS, RESIDUAL };
-enum { TYPICAL_BLOCK_FLOATS = 1 << 15, LEAST_NORMAL_EXPONENT = -88 };
+enum { TYPICAL_BLOCK_FLOATS = 1 << 15, MIN_NORMAL_EXPONENT = -88 };
 
 typedef struct rows_plan {
     block_plan blocks;
@@ -78,7 +78,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
         return status;
     int64_t first = call->params[plan->is_softmax ? TN_SOFTMAX_AXIS : TN_NORMALIZATION_AXIS].i;
     int64_t end = plan->is_softmax ? first + 1 : call->inputs[X]->rank;
-    if (!find_rows(call, first, end, plan) || plan->row.length > MOST_BLOCK_FLOATS)
+    if (!find_rows(call, first, end, plan) || plan->row.length > MAX_BLOCK_FLOATS)
         return tn_fail(call->host, TN_UNSUPPORTED,
                        "a row must be evenly spaced, and have at most 2^26 elements");
 
@@ -145,7 +145,7 @@ static void restore_least_values(const float *x, float *y, int64_t length, float
         if (x[i] == largest)
             greatest_result = y[i];
     for (int64_t i = 0; i < length; i++)
-        if (y[i] == 0 && x[i] - largest > LEAST_NORMAL_EXPONENT)
+        if (y[i] == 0 && x[i] - largest > MIN_NORMAL_EXPONENT)
             y[i] = expf(x[i] - largest) * greatest_result;
 }
 

@@ -2,10 +2,10 @@
 
 #include "../engine/ending.h"
 
-enum { TYPICAL_BLOCK_FLOATS = 1 << 17, LEAST_SHARED_WINDOWS = 16 };
+enum { TYPICAL_BLOCK_FLOATS = 1 << 17, MIN_SHARED_WINDOWS = 16 };
 
 /* oneDNN unrolls its code over the taps, and can take minutes to do so. */
-enum { MOST_TAPS = 512 };
+enum { MAX_TAPS = 512 };
 
 static layout channels_last(int64_t channels, int64_t rows, int64_t columns) {
     return (layout){.type = dnnl_f32,
@@ -28,7 +28,7 @@ static int64_t block_count(const tn_call *call, const window_blocks *plan) {
 }
 
 static bool wants_smaller_blocks(const tn_call *call, const window_blocks *plan) {
-    if (plan->rows * plan->columns <= LEAST_SHARED_WINDOWS)
+    if (plan->rows * plan->columns <= MIN_SHARED_WINDOWS)
         return false;
     return block_floats(call, plan) > TYPICAL_BLOCK_FLOATS ||
            block_count(call, plan) < call->host->threads(call->host);
@@ -50,11 +50,11 @@ tn_status window_blocks_prepare(const tn_call *call, window_blocks *plan) {
     const tn_window_axis *height = &plan->window.height, *width = &plan->window.width;
     if (tn_tensor_count(call->inputs[0]) == 0)
         return tn_fail(call->host, TN_UNSUPPORTED, "oneDNN does not write the windows of an empty x");
-    if ((double)height->taps * (double)width->taps > MOST_TAPS)
+    if ((double)height->taps * (double)width->taps > MAX_TAPS)
         return tn_fail(call->host, TN_UNSUPPORTED,
-                       "oneDNN is too slow to set up a kernel of more than %d taps", MOST_TAPS);
+                       "oneDNN is too slow to set up a kernel of more than %d taps", MAX_TAPS);
     choose_block(call, plan);
-    if (block_floats(call, plan) > MOST_BLOCK_FLOATS)
+    if (block_floats(call, plan) > MAX_BLOCK_FLOATS)
         return tn_fail(call->host, TN_UNSUPPORTED, "a few windows cover more than 2^26 elements");
     plan->operands[WINDOW_X] = channels_last(call->inputs[0]->shape[1], tn_window_span(height, plan->rows),
                                              tn_window_span(width, plan->columns));

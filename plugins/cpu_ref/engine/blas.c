@@ -11,16 +11,16 @@
 
 /* OpenBLAS packs a block of one matrix into its buffer, which is a few MiB, and then a panel of the other, at
  * most 1,024 complex numbers deep. It never uses more than its own BUFFER_SIZE. */
-enum { BLOCK_BYTES = 8 << 20, PANEL_COLUMN_BYTES = 16 << 10, MOST_BUFFER_BYTES = 128 << 20 };
+enum { BLOCK_BYTES = 8 << 20, PANEL_COLUMN_BYTES = 16 << 10, MAX_BUFFER_BYTES = 128 << 20 };
 
-enum { PAGE_BYTES = 4096, MOST_BUFFERS_KEPT = 64 };
+enum { PAGE_BYTES = 4096, MAX_BUFFERS_KEPT = 64 };
 
 typedef struct buffer {
     size_t mapped_bytes;
     _Alignas(PAGE_BYTES) char memory[];
 } buffer;
 
-static buffer *_Atomic spare_buffers[MOST_BUFFERS_KEPT];
+static buffer *_Atomic spare_buffers[MAX_BUFFERS_KEPT];
 
 typedef struct running_task {
     jmp_buf out_of_memory;
@@ -62,9 +62,9 @@ static void *or_end_task(void *memory) {
 void *__wrap_blas_memory_alloc(int position) {
     (void)position;
     const running_task *task = current_task();
-    size_t usable_bytes = task ? task->buffer_bytes : MOST_BUFFER_BYTES;
+    size_t usable_bytes = task ? task->buffer_bytes : MAX_BUFFER_BYTES;
     size_t bytes = sizeof(buffer) + usable_bytes + PAGE_BYTES;
-    for (int i = 0; i < MOST_BUFFERS_KEPT; i++) {
+    for (int i = 0; i < MAX_BUFFERS_KEPT; i++) {
         buffer *spare = atomic_exchange(&spare_buffers[i], NULL);
         if (!spare)
             continue;
@@ -81,7 +81,7 @@ void *__wrap_blas_memory_alloc(int position) {
 
 void __wrap_blas_memory_free(void *memory) {
     buffer *unused = (buffer *)((char *)memory - offsetof(buffer, memory));
-    for (int i = 0; i < MOST_BUFFERS_KEPT; i++) {
+    for (int i = 0; i < MAX_BUFFERS_KEPT; i++) {
         buffer *vacant = NULL;
         if (atomic_compare_exchange_strong(&spare_buffers[i], &vacant, unused))
             return;
@@ -94,13 +94,13 @@ void *__wrap_malloc(size_t bytes) {
     return or_end_task(__real_malloc(bytes));
 }
 
-static int64_t lesser(int64_t a, int64_t b) {
+static int64_t min(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
 int64_t blas_workers(const tn_host *host, int64_t jobs) {
-    int64_t threads = lesser(host->threads(host), MOST_BUFFERS_KEPT);
-    return lesser(jobs, threads);
+    int64_t threads = min(host->threads(host), MAX_BUFFERS_KEPT);
+    return min(jobs, threads);
 }
 
 typedef struct task_loop {
@@ -127,7 +127,7 @@ static void run_task(void *argument, int64_t task, int32_t worker) {
 
 tn_status blas_run_tasks(const tn_host *host, int64_t count, int64_t longest_side,
                          void (*task)(void *argument, int64_t task), void *argument) {
-    int64_t bytes = lesser(BLOCK_BYTES + longest_side * PANEL_COLUMN_BYTES, MOST_BUFFER_BYTES);
+    int64_t bytes = min(BLOCK_BYTES + longest_side * PANEL_COLUMN_BYTES, MAX_BUFFER_BYTES);
     task_loop loop = {.task = task, .argument = argument, .buffer_bytes = (size_t)bytes};
     host->parallel_for(host, count, run_task, &loop);
     if (loop.failed)

@@ -1,7 +1,7 @@
 #include "axis_list.h"
 
 static bool continues(const strided_axis *outer, const strided_axis *inner) {
-    for (int operand = 0; operand < MOST_OPERANDS; operand++)
+    for (int operand = 0; operand < MAX_OPERANDS; operand++)
         if ((uint64_t)outer->stride[operand] != (uint64_t)inner->stride[operand] * (uint64_t)inner->length)
             return false;
     return true;

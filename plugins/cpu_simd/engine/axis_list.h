@@ -6,11 +6,11 @@
 
 #include "simd.h"
 
-enum { MOST_OPERANDS = 9 };
+enum { MAX_OPERANDS = 9 };
 
 typedef struct strided_axis {
     int64_t length;
-    int64_t stride[MOST_OPERANDS]; /* In bytes, and 0 where the length is 1. */
+    int64_t stride[MAX_OPERANDS]; /* In bytes, and 0 where the length is 1. */
 } strided_axis;
 
 /* The first is the innermost. It can always be read, and has length 1 in an empty list. */
@@ -21,11 +21,11 @@ typedef struct axis_list {
 
 /* Where each operand is, or NULL for an absent one. */
 typedef struct position {
-    char *at[MOST_OPERANDS];
+    char *at[MAX_OPERANDS];
 } position;
 
 static inline position moved(position place, const strided_axis *along, int64_t steps) {
-    for (int operand = 0; operand < MOST_OPERANDS; operand++)
+    for (int operand = 0; operand < MAX_OPERANDS; operand++)
         if (place.at[operand])
             place.at[operand] += steps * along->stride[operand];
     return place;

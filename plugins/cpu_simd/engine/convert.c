@@ -182,7 +182,7 @@ static void in_two_steps(char *const operands[TN_LOOP_OPERANDS], int64_t count, 
     row_fn finish = direct_row(dtypes->target, middle);
     for (int64_t done = 0; done < count; done += CHUNK) {
         _Alignas(64) char wide[CHUNK * sizeof(double)];
-        int64_t length = lesser(CHUNK, count - done);
+        int64_t length = min(CHUNK, count - done);
         widen(OPERANDS(wide, operands[1] + done * tn_dtype_size(dtypes->source)), length, NULL, 0);
         finish(OPERANDS(operands[0] + done * tn_dtype_size(dtypes->target), wide), length, NULL, mode);
     }

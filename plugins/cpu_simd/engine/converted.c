@@ -15,7 +15,7 @@ void run_converted_row(char *const operands[TN_LOOP_OPERANDS], int64_t count, co
     }
     _Alignas(64) char buffers[3][CHUNK * sizeof(double)];
     for (int64_t done = 0; done < count; done += CHUNK) {
-        int64_t length = lesser(CHUNK, count - done);
+        int64_t length = min(CHUNK, count - done);
         char *starts[TN_LOOP_OPERANDS] = {0}, *chunk[TN_LOOP_OPERANDS] = {0};
         for (int i = 0; i < 3 && how->given[i]; i++) {
             bool is_fixed = i > 0 && mode >> i & 1;
@@ -67,11 +67,10 @@ void tile_convert(typed_tile target, typed_tile source, int64_t rows, int64_t co
                              tile_from(source.view, row, 0).data, source.dtype, columns);
         return;
     }
-    int64_t width = lesser(columns, CHUNK / lesser(greater(rows, 1), TRANSPOSED_ROWS)),
-            height = CHUNK / greater(width, 1);
+    int64_t width = min(columns, CHUNK / min(max(rows, 1), TRANSPOSED_ROWS)), height = CHUNK / max(width, 1);
     for (int64_t top = 0; top < rows; top += height)
         for (int64_t left = 0; left < columns; left += width)
             convert_chunk(typed(tile_from(target.view, top, left), target.dtype),
-                          typed(tile_from(source.view, top, left), source.dtype), lesser(height, rows - top),
-                          lesser(width, columns - left));
+                          typed(tile_from(source.view, top, left), source.dtype), min(height, rows - top),
+                          min(width, columns - left));
 }

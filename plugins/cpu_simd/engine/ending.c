@@ -55,7 +55,7 @@ void apply_ending(const ending *steps, row_view sums, int64_t rows, int64_t colu
         finish_chunk(steps, sums, rows, columns);
         return;
     }
-    int64_t width = lesser(columns, CHUNK / lesser(rows, CHUNK_ROWS) / 16 * 16), height = CHUNK / width;
+    int64_t width = min(columns, CHUNK / min(rows, CHUNK_ROWS) / 16 * 16), height = CHUNK / width;
     int64_t size = tn_dtype_size(working_dtype(steps->dtype));
     ending chunk = *steps;
     for (int64_t top = 0; top < rows; top += height)
@@ -64,6 +64,6 @@ void apply_ending(const ending *steps, row_view sums, int64_t rows, int64_t colu
             chunk.bias = moved_to(steps->bias, top, left);
             chunk.residual = moved_to(steps->residual, top, left);
             row_view part = {.data = from_row(sums, top).data + left * size, .stride = sums.stride};
-            finish_chunk(&chunk, part, lesser(height, rows - top), lesser(width, columns - left));
+            finish_chunk(&chunk, part, min(height, rows - top), min(width, columns - left));
         }
 }

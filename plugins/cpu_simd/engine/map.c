@@ -3,11 +3,11 @@
 #include "tile.h"
 
 enum {
-    BUFFER_BYTES = 16 << 10,     /* One operand's tile. All of them fit the first-level cache, or nearly. */
-    SHORT_ROW_BYTES = 256,       /* Below this, packing costs less than a call for each row. */
-    LEAST_TASK_BYTES = 64 << 10, /* Below this, waking a thread costs more than it saves. */
+    BUFFER_BYTES = 16 << 10,   /* One operand's tile. All of them fit the first-level cache, or nearly. */
+    SHORT_ROW_BYTES = 256,     /* Below this, packing costs less than a call for each row. */
+    MIN_TASK_BYTES = 64 << 10, /* Below this, waking a thread costs more than it saves. */
     UNPACKED_TILE_BYTES = 1 << 20,
-    LEAST_TILES = 16, /* So that a few threads can share them evenly. */
+    MIN_TILES = 16, /* So that a few threads can share them evenly. */
 };
 
 /* Finds an input that is contiguous along an outer axis, and makes that axis the tile's rows. */
@@ -54,7 +54,7 @@ static bool choose_packing(map_plan *plan, int64_t widest) {
     plan->joined = plan->loop.rank > 1 && row_bytes < SHORT_ROW_BYTES;
     plan->tile_planes = 1;
     if (plan->joined && axes[1].length < BUFFER_BYTES / 8 / row_bytes)
-        plan->tile_planes = lesser(axes[2].length, BUFFER_BYTES / row_bytes / axes[1].length);
+        plan->tile_planes = min(axes[2].length, BUFFER_BYTES / row_bytes / axes[1].length);
     bool is_long = plan->loop.rank <= 1 || row_bytes >= 2L * SHORT_ROW_BYTES;
     plan->has_scalars &= is_long && axes[0].stride[2] == 0 && axes[0].stride[3] == 0;
     bool any = false;
@@ -71,19 +71,18 @@ static bool choose_packing(map_plan *plan, int64_t widest) {
 /* A tile that is packed must fit its buffer. */
 static void choose_tiles(map_plan *plan, bool packs, int64_t widest, int64_t count) {
     const tn_loop_axis *axes = plan->loop.axes;
-    int64_t tile_elements, most_columns;
+    int64_t tile_elements, max_columns;
     if (packs) {
-        int64_t least_rows = plan->rows_first ? lesser(axes[1].length, greater(64 / widest, 8)) : 1;
+        int64_t min_rows = plan->rows_first ? min(axes[1].length, max(64 / widest, 8)) : 1;
         bool is_plain = !plan->rows_first && plan->tile_planes == 1;
         tile_elements = (is_plain ? BUFFER_BYTES / 2 : BUFFER_BYTES) / widest;
-        most_columns = tile_elements / least_rows / 64 * 64;
+        max_columns = tile_elements / min_rows / 64 * 64;
     } else {
-        tile_elements =
-            lesser(greater(count / LEAST_TILES, BUFFER_BYTES / widest), UNPACKED_TILE_BYTES / widest);
-        most_columns = divide_up(tile_elements, 64) * 64;
+        tile_elements = min(max(count / MIN_TILES, BUFFER_BYTES / widest), UNPACKED_TILE_BYTES / widest);
+        max_columns = divide_up(tile_elements, 64) * 64;
     }
-    plan->tile_columns = even_piece(axes[0].length, most_columns, 64);
-    plan->tile_rows = lesser(axes[1].length, greater(tile_elements / plan->tile_columns, 1));
+    plan->tile_columns = even_piece(axes[0].length, max_columns, 64);
+    plan->tile_rows = min(axes[1].length, max(tile_elements / plan->tile_columns, 1));
     plan->column_tiles = divide_up(axes[0].length, plan->tile_columns);
     plan->row_tiles = divide_up(axes[1].length, plan->tile_rows);
     plan->plane_tiles = divide_up(axes[2].length, plan->tile_planes);
@@ -106,12 +105,12 @@ void map_finish(map_plan *plan, int64_t cost) {
     tn_loop *loop = &plan->loop;
     tn_loop_sort(loop, 0);
     tn_loop_merge(loop);
-    int64_t widest = greater(greater(plan->size[0], plan->size[1]), greater(plan->size[2], plan->size[3]));
+    int64_t widest = max(max(plan->size[0], plan->size[1]), max(plan->size[2], plan->size[3]));
     int64_t count = tn_loop_count(loop, 0);
     plan->rows_first = bring_in_transposed_axis(plan);
     bool packs = choose_packing(plan, widest);
-    plan->work = lesser(count, 1LL << 40) * widest * (cost + packs);
-    if (loop->rank <= 1 && !packs && !plan->mode && plan->work < 2L * LEAST_TASK_BYTES) {
+    plan->work = min(count, 1LL << 40) * widest * (cost + packs);
+    if (loop->rank <= 1 && !packs && !plan->mode && plan->work < 2L * MIN_TASK_BYTES) {
         plan->flat_count = count;
         return;
     }
@@ -226,9 +225,9 @@ static void compute_tiles(void *argument, int64_t task, UNUSED int32_t worker) {
                                   .row_stride = axes[1].stride[i],
                                   .column_stride = axes[0].stride[i]};
         }
-        extent size = {.planes = lesser(plan->tile_planes, axes[2].length - plane),
-                       .rows = lesser(plan->tile_rows, axes[1].length - row),
-                       .columns = lesser(plan->tile_columns, axes[0].length - column)};
+        extent size = {.planes = min(plan->tile_planes, axes[2].length - plane),
+                       .rows = min(plan->tile_rows, axes[1].length - row),
+                       .columns = min(plan->tile_columns, axes[0].length - column)};
         compute_tile(job, operands, size, buffers);
     }
     if (job->mode & STREAMING)
@@ -245,7 +244,7 @@ void map_run_tiles(const tn_host *host, const map_plan *plan, row_fn row, const 
     bool is_transposed = plan->rows_first && !plan->joined;
     job.only_copies = row == copy_row(plan->size[0]) && (plan->packed[0] || plan->packed[1]) &&
                       !(job.mode & STREAMING) && !is_transposed;
-    job.tasks = split_tasks(host, plan->tiles, (double)plan->work / LEAST_TASK_BYTES);
+    job.tasks = split_tasks(host, plan->tiles, (double)plan->work / MIN_TASK_BYTES);
     run_tasks(host, job.tasks.count, compute_tiles, &job);
 }
 

@@ -38,7 +38,7 @@ ALWAYS_INLINE const char *padded(vu8 buffer[WIDEST_INPUT], const char *source, i
     }
     UNROLLED for (int64_t i = 0; i < divide_up(size, out_size); i++) {
         int64_t left = count * size - i * VECTOR_BYTES;
-        buffer[i] = left > 0 ? load_part(source + i * VECTOR_BYTES, lesser(left, VECTOR_BYTES)) : (vu8){0};
+        buffer[i] = left > 0 ? load_part(source + i * VECTOR_BYTES, min(left, VECTOR_BYTES)) : (vu8){0};
     }
     return (const char *)buffer;
 }

@@ -67,11 +67,11 @@ static inline tn_dtype working_dtype(tn_dtype dtype) {
     if (!(name))                                                                                             \
     return tn_fail((call)->host, TN_OUT_OF_MEMORY, "out of memory")
 
-static inline int64_t lesser(int64_t a, int64_t b) {
+static inline int64_t min(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-static inline int64_t greater(int64_t a, int64_t b) {
+static inline int64_t max(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
@@ -81,16 +81,16 @@ static inline int64_t divide_up(int64_t a, int64_t b) {
 
 /* The size of the equal pieces, each a multiple of `unit`, that cover `length` with none much over `most`. */
 static inline int64_t even_piece(int64_t length, int64_t most, int64_t unit) {
-    int64_t pieces = divide_up(length, greater(most, 1));
+    int64_t pieces = divide_up(length, max(most, 1));
     int64_t piece = divide_up(length, pieces);
-    return lesser(length, divide_up(piece, unit) * unit);
+    return min(length, divide_up(piece, unit) * unit);
 }
 
 /* Where piece `index` of `pieces` starts, when `length` is cut evenly at multiples of `unit`. */
 static inline int64_t piece_start(int64_t length, int64_t unit, int64_t pieces, int64_t index) {
     int64_t units = divide_up(length, unit);
-    int64_t before = units / pieces * index + lesser(index, units % pieces);
-    return lesser(before * unit, length);
+    int64_t before = units / pieces * index + min(index, units % pieces);
+    return min(before * unit, length);
 }
 
 /* Pieces of work, shared among tasks. */
@@ -102,11 +102,11 @@ typedef struct task_split {
  * data in their own caches when a call is repeated. Only long work is cut finer, so that a late thread does
  * less. */
 static inline task_split split_for_threads(int64_t budget, int64_t pieces, double worth) {
-    enum { LONG_TASK = 128, MOST_TURNS = 8 };
-    int64_t threads = (int64_t)fmax(1, fmin((double)lesser(budget, pieces), worth));
-    int64_t turns = (int64_t)fmax(1, fmin(MOST_TURNS, worth / (double)(threads * LONG_TASK)));
+    enum { LONG_TASK = 128, MAX_TURNS = 8 };
+    int64_t threads = (int64_t)fmax(1, fmin((double)min(budget, pieces), worth));
+    int64_t turns = (int64_t)fmax(1, fmin(MAX_TURNS, worth / (double)(threads * LONG_TASK)));
     return (task_split){
-        .pieces = pieces, .threads = threads, .count = threads == 1 ? 1 : lesser(pieces, threads * turns)};
+        .pieces = pieces, .threads = threads, .count = threads == 1 ? 1 : min(pieces, threads * turns)};
 }
 
 /* The same, for large pieces. Tasks of one piece and of two would not be even, so there each piece is a task.
@@ -154,7 +154,7 @@ static inline int64_t reserve(task_memory *memory, int64_t bytes) {
 
 /* Returns the size of the workspace. */
 static inline uint64_t share_memory(task_memory *memory, int64_t tasks, int64_t threads) {
-    memory->parts = lesser(tasks, threads);
+    memory->parts = min(tasks, threads);
     memory->by_task = tasks <= threads;
     return (uint64_t)(memory->parts * memory->part_bytes);
 }

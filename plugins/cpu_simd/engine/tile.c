@@ -116,9 +116,9 @@ ALWAYS_INLINE void transpose(tile target, tile source, int64_t rows, int64_t col
     }
     for (int64_t band = 0; band < rows; band += 4 * height)
         for (int64_t next_column = 0; next_column < columns; next_column += width)
-            for (int64_t next_row = band; next_row < lesser(rows, band + 4 * height); next_row += height) {
-                int64_t row = lesser(next_row, rows - height);
-                int64_t column = lesser(next_column, columns - width);
+            for (int64_t next_row = band; next_row < min(rows, band + 4 * height); next_row += height) {
+                int64_t row = min(next_row, rows - height);
+                int64_t column = min(next_column, columns - width);
                 transpose_block(tile_from(target, row, column), tile_from(source, row, column), size);
             }
 }

@@ -27,11 +27,11 @@ ALWAYS_INLINE vu8 threshold_of(fold_kind kind, vu8 largest) {
         return largest;
     const int64_t size = accumulator_size(kind);
     const uint64_t infinity = (UINT64_MAX >> (65 - 8 * size)) - (uint64_t)signed_nan_count(kind.dtype);
-    vu8 least_nan = add_to_lanes(to_accumulators(kind, repeat_bits(infinity, size)), 1, size);
+    vu8 min_nan = add_to_lanes(to_accumulators(kind, repeat_bits(infinity, size)), 1, size);
     vu8 zero = to_accumulators(kind, (vu8){0});
     vu8 number = SELECT(is_below(largest, zero, size) | is_below(zero, largest, size), largest,
                         add_to_lanes(zero, -1, size));
-    return SELECT(is_below(largest, least_nan, size), number, least_nan);
+    return SELECT(is_below(largest, min_nan, size), number, min_nan);
 }
 
 ALWAYS_INLINE vu8 keys_at(fold_kind kind, const char *x, int64_t bytes_left) {
@@ -93,7 +93,7 @@ ALWAYS_INLINE int64_t search_row(fold_kind kind, const char *x, int64_t length, 
     vu8 threshold = neutral(kind);
     int64_t best = 0;
     for (int64_t start = 0; start < bytes; start += BLOCK_BYTES) {
-        vu8 keys = largest_keys(kind, x + start, lesser(BLOCK_BYTES, bytes - start));
+        vu8 keys = largest_keys(kind, x + start, min(BLOCK_BYTES, bytes - start));
         vu8 wins = takes_last ? ~is_below(keys, threshold, size)
                               : is_below(threshold, threshold_of(kind, keys), size);
         if (!any_bit(wins))
@@ -101,7 +101,7 @@ ALWAYS_INLINE int64_t search_row(fold_kind kind, const char *x, int64_t length, 
         threshold = threshold_of(kind, largest_lane(kind, keys));
         best = start;
     }
-    return (best + search_block(kind, x + best, lesser(BLOCK_BYTES, bytes - best), threshold, takes_last)) /
+    return (best + search_block(kind, x + best, min(BLOCK_BYTES, bytes - best), threshold, takes_last)) /
            size;
 }
 

@@ -125,20 +125,20 @@ typedef struct clip_row {
 
 static void bind_bounds(const tn_call *call, bool gradient, clip_row *clipping) {
     tn_dtype dtype = call->inputs[0]->dtype;
-    tn_clip_bound min = tn_clip_bound_of(call, TN_CLIP_MIN);
-    tn_clip_bound max = tn_clip_bound_of(call, TN_CLIP_MAX);
+    tn_clip_bound min_bound = tn_clip_bound_of(call, TN_CLIP_MIN);
+    tn_clip_bound max_bound = tn_clip_bound_of(call, TN_CLIP_MAX);
     bounds *arguments = &clipping->arguments;
     clipping->row = gradient ? gradient_row_for(dtype, call->params[TN_CLIP_INCLUSIVE].i) : row_for(dtype);
-    arguments->low_absent = spread_flag(!min.present);
-    arguments->high_absent = spread_flag(!max.present);
+    arguments->low_absent = spread_flag(!min_bound.present);
+    arguments->high_absent = spread_flag(!max_bound.present);
     arguments->infinity = SPLAT(vi16, half_infinity(dtype));
     if (tn_dtype_is_integer(dtype)) {
-        arguments->low = spread_integer(tn_clip_integer_bound(&min), dtype);
-        arguments->high = spread_integer(tn_clip_integer_bound(&max), dtype);
+        arguments->low = spread_integer(tn_clip_integer_bound(&min_bound), dtype);
+        arguments->high = spread_integer(tn_clip_integer_bound(&max_bound), dtype);
         return;
     }
-    double low = tn_clip_float_bound(&min, dtype);
-    double high = tn_clip_float_bound(&max, dtype);
+    double low = tn_clip_float_bound(&min_bound, dtype);
+    double high = tn_clip_float_bound(&max_bound, dtype);
     arguments->low = spread_float(low > high && !gradient ? high : low, dtype);
     arguments->high = spread_float(high, dtype);
     if (isnan(low) || isnan(high)) {

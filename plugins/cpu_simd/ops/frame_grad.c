@@ -8,7 +8,7 @@
 #include "../engine/tile.h"
 #include "../engine/vec_convert.h"
 
-enum { TILE_LINE_BYTES = 4096, MOST_LINES = 256, TILE_BYTES = 512 << 10, TASK_BYTES = 256 << 10 };
+enum { TILE_LINE_BYTES = 4096, MAX_LINES = 256, TILE_BYTES = 512 << 10, TASK_BYTES = 256 << 10 };
 
 /* The terms come from memory. A row's argument is the distance in bytes to those of a later one. */
 ALWAYS_INLINE const char *prefetched(const char *terms, int64_t distance) {
@@ -59,7 +59,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     tn_loop_merge(&axes->rest);
     absorb_channels(axes);
     plan->size = tn_dtype_size(dtype);
-    plan->sum_size = greater(plan->size, 4);
+    plan->sum_size = max(plan->size, 4);
     plan->parts = tn_dtype_is_complex(dtype) ? 2 : 1;
     static const row_fn adds[SLOT_COUNT] = {
         [F16] = add_f16, [BF16] = add_bf16, [F32] = add_f32, [F64] = add_f64};
@@ -77,8 +77,8 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
         line_length = axes->hop;
         line_count = plan->q_count;
     }
-    int64_t lines = even_piece(line_count, MOST_LINES, 16);
-    int64_t longest = lesser(TILE_LINE_BYTES / plan->sum_size, TILE_BYTES / plan->size / lines / 64 * 64);
+    int64_t lines = even_piece(line_count, MAX_LINES, 16);
+    int64_t longest = min(TILE_LINE_BYTES / plan->sum_size, TILE_BYTES / plan->size / lines / 64 * 64);
     int64_t line = even_piece(line_length, longest, 64);
     plan->tile_q = plan->along_q ? line : lines;
     plan->tile_r = plan->along_q ? lines : line;
@@ -113,15 +113,15 @@ static void sum_line(const frame_grad_plan *plan, const char *dy, span q, span r
     char *sums = narrows ? wide : line;
     int64_t count = (q.end - q.first) * (r.end - r.first);
     memset(sums, 0, (size_t)(count * plan->sum_size));
-    int64_t first_j = greater(0, q.first - axes->frames + 1);
+    int64_t first_j = max(0, q.first - axes->frames + 1);
     int64_t last_j = -1;
     if (r.first < axes->length)
-        last_j = lesser((axes->length - 1 - r.first) / axes->hop, q.end - 1);
+        last_j = min((axes->length - 1 - r.first) / axes->hop, q.end - 1);
     int64_t stride = plan->along_q ? axes->frame_stride : axes->entry_stride;
     for (int64_t j = last_j; j >= first_j; j--) {
-        int64_t first_q = greater(q.first, j);
-        int64_t end_q = lesser(q.end, axes->frames + j);
-        int64_t end_r = lesser(r.end, axes->length - j * axes->hop);
+        int64_t first_q = max(q.first, j);
+        int64_t end_q = min(q.end, axes->frames + j);
+        int64_t end_r = min(r.end, axes->length - j * axes->hop);
         const char *terms =
             dy + (first_q - j) * axes->frame_stride + (r.first + j * axes->hop) * axes->entry_stride;
         add_terms(plan, sums + (first_q - q.first) * plan->sum_size, terms, stride,
@@ -134,8 +134,8 @@ static void sum_line(const frame_grad_plan *plan, const char *dy, span q, span r
 /* The signal may end inside the last q. */
 static void write_tile(const frame_grad_plan *plan, char *dx, span q, span r, char *lines) {
     const tn_framing *axes = &plan->axes;
-    int64_t whole = lesser(q.end, axes->samples / axes->hop) - q.first;
-    int64_t rest = lesser(r.end, axes->samples % axes->hop) - r.first;
+    int64_t whole = min(q.end, axes->samples / axes->hop) - q.first;
+    int64_t rest = min(r.end, axes->samples % axes->hop) - r.first;
     if (whole == 0 && rest <= 0)
         return;
     tile source = tile_at(lines, plan->pitch, plan->size);
@@ -157,14 +157,14 @@ static void sum_tiles(void *argument, int64_t task, int32_t worker) {
     const frame_grad_plan *plan = call->plan;
     char *lines = (char *)call->workspace + worker * plan->tile_bytes;
     int64_t first = task * plan->tiles_per_task;
-    int64_t end = lesser(first + plan->tiles_per_task, plan->tiles);
+    int64_t end = min(first + plan->tiles_per_task, plan->tiles);
     for (int64_t index = first; index < end; index++) {
         int64_t offsets[TN_LOOP_OPERANDS];
         tn_loop_offsets(&plan->axes.rest, 0, index / plan->r_tiles / plan->q_tiles, offsets);
         span q = {.first = index / plan->r_tiles % plan->q_tiles * plan->tile_q};
         span r = {.first = index % plan->r_tiles * plan->tile_r};
-        q.end = lesser(q.first + plan->tile_q, plan->q_count);
-        r.end = lesser(r.first + plan->tile_r, plan->axes.hop);
+        q.end = min(q.first + plan->tile_q, plan->q_count);
+        r.end = min(r.first + plan->tile_r, plan->axes.hop);
         const char *dy = (const char *)call->inputs[0]->data + offsets[1];
         span across = plan->along_q ? r : q;
         for (int64_t position = across.first; position < across.end; position++) {

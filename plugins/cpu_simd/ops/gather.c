@@ -9,7 +9,7 @@
 #include "../engine/vec.h"
 
 enum { Y, DATA, INDICES };
-enum { MOST_PICKS = 384, LEAST_TASK_BYTES = 48 << 10, LONGEST_PIECE_BYTES = 64 << 10 };
+enum { MAX_PICKS = 384, MIN_TASK_BYTES = 48 << 10, LONGEST_PIECE_BYTES = 64 << 10 };
 
 typedef struct gather_plan {
     tn_loop picks, slice;
@@ -27,8 +27,8 @@ typedef struct gather_job {
 
 /* In bytes. */
 typedef struct pick_places {
-    _Alignas(64) int64_t y[MOST_PICKS];
-    _Alignas(64) int64_t data[MOST_PICKS];
+    _Alignas(64) int64_t y[MAX_PICKS];
+    _Alignas(64) int64_t data[MAX_PICKS];
     int64_t count;
 } pick_places;
 
@@ -55,11 +55,11 @@ static bool locate_picks(const tn_call *call, int64_t first, pick_places *places
     const tn_tensor *data = call->inputs[0], *indices = call->inputs[1];
     const tn_loop_axis inner = plan->picks.axes[0];
     bool are_valid = true;
-    places->count = lesser(plan->chunk_picks, plan->pick_count - first);
+    places->count = min(plan->chunk_picks, plan->pick_count - first);
     for (int64_t done = 0, run; done < places->count; done += run) {
         int64_t offsets[TN_LOOP_OPERANDS];
         tn_loop_offsets(&plan->picks, 0, first + done, offsets);
-        run = lesser(places->count - done, inner.length - (first + done) % inner.length);
+        run = min(places->count - done, inner.length - (first + done) % inner.length);
 #pragma omp simd
         for (int64_t i = 0; i < run; i++) {
             places->y[done + i] = offsets[Y] + i * inner.stride[Y];
@@ -119,7 +119,7 @@ static void copy_long_lines(const pick_places *places, char *y, const char *data
     for (int64_t pick = 0; pick < places->count; pick++) {
         char *target = y + places->y[pick];
         const char *source = data + places->data[pick],
-                   *next = data + places->data[lesser(pick + picks_ahead, places->count - 1)];
+                   *next = data + places->data[min(pick + picks_ahead, places->count - 1)];
         for (int64_t done = 0; done < bytes - VECTOR_BYTES; done += VECTOR_BYTES) {
             __builtin_prefetch(next + done, 0, 2);
             store(target + done, load(source + done));
@@ -173,8 +173,8 @@ static int64_t copy_units(const tn_call *call, const pick_places *places, int64_
     tn_loop_offsets(&plan->slice, 1, unit / plan->pieces, offsets);
     char *y = (char *)call->outputs[0]->data + offsets[Y] + first * line.stride[Y];
     const char *data = (const char *)call->inputs[0]->data + offsets[DATA] + first * line.stride[DATA];
-    line.length = lesser(plan->piece_length, line.length - first);
-    int64_t count = plan->pieces == 1 ? lesser(most, across.length - unit % across.length) : 1;
+    line.length = min(plan->piece_length, line.length - first);
+    int64_t count = plan->pieces == 1 ? min(most, across.length - unit % across.length) : 1;
     for (int64_t i = 0; i < count; i++)
         copy_piece(plan, places, y + i * across.stride[Y], data + i * across.stride[DATA], line);
     return count;
@@ -191,7 +191,7 @@ static void run_task(void *argument, int64_t task, UNUSED int32_t worker) {
             job->has_bad_index = true;
             return;
         }
-        int64_t end = lesser(units.end, (chunk + 1) * plan->units_per_chunk);
+        int64_t end = min(units.end, (chunk + 1) * plan->units_per_chunk);
         while (units.first < end)
             units.first += copy_units(job->call, &places, units.first - chunk * plan->units_per_chunk,
                                       end - units.first);
@@ -235,8 +235,8 @@ static void cut_into_units(const tn_call *call, gather_plan *plan) {
     bool reads_across = tn_magnitude(line->stride[DATA]) >= 64 && plan->pick_count >= 16;
     plan->by_lines = is_contiguous || (is_innermost && line->length >= 16 && !reads_across);
 
-    int64_t line_bytes = plan->by_lines ? lesser(line->length * plan->size, LONGEST_PIECE_BYTES) : plan->size;
-    plan->chunk_picks = even_piece(plan->pick_count, lesser(MOST_PICKS, LONGEST_PIECE_BYTES / line_bytes), 1);
+    int64_t line_bytes = plan->by_lines ? min(line->length * plan->size, LONGEST_PIECE_BYTES) : plan->size;
+    plan->chunk_picks = even_piece(plan->pick_count, min(MAX_PICKS, LONGEST_PIECE_BYTES / line_bytes), 1);
     plan->piece_length = even_piece(
         line->length, LONGEST_PIECE_BYTES / plan->size / (plan->by_lines ? 1 : plan->chunk_picks), 1);
     plan->pieces = divide_up(line->length, plan->piece_length);
@@ -244,7 +244,7 @@ static void cut_into_units(const tn_call *call, gather_plan *plan) {
     double bytes = (double)tn_tensor_count(call->outputs[0]) * (double)(is_contiguous ? plan->size : 16);
     plan->tasks =
         split_tasks(call->host, divide_up(plan->pick_count, plan->chunk_picks) * plan->units_per_chunk,
-                    bytes / LEAST_TASK_BYTES);
+                    bytes / MIN_TASK_BYTES);
 }
 
 /* The output's last axes are those of data from `first` on. */

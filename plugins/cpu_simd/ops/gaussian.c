@@ -72,7 +72,7 @@ static void draw_in_order(const generator_state *generator, uint64_t index, int6
         if (skip || !done) {
             char batch[BATCH_BYTES];
             compute_batches(generator, index / (uint64_t)per_block, 1, batch);
-            done = lesser(count, per_batch - skip);
+            done = min(count, per_batch - skip);
             memcpy(out, batch + skip * size, (size_t)(done * size));
         } else {
             compute_batches(generator, index / (uint64_t)per_block, done / per_batch, out);
@@ -109,7 +109,7 @@ ALWAYS_INLINE void draw_across_lanes_sized(const generator_state *generator, uin
         char batch[BATCH_BLOCKS][BLOCK_BYTES];
         EACH_CHAIN state[chain] = counter_of(blocks[chain], lane_numbers[chain]);
         compute_batch(generator, state, (char *)batch, size);
-        for (int64_t i = 0; i < lesser(count, BATCH_BLOCKS); i++) {
+        for (int64_t i = 0; i < min(count, BATCH_BLOCKS); i++) {
             memcpy(out, &batch[i][slot[i] * size], size);
             out += size;
         }
@@ -155,11 +155,11 @@ static void scatter(const gaussian_plan *plan, char *y, int64_t position, int64_
     while (count > 0) {
         int64_t offsets[TN_LOOP_OPERANDS];
         int64_t column = position % axes[0].length;
-        int64_t columns = lesser(count, axes[0].length - column);
+        int64_t columns = min(count, axes[0].length - column);
         int64_t rows = 1;
         if (column == 0) {
             int64_t row = position / axes[0].length % axes[1].length;
-            rows = lesser(count / columns, axes[1].length - row);
+            rows = min(count / columns, axes[1].length - row);
         }
         tn_loop_offsets(&plan->loop, 0, position, offsets);
         tile_copy(tile_at(y + offsets[0], axes[1].stride[0], axes[0].stride[0]),
@@ -175,14 +175,14 @@ static void fill(void *argument, int64_t task, UNUSED int32_t worker) {
     const gaussian_plan *plan = call->plan;
     char *y = call->outputs[0]->data;
     generator_state generator = {.stream = tn_gaussian_stream_of(call->params, call->outputs[0]->dtype),
-                                 .size = greater(plan->size / plan->parts, 4)};
+                                 .size = max(plan->size / plan->parts, 4)};
     expand_seed(generator.stream.seed, &generator.keys);
     bool direct = plan->contiguous && !plan->narrow;
-    int64_t end = lesser((task + 1) * plan->per_task, plan->count);
+    int64_t end = min((task + 1) * plan->per_task, plan->count);
     int64_t per_chunk = direct ? plan->per_task : CHUNK_BYTES / (generator.size * plan->parts);
     for (int64_t position = task * plan->per_task; position < end; position += per_chunk) {
         _Alignas(64) char drawn[CHUNK_BYTES], narrowed[CHUNK_BYTES / 2];
-        int64_t count = lesser(per_chunk, end - position);
+        int64_t count = min(per_chunk, end - position);
         /* The last step that a chunk needs writes to y: drawing, narrowing or scattering. */
         char *values = direct ? y + position * plan->size : drawn;
         draw(&generator, generator.stream.first + (uint64_t)(position * plan->parts), count * plan->parts,

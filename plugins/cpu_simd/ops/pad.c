@@ -2,7 +2,7 @@
  * already written. The inner axes are done slab by slab, while each is in the cache. */
 #include "../engine/map.h"
 
-enum { SLAB_BYTES = 96 << 10, LEAST_TASK_BYTES = 32 << 10 };
+enum { SLAB_BYTES = 96 << 10, MIN_TASK_BYTES = 32 << 10 };
 
 /* The two sides of an axis, as the direction in which a border grows. */
 enum { BEFORE = -1, AFTER = 1 };
@@ -65,12 +65,12 @@ static int64_t add_layers(region *written, int32_t axis, int side, int64_t wante
     }
     if (mode == TN_PAD_WRAP) {
         int64_t periodic_length = length / kept * kept;
-        int64_t count = lesser(wanted, periodic_length);
+        int64_t count = min(wanted, periodic_length);
         extend(written, axis, side, count, edge - (periodic_length - 1) * outward, outward, false);
         return count;
     }
     /* A reflection does not repeat the edge. */
-    int64_t count = lesser(wanted, (length - 1) / (kept - 1) * (kept - 1));
+    int64_t count = min(wanted, (length - 1) / (kept - 1) * (kept - 1));
     extend(written, axis, side, count, edge - outward, -outward, false);
     return count;
 }
@@ -120,7 +120,7 @@ static void pad_slabs(void *argument, int64_t task, UNUSED int32_t worker) {
         for (int32_t axis = job->slab_axis; axis >= 0; axis--) {
             int64_t length = slab.lengths[axis], index = slabs.first % job->slabs_per_axis * job->slab_layers;
             if (axis == job->slab_axis) {
-                slab.lengths[axis] = lesser(length - index, job->slab_layers);
+                slab.lengths[axis] = min(length - index, job->slab_layers);
             } else {
                 index = rest % length;
                 rest /= length;
@@ -145,14 +145,13 @@ static bool choose_slabs(pad_job *job) {
     if (axis >= y->rank - 1 || !job->x)
         return false;
     job->slab_axis = axis;
-    job->slab_layers =
-        divide_up(lesser(SLAB_BYTES, tn_tensor_count(y) * job->middle.size / 4 + 1), layer_bytes);
+    job->slab_layers = divide_up(min(SLAB_BYTES, tn_tensor_count(y) * job->middle.size / 4 + 1), layer_bytes);
     job->slabs_per_axis = divide_up(job->middle.lengths[axis], job->slab_layers);
     int64_t slabs = job->slabs_per_axis;
     while (--axis >= 0)
         slabs *= job->middle.lengths[axis];
     double bytes = (double)(tn_tensor_count(y) * job->middle.size);
-    job->tasks = split_tasks(job->middle.call->host, slabs, bytes / LEAST_TASK_BYTES);
+    job->tasks = split_tasks(job->middle.call->host, slabs, bytes / MIN_TASK_BYTES);
     return bytes < STREAMING_BYTES / 2.0 || y->shape[y->rank - 1] * job->middle.size < 4096;
 }
 
@@ -164,9 +163,9 @@ static void find_middle(const tn_call *call, pad_job *job) {
     int64_t skipped = 0;
     bool is_empty = false;
     for (int32_t axis = 0; axis < y->rank; axis++) {
-        middle->lengths[axis] = x->shape[axis] + lesser(before[axis], 0) + lesser(after[axis], 0);
-        middle->corner += greater(before[axis], 0) * y->strides[axis] * middle->size;
-        skipped -= lesser(before[axis], 0) * x->strides[axis] * middle->size;
+        middle->lengths[axis] = x->shape[axis] + min(before[axis], 0) + min(after[axis], 0);
+        middle->corner += max(before[axis], 0) * y->strides[axis] * middle->size;
+        skipped -= min(before[axis], 0) * x->strides[axis] * middle->size;
         is_empty |= middle->lengths[axis] == 0;
     }
     job->x = is_empty ? NULL : (const char *)x->data + skipped;
@@ -200,7 +199,7 @@ static tn_status run(const tn_call *call) {
     }
     run_tasks(call->host, job.tasks.count, pad_slabs, &job);
     for (int32_t axis = job.slab_axis + 1; axis < y->rank; axis++) {
-        written->corner -= greater(before[axis], 0) * y->strides[axis] * written->size;
+        written->corner -= max(before[axis], 0) * y->strides[axis] * written->size;
         written->lengths[axis] = y->shape[axis];
     }
     pad_axes(written, 0, job.slab_axis, job.constant);

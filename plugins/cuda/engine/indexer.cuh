@@ -147,7 +147,7 @@ struct run_indexer {
             found.start = elements.locate(number, 1);
         }
         found.start.advance(column, elements.axes[0].strides);
-        found.length = static_cast<int>(lesser(row_length - column, RUN));
+        found.length = static_cast<int>(imin(row_length - column, RUN));
         return found;
     }
 };

@@ -3,7 +3,7 @@
 // The limit belongs to the function and not to the launch, so every thread sets it to the same: the most.
 static tn_status allow_all_shared_memory(const tn_call *call, const void *entry) {
     int bytes = 0;
-    TRY(most_shared_bytes(call, &bytes));
+    TRY(max_shared_bytes(call, &bytes));
     return CUDA(call->host, cudaFuncSetAttribute, entry, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
 }
 
@@ -12,7 +12,7 @@ tn_status launch_entry(const tn_call *call, grid size, const void *entry, const 
         TRY(allow_all_shared_memory(call, entry));
     for (int64_t first = 0; first < size.blocks; first += INT32_MAX) {
         void *arguments[] = {const_cast<void *>(kernel), &first};
-        dim3 blocks(static_cast<unsigned>(lesser(size.blocks - first, INT32_MAX)));
+        dim3 blocks(static_cast<unsigned>(imin(size.blocks - first, INT32_MAX)));
         TRY(CUDA(call->host, cudaLaunchKernel, entry, blocks, dim3(size.threads), arguments,
                  size.shared_bytes, stream_of(call)));
     }

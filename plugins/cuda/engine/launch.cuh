@@ -23,7 +23,7 @@ struct grid {
 // For so many threads. A lone block has only the warps that it needs.
 inline grid grid_for(int64_t threads) {
     return {.blocks = divide_up(threads, THREADS),
-            .threads = static_cast<int>(lesser(divide_up(threads, WARP) * WARP, THREADS))};
+            .threads = static_cast<int>(imin(divide_up(threads, WARP) * WARP, THREADS))};
 }
 
 // The same where each thread takes `depth` items, THREADS apart.
@@ -31,7 +31,7 @@ inline grid grid_for(int64_t items, int depth) {
     return {.blocks = divide_up(items, int64_t{depth} * THREADS), .threads = grid_for(items).threads};
 }
 
-inline tn_status most_shared_bytes(const tn_call *call, int *bytes) {
+inline tn_status max_shared_bytes(const tn_call *call, int *bytes) {
     return CUDA(call->host, cudaDeviceGetAttribute, bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
                 call->device.index);
 }

@@ -3,16 +3,16 @@
 namespace {
 
 // A second launch for the end of a row pays only if the row is long.
-constexpr int64_t LEAST_SPLIT_LENGTH = 4096;
+constexpr int64_t MIN_SPLIT_LENGTH = 4096;
 
 // The axis along which an input is contiguous, if that is not the output's and both are long enough.
 std::optional<int32_t> axis_to_turn(const tn_loop &loop, int operand, int64_t size) {
     const tn_loop_axis &inner = loop.axes[0];
-    if (inner.length < LEAST_TILED_LENGTH || tn_magnitude(inner.stride[operand]) <= size)
+    if (inner.length < MIN_TILED_LENGTH || tn_magnitude(inner.stride[operand]) <= size)
         return {};
     for (int32_t axis = 1; axis < loop.rank; axis++)
         if (tn_magnitude(loop.axes[axis].stride[operand]) == size &&
-            loop.axes[axis].length >= LEAST_TILED_LENGTH)
+            loop.axes[axis].length >= MIN_TILED_LENGTH)
             return axis;
     return {};
 }
@@ -42,7 +42,7 @@ template <int N>
 void plan_packets(map_problem *problem, const map_traits &traits, map_plan<N> *plan) {
     tn_loop_axis &inner = problem->loop.axes[0];
     int64_t left_over = inner.length % traits.lanes;
-    if (left_over && (problem->loop.rank > 1 || inner.length < LEAST_SPLIT_LENGTH))
+    if (left_over && (problem->loop.rank > 1 || inner.length < MIN_SPLIT_LENGTH))
         return;
     for (int operand = 0; operand < N; operand++)
         if (operand > 0 && inner.stride[operand] == 0)

@@ -166,7 +166,7 @@ struct tile_map {
         UNROLLED
         for (int pass = 0; pass < shape::PASSES; pass++)
             loaded[pass] =
-                at<A>(data, start + lesser(first_column + pass * shape::APART, place.columns - 1) * step);
+                at<A>(data, start + imin(first_column + pass * shape::APART, place.columns - 1) * step);
         UNROLLED
         for (int pass = 0; pass < shape::PASSES; pass++)
             turned[(first_column + pass * shape::APART) * shape::PITCH + row] = loaded[pass];

@@ -49,9 +49,9 @@ struct row_layout {
         : rows(axes.rows), runs(axes.row) {
         width = axes.has_many_nearer_rows() ? 1 : group_width(divide_up(runs.count, 2 * DEPTH), THREADS);
         steps = divide_up(runs.count, width);
-        size_t most_steps = (USUAL_SHARED_BYTES - SCRATCH_BYTES) / THREADS / ROW_RUN / size;
+        size_t max_steps = (USUAL_SHARED_BYTES - SCRATCH_BYTES) / THREADS / ROW_RUN / size;
         held_bytes =
-            static_cast<size_t>(steps) <= most_steps ? static_cast<size_t>(steps) * ROW_RUN * size : 0;
+            static_cast<size_t>(steps) <= max_steps ? static_cast<size_t>(steps) * ROW_RUN * size : 0;
         for (int operand = 0; operand < N; operand++)
             data[operand] = data_of(tensors[operand]);
     }
@@ -69,8 +69,7 @@ struct row_layout {
             uint64_t starts = reinterpret_cast<uintptr_t>(data[operand]);
             for (int32_t axis = 0; axis < rows.rank; axis++)
                 starts |= static_cast<uint64_t>(rows.axes[axis].strides[operand]);
-            bool is_aligned =
-                starts % static_cast<uint64_t>(lesser(ROW_RUN * element_size, PACKET_BYTES)) == 0;
+            bool is_aligned = starts % static_cast<uint64_t>(imin(ROW_RUN * element_size, PACKET_BYTES)) == 0;
             dense &= !data[operand] || (is_aligned && runs.step(operand) == element_size);
         }
         return dense;

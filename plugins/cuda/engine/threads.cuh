@@ -28,11 +28,12 @@ DEVICE int64_t divide_up(int64_t a, int64_t b) {
     return a / b + (a % b != 0);
 }
 
-DEVICE int64_t lesser(int64_t a, int64_t b) {
+// CUDA has min and max, but they are ambiguous between int and int64_t.
+DEVICE int64_t imin(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-DEVICE int64_t greater(int64_t a, int64_t b) {
+DEVICE int64_t imax(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 

@@ -16,7 +16,7 @@ struct tile {
 };
 
 // Below this, a tile would be mostly empty.
-constexpr int64_t LEAST_TILED_LENGTH = 16;
+constexpr int64_t MIN_TILED_LENGTH = 16;
 
 template <int N>
 struct tile_place {
@@ -47,8 +47,8 @@ struct tiling {
         found.top = down.split(&number) * side;
         found.left = across.split(&number) * side;
         found.start = others.locate(number);
-        found.rows = static_cast<int>(lesser(rows - found.top, side));
-        found.columns = static_cast<int>(lesser(columns - found.left, side));
+        found.rows = static_cast<int>(imin(rows - found.top, side));
+        found.columns = static_cast<int>(imin(columns - found.left, side));
         return found;
     }
 };

@@ -9,7 +9,7 @@
 namespace {
 
 // Fewer would not pay for reading the input twice.
-constexpr int64_t LEAST_PARTS = 4;
+constexpr int64_t MIN_PARTS = 4;
 
 // Operand 0 is the output and operand 1 the input.
 struct scan_layout {
@@ -44,12 +44,12 @@ struct scan_kernel : scan_layout {
         own->line = lines.locate(line_count.split(&part));
         own->line.advance(1, start);
         own->next = part * part_length + lane * RUN;
-        own->end = part < parts ? lesser((part + 1) * part_length, length) : 0;
+        own->end = part < parts ? imin((part + 1) * part_length, length) : 0;
         own->carry = carries && !totals_only && part < parts ? static_cast<total *>(carries)[task] : 0;
     }
 
     DEVICE int run_length(const progress &own, int64_t first) const {
-        return static_cast<int>(greater(lesser(own.end - first, RUN), 0));
+        return static_cast<int>(imax(imin(own.end - first, RUN), 0));
     }
 
     DEVICE void load(progress *own) const {
@@ -150,9 +150,9 @@ tn_status scan_in_runs(scan_job *job, scan_layout layout) {
     layout.width = RUN == 1 ? 1 : group_width(divide_up(layout.length, RUN), WARP);
     int64_t stride = int64_t{layout.width} * RUN * kernel::DEPTH;
     int64_t parts =
-        lesser(2 * ENOUGH_THREADS / layout.width / layout.lines.count, layout.length / (4 * stride));
+        imin(2 * ENOUGH_THREADS / layout.width / layout.lines.count, layout.length / (4 * stride));
     layout.part_length =
-        parts < LEAST_PARTS ? layout.length : divide_up(divide_up(layout.length, parts), stride) * stride;
+        parts < MIN_PARTS ? layout.length : divide_up(divide_up(layout.length, parts), stride) * stride;
     layout.parts = divide_up(layout.length, layout.part_length);
     auto launch_pass = [&](bool totals_only) {
         layout.totals_only = totals_only;

@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t LARGEST_FOR_A_THREAD = 11;
 
 // A processor runs at most 32 blocks, so blocks of one warp would leave it half empty.
-constexpr int64_t MOST_WARPS_IN_A_BLOCK = 4;
+constexpr int64_t MAX_WARPS_IN_A_BLOCK = 4;
 
 // The matrix's `info`. A failure may leave some eigenvalues unwritten.
 template <class T, class Team>
@@ -86,7 +86,7 @@ tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     if (!plan)
         return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory");
     int shared_bytes = 0;
-    TRY(most_shared_bytes(call, &shared_bytes));
+    TRY(max_shared_bytes(call, &shared_bytes));
     int64_t n = batch_of(call).n;
     int64_t size = tn_dtype_size(call->inputs[0]->dtype);
     if (n > shared_bytes || n * (n | 1) * size > shared_bytes) {
@@ -108,8 +108,8 @@ tn_status prepare(const tn_call *call, tn_prepared *prepared) {
 // A small batch is spread over all the processors.
 grid grid_of_warps(int64_t matrices, int64_t matrix_bytes) {
     bool is_plenty = matrices * WARP >= ENOUGH_THREADS &&
-                     matrix_bytes * MOST_WARPS_IN_A_BLOCK <= static_cast<int64_t>(USUAL_SHARED_BYTES);
-    int64_t warps = is_plenty ? MOST_WARPS_IN_A_BLOCK : 1;
+                     matrix_bytes * MAX_WARPS_IN_A_BLOCK <= static_cast<int64_t>(USUAL_SHARED_BYTES);
+    int64_t warps = is_plenty ? MAX_WARPS_IN_A_BLOCK : 1;
     return {divide_up(matrices, warps), static_cast<int>(warps * WARP),
             static_cast<size_t>(warps * matrix_bytes)};
 }

@@ -121,7 +121,7 @@ DEVICE void real_sweep(const small_matrix<R, Team> &h, int low, int high, comple
             Team::each(k, k + 1 + has_third_row, [&](int row) { h(row, k - 1) = row == k ? head : 0; });
         // Constant counts keep the bulge in registers.
         if (has_third_row)
-            reflect(h, v, tau, k, 3, high, low, static_cast<int>(lesser(k + 3, high)));
+            reflect(h, v, tau, k, 3, high, low, static_cast<int>(imin(k + 3, high)));
         else
             reflect(h, v, tau, k, 2, high, low, high);
     }
@@ -183,7 +183,7 @@ DEVICE complex<real_type<T>> exceptional_shift(const small_matrix<T, Team> &h, i
 template <class T, class Emit, class Team>
 DEVICE bool iterate_qr(const small_matrix<T, Team> &h, Emit emit) {
     using R = real_type<T>;
-    int most_sweeps = 30 * (h.n < 10 ? 10 : h.n);
+    int max_sweeps = 30 * (h.n < 10 ? 10 : h.n);
     int sweeps = 0;
     int high = h.n - 1;
     while (high >= 0) {
@@ -199,7 +199,7 @@ DEVICE bool iterate_qr(const small_matrix<T, Team> &h, Emit emit) {
         }
 
         sweeps++;
-        if (sweeps > most_sweeps)
+        if (sweeps > max_sweeps)
             return false;
         complex<R> shift = corner.near;
         if (sweeps % EXCEPTIONAL_PERIOD == 0)

@@ -39,11 +39,11 @@ struct overlap_add {
 
     // The j that some q from `first` to `last` has a frame for.
     DEVICE int64_t highest_j(int64_t last) const {
-        return lesser(overlaps - 1, last);
+        return imin(overlaps - 1, last);
     }
 
     DEVICE int64_t lowest_j(int64_t first) const {
-        return greater(first - (frames - 1), 0);
+        return imax(first - (frames - 1), 0);
     }
 };
 
@@ -125,7 +125,7 @@ tn_status add_overlaps(const tn_call *call) {
                         .entry_stride = axes.entry_stride,
                         .output = call->outputs[0]->data,
                         .input = call->inputs[0]->data};
-    if (axes.frame_stride == sizeof(T) && lesser(axes.frames, axes.hop) >= LEAST_TILED_LENGTH) {
+    if (axes.frame_stride == sizeof(T) && imin(axes.frames, axes.hop) >= MIN_TILED_LENGTH) {
         tiling<2> tiles(indexer<2>(axes.rest), divide_up(axes.samples, axes.hop), axes.hop, tile<T>::SIDE);
         grid size = {.blocks = tiles.count(), .threads = THREADS, .shared_bytes = tile<T>::BYTES};
         return launch(call, size, tiled_overlap_add<T>{sums, tiles});

@@ -142,11 +142,11 @@ tn_status move_borders_and_copy(const tn_call *call, pad_route route) {
 }
 
 tn_status pad(const tn_call *call) {
-    constexpr int64_t LEAST_FOR_MORE_LAUNCHES = 1 << 19;
+    constexpr int64_t MIN_FOR_MORE_LAUNCHES = 1 << 19;
     pad_route route = route_of(call);
     bool keeps_any =
         std::all_of(route.axes, route.axes + route.rank, [](const pad_axis &axis) { return axis.kept > 0; });
-    if (keeps_any && tn_tensor_count(call->outputs[0]) >= LEAST_FOR_MORE_LAUNCHES)
+    if (keeps_any && tn_tensor_count(call->outputs[0]) >= MIN_FOR_MORE_LAUNCHES)
         return move_borders_and_copy(call, route);
     return move_all(call, route);
 }

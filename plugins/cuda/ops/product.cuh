@@ -98,10 +98,10 @@ tn_status multiply_plainly(const tn_call *call, const tn_product &axes, void *a_
 }
 
 inline bool suits_cublas(const tn_product &axes) {
-    constexpr int64_t LEAST_TERMS = 512, MOST_LENGTH = INT32_MAX - 256;
-    if (greater(greater(axes.m, axes.n), greater(axes.k, tn_loop_count(&axes.batch, 0))) > MOST_LENGTH)
+    constexpr int64_t MIN_TERMS = 512, MAX_LENGTH = INT32_MAX - 256;
+    if (imax(imax(axes.m, axes.n), imax(axes.k, tn_loop_count(&axes.batch, 0))) > MAX_LENGTH)
         return false;
-    return axes.k > 0 && axes.m * axes.n > LEAST_TERMS / axes.k;
+    return axes.k > 0 && axes.m * axes.n > MIN_TERMS / axes.k;
 }
 
 // One operand of a product: y, a or b, which are operands 0, 1 and 2 of the batch's loop.

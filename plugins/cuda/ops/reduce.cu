@@ -9,8 +9,8 @@
 namespace {
 
 // Fewer would not pay for a thread's share of another pass.
-constexpr int64_t LEAST_RUNS_FOR_A_THREAD = 8;
-constexpr int64_t LEAST_TERMS_FOR_A_THREAD = 64;
+constexpr int64_t MIN_RUNS_FOR_A_THREAD = 8;
+constexpr int64_t MIN_TERMS_FOR_A_THREAD = 64;
 
 struct reduction {
     const tn_call *call;
@@ -33,8 +33,8 @@ tn_status reduce_rows(reduction *job, int64_t *parts) {
     indexer<2> outputs(job->axes.kept);
     run_indexer<2, kernel::RUN> terms{indexer<2>(job->axes.reduced)};
     int width = group_width(divide_up(terms.count, kernel::DEPTH), WARP);
-    *parts = greater(
-        lesser(2 * ENOUGH_THREADS / width / outputs.count, terms.count / width / LEAST_RUNS_FOR_A_THREAD), 1);
+    *parts = imax(
+        imin(2 * ENOUGH_THREADS / width / outputs.count, terms.count / width / MIN_RUNS_FOR_A_THREAD), 1);
     reserve_partials<Rule>(job, *parts);
     if (!job->launches)
         return TN_OK;
@@ -48,7 +48,7 @@ tn_status reduce_columns(reduction *job, int64_t *parts) {
     using kernel = column_reduction<T, Rule>;
     run_indexer<2, kernel::RUN> outputs{indexer<2>(job->axes.kept)};
     indexer<2> terms(job->axes.reduced);
-    *parts = greater(lesser(ENOUGH_THREADS / outputs.count, terms.count / LEAST_TERMS_FOR_A_THREAD), 1);
+    *parts = imax(imin(ENOUGH_THREADS / outputs.count, terms.count / MIN_TERMS_FOR_A_THREAD), 1);
     reserve_partials<Rule>(job, *parts);
     if (!job->launches)
         return TN_OK;
@@ -112,7 +112,7 @@ constexpr auto largest = run_or_prepare<max_rule, TN_BOOL, TN_INTEGERS, TN_FLOAT
 tn_status mean(const tn_call *call, tn_prepared *prepared) {
     const tn_tensor *x = call->inputs[0];
     int64_t terms = tn_tensor_count(x) / tn_tensor_count(call->outputs[0]);
-    if (tn_dtype_is_integer(x->dtype) && terms > MOST_INTEGER_TERMS)
+    if (tn_dtype_is_integer(x->dtype) && terms > MAX_INTEGER_TERMS)
         return tn_fail(call->host, TN_UNSUPPORTED, "its mean of integers takes at most 2^32 terms");
     return run_or_prepare<mean_rule, TN_I32, TN_I64, TN_FLOATS>(call, prepared);
 }

@@ -5,7 +5,7 @@
 #include "../engine/elements.cuh"
 
 // The sums of so many halves of integers still fit 64 bits.
-constexpr int64_t MOST_INTEGER_TERMS = int64_t{1} << 32;
+constexpr int64_t MAX_INTEGER_TERMS = int64_t{1} << 32;
 
 template <class Number>
 struct sum_pair {

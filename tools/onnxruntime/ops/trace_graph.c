@@ -17,7 +17,7 @@ static term *term_of(trace *tracer, const value *source, term **terms) {
 static void trace_node(trace *tracer, const node *traced, term **terms) {
     set_failure_subject(traced->record->subject);
     tracer->origin = traced->record;
-    tracer->most_known = decides_a_shape(traced) ? INT64_MAX : SMALL_COUNT;
+    tracer->max_known = decides_a_shape(traced) ? INT64_MAX : SMALL_COUNT;
     site at = {.tracer = tracer,
                .node = traced,
                .inputs = NEW(tracer->memory, term *, traced->input_count + TN_MAX_INPUT_FIELDS),

@@ -44,7 +44,7 @@ enum { STRIP_VECTORS = 8, STRIP_SUM_BYTES = 24 << 10 };
 void multiply_by_strips(const block_product *block);
 
 /* The same for a b whose columns are contiguous. Not for 8-bit products. */
-enum { MOST_ROWS_BY_COLUMNS = 4 };
+enum { MAX_ROWS_BY_COLUMNS = 4 };
 #define multiply_by_columns PER_ISA(multiply_by_columns)
 void multiply_by_columns(const block_product *block);
 

@@ -14,7 +14,7 @@ ALWAYS_INLINE void sum_block(product_type type, int rows, vu8 *totals, row_view 
                              int64_t steps) {
     const int64_t lanes = lane_count(type);
     const line_set b = *lines;
-    vu8 sums[MOST_ROWS_BY_COLUMNS] = {0};
+    vu8 sums[MAX_ROWS_BY_COLUMNS] = {0};
     int64_t step = 0;
     for (; step + lanes <= steps; step += lanes) {
         vu8 square[LANES32];
@@ -44,18 +44,18 @@ EACH_LINE_TYPE(DEFINE)
 
 #define LIST(type)                                                                                           \
     [PRODUCT_##type] = {columns_##type##_1, columns_##type##_2, columns_##type##_3, columns_##type##_4},
-static const column_kernel kernels[PRODUCT_TYPES][MOST_ROWS_BY_COLUMNS] = {EACH_LINE_TYPE(LIST)};
+static const column_kernel kernels[PRODUCT_TYPES][MAX_ROWS_BY_COLUMNS] = {EACH_LINE_TYPE(LIST)};
 
 static line_set columns_at(const block_product *block, int64_t left, int64_t first, line_buffer *buffer) {
     const product_type type = block->type;
-    const int64_t stride = block->b.panel_stride, count = lesser(block->columns - left, lane_count(type));
+    const int64_t stride = block->b.panel_stride, count = min(block->columns - left, lane_count(type));
     const char *start = block->b.data + left * stride + first * b_step_size(type);
     if (count == lane_count(type))
         return lines_at(type, start, stride, block->steps);
     const char *starts[LANES32];
     for (int64_t lane = 0; lane < count; lane++)
         starts[lane] = start + lane * stride;
-    return gather_lines(type, starts, count, b_step_size(type), lesser(block->steps - first, BLOCK_STEPS),
+    return gather_lines(type, starts, count, b_step_size(type), min(block->steps - first, BLOCK_STEPS),
                         buffer);
 }
 
@@ -64,12 +64,12 @@ void multiply_by_columns(const block_product *block) {
     line_buffer buffer;
     buffer.lanes_in_use = LANES32;
     for (int64_t left = 0; left < block->columns; left += lane_count(type)) {
-        int64_t bytes = lesser(block->columns - left, lane_count(type)) * sum_size(type);
+        int64_t bytes = min(block->columns - left, lane_count(type)) * sum_size(type);
         for (int64_t first = 0; first < block->steps; first += BLOCK_STEPS) {
-            vu8 sums[MOST_ROWS_BY_COLUMNS];
+            vu8 sums[MAX_ROWS_BY_COLUMNS];
             line_set b = columns_at(block, left, first, &buffer);
             row_view a = {.data = block->a.data + first * a_step_size(type), .stride = block->a.stride};
-            kernels[type][block->rows - 1](sums, a, &b, lesser(block->steps - first, BLOCK_STEPS));
+            kernels[type][block->rows - 1](sums, a, &b, min(block->steps - first, BLOCK_STEPS));
             for (int64_t row = 0; row < block->rows; row++)
                 put_sums(type, block->sums.data + row * block->sums.stride + left * sum_size(type), sums[row],
                          bytes, block->continues || first > 0);

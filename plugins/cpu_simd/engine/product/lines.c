@@ -9,7 +9,7 @@ line_set gather_lines(product_type type, const char *const *starts, int64_t coun
         strided_copy(buffer->bytes + lane * stride, size, starts[lane], step_stride, steps, size);
     if (count > 1 && count < buffer->lanes_in_use)
         memset(buffer->bytes + count * stride, 0,
-               (size_t)((lesser(buffer->lanes_in_use, lane_count(type)) - count) * stride));
+               (size_t)((min(buffer->lanes_in_use, lane_count(type)) - count) * stride));
     buffer->lanes_in_use = count > 1 ? count : buffer->lanes_in_use;
     return (line_set){.start = buffer->bytes, .stride = count > 1 ? stride : 0};
 }

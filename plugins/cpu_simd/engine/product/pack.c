@@ -40,7 +40,7 @@ ALWAYS_INLINE void pack_byte_row(product_type type, char *target, const char *so
                                  uint8_t flip) {
     const int64_t per_vector = type == PRODUCT_BYTES ? VECTOR_BYTES / 2 : VECTOR_BYTES;
     for (int64_t done = 0; done < depth; done += per_vector, target += VECTOR_BYTES) {
-        int64_t count = lesser(depth - done, per_vector);
+        int64_t count = min(depth - done, per_vector);
         vu8 bytes = count == VECTOR_BYTES
                         ? load(source + done) ^ flip
                         : (load_part(source + done, count) ^ flip) & (vu8)(LANE_NUMBERS(vi8) < (int8_t)count);
@@ -91,7 +91,7 @@ static void pack_byte_panel(const factor_block *b, char *panel, int64_t step_str
         tile_copy(tile_at(panel, 4, step_stride), words, b->lines, b->depth / 4, 4);
         done = b->depth / 4 * 4;
     }
-    for (int64_t first = done; first < lesser(done + 4, b->depth); first++) {
+    for (int64_t first = done; first < min(done + 4, b->depth); first++) {
         byte_plane plane = plane_of(b, panel, step_stride, first);
         tile_copy(plane.packed, plane.elements, b->lines, plane.steps, 1);
     }
@@ -162,7 +162,7 @@ ALWAYS_INLINE void pack_step(product_type type, const factor_block *b, b_view pa
     }
     for (; left < columns; left += lanes) {
         store(target,
-              load_step(type, source + left * size, row_stride, rows, lesser(lanes, columns - left), flip));
+              load_step(type, source + left * size, row_stride, rows, min(lanes, columns - left), flip));
         target += VECTOR_BYTES;
     }
 }
@@ -198,7 +198,7 @@ b_view pack_b(const factor_block *b, char *buffer) {
     factor_block lines = *b;
     for (int64_t left = 0; left < b->lines; left += panel_columns(b->type)) {
         lines.elements = tile_from(b->elements, left, 0);
-        lines.lines = lesser(b->lines - left, panel_columns(b->type));
+        lines.lines = min(b->lines - left, panel_columns(b->type));
         if (is_half(b->type)) {
             char *second_half = buffer + panels.panel_stride / 2;
             pack_panel(&lines, second_half, panels.step_stride / 2);

@@ -35,7 +35,7 @@ static inline int64_t sum_row_stride(product_type type, int64_t columns) {
 /* Panels that follow one another. A lone panel is only as wide as it must be. */
 static inline b_view packed_panels(product_type type, int64_t steps, int64_t columns, const char *data) {
     int64_t whole_vectors = divide_up(columns, lane_count(type)) * lane_count(type);
-    int64_t step_stride = lesser(whole_vectors, panel_columns(type)) * b_step_size(type);
+    int64_t step_stride = min(whole_vectors, panel_columns(type)) * b_step_size(type);
     return (b_view){.data = data, .step_stride = step_stride, .panel_stride = steps * step_stride};
 }
 

@@ -35,7 +35,7 @@ typedef struct product_plan {
     product_problem problem;
     int64_t row_blocks, column_blocks;
     task_split tasks;
-    int64_t most_rows, most_columns, slice_steps; /* Of a block, and of what is fed at once. */
+    int64_t max_rows, max_columns, slice_steps; /* Of a block, and of what is fed at once. */
     task_memory memory;
     int64_t a_offset, b_offset, sums_offset;
     bool sums_are_far;
@@ -78,7 +78,7 @@ void product_run(const tn_host *host, const product_plan *plan, const product_op
                  char *workspace);
 
 /* The multiply-adds of whole vectors that repay waking a thread. */
-enum { LEAST_TASK_WORK = 1 << 12 };
+enum { MIN_TASK_WORK = 1 << 12 };
 
 /* Columns are cut at multiples of this. */
 static inline int64_t column_unit(const product_problem *problem) {

@@ -75,8 +75,7 @@ static void multiply_block(const product_job *job, int64_t index, char *memory) 
     const product_problem *problem = &plan->problem;
     product_block block = block_at(plan, index);
     block.row_extra = buffer_at(memory, problem->extra_per_line, 0);
-    block.column_extra =
-        buffer_at(memory, problem->extra_per_line, plan->most_rows * problem->extra_per_line);
+    block.column_extra = buffer_at(memory, problem->extra_per_line, plan->max_rows * problem->extra_per_line);
     row_view sums;
     if (problem->buffers_sums)
         sums = (row_view){.data = memory + plan->sums_offset,
@@ -84,7 +83,7 @@ static void multiply_block(const product_job *job, int64_t index, char *memory) 
     else
         sums = job->operands->place_sums(job->operands->state, &block);
     for (; block.first_step < problem->steps; block.first_step += plan->slice_steps) {
-        block.steps = lesser(problem->steps - block.first_step, plan->slice_steps);
+        block.steps = min(problem->steps - block.first_step, plan->slice_steps);
         multiply_slice(job, &block, sums, memory);
     }
 }

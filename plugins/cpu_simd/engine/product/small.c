@@ -1,11 +1,11 @@
 #include "small.h"
 
-enum { MOST_ROWS = 8 };
+enum { MAX_ROWS = 8 };
 
 /* One vector of columns in each of `rows` rows. */
 ALWAYS_INLINE void multiply_rows(product_type type, int rows, const small_products *batch, char *y,
                                  const char *a, const char *b, int64_t bytes) {
-    vu8 sums[MOST_ROWS];
+    vu8 sums[MAX_ROWS];
     UNROLLED for (int row = 0; row < rows; row++) {
         sums[row] = (vu8){0};
     }
@@ -53,11 +53,11 @@ EACH_KERNEL(DEFINE)
 
 void multiply_small(const small_products *batch) {
 #define LIST(type, rows) [PRODUCT_##type][rows] = small_##type##_##rows,
-    static void (*const kernels[PRODUCT_TYPES][MOST_ROWS + 1])(const small_products *) = {EACH_KERNEL(LIST)};
+    static void (*const kernels[PRODUCT_TYPES][MAX_ROWS + 1])(const small_products *) = {EACH_KERNEL(LIST)};
     small_products part = *batch;
     for (int64_t top = 0; top < batch->rows; top += part.rows) {
         int64_t rows_left = batch->rows - top;
-        int64_t height = rows_left >= MOST_ROWS ? MOST_ROWS : lesser(rows_left, 4);
+        int64_t height = rows_left >= MAX_ROWS ? MAX_ROWS : min(rows_left, 4);
         part.rows = rows_left / height * height;
         part.a.data = batch->a.data + top * batch->a.row_stride;
         part.y.data = batch->y.data + top * batch->y.row_stride;

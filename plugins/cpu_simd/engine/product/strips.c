@@ -70,7 +70,7 @@ ALWAYS_INLINE void sweep(product_type type, int rows, const strip_work *shared) 
     for (; left + 4 * lanes <= work.columns; left += 4 * lanes)
         multiply_strip(type, rows, 4, lanes, &work, left);
     for (; left < work.columns; left += lanes)
-        multiply_strip(type, rows, 1, lesser(lanes, work.columns - left), &work, left);
+        multiply_strip(type, rows, 1, min(lanes, work.columns - left), &work, left);
 }
 
 typedef void (*strip_kernel)(const strip_work *work);
@@ -105,7 +105,7 @@ void multiply_by_strips(const block_product *block) {
     strip_work work = {.a_stride = block->a.stride, .b = *b, .columns = block->columns};
 
     for (int64_t first = 0; first < block->steps; first += steps_per_sweep) {
-        int64_t end = lesser(first + steps_per_sweep, block->steps);
+        int64_t end = min(first + steps_per_sweep, block->steps);
         bool starts_block = first % BLOCK_STEPS == 0;
         bool ends_block = end % BLOCK_STEPS == 0 || end == block->steps;
         work.steps = end - first;
@@ -115,7 +115,7 @@ void multiply_by_strips(const block_product *block) {
             work.a = from_row(block->a, top).data + first * a_step_size(type);
             work.start = starts_block ? (row_view){0} : from_row(waiting, top);
             work.target = from_row(ends_block ? block->sums : waiting, top);
-            kernels[type][lesser(block->rows - top, STRIP_ROWS) - 1](&work);
+            kernels[type][min(block->rows - top, STRIP_ROWS) - 1](&work);
         }
     }
 }

@@ -114,7 +114,7 @@ void multiply_by_tiles(const block_product *block) {
         if (fetches_a)
             ahead = (uintptr_t)a + (uintptr_t)(rows * block->a.stride);
         for (int64_t panel = 0; panel < panels; panel++) {
-            int64_t bytes = lesser(row_bytes - panel * PANEL_BYTES, PANEL_BYTES);
+            int64_t bytes = min(row_bytes - panel * PANEL_BYTES, PANEL_BYTES);
             int64_t last_vector = (bytes - 1) / VECTOR_BYTES;
             work.last_bytes = bytes - last_vector * VECTOR_BYTES;
             work.sums = block->sums.data + top * block->sums.stride + panel * PANEL_BYTES;
@@ -122,7 +122,7 @@ void multiply_by_tiles(const block_product *block) {
             if (block->sums_are_far)
                 prefetch_sums(work.sums, block->sums.stride, rows, bytes);
             for (int64_t first = 0; first < block->steps; first += BLOCK_STEPS) {
-                work.steps = lesser(block->steps - first, BLOCK_STEPS);
+                work.steps = min(block->steps - first, BLOCK_STEPS);
                 work.a = a + first * a_step_size(type);
                 work.b = b->data + panel * b->panel_stride + first * b->step_stride;
                 work.ahead = ahead + (uintptr_t)(panel * ahead_per_panel + first * work.ahead_stride);

@@ -34,7 +34,7 @@ static inline int64_t tile_height(int64_t rows_left) {
 static inline int64_t next_b_stride(const block_product *block) {
     if (!block->b.next)
         return 0;
-    return lesser(divide_up(block->b.step_stride, divide_up(block->rows, TILE_ROWS)), 64);
+    return min(divide_up(block->b.step_stride, divide_up(block->rows, TILE_ROWS)), 64);
 }
 
 #endif

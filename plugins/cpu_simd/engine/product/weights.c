@@ -73,7 +73,7 @@ static panel_place locate(const weights_job *job, int64_t task) {
     panel_place place = {.lines = job->first_matrix,
                          .packed = packed_panels(layout->type, layout->steps, layout->lines, form)};
     place.lines.elements.data += offsets[0] + left * place.lines.elements.row_stride;
-    place.lines.lines = lesser(layout->lines - left, panel_columns(layout->type));
+    place.lines.lines = min(layout->lines - left, panel_columns(layout->type));
     place.packed.data += panel * place.packed.panel_stride;
     if (is_bytes(layout->type))
         place.sums = (uint32_t *)(form + layout->sums_offset) + left;

@@ -57,7 +57,7 @@ void subtract_zero_points(const zero_points *terms, row_view sums, int64_t rows,
                 change -= a_zero * (vu32)load(b_sums + left);
             if (b_zeros)
                 change -= a_sum * (vu32)load(b_zeros + left);
-            put_sums(PRODUCT_I32, target + 4 * left, (vu8)change, 4 * lesser(columns - left, LANES32), true);
+            put_sums(PRODUCT_I32, target + 4 * left, (vu8)change, 4 * min(columns - left, LANES32), true);
         }
     }
 }

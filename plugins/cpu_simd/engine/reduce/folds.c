@@ -25,7 +25,7 @@ ALWAYS_INLINE void fold_run(fold_kind kind, vu8 sums[ROW_VECTORS], const char *x
         if (i == 0)
             prefetch_ahead(x, ahead);
         sums[i] =
-            combine(kind, sums[i], read_some_lanes(kind, x + i * bytes, lesser(length - i * lanes, lanes)));
+            combine(kind, sums[i], read_some_lanes(kind, x + i * bytes, min(length - i * lanes, lanes)));
     }
 }
 
@@ -42,8 +42,7 @@ ALWAYS_INLINE vu8 fold_row(fold_kind kind, const fold_block *block, const char *
         }
         for (int64_t run = 0; run < block->runs; run++)
             fold_run(kind, block_sums, x + run * block->run_stride + done * tn_dtype_size(kind.dtype),
-                     lesser(block->length - done, ROW_BLOCK_ELEMENTS),
-                     block->prefetches ? PREFETCH_BYTES : 0);
+                     min(block->length - done, ROW_BLOCK_ELEMENTS), block->prefetches ? PREFETCH_BYTES : 0);
         UNROLLED for (int i = 0; i < ROW_VECTORS; i++) {
             sums[i] = combine(kind, sums[i], block_sums[i]);
         }
@@ -102,11 +101,11 @@ ALWAYS_INLINE vu8 combine_within_words(fold_kind kind, vu8 words) {
 }
 
 ALWAYS_INLINE void fold_group_of_rows(fold_kind kind, const fold_block *block, char *line, const char *x) {
-    const int64_t size = accumulator_size(kind), word_size = greater(size, 4),
+    const int64_t size = accumulator_size(kind), word_size = max(size, 4),
                   together = VECTOR_BYTES / word_size;
     const bool is_short = block->runs == 1 && block->length <= accumulator_lanes(kind);
     for (int64_t first = 0; first < block->width; first += together) {
-        const int64_t count = lesser(block->width - first, together);
+        const int64_t count = min(block->width - first, together);
         const char *row = x + first * block->width_stride;
         vu8 rows[LANES32];
         if (is_short && count == together) {
@@ -165,7 +164,7 @@ ALWAYS_INLINE void fold_column(fold_kind kind, const fold_block *block, char *ta
 static int64_t distance_to_next(const fold_block *block) {
     if (block->groups == 1)
         return block->runs * block->run_stride;
-    return divide_up(PREFETCH_BYTES, greater(tn_magnitude(block->group_stride), 1)) * block->group_stride;
+    return divide_up(PREFETCH_BYTES, max(tn_magnitude(block->group_stride), 1)) * block->group_stride;
 }
 
 ALWAYS_INLINE void fold_columns(fold_kind kind, const fold_block *shared) {

@@ -79,7 +79,7 @@ ALWAYS_INLINE totals sum_row_block(line values, int64_t start, int64_t end, term
         }
     }
     UNROLLED for (int64_t i = 0; i < SUM_VECTORS; i++) {
-        int64_t count = lesser(end - (index + i) * LANES, LANES);
+        int64_t count = min(end - (index + i) * LANES, LANES);
         if (count <= 0)
             break;
         add(&sums[i], load_lanes(values.data + (index + i) * VECTOR_BYTES, count), first_lanes(count),
@@ -101,7 +101,7 @@ ALWAYS_INLINE totals sum_row_block(line values, int64_t start, int64_t end, term
 ALWAYS_INLINE totals sum_column_block(line values, int64_t start, int64_t end, term_fn add,
                                       const void *state) {
     totals sums[SUM_LANES];
-    int64_t used = lesser(end - start, SUM_LANES);
+    int64_t used = min(end - start, SUM_LANES);
     for (int64_t i = 0; i < used; i++) {
         totals sum = {0};
         for (int64_t index = start + i; index < end; index += SUM_LANES)
@@ -111,7 +111,7 @@ ALWAYS_INLINE totals sum_column_block(line values, int64_t start, int64_t end, t
     for (int64_t half = SUM_LANES / 2; half > 0; half /= 2) {
         for (int64_t i = half; i < used; i++)
             sums[i - half] = plus(sums[i - half], sums[i]);
-        used = lesser(used, half);
+        used = min(used, half);
     }
     return sums[0];
 }
@@ -127,7 +127,7 @@ ALWAYS_INLINE void add_compensated(vreal *sum, vreal *excess, vreal term) {
 ALWAYS_INLINE totals sum_line(line_form form, line values, term_fn add, const void *state) {
     totals sums = {0}, excess = {0};
     for (int64_t start = 0;; start += SUM_BLOCK) {
-        int64_t end = lesser(start + SUM_BLOCK, form.length);
+        int64_t end = min(start + SUM_BLOCK, form.length);
         totals block = form.by_columns ? sum_column_block(values, start, end, add, state)
                                        : sum_row_block(values, start, end, add, state);
         if (form.length <= SUM_BLOCK)

@@ -21,7 +21,7 @@ typedef struct row_operand {
 
 /* No row is empty. */
 typedef struct rows_problem {
-    row_operand operands[MOST_OPERANDS];
+    row_operand operands[MAX_OPERANDS];
     int32_t first_axis, end_axis; /* Of a row. */
     int64_t longest_by_columns;   /* 0 for the engine's own limit. */
     bool needs_scratch;
@@ -33,7 +33,7 @@ typedef struct rows_problem {
 typedef struct row_group {
     bool by_columns;
     int64_t rows, length;
-    row_view operands[MOST_OPERANDS];
+    row_view operands[MAX_OPERANDS];
     char *scratch; /* For one row in whole vectors, or by columns for one vector of rows. */
     row_mode mode; /* For the main output. */
 } row_group;
@@ -49,7 +49,7 @@ typedef struct staged_operand {
 } staged_operand;
 
 typedef struct rows_plan {
-    staged_operand operands[MOST_OPERANDS];
+    staged_operand operands[MAX_OPERANDS];
     axis_list rows;
     bool by_columns;
     int64_t length, group_rows, groups_per_run;
@@ -64,7 +64,7 @@ typedef struct rows_plan {
 uint64_t rows_prepare(const tn_host *host, rows_plan *plan, const rows_problem *problem);
 
 #define rows_run PER_ISA(rows_run)
-void rows_run(const tn_call *call, const rows_plan *plan, const row_operand operands[MOST_OPERANDS],
+void rows_run(const tn_call *call, const rows_plan *plan, const row_operand operands[MAX_OPERANDS],
               group_kernel kernel, const void *arguments);
 
 #endif

@@ -2,9 +2,9 @@
 
 enum {
     SHORT_ROW = 32,
-    GROUP_BYTES = 16 << 10,       /* Of one operand's buffer. */
-    MOST_GROUP_BYTES = 512 << 10, /* The same, where a transposed operand wants a cache line of rows. */
-    LEAST_TASK_BYTES = 64 << 10,
+    GROUP_BYTES = 16 << 10,      /* Of one operand's buffer. */
+    MAX_GROUP_BYTES = 512 << 10, /* The same, where a transposed operand wants a cache line of rows. */
+    MIN_TASK_BYTES = 64 << 10,
 };
 
 static int64_t stride_along(const rows_problem *problem, int operand, int32_t axis) {
@@ -29,7 +29,7 @@ static void list_rows(axis_list *rows, const rows_problem *problem) {
     add_axis(rows, (strided_axis){.length = 1});
     for (int32_t axis = x->rank - 1; axis >= 0; axis--) {
         strided_axis kept = {.length = x->shape[axis]};
-        for (int operand = 0; operand < MOST_OPERANDS; operand++)
+        for (int operand = 0; operand < MAX_OPERANDS; operand++)
             kept.stride[operand] = stride_along(problem, operand, axis);
         if (axis < problem->first_axis || axis >= problem->end_axis)
             add_axis(rows, kept);
@@ -71,16 +71,16 @@ static int64_t choose_groups(rows_plan *plan, const rows_problem *problem, int64
     const strided_axis *run = &plan->rows.axes[0];
     int64_t size = tn_dtype_size(x->wanted), row_bytes = plan->length * size, line_rows = 64 / size;
     bool is_transposed = tn_magnitude(run->stride[0]) < tn_magnitude(x->elements.axes[0].stride[0]);
-    bool fits_columns = plan->length * 64 <= MOST_GROUP_BYTES &&
+    bool fits_columns = plan->length * 64 <= MAX_GROUP_BYTES &&
                         (!problem->longest_by_columns || plan->length <= problem->longest_by_columns);
-    plan->by_columns = fits_columns && 2 * run->length * size >= lesser(VECTOR_BYTES, 8 * size) &&
+    plan->by_columns = fits_columns && 2 * run->length * size >= min(VECTOR_BYTES, 8 * size) &&
                        (plan->length <= SHORT_ROW || is_transposed);
-    int64_t most = greater(GROUP_BYTES / row_bytes, 1);
+    int64_t most = max(GROUP_BYTES / row_bytes, 1);
     if (plan->by_columns)
-        return even_piece(run->length, greater(most / line_rows, 1) * line_rows, line_rows);
+        return even_piece(run->length, max(most / line_rows, 1) * line_rows, line_rows);
     if (is_transposed)
-        most = greater(most, lesser(line_rows, MOST_GROUP_BYTES / row_bytes));
-    return even_piece(run->length, lesser(most, divide_up(place_count(&plan->rows, 0), threads)), 1);
+        most = max(most, min(line_rows, MAX_GROUP_BYTES / row_bytes));
+    return even_piece(run->length, min(most, divide_up(place_count(&plan->rows, 0), threads)), 1);
 }
 
 static void reserve_buffer(rows_plan *plan, int operand) {
@@ -106,11 +106,11 @@ uint64_t rows_prepare(const tn_host *host, rows_plan *plan, const rows_problem *
     int64_t threads = host->threads(host);
     list_rows(&plan->rows, problem);
     plan->length = tn_tensor_count(x) / place_count(&plan->rows, 0);
-    for (int operand = 0; operand < MOST_OPERANDS; operand++)
+    for (int operand = 0; operand < MAX_OPERANDS; operand++)
         describe_operand(&plan->operands[operand], problem, operand);
     plan->group_rows = choose_groups(plan, problem, threads);
     plan->groups_per_run = divide_up(plan->rows.axes[0].length, plan->group_rows);
-    for (int operand = 0; operand < MOST_OPERANDS; operand++)
+    for (int operand = 0; operand < MAX_OPERANDS; operand++)
         if (plan->operands[operand].given)
             reserve_buffer(plan, operand);
     int64_t size = tn_dtype_size(plan->operands[0].wanted);
@@ -122,6 +122,6 @@ uint64_t rows_prepare(const tn_host *host, rows_plan *plan, const rows_problem *
     if (2 * bytes >= STREAMING_BYTES && !plan->operands[1].is_staged)
         plan->mode = STREAMING;
     plan->tasks = split_for_threads(threads, plan->groups_per_run * place_count(&plan->rows, 1),
-                                    bytes * (double)problem->cost / LEAST_TASK_BYTES);
+                                    bytes * (double)problem->cost / MIN_TASK_BYTES);
     return share_memory(&plan->memory, plan->tasks.count, threads);
 }

@@ -49,17 +49,17 @@ static void stage_input(const rows_plan *plan, int operand, held_rows *held, hel
     *held = wanted;
 }
 
-static void run_group(const rows_job *job, int64_t index, char *memory, held_rows held[MOST_OPERANDS]) {
+static void run_group(const rows_job *job, int64_t index, char *memory, held_rows held[MAX_OPERANDS]) {
     const rows_plan *plan = job->plan;
     const strided_axis *run = &plan->rows.axes[0];
     int64_t first = index % plan->groups_per_run * plan->group_rows;
     position place = moved(moved_in(job->start, &plan->rows, 1, index / plan->groups_per_run), run, first);
     row_group group = {.by_columns = plan->by_columns,
-                       .rows = lesser(plan->group_rows, run->length - first),
+                       .rows = min(plan->group_rows, run->length - first),
                        .length = plan->length,
                        .scratch = (char *)((uintptr_t)memory + (uintptr_t)plan->scratch_offset),
                        .mode = job->mode};
-    for (int i = 0; i < MOST_OPERANDS; i++) {
+    for (int i = 0; i < MAX_OPERANDS; i++) {
         const staged_operand *staged = &plan->operands[i];
         group.operands[i] = (row_view){.data = place.at[i], .stride = run->stride[i]};
         if (staged->is_staged)
@@ -68,7 +68,7 @@ static void run_group(const rows_job *job, int64_t index, char *memory, held_row
             stage_input(plan, i, &held[i], (held_rows){place.at[i], group.rows}, group.operands[i].data);
     }
     job->kernel(&group, job->arguments);
-    for (int i = 0; i < MOST_OPERANDS; i++) {
+    for (int i = 0; i < MAX_OPERANDS; i++) {
         const staged_operand *staged = &plan->operands[i];
         if (staged->role == VALUE_PER_ROW)
             tile_convert(typed(tile_at(place.at[i], 0, run->stride[i]), staged->given),
@@ -81,7 +81,7 @@ static void run_group(const rows_job *job, int64_t index, char *memory, held_row
 static void run_task(void *argument, int64_t task, int32_t worker) {
     const rows_job *job = argument;
     char *memory = memory_of_task(&job->plan->memory, job->workspace, task, worker);
-    held_rows held[MOST_OPERANDS] = {0};
+    held_rows held[MAX_OPERANDS] = {0};
     for (piece_range groups = pieces_of_task(job->plan->tasks, task); groups.first < groups.end;
          groups.first++)
         run_group(job, groups.first, memory, held);
@@ -89,10 +89,10 @@ static void run_task(void *argument, int64_t task, int32_t worker) {
         finish_streaming();
 }
 
-void rows_run(const tn_call *call, const rows_plan *plan, const row_operand operands[MOST_OPERANDS],
+void rows_run(const tn_call *call, const rows_plan *plan, const row_operand operands[MAX_OPERANDS],
               group_kernel kernel, const void *arguments) {
     rows_job job = {.plan = plan, .kernel = kernel, .arguments = arguments, .workspace = call->workspace};
-    for (int i = 0; i < MOST_OPERANDS; i++)
+    for (int i = 0; i < MAX_OPERANDS; i++)
         job.start.at[i] = operands[i].tensor ? operands[i].tensor->data : NULL;
     /* In place, each line is in the cache already. */
     if (job.start.at[0] != job.start.at[1])

@@ -9,27 +9,27 @@ enum { CHUNK_BYTES = 160 << 10 };
 
 static void cut_into_units(const tn_call *call, attention_plan *plan, int64_t threads) {
     const tn_tensor *k = call->inputs[K];
-    int64_t heads = k->shape[BATCH] * k->shape[HEADS], rows = greater(plan->group * plan->queries, 1);
+    int64_t heads = k->shape[BATCH] * k->shape[HEADS], rows = max(plan->group * plan->queries, 1);
     int64_t row_bytes = (plan->width + plan->value_width + 1) * plan->size;
     double work = (double)heads * (double)(rows + 4) * (double)plan->keys * (double)row_bytes / VECTOR_BYTES /
-                  LEAST_TASK_WORK;
-    int64_t chunks = divide_up(rows, greater(CHUNK_BYTES / row_bytes, BAND_QUERIES));
+                  MIN_TASK_WORK;
+    int64_t chunks = divide_up(rows, max(CHUNK_BYTES / row_bytes, BAND_QUERIES));
     if (work >= 2 && heads * chunks < 4 * threads && heads * chunks % threads != 0)
         chunks = round_up(chunks, divide_up(threads, heads) + (heads > threads));
-    plan->chunk_rows = lesser(rows, round_up(divide_up(rows, chunks), BAND_QUERIES));
+    plan->chunk_rows = min(rows, round_up(divide_up(rows, chunks), BAND_QUERIES));
     plan->chunks = divide_up(rows, plan->chunk_rows);
     plan->tasks = split_large_pieces(threads, heads * plan->chunks, work);
 }
 
 static void reserve_buffers(attention_plan *plan) {
     task_memory *memory = &plan->memory;
-    int64_t keys = lesser(plan->keys, KEY_BLOCK);
+    int64_t keys = min(plan->keys, KEY_BLOCK);
     plan->offsets.queries = reserve(memory, plan->chunk_rows * packed_row_stride(plan->type, plan->width));
     plan->offsets.sums = reserve(memory, plan->chunk_rows * sum_row_stride(plan->type, plan->value_width));
     plan->offsets.largest = reserve(memory, plan->chunk_rows * plan->size);
     plan->offsets.totals = reserve(memory, plan->chunk_rows * plan->size);
     plan->offsets.scores =
-        reserve(memory, lesser(plan->chunk_rows, BAND_QUERIES) * (KEY_BLOCK * plan->size + 64));
+        reserve(memory, min(plan->chunk_rows, BAND_QUERIES) * (KEY_BLOCK * plan->size + 64));
     plan->offsets.mask = reserve(memory, keys * plan->size);
     if (plan->has_keep)
         plan->offsets.keep = reserve(memory, keys * plan->size);
@@ -59,7 +59,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     int64_t threads = call->host->threads(call->host);
     cut_into_units(call, plan, threads);
     bool sums_fit = plan->chunk_rows * plan->value_width * plan->size <= STRIP_SUM_BYTES;
-    plan->scoring = plan->chunk_rows <= MOST_ROWS_BY_COLUMNS ? BY_COLUMNS : BY_TILES;
+    plan->scoring = plan->chunk_rows <= MAX_ROWS_BY_COLUMNS ? BY_COLUMNS : BY_TILES;
     plan->summing = plan->chunk_rows <= BAND_QUERIES && sums_fit ? BY_STRIPS : BY_TILES;
     reserve_buffers(plan);
     prepared->workspace_size = share_memory(&plan->memory, plan->tasks.count, threads);

@@ -35,7 +35,7 @@ static int64_t query_at(const unit *work, int64_t row) {
 /* Between the unit's rows of q or y, and a buffer. */
 static void move_rows(const unit *work, const tn_tensor *tensor, row_view buffer, bool is_output) {
     for (int64_t row = 0, run; row < work->rows; row += run) {
-        run = lesser(work->rows - row, work->plan->queries - query_at(work, row));
+        run = min(work->rows - row, work->plan->queries - query_at(work, row));
         typed_tile outside = matrix_at_row(work, tensor, row),
                    inside = typed_rows(from_row(buffer, row), work->plan->working);
         tile_convert(is_output ? outside : inside, is_output ? inside : outside, run, tensor->shape[WIDTH]);
@@ -45,7 +45,7 @@ static void move_rows(const unit *work, const tn_tensor *tensor, row_view buffer
 /* Copies `count` keys or values from `first` on, which may begin in the past. `input` is K or V. */
 static void join_rows(const unit *work, int input, int64_t first, int64_t count, typed_tile target) {
     const tn_tensor *past = work->call->inputs[input - K + PAST_KEY], *recent = work->call->inputs[input];
-    int64_t old = greater(lesser(work->plan->past - first, count), 0), width = recent->shape[WIDTH];
+    int64_t old = max(min(work->plan->past - first, count), 0), width = recent->shape[WIDTH];
     if (old > 0 && width > 0)
         tile_convert(target, matrix_of(past, work->batch, work->key_head, first), old, width);
     if (count > old && width > 0)
@@ -101,8 +101,8 @@ static int64_t visible_keys(const unit *work, int64_t row, int64_t end) {
     const attention_plan *plan = work->plan;
     if (!work->call->params[TN_ATTENTION_IS_CAUSAL].i)
         return plan->keys;
-    int64_t last_query = lesser(query_at(work, row) + end - row - 1, plan->queries - 1);
-    return lesser(plan->keys, plan->past + last_query + 1);
+    int64_t last_query = min(query_at(work, row) + end - row - 1, plan->queries - 1);
+    return min(plan->keys, plan->past + last_query + 1);
 }
 
 /* `input` is MASK or KEEP. */
@@ -127,7 +127,7 @@ typedef struct key_block {
 static void attend_band(const unit *work, const key_block *block, int64_t top, int64_t rows) {
     const attention_plan *plan = work->plan;
     const tn_tensor *mask = work->call->inputs[MASK];
-    int64_t keys = lesser(block->count, visible_keys(work, top, top + rows) - block->first);
+    int64_t keys = min(block->count, visible_keys(work, top, top + rows) - block->first);
     if (keys <= 0)
         return;
     row_view scores = {.data = work->memory + plan->offsets.scores, .stride = KEY_BLOCK * plan->size + 64};
@@ -149,7 +149,7 @@ static void attend_band(const unit *work, const key_block *block, int64_t top, i
                          .keys = keys,
                          .value_width = plan->value_width};
     for (int64_t row = top; row < top + rows; row++) {
-        query.visible = greater(lesser(keys, visible_keys(work, row, row + 1) - block->first), 0);
+        query.visible = max(min(keys, visible_keys(work, row, row + 1) - block->first), 0);
         query.scores = from_row(scores, row - top).data;
         query.sums = from_row(work->sums, row).data;
         query.largest = work->memory + plan->offsets.largest + row * plan->size;
@@ -181,12 +181,12 @@ static void attend(const unit *work) {
     memset(totals, 0, (size_t)(work->rows * plan->size));
     int64_t keys = visible_keys(work, 0, work->rows);
     for (key_block block = {0}; block.first < keys; block.first += KEY_BLOCK) {
-        block.count = lesser(KEY_BLOCK, keys - block.first);
+        block.count = min(KEY_BLOCK, keys - block.first);
         if (plan->width > 0)
             block.keys = feed_keys(work, block.first, block.count);
         block.values = feed_values(work, block.first, block.count);
         for (int64_t top = 0; top < work->rows; top += BAND_QUERIES)
-            attend_band(work, &block, top, lesser(BAND_QUERIES, work->rows - top));
+            attend_band(work, &block, top, min(BAND_QUERIES, work->rows - top));
     }
     plan->kernels->finish(work->sums, totals, work->rows, plan->value_width, plan->softmax);
     move_rows(work, work->call->outputs[0], work->sums, true);
@@ -221,7 +221,7 @@ void attend_units(void *argument, int64_t task, int32_t worker) {
         work.batch = head / key_heads;
         work.key_head = head % key_heads;
         work.first_row = chunk * plan->chunk_rows;
-        work.rows = lesser(plan->chunk_rows, plan->group * plan->queries - work.first_row);
+        work.rows = min(plan->chunk_rows, plan->group * plan->queries - work.first_row);
         write_present(&work, chunk);
         if (work.rows > 0 && plan->value_width > 0)
             attend(&work);

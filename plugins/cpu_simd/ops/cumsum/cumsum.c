@@ -5,7 +5,7 @@
 #include "../../engine/convert.h"
 #include "scans.h"
 
-enum { TILE_ELEMENTS = 2048, MOST_LINES = 1024, LEAST_TASK_ELEMENTS = 1 << 13 };
+enum { TILE_ELEMENTS = 2048, MAX_LINES = 1024, MIN_TASK_ELEMENTS = 1 << 13 };
 
 typedef struct cumsum_plan {
     tn_scan axes;
@@ -49,22 +49,22 @@ static void choose_tiles(cumsum_plan *plan, int64_t threads) {
     const tn_scan *axes = &plan->axes;
     const tn_loop_axis *across = &axes->lines.axes[0];
     bool is_buffered = plan->is_buffered[0] || plan->is_buffered[1];
-    int64_t most_lines = greater(TILE_ELEMENTS / axes->length, 1);
+    int64_t max_lines = max(TILE_ELEMENTS / axes->length, 1);
     if (plan->together && is_buffered)
-        most_lines = greater(
-            most_lines, tn_magnitude(axes->stride[0]) < 64 || tn_magnitude(axes->stride[1]) < 64 ? 32 : 256);
+        max_lines = max(max_lines,
+                        tn_magnitude(axes->stride[0]) < 64 || tn_magnitude(axes->stride[1]) < 64 ? 32 : 256);
     else if (plan->together)
-        most_lines = MOST_LINES;
-    most_lines = lesser(lesser(most_lines, MOST_LINES),
-                        divide_up(across->length, divide_up(threads, plan->outer_count)));
+        max_lines = MAX_LINES;
+    max_lines =
+        min(min(max_lines, MAX_LINES), divide_up(across->length, divide_up(threads, plan->outer_count)));
 
     /* Lines that share cache lines in y stay with one thread, and advance a tile at a time. */
     bool side_by_side = tn_magnitude(across->stride[0]) < tn_magnitude(axes->stride[0]);
     int64_t unit = plan->together || side_by_side ? 16 : 1;
-    plan->tile_lines = even_piece(across->length, greater(most_lines / unit, 1) * unit, unit);
+    plan->tile_lines = even_piece(across->length, max(max_lines / unit, 1) * unit, unit);
     plan->tile_steps = TILE_ELEMENTS / plan->tile_lines;
     if (plan->together && !is_buffered)
-        plan->tile_steps = greater(plan->tile_steps / 2, SCAN_GROUP);
+        plan->tile_steps = max(plan->tile_steps / 2, SCAN_GROUP);
     if (plan->tile_steps < axes->length)
         plan->tile_steps -= plan->tile_steps % SCAN_GROUP;
     plan->groups = divide_up(across->length, plan->tile_lines);
@@ -81,14 +81,14 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     plan->scan = scan_for(size == 2 ? TN_F32 : plan->dtype, plan->together);
     for (int operand = 0; operand < 2; operand++)
         plan->is_buffered[operand] = needs_buffer(plan, operand);
-    int64_t threads = greater(lesser(call->host->threads(call->host), count / LEAST_TASK_ELEMENTS), 1);
+    int64_t threads = max(min(call->host->threads(call->host), count / MIN_TASK_ELEMENTS), 1);
     const tn_loop_axis *lines = plan->axes.lines.axes;
     plan->outer_count = tn_loop_count(&plan->axes.lines, 1);
     plan->outer_first =
         plan->outer_count > 1 && tn_magnitude(lines[1].stride[0]) < tn_magnitude(lines[0].stride[0]);
     choose_tiles(plan, threads);
     plan->tasks =
-        split_for_threads(threads, plan->groups * plan->outer_count, (double)count / LEAST_TASK_ELEMENTS);
+        split_for_threads(threads, plan->groups * plan->outer_count, (double)count / MIN_TASK_ELEMENTS);
     return TN_OK;
 }
 
@@ -116,10 +116,10 @@ static void scan_tile(const cumsum_plan *plan, scan_block block) {
             tile_copy(raw, block.x, block.lines, block.steps, size);
         if (size == 2)
             convert_elements(terms, TN_F32, raw.data, plan->dtype, count);
-        block.x = dense_tile(plan, &block, terms, greater(size, 4));
+        block.x = dense_tile(plan, &block, terms, max(size, 4));
     }
     if (plan->is_buffered[0])
-        block.y = dense_tile(plan, &block, sums, greater(size, 4));
+        block.y = dense_tile(plan, &block, sums, max(size, 4));
     plan->scan(&block);
     bool narrows_into_y = size == 2 && is_dense_tile(plan, &block, y);
     if (size == 2)
@@ -133,7 +133,7 @@ static void scan_units(void *argument, int64_t task, UNUSED int32_t worker) {
     const cumsum_plan *plan = call->plan;
     const tn_scan *axes = &plan->axes;
     const tn_loop_axis *across = &axes->lines.axes[0];
-    _Alignas(64) char totals[MOST_LINES * sizeof(double)];
+    _Alignas(64) char totals[MAX_LINES * sizeof(double)];
     for (piece_range pieces = pieces_of_task(plan->tasks, task); pieces.first < pieces.end; pieces.first++) {
         int64_t outer = plan->outer_first ? pieces.first % plan->outer_count : pieces.first / plan->groups;
         int64_t group = plan->outer_first ? pieces.first / plan->outer_count : pieces.first % plan->groups;
@@ -147,8 +147,8 @@ static void scan_units(void *argument, int64_t task, UNUSED int32_t worker) {
         for (int64_t first = 0; first < axes->length; first += plan->tile_steps)
             scan_tile(plan, (scan_block){.y = tile_from(y, top, first),
                                          .x = tile_from(x, top, first),
-                                         .lines = lesser(across->length - top, plan->tile_lines),
-                                         .steps = lesser(axes->length - first, plan->tile_steps),
+                                         .lines = min(across->length - top, plan->tile_lines),
+                                         .steps = min(axes->length - first, plan->tile_steps),
                                          .totals = totals,
                                          .is_first = first == 0,
                                          .exclusive = axes->exclusive});

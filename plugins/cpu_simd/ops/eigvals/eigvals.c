@@ -24,8 +24,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     plan->groups_per_task = divide_up(TASK_WORK, group_work);
     plan->worker_bytes = divide_up(plan->worker_bytes + 1, 64) * 64;
     int64_t tasks = divide_up(plan->batch.matrices, plan->lanes * plan->groups_per_task);
-    prepared->workspace_size =
-        (uint64_t)(plan->worker_bytes * lesser(tasks, call->host->threads(call->host)));
+    prepared->workspace_size = (uint64_t)(plan->worker_bytes * min(tasks, call->host->threads(call->host)));
     return TN_OK;
 }
 
@@ -46,9 +45,9 @@ static void solve_share(void *argument, int64_t task, int32_t worker) {
         int64_t start = __atomic_fetch_add(&job->next_matrix, per_claim, __ATOMIC_RELAXED);
         if (start >= plan->batch.matrices)
             return;
-        int64_t end = lesser(start + per_claim, plan->batch.matrices);
+        int64_t end = min(start + per_claim, plan->batch.matrices);
         for (int64_t first = start; first < end; first += plan->lanes)
-            plan->solve(job->call, first, lesser(plan->lanes, end - first), memory, &job->first_failure);
+            plan->solve(job->call, first, min(plan->lanes, end - first), memory, &job->first_failure);
     }
 }
 
@@ -56,7 +55,7 @@ static tn_status run(const tn_call *call) {
     const eigvals_plan *plan = call->plan;
     eigvals_job job = {.call = call, .first_failure = TN_EIGVALS_NO_FAILURE};
     int64_t tasks = divide_up(plan->batch.matrices, plan->lanes * plan->groups_per_task);
-    run_tasks(call->host, lesser(tasks, call->host->threads(call->host)), solve_share, &job);
+    run_tasks(call->host, min(tasks, call->host->threads(call->host)), solve_share, &job);
     return tn_eigvals_status(call, job.first_failure);
 }
 

@@ -49,7 +49,7 @@ ALWAYS_INLINE void reduce(matrix h, pair *scratch) {
 ALWAYS_INLINE reflector real_step(matrix h, const sweep_state *sweep, int64_t k, reflector transform,
                                   bool has_third) {
     int64_t column = k;
-    int64_t row = lesser(k + 3, sweep->last);
+    int64_t row = min(k + 3, sweep->last);
     for (; column <= k + 1 + has_third; column++)
         reflect(transform, at(h, k, column), at(h, k + 1, column), at(h, k + 1 + has_third, column),
                 has_third);
@@ -75,7 +75,7 @@ ALWAYS_INLINE void complex_sweep(matrix h, const sweep_state *sweep) {
         rotation transform = next_rotation(h, sweep, k);
         for (int64_t column = k; column <= sweep->last; column++)
             rotate(conjugate_rotation(transform), at(h, k, column), at(h, k + 1, column));
-        for (int64_t row = lesser(k + 2, sweep->last); row >= sweep->first; row--)
+        for (int64_t row = min(k + 2, sweep->last); row >= sweep->first; row--)
             rotate(transform, at(h, row, k), at(h, row, k + 1));
     }
 }

@@ -149,10 +149,10 @@ ALWAYS_INLINE void real_sweep(matrix h, const sweep_state *sweep) {
     for (int64_t k = sweep->first; k < sweep->last; k++) {
         reflector transform = next_reflector(h, sweep, k);
         chain[k] = transform;
-        int64_t near_end = lesser(sweep->last + 1, (k + 3 + LANES64 - 1) / LANES64 * LANES64);
+        int64_t near_end = min(sweep->last + 1, (k + 3 + LANES64 - 1) / LANES64 * LANES64);
         for (int64_t column = k; column < near_end; column++)
             reflect(transform, at(h, k, column), at(h, k + 1, column), at(h, k + 2, column), true);
-        for (int64_t row = lesser(k + 3, sweep->last); row >= block_start(sweep, k); row--)
+        for (int64_t row = min(k + 3, sweep->last); row >= block_start(sweep, k); row--)
             reflect(transform, at(h, row, k), at(h, row, k + 1), at(h, row, k + 2), true);
         if (near_end > sweep->last)
             continue;
@@ -213,10 +213,10 @@ ALWAYS_INLINE void complex_sweep(matrix h, const sweep_state *sweep) {
     for (int64_t k = sweep->first; k < sweep->last; k++) {
         rotation transform = next_rotation(h, sweep, k);
         chain[k] = transform;
-        int64_t near_end = lesser(sweep->last + 1, (k + 2 + PER_VECTOR - 1) / PER_VECTOR * PER_VECTOR);
+        int64_t near_end = min(sweep->last + 1, (k + 2 + PER_VECTOR - 1) / PER_VECTOR * PER_VECTOR);
         for (int64_t column = k; column < near_end; column++)
             rotate(conjugate_rotation(transform), at(h, k, column), at(h, k + 1, column));
-        for (int64_t row = lesser(k + 2, sweep->last); row >= block_start(sweep, k); row--)
+        for (int64_t row = min(k + 2, sweep->last); row >= block_start(sweep, k); row--)
             rotate(transform, at(h, row, k), at(h, row, k + 1));
         if (near_end > sweep->last)
             continue;

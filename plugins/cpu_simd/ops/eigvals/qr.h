@@ -73,7 +73,7 @@ ALWAYS_INLINE bool find_blocks(matrix h, sweep_state *sweep, corner *tail) {
         real above = k > 1 ? size_at(h, k - 1, k - 2) : ZERO;
         mask ends = ~found & linked & WHERE(above != ZERO);
         if (any(ends)) {
-            sweep->last = greater(sweep->last, k);
+            sweep->last = max(sweep->last, k);
             sweep->high |= ends & EACH(k);
             *tail = (corner){.a = choose(ends, entry(h, k - 1, k - 1), tail->a),
                              .b = choose(ends, entry(h, k - 1, k), tail->b),
@@ -130,12 +130,12 @@ ALWAYS_INLINE void start_complex(matrix h, sweep_state *sweep, corner tail, mask
 
 /* Iterates until only the final blocks are left, and returns the lanes that did not converge. */
 ALWAYS_INLINE mask iterate(matrix h, void (*run_sweep)(matrix h, const sweep_state *sweep)) {
-    const int64_t most_sweeps = 30 * greater(h.n, 10);
+    const int64_t max_sweeps = 30 * max(h.n, 10);
     sweep_state sweep = {.low = EACH(0), .high = EACH(h.n), .first = 0, .last = h.n - 1};
     mask sweeps = EACH(0), until_exceptional = EACH(0), failed = EACH(0);
     corner tail;
     for (;;) {
-        mask abandoned = WHERE(sweeps > EACH(most_sweeps));
+        mask abandoned = WHERE(sweeps > EACH(max_sweeps));
         mask previous_high = sweep.high;
         failed |= abandoned;
         deflate(h, &sweep, WHERE(sweeps >= EACH(STALLED)), abandoned);

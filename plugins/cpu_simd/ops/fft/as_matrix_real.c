@@ -30,7 +30,7 @@ typedef struct matrix_job {
 
 static fft_lines columns_of(const number *matrix, int64_t height, int64_t width, int64_t left) {
     return (fft_lines){.elements = tile_at(matrix + left, sizeof(number), width * (int64_t)sizeof(number)),
-                       .count = lesser(LANES, width - left),
+                       .count = min(LANES, width - left),
                        .length = height};
 }
 

@@ -5,9 +5,9 @@
 #include "tables.h"
 
 enum {
-    LEAST_MATRIX = 256,          /* A smaller one would not fill its lanes. */
-    MOST_LANE_BYTES = 512 << 10, /* Of one buffer, for a vector of lines. */
-    LEAST_TASK_POINTS = 1 << 9,  /* In vectors. */
+    MIN_MATRIX = 256,           /* A smaller one would not fill its lanes. */
+    MAX_LANE_BYTES = 512 << 10, /* Of one buffer, for a vector of lines. */
+    MIN_TASK_POINTS = 1 << 9,   /* In vectors. */
 };
 
 /* The first axis is the one whose lines share a vector, so it should not be a short one. */
@@ -32,7 +32,7 @@ static void list_lines(const tn_call *call, fft_plan *plan, int64_t lanes) {
     plan->y_stride = tn_broadcast_stride(y, own_back);
     plan->x_is_complex = tn_dtype_is_complex(x->dtype);
     plan->inputs =
-        lesser(x->shape[call->params[TN_FFT_AXIS].i], plan->kind == REAL_INVERSE ? plan->n / 2 + 1 : plan->n);
+        min(x->shape[call->params[TN_FFT_AXIS].i], plan->kind == REAL_INVERSE ? plan->n / 2 + 1 : plan->n);
     plan->outputs = y->shape[call->params[TN_FFT_AXIS].i];
 }
 
@@ -40,7 +40,7 @@ static void list_lines(const tn_call *call, fft_plan *plan, int64_t lanes) {
  * matrix. */
 static uint64_t share_work(fft_plan *plan, int64_t lanes, int64_t threads) {
     int64_t lines = tn_loop_count(&plan->lines, 0), run = plan->lines.axes[0].length;
-    double work = (double)plan->size / LEAST_TASK_POINTS;
+    double work = (double)plan->size / MIN_TASK_POINTS;
     if (!plan->as_matrix) {
         int64_t groups = lines / run * divide_up(run, lanes);
         plan->tasks = split_for_threads(threads, groups, (double)groups * work);
@@ -54,10 +54,10 @@ static uint64_t share_work(fft_plan *plan, int64_t lanes, int64_t threads) {
     plan->tasks = split_for_threads(shares_lines ? threads : 1, lines, (double)lines * work);
     plan->down_tasks = split_for_threads(matrix_threads, divide_up(plan->across.size, lanes), work);
     plan->across_tasks = split_for_threads(matrix_threads, divide_up(plan->down.size, lanes), work);
-    plan->lane_buffer_bytes = round_up(2 * greater(plan->down.size, plan->across.size) * VECTOR_BYTES, 64);
+    plan->lane_buffer_bytes = round_up(2 * max(plan->down.size, plan->across.size) * VECTOR_BYTES, 64);
     reserve(&plan->lane_memory, 2 * plan->lane_buffer_bytes);
-    uint64_t lane_bytes = share_memory(
-        &plan->lane_memory, greater(plan->down_tasks.count, plan->across_tasks.count), matrix_threads);
+    uint64_t lane_bytes = share_memory(&plan->lane_memory,
+                                       max(plan->down_tasks.count, plan->across_tasks.count), matrix_threads);
     plan->buffer_bytes = round_up(2 * (plan->size + 1) * (VECTOR_BYTES / lanes), 64);
     reserve(&plan->memory, 2 * plan->buffer_bytes + (int64_t)lane_bytes);
     return share_memory(&plan->memory, plan->tasks.count, threads);
@@ -85,9 +85,9 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared, fft_kind ki
         .kind = kind, .n = n, .points = has_pairs ? n / 2 : n, .scale = call->params[TN_FFT_SCALE].f};
     draft.size = computed_size(draft.points);
     list_lines(call, &draft, lanes);
-    bool fits_lanes = !is_long(&draft) && 2 * draft.size * VECTOR_BYTES <= MOST_LANE_BYTES;
+    bool fits_lanes = !is_long(&draft) && 2 * draft.size * VECTOR_BYTES <= MAX_LANE_BYTES;
     bool suits_lanes = fits_lanes && 2 * draft.lines.axes[0].length >= lanes;
-    draft.as_matrix = draft.size >= LEAST_MATRIX && !suits_lanes;
+    draft.as_matrix = draft.size >= MIN_MATRIX && !suits_lanes;
     place_tables(&draft, lanes);
     prepared->workspace_size = share_work(&draft, lanes, call->host->threads(call->host));
 

@@ -18,7 +18,7 @@
 
 typedef enum fft_kind { COMPLEX_FORWARD, COMPLEX_INVERSE, REAL_FORWARD, REAL_INVERSE } fft_kind;
 
-enum { LARGEST_RADIX = 31, MOST_PASSES = 48, LONGEST_IN_LANES = 8192 };
+enum { LARGEST_RADIX = 31, MAX_PASSES = 48, LONGEST_IN_LANES = 8192 };
 
 /* The twiddle of a long line's column is the product of one for its block of so many columns, and one for its
  * place in the block. It is the same at every vector width. */
@@ -36,7 +36,7 @@ typedef struct fft_pass {
 typedef struct fft_passes {
     int64_t size;
     int count;
-    fft_pass passes[MOST_PASSES];
+    fft_pass passes[MAX_PASSES];
 } fft_passes;
 
 typedef struct fft_plan {

@@ -33,7 +33,7 @@ static void run_task(void *argument, int64_t task, int32_t index) {
     for (piece_range groups = pieces_of_task(plan->tasks, task); groups.first < groups.end; groups.first++) {
         int64_t first = groups.first % groups_per_run * LANES;
         transform_lines(&(worker){plan}, call, groups.first / groups_per_run * run + first,
-                        lesser(LANES, run - first), memory);
+                        min(LANES, run - first), memory);
     }
 }
 

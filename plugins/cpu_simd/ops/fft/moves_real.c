@@ -7,7 +7,7 @@ ALWAYS_INLINE void copy_squares(tile lines, tile values, int64_t length, bool lo
     bool can_align = lines.row_stride % VECTOR_BYTES == 0 && length >= 8L * LANES;
     int64_t skew = can_align ? (int64_t)((uintptr_t)lines.data % VECTOR_BYTES) / REAL_SIZE : 0;
     for (int64_t next = -skew; next < length; next += LANES) {
-        int64_t first = lesser(greater(next, 0), length - LANES);
+        int64_t first = min(max(next, 0), length - LANES);
         row_view in_lines = {.data = lines.data + first * REAL_SIZE, .stride = lines.row_stride};
         row_view in_values = {.data = values.data + first * values.column_stride,
                               .stride = values.column_stride};

@@ -13,7 +13,7 @@ int64_t computed_size(int64_t points) {
             int64_t size = odd;
             while (size < least)
                 size *= 2;
-            best = lesser(best, size);
+            best = min(best, size);
         }
     return best;
 }

@@ -4,7 +4,7 @@
 #include "plan.h"
 
 /* Up to so many rows, packing a right factor would cost more than it saves. */
-enum { MOST_STRIP_ROWS = 12, MOST_STRIP_ROWS_WITH_WEIGHTS = 6 };
+enum { MAX_STRIP_ROWS = 12, MAX_STRIP_ROWS_WITH_WEIGHTS = 6 };
 
 typedef struct matmul_job {
     const tn_call *call;
@@ -30,7 +30,7 @@ static row_run run_at(const matmul_job *job, const product_block *block, int64_t
     int64_t row = block->top + done;
     int64_t in_run = rows->count > 1 ? row % rows->axes[0].length : row;
     row_run run = {.start = moved_in(matrix_of(job, block), rows, 0, row),
-                   .rows = lesser(block->rows - done, rows->axes[0].length - in_run)};
+                   .rows = min(block->rows - done, rows->axes[0].length - in_run)};
     return run;
 }
 
@@ -45,7 +45,7 @@ static factor_block factor_at(const matmul_shape *shape, int side, const char *f
         .dtype = shape->dtypes[side],
         .elements = first ? tile_from(elements, 0, first) : elements,
         .lines = lines,
-        .depth = lesser(block->steps * elements_per_step(shape->type), shape->inner.length - first)};
+        .depth = min(block->steps * elements_per_step(shape->type), shape->inner.length - first)};
 }
 
 static row_view feed_left(const void *state, const product_block *block, char *buffer) {
@@ -170,12 +170,12 @@ static product_method choose_method(const matmul_plan *plan, int64_t rows) {
     const matmul_shape *shape = &plan->shape;
     int64_t size = tn_dtype_size(shape->dtypes[RIGHT]);
     if (plan->has_weights)
-        return rows <= MOST_STRIP_ROWS_WITH_WEIGHTS ? BY_STRIPS : BY_TILES;
+        return rows <= MAX_STRIP_ROWS_WITH_WEIGHTS ? BY_STRIPS : BY_TILES;
     if (is_bytes(shape->type))
         return BY_TILES;
-    if (shape->columns.stride[RIGHT] == size && rows <= MOST_STRIP_ROWS)
+    if (shape->columns.stride[RIGHT] == size && rows <= MAX_STRIP_ROWS)
         return BY_STRIPS;
-    if (shape->inner.stride[RIGHT] == size && rows <= MOST_ROWS_BY_COLUMNS)
+    if (shape->inner.stride[RIGHT] == size && rows <= MAX_ROWS_BY_COLUMNS)
         return BY_COLUMNS;
     return BY_TILES;
 }

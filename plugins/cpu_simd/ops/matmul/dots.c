@@ -30,7 +30,7 @@ static vu8 sum_group(const matmul_shape *shape, const lane_group *group) {
     buffers[0].lanes_in_use = buffers[1].lanes_in_use = LANES32;
     vu8 total = {0};
     for (int64_t first = 0; first < group->steps; first += BLOCK_STEPS) {
-        int64_t steps = lesser(group->steps - first, BLOCK_STEPS);
+        int64_t steps = min(group->steps - first, BLOCK_STEPS);
         line_set left = lines_of(shape, group, LEFT, first, steps, &buffers[0]);
         line_set right = lines_of(shape, group, RIGHT, first, steps, &buffers[1]);
         vu8 sums = dot_lines(shape->type, &left, &right, steps);
@@ -51,7 +51,7 @@ static void sum_whole_dots(const tn_call *call, position start, int64_t index) {
     const matmul_plan *plan = call->plan;
     int64_t lanes = lane_count(plan->shape.type), first = index * lanes;
     lane_group group;
-    group.count = lesser(plan->dots.count - first, lanes);
+    group.count = min(plan->dots.count - first, lanes);
     group.steps = plan->shape.inner.length;
     for (int64_t lane = 0; lane < group.count; lane++)
         group.starts[lane] = moved_in(start, &plan->dots.dots, 0, first + lane);
@@ -69,10 +69,10 @@ static void sum_blocks(const tn_call *call, position start, int64_t index) {
     const matmul_shape *shape = &plan->shape;
     int64_t dot = index / plan->dots.groups_per_dot;
     int64_t whole_blocks = shape->inner.length / BLOCK_STEPS;
-    int64_t first = lesser(index % plan->dots.groups_per_dot * lane_count(shape->type), whole_blocks);
+    int64_t first = min(index % plan->dots.groups_per_dot * lane_count(shape->type), whole_blocks);
     lane_group group;
-    group.count = first < whole_blocks ? lesser(whole_blocks - first, lane_count(shape->type)) : 1;
-    group.steps = lesser(shape->inner.length - first * BLOCK_STEPS, BLOCK_STEPS);
+    group.count = first < whole_blocks ? min(whole_blocks - first, lane_count(shape->type)) : 1;
+    group.steps = min(shape->inner.length - first * BLOCK_STEPS, BLOCK_STEPS);
     start = moved_in(start, &plan->dots.dots, 0, dot);
     for (int64_t lane = 0; lane < group.count; lane++)
         group.starts[lane] = moved(start, &shape->inner, (first + lane) * BLOCK_STEPS);
@@ -122,10 +122,10 @@ int64_t prepare_dots(const tn_call *call, matmul_plan *plan) {
     dots->count = place_count(&dots->dots, 0);
     dots->blocks = divide_up(steps, BLOCK_STEPS);
     dots->groups_per_dot = divide_up(steps / BLOCK_STEPS, lanes) + (steps % BLOCK_STEPS != 0);
-    dots->is_split = dots->count < 4 * lanes && dots->blocks > 2 * lesser(dots->count, 2 * lanes);
+    dots->is_split = dots->count < 4 * lanes && dots->blocks > 2 * min(dots->count, 2 * lanes);
     int64_t groups = dots->is_split ? dots->count * dots->groups_per_dot : divide_up(dots->count, lanes);
     double work = 8 * (double)groups * (double)(dots->is_split ? BLOCK_STEPS : steps);
-    dots->tasks = split_tasks(call->host, groups, work / LEAST_TASK_WORK);
+    dots->tasks = split_tasks(call->host, groups, work / MIN_TASK_WORK);
     plan->run = run_dots;
     return dots->is_split ? dots->count * dots->blocks * sum_size(shape->type) : 0;
 }

@@ -23,7 +23,7 @@ typedef struct slice_call {
     tn_call call;
     tn_tensor x, w, sums;
     int64_t x_shape[TN_MAX_RANK], w_shape[2], sums_strides[TN_MAX_RANK];
-    const tn_tensor *inputs[MOST_OPERANDS], *output;
+    const tn_tensor *inputs[MAX_OPERANDS], *output;
 } slice_call;
 
 static void describe_slice(const tn_call *call, int64_t depth, slice_call *slice) {
@@ -70,15 +70,15 @@ static tn_status prepare_sliced(const tn_call *call, tn_prepared *prepared) {
     plan->sums_offset = round_up(outputs * (int64_t)sizeof(int64_t), 64);
     plan->engine_offset = plan->sums_offset + round_up(outputs * (int64_t)sizeof(int32_t), 64);
     int64_t last_depth = (depth_of(call) - 1) % SLICE_DEPTH + 1;
-    int64_t engine_bytes = greater(plan_slice(call, SLICE_DEPTH, &plan->whole_slice),
-                                   plan_slice(call, last_depth, &plan->last_slice));
+    int64_t engine_bytes = max(plan_slice(call, SLICE_DEPTH, &plan->whole_slice),
+                               plan_slice(call, last_depth, &plan->last_slice));
     prepared->workspace_size = (uint64_t)(plan->engine_offset + engine_bytes);
     return TN_OK;
 }
 
 static void add_slice(const tn_call *call, int64_t first, int64_t *totals) {
     const sliced_plan *plan = call->plan;
-    int64_t depth = lesser(SLICE_DEPTH, depth_of(call) - first);
+    int64_t depth = min(SLICE_DEPTH, depth_of(call) - first);
     slice_call slice;
     describe_slice(call, depth, &slice);
     slice.x.data = (char *)slice.x.data + first * plan->shape.inner.stride[LEFT];

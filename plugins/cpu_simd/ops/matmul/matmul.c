@@ -64,10 +64,10 @@ static bool prefers_transpose(const matmul_shape *shape) {
     const strided_axis *rows = &shape->rows.axes[0], *columns = &shape->columns;
     int64_t size = tn_dtype_size(shape->dtypes[LEFT]), y_size = tn_dtype_size(shape->dtypes[Y]);
     bool is_long = shape->inner.length > 8;
-    if (columns->length <= MOST_ROWS_BY_COLUMNS && rows->length >= 8 &&
+    if (columns->length <= MAX_ROWS_BY_COLUMNS && rows->length >= 8 &&
         (is_long || rows->stride[LEFT] == size))
         return true;
-    if (rows->length <= MOST_ROWS_BY_COLUMNS && columns->length >= 8 &&
+    if (rows->length <= MAX_ROWS_BY_COLUMNS && columns->length >= 8 &&
         (is_long || columns->stride[RIGHT] == size))
         return false;
     if (columns->length == 1)
@@ -97,7 +97,7 @@ static bool prefers_dots(const matmul_shape *shape) {
 }
 
 static bool prefers_small_batch(const matmul_shape *shape) {
-    bool by_columns = row_count(shape) <= MOST_ROWS_BY_COLUMNS && shape->columns.length >= 8 &&
+    bool by_columns = row_count(shape) <= MAX_ROWS_BY_COLUMNS && shape->columns.length >= 8 &&
                       shape->inner.length > 8 && has_contiguous_inner(shape, RIGHT);
     return is_small(shape) && !by_columns;
 }
@@ -128,8 +128,7 @@ static void finish_empty_sums(const tn_call *call) {
         for (int64_t left = 0; left < shape->columns.length; left += CHUNK) {
             _Alignas(64) char zeros[CHUNK * sizeof(double)] = {0};
             position place = moved(moved_in(start, &shape->rows, 0, row), &shape->columns, left);
-            store_rows(call, place, (row_view){.data = zeros}, 1,
-                       lesser(CHUNK, shape->columns.length - left));
+            store_rows(call, place, (row_view){.data = zeros}, 1, min(CHUNK, shape->columns.length - left));
         }
 }
 
@@ -154,7 +153,7 @@ tn_status plan_matmul(const tn_call *call, tn_prepared *prepared, further_inputs
         narrow->shape.type = PRODUCT_NARROW;
         workspace = prepare_path(call, narrow);
     }
-    prepared->workspace_size = (uint64_t)greater(workspace, prepare_path(call, plan));
+    prepared->workspace_size = (uint64_t)max(workspace, prepare_path(call, plan));
     return status;
 }
 

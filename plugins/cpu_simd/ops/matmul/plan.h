@@ -9,7 +9,7 @@
 typedef struct blocks_plan {
     product_plan product;
     weights_layout weights;
-    bool has_zero[MOST_OPERANDS]; /* Of LEFT and RIGHT, once they are packed. */
+    bool has_zero[MAX_OPERANDS]; /* Of LEFT and RIGHT, once they are packed. */
 } blocks_plan;
 
 /* A chunk is what is multiplied at once: some matrices, or some rows of one. */

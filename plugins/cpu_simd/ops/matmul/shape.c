@@ -61,8 +61,8 @@ void read_shape(const tn_call *call, matmul_shape *shape) {
 }
 
 /* What an operand becomes when the product is transposed. */
-static const int other_side[MOST_OPERANDS] = {Y,           RIGHT,      LEFT, RIGHT_ZERO, LEFT_ZERO,
-                                              RIGHT_SCALE, LEFT_SCALE, BIAS, RESIDUAL};
+static const int other_side[MAX_OPERANDS] = {Y,           RIGHT,      LEFT, RIGHT_ZERO, LEFT_ZERO,
+                                             RIGHT_SCALE, LEFT_SCALE, BIAS, RESIDUAL};
 
 bool has_operand(const tn_call *call, const matmul_shape *shape, int operand) {
     return tensor_of(call, &shape->further, shape->is_transposed ? other_side[operand] : operand);
@@ -70,7 +70,7 @@ bool has_operand(const tn_call *call, const matmul_shape *shape, int operand) {
 
 position start_of(const tn_call *call, const matmul_shape *shape) {
     position start;
-    UNROLLED for (int operand = 0; operand < MOST_OPERANDS; operand++) {
+    UNROLLED for (int operand = 0; operand < MAX_OPERANDS; operand++) {
         const tn_tensor *tensor = tensor_of(call, &shape->further, operand);
         start.at[shape->is_transposed ? other_side[operand] : operand] = tensor ? tensor->data : NULL;
     }
@@ -79,7 +79,7 @@ position start_of(const tn_call *call, const matmul_shape *shape) {
 
 static strided_axis with_sides_exchanged(strided_axis old) {
     strided_axis exchanged = {.length = old.length};
-    for (int operand = 0; operand < MOST_OPERANDS; operand++)
+    for (int operand = 0; operand < MAX_OPERANDS; operand++)
         exchanged.stride[other_side[operand]] = old.stride[operand];
     return exchanged;
 }

@@ -124,8 +124,8 @@ static void multiply_chunks(void *argument, int64_t task, UNUSED int32_t worker)
         int64_t first = along * batch->chunk_matrices;
         position place = moved_in(start, &shape->batch, 1, outer);
         place = moved(moved(place, &matrices, first), &rows, top);
-        matrices.length = lesser(matrices.length - first, batch->chunk_matrices);
-        rows.length = lesser(rows.length - top, batch->chunk_rows);
+        matrices.length = min(matrices.length - first, batch->chunk_matrices);
+        rows.length = min(rows.length - top, batch->chunk_rows);
         multiply_chunk(shape, place, matrices, rows);
     }
 }
@@ -151,9 +151,9 @@ int64_t prepare_small_batch(const tn_call *call, matmul_plan *plan) {
     batch_plan *batch = &plan->batch;
     lengthen_first_axis(&shape->batch);
     int64_t rows = shape->rows.axes[0].length, inner = shape->inner.length, columns = shape->columns.length;
-    int64_t longer_row = greater(inner, columns);
-    batch->chunk_rows = lesser(rows, CHUNK_ELEMENTS / longer_row / 8 * 8);
-    batch->chunk_matrices = CHUNK_ELEMENTS / greater(batch->chunk_rows * longer_row, inner * columns);
+    int64_t longer_row = max(inner, columns);
+    batch->chunk_rows = min(rows, CHUNK_ELEMENTS / longer_row / 8 * 8);
+    batch->chunk_matrices = CHUNK_ELEMENTS / max(batch->chunk_rows * longer_row, inner * columns);
     batch->row_chunks = divide_up(rows, batch->chunk_rows);
     batch->matrix_chunks = divide_up(shape->batch.axes[0].length, batch->chunk_matrices);
     batch->outer_count = place_count(&shape->batch, 1);
@@ -162,7 +162,7 @@ int64_t prepare_small_batch(const tn_call *call, matmul_plan *plan) {
     double row_work = (double)((inner + 4) * divide_up(columns, lane_count(shape->type)));
     double work = (double)(place_count(&shape->batch, 0) * rows) * row_work;
     batch->tasks = split_tasks(call->host, batch->row_chunks * batch->matrix_chunks * batch->outer_count,
-                               work / LEAST_TASK_WORK);
+                               work / MIN_TASK_WORK);
     plan->run = run_small_batch;
     return 0;
 }

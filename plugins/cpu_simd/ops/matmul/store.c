@@ -11,7 +11,7 @@ static void scale_sums(row_view sums, int64_t rows, int64_t columns, tile row_sc
     enum { CHUNK = 512 };
     _Alignas(64) float scales[CHUNK];
     for (int64_t left = 0; left < columns; left += CHUNK) {
-        int64_t count = lesser(CHUNK, columns - left);
+        int64_t count = min(CHUNK, columns - left);
         strided_copy(scales, sizeof(float), tile_from(column_scales, 0, left).data,
                      column_scales.column_stride, count, sizeof(float));
         for (int64_t row = 0; row < rows; row++) {

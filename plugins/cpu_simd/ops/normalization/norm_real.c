@@ -39,7 +39,7 @@ ALWAYS_INLINE moments moments_of(line_form form, line x, bool is_centred) {
     enum { SAMPLE = 64 };
     if (!is_centred)
         return (moments){.variance = sum_line(form, x, add_square, NULL).second / (real)form.length};
-    line_form start = {.by_columns = form.by_columns, .length = lesser(form.length, SAMPLE)};
+    line_form start = {.by_columns = form.by_columns, .length = min(form.length, SAMPLE)};
     vreal rough_mean = sum_line(start, x, add_value, NULL).first / (real)start.length;
     /* Where the start is unlike the rest, the variance has cancelled, and a second try is made. */
     for (bool is_last = false;; is_last = true) {
@@ -91,8 +91,8 @@ static __attribute__((noinline)) line with_residual(line_form form, const row_gr
     int64_t count = residual.data && dtype != REAL_DTYPE ? form.length * rows_per_line(form) : 0;
     for (int64_t done = 0; done < count; done += CHUNK) {
         _Alignas(64) char halves[CHUNK * sizeof(uint16_t)];
-        convert_elements(halves, dtype, x.data + done * REAL_SIZE, REAL_DTYPE, lesser(CHUNK, count - done));
-        convert_elements(x.data + done * REAL_SIZE, REAL_DTYPE, halves, dtype, lesser(CHUNK, count - done));
+        convert_elements(halves, dtype, x.data + done * REAL_SIZE, REAL_DTYPE, min(CHUNK, count - done));
+        convert_elements(x.data + done * REAL_SIZE, REAL_DTYPE, halves, dtype, min(CHUNK, count - done));
     }
     if (sum.data)
         map_line(form, LINES(sum, x), 1, 0, copied, NULL);

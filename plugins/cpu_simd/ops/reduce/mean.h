@@ -6,7 +6,7 @@
 #include "../../engine/reduce/lanes.h"
 
 /* A sum of so many 32-bit numbers still fits 64 bits. */
-#define MOST_INTEGER_TERMS (INT64_C(1) << 32)
+#define MAX_INTEGER_TERMS (INT64_C(1) << 32)
 
 ALWAYS_INLINE vu8 finite_lanes(fold_kind kind, vu8 sums) {
     if (kind.dtype == TN_F64)

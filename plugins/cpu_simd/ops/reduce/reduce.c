@@ -21,7 +21,7 @@ static piece piece_at(const tn_loop *loop, axis_cut first, axis_cut second, int6
     for (int axis = 0; axis < 2; axis++) {
         int64_t rest = cuts[axis].count == 1 ? index : index / cuts[axis].count;
         starts[axis] = (index - rest * cuts[axis].count) * cuts[axis].length;
-        found.lengths[axis] = lesser(loop->axes[axis].length - starts[axis], cuts[axis].length);
+        found.lengths[axis] = min(loop->axes[axis].length - starts[axis], cuts[axis].length);
         index = rest;
     }
     tn_loop_offsets(loop, 2, index, found.offsets);
@@ -116,7 +116,7 @@ static void fold_part(const reduce_pass *pass, const unit *outputs, int64_t part
                                 .group_stride = kept->axes[1].stride[1],
                                 .width = outputs->width,
                                 .width_stride = kept->axes[0].stride[1],
-                                .runs = lesser(plan->runs_at_once, terms.lengths[1] - done),
+                                .runs = min(plan->runs_at_once, terms.lengths[1] - done),
                                 .run_stride = reduced->axes[1].stride[1],
                                 .length = terms.lengths[0],
                                 .prefetches = plan->prefetches && !plan->gathers};
@@ -248,7 +248,7 @@ static tn_status prepare_sum(const tn_call *call, tn_prepared *prepared) {
 static tn_status prepare_mean(const tn_call *call, tn_prepared *prepared) {
     tn_dtype dtype = call->inputs[0]->dtype;
     int64_t terms = tn_tensor_count(call->inputs[0]) / tn_tensor_count(call->outputs[0]);
-    if (tn_dtype_is_integer(dtype) && terms > MOST_INTEGER_TERMS)
+    if (tn_dtype_is_integer(dtype) && terms > MAX_INTEGER_TERMS)
         return tn_fail(call->host, TN_UNSUPPORTED, "its mean of integers takes at most 2^32 terms");
     return prepare(call, prepared,
                    (fold_kind){.dtype = dtype, .sum = dtype == TN_I32 ? WIDE_SUM : ORDINARY_SUM}, true);

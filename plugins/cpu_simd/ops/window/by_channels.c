@@ -3,7 +3,7 @@
 #include "../../engine/product/pack.h"
 #include "window.h"
 
-enum { REGION_BYTES = 48 << 10, MOST_CHANNELS = 256 };
+enum { REGION_BYTES = 48 << 10, MAX_CHANNELS = 256 };
 
 /* A block's part of x. `data` is at the row `top` and the column `left`. */
 typedef struct region {
@@ -13,8 +13,8 @@ typedef struct region {
 
 static tn_range covered_by(const tn_window_axis *axis, int64_t first, int64_t windows) {
     int64_t start = tn_tap_position(axis, first, 0);
-    return (tn_range){.first = greater(start, 0),
-                      .end = lesser(start + tn_window_span(axis, windows), axis->length)};
+    return (tn_range){.first = max(start, 0),
+                      .end = min(start + tn_window_span(axis, windows), axis->length)};
 }
 
 static region region_of(const tn_call *call, const window_block *block, char *buffer) {
@@ -30,7 +30,7 @@ static region region_of(const tn_call *call, const window_block *block, char *bu
                      .top = rows.first,
                      .left = columns.first,
                      .column_stride = block->channels * plan->size};
-    staged.row_stride = greater(width, 0) * staged.column_stride;
+    staged.row_stride = max(width, 0) * staged.column_stride;
     int64_t rows_at_once = rows_join(plan->x, height, width) ? height : 1;
     for (int64_t row = 0; row < height && width > 0 && plan->group_channels > 0; row += rows_at_once) {
         tile pixels = tile_at(
@@ -76,7 +76,7 @@ static void fold_row(const tn_call *call, const window_block *block, int64_t row
         run.applies_relu = call->params[TN_CONV_ACTIVATION].i == TN_ACTIVATION_RELU;
     }
     for (int64_t column = block->left, end = column + block->columns; column < end; column += run.rows) {
-        run.rows = column >= whole.first && column < whole.end ? lesser(whole.end, end) - column : 1;
+        run.rows = column >= whole.first && column < whole.end ? min(whole.end, end) - column : 1;
         run.sums = from_row(sums, column - block->left);
         run.tap_count = list_taps(plan, x, row, column, weights.step_stride, taps);
         if (run.tap_count > 0)
@@ -143,19 +143,19 @@ static void run(const tn_call *call) {
 /* A staged region is a few vectors of channels, and more only if the image is small. */
 static window_block largest_block(const window_plan *plan) {
     const tn_window_axis *height = &plan->window.height, *width = &plan->window.width;
-    int64_t unit = panel_columns(product_type_of(plan->working)), most_channels = MOST_CHANNELS;
-    double image_bytes = (double)greater(height->length, height->windows) *
-                         (double)greater(width->length, width->windows) * (double)plan->size;
+    int64_t unit = panel_columns(product_type_of(plan->working)), max_channels = MAX_CHANNELS;
+    double image_bytes = (double)max(height->length, height->windows) *
+                         (double)max(width->length, width->windows) * (double)plan->size;
     if (plan->folding.stages_x || !plan->folding.sums_in_y)
-        most_channels = (int64_t)fmax((double)unit, fmin(MOST_CHANNELS, REGION_BYTES / image_bytes));
+        max_channels = (int64_t)fmax((double)unit, fmin(MAX_CHANNELS, REGION_BYTES / image_bytes));
     window_block most = {
-        .channels = even_piece(plan->groups * plan->group_filters, most_channels / unit * unit, unit)};
+        .channels = even_piece(plan->groups * plan->group_filters, max_channels / unit * unit, unit)};
     int64_t pixels = REGION_BYTES / (most.channels * plan->size);
     if (!plan->folding.stages_x)
         pixels *= tn_window_span(height, 1) < 8 ? tn_window_span(height, 1) : 8;
-    int64_t least_rows = greater(lesser(tn_window_span(height, 1), height->length), 1);
-    most.columns = even_piece(width->windows, greater(windows_within(width, pixels / least_rows), 8), 1);
-    int64_t row_pixels = greater(lesser(tn_window_span(width, most.columns), width->length), most.columns);
+    int64_t min_rows = max(min(tn_window_span(height, 1), height->length), 1);
+    most.columns = even_piece(width->windows, max(windows_within(width, pixels / min_rows), 8), 1);
+    int64_t row_pixels = max(min(tn_window_span(width, most.columns), width->length), most.columns);
     most.rows = even_piece(height->windows, windows_within(height, pixels / row_pixels), 1);
     return most;
 }
@@ -170,13 +170,13 @@ uint64_t prepare_by_channels(const tn_call *call, window_plan *plan) {
     plan->kernel_finishes = plan->fold == WEIGHTED_SUM && folding->sums_in_y && has_simple_ending(call);
     window_block most = folding->most = largest_block(plan);
     int64_t pixel_bytes = most.channels * plan->size;
-    folding->taps_offset = reserve(
-        &folding->memory, (lesser(height->taps, height->length) * lesser(width->taps, width->length) + 1) *
-                              (int64_t)sizeof(tap));
+    folding->taps_offset =
+        reserve(&folding->memory, (min(height->taps, height->length) * min(width->taps, width->length) + 1) *
+                                      (int64_t)sizeof(tap));
     if (folding->stages_x)
         folding->x_offset = reserve(
-            &folding->memory, lesser(tn_window_span(height, most.rows), height->length) *
-                                  lesser(tn_window_span(width, most.columns), width->length) * pixel_bytes);
+            &folding->memory, min(tn_window_span(height, most.rows), height->length) *
+                                  min(tn_window_span(width, most.columns), width->length) * pixel_bytes);
     if (!folding->sums_in_y)
         folding->sums_offset = reserve(&folding->memory, most.rows * most.columns * pixel_bytes);
     if (plan->fold == WEIGHTED_SUM && filters_need_buffer(&plan->filters))

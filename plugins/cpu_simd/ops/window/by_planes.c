@@ -2,10 +2,10 @@
  * position within a stride, so that every tap is one contiguous load. */
 #include "window.h"
 
-enum { REGION_BYTES = 32 << 10, MOST_REGION_BYTES = 512 << 10 };
+enum { REGION_BYTES = 32 << 10, MAX_REGION_BYTES = 512 << 10 };
 
 static int64_t phase_count_of(const tn_window_axis *width) {
-    return lesser(width->stride, tn_window_span(width, 1));
+    return min(width->stride, tn_window_span(width, 1));
 }
 
 /* In elements. It has room for whole vectors of windows. */
@@ -20,7 +20,7 @@ bool fits_planes(const window_plan *plan) {
         (double)phase_count_of(&window->width) * (double)phase_length(plan, 1) * (double)plan->size;
     return plan->group_channels > 0 &&
            (double)plan->group_channels * (double)tn_window_span(&window->height, 1) * row_bytes <=
-               MOST_REGION_BYTES;
+               MAX_REGION_BYTES;
 }
 
 static int64_t staged_row_stride(const folding_plan *folding) {
@@ -161,7 +161,7 @@ uint64_t prepare_by_planes(const tn_call *call, window_plan *plan) {
     int64_t elements = REGION_BYTES / plan->size / plan->group_channels / folding->phases;
     window_block most = {
         .channels = plan->group_filters,
-        .columns = even_piece(width->windows, greater(elements / tn_window_span(height, 1) / 2, 32), 16)};
+        .columns = even_piece(width->windows, max(elements / tn_window_span(height, 1) / 2, 32), 16)};
     most.rows =
         even_piece(height->windows, windows_within(height, elements / phase_length(plan, most.columns)), 1);
     folding->most = most;

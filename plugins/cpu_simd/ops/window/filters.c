@@ -23,7 +23,7 @@ static void move_panel(const tn_tensor *w, panel part, bool unpacks) {
     for (int64_t done = 0, run; done < part.steps; done += run) {
         int64_t tap = (part.first_step + done) / channels, channel = (part.first_step + done) % channels;
         /* With one channel, a run goes along the taps. */
-        run = lesser(part.steps - done, channels > 1 ? channels - channel : width - tap % width);
+        run = min(part.steps - done, channels > 1 ? channels - channel : width - tap % width);
         char *first = (char *)w->data + part.first_filter * strides.batch + channel * strides.channel +
                       tap / width * strides.row + tap % width * strides.column;
         typed_tile own =
@@ -58,7 +58,7 @@ static void move_whole_panel(void *argument, int64_t task, UNUSED int32_t worker
     b_view panels =
         packed_panels(layout->type, layout->steps, layout->lines, job->form + group * layout->matrix_bytes);
     panel part = {.first_filter = group * layout->lines + left,
-                  .filters = lesser(layout->lines - left, panel_columns(layout->type)),
+                  .filters = min(layout->lines - left, panel_columns(layout->type)),
                   .steps = layout->steps,
                   .data = (char *)panels.data + index * panels.panel_stride,
                   .step_stride = panels.step_stride,
@@ -113,7 +113,7 @@ b_view feed_filters(const tn_tensor *w, const filter_panels *panels, const produ
     for (int64_t done = 0; done < block->columns;
          done += panel_columns(layout->type), buffer += b.panel_stride) {
         panel part = {.first_filter = block->matrix * layout->lines + block->left + done,
-                      .filters = lesser(block->columns - done, panel_columns(layout->type)),
+                      .filters = min(block->columns - done, panel_columns(layout->type)),
                       .first_step = block->first_step,
                       .steps = block->steps,
                       .data = buffer,

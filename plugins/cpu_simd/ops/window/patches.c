@@ -35,8 +35,8 @@ static void write_zeros(row_view target, tn_range rows, int64_t bytes) {
 }
 
 static tn_range within(tn_range range, tn_range limits) {
-    int64_t first = lesser(greater(range.first, limits.first), limits.end);
-    return (tn_range){.first = first, .end = greater(lesser(range.end, limits.end), first)};
+    int64_t first = min(max(range.first, limits.first), limits.end);
+    return (tn_range){.first = first, .end = max(min(range.end, limits.end), first)};
 }
 
 /* `count` steps of those windows, which lie evenly spaced in x from that tap and channel on. */
@@ -63,7 +63,7 @@ static void gather_by_taps(const patch_rows *rows, tn_range windows, int64_t fir
             offset = rows->windows.first;
     for (int64_t done = 0, count; done < steps && windows.first < windows.end;
          done += count, across++, channel = 0) {
-        count = lesser(steps - done, plan->group_channels - channel);
+        count = min(steps - done, plan->group_channels - channel);
         tn_range inside = within(tn_windows_inside(&plan->window.width, across), windows);
         row_view target = {.data = rows->target.data + done * plan->size, .stride = rows->target.stride};
         write_zeros(target, (tn_range){windows.first - offset, inside.first - offset}, count * plan->size);
@@ -92,7 +92,7 @@ static void gather_run(const tn_call *call, const window_block *run, const produ
             first = block->first_step % row_steps;
     patch_rows rows = {.plan = plan, .target = target, .windows = {run->left, run->left + run->columns}};
     for (int64_t left = block->steps, steps; left > 0; left -= steps, down++, first = 0) {
-        steps = lesser(left, row_steps - first);
+        steps = min(left, row_steps - first);
         int64_t row = tn_tap_position(&plan->window.height, run->top, down);
         if (row < 0 || row >= plan->window.height.length || plan->window.width.length == 0) {
             write_zeros(rows.target, (tn_range){0, run->columns}, steps * plan->size);
@@ -146,7 +146,7 @@ static void finish(const void *state, const product_block *block, row_view sums)
     for (int64_t done = 0; done < block->rows;) {
         window_block run = window_run_at(plan, block->top + done, block->rows - done);
         if (joins)
-            run.columns = lesser(block->rows - done, (height - run.top) * width - run.left);
+            run.columns = min(block->rows - done, (height - run.top) * width - run.left);
         run.channel = block->matrix * plan->group_filters + block->left;
         run.channels = block->columns;
         store_block(call, &run, from_row(sums, done), false);

@@ -7,7 +7,7 @@
 
 /* A set of a kernel's taps, with a bit for each in row-major order. */
 typedef uint64_t tap_set;
-enum { MOST_TAPS_IN_SET = 64 };
+enum { MAX_TAPS_IN_SET = 64 };
 
 /* Steps of a patch that are contiguous in x. `tap` is the one that they start in. */
 typedef struct segment {

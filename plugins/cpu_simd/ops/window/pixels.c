@@ -9,12 +9,12 @@ typedef struct segment_list {
 } segment_list;
 
 bool reads_patches_in_place(const window_plan *plan) {
-    enum { LEAST_SEGMENT_STEPS = 8 };
+    enum { MIN_SEGMENT_STEPS = 8 };
     const tn_window_axis *height = &plan->window.height, *width = &plan->window.width;
     if (plan->dtype != TN_F32 || plan->x.channel != plan->size ||
-        height->taps * width->taps > MOST_TAPS_IN_SET)
+        height->taps * width->taps > MAX_TAPS_IN_SET)
         return false;
-    return plan->group_channels * (taps_join(plan) ? width->taps : 1) >= LEAST_SEGMENT_STEPS;
+    return plan->group_channels * (taps_join(plan) ? width->taps : 1) >= MIN_SEGMENT_STEPS;
 }
 
 /* With `joins`, a segment goes on along a row of the kernel. That suits only windows with no pad to a side.
@@ -28,7 +28,7 @@ static void list_segments(const window_plan *plan, int64_t first_step, int64_t s
         int64_t taps = joins ? width->taps - across : 1;
         segment part = {.offset = down * height->dilation * plan->x.row +
                                   across * width->dilation * plan->x.column + channel * plan->size,
-                        .steps = lesser(steps, taps * channels - channel),
+                        .steps = min(steps, taps * channels - channel),
                         .tap = (tap_set)1 << (down * width->taps + across)};
         list->segments[list->count++] = part;
         steps -= part.steps;
@@ -94,7 +94,7 @@ static void multiply_panels(const block_product *product, int64_t rows, int64_t 
     char *sums = work->sums.data;
     for (int64_t panel = 0, left = product->columns * (int64_t)sizeof(float); left > 0;
          panel++, left -= PANEL_BYTES) {
-        int64_t bytes = lesser(left, PANEL_BYTES), last_vector = (bytes - 1) / VECTOR_BYTES;
+        int64_t bytes = min(left, PANEL_BYTES), last_vector = (bytes - 1) / VECTOR_BYTES;
         work->last_bytes = bytes - last_vector * VECTOR_BYTES;
         work->b = b + panel * product->b.panel_stride;
         work->sums.data = sums + panel * PANEL_BYTES;
@@ -124,7 +124,7 @@ static pixel_tile first_tile_work(const tn_call *call, const product_block *band
 static void multiply_steps(const tn_call *call, const product_block *band, const block_product *product,
                            const band_windows *windows, int64_t first) {
     const window_plan *plan = call->plan;
-    int64_t steps = lesser(band->steps - first, BLOCK_STEPS);
+    int64_t steps = min(band->steps - first, BLOCK_STEPS);
     segment_list by_tap, joined;
     if (windows->at_side)
         list_segments(plan, band->first_step + first, steps, false, &by_tap);
@@ -136,7 +136,7 @@ static void multiply_steps(const tn_call *call, const product_block *band, const
     bool fetches_sums = !product->b.next && !work.adds && product->sums_are_far && sums_are_dense;
     int64_t ahead_per_panel = fetches_sums ? (int64_t)TILE_ROWS * PANEL_BYTES : product->b.panel_stride;
     if (fetches_sums)
-        work.ahead_stride = lesser(divide_up(ahead_per_panel, steps), 64);
+        work.ahead_stride = min(divide_up(ahead_per_panel, steps), 64);
     uintptr_t next_b = (uintptr_t)(product->b.next ? product->b.next : product->b.data) +
                        (uintptr_t)(first * work.ahead_stride);
 

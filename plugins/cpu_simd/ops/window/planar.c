@@ -5,12 +5,12 @@
 #include "window.h"
 
 bool suits_planar_product(const window_plan *plan) {
-    enum { FEW_FILTERS = 32, FEW_STEPS = 80, LEAST_WINDOWS = 64 };
+    enum { FEW_FILTERS = 32, FEW_STEPS = 80, MIN_WINDOWS = 64 };
     const tn_window_axis *height = &plan->window.height, *width = &plan->window.width;
     bool has_planes = plan->y.column == tn_dtype_size(plan->dtype) &&
                       rows_join(plan->y, height->windows, width->windows) &&
                       rows_join(plan->residual, height->windows, width->windows);
-    if (!has_planes || height->windows * width->windows < LEAST_WINDOWS)
+    if (!has_planes || height->windows * width->windows < MIN_WINDOWS)
         return false;
     if (plan->group_channels > 1 && tn_magnitude(plan->x.channel) < tn_magnitude(plan->x.column))
         return false;
@@ -30,13 +30,13 @@ static tap_steps first_tap(const window_plan *plan, const product_block *block) 
     return (tap_steps){.down = number / plan->window.width.taps,
                        .across = number % plan->window.width.taps,
                        .channel = channel,
-                       .count = lesser(block->steps, plan->group_channels - channel)};
+                       .count = min(block->steps, plan->group_channels - channel)};
 }
 
 /* After the last, the count is 0. */
 static void next_tap(const window_plan *plan, const product_block *block, tap_steps *part) {
     part->done += part->count;
-    part->count = lesser(block->steps - part->done, plan->group_channels);
+    part->count = min(block->steps - part->done, plan->group_channels);
     part->channel = 0;
     if (++part->across < plan->window.width.taps)
         return;
@@ -107,7 +107,7 @@ static void fill_panel(const tn_call *call, const product_block *block, int64_t 
         columns -= run.columns;
         run.top++;
         run.left = 0;
-        run.columns = lesser(columns, plan->window.width.windows);
+        run.columns = min(columns, plan->window.width.windows);
     }
 }
 
@@ -117,7 +117,7 @@ static b_view feed_patch_panels(const void *state, const product_block *block, c
     const product_type type = plan->product.problem.type;
     b_view b = packed_panels(type, block->steps, block->columns, buffer);
     for (int64_t done = 0; done < block->columns; done += panel_columns(type), buffer += b.panel_stride)
-        fill_panel(call, block, block->left + done, lesser(block->columns - done, panel_columns(type)),
+        fill_panel(call, block, block->left + done, min(block->columns - done, panel_columns(type)),
                    (row_view){.data = buffer, .stride = b.step_stride});
     return b;
 }

@@ -3,7 +3,7 @@
 #include "taps.h"
 
 /* So many rows share each tap's weights, and hide the latency of each other's additions. */
-enum { MOST_ROWS = 8 };
+enum { MAX_ROWS = 8 };
 
 /* A maximum is taken on keys. */
 #define KEYS ((fold_kind){.dtype = REAL_DTYPE, .is_maximum = true})
@@ -22,8 +22,8 @@ ALWAYS_INLINE void fold_vector(tap_fold fold, int rows, int64_t lanes, const tap
                 vector / PANEL_VECTORS * run->panel_stride + vector % PANEL_VECTORS * run->vector_stride,
             first = 0;
     do {
-        int64_t end = fold == MAXIMUM ? run->tap_count : lesser(first + BLOCK_STEPS, run->tap_count);
-        vreal sums[MOST_ROWS];
+        int64_t end = fold == MAXIMUM ? run->tap_count : min(first + BLOCK_STEPS, run->tap_count);
+        vreal sums[MAX_ROWS];
         UNROLLED for (int row = 0; row < rows; row++) {
             sums[row] = fold == MAXIMUM ? (vreal)to_accumulators(KEYS, (vu8)all(-INFINITY)) : all(0);
         }
@@ -63,8 +63,8 @@ ALWAYS_INLINE void fold_rows(tap_fold fold, int rows, const tap_run *run, int64_
 ALWAYS_INLINE void fold_run(tap_fold fold, const tap_run *shared) {
     const tap_run run = *shared;
     int64_t top = 0;
-    for (; top + MOST_ROWS <= run.rows; top += MOST_ROWS)
-        fold_rows(fold, MOST_ROWS, &run, top);
+    for (; top + MAX_ROWS <= run.rows; top += MAX_ROWS)
+        fold_rows(fold, MAX_ROWS, &run, top);
     for (; top + 3 <= run.rows; top += 3)
         fold_rows(fold, 3, &run, top);
     for (; top < run.rows; top++)

@@ -29,7 +29,7 @@ static bool prefers_planes(const window_plan *plan, bool is_depthwise) {
         return 2 * plan->group_filters <= lanes && windows > plan->group_filters;
     if (plan->x.channel == tn_dtype_size(plan->dtype))
         return 2 * plan->groups < lanes && windows > plan->groups;
-    return windows >= lesser(2 * lanes, plan->groups);
+    return windows >= min(2 * lanes, plan->groups);
 }
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared, tap_fold fold) {

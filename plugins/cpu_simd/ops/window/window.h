@@ -98,7 +98,7 @@ void store_block(const tn_call *call, const window_block *block, row_view sums, 
 static inline window_block window_run_at(const window_plan *plan, int64_t number, int64_t most) {
     int64_t width = plan->window.width.windows, row = number / width, height = plan->window.height.windows;
     window_block run = {.image = row / height, .top = row % height, .rows = 1, .left = number - row * width};
-    run.columns = lesser(most, width - run.left);
+    run.columns = min(most, width - run.left);
     return run;
 }
 
@@ -124,7 +124,7 @@ window_block window_block_at(const window_plan *plan, int64_t index);
 
 /* How many windows cover at most so many elements. At least 1. */
 static inline int64_t windows_within(const tn_window_axis *axis, int64_t elements) {
-    return lesser(axis->windows, greater(elements - tn_window_span(axis, 1), 0) / axis->stride + 1);
+    return min(axis->windows, max(elements - tn_window_span(axis, 1), 0) / axis->stride + 1);
 }
 
 #endif

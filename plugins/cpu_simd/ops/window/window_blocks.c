@@ -2,7 +2,7 @@
 #include "window.h"
 
 uint64_t share_blocks(const tn_call *call, window_plan *plan) {
-    enum { LEAST_TASK_TAPS = 1 << 13 };
+    enum { MIN_TASK_TAPS = 1 << 13 };
     folding_plan *folding = &plan->folding;
     const tn_window *window = &plan->window;
     folding->channel_blocks = divide_up(plan->groups * plan->group_filters, folding->most.channels);
@@ -13,7 +13,7 @@ uint64_t share_blocks(const tn_call *call, window_plan *plan) {
     int64_t threads = call->host->threads(call->host);
     folding->tasks = split_for_threads(
         threads, plan->images * folding->channel_blocks * folding->row_blocks * folding->column_blocks,
-        vectors * taps / LEAST_TASK_TAPS);
+        vectors * taps / MIN_TASK_TAPS);
     return share_memory(&folding->memory, folding->tasks.count, threads);
 }
 
@@ -25,9 +25,9 @@ window_block window_block_at(const window_plan *plan, int64_t index) {
     index /= folding->row_blocks;
     block.channel = index % folding->channel_blocks * folding->most.channels;
     block.image = index / folding->channel_blocks;
-    block.channels = lesser(folding->most.channels, plan->groups * plan->group_filters - block.channel);
-    block.rows = lesser(folding->most.rows, plan->window.height.windows - block.top);
-    block.columns = lesser(folding->most.columns, plan->window.width.windows - block.left);
+    block.channels = min(folding->most.channels, plan->groups * plan->group_filters - block.channel);
+    block.rows = min(folding->most.rows, plan->window.height.windows - block.top);
+    block.columns = min(folding->most.columns, plan->window.width.windows - block.left);
     return block;
 }
 
