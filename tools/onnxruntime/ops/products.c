@@ -106,7 +106,8 @@ static term *trace_attention(site *at) {
 static const char *unless_plain_attention(const node *tested) {
     tn_dtype dtype = tested->inputs[Q]->dtype;
     const value *mask = input_of(tested, MASK);
-    if (wanted_outputs(tested) > TN_MAX_OUTPUTS)
+    enum { SCORES_OUTPUT = 3 };
+    if (output_of(tested, SCORES_OUTPUT))
         return "it has an output of the scores";
     if (real_attribute(tested, "softcap", 0) != 0)
         return "it has a softcap";
