@@ -20,7 +20,6 @@ bridges=(
     'tools/cli/* conformance/*'
     'tools/cli/* core/base/pool.h'
     'tools/onnxruntime/* graph/*'
-    'tools/peers/* plugins/cpu_onednn/*'
     'bench/* conformance/*'
     'bench/* plugins/cpu_onednn/*'
 )

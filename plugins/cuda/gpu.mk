@@ -20,10 +20,10 @@ gpu-racecheck gpu-synccheck: gpu-%:
 	$(UNDER_SANITIZER) --tool $* $(TENON) conform cuda --dtype f32,c64 --label layouts,random,ranges --timeout 120 \
 	    --op copy,cumsum,eigvals,frame_grad,layer_normalization,reduce_sum,softmax
 gpu-streams:
-	$(PYTHON_PATHS) $(PYTHON) -m peers.gpu.streams
+	$(PYTHON_PATHS) $(PYTHON) tests/gpu_streams.py
 # GPU_BENCH="cumsum eigvals" keeps the rows with one of these words.
 gpu-bench:
-	$(PYTHON_PATHS) $(PYTHON) -m peers.gpu $(GPU_BENCH)
+	$(PYTHON_PATHS) $(PYTHON) -m bench.gpu $(GPU_BENCH)
 
 # Static libraries, so that the GPU machine links them against its own libc.
 BUNDLED_LIBRARIES = libinih.a liblapacke.a libopenblas.a libcmocka.so libcmocka.so.0 libgfortran.so.5 libquadmath.so.0

@@ -1,12 +1,12 @@
-"""A published model. tools/models/tests has the others."""
+"""A published model. bench/models/tests has the others."""
 
 import numpy as np
 import pytest
 from graphs import calls, left, ours, partitions, theirs
 from numpy.testing import assert_array_equal
 
-from models.catalog import onnx_file, sentences
-from models.compare import relative_error
+from bench.answers import relative_error
+from bench.models.catalog import onnx_file, sentences
 
 LAYERS = 6
 

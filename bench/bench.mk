@@ -1,0 +1,45 @@
+# The benchmarks, and the tests of the models that they time. docs/performance.md describes them.
+BENCH_BUILD := $(BUILD)/bench
+
+# It is part of `all`, since the GPU rows run wherever the build does.
+$(BENCH_BUILD)/read_calls: $(call objects,bench/read_calls.c $(addprefix conformance/io/,call_file.c escape.c program.c text_file.c)) \
+		$(CHECK_ARCHIVE) $(LIBTENON)
+	$(call say,LD)
+	$(Q)$(LINK) $(filter %.o %.a,$^) $(USE_LIBTENON) -o $@
+all: $(BENCH_BUILD)/read_calls
+
+BARE_OBJECTS := $(call objects,$(wildcard bench/peers/onednn*.c))
+$(BARE_OBJECTS): OWN_CFLAGS = $(ONEDNN_CFLAGS)
+$(BARE_OBJECTS): $(call setting,onednn,$(ONEDNN))
+$(BENCH_BUILD)/onednn.so: $(BARE_OBJECTS) $(addprefix $(OBJ)/plugins/cpu_onednn/engine/,compat.o compat_layers.o descriptors.o primitive.o weights.o)
+	$(call say,LD)
+	$(Q)$(LINK_SHARED) $^ $(ONEDNN_LIBS) -o $@
+
+$(BENCH_BUILD)/peak.so: bench/peers/peak.c
+	$(call say,CC)
+	$(Q)$(CC) $(TENON_CFLAGS) -O2 -march=native -ffp-contract=fast -fopenmp -fPIC -shared $< -o $@
+
+$(VENV)/operators.installed $(VENV)/models.installed: $(VENV)/%.installed: bench/%/requirements.txt $(VENV)/test.installed
+	$(INSTALL_REQUIREMENTS)
+	@touch $@
+
+.PHONY: bench-peers bench-models bench-python test-models transcribe
+
+# PEERS="--only eigvals --threads 1" passes options.
+bench-peers: all $(VENV)/operators.installed $(BENCH_BUILD)/peak.so $(if $(filter cpu_onednn,$(BACKENDS)),$(BENCH_BUILD)/onednn.so)
+	$(VENV_PYTHON) -m bench.operators --page docs/performance.md $(PEERS)
+
+# MODELS="--only minilm --threads 1" passes options.
+bench-models: all $(VENV)/models.installed $(BENCH_BUILD)/peak.so
+	$(VENV_PYTHON) -m bench.models --page README.md --chart docs/models.svg $(MODELS)
+
+bench-python: all $(VENV)/test.installed
+	$(VENV_PYTHON) -m bench.python_calls
+
+test-models: all fixtures $(VENV)/models.installed
+	$(VENV_PYTHON) -m pytest -q -rs bench/models/tests
+
+# make transcribe WAV=speech.wav. The name stays out of the command line, so that it may hold any character.
+transcribe: export TRANSCRIBED := $(value WAV)
+transcribe: all $(VENV)/models.installed
+	@$(VENV_PYTHON) examples/transcribe.py -- "$$TRANSCRIBED"

@@ -1,0 +1,105 @@
+"""Times the models on Tenon and on ONNX Runtime's CPU provider."""
+
+import argparse
+import re
+import sys
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import onnxruntime
+
+from ..answers import relative_error
+from ..peers import with_peak
+from ..process import PausedProcess
+from ..report import draw_bars, figure, processor, replace_generated
+from ..timing import take_turns, time_turn
+from .catalog import MODELS, Model, onnx_file
+from .timed_session import TimedSession
+
+TURN_SECONDS = 0.3
+F32_TOLERANCE, INT8_TOLERANCE = 1e-4, 0.3
+
+HEADING = [
+    "| Model | Batch × length | Tenon, ms | ONNX Runtime, ms | Speed-up | Of the FMA peak | Peak memory |",
+    "|---|--:|--:|--:|--:|--:|--:|",
+]
+
+
+@dataclass(frozen=True)
+class Result:
+    title: str
+    size: str
+    ours: float
+    theirs: float
+    at_peak: float | None
+    memory_ratio: float
+
+    def line(self) -> str:
+        share = f"{self.at_peak / self.ours:.0%}" if self.at_peak else ""
+        cells = [self.title, self.size, figure(self.ours * 1e3), figure(self.theirs * 1e3)]
+        cells += [f"**{self.theirs / self.ours:.2f}×**", share, f"{self.memory_ratio:.2f}×"]
+        return "| " + " | ".join(cells) + " |"
+
+
+def seconds_at_peak(multiply_adds: float, threads: int) -> float:
+    """Scaled from the best of several times for a fixed count."""
+    count = 2e9
+    turn = partial(time_turn, partial(with_peak.multiply_add, count, threads), seconds=0)
+    return take_turns({"peak": turn}, 9, min)["peak"] * multiply_adds / count
+
+
+def measure(model: Model, batch: int, length: int, arguments: argparse.Namespace) -> Result:
+    work = onnx_file(model.name), model.inputs(batch, length), arguments.threads
+    with (
+        PausedProcess(TimedSession, "tenon", *work) as ours,
+        PausedProcess(TimedSession, "onnxruntime", *work) as theirs,
+    ):
+        error = relative_error(ours.ask("answer"), theirs.ask("answer"))
+        if not error < (F32_TOLERANCE if model.multiply_adds else INT8_TOLERANCE):
+            sys.exit(f"{model.title}: the two answers differ by {error:.2g}")
+
+        processes = {"ours": ours, "theirs": theirs}
+        turns = {name: partial(each.ask, "time_turn", TURN_SECONDS) for name, each in processes.items()}
+        seconds = take_turns(turns, arguments.rounds)
+        memory_ratio = ours.ask("peak_bytes") / theirs.ask("peak_bytes")
+
+    at_peak = None
+    if model.multiply_adds:
+        at_peak = seconds_at_peak(batch * model.multiply_adds(length), arguments.threads)
+    size = f"{batch} × {length}"
+    return Result(model.title, size, seconds["ours"], seconds["theirs"], at_peak, memory_ratio)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench.models", description=__doc__)
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument(
+        "--only", default="", help="a regular expression for the models; the page is then left alone"
+    )
+    parser.add_argument("--page", type=Path, help="the page whose table is replaced")
+    parser.add_argument("--chart", type=Path, help="its chart")
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    results = []
+    print(*HEADING, sep="\n")
+    for model in MODELS:
+        if re.search(arguments.only, f"{model.name} {model.title}"):
+            for batch, length in model.sizes:
+                results.append(measure(model, batch, length, arguments))
+                print(results[-1].line(), flush=True)
+
+    if arguments.page and not arguments.only:
+        setup = f"{processor()}, {arguments.threads} threads, ONNX Runtime {onnxruntime.__version__}."
+        replace_generated(arguments.page, "bench-models", [setup, "", *HEADING, *map(Result.line, results)])
+    if arguments.chart and not arguments.only:
+        bars = {f"{each.title}, {each.size}": each.theirs / each.ours for each in results}
+        draw_bars(arguments.chart, bars, "ONNX Runtime's CPU provider")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,121 @@
+"""Exports pretrained PyTorch models to ONNX: `python -m bench.models.export NAME FORM FILE`."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import timm
+import torch
+import transformers
+
+from .catalog import local_folder
+
+# The first opset in which the older exporter can write PyTorch's fused attention.
+SDPA_OPSET = 14
+
+
+@dataclass
+class Job:
+    module: Any
+    inputs: dict[str, Any]
+    outputs: list[str]
+    free_axes: dict[str, dict[int, str]]
+
+
+class Forward(torch.nn.Module):  # type: ignore[misc]
+    """A model whose inputs and outputs are plain tensors."""
+
+    def __init__(self, model: Any, call: Any) -> None:
+        super().__init__()
+        self.model = model
+        self.call = call
+
+    def forward(self, *inputs: Any) -> Any:
+        return self.call(self.model, *inputs)
+
+
+def source(hub_name: str) -> str:
+    return str(local_folder(hub_name) or hub_name)
+
+
+def resnet() -> Job:
+    name = "timm/resnet18.a1_in1k"
+    model = timm.create_model(
+        ("local-dir:" if local_folder(name) else "hf-hub:") + source(name), pretrained=True
+    )
+    module = Forward(model, lambda model, images: model(images))
+    return Job(module, {"images": torch.randn(2, 3, 224, 224)}, ["logits"], {"images": {0: "batch"}})
+
+
+def whisper() -> Any:
+    return transformers.WhisperForConditionalGeneration.from_pretrained(source("openai/whisper-tiny"))
+
+
+def whisper_encoder() -> Job:
+    module = Forward(whisper().model.encoder, lambda encoder, mel: encoder(mel).last_hidden_state)
+    return Job(module, {"mel": torch.randn(2, 80, 3000)}, ["audio"], {"mel": {0: "batch"}})
+
+
+def whisper_decoder() -> Job:
+    def next_logits(model: Any, tokens: Any, audio: Any) -> Any:
+        states = model.model.decoder(tokens, encoder_hidden_states=audio, use_cache=False).last_hidden_state
+        return model.proj_out(states[:, -1])
+
+    inputs = {"tokens": torch.ones(2, 5, dtype=torch.int64), "audio": torch.randn(2, 1500, 384)}
+    free_axes = {"tokens": {0: "batch", 1: "length"}, "audio": {0: "batch"}}
+    return Job(Forward(whisper(), next_logits), inputs, ["logits"], free_axes)
+
+
+def gpt2() -> Any:
+    return transformers.AutoModelForCausalLM.from_pretrained(source("distilbert/distilgpt2"))
+
+
+def gpt2_prompt() -> Job:
+    def logits(model: Any, tokens: Any) -> Any:
+        return model(tokens, attention_mask=torch.ones_like(tokens), use_cache=False).logits
+
+    module = Forward(gpt2(), logits)
+    inputs = {"tokens": torch.ones(2, 9, dtype=torch.int64)}
+    return Job(module, inputs, ["logits"], {"tokens": {0: "batch", 1: "length"}})
+
+
+def gpt2_step() -> Job:
+    def step(model: Any, tokens: Any, *past: Any) -> Any:
+        cache = transformers.DynamicCache(config=model.config)
+        for layer in range(len(past) // 2):
+            cache.update(past[2 * layer], past[2 * layer + 1], layer)
+        result = model(tokens, past_key_values=cache, use_cache=True)
+        layers = result.past_key_values.layers
+        return result.logits, *(each for layer in layers for each in (layer.keys, layer.values))
+
+    names = [f"{kind}_{layer}" for layer in range(6) for kind in ("key", "value")]
+    inputs = {"tokens": torch.ones(2, 1, dtype=torch.int64)}
+    inputs |= {f"past_{name}": torch.randn(2, 12, 9, 64) for name in names}
+    free_axes = {"tokens": {0: "batch"}} | {f"past_{name}": {0: "batch", 2: "past"} for name in names}
+    return Job(Forward(gpt2(), step), inputs, ["logits", *(f"present_{name}" for name in names)], free_axes)
+
+
+JOBS = {job.__name__: job for job in (resnet, whisper_encoder, whisper_decoder, gpt2_prompt, gpt2_step)}
+
+
+def export(job: Job, form: str, file: str) -> None:
+    """A form is "default", or "dynamo" or "script" with an opset, as in "script14"."""
+    exporter = form.rstrip("0123456789")
+    options: dict[str, Any] = {"input_names": list(job.inputs), "output_names": job.outputs}
+    if exporter != form:
+        options["opset_version"] = int(form.removeprefix(exporter))
+    if options.get("opset_version", SDPA_OPSET) < SDPA_OPSET:
+        for part in job.module.modules():
+            if isinstance(part, transformers.PreTrainedModel):
+                part.set_attn_implementation("eager")
+    if exporter == "script":
+        options |= {"dynamo": False, "dynamic_axes": job.free_axes}
+    else:
+        shapes = tuple(job.free_axes[name] for name in job.inputs)
+        options |= {"dynamic_shapes": (shapes,), "external_data": False, "verbose": False}
+    with torch.no_grad():
+        torch.onnx.export(job.module.eval(), tuple(job.inputs.values()), file, **options)
+
+
+if __name__ == "__main__":
+    export(JOBS[sys.argv[1]](), sys.argv[2], sys.argv[3])

@@ -1,1 +1,0 @@
-"""Times Tenon beside the libraries that people would use instead. Run it with `make bench-peers`."""
