@@ -20,6 +20,7 @@ const tn_field *input_field(const tn_schema *schema, uint32_t index) {
     uint32_t count = count_fields(schema->inputs);
     if (index < count)
         return schema->inputs[index];
+
     const tn_field *last = schema->inputs[count - 1];
     return last->flags & TN_FIELD_VARIADIC && index < TN_MAX_INPUTS ? last : NULL;
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A judge holds a few blocks for each operand. */
+/* Comparing one result holds a few blocks for each operand. */
 enum { MAX_LIVE_BLOCKS = 128 };
 
 typedef struct memory_guard {
@@ -27,6 +27,7 @@ void *allocate(size_t bytes) {
     void *memory = calloc(1, bytes ? bytes : 1);
     if (memory && (!guard || replace_live_block(NULL, memory)))
         return memory;
+
     free(memory);
     if (guard)
         longjmp(guard->out_of_memory, 1);
@@ -43,11 +44,14 @@ void release(void *memory) {
 bool with_memory_guard(void (*work)(void *argument), void *argument) {
     memory_guard own_guard = {0}, *outer = guard;
     guard = &own_guard;
+
     if (setjmp(own_guard.out_of_memory) == 0) {
         work(argument);
         guard = outer;
         return true;
     }
+
+    /* allocate() has jumped here. */
     guard = outer;
     for (int i = 0; i < MAX_LIVE_BLOCKS; i++)
         free(own_guard.live[i]);

@@ -8,11 +8,11 @@
 /* Zeroed, and never NULL. When memory runs out it ends the program, except inside with_memory_guard. */
 void *allocate(size_t bytes);
 
-/* Outside with_memory_guard, this is free. */
+/* Frees a block from allocate(). Outside with_memory_guard, a plain free() does as well. */
 void release(void *memory);
 
-/* Runs `work`. If an allocation fails, the work ends there, all that it has allocated is released, and the
- * result is false. */
+/* Runs `work`. If an allocation fails, the work is abandoned there, its blocks are released, and the result
+ * is false. */
 bool with_memory_guard(void (*work)(void *argument), void *argument);
 
 #endif

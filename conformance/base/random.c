@@ -12,6 +12,6 @@ double random_between(random_source *random, double low, double high) {
     return low + (high - low) * ((double)(int64_t)(random_bits(random) >> 11) * 0x1p-53);
 }
 
-int64_t random_whole(random_source *random, int64_t low, int64_t high) {
+int64_t random_integer(random_source *random, int64_t low, int64_t high) {
     return low + (int64_t)(random_bits(random) % (uint64_t)(high - low + 1));
 }

@@ -9,9 +9,11 @@ typedef struct random_source {
 } random_source;
 
 uint64_t random_bits(random_source *random);
+
+/* Uniform in [low, high). */
 double random_between(random_source *random, double low, double high);
 
 /* From `low` to `high`, both included. */
-int64_t random_whole(random_source *random, int64_t low, int64_t high);
+int64_t random_integer(random_source *random, int64_t low, int64_t high);
 
 #endif

@@ -1,6 +1,7 @@
 #include "words.h"
 
 #include <errno.h>
+#include <float.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -18,11 +19,13 @@ void append(char *buffer, size_t size, const char *format, ...) {
 }
 
 static words float_words(double value, tn_dtype dtype) {
+    const double min_with_exponent = 1e6; /* 1000 reads better than 1e+03. */
     words result = {"nan"};
-    for (int digits = 1; digits <= 17 && !isnan(value); digits++) {
+    for (int digits = 1; digits <= DBL_DECIMAL_DIG && !isnan(value); digits++) {
         snprintf(result.text, sizeof result.text, "%.*g", digits, value);
-        if (tn_round_float(strtod(result.text, NULL), dtype) == value &&
-            !(strstr(result.text, "e+") && fabs(value) < 1e6))
+        bool reads_back = tn_round_float(strtod(result.text, NULL), dtype) == value;
+        bool has_needless_exponent = strstr(result.text, "e+") && fabs(value) < min_with_exponent;
+        if (reads_back && !has_needless_exponent)
             break;
     }
     return result;
@@ -37,6 +40,7 @@ words element_words(const void *element, tn_dtype dtype) {
         APPEND(result.text, "%" PRId64, tn_load_integer(element, dtype));
     else
         result = float_words(tn_load_float(element, real), real);
+
     if (tn_dtype_is_complex(dtype)) {
         words imaginary = float_words(tn_load_float((const char *)element + tn_dtype_size(real), real), real);
         APPEND(result.text, "%s%sj", imaginary.text[0] == '-' ? "" : "+", imaginary.text);
@@ -87,7 +91,7 @@ words value_words(tn_value value) {
     return result;
 }
 
-/* Whole numbers keep all 64 bits. */
+/* Tries i64, u64 and f64 in turn, so that an integer keeps all 64 bits. */
 static bool parse_number(const char *text, tn_value *value) {
     char *end;
     errno = 0;
@@ -117,6 +121,7 @@ bool parse_list(const char *text, int64_t items[TN_MAX_LIST], tn_value *value) {
     const char *close = closing_bracket(*text);
     text = after_spaces(text + strlen(close));
     *value = tn_list(items, 0);
+
     while (strcmp(text, close) != 0) {
         char *end;
         errno = 0;
@@ -124,6 +129,7 @@ bool parse_list(const char *text, int64_t items[TN_MAX_LIST], tn_value *value) {
         if (end == text || errno || value->count == TN_MAX_LIST)
             return false;
         items[value->count++] = item;
+
         text = after_spaces(end);
         if (*text == ',')
             text = after_spaces(text + 1);

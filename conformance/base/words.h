@@ -1,4 +1,4 @@
-/* Values as text, and back. */
+/* Formatting values as text, and parsing them. */
 #ifndef CONFORMANCE_BASE_WORDS_H
 #define CONFORMANCE_BASE_WORDS_H
 
@@ -8,14 +8,15 @@
 TN_PRINTF(3) void append(char *buffer, size_t size, const char *format, ...);
 #define APPEND(array, ...) append(array, sizeof(array), __VA_ARGS__)
 
+/* A short string that is returned by value. */
 typedef struct words {
     char text[400];
 } words;
 
-/* With the fewest digits that read back as the same value of the dtype. */
+/* An element, with the fewest digits that read back as the same value of the dtype. */
 words element_words(const void *element, tn_dtype dtype);
 
-/* As it would be typed after NAME=. */
+/* An attribute's value, as it would be typed after NAME=. */
 words value_words(tn_value value);
 
 /* "[2, 3]". */

@@ -11,6 +11,7 @@ static tn_status stage(const backend_ref *backend, tn_tensor *host, bool with_da
         *staged = host;
         return TN_OK;
     }
+
     tn_status status =
         tn_tensor_create(backend->context, backend->device, host->dtype, host->rank, host->shape, staged);
     if (status != TN_OK || !with_data)
@@ -38,7 +39,8 @@ static tn_status stage_output(const backend_ref *backend, staged_call *staged, u
     tn_status status = tn_output_describe(backend->context, &staged->request, index, &described);
     if (status != TN_OK)
         return status;
-    /* The description goes first, since dense_make may not return. */
+
+    /* The descriptor is freed before dense_make, which does not return if memory runs out. */
     tn_output_shape like;
     tn_output_like(&like, described);
     tn_tensor_destroy(described);
@@ -54,15 +56,19 @@ tn_status call_dense(const backend_ref *backend, const dense_call *call, tn_tens
                                       .attr_count = call->attr_count,
                                       .outputs = (const tn_tensor *const *)staged.outputs,
                                       .output_count = call->output_count}};
+
     tn_status status = stage_inputs(backend, call, &staged);
     for (uint32_t i = 0; i < call->output_count && status == TN_OK; i++)
         if (!(call->skipped_outputs >> i & 1))
             status = stage_output(backend, &staged, i, &outputs[i]);
+
     if (status == TN_OK)
         status = tn_run(backend->context, &staged.request,
                         &(tn_options){.size = sizeof(tn_options), .backends = backend->backend});
     if (backend->device.type == TN_DEVICE_CPU)
         return status;
+
+    /* Bring the outputs back, and free the device copies. */
     for (uint32_t i = 0; i < call->output_count; i++) {
         if (status == TN_OK && outputs[i])
             status = tn_tensor_copy(backend->context, staged.outputs[i], outputs[i], NULL);
@@ -96,6 +102,7 @@ tn_tensor *call_like_case(const case_result *result, const backend_ref *backend,
     dense_call call = call_of_case(schema, result->test, inputs, attrs);
     tn_tensor *outputs[TN_MAX_OUTPUTS] = {0};
     tn_status status = call_dense(backend, &call, outputs);
+
     for (int i = 1; i < TN_MAX_OUTPUTS; i++)
         release(outputs[i]);
     if (status == TN_OK)

@@ -2,27 +2,28 @@
 #ifndef CONFORMANCE_COMPARE_DENSE_CALL_H
 #define CONFORMANCE_COMPARE_DENSE_CALL_H
 
-#include "judge.h"
+#include "compare.h"
 
 typedef struct dense_call {
     const tn_schema *schema;
     tn_tensor *const *inputs; /* TN_MAX_INPUT_FIELDS of them, with NULL for an absent one. */
     const tn_attr *attrs;
     uint32_t attr_count, output_count;
-    uint32_t skipped_outputs; /* As in a case. */
+    uint32_t skipped_outputs; /* As in test_case. */
 } dense_call;
 
-/* `outputs` gets new dense tensors, some of them even if the call fails. */
+/* `outputs` gets new dense tensors. Release them even if the call fails. */
 tn_status call_dense(const backend_ref *backend, const dense_call *call, tn_tensor **outputs);
 
-/* The call of a case on some inputs. It points into `attrs`. */
+/* The call of a case on the given inputs. The result points into `attrs`. */
 dense_call call_of_case(const tn_schema *schema, const test_case *test,
                         tn_tensor *const inputs[TN_MAX_INPUT_FIELDS], tn_attr attrs[TN_MAX_ATTRS]);
 
 /* The schema of one of Tenon's own operators. */
 const tn_schema *shipped_schema(const char *op);
 
-/* The first output of an operator with the case's attributes. NULL, after rejecting, if the call fails. */
+/* Runs an operator with the case's attributes, and returns its first output. If the call fails, the case is
+ * rejected and the result is NULL. */
 tn_tensor *call_like_case(const case_result *result, const backend_ref *backend, const tn_schema *schema,
                           tn_tensor *const inputs[TN_MAX_INPUT_FIELDS]);
 

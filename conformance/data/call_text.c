@@ -24,6 +24,7 @@ typedef struct reader {
 
 TN_PRINTF(2) static bool refuse(const reader *self, const char *format, ...) {
     APPEND(self->problem->text, "'%.*s' ", QUOTED_LENGTH, self->word);
+
     size_t used = strlen(self->problem->text);
     va_list arguments;
     va_start(arguments, format);
@@ -32,13 +33,13 @@ TN_PRINTF(2) static bool refuse(const reader *self, const char *format, ...) {
     return false;
 }
 
-/* People also type "min = 0", "axes=0, 1" and "f32 [2, 3]". */
+/* Whether the spaces between two characters are inside a word. People also type "min = 0", "axes=0, 1" and
+ * "f32 [2, 3]". */
 static bool joins(char before, char after) {
     return (before && strchr("=,:", before)) || (after && strchr("=,:[{", after));
 }
 
-/* Takes the next word, without any spaces that are only for the eye. A space inside brackets or quotes stays.
- */
+/* Takes the next word, and drops the spaces that `joins` allows. A space inside brackets or quotes stays. */
 static bool take_word(reader *self) {
     const char *next = self->rest + strspn(self->rest, " ");
     size_t length = 0;
@@ -49,12 +50,14 @@ static bool take_word(reader *self) {
                 break;
             continue;
         }
+
         if (*next == '"')
             in_quotes = !in_quotes;
         else if (!in_quotes && strchr("[{(]})", *next))
             in_brackets = strchr("[{(", *next);
         self->word[length++] = *next;
     }
+
     self->word[length] = '\0';
     self->rest = next;
     return length + 1 < WORD_SIZE || refuse(self, "is longer than the limit of %d characters", WORD_SIZE - 2);
@@ -67,19 +70,23 @@ static bool read_input(reader *self, uint32_t index, const char *description) {
     if (self->taken_inputs >> index & 1)
         return refuse(self, "gives input %s a second time", field->name);
     self->taken_inputs |= 1U << index;
+
     if (strcmp(description, "-") == 0)
         return true;
+
     input_spec *input = &self->test->inputs[index];
     const char *mark = "const:";
     if (strcasecmp(description, "const") == 0)
         return refuse(self, "needs a colon and then the tensor, as in const:f32[2,3]");
     if (strncasecmp(description, mark, strlen(mark)) == 0) {
         description += strlen(mark);
-        input->is_constant = !(field->flags & TN_FIELD_HOST); /* Such an input is part of the plan anyway. */
+        input->is_constant = !(field->flags & TN_FIELD_HOST); /* A host input is part of the plan anyway. */
     }
-    const char *fault = read_tensor_text(description, self->under_test, input);
-    if (fault)
-        return refuse(self, "%s", fault);
+
+    const char *error = read_tensor_text(description, self->under_test, input);
+    if (error)
+        return refuse(self, "%s", error);
+
     bool has_values =
         input->filling == LITERAL || input->confinement == IN_RANGE || shape_count(input->shape) == 0;
     if (field->flags & TN_FIELD_HOST && !has_values)
@@ -111,13 +118,14 @@ static bool read_named_input(reader *self, size_t name_length) {
                       self->word + name_length + 2);
 }
 
-/* In quotes, %XX stands for a byte. */
+/* Removes the quotes around a string, in place. Between them, %XX stands for a byte. */
 static bool unquote(char *text) {
     size_t length = strlen(text);
     if (text[0] != '"')
         return true;
     if (length < 2 || text[length - 1] != '"')
         return false;
+
     char *written = text;
     for (const char *read = text + 1; read < text + length - 1; read++) {
         bool is_escape = *read == '%' && strspn(read + 1, "0123456789abcdefABCDEF") >= 2;
@@ -138,14 +146,17 @@ static bool read_attr(reader *self, size_t name_length) {
         return refuse(self, "names an input, which is given as NAME=@f32[2,3]");
     if (index < 0)
         return unknown_name(self, "attribute", self->schema->attrs);
+
     const tn_field *field = self->schema->attrs[index];
     if (self->taken_attrs >> index & 1)
         return refuse(self, "gives attribute %s a second time", field->name);
     self->taken_attrs |= 1U << index;
+
     char text[WORD_SIZE] = "";
     APPEND(text, "%s", self->word + name_length + 1);
     if (!unquote(text))
         return refuse(self, "has a quote that is not closed");
+
     int64_t items[TN_MAX_LIST];
     tn_value value = tn_dtype_value(self->under_test);
     bool is_under_test = self->under_test && field->type == TN_VALUE_DTYPE && strcmp(text, "T") == 0;
@@ -153,6 +164,7 @@ static bool read_attr(reader *self, size_t name_length) {
         return refuse(self, "must have %s as its value", attr_type_words(field));
     if (value.type == TN_VALUE_STRING && strlen(text) >= sizeof self->test->attrs->text)
         return refuse(self, "has a value past the limit of %zu bytes", sizeof self->test->attrs->text - 1);
+
     set_attr(self->test, field->name, value);
     return true;
 }
@@ -165,26 +177,30 @@ static bool read_in_place(reader *self, int input) {
     return true;
 }
 
+/* Reads the word after -o: "-" to skip an optional output, an input's name to run in place, or a tensor. */
 static bool read_output(reader *self) {
     uint32_t index = self->output_count++;
     if (index == count_fields(self->schema->outputs))
         return refuse(self, "is given more often than %s has outputs", self->schema->name);
     if (!take_word(self))
         return false;
+
     if (strcmp(self->word, "-") == 0) {
         if (self->schema->outputs[index]->flags & TN_FIELD_OPTIONAL)
             self->test->skipped_outputs |= 1U << index;
         return true;
     }
+
     if (index > self->test->extra_outputs)
         self->test->extra_outputs = index;
     int input = find_field(self->schema->inputs, self->word, strlen(self->word));
     if (input >= 0)
         return read_in_place(self, input);
+
     input_spec output = {0};
-    const char *fault = read_tensor_text(self->word, self->under_test, &output);
-    if (fault)
-        return refuse(self, "after -o %s", fault);
+    const char *error = read_tensor_text(self->word, self->under_test, &output);
+    if (error)
+        return refuse(self, "after -o %s", error);
     self->outputs->dtypes[index] = output.dtype;
     self->outputs->shapes[index] = output.shape;
     self->test->output_layouts[index] = output.layout;
@@ -208,6 +224,7 @@ bool read_call_and_outputs(const tn_schema *schema, const char *text, tn_dtype d
     *test = (test_case){.extra_outputs = required_outputs(schema) - 1};
     *outputs = (written_outputs){0};
     *problem = (words){""};
+
     reader self = {.schema = schema,
                    .under_test = dtype,
                    .rest = text,

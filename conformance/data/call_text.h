@@ -10,16 +10,18 @@
 #include "case.h"
 #include "conformance/base/words.h"
 
-/* Fills in a case's operands and attributes. Inputs get the filling UNIFORM and no range, unless they say
- * otherwise. `dtype` is 0 if none is under test. On failure, `problem` says what is wrong. */
+/* Fills in a case's operands and attributes. An input without values or a range gets the filling UNIFORM and
+ * no range. `dtype` is 0 if none is under test. On failure, `problem` says what is wrong. */
 bool read_call_text(const tn_schema *schema, const char *text, tn_dtype dtype, test_case *test,
                     words *problem);
 
-/* The same, and the outputs as they are written, which the caller can compare with those of the call. */
+/* The outputs as the text describes them. The caller can compare these with the call's real outputs. */
 typedef struct written_outputs {
     tn_dtype dtypes[TN_MAX_OUTPUTS]; /* 0 for one that is not described. */
     shape shapes[TN_MAX_OUTPUTS];
 } written_outputs;
+
+/* Like read_call_text, and also reports the outputs that the text describes. */
 bool read_call_and_outputs(const tn_schema *schema, const char *text, tn_dtype dtype, test_case *test,
                            written_outputs *outputs, words *problem);
 

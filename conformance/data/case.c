@@ -24,6 +24,7 @@ void set_attr(test_case *test, const char *name, tn_value value) {
     attr_spec *slot = slot_for(test, name);
     if (value.type == TN_VALUE_STRING)
         snprintf(slot->text, sizeof slot->text, "%s", value.string);
+
     if (value.count > TN_MAX_LIST)
         value.count = TN_MAX_LIST;
     for (uint32_t i = 0; value.type == TN_VALUE_LIST && i < value.count; i++)

@@ -1,5 +1,5 @@
-/* A conformance case. It is plain data with no pointers, so it can be sent to a worker, and shrunk by editing
- * it. */
+/* A conformance case: one call, and how to make its data. A case is plain data with no pointers, so it can be
+ * sent to a worker, and shrunk by editing its fields. */
 #ifndef CONFORMANCE_DATA_CASE_H
 #define CONFORMANCE_DATA_CASE_H
 
@@ -15,37 +15,39 @@ typedef struct shape {
 #define SCALAR ((shape){0})
 
 /* How an operand lies in memory. BROADCAST, REPEATED and OVERLAPPING are for inputs only. */
-typedef enum layout {
+typedef enum operand_layout {
     DENSE,
-    OFFSET,     /* Off vector alignment, through byte_offset. */
-    SLICED,     /* Gaps between contiguous rows. */
-    STEPPED,    /* Gaps between all elements. */
-    TRANSPOSED, /* Column-major. */
-    SWAPPED,    /* The last two axes change places. */
-    REVERSED,   /* Every stride is negative. */
-    FLIPPED,    /* The first axis's stride is. */
-    BROADCAST,  /* The last axis has stride 0. */
-    REPEATED,   /* The first axis has. */
-    OVERLAPPING,
+    OFFSET,      /* Off vector alignment, through byte_offset. */
+    SLICED,      /* Gaps between contiguous rows. */
+    STEPPED,     /* Gaps between all elements. */
+    TRANSPOSED,  /* Column-major. */
+    SWAPPED,     /* The last two axes change places. */
+    REVERSED,    /* Every stride is negative. */
+    FLIPPED,     /* The first axis has a negative stride. */
+    BROADCAST,   /* The last axis has stride 0. */
+    REPEATED,    /* The first axis has stride 0. */
+    OVERLAPPING, /* The last two axes both have stride 1, as in a sliding window. */
 
-    /* These are for outputs too. In the first three, the first axis is short and its stride huge. */
-    FAR,           /* The stride is past 2^32. */
-    WIDE,          /* It fits 31 bits, but its multiples do not. */
-    WIDE_BYTES,    /* The same, counted in bytes. */
-    GIVEN,         /* The case has the strides. */
-    CHANNELS_LAST, /* The second axis is the innermost, as in an image of pixels. */
+    /* The rest serve inputs and outputs. In the first three, the first axis is short and its stride is huge.
+     */
+    FAR,           /* The stride is past 2^32 elements. */
+    WIDE,          /* The stride in elements fits 31 bits, but its multiples do not. */
+    WIDE_BYTES,    /* The stride in bytes fits 31 bits, but its multiples do not. */
+    GIVEN,         /* The case spells out the strides. */
+    CHANNELS_LAST, /* NHWC: the second axis is the innermost. */
     HEADS_INSIDE,  /* The second and third axes change places, as when attention's heads are cut from rows. */
     LAYOUT_COUNT,
     WORKSPACE /* Dense, and at the very start of a device allocation. */
-} layout;
+} operand_layout;
 
+/* How an input's values are made. */
 typedef enum filling {
     UNIFORM,  /* In [low, high). */
-    SPECIAL,  /* That, mixed with the dtype's special values and with the neighbours of the literals. */
+    SPECIAL,  /* UNIFORM, mixed with the dtype's special values and with the neighbours of the literals. */
     ANY_BITS, /* Random bits. */
     COUNTING, /* Every bit pattern in turn, for 8- and 16-bit dtypes. */
     LITERAL,  /* The literals, repeated. */
-    CUSTOM,   /* By the operator's own function. */
+    CUSTOM,   /* By the `fill` function of the operator's op_check. */
 
     /* Data for long sums and reductions. patterns.h describes them. */
     STEPS,
@@ -55,10 +57,20 @@ typedef enum filling {
     NEEDLE
 } filling;
 
-/* What is done with a value that a filling puts outside [low, high]. */
-typedef enum confinement { UNCONFINED, IN_RANGE, IN_RANGE_OR_NAN } confinement;
+/* Which values an input may hold. Any other value that its filling makes is replaced. */
+typedef enum confinement {
+    UNCONFINED,
+    IN_RANGE, /* Only [low, high]. */
+    IN_RANGE_OR_NAN
+} confinement;
 
-enum { SPOIL_EARLY = 1, SPOIL_MIDWAY = 2, SPOIL_LATE = 4, SPOIL_LAST_WITH_INFINITY = 8 };
+/* Where a value that is not finite replaces the filling's value. */
+enum {
+    SPOIL_EARLY = 1,  /* The first value is NaN. */
+    SPOIL_MIDWAY = 2, /* A value just past the middle is -infinity. */
+    SPOIL_LATE = 4,   /* The last value is NaN. */
+    SPOIL_LAST_WITH_INFINITY = 8
+};
 
 typedef struct literals {
     int32_t count;
@@ -68,37 +80,38 @@ typedef struct literals {
 
 typedef struct input_spec {
     tn_dtype dtype; /* 0 for an absent input. */
-    layout layout;
+    operand_layout layout;
     filling filling;
     confinement confinement;
     shape shape;
     double low, high; /* With LITERAL, a `low` other than 0 is the first value in the decoy calls. */
     literals literals;
-    int32_t line_axis, needle; /* For the patterns. */
+    int32_t line_axis, needle; /* For the fillings in patterns.h. */
     bool is_constant;
-    uint32_t spoiled; /* Of SPOIL_ flags: where a value that is not finite replaces the filling's. */
+    uint32_t spoiled;             /* SPOIL_ flags. */
     int64_t strides[TN_MAX_RANK]; /* With the layout GIVEN. */
 } input_spec;
 
 typedef struct attr_spec {
     char name[FIELD_NAME_SIZE];
     tn_value value; /* A string is in `text`, and a list in `list`. */
-    tn_value decoy; /* If there is one, the value in the calls that come before the real one. */
+    tn_value decoy; /* If set, the value in the decoy calls: similar calls that a scenario runs beside the
+                       real call. */
     union {
         char text[TN_MAX_LIST * sizeof(int64_t)];
         int64_t list[TN_MAX_LIST];
     };
 } attr_spec;
 
-/* What is done with a case, beyond running it and judging the result. */
+/* What is done with a case, beyond running it and comparing the result. */
 typedef enum scenario {
     PLAIN,
     AFTER_DECOYS, /* Similar calls come first, to leave stale state behind. */
     CONCURRENT,   /* Several threads run the plan at once. */
-    EVERY_BUDGET, /* It runs under every thread budget. */
+    EVERY_BUDGET, /* The case runs under every thread budget. */
     REUSED,       /* The plan runs again on the same addresses, after each input has changed. */
-    INTERLEAVED,  /* Its plan takes turns with that of its partner. */
-    CROWDED,      /* Its plan lives on while many others are made. */
+    INTERLEAVED,  /* The plan takes turns with the plan of the partner case. */
+    CROWDED,      /* The plan stays alive while many others are made. */
     MEASURED,     /* Memory is measured over many runs and plans. */
     STREAMS,      /* Runs of the plan are pending on several streams at once. */
     SCENARIO_COUNT
@@ -108,25 +121,25 @@ typedef struct test_case {
     char op[OP_NAME_SIZE], label[48];
     tn_dtype dtype;
     uint64_t seed;
-    uint32_t number; /* Among those of its operator and dtype. */
+    uint32_t number; /* Its index among the cases of its operator and dtype. */
     input_spec inputs[TN_MAX_INPUT_FIELDS];
     attr_spec attrs[TN_MAX_ATTRS];
-    layout output_layouts[TN_MAX_OUTPUTS];
-    uint32_t extra_outputs;   /* How many it asks for after the first. */
-    uint32_t skipped_outputs; /* Bit i: it leaves out output i all the same. */
+    operand_layout output_layouts[TN_MAX_OUTPUTS];
+    uint32_t extra_outputs;   /* The index of the last output that the call has. */
+    uint32_t skipped_outputs; /* Bit i is set if the call leaves out the optional output i. */
     int32_t in_place;         /* 1 + the index of the input that is also the output, or 0. */
 
     int64_t output_strides[TN_MAX_OUTPUTS][TN_MAX_RANK]; /* With the layout GIVEN. */
 
     scenario scenario;
-    uint32_t partner; /* The number of another case. */
-    uint32_t crowd;   /* How many plans a crowd has. */
-    bool costly;      /* One ISA ceiling is enough. */
-    bool derived;     /* It was made from a model, and so may be one that a vendor's reference cannot do. */
-    double work;      /* Roughly, in elements. 0 if it was not estimated. */
-    int32_t kind;     /* The operator's own. */
+    uint32_t partner; /* For INTERLEAVED: the number of the other case. */
+    uint32_t crowd;   /* For CROWDED: the number of other plans. */
+    bool costly;      /* The case runs only under the highest ISA ceiling. */
+    bool derived;     /* Made from a base case, so a vendor's reference may rightly refuse it. */
+    double work;      /* The cost, roughly in elements. 0 if it was not estimated. */
+    int32_t kind;     /* Each operator's generator gives this a meaning of its own. */
 
-    /* The first output's leading parts, from a source other than any backend. */
+    /* Known answers for the start of the first output, from a source other than any backend. */
     literals known;
     double known_absolute, known_relative;
 } test_case;
@@ -135,7 +148,7 @@ static inline bool has_output(const test_case *test, uint32_t index) {
     return index <= test->extra_outputs && !(test->skipped_outputs >> index & 1);
 }
 
-/* At most INT64_MAX, which only a shape that validation refuses can reach. */
+/* The number of elements. It saturates at INT64_MAX, which only an invalid shape can reach. */
 int64_t shape_count(shape dims);
 bool shapes_equal(shape a, shape b);
 bool has_constants(const test_case *test);
@@ -150,7 +163,7 @@ attr_spec *shape_attribute(test_case *test);
 void set_attr(test_case *test, const char *name, tn_value value);
 void set_decoy(test_case *test, const char *name, tn_value value);
 
-/* None if the case does not have it. Strings and lists point into the case. */
+/* tn_none() if the case lacks the attribute. Strings and lists point into the case. */
 tn_value get_attr(const test_case *test, const char *name);
 
 /* The attribute "axis", or its default, counted from 0. */

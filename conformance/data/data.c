@@ -21,18 +21,20 @@ tn_tensor *dense_copy(const tn_tensor *source) {
     return copy;
 }
 
-/* Fills the axes of `wide` from `axis` on, and returns where it ended. `step` is the number of source
- * elements in those axes. */
+/* Fills the axes of `wide` from `axis` on, starting at `next`, and returns the end of what was written. In
+ * those axes the source has `block` elements, from index `first` on. */
 static double *widen_axes(double *next, const tn_tensor *wide, int32_t axis, const tn_tensor *source,
-                          int64_t first, int64_t step) {
+                          int64_t first, int64_t block) {
     if (axis == wide->rank) {
         *next = get_part(source, first);
         return next + 1;
     }
-    int32_t own_axis = axis - (wide->rank - source->rank);
-    int64_t length = own_axis < 0 ? 1 : source->shape[own_axis];
-    int64_t inner = axis == wide->rank - 1 ? 1 : step / length;
+
+    int32_t source_axis = axis - (wide->rank - source->rank);
+    int64_t length = source_axis < 0 ? 1 : source->shape[source_axis];
+    int64_t inner = axis == wide->rank - 1 ? 1 : block / length;
     int64_t stride = length > 1 ? inner : 0;
+
     for (int64_t i = 0; i < wide->shape[axis]; i++)
         if (axis == wide->rank - 1)
             *next++ = get_part(source, first + i * stride);
@@ -71,7 +73,7 @@ double epsilon_of(tn_dtype dtype) {
     }
 }
 
-double tiniest_of(tn_dtype dtype) {
+double min_subnormal_of(tn_dtype dtype) {
     switch (tn_dtype_real(dtype)) {
     case TN_F16:
         return 0x1p-24;
@@ -94,25 +96,40 @@ static void set_bits(const tn_tensor *tensor, int64_t part, uint64_t bits) {
     tn_store_integer(part_at(tensor, part), real, (int64_t)(real == TN_BOOL ? bits & 1 : bits));
 }
 
-/* A landmark of the dtype or one of the literals, or the value one step to either side of it. The neighbours
- * of infinity are the largest value and a signalling NaN, and that of zero is the smallest subnormal. */
+/* Infinity saturates to the end of an integer dtype's range. */
+static double integer_landmark(uint64_t pick) {
+    const double marks[] = {0, 1, INFINITY, INFINITY, 0x1p24, 0x1p31, 0x1p53, 128};
+    return marks[pick % COUNT_OF(marks)];
+}
+
+/* `multiple` makes a subnormal, and a value that is halfway between two integers. */
+static double float_landmark(tn_dtype dtype, uint64_t pick, double multiple) {
+    double tiny = min_subnormal_of(dtype);
+    double min_normal = tiny / epsilon_of(dtype);
+    const double marks[] = {0, 0, INFINITY, INFINITY, NAN, 1, min_normal, tiny * multiple, multiple + 0.5};
+    return marks[pick % COUNT_OF(marks)];
+}
+
+/* Writes a landmark of the dtype or one of the literals, or the value one ulp to either side of it. The
+ * neighbours of infinity are the largest finite value and a signalling NaN, and a neighbour of zero is the
+ * smallest subnormal. */
 static void set_special(const tn_tensor *tensor, int64_t part, const input_spec *spec, uint64_t choice) {
-    tn_dtype real = tn_dtype_real(tensor->dtype);
-    bool is_float = tn_dtype_is_float(real), negative = choice >> 8 & 1;
-    const int nudges[] = {0, 0, 1, -1};
+    /* Each decision takes different bits of `choice`. */
+    static const int nudges[] = {0, 0, 1, -1};
+    bool negative = choice >> 8 & 1;
     int nudge = nudges[choice >> 9 & 3];
+    bool takes_literal = spec->literals.count && choice >> 11 & 1;
     uint64_t pick = choice >> 12 & 0xffff;
-    if (spec->literals.count && choice >> 11 & 1) {
+    double multiple = (double)(choice >> 57);
+
+    tn_dtype real = tn_dtype_real(tensor->dtype);
+    if (takes_literal) {
         set_part(tensor, part, spec->literals.values[pick % (uint64_t)spec->literals.count]);
-    } else if (is_float) {
-        double tiny = tiniest_of(real), steps = (double)(choice >> 57);
-        const double marks[] = {
-            0, 0, INFINITY, INFINITY, NAN, 1, tiny / epsilon_of(real), tiny * steps, steps + 0.5};
-        set_part(tensor, part, negative ? -marks[pick % COUNT_OF(marks)] : marks[pick % COUNT_OF(marks)]);
     } else {
-        const double marks[] = {0, 1, INFINITY, INFINITY, 0x1p24, 0x1p31, 0x1p53, 128};
-        set_part(tensor, part, negative ? -marks[pick % COUNT_OF(marks)] : marks[pick % COUNT_OF(marks)]);
+        double mark = tn_dtype_is_float(real) ? float_landmark(real, pick, multiple) : integer_landmark(pick);
+        set_part(tensor, part, negative ? -mark : mark);
     }
+
     set_bits(tensor, part, get_bits(tensor, part) + (uint64_t)nudge);
 }
 
@@ -126,20 +143,24 @@ static bool is_allowed(const input_spec *spec, double value) {
     return value >= spec->low && value <= spec->high;
 }
 
-/* Functions tend to change their form at whole numbers, so those replace half of the values that are not
- * allowed. Rounding can leave the range too, and then the value is its middle. */
+/* Replaces a value that the input's confinement forbids. Half of the replacements are integers, where
+ * piecewise functions tend to change. */
 static void confine(const tn_tensor *tensor, int64_t part, const input_spec *spec, random_source *random) {
     if (is_allowed(spec, get_part(tensor, part)))
         return;
+
     uint64_t bits = random_bits(random);
     double value = uniform_value(spec, bits);
     set_part(tensor, part, bits % 2 ? round(value) : value);
+
+    /* Rounding can leave the range again. */
     if (!is_allowed(spec, get_part(tensor, part)))
         set_part(tensor, part, spec->low + (spec->high - spec->low) / 2);
 }
 
 static void fill_parts(const tn_tensor *tensor, int64_t count, const input_spec *spec,
                        random_source *random) {
+    /* Of 16 SPECIAL values, 1 is random bits, 6 are near landmarks, and 9 are uniform. */
     for (int64_t part = 0; part < count; part++) {
         uint64_t bits = random_bits(random);
         if (spec->filling == LITERAL)
@@ -152,18 +173,20 @@ static void fill_parts(const tn_tensor *tensor, int64_t count, const input_spec 
             set_special(tensor, part, spec, bits);
         else
             set_part(tensor, part, uniform_value(spec, bits));
+
         if (spec->confinement != UNCONFINED)
             confine(tensor, part, spec, random);
     }
 }
 
-/* Drawing values would take longer than the reference does, so a large input repeats them. The period is a
- * prime, which no wrong index is likely to be off by. */
+/* Drawing every value would take longer than the reference does, so a large input repeats its first values.
+ * The period is a prime, by which no wrong index is likely to be off. */
 void fill_input(const tn_tensor *tensor, const input_spec *spec, random_source *random) {
     enum { PERIOD = 100003 };
     int64_t count = part_count(tensor);
     bool repeats = count > PERIOD && spec->filling != LITERAL && spec->filling != COUNTING;
     fill_parts(tensor, repeats ? PERIOD : count, spec, random);
+
     for (int64_t done = PERIOD; repeats && done < count; done += PERIOD) {
         int64_t end = done + PERIOD < count ? done + PERIOD : count;
         memcpy(part_at(tensor, done), tensor->data, (size_t)(part_at(tensor, end) - part_at(tensor, done)));

@@ -18,7 +18,7 @@ static inline size_t dense_bytes(const tn_tensor *tensor) {
     return (size_t)(tn_tensor_count(tensor) * tn_dtype_size(tensor->dtype));
 }
 
-/* Values are counted in parts, of which a complex element has two. */
+/* Values are counted in parts. A real element is one part, and a complex element is two. */
 static inline int64_t part_count(const tn_tensor *tensor) {
     return tn_tensor_count(tensor) << tn_dtype_is_complex(tensor->dtype);
 }
@@ -42,7 +42,8 @@ static inline int64_t count_between(const tn_tensor *tensor, int32_t first, int3
     return count;
 }
 
-/* One of the runs of elements along an axis. Its element i is the tensor's element first + i * stride. */
+/* A line is the elements along one axis, with all other indices fixed. Element i of the line is element first
+ * + i * stride of the tensor. */
 typedef struct tensor_line {
     const tn_tensor *tensor;
     int64_t number, first, stride, length;
@@ -57,7 +58,7 @@ static inline tensor_line line_of(const tn_tensor *tensor, int32_t axis, int64_t
                          .length = length};
 }
 
-/* A real tensor as f64, broadcast to the shape of `whole`. NULL gives zeros. */
+/* A copy of a real tensor as f64, broadcast to the shape of `whole`. A NULL source gives zeros. */
 tn_tensor *widened_like(const tn_tensor *source, const tn_tensor *whole);
 
 static inline double *doubles_of(const tn_tensor *wide) {
@@ -67,30 +68,31 @@ static inline double *doubles_of(const tn_tensor *wide) {
 /* Integers saturate. */
 void set_part(const tn_tensor *tensor, int64_t part, double value);
 
-/* The fillings before CUSTOM. */
+/* Makes the values of an input whose filling comes before CUSTOM. fill_case_input knows every filling. */
 void fill_input(const tn_tensor *tensor, const input_spec *spec, random_source *random);
 
 /* The distance from 1 to the next value of a float or complex dtype. */
 double epsilon_of(tn_dtype dtype);
 
-/* Its smallest positive value, a subnormal. */
-double tiniest_of(tn_dtype dtype);
+/* The smallest positive value of a float or complex dtype. */
+double min_subnormal_of(tn_dtype dtype);
 
-/* What a float dtype computes in. */
+/* The dtype in which kernels compute and accumulate for a float dtype. */
 static inline tn_dtype working_dtype(tn_dtype dtype) {
     return tn_dtype_real(dtype) == TN_F64 ? TN_F64 : TN_F32;
 }
 
-/* The least and the greatest normal value of that. */
+/* The smallest normal value and the largest finite value of the working dtype. */
 static inline double min_normal_of(tn_dtype dtype) {
     return working_dtype(dtype) == TN_F64 ? DBL_MIN : FLT_MIN;
 }
 
-static inline double greatest_of(tn_dtype dtype) {
+static inline double max_finite_of(tn_dtype dtype) {
     return working_dtype(dtype) == TN_F64 ? DBL_MAX : FLT_MAX;
 }
 
-/* The u of the bounds: the error of one operation in that dtype. In f64 the reference errs as much again. */
+/* The u of the bounds: the relative error of one operation in the working dtype. It is doubled for f64, where
+ * the reference errs as much as the backend. */
 static inline double unit_error_of(tn_dtype dtype) {
     return working_dtype(dtype) == TN_F64 ? DBL_EPSILON : FLT_EPSILON / 2;
 }

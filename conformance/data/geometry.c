@@ -2,14 +2,14 @@
 
 #include "data.h"
 
-enum { LARGEST_HOST_INPUT = 1 << 16 };
+enum { MAX_HOST_INPUT_ELEMENTS = 1 << 16 };
 
 static void note_lengths(axis_set *axes, const int64_t *lengths, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
-        int known = 0;
-        while (known < axes->count && axes->lengths[known] != lengths[i])
-            known++;
-        if (lengths[i] > 1 && known == axes->count && known < MAX_AXES)
+        int place = 0;
+        while (place < axes->count && axes->lengths[place] != lengths[i])
+            place++;
+        if (lengths[i] > 1 && place == axes->count && place < MAX_AXES)
             axes->lengths[axes->count++] = lengths[i];
     }
 }
@@ -23,6 +23,7 @@ axis_set axes_of(const tn_schema *schema, const test_case *test) {
     tn_value generated = get_attr(test, "shape");
     if (generated.type == TN_VALUE_LIST)
         note_lengths(&axes, generated.list, generated.count);
+
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (has_free_shape(schema, test, i))
             note_lengths(&axes, test->inputs[i].shape.lengths, test->inputs[i].shape.rank);
@@ -41,6 +42,7 @@ test_case resized(const tn_schema *schema, const test_case *test, axis_set old, 
     attr_spec *generated = shape_attribute(&changed);
     for (uint32_t i = 0; generated && i < generated->value.count; i++)
         generated->list[i] = new_length(generated->list[i], &old, &new);
+
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         shape *dims = &changed.inputs[i].shape;
         for (int32_t axis = 0; has_free_shape(schema, test, i) && axis < dims->rank; axis++)
@@ -63,6 +65,7 @@ static tn_status describe_outputs(tn_context *context, const tn_request *request
         tn_status status = tn_output_describe(context, request, i, &output);
         if (status != TN_OK)
             return status;
+
         outline->dtypes[i] = output->dtype;
         outline->outputs[i].rank = output->rank;
         memcpy(outline->outputs[i].lengths, output->shape, (size_t)output->rank * sizeof(int64_t));
@@ -83,6 +86,7 @@ tn_status outline_case(tn_context *context, const tn_schema *schema, const test_
                           .inputs = inputs,
                           .attrs = attrs,
                           .attr_count = case_attrs(test, attrs)};
+
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         const input_spec *spec = &test->inputs[i];
         if (!spec->dtype)
@@ -91,11 +95,14 @@ tn_status outline_case(tn_context *context, const tn_schema *schema, const test_
         descriptors[i] = tn_tensor_of(NULL, spec->dtype, spec->shape.rank, spec->shape.lengths);
         inputs[i] = &descriptors[i];
         outline->input_elements += (double)shape_count(spec->shape);
-        if (!is_host_input(schema, i) || shape_count(spec->shape) > LARGEST_HOST_INPUT)
+
+        /* A host input decides a shape, so validation needs its values. */
+        if (!is_host_input(schema, i) || shape_count(spec->shape) > MAX_HOST_INPUT_ELEMENTS)
             continue;
         inputs[i] = with_data[i] = dense_make(spec->dtype, spec->shape.rank, spec->shape.lengths);
         fill_input(with_data[i], spec, &(random_source){0});
     }
+
     tn_status status = describe_outputs(context, &request, 1 + test->extra_outputs, outline);
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         release(with_data[i]);

@@ -1,5 +1,5 @@
-/* The axes of a case, and what its call would give. Axes that must agree are recognised by having one length.
- */
+/* The axes of a case, and the outputs that its call would give. An axis is identified by its length: axes of
+ * different operands that have equal lengths must agree, and are resized together. */
 #ifndef CONFORMANCE_DATA_GEOMETRY_H
 #define CONFORMANCE_DATA_GEOMETRY_H
 
@@ -15,10 +15,10 @@ typedef struct axis_set {
 
 axis_set axes_of(const tn_schema *schema, const test_case *test);
 
-/* Each length of `old` becomes the same entry of `new`, wherever it occurs. */
+/* A copy of the case in which each length of `old` has become the corresponding length of `new`. */
 test_case resized(const tn_schema *schema, const test_case *test, axis_set old, axis_set new);
 
-/* The last axis of a shape with that length, or -1. */
+/* The index of the last axis that has `length`, or -1. */
 int32_t axis_with_length(shape dims, int64_t length);
 
 typedef struct call_outline {

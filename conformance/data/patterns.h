@@ -1,20 +1,25 @@
-/* Data that makes a long sum or reduction tell on itself. A line is the elements along an input's
+/* Data on which an error in a long sum or reduction cannot hide. A line is the elements along an input's
  * `line_axis`.
  *
- * The first four hold only multiples of the step `low`, up to `high`. While the magnitudes add up to less
- * than 2^24 steps, an f32 sum is exact in any order, so the result can be compared exactly however long the
- * sum is.
+ * The first four fillings hold only multiples of the step `low`, up to `high`. While the magnitudes add up to
+ * less than 2^24 steps, an f32 sum is exact in any order, so the result can be compared exactly however long
+ * the sum is.
  *
- * - STEPS: positive multiples. If `high` is less than a step, most are 0. A narrow accumulator stalls on
- * them.
- * - CANCELLING: the second half of a line undoes the first, but for a few steps. The total is small enough
- * for any dtype to show that one term was lost, or one partial sum rounded.
- * - LARGE_AND_SMALL: zeros, but for one value that needs the whole mantissa, or for a small one between
+ * STEPS: positive multiples, on which a narrow accumulator stalls. If `high` is less than a step, some values
+ * are 0.
+ *
+ * CANCELLING: the second half of a line undoes the first, but for a few steps. The total is small enough for
+ * any dtype to show that one term was lost, or that one partial sum was rounded.
+ *
+ * LARGE_AND_SMALL: zeros, but for one value that needs the whole mantissa, or for a small value together with
  * `high` and -`high`.
- * - LINE_CONSTANT: one odd multiple for each line. It is the other factor, when the above are one factor of a
- *   product.
- * - NEEDLE: values from `low` to `high`, but for one in each line, which is the first literal. Its place is
- * the `needle`-th of those where kernels tend to cut a line, and moves on with each line. */
+ *
+ * LINE_CONSTANT: one odd multiple for each whole line. In a sum of products, this fills the second factor
+ * when the first has one of the fillings above.
+ *
+ * NEEDLE: values from `low` to `high`, but for one element in each line, the needle, which is the first
+ * literal. The needle lies at one of the places where kernels tend to cut a line into chunks. `needle`
+ * numbers the place for the first line, and each further line takes the next place. */
 #ifndef CONFORMANCE_DATA_PATTERNS_H
 #define CONFORMANCE_DATA_PATTERNS_H
 

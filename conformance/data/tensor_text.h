@@ -5,7 +5,8 @@
 
 #include "case.h"
 
-/* Returns what is wrong, to follow the quoted word, or NULL. `under_test` is what T stands for, or 0. */
+/* Returns NULL, or what is wrong, in words that can follow the quoted description. `under_test` is the dtype
+ * that T stands for, or 0. */
 const char *read_tensor_text(const char *word, tn_dtype under_test, input_spec *tensor);
 
 #endif

@@ -1,113 +1,130 @@
-/* The cases about a plan's life, whose steps are the worker's. A kernel may keep state on only one of its
- * paths, so they come small and large, and for each variant. */
+/* Catches stale caches, state that plans share, races and leaks. These cases name a scenario, whose steps are
+ * in workers/scenarios. A kernel may keep state on only one of its paths, so the cases come small and large,
+ * and for each variant. */
 #include "derive.h"
 #include "terms.h"
 
-/* Every axis grows alike, until the case is about as much work as is wanted. */
-static test_case grown(const derivation *plan, const model *original, double work) {
+/* The work of the cases, in elements. */
+enum { CROWD_WORK = 100, SMALL_WORK = 600, LARGE_WORK = 20000, LARGEST_WORK = 150000 };
+
+/* The base case with every axis grown alike, as far as `work` allows. */
+static test_case grown(const derivation *job, const base_case *original, double work) {
     test_case test = *original->test, larger;
-    admit(plan, &test, INFINITY);
+    admit(job, &test, INFINITY);
+
     axis_set lengths = original->axes;
     for (int64_t side = 8; side < 1 << 20; side += side / 2) {
         for (int axis = 0; axis < lengths.count; axis++)
             lengths.lengths[axis] = side / 8 * 8 + 8L * axis;
-        if (resize_model(plan, original, lengths, work, &larger) && larger.work > test.work)
+        if (resize_base_case(job, original, lengths, work, &larger) && larger.work > test.work)
             test = larger;
     }
+
     give_plain_values(&test);
     return test;
 }
 
-static const model *richest(const form *chosen) {
-    const model *best = chosen->models[0];
+/* The variant with the most input elements, which tends to have the optional inputs. */
+static const base_case *richest(const shape_class *chosen) {
+    const base_case *best = chosen->base_cases[0];
     for (int i = 1; i < chosen->count; i++)
-        if (chosen->models[i]->outline.input_elements > best->outline.input_elements)
-            best = chosen->models[i];
+        if (chosen->base_cases[i]->outline.input_elements > best->outline.input_elements)
+            best = chosen->base_cases[i];
     return best;
 }
 
-static test_case with_layout(const derivation *plan, test_case test, layout chosen) {
+static test_case with_layout(const derivation *job, test_case test, operand_layout chosen) {
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
-        if (is_data_input(plan, &test, i))
+        if (is_data_input(job, &test, i))
             test.inputs[i].layout = chosen;
     return test;
 }
 
-static void add_as(derivation *plan, const char *label, test_case test, scenario chosen) {
+static void add_as(derivation *job, const char *label, test_case test, scenario chosen) {
     test.scenario = chosen;
-    add_case(plan->suite, label, test);
+    add_case(job->suite, label, test);
 }
 
-/* Its partner is the case that was added last. */
-static void add_interleaved(derivation *plan, test_case test) {
-    test.partner = plan->suite->count - 1;
-    add_as(plan, "two-plans", test, INTERLEAVED);
+/* The partner is the case that was added last. */
+static void add_interleaved(derivation *job, test_case test) {
+    test.partner = job->suite->count - 1;
+    add_as(job, "two-plans", test, INTERLEAVED);
 }
 
-static void add_for_variant(derivation *plan, const model *original, const model *next) {
-    test_case small = grown(plan, original, 600);
-    add_as(plan, "reuse", grown(plan, next, 600), REUSED);
-    add_interleaved(plan, small);
-    add_as(plan, "streams", small, STREAMS);
-    if (!plan->thorough)
+static void add_for_variant(derivation *job, const base_case *original, const base_case *next) {
+    test_case small = grown(job, original, SMALL_WORK);
+    add_as(job, "reuse", grown(job, next, SMALL_WORK), REUSED);
+    add_interleaved(job, small);
+    add_as(job, "streams", small, STREAMS);
+
+    if (!job->thorough)
         return;
-    add_as(plan, "concurrent", small, CONCURRENT);
-    add_as(plan, "memory", small, MEASURED);
+    add_as(job, "concurrent", small, CONCURRENT);
+    add_as(job, "memory", small, MEASURED);
 }
 
-static void add_for_form(derivation *plan, const model *original, bool is_first) {
-    test_case small = grown(plan, original, 600),
-              large = grown(plan, original, plan->thorough && is_first ? 150000 : 20000);
-    add_as(plan, "reuse", large, REUSED);
-    add_interleaved(plan, small);
-    add_as(plan, "streams", large, STREAMS);
-    add_as(plan, "memory", small, MEASURED);
-    if (!is_first && !plan->thorough)
+static void add_for_shape_class(derivation *job, const base_case *original, bool is_first) {
+    test_case small = grown(job, original, SMALL_WORK);
+    test_case large = grown(job, original, job->thorough && is_first ? LARGEST_WORK : LARGE_WORK);
+
+    add_as(job, "reuse", large, REUSED);
+    add_interleaved(job, small);
+    add_as(job, "streams", large, STREAMS);
+    add_as(job, "memory", small, MEASURED);
+
+    if (!is_first && !job->thorough)
         return;
-    add_as(plan, "memory", large, MEASURED);
-    add_as(plan, "concurrent", large, CONCURRENT);
+    add_as(job, "memory", large, MEASURED);
+    add_as(job, "concurrent", large, CONCURRENT);
+
     if (!is_first)
         return;
-    add_as(plan, "memory", with_layout(plan, small, STEPPED), MEASURED);
-    add_as(plan, "reuse", with_layout(plan, small, TRANSPOSED), REUSED);
+    add_as(job, "memory", with_layout(job, small, STEPPED), MEASURED);
+    add_as(job, "reuse", with_layout(job, small, TRANSPOSED), REUSED);
 }
 
-/* A backend keeps a packed copy only of weights that are large. They lack some axis of the call, which can
- * stay short. */
-static void add_large_weights(derivation *plan, const model *original, uint32_t input) {
+/* A backend may cache a packed copy of weights only when they are large. So the axes of `input` grow, while
+ * the call's other axes stay short. */
+static void add_large_weights(derivation *job, const base_case *original, uint32_t input) {
     axis_set lengths = original->axes;
-    int own_axes = 0;
+    int weight_axes = 0;
     for (int axis = 0; axis < lengths.count; axis++)
-        own_axes += (axis_role(original, axis) >> input & 1) != 0;
-    if (own_axes == 0 || own_axes == lengths.count)
+        weight_axes += (axis_role(original, axis) >> input & 1) != 0;
+    if (weight_axes == 0 || weight_axes == lengths.count)
         return;
-    double elements = plan->thorough ? 0x1p20 : 0x1p17;
-    int64_t side = 16 * (int64_t)ceil(pow(own_axes == 1 ? 4096 : elements, 1.0 / own_axes) / 16);
+
+    double elements = job->thorough ? 0x1p20 : 0x1p17;
+    double exact_side = pow(weight_axes == 1 ? 4096 : elements, 1.0 / weight_axes);
+    int64_t side = 16 * (int64_t)ceil(exact_side / 16);
     for (int axis = 0; axis < lengths.count; axis++)
         lengths.lengths[axis] = axis_role(original, axis) >> input & 1 ? side : 4;
+
     test_case test;
-    if (!resize_model(plan, original, lengths, 2 * elements, &test))
+    if (!resize_base_case(job, original, lengths, 2 * elements, &test))
         return;
     give_plain_values(&test);
     test.costly = true;
-    add_as(plan, "reuse", test, REUSED);
+    add_as(job, "reuse", test, REUSED);
 }
 
-static void add_crowd(derivation *plan, const model *original) {
-    test_case test = grown(plan, original, 100);
-    test.crowd = plan->thorough ? 300 : 40;
-    add_as(plan, "many-plans", test, CROWDED);
+static void add_crowd(derivation *job, const base_case *original) {
+    test_case test = grown(job, original, CROWD_WORK);
+    test.crowd = job->thorough ? 300 : 40;
+    add_as(job, "many-plans", test, CROWDED);
 }
 
-void add_lifecycle_cases(derivation *plan) {
-    for (int i = 0; i < plan->variant_count; i++)
-        add_for_variant(plan, plan->variants[i], plan->variants[(i + 1) % plan->variant_count]);
-    for (int i = 0; i < plan->form_count && i < (plan->thorough ? 4 : 2); i++)
-        add_for_form(plan, richest(&plan->forms[i]), i == 0);
-    for (int i = 0; i < plan->form_count && i < (plan->thorough ? 3 : 1); i++)
+void add_lifecycle_cases(derivation *job) {
+    for (int i = 0; i < job->variant_count; i++)
+        add_for_variant(job, job->variants[i], job->variants[(i + 1) % job->variant_count]);
+
+    for (int i = 0; i < job->class_count && i < (job->thorough ? 4 : 2); i++)
+        add_for_shape_class(job, richest(&job->classes[i]), i == 0);
+
+    for (int i = 0; i < job->class_count && i < (job->thorough ? 3 : 1); i++)
         for (uint32_t input = 0; input < 2; input++)
-            if (is_data_input(plan, plan->forms[i].models[0]->test, input))
-                add_large_weights(plan, plan->forms[i].models[0], input);
-    if (plan->form_count > 0 && plan->may_resize)
-        add_crowd(plan, richest(&plan->forms[0]));
+            if (is_data_input(job, job->classes[i].base_cases[0]->test, input))
+                add_large_weights(job, job->classes[i].base_cases[0], input);
+
+    if (job->class_count > 0 && job->may_resize)
+        add_crowd(job, richest(&job->classes[0]));
 }

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Apart from any status that a plugin is likely to exit with. */
+/* The probing child's exit status. A plugin is unlikely to exit with this one. */
 enum { SURVIVED = 117 };
 
 const char *const unobserved[] = {"tenon.record=", "tenon.verify=off", "tenon.fallback=off", NULL};
@@ -28,7 +28,7 @@ const char *unavailable_reason(void) {
     return found ? found + strlen(separator) : tn_last_error();
 }
 
-/* As waitpid, or 0 if the time runs out. */
+/* Returns what waitpid does, or 0 if the time runs out. */
 static pid_t wait_at_most(pid_t child, double seconds, int *wait_status) {
     for (double deadline = now_seconds() + seconds; now_seconds() < deadline;) {
         pid_t ended = waitpid(child, wait_status, WNOHANG);
@@ -44,6 +44,7 @@ static pid_t load_in_child(tn_context *context, const char *name, FILE *output) 
     pid_t child = fork();
     if (child != 0)
         return child;
+
     dup2(fileno(output), STDOUT_FILENO);
     dup2(fileno(output), STDERR_FILENO);
     tn_backend_load(context, name, NULL);
@@ -57,13 +58,15 @@ static void show_output(FILE *output) {
         fputs(line, stderr);
 }
 
-/* A bare fork is enough here, since this process has loaded no plugin and started no thread yet. A child that
- * survives has said only what this process will say again, so its output is dropped. */
+/* Loads a backend in a child process, and notes any crash or hang. A bare fork is enough here, since this
+ * process has loaded no plugin and started no thread yet. The output of a child that survives is dropped,
+ * because loading here will print it again. */
 static void probe(tn_context *context, listed_backend *backend, double seconds) {
     FILE *output = fdopen(memfd_create("probe", MFD_CLOEXEC), "w+");
     pid_t child = output ? load_in_child(context, backend->config->name, output) : -1;
     int wait_status = 0;
     pid_t ended = child < 0 ? -1 : wait_at_most(child, seconds, &wait_status);
+
     if (ended < 0) {
         APPEND(backend->problem, "cannot try it in a child process: %s", strerror(errno));
     } else if (ended == 0) {
@@ -75,6 +78,7 @@ static void probe(tn_context *context, listed_backend *backend, double seconds) 
         describe_exit(backend->problem, sizeof backend->problem, wait_status);
         APPEND(backend->problem, " while loading");
     }
+
     if (!output)
         return;
     if (backend->problem[0])
@@ -86,10 +90,13 @@ int backend_list_open(backend_list *all, double seconds) {
     memset(all, 0, sizeof *all);
     tn_context_options options = {.size = sizeof options, .settings = unobserved};
     CHECK(library(tn_context_create(&options, &all->context)));
+
+    /* All the probes come before any plugin is loaded here. */
     for (; all->count < TN_MAX_BACKENDS && tn_backend_at(all->context, all->count); all->count++) {
         all->backends[all->count].config = tn_backend_at(all->context, all->count);
         probe(all->context, &all->backends[all->count], seconds);
     }
+
     for (listed_backend *each = all->backends; each < all->backends + all->count; each++) {
         if (!each->problem[0] && tn_backend_load(all->context, each->config->name, &each->info) != TN_OK)
             APPEND(each->problem, "%s", unavailable_reason());

@@ -18,18 +18,18 @@ typedef struct backend_list {
     listed_backend backends[TN_MAX_BACKENDS];
 } backend_list;
 
-/* Context settings for a command that makes up its own calls. They must not be recorded or verified, or go to
- * another backend than the one named. */
+/* Context settings for a command that makes up its own calls. Such calls must not be recorded or verified, or
+ * fall back to another backend. */
 enum { UNOBSERVED_SETTINGS = 3 };
 extern const char *const unobserved[UNOBSERVED_SETTINGS + 1];
 
-/* Makes a context and loads every backend, but only after a child process has survived loading it. */
+/* Makes a context and loads every backend, each only after a child process has survived loading it. */
 int backend_list_open(backend_list *all, double seconds);
 
-/* By a name of `length` bytes, in any letter case. NULL if there is none. */
+/* Finds a backend by a name of `length` bytes, in any letter case. NULL if there is none. */
 listed_backend *find_backend(backend_list *all, const char *name, size_t length);
 
-/* The same for one that the user has named, which must be available. */
+/* Finds a backend that the user has named, and fails unless it is available. */
 int require_backend(backend_list *all, const char *name, size_t length, const listed_backend **found);
 
 /* Whether a backend is available, and lists a kernel for an operator and dtype. */
@@ -38,7 +38,8 @@ bool backend_claims(const backend_list *all, const listed_backend *backend, cons
 /* The error of tn_backend_load, without the words that name the backend. */
 const char *unavailable_reason(void);
 
-/* Describes how a child process ended, given its wait status: "crashed with SIGSEGV". */
+/* Appends how a child process ended, given its wait status, such as "crashed with signal 11 (Segmentation
+ * fault)". */
 void describe_exit(char *text, size_t size, int wait_status);
 
 #endif

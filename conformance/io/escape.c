@@ -6,7 +6,7 @@
 
 #define REPLACEMENT "\xef\xbf\xbd"
 
-/* 0 for a byte that cannot start a character. */
+/* The length of a UTF-8 sequence, or 0 for a byte that cannot start one. */
 static size_t sequence_length(unsigned char first) {
     if (first < 0x80)
         return 1;
@@ -19,25 +19,29 @@ static size_t sequence_length(unsigned char first) {
 
 /* The length of the character at `text`, or 0 if it is not UTF-8 or is one that XML forbids. */
 static size_t decode(const char *text, uint32_t *code) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    static const uint32_t min_code[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *bytes = (const unsigned char *)text;
     size_t length = sequence_length(bytes[0]);
+
     *code = length > 1 ? bytes[0] & 0xffU >> (length + 1) : bytes[0];
     for (size_t i = 1; i < length; i++) {
         if ((bytes[i] & 0xc0) != 0x80)
             return 0;
         *code = *code << 6 | (bytes[i] & 0x3f);
     }
-    bool forbidden = *code < least[length] || *code > 0x10ffff || *code >> 11 == 0x1b || *code >> 1 == 0x7fff;
-    return forbidden ? 0 : length;
+
+    bool is_overlong = *code < min_code[length];
+    bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    bool is_no_character = *code == 0xfffe || *code == 0xffff || *code > 0x10ffff;
+    return is_overlong || is_surrogate || is_no_character ? 0 : length;
 }
 
 static bool is_control(uint32_t code) {
     return code < 0x20 || (code >= 0x7f && code < 0xa0);
 }
 
-/* `special` writes a character its own way, or returns false to have it copied. Returns the number of
- * characters. */
+/* `special` either writes a character's escape and returns true, or returns false to have the character
+ * copied. Returns the number of characters. */
 static int put_escaped(FILE *stream, const char *text, bool (*special)(FILE *stream, uint32_t code)) {
     int count = 0;
     for (; *text; count++) {
@@ -81,6 +85,7 @@ void put_json(FILE *stream, const char *text) {
         fputs("null", stream);
         return;
     }
+
     fputc('"', stream);
     put_escaped(stream, text, json);
     fputc('"', stream);
@@ -98,6 +103,7 @@ void put_markup(FILE *stream, const char *text) {
 void put_shell(FILE *stream, const char *text) {
     static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./,:@";
     bool quoted = !*text || text[strspn(text, safe)];
+
     fputs(quoted ? "'" : "", stream);
     for (; *text; text++)
         if (*text == '\'')

@@ -1,4 +1,5 @@
-/* Writing outside text so that it stays text. Bytes that are not UTF-8 become U+FFFD. */
+/* Escaping text from outside, such as a plugin's messages, so that no terminal or parser interprets it. Bytes
+ * that are not UTF-8 become U+FFFD. */
 #ifndef CONFORMANCE_IO_ESCAPE_H
 #define CONFORMANCE_IO_ESCAPE_H
 
@@ -8,7 +9,7 @@
 /* For a terminal: control characters become '?'. */
 void put_plain(FILE *stream, const char *text);
 
-/* The same, padded with spaces to a width. */
+/* Like put_plain, padded with spaces to a width. */
 void put_column(FILE *stream, const char *text, int width);
 
 /* A JSON string with its quotes, or null. */
@@ -18,7 +19,7 @@ static inline const char *json_bool(bool truth) {
     return truth ? "true" : "false";
 }
 
-/* `before`, then "key": and the string. */
+/* Writes `before`, then "key": and the JSON string. */
 void put_json_member(FILE *stream, const char *before, const char *key, const char *text);
 
 /* For XML and HTML, in content and in quoted attributes. */

@@ -29,6 +29,7 @@ typedef struct header {
     int64_t shape[TN_MAX_RANK];
 } header;
 
+/* Skips white space, and then takes `token` if that comes next. */
 static bool accept(header *parsed, const char *token) {
     parsed->next += strspn(parsed->next, " \t\r\n");
     if (strncmp(parsed->next, token, strlen(token)) != 0)
@@ -41,6 +42,7 @@ static bool read_string(header *parsed, char *text, size_t size) {
     const char *quote = accept(parsed, "'") ? "'" : "\"";
     if (*quote == '"' && !accept(parsed, quote))
         return false;
+
     size_t length = strcspn(parsed->next, quote);
     if (length >= size)
         return false;
@@ -59,6 +61,7 @@ static int read_dtype(header *parsed) {
         return failure("%s holds records (a structured dtype); save one numeric field", parsed->name);
     if (!read_string(parsed, descr, sizeof descr))
         return malformed(parsed, "a dtype");
+
     const char *code = descr + (descr[0] && strchr("<>|=", descr[0]));
     parsed->big_endian = descr[0] == '>';
     for (size_t i = 0; i < COUNT_OF(codes); i++)
@@ -66,6 +69,7 @@ static int read_dtype(header *parsed) {
             parsed->dtype = codes[i].dtype;
             return SUCCESS;
         }
+
     if (code[0] == 'O' || code[0] == 'U' || code[0] == 'S')
         return failure("%s holds %s (dtype '%s'), not numbers", parsed->name,
                        code[0] == 'O' ? "Python objects" : "text", descr);
@@ -81,6 +85,7 @@ static int read_shape(header *parsed) {
     for (parsed->rank = 0; !accept(parsed, ")"); parsed->rank++) {
         if (parsed->rank == TN_MAX_RANK)
             return failure("%s has more than %d axes, which is the rank limit", parsed->name, TN_MAX_RANK);
+
         char *end;
         errno = 0;
         parsed->shape[parsed->rank] = strtoll(parsed->next, &end, 10);
@@ -88,6 +93,7 @@ static int read_shape(header *parsed) {
             return malformed(parsed, "a dimension that does not overflow");
         if (end == parsed->next || parsed->shape[parsed->rank] < 0)
             return malformed(parsed, "a dimension that is not negative");
+
         parsed->next = end;
         accept(parsed, "L"); /* As Python 2 wrote long integers. */
         if (!accept(parsed, ",") && *parsed->next != ')')
@@ -107,22 +113,26 @@ static int parse_header(header *parsed) {
         int (*read)(header *parsed);
     } keys[] = {{"descr", read_dtype}, {"fortran_order", read_order}, {"shape", read_shape}};
     bool seen[COUNT_OF(keys)] = {0};
+
     if (!accept(parsed, "{"))
         return malformed(parsed, "'{'");
     while (!accept(parsed, "}")) {
         char key[32];
         if (!read_string(parsed, key, sizeof key) || !accept(parsed, ":"))
             return malformed(parsed, "a key");
+
         size_t i = 0;
         while (i < COUNT_OF(keys) && strcmp(key, keys[i].key) != 0)
             i++;
         if (i == COUNT_OF(keys) || seen[i])
             return failure("%s: malformed .npy header: unknown or repeated key '%s'", parsed->name, key);
         seen[i] = true;
+
         CHECK(keys[i].read(parsed));
         if (!accept(parsed, ",") && *parsed->next != '}')
             return malformed(parsed, "',' or '}'");
     }
+
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (!seen[i])
             return failure("%s: malformed .npy header: it has no '%s'", parsed->name, keys[i].key);
@@ -152,26 +162,30 @@ static uint64_t bytes_left(FILE *file) {
 }
 
 static int read_header(FILE *file, header *parsed) {
-    unsigned char start[8] = {0};
+    /* The file starts with the magic bytes, a major and a minor version, and the header's length. */
+    enum { MAGIC_BYTES = sizeof magic - 1, MAJOR = MAGIC_BYTES, MINOR, START_BYTES };
+    unsigned char start[START_BYTES] = {0};
     size_t got = fread(start, 1, sizeof start, file);
     if (got == 0 && !ferror(file))
         return failure("%s is empty, not a .npy file", parsed->name);
     if (memcmp(start, "PK", 2) == 0)
         return failure("%s is a zip archive (.npz), not a .npy file; save one array with numpy.save",
                        parsed->name);
-    if (memcmp(start, magic, got < 6 ? got : 6) != 0)
+    if (memcmp(start, magic, got < MAGIC_BYTES ? got : MAGIC_BYTES) != 0)
         return failure("%s is not a .npy file: it does not start with NumPy's magic bytes", parsed->name);
     if (got < sizeof start)
         return cut_short(file, parsed->name, "header", sizeof start, got);
-    if (start[6] < 1 || start[6] > 3)
-        return failure("%s has .npy version %d.%d; Tenon reads versions 1 to 3", parsed->name, start[6],
-                       start[7]);
+    if (start[MAJOR] < 1 || start[MAJOR] > 3)
+        return failure("%s has .npy version %d.%d; Tenon reads versions 1 to 3", parsed->name, start[MAJOR],
+                       start[MINOR]);
+
     uint32_t length = 0;
-    CHECK(read_exactly(file, parsed->name, "header's length", &length, start[6] == 1 ? 2 : 4));
+    CHECK(read_exactly(file, parsed->name, "header's length", &length, start[MAJOR] == 1 ? 2 : 4));
     if (length > bytes_left(file))
         return cut_short(file, parsed->name, "header", length, bytes_left(file));
     if (length > MAX_NPY_HEADER)
         return failure("%s has a header of %u bytes; the limit is %d", parsed->name, length, MAX_NPY_HEADER);
+
     char *text = allocate(length + 1);
     parsed->next = text;
     int status = read_exactly(file, parsed->name, "header", text, length);
@@ -182,8 +196,8 @@ static int read_header(FILE *file, header *parsed) {
 }
 
 static void swap_bytes(const tn_tensor *tensor) {
-    int64_t size = tn_dtype_size(tn_dtype_real(tensor->dtype)),
-            bytes = tn_tensor_count(tensor) * tn_dtype_size(tensor->dtype);
+    int64_t size = tn_dtype_size(tn_dtype_real(tensor->dtype));
+    int64_t bytes = tn_tensor_count(tensor) * tn_dtype_size(tensor->dtype);
     char *data = tensor->data;
     for (int64_t start = 0; start < bytes; start += size)
         for (int64_t low = start, high = start + size - 1; low < high; low++, high--) {
@@ -199,12 +213,14 @@ static int read_fortran(FILE *file, const char *name, const tn_tensor *tensor, u
     int64_t size = tn_dtype_size(tensor->dtype), position = 0;
     for (int32_t axis = 0; axis < tensor->rank; axis++)
         tn_loop_add(&loop, tensor->shape[axis], tensor->strides[axis] * size, 0, 0, 0);
+
     char chunk[1 << 16];
     for (uint64_t done = 0; done < bytes; done += sizeof chunk) {
-        size_t wanted = bytes - done < sizeof chunk ? bytes - done : sizeof chunk,
-               got = fread(chunk, 1, wanted, file);
+        size_t wanted = bytes - done < sizeof chunk ? bytes - done : sizeof chunk;
+        size_t got = fread(chunk, 1, wanted, file);
         if (got != wanted)
             return cut_short(file, name, "data", bytes, done + got);
+
         for (const char *element = chunk; element < chunk + got; element += size) {
             int64_t offsets[TN_LOOP_OPERANDS];
             tn_loop_offsets(&loop, 0, position++, offsets);
@@ -217,12 +233,15 @@ static int read_fortran(FILE *file, const char *name, const tn_tensor *tensor, u
 int npy_read(tn_context *context, FILE *file, const char *name, tn_tensor **tensor) {
     header parsed = {.name = name};
     CHECK(read_header(file, &parsed));
+
+    /* The size is checked against the file before anything is allocated. */
     int64_t bytes = tn_dtype_size(parsed.dtype);
     for (int32_t axis = 0; axis < parsed.rank; axis++)
         if (__builtin_mul_overflow(bytes, parsed.shape[axis], &bytes))
             return failure("%s has a shape that is too large: its size overflows 63 bits", name);
     if ((uint64_t)bytes > bytes_left(file))
         return cut_short(file, name, "data", (uint64_t)bytes, bytes_left(file));
+
     tn_tensor *loaded;
     if (tn_tensor_create(context, (tn_device){0}, parsed.dtype, parsed.rank, parsed.shape, &loaded) != TN_OK)
         return failure("%s: %s", name, tn_last_error());
@@ -232,6 +251,7 @@ int npy_read(tn_context *context, FILE *file, const char *name, tn_tensor **tens
         tn_tensor_destroy(loaded);
         return status;
     }
+
     if (fgetc(file) != EOF)
         complain("warning: %s goes on after its first array; the rest is ignored", name);
     if (parsed.big_endian)
@@ -254,14 +274,18 @@ void npy_write(FILE *file, const tn_tensor *tensor) {
     size_t i = 0, size = (size_t)tn_dtype_size(tensor->dtype), count = (size_t)tn_tensor_count(tensor);
     while (codes[i].dtype != tensor->dtype)
         i++;
+
     char text[512] = "";
     APPEND(text, "{'descr': '%c%s', 'fortran_order': False, 'shape': (", size == 1 ? '|' : '<',
            codes[i].code);
     for (int32_t axis = 0; axis < tensor->rank; axis++)
         APPEND(text, "%s%" PRId64, axis ? ", " : "", tensor->shape[axis]);
     APPEND(text, "%s), }", tensor->rank == 1 ? "," : "");
+
+    /* Version 1.0. Spaces and a newline pad the header, so that the data is aligned. */
     int length = (int)(strlen(text) + PREFIX + ALIGNMENT) / ALIGNMENT * ALIGNMENT - PREFIX;
     fprintf(file, "%s%c%c%c%c%-*s\n", magic, 1, 0, length & 255, length >> 8, length - 1, text);
+
     if (count)
         fwrite(tensor->data, size, count, file);
 }

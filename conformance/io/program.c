@@ -14,6 +14,7 @@ void complain(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+
     fflush(stdout);
     fputs("tenon: ", stderr);
     put_plain(stderr, message);

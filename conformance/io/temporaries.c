@@ -9,12 +9,12 @@
 typedef struct temporary {
     struct temporary *_Atomic next;
     const char *path;
-    pid_t owner; /* A forked child has the list too. */
+    pid_t owner; /* A forked child inherits the list, and must leave the files alone. */
 } temporary;
 
 static temporary *_Atomic watched;
 
-/* The handler has been reset by now, so the signal then ends the process as it would have. */
+/* The handler has been reset by now, so raising the signal again ends the process in the usual way. */
 static void remove_all_and_end(int number) {
     for (const temporary *each = watched; each; each = each->next)
         if (each->owner == getpid())
@@ -27,6 +27,7 @@ static bool ends_the_process(int number) {
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         if (number == harmless[i])
             return false;
+
     struct sigaction current;
     return sigaction(number, NULL, &current) == 0 && current.sa_handler == SIG_DFL;
 }
@@ -37,6 +38,7 @@ void temporary_watch(const char *path) {
     for (int number = 1; number < NSIG; number++)
         if (ends_the_process(number))
             sigaction(number, &cleanup, NULL);
+
     temporary *added = allocate(sizeof *added);
     added->next = watched;
     added->path = path;

@@ -7,7 +7,8 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-/* A byte-order mark also stands where two files were joined. */
+/* The length in bytes of the white space at `text`, or 0. A byte-order mark counts, since one is left
+ * wherever two files were joined. */
 static size_t space_length(const char *text) {
     if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         return strlen(BYTE_ORDER_MARK);
@@ -16,6 +17,7 @@ static size_t space_length(const char *text) {
     return strchr(" \t\r\f\v", *text) ? 1 : 0;
 }
 
+/* Removes the comment, and reduces the white space outside quotes, in place. */
 static void clean(char *line, const char *comment_marks) {
     char *written = line;
     bool in_quotes = false;
@@ -28,6 +30,7 @@ static void clean(char *line, const char *comment_marks) {
             *written++ = ' ';
         read += space;
     }
+
     while (written > line && written[-1] == ' ')
         written--;
     *written = '\0';
@@ -49,6 +52,7 @@ int text_file_split(text_file *file, char *bytes, size_t size, const char *comme
         return failure("%s is not UTF-8 text: it is UTF-16; save it as UTF-8", file->path);
     if (strlen(bytes) != size)
         return failure("%s is not UTF-8 text: it holds a zero byte", file->path);
+
     file->lines = allocate((size / 2 + 1) * sizeof *file->lines);
     int number = 1;
     for (char *line = bytes, *next; line; line = next, number++) {
@@ -65,11 +69,13 @@ int text_file_read(text_file *file, const char *path, int max_mebibytes, const c
     FILE *stream = fopen(path, "re");
     if (!stream)
         return failure("cannot read %s: %s", path, strerror(errno));
+
     size_t limit = (size_t)max_mebibytes << 20;
     file->memory = allocate(limit + 2);
     size_t size = fread(file->memory, 1, limit + 1, stream);
     int error = ferror(stream) ? errno : 0;
     fclose(stream);
+
     if (error)
         return failure("cannot read %s: %s", path, strerror(error));
     if (size > limit)

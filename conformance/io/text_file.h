@@ -9,8 +9,8 @@ typedef struct text_line {
     char *text;
 } text_line;
 
-/* Its lines are not blank. They have no comment, no space at either end, and no other spaces than plain ones.
- */
+/* A file's lines that are not blank. They have no comment, no space at either end, and no white space other
+ * than single plain spaces. */
 typedef struct text_file {
     const char *path;
     char *memory;
@@ -22,7 +22,7 @@ typedef struct text_file {
  * returns. */
 int text_file_read(text_file *file, const char *path, int max_mebibytes, const char *comment_marks);
 
-/* The same for bytes that end with a zero. The file takes them over. */
+/* Like text_file_read, for bytes in memory that end with a zero. The file takes ownership of them. */
 int text_file_split(text_file *file, char *bytes, size_t size, const char *comment_marks);
 
 void text_file_free(text_file *file);

@@ -37,12 +37,14 @@ static bool is_in_proc(const char *path) {
     return found;
 }
 
-/* The absolute path of the file behind any links, which need not exist yet. NULL if its folder does not.
- * A link in /proc stands for an open descriptor, as /dev/stdout and /dev/fd/N do, and is not followed. */
+/* The absolute path of the file behind any links, which need not exist yet. NULL if its folder does not
+ * exist. A link in /proc stands for an open descriptor, as /dev/stdout and /dev/fd/N do, and is not followed.
+ */
 static char *follow_links(const char *path) {
     char *folder = folder_of(path);
     if (!folder)
         return NULL;
+
     char *found = format("%s/%s", folder, last_part(path));
     char link[PATH_MAX] = "";
     if (!is_in_proc(found) && readlink(found, link, sizeof link - 1) > 0) {
@@ -51,15 +53,17 @@ static char *follow_links(const char *path) {
         found = follow_links(next);
         free(next);
     }
+
     free(folder);
     return found;
 }
 
-/* Whether writing there would take the place of a file that holds something. */
+/* Whether writing to `path` would replace a file that is not empty. */
 static bool would_replace(const char *path) {
     struct stat about;
     if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) || about.st_size == 0)
         return false;
+
     char *target = follow_links(path);
     bool is_descriptor = target && is_in_proc(target);
     free(target);
@@ -75,9 +79,11 @@ int whole_file_check(const char *path, const file_kind *kind) {
     enum { MAX_BYTES_READ = 1 << 18 };
     if (is_named_as(kind, path) || !would_replace(path))
         return SUCCESS;
+
     FILE *file = fopen(path, "re");
     if (!file)
         return failure("cannot tell what %s holds: %s", path, strerror(errno));
+
     char *content = allocate(MAX_BYTES_READ + 1);
     bool is_of_kind = fread(content, 1, MAX_BYTES_READ, file) > 0 && kind->recognises(content);
     release(content);
@@ -87,8 +93,8 @@ int whole_file_check(const char *path, const file_kind *kind) {
                                 path, kind->name);
 }
 
-/* Writes where the descriptor stands, as the shell set it up. Those that close on exec are the command's own,
- * and not the user's to name. */
+/* Writes at the descriptor's current position, as the shell set it up. Descriptors that close on exec belong
+ * to this command, so the user may not name them. */
 static FILE *open_descriptor(int descriptor) {
     if (fcntl(descriptor, F_GETFD) != 0 || (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY) {
         errno = EBADF;
@@ -97,12 +103,14 @@ static FILE *open_descriptor(int descriptor) {
     return fdopen(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "w");
 }
 
-/* Another process's descriptor cannot be shared, so what it has written is kept by appending. */
+/* Another process's descriptor cannot be shared, so its file is opened for appending, which keeps what it has
+ * written. */
 static FILE *open_in_proc(const char *path) {
     char *own_folder = realpath("/proc/self", NULL);
     size_t length = own_folder ? strlen(own_folder) : 0;
     bool is_ours = own_folder && strncmp(path, own_folder, length) == 0 && path[length] == '/';
     free(own_folder);
+
     if (is_ours && strstr(path, "/fd/"))
         return open_descriptor((int)strtol(last_part(path), NULL, 10));
     return fopen(path, "ae");
@@ -118,6 +126,7 @@ static FILE *open_beside(whole_file *file, mode_t mode) {
     int folder_length = (int)(last_part(file->target) - file->target);
     file->temporary = format("%.*s.tenon-XXXXXX", folder_length, file->target);
     temporary_watch(file->temporary);
+
     int descriptor = mkostemp(file->temporary, O_CLOEXEC);
     if (descriptor < 0)
         return NULL;
@@ -125,7 +134,7 @@ static FILE *open_beside(whole_file *file, mode_t mode) {
     return fdopen(descriptor, "w");
 }
 
-/* NULL, with errno set, on failure. stat has refused a circle of links before they are followed. */
+/* NULL, with errno set, on failure. stat refuses a circle of links before follow_links could loop on it. */
 static FILE *open_stream(whole_file *file) {
     struct stat existing;
     bool exists = stat(file->name, &existing) == 0;
@@ -134,6 +143,7 @@ static FILE *open_stream(whole_file *file) {
     file->target = follow_links(file->name);
     if (!file->target)
         return NULL;
+
     if (exists && is_in_proc(file->target))
         return open_in_proc(file->target);
     if (!exists)
@@ -157,16 +167,19 @@ int whole_file_open(whole_file *file, const char *path, const file_kind *kind) {
         return bad_usage("'-' is no file name here; for standard output, write /dev/stdout");
     if (kind)
         CHECK(whole_file_check(path, kind));
+
     fflush(NULL); /* An earlier output may be going to the same descriptor. */
     file->stream = open_stream(file);
     if (file->stream)
         return SUCCESS;
+
     int status = cannot_write(path);
     forget_file(file);
     return status;
 }
 
 int whole_files_finish(whole_file *files, size_t count, int status) {
+    /* Every file is written and closed before any is renamed. */
     for (whole_file *file = files; file < files + count; file++) {
         if (!file->stream)
             continue;
@@ -174,6 +187,7 @@ int whole_files_finish(whole_file *files, size_t count, int status) {
             if (earlier->temporary && file->temporary && strcmp(earlier->target, file->target) == 0)
                 status =
                     bad_usage("%s and %s are one file; each output needs its own", earlier->name, file->name);
+
         bool written = !ferror(file->stream) && fflush(file->stream) == 0 &&
                        (!file->temporary || fsync(fileno(file->stream)) == 0);
         if (!written && status == SUCCESS)
@@ -181,6 +195,7 @@ int whole_files_finish(whole_file *files, size_t count, int status) {
         if (fclose(file->stream) != 0 && status == SUCCESS)
             status = cannot_write(file->name);
     }
+
     for (whole_file *file = files; file < files + count; file++) {
         if (file->temporary && status == SUCCESS && rename(file->temporary, file->target) != 0)
             status = cannot_write(file->name);

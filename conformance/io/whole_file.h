@@ -11,23 +11,24 @@ typedef struct whole_file {
     char *temporary; /* NULL for a device, a pipe or an open descriptor, which is written directly. */
 } whole_file;
 
-/* What an output is. It replaces only a file of its own kind, so that a mistyped name loses nothing. */
+/* A kind of output file. An output replaces only a file of its own kind, so that a mistyped name loses
+ * nothing. */
 typedef struct file_kind {
     const char *name;      /* As in "it is not ...". */
-    const char *extension; /* If set, a name that ends so is of this kind, whatever the file holds. */
+    const char *extension; /* If set, a file with this extension is of this kind, whatever it holds. */
 
-    /* Gets the whole of a small file, and the start of a large one, with a zero after it. */
+    /* Gets the whole of a small file, or the start of a large file, with a zero after it. */
     bool (*recognises)(const char *content);
 } file_kind;
 
-/* Fails if writing there would take the place of a file of another kind. */
+/* Fails if writing to `path` would replace a file of another kind. */
 int whole_file_check(const char *path, const file_kind *kind);
 
-/* It makes that check, unless `kind` is NULL. On failure there is nothing to finish. */
+/* Starts with whole_file_check, unless `kind` is NULL. On failure there is nothing to finish. */
 int whole_file_open(whole_file *file, const char *path, const file_kind *kind);
 
-/* Closes the files. If `status` is SUCCESS and every write succeeded, it puts them all in place. Else it
- * removes them. Files that were never opened are skipped. */
+/* Closes the files. If `status` is SUCCESS and every write succeeded, they are all put in place. Otherwise
+ * they are removed. Files that were never opened are skipped. */
 int whole_files_finish(whole_file *files, size_t count, int status);
 
 #endif

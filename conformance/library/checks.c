@@ -9,7 +9,7 @@
 #include "operators.h"
 #undef ENTRY
 
-/* The list is that of the operators, so one without a check fails to link. */
+/* operators.h lists the core's operators, so an operator without an OP_CHECK fails to link. */
 static const op_check *const shipped_checks[] = {
 #define ENTRY(name) &check_##name,
 #include "operators.h"
@@ -21,6 +21,7 @@ tn_status find_checked_op(tn_context *context, const char *name, checked_op *op)
     for (size_t i = 0; i < COUNT_OF(shipped_checks); i++)
         if (strcmp(shipped_checks[i]->op, name) == 0)
             op->check = shipped_checks[i];
+
     tn_status status = tn_operator_lookup(context, name, &op->definition);
     return status == TN_OK ? tn_schema_lookup(context, name, &op->schema) : status;
 }
@@ -30,19 +31,22 @@ case_suite generate_suite(tn_context *context, const checked_op *op, suite_choic
     suite.context = context;
     suite.definition = op->definition;
     op->check->generate(&suite);
-    derivation *plan = derivation_start(&suite, op->check, choice.depth);
-    add_special_scalars(plan);
-    add_lifecycle_cases(plan);
+
+    /* The order of the generators decides the case numbers, which replay commands hold. */
+    derivation *job = derivation_start(&suite, op->check, choice.depth);
+    add_special_scalars(job);
+    add_lifecycle_cases(job);
     if (!choice.for_reference) {
-        add_long_reductions(plan);
-        add_production_shapes(plan);
-        add_fast_path_cases(plan);
-        add_real_shapes(plan);
+        add_long_reductions(job);
+        add_production_shapes(job);
+        add_fast_path_cases(job);
+        add_real_shapes(job);
     }
-    add_constant_cases(plan);
-    release(plan);
-    release(suite.models);
-    suite.models = NULL;
+    add_constant_cases(job);
+
+    release(job);
+    release(suite.base_cases);
+    suite.base_cases = NULL;
     return suite;
 }
 
@@ -67,11 +71,12 @@ void fill_case_input(const checked_op *op, const test_case *test, uint32_t index
         fill_pattern(input, spec, random);
     else
         fill_input(input, spec, random);
+
     if (part_count(input) > 0)
         spoil(input, spec->spoiled);
 }
 
-/* A call that cannot be read counts as one of every dtype, so that its error gets reported. */
+/* A call that cannot be read serves every dtype, so that its error gets reported. */
 static bool serves_dtype(const tn_operator *definition, const char *call, tn_dtype dtype) {
     test_case test;
     words problem;
@@ -120,6 +125,7 @@ void give_usual_values(const checked_op *op, test_case *test) {
         give_first_samples_ranges(op->definition, test);
         return;
     }
+
     test_case fitted = *test;
     for (input_spec *input = fitted.inputs; input < fitted.inputs + TN_MAX_INPUT_FIELDS; input++)
         give_usual_range(input);
@@ -130,23 +136,23 @@ void give_usual_values(const checked_op *op, test_case *test) {
 }
 
 bool has_tolerance(const checked_op *op) {
-    return op->check->judge;
+    return op->check->compare;
 }
 
-static bool judge_output(const op_check *check, const case_result *result, int output) {
-    if (output == 0 && check->judge)
-        return check->judge(result);
-    if (output > 0 && check->judge_further)
-        return check->judge_further(result, output);
-    return judge_exact(result, output, false);
+static bool compare_output(const op_check *check, const case_result *result, int output) {
+    if (output == 0 && check->compare)
+        return check->compare(result);
+    if (output > 0 && check->compare_further)
+        return check->compare_further(result, output);
+    return compare_exact(result, output, false);
 }
 
-/* Further outputs come first, since they may say which parts of the first are meant to be missing. */
-bool judge_result(const checked_op *op, const case_result *result) {
-    if (!judge_known(result))
+/* Further outputs come first, since they may say which parts of the first output are meant to be missing. */
+bool compare_result(const checked_op *op, const case_result *result) {
+    if (!compare_known(result))
         return false;
     for (int output = TN_MAX_OUTPUTS - 1; output >= 0; output--)
-        if (result->actual[output] && !judge_output(op->check, result, output))
+        if (result->actual[output] && !compare_output(op->check, result, output))
             return false;
     return true;
 }

@@ -1,4 +1,4 @@
-/* Finding how an operator is checked. */
+/* Finding an operator's op_check, and using it to make cases, fill inputs and compare results. */
 #ifndef CONFORMANCE_LIBRARY_CHECKS_H
 #define CONFORMANCE_LIBRARY_CHECKS_H
 
@@ -17,7 +17,8 @@ typedef struct suite_choice {
     tn_dtype dtype;
     bool full;
     uint64_t seed;
-    bool for_reference; /* It would only be compared with itself, so it gets no large derived cases. */
+    bool for_reference; /* The reference would only be compared with itself, so it gets no large derived
+                           cases. */
     depth depth;
 } suite_choice;
 
@@ -28,19 +29,20 @@ case_suite generate_suite(tn_context *context, const checked_op *op, suite_choic
 void fill_case_input(const checked_op *op, const test_case *test, uint32_t index, const tn_tensor *input,
                      random_source *random);
 
-/* Count `index` up from 0, until this is false. */
+/* The operator's benchmark number `index`. False past the last. */
 bool benchmark_at(const checked_op *op, uint32_t index, benchmark *found);
 
 /* The call that `tenon tune` times in a dtype, or NULL if there is none. */
 const char *tuning_call(const checked_op *op, tn_dtype dtype);
 
-/* Gives the inputs of a call from text values on which the operator takes its usual path. */
+/* For a call that was read from text: gives the inputs without values a range in which the operator takes its
+ * usual path. */
 void give_usual_values(const checked_op *op, test_case *test);
 
 /* Whether one backend may rightly give other bits than another. */
 bool has_tolerance(const checked_op *op);
 
-/* The known answers, and then every output. */
-bool judge_result(const checked_op *op, const case_result *result);
+/* Compares with the known answers, and then compares every output with the reference's. */
+bool compare_result(const checked_op *op, const case_result *result);
 
 #endif

@@ -1,4 +1,4 @@
-/* Judging a result that an application already has. */
+/* The library's entry point, which compares a result that an application already has with the reference's. */
 #include "core/base/check_entry.h"
 
 #include "checks.h"
@@ -8,14 +8,15 @@ typedef struct verification {
     const tn_request *request;
     tn_dtype dtype;
     tn_status status;
-    verdict verdict; /* Its message is that of any status. */
+    verdict verdict; /* The message explains any status but TN_OK. */
 } verification;
 
-/* NULL for an absent operand. */
+/* A dense copy of an operand. NULL for an absent operand. */
 static tn_tensor *dense_from(const tn_tensor *strided) {
     if (!strided)
         return NULL;
     tn_tensor *dense = dense_make(strided->dtype, strided->rank, strided->shape);
+
     size_t size = (size_t)tn_dtype_size(dense->dtype);
     for (int64_t i = 0, count = tn_tensor_count(dense); i < count; i++)
         memcpy((char *)dense->data + (size_t)i * size, tn_element_at(strided, i), size);
@@ -35,11 +36,12 @@ static tn_status check_limits(const checked_op *op, const case_result *result, c
     return TN_OK;
 }
 
-static tn_status run_and_judge(const checked_op *op, case_result *result, const tn_request *request) {
+static tn_status run_and_compare(const checked_op *op, case_result *result, const tn_request *request) {
     for (uint32_t i = 0; i < request->input_count; i++)
         result->inputs[i] = dense_from(request->inputs[i]);
     for (uint32_t i = 0; i < request->output_count; i++)
         result->actual[i] = dense_from(request->outputs[i]);
+
     dense_call call = {.schema = op->schema,
                        .inputs = result->inputs,
                        .attrs = request->attrs,
@@ -51,7 +53,8 @@ static tn_status run_and_judge(const checked_op *op, case_result *result, const 
         reject(result, "the reference did not run: %s", tn_last_error());
         return status == TN_FAILED ? TN_UNSUPPORTED : status; /* TN_FAILED is kept for a wrong result. */
     }
-    return judge_result(op, result) ? TN_OK : TN_FAILED;
+
+    return compare_result(op, result) ? TN_OK : TN_FAILED;
 }
 
 static void verify(void *argument) {
@@ -59,12 +62,14 @@ static void verify(void *argument) {
     const tn_request *request = job->request;
     checked_op op;
     find_checked_op(job->context, request->op, &op);
+
     test_case test = {.dtype = job->dtype, .extra_outputs = request->output_count - 1};
     for (uint32_t i = 0; i < request->output_count; i++)
         if (!request->outputs[i])
             test.skipped_outputs |= 1U << i;
     for (uint32_t i = 0; i < request->attr_count; i++)
         set_attr(&test, request->attrs[i].name, request->attrs[i].value);
+
     backend_ref reference = {
         .context = job->context, .backend = REFERENCE, .device = {.type = TN_DEVICE_CPU}};
     case_result result = {.schema = op.schema,
@@ -73,9 +78,11 @@ static void verify(void *argument) {
                           .reference = reference,
                           .subject = reference,
                           .verdict = &job->verdict};
+
     job->status = check_limits(&op, &result, request);
     if (job->status == TN_OK)
-        job->status = run_and_judge(&op, &result, request);
+        job->status = run_and_compare(&op, &result, request);
+
     for (int i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         release(result.inputs[i]);
     for (int i = 0; i < TN_MAX_OUTPUTS; i++) {
@@ -91,6 +98,7 @@ tn_status tn_check_result(tn_context *context, const tn_request *request, tn_dty
         append(message, message_size, "out of memory");
         return TN_OUT_OF_MEMORY;
     }
+
     const verdict *found = &job.verdict;
     append(message, message_size, "%s", found->message);
     if (found->element[0])

@@ -18,11 +18,13 @@ void give_first_samples_ranges(const tn_operator *definition, test_case *test) {
     words problem;
     bool has_sample = read_call_text(definition->schema, definition->samples[0]->call,
                                      primary_dtype(definition->schema), &sample, &problem);
+
     for (int i = 0; has_sample && i < TN_MAX_INPUT_FIELDS; i++) {
         input_spec *input = &test->inputs[i];
         const input_spec *like = &sample.inputs[i];
         if (input->filling == LITERAL || input->confinement == IN_RANGE)
             continue;
+
         if (like->filling == LITERAL) {
             input->filling = LITERAL;
             input->literals = like->literals;
@@ -31,6 +33,7 @@ void give_first_samples_ranges(const tn_operator *definition, test_case *test) {
         input->low = like->low;
         input->high = like->high;
     }
+
     give_sample_range(definition->samples[0], test);
 }
 
@@ -47,7 +50,7 @@ static confinement confinement_of(const tn_sample *sample) {
     return sample->flags & TN_SAMPLE_NAN ? IN_RANGE_OR_NAN : IN_RANGE;
 }
 
-/* An input that had a range of its own in the `written` call keeps strictly to it. */
+/* An input whose range was spelled out in the `written` call keeps strictly to that range. */
 static void mix_in_special_values(const tn_sample *sample, const test_case *written, test_case *test) {
     for (int i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         input_spec *input = &test->inputs[i];
@@ -60,6 +63,7 @@ static void mix_in_special_values(const tn_sample *sample, const test_case *writ
     }
 }
 
+/* A case_maker: every input that has the first input's shape in the sample gets `dims`. */
 static test_case reshaped_sample(case_suite *suite, shape dims) {
     test_case test = *suite->sample;
     for (input_spec *input = test.inputs; input < test.inputs + TN_MAX_INPUT_FIELDS; input++)
@@ -73,16 +77,19 @@ static void add_sample(case_suite *suite, const tn_sample *sample, const test_ca
     test_case test = *written;
     give_sample_range(sample, &test);
     add_case(suite, "samples", test); /* With no optional output, and no special value. */
+
     test.extra_outputs = count_fields(suite->schema->outputs) - 1;
     mix_in_special_values(sample, written, &test);
     for (int i = 0; i < by_tier(suite, 8, 64); i++)
         add_case(suite, "samples", test);
+
     if (sample->flags & TN_SAMPLE_ANY_SHAPE) {
         suite->sample = &test;
         add_elementwise(suite, reshaped_sample);
         suite->sample = NULL;
         return;
     }
+
     add_layouts(suite, test);
     add_far(suite, test);
     add_stateful(suite, test);
@@ -100,6 +107,7 @@ static void generate(case_suite *suite) {
         if (is_call_of_dtype(suite->definition, &test, suite->dtype))
             add_sample(suite, samples[i], &test);
     }
+
     const char *timed = suite->definition->benchmark;
     if (timed && !read_call_text(suite->schema, timed, suite->dtype, &test, &problem))
         APPEND(suite->problem.text, "in the operator's benchmark, %s", problem.text);
@@ -108,20 +116,21 @@ static void generate(case_suite *suite) {
                tn_dtype_name(suite->dtype));
 }
 
-static bool judge_output(const case_result *result, int output) {
+static bool compare_output(const case_result *result, int output) {
     const tn_operator *definition = result->definition;
     tn_dtype dtype = tn_dtype_real(result->expected[output]->dtype);
     bool has_bound = definition->relative_error > 0 || definition->absolute_error > 0;
     if (!has_bound || !tn_dtype_is_float(dtype))
-        return judge_exact(result, output, false);
-    /* Among the subnormals, a step is no longer in proportion to the value. */
+        return compare_exact(result, output, false);
+
+    /* Among the subnormals, an ulp is no longer in proportion to the value. */
     double absolute =
-        epsilon_of(dtype) * definition->absolute_error + tiniest_of(dtype) * definition->relative_error;
-    return judge_close(result, output, epsilon_of(dtype) * definition->relative_error, absolute);
+        epsilon_of(dtype) * definition->absolute_error + min_subnormal_of(dtype) * definition->relative_error;
+    return compare_close(result, output, epsilon_of(dtype) * definition->relative_error, absolute);
 }
 
-static bool judge(const case_result *result) {
-    return judge_output(result, 0);
+static bool compare(const case_result *result) {
+    return compare_output(result, 0);
 }
 
-const op_check vendor_check = {.generate = generate, .judge = judge, .judge_further = judge_output};
+const op_check vendor_check = {.generate = generate, .compare = compare, .compare_further = compare_output};

@@ -1,4 +1,4 @@
-/* One page that needs no other file and no script. */
+/* The HTML report: one page that needs no other file and no script. */
 #include "conformance/io/escape.h"
 #include "conformance/io/whole_file.h"
 #include "conformance/runner/results.h"
@@ -37,12 +37,14 @@ static void print_cell(FILE *stream, int backend, const group *cell) {
         fputs("<td></td>", stream);
         return;
     }
+
     counts tally = cell->counts;
     if (tally.failed) {
         fprintf(stream, "<td class=\"failed\"><a href=\"#b%d-%s\">%" PRId64 " failed</a></td>", backend,
                 name_of(cell).text, tally.failed);
         return;
     }
+
     fprintf(stream, "<td class=\"%s\">%" PRId64,
             tally.refused || tally.known || tally.skipped ? "skipped" : "passed", tally.passed);
     if (tally.refused || tally.known || tally.skipped)
@@ -54,6 +56,7 @@ static void print_table(FILE *stream, int backend, const backend_results *tested
     fputs("<div class=\"scroll\"><table>\n<tr><th scope=\"row\">Cases passed</th>", stream);
     for (const tn_dtype *dtype = tn_dtype_list(); *dtype; dtype++)
         fprintf(stream, "<th scope=\"col\">%s</th>", tn_dtype_name(*dtype));
+
     for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++) {
         if (!starts_op(tested, each))
             continue;
@@ -73,11 +76,13 @@ static void print_details(FILE *stream, int backend, const backend_results *test
             finding_lines(stream, found, print_line);
             fputs("</dl></article>\n", stream);
         }
+
     for (int i = 0; i < tested->unexpected_count; i++) {
         fputs("<p><span class=\"badge skipped\">unexpected pass</span> ", stream);
         put_markup(stream, tested->unexpected_passes[i]);
         fputs("</p>\n", stream);
     }
+
     for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++)
         for (const reason *cause = each->reasons; cause < each->reasons + MAX_REASONS && cause->count;
              cause++) {
@@ -96,12 +101,14 @@ static void print_backend(FILE *stream, int backend, const backend_results *test
                about->device, about->isa[0] ? ", " : "", about->isa);
     else
         APPEND(line, "Unavailable: %s", about->problem);
+
     fputs("<h2>", stream);
     put_markup(stream, tested->target);
     fprintf(stream, " <span class=\"badge %s\">%s</span></h2>\n<p class=\"quiet\">", backend_status(tested),
             backend_status(tested));
     put_markup(stream, line);
     fputs("</p>\n", stream);
+
     if (!about->available)
         return;
     counts sum = backend_counts(tested);
@@ -113,7 +120,7 @@ static void print_backend(FILE *stream, int backend, const backend_results *test
     print_details(stream, backend, tested);
 }
 
-/* The head up to its style is the same in every release. */
+/* The head is the same in every release, up to its style. */
 static bool is_html_report(const char *content) {
     return strncmp(content, head, (size_t)(strstr(head, "<style>") - head)) == 0;
 }

@@ -1,3 +1,4 @@
+/* The JSON report. */
 #include "conformance/io/escape.h"
 #include "conformance/runner/results.h"
 
@@ -17,12 +18,14 @@ static void print_group(FILE *stream, const group *each) {
     print_member(stream, "dtype", tn_dtype_name(each->dtype));
     fprintf(stream, ", \"on_reference\": %s", json_bool(each->on_reference));
     print_counts(stream, each->counts, each->seconds);
+
     fputs(", \"reasons\": [", stream);
     for (const reason *cause = each->reasons; cause < each->reasons + MAX_REASONS && cause->count; cause++) {
         put_json_member(stream, cause == each->reasons ? "{" : ", {", "outcome", reason_word(cause));
         print_member(stream, "reason", cause->text);
         fprintf(stream, ", \"count\": %" PRId64 "}", cause->count);
     }
+
     fputs("], \"failures\": [", stream);
     for (const finding *found = each->findings; found; found = found->next) {
         put_json_member(stream, found == each->findings ? "{" : ", {", "name", found->name);
@@ -41,11 +44,13 @@ static void print_backend(FILE *stream, const backend_results *tested) {
     print_member(stream, "isa", tested->info.isa);
     print_member(stream, "file", tested->info.file);
     print_counts(stream, backend_counts(tested), tested->seconds);
+
     fputs(", \"unexpected_passes\": [", stream);
     for (int i = 0; i < tested->unexpected_count; i++) {
         fputs(i ? ", " : "", stream);
         put_json(stream, tested->unexpected_passes[i]);
     }
+
     fputs("], \"groups\": [", stream);
     for (int i = 0; i < tested->group_count; i++) {
         fputs(i ? ",\n    " : "\n    ", stream);

@@ -1,4 +1,4 @@
-/* A test suite for each backend, with a test case for each operator and dtype. */
+/* The JUnit report: a test suite for each backend, with a test case for each operator and dtype. */
 #include "conformance/io/escape.h"
 #include "conformance/io/whole_file.h"
 #include "conformance/runner/results.h"
@@ -36,6 +36,7 @@ static void print_group(FILE *stream, const backend_results *tested, const group
         open_outcome(stream, "skipped", each->counts.known ? "known failure" : each->reasons[0].text);
         fputs("</skipped>", stream);
     }
+
     fprintf(stream,
             "<system-out>%" PRId64 " passed, %" PRId64 " failed, %" PRId64 " refused, %" PRId64 " skipped\n",
             each->counts.passed, each->counts.failed, each->counts.refused, each->counts.skipped);
@@ -46,25 +47,31 @@ static void print_group(FILE *stream, const backend_results *tested, const group
 
 static void print_backend(FILE *stream, const backend_results *tested) {
     const char *status = backend_status(tested);
-    bool idle = !backend_counts(tested).failed && strcmp(status, "passed") != 0,
-         idle_fails = idle && strcmp(status, "failed") == 0;
+
+    /* A backend that ran nothing gets one test case that says so. */
+    bool idle = !backend_counts(tested).failed && strcmp(status, "passed") != 0;
+    bool idle_fails = idle && strcmp(status, "failed") == 0;
     int failures = idle_fails, skipped = idle && !idle_fails;
     for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++) {
         failures += each->findings != NULL;
         skipped += is_skipped(each);
     }
+
     fputs(" <testsuite name=\"", stream);
     put_markup(stream, tested->target);
     fprintf(stream, "\" tests=\"%d\" failures=\"%d\" errors=\"0\" skipped=\"%d\" time=\"%.3f\">\n",
             tested->group_count + idle, failures, skipped, tested->seconds);
+
     if (idle) {
         open_case(stream, tested, "available", 0);
         open_outcome(stream, idle_fails ? "failure" : "skipped",
                      tested->info.available ? "no case ran" : tested->info.problem);
         fprintf(stream, "</%s></testcase>\n", idle_fails ? "failure" : "skipped");
     }
+
     for (int i = 0; i < tested->group_count; i++)
         print_group(stream, tested, &tested->groups[i]);
+
     fputs("  <system-out>", stream);
     for (int i = 0; i < tested->unexpected_count; i++)
         print_line(stream, "unexpected pass", tested->unexpected_passes[i]);

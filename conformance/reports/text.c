@@ -1,3 +1,4 @@
+/* The text report: a table of operators and dtypes, and then each failure. */
 #include "conformance/io/escape.h"
 #include "conformance/runner/results.h"
 
@@ -33,6 +34,7 @@ static void print_table(FILE *stream, const backend_results *tested) {
     fprintf(stream, "%*s", width, "");
     for (const tn_dtype *dtype = tn_dtype_list(); *dtype; dtype++)
         fprintf(stream, "%7s", tn_dtype_name(*dtype));
+
     for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++) {
         if (!starts_op(tested, each))
             continue;
@@ -40,6 +42,7 @@ static void print_table(FILE *stream, const backend_results *tested) {
         for (const tn_dtype *dtype = tn_dtype_list(); *dtype; dtype++)
             print_cell(stream, find_group(tested, each->op, *dtype));
     }
+
     fputs("\nCases passed. r: some were refused. k: some are known failures. '.': not claimed, or filtered "
           "out.\n",
           stream);
@@ -63,11 +66,13 @@ static void print_details(FILE *stream, const backend_results *tested) {
             put_plain(stream, cause->text);
             fputc('\n', stream);
         }
+
     for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++)
         for (const finding *found = each->findings; found; found = found->next) {
             fprintf(stream, "\nFAIL %s\n", found->name);
             finding_lines(stream, found, print_line);
         }
+
     for (int i = 0; i < tested->unexpected_count; i++) {
         fputs("UNEXPECTED PASS ", stream);
         put_plain(stream, tested->unexpected_passes[i]);
@@ -84,8 +89,10 @@ void report_text(FILE *stream, const backend_results *tested) {
                about->device, about->isa[0] ? ", " : "", about->isa);
     else
         APPEND(heading, ": %s, unavailable: %s", backend_status(tested), about->problem);
+
     put_plain(stream, heading);
     fputs("\n", stream);
+
     if (about->available) {
         counts sum = backend_counts(tested);
         print_table(stream, tested);
@@ -98,6 +105,7 @@ void report_text(FILE *stream, const backend_results *tested) {
                 sum.passed, sum.failed, sum.refused, sum.skipped, sum.known, tested->seconds,
                 !sum.failed && strcmp(backend_status(tested), "passed") != 0 ? "; no case ran" : "");
     }
+
     fputc('\n', stream);
     fflush(stream);
 }

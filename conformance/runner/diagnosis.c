@@ -15,9 +15,11 @@ static bool is_slow(const diagnosis *failed) {
 }
 
 static void retry_alone(worker *process, diagnosis *failed) {
-    int tries = 0, most = is_slow(failed) ? 1 : RETRIES;
-    for (; tries < most && !failed->fails_alone; tries++)
+    int max_tries = is_slow(failed) ? 1 : RETRIES;
+    int tries = 0;
+    for (; tries < max_tries && !failed->fails_alone; tries++)
         failed->fails_alone = retry(process, &failed->test, (check_extras){0}).outcome == FAILED;
+
     if (failed->fails_alone && tries == 1)
         failed->history = "it also fails alone in a fresh process, so it does not depend on earlier cases";
     else if (failed->fails_alone || !failed->had_history)
@@ -26,18 +28,19 @@ static void retry_alone(worker *process, diagnosis *failed) {
         failed->history = "it passes alone in a fresh process, so it depends on earlier cases, or on timing";
 }
 
-/* Takes any step after which the case still fails, until none is left or the time is up. A step that passes
- * leaves the worker running, so the result is tried alone once more. */
+/* Greedily takes any step after which the case still fails, until no step is left or the time is up. */
 static void shrink(worker *process, diagnosis *failed) {
     double deadline = now_seconds() + SHRINK_SECONDS;
     diagnosis *before = allocate(sizeof *before);
     *before = *failed;
+
     for (int step = 0, idle = 0;
          idle < SHRINK_STEPS && failed->path.length < MAX_SHRINKS && now_seconds() < deadline;) {
         test_case smaller = failed->test;
         verdict again = {0};
         if (shrink_case(&smaller, step))
             again = worker_check_case(process, &smaller, (check_extras){0});
+
         if (again.outcome == FAILED && again.hung == failed->verdict.hung && !process->broke_loading) {
             failed->test = smaller;
             failed->verdict = again;
@@ -48,6 +51,9 @@ static void shrink(worker *process, diagnosis *failed) {
             idle++;
         }
     }
+
+    /* A step that passes leaves the worker running, so the result may depend on history. Try it alone once
+     * more. */
     if (failed->path.length > before->path.length &&
         retry(process, &failed->test, (check_extras){0}).outcome != FAILED)
         *failed = *before;
@@ -62,7 +68,8 @@ static void find_inputs(worker *process, diagnosis *failed) {
         failed->verdict = again;
 }
 
-/* A vendor's reference is a plugin's code too, and runs in the same process as the kernel. */
+/* A vendor's reference is a plugin's code too, and runs in the same process as the kernel. If the case fails
+ * on the reference alone, the report says so. */
 static void blame_reference_if_at_fault(worker *process, diagnosis *failed) {
     verdict alone = failed->verdict;
     if (!process->on_reference) {
@@ -70,6 +77,7 @@ static void blame_reference_if_at_fault(worker *process, diagnosis *failed) {
         alone = retry(process, &failed->test, (check_extras){0});
         process->on_reference = false;
     }
+
     if (alone.outcome != FAILED)
         return;
     failed->verdict = alone;
@@ -79,13 +87,17 @@ static void blame_reference_if_at_fault(worker *process, diagnosis *failed) {
 
 void diagnose(worker *process, bool may_shrink, diagnosis *failed) {
     double limit = process->seconds;
+
+    /* Each retry of a hang costs the whole time limit, so the limit is lowered meanwhile. */
     if (failed->verdict.hung)
         process->seconds = fmin(limit, 1);
+
     retry_alone(process, failed);
     if (failed->fails_alone && may_shrink && failed->test.scenario != MEASURED &&
         failed->test.scenario != CROWDED)
         shrink(process, failed);
     process->seconds = limit;
+
     if (failed->fails_alone)
         find_inputs(process, failed);
     if (strchr(failed->test.op, '.'))

@@ -6,14 +6,14 @@
 #include "run_options.h"
 
 typedef struct diagnosis {
-    /* On entry the case that failed, and afterwards the simplest one that fails like it. */
+    /* On entry, the case that failed. Afterwards, the simplest case that fails like it. */
     test_case test;
     case_path path;
     verdict verdict;
 
     bool had_history; /* The worker had run other cases before. */
     bool fails_alone;
-    const char *history; /* In words. */
+    const char *history; /* For the report: whether the failure depends on earlier cases. */
 } diagnosis;
 
 void diagnose(worker *process, bool may_shrink, diagnosis *failed);

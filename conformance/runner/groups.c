@@ -6,6 +6,7 @@ static void add_group(backend_results *tested, const char *op, tn_dtype dtype, b
     tested->groups = reallocarray(tested->groups, (size_t)tested->group_count + 1, sizeof(group));
     if (!tested->groups)
         exit(failure("out of memory"));
+
     group *added = &tested->groups[tested->group_count++];
     *added = (group){.dtype = dtype, .on_reference = on_reference};
     APPEND(added->op, "%s", op);
@@ -25,6 +26,7 @@ static bool wants_op(const run_options *options, const char *op) {
     return options->op_count == 0;
 }
 
+/* A worker that has crashed or hung makes its backend unavailable, and fails the run. */
 static void note_if_lost(const verdict *answer, backend_results *tested) {
     if (answer->outcome != FAILED)
         return;
@@ -50,6 +52,7 @@ static void add_call_to_group(backend_results *tested, const test_case *test, in
     if (!find_group(tested, test->op, test->dtype))
         add_group(tested, test->op, test->dtype, false);
     group *cases = &tested->groups[find_group(tested, test->op, test->dtype) - tested->groups];
+
     cases->calls = reallocarray(cases->calls, (size_t)cases->call_count + 1, sizeof *cases->calls);
     if (!cases->calls)
         exit(failure("out of memory"));
@@ -62,6 +65,7 @@ static int add_call(const run_options *options, worker *process, int line_index,
     const test_case *first = listed.items;
     if (listed.count > 0 && wants_op(options, first->op) && wants_dtype(options, first->dtype))
         add_call_to_group(tested, first, line_index);
+
     free(listed.items);
     note_if_lost(&listed.verdict, tested);
     if (listed.verdict.outcome == INVALID)
@@ -79,6 +83,7 @@ static int add_calls(const run_options *options, worker *process, backend_result
     int first = tested->group_count;
     for (int i = 0; i < options->calls.count && tested->info.available; i++)
         CHECK(add_call(options, process, i, tested));
+
     if (tested->group_count > first)
         qsort(tested->groups + first, (size_t)(tested->group_count - first), sizeof(group), by_op);
     return SUCCESS;
@@ -87,6 +92,7 @@ static int add_calls(const run_options *options, worker *process, backend_result
 static int add_groups(const run_options *options, worker *process, backend_results *tested) {
     if (!options->replays)
         add_group(tested, "abi", 0, false);
+
     if (options->calls.path)
         return add_calls(options, process, tested);
     if (options->op_count == 0)
@@ -101,8 +107,11 @@ int choose_groups(const run_options *options, backend_results *tested) {
     worker_start(&process);
     tested->info = process.info;
     tested->required |= process.broke_loading;
+
     int status = tested->info.available ? add_groups(options, &process, tested) : SUCCESS;
     worker_stop(&process);
+
+    /* A backend that was lost on the way has no groups. */
     while (!tested->info.available && tested->group_count > 0)
         free(tested->groups[--tested->group_count].calls);
     return status;

@@ -11,6 +11,7 @@ static int add_line(known_failures *known, text_line line) {
                        known->path, line.number);
     if (known->count == MAX_KNOWN)
         return failure("%s:%d: past the limit of %d patterns", known->path, line.number, MAX_KNOWN);
+
     known_failure *entry = &known->entries[known->count++];
     entry->line = line.number;
     APPEND(entry->pattern, "%s", line.text);
@@ -27,9 +28,9 @@ int known_read(known_failures *known, const char *path) {
     return status;
 }
 
-static bool matches_with(const char *pattern, const char *ending, const char *name) {
+static bool matches_with(const char *pattern, const char *suffix, const char *name) {
     char whole[PATTERN_SIZE + 8] = "";
-    APPEND(whole, "%s%s", pattern, ending);
+    APPEND(whole, "%s%s", pattern, suffix);
     return fnmatch(whole, name, FNM_CASEFOLD) == 0;
 }
 

@@ -20,7 +20,7 @@ typedef struct known_failures {
 
 int known_read(known_failures *known, const char *path);
 
-/* Counts a result under every pattern that matches its name, and returns whether there is one. */
+/* Counts a result under every pattern that matches its name, and returns whether any pattern matched. */
 bool known_note(known_failures *known, const char *name, bool failed);
 
 #endif

@@ -82,6 +82,7 @@ void results_free(results *all) {
                 free(found->call);
                 free(found);
             }
+
         for (int i = 0; i < each->unexpected_count; i++)
             free(each->unexpected_passes[i]);
         for (int i = 0; i < each->group_count; i++)

@@ -14,7 +14,8 @@ typedef struct counts {
     int64_t passed, failed, refused, skipped, known;
 } counts;
 
-/* Why cases were refused or skipped. Reasons past the last place are counted under it. */
+/* Why cases were refused or skipped. A group keeps MAX_REASONS of these, and counts any further reasons under
+ * the last. */
 typedef struct reason {
     outcome outcome;
     int64_t count;
@@ -25,10 +26,11 @@ static inline const char *reason_word(const reason *cause) {
     return cause->outcome == REFUSED ? "refused" : "skipped";
 }
 
+/* One reported failure. */
 typedef struct finding {
     struct finding *next;
     char name[CASE_NAME_SIZE], description[768];
-    const char *history; /* Whether it depends on earlier cases, or NULL. */
+    const char *history; /* Whether the failure depends on earlier cases, or NULL. */
     char *replay;
     char *saved, *call; /* These may be NULL. */
     verdict verdict;
@@ -51,7 +53,7 @@ typedef struct group {
 typedef struct backend_results {
     const char *target;
     target_info info;
-    bool required; /* If it is unavailable, that is a failure. */
+    bool required; /* If the backend is unavailable, that is a failure. */
     group *groups;
     int group_count;
     char **unexpected_passes; /* "FILE:LINE: PATTERN". */
@@ -75,7 +77,7 @@ bool results_pass(const results *all);
 /* The group of an operator and dtype, or NULL. */
 const group *find_group(const backend_results *tested, const char *op, tn_dtype dtype);
 
-/* Whether a group is the first of its operator. The others follow it. */
+/* Whether a group is the first of its operator. The operator's other groups follow it. */
 bool starts_op(const backend_results *tested, const group *cases);
 
 void results_free(results *all);

@@ -21,14 +21,14 @@ typedef struct run_options {
     depth depth; /* 0 leaves it to the backend's claims. */
     char **ops;  /* With none, every operator is tested. */
     int op_count;
-    tn_dtype dtypes[MAX_DTYPES + 1]; /* The same. They end with 0. */
+    tn_dtype dtypes[MAX_DTYPES + 1]; /* With none, every dtype is tested. The list ends with 0. */
     bool replays;
     case_path replayed;
     double seconds;
     int jobs;
-    const char *labels; /* "a,b", or NULL for all. */
-    const char *unwanted_labels;
-    const char *save; /* A folder, or NULL. */
+    const char *labels;          /* "a,b", or NULL for all. */
+    const char *unwanted_labels; /* The same, from --without. NULL for none. */
+    const char *save;            /* A folder, or NULL. */
     known_failures known;
     text_file calls; /* Its path is NULL unless a call list replaces the suite. */
 } run_options;

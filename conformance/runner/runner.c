@@ -29,10 +29,12 @@ static void note_reason(group *cases, outcome kind, const char *text, int64_t co
     while (place < cases->reasons + MAX_REASONS - 1 && place->count &&
            strncmp(place->text, text, sizeof place->text - 1) != 0)
         place++;
+
     if (!place->count) {
         APPEND(place->text, "%s", text);
         place->outcome = kind;
     }
+
     place->count += count;
     if (kind == REFUSED)
         cases->counts.refused += count;
@@ -46,6 +48,7 @@ static char *replay_command(const runner *run, const group *cases, const case_pa
     FILE *stream = open_memstream(&line, &size);
     if (!stream)
         exit(failure("out of memory"));
+
     static const char *const variables[] = {"TENON_CONFIG", "TENON_ISA"};
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         if (getenv(variables[i])) {
@@ -53,6 +56,7 @@ static char *replay_command(const runner *run, const group *cases, const case_pa
             put_shell(stream, getenv(variables[i]));
             fputc(' ', stream);
         }
+
     put_shell(stream, program_invocation_name);
     fputs(" conform ", stream);
     put_shell(stream, run->results->target);
@@ -60,6 +64,7 @@ static char *replay_command(const runner *run, const group *cases, const case_pa
         fputs(" --calls ", stream);
         put_shell(stream, run->options->calls.path);
     }
+
     if (cases->dtype)
         fprintf(stream, " --op %s --seed %" PRIu64 "%s", cases->op, run->options->seed,
                 run->options->full ? " --full" : "");
@@ -69,6 +74,7 @@ static char *replay_command(const runner *run, const group *cases, const case_pa
         fprintf(stream, " --dtype %s --case %u", tn_dtype_name(cases->dtype), path->number);
     else if (cases->dtype)
         fputs(" --jobs 1", stream);
+
     for (int i = 0; path && i < path->length; i++)
         fprintf(stream, ".%d", path->steps[i]);
     fclose(stream);
@@ -80,10 +86,12 @@ static finding *add_finding(runner *run, group *cases, const char *name, const v
     finding **end = &cases->findings;
     while (*end)
         end = &(*end)->next;
+
     finding *added = *end = allocate(sizeof *added);
     APPEND(added->name, "%s", name);
     added->verdict = *found;
     added->replay = replay_command(run, cases, path);
+
     cases->counts.failed++;
     run->failures++;
     return added;
@@ -97,21 +105,24 @@ static char *save_case(const runner *run, worker *process, const group *cases, c
         free(folder);
         return NULL;
     }
+
     worker_check_case(process, test, (check_extras){.folder = folder});
     return folder;
 }
 
-/* Counts a result that is not a new failure, and says whether it was one. */
+/* Counts a result unless it is a new failure. Returns whether it was counted. */
 static bool count_result(runner *run, group *cases, const char *name, const verdict *found) {
     if (found->outcome == REFUSED || found->outcome == SKIPPED) {
         note_reason(cases, found->outcome, found->message, 1);
         return true;
     }
+
     cases->reached += found->reached_backend;
     pthread_mutex_lock(&run->known_lock);
     bool is_known =
         found->reached_backend && known_note(&run->options->known, name, found->outcome != PASSED);
     pthread_mutex_unlock(&run->known_lock);
+
     cases->counts.passed += found->outcome == PASSED;
     cases->counts.known += found->outcome != PASSED && is_known;
     return found->outcome == PASSED || is_known;
@@ -120,10 +131,12 @@ static bool count_result(runner *run, group *cases, const char *name, const verd
 static void report_failure(runner *run, worker *process, group *cases, const char *name, diagnosis *failed) {
     if (failed->verdict.outcome == FAILED)
         diagnose(process, !run->options->replays, failed);
+
     /* A failure that needs the earlier cases is replayed with them. */
     bool needs_history = failed->history && !failed->fails_alone && failed->had_history;
     finding *added = add_finding(run, cases, name, &failed->verdict, needs_history ? NULL : &failed->path);
     added->history = failed->history;
+
     verdict described = worker_describe(process, &failed->test);
     if (described.outcome == PASSED)
         APPEND(added->description, "%s", described.message);
@@ -136,6 +149,7 @@ static bool run_case(runner *run, worker *process, group *cases, const test_case
     char name[CASE_NAME_SIZE] = "";
     APPEND(name, "%s/%s", name_of(cases).text, test->label);
     bool had_history = process->process && process->cases_run > 0;
+
     verdict found = worker_check_case(process, test, (check_extras){0});
     if (count_result(run, cases, name, &found))
         return false;
@@ -172,15 +186,17 @@ static bool is_wanted(const run_options *options, const char *label) {
     return !options->labels || is_listed(label, options->labels);
 }
 
-/* After one failure, the other cases of its label would mostly say the same. */
+/* After a failure, the following cases with the same label would mostly say the same, so they are skipped. */
 static void run_suite(runner *run, worker *process, group *cases, const worker_list *suite) {
     const char *failed_label = "";
     bool hung = false;
     const test_case *first = suite->items;
     for (const test_case *each = first; each < first + suite->count; each++) {
         int64_t failed = cases->counts.failed;
+
         if (!is_wanted(run->options, each->label))
             continue;
+
         if (hung || failed >= FAILURES_PER_GROUP || strcmp(each->label, failed_label) == 0 ||
             (run->options->fail_fast && run->failures))
             note_reason(cases, SKIPPED, "not run after earlier failures", 1);
@@ -229,6 +245,7 @@ static void run_cases(runner *run, worker *process, group *cases) {
         run_listed(run, process, cases,
                    worker_list_cases(process, cases->op, cases->dtype, options->full, options->depth,
                                      options->seed));
+
     counts sum = cases->counts;
     if (options->replays && sum.passed + sum.failed + sum.refused + sum.skipped + sum.known == 0)
         note_reason(cases, SKIPPED, "there is no case of that number with this seed and tier", 1);
@@ -265,8 +282,8 @@ static bool was_refused_for_its_version(const group *cases) {
     return false;
 }
 
-/* One dtype may be beyond a machine, but an operator that is claimed must run something, unless its cases
- * are newer than the kernel. */
+/* One dtype may be beyond a machine, but a claimed operator must run at least one case, unless its cases are
+ * newer than its kernel. The first group is that of the ABI checks. */
 static void check_claims(runner *run) {
     backend_results *tested = run->results;
     for (group *first = tested->groups + 1, *end = first; first < tested->groups + tested->group_count;
@@ -275,6 +292,7 @@ static void check_claims(runner *run) {
         for (; end < tested->groups + tested->group_count && strcmp(end->op, first->op) == 0; end++)
             if (!end->on_reference)
                 reached += end->reached + was_refused_for_its_version(end);
+
         char name[CASE_NAME_SIZE] = "";
         APPEND(name, "%s/claim", name_of(first).text);
         verdict found = {.outcome = FAILED, .reached_backend = true};
@@ -299,12 +317,13 @@ static bool is_for_op(const char *pattern, const char *op) {
     return strncasecmp(pattern, op, length) == 0 && strchr("./", pattern[length]);
 }
 
-/* A pattern is suspect if it spells out a name with the prefix of a tested operator, and no such one was
- * tested. */
+/* Finds a likely typing mistake: a pattern that spells out an operator of a tested vendor, where the vendor
+ * has no such operator. */
 static bool names_no_operator(const backend_results *tested, const char *pattern) {
     size_t vendor = strcspn(pattern, "."), spelt = strcspn(pattern, "*?[");
     if (!pattern[vendor] || spelt < vendor + 1 + strcspn(pattern + vendor + 1, "./"))
         return false;
+
     bool has_vendor = false;
     for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++) {
         if (is_for_op(pattern, each->op))
@@ -326,8 +345,11 @@ int test_backend(run_options *options, backend_results *tested) {
     CHECK(choose_groups(options, tested));
     if (!tested->info.available)
         return SUCCESS;
+
     if (options->op_count == 0 && !options->calls.path)
         check_patterns(&options->known, tested);
+
+    /* This thread is one of the jobs. */
     runner run = {.options = options, .results = tested, .known_lock = PTHREAD_MUTEX_INITIALIZER};
     pthread_t *threads = allocate((size_t)options->jobs * sizeof *threads);
     int started = 0;
@@ -337,8 +359,10 @@ int test_backend(run_options *options, backend_results *tested) {
     while (started)
         pthread_join(threads[--started], NULL);
     free(threads);
+
     if (isatty(STDERR_FILENO))
         fputs("\r\033[K", stderr);
+
     if (!options->dtypes[0] && !options->labels && !options->calls.path)
         check_claims(&run);
     collect_unexpected_passes(&options->known, tested);

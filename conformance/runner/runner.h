@@ -5,7 +5,8 @@
 #include "results.h"
 #include "run_options.h"
 
-/* `tested` has its target, and whether that is required. It fails only if the test cannot begin. */
+/* The caller sets `target` and `required` in `tested`. This fails only if the test cannot begin, and not for
+ * a failing case. */
 int test_backend(run_options *options, backend_results *tested);
 
 #endif

@@ -1,4 +1,5 @@
-/* What an operator's NAME_check.c provides: its cases, its bound and its benchmark shapes. */
+/* How an operator is checked: its cases, its tolerance and its benchmark shapes. Each operator defines these
+ * with OP_CHECK, in a file under conformance/ops. */
 #ifndef CONFORMANCE_SUITE_OP_CHECK_H
 #define CONFORMANCE_SUITE_OP_CHECK_H
 
@@ -15,14 +16,16 @@ typedef struct op_check {
     const char *op;
     void (*generate)(case_suite *suite);
 
-    /* Optional: for the first output, and for each further one. The default is judge_exact. */
-    bool (*judge)(const case_result *result);
-    bool (*judge_further)(const case_result *result, int output);
+    /* Optional: the comparison of the first output, and of each further output. The default is compare_exact.
+     */
+    bool (*compare)(const case_result *result);
+    bool (*compare_further)(const case_result *result, int output);
 
-    /* 1 if it sums elements of its first input in any order, and 2 if it sums products of the first two. */
+    /* 1 if the operator sums elements of its first input in any order, and 2 if it sums products of its first
+     * two inputs. */
     int summed_inputs;
 
-    /* Its second input is weights, which a backend may pack. Any sum of products counts as having them. */
+    /* The second input is weights, which a backend may pack. A `summed_inputs` of 2 implies this. */
     bool has_weights;
 
     /* A further output says which items of a batch have failed. */
@@ -35,11 +38,11 @@ typedef struct op_check {
     /* Each output is decided by one of many elements, as a maximum is. */
     bool selects;
 
-    /* Optional. What the reference and the judge cost, in units of one element of an elementwise operator.
-     * The default is the number of elements. It keeps the derived cases cheap. */
+    /* Optional. What the reference and the comparison cost, in units of one element of an elementwise
+     * operator. The default is the number of elements. Derived cases that would cost too much are dropped. */
     double (*work)(const test_case *test, const call_outline *outline);
 
-    /* Its bound holds only for inputs whose values are of one scale, and not for random bits. */
+    /* The tolerance holds only for inputs whose values are of one scale, and not for random bits. */
     bool needs_plain_values;
 
     /* For inputs whose filling is CUSTOM. */
@@ -61,7 +64,7 @@ static inline void fit_case(const op_check *check, test_case *test) {
         check->fit(test);
 }
 
-/* The build lists every check that is defined with this at the start of a line. */
+/* Defines check_NAME. The library links to one for every operator that the core has. */
 #define OP_CHECK(name, ...) const op_check check_##name = {.op = #name, __VA_ARGS__}
 #define BENCHMARKS(...) ((const benchmark[]){__VA_ARGS__, {0}})
 

@@ -4,38 +4,40 @@
 
 #include "op_check.h"
 
-/* Terms to add. One NaN or infinity would hide every other term, so long sums mostly go without. */
-input_spec terms(case_suite *suite, tn_dtype dtype, shape dims);
+/* An input of terms to add. One NaN or infinity would hide every other term, so only some short float inputs
+ * have special values. */
+input_spec sum_terms(case_suite *suite, tn_dtype dtype, shape dims);
 
 /* For an operator that adds up to `count` elements of its first input. Integer results must be exact. */
-bool judge_sum(const case_result *result, double count);
+bool compare_sum(const case_result *result, double count);
 
-/* The same, where each term is a product of elements of the first two inputs. */
-bool judge_sum_of_products(const case_result *result, double count);
+/* Like compare_sum, where each term is a product of elements of the first two inputs. */
+bool compare_sum_of_products(const case_result *result, double count);
 
-/* For an operator that also divides that sum by the number of its terms. */
-bool judge_mean(const case_result *result, double count);
+/* Like compare_sum, for an operator that divides the sum by the number of its terms. */
+bool compare_mean(const case_result *result, double count);
 
-/* The largest power of two that divides every finite element, or 0 if that is tiny. NULL gives a huge one. */
+/* The largest power of two that divides every finite element, or 0 if that is below FLT_MIN. A NULL input
+ * gives a huge step. */
 double common_step(const tn_tensor *input);
 
-/* Terms that are added to each sum of products, in any order with it. */
+/* Terms such as a bias, which are added to each sum of products in any order with the products. */
 typedef struct further_terms {
-    const double *sizes; /* For each sum. */
-    double step;
+    const double *magnitudes; /* For each sum, the total magnitude of its further terms. */
+    double step;              /* Their common_step. */
 } further_terms;
 
-/* The bound of each sum of the case's operator, whose exact values are `sums`. NULL, after rejecting, if the
- * reference fails. */
+/* Allocates and returns the bound of each sum of the case's operator, whose exact values are `sums`. If the
+ * reference fails, the case is rejected and the result is NULL. */
 double *bound_sums_of_products(const case_result *result, const tn_tensor *sums, double count,
                                further_terms further);
 
-static inline double finite_size(double value) {
+static inline double finite_magnitude(double value) {
     return isfinite(value) ? fabs(value) : 0;
 }
 
-/* Adds an f32 case once more for each 16-bit dtype of its second input, which is ordinary and then constant.
- */
+/* In an f32 suite, adds the case with f16 and with bf16 weights as its second input, each as an ordinary
+ * input and as a constant. */
 void add_with_narrow_weights(case_suite *suite, test_case test);
 
 #endif

@@ -11,18 +11,20 @@
 
 #include "conformance/io/program.h"
 
-enum { LARGEST_PLAUSIBLE_STRUCT = 4096 };
+enum { MAX_PLAUSIBLE_STRUCT_BYTES = 4096 };
 
 #define COMPLAIN(result, ...)                                                                                \
     ((result)->outcome = FAILED, APPEND((result)->message, "%s", (result)->message[0] ? "; " : ""),          \
      APPEND((result)->message, __VA_ARGS__))
 
-/* Names that start with '_' and no 'Z' are the toolchain's, and weak ones the C++ library's. */
+/* A plugin may export only its entry point, and may import nothing from the core. Names that start with '_'
+ * but not "_Z" are the toolchain's, and weak symbols are the C++ library's. */
 static void check_symbols(const ElfW(Sym) * symbols, size_t count, const char *names, verdict *result) {
     for (const ElfW(Sym) *symbol = symbols; symbol < symbols + count; symbol++) {
         const char *name = names + symbol->st_name;
         if (ELF64_ST_BIND(symbol->st_info) != STB_GLOBAL || (name[0] == '_' && name[1] != 'Z'))
             continue;
+
         if (symbol->st_shndx == SHN_UNDEF && strncmp(name, "tn_", 3) == 0)
             COMPLAIN(result, "it calls %s, but a plugin must not link to the core", name);
         if (symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS &&
@@ -43,12 +45,14 @@ static void check_exports(const char *path, verdict *result) {
         COMPLAIN(result, "cannot read %s", path);
         return;
     }
+
     const ElfW(Ehdr) *header = (const void *)image;
     const ElfW(Shdr) *sections = (const void *)(image + header->e_shoff);
     for (const ElfW(Shdr) *each = sections; each < sections + header->e_shnum; each++)
         if (each->sh_type == SHT_DYNSYM)
             check_symbols((const void *)(image + each->sh_offset), each->sh_size / sizeof(ElfW(Sym)),
                           image + sections[each->sh_link].sh_offset, result);
+
     munmap((void *)image, (size_t)about.st_size);
 }
 
@@ -57,7 +61,7 @@ bool has_prefix_of(const char *backend, const char *op) {
     return strncasecmp(op, backend, length) == 0 && op[length] == '.';
 }
 
-/* The name has the backend's prefix, or would be known if it had. */
+/* Whether a kernel's operator has the backend's prefix, or would exist if the prefix were added. */
 static bool is_meant_for_own_operator(tn_context *context, const char *backend, const char *op) {
     if (strchr(op, '.'))
         return has_prefix_of(backend, op);
@@ -68,10 +72,12 @@ static bool is_meant_for_own_operator(tn_context *context, const char *backend, 
     return exists;
 }
 
-/* An unknown operator or dtype may be a later Tenon's, or that of a vendor whose backend is not here. */
+/* An unknown operator or dtype is no fault. It may come from a later Tenon, or from a vendor whose backend is
+ * not installed. */
 static void check_kernel(tn_context *context, const char *backend, const tn_kernel *kernel, verdict *result) {
-    if (kernel->size > LARGEST_PLAUSIBLE_STRUCT)
+    if (kernel->size > MAX_PLAUSIBLE_STRUCT_BYTES)
         COMPLAIN(result, "its tn_kernel for %s has size %u", kernel->op, kernel->size);
+
     const tn_schema *schema;
     bool is_known = tn_schema_lookup(context, kernel->op, &schema) == TN_OK;
     if (!is_known && is_meant_for_own_operator(context, backend, kernel->op)) {
@@ -80,12 +86,14 @@ static void check_kernel(tn_context *context, const char *backend, const tn_kern
                  kernel->op);
         return;
     }
+
     if (!is_known || kernel->version > schema->version) {
         bool has_reason = !is_known && strchr(kernel->op, '.');
         complain("warning: the kernel for %s version %u is not tested: %s", kernel->op, kernel->version,
                  has_reason ? tn_last_error() : "this Tenon does not have it");
         return;
     }
+
     for (const tn_dtype *dtype = kernel->dtypes; *dtype; dtype++)
         if (tn_dtype_name(*dtype) && !has_dtype(schema, *dtype))
             COMPLAIN(result, "it lists %s for %s, which the operator does not take", kernel->op,
@@ -118,15 +126,18 @@ tn_plugin table_of_plugin(const char *path) {
     return table;
 }
 
-/* The core has refused tables that are too short. */
+/* The core has already refused tables that are too short. */
 void check_abi(tn_context *context, const char *backend, const char *path, verdict *result) {
     check_exports(path, result);
+
     tn_plugin table = table_of_plugin(path);
-    if (table.size > LARGEST_PLAUSIBLE_STRUCT)
+    if (table.size > MAX_PLAUSIBLE_STRUCT_BYTES)
         COMPLAIN(result, "its tn_plugin has size %u", table.size);
+
     check_definitions(context, backend, result);
     for (const tn_kernel *const *each = table.kernels; each && *each; each++)
         check_kernel(context, backend, *each, result);
+
     if (!entry_of(path)(1, TN_ABI_VERSION + 1000))
         COMPLAIN(result, "it refuses a later core that still speaks its ABI version");
     result->reached_backend = true;

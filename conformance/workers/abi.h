@@ -4,12 +4,13 @@
 
 #include <tenon/plugin.h>
 
-#include "conformance/compare/judge.h"
+#include "conformance/compare/compare.h"
 
-/* A plugin's table in today's struct. It is all zeros unless the core has opened the file, and found one. */
+/* A plugin's table, copied into this release's struct. It is all zeros unless the core has opened the file
+ * and found a table. */
 tn_plugin table_of_plugin(const char *path);
 
-/* Whether an operator's name is one that only this backend may define. */
+/* Whether an operator's name starts with "BACKEND.", so that only this backend may define it. */
 bool has_prefix_of(const char *backend, const char *op);
 
 /* For a backend that has loaded from `path`. */

@@ -4,9 +4,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MARGIN = 320, GUARD_BYTES = 64 << 10 };
+enum {
+    MARGIN = 320, /* Poisoned bytes at the end of an island that has no guard. */
+    GUARD_BYTES = 64 << 10,
+    JUNK = 0x33 /* Fills device memory until the real bytes arrive. */
+};
 
-/* Mapping costs more than most cases do, so each thread keeps some mappings of two sizes. */
+/* mmap costs more than most cases do, so each thread caches some mappings of two sizes. */
 enum { SIZE_CLASSES = 2, SPARE_COUNT = 8 };
 static const size_t class_bytes[SIZE_CLASSES] = {256 << 10, 20 << 20};
 
@@ -17,7 +21,7 @@ typedef struct spare_list {
 static _Thread_local spare_list spares[SIZE_CLASSES];
 
 /* The axis that has the `place`-th smallest stride. */
-static int32_t axis_at(layout chosen, int32_t rank, int32_t place) {
+static int32_t axis_at(operand_layout chosen, int32_t rank, int32_t place) {
     if (chosen == TRANSPOSED)
         return place;
     if (chosen == SWAPPED && rank > 1 && place < 2)
@@ -29,7 +33,7 @@ static int32_t axis_at(layout chosen, int32_t rank, int32_t place) {
     return rank - 1 - place;
 }
 
-static void choose_strides(buffer *operand, layout chosen) {
+static void choose_strides(buffer *operand, operand_layout chosen) {
     int32_t rank = operand->shape.rank;
     int64_t stride = chosen == STEPPED ? 3 : 1;
     for (int32_t place = 0; place < rank; place++) {
@@ -38,11 +42,14 @@ static void choose_strides(buffer *operand, layout chosen) {
         bool runs_backwards = chosen == REVERSED || (chosen == FLIPPED && axis == 0);
         bool repeats = (chosen == BROADCAST && axis == rank - 1) || (chosen == REPEATED && axis == 0);
         bool overlaps_next = chosen == OVERLAPPING && place == 0;
+
         operand->strides[axis] = runs_backwards ? -stride : stride;
         if (repeats)
             operand->strides[axis] = 0;
         else if (length > 0 && !overlaps_next)
             stride *= length;
+
+        /* Gaps of 3 elements after a row, and of 1 after a matrix. */
         if ((chosen == SLICED || chosen == STEPPED) && place < 2)
             stride += 3 - 2 * place;
     }
@@ -52,17 +59,19 @@ static bool is_on_device(const buffer *operand) {
     return operand->where.device.type != TN_DEVICE_CPU;
 }
 
-static bool can_be_far(const tn_tensor *like, layout chosen) {
-    int64_t most = chosen == FAR ? 3 : MAX_ISLANDS;
-    return like->rank > 0 && like->shape[0] >= 2 && like->shape[0] <= most && tn_tensor_count(like) > 0;
+static bool can_be_far(const tn_tensor *like, operand_layout chosen) {
+    int64_t max_islands = chosen == FAR ? 3 : MAX_ISLANDS;
+    return like->rank > 0 && like->shape[0] >= 2 && like->shape[0] <= max_islands &&
+           tn_tensor_count(like) > 0;
 }
 
-static bool has_huge_stride(layout chosen) {
+static bool has_huge_stride(operand_layout chosen) {
     return chosen == FAR || chosen == WIDE || chosen == WIDE_BYTES;
 }
 
-/* A device must really allocate the gap, so there the stride is huge only in bytes. */
-static void spread_islands(buffer *operand, layout chosen) {
+/* Makes the first stride huge. A device must really allocate the gaps, so there the stride is huge only in
+ * bytes. */
+static void spread_islands(buffer *operand, operand_layout chosen) {
     int64_t size = tn_dtype_size(operand->tensor.dtype);
     operand->strides[0] = (chosen == FAR ? 1LL << 32 : 1LL << 30) + 16L * GUARD_BYTES;
     if (is_on_device(operand) || chosen == WIDE_BYTES)
@@ -71,7 +80,7 @@ static void spread_islands(buffer *operand, layout chosen) {
     operand->island_stride = operand->strides[0] * size;
 }
 
-/* The bytes of one island's elements, before the first element and from it on. */
+/* How many bytes one island's elements take below the first element, and from the first element on. */
 typedef struct extent {
     int64_t below, above;
 } extent;
@@ -79,6 +88,7 @@ typedef struct extent {
 static extent island_extent(const buffer *operand) {
     if (tn_tensor_count(&operand->tensor) == 0)
         return (extent){0};
+
     int64_t size = tn_dtype_size(operand->tensor.dtype);
     extent bytes = {.above = size};
     for (int32_t axis = operand->islands > 1; axis < operand->shape.rank; axis++) {
@@ -101,12 +111,13 @@ static void build_loop(buffer *operand) {
     tn_loop_merge(&operand->loop);
 }
 
-void buffer_describe(buffer *operand, const tn_tensor *like, layout chosen, const placement *where) {
+void buffer_describe(buffer *operand, const tn_tensor *like, operand_layout chosen, const placement *where) {
     *operand = (buffer){.shape = {.rank = like->rank}, .where = *where, .islands = 1};
     memcpy(operand->shape.lengths, like->shape, (size_t)like->rank * sizeof(int64_t));
     operand->tensor = tn_tensor_of(NULL, like->dtype, like->rank, operand->shape.lengths);
     operand->tensor.strides = operand->strides;
     operand->tensor.device = where->device;
+
     choose_strides(operand, chosen);
     if (chosen == GIVEN)
         memcpy(operand->strides, like->strides, (size_t)like->rank * sizeof(int64_t));
@@ -118,8 +129,9 @@ void buffer_describe(buffer *operand, const tn_tensor *like, layout chosen, cons
     operand->tensor.byte_offset = (uint64_t)(3 * skew);
     extent bytes = island_extent(operand);
     operand->first_element = skew + bytes.below;
-    /* On a device this is the descriptor's byte_offset, which a plan keeps, so it cannot depend on the guard.
-     */
+
+    /* The margin goes at the end that has no guard. On a device, first_element is the descriptor's
+     * byte_offset, which a plan keeps, so there it must not depend on the guard. */
     if (where->guard_at_end || (is_on_device(operand) && chosen != WORKSPACE))
         operand->first_element += MARGIN;
     operand->island_bytes = operand->first_element + bytes.above;
@@ -131,7 +143,7 @@ static size_t whole_guards(int64_t bytes) {
     return (size_t)(bytes + GUARD_BYTES - 1) / GUARD_BYTES * GUARD_BYTES;
 }
 
-/* NULL if the operand needs a mapping of its own. */
+/* The cache for an operand's size. NULL if the operand needs a mapping of its own. */
 static spare_list *spares_for(const buffer *operand) {
     for (int i = 0; i < SIZE_CLASSES && operand->islands == 1; i++)
         if ((size_t)operand->island_bytes <= class_bytes[i])
@@ -139,11 +151,13 @@ static spare_list *spares_for(const buffer *operand) {
     return NULL;
 }
 
+/* Maps [guard][island][gap]...[island][guard], of which only the islands can be accessed. */
 static tn_status map_islands(buffer *operand) {
     spare_list *spare = spares_for(operand);
     size_t usable = spare ? class_bytes[spare - spares] : whole_guards(operand->island_bytes);
     operand->mapping_bytes =
         usable + 2UL * GUARD_BYTES + (size_t)((operand->islands - 1) * operand->island_stride);
+
     if (spare && spare->count) {
         operand->mapping = spare->mappings[--spare->count];
     } else {
@@ -158,6 +172,7 @@ static tn_status map_islands(buffer *operand) {
                 return TN_OUT_OF_MEMORY;
         madvise(mapping + GUARD_BYTES, usable, MADV_HUGEPAGE);
     }
+
     operand->host = operand->mapping + GUARD_BYTES +
                     (operand->where.guard_at_end ? usable - (size_t)operand->island_bytes : 0);
     return TN_OK;
@@ -176,6 +191,7 @@ static tn_status allocate_on_device(const buffer *operand, int64_t bytes, tn_ten
 tn_status buffer_allocate(buffer *operand) {
     if (map_islands(operand) != TN_OK)
         return TN_OUT_OF_MEMORY;
+
     if (is_on_device(operand)) {
         int64_t bytes = (operand->islands - 1) * operand->island_stride + operand->island_bytes;
         tn_status status = allocate_on_device(operand, bytes, &operand->allocation);
@@ -183,11 +199,13 @@ tn_status buffer_allocate(buffer *operand) {
             status = allocate_on_device(operand, operand->islands * operand->island_bytes, &operand->staging);
         if (status != TN_OK)
             return status;
-        /* The data may be a handle, so the whole offset goes in the descriptor. */
+
+        /* A device's `data` may be an opaque handle, so the whole offset goes in the descriptor. */
         operand->tensor.data = operand->allocation->data;
         operand->tensor.byte_offset = (uint64_t)operand->first_element;
         return TN_OK;
     }
+
     operand->tensor.data = operand->host + operand->first_element - operand->tensor.byte_offset;
     return TN_OK;
 }
@@ -198,6 +216,7 @@ void buffer_free(buffer *operand) {
         spare->mappings[spare->count++] = operand->mapping;
     else if (operand->mapping)
         munmap(operand->mapping, operand->mapping_bytes);
+
     tn_tensor_destroy(operand->allocation);
     tn_tensor_destroy(operand->staging);
     free(operand->snapshot);
@@ -217,7 +236,7 @@ static inline __attribute__((always_inline)) void copy_row(char *target, int64_t
         memcpy(target + i * target_step, source + i * source_step, size);
 }
 
-/* The steps are in bytes. */
+/* The steps are in bytes. The commonest element size gets a copy of the loop with a constant size. */
 static void copy_elements(char *target, int64_t target_step, const char *source, int64_t source_step,
                           int64_t count, int64_t size) {
     if (target_step == size && source_step == size)
@@ -243,6 +262,7 @@ typedef enum transfer_kind { FROM_DENSE, TO_DENSE, POISON } transfer_kind;
 static void transfer(const buffer *operand, char *dense, transfer_kind kind) {
     if (tn_tensor_count(&operand->tensor) == 0)
         return;
+
     const tn_loop_axis *row = &operand->loop.axes[0];
     int64_t size = tn_dtype_size(operand->tensor.dtype);
     for (int64_t index = 0, rows = tn_loop_count(&operand->loop, 1); index < rows; index++) {
@@ -266,12 +286,13 @@ void buffer_read(const buffer *operand, const tn_tensor *dense) {
     transfer(operand, dense->data, TO_DENSE);
 }
 
-typedef enum place { HOST, STAGING, ALLOCATION } place;
+typedef enum memory_kind { HOST, STAGING, ALLOCATION } memory_kind;
 
-static tn_tensor island_in(const buffer *operand, place where, int island) {
+static tn_tensor island_in(const buffer *operand, memory_kind where, int island) {
     if (where == HOST)
         return tn_tensor_of(operand->host + island * operand->island_stride, TN_U8, 1,
                             &operand->island_bytes);
+
     const tn_tensor *memory = where == STAGING ? operand->staging : operand->allocation;
     tn_tensor view = tn_tensor_of(memory->data, TN_U8, 1, &operand->island_bytes);
     view.device = operand->where.device;
@@ -280,7 +301,7 @@ static tn_tensor island_in(const buffer *operand, place where, int island) {
     return view;
 }
 
-static tn_status copy_islands(const buffer *operand, place source, place target) {
+static tn_status copy_islands(const buffer *operand, memory_kind source, memory_kind target) {
     tn_status status = TN_OK;
     for (int island = 0; operand->allocation && island < operand->islands && status == TN_OK; island++) {
         tn_tensor read = island_in(operand, source, island), written = island_in(operand, target, island);
@@ -289,16 +310,17 @@ static tn_status copy_islands(const buffer *operand, place source, place target)
     return status;
 }
 
-/* New device memory may still hold the right values, from an earlier run. */
+/* New device memory may still hold the right values from an earlier run, so it is overwritten. */
 static tn_status wipe_allocation(const buffer *operand) {
     if (!operand->allocation)
         return TN_OK;
+
     char *junk = allocate((size_t)operand->island_bytes);
-    memset(junk, operand->is_produced ? operand->where.poison : 0x33, (size_t)operand->island_bytes);
+    memset(junk, operand->is_produced ? operand->where.poison : JUNK, (size_t)operand->island_bytes);
     tn_status status = TN_OK;
     for (int island = 0; island < operand->islands && status == TN_OK; island++) {
-        tn_tensor read = tn_tensor_of(junk, TN_U8, 1, &operand->island_bytes),
-                  written = island_in(operand, ALLOCATION, island);
+        tn_tensor read = tn_tensor_of(junk, TN_U8, 1, &operand->island_bytes);
+        tn_tensor written = island_in(operand, ALLOCATION, island);
         status = tn_tensor_copy(operand->where.context, &read, &written, operand->where.stream);
     }
     free(junk);
@@ -321,6 +343,7 @@ tn_status buffer_stage(buffer *operand, bool is_written) {
     } else {
         take_snapshot(operand);
     }
+
     tn_status status = wipe_allocation(operand);
     return status == TN_OK ? copy_islands(operand, HOST, STAGING) : status;
 }
@@ -333,11 +356,13 @@ tn_status buffer_fetch(buffer *operand) {
     return copy_islands(operand, ALLOCATION, HOST);
 }
 
-/* The index of the first byte of an island that is not what it was, or -1. */
+/* The index of the first byte of an island that differs from the snapshot, or without a snapshot from the
+ * poison. -1 if there is none. */
 static int64_t first_change(const buffer *operand, int island) {
     size_t bytes = (size_t)operand->island_bytes;
     const uint8_t *now = (const uint8_t *)operand->host + island * operand->island_stride;
     int64_t at = 0;
+
     if (operand->snapshot) {
         const uint8_t *before = (const uint8_t *)operand->snapshot + (size_t)island * bytes;
         if (memcmp(now, before, bytes) == 0)
@@ -346,6 +371,8 @@ static int64_t first_change(const buffer *operand, int island) {
             at++;
         return at;
     }
+
+    /* Bytes that equal themselves shifted by one are all the same. */
     if (now[0] == operand->where.poison && memcmp(now, now + 1, bytes - 1) == 0)
         return -1;
     while (now[at] == operand->where.poison)
@@ -354,8 +381,10 @@ static int64_t first_change(const buffer *operand, int island) {
 }
 
 bool buffer_find_damage(buffer *operand, int64_t *offset) {
+    /* Once the elements of a written operand are poisoned again, any other byte was written out of bounds. */
     if (!operand->snapshot)
         transfer(operand, NULL, POISON);
+
     for (int island = 0; island < operand->islands; island++) {
         int64_t at = first_change(operand, island);
         if (at >= 0) {

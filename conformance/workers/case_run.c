@@ -10,6 +10,8 @@ void settle_input(const tn_tensor *input, const input_spec *spec) {
     if (spec->layout != BROADCAST && spec->layout != REPEATED && spec->layout != OVERLAPPING &&
         spec->layout != GIVEN)
         return;
+
+    /* Write the values through the layout, and read them back. */
     tn_tensor like = *input;
     like.strides = spec->strides;
     buffer memory;
@@ -42,7 +44,8 @@ void free_tensors(tn_tensor **tensors, int count) {
     }
 }
 
-/* Any NaN equals any other. Which payload an instruction keeps may depend on the output's alignment. */
+/* Any NaN equals any other, since the payload that an instruction keeps may depend on the output's alignment.
+ */
 static bool same_values(const tn_tensor *a, const tn_tensor *b) {
     if (memcmp(a->data, b->data, dense_bytes(a)) == 0)
         return true;
@@ -59,7 +62,8 @@ bool same_outputs(tn_tensor *const a[TN_MAX_OUTPUTS], tn_tensor *const b[TN_MAX_
     return true;
 }
 
-/* A shipped operator has cases that must fail. A vendor's must all work, or they would compare nothing. */
+/* A shipped operator has cases in which the reference must fail. A vendor's cases must all work, or they
+ * would compare nothing. */
 static bool has_expectation(const case_run *current) {
     if (current->expected_status == TN_OK)
         return true;
@@ -70,12 +74,14 @@ bool case_expect(case_run *current) {
     case_result *result = &current->result;
     tn_attr attrs[TN_MAX_ATTRS];
     dense_call call = call_of_case(result->schema, result->test, result->inputs, attrs);
-    /* A launch may point at the inputs, but not at these. */
+
+    /* An open launch may point at the inputs, but never at the expected outputs. */
     free_tensors(result->expected, TN_MAX_OUTPUTS);
     current->has_accepted = false;
     current->expected_status = call_dense(&result->reference, &call, result->expected);
     snprintf(current->expected_error, sizeof current->expected_error, "%s",
              current->expected_status == TN_OK ? "" : tn_last_error());
+
     if (has_expectation(current))
         return true;
     reject(result, "the reference does not take this case: %s", current->expected_error);
@@ -93,13 +99,16 @@ case_run *case_open(const checked_op *op, const test_case *test, const case_resu
                                     .reference = like->reference,
                                     .subject = like->subject,
                                     .verdict = like->verdict};
+
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (test->inputs[i].dtype)
             current->result.inputs[i] = make_input(op, test, i);
+
     if (!case_expect(current)) {
         case_close(current);
         return NULL;
     }
+
     make_outputs_like(current->result.actual, current->result.expected);
     make_outputs_like(current->accepted, current->result.expected);
     return current;
@@ -119,9 +128,11 @@ test_case decoy_case(const tn_schema *schema, const test_case *test, bool same_p
     test_case decoy = *test;
     decoy.seed = ~test->seed;
     decoy.known.count = 0;
+
     for (input_spec *input = decoy.inputs; input < decoy.inputs + TN_MAX_INPUT_FIELDS; input++)
         if (input->filling == LITERAL && input->low != 0)
             input->literals.values[0] = input->low;
+
     for (attr_spec *attr = decoy.attrs; attr < decoy.attrs + TN_MAX_ATTRS; attr++) {
         if (attr->decoy.type == TN_VALUE_NONE)
             continue;
@@ -144,6 +155,7 @@ bool case_prepare(const launch *run, tn_plan **plan) {
         return true;
     if (status != TN_UNSUPPORTED)
         return reject(run->result, "%s", tn_last_error());
+
     reject(run->result, "%s", refusal_reason());
     run->result->verdict->outcome = REFUSED;
     return false;
@@ -161,15 +173,15 @@ bool case_launch(case_run *current, launch_style style, launch *run, tn_plan **p
     return case_open_launch(current, style, run) && (*plan || case_prepare(run, plan));
 }
 
-/* -1 if there is none. */
+/* The first number in a message, or -1. */
 static long long first_number(const char *message) {
     const char *digits = strpbrk(message, "0123456789");
     return digits ? strtoll(digits, NULL, 10) : -1;
 }
 
-/* Where the reference fails, as on a matrix that is not finite, the backend must fail and name the same
- * thing. */
-static bool judge_status(const case_run *current, const launch *run) {
+/* Where the reference fails, as on a matrix that is not finite, the backend must fail too, and name the same
+ * item. */
+static bool compare_status(const case_run *current, const launch *run) {
     const case_result *result = &current->result;
     tn_status status = run->status;
     if (status == TN_OK && current->expected_status == TN_OK)
@@ -178,6 +190,7 @@ static bool judge_status(const case_run *current, const launch *run) {
         return reject(result, "it succeeded, where the reference says: %s", current->expected_error);
     if (status != current->expected_status)
         return reject(result, "the run failed: %s", run->error);
+
     long long named = first_number(current->expected_error);
     if (named >= 0 && named != first_number(run->error))
         return reject(result, "its error is '%s', but the reference's is '%s'", run->error,
@@ -185,7 +198,7 @@ static bool judge_status(const case_run *current, const launch *run) {
     return true;
 }
 
-/* One byte would match by chance. */
+/* Says in the verdict if the wrong value is still the poison. A single byte could match by chance. */
 static void note_if_unwritten(const case_result *result, uint8_t poison) {
     verdict *report = result->verdict;
     const tn_tensor *actual = result->actual[report->output];
@@ -196,17 +209,19 @@ static void note_if_unwritten(const case_result *result, uint8_t poison) {
         APPEND(report->actual, ", which the suite had filled in");
 }
 
-static bool judge_values(case_run *current, const launch *run) {
+static bool compare_values(case_run *current, const launch *run) {
     const case_result *result = &current->result;
     if (current->has_accepted && same_outputs(result->actual, current->accepted))
         return true;
-    if (!judge_result(current->op, result)) {
+
+    if (!compare_result(current->op, result)) {
         if (result->verdict->element[0])
             note_if_unwritten(result, run->where.poison);
         if (result->verdict->wants_inputs && result->verdict->element[0])
             find_input_values(result);
         return false;
     }
+
     for (int i = 0; i < TN_MAX_OUTPUTS; i++)
         if (result->actual[i])
             memcpy(current->accepted[i]->data, result->actual[i]->data, dense_bytes(result->actual[i]));
@@ -214,14 +229,14 @@ static bool judge_values(case_run *current, const launch *run) {
     return true;
 }
 
-bool case_judge(case_run *current, const launch *run) {
-    return judge_status(current, run) && (run->status != TN_OK || judge_values(current, run));
+bool case_compare(case_run *current, const launch *run) {
+    return compare_status(current, run) && (run->status != TN_OK || compare_values(current, run));
 }
 
 bool case_run_once(case_run *current, tn_plan **plan, launch_style style) {
     launch run;
     bool passed =
-        case_launch(current, style, &run, plan) && launch_run(&run, *plan) && case_judge(current, &run);
+        case_launch(current, style, &run, plan) && launch_run(&run, *plan) && case_compare(current, &run);
     launch_close(&run);
     return passed;
 }
@@ -229,11 +244,13 @@ bool case_run_once(case_run *current, tn_plan **plan, launch_style style) {
 bool at_step(const case_run *current, bool passed, const char *format, ...) {
     if (passed)
         return true;
+
     char step[128];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(step, sizeof step, format, arguments);
     va_end(arguments);
+
     verdict *report = current->result.verdict;
     APPEND(report->setting, "%s%s", report->setting[0] ? "; " : "", step);
     return false;

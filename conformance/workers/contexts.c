@@ -30,7 +30,7 @@ tn_context *main_context(context_set *all) {
     return context_for(all, all->isa_count - 1, ONE_THREAD);
 }
 
-/* A device that cannot make streams has only its default one, which is NULL. */
+/* A device that cannot make streams has only its default stream, which is NULL. */
 backend_ref on_device(context_set *all, const char *backend, tn_device device) {
     backend_ref subject = {.context = main_context(all), .backend = backend, .device = device};
     void **streams = all->streams[device.index > 0];

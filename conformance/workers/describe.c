@@ -53,10 +53,12 @@ void describe_case(const tn_schema *schema, const test_case *test, char *line, s
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (test->inputs[i].dtype)
             describe_input(input_field(schema, i)->name, &test->inputs[i], line, size);
+
     tn_attr attrs[TN_MAX_ATTRS];
     for (uint32_t i = 0, count = case_attrs(test, attrs); i < count; i++)
         if (attrs[i].value.type != TN_VALUE_NONE)
             append(line, size, ", %s=%s", attrs[i].name, value_words(attrs[i].value).text);
+
     for (uint32_t i = 0; i <= test->extra_outputs; i++)
         if (test->output_layouts[i] != DENSE)
             append(line, size, ", %s%s", schema->outputs[i]->name,
@@ -64,6 +66,7 @@ void describe_case(const tn_schema *schema, const test_case *test, char *line, s
     for (uint32_t i = required_outputs(schema); i <= test->extra_outputs; i++)
         if (has_output(test, i))
             append(line, size, ", with %s", schema->outputs[i]->name);
+
     if (test->in_place)
         append(line, size, ", in place on %s", input_field(schema, (uint32_t)test->in_place - 1)->name);
     append(line, size, "%s", scenario_words[test->scenario]);

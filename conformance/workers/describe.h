@@ -1,4 +1,4 @@
-/* A case in words. */
+/* Describing a case for a failure's report. */
 #ifndef CONFORMANCE_WORKERS_DESCRIBE_H
 #define CONFORMANCE_WORKERS_DESCRIBE_H
 

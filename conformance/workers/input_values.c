@@ -1,5 +1,5 @@
-/* It knows no operator. It changes a range of an input, and asks the reference whether the element has
- * changed. If so, it halves the range. */
+/* The search knows nothing about the operator. It changes a range of an input, asks the reference whether the
+ * wrong element's expected value has changed, and if so bisects the range. */
 #include "input_values.h"
 
 #include <stdlib.h>
@@ -15,26 +15,31 @@ typedef struct search {
     double deadline;
 } search;
 
-/* The first way reaches through arithmetic, and the others through comparisons. */
+/* Ways to change a value. The first shows through arithmetic, and the others through a comparison. */
+enum { DISTURB, MAKE_LARGE, MAKE_SMALL, WAY_COUNT };
+
 static double changed_value(tn_dtype dtype, double value, int way) {
     if (dtype == TN_BOOL)
         return !value;
-    if (way == 0 && !tn_dtype_is_integer(dtype))
+    if (way == DISTURB && !tn_dtype_is_integer(dtype))
         return isnan(value) ? 1 : NAN;
-    if (way == 0)
+    if (way == DISTURB)
         return fabs(value) < 100 ? value + 23 : 1;
-    return way == 1 ? 100 : 1;
+    return way == MAKE_LARGE ? 100 : 1;
 }
 
+/* Whether the wrong element depends on the input's elements in [first, end). */
 static bool matters(const search *job, int64_t first, int64_t end, int way) {
     const case_result *result = job->failed;
     const verdict *report = result->verdict;
     tn_tensor *inputs[TN_MAX_INPUT_FIELDS], *outputs[TN_MAX_OUTPUTS] = {0};
+
     memcpy(inputs, result->inputs, sizeof inputs);
     tn_tensor *changed = inputs[job->input] = dense_copy(result->inputs[job->input]);
     int parts = 1 + tn_dtype_is_complex(changed->dtype);
     for (int64_t part = first * parts; part < end * parts; part++)
         set_part(changed, part, changed_value(changed->dtype, get_part(changed, part), way));
+
     tn_attr attrs[TN_MAX_ATTRS];
     dense_call call = {.schema = result->schema,
                        .inputs = inputs,
@@ -47,6 +52,7 @@ static bool matters(const search *job, int64_t first, int64_t end, int way) {
         differs = memcmp(part_at(outputs[report->output], report->part), part_at(expected, report->part),
                          (size_t)tn_dtype_size(tn_dtype_real(expected->dtype))) != 0;
     }
+
     free(changed);
     for (int i = 0; i < TN_MAX_OUTPUTS; i++)
         free(outputs[i]);
@@ -74,6 +80,7 @@ static void search_range(search *job, int64_t first, int64_t end, int way) {
         show(job, first);
         return;
     }
+
     search_range(job, first, (first + end) / 2, way);
     search_range(job, (first + end) / 2, end, way);
 }
@@ -82,13 +89,16 @@ static void search_input(search *job) {
     const case_result *result = job->failed;
     const tn_tensor *input = result->inputs[job->input], *output = result->expected[result->verdict->output];
     int64_t count = tn_tensor_count(input);
+
     /* A vendor's integers may be indices, which its reference need not check. */
     bool may_change = !is_host_input(result->schema, job->input) &&
                       !(result->definition && tn_dtype_is_integer(input->dtype));
-    for (int way = 0; way < 3 && may_change && count > 1 && job->shown == 0; way++)
+    for (int way = DISTURB; way < WAY_COUNT && may_change && count > 1 && job->shown == 0; way++)
         search_range(job, 0, count, way);
     if (job->shown > 0)
         return;
+
+    /* Nothing was found, so show the only element, or the element at the output's position. */
     if (count == 1)
         show(job, 0);
     else if (count == tn_tensor_count(output))

@@ -4,7 +4,7 @@
 
 #include "conformance/compare/dense_call.h"
 
-/* Writes them into the verdict, which must name an element. */
+/* Writes the values into the verdict's `inputs`. The verdict must name a wrong element. */
 void find_input_values(const case_result *failed);
 
 #endif

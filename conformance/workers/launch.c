@@ -6,13 +6,13 @@
 
 #include "scheduler.h"
 
-static bool same_form(const tn_tensor *a, const tn_tensor *b) {
+static bool same_dtype_and_shape(const tn_tensor *a, const tn_tensor *b) {
     return a->dtype == b->dtype && a->rank == b->rank &&
            memcmp(a->shape, b->shape, (size_t)a->rank * sizeof(int64_t)) == 0;
 }
 
-static tn_status open_buffer(const launch *run, buffer *operand, const tn_tensor *dense, layout chosen,
-                             const int64_t *strides) {
+static tn_status open_buffer(const launch *run, buffer *operand, const tn_tensor *dense,
+                             operand_layout chosen, const int64_t *strides) {
     tn_tensor like = *dense;
     like.strides = strides;
     buffer_describe(operand, &like, chosen, &run->where);
@@ -25,6 +25,7 @@ static tn_status open_input(launch *run, uint32_t i) {
     run->input_views[i] = run->result->inputs[i];
     if (is_host_input(run->result->schema, i))
         return TN_OK;
+
     run->input_views[i] = &run->inputs[i].tensor;
     return open_buffer(run, &run->inputs[i], run->result->inputs[i], spec->layout, spec->strides);
 }
@@ -36,6 +37,7 @@ static tn_status open_output(launch *run, uint32_t i) {
         run->output_views[0] = run->input_views[run->in_place];
         return TN_OK;
     }
+
     run->output_views[i] = &run->outputs[i].tensor;
     return open_buffer(run, &run->outputs[i], run->result->expected[i], test->output_layouts[i],
                        test->output_strides[i]);
@@ -50,8 +52,11 @@ tn_status launch_open(launch *run, const case_result *result, launch_style style
                              .stream = subject->streams[style.stream],
                              .guard_at_end = style.guard_at_end,
                              .poison = style.poison};
+
     int wanted = result->test->in_place - 1;
-    run->in_place = wanted >= 0 && same_form(result->inputs[wanted], result->expected[0]) ? wanted : -1;
+    run->in_place =
+        wanted >= 0 && same_dtype_and_shape(result->inputs[wanted], result->expected[0]) ? wanted : -1;
+
     tn_status status = TN_OK;
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS && status == TN_OK; i++)
         if (result->inputs[i])
@@ -59,6 +64,7 @@ tn_status launch_open(launch *run, const case_result *result, launch_style style
     for (uint32_t i = 0; i < TN_MAX_OUTPUTS && status == TN_OK; i++)
         if (result->expected[i])
             status = open_output(run, i);
+
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS && status == TN_OK && style.has_producers; i++) {
         run->producers[i] = producer_open(subject, &run->inputs[i]);
         run->inputs[i].is_produced = run->producers[i].plan;
@@ -91,14 +97,15 @@ tn_status launch_prepare(const launch *run, tn_plan **plan) {
                       &(tn_options){.size = sizeof(tn_options), .backends = result->subject.backend}, plan);
 }
 
-/* A workspace starts on 64 bytes, so a guard can touch its end only if it is rounded up. The poison checks
- * the rest. */
+/* A workspace starts on a multiple of 64 bytes, so a guard can touch its end only if its size is such a
+ * multiple too. Otherwise the poison finds an overrun. */
 static tn_status open_workspace(launch *run, int64_t bytes) {
     if (bytes == run->workspace.shape.lengths[0])
         return TN_OK;
     buffer_free(&run->workspace);
     if (bytes == 0)
         return TN_OK;
+
     placement where = run->where;
     where.guard_at_end &= bytes % 64 == 0 && where.device.type == TN_DEVICE_CPU;
     tn_tensor like = tn_tensor_of(NULL, TN_U8, 1, &bytes);
@@ -110,6 +117,7 @@ static tn_status open_workspace(launch *run, int64_t bytes) {
 static bool load(const launch *run, buffer *operand, const tn_tensor *dense, bool is_written) {
     if (!operand->host)
         return true;
+
     buffer_poison(operand);
     if (dense)
         buffer_write(operand, dense);
@@ -121,6 +129,7 @@ bool launch_load(launch *run, const tn_plan *plan) {
     if (open_workspace(run, (int64_t)tn_plan_workspace_size(plan)) != TN_OK)
         return reject(run->result, "cannot allocate its workspace of %" PRIu64 " bytes",
                       tn_plan_workspace_size(plan));
+
     bool loaded = load(run, &run->workspace, NULL, true);
     for (int i = 0; loaded && i < TN_MAX_INPUT_FIELDS; i++)
         loaded = load(run, &run->inputs[i], run->result->inputs[i], i == run->in_place);
@@ -129,6 +138,7 @@ bool launch_load(launch *run, const tn_plan *plan) {
     return loaded;
 }
 
+/* Enqueues the copies and the producers, so that they are still pending when the kernel is called. */
 static tn_status deliver(launch *run) {
     tn_status status = buffer_deliver(&run->workspace);
     for (int i = 0; i < TN_MAX_OUTPUTS && status == TN_OK; i++)
@@ -158,12 +168,14 @@ bool launch_start(launch *run, const tn_plan *plan) {
                           .attr_count = run_time_attrs(run, attrs),
                           .workspace = run->workspace.tensor.data,
                           .workspace_size = tn_plan_workspace_size(plan)};
+
     const void *inputs[TN_MAX_INPUT_FIELDS] = {0};
     void *outputs[TN_MAX_OUTPUTS] = {0};
     for (uint32_t i = 0; i < run->input_count; i++)
         inputs[i] = run->input_views[i] ? run->input_views[i]->data : NULL;
     for (uint32_t i = 0; i < run->output_count; i++)
         outputs[i] = run->output_views[i] ? run->output_views[i]->data : NULL;
+
     if (deliver(run) != TN_OK)
         return reject(run->result, "a copy on the device failed: %s", tn_last_error());
 
@@ -175,6 +187,7 @@ bool launch_start(launch *run, const tn_plan *plan) {
     run->status = tn_plan_run(plan, inputs, outputs, &options);
     bool mode_kept = floating_point_mode() == mode;
     fesetmode(&saved);
+
     snprintf(run->error, sizeof run->error, "%s", run->status == TN_OK ? "" : tn_last_error());
     if (!mode_kept)
         return reject(run->result, "it changed the floating-point mode (rounding, flushing or traps)");
@@ -184,14 +197,17 @@ bool launch_start(launch *run, const tn_plan *plan) {
     return true;
 }
 
+/* Reads an operand back into `dense`, unless that is NULL, and looks for bytes that must not have changed. */
 static bool check_memory(const launch *run, buffer *operand, const char *name, const tn_tensor *dense) {
     int64_t offset;
     if (!operand->host)
         return true;
+
     if (buffer_fetch(operand) != TN_OK)
         return reject(run->result, "cannot read %s back from the device: %s", name, tn_last_error());
     if (dense)
         buffer_read(operand, dense);
+
     if (!buffer_find_damage(operand, &offset))
         return true;
     if (operand->snapshot)
@@ -201,16 +217,19 @@ static bool check_memory(const launch *run, buffer *operand, const char *name, c
                   name, offset);
 }
 
-/* Only the copies wait for the stream, as in an application. */
+/* Only the copies wait for the stream, as in an application. The stream is synchronised after the operands
+ * are read. */
 bool launch_finish(launch *run) {
     const case_result *result = run->result;
     const tn_schema *schema = result->schema;
+
     bool intact = true;
     for (uint32_t i = 0; intact && i < run->output_count; i++)
         intact = check_memory(run, &run->outputs[i], schema->outputs[i]->name, result->actual[i]);
     for (uint32_t i = 0; intact && i < run->input_count; i++)
         intact = check_memory(run, &run->inputs[i], input_field(schema, i)->name,
                               (int)i == run->in_place ? result->actual[0] : NULL);
+
     if (!intact || !check_memory(run, &run->workspace, "the workspace", NULL))
         return false;
     return tn_synchronize(run->where.context, run->where.device, run->where.stream) == TN_OK ||

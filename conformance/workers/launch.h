@@ -1,5 +1,5 @@
-/* A case's operands, laid out for the backend under test, and runs on them with every check but that of the
- * values. */
+/* A launch: a case's operands, laid out for the backend under test. Running a launch checks everything but
+ * the values: memory outside the outputs, the inputs, and the floating-point mode. */
 #ifndef CONFORMANCE_WORKERS_LAUNCH_H
 #define CONFORMANCE_WORKERS_LAUNCH_H
 
@@ -12,7 +12,7 @@ typedef struct launch_style {
     bool guard_at_end;
     uint8_t poison;
     int stream;         /* An index into the subject's streams. */
-    bool has_producers; /* Inputs come from kernels where they can, and not from copies. */
+    bool has_producers; /* Where possible, a producer's kernel writes each input, in place of a copy. */
 } launch_style;
 
 typedef struct launch {
@@ -23,7 +23,7 @@ typedef struct launch {
     const tn_tensor *input_views[TN_MAX_INPUT_FIELDS], *output_views[TN_MAX_OUTPUTS];
     uint32_t input_count, output_count;
     int in_place;                       /* The input that is the first output, or -1. */
-    void (*before_run)(void *argument); /* Optional. Called when nothing is left to do but the run. */
+    void (*before_run)(void *argument); /* Optional. Called immediately before tn_plan_run. */
     void *argument;
     tn_status status; /* What the last run returned, */
     char error[256];  /* and its message. */
@@ -35,7 +35,7 @@ void launch_close(launch *run);
 
 tn_status launch_prepare(const launch *run, tn_plan **plan);
 
-/* The steps of a run. Each returns false after rejecting. They may be repeated on one launch.
+/* The steps of a run, which may be repeated on one launch. Each returns false after rejecting the case.
  *
  * launch_load writes the result's inputs, and poisons the rest. launch_start runs the plan, which on a device
  * only enqueues work. launch_finish reads the outputs into the result, and checks all memory. */
@@ -43,7 +43,7 @@ bool launch_load(launch *run, const tn_plan *plan);
 bool launch_start(launch *run, const tn_plan *plan);
 bool launch_finish(launch *run);
 
-/* All three. */
+/* All three steps. */
 bool launch_run(launch *run, const tn_plan *plan);
 
 #endif

@@ -6,6 +6,7 @@ openmp_runtime openmp_of_plugin(const char *path) {
     void *plugin = dlopen(path, RTLD_NOW | RTLD_NOLOAD);
     if (!plugin)
         return (openmp_runtime){0};
+
     openmp_runtime runtime = {
         .get_max_active_levels = (int (*)(void))dlsym(plugin, "omp_get_max_active_levels"),
         .set_max_active_levels = (void (*)(int))dlsym(plugin, "omp_set_max_active_levels"),

@@ -1,5 +1,5 @@
-/* OpenMP may give a smaller team than was asked for, as it does under OMP_THREAD_LIMIT or OMP_DYNAMIC. These
- * make the runtime that a plugin links to do so. */
+/* Catches a plugin that counts on getting the OpenMP team that it asks for. A team may be smaller, as under
+ * OMP_THREAD_LIMIT or OMP_DYNAMIC, and these functions make the plugin's runtime give teams of one. */
 #ifndef CONFORMANCE_WORKERS_OPENMP_H
 #define CONFORMANCE_WORKERS_OPENMP_H
 

@@ -18,6 +18,7 @@ static tn_status upload_scalar(const buffer *operand, double value, tn_tensor **
     tn_tensor *host = dense_make(operand->tensor.dtype, 0, NULL);
     memset(host->data, 0, dense_bytes(host));
     set_part(host, 0, value);
+
     tn_status status = tn_tensor_create(where->context, where->device, host->dtype, 0, NULL, scalar);
     if (status == TN_OK)
         status = tn_tensor_copy(where->context, host, *scalar, where->stream);
@@ -31,6 +32,7 @@ static bool try_identity(const backend_ref *subject, const buffer *operand, cons
         return false;
     if (call->is_binary && upload_scalar(operand, call->scalar, &made->scalar) != TN_OK)
         return false;
+
     tn_tensor staged = operand->tensor;
     staged.data = operand->staging->data;
     tn_attr to = {.name = "to", .value = tn_dtype_value(staged.dtype)};
@@ -42,6 +44,7 @@ static bool try_identity(const backend_ref *subject, const buffer *operand, cons
                           .output_count = 1,
                           .attrs = &to,
                           .attr_count = strcmp(call->op, "cast") == 0};
+
     tn_options options = {.size = sizeof options, .backends = subject->backend};
     if (tn_prepare(subject->context, &request, &options, &made->plan) != TN_OK)
         return false;

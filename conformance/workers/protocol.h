@@ -11,26 +11,36 @@
 enum { MAX_DTYPES = 16 };
 
 typedef struct target_info {
-    bool available;
+    bool available; /* Whether the backend has loaded. */
     char problem[1152], note[160], version[64], isa[64], device[64], file[PATH_MAX];
 } target_info;
 
-/* The dtypes for which the backend lists a kernel. They end with 0. */
+/* The dtypes of one operator for which the backend lists a kernel. The list ends with 0. */
 typedef struct claim {
     char op[OP_NAME_SIZE];
     tn_dtype dtypes[MAX_DTYPES + 1];
-    bool
-        on_reference; /* It has no kernel for these, but defines the operator. So its reference is checked. */
+
+    /* The backend defines the operator but has no kernel for these dtypes, so its reference is checked
+     * instead. */
+    bool on_reference;
 } claim;
 
 typedef enum request_kind {
     CHECK_ABI,
     CHECK_CASE,
-    DESCRIBE_CASE,   /* Into the verdict's message. */
-    LIST_CLAIMS,     /* Of the case's operator, or of every one if it has none. The items are claims. */
-    LIST_CALL_CASES, /* Of a line of a call list, whose number is the case's. It is REFUSED if the backend has
-                        no kernel. */
-    LIST_CASES       /* Of the case's operator, dtype and seed. The items are cases. */
+
+    /* The description comes in the verdict's message. */
+    DESCRIBE_CASE,
+
+    /* The claims on the case's operator, or on every operator if the case names none. */
+    LIST_CLAIMS,
+
+    /* The cases for a line of a call list. The case's number is the line's. The verdict is REFUSED if the
+       backend has no kernel. */
+    LIST_CALL_CASES,
+
+    /* The cases for the case's operator, dtype and seed. */
+    LIST_CASES
 } request_kind;
 
 typedef struct worker_request {
@@ -41,11 +51,12 @@ typedef struct worker_request {
     bool wants_inputs;
     test_case test;
     test_case partner; /* For the scenario INTERLEAVED. */
-    char text[LONGEST_CALL_LINE +
-              1]; /* The line of a call list, or the folder to save a case's tensors in, or empty. */
+
+    /* The line of a call list, or the folder to save a case's tensors in, or empty. */
+    char text[LONGEST_CALL_LINE + 1];
 } worker_request;
 
-/* The items follow it, each in a packet of its own. */
+/* The items of a list follow the reply, each in a packet of its own. */
 typedef struct worker_reply {
     verdict verdict;
     uint32_t item_count;

@@ -11,6 +11,7 @@
 static atomic_bool mode_changed;
 
 uint64_t floating_point_mode(void) {
+    /* C has no portable way to read the flushing mode, so arithmetic probes it, along with the rounding. */
     volatile float tiny = 0x1p-140F, one = 1, small = 0x1p-30F;
     uint64_t behaviour = (tiny * one != 0) | (one + small > 1) << 1 | (one - small < 1) << 2;
     return (uint64_t)fegetround() << 32 | (uint64_t)fegetexcept() << 8 | behaviour;
@@ -23,8 +24,10 @@ bool a_task_changed_the_mode(void) {
 static void run_task(tn_task_fn task, void *argument, int64_t index, int32_t worker) {
     femode_t saved;
     fegetmode(&saved);
+
     uint64_t before = floating_point_mode();
     task(argument, index, worker);
+
     if (floating_point_mode() == before)
         return;
     mode_changed = true;
@@ -37,21 +40,23 @@ static void run_backwards(void *user, int32_t workers, int64_t count, tn_task_fn
         run_task(task, argument, index, workers - 1 - (int32_t)(index % workers));
 }
 
-/* As on a busy machine, where the other workers come too late. */
+/* The last worker takes every task, as on a busy machine where the other workers come too late. */
 static void run_on_last_worker(void *user, int32_t workers, int64_t count, tn_task_fn task, void *argument) {
     (void)user;
     for (int64_t index = 0; index < count; index++)
         run_task(task, argument, index, workers - 1);
 }
 
-/* The order depends only on the count, so a call that is repeated gets the same one. */
+/* Visits the tasks in steps that are coprime to their count. The order depends only on the count, so a
+ * repeated call gets the same order. */
 static void run_shuffled(void *user, int32_t workers, int64_t count, tn_task_fn task, void *argument) {
     (void)user;
     enum { PRIME = 1000003 };
     random_source random = {(uint64_t)count};
     int64_t step = count % PRIME ? PRIME % count : 1, index = count / 2;
+
     for (int64_t done = 0; done < count; done++) {
-        int64_t worker = done == 0 ? workers - 1 : random_whole(&random, 0, workers - 1);
+        int64_t worker = done == 0 ? workers - 1 : random_integer(&random, 0, workers - 1);
         run_task(task, argument, index, (int32_t)worker);
         index = (index + step) % count;
     }
@@ -67,13 +72,14 @@ typedef struct team {
     atomic_int arrived;
 } team;
 
-/* Short tasks overlap only if their threads start together. The wait is bounded, since one may have no CPU.
- */
+/* Short tasks overlap only if their threads start together. The wait is bounded, since a thread may have no
+ * CPU. */
 static void *work_in_team(void *argument) {
     team *all = argument;
     int32_t worker = atomic_fetch_add(&all->arrived, 1);
     for (double end = now_seconds() + 1e-4; all->arrived < 2 && now_seconds() < end;)
         continue;
+
     for (int64_t index = worker; index < all->count; index += all->size)
         run_task(all->task, all->argument, index, worker);
     return NULL;
@@ -86,6 +92,7 @@ static void run_together(void *user, int32_t workers, int64_t count, tn_task_fn 
     for (int32_t i = 1; i < workers; i++)
         if (pthread_create(&threads[i], NULL, work_in_team, &all) != 0)
             exit(failure("cannot start a thread"));
+
     work_in_team(&all);
     for (int32_t i = 1; i < workers; i++)
         pthread_join(threads[i], NULL);
@@ -108,8 +115,8 @@ const scheduler schedulers[SCHEDULER_COUNT] = {
      .manner = " with the tasks in reverse",
      .is_simulated = true,
      .parallel_for = run_backwards},
-    [MAX_THREADS] = {.threads = 100,
-                     .manner = " with the tasks shuffled",
-                     .is_simulated = true,
-                     .parallel_for = run_shuffled},
+    {.threads = 100,
+     .manner = " with the tasks shuffled",
+     .is_simulated = true,
+     .parallel_for = run_shuffled},
 };

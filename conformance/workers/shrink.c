@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-/* Replay commands hold the numbers of steps, so a number must always do the same. Each range ends where the
- * next starts. */
+/* The first step number of each kind. Replay commands hold these numbers, so a number must always mean the
+ * same step. */
 enum {
     FIRST_INPUT_LAYOUTS = 0,
     FIRST_OUTPUT_LAYOUTS = 4,
@@ -15,7 +15,7 @@ enum {
     LATER_OUTPUT_LAYOUTS = 52,
 };
 
-/* Literals that do not repeat are a list of their own, such as axes. */
+/* Literals that are not repeated to fill their tensor are a list such as `axes`, whose length must stay. */
 static bool can_shorten(const input_spec *input) {
     return input->filling != LITERAL || shape_count(input->shape) > input->literals.count;
 }
@@ -24,10 +24,12 @@ static bool can_shorten(const input_spec *input) {
 static bool replace_length(test_case *test, int64_t length, int64_t shorter) {
     if (shorter < 1 || shorter >= length)
         return false;
+
     for (input_spec *input = test->inputs; input < test->inputs + TN_MAX_INPUT_FIELDS; input++)
         for (int32_t axis = 0; can_shorten(input) && axis < input->shape.rank; axis++)
             if (input->shape.lengths[axis] == length)
                 input->shape.lengths[axis] = shorter;
+
     attr_spec *generated = shape_attribute(test);
     for (uint32_t i = 0; generated && i < generated->value.count; i++)
         if (generated->list[i] == length)
@@ -35,7 +37,8 @@ static bool replace_length(test_case *test, int64_t length, int64_t shorter) {
     return true;
 }
 
-/* Searches from the last length back, and counts `*skipped` down at each that is above 1. */
+/* Searches from the last length back for a length above 1, after skipping `*skipped` of them. Returns 0 if
+ * there is none, and leaves the number that is still to be skipped. */
 static int64_t find_length(const int64_t *lengths, int64_t count, int *skipped) {
     for (int64_t i = count - 1; i >= 0; i--) {
         if (lengths[i] <= 1)
@@ -47,7 +50,7 @@ static int64_t find_length(const int64_t *lengths, int64_t count, int *skipped) 
     return 0;
 }
 
-/* Among those of a generated shape and then of the first two inputs. 0 if there are not so many. */
+/* Like find_length, among the lengths of the attribute "shape" and then of the first two inputs. */
 static int64_t nth_length(test_case *test, int skipped) {
     const attr_spec *generated = shape_attribute(test);
     int64_t length = generated ? find_length(generated->list, generated->value.count, &skipped) : 0;
@@ -57,6 +60,7 @@ static int64_t nth_length(test_case *test, int skipped) {
     return length;
 }
 
+/* Each axis has CUTS steps, from the boldest cut to the mildest. */
 static bool shorten_axis(test_case *test, int step) {
     enum { CUTS = 6 };
     int64_t length = nth_length(test, step / CUTS);
@@ -73,7 +77,7 @@ static bool halve_attribute(attr_spec *attr) {
     return true;
 }
 
-static bool make_dense(layout *chosen) {
+static bool make_dense(operand_layout *chosen) {
     bool changes = *chosen != DENSE;
     *chosen = DENSE;
     return changes;
@@ -97,12 +101,14 @@ static bool separate_output(test_case *test) {
 
 bool shrink_case(test_case *test, int step) {
     enum { FIRST_INPUTS = FIRST_OUTPUT_LAYOUTS, FIRST_OUTPUTS = PLAIN_SCENARIO - FIRST_OUTPUT_LAYOUTS };
+
     if (step >= LATER_OUTPUT_LAYOUTS)
         return make_dense(&test->output_layouts[FIRST_OUTPUTS + step - LATER_OUTPUT_LAYOUTS]);
     if (step >= LATER_INPUT_LAYOUTS)
         return make_input_dense(test, FIRST_INPUTS + step - LATER_INPUT_LAYOUTS);
+
     if (step >= HALVE_ATTRIBUTES && test->known.count > 0)
-        return false; /* Its answers would no longer hold. */
+        return false; /* The known answers would no longer hold. */
     if (step >= SHORTEN_AXES)
         return shorten_axis(test, step - SHORTEN_AXES);
     if (step >= HALVE_ATTRIBUTES)

@@ -1,8 +1,8 @@
-/* How much the worker process has taken of what a plugin could leak. */
+/* Measuring the resources that a plugin could leak in a worker process. */
 #ifndef CONFORMANCE_WORKERS_USAGE_H
 #define CONFORMANCE_WORKERS_USAGE_H
 
-#include "conformance/compare/judge.h"
+#include "conformance/compare/compare.h"
 
 typedef enum resource { HEAP, ADDRESS_SPACE, DEVICE_MEMORY, DESCRIPTORS, RESOURCE_COUNT } resource;
 

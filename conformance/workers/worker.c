@@ -10,7 +10,7 @@
 
 #include "conformance/io/backend_list.h"
 
-/* Returns its wait status. */
+/* Kills the process, and returns its wait status. */
 static int end_process(worker *self) {
     int wait_status = 0;
     kill(self->process, SIGKILL);
@@ -25,12 +25,13 @@ void worker_stop(worker *self) {
         end_process(self);
 }
 
-/* Otherwise the worker is gone, and `loss` says how. */
+/* Receives one packet. If that fails, the worker has been ended, and `loss` says what happened to it. */
 static bool await(worker *self, void *packet, size_t size, double seconds, verdict *loss) {
     struct pollfd channel = {.fd = self->channel, .events = POLLIN};
     bool hung = poll(&channel, 1, (int)fmin(seconds * 1000, INT_MAX)) == 0;
     if (!hung && receive_packet(self->channel, packet, size))
         return true;
+
     int wait_status = end_process(self);
     *loss = (verdict){.outcome = FAILED, .reached_backend = true, .hung = hung, .message = "it "};
     if (hung)
@@ -44,9 +45,13 @@ static void spawn(worker *self) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         exit(failure("cannot make a socket for a worker: %s", strerror(errno)));
+
     char program[PATH_MAX];
     if (!realpath("/proc/self/exe", program))
         exit(failure("cannot start a worker: %s", strerror(errno)));
+
+    /* The socket is the worker's standard input. What a plugin prints goes to standard error, and so stays
+     * out of a report. */
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
@@ -56,6 +61,7 @@ static void spawn(worker *self) {
     if (error)
         exit(failure("cannot start a worker: %s", strerror(error)));
     posix_spawn_file_actions_destroy(&actions);
+
     close(ends[1]);
     self->channel = ends[0];
 }
@@ -63,12 +69,14 @@ static void spawn(worker *self) {
 bool worker_start(worker *self) {
     spawn(self);
     self->cases_run = 0;
+
     verdict loss;
     self->broke_loading = !await(self, &self->info, sizeof self->info, self->seconds, &loss);
     if (self->broke_loading) {
         self->info = (target_info){0};
         APPEND(self->info.problem, "%s while loading", loss.message);
     }
+
     if (!self->info.available)
         worker_stop(self);
     return self->info.available;
@@ -80,12 +88,16 @@ static worker_reply ask(worker *self, const worker_request *request, double seco
         APPEND(reply.verdict.message, "it no longer loads: %s", self->info.problem);
         return reply;
     }
+
+    /* The partner and the text are left off when they are not needed. */
     bool is_short = request->test.scenario != INTERLEAVED && !request->text[0];
     send_packet(self->channel, request, is_short ? offsetof(worker_request, partner) : sizeof *request);
     self->cases_run += request->kind == CHECK_CASE;
+
     verdict loss;
     if (!await(self, &reply, sizeof reply, seconds, &loss))
         return (worker_reply){.verdict = loss};
+
     if (reply.verdict.outcome == FAILED)
         worker_stop(self);
     return reply;
@@ -103,12 +115,13 @@ static double element_count(const test_case *test) {
         for (uint32_t i = 0; i < generated.count; i++)
             elements *= fabs((double)generated.list[i]);
     }
+
     for (int i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         elements += (double)shape_count(test->inputs[i].shape);
     return elements;
 }
 
-/* The limit covers the reference and the judge too, so it grows with the case. */
+/* The time limit covers the reference and the comparison too, so it grows with the case. */
 static double seconds_for(const worker *self, const test_case *test) {
     double seconds = self->seconds * (1 + fmax(element_count(test), test->work) / 1e6);
     if (test->scenario == MEASURED || test->scenario == CROWDED)
@@ -125,7 +138,10 @@ verdict worker_check_case(worker *self, const test_case *test, check_extras extr
         request.partner = self->cases[test->partner];
     if (extras.folder)
         APPEND(request.text, "%s", extras.folder);
-    return ask(self, &request, seconds_for(self, test) + (extras.wants_inputs ? 5 : 0)).verdict;
+
+    enum { SECONDS_TO_FIND_INPUTS = 5 };
+    double seconds = seconds_for(self, test) + (extras.wants_inputs ? SECONDS_TO_FIND_INPUTS : 0);
+    return ask(self, &request, seconds).verdict;
 }
 
 verdict worker_describe(worker *self, const test_case *test) {

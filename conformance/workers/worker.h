@@ -1,6 +1,6 @@
-/* Worker processes. Only they load the backend under test, so its crash or hang costs one case. They are
- * spawned afresh: a bare fork would lose threads and devices. They also make the cases, since an operator's
- * schema may live in a plugin. */
+/* Worker processes. Only they load the backend under test, so a crash or a hang in the backend costs one
+ * case. They are spawned afresh, since a bare fork would lose threads and devices. They also generate the
+ * cases, since an operator's schema may live in a plugin. */
 #ifndef CONFORMANCE_WORKERS_WORKER_H
 #define CONFORMANCE_WORKERS_WORKER_H
 
@@ -13,22 +13,22 @@ typedef struct worker {
     double seconds;     /* The limit for loading, and for a small case. */
     pid_t process;      /* 0 when none is running. */
     int channel;
-    int64_t cases_run; /* By this process. */
+    int64_t cases_run; /* By the current process. */
 
     /* For the cases that are checked next. */
     bool on_reference;
-    const test_case *cases;
+    const test_case *cases; /* The current suite, in which a case's partner is looked up. */
 
     target_info info;
-    bool broke_loading; /* It crashed or hung before it could greet. */
+    bool broke_loading; /* The process crashed or hung before it could send `info`. */
 } worker;
 
 /* Fills `info`. Returns whether the backend is available. */
 bool worker_start(worker *self);
 void worker_stop(worker *self);
 
-/* The functions below start the process if need be. A failure ends it, so that it cannot spoil the next case.
- */
+/* The functions below start the process if need be. A failure ends the process, so that it cannot spoil the
+ * next case. */
 
 verdict worker_check_abi(worker *self);
 
@@ -49,10 +49,10 @@ typedef struct worker_list {
     uint32_t count;
 } worker_list;
 
-/* `op` is NULL for every operator. One that does not exist gives the outcome INVALID. */
+/* `op` is NULL for every operator. An unknown operator gives the outcome INVALID. */
 worker_list worker_list_claims(worker *self, const char *op);
 
-/* A line that is wrong gives the outcome INVALID. With REFUSED, there are cases too. */
+/* A bad line gives the outcome INVALID. With the outcome REFUSED, the cases are still listed. */
 worker_list worker_list_call_cases(worker *self, const char *line, int line_number, uint64_t seed);
 
 worker_list worker_list_cases(worker *self, const char *op, tn_dtype dtype, bool full, depth wanted,

@@ -26,11 +26,13 @@ static bool is_plugin_path(const char *target) {
     return strchr(target, '/') || (length > 3 && strcmp(target + length - 3, ".so") == 0);
 }
 
-/* Gives the file a section, whose keys win over those of any section of that name. Its options stay. */
+/* Configures a plugin file as the backend `name`. These keys override those of an existing section of that
+ * name, whose other options stay. */
 static void configure_section(server *self, const char *name, const char *path) {
     char **added = self->settings + UNOBSERVED_SETTINGS;
     for (char **earlier = added; *earlier; earlier++)
         free(*earlier);
+
     added[0] = format("backend.%s.library=%s", name, path);
     added[1] = format("backend.%s.device=auto", name);
     added[2] = format("backend.%s.priority=1000000", name);
@@ -38,7 +40,8 @@ static void configure_section(server *self, const char *name, const char *path) 
     self->checker.backend = name;
 }
 
-/* NULL unless the plugin defines operators under a name that a section can have. */
+/* The plugin's vendor name. NULL unless the plugin defines operators, under a name that a section can have.
+ */
 static const char *vendor_of(const char *path) {
     tn_plugin table = table_of_plugin(path);
     const char *vendor = table.operators ? table.vendor : NULL;
@@ -55,23 +58,27 @@ static bool is_configured_elsewhere(const tn_context *context, const char *vendo
 }
 
 /* A plugin's operators are found through the section that is named after its vendor. To learn that name, the
- * file is first loaded under another. */
+ * file is first loaded as the backend "plugin". */
 static void configure_path(server *self, const char *target) {
     char path[2 * PATH_MAX] = "";
     if (target[0] != '/' && getcwd(path, PATH_MAX))
         APPEND(path, "/");
     APPEND(path, "%s", target);
+
     configure_section(self, "plugin", path);
     tn_context *first = main_context(&self->contexts);
     if (!first)
         return;
     tn_backend_load(first, "plugin", NULL);
+
     const char *vendor = vendor_of(path);
     if (!vendor)
         return;
+
     if (is_configured_elsewhere(first, vendor, path))
         APPEND(self->info.note,
                "It is judged by its own definitions, not by those of the configured backend %s.", vendor);
+
     tn_context_destroy(first);
     memset(self->contexts.contexts, 0, sizeof self->contexts.contexts);
     configure_section(self, vendor, path);
@@ -94,18 +101,22 @@ static void load_target(server *self) {
         APPEND(info->problem, "the reference is needed: %s", tn_last_error());
         return;
     }
+
     const tn_backend_info *loaded;
     if (tn_backend_load(context, name, &loaded) != TN_OK) {
         APPEND(info->problem, "%s", unavailable_reason());
         return;
     }
+
     info->available = true;
     APPEND(info->version, "%s", loaded->version);
     APPEND(info->isa, "%s", loaded->isa);
     APPEND(info->device, "%s", loaded->device_name);
+
     for (uint32_t i = 0; tn_backend_at(context, i); i++)
         if (strcasecmp(tn_backend_at(context, i)->name, name) == 0)
             APPEND(info->file, "%s", tn_backend_at(context, i)->library);
+
     self->checker.device = loaded->device;
     self->checker.openmp = openmp_of_plugin(info->file);
 }
@@ -130,6 +141,7 @@ static void add_claims(server *self, const tn_schema *schema, answer *list) {
     claim with_kernel = {0}, without = {.on_reference = true};
     APPEND(with_kernel.op, "%s", schema->name);
     APPEND(without.op, "%s", schema->name);
+
     tn_dtype *next_with = with_kernel.dtypes, *next_without = without.dtypes;
     for (const tn_dtype *dtype = tn_dtype_list(); *dtype; dtype++) {
         if (tn_backend_claims(main_context(&self->contexts), self->checker.backend, schema->name, *dtype))
@@ -137,6 +149,7 @@ static void add_claims(server *self, const tn_schema *schema, answer *list) {
         else if (has_dtype(schema, *dtype))
             *next_without++ = *dtype;
     }
+
     append_claim(list, &with_kernel);
     if (has_prefix_of(self->checker.backend, schema->name))
         append_claim(list, &without);
@@ -146,12 +159,16 @@ static void list_all_claims(server *self, answer *list) {
     tn_context *context = main_context(&self->contexts);
     for (uint32_t i = 0; tn_schema_at(i); i++)
         add_claims(self, tn_schema_at(i), list);
+
+    /* Operators of other vendors for which this backend has kernels. */
     const tn_schema *schema;
     for (const tn_kernel *const *each = table_of_plugin(self->info.file).kernels; *each; each++) {
         bool is_anothers = strchr((*each)->op, '.') && !has_prefix_of(self->checker.backend, (*each)->op);
         if (is_anothers && tn_schema_lookup(context, (*each)->op, &schema) == TN_OK)
             add_claims(self, schema, list);
     }
+
+    /* The backend's own operators. A definition that the core has refused is skipped. */
     for (uint32_t i = 0; tn_backend_operator(context, self->checker.backend, i, &schema) != TN_OK || schema;
          i++)
         if (schema)
@@ -165,6 +182,7 @@ static void check_requested_case(server *self, const checked_op *op, const worke
         subject.backend = REFERENCE;
         subject.device = (tn_device){.type = TN_DEVICE_CPU};
     }
+
     case_job job = {.op = op,
                     .test = &request->test,
                     .partner = &request->partner,
@@ -180,12 +198,14 @@ static int claimed_dtypes(server *self, const char *op) {
     return claimed;
 }
 
-/* It depends on the backend alone, so that a case keeps its number whatever the run selects. */
+/* The default depth depends on the backend alone, so that a case keeps its number whatever the run selects.
+ */
 static depth depth_for(server *self, const char *op, bool full) {
     enum { FEW_DTYPES = 3, FEW_KERNELS = 24, SOME_KERNELS = 64 };
     int kernels = 0;
     for (uint32_t i = 0; tn_schema_at(i); i++)
         kernels += claimed_dtypes(self, tn_schema_at(i)->name);
+
     if (full || kernels <= FEW_KERNELS)
         return EXHAUSTIVE;
     return kernels <= SOME_KERNELS || claimed_dtypes(self, op) <= FEW_DTYPES ? THOROUGH : BY_DTYPE;
@@ -200,10 +220,12 @@ static void list_cases(server *self, const checked_op *op, const worker_request 
                            .depth = request->depth};
     if (!choice.depth)
         choice.depth = depth_for(self, op->schema->name, request->full);
+
     case_suite suite = generate_suite(main_context(&self->contexts), op, choice);
     list->items = suite.cases;
     list->item_size = sizeof *suite.cases;
     list->reply.item_count = suite.count;
+
     if (!suite.problem.text[0])
         return;
     list->reply = (worker_reply){.verdict = {.outcome = INVALID}};
@@ -217,11 +239,13 @@ static void list_call_cases(server *self, const worker_request *request, answer 
     verdict *report = &list->reply.verdict;
     listed_call call;
     words problem;
+
     if (!read_listed_call(context, request->text, COPIES, &call, &problem)) {
         report->outcome = INVALID;
         APPEND(report->message, "%s", problem.text);
         return;
     }
+
     case_suite suite = cases_for_call(&call, request->test.number, request->test.seed);
     list->items = suite.cases;
     list->item_size = sizeof *suite.cases;
@@ -258,6 +282,7 @@ static bool serve(server *self, const worker_request *request) {
         list_all_claims(self, &result);
     else
         answer_about_op(self, request, &result);
+
     bool connected = send_packet(STDIN_FILENO, &result.reply, sizeof result.reply);
     for (uint32_t i = 0; connected && i < result.reply.item_count; i++)
         connected = send_packet(STDIN_FILENO, (char *)result.items + i * result.item_size, result.item_size);
@@ -265,7 +290,7 @@ static bool serve(server *self, const worker_request *request) {
     return connected;
 }
 
-/* A request ends where the rest of it does not matter. */
+/* A request may be cut short before its partner and its text. */
 static bool receive_request(worker_request *request) {
     request->text[0] = '\0';
     return recv(STDIN_FILENO, request, sizeof *request, 0) > 0;
@@ -274,6 +299,7 @@ static bool receive_request(worker_request *request) {
 int worker_main(const char *target) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+
     /* Cases allocate and free large tensors all the time, and fresh pages cost more than the kernels do. */
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 256 << 20);
@@ -283,9 +309,11 @@ int worker_main(const char *target) {
     self.contexts.settings = (const char *const *)self.settings;
     self.contexts.isa_count = isa_count();
     self.checker = (checker){.backend = target, .contexts = &self.contexts};
+
     if (is_plugin_path(target))
         configure_path(&self, target);
     load_target(&self);
+
     bool connected = send_packet(STDIN_FILENO, &self.info, sizeof self.info);
     static worker_request request;
     while (connected && receive_request(&request))

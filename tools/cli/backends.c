@@ -1,4 +1,4 @@
-/* tenon backends. */
+/* tenon backends: lists the configured backends, and why any is unavailable. */
 #include "cli.h"
 #include "conformance/io/backend_list.h"
 #include "conformance/io/escape.h"
@@ -51,6 +51,7 @@ static int backends_main(int argc, char **argv) {
         {"json", no_argument, NULL, 'j'}, {"timeout", required_argument, NULL, 't'}, {0}};
     bool json = false;
     double seconds = LOAD_SECONDS;
+
     for (int found; (found = next_option(argc, argv, ":", options)) != -1;) {
         if (found == 'j')
             json = true;
@@ -61,6 +62,7 @@ static int backends_main(int argc, char **argv) {
     }
     if (optind < argc)
         return bad_usage("backends takes no argument, but got '%s'", argv[optind]);
+
     backend_list all;
     CHECK(backend_list_open(&all, seconds));
     if (json)

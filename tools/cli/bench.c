@@ -1,10 +1,14 @@
-/* tenon bench. */
+/* tenon bench: times operators or the calls of a list, beside the reference and a memory copy. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli.h"
 #include "conformance/io/escape.h"
 #include "timed_list.h"
+
+/* The defaults of --seconds. */
+static const double seconds_per_benchmark = 0.3;
+static const double seconds_per_listed_call = 0.05;
 
 typedef struct bench {
     backend_list all;
@@ -14,8 +18,8 @@ typedef struct bench {
     text_file calls; /* Its path is NULL without --calls. */
     int rows;
 
-    /* Over a call list, for each backend: the calls that it takes, and their time with each counted as often
-     * as it is made. */
+    /* For a call list, by backend: how many calls the backend takes, and their total time, with each call
+     * counted as often as it is made. */
     int call_count, calls_taken[TN_MAX_BACKENDS];
     double total_seconds[TN_MAX_BACKENDS];
 } bench;
@@ -34,6 +38,7 @@ static words size_of(const test_case *test) {
     tn_value lengths = get_attr(test, "shape");
     if (lengths.type != TN_VALUE_LIST)
         lengths = tn_list(first->shape.lengths, (uint32_t)first->shape.rank);
+
     words size = lengths.count ? value_words(lengths) : (words){"1"};
     for (char *comma; (comma = strchr(size.text, ','));)
         *comma = 'x';
@@ -49,6 +54,7 @@ static void print_row_json(bench *run, const row *shown) {
         put_json_member(stdout, ", ", "call", shown->listed->line.text);
         printf(", \"line\": %d, \"count\": %" PRIu64, shown->listed->line.number, shown->listed->count);
     }
+
     printf(", \"threads\": %d, \"seconds\": %.4g, \"copy_seconds\": %.4g, \"reference_seconds\": ",
            tn_context_threads(run->all.context), shown->took.seconds, shown->took.copy_seconds);
     if (shown->reference_seconds > 0)
@@ -72,6 +78,7 @@ static void print_rows(bench *run, row shown, const timing results[TN_MAX_BACKEN
     const listed_backend *reference = find_backend(&run->all, REFERENCE, strlen(REFERENCE));
     if (reference)
         shown.reference_seconds = results[reference - run->all.backends].seconds;
+
     for (uint32_t i = 0; i < run->all.count; i++) {
         if (results[i].seconds <= 0)
             continue;
@@ -92,6 +99,7 @@ static void print_listed_call(void *user, const timed_line *timed) {
         putchar('\n');
     }
     print_rows(run, (row){.work = &timed->work, .listed = timed}, timed->results);
+
     run->call_count++;
     for (uint32_t i = 0; i < run->all.count; i++) {
         run->calls_taken[i] += timed->results[i].seconds > 0;
@@ -104,6 +112,7 @@ static int bench_calls(bench *run, const op_list *chosen) {
                                 print_listed_call, run);
     if (run->json)
         return status;
+
     puts("\nIn all, with each call counted as often as it is made:");
     for (uint32_t i = 0; i < run->all.count; i++)
         if (run->all.backends[i].info)
@@ -142,6 +151,7 @@ static int keep_listed(bench *run) {
         if (!*name)
             break;
     }
+
     for (uint32_t i = 0; i < run->all.count; i++)
         if (!listed[i])
             run->all.backends[i].info = NULL;
@@ -152,6 +162,7 @@ static int keep_listed(bench *run) {
 static int bench_all(bench *run, const op_list *chosen) {
     if (run->backends)
         CHECK(keep_listed(run));
+
     if (run->json)
         putchar('[');
     else
@@ -159,10 +170,12 @@ static int bench_all(bench *run, const op_list *chosen) {
                "%-18s%-6s%-13s%-12s%11s%12s%10s%12s\n",
                tn_context_threads(run->all.context), "OPERATOR", "DTYPE", "SIZE", "BACKEND", "TIME ms",
                "VS " REFERENCE, "COPY ms", "TIME/COPY");
+
     int status = run->calls.path ? bench_calls(run, chosen) : SUCCESS;
     for (uint32_t i = 0; !run->calls.path && i < chosen->count; i++)
         if (bench_op(run, &chosen->ops[i]) != SUCCESS)
             status = FAILURE;
+
     if (run->json)
         puts("\n]");
     return status;
@@ -176,6 +189,7 @@ static int bench_main(int argc, char **argv) {
                                             {0}};
     bench run = {0};
     const char *calls = NULL;
+
     for (int found; (found = next_option(argc, argv, ":", options)) != -1;) {
         if (found == 'j')
             run.json = true;
@@ -189,7 +203,8 @@ static int bench_main(int argc, char **argv) {
             return BAD_USAGE;
     }
     if (run.budget == 0)
-        run.budget = calls ? 0.05 : 0.3;
+        run.budget = calls ? seconds_per_listed_call : seconds_per_benchmark;
+
     CHECK(backend_list_open(&run.all, LOAD_SECONDS));
     op_list chosen;
     int status = op_list_choose(&chosen, &run.all, argv + optind, argc - optind);
@@ -197,6 +212,7 @@ static int bench_main(int argc, char **argv) {
         status = timed_list_read(&run.calls, calls, &run.all);
     if (status == SUCCESS)
         status = bench_all(&run, &chosen);
+
     text_file_free(&run.calls);
     free(chosen.ops);
     tn_context_destroy(run.all.context);

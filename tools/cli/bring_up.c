@@ -14,7 +14,7 @@ typedef struct finding {
     uint64_t count;
     char *refusal;         /* NULL if the backend takes the call. */
     const char *elsewhere; /* The backend that was timed, or NULL if no other takes the call. */
-    double seconds;        /* There, for all the times that the call is made. */
+    double seconds;        /* On that backend, for all the times that the call is made. */
 } finding;
 
 typedef struct bring_up {
@@ -24,7 +24,7 @@ typedef struct bring_up {
     finding *findings; /* One for each call. */
 } bring_up;
 
-/* The backend's own words, from the message that no backend accepts a call. */
+/* The backend's own reason, cut from the message that no backend accepts a call. */
 static char *last_refusal(const char *backend) {
     char *before = format("; %s: ", backend);
     const char *found = strstr(tn_last_error(), before);
@@ -33,12 +33,14 @@ static char *last_refusal(const char *backend) {
     return reason;
 }
 
-/* The operands stay on the host, since a device that has few kernels may also have little memory. */
+/* Asks whether the backend takes a call. The operands stay on the host, since a device that has few kernels
+ * may also have little memory. */
 static int ask_subject(const bring_up *job, const workload *work, finding *found) {
     const char *name = job->subject->config->name;
     timed_call call;
     tn_device device = {.type = TN_DEVICE_CPU};
     int status = timed_call_open(&call, job->all.context, work->op->schema, &work->test, device);
+
     tn_options options = {.size = sizeof options, .backends = name};
     if (status == SUCCESS && tn_choose_device(job->all.context, &call.request, &options, &device) != TN_OK)
         found->refusal = last_refusal(name);
@@ -46,15 +48,16 @@ static int ask_subject(const bring_up *job, const workload *work, finding *found
     return status;
 }
 
-/* On the fastest of the host's other backends. The reference is slow, so it is timed only as a last resort.
- */
+/* Times a call on the fastest of the host's other backends. The reference is slow, so it is timed only as a
+ * last resort. */
 static int time_elsewhere(const bring_up *job, const workload *work, finding *found) {
     const backend_list *all = &job->all;
     for (const listed_backend *other = all->backends; other < all->backends + all->count; other++) {
         if (other == job->subject || !other->info || other->info->device.type != TN_DEVICE_CPU)
             continue;
-        if (found->elsewhere && strcmp(other->config->name, "cpu_ref") == 0)
+        if (found->elsewhere && strcmp(other->config->name, REFERENCE) == 0)
             continue;
+
         timing took;
         CHECK(workload_time_on(all, work, other, (timing_rules){.budget = SECONDS_PER_CALL}, &took));
         double seconds = took.seconds * (double)found->count;
@@ -72,12 +75,14 @@ static int look_at_line(const bring_up *job, text_line line, finding *found) {
     workload work = {.op = &call.op, .test = call.test};
     *found = (finding){.line = line, .count = call.count};
     CHECK(ask_subject(job, &work, found));
+
     /* A call that fails elsewhere still belongs in the report. */
     if (time_elsewhere(job, &work, found) != SUCCESS)
         complain("%s:%d: the call could not be timed", job->calls.path, line.number);
     return SUCCESS;
 }
 
+/* Refused calls come first, and then the slowest. */
 static int by_urgency(const void *left, const void *right) {
     const finding *a = left, *b = right;
     if (!a->refusal != !b->refusal)
@@ -111,6 +116,7 @@ static void print_finding(const finding *found, double total_seconds) {
                found->elsewhere);
     else
         printf("%10s %6s  %-13s", "-", "-", "-");
+
     printf("%5d  ", found->line.number);
     put_plain(stdout, found->line.text);
     if (found->refusal) {
@@ -137,10 +143,12 @@ static void print_text(const bring_up *job) {
         else
             taken_seconds += found->seconds;
     }
+
     printf("%s takes %zu of %zu calls", job->subject->config->name, count - refused, count);
     if (total_seconds > 0)
         printf(", with %.1f%% of the time that they take elsewhere", 100 * taken_seconds / total_seconds);
     puts(".");
+
     print_section("It does not take:", job->findings, refused, total_seconds);
     print_section("It takes:", job->findings + refused, count - refused, total_seconds);
 }
@@ -148,10 +156,12 @@ static void print_text(const bring_up *job) {
 static int measure_and_print(bring_up *job, const char *calls, const char *backend, bool json) {
     CHECK(require_backend(&job->all, backend, strlen(backend), &job->subject));
     CHECK(timed_list_read(&job->calls, calls, &job->all));
+
     job->findings = allocate((size_t)job->calls.count * sizeof *job->findings);
     for (int i = 0; i < job->calls.count; i++)
         CHECK(look_at_line(job, job->calls.lines[i], &job->findings[i]));
     qsort(job->findings, (size_t)job->calls.count, sizeof *job->findings, by_urgency);
+
     if (json)
         print_json(job);
     else
@@ -162,9 +172,11 @@ static int measure_and_print(bring_up *job, const char *calls, const char *backe
 int report_bring_up(const char *calls, const char *backend, bool json) {
     if (!backend || strchr(backend, ','))
         return bad_usage("--calls needs one backend, as in --backend acme");
+
     bring_up job = {0};
     CHECK(backend_list_open(&job.all, LOAD_SECONDS));
     int status = measure_and_print(&job, calls, backend, json);
+
     for (int i = 0; job.findings && i < job.calls.count; i++)
         free(job.findings[i].refusal);
     release(job.findings);

@@ -15,7 +15,7 @@ typedef struct command {
 #include "commands.h"
 #undef COMMAND
 
-/* getopt_long that says what is wrong, and then returns '?'. `letters` starts with ':'. */
+/* Like getopt_long, but it says what is wrong before it returns '?'. `letters` starts with ':'. */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
 
 /* For a command whose only option is --json. */

@@ -14,29 +14,33 @@
 
 enum { JUNIT, HTML, REPORT_FILES };
 
+enum { DEFAULT_SECONDS = 15, MAX_DEFAULT_JOBS = 4, MAX_JOBS = 64 };
+
 typedef struct request {
     run_options options;
     bool json;
     const char *paths[REPORT_FILES];
 } request;
 
-static int parse_whole(const char *text, const char *option, uint64_t least, uint64_t most,
-                       uint64_t *number) {
+static int parse_integer(const char *text, const char *option, uint64_t min, uint64_t max, uint64_t *number) {
     char *end;
     errno = 0;
     *number = strtoull(text, &end, 10);
-    if (errno || end == text || *end || strchr(text, '-') || *number < least || *number > most)
+    if (errno || end == text || *end || strchr(text, '-') || *number < min || *number > max)
         return bad_usage("%s is '%s'; it must be a whole number from %" PRIu64 " to %" PRIu64, option, text,
-                         least, most);
+                         min, max);
     return SUCCESS;
 }
 
 static int parse_ops(run_options *options, char *list) {
     while (list) {
         char *name = strsep(&list, ",");
+
+        /* A vendor's operator is looked up later, by check_vendors_op. */
         const tn_schema *schema;
         if (!strchr(name, '.'))
             CHECK(lookup(tn_schema_find(name, &schema)));
+
         options->ops = reallocarray(options->ops, (size_t)options->op_count + 1, sizeof name);
         if (!options->ops)
             return failure("out of memory");
@@ -49,6 +53,7 @@ static int parse_dtypes(run_options *options, char *list) {
     while (list) {
         tn_dtype dtype;
         CHECK(lookup(tn_dtype_parse(strsep(&list, ","), &dtype)));
+
         tn_dtype *place = options->dtypes;
         while (*place && *place != dtype)
             place++;
@@ -59,11 +64,12 @@ static int parse_dtypes(run_options *options, char *list) {
 
 static int parse_case(run_options *options, char *path) {
     uint64_t number;
-    CHECK(parse_whole(strsep(&path, "."), "--case", 0, UINT32_MAX, &number));
+    CHECK(parse_integer(strsep(&path, "."), "--case", 0, UINT32_MAX, &number));
     options->replays = true;
     options->replayed = (case_path){.number = (uint32_t)number};
+
     while (path && options->replayed.length < MAX_SHRINKS) {
-        CHECK(parse_whole(strsep(&path, "."), "a step of --case", 0, SHRINK_STEPS - 1, &number));
+        CHECK(parse_integer(strsep(&path, "."), "a step of --case", 0, SHRINK_STEPS - 1, &number));
         options->replayed.steps[options->replayed.length++] = (uint8_t)number;
     }
     return path ? bad_usage("--case has more than %d steps", MAX_SHRINKS) : SUCCESS;
@@ -77,7 +83,7 @@ static int take_option(request *given, int option) {
         options->full = true;
         return SUCCESS;
     case 'D':
-        CHECK(parse_whole(optarg, "--depth", BY_DTYPE, EXHAUSTIVE, &number));
+        CHECK(parse_integer(optarg, "--depth", BY_DTYPE, EXHAUSTIVE, &number));
         options->depth = (depth)number;
         return SUCCESS;
     case 'x':
@@ -107,11 +113,11 @@ static int take_option(request *given, int option) {
             return failure("cannot make %s: %s", optarg, strerror(errno));
         return SUCCESS;
     case 'J':
-        CHECK(parse_whole(optarg, "--jobs", 1, 64, &number));
+        CHECK(parse_integer(optarg, "--jobs", 1, MAX_JOBS, &number));
         options->jobs = (int)number;
         return SUCCESS;
     case 's':
-        return parse_whole(optarg, "--seed", 0, UINT64_MAX, &options->seed);
+        return parse_integer(optarg, "--seed", 0, UINT64_MAX, &options->seed);
     case 'o':
         return parse_ops(options, optarg);
     case 'd':
@@ -148,11 +154,13 @@ static int parse_options(int argc, char **argv, request *given) {
         {"timeout", required_argument, NULL, 't'},
         {0},
     };
+
     cpu_set_t cpus;
     sched_getaffinity(0, sizeof cpus, &cpus);
     given->options.seed = 1;
-    given->options.seconds = 15;
-    given->options.jobs = CPU_COUNT(&cpus) < 4 ? CPU_COUNT(&cpus) : 4;
+    given->options.seconds = DEFAULT_SECONDS;
+    given->options.jobs = CPU_COUNT(&cpus) < MAX_DEFAULT_JOBS ? CPU_COUNT(&cpus) : MAX_DEFAULT_JOBS;
+
     for (int found; (found = next_option(argc, argv, ":", long_options)) != -1;)
         CHECK(take_option(given, found));
     if (given->options.replays && !(given->options.op_count && given->options.dtypes[0]))
@@ -160,15 +168,16 @@ static int parse_options(int argc, char **argv, request *given) {
     return SUCCESS;
 }
 
-/* Those that are named, or else every configured backend. */
+/* The backends that are named, or else every configured backend. */
 static results list_targets(const run_options *options, tn_context *context, char **names, int count) {
     results all = {.seed = options->seed,
                    .full = options->full,
                    .backends = allocate((size_t)(count + TN_MAX_BACKENDS) * sizeof *all.backends)};
+
     for (int i = 0; i < count; i++)
         all.backends[all.backend_count++] = (backend_results){.target = names[i], .required = true};
     for (uint32_t i = 0; count == 0 && tn_backend_at(context, i); i++)
-        if (!tn_backend_at(context, i)->part_of) /* Its whole has every kernel that it has. */
+        if (!tn_backend_at(context, i)->part_of) /* The backend that it is part of has all its kernels. */
             all.backends[all.backend_count++].target = tn_backend_at(context, i)->name;
     return all;
 }
@@ -181,6 +190,7 @@ static int run_targets(request *given, results all, whole_file files[REPORT_FILE
         if (tested->required && !tested->info.available)
             complain("cannot test %s: %s", tested->target, tested->info.problem);
     }
+
     if (given->json)
         report_json(stdout, &all);
     if (files[JUNIT].stream)
@@ -190,8 +200,8 @@ static int run_targets(request *given, results all, whole_file files[REPORT_FILE
     return SUCCESS;
 }
 
-/* A vendor's operator is known only where its plugin is loaded, so workers look it up. One that knows it is
- * enough. */
+/* A vendor's operator is known only where its plugin is loaded, so workers look it up. It is enough if one
+ * target knows it. */
 static int check_vendors_op(const run_options *options, results all, const char *op) {
     verdict unknown = {0};
     for (int i = 0; i < all.backend_count; i++) {
@@ -199,6 +209,7 @@ static int check_vendors_op(const run_options *options, results all, const char 
         worker_list listed = worker_list_claims(&process, op);
         worker_stop(&process);
         free(listed.items);
+
         if (listed.verdict.outcome == PASSED)
             return SUCCESS;
         if (listed.verdict.outcome == INVALID)
@@ -211,11 +222,14 @@ static int run_and_report(request *given, results all) {
     for (int i = 0; i < given->options.op_count; i++)
         if (strchr(given->options.ops[i], '.'))
             CHECK(check_vendors_op(&given->options, all, given->options.ops[i]));
+
+    /* The report files are opened first, so that a bad path fails before the long run. */
     whole_file files[REPORT_FILES] = {0};
     int status = SUCCESS;
     for (int i = 0; i < REPORT_FILES && status == SUCCESS; i++)
         if (given->paths[i])
             status = whole_file_open(&files[i], given->paths[i], i == JUNIT ? &junit_report : &html_report);
+
     if (status == SUCCESS)
         status = run_targets(given, all, files);
     CHECK(whole_files_finish(files, REPORT_FILES, status));
@@ -224,12 +238,14 @@ static int run_and_report(request *given, results all) {
 
 static int conform(request *given, int argc, char **argv) {
     CHECK(parse_options(argc, argv, given));
-    /* Workers outnumber the CPUs with their threads, so a plugin that uses OpenMP must sleep rather than
-     * spin. */
+
+    /* The workers' threads outnumber the CPUs, so a plugin that uses OpenMP must sleep rather than spin. */
     setenv("OMP_WAIT_POLICY", "passive", 0);
+
     tn_context *context;
     CHECK(library(tn_context_create(
         &(tn_context_options){.size = sizeof(tn_context_options), .settings = unobserved}, &context)));
+
     results all = list_targets(&given->options, context, argv + optind, argc - optind);
     int status = run_and_report(given, all);
     results_free(&all);
@@ -240,6 +256,7 @@ static int conform(request *given, int argc, char **argv) {
 static int conform_main(int argc, char **argv) {
     if (argc == 3 && strcmp(argv[1], "--worker") == 0)
         return worker_main(argv[2]);
+
     request *given = allocate(sizeof *given);
     int status = conform(given, argc, argv);
     text_file_free(&given->options.calls);

@@ -4,7 +4,8 @@
 
 #include "conformance/io/program.h"
 
-/* It owns its tensors, and points into itself. Start from all zeros, and end with invocation_free. */
+/* The struct owns its tensors, and points into itself. Begin with invocation_start, and end with
+ * invocation_free. */
 typedef struct invocation {
     tn_context *context;
     const tn_schema *schema;
@@ -20,11 +21,11 @@ void invocation_free(invocation *call);
 /* Takes one word, which must outlive the call. */
 int invocation_add_word(invocation *call, const char *word);
 
-/* Describes the first `count` outputs, without data. 0 stands for those that are required. */
+/* Describes the first `count` outputs, without data. A count of 0 stands for the required outputs. */
 int invocation_describe_outputs(invocation *call, uint32_t count);
 
-/* Copies the inputs to a device, and allocates the outputs there. Without `with_data`, only says that they
- * are there. */
+/* Copies the inputs to a device, and allocates the outputs there. Without `with_data`, it only marks the
+ * operands as being there. */
 int invocation_move(invocation *call, tn_device device, bool with_data);
 
 /* Replaces a tensor by a copy on a device, unless it is there already. */

@@ -1,3 +1,4 @@
+/* The `tenon` command: finds the subcommand, or prints the help. */
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
@@ -42,15 +43,18 @@ static int dispatch(int argc, char **argv) {
         printf("tenon %s\n", tn_version());
         return SUCCESS;
     }
+
     bool help = asks_for_help(argv[0]) || strcmp(argv[0], "help") == 0;
     if (help && argc == 1) {
         print_help(stdout);
         return SUCCESS;
     }
+
     const char *name = help ? argv[1] : argv[0];
     const command *chosen = find_command(name);
     if (!chosen)
         return bad_usage("unknown command '%s'; see tenon --help", name);
+
     for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
         help |= asks_for_help(argv[i]);
     if (!help)
@@ -60,9 +64,11 @@ static int dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
-    /* A file past the size limit is then an error that we can clean up after. */
+    /* A write past the file size limit then returns an error, which can be cleaned up after, rather than
+     * killing the process. */
     signal(SIGXFSZ, SIG_IGN);
     int status = dispatch(argc - 1, argv + 1);
+
     if (fflush(stdout) != 0 || ferror(stdout))
         return failure("cannot write to standard output: %s", strerror(errno));
     return status;

@@ -1,4 +1,4 @@
-/* tenon new-plugin. */
+/* tenon new-plugin: writes a backend project from tools/template. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cli.h"
-#include "conformance/compare/judge.h"
+#include "conformance/compare/compare.h"
 #include "conformance/io/whole_file.h"
 
 #define MARK "@NAME@"
@@ -47,7 +47,8 @@ static void write_line(FILE *stream, const char *line, const char *name) {
     fprintf(stream, "%s\n", line);
 }
 
-/* It settles the template's "#if WITH_OP", which is its only conditional. */
+/* Writes a template with its name filled in. "#if WITH_OP" is the only conditional that a template may have.
+ */
 static void fill_in(FILE *stream, const char *template, const char *name, bool with_op) {
     char *text = format("%s", template);
     bool skipping = false;
@@ -83,16 +84,18 @@ static int write_files(const char *name, bool with_op) {
         else if (status == SUCCESS)
             fputs(project_files[i].text, files[i].stream);
     }
+
     status = whole_files_finish(files, COUNT_OF(files), status);
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         free(paths[i]);
     return status;
 }
 
-/* Makes the folders from `depth` on, and then the files. A failure leaves none of them. */
+/* Makes the folders from `depth` on, and then the files. A failure leaves nothing behind. */
 static int write_project(const char *name, bool with_op, size_t depth) {
     if (depth == COUNT_OF(project_folders))
         return write_files(name, with_op);
+
     char *folder = format("%s%s", name, project_folders[depth]);
     int status = SUCCESS;
     if (mkdir(folder, 0777) != 0) {
@@ -113,15 +116,18 @@ static int new_plugin_main(int argc, char **argv) {
             return BAD_USAGE;
         with_op = true;
     }
+
     if (argc - optind != 1)
         return bad_usage("give one name; see tenon new-plugin --help");
     const char *name = argv[optind];
+
     if (!is_backend_name(name))
         return bad_usage("'%s' cannot name a backend: use up to %d lower-case letters, digits, '_' and '-', "
                          "and start with a letter",
                          name, LONGEST_BACKEND_NAME);
     if (with_op && strcmp(name, REFERENCE) == 0)
         return bad_usage("%s is the reference, so no vendor can have that name", name);
+
     CHECK(write_project(name, with_op, 0));
     printf(
         "Wrote %s/. In it, `make` builds and `make check` runs conformance.\n"

@@ -14,11 +14,13 @@ static int add_op(op_list *chosen, backend_list *all, const char *name) {
     if (definer)
         return failure("operator '%s' needs backend %s, which is unavailable: %s", name,
                        definer->config->name, definer->problem);
+
     checked_op op;
     CHECK(lookup(find_checked_op(all->context, name, &op)));
     for (uint32_t i = 0; i < chosen->count; i++)
         if (chosen->ops[i].schema == op.schema)
             return SUCCESS;
+
     checked_op *longer = reallocarray(chosen->ops, chosen->count + 1, sizeof op);
     if (!longer)
         return failure("out of memory");

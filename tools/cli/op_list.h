@@ -10,13 +10,12 @@ typedef struct op_list {
     uint32_t count;
 } op_list;
 
-/* Looking up a vendor's operator loads its backend, which may be one that crashes. Ask this first: it is NULL
- * if all is well. */
+/* The backend that would define an operator, if that backend is unavailable, or else NULL. Ask this before
+ * looking up a vendor's operator, since the lookup loads the backend, which may crash. */
 const listed_backend *unavailable_definer(backend_list *all, const char *name);
 
-/* Those that are named, each once, or with no names Tenon's own and then those of the available backends.
- * Free `ops` afterwards, whatever the result.
- */
+/* Lists the operators that are named, each once. With no names, it lists Tenon's own operators and then those
+ * of the available backends. Free `ops` afterwards, whatever the result. */
 int op_list_choose(op_list *chosen, backend_list *all, char **names, int name_count);
 
 #endif

@@ -1,4 +1,4 @@
-/* tenon ops. */
+/* tenon ops: lists the operators and their kernels, or shows one operator's schema. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +18,7 @@ static void print_support(const backend_list *all, const tn_schema *schema) {
         printf("%-18s %-12s %s\n", label, all->backends[backend].config->name, row);
         label = "";
     }
+
     if (*label)
         printf("%-18s (none)\n", label);
 }
@@ -54,12 +55,14 @@ static void print_fields(const char *title, const tn_field *const *fields) {
         APPEND(notes, "%s", type_name(field));
         if (has_default)
             APPEND(notes, ", default %s", value_words(field->default_value).text);
+
         uint32_t shown = field->flags;
         if (has_default)
             shown &= ~(uint32_t)TN_FIELD_OPTIONAL; /* A default says that already. */
         for (size_t i = 0; i < COUNT_OF(flags); i++)
             if (shown & flags[i].flag)
                 APPEND(notes, ", %s", flags[i].words);
+
         printf("  %-21s %s (%s)\n", field->name, field->summary, notes);
     }
 }
@@ -104,9 +107,11 @@ static void print_schema_json(const backend_list *all, const tn_schema *schema) 
     put_json_member(stdout, "{", "name", schema->name);
     printf(", \"version\": %u", schema->version);
     put_json_member(stdout, ", ", "summary", schema->summary);
+
     print_fields_json("inputs", schema->inputs);
     print_fields_json("attributes", schema->attrs);
     print_fields_json("outputs", schema->outputs);
+
     fputs(",\n   \"dtypes\": {", stdout);
     for (const tn_dtype *dtype = schema->dtypes; *dtype; dtype++) {
         printf("%s\"%s\": [", dtype == schema->dtypes ? "" : ", ", tn_dtype_name(*dtype));
@@ -151,6 +156,7 @@ static int ops_main(int argc, char **argv) {
     int name_count = argc - optind;
     if (name_count > 1)
         return bad_usage("ops takes one operator, but also got '%s'", argv[optind + 1]);
+
     backend_list all;
     CHECK(backend_list_open(&all, LOAD_SECONDS));
     op_list chosen;
@@ -159,6 +165,7 @@ static int ops_main(int argc, char **argv) {
         print_one(&all, chosen.ops[0].schema, json);
     else if (status == SUCCESS)
         print_all(&all, &chosen, json);
+
     free(chosen.ops);
     tn_context_destroy(all.context);
     return status;

@@ -1,5 +1,6 @@
 #include "print.h"
 
+/* A tensor with more than PRINTED_WHOLE elements shows only EDGE entries at each end of each axis. */
 enum { PRINTED_WHOLE = 1000, EDGE = 3 };
 
 static void print_axis(FILE *stream, const tn_tensor *tensor, int32_t axis, const char *at, bool abridged) {
@@ -7,6 +8,7 @@ static void print_axis(FILE *stream, const tn_tensor *tensor, int32_t axis, cons
         fputs(element_words(at, tensor->dtype).text, stream);
         return;
     }
+
     int64_t length = tensor->shape[axis];
     fputc('[', stream);
     for (int64_t i = 0; i < length; i++) {
@@ -14,6 +16,7 @@ static void print_axis(FILE *stream, const tn_tensor *tensor, int32_t axis, cons
             fputs(", ", stream);
         else if (i > 0)
             fprintf(stream, ",\n%*s", axis + 1, "");
+
         if (abridged && i == EDGE && length > 2L * EDGE) {
             fputs("...", stream);
             i = length - EDGE - 1;

@@ -4,7 +4,7 @@
 
 #include "conformance/io/program.h"
 
-/* A host tensor, in nested brackets. The middle of a large one is left out. */
+/* Prints a host tensor in nested brackets. The middle of a large tensor is left out. */
 void print_tensor(FILE *stream, const char *name, const tn_tensor *tensor);
 
 #endif

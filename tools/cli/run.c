@@ -25,11 +25,12 @@ static void add_path(arguments *given, const char *path) {
 }
 
 static int parse_options(int argc, char **argv, bool explains, arguments *given) {
-    enum { ONLY_FOR_EXPLAIN = 2 };
+    enum { ONLY_FOR_EXPLAIN = 2 }; /* The first options in the table. */
     static const struct option options[] = {
         {"json", no_argument, NULL, 'j'},         {"calls", required_argument, NULL, 'c'},
         {"output", required_argument, NULL, 'o'}, {"backend", required_argument, NULL, 'b'},
         {"verbose", no_argument, NULL, 'v'},      {0}};
+
     *given = (arguments){.options = {.size = sizeof(tn_options)}};
     const struct option *allowed = explains ? options : options + ONLY_FOR_EXPLAIN;
     for (int found; (found = next_option(argc, argv, ":o:v", allowed)) != -1;) {
@@ -46,6 +47,7 @@ static int parse_options(int argc, char **argv, bool explains, arguments *given)
         else
             return BAD_USAGE;
     }
+
     if (given->calls && (optind < argc || given->path_count))
         return bad_usage("--calls takes the place of an operator and its arguments");
     if (!given->calls && optind == argc)
@@ -69,14 +71,17 @@ static int run(invocation *call, arguments *given) {
     const char *chosen;
     CHECK(library(tn_choose_device(call->context, &call->request, &given->options, &device)));
     CHECK(invocation_move(call, device, true));
+
     given->options.chosen = &chosen;
     tn_status status = tn_run(call->context, &call->request, &given->options);
     given->options.chosen = NULL;
     CHECK(library(status));
     if (given->verbose)
         fprintf(stderr, "backend: %s\n", chosen);
+
     for (uint32_t i = 0; i < call->request.output_count; i++)
         CHECK(move_tensor(call->context, &call->outputs[i], (tn_device){.type = TN_DEVICE_CPU}));
+
     if (given->path_count)
         return save(call, given);
     for (uint32_t i = 0; i < call->request.output_count; i++)
@@ -95,6 +100,7 @@ static void show_candidate(void *user, const tn_candidate *candidate) {
     listing *shown = user;
     const char *verdict =
         candidate->verdict < COUNT_OF(verdicts) ? verdicts[candidate->verdict] : "passed over";
+
     if (shown->json) {
         put_json_member(stdout, shown->count++ ? ",\n  {" : "\n  {", "backend", candidate->backend);
         put_json_member(stdout, ", ", "verdict", verdict);
@@ -104,6 +110,7 @@ static void show_candidate(void *user, const tn_candidate *candidate) {
         putchar('}');
         return;
     }
+
     printf("%2d. %-12s %s: ", ++shown->count, candidate->backend, verdict);
     put_plain(stdout, candidate->reason);
     printf("\n%17s", "");
@@ -113,11 +120,12 @@ static void show_candidate(void *user, const tn_candidate *candidate) {
     puts(")");
 }
 
-/* If no listed backend accepts the call, it is explained on the device of the first. */
+/* If no listed backend accepts the call, the call is explained on the device of the first backend. */
 static int device_to_explain(const invocation *call, const tn_options *options, tn_device *device) {
     tn_status status = tn_choose_device(call->context, &call->request, options, device);
     if (status != TN_UNSUPPORTED)
         return library(status);
+
     const tn_backend_config *first;
     const tn_backend_info *info;
     CHECK(library(tn_backend_ranked(call->context, call->request.op, TN_F32, options, 0, &first)));
@@ -130,6 +138,7 @@ static int explain(invocation *call, arguments *given) {
     tn_device device;
     CHECK(device_to_explain(call, &given->options, &device));
     CHECK(invocation_move(call, device, false));
+
     listing shown = {.json = given->json};
     fputs(shown.json ? "[" : "", stdout);
     tn_status status = tn_explain(call->context, &call->request, &given->options, show_candidate, &shown);
@@ -141,9 +150,11 @@ static int with_call(int argc, char **argv, int (*action)(invocation *call, argu
     arguments given;
     tn_context *context;
     invocation call;
+
     CHECK(parse_options(argc, argv, action == explain, &given));
     if (given.calls)
         return report_bring_up(given.calls, given.options.backends, given.json);
+
     CHECK(library(tn_context_create(NULL, &context)));
     int status = invocation_start(&call, context, argv[optind]);
     for (int i = optind + 1; i < argc && status == SUCCESS; i++)
@@ -152,6 +163,7 @@ static int with_call(int argc, char **argv, int (*action)(invocation *call, argu
         status = invocation_describe_outputs(&call, given.path_count);
     if (status == SUCCESS)
         status = action(&call, &given);
+
     invocation_free(&call);
     tn_context_destroy(context);
     return status;

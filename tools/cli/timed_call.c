@@ -3,7 +3,7 @@
 #include "conformance/data/data.h"
 #include "invocation.h"
 
-/* Allocates the span of a view, on the host. */
+/* Allocates the memory that a view spans, on the host. `strides` is NULL for a dense view. */
 static int allocate_span(timed_call *call, timed_operand *operand, tn_dtype dtype, const shape *dims,
                          const int64_t *strides) {
     int64_t span = shape_count(*dims), first = 0;
@@ -12,6 +12,7 @@ static int allocate_span(timed_call *call, timed_operand *operand, tn_dtype dtyp
     for (int32_t axis = 0; strides && span > 0 && axis < dims->rank; axis++)
         if (strides[axis] < 0)
             first -= strides[axis] * (dims->lengths[axis] - 1);
+
     operand->view = tn_tensor_of(NULL, dtype, dims->rank, dims->lengths);
     operand->view.strides = strides;
     operand->view.byte_offset = (uint64_t)(first * tn_dtype_size(dtype));
@@ -32,10 +33,12 @@ static int open_input(timed_call *call, const input_spec *spec, uint32_t index, 
     CHECK(allocate_span(call, operand, spec->dtype, &spec->shape, is_strided ? spec->strides : NULL));
     fill_input(operand->memory, spec, &(random_source){index});
     CHECK(place(call, operand, device));
+
     if (spec->is_constant) {
         CHECK(library(tn_synchronize(call->context, device, NULL)));
         CHECK(library(tn_constant_create(call->context, &operand->view, NULL, NULL, &operand->constant)));
     }
+
     call->inputs[index] = operand->constant ? operand->constant : &operand->view;
     call->input_data[index] = call->inputs[index]->data;
     call->request.input_count = index + 1;
@@ -55,11 +58,13 @@ static int open_output(timed_call *call, const test_case *test, uint32_t index, 
         const int64_t *strides = test->output_layouts[index] == GIVEN ? test->output_strides[index] : NULL;
         CHECK(allocate_span(call, operand, call->outline.dtypes[index], &call->outline.outputs[index],
                             strides));
-        /* The memory may be that in which another backend has just left the right result. */
+
+        /* Poison the output, since its memory may be where another backend has just left the right result. */
         if (operand->memory->data)
             memset(operand->memory->data, 0x5b, dense_bytes(operand->memory));
         CHECK(place(call, operand, device));
     }
+
     call->outputs[index] = &operand->view;
     call->output_data[index] = operand->view.data;
     call->request.output_count = index + 1;
@@ -76,10 +81,12 @@ int timed_call_open(timed_call *call, tn_context *context, const tn_schema *sche
                                  .attrs = call->attrs,
                                  .attr_count = case_attrs(test, call->attrs)};
     CHECK(library(outline_case(context, schema, test, &call->outline)));
+
     const tn_device host = {.type = TN_DEVICE_CPU};
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (test->inputs[i].dtype)
             CHECK(open_input(call, &test->inputs[i], i, is_host_input(schema, i) ? host : device));
+
     for (uint32_t i = 0; i <= test->extra_outputs; i++)
         if (has_output(test, i))
             CHECK(open_output(call, test, i, device));
@@ -94,7 +101,7 @@ void timed_call_close(timed_call *call) {
     }
 }
 
-/* An operand's view of a copy in host memory. */
+/* Copies `memory` to the host, and gives `copy` the operand's view of it. */
 static int copy_to_host(const timed_call *call, const timed_operand *operand, const tn_tensor *memory,
                         timed_operand *copy) {
     CHECK(library(
@@ -107,6 +114,7 @@ static int copy_to_host(const timed_call *call, const timed_operand *operand, co
 
 static int verify_copies(const timed_call *call, timed_operand *copies, bool *is_wrong) {
     const tn_tensor *inputs[TN_MAX_INPUT_FIELDS] = {0}, *outputs[TN_MAX_OUTPUTS] = {0};
+
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         const timed_operand *input = &call->operands[i];
         if (!call->inputs[i])
@@ -115,9 +123,10 @@ static int verify_copies(const timed_call *call, timed_operand *copies, bool *is
                            &copies[i]));
         inputs[i] = &copies[i].view;
     }
+
     for (uint32_t i = 0; i < TN_MAX_OUTPUTS; i++) {
-        const timed_operand *output =
-            (const timed_operand *)call->outputs[i]; /* The view is its first field. */
+        /* An output's view is the first field of its timed_operand. */
+        const timed_operand *output = (const timed_operand *)call->outputs[i];
         if (!output)
             continue;
         CHECK(copy_to_host(call, output, output->memory, &copies[TN_MAX_INPUT_FIELDS + i]));
@@ -129,9 +138,9 @@ static int verify_copies(const timed_call *call, timed_operand *copies, bool *is
     on_host.outputs = outputs;
     tn_status status = tn_verify(call->context, &on_host);
     *is_wrong = status == TN_FAILED;
-    return status == TN_OK || *is_wrong
-               ? SUCCESS
-               : failure("cannot check a result before timing it: %s", tn_last_error());
+    if (status != TN_OK && !*is_wrong)
+        return failure("cannot check a result before timing it: %s", tn_last_error());
+    return SUCCESS;
 }
 
 int timed_call_verify(const timed_call *call, bool *is_wrong) {

@@ -8,25 +8,26 @@
 typedef struct timed_operand {
     tn_tensor view;
     tn_tensor *memory;
-    tn_tensor *constant; /* Of the view, if it is one. */
+    tn_tensor *constant; /* The view as a constant, or NULL. */
 } timed_operand;
 
-/* It points into itself, and into its case. */
+/* The struct points into itself, and into its case. */
 typedef struct timed_call {
     tn_context *context;
     tn_request request;
-    tn_dtype dtype; /* By which it is ranked. */
+    tn_dtype dtype; /* The dtype that ranks the call. */
     call_outline outline;
     timed_operand operands[TN_MAX_INPUT_FIELDS + TN_MAX_OUTPUTS];
     const tn_tensor *inputs[TN_MAX_INPUT_FIELDS], *outputs[TN_MAX_OUTPUTS];
     tn_attr attrs[TN_MAX_ATTRS];
     const void *input_data[TN_MAX_INPUT_FIELDS];
     void *output_data[TN_MAX_OUTPUTS];
-    tn_tensor *overwritten, *pristine; /* For a call in place: its input's memory, and a copy of that. */
-    int64_t bytes;                     /* Of all the operands' elements. */
+    tn_tensor *overwritten,
+        *pristine; /* For a call in place: the input's memory, and a copy of its first contents. */
+    int64_t bytes; /* Of all the operands' elements. */
 } timed_call;
 
-/* Close it whatever this returns. */
+/* Call timed_call_close whatever this returns. */
 int timed_call_open(timed_call *call, tn_context *context, const tn_schema *schema, const test_case *test,
                     tn_device device);
 void timed_call_close(timed_call *call);

@@ -1,6 +1,6 @@
 #include "timed_list.h"
 
-/* The operands, and the two sides of the copy that they are compared with. */
+/* Memory is needed for the operands, and as much again for the copy that they are compared with. */
 enum { COPIES = 2 };
 
 int timed_list_read_line(const text_file *file, text_line line, const backend_list *all, listed_call *call) {
@@ -37,6 +37,7 @@ int timed_list_run(const text_file *file, const backend_list *all, const op_list
         CHECK(timed_list_read_line(file, *line, all, &call));
         if (!is_chosen(chosen, call.op.schema))
             continue;
+
         matched++;
         timed_line timed = {.line = *line, .work = {.op = &call.op, .test = call.test}, .count = call.count};
         if (workload_time(all, &timed.work, rules, timed.results) == SUCCESS)
@@ -44,5 +45,6 @@ int timed_list_run(const text_file *file, const backend_list *all, const op_list
         else
             status = failure("%s:%d: the call could not be timed", file->path, line->number);
     }
+
     return matched ? status : failure("%s has no call of the operators that are named", file->path);
 }

@@ -13,13 +13,12 @@ typedef struct timed_line {
     timing results[TN_MAX_BACKENDS];
 } timed_line;
 
-/* Reads every line before any work, and fails on the first that is bad. Free the file whatever this returns.
- */
+/* Reads every line before any work, and fails on the first bad line. Free the file whatever this returns. */
 int timed_list_read(text_file *file, const char *path, backend_list *all);
 
 int timed_list_read_line(const text_file *file, text_line line, const backend_list *all, listed_call *call);
 
-/* Times the calls of the chosen operators in turn. One that fails does not stop the others. */
+/* Times the calls of the chosen operators in turn. A call that fails does not stop the others. */
 int timed_list_run(const text_file *file, const backend_list *all, const op_list *chosen, timing_rules rules,
                    void (*visit)(void *user, const timed_line *timed), void *user);
 

@@ -1,4 +1,4 @@
-/* tenon tune. */
+/* tenon tune: times the backends, and writes their ranking as a [prefer] section. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,7 +6,7 @@
 #include "timed_list.h"
 #include "tuned_file.h"
 
-/* NULL if no time is left in the list. */
+/* The fastest entry that has a time, or NULL. */
 static timing *fastest(timing *results, uint32_t count) {
     timing *best = NULL;
     for (timing *each = results; each < results + count; each++)
@@ -15,8 +15,8 @@ static timing *fastest(timing *results, uint32_t count) {
     return best;
 }
 
-/* With one backend there is nothing to choose, unless it must come before another that is wrong. Fails if
- * any is. */
+/* Writes one rule, with the fastest backend first, and uses up `results`. With one backend there is nothing
+ * to choose, unless it must come before another whose result is wrong. Fails if any result is wrong. */
 static int write_rule(FILE *stream, const backend_list *all, const char *op, tn_dtype dtype,
                       timing results[TN_MAX_BACKENDS]) {
     bool any_is_wrong = false;
@@ -35,6 +35,7 @@ static int write_rule(FILE *stream, const backend_list *all, const char *op, tn_
         APPEND(times, "%s%.3g", separator, best->seconds * 1e3);
         best->seconds = 0;
     }
+
     if (count > 1 || (count == 1 && any_is_wrong))
         fprintf(stream, "%-56s ; %s ms\n", rule, times);
     return any_is_wrong ? FAILURE : SUCCESS;
@@ -52,10 +53,12 @@ static int tune_op(FILE *stream, const backend_list *all, const checked_op *op, 
         const char *call = tuning_call(op, *dtype);
         if (!call)
             continue;
+
         workload work;
         timing results[TN_MAX_BACKENDS];
         CHECK(workload_read(&work, op, call, *dtype));
         CHECK(workload_time(all, &work, (timing_rules){.budget = budget, .verifies = true}, results));
+
         so_far->ranked++;
         if (write_rule(stream, all, op->schema->name, *dtype, results) != SUCCESS)
             so_far->status = FAILURE;
@@ -81,6 +84,7 @@ static total *total_for(totals *sums, const workload *work) {
     for (total *each = sums->entries; each < sums->entries + sums->count; each++)
         if (each->schema == work->op->schema && each->dtype == work->test.dtype)
             return each;
+
     sums->entries = reallocarray(sums->entries, (size_t)sums->count + 1, sizeof(total));
     if (!sums->entries)
         exit(failure("out of memory"));
@@ -88,7 +92,7 @@ static total *total_for(totals *sums, const workload *work) {
     return &sums->entries[sums->count++];
 }
 
-/* That of the fastest backend on a device, or 0. */
+/* The time of the fastest backend on a device, or 0. */
 static double best_on_device(const backend_list *all, const timing *results, tn_device device) {
     double best = 0;
     for (uint32_t i = 0; i < all->count; i++) {
@@ -101,7 +105,8 @@ static double best_on_device(const backend_list *all, const timing *results, tn_
     return best;
 }
 
-/* A call that a backend refuses goes on to another on its device, so it is charged the best of those. */
+/* A call that a backend refuses goes on to another backend on the same device, so the refusing backend is
+ * charged the best time there. */
 static void add_to_totals(void *user, const timed_line *timed) {
     totals *sums = user;
     total *sum = total_for(sums, &timed->work);
@@ -110,6 +115,7 @@ static void add_to_totals(void *user, const timed_line *timed) {
         double seconds = timed->results[i].seconds;
         sum->takes_any[i] |= seconds > 0;
         sum->times[i].is_wrong |= timed->results[i].is_wrong;
+
         if (seconds == 0 && info)
             seconds = best_on_device(sums->all, timed->results, info->device);
         sum->times[i].seconds += seconds * (double)timed->count;
@@ -120,9 +126,11 @@ static int write_rules_for_calls(tuned_file *file, const text_file *calls, const
                                  const op_list *chosen, double budget) {
     fprintf(file->rules, "; Measured on %d threads, over the calls of a list.\n[prefer]\n",
             tn_context_threads(all->context));
+
     totals sums = {.all = all};
     int status = timed_list_run(calls, all, chosen, (timing_rules){.budget = budget, .verifies = true},
                                 add_to_totals, &sums);
+
     for (total *each = sums.entries; each < sums.entries + sums.count; each++) {
         for (uint32_t i = 0; i < all->count; i++)
             if (!each->takes_any[i])
@@ -130,6 +138,7 @@ static int write_rules_for_calls(tuned_file *file, const text_file *calls, const
         if (write_rule(file->rules, all, each->schema->name, each->dtype, each->times) != SUCCESS)
             status = FAILURE;
     }
+
     free(sums.entries);
     CHECK(tuned_file_finish(file, sums.count > 0 ? SUCCESS : FAILURE));
     return status;
@@ -148,16 +157,18 @@ static int tune_for_calls(const char *path, const char *calls_path, backend_list
     return status;
 }
 
-/* One operator that cannot be timed does not cost the others their rules. */
+/* An operator that cannot be timed does not cost the others their rules. */
 static int tune(const char *path, const backend_list *all, const op_list *chosen, double budget) {
     tuned_file file;
     CHECK(tuned_file_open(&file, path));
     fprintf(file.rules, "; Measured on %d threads, at one middling size for each operator.\n[prefer]\n",
             tn_context_threads(all->context));
+
     progress so_far = {.status = SUCCESS};
     for (uint32_t i = 0; i < chosen->count; i++)
         if (tune_op(file.rules, all, &chosen->ops[i], budget, &so_far) != SUCCESS)
             so_far.status = FAILURE;
+
     CHECK(tuned_file_finish(&file, so_far.ranked > 0 ? SUCCESS : so_far.status));
     return so_far.status;
 }
@@ -169,6 +180,7 @@ static int tune_main(int argc, char **argv) {
                                             {0}};
     const char *path = NULL, *calls = NULL;
     double budget = 0.04;
+
     for (int found; (found = next_option(argc, argv, ":o:", options)) != -1;) {
         if (found == 'o')
             path = optarg;
@@ -181,6 +193,7 @@ static int tune_main(int argc, char **argv) {
     }
     if (!path)
         return bad_usage("name the file to write, with -o FILE.ini");
+
     backend_list all;
     CHECK(backend_list_open(&all, LOAD_SECONDS));
     op_list chosen;
@@ -189,6 +202,7 @@ static int tune_main(int argc, char **argv) {
         status = tune_for_calls(path, calls, &all, &chosen, budget);
     else if (status == SUCCESS)
         status = tune(path, &all, &chosen, budget);
+
     free(chosen.ops);
     tn_context_destroy(all.context);
     return status;

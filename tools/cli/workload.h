@@ -9,13 +9,13 @@ typedef struct workload {
     test_case test;
 } workload;
 
-/* From an operator's own benchmark. */
+/* Reads a workload from the text of an operator's benchmark or tuning call. */
 int workload_read(workload *work, const checked_op *op, const char *call, tn_dtype dtype);
 
 typedef struct timing {
-    double seconds;      /* The median of one call, or 0 if the backend does not take it. */
-    double copy_seconds; /* That of a copy on the same device that moves as many bytes in all. */
-    bool is_wrong;       /* Its result is. That has been reported, and the call has not been timed. */
+    double seconds;      /* The median time of one call, or 0 if the backend does not take the call. */
+    double copy_seconds; /* The median time of a copy on the same device that moves as many bytes in all. */
+    bool is_wrong;       /* The result is wrong. That has been reported, and the call has not been timed. */
 } timing;
 
 typedef struct timing_rules {

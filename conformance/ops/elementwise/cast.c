@@ -1,3 +1,5 @@
+/* The cases of cast. They catch a conversion that wraps where it must saturate, that rounds twice, or that
+ * mishandles NaN, for every pair of dtypes. */
 #include "conformance/suite/op_check.h"
 
 static const tn_dtype cast_targets[] = {TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_INTEGERS_16};
@@ -13,7 +15,7 @@ static test_case cast_to(const case_suite *suite, shape dims, tn_dtype target) {
 }
 
 static test_case make_cast(case_suite *suite, shape dims) {
-    return cast_to(suite, dims, cast_targets[random_whole(&suite->random, 0, COUNT_OF(cast_targets) - 1)]);
+    return cast_to(suite, dims, cast_targets[random_integer(&suite->random, 0, COUNT_OF(cast_targets) - 1)]);
 }
 
 static void generate(case_suite *suite) {
@@ -22,13 +24,16 @@ static void generate(case_suite *suite) {
         known.inputs[0] = literal_vector(suite->dtype, LITERALS(-2.75, 2.5, 300, -INFINITY, NAN));
         add_known(suite, known, LITERALS(-2, 2, 127, -128, 0), 0);
     }
+
     for (size_t i = 0; i < COUNT_OF(cast_targets); i++) {
         add_case(suite, "special-values", cast_to(suite, SHAPE(3001), cast_targets[i]));
+
         test_case every =
             cast_to(suite, SHAPE(tn_dtype_size(suite->dtype) == 2 ? 65536 : 256), cast_targets[i]);
         every.inputs[0].filling = COUNTING;
         add_case(suite, "every-value", every);
     }
+
     add_elementwise(suite, make_cast);
 }
 

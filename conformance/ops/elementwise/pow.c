@@ -1,4 +1,6 @@
-#include "binary_cases.h"
+/* The cases and the tolerance of pow. They catch shortcuts for common exponents that get a sign, a zero or an
+ * infinity wrong, and an exp(y log x) that is not accurate enough. */
+#include "binary.h"
 
 static test_case power(const case_suite *suite, shape dims, tn_dtype exponent_dtype) {
     test_case test = {
@@ -19,12 +21,14 @@ static void add_known_powers(case_suite *suite) {
         test_case known = {.inputs = {literal_vector(dtype, LITERALS(3, -1, -1, 2, 0, 0, 2)),
                                       literal_vector(dtype, LITERALS(19, -3, -4, -1, -1, 0, 64))}};
         add_known(suite, known, LITERALS(1162261467, -1, 1, 0, 0, 1, 0), 0);
+
         /* A library's pow may land just under a whole root. */
         known.inputs[0] = literal_vector(dtype, LITERALS(9, 81, 7056, 900, 8));
         known.inputs[1] = literal_vector(TN_F32, LITERALS(0.5, 0.25, 0.5, 1.5, 0.5));
         add_known(suite, known, LITERALS(3, 3, 84, 27000, 2), 0);
         return;
     }
+
     test_case roots = {.inputs = {literal_vector(dtype, LITERALS(-0.0, -INFINITY, 4, -4)),
                                   literal_input(dtype, SCALAR, LITERALS(0.5))}};
     add_known(suite, roots, LITERALS(0, INFINITY, 2, NAN), 4 * epsilon_of(dtype));
@@ -32,11 +36,14 @@ static void add_known_powers(case_suite *suite) {
     add_known(suite, roots, LITERALS(INFINITY, 0, 0.5, NAN), 4 * epsilon_of(dtype));
 }
 
-/* A power near the ends of the range magnifies the error of the logarithm most. */
+/* Powers near the ends of the dtype's range, which magnify the error of the logarithm most. Each row has the
+ * range of x, and the largest |y|. */
 static void add_ranges(case_suite *suite) {
-    double most = log2(suite->dtype == TN_F16 ? 65504 : greatest_of(suite->dtype));
-    const double ranges[][3] = {
-        {0.5, 2, most}, {0.99, 1.01, 70 * most}, {1.3, 1.5, 2 * most}, {0, 1000, most / 9}};
+    double max_exponent = log2(suite->dtype == TN_F16 ? 65504 : max_finite_of(suite->dtype));
+    const double ranges[][3] = {{0.5, 2, max_exponent},
+                                {0.99, 1.01, 70 * max_exponent},
+                                {1.3, 1.5, 2 * max_exponent},
+                                {0, 1000, max_exponent / 9}};
     shape dims = SHAPE(by_tier(suite, 4000, 400000));
     for (size_t i = 0; i < COUNT_OF(ranges); i++)
         add_case(suite, "ranges",
@@ -48,6 +55,7 @@ static void generate(case_suite *suite) {
     add_known_powers(suite);
     if (tn_dtype_is_float(suite->dtype))
         add_ranges(suite);
+
     const double common[] = {0, 1, 2, 3, 4, -1, -2, 0.5, -0.5, 1.5, 7, NAN};
     for (const tn_dtype *exponent = TN_DTYPES(TN_INTEGERS, TN_FLOATS); *exponent; exponent++) {
         add_case(suite, "special-values", power(suite, SHAPE(3001), *exponent));
@@ -57,10 +65,11 @@ static void generate(case_suite *suite) {
             add_case(suite, "scalars", test);
         }
     }
+
     add_broadcasting_cases(suite, make);
 }
 
-static bool judge_signs(const case_result *result) {
+static bool compare_signs(const case_result *result) {
     for (int64_t i = 0, count = part_count(result->expected[0]); i < count; i++) {
         double expected = get_part(result->expected[0], i), actual = get_part(result->actual[0], i);
         if (expected == 0 && signbit(expected) != signbit(actual))
@@ -69,10 +78,12 @@ static bool judge_signs(const case_result *result) {
     return true;
 }
 
-/* A fractional power of an integer is a float one, truncated. */
-static bool judge_truncated(const case_result *result) {
+/* An integer to a fractional power is computed in floats and truncated, so it may be off by 1. A whole power
+ * must be exact. */
+static bool compare_truncated(const case_result *result) {
     const tn_tensor *y = result->expected[0];
     tn_tensor *bounds = widened_like(result->inputs[1], y);
+
     bool passed = true;
     for (int64_t i = 0, count = part_count(y); i < count && passed; i++) {
         double *bound = &doubles_of(bounds)[i];
@@ -81,20 +92,22 @@ static bool judge_truncated(const case_result *result) {
             memcmp(part_at(y, i), part_at(result->actual[0], i), (size_t)tn_dtype_size(y->dtype)) != 0)
             passed = reject_part(result, 0, i, NULL, 0, "a whole power differs from the reference's");
     }
-    passed = passed && judge_within(result, 0, doubles_of(bounds));
+
+    passed = passed && compare_within(result, 0, doubles_of(bounds));
     release(bounds);
     return passed;
 }
 
-static bool judge(const case_result *result) {
+static bool compare(const case_result *result) {
     tn_dtype dtype = result->expected[0]->dtype;
-    if (tn_dtype_is_float(dtype))
-        return judge_close(result, 0, (tn_dtype_size(dtype) == 2 ? 1 : 4) * epsilon_of(dtype),
-                           2 * tiniest_of(dtype)) &&
-               judge_signs(result);
+    if (tn_dtype_is_float(dtype)) {
+        double epsilons = tn_dtype_size(dtype) == 2 ? 1 : 4;
+        return compare_close(result, 0, epsilons * epsilon_of(dtype), 2 * min_subnormal_of(dtype)) &&
+               compare_signs(result);
+    }
     if (tn_dtype_is_float(result->inputs[1]->dtype))
-        return judge_truncated(result);
-    return judge_exact(result, 0, false);
+        return compare_truncated(result);
+    return compare_exact(result, 0, false);
 }
 
 static double work(const test_case *test, const call_outline *outline) {
@@ -102,5 +115,5 @@ static double work(const test_case *test, const call_outline *outline) {
     return 2 * fmax(outline->input_elements, outline->output_elements);
 }
 
-OP_CHECK(pow, .generate = generate, .judge = judge, .work = work,
+OP_CHECK(pow, .generate = generate, .compare = compare, .work = work,
          .benchmarks = BENCHMARKS({"f32", "T[4194304] T[4194304]"}), .tuning_call = "T[65536] T[65536]");

@@ -1,9 +1,13 @@
-#include "attention_judge.h"
+/* The cases of attention, y = softmax(scale q k^T + mask) v. They catch a causal mask that ignores the past,
+ * a wrong key head for a group of queries, and an online softmax that fails while its running maximum is
+ * minus infinity. */
+#include "attention_tolerance.h"
 #include "conformance/data/patterns.h"
 
+/* The lengths of one call. */
 typedef struct lengths {
     int64_t batch, heads, key_heads, queries, keys, width, value_width;
-    int64_t past; /* NO_PAST, or a length. */
+    int64_t past; /* The length of the cached keys and values, or NO_PAST. */
 } lengths;
 enum { NO_PAST = -1 };
 
@@ -30,22 +34,23 @@ static void fit(test_case *test) {
     fit_mask(test, &test->inputs[KEEP].shape);
 }
 
-static test_case attending(case_suite *suite, lengths of) {
+static test_case attention_case(case_suite *suite, lengths size) {
     tn_dtype dtype = suite->dtype;
     test_case test = {
-        .inputs = {uniform_input(dtype, SHAPE(of.batch, of.heads, of.queries, of.width), -2, 2),
-                   uniform_input(dtype, SHAPE(of.batch, of.key_heads, of.keys, of.width), -2, 2),
-                   uniform_input(dtype, SHAPE(of.batch, of.key_heads, of.keys, of.value_width), -2, 2)},
-        .kind = (int32_t)(of.heads / of.key_heads)};
-    for (int k = 0; k < 2 && of.past != NO_PAST; k++) {
+        .inputs = {uniform_input(dtype, SHAPE(size.batch, size.heads, size.queries, size.width), -2, 2),
+                   uniform_input(dtype, SHAPE(size.batch, size.key_heads, size.keys, size.width), -2, 2),
+                   uniform_input(dtype, SHAPE(size.batch, size.key_heads, size.keys, size.value_width), -2,
+                                 2)},
+        .kind = (int32_t)(size.heads / size.key_heads)};
+    for (int k = 0; k < 2 && size.past != NO_PAST; k++) {
         test.inputs[PAST_KEYS + k] = test.inputs[KEYS + k];
-        test.inputs[PAST_KEYS + k].shape.lengths[SEQUENCE_AXIS] = of.past;
+        test.inputs[PAST_KEYS + k].shape.lengths[SEQUENCE_AXIS] = size.past;
     }
     return test;
 }
 
-/* A boolean mask hides a third of the keys. One that is HIDING does so with minus infinity, and with the
- * large numbers that models use. */
+/* A BOOLEAN mask hides a third of the keys. A HIDING mask is additive, and hides keys with minus infinity and
+ * with the large negative numbers that models use. */
 static void set_mask(test_case *test, masking kind, shape dims) {
     tn_dtype dtype = test->inputs[QUERIES].dtype;
     input_spec *mask = &test->inputs[MASK];
@@ -59,36 +64,44 @@ static void set_mask(test_case *test, masking kind, shape dims) {
                                        dtype == TN_F16 ? -6e4 : -3e38, 0, 1, -INFINITY, -INFINITY));
 }
 
-static test_case with_random_options(case_suite *suite, lengths of) {
-    test_case test = attending(suite, of);
+static test_case with_random_options(case_suite *suite, lengths size) {
+    test_case test = attention_case(suite, size);
+
     int64_t keys = key_count(&test);
-    set_mask(&test, PICK(suite, masking, UNMASKED, UNMASKED, BOOLEAN, ADDITIVE, HIDING),
-             PICK(suite, shape, SHAPE(of.queries, keys), SHAPE(of.batch, 1, 1, keys),
-                  SHAPE(of.batch, of.heads, of.queries, keys), SHAPE(of.heads, of.queries, keys),
-                  SHAPE(of.queries, 1)));
+    shape mask_shape = PICK(suite, shape, SHAPE(size.queries, keys), SHAPE(size.batch, 1, 1, keys),
+                            SHAPE(size.batch, size.heads, size.queries, keys),
+                            SHAPE(size.heads, size.queries, keys), SHAPE(size.queries, 1));
+    set_mask(&test, PICK(suite, masking, UNMASKED, UNMASKED, BOOLEAN, ADDITIVE, HIDING), mask_shape);
+
     set_attr(&test, "is_causal", tn_bool(one_in(suite, 3)));
     if (one_in(suite, 3))
         set_attr(&test, "scale", tn_f64(random_between(&suite->random, -0.3, 1.5)));
-    if (one_in(suite, of.past == NO_PAST ? 8 : 2))
+    if (one_in(suite, size.past == NO_PAST ? 8 : 2))
         test.extra_outputs = 2;
+
     if (one_in(suite, 3))
         test.inputs[QUERIES].layout = test.inputs[KEYS].layout = test.inputs[VALUES].layout =
             test.output_layouts[0] = HEADS_INSIDE;
     return test;
 }
 
+/* All scores are 0, so each result is the mean of the values that its query can see. */
 static void add_known_answers(case_suite *suite) {
-    test_case known = attending(suite, (lengths){1, 1, 1, 2, 3, 1, 1, NO_PAST});
+    test_case known = attention_case(suite, (lengths){1, 1, 1, 2, 3, 1, 1, NO_PAST});
     known.inputs[QUERIES] = literal_input(suite->dtype, known.inputs[QUERIES].shape, LITERALS(0));
     known.inputs[KEYS] = literal_input(suite->dtype, known.inputs[KEYS].shape, LITERALS(0));
     known.inputs[VALUES] = literal_input(suite->dtype, known.inputs[VALUES].shape, LITERALS(1, 2, 6));
     double relative = 4 * epsilon_of(suite->dtype);
+
+    /* A query that sees no key gives 0. */
     test_case masked = known;
     masked.inputs[MASK] = literal_input(TN_BOOL, SHAPE(2, 3), LITERALS(0, 0, 0, 1, 0, 1));
     add_known(suite, masked, LITERALS(0, 3.5), relative);
     masked.inputs[MASK] =
         literal_input(suite->dtype, SHAPE(2, 3), LITERALS(-INFINITY, -INFINITY, -INFINITY, 0, -INFINITY, 0));
     add_known(suite, masked, LITERALS(0, 3.5), relative);
+
+    /* The causal mask counts the past keys too. */
     set_attr(&known, "is_causal", tn_bool(true));
     add_known(suite, known, LITERALS(1, 1.5), relative);
     known.inputs[PAST_KEYS] = literal_input(suite->dtype, SHAPE(1, 1, 1, 1), LITERALS(0));
@@ -96,30 +109,31 @@ static void add_known_answers(case_suite *suite) {
     add_known(suite, known, LITERALS(5, 4), relative);
 }
 
-/* As an encoder, a decoder on its prompt, and a decoder on one token with its cache. */
-static void add_models(case_suite *suite) {
+/* Calls like an encoder's, a decoder's on its prompt, and a decoder's on one token with its cache. */
+static void add_base_cases(case_suite *suite) {
     for (masking kind = UNMASKED; kind <= ADDITIVE; kind++) {
-        test_case test = attending(suite, (lengths){1, 2, 2, 5, 7, 4, 4, NO_PAST});
+        test_case test = attention_case(suite, (lengths){1, 2, 2, 5, 7, 4, 4, NO_PAST});
         set_mask(&test, kind, SHAPE(5, 7));
-        add_model(suite, test);
+        add_base_case(suite, test);
         set_attr(&test, "is_causal", tn_bool(true));
         test.inputs[QUERIES].layout = test.inputs[KEYS].layout = test.inputs[VALUES].layout = HEADS_INSIDE;
-        add_model(suite, test);
+        add_base_case(suite, test);
     }
-    test_case cached = attending(suite, (lengths){3, 4, 2, 1, 1, 5, 5, 7});
+
+    test_case cached = attention_case(suite, (lengths){3, 4, 2, 1, 1, 5, 5, 7});
     set_attr(&cached, "is_causal", tn_bool(true));
-    add_model(suite, cached);
+    add_base_case(suite, cached);
     cached.extra_outputs = 2;
-    add_model(suite, cached);
+    add_base_case(suite, cached);
 }
 
-/* The mask leaves each query one key, which moves across the places where kernels cut the keys. Until then, a
- * running maximum is minus infinity. */
+/* The mask leaves each query one key, at the places where kernels cut the keys into blocks. Until a kernel
+ * reaches that key, its running maximum is minus infinity or very low. */
 static void add_needles(case_suite *suite) {
     const lengths calls[] = {{1, 1, 1, NEEDLE_PLACES, 4200, 4, 4, NO_PAST},
                              {1, NEEDLE_PLACES, 1, 1, 1, 4, 4, 4199}};
     for (size_t i = 0; i < 2 * COUNT_OF(calls); i++) {
-        test_case test = attending(suite, calls[i / 2]);
+        test_case test = attention_case(suite, calls[i / 2]);
         shape dims = SHAPE(calls[i / 2].heads, calls[i / 2].queries, 4200);
         test.inputs[MASK] =
             i % 2 ? uniform_input(TN_BOOL, dims, 0, 0) : uniform_input(suite->dtype, dims, -300, -200);
@@ -131,6 +145,7 @@ static void add_needles(case_suite *suite) {
     }
 }
 
+/* A NaN in each of q, k and v, and then values that make the scores or the sums large. */
 static void add_hard_values(case_suite *suite) {
     for (int input = QUERIES; input <= VALUES; input++)
         for (int draw = 0; draw < 3; draw++) {
@@ -138,7 +153,6 @@ static void add_hard_values(case_suite *suite) {
                 with_random_options(suite, (lengths){2, 2, 2, 9, draw ? 21 : 300, 5, 3, NO_PAST});
             test.inputs[input].spoiled = draw == 1 ? SPOIL_EARLY : SPOIL_LATE;
             add_case(suite, "special-values", test);
-            /* The scores are then far beyond the range of exp. */
             test.inputs[input] =
                 uniform_input(suite->dtype, test.inputs[input].shape, draw ? -200 : 100, 200);
             add_case(suite, "ranges", test);
@@ -147,25 +161,26 @@ static void add_hard_values(case_suite *suite) {
 
 static lengths random_lengths(case_suite *suite) {
     random_source *random = &suite->random;
-    lengths of = {.batch = random_whole(random, 1, 2)};
-    of.key_heads = random_whole(random, 1, 3);
-    of.heads = of.key_heads * PICK(suite, int64_t, 1, 1, 2, 3);
-    of.queries = one_in(suite, 4) ? 1 : random_whole(random, 1, 40);
-    of.keys = one_in(suite, 2) ? of.queries : random_whole(random, 1, 70);
-    of.width = random_whole(random, 1, 40);
-    of.value_width = one_in(suite, 2) ? of.width : random_whole(random, 1, 40);
-    of.past = one_in(suite, 2) ? NO_PAST : random_whole(random, 0, one_in(suite, 4) ? 300 : 30);
-    return of;
+    lengths size = {.batch = random_integer(random, 1, 2)};
+    size.key_heads = random_integer(random, 1, 3);
+    size.heads = size.key_heads * PICK(suite, int64_t, 1, 1, 2, 3);
+    size.queries = one_in(suite, 4) ? 1 : random_integer(random, 1, 40);
+    size.keys = one_in(suite, 2) ? size.queries : random_integer(random, 1, 70);
+    size.width = random_integer(random, 1, 40);
+    size.value_width = one_in(suite, 2) ? size.width : random_integer(random, 1, 40);
+    size.past = one_in(suite, 2) ? NO_PAST : random_integer(random, 0, one_in(suite, 4) ? 300 : 30);
+    return size;
 }
 
 /* The first query keeps only the middle key, and the second keeps none. */
 static void add_known_fills(case_suite *suite) {
     tn_dtype dtype = suite->dtype;
     double relative = 4 * epsilon_of(dtype);
-    test_case known = attending(suite, (lengths){1, 1, 1, 2, 3, 1, 1, NO_PAST});
+    test_case known = attention_case(suite, (lengths){1, 1, 1, 2, 3, 1, 1, NO_PAST});
     known.inputs[QUERIES] = literal_input(dtype, known.inputs[QUERIES].shape, LITERALS(1));
     known.inputs[KEYS] = literal_input(dtype, known.inputs[KEYS].shape, LITERALS(NAN, 0, INFINITY));
     known.inputs[VALUES] = literal_input(dtype, known.inputs[VALUES].shape, LITERALS(1, 2, 6));
+
     test_case kept = known;
     kept.inputs[KEEP] = literal_input(TN_BOOL, SHAPE(2, 3), LITERALS(0, 1, 0, 0, 0, 0));
     add_known(suite, kept, LITERALS(2, 0), relative);
@@ -181,26 +196,26 @@ static void add_known_fills(case_suite *suite) {
     add_known(suite, known, LITERALS(0, 0), relative);
 }
 
+/* The input `keep`, and the attributes `fill` and `softmax`, which came with version 2 of the schema. */
 static void add_version_2(case_suite *suite) {
     add_known_fills(suite);
     for (int i = 0; i < by_tier(suite, 24, 200); i++) {
-        lengths of = random_lengths(suite);
-        test_case test = with_random_options(suite, of);
-        shape dims = PICK(suite, shape, SHAPE(of.queries, key_count(&test)),
-                          SHAPE(of.batch, 1, 1, key_count(&test)), SHAPE(of.heads, of.queries, 1));
+        lengths size = random_lengths(suite);
+        test_case test = with_random_options(suite, size);
+        shape dims = PICK(suite, shape, SHAPE(size.queries, key_count(&test)),
+                          SHAPE(size.batch, 1, 1, key_count(&test)), SHAPE(size.heads, size.queries, 1));
         if (i % 3 > 0)
             test.inputs[KEEP] = uniform_input(TN_BOOL, dims, 0, 1.5);
+
         set_attr(&test, "fill", tn_f64(PICK(suite, double, -INFINITY, -FLT_MAX, -1e4, 2)));
         set_attr(&test, "softmax", tn_string(PICK(suite, const char *, "masked", "plain", "guarded")));
+
         add_case(suite, "random", i % 2 ? test : with_random_layouts(suite, test));
     }
 }
 
-static void generate(case_suite *suite) {
-    add_known_answers(suite);
-    add_models(suite);
-    add_needles(suite);
-    add_hard_values(suite);
+/* Every remainder in the number of queries, the number of keys, and the widths. */
+static void add_lengths(case_suite *suite) {
     for (int64_t length = 1; length <= by_tier(suite, 66, 260); length++) {
         add_case(suite, "lengths", with_random_options(suite, (lengths){1, 2, 1, length, 9, 3, 2, NO_PAST}));
         add_case(
@@ -210,6 +225,9 @@ static void generate(case_suite *suite) {
                  with_random_options(
                      suite, (lengths){1, 1, 1, length % 2 ? 1 : 14, 9, length, 67 - length % 66, NO_PAST}));
     }
+}
+
+static void add_empty_calls(case_suite *suite) {
     const lengths empty[] = {{1, 2, 2, 3, 0, 4, 4, NO_PAST},
                              {1, 2, 2, 3, 0, 4, 4, 5},
                              {1, 2, 2, 0, 3, 4, 4, 2},
@@ -220,6 +238,10 @@ static void generate(case_suite *suite) {
         test.extra_outputs = i % 2 ? 2 : 0;
         add_case(suite, "empty", test);
     }
+}
+
+/* Prompts, decoding steps and cross attention, with and without the causal mask. */
+static void add_real_calls(case_suite *suite) {
     const lengths real[] = {{1, 2, 2, 128, 128, 64, 64, NO_PAST},
                             {1, 1, 1, 520, 520, 8, 8, NO_PAST},
                             {1, 8, 2, 1, 1, 128, 128, 511},
@@ -230,16 +252,29 @@ static void generate(case_suite *suite) {
         set_attr(&test, "is_causal", tn_bool(i / COUNT_OF(real) % 2 == 1));
         add_case(suite, "real-shapes", test);
     }
-    test_case all = attending(suite, (lengths){2, 4, 2, 9, 11, 6, 10, 5});
+}
+
+static void generate(case_suite *suite) {
+    add_known_answers(suite);
+    add_base_cases(suite);
+    add_needles(suite);
+    add_hard_values(suite);
+    add_lengths(suite);
+    add_empty_calls(suite);
+    add_real_calls(suite);
+
+    test_case all = attention_case(suite, (lengths){2, 4, 2, 9, 11, 6, 10, 5});
     set_mask(&all, ADDITIVE, SHAPE(2, 1, 9, 16));
     all.extra_outputs = 2;
     add_layouts(suite, all);
     add_far(suite, all);
     add_stateful(suite, all);
+
     for (int i = 0; i < by_tier(suite, 30, 400); i++) {
         test_case test = with_random_options(suite, random_lengths(suite));
         add_case(suite, "random", i % 2 ? test : with_random_layouts(suite, test));
     }
+
     add_version_2(suite);
 }
 
@@ -251,7 +286,7 @@ static double work(const test_case *test, const call_outline *outline) {
     return 3 * (outline->input_elements + outline->output_elements) + scores * (3 + widths / 8);
 }
 
-OP_CHECK(attention, .generate = generate, .judge = judge_attention, .fit = fit, .work = work,
+OP_CHECK(attention, .generate = generate, .compare = compare_attention, .fit = fit, .work = work,
          .needs_plain_values = true,
          .benchmarks = BENCHMARKS({"f32", "T[1,12,128,64] T[1,12,128,64] T[1,12,128,64] is_causal=true"},
                                   {"f32", "T[1,12,1,64] T[1,12,512,64] T[1,12,512,64]"}),

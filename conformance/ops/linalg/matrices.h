@@ -4,8 +4,8 @@
 
 #include "conformance/data/data.h"
 
-/* Those up to SOME_ZERO_LINES are the kinds that LAPACK's geev tests use. */
-typedef enum family {
+/* The families up to SOME_ZERO_LINES are those that LAPACK's geev tests use. */
+typedef enum matrix_family {
     ZEROS,
     IDENTITY,
     JORDAN,
@@ -26,21 +26,24 @@ typedef enum family {
     GRADED_SPECTRUM, /* The entries, and so the eigenvalues, fall along the diagonal. */
     BLOCKS,          /* Cyclic shifts of order 3, each far smaller than the one before. */
     FAMILY_COUNT,
+
     /* Of order 4, with known eigenvalues. */
     NEARLY_SPLIT_SKEW = FAMILY_COUNT,
     NEARLY_DOUBLE,
     FOURFOLD,
-    /* Another family for each matrix of a batch. With the second, some matrices are not finite. */
+
+    /* A random family for each matrix of a batch. With SOME_NOT_FINITE, some matrices also hold a NaN or an
+       infinity. */
     MIXED,
     SOME_NOT_FINITE
-} family;
+} matrix_family;
 
-const char *family_name(family kind);
+const char *family_name(matrix_family kind);
 
-/* The size of the eigenvalues of the block that holds one index of a BLOCKS matrix. */
+/* The magnitude of the eigenvalues of the block that holds row `index` of a BLOCKS matrix. */
 double block_scale(int64_t index, double epsilon);
 
 /* Fills a batch [..., n, n], times `scale`. */
-void fill_matrices(const tn_tensor *x, family kind, double scale, random_source *random);
+void fill_matrices(const tn_tensor *x, matrix_family kind, double scale, random_source *random);
 
 #endif

@@ -1,15 +1,50 @@
-#include "index_cases.h"
+/* The cases of gather and gather_nd. They catch a negative index that is not wrapped, a bad index that is not
+ * reported, and a wrong offset along the other axes. */
+#include "conformance/suite/op_check.h"
 
-static void fit(test_case *test) {
+/* Lets the indices, unless they are literals, take every valid value for an axis of `length`: -length to
+ * length - 1. */
+static void set_index_range(test_case *test, int64_t length) {
+    input_spec *indices = &test->inputs[1];
+    if (indices->filling == LITERAL)
+        return;
+
+    /* Values are truncated towards 0, so the range reaches almost 1 further at each end. */
+    indices->filling = UNIFORM;
+    indices->confinement = IN_RANGE;
+    indices->low = -(double)length - 0.99;
+    indices->high = (double)length - 0.01;
+}
+
+/* Catches an index that goes unchecked, or is checked after truncation to 32 bits. Each case has one bad
+ * index among good ones. Each axis that `test` indexes must have `length`, and `test` may have at most
+ * CASE_LITERALS indices. */
+static void add_bad_indices(case_suite *suite, test_case test, int64_t length) {
+    const double bad[] = {(double)length, (double)(-length - 1), 0x1p31 - 1, -0x1p31, 0x1p32, -0x1p62};
+    int32_t count = (int32_t)shape_count(test.inputs[1].shape);
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        literals indices = {.count = count};
+        for (int32_t place = 0; place < count; place++)
+            indices.values[place] = (double)random_integer(&suite->random, -length, length - 1);
+        int64_t bad_place = i % 2 ? count - 1 : random_integer(&suite->random, 0, count - 1);
+        indices.values[bad_place] = bad[i];
+
+        tn_dtype dtype = fabs(bad[i]) > 0x1p31 || i == 0 ? TN_I64 : TN_I32;
+        test.inputs[1] = literal_input(dtype, test.inputs[1].shape, indices);
+        add_case(suite, "bad-indices", test);
+    }
+}
+
+static void fit_gather(test_case *test) {
     shape data = test->inputs[0].shape;
     set_index_range(test, data.lengths[axis_of(test, data.rank, 0)]);
 }
 
-static test_case gathering(case_suite *suite, shape data, shape indices, int64_t axis) {
+static test_case gather_case(case_suite *suite, shape data, shape indices, int64_t axis) {
     test_case test = {.inputs = {special_input(suite->dtype, data, 100),
                                  {.dtype = one_in(suite, 3) ? TN_I32 : TN_I64, .shape = indices}}};
     set_attr(&test, "axis", tn_i64(axis));
-    fit(&test);
+    fit_gather(&test);
     return test;
 }
 
@@ -21,37 +56,115 @@ static void add_known_gather(case_suite *suite) {
     add_known(suite, known, LITERALS(50, 10, 50), 0);
 }
 
-static void generate(case_suite *suite) {
+static void generate_gather(case_suite *suite) {
     add_known_gather(suite);
-    add_layouts(suite, gathering(suite, SHAPE(9, 35), SHAPE(6), 0));
-    add_layouts(suite, gathering(suite, SHAPE(5, 19), SHAPE(21), -1));
-    add_model(suite, gathering(suite, SHAPE(7), SHAPE(5), 0));
-    add_model(suite, gathering(suite, SHAPE(3, 7, 4), SHAPE(2, 5), 1));
-    add_bad_indices(suite, gathering(suite, SHAPE(5), SHAPE(1), 0), 5);
-    add_bad_indices(suite, gathering(suite, SHAPE(3, 9, 1100), SHAPE(2, 15), 1), 9);
+    add_layouts(suite, gather_case(suite, SHAPE(9, 35), SHAPE(6), 0));
+    add_layouts(suite, gather_case(suite, SHAPE(5, 19), SHAPE(21), -1));
+    add_base_case(suite, gather_case(suite, SHAPE(7), SHAPE(5), 0));
+    add_base_case(suite, gather_case(suite, SHAPE(3, 7, 4), SHAPE(2, 5), 1));
+
+    add_bad_indices(suite, gather_case(suite, SHAPE(5), SHAPE(1), 0), 5);
+    add_bad_indices(suite, gather_case(suite, SHAPE(3, 9, 1100), SHAPE(2, 15), 1), 9);
+
+    /* Every remainder in the length of a copied row, and in the number of indices. */
     for (int64_t length = 1; length <= longest_tail(suite); length += by_tier(suite, 1 + length / 32, 1)) {
-        add_case(suite, "lengths", gathering(suite, SHAPE(4, length), SHAPE(3), 0));
-        add_case(suite, "lengths", gathering(suite, SHAPE(2, 11), SHAPE(length), 1));
+        add_case(suite, "lengths", gather_case(suite, SHAPE(4, length), SHAPE(3), 0));
+        add_case(suite, "lengths", gather_case(suite, SHAPE(2, 11), SHAPE(length), 1));
     }
-    add_case(suite, "rank-0", gathering(suite, SHAPE(7), SCALAR, 0));
-    add_case(suite, "rank-0", gathering(suite, SHAPE(3, 7, 20), SCALAR, 1));
-    add_case(suite, "empty", gathering(suite, SHAPE(3, 4), SHAPE(0), 1));
-    test_case nothing_to_take = gathering(suite, SHAPE(3, 0), SHAPE(1), 1);
+
+    add_case(suite, "rank-0", gather_case(suite, SHAPE(7), SCALAR, 0));
+    add_case(suite, "rank-0", gather_case(suite, SHAPE(3, 7, 20), SCALAR, 1));
+    add_case(suite, "empty", gather_case(suite, SHAPE(3, 4), SHAPE(0), 1));
+
+    test_case nothing_to_take = gather_case(suite, SHAPE(3, 0), SHAPE(1), 1);
     nothing_to_take.inputs[1] = literal_vector(TN_I64, LITERALS(0));
     add_case(suite, "bad-indices", nothing_to_take);
-    add_case(suite, "rank-16", gathering(suite, deep_shape(8), deep_shape(9), 3));
-    add_far(suite, gathering(suite, SHAPE(3, 21), SHAPE(2, 5), 0));
-    add_stateful(suite, gathering(suite, SHAPE(40, 70), SHAPE(50), 0));
+
+    add_case(suite, "rank-16", gather_case(suite, deep_shape(8), deep_shape(9), 3));
+    add_far(suite, gather_case(suite, SHAPE(3, 21), SHAPE(2, 5), 0));
+    add_stateful(suite, gather_case(suite, SHAPE(40, 70), SHAPE(50), 0));
+
     for (int i = 0; i < by_tier(suite, 20, 300); i++) {
         shape data = random_shape(suite, 1, 4, 30);
         shape indices = random_shape(suite, 0, 2, 12);
-        add_case(
-            suite, "random",
-            with_random_layouts(suite, gathering(suite, data, indices,
-                                                 random_whole(&suite->random, -data.rank, data.rank - 1))));
+        int64_t axis = random_integer(&suite->random, -data.rank, data.rank - 1);
+        add_case(suite, "random", with_random_layouts(suite, gather_case(suite, data, indices, axis)));
     }
 }
 
-OP_CHECK(gather, .generate = generate, .fit = fit,
+OP_CHECK(gather, .generate = generate_gather, .fit = fit_gather,
          .benchmarks = BENCHMARKS({"f32", "T[30522,384] i64[8,512]"}),
          .tuning_call = "T[4096,128] i64[2048]");
+
+static int32_t batch_dims_of(const test_case *test) {
+    return (int32_t)number_of(test, "batch_dims", 0);
+}
+
+/* A case's kind is the length of its index tuples, which must survive resizing. */
+static void fit_gather_nd(test_case *test) {
+    shape data = test->inputs[0].shape, *indices = &test->inputs[1].shape;
+    int64_t *tuple_length = &indices->lengths[indices->rank - 1];
+    if (test->kind)
+        *tuple_length = test->kind;
+
+    int64_t shortest = INT64_MAX;
+    for (int32_t axis = batch_dims_of(test); axis < batch_dims_of(test) + *tuple_length; axis++)
+        if (data.lengths[axis] < shortest)
+            shortest = data.lengths[axis];
+    set_index_range(test, shortest);
+}
+
+static test_case gather_nd_case(case_suite *suite, shape data, shape indices, int64_t batch_dims) {
+    test_case test = {.inputs = {special_input(suite->dtype, data, 100),
+                                 {.dtype = one_in(suite, 3) ? TN_I32 : TN_I64, .shape = indices}},
+                      .kind = (int32_t)indices.lengths[indices.rank - 1]};
+    set_attr(&test, "batch_dims", tn_i64(batch_dims));
+    fit_gather_nd(&test);
+    return test;
+}
+
+static test_case random_gather_nd_case(case_suite *suite) {
+    shape data = random_shape(suite, 1, 5, 30), indices = random_shape(suite, 0, 2, 12);
+    int32_t batch_dims = (int32_t)random_integer(&suite->random, 0, data.rank - 1);
+
+    /* The indices start with the data's batch axes, and end with the tuple's axis. */
+    memmove(indices.lengths + batch_dims, indices.lengths, (size_t)indices.rank * sizeof(int64_t));
+    memcpy(indices.lengths, data.lengths, (size_t)batch_dims * sizeof(int64_t));
+    indices.rank += batch_dims;
+
+    indices.lengths[indices.rank++] = random_integer(&suite->random, 1, data.rank - batch_dims);
+    return gather_nd_case(suite, data, indices, batch_dims);
+}
+
+static void generate_gather_nd(case_suite *suite) {
+    /* Each index has the range of its own axis. */
+    test_case known = {.inputs = {literal_input(suite->dtype, SHAPE(2, 3), LITERALS(1, 2, 3, 4, 5, 6)),
+                                  literal_input(TN_I64, SHAPE(3, 2), LITERALS(1, 2, -2, -3, -1, 1))}};
+    if (suite->dtype != TN_BOOL && !tn_dtype_is_complex(suite->dtype))
+        add_known(suite, known, LITERALS(6, 1, 5), 0);
+    known.inputs[1].literals.values[4] = 2;
+    add_case(suite, "bad-indices", known);
+
+    add_bad_indices(suite, gather_nd_case(suite, SHAPE(2, 6, 6, 500), SHAPE(2, 7, 2), 1), 6);
+    add_layouts(suite, gather_nd_case(suite, SHAPE(9, 9, 19), SHAPE(6, 2), 0));
+    add_layouts(suite, gather_nd_case(suite, SHAPE(3, 17), SHAPE(3, 21, 1), 1));
+
+    for (int64_t length = 1; length <= longest_tail(suite); length += by_tier(suite, 1 + length / 16, 1)) {
+        add_case(suite, "lengths", gather_nd_case(suite, SHAPE(3, 3, length), SHAPE(4, 2), 0));
+        add_case(suite, "lengths", gather_nd_case(suite, SHAPE(5, 5), SHAPE(length, 2), 0));
+    }
+
+    add_case(suite, "rank-0", gather_nd_case(suite, SHAPE(4, 4), SHAPE(2), 0));
+    add_case(suite, "empty", gather_nd_case(suite, SHAPE(3, 4), SHAPE(0, 1), 0));
+    add_case(suite, "rank-16", gather_nd_case(suite, deep_shape(TN_MAX_RANK), SHAPE(3, 1), 0));
+    add_case(suite, "rank-16", gather_nd_case(suite, deep_shape(TN_MAX_RANK), SHAPE(3, TN_MAX_RANK), 0));
+
+    add_far(suite, gather_nd_case(suite, SHAPE(3, 3, 21), SHAPE(2, 5, 2), 0));
+    add_stateful(suite, gather_nd_case(suite, SHAPE(20, 20, 30), SHAPE(50, 2), 0));
+    for (int i = 0; i < by_tier(suite, 20, 300); i++)
+        add_case(suite, "random", with_random_layouts(suite, random_gather_nd_case(suite)));
+}
+
+OP_CHECK(gather_nd, .generate = generate_gather_nd, .fit = fit_gather_nd,
+         .benchmarks = BENCHMARKS({"f32", "T[256,256,64] i64[65536,2]"}),
+         .tuning_call = "T[64,64,64] i64[4096,2]");

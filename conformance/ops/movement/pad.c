@@ -1,3 +1,5 @@
+/* The cases of pad. They catch a reflection or a wrap that fails once the border is longer than the data,
+ * negative pads, and fast paths for image borders that mix up the axes. */
 #include "conformance/suite/op_check.h"
 
 static const char *const modes[] = {"constant", "reflect", "edge", "wrap"};
@@ -9,16 +11,20 @@ static test_case padded(input_spec x, const int64_t *pads, const char *mode) {
     return test;
 }
 
+static tn_value border_value(const case_suite *suite) {
+    return tn_i64(suite->dtype == TN_BOOL ? 1 : 77);
+}
+
 /* Some borders are longer than the data, and some crop it. */
 static int64_t random_pad(case_suite *suite, shape dims, int64_t length) {
     if (length > 4 && one_in(suite, 5))
         return -2;
     if (shape_count(dims) > 5000)
-        return random_whole(&suite->random, 0, 2);
-    return random_whole(&suite->random, 0, one_in(suite, 4) ? 19 : 3);
+        return random_integer(&suite->random, 0, 2);
+    return random_integer(&suite->random, 0, one_in(suite, 4) ? 19 : 3);
 }
 
-/* The last axis changes, and the first or, in an image, the one before the last. */
+/* Pads the last axis, and one other: the height of a rank-4 image, or else the first axis. */
 static test_case make(case_suite *suite, shape dims) {
     int64_t pads[TN_MAX_LIST] = {0};
     const int32_t axes[] = {dims.rank - 1, dims.rank == 4 ? 2 : 0};
@@ -26,17 +32,19 @@ static test_case make(case_suite *suite, shape dims) {
         pads[axes[i]] = random_pad(suite, dims, dims.lengths[axes[i]]);
         pads[dims.rank + axes[i]] = random_pad(suite, dims, dims.lengths[axes[i]]);
     }
-    test_case test = padded(special_input(suite->dtype, dims, 100), pads,
-                            modes[shape_count(dims) ? random_whole(&suite->random, 0, 3) : 0]);
-    tn_value constant = tn_i64(suite->dtype == TN_BOOL ? 1 : 77);
-    set_attr(&test, "constant_value", one_in(suite, 3) ? tn_none() : constant);
+
+    /* Empty data can only be padded with a constant. */
+    const char *mode = modes[shape_count(dims) ? random_integer(&suite->random, 0, 3) : 0];
+    test_case test = padded(special_input(suite->dtype, dims, 100), pads, mode);
+
+    set_attr(&test, "constant_value", one_in(suite, 3) ? tn_none() : border_value(suite));
     set_decoy(&test, "constant_value", tn_i64(0));
     if (one_in(suite, 3))
         test.inputs[2] = special_input(suite->dtype, SCALAR, 100);
     return test;
 }
 
-/* Pads are an attribute, which the derived cases do not stretch. The models pad a middle axis too. */
+/* Pads are an attribute, which the derived cases do not stretch, so long borders are added here. */
 static void add_wide_borders(case_suite *suite) {
     for (size_t mode = 0; mode < COUNT_OF(modes); mode++) {
         add_case(
@@ -45,18 +53,20 @@ static void add_wide_borders(case_suite *suite) {
         add_case(suite, "long-borders",
                  padded(special_input(suite->dtype, SHAPE(300, 3), 100), (int64_t[]){290, 0, 1030, 1},
                         modes[mode]));
+
+        /* Base cases, of which the second pads a middle axis. */
         test_case test =
             padded(special_input(suite->dtype, SHAPE(5, 7), 100), (int64_t[]){0, 2, 0, 1}, modes[mode]);
-        set_attr(&test, "constant_value", tn_i64(suite->dtype == TN_BOOL ? 1 : 77));
-        add_model(suite, test);
+        set_attr(&test, "constant_value", border_value(suite));
+        add_base_case(suite, test);
         set_attr(&test, "pads", tn_list((int64_t[]){0, 1, 0, 0, 2, 1}, 6));
         test.inputs[0].shape = SHAPE(3, 5, 7);
-        add_model(suite, test);
+        add_base_case(suite, test);
     }
 }
 
-/* A convolution's borders, for which kernels have paths of their own: on one or two axes of an image, with
- * its channels first or last, and on both sides or one. */
+/* A convolution's borders, for which kernels have paths of their own: on one or two axes of an NCHW or NHWC
+ * image, and on both sides or on one. */
 static void add_image_borders(case_suite *suite) {
     const int64_t padded_axes[][4] = {{0, 0, 1, 1}, {0, 1, 1, 0}, {0, 0, 0, 1}, {0, 1, 0, 0}};
     const int64_t widths[][2] = {{1, 1}, {2, 2}, {3, 3}, {0, 1}, {2, 0}};
@@ -66,14 +76,16 @@ static void add_image_borders(case_suite *suite) {
                 int64_t pads[8];
                 for (int i = 0; i < 8; i++)
                     pads[i] = padded_axes[axes][i % 4] * widths[width][i / 4];
+
                 test_case test =
                     padded(special_input(suite->dtype, SHAPE(2, 4, 8, 16), 100), pads, modes[mode]);
-                set_attr(&test, "constant_value", tn_i64(suite->dtype == TN_BOOL ? 1 : 77));
+                set_attr(&test, "constant_value", border_value(suite));
                 add_case(suite, "image-borders", test);
             }
 }
 
-static void generate(case_suite *suite) {
+/* For each mode: a known answer, the input `axes`, and borders that are many times longer than the data. */
+static void add_modes(case_suite *suite) {
     const literals known[] = {LITERALS(0, 0, 0, 1, 2, 3, 0), LITERALS(2, 3, 2, 1, 2, 3, 2),
                               LITERALS(1, 1, 1, 1, 2, 3, 3), LITERALS(1, 2, 3, 1, 2, 3, 1)};
     for (size_t mode = 0; mode < COUNT_OF(modes); mode++) {
@@ -82,19 +94,26 @@ static void generate(case_suite *suite) {
         test.known = known[mode];
         if (suite->dtype != TN_BOOL && !tn_dtype_is_complex(suite->dtype))
             add_case(suite, "known", test);
+
         test = padded(special_input(suite->dtype, SHAPE(3, 4, 2), 100), (int64_t[]){9, 2, 1, -1, 0, 0},
                       modes[mode]);
         set_attr(&test, "pads", tn_list((int64_t[]){9, 2, 1, -1}, 4));
         test.inputs[3] = literal_vector(TN_I32, LITERALS(-2, 0));
         add_case(suite, "axes", test);
+
         add_case(
             suite, "long-borders",
             padded(special_input(suite->dtype, SHAPE(1, 3), 100), (int64_t[]){2, 70, 3, 131}, modes[mode]));
     }
+}
+
+/* Empty data, and crops that remove all of the data or more. */
+static void add_crops(case_suite *suite) {
     add_case(suite, "empty",
              padded(special_input(suite->dtype, SHAPE(0, 3), 100), (int64_t[]){1, 0, 2, 1}, "constant"));
     add_case(suite, "empty",
              padded(special_input(suite->dtype, SHAPE(3), 100), (int64_t[]){-3, 2}, "constant"));
+
     const int64_t past_the_data[][4] = {{0, -4, 1, 2}, {1, 5, 0, -7}, {-3, 0, 4, 1}};
     for (size_t i = 0; i < COUNT_OF(past_the_data); i++) {
         test_case test = padded(special_input(suite->dtype, SHAPE(2, 3), 100), past_the_data[i], "constant");
@@ -102,6 +121,11 @@ static void generate(case_suite *suite) {
         test.known = LITERALS(1);
         add_case(suite, "long-crops", test);
     }
+}
+
+static void generate(case_suite *suite) {
+    add_modes(suite);
+    add_crops(suite);
     add_wide_borders(suite);
     add_image_borders(suite);
     add_elementwise(suite, make);

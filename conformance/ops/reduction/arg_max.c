@@ -1,3 +1,5 @@
+/* The cases of arg_max. They catch a vector or parallel reduction that picks the wrong one of several equal
+ * maxima, or that overlooks a NaN. */
 #include "conformance/suite/op_check.h"
 
 static test_case make(case_suite *suite, shape dims) {
@@ -6,6 +8,7 @@ static test_case make(case_suite *suite, shape dims) {
         test.inputs[0].filling = UNIFORM;
     if (shape_count(dims) == 0)
         set_attr(&test, "axis", tn_i64(0));
+
     set_attr(&test, "keepdims", tn_bool(one_in(suite, 2)));
     set_attr(&test, "select_last_index", tn_bool(one_in(suite, 2)));
     return test;
@@ -18,22 +21,23 @@ static void add_ties(case_suite *suite) {
                              LITERALS(3, 9, 2, 9, 1)};
     const shape shapes[] = {SHAPE(8, 3), SHAPE(36, 67), SHAPE(300, 131), SHAPE(2, 9001)};
     for (size_t i = 0; i < COUNT_OF(tied) * COUNT_OF(shapes); i++)
-        for (int form = 0; form < 4; form++) {
+        for (int way = 0; way < 4; way++) {
             test_case test = {.inputs = {literal_input(suite->dtype, shapes[i % COUNT_OF(shapes)],
                                                        tied[i / COUNT_OF(shapes)])}};
-            set_attr(&test, "axis", tn_i64(form % 2));
-            set_attr(&test, "select_last_index", tn_bool(form / 2));
+            set_attr(&test, "axis", tn_i64(way % 2));
+            set_attr(&test, "select_last_index", tn_bool(way / 2));
             add_case(suite, "ties", test);
         }
 }
 
 static void generate(case_suite *suite) {
     bool is_float = tn_dtype_is_float(suite->dtype);
-    test_case known = {.inputs = {literal_vector(suite->dtype, is_float ? LITERALS(3, NAN, 1, 5, NAN)
-                                                                        : LITERALS(3, 7, 1, 5, 7))}};
+    literals x = is_float ? LITERALS(3, NAN, 1, 5, NAN) : LITERALS(3, 7, 1, 5, 7);
+    test_case known = {.inputs = {literal_vector(suite->dtype, x)}};
     add_known(suite, known, LITERALS(1), 0);
     set_attr(&known, "select_last_index", tn_bool(true));
     add_known(suite, known, LITERALS(4), 0);
+
     add_ties(suite);
     add_elementwise(suite, make);
 }

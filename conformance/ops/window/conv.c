@@ -1,8 +1,12 @@
-#include "conformance/ops/activation/ending_judge.h"
+/* The cases of conv, y = activation(x * w + bias + residual). They catch wrong padding, strides and groups on
+ * each of a backend's paths (im2col, 1x1, depthwise, NHWC), and an epilogue in the wrong order. */
+#include "conformance/ops/activation/epilogue.h"
 #include "conformance/suite/sums.h"
-#include "window_cases.h"
+#include "window.h"
 
 enum { X, W, BIAS, RESIDUAL };
+
+/* The kinds of case. A DEPTHWISE case keeps one group for each channel when it is resized. */
 enum { ORDINARY, DEPTHWISE };
 
 static void fit(test_case *test) {
@@ -10,21 +14,23 @@ static void fit(test_case *test) {
         set_attr(test, "group", tn_i64(test->inputs[X].shape.lengths[1]));
 }
 
-/* Small whole numbers, whose sums are exact in any order. A narrow partial sum stalls on them. */
-static input_spec whole_numbers(tn_dtype dtype, shape dims, double step) {
+/* Small multiples of `step`, whose sums are exact in any order. A narrow partial sum stalls on them. */
+static input_spec small_multiples(tn_dtype dtype, shape dims, double step) {
     return (input_spec){.dtype = dtype, .shape = dims, .filling = STEPS, .low = step, .high = 7 * step};
 }
 
-/* Any residual still needs its shape. */
-static test_case convolving(case_suite *suite, shape x, shape kernel, int64_t filters, int64_t groups) {
+/* Any residual is a scalar here. add_window_cases gives it the shape of y. */
+static test_case conv_case(case_suite *suite, shape x, shape kernel, int64_t filters, int64_t groups) {
     tn_dtype dtype = suite->dtype;
     shape w = {.rank = x.rank,
                .lengths = {filters, x.lengths[1] / groups, kernel.lengths[0], kernel.lengths[1]}};
-    test_case test = {.inputs = {terms(suite, dtype, x), uniform_input(dtype, w, -1, 1)}};
+    test_case test = {.inputs = {sum_terms(suite, dtype, x), uniform_input(dtype, w, -1, 1)}};
+
     if (!one_in(suite, 4))
         test.inputs[BIAS] = uniform_input(dtype, SHAPE(filters), -2, 2);
     if (one_in(suite, 3))
         test.inputs[RESIDUAL] = uniform_input(dtype, SCALAR, -2, 2);
+
     set_attr(&test, "group", tn_i64(groups));
     set_random_activation(suite, &test);
     test.kind = groups > 1 && groups == x.lengths[1] && groups == filters ? DEPTHWISE : ORDINARY;
@@ -34,12 +40,16 @@ static test_case convolving(case_suite *suite, shape x, shape kernel, int64_t fi
 static test_case make(case_suite *suite, shape x, shape kernel) {
     int64_t channels = x.lengths[1];
     if (one_in(suite, 3))
-        return convolving(suite, x, kernel, channels, channels);
-    bool is_model = channels == 5;
-    int64_t groups = is_model ? 1 : PICK(suite, int64_t, 1, 1, 2, 3, channels);
+        return conv_case(suite, x, kernel, channels, channels);
+
+    /* Only the base cases have 5 channels. Their filters get a length that no other axis has. */
+    if (channels == 5)
+        return conv_case(suite, x, kernel, 4, 1);
+
+    int64_t groups = PICK(suite, int64_t, 1, 1, 2, 3, channels);
     if (channels % groups != 0)
         groups = 1;
-    return convolving(suite, x, kernel, groups * (is_model ? 4 : PICK(suite, int64_t, 1, 2, 4, 11)), groups);
+    return conv_case(suite, x, kernel, groups * PICK(suite, int64_t, 1, 2, 4, 11), groups);
 }
 
 /* The layers of ResNet, MobileNet, a vision transformer and Whisper, on small images, and banks of long
@@ -56,16 +66,19 @@ static void add_real_layers(case_suite *suite) {
         {SHAPE(1, 3, 48, 48), SHAPE(16, 16), 96, 1, 16}, {SHAPE(1, 80, 100), SHAPE(3), 48, 1, 1},
         {SHAPE(1, 1, 3000), SHAPE(401), 1, 1, 1},        {SHAPE(1, 2, 90), SHAPE(9), 32, 2, 1},
         {SHAPE(2, 6, 9, 20), SHAPE(2, 8), 48, 3, 2}};
+
+    /* Each layer comes as NCHW and as NHWC, and one of the two has exact sums. */
     for (size_t i = 0; i < 2 * COUNT_OF(layers); i++) {
-        test_case test = with_same_padding(convolving(suite, layers[i / 2].x, layers[i / 2].kernel,
-                                                      layers[i / 2].filters, layers[i / 2].groups),
+        test_case test = with_same_padding(conv_case(suite, layers[i / 2].x, layers[i / 2].kernel,
+                                                     layers[i / 2].filters, layers[i / 2].groups),
                                            layers[i / 2].stride);
         add_with_narrow_weights(suite, i % 2 ? with_channels_last(test) : test);
+
         bool is_exact = i % 2 != i / 2 % 2;
         for (input_spec *input = test.inputs; is_exact && input <= test.inputs + RESIDUAL; input++)
             if (input->dtype)
                 *input =
-                    whole_numbers(input->dtype, input->shape, input == test.inputs + W ? 0x1p-3 : 0x1p-5);
+                    small_multiples(input->dtype, input->shape, input == test.inputs + W ? 0x1p-3 : 0x1p-5);
         add_case(suite, is_exact ? "exact-sums" : "real-shapes", i % 2 ? with_channels_last(test) : test);
     }
 }
@@ -79,17 +92,21 @@ static void generate(case_suite *suite) {
     set_list(&known, "dilations", SHAPE(2));
     set_list(&known, "pads", SHAPE(2, 2));
     add_known(suite, known, LITERALS(4, 6, 9, 6, 8, -30, -40, -40, 20, 30), 0);
+
     known.inputs[BIAS] = literal_vector(dtype, LITERALS(-1, 40));
     known.inputs[RESIDUAL] = literal_input(dtype, SCALAR, LITERALS(-5));
     set_attr(&known, "activation", tn_string("relu"));
     add_known(suite, known, LITERALS(0, 0, 3, 0, 2, 5, 0, 0, 55, 65), 0);
 
     add_window_cases(suite, make);
+
+    /* Every remainder in the number of filters. */
     for (int64_t filters = 1; filters <= by_tier(suite, 66, 200); filters++) {
-        test_case test = convolving(suite, SHAPE(1, 3, 4, 5), SHAPE(2, 2), filters, 1);
+        test_case test = conv_case(suite, SHAPE(1, 3, 4, 5), SHAPE(2, 2), filters, 1);
         add_case(suite, "lengths", filters % 2 ? with_channels_last(test) : test);
     }
-    add_case(suite, "empty", convolving(suite, SHAPE(2, 0, 4, 4), SHAPE(3, 3), 5, 1));
+
+    add_case(suite, "empty", conv_case(suite, SHAPE(2, 0, 4, 4), SHAPE(3, 3), 5, 1));
     add_real_layers(suite);
 }
 
@@ -100,13 +117,14 @@ static bool has_only_finite_values(const tn_tensor *tensor) {
     return true;
 }
 
-/* A kernel may skip the pads, or multiply their zeros. That differs only where a weight is not finite, so
- * such a call has no one answer. */
-static bool judge(const case_result *result) {
+/* A kernel may skip the pads, or multiply by their zeros. The two differ only where a weight is not finite,
+ * so such a call has no single right answer. */
+static bool compare(const case_result *result) {
     const tn_tensor *w = result->inputs[W];
     if (!has_only_finite_values(w))
         return true;
-    return judge_ending(result, (product_ending){.terms = fmax(1, (double)count_between(w, 1, w->rank)),
+    return compare_with_epilogue(result,
+                                 (epilogue_spec){.terms = fmax(1, (double)count_between(w, 1, w->rank)),
                                                  .bias_input = BIAS,
                                                  .axes_after_bias = w->rank - 2,
                                                  .adds_residual_first = true});
@@ -119,7 +137,7 @@ static double work(const test_case *test, const call_outline *outline) {
     return 2 * outline->input_elements + outline->output_elements * (6 + taps / 8) + patches * taps;
 }
 
-OP_CHECK(conv, .has_weights = true, .generate = generate, .judge = judge, .fit = fit, .work = work,
+OP_CHECK(conv, .has_weights = true, .generate = generate, .compare = compare, .fit = fit, .work = work,
          .benchmarks = BENCHMARKS({"f32", "T[1,64,56,56]:[200704,1,3584,64] const:T[64,64,3,3] T[64] "
                                           "pads=1,1,1,1 -o T[1,64,56,56]:[200704,1,3584,64]"}),
          .tuning_call = "T[1,32,28,28] const:T[64,32,3,3] T[64] pads=1,1,1,1");

@@ -1,4 +1,5 @@
-/* Several threads in one plan, each with data of its own. */
+/* Catches a plan that keeps scratch data in itself. Several threads run one plan at once, each on its own
+ * data. */
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -10,7 +11,7 @@
 enum { CALLERS = 2 };
 
 typedef struct caller {
-    case_run *call; /* Its accepted outputs are those of a run with no other going on. */
+    case_run *call; /* Its accepted outputs come from a run with no other thread in the plan. */
     int number, rounds;
     tn_plan *plan;
     pthread_barrier_t *start;
@@ -18,13 +19,15 @@ typedef struct caller {
     verdict verdict;
 } caller;
 
-/* Kernels are short, so the callers spin until another is about to enter too. The wait is bounded, since that
- * one may have no CPU. */
+/* Kernels are short, so a caller spins until another caller is about to enter too. The wait is bounded, since
+ * the other caller may have no CPU. */
 static void wait_for_company(void *argument) {
     atomic_uint *arrived = argument;
     unsigned place = atomic_fetch_add(arrived, 1);
-    for (double end = now_seconds() + 2e-4;
-         place % 2 == 0 && atomic_load(arrived) == place + 1 && now_seconds() < end;)
+    const double max_wait = 2e-4;
+    double deadline = now_seconds() + max_wait;
+    bool is_first = place % 2 == 0;
+    while (is_first && atomic_load(arrived) == place + 1 && now_seconds() < deadline)
         continue;
 }
 
@@ -32,13 +35,14 @@ static void *call_repeatedly(void *argument) {
     caller *self = argument;
     case_result result = self->call->result;
     result.verdict = &self->verdict;
+
     launch run;
-    bool going =
-        launch_open(&run, &result,
-                    (launch_style){.guard_at_end = true, .poison = NAN_POISON, .stream = self->number}) ==
-        TN_OK;
+    launch_style style = {.guard_at_end = true, .poison = NAN_POISON, .stream = self->number};
+    bool going = launch_open(&run, &result, style) == TN_OK;
     run.before_run = wait_for_company;
     run.argument = self->arrived;
+
+    /* A caller that has failed still comes to the barrier, or the others would wait for ever. */
     for (int round = 0; round < self->rounds; round++) {
         going = going && launch_load(&run, self->plan);
         pthread_barrier_wait(self->start);
@@ -47,16 +51,18 @@ static void *call_repeatedly(void *argument) {
             going =
                 reject(&result, "a call gave another result while %d threads ran the plan at once", CALLERS);
     }
+
     launch_close(&run);
     buffer_forget_spares();
     return NULL;
 }
 
-/* On a busy machine the callers would often share a CPU, and take turns. So each gets its own, where there
- * are enough. */
+/* On a busy machine the callers would often share a CPU, and take turns. So each is pinned to the next
+ * allowed CPU. */
 static void start_caller(pthread_t *thread, caller *self, int *last_cpu) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
+
     cpu_set_t allowed, chosen;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
         do
@@ -66,6 +72,7 @@ static void start_caller(pthread_t *thread, caller *self, int *last_cpu) {
         CPU_SET(*last_cpu, &chosen);
         pthread_attr_setaffinity_np(&attributes, sizeof chosen, &chosen);
     }
+
     if (pthread_create(thread, &attributes, call_repeatedly, self) != 0)
         exit(failure("cannot start a thread"));
     pthread_attr_destroy(&attributes);
@@ -77,6 +84,7 @@ static bool run_callers(case_run *calls[CALLERS], tn_plan *plan) {
     pthread_barrier_t start;
     atomic_uint arrived = 0;
     int cpu = sched_getcpu();
+
     pthread_barrier_init(&start, NULL, CALLERS);
     for (int i = 0; i < CALLERS; i++) {
         callers[i] = (caller){.call = calls[i],
@@ -87,6 +95,7 @@ static bool run_callers(case_run *calls[CALLERS], tn_plan *plan) {
                               .arrived = &arrived};
         start_caller(&threads[i], &callers[i], &cpu);
     }
+
     bool passed = true;
     for (int i = 0; i < CALLERS; i++) {
         pthread_join(threads[i], NULL);

@@ -1,5 +1,5 @@
-/* The life of a constant: plans of several shapes share it, its original goes as soon as Tenon gives it back,
- * and another constant then takes its address. */
+/* Catches faults in the life of a packed constant. Plans of several shapes share the constant, its original
+ * is poisoned as soon as Tenon gives it back, and another constant then takes its address. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -22,11 +22,12 @@ static void note_given_back(void *user) {
     ((held_constant *)user)->is_given_back = true;
 }
 
-/* With no values it leaves only the poison. */
+/* Writes a constant's original. With NULL values, only the poison is left. */
 static tn_status upload(buffer *memory, const tn_tensor *values) {
     buffer_poison(memory);
     if (values)
         buffer_write(memory, values);
+
     tn_status status = buffer_stage(memory, false);
     if (status == TN_OK)
         status = buffer_deliver(memory);
@@ -42,23 +43,26 @@ static tn_status allocate_like(const case_run *current, uint32_t input, buffer *
                        .stream = subject->streams[0],
                        .guard_at_end = true,
                        .poison = NAN_POISON};
+
     tn_tensor like = *current->result.inputs[input];
     like.strides = spec->strides;
     buffer_describe(memory, &like, spec->layout, &where);
     return buffer_allocate(memory);
 }
 
-/* Memory that the set already has is used again. */
+/* Memory that the set already has is reused, so that a new constant gets the address of the old one. */
 static bool create_constants(case_run *current, constant_set *set) {
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         held_constant *held = &set->inputs[i];
         if (!current->test.inputs[i].is_constant)
             continue;
+
         if (!held->memory.host && allocate_like(current, i, &held->memory) != TN_OK) {
             reject(&current->result, "no room for the operands");
             current->result.verdict->outcome = SKIPPED;
             return false;
         }
+
         held->is_given_back = held->is_poisoned = false;
         if (upload(&held->memory, current->result.inputs[i]) != TN_OK ||
             tn_constant_create(held->memory.where.context, &held->memory.tensor, note_given_back, held,
@@ -75,7 +79,8 @@ static void destroy_constants(constant_set *set) {
     }
 }
 
-/* A kernel that still reads such an original then gives a wrong result. */
+/* Poisons the originals that Tenon has given back. A kernel that still reads one then gives a wrong result.
+ */
 static bool poison_given_back(const case_run *current, constant_set *set) {
     for (held_constant *held = set->inputs; held < set->inputs + TN_MAX_INPUT_FIELDS; held++) {
         if (!held->is_given_back || held->is_poisoned)
@@ -105,17 +110,20 @@ static bool run_on(case_run *call, constant_set *set, tn_plan **plan) {
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (set->inputs[i].handle)
             run.input_views[i] = set->inputs[i].handle;
+
     passed = passed && (*plan || case_prepare(&run, plan)) && poison_given_back(call, set) &&
-             launch_run(&run, *plan) && check_unchanged(call, set) && case_judge(call, &run);
+             launch_run(&run, *plan) && check_unchanged(call, set) && case_compare(call, &run);
     launch_close(&run);
     return passed;
 }
 
-/* Reading a constant whose original has gone makes the backend unpack it. Its elements fill its span. */
+/* Copying a constant whose original has been given back makes the backend unpack it. Such a constant's
+ * elements fill their span, so it is copied as plain bytes. */
 static bool check_unpacked(case_run *current, uint32_t input, held_constant *held) {
     const tn_tensor *values = current->result.inputs[input];
     int64_t bytes = (int64_t)dense_bytes(values);
     tn_tensor *unpacked = dense_make(values->dtype, values->rank, values->shape);
+
     tn_tensor source = *held->handle, target = tn_tensor_of(held->memory.host, TN_U8, 1, &bytes);
     target.byte_offset = (uint64_t)held->memory.first_element - held->handle->byte_offset;
     source.dtype = TN_U8;
@@ -123,11 +131,13 @@ static bool check_unpacked(case_run *current, uint32_t input, held_constant *hel
     source.shape = &bytes;
     source.strides = NULL;
     source.byte_offset = 0;
+
     tn_status status = tn_tensor_copy(held->memory.where.context, &source, &target, NULL);
     buffer_read(&held->memory, unpacked);
     bool is_same = memcmp(unpacked->data, values->data, (size_t)bytes) == 0;
     free(unpacked);
     held->is_poisoned = false;
+
     if (status != TN_OK)
         return reject(&current->result, "%s", tn_last_error());
     return is_same || reject(&current->result, "its unpack does not give back the bits of constant %s",
@@ -141,7 +151,8 @@ static bool check_all_unpacked(case_run *current, constant_set *set) {
     return true;
 }
 
-/* The axes that no constant has become `length` long. */
+/* The case with the axes that no constant has resized: to `length` if they are long or last, and else to 2.
+ */
 static test_case with_free_axes(const case_run *current, int64_t length) {
     axis_set axes = axes_of(current->op->schema, &current->test), changed = axes;
     for (int axis = 0; axis < axes.count; axis++) {
@@ -151,6 +162,7 @@ static test_case with_free_axes(const case_run *current, int64_t length) {
             if (input->is_constant && axis_with_length(input->shape, axes.lengths[axis]) >= 0)
                 changed.lengths[axis] = axes.lengths[axis];
     }
+
     test_case test = resized(current->op->schema, &current->test, axes, changed);
     test.known.count = 0;
     return test;
@@ -161,23 +173,27 @@ static bool can_resize(const case_run *current, const test_case *test) {
         if (test->inputs[i].layout == GIVEN || test->inputs[i].layout == FAR ||
             test->inputs[i].filling == CUSTOM || test->output_layouts[i % TN_MAX_OUTPUTS] == GIVEN)
             return false;
+
     call_outline outline;
     return !current->op->definition &&
            outline_case(current->result.reference.context, current->op->schema, test, &outline) == TN_OK &&
            work_of(current->op->check, test, &outline) <= 2 * MAX_WORK_FOR_ALL_STEPS;
 }
 
-/* The backend may refuse the other shape, which is no verdict on this case. */
+/* Runs a second plan over the same constants. The backend may refuse the other shape, which is no verdict on
+ * this case. */
 static bool run_other_shape(case_run *current, constant_set *set, int64_t length) {
     test_case test = with_free_axes(current, length);
     if (!can_resize(current, &test))
         return true;
+
     verdict *report = current->result.verdict, before = *report;
     case_run *other = case_open(current->op, &test, &current->result);
     tn_plan *plan = NULL;
     bool passed = other && run_on(other, set, &plan);
     tn_plan_destroy(plan);
     case_close(other);
+
     if (!passed && report->outcome == FAILED)
         return at_step(current, false,
                        "in a second plan over the same constants, with the other axes %" PRId64 " long",
@@ -188,10 +204,11 @@ static bool run_other_shape(case_run *current, constant_set *set, int64_t length
 
 typedef enum redrawn { OTHER_INPUTS = 1, CONSTANTS = 2 } redrawn;
 
-/* With a seed offset of 0, the inputs get the case's own values. */
+/* Draws new values for some inputs. With a seed offset of 0, they get the case's original values again. */
 static bool redraw_inputs(case_run *current, redrawn which, uint64_t seed_offset) {
     test_case reseeded = current->test;
     reseeded.seed += seed_offset;
+
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         redrawn kind = current->test.inputs[i].is_constant ? CONSTANTS : OTHER_INPUTS;
         if (!current->result.inputs[i] || !(which & kind) || is_host_input(current->op->schema, i))
@@ -199,15 +216,18 @@ static bool redraw_inputs(case_run *current, redrawn which, uint64_t seed_offset
         free(current->result.inputs[i]);
         current->result.inputs[i] = make_input(current->op, &reseeded, i);
     }
+
     return case_expect(current);
 }
 
 static bool run_later_steps(case_run *current, constant_set *set, tn_plan **plan) {
     if (!run_other_shape(current, set, 1) || !run_other_shape(current, set, 19))
         return false;
+
     if (!redraw_inputs(current, OTHER_INPUTS, 1) ||
         !at_step(current, run_on(current, set, plan), "rerun after the other inputs changed"))
         return false;
+
     tn_plan_destroy(*plan);
     *plan = NULL;
     destroy_constants(set);
@@ -218,10 +238,12 @@ static bool run_later_steps(case_run *current, constant_set *set, tn_plan **plan
 bool run_with_constants(case_run *current) {
     constant_set *set = allocate(sizeof *set);
     tn_plan *plan = NULL;
+
     bool passed =
         create_constants(current, set) && run_on(current, set, &plan) && check_all_unpacked(current, set);
     if (passed && current->test.work <= MAX_WORK_FOR_ALL_STEPS && !current->test.known.count)
         passed = run_later_steps(current, set, &plan) && redraw_inputs(current, OTHER_INPUTS | CONSTANTS, 0);
+
     tn_plan_destroy(plan);
     destroy_constants(set);
     for (int i = 0; i < TN_MAX_INPUT_FIELDS; i++)

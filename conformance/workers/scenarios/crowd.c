@@ -1,5 +1,5 @@
-/* A model keeps hundreds of plans alive. A backend whose plans point into a bounded cache then evicts what
- * one of them still uses. */
+/* Catches a backend whose plans point into a bounded cache, and which evicts what a live plan still uses. A
+ * real model keeps hundreds of plans alive. */
 #include "scenarios.h"
 
 typedef struct member {
@@ -7,7 +7,7 @@ typedef struct member {
     tn_plan *plan;
 } member;
 
-static void raise_whole_attributes(test_case *test, int64_t amount) {
+static void raise_integer_attributes(test_case *test, int64_t amount) {
     for (attr_spec *attr = test->attrs; attr < test->attrs + TN_MAX_ATTRS; attr++)
         if (attr->value.type == TN_VALUE_I64 && strcmp(attr->name, "axis") != 0)
             attr->value.i += amount;
@@ -18,7 +18,7 @@ static bool is_valid(const case_run *current, const test_case *test) {
     return outline_case(current->result.reference.context, current->op->schema, test, &outline) == TN_OK;
 }
 
-/* Each member has a shape of its own. Two axes count up, like the digits of a number. */
+/* Each member has a different shape: the last two axes count up, like the digits of a number. */
 static test_case member_case(const case_run *current, uint32_t number) {
     enum { BASE = 18 };
     axis_set axes = axes_of(current->op->schema, &current->test), longer = axes;
@@ -28,11 +28,14 @@ static test_case member_case(const case_run *current, uint32_t number) {
     } else {
         longer.lengths[0] += number;
     }
+
     test_case test = resized(current->op->schema, &current->test, axes, longer);
     fit_case(current->op->check, &test);
     test.seed += number;
+
+    /* Vary the integer attributes too, where the call stays valid. */
     test_case other_attributes = test;
-    raise_whole_attributes(&other_attributes, number % 23);
+    raise_integer_attributes(&other_attributes, number % 23);
     return !current->op->definition && is_valid(current, &other_attributes) ? other_attributes : test;
 }
 
@@ -42,15 +45,18 @@ static bool at_member(const case_run *current, const case_run *call, bool passed
                    current->test.crowd, list_words(output->shape, output->rank).text);
 }
 
-/* Only a failure is a verdict on the case. */
+/* Makes a member's plan and runs it. A member that is refused is left out, and only a failure is a verdict on
+ * the case. */
 static bool join(case_run *current, uint32_t number, member *joined) {
     verdict *report = current->result.verdict, before = *report;
     test_case test = member_case(current, number);
     joined->call = case_open(current->op, &test, &current->result);
     if (joined->call && case_run_once(joined->call, &joined->plan, usual_style))
         return true;
+
     if (joined->call && report->outcome == FAILED)
         return at_member(current, joined->call, false, "first");
+
     *report = before;
     case_close(joined->call);
     joined->call = NULL;
@@ -63,12 +69,14 @@ bool run_in_crowd(case_run *current, tn_plan *plan) {
     bool passed = true;
     for (uint32_t i = 0; passed && i < count; i++)
         passed = join(current, i + 1, &crowd[i]);
+
     passed = passed && at_step(current, case_run_once(current, &plan, usual_style),
                                "after %u plans for other shapes were made", count);
     for (uint32_t i = 0; passed && i < count; i++)
         if (crowd[i].call)
             passed = at_member(current, crowd[i].call,
                                case_run_once(crowd[i].call, &crowd[i].plan, usual_style), "second");
+
     for (uint32_t i = 0; i < count; i++) {
         tn_plan_destroy(crowd[i].plan);
         case_close(crowd[i].call);

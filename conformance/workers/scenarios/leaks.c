@@ -1,5 +1,5 @@
-/* Memory that is never given back. A bounded pool or cache grows too, but then stops. So a step is repeated
- * in ever longer stretches, and passes as soon as one of them shows no growth. */
+/* Catches leaks. A bounded pool or cache grows too, but then stops. So a step is repeated in ever longer
+ * stretches, and the case passes as soon as one stretch shows no growth. */
 #include "conformance/io/program.h"
 #include "conformance/workers/usage.h"
 #include "scenarios.h"
@@ -22,16 +22,17 @@ typedef struct repetition {
 
 typedef bool (*step_fn)(repetition *job);
 
-/* Each run is judged, since a counter in the plan may wrap. */
+/* Each run's result is compared, since a counter in the plan may wrap. */
 static bool run_step(repetition *job) {
-    return launch_run(job->run, job->plan) && case_judge(job->current, job->run);
+    return launch_run(job->run, job->plan) && case_compare(job->current, job->run);
 }
 
 static bool cycle_step(repetition *job) {
     tn_plan *plan;
     if (launch_prepare(job->run, &plan) != TN_OK)
         return reject(&job->current->result, "it no longer prepares the call: %s", tn_last_error());
-    bool passed = launch_run(job->run, plan) && case_judge(job->current, job->run);
+
+    bool passed = launch_run(job->run, plan) && case_compare(job->current, job->run);
     tn_plan_destroy(plan);
     return passed;
 }
@@ -57,18 +58,23 @@ static bool is_too_much(usage start, usage now, resource kind) {
 
 static bool watch(repetition *job, step_fn step, int64_t stretch, const char *event) {
     const backend_ref *subject = &job->current->result.subject;
+
+    /* Warm up, so that what is allocated once does not count. */
     job->done = 0;
     if (!repeat(job, step, stretch / 4 + 2, event))
         return false;
+
     double deadline = now_seconds() + MAX_SECONDS;
     usage start = measure_usage(subject), before = start;
     for (;; stretch = stretch < LONGEST_STRETCH ? 2 * stretch : stretch) {
         if (!repeat(job, step, stretch, event))
             return false;
+
         usage after = measure_usage(subject);
         resource kind = first_grown(before, after);
         if (kind == RESOURCE_COUNT)
             return true;
+
         bool has_lasted = job->done >= MAX_REPEATS || (job->done >= MIN_REPEATS && now_seconds() > deadline);
         if (has_lasted || is_too_much(start, after, kind))
             return reject(&job->current->result,
@@ -81,14 +87,22 @@ static bool watch(repetition *job, step_fn step, int64_t stretch, const char *ev
 
 bool run_measured(case_run *current, tn_plan *plan) {
     const test_case *test = &current->test;
-    bool is_small = test->work < 5000, is_primary = test->dtype == primary_dtype(current->op->schema);
-    int64_t stretch = is_small ? 24 : 6;
+    bool is_small = test->work < 5000;
+    bool is_primary = test->dtype == primary_dtype(current->op->schema);
+
+    /* The lengths of the first stretches. Where it is cheap they are long, so that a counter can wrap. */
+    int64_t runs = is_small ? 24 : 6;
+    int64_t cycles = runs;
+    if (is_small && is_primary) {
+        runs = 850;
+        cycles = 220;
+    }
+
     launch run;
     repetition job = {.current = current, .run = &run, .plan = plan};
     bool passed = case_launch(current, usual_style, &run, &plan);
-    passed = passed && watch(&job, run_step, is_small && is_primary ? 850 : stretch, "run");
-    passed = passed && watch(&job, cycle_step, is_small && is_primary ? 220 : stretch,
-                             "cycle of prepare, run and release");
+    passed = passed && watch(&job, run_step, runs, "run");
+    passed = passed && watch(&job, cycle_step, cycles, "cycle of prepare, run and release");
     launch_close(&run);
     return passed;
 }

@@ -1,5 +1,5 @@
-/* An application reuses its buffers. A kernel that remembers an address, or a few of the values there, goes
- * stale. */
+/* Catches a kernel that caches by address, or by a few sampled values. An application reuses its buffers, so
+ * the plan is rerun on the same addresses after each input has changed. */
 #include <stdlib.h>
 
 #include "scenarios.h"
@@ -8,7 +8,7 @@ typedef enum change { WHOLLY, ONE_ELEMENT, ANOTHER_ELEMENT, A_STRETCH, CHANGE_CO
 static const char *const change_words[CHANGE_COUNT] = {"wholly", "in one element", "in one element",
                                                        "in part"};
 
-/* A value that differs much from the old one, and that a maximum would pick. */
+/* A value that differs much from the old value, and that a maximum would usually pick. */
 static double other_value(const input_spec *spec, double old) {
     if (spec->filling == LITERAL)
         return fabs(old) < 100 ? old + 1 : 1;
@@ -21,16 +21,19 @@ static void change_input(case_run *current, uint32_t index, change how) {
     test_case reseeded = current->test;
     reseeded.seed += 1 + (uint64_t)how;
     tn_tensor *fresh = make_input(current->op, &reseeded, index);
+
     random_source random = {reseeded.seed};
     int64_t count = part_count(input), first = 0, end = count;
     if (how != WHOLLY) {
-        first = random_whole(&random, count / 3, count * 2 / 3);
+        first = random_integer(&random, count / 3, count * 2 / 3);
         end = first + 1 + (how == A_STRETCH ? count / 8 : 0);
     }
+
     for (int64_t part = first; part < end && part < count; part++) {
         double old = get_part(input, part), value = get_part(fresh, part);
         set_part(input, part, end - first == 1 || spec->filling == LITERAL ? other_value(spec, old) : value);
     }
+
     settle_input(input, spec);
     free(fresh);
 }
@@ -44,7 +47,7 @@ static bool may_change(const case_run *current, uint32_t index) {
 }
 
 static bool rerun(case_run *current, launch *run, const tn_plan *plan) {
-    return case_expect(current) && launch_run(run, plan) && case_judge(current, run);
+    return case_expect(current) && launch_run(run, plan) && case_compare(current, run);
 }
 
 static bool change_each_input(case_run *current, launch *run, const tn_plan *plan) {
@@ -68,7 +71,8 @@ static bool run_new_plan(case_run *current, launch *run) {
     return at_step(current, passed, "a new plan on the same addresses, with other values");
 }
 
-/* A plan does not know whether it will run in place. */
+/* Catches a decision about aliasing that is made only once. A plan does not know whether it will run in
+ * place. */
 static bool run_in_place(case_run *current, tn_plan *plan) {
     const tn_schema *schema = current->op->schema;
     bool passed = true;
@@ -77,6 +81,7 @@ static bool run_in_place(case_run *current, tn_plan *plan) {
         if (!(schema->inputs[i]->flags & TN_FIELD_IN_PLACE) || !input->dtype || input->layout != DENSE ||
             current->test.output_layouts[0] != DENSE)
             continue;
+
         current->test.in_place = i + 1;
         passed = at_step(current, case_run_once(current, &plan, usual_style),
                          "in place on %s, after runs that were not", schema->inputs[i]->name);
@@ -87,8 +92,8 @@ static bool run_in_place(case_run *current, tn_plan *plan) {
 
 bool run_reused(case_run *current, tn_plan *plan) {
     launch run;
-    bool passed =
-        case_launch(current, usual_style, &run, &plan) && launch_run(&run, plan) && case_judge(current, &run);
+    bool passed = case_launch(current, usual_style, &run, &plan) && launch_run(&run, plan) &&
+                  case_compare(current, &run);
     passed = passed && change_each_input(current, &run, plan) && run_new_plan(current, &run);
     launch_close(&run);
     return passed && (current->test.in_place || run_in_place(current, plan));

@@ -1,14 +1,15 @@
-/* What is done with a case after its plain run has passed. Each returns false once the verdict is settled. */
+/* The scenarios: what is done with a case after its plain run has passed. Each returns false once the verdict
+ * is settled. */
 #ifndef CONFORMANCE_WORKERS_SCENARIOS_SCENARIOS_H
 #define CONFORMANCE_WORKERS_SCENARIOS_SCENARIOS_H
 
 #include "conformance/workers/case_run.h"
 #include "conformance/workers/contexts.h"
 
-/* This one comes before the plain run, and prepares its plan. */
+/* Unlike the others, this comes before the plain run, and prepares that run's plan. */
 bool run_after_decoys(case_run *current, tn_plan **plan);
 
-/* This one is all that a case with constants gets. */
+/* A case with constants gets this in place of the plain run. */
 bool run_with_constants(case_run *current);
 
 bool run_concurrently(case_run *current, tn_plan *plan);

@@ -1,0 +1,179 @@
+/* The cases of the activations, and of sin, cos and erf, which are tested alike. They catch an approximation
+ * that is wrong in part of its range, and a lost NaN, infinity or signed zero. */
+#include "activations.h"
+
+#include "conformance/ops/elementwise/unary.h"
+
+/* Ordinary values are in [-6, 6), where the functions bend. */
+static test_case bending_case(case_suite *suite, shape dims) {
+    return (test_case){.inputs = {special_input(suite->dtype, dims, 6)}};
+}
+
+/* Adds a known answer: the call `like` must map each of `inputs` to the corresponding entry of `known`. */
+static void add_known_values(case_suite *suite, test_case like, literals inputs, literals known) {
+    like.inputs[0] = literal_vector(suite->dtype, inputs);
+    like.known_absolute = 2 * min_subnormal_of(suite->dtype);
+    add_known(suite, like, known, 4 * epsilon_of(suite->dtype));
+}
+
+/* Catches a polynomial or an argument reduction that fails in part of the range. The call `like` gets values
+ * of every magnitude, from the subnormals up. */
+static void add_activation_ranges(case_suite *suite, test_case like) {
+    const double magnitudes[] = {
+        100 * min_subnormal_of(suite->dtype), 1e-20, 1e-4, 0.1, 1, 4, 12, 30, 110, 760, 4e4, 4e6, 1e13};
+    for (size_t i = 0; i < COUNT_OF(magnitudes); i++) {
+        like.inputs[0] =
+            uniform_input(suite->dtype, SHAPE(by_tier(suite, 3000, 300000)), -magnitudes[i], magnitudes[i]);
+        add_case(suite, "ranges", like);
+    }
+}
+
+/* Known values and ranges for an operator without attributes, and then the standard unary cases. */
+static void add_activation_cases(case_suite *suite, literals inputs, literals known) {
+    add_known_values(suite, (test_case){0}, inputs, known);
+    add_activation_ranges(suite, (test_case){0});
+    add_unary_cases(suite, bending_case);
+}
+
+/* For sin and cos: the values nearest to the zeros at (k + `phase`) pi, where only an accurate argument
+ * reduction keeps the relative error small. */
+static void add_near_zeros(case_suite *suite, double phase) {
+    for (int64_t max_k = 40; max_k < 1LL << 45; max_k *= 30) {
+        literals zeros = {.count = CASE_LITERALS};
+        for (int i = 0; i < zeros.count; i++)
+            zeros.values[i] = ((double)random_integer(&suite->random, -max_k, max_k) + phase) * M_PI;
+        test_case test = {.inputs = {literal_vector(suite->dtype, zeros)}};
+        add_case(suite, "ranges", test);
+    }
+}
+
+/* In f16 and bf16, the function's error can only move the final rounding by one ulp. In gelu's negative tail,
+ * 1 + erf cancels, which leaves an absolute error. */
+double activation_bound(tn_dtype dtype, double y, double tail_x) {
+    double epsilons = tn_dtype_size(dtype) == 2 ? 1 : 4;
+    double relative = epsilons * epsilon_of(dtype) * fabs(y);
+    double cancellation = 2 * epsilon_of(working_dtype(dtype)) * fmin(-tail_x, 10);
+    return relative + cancellation + 2 * min_subnormal_of(dtype);
+}
+
+static bool compare_activation(const case_result *result) {
+    const tn_tensor *x = result->inputs[0], *y = result->expected[0];
+    if (is_identical(result, 0))
+        return true;
+
+    bool has_tail = strcmp(result->schema->name, "gelu") == 0;
+    double *bounds = allocate((size_t)part_count(y) * sizeof *bounds);
+    for (int64_t i = 0, count = part_count(y); i < count; i++) {
+        double value = get_part(y, i);
+        if (isfinite(value))
+            bounds[i] = activation_bound(y->dtype, value, has_tail ? fmin(get_part(x, i), 0) : 0);
+    }
+
+    bool passed = compare_within(result, 0, bounds);
+    release(bounds);
+    return passed;
+}
+
+/* These functions cost the reference more than arithmetic does. */
+static double activation_work(const test_case *test, const call_outline *outline) {
+    (void)test;
+    return 2 * outline->output_elements;
+}
+
+#define ACTIVATION_TIMING                                                                                    \
+    .work = activation_work,                                                                                 \
+    .benchmarks = BENCHMARKS({"f32", "T[128,1536]@-4:4"}, {"f32", "T[16777216]@-4:4"}),                      \
+    .tuning_call = "T[262144]"
+
+static void generate_relu(case_suite *suite) {
+    add_known(suite, (test_case){.inputs = {literal_vector(suite->dtype, LITERALS(-3, 0, 4))}},
+              LITERALS(0, 0, 4), 0);
+    add_unary_cases(suite, signed_case);
+}
+
+OP_CHECK(relu, .generate = generate_relu, .benchmarks = BENCHMARKS({"f32", "T[16777216]"}),
+         .tuning_call = "T[262144]");
+
+static test_case make_leaky_relu(case_suite *suite, shape dims) {
+    test_case test = signed_case(suite, dims);
+    set_attr(&test, "alpha", tn_f64(one_in(suite, 4) ? random_between(&suite->random, -3, 3) : 0.1));
+    set_decoy(&test, "alpha", tn_f64(0.7));
+    return test;
+}
+
+static void generate_leaky_relu(case_suite *suite) {
+    test_case known = {.inputs = {literal_vector(suite->dtype, LITERALS(-8, 0, 4, NAN, -INFINITY))}};
+    set_attr(&known, "alpha", tn_f64(0.25));
+    add_known(suite, known, LITERALS(-2, 0, 4, NAN, -INFINITY), 0);
+    add_unary_cases(suite, make_leaky_relu);
+}
+
+OP_CHECK(leaky_relu, .generate = generate_leaky_relu, .benchmarks = BENCHMARKS({"f32", "T[16777216]"}),
+         .tuning_call = "T[262144]");
+
+static test_case make_gelu(case_suite *suite, shape dims) {
+    test_case test = bending_case(suite, dims);
+    set_attr(&test, "approximate", tn_string(one_in(suite, 2) ? "tanh" : "none"));
+    return test;
+}
+
+/* Both approximations, up to the largest x, where an intermediate x^3 overflows. */
+static void generate_gelu(case_suite *suite) {
+    double largest = suite->dtype == TN_F32 ? FLT_MAX : 49152;
+    for (int is_tanh = 0; is_tanh < 2; is_tanh++) {
+        test_case like = {0};
+        set_attr(&like, "approximate", tn_string(is_tanh ? "tanh" : "none"));
+        double at_one = is_tanh ? 0.8411919906082768 : 0.841344746068543;
+        add_known_values(suite, like, LITERALS(INFINITY, largest, 12, 0, 1, NAN),
+                         LITERALS(INFINITY, largest, 12, 0, at_one, NAN));
+        add_activation_ranges(suite, like);
+
+        like.inputs[0] = (input_spec){.dtype = suite->dtype, .shape = SHAPE(5000), .filling = ANY_BITS};
+        add_case(suite, "special-values", like);
+    }
+
+    add_elementwise(suite, make_gelu);
+}
+
+OP_CHECK(gelu, .generate = generate_gelu, .compare = compare_activation, ACTIVATION_TIMING);
+
+/* Far from 0, exp(-x) overflows, and a result near 0 must keep its relative accuracy. */
+static void generate_sigmoid(case_suite *suite) {
+    add_activation_cases(suite, LITERALS(0, 1, -80, INFINITY, -INFINITY, NAN),
+                         LITERALS(0.5, 0.7310585786300049, 1.8048513878454153e-35, 1, 0, NAN));
+}
+
+OP_CHECK(sigmoid, .generate = generate_sigmoid, .compare = compare_activation, ACTIVATION_TIMING);
+
+/* From x = 46 on, a quotient of exp(2x) would be infinity over infinity in f32. */
+static void generate_tanh(case_suite *suite) {
+    add_activation_cases(suite, LITERALS(46, 100, -100, INFINITY, -INFINITY, 0.5, NAN),
+                         LITERALS(1, 1, -1, 1, -1, 0.46211715726000974, NAN));
+}
+
+OP_CHECK(tanh, .generate = generate_tanh, .compare = compare_activation, ACTIVATION_TIMING);
+
+static void generate_erf(case_suite *suite) {
+    add_activation_cases(suite, LITERALS(NAN, 0.5, INFINITY, -INFINITY, 0),
+                         LITERALS(NAN, 0.5204998778130465, 1, -1, 0));
+}
+
+OP_CHECK(erf, .generate = generate_erf, .compare = compare_activation, ACTIVATION_TIMING);
+
+static void generate_sin(case_suite *suite) {
+    add_near_zeros(suite, 0);
+    add_activation_cases(
+        suite, LITERALS(0, 1, -3, 22, INFINITY, NAN),
+        LITERALS(0, 0.8414709848078965, -0.1411200080598672, -0.008851309290403876, NAN, NAN));
+}
+
+OP_CHECK(sin, .generate = generate_sin, .compare = compare_activation, ACTIVATION_TIMING);
+
+static void generate_cos(case_suite *suite) {
+    add_near_zeros(suite, 0.5);
+    add_activation_cases(
+        suite, LITERALS(0, 1, -3, 11, INFINITY, NAN),
+        LITERALS(1, 0.5403023058681398, -0.9899924966004454, 0.004425697988050785, NAN, NAN));
+}
+
+OP_CHECK(cos, .generate = generate_cos, .compare = compare_activation, ACTIVATION_TIMING);

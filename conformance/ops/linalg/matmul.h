@@ -1,0 +1,9 @@
+/* The cost of checking a matrix product, which linear shares with matmul. */
+#ifndef CONFORMANCE_OPS_LINALG_MATMUL_H
+#define CONFORMANCE_OPS_LINALG_MATMUL_H
+
+#include "conformance/suite/op_check.h"
+
+double matmul_work(const test_case *test, const call_outline *outline);
+
+#endif

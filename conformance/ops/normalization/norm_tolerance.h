@@ -1,0 +1,14 @@
+/* The tolerance of layer_normalization and rms_normalization. */
+#ifndef CONFORMANCE_OPS_NORMALIZATION_NORM_TOLERANCE_H
+#define CONFORMANCE_OPS_NORMALIZATION_NORM_TOLERANCE_H
+
+#include "conformance/suite/op_check.h"
+
+enum { NORM_X, NORM_SCALE, NORM_BIAS, NORM_RESIDUAL };
+enum { NORM_Y, NORM_MEAN, NORM_INV_STD_DEV, NORM_SUM };
+
+/* For any of the outputs. */
+bool compare_norm_output(const case_result *result, int output);
+bool compare_norm(const case_result *result);
+
+#endif

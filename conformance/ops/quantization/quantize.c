@@ -1,0 +1,139 @@
+/* The cases of quantize_linear, dequantize_linear and dynamic_quantize_linear. They catch wrong rounding at
+ * ties, missing saturation, and a per-channel scale that is taken along the wrong axis. */
+#include "conformance/data/patterns.h"
+#include "conformance/suite/sums.h"
+
+static bool quantizes(const case_suite *suite) {
+    return is_op(suite, "quantize_linear");
+}
+
+/* One scale for each index of `axis`. If `axis` is negative, a single scale, as a scalar or as a vector of
+ * length 1. */
+static shape scale_shape(case_suite *suite, shape dims, int64_t axis) {
+    if (axis >= 0)
+        return SHAPE(dims.lengths[axis]);
+    return one_in(suite, 2) ? SCALAR : SHAPE(1);
+}
+
+static test_case make(case_suite *suite, shape dims) {
+    int64_t axis = -1;
+    if (dims.rank > 0 && one_in(suite, 2))
+        axis = random_integer(&suite->random, 0, dims.rank - 1);
+    shape channels = scale_shape(suite, dims, axis);
+
+    tn_dtype scale, stored = suite->dtype;
+    if (quantizes(suite)) {
+        scale = PICK(suite, tn_dtype, TN_F32, suite->dtype);
+        stored = PICK(suite, tn_dtype, TN_I8, TN_U8);
+    } else {
+        scale = PICK(suite, tn_dtype, TN_F32, TN_F16, TN_BF16);
+    }
+
+    test_case test = {.inputs = {special_input(suite->dtype, dims, 200),
+                                 uniform_input(scale, channels, scale == TN_I32 ? 1 : 0.3, 4)}};
+    if (one_in(suite, 3))
+        test.inputs[1] = literal_input(scale, channels, LITERALS(2, 1, 6));
+    else if (one_in(suite, 5))
+        test.inputs[1].filling = SPECIAL;
+    if (!one_in(suite, 4))
+        test.inputs[2] = special_input(stored, channels, 128);
+
+    if (quantizes(suite))
+        set_attr(&test, "output_dtype", tn_dtype_value(stored));
+    set_attr(&test, "axis", tn_i64(axis >= 0 && one_in(suite, 2) ? axis - dims.rank : axis));
+    return test;
+}
+
+/* Values that fall on ties when divided by the scale. They catch a multiplication by the reciprocal, and a
+ * zero point that is added before rounding. */
+static void add_ties(case_suite *suite) {
+    const double scales[] = {2, 6, 14, 0.4, 82, 0};
+    const tn_dtype stored[] = {TN_U8, TN_I8};
+    const double zero_points[] = {131, -7};
+    for (size_t i = 0; i < COUNT_OF(scales); i++)
+        for (size_t k = 0; k < COUNT_OF(stored); k++) {
+            test_case test = {
+                .inputs = {
+                    {.dtype = suite->dtype, .shape = SHAPE(1500), .filling = CUSTOM, .high = scales[i]},
+                    literal_input(TN_F32, SCALAR, LITERALS(scales[i])),
+                    literal_input(quantizes(suite) ? stored[k] : suite->dtype, SCALAR,
+                                  LITERALS(zero_points[k]))}};
+            add_case(suite, "ties", test);
+        }
+}
+
+/* `known` is the result for x = 1, 3, 5, 120 with the scale 2 and the zero point 99. */
+static void add_scale_cases(case_suite *suite, literals known) {
+    test_case test = {
+        .inputs = {literal_vector(suite->dtype, LITERALS(1, 3, 5, 120)),
+                   literal_input(TN_F32, SCALAR, LITERALS(2)),
+                   literal_input(quantizes(suite) ? TN_I8 : suite->dtype, SCALAR, LITERALS(99))}};
+
+    add_known(suite, test, known, 0);
+    add_ties(suite);
+    add_elementwise(suite, make);
+}
+
+/* Fills x with multiples of half the input's `high`, which holds the scale. */
+static void fill_ties(const test_case *test, const tn_tensor *x, random_source *random) {
+    for (int64_t i = 0; i < part_count(x); i++)
+        set_part(x, i, (double)random_integer(random, -300, 300) / 2 * (float)test->inputs[0].high);
+}
+
+static void generate_quantize_linear(case_suite *suite) {
+    add_scale_cases(suite, LITERALS(99, 101, 101, 127));
+}
+
+OP_CHECK(quantize_linear, .generate = generate_quantize_linear, .fill = fill_ties,
+         .benchmarks = BENCHMARKS({"f32", "T[16777216] f32[1]"}), .tuning_call = "T[262144] f32[1]");
+
+static void generate_dequantize_linear(case_suite *suite) {
+    add_scale_cases(suite, LITERALS(-196, -192, -188, 42));
+}
+
+OP_CHECK(dequantize_linear, .generate = generate_dequantize_linear, .fill = fill_ties,
+         .benchmarks = BENCHMARKS({"u8", "T[16777216] f32[1]"}), .tuning_call = "T[262144] f32[1]");
+
+static test_case of_input(input_spec x) {
+    return (test_case){.inputs = {x}, .extra_outputs = 2};
+}
+
+static test_case make_dynamic_quantize_linear(case_suite *suite, shape dims) {
+    input_spec x = sum_terms(suite, TN_F32, dims);
+    x.high = 5;
+    return of_input(x);
+}
+
+/* The scale comes from the extremes of x, so these cases catch a lost extreme, and a range that is empty,
+ * tiny or huge. */
+static void generate_dynamic_quantize_linear(case_suite *suite) {
+    test_case known = of_input(literal_vector(TN_F32, LITERALS(0, 2, -3, -2.5, 1.34, 0.5)));
+    add_known(suite, known, LITERALS(153, 255, 0, 26, 221, 179), 0);
+    add_known(suite, of_input(literal_vector(TN_F32, LITERALS(0, 0, 0))), LITERALS(0, 0, 0), 0);
+
+    /* The scale is 1 here, so these values are ties. */
+    add_case(suite, "ties",
+             of_input(literal_input(TN_F32, SHAPE(200), LITERALS(-100.5, 154.5, 0.5, 1.5, 2.5, -0.5, -1.5))));
+
+    const double ranges[][2] = {{1, 9}, {-9, -1}, {0, 0}, {-1e-44, 1e-44}, {-1e-40, 1e-39}, {-3e38, 3e38}};
+    for (size_t i = 0; i < COUNT_OF(ranges); i++)
+        add_case(suite, "ranges", of_input(uniform_input(TN_F32, SHAPE(301), ranges[i][0], ranges[i][1])));
+
+    for (int32_t place = 0; place < NEEDLE_PLACES; place++) {
+        test_case test = of_input((input_spec){.dtype = TN_F32,
+                                               .shape = SHAPE(66001),
+                                               .filling = NEEDLE,
+                                               .low = -1,
+                                               .high = 1,
+                                               .needle = place});
+        test.inputs[0].literals = LITERALS(PICK(suite, double, 7, -7, 7, -7, NAN));
+        test.scenario = place % 4 ? PLAIN : EVERY_BUDGET;
+        add_case(suite, "needles", test);
+    }
+
+    add_elementwise(suite, make_dynamic_quantize_linear);
+}
+
+OP_CHECK(dynamic_quantize_linear, .generate = generate_dynamic_quantize_linear,
+         .benchmarks = BENCHMARKS({"f32", "T[128,1536]"}, {"f32", "T[16777216]"}),
+         .tuning_call = "T[262144]");
