@@ -4,6 +4,13 @@ CHECK_OBJECTS := $(call objects,$(CHECK_SOURCES))
 RUNNER_OBJECTS := $(call objects,$(wildcard $(addprefix conformance/,io/*.c workers/*.c workers/*/*.c runner/*.c reports/*.c)))
 $(CHECK_OBJECTS): | $(GENERATED)/operators.h
 
+# The labels that `tenon conform` takes: each LABEL("name") in the generators, once, as the items of a C array.
+$(GENERATED)/labels.h: $(CHECK_SOURCES) $(call setting,labels.h,$(CHECK_SOURCES))
+	$(call say,GEN)
+	$(Q)grep -hPzo '\bLABEL\(\s*\K"[^"]+"' $(CHECK_SOURCES) | LC_ALL=C sort -zu | xargs -0 printf '%s,\n' >$@
+LISTS += $(GENERATED)/labels.h
+$(call objects,conformance/runner/label_filter.c): | $(GENERATED)/labels.h
+
 # The core loads this by its full version, since the two are private to each other.
 LIBCHECK := $(BUILD)/lib/libtenon-check.so.$(VERSION)
 $(LIBCHECK): $(CHECK_OBJECTS) $(LIBTENON)

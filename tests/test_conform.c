@@ -70,6 +70,33 @@ TEST(it_fails_when_no_case_ran) {
     assert_command(2, "--seed is '-1'", "tenon conform --seed -1");
 }
 
+TEST(an_unknown_label_is_wrong_usage) {
+    assert_command(2, "unknown label 'nosuch' in --label",
+                   "tenon conform cpu_ref --op neg --label known,nosuch");
+    assert_contains(output, " known, layouts, lengths, ");
+    assert_null(strstr(output, " passed"));
+
+    /* It is refused before any backend is loaded. */
+    assert_command(2, "unknown label 'past-16' in --without", "tenon conform nobody --without past-16,known");
+    assert_command(2, "unknown label '' in --label", "tenon conform nobody --label known,");
+    assert_command(2, "unknown label '' in --without", "tenon conform nobody --without ''");
+}
+
+TEST(a_real_label_that_the_run_lacks_is_allowed) {
+    const char *neg = "tenon conform cpu_ref --op neg --dtype f32";
+    assert_command(0, ": 2 passed", "%s --label known,jordan,bad-indices,samples,past-24-bits", neg);
+    assert_command(0, ": 2 passed", "%s --label known --without narrow-weights", neg);
+    assert_command(1, "no case ran", "%s --label windows", neg);
+}
+
+TEST(the_lines_of_a_call_list_are_labels) {
+    write_text("calls", "# Two calls.\nneg f32[5]\nabs f32[5]\n");
+    assert_command(0, ": 4 passed", "tenon conform cpu_ref --label line-2 --calls calls");
+    assert_command(0, ": 4 passed", "tenon conform cpu_ref --calls calls --without line-3,production");
+    assert_command(2, "unknown label 'line-1'", "tenon conform cpu_ref --calls calls --label line-1,line-2");
+    assert_command(2, "unknown label 'line-2'", "tenon conform cpu_ref --label line-2");
+}
+
 TEST(the_ranking_is_ignored_and_nothing_falls_back) {
     assert_command(1, "FAIL clip.f32",
                    "TENON_BACKEND=cpu_ref FAULT=nan_swallowed " CONFORM "--dtype f32 --fail-fast");
@@ -109,6 +136,9 @@ int main(void) {
         CASE(a_bad_index_must_fail_on_a_device),
         CASE(the_run_goes_on_after_a_crash),
         CASE(it_fails_when_no_case_ran),
+        CASE(an_unknown_label_is_wrong_usage),
+        CASE(a_real_label_that_the_run_lacks_is_allowed),
+        CASE(the_lines_of_a_call_list_are_labels),
         CASE(the_ranking_is_ignored_and_nothing_falls_back),
         CASE(known_failures_are_honoured_and_unexpected_passes_reported),
         CASE(a_plugins_text_stays_text),

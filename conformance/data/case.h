@@ -5,7 +5,7 @@
 
 #include "conformance/base/fields.h"
 
-enum { CASE_LITERALS = TN_MAX_LIST };
+enum { CASE_LITERALS = TN_MAX_LIST, LABEL_SIZE = 48 };
 
 typedef struct shape {
     int32_t rank;
@@ -118,7 +118,7 @@ typedef enum scenario {
 } scenario;
 
 typedef struct test_case {
-    char op[OP_NAME_SIZE], label[48];
+    char op[OP_NAME_SIZE], label[LABEL_SIZE];
     tn_dtype dtype;
     uint64_t seed;
     uint32_t number; /* Its index among the cases of its operator and dtype. */

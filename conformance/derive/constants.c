@@ -39,6 +39,6 @@ void add_constant_cases(derivation *job) {
             continue;
 
         test.derived = was_derived;
-        add_case(suite, "constants", test);
+        add_case(suite, LABEL("constants"), test);
     }
 }

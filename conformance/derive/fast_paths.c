@@ -37,19 +37,19 @@ static void add_tiled_layouts(derivation *job, const test_case *dense) {
                 continue;
             test_case one = *dense;
             one.inputs[input].layout = all.inputs[input].layout = layouts[i];
-            add_case(job->suite, "whole-tiles", one);
+            add_case(job->suite, LABEL("whole-tiles"), one);
         }
 
         test_case output_alone = *dense;
         output_alone.output_layouts[0] = all.output_layouts[0] = layouts[i];
-        add_case(job->suite, "whole-tiles", output_alone);
-        add_case(job->suite, "whole-tiles", all);
+        add_case(job->suite, LABEL("whole-tiles"), output_alone);
+        add_case(job->suite, LABEL("whole-tiles"), all);
     }
 
     test_case in_place = *dense;
     in_place.in_place = 1;
     if (job->suite->schema->inputs[0]->flags & TN_FIELD_IN_PLACE)
-        add_case(job->suite, "whole-tiles", in_place);
+        add_case(job->suite, LABEL("whole-tiles"), in_place);
 }
 
 /* `first` and `second` have a bit for each batch axis that the first and the second input keep. */
@@ -58,7 +58,7 @@ static void add_batch(derivation *job, test_case test, shape batch, uint32_t fir
     if (is_matrix(job, &test, 1))
         add_batch_axes(&test.inputs[1], batch, second);
     if (admit(job, &test, INFINITY))
-        add_case(job->suite, "whole-tiles", test);
+        add_case(job->suite, LABEL("whole-tiles"), test);
 }
 
 /* Puts batch axes in front of matrices, like attention's heads or an image's channels. */
@@ -92,7 +92,7 @@ void add_fast_path_cases(derivation *job) {
         test_case test;
         for (int i = 0; i < (job->thorough ? each->count : 1); i++)
             if (tile_base_case(job, each->base_cases[i], 4 * max_work, &test))
-                add_case(job->suite, "whole-tiles", test);
+                add_case(job->suite, LABEL("whole-tiles"), test);
 
         /* The first few shape classes with several axes also get layouts and batches. */
         const base_case *next = each->base_cases[job->turn++ % (uint32_t)each->count];

@@ -40,7 +40,7 @@ static test_case with_layout(const derivation *job, test_case test, operand_layo
     return test;
 }
 
-static void add_as(derivation *job, const char *label, test_case test, scenario chosen) {
+static void add_as(derivation *job, case_label label, test_case test, scenario chosen) {
     test.scenario = chosen;
     add_case(job->suite, label, test);
 }
@@ -48,39 +48,39 @@ static void add_as(derivation *job, const char *label, test_case test, scenario 
 /* The partner is the case that was added last. */
 static void add_interleaved(derivation *job, test_case test) {
     test.partner = job->suite->count - 1;
-    add_as(job, "two-plans", test, INTERLEAVED);
+    add_as(job, LABEL("two-plans"), test, INTERLEAVED);
 }
 
 static void add_for_variant(derivation *job, const base_case *original, const base_case *next) {
     test_case small = grown(job, original, SMALL_WORK);
-    add_as(job, "reuse", grown(job, next, SMALL_WORK), REUSED);
+    add_as(job, LABEL("reuse"), grown(job, next, SMALL_WORK), REUSED);
     add_interleaved(job, small);
-    add_as(job, "streams", small, STREAMS);
+    add_as(job, LABEL("streams"), small, STREAMS);
 
     if (!job->thorough)
         return;
-    add_as(job, "concurrent", small, CONCURRENT);
-    add_as(job, "memory", small, MEASURED);
+    add_as(job, LABEL("concurrent"), small, CONCURRENT);
+    add_as(job, LABEL("memory"), small, MEASURED);
 }
 
 static void add_for_shape_class(derivation *job, const base_case *original, bool is_first) {
     test_case small = grown(job, original, SMALL_WORK);
     test_case large = grown(job, original, job->thorough && is_first ? LARGEST_WORK : LARGE_WORK);
 
-    add_as(job, "reuse", large, REUSED);
+    add_as(job, LABEL("reuse"), large, REUSED);
     add_interleaved(job, small);
-    add_as(job, "streams", large, STREAMS);
-    add_as(job, "memory", small, MEASURED);
+    add_as(job, LABEL("streams"), large, STREAMS);
+    add_as(job, LABEL("memory"), small, MEASURED);
 
     if (!is_first && !job->thorough)
         return;
-    add_as(job, "memory", large, MEASURED);
-    add_as(job, "concurrent", large, CONCURRENT);
+    add_as(job, LABEL("memory"), large, MEASURED);
+    add_as(job, LABEL("concurrent"), large, CONCURRENT);
 
     if (!is_first)
         return;
-    add_as(job, "memory", with_layout(job, small, STEPPED), MEASURED);
-    add_as(job, "reuse", with_layout(job, small, TRANSPOSED), REUSED);
+    add_as(job, LABEL("memory"), with_layout(job, small, STEPPED), MEASURED);
+    add_as(job, LABEL("reuse"), with_layout(job, small, TRANSPOSED), REUSED);
 }
 
 /* A backend may cache a packed copy of weights only when they are large. So the axes of `input` grow, while
@@ -104,13 +104,13 @@ static void add_large_weights(derivation *job, const base_case *original, uint32
         return;
     give_plain_values(&test);
     test.costly = true;
-    add_as(job, "reuse", test, REUSED);
+    add_as(job, LABEL("reuse"), test, REUSED);
 }
 
 static void add_crowd(derivation *job, const base_case *original) {
     test_case test = grown(job, original, CROWD_WORK);
     test.crowd = job->thorough ? 300 : 40;
-    add_as(job, "many-plans", test, CROWDED);
+    add_as(job, LABEL("many-plans"), test, CROWDED);
 }
 
 void add_lifecycle_cases(derivation *job) {

@@ -25,7 +25,7 @@ static void add_exact_sums(derivation *job, const long_axis *chosen, int64_t len
         give_plain_values(&test);
         test.inputs[0].needle = test.inputs[1].needle = (int32_t)(job->turn % NEEDLE_PLACES);
         if (give_exact_terms(job->check, &test, length, max_terms(job, &test, length), kind))
-            add_case(job->suite, "exact-sums", test);
+            add_case(job->suite, LABEL("exact-sums"), test);
     }
 }
 
@@ -74,11 +74,11 @@ static void add_needles(derivation *job, const long_axis *chosen, int64_t length
         give_plain_values(&test);
         test.scenario = length < 1 << 20 ? EVERY_BUDGET : PLAIN;
         set_needle(job, &test, length, place, -3);
-        add_case(job->suite, "needles", test);
+        add_case(job->suite, LABEL("needles"), test);
 
         set_needle(job, &test, length, place, NAN);
         if (has_nan && place < 4 && length < 1 << 22)
-            add_case(job->suite, "needles", test);
+            add_case(job->suite, LABEL("needles"), test);
     }
 }
 

@@ -61,7 +61,7 @@ static void add_lengths(derivation *job, const class_axis *chosen) {
     test_case test;
     for (size_t i = 0; i < count; i++)
         if (stretch(job, chosen, lengths[i], lengths[i] < 5000 ? 3 : 2, 0x1p19, &test))
-            add_case(job->suite, "production", test);
+            add_case(job->suite, LABEL("production"), test);
 }
 
 /* Catches an index or a count that is kept in 16 bits, in a grid's dimension, or in a float. */
@@ -71,21 +71,21 @@ static void add_limits(derivation *job, const class_axis *chosen) {
 
     bool gets_16_bits = job->thorough || chosen->is_new_role || is_matrix_axis(chosen);
     if (gets_16_bits && stretch(job, chosen, odd_length_past(job, 1 << 16), 2, 0x1p20, &test)) {
-        add_case(suite, "past-16-bits", test);
+        add_case(suite, LABEL("past-16-bits"), test);
         leave_gaps(job, &test);
         if (job->thorough && chosen->is_new_place)
-            add_case(suite, "past-16-bits", test);
+            add_case(suite, LABEL("past-16-bits"), test);
     }
 
     bool gets_20_bits = chosen->is_main || (job->thorough && chosen->is_new_role);
     double max_20_bit_work = job->thorough ? 0x1p23 : 0x1p21 * 1.1;
     if (gets_20_bits &&
         stretch(job, chosen, odd_length_past(job, 1 << 20), 1 + job->thorough, max_20_bit_work, &test))
-        add_case(suite, "past-20-bits", test);
+        add_case(suite, LABEL("past-20-bits"), test);
 
     bool gets_24_bits = job->thorough && chosen->is_main;
     if (gets_24_bits && stretch(job, chosen, odd_length_past(job, 1 << 24), 1, 0x1p26 * 1.1, &test))
-        add_case(suite, "past-24-bits", test);
+        add_case(suite, LABEL("past-24-bits"), test);
 }
 
 /* The size at which a kernel starts its threads is unknown, so there is a length just past each likely size.
@@ -97,7 +97,7 @@ static void add_thread_ladder(derivation *job, const class_axis *chosen) {
         if (!stretch(job, chosen, length, 1 + power % 2, 0x1p19, &test))
             continue;
         test.scenario = EVERY_BUDGET;
-        add_case(job->suite, "threads", test);
+        add_case(job->suite, LABEL("threads"), test);
     }
 }
 
@@ -111,13 +111,13 @@ static void add_wide_strides(derivation *job, const class_axis *chosen) {
     for (operand_layout wide = WIDE; wide <= WIDE_BYTES; wide++) {
         test_case varied = test;
         varied.output_layouts[0] = wide;
-        add_case(job->suite, "far-offsets", varied);
+        add_case(job->suite, LABEL("far-offsets"), varied);
 
         for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
             varied = test;
             varied.inputs[i].layout = wide;
             if (is_data_input(job, &test, i) && test.inputs[i].shape.lengths[0] == ROWS)
-                add_case(job->suite, "far-offsets", varied);
+                add_case(job->suite, LABEL("far-offsets"), varied);
         }
     }
 }
@@ -149,10 +149,10 @@ static void add_failing_items(derivation *job, const class_axis *chosen) {
 
             test.extra_outputs = further;
             test.skipped_outputs = 0;
-            add_case(job->suite, "failing-items", test);
+            add_case(job->suite, LABEL("failing-items"), test);
 
             test.extra_outputs = required_outputs(schema) - 1;
-            add_case(job->suite, "failing-items", test);
+            add_case(job->suite, LABEL("failing-items"), test);
         }
 }
 
@@ -222,7 +222,7 @@ static void add_block(derivation *job, const shape_class *chosen, const block *s
     if (job->check->summed_inputs && job->turn % 3 == 0)
         give_values(job, &test, summed_length);
     test.scenario = sizes->scenario;
-    add_case(job->suite, "production", test);
+    add_case(job->suite, LABEL("production"), test);
 }
 
 static double max_block_work(const derivation *job) {

@@ -32,7 +32,7 @@ static int64_t summed_length(const derivation *job, shape first) {
     return length;
 }
 
-static void add_with_values(derivation *job, const char *label, test_case test) {
+static void add_with_values(derivation *job, case_label label, test_case test) {
     shape first = test.inputs[0].shape;
     if (test.work > MAX_WORK_WITH_SPECIAL_VALUES || job->check->summed_inputs)
         give_plain_values(&test);
@@ -57,7 +57,7 @@ static void add_broadcast(derivation *job, test_case test, uint32_t kept) {
             dims->lengths[dims->rank++] = kept >> axis & 1 ? whole.lengths[axis] : 1;
 
     if (admit(job, &test, INFINITY))
-        add_with_values(job, "real-shapes", test);
+        add_with_values(job, LABEL("real-shapes"), test);
 }
 
 /* Every way to broadcast the second input, or `count` random ways if there are more. */
@@ -72,7 +72,7 @@ static void add_broadcasts(derivation *job, const test_case *test, int count) {
 
 /* Draws up to `count` cases of one shape. A variant is repeated only once the draws have stopped finding new
  * variants, and only if the case has attributes. */
-static void add_variants(derivation *job, const char *label, shape dims, int count) {
+static void add_variants(derivation *job, case_label label, shape dims, int count) {
     enum { DRAWS = 60 };
     uint64_t seen[DRAWS];
     int added = 0;
@@ -102,12 +102,12 @@ static void add_tensors(derivation *job) {
     for (size_t i = 0; i < COUNT_OF(tensors); i++) {
         double count = budget / (double)shape_count(tensors[i]);
         if (i < 2 || job->thorough)
-            add_variants(job, "real-shapes", tensors[i], (int)fmin(count, job->exhaustive ? 32 : 16));
+            add_variants(job, LABEL("real-shapes"), tensors[i], (int)fmin(count, job->exhaustive ? 32 : 16));
     }
 
     /* Past the caches, where kernels start to stream their stores. */
     if (job->exhaustive)
-        add_variants(job, "past-20-bits",
+        add_variants(job, LABEL("past-20-bits"),
                      SHAPE((1 << 22) + 2 * random_integer(&job->suite->random, 40000, 50000) + 1),
                      job->variant_count);
 }
@@ -163,7 +163,7 @@ static void add_mixes(derivation *job) {
         if (chosen->base_cases[0]->axes.count < 2 ||
             !draw_mix(job, chosen, by_depth(job, 0x1p15, 0x1p17, 0x1p20), &test))
             continue;
-        add_with_values(job, "real-shapes", test);
+        add_with_values(job, LABEL("real-shapes"), test);
         added++;
     }
 }
@@ -185,7 +185,7 @@ static void add_benchmarks(derivation *job) {
             input->high = tn_dtype_is_integer(input->dtype) ? 100 : 2;
         fit_case(job->check, &test);
         if (admit(job, &test, 0x1p25))
-            add_with_values(job, "real-shapes", test);
+            add_with_values(job, LABEL("real-shapes"), test);
     }
 }
 

@@ -76,7 +76,7 @@ static bool set_scalar(const derivation *job, test_case *test, scalar chosen, do
 
 static void add_if_valid(derivation *job, test_case test) {
     if (admit(job, &test, 0x1p14))
-        add_case(job->suite, "scalars", test);
+        add_case(job->suite, LABEL("scalars"), test);
 }
 
 static void add_pairs(derivation *job, const test_case *ordinary, scalar first, scalar second) {

@@ -205,7 +205,7 @@ static test_case with_signed_values(const test_case *listed, filling chosen, dou
     return test;
 }
 
-static void add_exact_sums(case_suite *suite, const listed_call *call, const char *label) {
+static void add_exact_sums(case_suite *suite, const listed_call *call, case_label label) {
     shape first = call->test.inputs[0].shape;
     if (first.rank == 0 || call->outline.output_elements == 0 || has_own_values(&call->test.inputs[0]))
         return;
@@ -228,10 +228,16 @@ static void add_exact_sums(case_suite *suite, const listed_call *call, const cha
     }
 }
 
+words label_of_line(uint32_t line_number) {
+    words label = {""};
+    APPEND(label.text, "line-%u", line_number);
+    return label;
+}
+
 case_suite cases_for_call(const listed_call *call, uint32_t line_number, uint64_t seed) {
     case_suite suite = suite_start(call->op.schema, call->test.dtype, false, seed + line_number);
-    char label[32] = "";
-    APPEND(label, "line-%u", line_number);
+    words name = label_of_line(line_number);
+    case_label label = {name.text};
 
     /* Ordinary values. A small call is also rerun on changed inputs. */
     enum { MAX_WORK_FOR_REUSE = 1 << 18 };

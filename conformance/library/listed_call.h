@@ -20,6 +20,9 @@ words op_of_line(const char *line);
  * operands would not fit this machine's memory. */
 bool read_listed_call(tn_context *context, const char *line, int copies, listed_call *call, words *problem);
 
+/* The label of a line's cases, such as "line-12". */
+words label_of_line(uint32_t line_number);
+
 /* The call with several kinds of data. The cases' label and numbers come from `line_number`. Free the suite's
  * `cases` afterwards. */
 case_suite cases_for_call(const listed_call *call, uint32_t line_number, uint64_t seed);

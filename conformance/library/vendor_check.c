@@ -76,12 +76,12 @@ static test_case reshaped_sample(case_suite *suite, shape dims) {
 static void add_sample(case_suite *suite, const tn_sample *sample, const test_case *written) {
     test_case test = *written;
     give_sample_range(sample, &test);
-    add_case(suite, "samples", test); /* With no optional output, and no special value. */
+    add_case(suite, LABEL("samples"), test); /* With no optional output, and no special value. */
 
     test.extra_outputs = count_fields(suite->schema->outputs) - 1;
     mix_in_special_values(sample, written, &test);
     for (int i = 0; i < by_tier(suite, 8, 64); i++)
-        add_case(suite, "samples", test);
+        add_case(suite, LABEL("samples"), test);
 
     if (sample->flags & TN_SAMPLE_ANY_SHAPE) {
         suite->sample = &test;

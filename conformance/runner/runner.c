@@ -13,6 +13,7 @@
 #include "core/base/check_entry.h"
 #include "diagnosis.h"
 #include "groups.h"
+#include "label_filter.h"
 
 enum { FAILURES_PER_GROUP = 3 };
 
@@ -171,21 +172,6 @@ static void replay(runner *run, worker *process, group *cases, const worker_list
     }
 }
 
-static bool is_listed(const char *label, const char *list) {
-    for (size_t length; *list; list += length + (list[length] == ',')) {
-        length = strcspn(list, ",");
-        if (length == strlen(label) && strncmp(list, label, length) == 0)
-            return true;
-    }
-    return false;
-}
-
-static bool is_wanted(const run_options *options, const char *label) {
-    if (options->unwanted_labels && is_listed(label, options->unwanted_labels))
-        return false;
-    return !options->labels || is_listed(label, options->labels);
-}
-
 /* After a failure, the following cases with the same label would mostly say the same, so they are skipped. */
 static void run_suite(runner *run, worker *process, group *cases, const worker_list *suite) {
     const char *failed_label = "";
@@ -194,7 +180,7 @@ static void run_suite(runner *run, worker *process, group *cases, const worker_l
     for (const test_case *each = first; each < first + suite->count; each++) {
         int64_t failed = cases->counts.failed;
 
-        if (!is_wanted(run->options, each->label))
+        if (!is_wanted_label(run->options, each->label))
             continue;
 
         if (hung || failed >= FAILURES_PER_GROUP || strcmp(each->label, failed_label) == 0 ||

@@ -21,12 +21,12 @@ static void grow(case_suite *suite) {
     suite->cases = larger;
 }
 
-void add_case(case_suite *suite, const char *label, test_case test) {
+void add_case(case_suite *suite, case_label label, test_case test) {
     if (suite->count == suite->capacity)
         grow(suite);
 
     snprintf(test.op, sizeof test.op, "%s", suite->schema->name);
-    snprintf(test.label, sizeof test.label, "%s", label);
+    snprintf(test.label, sizeof test.label, "%s", label.name);
     test.dtype = suite->dtype;
     test.seed = random_bits(&suite->random);
     test.number = suite->count;
@@ -43,7 +43,7 @@ void add_base_case(case_suite *suite, test_case test) {
 void add_known(case_suite *suite, test_case test, literals values, double relative) {
     test.known = values;
     test.known_relative = relative;
-    add_case(suite, "known", test);
+    add_case(suite, LABEL("known"), test);
 }
 
 /* Operands are counted through the inputs and then the outputs. */
@@ -93,11 +93,11 @@ test_case with_random_layouts(case_suite *suite, test_case test) {
 static void add_layout(case_suite *suite, test_case test, uint32_t operand, operand_layout chosen) {
     *layout_of(suite, &test, operand) = chosen;
     if (chosen == OFFSET || (chosen != DENSE && !has_one_element(&test, operand)))
-        add_case(suite, "layouts", test);
+        add_case(suite, LABEL("layouts"), test);
 
     test.in_place = (int32_t)operand + 1;
     if (chosen < BROADCAST && may_be_in_place(suite, operand))
-        add_case(suite, "in-place", test);
+        add_case(suite, LABEL("in-place"), test);
 }
 
 void add_layouts(case_suite *suite, test_case test) {
@@ -111,7 +111,7 @@ void add_layouts(case_suite *suite, test_case test) {
     }
 
     for (int i = 0; i < by_tier(suite, 3, 16); i++)
-        add_case(suite, "layouts", with_random_layouts(suite, test));
+        add_case(suite, LABEL("layouts"), with_random_layouts(suite, test));
 }
 
 void add_far(case_suite *suite, test_case test) {
@@ -121,15 +121,15 @@ void add_far(case_suite *suite, test_case test) {
         if (!chosen || has_one_element(&test, operand))
             continue;
         *chosen = FAR;
-        add_case(suite, "far-offsets", varied);
+        add_case(suite, LABEL("far-offsets"), varied);
     }
 }
 
 void add_stateful(case_suite *suite, test_case test) {
     test.scenario = AFTER_DECOYS;
-    add_case(suite, "stale-state", test);
+    add_case(suite, LABEL("stale-state"), test);
     test.scenario = CONCURRENT;
-    add_case(suite, "concurrent", test);
+    add_case(suite, LABEL("concurrent"), test);
 }
 
 shape random_shape(case_suite *suite, int32_t min_rank, int32_t max_rank, int64_t max_length) {
@@ -220,17 +220,17 @@ static void add_tails(case_suite *suite, case_maker make) {
             test.in_place = 1;
         if (length % 4 == 2 && may_be_in_place(suite, 1))
             test.in_place = 2;
-        add_case(suite, "lengths", test);
+        add_case(suite, LABEL("lengths"), test);
     }
 }
 
 /* Catches a loop that needs at least one axis or one element, or that has room for too few axes. */
 static void add_extreme_shapes(case_suite *suite, case_maker make) {
     for (int i = 0; i < 6; i++)
-        add_case(suite, "rank-0", make(suite, SCALAR));
-    add_case(suite, "empty", make(suite, SHAPE(3, 0, 2)));
-    add_case(suite, "rank-16", make(suite, deep_shape(TN_MAX_RANK)));
-    add_case(suite, "rank-16", with_random_layouts(suite, make(suite, deep_shape(TN_MAX_RANK))));
+        add_case(suite, LABEL("rank-0"), make(suite, SCALAR));
+    add_case(suite, LABEL("empty"), make(suite, SHAPE(3, 0, 2)));
+    add_case(suite, LABEL("rank-16"), make(suite, deep_shape(TN_MAX_RANK)));
+    add_case(suite, LABEL("rank-16"), with_random_layouts(suite, make(suite, deep_shape(TN_MAX_RANK))));
 }
 
 /* An 8- or 16-bit dtype is small enough to try every bit pattern. */
@@ -239,7 +239,7 @@ static void add_every_value(case_suite *suite, case_maker make) {
     for (int i = 0; size <= 2 && i < by_tier(suite, 2, 16); i++) {
         test_case test = make(suite, SHAPE(size == 1 ? 256 : 65536));
         test.inputs[0].filling = COUNTING;
-        add_case(suite, "every-value", test);
+        add_case(suite, LABEL("every-value"), test);
     }
 }
 
@@ -247,13 +247,13 @@ static void add_every_value(case_suite *suite, case_maker make) {
 static void add_large_sizes(case_suite *suite, case_maker make) {
     test_case rows = make(suite, SHAPE(65537 + random_integer(&suite->random, 0, 99), 2));
     rows.inputs[0].layout = rows.output_layouts[0] = SLICED;
-    add_case(suite, "many-rows", rows);
+    add_case(suite, LABEL("many-rows"), rows);
 
     length_list large = threshold_sizes(suite);
     for (const int64_t *size = large.lengths; *size; size++)
-        add_case(suite, "thresholds", plain_if_large(make(suite, SHAPE(*size))));
+        add_case(suite, LABEL("thresholds"), plain_if_large(make(suite, SHAPE(*size))));
     for (int i = 0; i < by_tier(suite, 1, 8); i++)
-        add_case(suite, "thresholds",
+        add_case(suite, LABEL("thresholds"),
                  with_random_layouts(suite, make(suite, suite->full ? SHAPE(3, 301, 293) : SHAPE(203, 197))));
 }
 
@@ -272,7 +272,7 @@ void add_elementwise(case_suite *suite, case_maker make) {
     add_stateful(suite, make(suite, SHAPE(3, 1001)));
     for (int i = 0; i < by_tier(suite, 16, 400); i++) {
         shape dims = random_shape(suite, 1, 5, by_tier(suite, 70, 150));
-        add_case(suite, "random", with_random_layouts(suite, make(suite, dims)));
+        add_case(suite, LABEL("random"), with_random_layouts(suite, make(suite, dims)));
     }
 
     add_large_sizes(suite, make);

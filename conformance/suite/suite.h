@@ -86,7 +86,15 @@ static inline bool one_in(case_suite *suite, int64_t chances) {
 #define PICK(suite, type, ...)                                                                               \
     (((type[]){__VA_ARGS__})[random_integer(&(suite)->random, 0, COUNT_OF(((type[]){__VA_ARGS__})) - 1)])
 
-void add_case(case_suite *suite, const char *label, test_case test);
+/* A label says what a case is for, and `tenon conform --label` selects by it. Write each label as LABEL of a
+ * string literal. The build collects those into labels.h, so the command takes exactly the labels that the
+ * generators use. */
+typedef struct case_label {
+    const char *name;
+} case_label;
+#define LABEL(literal) ((case_label){"" literal})
+
+void add_case(case_suite *suite, case_label label, test_case test);
 
 /* A case whose first output must start with `values`, within a relative error. */
 void add_known(case_suite *suite, test_case test, literals values, double relative);

@@ -208,6 +208,6 @@ void add_with_narrow_weights(case_suite *suite, test_case test) {
             *weights = uniform_input(dtypes[i], weights->shape, -2, 2);
             weights->layout = kept;
             weights->is_constant = is_constant;
-            add_case(suite, "narrow-weights", test);
+            add_case(suite, LABEL("narrow-weights"), test);
         }
 }

@@ -8,6 +8,7 @@
 #include "conformance/io/backend_list.h"
 #include "conformance/io/call_file.h"
 #include "conformance/io/whole_file.h"
+#include "conformance/runner/label_filter.h"
 #include "conformance/runner/runner.h"
 #include "conformance/workers/shrink.h"
 #include "conformance/workers/worker_main.h"
@@ -165,7 +166,7 @@ static int parse_options(int argc, char **argv, request *given) {
         CHECK(take_option(given, found));
     if (given->options.replays && !(given->options.op_count && given->options.dtypes[0]))
         return bad_usage("--case needs --op and --dtype");
-    return SUCCESS;
+    return check_labels(&given->options);
 }
 
 /* The backends that are named, or else every configured backend. */

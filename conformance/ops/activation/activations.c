@@ -24,7 +24,7 @@ static void add_activation_ranges(case_suite *suite, test_case like) {
     for (size_t i = 0; i < COUNT_OF(magnitudes); i++) {
         like.inputs[0] =
             uniform_input(suite->dtype, SHAPE(by_tier(suite, 3000, 300000)), -magnitudes[i], magnitudes[i]);
-        add_case(suite, "ranges", like);
+        add_case(suite, LABEL("ranges"), like);
     }
 }
 
@@ -43,7 +43,7 @@ static void add_near_zeros(case_suite *suite, double phase) {
         for (int i = 0; i < zeros.count; i++)
             zeros.values[i] = ((double)random_integer(&suite->random, -max_k, max_k) + phase) * M_PI;
         test_case test = {.inputs = {literal_vector(suite->dtype, zeros)}};
-        add_case(suite, "ranges", test);
+        add_case(suite, LABEL("ranges"), test);
     }
 }
 
@@ -129,7 +129,7 @@ static void generate_gelu(case_suite *suite) {
         add_activation_ranges(suite, like);
 
         like.inputs[0] = (input_spec){.dtype = suite->dtype, .shape = SHAPE(5000), .filling = ANY_BITS};
-        add_case(suite, "special-values", like);
+        add_case(suite, LABEL("special-values"), like);
     }
 
     add_elementwise(suite, make_gelu);

@@ -39,7 +39,7 @@ void add_broadcasting_cases(case_suite *suite, case_maker make) {
     for (size_t i = 0; i < 2 * COUNT_OF(pairs); i++) {
         test_case test = make(suite, pairs[i / 2][i % 2]);
         test.inputs[1].shape = pairs[i / 2][1 - i % 2];
-        add_case(suite, "broadcast", test);
+        add_case(suite, LABEL("broadcast"), test);
     }
 
     for (int i = 0; i < by_tier(suite, 24, 400); i++) {
@@ -47,10 +47,10 @@ void add_broadcasting_cases(case_suite *suite, case_maker make) {
         test_case test =
             make(suite, one_in(suite, 2) ? whole_shape : shrunk_for_broadcast(suite, whole_shape));
         test.inputs[1].shape = shrunk_for_broadcast(suite, whole_shape);
-        add_case(suite, "broadcast", with_random_layouts(suite, test));
+        add_case(suite, LABEL("broadcast"), with_random_layouts(suite, test));
     }
 
-    add_case(suite, "special-values", make(suite, SHAPE(8000)));
+    add_case(suite, LABEL("special-values"), make(suite, SHAPE(8000)));
     add_elementwise(suite, make);
 }
 
@@ -146,13 +146,13 @@ static void generate_atan2(case_suite *suite) {
     const double magnitudes[] = {1, max_finite_of(suite->dtype) / 2, 4 * min_normal_of(suite->dtype)};
     for (size_t i = 0; i < COUNT_OF(magnitudes); i++) {
         input_spec coordinate = uniform_input(suite->dtype, dims, -magnitudes[i], magnitudes[i]);
-        add_case(suite, "ranges", (test_case){.inputs = {coordinate, coordinate}});
+        add_case(suite, LABEL("ranges"), (test_case){.inputs = {coordinate, coordinate}});
     }
 
     test_case any = make_atan2(suite, dims);
-    add_case(suite, "special-values", any);
+    add_case(suite, LABEL("special-values"), any);
     any.inputs[0].filling = any.inputs[1].filling = ANY_BITS;
-    add_case(suite, "special-values", any);
+    add_case(suite, LABEL("special-values"), any);
 
     add_broadcasting_cases(suite, make_atan2);
 }

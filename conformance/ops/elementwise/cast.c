@@ -26,12 +26,12 @@ static void generate(case_suite *suite) {
     }
 
     for (size_t i = 0; i < COUNT_OF(cast_targets); i++) {
-        add_case(suite, "special-values", cast_to(suite, SHAPE(3001), cast_targets[i]));
+        add_case(suite, LABEL("special-values"), cast_to(suite, SHAPE(3001), cast_targets[i]));
 
         test_case every =
             cast_to(suite, SHAPE(tn_dtype_size(suite->dtype) == 2 ? 65536 : 256), cast_targets[i]);
         every.inputs[0].filling = COUNTING;
-        add_case(suite, "every-value", every);
+        add_case(suite, LABEL("every-value"), every);
     }
 
     add_elementwise(suite, make_cast);

@@ -105,7 +105,7 @@ static void add_paddle_cases(case_suite *suite) {
             if (tensors[i % 4][side] != 0)
                 set_tensor_bound(suite, &test, side, TN_F32, tensors[i % 4][side]);
         test.kind = FINITE_DIFFERENCES;
-        add_case(suite, "paddle", test);
+        add_case(suite, LABEL("paddle"), test);
     }
 }
 
@@ -124,11 +124,11 @@ static void add_bound_pair(case_suite *suite, const double bounds[2], const boun
         else if (sources[side] != ABSENT)
             set_tensor_bound(suite, &test, side, tensor_dtype, bounds[side]);
     }
-    add_case(suite, "bounds", test);
+    add_case(suite, LABEL("bounds"), test);
 
     if (is_gradient(suite)) {
         set_attr(&test, "inclusive", tn_bool(true));
-        add_case(suite, "bounds", test);
+        add_case(suite, LABEL("bounds"), test);
     }
 }
 
@@ -173,7 +173,7 @@ static void add_clip_cases(case_suite *suite) {
         add_paddle_cases(suite);
     } else {
         /* Integer bounds that a double cannot hold. */
-        add_case(suite, "bounds",
+        add_case(suite, LABEL("bounds"),
                  with_bounds(suite, special_input(suite->dtype, SHAPE(300), 1e18), tn_i64(-(1LL << 53) - 1),
                              tn_i64(INT64_MAX - 1)));
     }

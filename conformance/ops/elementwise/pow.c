@@ -46,7 +46,7 @@ static void add_ranges(case_suite *suite) {
                                 {0, 1000, max_exponent / 9}};
     shape dims = SHAPE(by_tier(suite, 4000, 400000));
     for (size_t i = 0; i < COUNT_OF(ranges); i++)
-        add_case(suite, "ranges",
+        add_case(suite, LABEL("ranges"),
                  (test_case){.inputs = {uniform_input(suite->dtype, dims, ranges[i][0], ranges[i][1]),
                                         uniform_input(suite->dtype, dims, -ranges[i][2], ranges[i][2])}});
 }
@@ -58,11 +58,11 @@ static void generate(case_suite *suite) {
 
     const double common[] = {0, 1, 2, 3, 4, -1, -2, 0.5, -0.5, 1.5, 7, NAN};
     for (const tn_dtype *exponent = TN_DTYPES(TN_INTEGERS, TN_FLOATS); *exponent; exponent++) {
-        add_case(suite, "special-values", power(suite, SHAPE(3001), *exponent));
+        add_case(suite, LABEL("special-values"), power(suite, SHAPE(3001), *exponent));
         for (size_t i = 0; i < COUNT_OF(common); i++) {
             test_case test = power(suite, SHAPE(601), *exponent);
             test.inputs[1] = literal_input(*exponent, SCALAR, LITERALS(common[i]));
-            add_case(suite, "scalars", test);
+            add_case(suite, LABEL("scalars"), test);
         }
     }
 

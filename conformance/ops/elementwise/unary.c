@@ -15,7 +15,7 @@ static test_case positive_case(case_suite *suite, shape dims) {
 
 void add_unary_cases(case_suite *suite, case_maker make) {
     input_spec any_bits = {.dtype = suite->dtype, .shape = SHAPE(5000), .filling = ANY_BITS};
-    add_case(suite, "special-values", (test_case){.inputs = {any_bits}});
+    add_case(suite, LABEL("special-values"), (test_case){.inputs = {any_bits}});
     add_elementwise(suite, make);
 }
 
@@ -29,7 +29,7 @@ static void add_function_cases(case_suite *suite, literals known) {
         {0.5, 2}, {0.999, 1.001}, {-110, 95}, {-750, 715}, {0, 100 * min_subnormal_of(suite->dtype)}};
     shape dims = SHAPE(by_tier(suite, 5000, 500000));
     for (size_t i = 0; i < COUNT_OF(ranges); i++)
-        add_case(suite, "ranges",
+        add_case(suite, LABEL("ranges"),
                  (test_case){.inputs = {uniform_input(suite->dtype, dims, ranges[i][0], ranges[i][1])}});
 }
 

@@ -141,7 +141,7 @@ static void add_needles(case_suite *suite) {
         test.inputs[MASK].line_axis = 2;
         test.inputs[MASK].literals = LITERALS(1);
         test.scenario = EVERY_BUDGET;
-        add_case(suite, "needles", test);
+        add_case(suite, LABEL("needles"), test);
     }
 }
 
@@ -152,10 +152,10 @@ static void add_hard_values(case_suite *suite) {
             test_case test =
                 with_random_options(suite, (lengths){2, 2, 2, 9, draw ? 21 : 300, 5, 3, NO_PAST});
             test.inputs[input].spoiled = draw == 1 ? SPOIL_EARLY : SPOIL_LATE;
-            add_case(suite, "special-values", test);
+            add_case(suite, LABEL("special-values"), test);
             test.inputs[input] =
                 uniform_input(suite->dtype, test.inputs[input].shape, draw ? -200 : 100, 200);
-            add_case(suite, "ranges", test);
+            add_case(suite, LABEL("ranges"), test);
         }
 }
 
@@ -210,18 +210,19 @@ static void add_version_2(case_suite *suite) {
         set_attr(&test, "fill", tn_f64(PICK(suite, double, -INFINITY, -FLT_MAX, -1e4, 2)));
         set_attr(&test, "softmax", tn_string(PICK(suite, const char *, "masked", "plain", "guarded")));
 
-        add_case(suite, "random", i % 2 ? test : with_random_layouts(suite, test));
+        add_case(suite, LABEL("random"), i % 2 ? test : with_random_layouts(suite, test));
     }
 }
 
 /* Every remainder in the number of queries, the number of keys, and the widths. */
 static void add_lengths(case_suite *suite) {
     for (int64_t length = 1; length <= by_tier(suite, 66, 260); length++) {
-        add_case(suite, "lengths", with_random_options(suite, (lengths){1, 2, 1, length, 9, 3, 2, NO_PAST}));
+        add_case(suite, LABEL("lengths"),
+                 with_random_options(suite, (lengths){1, 2, 1, length, 9, 3, 2, NO_PAST}));
         add_case(
-            suite, "lengths",
+            suite, LABEL("lengths"),
             with_random_options(suite, (lengths){1, 1, 1, 1 + length % 7, length, 3, 2, length % 3 - 1}));
-        add_case(suite, "lengths",
+        add_case(suite, LABEL("lengths"),
                  with_random_options(
                      suite, (lengths){1, 1, 1, length % 2 ? 1 : 14, 9, length, 67 - length % 66, NO_PAST}));
     }
@@ -236,7 +237,7 @@ static void add_empty_calls(case_suite *suite) {
     for (size_t i = 0; i < 2 * COUNT_OF(empty); i++) {
         test_case test = with_random_options(suite, empty[i / 2]);
         test.extra_outputs = i % 2 ? 2 : 0;
-        add_case(suite, "empty", test);
+        add_case(suite, LABEL("empty"), test);
     }
 }
 
@@ -250,7 +251,7 @@ static void add_real_calls(case_suite *suite) {
     for (size_t i = 0; i < COUNT_OF(real) * (size_t)by_tier(suite, 2, 8); i++) {
         test_case test = with_random_options(suite, real[i % COUNT_OF(real)]);
         set_attr(&test, "is_causal", tn_bool(i / COUNT_OF(real) % 2 == 1));
-        add_case(suite, "real-shapes", test);
+        add_case(suite, LABEL("real-shapes"), test);
     }
 }
 
@@ -272,7 +273,7 @@ static void generate(case_suite *suite) {
 
     for (int i = 0; i < by_tier(suite, 30, 400); i++) {
         test_case test = with_random_options(suite, random_lengths(suite));
-        add_case(suite, "random", i % 2 ? test : with_random_layouts(suite, test));
+        add_case(suite, LABEL("random"), i % 2 ? test : with_random_layouts(suite, test));
     }
 
     add_version_2(suite);

@@ -28,45 +28,74 @@ static int64_t batch_for(const case_suite *suite, matrix_family kind, int64_t n)
     return n > 10 ? 2 : by_tier(suite, 2, 20);
 }
 
+static case_label family_label(matrix_family kind) {
+    const case_label labels[MIXED] = {
+        [ZEROS] = LABEL("zeros"),
+        [IDENTITY] = LABEL("identity"),
+        [JORDAN] = LABEL("jordan"),
+        [DIAGONAL] = LABEL("diagonal"),
+        [UNITARY_SIMILAR] = LABEL("unitary-similar"),
+        [ILL_SIMILAR] = LABEL("ill-similar"),
+        [RANDOM] = LABEL("random"),
+        [SOME_ZERO_LINES] = LABEL("zero-lines"),
+        [POSITIVE] = LABEL("positive"),
+        [SYMMETRIC] = LABEL("symmetric"),
+        [SKEW] = LABEL("skew"),
+        [TRIANGULAR] = LABEL("triangular"),
+        [SPARSE] = LABEL("sparse"),
+        [GRADED] = LABEL("graded"),
+        [COMPANION] = LABEL("companion"),
+        [CYCLIC] = LABEL("cyclic"),
+        [HESSENBERG] = LABEL("hessenberg"),
+        [GRADED_SPECTRUM] = LABEL("graded-spectrum"),
+        [BLOCKS] = LABEL("blocks"),
+        [NEARLY_SPLIT_SKEW] = LABEL("nearly-split-skew"),
+        [NEARLY_DOUBLE] = LABEL("nearly-double"),
+        [FOURFOLD] = LABEL("fourfold"),
+    };
+    return labels[kind];
+}
+
 /* Every family, scaled to near underflow, to 1, and to near overflow. */
 static void add_families(case_suite *suite) {
     double extreme = tn_dtype_real(suite->dtype) == TN_F32 ? 1e30 : 1e300;
     for (matrix_family kind = ZEROS; kind < MIXED; kind++)
         for (int power = -1; power <= 1; power++)
             for (const int64_t *n = orders_for(suite, kind); *n; n++)
-                add_case(suite, family_name(kind),
+                add_case(suite, family_label(kind),
                          make(suite, SHAPE(batch_for(suite, kind, *n)), *n, kind, pow(extreme, power)));
 
     for (int power = -1; power <= 1; power++)
-        add_case(suite, "cyclic", make(suite, SCALAR, 34, CYCLIC, pow(extreme, power)));
-    add_case(suite, "graded", make(suite, SCALAR, 35, GRADED, 1));
-    add_case(suite, "subnormal", make(suite, SHAPE(5), 4, RANDOM, 1000 * min_subnormal_of(suite->dtype)));
+        add_case(suite, LABEL("cyclic"), make(suite, SCALAR, 34, CYCLIC, pow(extreme, power)));
+    add_case(suite, LABEL("graded"), make(suite, SCALAR, 35, GRADED, 1));
+    add_case(suite, LABEL("subnormal"),
+             make(suite, SHAPE(5), 4, RANDOM, 1000 * min_subnormal_of(suite->dtype)));
 }
 
 /* Every remainder of the batch, for kernels that solve one matrix in each vector lane, and every small order.
  */
 static void add_sizes(case_suite *suite) {
     for (int64_t count = 1; count <= 33; count++)
-        add_case(suite, "lengths", make(suite, SHAPE(count), 1 + count % 4, MIXED, 1));
+        add_case(suite, LABEL("lengths"), make(suite, SHAPE(count), 1 + count % 4, MIXED, 1));
     for (int64_t n = 1; n <= by_tier(suite, 34, 70); n++)
-        add_case(suite, "orders", make(suite, SHAPE(n <= 8 || suite->full ? 3 : 1), n, RANDOM, 1));
+        add_case(suite, LABEL("orders"), make(suite, SHAPE(n <= 8 || suite->full ? 3 : 1), n, RANDOM, 1));
 
-    add_case(suite, "empty", make(suite, SHAPE(0), 3, RANDOM, 1));
+    add_case(suite, LABEL("empty"), make(suite, SHAPE(0), 3, RANDOM, 1));
     test_case order_zero = make(suite, SHAPE(3), 0, RANDOM, 1);
     order_zero.extra_outputs = true;
-    add_case(suite, "empty", order_zero);
+    add_case(suite, LABEL("empty"), order_zero);
 
     add_case(
-        suite, "rank-16",
+        suite, LABEL("rank-16"),
         with_random_layouts(suite, make(suite, deep_shape(TN_MAX_RANK - 2), 1 + suite->full, RANDOM, 1)));
 
-    add_case(suite, "many-rows", make(suite, SHAPE(65539), 1 + suite->full, RANDOM, 1));
-    add_case(suite, "thresholds",
+    add_case(suite, LABEL("many-rows"), make(suite, SHAPE(65539), 1 + suite->full, RANDOM, 1));
+    add_case(suite, LABEL("thresholds"),
              make(suite, SHAPE(by_tier(suite, 1031, 5003)), by_tier(suite, 3, 8), MIXED, 1));
-    add_case(suite, "thresholds",
+    add_case(suite, LABEL("thresholds"),
              make(suite, SHAPE(by_tier(suite, 3, 9)), 36, suite->full ? MIXED : RANDOM, 1));
     if (suite->full)
-        add_case(suite, "thresholds", make(suite, SCALAR, 260, RANDOM, 1));
+        add_case(suite, LABEL("thresholds"), make(suite, SCALAR, 260, RANDOM, 1));
 }
 
 static void add_paddle_cases(case_suite *suite) {
@@ -74,7 +103,7 @@ static void add_paddle_cases(case_suite *suite) {
                              SHAPE(3, 1, 4), SHAPE(6, 2, 9), SCALAR};
     const int64_t orders[] = {5, 6, 2, 4, 5, 6, 128};
     for (size_t i = 0; i < COUNT_OF(orders); i++)
-        add_case(suite, "paddle", make(suite, batches[i], orders[i], POSITIVE, 1));
+        add_case(suite, LABEL("paddle"), make(suite, batches[i], orders[i], POSITIVE, 1));
 }
 
 /* With the output `info` a bad matrix is reported, and without it the call must fail. */
@@ -83,9 +112,9 @@ static void add_not_finite(case_suite *suite) {
     for (size_t i = 0; i < COUNT_OF(orders); i++) {
         int64_t n = orders[i];
         test_case test = make(suite, SHAPE(n < 36 ? 21 : 3), n, SOME_NOT_FINITE, 1);
-        add_case(suite, "not-finite", test);
+        add_case(suite, LABEL("not-finite"), test);
         test.extra_outputs = false;
-        add_case(suite, "not-finite", test);
+        add_case(suite, LABEL("not-finite"), test);
     }
 }
 
@@ -96,14 +125,14 @@ static void generate(case_suite *suite) {
 
     test_case test = make(suite, SHAPE(20), 5, MIXED, 1);
     test.extra_outputs = true;
-    add_case(suite, "independence", test);
+    add_case(suite, LABEL("independence"), test);
 
     test = make(suite, SHAPE(2, 3), 3, RANDOM, 1);
     test.extra_outputs = true;
     add_layouts(suite, test);
     add_far(suite, test);
     add_far(suite, make(suite, SCALAR, 2, RANDOM, 1));
-    add_case(suite, "layouts", with_random_layouts(suite, make(suite, SHAPE(2), 33, RANDOM, 1)));
+    add_case(suite, LABEL("layouts"), with_random_layouts(suite, make(suite, SHAPE(2), 33, RANDOM, 1)));
     add_stateful(suite, make(suite, SHAPE(40), 4, RANDOM, 1));
 
     add_sizes(suite);

@@ -91,7 +91,7 @@ static void add_sums_past_i32(case_suite *suite) {
             test.inputs[X_ZERO_POINT + k] = literal_input(factor->dtype, SCALAR, LITERALS(lowest));
         }
         test.inputs[1].is_constant = i % 2;
-        add_case(suite, "one-sign", test);
+        add_case(suite, LABEL("one-sign"), test);
     }
 }
 
@@ -105,16 +105,16 @@ static void add_linear_cases(case_suite *suite) {
 
     /* Every remainder in m, k and n. */
     for (int64_t length = 1; length <= by_tier(suite, 66, 260); length++) {
-        add_case(suite, "lengths", linear_case(suite, SHAPE(length, 3), 5));
-        add_case(suite, "lengths", linear_case(suite, SHAPE(3, length), 5));
-        add_case(suite, "lengths", linear_case(suite, SHAPE(2, 3), length));
+        add_case(suite, LABEL("lengths"), linear_case(suite, SHAPE(length, 3), 5));
+        add_case(suite, LABEL("lengths"), linear_case(suite, SHAPE(3, length), 5));
+        add_case(suite, LABEL("lengths"), linear_case(suite, SHAPE(2, 3), length));
     }
 
     /* Vectors, empty and deep inputs, with one column (a gemv) and with several. */
     const shape inputs[] = {SHAPE(5),         SHAPE(3, 0),   SHAPE(0, 3), deep_shape(TN_MAX_RANK - 4),
                             SHAPE(2, 1, 300), SHAPE(259, 30)};
     for (size_t i = 0; i < 4 * COUNT_OF(inputs); i++)
-        add_case(suite, "shapes", linear_case(suite, inputs[i / 4], i % 2 ? 1 : 37));
+        add_case(suite, LABEL("shapes"), linear_case(suite, inputs[i / 4], i % 2 ? 1 : 37));
 
     for (int i = 0; i < 2; i++) {
         add_layouts(suite, linear_case(suite, i ? SHAPE(2, 9, 6) : SHAPE(9, 17), 11 + 7 * i));
@@ -124,7 +124,7 @@ static void add_linear_cases(case_suite *suite) {
 
     for (int i = 0; i < by_tier(suite, 20, 300); i++) {
         shape x = random_shape(suite, 1, 4, 50);
-        add_case(suite, "random",
+        add_case(suite, LABEL("random"),
                  with_random_layouts(suite, linear_case(suite, x, random_integer(&suite->random, 1, 70))));
     }
 

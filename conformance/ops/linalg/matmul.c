@@ -56,7 +56,7 @@ static void add_one_sign_products(case_suite *suite) {
             test.inputs[0] = uniform_input(suite->dtype, SHAPE(17, k), 0.5 * scale, 1.5 * scale);
             test.inputs[1] = uniform_input(suite->dtype, SHAPE(k, 19), 0.5, 1.5);
         }
-        add_case(suite, "one-sign", test);
+        add_case(suite, LABEL("one-sign"), test);
     }
 }
 
@@ -71,7 +71,7 @@ static void add_infinite_tails(case_suite *suite) {
                                          uniform_input(suite->dtype, SHAPE(depths[i], 80), 0.5, 1.5)}};
             test.inputs[way % 2].spoiled = SPOIL_LAST_WITH_INFINITY;
             test.inputs[way % 2].layout = layouts[way / 2];
-            add_case(suite, "special-values", test);
+            add_case(suite, LABEL("special-values"), test);
         }
 }
 
@@ -137,7 +137,7 @@ static void add_random_products(case_suite *suite) {
         int64_t n = random_integer(&suite->random, 1, 50);
         shape b = one_in(suite, 2) ? SHAPE(k, n) : SHAPE(2, 1, k, n);
         shape a = one_in(suite, 2) ? SHAPE(m, k) : SHAPE(3, m, k);
-        add_case(suite, "random", with_random_layouts(suite, matmul_case(suite, a, b)));
+        add_case(suite, LABEL("random"), with_random_layouts(suite, matmul_case(suite, a, b)));
     }
 }
 
@@ -163,13 +163,13 @@ static void add_matmul_cases(case_suite *suite) {
 
     for (size_t i = 0; i < SHAPE_PAIRS; i++)
         for (int draw = 0; draw < 2; draw++)
-            add_case(suite, "shapes", shaped_matmul(suite, i));
+            add_case(suite, LABEL("shapes"), shaped_matmul(suite, i));
 
     /* Every remainder in m, k and n. */
     for (int64_t length = 1; length <= by_tier(suite, 66, 260); length++) {
-        add_case(suite, "lengths", matmul_case(suite, SHAPE(length, 3), SHAPE(3, 5)));
-        add_case(suite, "lengths", matmul_case(suite, SHAPE(3, length), SHAPE(length, 5)));
-        add_case(suite, "lengths", matmul_case(suite, SHAPE(2, 3), SHAPE(3, length)));
+        add_case(suite, LABEL("lengths"), matmul_case(suite, SHAPE(length, 3), SHAPE(3, 5)));
+        add_case(suite, LABEL("lengths"), matmul_case(suite, SHAPE(3, length), SHAPE(length, 5)));
+        add_case(suite, LABEL("lengths"), matmul_case(suite, SHAPE(2, 3), SHAPE(3, length)));
     }
 
     add_one_sign_products(suite);
@@ -187,7 +187,7 @@ static void add_matmul_cases(case_suite *suite) {
 
     add_random_products(suite);
     if (suite->full)
-        add_case(suite, "thresholds", matmul_case(suite, SHAPE(515, 520), SHAPE(520, 513)));
+        add_case(suite, LABEL("thresholds"), matmul_case(suite, SHAPE(515, 520), SHAPE(520, 513)));
     add_narrow_products(suite);
 }
 

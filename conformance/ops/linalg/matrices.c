@@ -12,16 +12,6 @@ typedef struct square {
 
 #define AT(row, column) a->entries[(row)*a->n + (column)]
 
-const char *family_name(matrix_family kind) {
-    static const char *const names[] = {
-        "zeros",         "identity",   "jordan",          "diagonal",  "unitary-similar",
-        "ill-similar",   "random",     "zero-lines",      "positive",  "symmetric",
-        "skew",          "triangular", "sparse",          "graded",    "companion",
-        "cyclic",        "hessenberg", "graded-spectrum", "blocks",    "nearly-split-skew",
-        "nearly-double", "fourfold",   "mixed",           "not-finite"};
-    return names[kind];
-}
-
 static double complex any_entry(const square *a, double low) {
     double re = random_between(a->random, low, 1);
     return a->is_complex ? re + I * random_between(a->random, low, 1) : re;

@@ -38,8 +38,6 @@ typedef enum matrix_family {
     SOME_NOT_FINITE
 } matrix_family;
 
-const char *family_name(matrix_family kind);
-
 /* The magnitude of the eigenvalues of the block that holds row `index` of a BLOCKS matrix. */
 double block_scale(int64_t index, double epsilon);
 

@@ -31,7 +31,7 @@ static void add_bad_indices(case_suite *suite, test_case test, int64_t length) {
 
         tn_dtype dtype = fabs(bad[i]) > 0x1p31 || i == 0 ? TN_I64 : TN_I32;
         test.inputs[1] = literal_input(dtype, test.inputs[1].shape, indices);
-        add_case(suite, "bad-indices", test);
+        add_case(suite, LABEL("bad-indices"), test);
     }
 }
 
@@ -68,19 +68,19 @@ static void generate_gather(case_suite *suite) {
 
     /* Every remainder in the length of a copied row, and in the number of indices. */
     for (int64_t length = 1; length <= longest_tail(suite); length += by_tier(suite, 1 + length / 32, 1)) {
-        add_case(suite, "lengths", gather_case(suite, SHAPE(4, length), SHAPE(3), 0));
-        add_case(suite, "lengths", gather_case(suite, SHAPE(2, 11), SHAPE(length), 1));
+        add_case(suite, LABEL("lengths"), gather_case(suite, SHAPE(4, length), SHAPE(3), 0));
+        add_case(suite, LABEL("lengths"), gather_case(suite, SHAPE(2, 11), SHAPE(length), 1));
     }
 
-    add_case(suite, "rank-0", gather_case(suite, SHAPE(7), SCALAR, 0));
-    add_case(suite, "rank-0", gather_case(suite, SHAPE(3, 7, 20), SCALAR, 1));
-    add_case(suite, "empty", gather_case(suite, SHAPE(3, 4), SHAPE(0), 1));
+    add_case(suite, LABEL("rank-0"), gather_case(suite, SHAPE(7), SCALAR, 0));
+    add_case(suite, LABEL("rank-0"), gather_case(suite, SHAPE(3, 7, 20), SCALAR, 1));
+    add_case(suite, LABEL("empty"), gather_case(suite, SHAPE(3, 4), SHAPE(0), 1));
 
     test_case nothing_to_take = gather_case(suite, SHAPE(3, 0), SHAPE(1), 1);
     nothing_to_take.inputs[1] = literal_vector(TN_I64, LITERALS(0));
-    add_case(suite, "bad-indices", nothing_to_take);
+    add_case(suite, LABEL("bad-indices"), nothing_to_take);
 
-    add_case(suite, "rank-16", gather_case(suite, deep_shape(8), deep_shape(9), 3));
+    add_case(suite, LABEL("rank-16"), gather_case(suite, deep_shape(8), deep_shape(9), 3));
     add_far(suite, gather_case(suite, SHAPE(3, 21), SHAPE(2, 5), 0));
     add_stateful(suite, gather_case(suite, SHAPE(40, 70), SHAPE(50), 0));
 
@@ -88,7 +88,7 @@ static void generate_gather(case_suite *suite) {
         shape data = random_shape(suite, 1, 4, 30);
         shape indices = random_shape(suite, 0, 2, 12);
         int64_t axis = random_integer(&suite->random, -data.rank, data.rank - 1);
-        add_case(suite, "random", with_random_layouts(suite, gather_case(suite, data, indices, axis)));
+        add_case(suite, LABEL("random"), with_random_layouts(suite, gather_case(suite, data, indices, axis)));
     }
 }
 
@@ -143,26 +143,27 @@ static void generate_gather_nd(case_suite *suite) {
     if (suite->dtype != TN_BOOL && !tn_dtype_is_complex(suite->dtype))
         add_known(suite, known, LITERALS(6, 1, 5), 0);
     known.inputs[1].literals.values[4] = 2;
-    add_case(suite, "bad-indices", known);
+    add_case(suite, LABEL("bad-indices"), known);
 
     add_bad_indices(suite, gather_nd_case(suite, SHAPE(2, 6, 6, 500), SHAPE(2, 7, 2), 1), 6);
     add_layouts(suite, gather_nd_case(suite, SHAPE(9, 9, 19), SHAPE(6, 2), 0));
     add_layouts(suite, gather_nd_case(suite, SHAPE(3, 17), SHAPE(3, 21, 1), 1));
 
     for (int64_t length = 1; length <= longest_tail(suite); length += by_tier(suite, 1 + length / 16, 1)) {
-        add_case(suite, "lengths", gather_nd_case(suite, SHAPE(3, 3, length), SHAPE(4, 2), 0));
-        add_case(suite, "lengths", gather_nd_case(suite, SHAPE(5, 5), SHAPE(length, 2), 0));
+        add_case(suite, LABEL("lengths"), gather_nd_case(suite, SHAPE(3, 3, length), SHAPE(4, 2), 0));
+        add_case(suite, LABEL("lengths"), gather_nd_case(suite, SHAPE(5, 5), SHAPE(length, 2), 0));
     }
 
-    add_case(suite, "rank-0", gather_nd_case(suite, SHAPE(4, 4), SHAPE(2), 0));
-    add_case(suite, "empty", gather_nd_case(suite, SHAPE(3, 4), SHAPE(0, 1), 0));
-    add_case(suite, "rank-16", gather_nd_case(suite, deep_shape(TN_MAX_RANK), SHAPE(3, 1), 0));
-    add_case(suite, "rank-16", gather_nd_case(suite, deep_shape(TN_MAX_RANK), SHAPE(3, TN_MAX_RANK), 0));
+    add_case(suite, LABEL("rank-0"), gather_nd_case(suite, SHAPE(4, 4), SHAPE(2), 0));
+    add_case(suite, LABEL("empty"), gather_nd_case(suite, SHAPE(3, 4), SHAPE(0, 1), 0));
+    add_case(suite, LABEL("rank-16"), gather_nd_case(suite, deep_shape(TN_MAX_RANK), SHAPE(3, 1), 0));
+    add_case(suite, LABEL("rank-16"),
+             gather_nd_case(suite, deep_shape(TN_MAX_RANK), SHAPE(3, TN_MAX_RANK), 0));
 
     add_far(suite, gather_nd_case(suite, SHAPE(3, 3, 21), SHAPE(2, 5, 2), 0));
     add_stateful(suite, gather_nd_case(suite, SHAPE(20, 20, 30), SHAPE(50, 2), 0));
     for (int i = 0; i < by_tier(suite, 20, 300); i++)
-        add_case(suite, "random", with_random_layouts(suite, random_gather_nd_case(suite)));
+        add_case(suite, LABEL("random"), with_random_layouts(suite, random_gather_nd_case(suite)));
 }
 
 OP_CHECK(gather_nd, .generate = generate_gather_nd, .fit = fit_gather_nd,

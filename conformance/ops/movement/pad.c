@@ -48,9 +48,9 @@ static test_case make(case_suite *suite, shape dims) {
 static void add_wide_borders(case_suite *suite) {
     for (size_t mode = 0; mode < COUNT_OF(modes); mode++) {
         add_case(
-            suite, "long-borders",
+            suite, LABEL("long-borders"),
             padded(special_input(suite->dtype, SHAPE(5003), 100), (int64_t[]){66001, 4100}, modes[mode]));
-        add_case(suite, "long-borders",
+        add_case(suite, LABEL("long-borders"),
                  padded(special_input(suite->dtype, SHAPE(300, 3), 100), (int64_t[]){290, 0, 1030, 1},
                         modes[mode]));
 
@@ -80,7 +80,7 @@ static void add_image_borders(case_suite *suite) {
                 test_case test =
                     padded(special_input(suite->dtype, SHAPE(2, 4, 8, 16), 100), pads, modes[mode]);
                 set_attr(&test, "constant_value", border_value(suite));
-                add_case(suite, "image-borders", test);
+                add_case(suite, LABEL("image-borders"), test);
             }
 }
 
@@ -93,25 +93,25 @@ static void add_modes(case_suite *suite) {
             padded(literal_vector(suite->dtype, LITERALS(1, 2, 3)), (int64_t[]){3, 1}, modes[mode]);
         test.known = known[mode];
         if (suite->dtype != TN_BOOL && !tn_dtype_is_complex(suite->dtype))
-            add_case(suite, "known", test);
+            add_case(suite, LABEL("known"), test);
 
         test = padded(special_input(suite->dtype, SHAPE(3, 4, 2), 100), (int64_t[]){9, 2, 1, -1, 0, 0},
                       modes[mode]);
         set_attr(&test, "pads", tn_list((int64_t[]){9, 2, 1, -1}, 4));
         test.inputs[3] = literal_vector(TN_I32, LITERALS(-2, 0));
-        add_case(suite, "axes", test);
+        add_case(suite, LABEL("axes"), test);
 
         add_case(
-            suite, "long-borders",
+            suite, LABEL("long-borders"),
             padded(special_input(suite->dtype, SHAPE(1, 3), 100), (int64_t[]){2, 70, 3, 131}, modes[mode]));
     }
 }
 
 /* Empty data, and crops that remove all of the data or more. */
 static void add_crops(case_suite *suite) {
-    add_case(suite, "empty",
+    add_case(suite, LABEL("empty"),
              padded(special_input(suite->dtype, SHAPE(0, 3), 100), (int64_t[]){1, 0, 2, 1}, "constant"));
-    add_case(suite, "empty",
+    add_case(suite, LABEL("empty"),
              padded(special_input(suite->dtype, SHAPE(3), 100), (int64_t[]){-3, 2}, "constant"));
 
     const int64_t past_the_data[][4] = {{0, -4, 1, 2}, {1, 5, 0, -7}, {-3, 0, 4, 1}};
@@ -119,7 +119,7 @@ static void add_crops(case_suite *suite) {
         test_case test = padded(special_input(suite->dtype, SHAPE(2, 3), 100), past_the_data[i], "constant");
         set_attr(&test, "constant_value", tn_i64(1));
         test.known = LITERALS(1);
-        add_case(suite, "long-crops", test);
+        add_case(suite, LABEL("long-crops"), test);
     }
 }
 

@@ -60,7 +60,7 @@ static void add_hard_rows(case_suite *suite, shape dims) {
         {large, large + 2}, {-3 * large - 2, -3 * large}, {-2000, 2000}, {-0.004, 0.004}, {0, 0},
         {0.1, 0.1},         {-1234.567, -1234.567}};
     for (size_t i = 0; i < COUNT_OF(ranges); i++)
-        add_case(suite, "ranges",
+        add_case(suite, LABEL("ranges"),
                  of_rows(suite, uniform_input(suite->dtype, dims, ranges[i][0], ranges[i][1])));
 
     for (int32_t place = 0; place < NEEDLE_PLACES && dims.lengths[1] > 1000; place += 11) {
@@ -69,7 +69,7 @@ static void add_hard_rows(case_suite *suite, shape dims) {
         x.line_axis = 1;
         x.needle = place;
         x.literals = LITERALS(place == 22 ? NAN : 50);
-        add_case(suite, "needles", of_rows(suite, x));
+        add_case(suite, LABEL("needles"), of_rows(suite, x));
     }
 }
 
@@ -88,7 +88,7 @@ static void add_norm_cases(case_suite *suite) {
 
         test_case no_terms = of_rows(suite, uniform_input(suite->dtype, SHAPE(3, 0), 0, 0));
         no_terms.extra_outputs = NORM_INV_STD_DEV;
-        add_case(suite, "empty", no_terms);
+        add_case(suite, LABEL("empty"), no_terms);
     }
 
     add_elementwise(suite, make);

@@ -37,14 +37,14 @@ static void add_softmax_cases(case_suite *suite) {
         set_attr(&test, "axis", tn_i64((int64_t)i % 2));
         for (size_t range = 0; range < COUNT_OF(ranges); range++) {
             test.inputs[0] = uniform_input(suite->dtype, shapes[i / 2], ranges[range][0], ranges[range][1]);
-            add_case(suite, "ranges", test);
+            add_case(suite, LABEL("ranges"), test);
         }
 
         /* Mostly masked, so that an online softmax starts with a running maximum of minus infinity. */
         test.inputs[0] = literal_input(suite->dtype, shapes[i / 2], (literals){.count = 31});
         for (int place = 0; place < 29; place++)
             test.inputs[0].literals.values[place] = -INFINITY;
-        add_case(suite, "special-values", test);
+        add_case(suite, LABEL("special-values"), test);
     }
 
     add_elementwise(suite, make);

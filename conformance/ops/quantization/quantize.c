@@ -58,7 +58,7 @@ static void add_ties(case_suite *suite) {
                     literal_input(TN_F32, SCALAR, LITERALS(scales[i])),
                     literal_input(quantizes(suite) ? stored[k] : suite->dtype, SCALAR,
                                   LITERALS(zero_points[k]))}};
-            add_case(suite, "ties", test);
+            add_case(suite, LABEL("ties"), test);
         }
 }
 
@@ -112,12 +112,13 @@ static void generate_dynamic_quantize_linear(case_suite *suite) {
     add_known(suite, of_input(literal_vector(TN_F32, LITERALS(0, 0, 0))), LITERALS(0, 0, 0), 0);
 
     /* The scale is 1 here, so these values are ties. */
-    add_case(suite, "ties",
+    add_case(suite, LABEL("ties"),
              of_input(literal_input(TN_F32, SHAPE(200), LITERALS(-100.5, 154.5, 0.5, 1.5, 2.5, -0.5, -1.5))));
 
     const double ranges[][2] = {{1, 9}, {-9, -1}, {0, 0}, {-1e-44, 1e-44}, {-1e-40, 1e-39}, {-3e38, 3e38}};
     for (size_t i = 0; i < COUNT_OF(ranges); i++)
-        add_case(suite, "ranges", of_input(uniform_input(TN_F32, SHAPE(301), ranges[i][0], ranges[i][1])));
+        add_case(suite, LABEL("ranges"),
+                 of_input(uniform_input(TN_F32, SHAPE(301), ranges[i][0], ranges[i][1])));
 
     for (int32_t place = 0; place < NEEDLE_PLACES; place++) {
         test_case test = of_input((input_spec){.dtype = TN_F32,
@@ -128,7 +129,7 @@ static void generate_dynamic_quantize_linear(case_suite *suite) {
                                                .needle = place});
         test.inputs[0].literals = LITERALS(PICK(suite, double, 7, -7, 7, -7, NAN));
         test.scenario = place % 4 ? PLAIN : EVERY_BUDGET;
-        add_case(suite, "needles", test);
+        add_case(suite, LABEL("needles"), test);
     }
 
     add_elementwise(suite, make_dynamic_quantize_linear);

@@ -38,7 +38,7 @@ static void add_near_ties(case_suite *suite) {
 
     for (size_t i = 0; i < COUNT_OF(ratios); i++)
         for (size_t k = 0; k < 2 * COUNT_OF(shifts); k++)
-            add_case(suite, "ties",
+            add_case(suite, LABEL("ties"),
                      scaled(bytes(suite, SHAPE(256), COUNTING), ratios[i][0], ratios[i][1], shifts[k / 2][0],
                             shifts[k / 2][1], k % 2));
 }
@@ -48,7 +48,7 @@ static void add_known_answer(case_suite *suite) {
     literals x = is_signed ? LITERALS(-128, -3, -1, 1, 3, 127) : LITERALS(0, 127, 128, 129, 131, 255);
     test_case known = scaled(literal_vector(suite->dtype, x), 2, 3, 128, is_signed ? 0 : 60, true);
     known.known = is_signed ? LITERALS(-128, -4, -2, 2, 4, 127) : LITERALS(0, 58, 60, 62, 64, 250);
-    add_case(suite, "known", known);
+    add_case(suite, LABEL("known"), known);
 }
 
 static void add_paddle_cases(case_suite *suite) {
@@ -57,7 +57,7 @@ static void add_paddle_cases(case_suite *suite) {
     const shape shapes[] = {SHAPE(1, 1, 10, 10), SHAPE(10, 20), SHAPE(256)};
     for (size_t i = 0; i < COUNT_OF(scales); i++)
         for (size_t k = 0; k < COUNT_OF(shifts) * COUNT_OF(shapes); k++)
-            add_case(suite, "paddle",
+            add_case(suite, LABEL("paddle"),
                      scaled(bytes(suite, shapes[k % 3], k % 3 == 2 ? COUNTING : ANY_BITS), scales[i][0],
                             scales[i][1], shifts[k / 3][0], shifts[k / 3][1], false));
 }

@@ -52,7 +52,7 @@ static void add_published(case_suite *suite, test_case test, literals values, do
     test.known = values;
     test.known_absolute = absolute;
     test.known_relative = relative;
-    add_case(suite, "known", test);
+    add_case(suite, LABEL("known"), test);
 }
 
 static void add_published_values(case_suite *suite) {
@@ -89,7 +89,7 @@ static void add_counters(case_suite *suite) {
     for (size_t i = 0; i < COUNT_OF(offsets) * COUNT_OF(starts) * COUNT_OF(lanes); i++) {
         uint64_t seed = PICK(suite, uint64_t, 0, 1ULL << 32, 1ULL << 63, UINT64_MAX);
         add_case(
-            suite, "counters",
+            suite, LABEL("counters"),
             at_position(drawn(suite, SHAPE(300), seed), offsets[i % 4], starts[i / 16], lanes[i / 4 % 4]));
     }
 }
@@ -100,7 +100,7 @@ static void add_special_moments(case_suite *suite) {
     const double moments[][2] = {{0, 0},      {-0.0, 0}, {0, 20 * tiny}, {3 * tiny, 0},
                                  {1e4, 1e-3}, {0, 3e4},  {0, 2e38},      {-3e38, 1e38}};
     for (size_t i = 0; i < COUNT_OF(moments); i++)
-        add_case(suite, "special-values",
+        add_case(suite, LABEL("special-values"),
                  with_moments(drawn(suite, SHAPE(301), i), moments[i][0], moments[i][1]));
 }
 
@@ -109,25 +109,25 @@ static void add_special_moments(case_suite *suite) {
 static void add_extremes(case_suite *suite) {
     const uint64_t blocks[] = {163350662, 187591507, 160371008, 38471471, 281667144};
     for (size_t i = 0; i < 2 * COUNT_OF(blocks); i++)
-        add_case(suite, "tails",
+        add_case(suite, LABEL("tails"),
                  at_position(drawn(suite, SHAPE(i % 2 ? 400 : 4), 0), blocks[i / 2] - i % 2 * 21, 0, 1));
 }
 
 static void add_paddle_cases(case_suite *suite) {
     test_case test = with_moments(drawn(suite, SHAPE(123, 92), 10), 1, 2);
     test.kind = DISTRIBUTION;
-    add_case(suite, "paddle", test);
+    add_case(suite, LABEL("paddle"), test);
 
     test = with_moments(
         drawn(suite, suite->full || suite->dtype == TN_F32 ? SHAPE(2000, 500) : SHAPE(100, 500), 0), 0, 1);
     test.kind = DISTRIBUTION;
-    add_case(suite, "paddle", test);
+    add_case(suite, LABEL("paddle"), test);
 
     /* Lengths that come from inputs. */
     test = drawn(suite, SHAPE(-1, 5, -1), 10);
     test.inputs[0] = literal_vector(TN_I32, LITERALS(3));
     test.inputs[1] = literal_vector(TN_I64, LITERALS(4));
-    add_case(suite, "paddle", test);
+    add_case(suite, LABEL("paddle"), test);
 }
 
 static void generate(case_suite *suite) {

@@ -26,7 +26,7 @@ static void add_ties(case_suite *suite) {
                                                        tied[i / COUNT_OF(shapes)])}};
             set_attr(&test, "axis", tn_i64(way % 2));
             set_attr(&test, "select_last_index", tn_bool(way / 2));
-            add_case(suite, "ties", test);
+            add_case(suite, LABEL("ties"), test);
         }
 }
 

@@ -37,7 +37,7 @@ static void add_matrix_axes(case_suite *suite) {
                             SHAPE(70, 67), SHAPE(2, 40001), SHAPE(9001, 17)};
     for (size_t i = 0; i < 3 * COUNT_OF(shapes); i++) {
         test_case test = reduction(suite, shapes[i / 3], i % 3 + 1);
-        add_case(suite, "axes", test);
+        add_case(suite, LABEL("axes"), test);
 
         /* Terms of one sign. A narrow accumulator stalls on them, and a maximum that starts from 0 misses
          * them. */
@@ -46,7 +46,7 @@ static void add_matrix_axes(case_suite *suite) {
         else
             test.inputs[0] = uniform_input(suite->dtype, shapes[i / 3], 0.5, 1.5);
         if (i / 3 < SHAPES_WITH_ONE_SIGN)
-            add_case(suite, "one-sign", test);
+            add_case(suite, LABEL("one-sign"), test);
     }
 }
 
@@ -58,11 +58,11 @@ static void add_special_values(case_suite *suite) {
     for (size_t i = 0; tn_dtype_is_float(suite->dtype) && i < 4 * COUNT_OF(specials); i++) {
         test_case test = reduction(suite, i % 4 < 2 ? SHAPE(7, 3) : SHAPE(4, 67), 1 + i % 2);
         test.inputs[0] = literal_input(suite->dtype, test.inputs[0].shape, specials[i / 4]);
-        add_case(suite, "special-values", test);
+        add_case(suite, LABEL("special-values"), test);
 
         test.inputs[0] =
             uniform_input(suite->dtype, test.inputs[0].shape, 0, 50 * min_subnormal_of(suite->dtype));
-        add_case(suite, "special-values", test);
+        add_case(suite, LABEL("special-values"), test);
     }
 }
 
@@ -103,7 +103,7 @@ static void add_overflowing_sums(case_suite *suite) {
         test_case test = {
             .inputs = {uniform_input(suite->dtype, shapes[i / 4], centre - large / 4, centre + large / 4)}};
         set_attr(&test, "axes", tn_list((int64_t[]){(int64_t)(i / 2 % 2)}, 1));
-        add_case(suite, "one-sign", test);
+        add_case(suite, LABEL("one-sign"), test);
     }
 }
 

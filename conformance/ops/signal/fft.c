@@ -36,16 +36,16 @@ static void add_factors(case_suite *suite) {
     const int64_t lengths[] = {400,  441,  480,  512,  625,  729,   1009,  1331,  2018,  2048,
                                2310, 4096, 4097, 6000, 8191, 16000, 32768, 44100, 65537, 2L * 3 * 10007};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
-        add_case(suite, "factors", of_length(suite, 1, lengths[i]));
+        add_case(suite, LABEL("factors"), of_length(suite, 1, lengths[i]));
         if (lengths[i] <= by_tier(suite, 4096, 70000))
-            add_case(suite, "factors", of_length(suite, 17, lengths[i]));
+            add_case(suite, LABEL("factors"), of_length(suite, 17, lengths[i]));
     }
 
     for (int64_t n = 1; n <= by_tier(suite, 66, 300); n++)
-        add_case(suite, "factors", of_length(suite, 19, n));
+        add_case(suite, LABEL("factors"), of_length(suite, 19, n));
 
     if (suite->full || suite->dtype == primary_dtype(suite->schema))
-        add_case(suite, "past-20-bits", of_length(suite, 1, 1 << 21));
+        add_case(suite, LABEL("past-20-bits"), of_length(suite, 1, 1 << 21));
 }
 
 /* A line that is not finite must not reach its neighbours, nor may a large line drown a small one. Both
@@ -54,7 +54,7 @@ static void add_mixed_lines(case_suite *suite) {
     for (int i = 0; i < 6; i++) {
         test_case test = of_length(suite, 19, i % 2 ? 64 : 37);
         test.inputs[0].spoiled = 1U << i / 2; /* SPOIL_EARLY, SPOIL_MIDWAY and SPOIL_LATE in turn. */
-        add_case(suite, "special-values", test);
+        add_case(suite, LABEL("special-values"), test);
 
         test = of_length(suite, 6, is_op(suite, "irfft") ? 14 : 8);
         test.inputs[0] = literal_input(suite->dtype, test.inputs[0].shape,
@@ -64,7 +64,7 @@ static void add_mixed_lines(case_suite *suite) {
             double magnitude = 2 * part < values->count ? 1e25 : 1e-25;
             values->values[part] = random_between(&suite->random, -1, 1) * magnitude;
         }
-        add_case(suite, "ranges", test);
+        add_case(suite, LABEL("ranges"), test);
     }
 }
 

@@ -60,7 +60,7 @@ static void add_known_frames(case_suite *suite) {
             test.known = axis ? LITERALS(1, 3, 7, 4, 6, 0) : LITERALS(1, 2, 7, 5, 6, 0);
         else
             test.known = axis ? LITERALS(1, 3, 2, 4, 3, 5) : LITERALS(1, 2, 3, 3, 4, 5);
-        add_case(suite, "known", test);
+        add_case(suite, LABEL("known"), test);
     }
 }
 
@@ -79,13 +79,13 @@ static void add_special_values(case_suite *suite, int64_t axis) {
         filled.dtype = suite->dtype;
         filled.shape = test.inputs[0].shape;
         test.inputs[0] = filled;
-        add_case(suite, "special-values", test);
+        add_case(suite, LABEL("special-values"), test);
     }
 
     if (tn_dtype_size(suite->dtype) <= 2) {
         test_case test = make(suite, (geometry){SCALAR, 256, 256, 256, 0, axis});
         test.inputs[0].filling = COUNTING;
-        add_case(suite, "every-value", test);
+        add_case(suite, LABEL("every-value"), test);
     }
 }
 
@@ -98,7 +98,7 @@ static void add_long_frames(case_suite *suite, int64_t axis) {
         const int64_t *size = sizes_in_use[i];
         test_case test = make(suite, (geometry){SCALAR, size[0], size[1], size[2], 0, axis});
         test.inputs[0].filling = UNIFORM;
-        add_case(suite, "production", test);
+        add_case(suite, LABEL("production"), test);
     }
 }
 
@@ -109,7 +109,7 @@ static void add_paddle_cases(case_suite *suite, int64_t axis) {
         test.inputs[0] =
             uniform_input(suite->dtype, test.inputs[0].shape, 0, suite->dtype == TN_BOOL ? 1 : 100);
         test.kind = ADJOINT;
-        add_case(suite, "paddle", test);
+        add_case(suite, LABEL("paddle"), test);
     }
 }
 
@@ -120,10 +120,10 @@ static void add_lengths(case_suite *suite, int64_t axis) {
         int64_t hop = PICK(suite, int64_t, 1, 2, 5, length, length + 3);
         int64_t few = random_integer(&suite->random, 1, 5);
         int64_t spare = random_integer(&suite->random, 0, hop - 1);
-        add_case(suite, "lengths", make(suite, (geometry){SCALAR, few, length, hop, spare, axis}));
+        add_case(suite, LABEL("lengths"), make(suite, (geometry){SCALAR, few, length, hop, spare, axis}));
 
         hop = PICK(suite, int64_t, 1, 2, 3, 7);
-        add_case(suite, "lengths", make(suite, (geometry){SCALAR, length, few, hop, 0, axis}));
+        add_case(suite, LABEL("lengths"), make(suite, (geometry){SCALAR, length, few, hop, 0, axis}));
     }
 }
 
@@ -135,12 +135,12 @@ static void add_random_framings(case_suite *suite, int64_t axis) {
         framing.length = random_integer(&suite->random, 1, 50);
         framing.rest = random_shape(suite, 0, 2, 4);
         framing.spare = random_integer(&suite->random, 0, framing.hop - 1);
-        add_case(suite, "random", with_random_layouts(suite, make(suite, framing)));
+        add_case(suite, LABEL("random"), with_random_layouts(suite, make(suite, framing)));
     }
 }
 
 static void add_large_framings(case_suite *suite, int64_t axis) {
-    add_case(suite, "many-rows",
+    add_case(suite, LABEL("many-rows"),
              make(suite, axis ? (geometry){SHAPE(65539), 1, 2, 1, 0, axis}
                               : (geometry){SCALAR, 65539, 2, 1, 0, axis}));
 
@@ -149,10 +149,10 @@ static void add_large_framings(case_suite *suite, int64_t axis) {
         test_case test = make(suite, (geometry){SHAPE(2), *size / 800 + 1, 400, 160, 33, axis});
         test.costly = *size > 1 << 21;
         if (suite->full || *size < 1 << 17 || axis)
-            add_case(suite, "thresholds", test);
+            add_case(suite, LABEL("thresholds"), test);
     }
 
-    add_case(suite, "thresholds", make(suite, (geometry){SCALAR, 9, 2500, 1100, 7, axis}));
+    add_case(suite, LABEL("thresholds"), make(suite, (geometry){SCALAR, 9, 2500, 1100, 7, axis}));
 }
 
 static void add_axis(case_suite *suite, int64_t axis) {
@@ -162,9 +162,9 @@ static void add_axis(case_suite *suite, int64_t axis) {
     add_lengths(suite, axis);
     add_special_values(suite, axis);
 
-    add_case(suite, "empty", make(suite, (geometry){SHAPE(2, 0), 3, 4, 2, 0, axis}));
+    add_case(suite, LABEL("empty"), make(suite, (geometry){SHAPE(2, 0), 3, 4, 2, 0, axis}));
     test_case deep = make(suite, (geometry){deep_shape(TN_MAX_RANK - 2), 2, 2, 1, 0, axis});
-    add_case(suite, "rank-16", with_random_layouts(suite, deep));
+    add_case(suite, LABEL("rank-16"), with_random_layouts(suite, deep));
 
     add_layouts(suite, make(suite, (geometry){SHAPE(2, 3), 19, 21, 6, 2, axis}));
     add_layouts(suite, make(suite, (geometry){SCALAR, 5, 9, 11, 3, axis}));

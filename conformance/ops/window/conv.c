@@ -79,7 +79,8 @@ static void add_real_layers(case_suite *suite) {
             if (input->dtype)
                 *input =
                     small_multiples(input->dtype, input->shape, input == test.inputs + W ? 0x1p-3 : 0x1p-5);
-        add_case(suite, is_exact ? "exact-sums" : "real-shapes", i % 2 ? with_channels_last(test) : test);
+        add_case(suite, is_exact ? LABEL("exact-sums") : LABEL("real-shapes"),
+                 i % 2 ? with_channels_last(test) : test);
     }
 }
 
@@ -103,10 +104,10 @@ static void generate(case_suite *suite) {
     /* Every remainder in the number of filters. */
     for (int64_t filters = 1; filters <= by_tier(suite, 66, 200); filters++) {
         test_case test = conv_case(suite, SHAPE(1, 3, 4, 5), SHAPE(2, 2), filters, 1);
-        add_case(suite, "lengths", filters % 2 ? with_channels_last(test) : test);
+        add_case(suite, LABEL("lengths"), filters % 2 ? with_channels_last(test) : test);
     }
 
-    add_case(suite, "empty", conv_case(suite, SHAPE(2, 0, 4, 4), SHAPE(3, 3), 5, 1));
+    add_case(suite, LABEL("empty"), conv_case(suite, SHAPE(2, 0, 4, 4), SHAPE(3, 3), 5, 1));
     add_real_layers(suite);
 }
 

@@ -19,8 +19,8 @@ static void add_needles(case_suite *suite, test_case test) {
     x->line_axis = 2;
     x->literals = LITERALS(100);
 
-    add_case(suite, "needles", test);
-    add_case(suite, "needles", with_channels_last(test));
+    add_case(suite, LABEL("needles"), test);
+    add_case(suite, LABEL("needles"), with_channels_last(test));
 }
 
 /* Adds the cases of add_window_cases, the pools of real models, and needles. */
@@ -36,7 +36,7 @@ static void add_pool_cases(case_suite *suite, window_maker make) {
     for (size_t i = 0; i < 2 * COUNT_OF(real); i++) {
         test_case test =
             with_same_padding(make(suite, real[i / 2].x, real[i / 2].kernel), real[i / 2].stride);
-        add_case(suite, "real-shapes", i % 2 ? with_channels_last(test) : test);
+        add_case(suite, LABEL("real-shapes"), i % 2 ? with_channels_last(test) : test);
     }
 
     add_needles(suite, make(suite, SHAPE(1, NEEDLE_PLACES, 4200), SHAPE(4200)));

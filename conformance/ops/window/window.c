@@ -53,7 +53,7 @@ static bool settle(case_suite *suite, test_case *test) {
     return true;
 }
 
-static void add_settled(case_suite *suite, const char *label, test_case test) {
+static void add_settled(case_suite *suite, case_label label, test_case test) {
     if (settle(suite, &test))
         add_case(suite, label, test);
 }
@@ -75,23 +75,23 @@ static void add_random_windows(case_suite *suite, window_maker make) {
             continue;
 
         if (draw % 3 == 0)
-            add_case(suite, "random", with_random_layouts(suite, test));
+            add_case(suite, LABEL("random"), with_random_layouts(suite, test));
         else
-            add_case(suite, "windows", draw % 3 == 1 ? with_channels_last(test) : test);
+            add_case(suite, LABEL("windows"), draw % 3 == 1 ? with_channels_last(test) : test);
     }
 }
 
 /* Empty inputs, and a dilation so large that a tap's offset overflows 32 bits. */
 static void add_extreme_windows(case_suite *suite, window_maker make) {
-    add_settled(suite, "empty", make(suite, SHAPE(0, 2, 4, 4), SHAPE(3, 3)));
+    add_settled(suite, LABEL("empty"), make(suite, SHAPE(0, 2, 4, 4), SHAPE(3, 3)));
     test_case only_pads = make(suite, SHAPE(2, 2, 0), SHAPE(2));
     set_list(&only_pads, "pads", SHAPE(2, 1));
-    add_settled(suite, "empty", only_pads);
+    add_settled(suite, LABEL("empty"), only_pads);
 
     test_case spread = make(suite, SHAPE(1, 2, 40), SHAPE(3));
     set_list(&spread, "dilations", SHAPE(1 << 30));
     set_list(&spread, "pads", SHAPE(1 << 30, 1 << 30));
-    add_settled(suite, "far-offsets", spread);
+    add_settled(suite, LABEL("far-offsets"), spread);
 }
 
 void add_window_cases(case_suite *suite, window_maker make) {
@@ -104,10 +104,10 @@ void add_window_cases(case_suite *suite, window_maker make) {
     /* Every remainder along the innermost axis: the width in NCHW, and the channels in NHWC. */
     for (int64_t length = 1; length <= by_tier(suite, 66, 200); length++) {
         int64_t stride = 1 + length % 3 / 2;
-        add_settled(suite, "lengths",
+        add_settled(suite, LABEL("lengths"),
                     with_same_padding(make(suite, SHAPE(1, 2, 3, length), SHAPE(3, 3)), stride));
         add_settled(
-            suite, "lengths",
+            suite, LABEL("lengths"),
             with_channels_last(with_same_padding(make(suite, SHAPE(1, length, 2, 5), SHAPE(2, 3)), stride)));
     }
 
