@@ -1,4 +1,6 @@
 /* Any request is validated without a fault. There is no backend, so a valid one ends as unsupported. */
+#include <stdbool.h>
+
 #include "fuzz.h"
 
 typedef struct source {
@@ -23,29 +25,40 @@ typedef struct operand {
 
 /* A host input's elements are read, so its strides must stay inside `elements`. */
 static const tn_tensor *make_operand(source *from, operand *to, int is_host) {
-    uint8_t form = byte(from);
-    to->tensor = tn_tensor_of(to->elements, tn_dtype_list()[byte(from) % 14],
-                              form % 32 < 28 ? form % 4 : 15 + form % 4, to->shape);
+    uint8_t choice = byte(from);
+    int32_t rank = choice % 32 < 28 ? choice % 4 : 15 + choice % 4; /* Small, or around the limit. */
+    bool is_strided = choice & 32;
+    bool is_absent = choice >> 6 == 3;
+
+    to->tensor = tn_tensor_of(to->elements, tn_dtype_list()[byte(from) % 14], rank, to->shape);
     for (int32_t axis = 0; axis < to->tensor.rank; axis++) {
         to->shape[axis] = number(from);
-        to->strides[axis] = form & 32 ? number(from) : 0;
+        to->strides[axis] = is_strided ? number(from) : 0;
     }
-    to->tensor.strides = form & 32 && !is_host ? to->strides : NULL;
+    to->tensor.strides = is_strided && !is_host ? to->strides : NULL;
+
     for (int i = 0; i < 64; i++)
         to->elements[i] = is_host && i < 6 ? number(from) : 0;
-    return form >> 6 == 3 ? NULL : &to->tensor;
+    return is_absent ? NULL : &to->tensor;
 }
 
 static tn_value make_value(source *from, int64_t list[40]) {
     static const char *const words[] = {"exact", "reflect", "wrap", "f64", "u8", "", NULL};
     uint8_t choice = byte(from);
-    for (int i = 0; choice % 5 == 4 && i < choice / 7; i++)
-        list[i] = number(from);
-    return choice % 5 == 4   ? tn_list(list, choice / 7)
-           : choice % 5 == 3 ? tn_string(words[choice % 7])
-           : choice % 5 == 2 ? tn_f64((double)number(from) / (choice % 3))
-           : choice % 5 == 1 ? tn_i64(number(from))
-                             : tn_none();
+    switch (choice % 5) {
+    case 4:
+        for (int i = 0; i < choice / 7; i++)
+            list[i] = number(from);
+        return tn_list(list, choice / 7);
+    case 3:
+        return tn_string(words[choice % 7]);
+    case 2:
+        return tn_f64((double)number(from) / (choice % 3)); /* Dividing by 0 gives infinities and NaN. */
+    case 1:
+        return tn_i64(number(from));
+    default:
+        return tn_none();
+    }
 }
 
 static void check_with_described_outputs(tn_context *context, const tn_schema *schema, tn_request request) {
@@ -65,11 +78,13 @@ static void check_with_described_outputs(tn_context *context, const tn_schema *s
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     static tn_context *context;
     context = context ? context : quiet_context("");
+
     source from = {bytes, bytes + size};
     uint32_t op_count = 1;
     while (tn_schema_at(op_count))
         op_count++;
     const tn_schema *schema = tn_schema_at(byte(&from) % op_count);
+
     operand operands[TN_MAX_INPUT_FIELDS + 1];
     const tn_tensor *inputs[TN_MAX_INPUT_FIELDS];
     tn_attr attrs[TN_MAX_ATTRS];
@@ -82,6 +97,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         attrs[i] = (tn_attr){schema->attrs[i]->name, make_value(&from, lists[i])};
     const tn_tensor *outputs[] = {make_operand(&from, &operands[TN_MAX_INPUT_FIELDS], 0)};
     request.outputs = outputs;
+
     if (tn_run(context, &request, NULL) == TN_OK)
         abort();
     check_with_described_outputs(context, schema, request);

@@ -16,15 +16,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     tn_tensor *tensor = size ? read_bytes(bytes, size) : NULL;
     if (!tensor)
         return 0;
+
     char *written;
     FILE *file = open_memstream(&written, &size);
     npy_write(file, tensor);
     fclose(file);
+
     tn_tensor *again = read_bytes(written, size);
     size = (size_t)(tn_tensor_count(tensor) * tn_dtype_size(tensor->dtype));
     if (!again || again->dtype != tensor->dtype || again->rank != tensor->rank ||
         (size && memcmp(again->data, tensor->data, size) != 0))
         abort();
+
     free(written);
     tn_tensor_destroy(tensor);
     tn_tensor_destroy(again);
