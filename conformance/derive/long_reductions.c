@@ -32,12 +32,13 @@ static void add_exact_sums(derivation *job, const long_axis *chosen, int64_t len
 static void add_sums(derivation *job, const long_axis *chosen) {
     const int64_t short_lengths[] = {7, 70, 515, 4100};
     for (size_t i = 0; i < COUNT_OF(short_lengths); i++)
-        add_exact_sums(job, chosen, short_lengths[i], short_lengths[i] < 1000 ? 9 : 4, 0, EXACT_KINDS);
+        add_exact_sums(job, chosen, short_lengths[i], short_lengths[i] < 1000 ? 9 : 4, EXACT_STEPS,
+                       EXACT_KINDS);
 
     if (!chosen->is_leading)
         return;
-    add_exact_sums(job, chosen, 1031, 33, 0, EXACT_KINDS);
-    add_exact_sums(job, chosen, 70001, 2, 0, EXACT_KINDS);
+    add_exact_sums(job, chosen, 1031, 33, EXACT_STEPS, EXACT_KINDS);
+    add_exact_sums(job, chosen, 70001, 2, EXACT_STEPS, EXACT_KINDS);
     add_exact_sums(job, chosen, 300007, 2, EXACT_CANCELLING, EXACT_CANCELLING + (job->thorough ? 2 : 1));
     if (job->thorough)
         add_exact_sums(job, chosen, (1 << 20) + 4099, 2, EXACT_CANCELLING, EXACT_CANCELLING + 1);

@@ -36,7 +36,7 @@ typedef enum request_kind {
     LIST_CLAIMS,
 
     /* The cases for a line of a call list. The case's number is the line's. The verdict is REFUSED if the
-       backend has no kernel. */
+     * backend has no kernel. */
     LIST_CALL_CASES,
 
     /* The cases for the case's operator, dtype and seed. */

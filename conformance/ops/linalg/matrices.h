@@ -33,7 +33,7 @@ typedef enum matrix_family {
     FOURFOLD,
 
     /* A random family for each matrix of a batch. With SOME_NOT_FINITE, some matrices also hold a NaN or an
-       infinity. */
+     * infinity. */
     MIXED,
     SOME_NOT_FINITE
 } matrix_family;
