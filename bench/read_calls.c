@@ -26,7 +26,7 @@ static void put_floats(const char *key, const double *values, int count) {
 }
 
 /* Opens an operand's object. `strides` count only if the line gives them. */
-static void open_operand(tn_dtype dtype, const shape *dims, layout chosen, const int64_t *strides) {
+static void open_operand(tn_dtype dtype, const shape *dims, operand_layout chosen, const int64_t *strides) {
     put_json_member(stdout, "{", "dtype", tn_dtype_name(dtype));
     printf(", \"shape\": %s", list_words(dims->lengths, dims->rank).text);
     if (chosen == GIVEN)
