@@ -8,10 +8,10 @@ $(BENCH_BUILD)/read_calls: $(call objects,bench/read_calls.c $(addprefix conform
 	$(Q)$(LINK) $(filter %.o %.a,$^) $(USE_LIBTENON) -o $@
 all: $(BENCH_BUILD)/read_calls
 
-BARE_OBJECTS := $(call objects,$(wildcard bench/peers/onednn*.c))
-$(BARE_OBJECTS): OWN_CFLAGS = $(ONEDNN_CFLAGS)
-$(BARE_OBJECTS): $(call setting,onednn,$(ONEDNN))
-$(BENCH_BUILD)/onednn.so: $(BARE_OBJECTS) $(addprefix $(OBJ)/plugins/cpu_onednn/engine/,compat.o compat_layers.o descriptors.o primitive.o weights.o)
+BARE_OBJECT := $(call objects,bench/peers/onednn.c)
+$(BARE_OBJECT): OWN_CFLAGS = $(ONEDNN_CFLAGS)
+$(BARE_OBJECT): $(call setting,onednn,$(ONEDNN))
+$(BENCH_BUILD)/onednn.so: $(BARE_OBJECT) $(addprefix $(OBJ)/plugins/cpu_onednn/engine/,compat.o compat_layers.o descriptors.o primitive.o weights.o)
 	$(call say,LD)
 	$(Q)$(LINK_SHARED) $^ $(ONEDNN_LIBS) -o $@
 

@@ -1,88 +1,67 @@
-"""Bare oneDNN primitives, through onednn.c and onednn_layers.c."""
+"""Bare oneDNN primitives, through onednn.c."""
 
 import ctypes
 import weakref
 
 import numpy as np
 
-from ..calls import BUILD, Array, Call, numpy_dtype
+from ..calls import BUILD, Array, Call, Operand, numpy_dtype
 from ..timing import Run
 
 _bare = ctypes.CDLL(str(BUILD / "onednn.so"))
 _bare.bare_create.restype = ctypes.c_void_p
-_bare.layer_create.restype = ctypes.c_void_p
 _bare.bare_version.restype = ctypes.POINTER(ctypes.c_int)
 
 VERSION = ".".join(map(str, _bare.bare_version()[:3]))
-
-# The enums `kind` of the two C files, and tn_dtype.
-KINDS = {"clip": 0, "clip_grad": 1, "requantize": 2, "matmul": 3, "matmul_integer": 3}
-LAYERS = ("gelu", "tanh", "sigmoid", "softmax", "layer_normalization", "conv")
-CODES = {"i8": 0x10800, "u8": 0x10801, "i32": 0x12000, "bf16": 0x11004, "f32": 0x12002}
+KINDS = (
+    "clip", "clip_grad", "requantize", "matmul", "gelu", "tanh", "sigmoid", "softmax", "layer_normalization", "conv",
+)  # fmt: skip
+TN_DTYPES = {"i8": 0x10800, "u8": 0x10801, "i32": 0x12000, "bf16": 0x11004, "f32": 0x12002}
 
 
 class _Operand(ctypes.Structure):
     _fields_ = (
-        ("data", ctypes.c_void_p),
-        ("rank", ctypes.c_int64),
-        ("shape", ctypes.c_int64 * 5),
-        ("strides", ctypes.c_int64 * 5),
-    )
+        ("data", ctypes.c_void_p), ("dtype", ctypes.c_uint32), ("is_constant", ctypes.c_int32),
+        ("rank", ctypes.c_int64), ("shape", ctypes.c_int64 * 5), ("strides", ctypes.c_int64 * 5),
+    )  # fmt: skip
 
 
-def _describe(x: Array) -> _Operand:
-    return _Operand(x.ctypes.data, x.ndim, x.shape, tuple(stride // x.itemsize for stride in x.strides))
-
-
-def _layer(call: Call, inputs: list[Array], threads: int) -> Run:
-    arrays, stride, pad = [np.zeros(call.outputs[0].shape, np.float32), *inputs], 0, 0
-    if call.op == "conv":
-        stride, pad, groups = call.attrs["strides"][0], call.attrs["pads"][0], call.attrs["group"]
-        if groups > 1:
-            arrays[2] = arrays[2].reshape(groups, -1, *arrays[2].shape[1:])
-
-    operands = (_Operand * 4)(*map(_describe, arrays))
-    layer = ctypes.c_void_p(_bare.layer_create(LAYERS.index(call.op), operands, stride, pad, threads))
-    if _bare.layer_run(layer) or _bare.layer_fetch(layer):
-        raise RuntimeError(f"oneDNN failed on {call.title}")
-
-    def run() -> Array:
-        _bare.layer_run(layer)
-        return arrays[0]
-
-    weakref.finalize(run, _bare.layer_destroy, layer)
-    return run
+def _describe(operand: Operand, x: Array) -> _Operand:
+    strides = tuple(stride // x.itemsize for stride in x.strides)
+    return _Operand(x.ctypes.data, TN_DTYPES[operand.dtype], operand.is_constant, x.ndim, x.shape, strides)
 
 
 def _numbers(call: Call) -> list[float]:
     if call.op == "requantize":
         return [call.attrs["scale_out"] / call.attrs["scale_in"]]
+    if call.op == "conv":
+        return [call.attrs["strides"][0], call.attrs["pads"][0]]
     return [call.attrs[name] for name in ("min", "max") if name in call.attrs]
 
 
 def build(call: Call, inputs: list[Array], threads: int) -> Run | None:
-    if call.op in LAYERS:
-        return _layer(call, inputs, threads)
-    if call.op not in KINDS or call.has_views or not call.dtypes.issubset(CODES):
+    kind = call.op.removesuffix("_integer")
+    if kind not in KINDS or call.has_views or not call.dtypes.issubset(TN_DTYPES):
         return None
-    if call.op.startswith("matmul") and any(x.ndim != 2 for x in inputs):
+    if kind == "matmul" and [x.ndim for x in inputs] != [2, 2]:
         return None
 
-    # With one input, b is a stand-in that the primitive does not read.
-    output, a, b = call.outputs[0], call.inputs[0], call.inputs[-1]
-    out = np.empty(output.shape, numpy_dtype(output.dtype))
-    addresses = [ctypes.c_void_p(x.ctypes.data) for x in (out, *inputs)] + [ctypes.c_void_p()]
+    output = call.outputs[0]
+    arrays = [np.zeros(output.shape, numpy_dtype(output.dtype)), *inputs]
+    if (groups := call.attrs.get("group", 1)) > 1:  # oneDNN's weights have an axis for the groups.
+        arrays[2] = arrays[2].reshape(groups, -1, *arrays[2].shape[1:])
 
-    dtypes = (ctypes.c_uint32 * 3)(*(CODES[operand.dtype] for operand in (output, a, b)))
-    lengths = (ctypes.c_int64 * 3)(output.shape[0], b.shape[0], output.shape[-1])
-    numbers = (ctypes.c_double * 3)(*_numbers(call))
-    weights = addresses[2] if b.is_constant else None
-    primitive = _bare.bare_create(KINDS[call.op], dtypes, lengths, numbers, weights, threads)
-    arguments = [ctypes.c_void_p(primitive), *addresses[:3]]
+    operands = (_Operand * 4)(*map(_describe, [output, *call.inputs], arrays))
+    numbers = (ctypes.c_float * 2)(*_numbers(call))
+    primitive = ctypes.c_void_p(_bare.bare_create(KINDS.index(kind), operands, numbers, threads))
+    if not primitive:
+        return None
+    if _bare.bare_run(primitive) or _bare.bare_fetch(primitive):
+        raise RuntimeError(f"oneDNN failed on {call.title}")
 
-    def run(_alive: list[Array] = inputs) -> Array:
-        if _bare.bare_run(*arguments):
-            raise RuntimeError(f"oneDNN failed on {call.title}")
-        return out
+    def run() -> Array:
+        _bare.bare_run(primitive)
+        return arrays[0]
 
-    return run if primitive else None
+    weakref.finalize(run, _bare.bare_destroy, primitive)
+    return run
