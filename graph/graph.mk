@@ -2,11 +2,11 @@
 GRAPH_OBJECTS := $(call objects,$(wildcard graph/*/*.c) core/base/arena.c)
 GRAPH_ARCHIVE := $(OBJ)/libtenon-graph.a
 
-# The backend for what is not a model's own work, such as arithmetic on shapes.
-HOUSEKEEPING_INI := conf/tenon.d/cpu_simd.ini
-GRAPH_DEFINES := -DHOUSEKEEPING_INI='"$(HOUSEKEEPING_INI)"'
+# The configuration of the internal context, which folds constants: see base/engine.h.
+INTERNAL_INI := conf/tenon.d/cpu_simd.ini
+GRAPH_DEFINES := -DINTERNAL_INI='"$(INTERNAL_INI)"'
 $(OBJ)/graph/base/engine.o: OWN_CFLAGS = $(GRAPH_DEFINES)
-$(OBJ)/graph/base/engine.o: $(HOUSEKEEPING_INI)
+$(OBJ)/graph/base/engine.o: $(INTERNAL_INI)
 
 $(GRAPH_ARCHIVE): $(GRAPH_OBJECTS)
 	$(call say,AR)

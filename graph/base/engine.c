@@ -4,47 +4,51 @@
 #include <string.h>
 
 /* The text of a shipped ini file, which graph.mk names. */
-__asm__(".pushsection .rodata\nhousekeeping_ini: .incbin \"" HOUSEKEEPING_INI "\"\n.byte 0\n.popsection");
-extern const char housekeeping_ini[] __attribute__((visibility("hidden")));
+__asm__(".pushsection .rodata\ninternal_ini: .incbin \"" INTERNAL_INI "\"\n.byte 0\n.popsection");
+extern const char internal_ini[] __attribute__((visibility("hidden")));
 
 static void ignore_log(void *user, int32_t level, const char *message) {
     (void)user, (void)level, (void)message;
 }
 
+/* NULL past the end of the ranking. */
 static const tn_backend_config *ranked_at(const engine *self, const char *op, tn_dtype dtype,
-                                          uint32_t place) {
+                                          uint32_t position) {
     const tn_backend_config *backend;
-    check(tn_backend_ranked(self->context, op, dtype, &self->options, place, &backend));
+    check(tn_backend_ranked(self->context, op, dtype, &self->options, position, &backend));
     return backend;
 }
 
-/* -1 if the table does not have it. */
-static int32_t number_of(const engine *self, tn_device id) {
+/* -1 if the engine has no device of this type. */
+static int32_t device_index(const engine *self, tn_device id) {
     int32_t device = self->device_count - 1;
     while (device >= 0 && self->devices[device].id.type != id.type)
         device--;
     return device;
 }
 
+/* A ranking has every listed backend, whatever its kernels, so any operator serves to walk the list. */
 static void add_listed_devices(engine *self) {
     const tn_backend_config *listed;
-    for (uint32_t place = 0; (listed = ranked_at(self, "copy", TN_F32, place)); place++) {
+    for (uint32_t position = 0; (listed = ranked_at(self, "copy", TN_F32, position)); position++) {
         const tn_backend_info *info;
         check(tn_backend_load(self->context, listed->name, &info));
-        if (number_of(self, info->device) >= 0)
+        if (device_index(self, info->device) >= 0)
             continue;
+
         if (self->device_count == MAX_DEVICES)
             invalid("the backends are on more than %d kinds of device besides the host", MAX_DEVICES - 1);
         self->devices[self->device_count++] = (engine_device){info->device, info->device_name};
     }
 }
 
-void engine_start(engine *self, const char *backends, const tn_context_options *users) {
+void engine_start(engine *self, const char *backends, const tn_context_options *user_options) {
     self->options = (tn_options){.size = sizeof(tn_options), .backends = backends};
-    tn_context_options own = {
-        .size = sizeof own, .threads = 1, .config_text = housekeeping_ini, .log = ignore_log};
-    check(tn_context_create(users, &self->context));
-    check(tn_context_create(&own, &self->housekeeping));
+    tn_context_options internal_options = {
+        .size = sizeof internal_options, .threads = 1, .config_text = internal_ini, .log = ignore_log};
+    check(tn_context_create(user_options, &self->context));
+    check(tn_context_create(&internal_options, &self->internal_context));
+
     self->devices[HOST] = (engine_device){{.type = TN_DEVICE_CPU}, "cpu"};
     self->device_count = 1;
     const char *variable = secure_getenv("TENON_BACKEND");
@@ -53,13 +57,13 @@ void engine_start(engine *self, const char *backends, const tn_context_options *
 }
 
 void engine_stop(engine *self) {
-    tn_context_destroy(self->housekeeping);
+    tn_context_destroy(self->internal_context);
     tn_context_destroy(self->context);
 }
 
 static bool takes_part(const engine *self, const tn_backend_config *backend) {
     if (self->device_count > 1)
-        return true; /* It is listed. */
+        return true; /* Only a list of backends brings in a device. */
     if (strcmp(backend->device, "auto") != 0)
         return strcmp(backend->device, "cpu") == 0;
     const tn_backend_info *info;
@@ -67,11 +71,11 @@ static bool takes_part(const engine *self, const tn_backend_config *backend) {
            info->device.type == TN_DEVICE_CPU;
 }
 
-/* Among the backends before `rival`, or among all if that is NULL. NULL if none lists such a kernel. */
-static const char *first_with_kernel(const engine *self, const char *op, tn_dtype dtype, const char *rival) {
-    for (uint32_t place = 0;; place++) {
-        const tn_backend_config *backend = ranked_at(self, op, dtype, place);
-        if (!backend || (rival && strcmp(backend->name, rival) == 0))
+/* The first backend that lists the kernel, or NULL. The search stops before `limit`, which may be NULL. */
+static const char *first_with_kernel(const engine *self, const char *op, tn_dtype dtype, const char *limit) {
+    for (uint32_t position = 0;; position++) {
+        const tn_backend_config *backend = ranked_at(self, op, dtype, position);
+        if (!backend || (limit && strcmp(backend->name, limit) == 0))
             return NULL;
         if (takes_part(self, backend) && tn_backend_claims(self->context, backend->name, op, dtype))
             return backend->name;
@@ -101,6 +105,7 @@ const tn_schema *schema_of(const char *op) {
 }
 
 bool is_host_input(const char *op, int32_t input) {
+    /* The last field stands for any inputs after it. */
     const tn_field *const *field = schema_of(op)->inputs;
     while (input-- > 0 && field[1])
         field++;
@@ -109,9 +114,10 @@ bool is_host_input(const char *op, int32_t input) {
 
 static tn_status find_device(const engine *self, const tn_request *request, int32_t *device) {
     tn_device id = self->devices[HOST].id;
-    tn_status status =
-        self->device_count == 1 ? TN_OK : tn_choose_device(self->context, request, &self->options, &id);
-    *device = number_of(self, id);
+    tn_status status = TN_OK;
+    if (self->device_count > 1)
+        status = tn_choose_device(self->context, request, &self->options, &id);
+    *device = device_index(self, id);
     return status;
 }
 
@@ -121,34 +127,38 @@ int32_t device_for(const engine *self, const tn_request *request) {
     return device;
 }
 
-const char *winner_on(const engine *self, const tn_request *request, int32_t device) {
-    const char *winner;
-    check(tn_choose_backend(self->context, request, &self->options, self->devices[device].id, &winner));
-    return winner;
+const char *backend_on(const engine *self, const tn_request *request, int32_t device) {
+    const char *chosen;
+    check(tn_choose_backend(self->context, request, &self->options, self->devices[device].id, &chosen));
+    return chosen;
 }
 
-const char *winner_of(const engine *self, const tn_request *request) {
+const char *backend_for(const engine *self, const tn_request *request) {
     int32_t device;
     tn_status status = find_device(self, request, &device);
     if (status == TN_UNSUPPORTED)
         return NULL;
     check(status);
-    return winner_on(self, request, device);
+    return backend_on(self, request, device);
 }
 
-static uint32_t place_of(const engine *self, const char *op, tn_dtype dtype, const char *name) {
-    for (uint32_t place = 0;; place++) {
-        const tn_backend_config *backend = ranked_at(self, op, dtype, place);
+static uint32_t position_in_ranking(const engine *self, const char *op, tn_dtype dtype, const char *name) {
+    for (uint32_t position = 0;; position++) {
+        const tn_backend_config *backend = ranked_at(self, op, dtype, position);
         if (!backend || strcmp(backend->name, name) == 0)
-            return place;
+            return position;
     }
 }
 
-bool goes_higher_than(const engine *self, const tn_request *request, const char *rival) {
+bool dispatches_above(const engine *self, const tn_request *request, const char *backend) {
     const char *op = request->op;
     tn_dtype dtype = request->inputs[schema_of(op)->ranked_input]->dtype;
-    if (!first_with_kernel(self, op, dtype, rival))
+
+    /* Reading the lists of kernels is cheaper than asking the backends. */
+    if (!first_with_kernel(self, op, dtype, backend))
         return false;
-    const char *winner = winner_of(self, request);
-    return winner && place_of(self, op, dtype, winner) < place_of(self, op, dtype, rival);
+
+    const char *chosen = backend_for(self, request);
+    return chosen &&
+           position_in_ranking(self, op, dtype, chosen) < position_in_ranking(self, op, dtype, backend);
 }

@@ -11,21 +11,23 @@ typedef struct guard {
 } guard;
 
 static _Thread_local struct {
-    guard *nearest;
+    guard *innermost;
     tn_status status;
     char message[MESSAGE_SIZE];
 } failures;
 
 tn_status guarded(void (*work)(void *argument), void *argument) {
-    guard *outer = failures.nearest;
+    guard *outer = failures.innermost;
     guard inner = {.subject = outer ? outer->subject : NULL};
-    failures.nearest = &inner;
+    failures.innermost = &inner;
+
     if (setjmp(inner.exit) != 0) {
-        failures.nearest = outer;
+        failures.innermost = outer;
         return failures.status;
     }
+
     work(argument);
-    failures.nearest = outer;
+    failures.innermost = outer;
     return TN_OK;
 }
 
@@ -34,24 +36,26 @@ const char *failure_message(void) {
 }
 
 void set_failure_subject(const char *subject) {
-    failures.nearest->subject = subject;
+    failures.innermost->subject = subject;
 }
 
-void fail_again(tn_status status) {
+void rethrow(tn_status status) {
     failures.status = status;
-    longjmp(failures.nearest->exit, 1);
+    longjmp(failures.innermost->exit, 1);
 }
 
 void fail(tn_status status, const char *format, ...) {
-    const char *subject = failures.nearest->subject;
+    const char *subject = failures.innermost->subject;
     int start = 0;
     if (subject)
         start = snprintf(failures.message, sizeof failures.message, "%.900s: ", subject);
+
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(failures.message + start, sizeof failures.message - (size_t)start, format, arguments);
     va_end(arguments);
-    fail_again(status);
+
+    rethrow(status);
 }
 
 void check(tn_status status) {

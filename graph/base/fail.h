@@ -1,5 +1,5 @@
-/* Failures. Reading a graph and compiling it can fail at almost any step, and all that they allocate is in an
- * arena. So a failure jumps straight to the nearest `guarded`, whose caller frees that. */
+/* Failures, as exceptions by longjmp. Reading and compiling a graph can fail at almost any step, and allocate
+ * only from arenas. So `fail` jumps straight to the innermost `guarded`, whose caller frees the arena. */
 #ifndef GRAPH_BASE_FAIL_H
 #define GRAPH_BASE_FAIL_H
 
@@ -9,7 +9,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Runs `work`, and returns TN_OK or what it failed with. */
+/* Runs `work`, and returns TN_OK or the status that `work` failed with. */
 tn_status guarded(void (*work)(void *argument), void *argument);
 
 enum { MESSAGE_SIZE = 2048 };
@@ -17,7 +17,8 @@ enum { MESSAGE_SIZE = 2048 };
 /* The message of this thread's last failure. */
 const char *failure_message(void);
 
-/* What the failures of this thread are about from now on, such as a node. NULL for nothing. */
+/* Sets the prefix of failure messages, such as a node's name, until the innermost `guarded` returns. NULL
+ * clears the prefix. */
 void set_failure_subject(const char *subject);
 
 _Noreturn TN_PRINTF(2) void fail(tn_status status, const char *format, ...);
@@ -27,8 +28,8 @@ _Noreturn TN_PRINTF(2) void fail(tn_status status, const char *format, ...);
 /* Fails with Tenon's message unless the status is TN_OK. */
 void check(tn_status status);
 
-/* Passes on a failure that `guarded` has returned, after its caller has cleaned up. */
-_Noreturn void fail_again(tn_status status);
+/* Fails again with a status that `guarded` has returned, and keeps its message. */
+_Noreturn void rethrow(tn_status status);
 
 /* Zeroed memory for free(). */
 __attribute__((returns_nonnull)) void *allocate_or_fail(size_t bytes);

@@ -24,6 +24,7 @@ const char *format_into(arena *memory, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+
     for (char *character = text; *character; character++)
         if ((unsigned char)*character < ' ' || *character == '\x7f')
             *character = '?';

@@ -1,4 +1,4 @@
-/* Allocating from an arena. An allocation is zeroed, and does not return if it fails. */
+/* Arena allocation. The memory is zeroed, and running out is a failure: see fail.h. */
 #ifndef GRAPH_BASE_MEMORY_H
 #define GRAPH_BASE_MEMORY_H
 

@@ -4,48 +4,47 @@
 #include <stdio.h>
 #include <string.h>
 
-void shape_append(shape *built, int64_t length) {
-    if (built->rank == TN_MAX_RANK)
+void shape_append(shape *dims, int64_t length) {
+    if (dims->rank == TN_MAX_RANK)
         fail(TN_UNSUPPORTED, "a tensor has more than %d axes", TN_MAX_RANK);
-    built->axes[built->rank++] = length;
+    dims->axes[dims->rank++] = length;
 }
 
 shape shape_from(const int64_t *axes, int64_t rank) {
-    shape built = {0};
+    shape dims = {0};
     for (int64_t axis = 0; axis < rank; axis++)
-        shape_append(&built, axes[axis]);
-    return built;
+        shape_append(&dims, axes[axis]);
+    return dims;
 }
 
-void shape_check(const shape *checked) {
-    const int64_t max_elements = 1LL << 56;
+void shape_check(const shape *dims) {
     int64_t count = 1;
-    for (int32_t axis = 0; axis < checked->rank; axis++) {
-        int64_t length = checked->axes[axis];
+    for (int32_t axis = 0; axis < dims->rank; axis++) {
+        int64_t length = dims->axes[axis];
         if (length < 0)
-            invalid("the shape %s has a negative length", SHAPE_TEXT(checked));
-        if (length > 0 && (__builtin_mul_overflow(count, length, &count) || count > max_elements))
-            invalid("the shape %s is too large", SHAPE_TEXT(checked));
+            invalid("the shape %s has a negative length", SHAPE_TEXT(dims));
+        if (length > 0 && (__builtin_mul_overflow(count, length, &count) || count > MAX_NUMEL))
+            invalid("the shape %s is too large", SHAPE_TEXT(dims));
     }
 }
 
-int64_t count_between(const shape *counted, int32_t first, int32_t end) {
+int64_t numel_between(const shape *dims, int32_t first, int32_t end) {
     int64_t count = 1;
     for (int32_t axis = first; axis < end; axis++)
-        count *= counted->axes[axis];
+        count *= dims->axes[axis];
     return count;
 }
 
-int64_t count_of(const shape *counted) {
-    return count_between(counted, 0, counted->rank);
+int64_t numel(const shape *dims) {
+    return numel_between(dims, 0, dims->rank);
 }
 
-size_t dense_bytes(tn_dtype dtype, const shape *of) {
-    return (size_t)(count_of(of) * tn_dtype_size(dtype));
+size_t dense_bytes(tn_dtype dtype, const shape *dims) {
+    return (size_t)(numel(dims) * tn_dtype_size(dtype));
 }
 
-int64_t length_from_end(const shape *of, int32_t back) {
-    return back < of->rank ? of->axes[of->rank - 1 - back] : 1;
+int64_t length_from_end(const shape *dims, int32_t back) {
+    return back < dims->rank ? dims->axes[dims->rank - 1 - back] : 1;
 }
 
 bool same_shape(const shape *a, const shape *b) {
@@ -67,49 +66,49 @@ int32_t checked_axis(int64_t axis, int32_t rank) {
     return (int32_t)(axis < 0 ? axis + rank : axis);
 }
 
-shape_text text_of_shape(const shape *described) {
+shape_text text_of_shape(const shape *dims) {
     shape_text text = {"["};
     size_t end = 1;
-    for (int32_t axis = 0; axis < described->rank; axis++)
+    for (int32_t axis = 0; axis < dims->rank; axis++)
         end += (size_t)snprintf(text.chars + end, sizeof text.chars - end, "%s%" PRId64, axis ? ", " : "",
-                                described->axes[axis]);
+                                dims->axes[axis]);
     text.chars[end] = ']';
     return text;
 }
 
-layout dense_layout(const shape *of, const int64_t *order) {
-    layout dense = {0};
+buffer_layout dense_layout(const shape *dims, const int64_t *order) {
+    buffer_layout dense = {0};
     int64_t stride = 1;
-    for (int32_t place = of->rank - 1; place >= 0; place--) {
-        dense.strides[order[place]] = stride;
-        if (of->axes[order[place]] > 0)
-            stride *= of->axes[order[place]];
+    for (int32_t position = dims->rank - 1; position >= 0; position--) {
+        dense.strides[order[position]] = stride;
+        if (dims->axes[order[position]] > 0)
+            stride *= dims->axes[order[position]];
     }
     return dense;
 }
 
-layout row_major_layout(const shape *of) {
-    static const int64_t rising[TN_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return dense_layout(of, rising);
+buffer_layout row_major_layout(const shape *dims) {
+    static const int64_t identity[TN_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return dense_layout(dims, identity);
 }
 
-bool same_strides(const shape *of, const layout *a, const layout *b) {
-    for (int32_t axis = 0; axis < of->rank; axis++)
-        if (of->axes[axis] > 1 && a->strides[axis] != b->strides[axis])
-            return count_of(of) == 0;
+bool same_strides(const shape *dims, const buffer_layout *a, const buffer_layout *b) {
+    for (int32_t axis = 0; axis < dims->rank; axis++)
+        if (dims->axes[axis] > 1 && a->strides[axis] != b->strides[axis])
+            return numel(dims) == 0;
     return true;
 }
 
-bool is_row_major(const shape *of, const layout *tested) {
-    layout row_major = row_major_layout(of);
-    return same_strides(of, tested, &row_major);
+bool is_row_major(const shape *dims, const buffer_layout *layout) {
+    buffer_layout row_major = row_major_layout(dims);
+    return same_strides(dims, layout, &row_major);
 }
 
-tn_tensor tensor_at(const void *data, tn_dtype dtype, const shape *of, const layout *placed) {
-    tn_tensor tensor = tn_tensor_of((void *)data, dtype, of->rank, of->axes);
-    if (placed) {
-        tensor.byte_offset = (uint64_t)placed->offset;
-        tensor.strides = placed->strides;
+tn_tensor tensor_at(const void *data, tn_dtype dtype, const shape *dims, const buffer_layout *layout) {
+    tn_tensor tensor = tn_tensor_of((void *)data, dtype, dims->rank, dims->axes);
+    if (layout) {
+        tensor.byte_offset = (uint64_t)layout->offset;
+        tensor.strides = layout->strides;
     }
     return tensor;
 }

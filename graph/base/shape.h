@@ -1,4 +1,4 @@
-/* Shapes, and where the elements of one lie in a buffer. */
+/* Shapes, and the strided layout of a tensor in a buffer. */
 #ifndef GRAPH_BASE_SHAPE_H
 #define GRAPH_BASE_SHAPE_H
 
@@ -11,49 +11,53 @@ typedef struct shape {
 
 #define SHAPE(...) ((shape){COUNT_OF(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
 
+/* The most elements of a tensor, so that a size in bytes cannot overflow. */
+#define MAX_NUMEL (1LL << 56)
+
 shape shape_from(const int64_t *axes, int64_t rank);
-void shape_append(shape *built, int64_t length);
+void shape_append(shape *dims, int64_t length);
 
-/* Fails if an axis is negative, or the elements are too many to address. */
-void shape_check(const shape *checked);
+/* Fails if a length is negative, or if the positive lengths multiply to more than MAX_NUMEL. */
+void shape_check(const shape *dims);
 
-/* The elements in the axes from `first` to before `end`, and in all. */
-int64_t count_between(const shape *counted, int32_t first, int32_t end);
-int64_t count_of(const shape *counted);
+/* The product of the lengths of the axes in [first, end), and of all axes. */
+int64_t numel_between(const shape *dims, int32_t first, int32_t end);
+int64_t numel(const shape *dims);
 
-size_t dense_bytes(tn_dtype dtype, const shape *of);
+size_t dense_bytes(tn_dtype dtype, const shape *dims);
 
-/* The length of an axis that is counted from the end, from 0. Past the first axis it is 1, as in
- * broadcasting. */
-int64_t length_from_end(const shape *of, int32_t back);
+/* The length of axis rank - 1 - back. An axis before the first has length 1, as in broadcasting. */
+int64_t length_from_end(const shape *dims, int32_t back);
 
 bool same_shape(const shape *a, const shape *b);
 bool broadcasts_to(const shape *small, const shape *large);
 
-/* Turns one of ONNX's axes, which may count from the end, into one from 0 to rank - 1. */
+/* Turns an axis in [-rank, rank) into one in [0, rank). Fails for any other. */
 int32_t checked_axis(int64_t axis, int32_t rank);
 
+/* "[2, 3]", for messages. */
 typedef struct shape_text {
-    char chars[TN_MAX_RANK * 22 + 3];
+    char chars[TN_MAX_RANK * (sizeof "-9223372036854775808, " - 1) + sizeof "[]"];
 } shape_text;
 
-shape_text text_of_shape(const shape *described);
-#define SHAPE_TEXT(described) text_of_shape(described).chars
+shape_text text_of_shape(const shape *dims);
+#define SHAPE_TEXT(dims) text_of_shape(dims).chars
 
-typedef struct layout {
+typedef struct buffer_layout {
     int64_t offset;               /* In bytes. */
     int64_t strides[TN_MAX_RANK]; /* In elements. */
-} layout;
+} buffer_layout;
 
-/* Without gaps. `order` lists the axes from the outermost to the innermost. */
-layout dense_layout(const shape *of, const int64_t *order);
-layout row_major_layout(const shape *of);
+/* A layout without gaps. `order` lists the axes from the outermost to the innermost. */
+buffer_layout dense_layout(const shape *dims, const int64_t *order);
+buffer_layout row_major_layout(const shape *dims);
 
-/* Whether two layouts step alike through a shape, wherever they start. */
-bool same_strides(const shape *of, const layout *a, const layout *b);
-bool is_row_major(const shape *of, const layout *tested);
+/* Whether two layouts have the same strides on every axis that is longer than 1. Offsets are ignored, and for
+ * an empty shape all layouts are the same. */
+bool same_strides(const shape *dims, const buffer_layout *a, const buffer_layout *b);
+bool is_row_major(const shape *dims, const buffer_layout *layout);
 
-/* A host tensor that points into its arguments. With a NULL layout it is row-major. */
-tn_tensor tensor_at(const void *data, tn_dtype dtype, const shape *of, const layout *placed);
+/* A host tensor that points into the arguments. A NULL layout means row-major. */
+tn_tensor tensor_at(const void *data, tn_dtype dtype, const shape *dims, const buffer_layout *layout);
 
 #endif

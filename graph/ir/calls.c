@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "known.h"
+#include "folding.h"
 #include "weights.h"
 
 static operation copy_operation(trace *tracer, operation op) {
@@ -18,102 +18,107 @@ static operation copy_operation(trace *tracer, operation op) {
     return copy;
 }
 
-static tn_tensor describe_term(const term *described) {
-    const void *data = described->kind == KNOWN ? described->data : NULL;
-    return tensor_at(data, described->dtype, &described->shape, NULL);
+static tn_tensor describe_node(const node *x) {
+    const void *data = x->kind == FOLDED ? x->data : NULL;
+    return tensor_at(data, x->dtype, &x->shape, NULL);
 }
 
-static void describe_inputs(operation op, term_list inputs, call_request *described) {
-    request_start(described, op);
+static void describe_inputs(operation op, node_list inputs, request_builder *builder) {
+    request_start(builder, op);
     for (int32_t i = 0; i < inputs.count; i++)
         if (inputs.items[i])
-            request_add_input(described, describe_term(inputs.items[i]));
+            request_add_input(builder, describe_node(inputs.items[i]));
         else
-            request_skip_input(described);
+            request_skip_input(builder);
 }
 
-const weight *constant_behind(const term *input) {
-    while (input->kind == RESHAPE || input->kind == TRANSPOSE || input->kind == RETYPE)
+const weight *constant_behind(const node *input) {
+    while (input->kind == RESHAPE || input->kind == TRANSPOSE || input->kind == BITCAST)
         input = input->operands[0];
     return input->kind == WEIGHT ? input->weight : NULL;
 }
 
-void describe_call(const term *called, call_request *described) {
-    describe_inputs(called->call.op, (term_list){called->operands, called->operand_count}, described);
-    for (int32_t i = 0; i < called->operand_count; i++) {
-        const term *input = called->operands[i];
+void describe_call(const node *call_node, request_builder *builder) {
+    describe_inputs(call_node->call.op, (node_list){call_node->operands, call_node->operand_count}, builder);
+    for (int32_t i = 0; i < call_node->operand_count; i++) {
+        const node *input = call_node->operands[i];
         const weight *constant = input ? constant_behind(input) : NULL;
         if (constant)
-            described->tensors[i] = weight_view(constant, input->dtype, &input->shape, NULL);
+            builder->tensors[i] = weight_view(constant, input->dtype, &input->shape, NULL);
     }
-    for (int32_t i = 0; i < called->call.output_count; i++)
-        request_add_output(described, describe_term(called->call.outputs[i]));
+
+    for (int32_t i = 0; i < call_node->call.output_count; i++)
+        request_add_output(builder, describe_node(call_node->call.outputs[i]));
 }
 
-static term *add_output(trace *tracer, const tn_request *request, int32_t index, term_list operands) {
+static node *add_output(trace *tracer, const tn_request *request, int32_t index, node_list operands) {
     tn_tensor *output;
-    check(tn_output_describe(tracer->tenon->housekeeping, request, (uint32_t)index, &output));
+    check(tn_output_describe(tracer->tenon->internal_context, request, (uint32_t)index, &output));
     tn_dtype dtype = output->dtype;
     shape output_shape = shape_from(output->shape, output->rank);
     tn_tensor_destroy(output);
-    return add_term(tracer, index == 0 ? CALL : LATER_OUTPUT, dtype, &output_shape, operands);
+
+    return add_node(tracer, index == 0 ? CALL : EXTRA_OUTPUT, dtype, &output_shape, operands);
 }
 
-void call_for_outputs(trace *tracer, operation op, term_list inputs, term **outputs, int32_t count) {
-    call_request described;
+void call_for_outputs(trace *tracer, operation op, node_list inputs, node **outputs, int32_t count) {
+    request_builder builder;
     op = copy_operation(tracer, op);
-    describe_inputs(op, inputs, &described);
-    term *first = outputs[0] = add_output(tracer, &described.request, 0, inputs);
-    for (int32_t i = 1; i < count; i++)
-        outputs[i] = add_output(tracer, &described.request, i, TERMS(first));
+    describe_inputs(op, inputs, &builder);
 
-    if (should_compute(tracer, first)) {
+    node *first = outputs[0] = add_output(tracer, &builder.request, 0, inputs);
+    for (int32_t i = 1; i < count; i++)
+        outputs[i] = add_output(tracer, &builder.request, i, NODES(first));
+
+    /* Fold the call by running it now. */
+    if (should_fold(tracer, first)) {
         for (int32_t i = 0; i < count; i++) {
-            make_known(tracer, outputs[i]);
-            request_add_output(&described, describe_term(outputs[i]));
+            mark_folded(tracer, outputs[i]);
+            request_add_output(&builder, describe_node(outputs[i]));
         }
-        check(tn_run(tracer->tenon->housekeeping, &described.request, NULL));
+        check(tn_run(tracer->tenon->internal_context, &builder.request, NULL));
         return;
     }
+
     first->call.op = op;
     first->call.output_count = count;
-    memcpy(first->call.outputs, outputs, (size_t)count * sizeof(term *));
+    memcpy(first->call.outputs, outputs, (size_t)count * sizeof(node *));
 }
 
-term *call(trace *tracer, operation op, term_list inputs) {
-    term *output;
+node *call(trace *tracer, operation op, node_list inputs) {
+    node *output;
     call_for_outputs(tracer, op, inputs, &output, 1);
     return output;
 }
 
-term *unary(trace *tracer, const char *op, term *x) {
-    return call(tracer, PLAIN(op), TERMS(x));
+node *unary(trace *tracer, const char *op, node *x) {
+    return call(tracer, OP(op), NODES(x));
 }
 
-term *binary(trace *tracer, const char *op, term *a, term *b) {
-    return call(tracer, PLAIN(op), TERMS(a, b));
+node *binary(trace *tracer, const char *op, node *a, node *b) {
+    return call(tracer, OP(op), NODES(a, b));
 }
 
-term *with_number(trace *tracer, const char *op, term *x, double number) {
-    return binary(tracer, op, x, known_scalar(tracer, x->dtype, number));
+node *with_scalar(trace *tracer, const char *op, node *x, double number) {
+    return binary(tracer, op, x, folded_scalar(tracer, x->dtype, number));
 }
 
-term *cast_to(trace *tracer, term *x, tn_dtype dtype) {
+node *cast_to(trace *tracer, node *x, tn_dtype dtype) {
     if (x->dtype == dtype)
         return x;
-    return call(tracer, WITH("cast", {"to", tn_dtype_value(dtype)}), TERMS(x));
+    return call(tracer, OP_WITH("cast", {"to", tn_dtype_value(dtype)}), NODES(x));
 }
 
-bool is_call(const term *tested, const char *op) {
-    return tested && tested->kind == CALL && strcmp(tested->call.op.name, op) == 0;
+bool is_call(const node *x, const char *op) {
+    return x && x->kind == CALL && strcmp(x->call.op.name, op) == 0;
 }
 
-term *operand_of(const term *user, int32_t index) {
+node *operand_of(const node *user, int32_t index) {
     return index < user->operand_count ? user->operands[index] : NULL;
 }
 
-tn_value attr_of(const term *called, const char *name) {
-    const operation *op = &called->call.op;
+tn_value attr_of(const node *call_node, const char *name) {
+    const operation *op = &call_node->call.op;
     for (uint32_t i = 0; i < op->attr_count; i++)
         if (strcmp(op->attrs[i].name, name) == 0)
             return op->attrs[i].value;

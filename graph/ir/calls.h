@@ -1,42 +1,42 @@
-/* Terms that call Tenon's operators. Tenon validates each, and gives its shape. */
+/* Nodes that call Tenon's operators. The core validates each call, and infers its shape. */
 #ifndef GRAPH_IR_CALLS_H
 #define GRAPH_IR_CALLS_H
 
-#include "term.h"
+#include "node.h"
 
-#define PLAIN(op_name) ((operation){.name = (op_name)})
-#define WITH(op_name, ...)                                                                                   \
+#define OP(op_name) ((operation){.name = (op_name)})
+#define OP_WITH(op_name, ...)                                                                                \
     ((operation){(op_name), (tn_attr[]){__VA_ARGS__}, COUNT_OF(((tn_attr[]){__VA_ARGS__}))})
 
-/* The attributes are copied, but for those that are TN_VALUE_NONE. Their strings must outlive the trace. */
-term *call(trace *tracer, operation op, term_list inputs);
+/* Copies the attributes, and drops any that is TN_VALUE_NONE. Their strings must outlive the trace. */
+node *call(trace *tracer, operation op, node_list inputs);
 
-/* The same for the operator's first `count` outputs. */
-void call_for_outputs(trace *tracer, operation op, term_list inputs, term **outputs, int32_t count);
+/* As `call`, for the operator's first `count` outputs. */
+void call_for_outputs(trace *tracer, operation op, node_list inputs, node **outputs, int32_t count);
 
-term *unary(trace *tracer, const char *op, term *x);
-term *binary(trace *tracer, const char *op, term *a, term *b);
+node *unary(trace *tracer, const char *op, node *x);
+node *binary(trace *tracer, const char *op, node *a, node *b);
 
-/* With the number in x's dtype. */
-term *with_number(trace *tracer, const char *op, term *x, double number);
+/* op(x, number), with the number in x's dtype. */
+node *with_scalar(trace *tracer, const char *op, node *x, double number);
 
 /* x itself if it has that dtype. */
-term *cast_to(trace *tracer, term *x, tn_dtype dtype);
+node *cast_to(trace *tracer, node *x, tn_dtype dtype);
 
-/* Whether a term, which may be NULL, is a call of this operator. */
-bool is_call(const term *tested, const char *op);
+/* Whether x is a call of this operator. False for NULL. */
+bool is_call(const node *x, const char *op);
 
-/* NULL past the last too. */
-term *operand_of(const term *user, int32_t index);
+/* NULL if the operand is absent, or past the last. */
+node *operand_of(const node *user, int32_t index);
 
-/* TN_VALUE_NONE if the call does not give it. */
-tn_value attr_of(const term *called, const char *name);
+/* TN_VALUE_NONE if the call does not set the attribute. */
+tn_value attr_of(const node *call_node, const char *name);
 
-/* The weight that a call gets as a constant for this input, or NULL. Slices and broadcasts are no constants.
- */
-const struct weight *constant_behind(const term *input);
+/* The weight that a kernel would get as a constant for this input, or NULL. A slice or a broadcast of a
+ * weight is not a constant. */
+const struct weight *constant_behind(const node *input);
 
-/* The call on row-major tensors. Only constants and those that are known have data. */
-void describe_call(const term *called, call_request *described);
+/* Builds the call's request on row-major tensors. Only constants and folded operands have data. */
+void describe_call(const node *call_node, request_builder *builder);
 
 #endif

@@ -1,4 +1,5 @@
-/* What became of each node of a session, for its report. The caller serialises all but tally_add. */
+/* What became of each node of the source model, for the session's report. The caller serialises every
+ * function here except call_stats_add. */
 #ifndef GRAPH_IR_RECORDS_H
 #define GRAPH_IR_RECORDS_H
 
@@ -6,37 +7,38 @@
 
 #include "graph/base/memory.h"
 
-/* The calls of one operator on one backend that a node has led to. */
-typedef struct tally {
-    struct tally *next;
+/* The profile of a source node's calls of one operator on one backend. */
+typedef struct call_stats {
+    struct call_stats *next;
     const char *op, *backend;
     _Atomic int64_t runs, nanoseconds;
-} tally;
+} call_stats;
 
-typedef struct node_record {
-    struct node_record *next;
+typedef struct source_record {
+    struct source_record *next;
     const char *name, *type;
-    const char *subject;  /* For messages. */
-    int32_t partition;    /* From 1, or 0 if it is left to the front end. */
-    const char *why_left; /* NULL unless it is. */
-    tn_dtype dtype;       /* Of its first output, as the model declares it. */
-    const struct node_record *fused_into;
-    tally *tallies;
-} node_record;
+    const char *subject;            /* The prefix of failure messages. */
+    int32_t partition;              /* From 1, or 0 if the node is left to the front end. */
+    const char *unsupported_reason; /* NULL unless the node is left. */
+    tn_dtype dtype;                 /* Of the first output, as the model declares it. */
+    const struct source_record *fused_into;
+    call_stats *stats;
+} source_record;
 
 typedef struct records {
     arena memory;
-    node_record *first, *last;
+    source_record *first, *last;
     int32_t partitions;
-    bool has_left_any;
+    bool has_unclaimed;
 } records;
 
-/* A node may be offered several times. It is recorded once, and a later claim wins. */
-node_record *record_claimed(records *all, const char *name, const char *type, int32_t partition);
-void record_left(records *all, const char *name, const char *type, const char *reason);
+/* A node may be offered several times. If it is left and then claimed, the claim replaces the earlier
+ * record. */
+source_record *record_claimed(records *table, const char *name, const char *type, int32_t partition);
+void record_unclaimed(records *table, const char *name, const char *type, const char *reason);
 
-/* The two names must outlive the records. */
-tally *tally_for(records *all, node_record *record, const char *op, const char *backend);
-void tally_add(tally *counted, int64_t nanoseconds);
+/* Finds or adds the entry. `op` and `backend` must outlive the records. */
+call_stats *call_stats_for(records *table, source_record *record, const char *op, const char *backend);
+void call_stats_add(call_stats *stats, int64_t nanoseconds);
 
 #endif

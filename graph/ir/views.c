@@ -1,29 +1,31 @@
 #include "views.h"
 
-#include "known.h"
+#include "folding.h"
 #include "strides.h"
 
-static const int64_t *keep_axes(trace *tracer, const int64_t *items, int32_t rank) {
+static const int64_t *copy_axes(trace *tracer, const int64_t *items, int32_t rank) {
     return copy_into(tracer->memory, items, (size_t)rank * sizeof *items);
 }
 
-static void copy_known(const trace *tracer, tn_tensor from, tn_tensor to) {
-    check(tn_copy(tracer->tenon->housekeeping, &from, &to, NULL));
+static void copy_now(const trace *tracer, tn_tensor from, tn_tensor to) {
+    check(tn_copy(tracer->tenon->internal_context, &from, &to, NULL));
 }
 
-static term *finish_view(trace *tracer, term *view) {
-    if (!should_compute(tracer, view))
+static node *fold_if_small(trace *tracer, node *view) {
+    if (!should_fold(tracer, view))
         return view;
-    const term *x = view->operands[0];
-    layout placed = row_major_layout(&x->shape);
-    layout_of_view(view, &placed);
-    void *data = make_known(tracer, view);
-    copy_known(tracer, tensor_at(x->data, view->dtype, &view->shape, &placed),
-               tensor_at(data, view->dtype, &view->shape, NULL));
+
+    const node *x = view->operands[0];
+    buffer_layout layout = row_major_layout(&x->shape);
+    layout_of_view(view, &layout);
+
+    void *data = mark_folded(tracer, view);
+    copy_now(tracer, tensor_at(x->data, view->dtype, &view->shape, &layout),
+             tensor_at(data, view->dtype, &view->shape, NULL));
     return view;
 }
 
-static bool swaps_only_last_axes(const term *view) {
+static bool swaps_only_last_axes(const node *view) {
     if (view->kind != TRANSPOSE)
         return false;
     for (int32_t axis = 0; axis < view->shape.rank - 2; axis++)
@@ -37,48 +39,55 @@ static bool has_same_matrices(const shape *a, const shape *b) {
            length_from_end(a, 1) == length_from_end(b, 1);
 }
 
-term *reshaped(trace *tracer, term *x, shape to) {
+node *reshaped(trace *tracer, node *x, shape to) {
     shape_check(&to);
-    if (count_of(&to) != elements_in(x))
+    if (numel(&to) != node_numel(x))
         invalid("cannot reshape %s to %s", SHAPE_TEXT(&x->shape), SHAPE_TEXT(&to));
+
     if (same_shape(&to, &x->shape))
         return x;
-    if (x->kind == KNOWN)
-        return known(tracer, x->dtype, &to, x->data);
+    if (x->kind == FOLDED)
+        return folded(tracer, x->dtype, &to, x->data);
     if (x->kind == RESHAPE)
         return reshaped(tracer, x->operands[0], to);
+
+    /* Reshape the batch axes before transposing the matrices, so that the transpose stays outermost. */
     if (swaps_only_last_axes(x) && has_same_matrices(&x->shape, &to)) {
         shape before = to;
         before.axes[to.rank - 2] = to.axes[to.rank - 1];
         before.axes[to.rank - 1] = to.axes[to.rank - 2];
         return last_axes_swapped(tracer, reshaped(tracer, x->operands[0], before));
     }
-    return add_term(tracer, RESHAPE, x->dtype, &to, TERMS(x));
+
+    return add_node(tracer, RESHAPE, x->dtype, &to, NODES(x));
 }
 
-term *transposed(trace *tracer, term *x, const int64_t *order) {
+node *transposed(trace *tracer, node *x, const int64_t *order) {
     shape to = x->shape;
     int64_t combined[TN_MAX_RANK] = {0};
-    bool moves_nothing = true;
+    bool is_identity = true;
     for (int32_t axis = 0; axis < to.rank; axis++) {
         to.axes[axis] = x->shape.axes[order[axis]];
-        moves_nothing &= order[axis] == axis;
+        is_identity &= order[axis] == axis;
         if (x->kind == TRANSPOSE)
             combined[axis] = x->order[order[axis]];
     }
-    if (moves_nothing)
+
+    if (is_identity)
         return x;
     if (x->kind == TRANSPOSE)
         return transposed(tracer, x->operands[0], combined);
-    term *view = add_term(tracer, TRANSPOSE, x->dtype, &to, TERMS(x));
-    view->order = keep_axes(tracer, order, to.rank);
-    return finish_view(tracer, view);
+
+    node *view = add_node(tracer, TRANSPOSE, x->dtype, &to, NODES(x));
+    view->order = copy_axes(tracer, order, to.rank);
+    return fold_if_small(tracer, view);
 }
 
-term *last_axes_swapped(trace *tracer, term *x) {
+node *last_axes_swapped(trace *tracer, node *x) {
     int32_t rank = x->shape.rank;
     if (rank < 2)
         invalid("a tensor of shape %s is no matrix", SHAPE_TEXT(&x->shape));
+
     int64_t order[TN_MAX_RANK];
     for (int32_t axis = 0; axis < rank; axis++)
         order[axis] = axis;
@@ -87,19 +96,20 @@ term *last_axes_swapped(trace *tracer, term *x) {
     return transposed(tracer, x, order);
 }
 
-term *sliced(trace *tracer, term *x, shape to, const int64_t *starts, const int64_t *steps) {
+node *sliced(trace *tracer, node *x, shape to, const int64_t *starts, const int64_t *steps) {
     bool takes_all = same_shape(&to, &x->shape);
     for (int32_t axis = 0; axis < to.rank; axis++)
         takes_all &= steps[axis] > 0;
     if (takes_all)
         return x;
-    term *view = add_term(tracer, SLICE, x->dtype, &to, TERMS(x));
-    view->slice.starts = keep_axes(tracer, starts, to.rank);
-    view->slice.steps = keep_axes(tracer, steps, to.rank);
-    return finish_view(tracer, view);
+
+    node *view = add_node(tracer, SLICE, x->dtype, &to, NODES(x));
+    view->slice.starts = copy_axes(tracer, starts, to.rank);
+    view->slice.steps = copy_axes(tracer, steps, to.rank);
+    return fold_if_small(tracer, view);
 }
 
-term *part_along(trace *tracer, term *x, int32_t axis, int64_t start, int64_t length) {
+node *narrowed(trace *tracer, node *x, int32_t axis, int64_t start, int64_t length) {
     static const int64_t ones[TN_MAX_RANK] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
     int64_t starts[TN_MAX_RANK] = {0};
     shape to = x->shape;
@@ -108,28 +118,28 @@ term *part_along(trace *tracer, term *x, int32_t axis, int64_t start, int64_t le
     return sliced(tracer, x, to, starts, ones);
 }
 
-term *expanded(trace *tracer, term *x, shape to) {
+node *expanded(trace *tracer, node *x, shape to) {
     if (!broadcasts_to(&x->shape, &to))
         invalid("cannot broadcast %s to %s", SHAPE_TEXT(&x->shape), SHAPE_TEXT(&to));
     if (same_shape(&x->shape, &to))
         return x;
-    return finish_view(tracer, add_term(tracer, EXPAND, x->dtype, &to, TERMS(x)));
+    return fold_if_small(tracer, add_node(tracer, EXPAND, x->dtype, &to, NODES(x)));
 }
 
-term *as_complex(trace *tracer, term *pairs) {
+node *as_complex(trace *tracer, node *pairs) {
     shape to = pairs->shape;
     to.rank--;
     tn_dtype dtype = pairs->dtype == TN_F64 ? TN_C128 : TN_C64;
-    return finish_view(tracer, add_term(tracer, RETYPE, dtype, &to, TERMS(pairs)));
+    return fold_if_small(tracer, add_node(tracer, BITCAST, dtype, &to, NODES(pairs)));
 }
 
-term *as_pairs(trace *tracer, term *x) {
+node *as_pairs(trace *tracer, node *x) {
     shape to = x->shape;
     shape_append(&to, 2);
-    return finish_view(tracer, add_term(tracer, RETYPE, tn_dtype_real(x->dtype), &to, TERMS(x)));
+    return fold_if_small(tracer, add_node(tracer, BITCAST, tn_dtype_real(x->dtype), &to, NODES(x)));
 }
 
-static shape joined_shape(term_list parts, int32_t axis) {
+static shape concat_shape(node_list parts, int32_t axis) {
     shape whole = parts.items[0]->shape;
     for (int32_t i = 1; i < parts.count; i++) {
         shape part = parts.items[i]->shape;
@@ -138,37 +148,39 @@ static shape joined_shape(term_list parts, int32_t axis) {
         if (!same_shape(&part, &whole))
             invalid("cannot join %s and %s along axis %d", SHAPE_TEXT(&parts.items[0]->shape),
                     SHAPE_TEXT(&parts.items[i]->shape), axis);
+
         whole.axes[axis] += length;
         shape_check(&whole);
     }
     return whole;
 }
 
-static void compute_join(trace *tracer, term *whole, term_list parts, int32_t axis) {
-    layout placed = row_major_layout(&whole->shape);
-    void *data = make_known(tracer, whole);
+static void fold_concat(trace *tracer, node *whole, node_list parts, int32_t axis) {
+    buffer_layout layout = row_major_layout(&whole->shape);
+    void *data = mark_folded(tracer, whole);
     for (int32_t i = 0; i < parts.count; i++) {
-        const term *part = parts.items[i];
-        copy_known(tracer, tensor_at(part->data, part->dtype, &part->shape, NULL),
-                   tensor_at(data, part->dtype, &part->shape, &placed));
-        placed.offset += part->shape.axes[axis] * placed.strides[axis] * tn_dtype_size(part->dtype);
+        const node *part = parts.items[i];
+        copy_now(tracer, tensor_at(part->data, part->dtype, &part->shape, NULL),
+                 tensor_at(data, part->dtype, &part->shape, &layout));
+        layout.offset += part->shape.axes[axis] * layout.strides[axis] * tn_dtype_size(part->dtype);
     }
 }
 
-term *joined(trace *tracer, term_list parts, int64_t axis) {
-    term *first = parts.items[0];
+node *concatenated(trace *tracer, node_list parts, int64_t axis) {
+    node *first = parts.items[0];
     int32_t along = checked_axis(axis, first->shape.rank);
     if (parts.count == 1)
         return first;
-    shape to = joined_shape(parts, along);
-    term *whole = add_term(tracer, JOIN, first->dtype, &to, parts);
+
+    shape to = concat_shape(parts, along);
+    node *whole = add_node(tracer, CONCAT, first->dtype, &to, parts);
     whole->axis = along;
-    if (should_compute(tracer, whole))
-        compute_join(tracer, whole, parts, along);
+    if (should_fold(tracer, whole))
+        fold_concat(tracer, whole, parts, along);
     return whole;
 }
 
-term *under_reshapes(term *view) {
+node *skip_reshapes(node *view) {
     while (view->kind == RESHAPE)
         view = view->operands[0];
     return view;

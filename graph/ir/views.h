@@ -1,27 +1,31 @@
-/* Terms that only rearrange elements. Chains of them are shortened as they are made, so that the ways in
- * which exporters spell one rearrangement come out alike. */
+/* Nodes that only rearrange elements. Chains of views are canonicalised as they are built, so that a pass
+ * sees the same nodes however an exporter spelt the rearrangement. */
 #ifndef GRAPH_IR_VIEWS_H
 #define GRAPH_IR_VIEWS_H
 
-#include "term.h"
+#include "node.h"
 
-term *reshaped(trace *tracer, term *x, shape to);
-term *under_reshapes(term *view);
+node *reshaped(trace *tracer, node *x, shape to);
 
-/* `order` has each of x's axes once. */
-term *transposed(trace *tracer, term *x, const int64_t *order);
-term *last_axes_swapped(trace *tracer, term *x);
+/* The first node, from `view` towards the inputs, that is not a reshape. */
+node *skip_reshapes(node *view);
+
+/* `order` is a permutation of x's axes. */
+node *transposed(trace *tracer, node *x, const int64_t *order);
+node *last_axes_swapped(trace *tracer, node *x);
 
 /* For each axis, the elements that `starts`, `steps` and `to` select must lie within x. */
-term *sliced(trace *tracer, term *x, shape to, const int64_t *starts, const int64_t *steps);
-term *part_along(trace *tracer, term *x, int32_t axis, int64_t start, int64_t length);
+node *sliced(trace *tracer, node *x, shape to, const int64_t *starts, const int64_t *steps);
 
-term *expanded(trace *tracer, term *x, shape to);
+/* The elements [start, start + length) along one axis. */
+node *narrowed(trace *tracer, node *x, int32_t axis, int64_t start, int64_t length);
+
+node *expanded(trace *tracer, node *x, shape to);
 
 /* Between [..., 2] of f32 or f64 and [...] of complex numbers. */
-term *as_complex(trace *tracer, term *pairs);
-term *as_pairs(trace *tracer, term *x);
+node *as_complex(trace *tracer, node *pairs);
+node *as_pairs(trace *tracer, node *x);
 
-term *joined(trace *tracer, term_list parts, int64_t axis);
+node *concatenated(trace *tracer, node_list parts, int64_t axis);
 
 #endif

@@ -2,34 +2,38 @@
 
 #include <stdlib.h>
 
-weight *weight_create(const engine *tenon, weight **list, lent_values values) {
+weight *weight_create(const engine *tenon, weight **list, borrowed_values values) {
     tn_tensor *constant;
     tn_status status =
         tn_constant_create(tenon->context, &values.tensor, values.release, values.owner, &constant);
     if (status != TN_OK)
         values.release(values.owner);
     check(status);
+
     weight *added = calloc(1, sizeof *added);
     if (!added) {
         tn_tensor_destroy(constant);
         fail(TN_OUT_OF_MEMORY, "out of memory");
     }
     *added = (weight){.next = *list, .constant = constant};
-    return *list = added;
+    *list = added;
+    return added;
 }
 
 static void destroy_tensor(void *tensor) {
     tn_tensor_destroy(tensor);
 }
 
-static lent_values row_major_copy(const engine *tenon, const tn_tensor *view) {
+static borrowed_values row_major_copy(const engine *tenon, const tn_tensor *view) {
     tn_tensor *copy;
-    check(tn_tensor_create(tenon->housekeeping, view->device, view->dtype, view->rank, view->shape, &copy));
-    tn_status status = tn_copy(tenon->housekeeping, view, copy, NULL);
+    check(
+        tn_tensor_create(tenon->internal_context, view->device, view->dtype, view->rank, view->shape, &copy));
+
+    tn_status status = tn_copy(tenon->internal_context, view, copy, NULL);
     if (status != TN_OK)
         tn_tensor_destroy(copy);
     check(status);
-    return (lent_values){*copy, destroy_tensor, copy};
+    return (borrowed_values){*copy, destroy_tensor, copy};
 }
 
 int64_t weight_bytes(const weight *source) {
@@ -43,15 +47,15 @@ static void weight_read(const engine *tenon, const weight *source, void *values)
     check(tn_tensor_copy(tenon->context, constant, &target, NULL));
 }
 
-static bool is_copy_of(const weight *copy, tn_dtype dtype, const shape *of, const layout *view) {
-    return copy->constant->dtype == dtype && same_shape(&copy->view_shape, of) &&
-           copy->view_layout.offset == view->offset && same_strides(of, &copy->view_layout, view);
+static bool is_copy_of(const weight *copy, tn_dtype dtype, const shape *dims, const buffer_layout *view) {
+    return copy->constant->dtype == dtype && same_shape(&copy->view_shape, dims) &&
+           copy->view_layout.offset == view->offset && same_strides(dims, &copy->view_layout, view);
 }
 
 typedef struct copy_job {
     const engine *tenon;
     weight *source;
-    tn_tensor view; /* Of the original, which is read into its memory. */
+    tn_tensor view; /* A view of a scratch buffer, which copy_view fills with the source's values. */
     weight *copy;
 } copy_job;
 
@@ -61,41 +65,46 @@ static void copy_view(void *argument) {
     job->copy = weight_create(job->tenon, &job->source->copies, row_major_copy(job->tenon, &job->view));
 }
 
-weight *row_major_weight(const engine *tenon, weight *source, tn_dtype dtype, const shape *of,
-                         const layout *view) {
+weight *row_major_weight(const engine *tenon, weight *source, tn_dtype dtype, const shape *dims,
+                         const buffer_layout *view) {
     for (weight *copy = source->copies; copy; copy = copy->next)
-        if (is_copy_of(copy, dtype, of, view))
+        if (is_copy_of(copy, dtype, dims, view))
             return copy;
+
+    /* The source's values may by now exist only in packed form, so read them back first. */
     void *original = allocate_or_fail((size_t)weight_bytes(source));
-    copy_job job = {tenon, source, .view = tensor_at(original, dtype, of, view)};
+    copy_job job = {tenon, source, .view = tensor_at(original, dtype, dims, view)};
     tn_status status = guarded(copy_view, &job);
     free(original);
     if (status != TN_OK)
-        fail_again(status);
-    job.copy->view_shape = *of;
+        rethrow(status);
+
+    job.copy->view_shape = *dims;
     job.copy->view_layout = *view;
     return job.copy;
 }
 
 tn_tensor *upload(const engine *tenon, const tn_tensor *values, int32_t device) {
     tn_device id = tenon->devices[device].id;
-    tn_tensor *uploaded;
-    check(tn_tensor_create(tenon->context, id, values->dtype, values->rank, values->shape, &uploaded));
-    tn_status status = tn_tensor_copy(tenon->context, values, uploaded, NULL);
+    tn_tensor *copy;
+    check(tn_tensor_create(tenon->context, id, values->dtype, values->rank, values->shape, &copy));
+
+    tn_status status = tn_tensor_copy(tenon->context, values, copy, NULL);
     if (status == TN_OK)
         status = tn_synchronize(tenon->context, id, NULL);
     if (status != TN_OK)
-        tn_tensor_destroy(uploaded);
+        tn_tensor_destroy(copy);
     check(status);
-    return uploaded;
+    return copy;
 }
 
 weight *weight_on(const engine *tenon, weight *source, int32_t device) {
-    if (!source->uploaded[device]) {
+    if (!source->device_copies[device]) {
         tn_tensor *values = upload(tenon, source->constant, device);
-        weight_create(tenon, &source->uploaded[device], (lent_values){*values, destroy_tensor, values});
+        weight_create(tenon, &source->device_copies[device],
+                      (borrowed_values){*values, destroy_tensor, values});
     }
-    return source->uploaded[device];
+    return source->device_copies[device];
 }
 
 const void *plain_weight_on(const engine *tenon, weight *source, int32_t device) {
@@ -104,8 +113,8 @@ const void *plain_weight_on(const engine *tenon, weight *source, int32_t device)
     return source->plain[device]->data;
 }
 
-tn_tensor weight_view(const weight *source, tn_dtype dtype, const shape *of, const layout *view) {
-    tn_tensor tensor = tensor_at(source->constant->data, dtype, of, view);
+tn_tensor weight_view(const weight *source, tn_dtype dtype, const shape *dims, const buffer_layout *view) {
+    tn_tensor tensor = tensor_at(source->constant->data, dtype, dims, view);
     tensor.flags = source->constant->flags;
     tensor.device = source->constant->device;
     return tensor;
@@ -116,7 +125,7 @@ void weights_free(weight *list) {
         weight *next = list->next;
         weights_free(list->copies);
         for (int32_t device = 0; device < MAX_DEVICES; device++) {
-            weights_free(list->uploaded[device]);
+            weights_free(list->device_copies[device]);
             tn_tensor_destroy(list->plain[device]);
         }
         tn_tensor_destroy(list->constant);

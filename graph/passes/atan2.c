@@ -1,45 +1,58 @@
-/* PyTorch exports atan2(y, x) as where(x < 0, where(y > 0, a + pi, a - pi), a), with a = atan(y / x). That is
- * NaN at the origin, which the spectrum of silence reaches, and -pi on the negative axis. */
+/* With a = atan2(y / x, 1), which is how the IR spells atan:
+ *
+ *     where(x < 0, where(y > 0, a + pi, a - pi), a)  ->  atan2(y, x)
+ *
+ * The inner test may be y >= 0. PyTorch exports atan2 in this form, which is NaN at the origin, where the
+ * spectrum of silence lies, and -pi on the negative axis. So this pass corrects results, and never declines
+ * for the sake of the ranking. */
 #include <math.h>
 
-#include "rules.h"
+#include "rewrite.h"
 
-/* Even a model in f64 has the pi of f32. */
-static bool is_near(trace *tracer, const term *tested, double number, const term *user) {
-    return is_known_scalar(tested) &&
-           fabs(real_in(tracer, tested) / number - 1) <= fmax(constant_tolerance(user), 0x1p-18);
+/* Even a model in f64 has the pi of f32, so the tolerance is at least that of f32. */
+static bool is_near(trace *tracer, const node *x, double number, const node *user) {
+    double tolerance = fmax(constant_tolerance(user), F32_CONSTANT_TOLERANCE);
+    return is_folded_scalar(x) && fabs(real_in(tracer, x) / number - 1) <= tolerance;
 }
 
-static bool is_turned(trace *tracer, const term *tested, const term *angle, double turn) {
-    if (is_call(tested, "sub"))
-        return tested->operands[0] == angle && is_near(tracer, tested->operands[1], -turn, tested);
-    for (int side = 0; side < 2 && is_call(tested, "add"); side++)
-        if (tested->operands[side] == angle)
-            return is_near(tracer, tested->operands[!side], turn, tested);
+/* angle + turn, turn + angle, or angle - (-turn) */
+static bool is_turned(trace *tracer, const node *x, const node *angle, double turn) {
+    if (is_call(x, "sub"))
+        return x->operands[0] == angle && is_near(tracer, x->operands[1], -turn, x);
+    for (int side = 0; side < 2 && is_call(x, "add"); side++)
+        if (x->operands[side] == angle)
+            return is_near(tracer, x->operands[!side], turn, x);
     return false;
 }
 
-static bool compares_with_zero(trace *tracer, const term *tested, const char *op, const term *x) {
-    return is_call(tested, op) && tested->operands[0] == x && is_number(tracer, tested->operands[1], 0);
+/* op(x, 0) */
+static bool compares_with_zero(trace *tracer, const node *condition, const char *op, const node *x) {
+    return is_call(condition, op) && condition->operands[0] == x &&
+           is_scalar_equal(tracer, condition->operands[1], 0);
 }
 
-bool fuse_atan2(trace *tracer, term *root) {
+bool fuse_atan2(trace *tracer, node *root) {
     if (!is_call(root, "where"))
         return false;
-    const term *turned = root->operands[IF_TRUE], *angle = root->operands[IF_FALSE];
-    if (!is_call(turned, "where") || !is_call(angle, "atan2") || !is_number(tracer, angle->operands[1], 1) ||
-        !is_call(angle->operands[0], "div") || !same_shape(&angle->shape, &root->shape))
+    const node *turned = root->operands[IF_TRUE];
+    const node *angle = root->operands[IF_FALSE];
+    if (!is_call(turned, "where") || !is_call(angle, "atan2") ||
+        !is_scalar_equal(tracer, angle->operands[1], 1) || !is_call(angle->operands[0], "div") ||
+        !same_shape(&angle->shape, &root->shape))
         return false;
-    term *y = angle->operands[0]->operands[0], *x = angle->operands[0]->operands[1];
-    const term *is_above = turned->operands[CONDITION];
-    if (!compares_with_zero(tracer, root->operands[CONDITION], "less", x) ||
-        !(compares_with_zero(tracer, is_above, "greater", y) ||
-          compares_with_zero(tracer, is_above, "greater_or_equal", y)))
+
+    node *y = angle->operands[0]->operands[0];
+    node *x = angle->operands[0]->operands[1];
+    const node *y_test = turned->operands[CONDITION];
+    bool tests_y = compares_with_zero(tracer, y_test, "greater", y) ||
+                   compares_with_zero(tracer, y_test, "greater_or_equal", y);
+    if (!tests_y || !compares_with_zero(tracer, root->operands[CONDITION], "less", x))
         return false;
     if (!is_turned(tracer, turned->operands[IF_TRUE], angle, M_PI) ||
         !is_turned(tracer, turned->operands[IF_FALSE], angle, -M_PI))
         return false;
+
     tracer->origin = angle->origin;
-    replace_anyway(root, binary(tracer, "atan2", y, x));
+    force_replace(root, binary(tracer, "atan2", y, x));
     return true;
 }

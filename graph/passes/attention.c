@@ -1,33 +1,45 @@
-/* softmax(scale q k' + masks) v, in the forms that exporters give it. */
+/* fuse_attention:
+ *
+ *     matmul(softmax(matmul(q, k') * scale + masks), v)  ->  attention(q, k, v, mask, keep, scale, fill)
+ *
+ * The scale is any chain of scalar factors. Next may come where(keep, scores, fill), and then added masks.
+ * PyTorch's guard against NaN may follow the softmax.
+ *
+ * fuse_attention_scale:
+ *
+ *     attention(q * a, k * b, v, scale)  ->  attention(q, k, v, scale * a * b)
+ */
 #include <float.h>
 #include <math.h>
 
 #include "ranking.h"
-#include "rules.h"
+#include "rewrite.h"
 
 enum { MAX_MASKS = 3 };
 enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP };
 
-/* An `add` or a `where`, and which of its operands has the scores. */
-typedef struct masking {
-    term *call;
-    int scores_operand;
-} masking;
+/* An `add` or a `where` that masks the scores. */
+typedef struct mask_step {
+    node *call;
+    int scores_operand; /* Which of the call's operands has the scores. */
+} mask_step;
 
-typedef struct scores {
-    term *product;
+typedef struct scores_match {
+    node *product;
     double scale;
-    masking masks[MAX_MASKS]; /* From the inside out. */
+    mask_step masks[MAX_MASKS]; /* In the order in which the model applies them. */
     int mask_count;
-} scores;
+} scores_match;
 
-/* Some models merge the batch and the heads for the products, and part them again for the mask. */
-static term *under_batch_reshapes(term *view) {
-    term *source = under_reshapes(view);
+/* Skips reshapes that change only the batch axes. Some models merge the batch and the heads for the products,
+ * and part them again for the mask. */
+static node *skip_batch_reshapes(node *view) {
+    node *source = skip_reshapes(view);
     bool keeps_matrices = length_from_end(&source->shape, 0) == length_from_end(&view->shape, 0) &&
                           length_from_end(&source->shape, 1) == length_from_end(&view->shape, 1);
-    /* A batch that has become one matrix keeps its rows only if it is of one, and must not decide the fusing.
-     */
+
+    /* Flattening a batch into one matrix keeps the matrix's shape only for a batch of 1. Fusion changes the
+     * rounding, so it must not depend on that. */
     bool keeps_batch = (source->shape.rank > 2) == (view->shape.rank > 2);
     return keeps_matrices && keeps_batch ? source : view;
 }
@@ -36,195 +48,229 @@ static bool is_usable_scale(double scale) {
     return fabs(scale) >= FLT_MIN && fabs(scale) <= FLT_MAX;
 }
 
-static bool match_product(trace *tracer, term *tested, scores *found) {
+/* matmul(q, k') * scale */
+static bool match_product(trace *tracer, node *x, scores_match *match) {
     double factor;
-    *found = (scores){.product = under_batch_reshapes(tested), .scale = 1};
-    while (is_scaled(tracer, found->product, &tested, &factor)) {
-        found->scale *= factor;
-        found->product = under_batch_reshapes(tested);
+    *match = (scores_match){.product = skip_batch_reshapes(x), .scale = 1};
+    while (match_scalar_multiple(tracer, match->product, &x, &factor)) {
+        match->scale *= factor;
+        match->product = skip_batch_reshapes(x);
     }
-    const term *product = found->product;
+
+    const node *product = match->product;
     return is_call(product, "matmul") && product->operands[0]->shape.rank >= 2 &&
-           product->operands[1]->shape.rank >= 2 && is_usable_scale(found->scale);
+           product->operands[1]->shape.rank >= 2 && is_usable_scale(match->scale);
 }
 
-/* Models hide a key with a number from -10,000 down. */
-static bool hides_key(trace *tracer, const term *fill) {
-    return is_known_scalar(fill) && real_in(tracer, fill) <= -1e4;
+/* Whether a `where` with this fill is a mask. */
+static bool hides_key(trace *tracer, const node *fill) {
+    const double max_fill = -1e4; /* Models hide a key with a number from -10,000 down. */
+    return is_folded_scalar(fill) && real_in(tracer, fill) <= max_fill;
 }
 
-static bool note_mask(scores *found, term *masked, int scores_operand) {
-    const shape *frame = found->mask_count ? &found->masks[0].call->shape : &masked->shape;
-    found->masks[found->mask_count++] = (masking){masked, scores_operand};
-    return same_shape(&masked->shape, frame) && same_shape(&masked->operands[scores_operand]->shape, frame);
+/* Returns false if the mask broadcasts the scores, or sees the scores in another shape than the earlier masks
+ * see them. */
+static bool add_mask(scores_match *match, node *masked, int scores_operand) {
+    const shape *scores_shape = match->mask_count ? &match->masks[0].call->shape : &masked->shape;
+    match->masks[match->mask_count++] = (mask_step){masked, scores_operand};
+    return same_shape(&masked->shape, scores_shape) &&
+           same_shape(&masked->operands[scores_operand]->shape, scores_shape);
 }
 
-static bool match_scores(trace *tracer, term *tested, int masks_allowed, scores *found) {
-    if (match_product(tracer, tested, found))
+/* The scaled product, under at most `masks_allowed` masks. Only the innermost mask may be a `where`. */
+static bool match_scores(trace *tracer, node *x, int masks_allowed, scores_match *match) {
+    if (match_product(tracer, x, match))
         return true;
     if (masks_allowed == 0)
         return false;
-    term *masked = under_batch_reshapes(tested);
+
+    node *masked = skip_batch_reshapes(x);
     if (is_call(masked, "where")) {
         int kept = hides_key(tracer, masked->operands[IF_TRUE]) ? IF_FALSE : IF_TRUE;
-        const term *fill = masked->operands[kept == IF_TRUE ? IF_FALSE : IF_TRUE];
-        return hides_key(tracer, fill) && match_product(tracer, masked->operands[kept], found) &&
-               note_mask(found, masked, kept);
+        const node *fill = masked->operands[kept == IF_TRUE ? IF_FALSE : IF_TRUE];
+        return hides_key(tracer, fill) && match_product(tracer, masked->operands[kept], match) &&
+               add_mask(match, masked, kept);
     }
+
     for (int side = 0; side < 2 && is_call(masked, "add"); side++)
-        if (match_scores(tracer, masked->operands[side], masks_allowed - 1, found))
-            return note_mask(found, masked, side);
+        if (match_scores(tracer, masked->operands[side], masks_allowed - 1, match))
+            return add_mask(match, masked, side);
     return false;
 }
 
 /* PyTorch follows the softmax with where(is_nan(p), 0, p), for the queries that see no key. */
-static term *under_nan_guard(trace *tracer, term *weights) {
-    if (!is_call(weights, "where"))
-        return weights;
-    term *condition = weights->operands[CONDITION], *guarded_weights = weights->operands[IF_FALSE];
-    bool is_guard = is_call(condition, "is_nan") && condition->operands[0] == guarded_weights &&
-                    is_number(tracer, weights->operands[IF_TRUE], 0);
-    return is_guard ? guarded_weights : weights;
+static node *skip_nan_guard(trace *tracer, node *probs) {
+    if (!is_call(probs, "where"))
+        return probs;
+    node *condition = probs->operands[CONDITION];
+    node *unguarded = probs->operands[IF_FALSE];
+    bool is_guard = is_call(condition, "is_nan") && condition->operands[0] == unguarded &&
+                    is_scalar_equal(tracer, probs->operands[IF_TRUE], 0);
+    return is_guard ? unguarded : probs;
 }
 
-static bool is_softmax_of_rows(const term *tested) {
-    if (!is_call(tested, "softmax"))
+static bool is_softmax_of_rows(const node *x) {
+    if (!is_call(x, "softmax"))
         return false;
-    tn_value axis = attr_of(tested, "axis");
-    return axis.type == TN_VALUE_NONE || axis.i == -1 || axis.i == tested->shape.rank - 1;
+    tn_value axis = attr_of(x, "axis");
+    return axis.type == TN_VALUE_NONE || axis.i == -1 || axis.i == x->shape.rank - 1;
 }
 
-/* The inputs and attributes of attention that say what happens to the scores. */
-typedef struct masks {
-    term *keep, *added;
+/* The masks, as attention takes them. */
+typedef struct mask_operands {
+    node *keep, *added;
     tn_value fill;
-} masks;
+} mask_operands;
 
-static masks masks_of(trace *tracer, const scores *found) {
-    masks joint = {.fill = tn_none()};
-    for (const masking *mask = found->masks; mask < found->masks + found->mask_count; mask++) {
-        term *const *operands = mask->call->operands;
+static mask_operands merge_masks(trace *tracer, const scores_match *match) {
+    mask_operands merged = {.fill = tn_none()};
+    for (const mask_step *mask = match->masks; mask < match->masks + match->mask_count; mask++) {
+        node *const *operands = mask->call->operands;
         if (is_call(mask->call, "add")) {
-            term *addend = operands[1 - mask->scores_operand];
-            joint.added = joint.added ? binary(tracer, "add", joint.added, addend) : addend;
+            node *addend = operands[1 - mask->scores_operand];
+            merged.added = merged.added ? binary(tracer, "add", merged.added, addend) : addend;
         } else {
             bool is_kept = mask->scores_operand == IF_TRUE;
-            joint.keep = is_kept ? operands[CONDITION] : unary(tracer, "not", operands[CONDITION]);
-            joint.fill = tn_f64(real_in(tracer, operands[is_kept ? IF_FALSE : IF_TRUE]));
+            merged.keep = is_kept ? operands[CONDITION] : unary(tracer, "not", operands[CONDITION]);
+            merged.fill = tn_f64(real_in(tracer, operands[is_kept ? IF_FALSE : IF_TRUE]));
         }
     }
-    return joint;
+    return merged;
 }
 
-/* For a query that sees no key, a masked softmax gives zeros and a plain one NaN. So such a row of the mask
- * becomes NaN. That is done right after the mask, once for all the layers that share it. */
-static term *with_nan_for_hidden_rows(trace *tracer, term *mask) {
+/* For a query that sees no key, version 1 of attention gives zeros, and a plain softmax gives NaN. So this
+ * returns mask + (max - max) with each row's maximum, which turns a row of -inf into NaN. The nodes go right
+ * after the mask, and all the layers that share the mask share them. */
+static node *with_nan_for_hidden_rows(trace *tracer, node *mask) {
     if (mask->mask_with_nans)
         return mask->mask_with_nans;
-    term *usual_place = tracer->insert_before;
+
+    node *saved_position = tracer->insert_before;
     tracer->insert_before = mask->next;
+
     tn_value last_axis = mask->shape.rank > 0 ? tn_i64(-1) : tn_none();
-    term *highest = call(tracer, WITH("reduce_max", {"axes", last_axis}), TERMS(mask));
-    term *zero_or_nan = binary(tracer, "sub", highest, highest);
+    node *row_max = call(tracer, OP_WITH("reduce_max", {"axes", last_axis}), NODES(mask));
+    node *zero_or_nan = binary(tracer, "sub", row_max, row_max);
     mask->mask_with_nans = binary(tracer, "add", mask, zero_or_nan);
-    tracer->insert_before = usual_place;
+
+    tracer->insert_before = saved_position;
     return mask->mask_with_nans;
 }
 
-/* A factor of `product` as [batch, heads, rows, columns]. */
-static term *in_heads(trace *tracer, term *factor, const term *product, const shape *frame) {
-    int64_t rows = length_from_end(&factor->shape, 1), columns = length_from_end(&factor->shape, 0);
+/* A factor of `product`, broadcast to the product's batch, as [batch, heads, rows, columns]. */
+static node *as_4d_heads(trace *tracer, node *factor, const node *product, const shape *scores_shape) {
+    int64_t rows = length_from_end(&factor->shape, 1);
+    int64_t columns = length_from_end(&factor->shape, 0);
     shape whole = shape_from(product->shape.axes, product->shape.rank - 2);
     shape_append(&whole, rows);
     shape_append(&whole, columns);
-    int64_t batch = count_between(frame, 0, frame->rank - 3);
+
+    int64_t batch = numel_between(scores_shape, 0, scores_shape->rank - 3);
     return reshaped(tracer, expanded(tracer, factor, whole),
-                    SHAPE(batch, length_from_end(frame, 2), rows, columns));
+                    SHAPE(batch, length_from_end(scores_shape, 2), rows, columns));
 }
 
-/* A higher-ranked backend may have only version 1 of attention. It still gets a plain softmax with an added
- * mask, which is most encoders'. */
-static term *for_first_backend(trace *tracer, term *plain) {
-    term *const *inputs = plain->operands;
+/* `plain` has softmax=plain, which needs version 2 of attention. A higher-ranked backend may have only
+ * version 1. If the only mask is an added one, as in most encoders, this returns an equivalent call for that
+ * backend. Otherwise it returns `plain`. */
+static node *fit_to_version_1(trace *tracer, node *plain) {
+    node *const *inputs = plain->operands;
     if (!inputs[MASK] || inputs[KEEP] || !has_kernel(tracer->tenon, "reduce_max", plain->dtype) ||
         !has_kernel(tracer->tenon, "sub", plain->dtype))
         return plain;
-    operation op = WITH("attention", {"scale", attr_of(plain, "scale")});
-    term *masked = call(tracer, op, TERMS(inputs[Q], inputs[K], inputs[V], inputs[MASK]));
-    if (have_same_winner(tracer, plain, masked))
+
+    operation op = OP_WITH("attention", {"scale", attr_of(plain, "scale")});
+    node *masked = call(tracer, op, NODES(inputs[Q], inputs[K], inputs[V], inputs[MASK]));
+    if (have_same_backend(tracer, plain, masked))
         return plain;
     return call(tracer, op,
-                TERMS(inputs[Q], inputs[K], inputs[V], with_nan_for_hidden_rows(tracer, inputs[MASK])));
+                NODES(inputs[Q], inputs[K], inputs[V], with_nan_for_hidden_rows(tracer, inputs[MASK])));
 }
 
-bool fuse_attention(trace *tracer, term *root) {
+/* matmul(probs, v) of matrices, where v does not broadcast the batch of probs. */
+static bool is_weighted_sum(const node *root) {
     if (!is_call(root, "matmul"))
         return false;
-    term *weights = root->operands[0], *v = root->operands[1];
-    if (weights->shape.rank < 2 || v->shape.rank < 2 || elements_in(weights) == 0 ||
-        count_between(&weights->shape, 0, weights->shape.rank - 2) !=
-            count_between(&root->shape, 0, root->shape.rank - 2))
+    const shape *probs = &root->operands[0]->shape;
+    const shape *v = &root->operands[1]->shape;
+    if (probs->rank < 2 || v->rank < 2 || numel(probs) == 0)
         return false;
-    weights = under_batch_reshapes(weights);
-    term *softmax = under_nan_guard(tracer, weights);
-    scores found = {0};
-    if (!is_softmax_of_rows(softmax) || !match_scores(tracer, softmax->operands[0], MAX_MASKS, &found))
+    return numel_between(probs, 0, probs->rank - 2) == numel_between(&root->shape, 0, root->shape.rank - 2);
+}
+
+bool fuse_attention(trace *tracer, node *root) {
+    if (!is_weighted_sum(root))
         return false;
-    const term *product = found.product;
-    const shape *frame = found.mask_count ? &found.masks[0].call->shape : &product->shape;
-    if (found.mask_count && frame->rank > 4)
+    node *probs = skip_batch_reshapes(root->operands[0]);
+    node *softmax = skip_nan_guard(tracer, probs);
+    scores_match match = {0};
+    if (!is_softmax_of_rows(softmax) || !match_scores(tracer, softmax->operands[0], MAX_MASKS, &match))
+        return false;
+
+    /* The shape in which the masks see the scores says which axis has the heads. A mask of attention has at
+     * most four axes. */
+    const node *product = match.product;
+    const shape *scores_shape = match.mask_count ? &match.masks[0].call->shape : &product->shape;
+    if (match.mask_count && scores_shape->rank > 4)
         return false;
 
     tracer->origin = softmax->origin;
-    masks joint = masks_of(tracer, &found);
-    if (is_call(joint.keep, "not") && !has_kernel(tracer->tenon, "not", TN_BOOL))
+    mask_operands merged = merge_masks(tracer, &match);
+    if (is_call(merged.keep, "not") && !has_kernel(tracer->tenon, "not", TN_BOOL))
         return false;
-    term *q = in_heads(tracer, product->operands[0], product, frame);
-    term *k = last_axes_swapped(tracer, in_heads(tracer, product->operands[1], product, frame));
-    bool is_guarded = softmax != weights;
-    operation op = WITH("attention", {"scale", tn_f64(found.scale)}, {"fill", joint.fill},
-                        {"softmax", tn_string(is_guarded ? "guarded" : "plain")});
-    term *fused =
-        call(tracer, op, TERMS(q, k, in_heads(tracer, v, root, frame), joint.added, NULL, NULL, joint.keep));
+
+    node *q = as_4d_heads(tracer, product->operands[0], product, scores_shape);
+    node *k = last_axes_swapped(tracer, as_4d_heads(tracer, product->operands[1], product, scores_shape));
+    node *v = as_4d_heads(tracer, root->operands[1], root, scores_shape);
+    bool is_guarded = softmax != probs;
+    operation op = OP_WITH("attention", {"scale", tn_f64(match.scale)}, {"fill", merged.fill},
+                           {"softmax", tn_string(is_guarded ? "guarded" : "plain")});
+    node *fused = call(tracer, op, NODES(q, k, v, merged.added, NULL, NULL, merged.keep));
     if (!is_guarded)
-        fused = for_first_backend(tracer, fused);
-    return replace_with(tracer, root, fused, product);
+        fused = fit_to_version_1(tracer, fused);
+    return try_replace(tracer, root, fused, product);
 }
 
-/* If a view is all that uses a scaled term, gives the same view of the unscaled one, and multiplies `scale`.
- */
-static term *without_scale(trace *tracer, term *view, double *scale) {
-    term *unscaled;
+/* Matches reshapes and transposes of unscaled * factor, in which each node has a single use. Returns the same
+ * view of `unscaled`, and multiplies `scale` by the factor. Without a match, returns `view`. */
+static node *without_scale(trace *tracer, node *view, double *scale) {
+    node *unscaled;
     double factor;
-    if (view->uses != 1)
+    if (view->use_count != 1)
         return view;
-    if (is_scaled(tracer, view, &unscaled, &factor)) {
+    if (match_scalar_multiple(tracer, view, &unscaled, &factor)) {
         *scale *= factor;
         return unscaled;
     }
+
     if (view->kind != RESHAPE && view->kind != TRANSPOSE)
         return view;
     unscaled = without_scale(tracer, view->operands[0], scale);
     if (unscaled == view->operands[0])
         return view;
-    return view->kind == RESHAPE ? reshaped(tracer, unscaled, view->shape)
-                                 : transposed(tracer, unscaled, view->order);
+    return reapply_view(tracer, view, unscaled);
 }
 
-bool fuse_attention_scale(trace *tracer, term *root) {
+bool fuse_attention_scale(trace *tracer, node *root) {
     if (!is_call(root, "attention"))
         return false;
-    term *q = root->operands[Q], *k = root->operands[K], *past_key = operand_of(root, PAST_KEY);
+    node *q = root->operands[Q];
+    node *k = root->operands[K];
+    node *past_key = operand_of(root, PAST_KEY);
     tn_value given = attr_of(root, "scale");
     double scale = given.type == TN_VALUE_NONE ? 1 / sqrt((double)length_from_end(&q->shape, 0)) : given.f;
-    term *new_q = without_scale(tracer, q, &scale);
-    term *new_k = past_key ? k : without_scale(tracer, k, &scale);
+
+    /* The factor of k does not apply to past keys, so with those it must stay where it is. */
+    node *new_q = without_scale(tracer, q, &scale);
+    node *new_k = past_key ? k : without_scale(tracer, k, &scale);
     if ((new_q == q && new_k == k) || !is_usable_scale(scale))
         return false;
-    term *fused = call(tracer,
-                       WITH("attention", {"scale", tn_f64(scale)}, {"is_causal", attr_of(root, "is_causal")},
-                            {"fill", attr_of(root, "fill")}, {"softmax", attr_of(root, "softmax")}),
-                       TERMS(new_q, new_k, root->operands[V], operand_of(root, MASK), past_key,
-                             operand_of(root, PAST_VALUE), operand_of(root, KEEP)));
-    return replace_with(tracer, root, fused, new_q == q ? k : q);
+
+    node *fused =
+        call(tracer,
+             OP_WITH("attention", {"scale", tn_f64(scale)}, {"is_causal", attr_of(root, "is_causal")},
+                     {"fill", attr_of(root, "fill")}, {"softmax", attr_of(root, "softmax")}),
+             NODES(new_q, new_k, root->operands[V], operand_of(root, MASK), past_key,
+                   operand_of(root, PAST_VALUE), operand_of(root, KEEP)));
+    return try_replace(tracer, root, fused, new_q == q ? k : q);
 }

@@ -1,11 +1,11 @@
-/* Fusing: replacing several calls in a trace by one. It sees exact shapes, and no longer how the exporter
- * spelt them. */
+/* Fusion: replacing several calls of a trace by one call. The passes see exact shapes and canonical views,
+ * whichever exporter wrote the model. */
 #ifndef GRAPH_PASSES_FUSE_H
 #define GRAPH_PASSES_FUSE_H
 
-#include "graph/ir/term.h"
+#include "graph/ir/node.h"
 
-/* The terms must have their uses. */
+/* The nodes must have their use counts. */
 void fuse(trace *tracer);
 
 #endif

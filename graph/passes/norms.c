@@ -1,129 +1,159 @@
-/* layer_normalization and rms_normalization from plain arithmetic, and the residual of the first. */
+/* fuse_norm, with c = x - mean(x), and each mean over the same trailing axes:
+ *
+ *     c / sqrt(mean(c^2) + epsilon) * scale + bias  ->  layer_normalization(x, scale, bias)
+ *     x / sqrt(mean(x^2) + epsilon) * scale         ->  rms_normalization(x, scale)
+ *
+ * The scale and the bias may be missing, and the division may be a product with the reciprocal.
+ *
+ * fuse_norm_residual:
+ *
+ *     layer_normalization(x + residual, scale, bias)  ->  layer_normalization(x, scale, bias, residual)
+ */
 #include <float.h>
 
-#include "rules.h"
+#include "rewrite.h"
 
-typedef struct norm {
-    term *x, *scale, *bias;
-    term *mean_square;
+typedef struct norm_match {
+    node *x, *scale, *bias;
+    node *mean_square;
     bool is_centred;
     int32_t axis;
     double epsilon;
-} norm;
+} norm_match;
 
-/* The first axis of the rows that `mean` averages in x, or -1 if it does anything else. */
-static int32_t first_row_axis(const term *mean, const term *x) {
-    const shape *whole = &x->shape, *kept = &mean->shape;
-    if (!is_call(mean, "reduce_mean") || kept->rank != whole->rank)
+/* If `mean` averages all the axes of x from some axis on, and keeps them with length 1, returns that axis.
+ * Otherwise -1. */
+static int32_t first_row_axis(const node *mean, const node *x) {
+    const shape *full = &x->shape;
+    const shape *kept = &mean->shape;
+    if (!is_call(mean, "reduce_mean") || kept->rank != full->rank)
         return -1;
+
     int32_t axis = 0;
-    while (axis < whole->rank && kept->axes[axis] == whole->axes[axis])
+    while (axis < full->rank && kept->axes[axis] == full->axes[axis])
         axis++;
-    return axis < whole->rank && count_between(kept, axis, kept->rank) == 1 ? axis : -1;
+    return axis < full->rank && numel_between(kept, axis, kept->rank) == 1 ? axis : -1;
 }
 
-static bool is_square_of(trace *tracer, const term *square, const term *x) {
+static bool is_square_of(trace *tracer, const node *square, const node *x) {
     if (is_call(square, "mul"))
         return square->operands[0] == x && square->operands[1] == x;
-    return is_call(square, "pow") && square->operands[0] == x && is_number(tracer, square->operands[1], 2) &&
-           square->shape.rank == x->shape.rank;
+    return is_call(square, "pow") && square->operands[0] == x &&
+           is_scalar_equal(tracer, square->operands[1], 2) && square->shape.rank == x->shape.rank;
 }
 
-static void look_for_centring(norm *found) {
-    if (!is_call(found->x, "sub"))
+/* If the normalised value is raw - mean(raw), the match becomes a layer norm of `raw`. */
+static void match_centring(norm_match *match) {
+    if (!is_call(match->x, "sub"))
         return;
-    term *raw = found->x->operands[0], *mean = found->x->operands[1];
-    found->is_centred = first_row_axis(mean, raw) == found->axis && mean->operands[0] == raw;
-    if (found->is_centred)
-        found->x = raw;
+    node *raw = match->x->operands[0];
+    node *mean = match->x->operands[1];
+    match->is_centred = first_row_axis(mean, raw) == match->axis && mean->operands[0] == raw;
+    if (match->is_centred)
+        match->x = raw;
 }
 
 /* mean(x^2) + epsilon */
-static bool match_radicand(trace *tracer, const term *sum, term *x, norm *found) {
+static bool match_radicand(trace *tracer, const node *sum, node *x, norm_match *match) {
     if (!is_call(sum, "add"))
         return false;
-    int side = is_known_scalar(sum->operands[0]);
-    term *mean = sum->operands[side], *epsilon = sum->operands[!side];
+    int mean_side = is_folded_scalar(sum->operands[0]) ? 1 : 0;
+    node *mean = sum->operands[mean_side];
+    node *epsilon = sum->operands[!mean_side];
     int32_t axis = first_row_axis(mean, x);
-    if (axis < 0 || !is_known_scalar(epsilon) || !is_square_of(tracer, mean->operands[0], x))
+    if (axis < 0 || !is_folded_scalar(epsilon) || !is_square_of(tracer, mean->operands[0], x))
         return false;
-    *found = (norm){.x = x, .mean_square = mean, .axis = axis, .epsilon = real_in(tracer, epsilon)};
-    look_for_centring(found);
-    return found->epsilon >= 0 && found->epsilon <= FLT_MAX;
+
+    *match = (norm_match){.x = x, .mean_square = mean, .axis = axis, .epsilon = real_in(tracer, epsilon)};
+    match_centring(match);
+    return match->epsilon >= 0 && match->epsilon <= FLT_MAX;
 }
 
-static bool match_divisor(trace *tracer, const term *divisor, term *x, norm *found) {
-    return is_call(divisor, "sqrt") && match_radicand(tracer, divisor->operands[0], x, found);
+/* sqrt(radicand) */
+static bool match_divisor(trace *tracer, const node *divisor, node *x, norm_match *match) {
+    return is_call(divisor, "sqrt") && match_radicand(tracer, divisor->operands[0], x, match);
 }
 
-static bool match_factor(trace *tracer, const term *factor, term *x, norm *found) {
-    if (is_call(factor, "pow") && is_number(tracer, factor->operands[1], -0.5))
-        return match_radicand(tracer, factor->operands[0], x, found);
-    return is_call(factor, "div") && is_number(tracer, factor->operands[0], 1) &&
-           match_divisor(tracer, factor->operands[1], x, found);
+/* radicand^-0.5, or 1 / divisor */
+static bool match_factor(trace *tracer, const node *factor, node *x, norm_match *match) {
+    if (is_call(factor, "pow") && is_scalar_equal(tracer, factor->operands[1], -0.5))
+        return match_radicand(tracer, factor->operands[0], x, match);
+    return is_call(factor, "div") && is_scalar_equal(tracer, factor->operands[0], 1) &&
+           match_divisor(tracer, factor->operands[1], x, match);
 }
 
-static bool match_normalized(trace *tracer, const term *tested, norm *found) {
-    if (is_call(tested, "div"))
-        return match_divisor(tracer, tested->operands[1], tested->operands[0], found);
-    for (int side = 0; side < 2 && is_call(tested, "mul"); side++)
-        if (match_factor(tracer, tested->operands[side], tested->operands[!side], found))
+/* x / divisor, or x * factor */
+static bool match_normalized(trace *tracer, const node *y, norm_match *match) {
+    if (is_call(y, "div"))
+        return match_divisor(tracer, y->operands[1], y->operands[0], match);
+    for (int side = 0; side < 2 && is_call(y, "mul"); side++)
+        if (match_factor(tracer, y->operands[side], y->operands[!side], match))
             return true;
     return false;
 }
 
-/* Fusing changes the rounding, so this must not depend on the batch. What is computed in a run may have one
- * row only because the batch has. */
-static bool is_same_for_each_row(const term *parameter, const norm *found) {
-    const shape *x = &found->x->shape, *own = &parameter->shape;
-    int32_t outer_rank = own->rank - (x->rank - found->axis);
-    if (outer_rank > 0 && (parameter->follows_inputs || count_between(own, 0, outer_rank) != 1))
+/* Whether a scale or a bias is shared by all rows. A parameter that depends on the inputs may have one row
+ * only because the batch is 1. Fusion changes the rounding, and so must not depend on the batch. */
+static bool is_same_for_each_row(const node *parameter, const norm_match *match) {
+    const shape *x = &match->x->shape;
+    const shape *dims = &parameter->shape;
+    int32_t outer_rank = dims->rank - (x->rank - match->axis);
+    if (outer_rank > 0 && (parameter->depends_on_inputs || numel_between(dims, 0, outer_rank) != 1))
         return false;
-    return broadcasts_to(own, x);
+    return broadcasts_to(dims, x);
 }
 
-static bool match_scaled(trace *tracer, const term *tested, norm *found) {
-    for (int side = 0; side < 2 && is_call(tested, "mul"); side++)
-        if (match_normalized(tracer, tested->operands[side], found) &&
-            is_same_for_each_row(tested->operands[!side], found)) {
-            found->scale = tested->operands[!side];
+/* normalized * scale, or normalized alone */
+static bool match_scaled(trace *tracer, const node *y, norm_match *match) {
+    for (int side = 0; side < 2 && is_call(y, "mul"); side++)
+        if (match_normalized(tracer, y->operands[side], match) &&
+            is_same_for_each_row(y->operands[!side], match)) {
+            match->scale = y->operands[!side];
             return true;
         }
-    return match_normalized(tracer, tested, found);
+    return match_normalized(tracer, y, match);
 }
 
-static bool match_shifted(trace *tracer, const term *tested, norm *found) {
-    for (int side = 0; side < 2 && is_call(tested, "add"); side++)
-        if (match_scaled(tracer, tested->operands[side], found) && found->is_centred &&
-            is_same_for_each_row(tested->operands[!side], found)) {
-            found->bias = tested->operands[!side];
+/* scaled + bias, or scaled alone. Only a layer norm has a bias. */
+static bool match_shifted(trace *tracer, const node *y, norm_match *match) {
+    for (int side = 0; side < 2 && is_call(y, "add"); side++)
+        if (match_scaled(tracer, y->operands[side], match) && match->is_centred &&
+            is_same_for_each_row(y->operands[!side], match)) {
+            match->bias = y->operands[!side];
             return true;
         }
-    return match_scaled(tracer, tested, found);
+    return match_scaled(tracer, y, match);
 }
 
-bool fuse_norm(trace *tracer, term *root) {
-    norm found;
-    if (!match_shifted(tracer, root, &found) || !same_shape(&root->shape, &found.x->shape))
+bool fuse_norm(trace *tracer, node *root) {
+    norm_match match;
+    if (!match_shifted(tracer, root, &match) || !same_shape(&root->shape, &match.x->shape))
         return false;
-    tracer->origin = found.mean_square->origin;
-    term *inputs[] = {found.x, found.scale ? found.scale : known_scalar(tracer, root->dtype, 1), found.bias};
-    operation op = WITH(found.is_centred ? "layer_normalization" : "rms_normalization",
-                        {"axis", tn_i64(found.axis - root->shape.rank)}, {"epsilon", tn_f64(found.epsilon)});
-    return replace_with(tracer, root, call(tracer, op, (term_list){inputs, found.bias ? 3 : 2}),
-                        found.mean_square);
+
+    tracer->origin = match.mean_square->origin;
+    node *scale = match.scale ? match.scale : folded_scalar(tracer, root->dtype, 1);
+    node *inputs[] = {match.x, scale, match.bias};
+    operation op =
+        OP_WITH(match.is_centred ? "layer_normalization" : "rms_normalization",
+                {"axis", tn_i64(match.axis - root->shape.rank)}, {"epsilon", tn_f64(match.epsilon)});
+    return try_replace(tracer, root, call(tracer, op, (node_list){inputs, match.bias ? 3 : 2}),
+                       match.mean_square);
 }
 
-bool fuse_norm_residual(trace *tracer, term *root) {
+bool fuse_norm_residual(trace *tracer, node *root) {
     enum { X, SCALE, BIAS, RESIDUAL };
-    term *sum = root->operands[X];
+    node *sum = root->operands[X];
     if (!is_call(root, "layer_normalization") || operand_of(root, RESIDUAL) || !is_call(sum, "add"))
         return false;
-    int side = !same_shape(&sum->operands[0]->shape, &sum->shape);
-    term *x = sum->operands[side], *residual = sum->operands[!side];
+
+    /* The residual may be broadcast, but x may not. */
+    int x_side = same_shape(&sum->operands[0]->shape, &sum->shape) ? 0 : 1;
+    node *x = sum->operands[x_side];
+    node *residual = sum->operands[!x_side];
     if (!same_shape(&x->shape, &sum->shape))
         return false;
-    term *fused =
-        call(tracer, root->call.op, TERMS(x, root->operands[SCALE], operand_of(root, BIAS), residual));
-    return replace_with(tracer, root, fused, sum);
+
+    node *fused =
+        call(tracer, root->call.op, NODES(x, root->operands[SCALE], operand_of(root, BIAS), residual));
+    return try_replace(tracer, root, fused, sum);
 }

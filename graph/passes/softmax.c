@@ -1,11 +1,16 @@
-/* softmax and log_softmax from plain arithmetic. As one call, a log-probability near 0 also keeps its digits.
- */
-#include "rules.h"
+/* With s = x - max(x), and the maximum and the sum over the same single axis:
+ *
+ *     exp(s) / sum(exp(s))   ->  softmax(x)
+ *     s - log(sum(exp(s)))   ->  log_softmax(x)
+ *
+ * As one call, a log-probability near 0 also keeps its digits. */
+#include "rewrite.h"
 
-/* The one axis that a call of `op` reduces in x and keeps, or -1. */
-static int32_t reduced_axis(const term *reduction, const char *op, const term *x) {
+/* Matches op(x) that reduces a single axis and keeps it with length 1. Returns that axis, or -1. */
+static int32_t reduced_axis(const node *reduction, const char *op, const node *x) {
     if (!is_call(reduction, op) || reduction->operands[0] != x || reduction->shape.rank != x->shape.rank)
         return -1;
+
     int32_t found = -1;
     for (int32_t axis = 0; axis < x->shape.rank; axis++) {
         if (reduction->shape.axes[axis] == x->shape.axes[axis])
@@ -17,22 +22,26 @@ static int32_t reduced_axis(const term *reduction, const char *op, const term *x
     return found;
 }
 
-/* `shifted` must be x - max(x), and `sum` that of its exponentials. */
-static bool fuse_parts(trace *tracer, term *root, const char *op, const term *shifted, const term *sum) {
+/* Matches shifted = x - max(x) and sum = sum(exp(shifted)), and replaces `root` by op(x). */
+static bool fuse_parts(trace *tracer, node *root, const char *op, const node *shifted, const node *sum) {
     if (!is_call(shifted, "sub") || !is_call(sum, "reduce_sum"))
         return false;
-    term *x = shifted->operands[0];
-    const term *exponentials = sum->operands[0];
+
+    node *x = shifted->operands[0];
+    const node *exponentials = sum->operands[0];
     int32_t axis = reduced_axis(shifted->operands[1], "reduce_max", x);
     if (axis < 0 || !is_call(exponentials, "exp") || exponentials->operands[0] != shifted ||
         reduced_axis(sum, "reduce_sum", exponentials) != axis)
         return false;
+
     tracer->origin = exponentials->origin;
-    return replace_with(tracer, root, call(tracer, WITH(op, {"axis", tn_i64(axis)}), TERMS(x)), exponentials);
+    return try_replace(tracer, root, call(tracer, OP_WITH(op, {"axis", tn_i64(axis)}), NODES(x)),
+                       exponentials);
 }
 
-bool fuse_softmax(trace *tracer, term *root) {
-    const term *left = root->operands[0], *right = operand_of(root, 1);
+bool fuse_softmax(trace *tracer, node *root) {
+    const node *left = root->operands[0];
+    const node *right = operand_of(root, 1);
     if (is_call(root, "div") && is_call(left, "exp"))
         return fuse_parts(tracer, root, "softmax", left->operands[0], right);
     if (is_call(root, "sub") && is_call(right, "log"))

@@ -1,29 +1,39 @@
-/* An f32 product reads 16-bit weights as they are, so that they stay 16-bit in memory. */
+/* For matmul, linear and conv in f32, with w in f16 or bf16:
+ *
+ *     op(x, view(cast(w, f32)), ...)  ->  op(x, view(w), ...)
+ *
+ * The view is any chain of reshapes and transposes. So weights stay 16-bit in memory. */
 #include <string.h>
 
-#include "rules.h"
+#include "rewrite.h"
 
-/* The same view of another term. */
-static term *rebuilt_on(trace *tracer, const term *view, const term *source, term *other) {
+enum { W = 1 };
+
+/* Applies to `new_source` the chain of views that leads from `source` to `view`. */
+static node *rebuild_views(trace *tracer, const node *view, const node *source, node *new_source) {
     if (view == source)
-        return other;
-    term *operand = rebuilt_on(tracer, view->operands[0], source, other);
-    return view->kind == RESHAPE ? reshaped(tracer, operand, view->shape)
-                                 : transposed(tracer, operand, view->order);
+        return new_source;
+    return reapply_view(tracer, view, rebuild_views(tracer, view->operands[0], source, new_source));
 }
 
-bool fuse_weight_cast(trace *tracer, term *root) {
-    if (!(is_call(root, "matmul") || is_call(root, "linear") || is_call(root, "conv")) ||
-        root->dtype != TN_F32)
+static bool is_cast_from_16_bits(const node *x) {
+    return is_call(x, "cast") && (x->operands[0]->dtype == TN_F16 || x->operands[0]->dtype == TN_BF16);
+}
+
+bool fuse_weight_cast(trace *tracer, node *root) {
+    bool has_weights = is_call(root, "matmul") || is_call(root, "linear") || is_call(root, "conv");
+    if (!has_weights || root->dtype != TN_F32)
         return false;
-    const term *cast = root->operands[1];
+
+    const node *cast = root->operands[W];
     while (cast->kind == RESHAPE || cast->kind == TRANSPOSE)
         cast = cast->operands[0];
-    if (!is_call(cast, "cast") || (cast->operands[0]->dtype != TN_F16 && cast->operands[0]->dtype != TN_BF16))
+    if (!is_cast_from_16_bits(cast))
         return false;
-    term *inputs[TN_MAX_INPUT_FIELDS];
-    memcpy(inputs, root->operands, (size_t)root->operand_count * sizeof(term *));
-    inputs[1] = rebuilt_on(tracer, root->operands[1], cast, cast->operands[0]);
-    return replace_with(tracer, root, call(tracer, root->call.op, (term_list){inputs, root->operand_count}),
-                        cast);
+
+    node *inputs[TN_MAX_INPUT_FIELDS];
+    memcpy(inputs, root->operands, (size_t)root->operand_count * sizeof(node *));
+    inputs[W] = rebuild_views(tracer, root->operands[W], cast, cast->operands[0]);
+    node *fused = call(tracer, root->call.op, (node_list){inputs, root->operand_count});
+    return try_replace(tracer, root, fused, cast);
 }

@@ -1,4 +1,4 @@
-/* A partition's most recently used programs. */
+/* An LRU cache of a partition's programs, keyed by the shapes of a run's arguments. */
 #ifndef GRAPH_RUN_CACHE_H
 #define GRAPH_RUN_CACHE_H
 
@@ -6,7 +6,7 @@
 
 enum { CACHED_PROGRAMS = 32 };
 
-/* The shapes of a run's arguments, and the data of those that decide a shape. */
+/* The shapes of the arguments, and the data of each argument that decides a shape. */
 typedef struct cache_key {
     const char *bytes;
     size_t size;
@@ -22,8 +22,8 @@ typedef struct program_cache {
     cache_entry entries[CACHED_PROGRAMS]; /* The most recent first. */
 } program_cache;
 
-/* Finds or makes the program for some arguments. `*found` gets a reference, which must be released even if
- * this fails. */
+/* Finds or compiles the program for some arguments. `*found` gets a reference, which the caller must release
+ * even if cache_get fails. */
 void cache_get(program_cache *cache, session *owner, const partition *source, const argument *arguments,
                arena *scratch, program **found);
 

@@ -1,5 +1,5 @@
-/* A program: the plans that compute a partition for one set of input shapes. Any number of threads may run
- * it. */
+/* A program: the plans that compute a partition for one set of input shapes. Any number of threads may run a
+ * program at once. */
 #ifndef GRAPH_RUN_PROGRAM_H
 #define GRAPH_RUN_PROGRAM_H
 
@@ -7,20 +7,21 @@
 
 typedef struct partition_input {
     tn_dtype dtype;
-    bool decides_shape; /* Its elements are needed before anything runs. */
+    bool decides_shape; /* The elements are needed to compile, so they are folded. */
 } partition_input;
 
-/* Nodes that run together, as their front end describes them. */
+/* Nodes of the source model that run together, as the front end describes them. */
 typedef struct partition {
     int32_t input_count, output_count;
     const partition_input *inputs;
 
-    /* Adds the nodes' terms to a trace, and gives those of the outputs, each from `add_result`. */
-    void (*trace)(const struct partition *self, trace *tracer, term *const *inputs, term **outputs);
+    /* Adds the partition's IR to a trace, and sets each of `outputs` to a node from add_result. */
+    void (*trace)(const struct partition *self, trace *tracer, node *const *inputs, node **outputs);
 } partition;
 
-/* An output may be an input itself, and its copy belongs to the tracer's origin. */
-term *add_result(trace *tracer, term *value);
+/* Marks a value as an output of the graph. If the output needs a copy, as an input that is passed through
+ * does, the report charges that copy to the tracer's origin. */
+node *add_result(trace *tracer, node *value);
 
 /* A row-major input of one run. */
 typedef struct argument {
@@ -35,14 +36,15 @@ typedef struct program {
     int64_t workspace_bytes[MAX_DEVICES];
     shape *output_shapes;
     struct step *steps;
-    struct uploaded *uploads; /* Of what was known when it was made. */
+    struct upload_list *uploads; /* The folded values that were uploaded to devices. */
 } program;
 
-/* With one reference. It keeps the shapes of the arguments, and the data of those that decide a shape. */
+/* Returns a program with one reference. The program is valid only for arguments of these shapes, with the
+ * same data in each argument that decides a shape. */
 program *program_create(session *owner, const partition *source, const argument *arguments);
-void program_release(program *released);
+void program_release(program *self);
 
-void program_run(const program *compiled, const argument *arguments, void *const *outputs,
+void program_run(const program *self, const argument *arguments, void *const *outputs,
                  const workspace *memory);
 
 #endif

@@ -1,9 +1,11 @@
 #include "session.h"
 
+/* The sessions that a fork must lock. */
 static pthread_mutex_t alive_lock = PTHREAD_MUTEX_INITIALIZER;
 static session *alive;
 
-/* A backend may fork to start a compiler while it prepares a call. That fork must not wait for itself. */
+/* A backend may fork to start a compiler while it prepares a call. That fork must not wait for the lock that
+ * the forking thread holds. */
 static _Thread_local bool holds_a_session;
 
 static void lock_sessions(void) {
@@ -28,41 +30,41 @@ static void unlock_sessions(void) {
     pthread_mutex_unlock(&alive_lock);
 }
 
-/* libtenon has loaded first, so a fork takes these locks before its own. */
+/* libtenon registered its handlers first, so a fork takes the sessions' locks before libtenon's. */
 __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(lock_sessions, unlock_sessions, unlock_sessions);
 }
 
-void session_begin(session *begun) {
+void session_begin(session *self) {
     pthread_mutex_lock(&alive_lock);
-    *begun = (session){.next_alive = alive,
-                       .workspaces = {.lock = PTHREAD_MUTEX_INITIALIZER},
-                       .brief_lock = PTHREAD_MUTEX_INITIALIZER,
-                       .lock = PTHREAD_MUTEX_INITIALIZER};
-    alive = begun;
+    *self = (session){.next_alive = alive,
+                      .workspaces = {.lock = PTHREAD_MUTEX_INITIALIZER},
+                      .brief_lock = PTHREAD_MUTEX_INITIALIZER,
+                      .lock = PTHREAD_MUTEX_INITIALIZER};
+    alive = self;
     pthread_mutex_unlock(&alive_lock);
 }
 
-void session_end(session *ended) {
+void session_end(session *self) {
     pthread_mutex_lock(&alive_lock);
     session **link = &alive;
-    while (*link != ended)
+    while (*link != self)
         link = &(*link)->next_alive;
-    *link = ended->next_alive;
+    *link = self->next_alive;
     pthread_mutex_unlock(&alive_lock);
 
-    workspaces_free(&ended->workspaces, &ended->tenon);
-    weights_free(ended->weights);
-    engine_stop(&ended->tenon);
-    arena_free(&ended->records.memory);
-    arena_free(&ended->memory);
+    workspaces_free(&self->workspaces, &self->tenon);
+    weights_free(self->weights);
+    engine_stop(&self->tenon);
+    arena_free(&self->records.memory);
+    arena_free(&self->memory);
 }
 
-tn_status with_session_locked(session *locked, void (*work)(void *argument), void *argument) {
-    pthread_mutex_lock(&locked->lock);
+tn_status with_session_locked(session *self, void (*work)(void *argument), void *argument) {
+    pthread_mutex_lock(&self->lock);
     holds_a_session = true;
     tn_status status = guarded(work, argument);
     holds_a_session = false;
-    pthread_mutex_unlock(&locked->lock);
+    pthread_mutex_unlock(&self->lock);
     return status;
 }

@@ -11,23 +11,24 @@ typedef struct session {
     engine tenon;
     workspace_pool workspaces;
 
-    /* For the partitions' lists of programs, and for the lock of the front end's allocator, which a fork
-     * would otherwise leave locked. */
+    /* Held only briefly: for the partitions' program caches, and around the front end's allocator, whose
+     * internal lock a fork would otherwise leave locked. */
     pthread_mutex_t brief_lock;
 
-    /* It is held while a program is made, and guards the rest. A run of one that exists never waits for it.
-     */
+    /* Held while a program is compiled, and guards the fields below. Running a cached program does not wait
+     * for this lock. */
     pthread_mutex_t lock;
-    arena memory; /* With the partitions and their graphs. */
+    arena memory; /* Holds the partitions and their source graphs. */
     records records;
     weight *weights;
 } session;
 
-/* Its engine is still to be started. A fork waits for its locks, so that the child can use it. */
-void session_begin(session *begun);
-void session_end(session *ended);
+/* The caller then starts the engine. From now on a fork waits for the session's locks, so that the child can
+ * use the session. */
+void session_begin(session *self);
+void session_end(session *self);
 
-/* As `guarded`, while holding the lock. */
-tn_status with_session_locked(session *locked, void (*work)(void *argument), void *argument);
+/* As `guarded`, while holding `lock`. */
+tn_status with_session_locked(session *self, void (*work)(void *argument), void *argument);
 
 #endif

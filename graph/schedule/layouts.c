@@ -6,126 +6,141 @@
 #include "graph/ir/calls.h"
 #include "graph/ir/views.h"
 
-/* The first axis does not count, so that the batch has no say in a layout, and so in the order of a sum. */
-static int64_t claim_to_lead(const term *operand) {
-    return 2 * count_between(&operand->shape, 1, operand->shape.rank) + operand->follows_inputs;
+/* A larger operand has priority, and at equal size an operand that depends on the inputs. The first axis does
+ * not count: the batch must not decide a layout, since a layout decides the order of a sum. */
+static int64_t layout_priority(const node *operand) {
+    return 2 * numel_between(&operand->shape, 1, operand->shape.rank) + operand->depends_on_inputs;
 }
 
-static const term *largest_of_rank(const term *result) {
-    const term *largest = NULL;
+static const node *largest_of_rank(const node *result) {
+    const node *largest = NULL;
     for (int32_t i = 0; i < result->operand_count; i++) {
-        const term *operand = result->operands[i];
+        const node *operand = result->operands[i];
         if (operand && operand->shape.rank == result->shape.rank &&
-            (!largest || claim_to_lead(operand) > claim_to_lead(largest)))
+            (!largest || layout_priority(operand) > layout_priority(largest)))
             largest = operand;
     }
     return largest;
 }
 
-/* An axis that is not stepped along says nothing about the order, and keeps its place. */
-static bool has_step(const placement *tested, int64_t axis) {
-    return tested->shape.axes[axis] > 1 && tested->layout.strides[axis] != 0;
+/* An axis of length 1, or a broadcast axis, says nothing about the order, and keeps its position. */
+static bool is_strided(const buffer_view *view, int64_t axis) {
+    return view->shape.axes[axis] > 1 && view->layout.strides[axis] != 0;
 }
 
-layout layout_like_operands(const term *result) {
-    const term *model = largest_of_rank(result);
-    if (!model)
+buffer_layout layout_like_operands(const node *result) {
+    const node *leader = largest_of_rank(result);
+    if (!leader)
         return row_major_layout(&result->shape);
-    const placement *placed = model->placement;
-    const int64_t *strides = placed->layout.strides;
+
+    const buffer_view *view = leader->buffer_view;
+    const int64_t *strides = view->layout.strides;
     int64_t order[TN_MAX_RANK];
     for (int32_t axis = 0; axis < result->shape.rank; axis++)
         order[axis] = axis;
+
+    /* Sort the axes by the leader's strides, the largest first. */
     for (int32_t outer = 0; outer < result->shape.rank; outer++)
         for (int32_t inner = outer + 1; inner < result->shape.rank; inner++) {
-            int64_t first = order[outer], second = order[inner];
-            if (has_step(placed, first) && has_step(placed, second) &&
+            int64_t first = order[outer];
+            int64_t second = order[inner];
+            if (is_strided(view, first) && is_strided(view, second) &&
                 llabs(strides[second]) > llabs(strides[first])) {
                 order[outer] = second;
                 order[inner] = first;
             }
         }
+
     return dense_layout(&result->shape, order);
 }
 
-static layout channels_last(const shape *of) {
-    return dense_layout(of, of->rank == 3 ? (int64_t[]){0, 2, 1} : (int64_t[]){0, 2, 3, 1});
+/* NWC or NHWC. */
+static buffer_layout channels_last(const shape *dims) {
+    static const int64_t nwc[] = {0, 2, 1};
+    static const int64_t nhwc[] = {0, 2, 3, 1};
+    return dense_layout(dims, dims->rank == 3 ? nwc : nhwc);
 }
 
+/* [batch, heads, sequence, width] lies in memory as [batch, sequence, heads, width]. */
 static const int64_t heads_inside[] = {0, 2, 1, 3};
 
-/* Otherwise attention's heads may stand for the batch, which must stay the outermost axis. */
-static bool has_its_heads_merged(const term *attention) {
-    for (const term *later = attention->next; later; later = later->next) {
-        if (later->uses == 0 || later->kind != TRANSPOSE)
+/* Whether the first transpose of attention's result puts the heads inside the sequence. Without such a
+ * transpose, the axis of the heads may really be the batch, which must stay outermost. */
+static bool heads_are_merged(const node *attention) {
+    for (const node *later = attention->next; later; later = later->next) {
+        if (later->use_count == 0 || later->kind != TRANSPOSE)
             continue;
-        if (under_reshapes(later->operands[0]) == attention)
+        if (skip_reshapes(later->operands[0]) == attention)
             return later->shape.rank == 4 && memcmp(later->order, heads_inside, sizeof heads_inside) == 0;
     }
     return false;
 }
 
-/* A TN_LAYOUT_ value. A result that goes straight to an output has its place already. */
-static uint32_t suitable_layout(const term *called) {
-    return called->placement ? TN_LAYOUT_ROW_MAJOR : schema_of(called->call.op.name)->layout;
+/* A TN_LAYOUT_ value. A result that already has an output's buffer must be row-major. */
+static uint32_t preferred_layout(const node *call_node) {
+    return call_node->buffer_view ? TN_LAYOUT_ROW_MAJOR : schema_of(call_node->call.op.name)->layout;
 }
 
-static layout best_result_layout(const term *called) {
-    uint32_t suitable = suitable_layout(called);
-    if (suitable == TN_LAYOUT_LIKE_INPUTS)
-        return layout_like_operands(called);
-    if (suitable == TN_LAYOUT_CHANNELS_LAST)
-        return channels_last(&called->shape);
-    if (suitable == TN_LAYOUT_HEADS_INSIDE && has_its_heads_merged(called))
-        return dense_layout(&called->shape, heads_inside);
-    return row_major_layout(&called->shape);
+static buffer_layout best_result_layout(const node *call_node) {
+    uint32_t preferred = preferred_layout(call_node);
+    if (preferred == TN_LAYOUT_LIKE_INPUTS)
+        return layout_like_operands(call_node);
+    if (preferred == TN_LAYOUT_CHANNELS_LAST)
+        return channels_last(&call_node->shape);
+    if (preferred == TN_LAYOUT_HEADS_INSIDE && heads_are_merged(call_node))
+        return dense_layout(&call_node->shape, heads_inside);
+    return row_major_layout(&call_node->shape);
 }
 
-static void choose_row_major(const term *called, call_layouts *chosen) {
-    for (int32_t i = 0; i < called->operand_count; i++)
-        if (called->operands[i])
-            chosen->inputs[i] = row_major_layout(&called->operands[i]->shape);
-    for (int32_t i = 0; i < called->call.output_count; i++)
-        chosen->outputs[i] = row_major_layout(&called->call.outputs[i]->shape);
+static void choose_row_major(const node *call_node, call_layouts *chosen) {
+    for (int32_t i = 0; i < call_node->operand_count; i++)
+        if (call_node->operands[i])
+            chosen->inputs[i] = row_major_layout(&call_node->operands[i]->shape);
+    for (int32_t i = 0; i < call_node->call.output_count; i++)
+        chosen->outputs[i] = row_major_layout(&call_node->call.outputs[i]->shape);
 }
 
-/* Returns whether any differs from row-major. */
-static bool choose_best(const term *called, call_layouts *chosen) {
-    choose_row_major(called, chosen);
-    chosen->outputs[0] = best_result_layout(called);
-    bool has_strides = !is_row_major(&called->shape, &chosen->outputs[0]);
-    for (int32_t i = 0; i < called->operand_count; i++) {
-        const term *input = called->operands[i];
+/* An input keeps the layout that it has, unless the call prefers NHWC. Returns whether any layout differs
+ * from row-major. */
+static bool choose_preferred(const node *call_node, call_layouts *chosen) {
+    choose_row_major(call_node, chosen);
+    chosen->outputs[0] = best_result_layout(call_node);
+    bool has_strides = !is_row_major(&call_node->shape, &chosen->outputs[0]);
+
+    for (int32_t i = 0; i < call_node->operand_count; i++) {
+        const node *input = call_node->operands[i];
         if (!input)
             continue;
-        bool feeds_channels_last = i == 0 && suitable_layout(called) == TN_LAYOUT_CHANNELS_LAST;
-        chosen->inputs[i] = feeds_channels_last ? channels_last(&input->shape) : input->placement->layout;
+        bool feeds_channels_last = i == 0 && preferred_layout(call_node) == TN_LAYOUT_CHANNELS_LAST;
+        chosen->inputs[i] = feeds_channels_last ? channels_last(&input->shape) : input->buffer_view->layout;
         has_strides |= !is_row_major(&input->shape, &chosen->inputs[i]);
     }
     return has_strides;
 }
 
-static void describe_with(const term *called, const call_layouts *layouts, call_request *described) {
-    describe_call(called, described);
-    for (int32_t i = 0; i < called->operand_count; i++)
-        described->tensors[i].strides = layouts->inputs[i].strides;
-    for (int32_t i = 0; i < called->call.output_count; i++)
-        described->tensors[TN_MAX_INPUT_FIELDS + i].strides = layouts->outputs[i].strides;
+static void describe_with(const node *call_node, const call_layouts *layouts, request_builder *builder) {
+    describe_call(call_node, builder);
+    for (int32_t i = 0; i < call_node->operand_count; i++)
+        builder->tensors[i].strides = layouts->inputs[i].strides;
+    for (int32_t i = 0; i < call_node->call.output_count; i++)
+        builder->tensors[TN_MAX_INPUT_FIELDS + i].strides = layouts->outputs[i].strides;
 }
 
 /* A layout never takes work from a higher-ranked backend. */
-static bool suits_ranking(const engine *tenon, const term *called, const call_layouts *layouts) {
-    call_request strided, row_major;
-    describe_with(called, layouts, &strided);
-    describe_call(called, &row_major);
-    const char *winner = winner_of(tenon, &strided.request);
-    return winner && !goes_higher_than(tenon, &row_major.request, winner);
+static bool layouts_suit_ranking(const engine *tenon, const node *call_node, const call_layouts *layouts) {
+    request_builder strided, row_major;
+    describe_with(call_node, layouts, &strided);
+    describe_call(call_node, &row_major);
+
+    const char *backend = backend_for(tenon, &strided.request);
+    return backend && !dispatches_above(tenon, &row_major.request, backend);
 }
 
-void choose_layouts(const engine *tenon, const term *called, call_layouts *chosen) {
-    if (choose_best(called, chosen) && !suits_ranking(tenon, called, chosen))
-        choose_row_major(called, chosen);
-    call_request described;
-    describe_with(called, chosen, &described);
-    chosen->device = device_for(tenon, &described.request);
+void choose_layouts(const engine *tenon, const node *call_node, call_layouts *chosen) {
+    if (choose_preferred(call_node, chosen) && !layouts_suit_ranking(tenon, call_node, chosen))
+        choose_row_major(call_node, chosen);
+
+    request_builder builder;
+    describe_with(call_node, chosen, &builder);
+    chosen->device = device_for(tenon, &builder.request);
 }

@@ -1,18 +1,18 @@
-/* Choosing the strides of a call's operands, and its device. */
+/* Layout assignment: choosing the strides of a call's operands, and the call's device. */
 #ifndef GRAPH_SCHEDULE_LAYOUTS_H
 #define GRAPH_SCHEDULE_LAYOUTS_H
 
-#include "placement.h"
+#include "buffers.h"
 
 typedef struct call_layouts {
-    layout inputs[TN_MAX_INPUT_FIELDS], outputs[TN_MAX_OUTPUTS];
+    buffer_layout inputs[TN_MAX_INPUT_FIELDS], outputs[TN_MAX_OUTPUTS];
     int32_t device;
 } call_layouts;
 
-/* The inputs must have their placements. Where one has other strides than those chosen, it needs a copy. */
-void choose_layouts(const engine *tenon, const term *called, call_layouts *chosen);
+/* The inputs must have their buffer views. The caller copies any input that has other strides. */
+void choose_layouts(const engine *tenon, const node *call_node, call_layouts *chosen);
 
-/* With its axes in the same order as those of its largest operand of the same rank. */
-layout layout_like_operands(const term *result);
+/* A dense layout whose axes are in the same order as in the result's largest operand of the same rank. */
+buffer_layout layout_like_operands(const node *result);
 
 #endif

@@ -1,10 +1,11 @@
-/* Turning a trace into calls on buffers. A view becomes strides where it can, and a copy where it cannot. */
+/* Scheduling: turning a trace into calls on buffers. A view becomes strides where strides can express it, and
+ * a copy elsewhere. */
 #ifndef GRAPH_SCHEDULE_SCHEDULE_H
 #define GRAPH_SCHEDULE_SCHEDULE_H
 
-#include "placement.h"
+#include "buffers.h"
 
-/* The calls in their order. They leave each of `outputs` row-major in the buffer of its index. */
-scheduled_call *schedule(const trace *tracer, term_list outputs);
+/* Returns the calls in running order. They leave outputs[i] row-major in the buffer of output i. */
+scheduled_call *schedule(const trace *tracer, node_list outputs);
 
 #endif

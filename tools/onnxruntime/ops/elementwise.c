@@ -1,129 +1,137 @@
+/* Lowering of the elementwise operators. */
 #include "onnx_op.h"
 
-static term *trace_chain(site *at) {
-    term *result = at->inputs[0];
-    for (int32_t i = 1; i < at->node->input_count; i++)
-        result = binary(at->tracer, at->node->op->kernels[0], result, at->inputs[i]);
+/* op(op(a, b), c) ... */
+static node *lower_variadic(lowering *ctx) {
+    node *result = ctx->inputs[0];
+    for (int32_t i = 1; i < ctx->source->input_count; i++)
+        result = binary(ctx->tracer, ctx->source->op->kernels[0], result, ctx->inputs[i]);
     return result;
 }
 
-static term *trace_mean(site *at) {
-    return with_number(at->tracer, "div", trace_chain(at), at->node->input_count);
+static node *lower_mean(lowering *ctx) {
+    return with_scalar(ctx->tracer, "div", lower_variadic(ctx), ctx->source->input_count);
 }
 
-static bool with_three_inputs(const engine *tenon, const node *tested) {
+static bool has_three_or_more_inputs(const engine *tenon, const onnx_node *candidate) {
     (void)tenon;
-    return tested->input_count > 2;
+    return candidate->input_count > 2;
 }
 
-static term *trace_div(site *at) {
-    tn_value zero_divisor = tn_dtype_is_integer(at->inputs[0]->dtype) ? tn_string("error") : tn_none();
-    return call(at->tracer, WITH("div", {"zero_divisor", zero_divisor}), TERMS(at->inputs[0], at->inputs[1]));
+static node *lower_div(lowering *ctx) {
+    tn_value zero_divisor = tn_dtype_is_integer(ctx->inputs[0]->dtype) ? tn_string("error") : tn_none();
+    return call(ctx->tracer, OP_WITH("div", {"zero_divisor", zero_divisor}),
+                NODES(ctx->inputs[0], ctx->inputs[1]));
 }
 
-static term *trace_atan(site *at) {
-    return with_number(at->tracer, "atan2", at->inputs[0], 1);
+static node *lower_atan(lowering *ctx) {
+    return with_scalar(ctx->tracer, "atan2", ctx->inputs[0], 1);
 }
 
-static term *trace_xor(site *at) {
-    return unary(at->tracer, "not", binary(at->tracer, "equal", at->inputs[0], at->inputs[1]));
+static node *lower_xor(lowering *ctx) {
+    return unary(ctx->tracer, "not", binary(ctx->tracer, "equal", ctx->inputs[0], ctx->inputs[1]));
 }
 
-static term *trace_cast(site *at) {
-    return cast_to(at->tracer, at->inputs[0], at->node->outputs[0]->dtype);
+static node *lower_cast(lowering *ctx) {
+    return cast_to(ctx->tracer, ctx->inputs[0], ctx->source->outputs[0]->dtype);
 }
 
-static term *trace_reciprocal(site *at) {
-    term *x = at->inputs[0];
-    return binary(at->tracer, "div", known_scalar(at->tracer, x->dtype, 1), x);
+static node *lower_reciprocal(lowering *ctx) {
+    node *x = ctx->inputs[0];
+    return binary(ctx->tracer, "div", folded_scalar(ctx->tracer, x->dtype, 1), x);
 }
 
-static term *hard_sigmoid(trace *tracer, term *x, double alpha, double beta) {
-    term *line = with_number(tracer, "add", with_number(tracer, "mul", x, alpha), beta);
-    return call(tracer, WITH("clip", {"min", tn_f64(0)}, {"max", tn_f64(1)}), TERMS(line));
+/* clip(alpha * x + beta, 0, 1) */
+static node *hard_sigmoid(trace *tracer, node *x, double alpha, double beta) {
+    node *line = with_scalar(tracer, "add", with_scalar(tracer, "mul", x, alpha), beta);
+    return call(tracer, OP_WITH("clip", {"min", tn_f64(0)}, {"max", tn_f64(1)}), NODES(line));
 }
 
-static term *trace_hard_sigmoid(site *at) {
-    return hard_sigmoid(at->tracer, at->inputs[0], real_attribute(at->node, "alpha", 0.2),
-                        real_attribute(at->node, "beta", 0.5));
+static node *lower_hard_sigmoid(lowering *ctx) {
+    double alpha = real_attribute(ctx->source, "alpha", 0.2);
+    double beta = real_attribute(ctx->source, "beta", 0.5);
+    return hard_sigmoid(ctx->tracer, ctx->inputs[0], alpha, beta);
 }
 
-static term *trace_hard_swish(site *at) {
-    return binary(at->tracer, "mul", at->inputs[0], hard_sigmoid(at->tracer, at->inputs[0], 1.0 / 6, 0.5));
+static node *lower_hard_swish(lowering *ctx) {
+    return binary(ctx->tracer, "mul", ctx->inputs[0],
+                  hard_sigmoid(ctx->tracer, ctx->inputs[0], 1.0 / 6, 0.5));
 }
 
-static term *trace_swish(site *at) {
-    term *x = at->inputs[0];
-    double alpha = real_attribute(at->node, "alpha", 1);
-    term *gate = alpha == 1 ? x : with_number(at->tracer, "mul", x, alpha);
-    return binary(at->tracer, "mul", x, unary(at->tracer, "sigmoid", gate));
+/* x * sigmoid(alpha * x) */
+static node *lower_swish(lowering *ctx) {
+    node *x = ctx->inputs[0];
+    double alpha = real_attribute(ctx->source, "alpha", 1);
+    node *gate = alpha == 1 ? x : with_scalar(ctx->tracer, "mul", x, alpha);
+    return binary(ctx->tracer, "mul", x, unary(ctx->tracer, "sigmoid", gate));
 }
 
-static term *trace_prelu(site *at) {
-    term *x = at->inputs[0];
-    term *is_negative = with_number(at->tracer, "less", x, 0);
-    return call(at->tracer, PLAIN("where"),
-                TERMS(is_negative, binary(at->tracer, "mul", x, at->inputs[1]), x));
+/* where(x < 0, x * slope, x) */
+static node *lower_prelu(lowering *ctx) {
+    node *x = ctx->inputs[0];
+    node *is_negative = with_scalar(ctx->tracer, "less", x, 0);
+    return call(ctx->tracer, OP("where"),
+                NODES(is_negative, binary(ctx->tracer, "mul", x, ctx->inputs[1]), x));
 }
 
-static const char *unless_usual_exponent(const node *tested) {
-    tn_dtype exponent = tested->inputs[1]->dtype;
+static const char *unsupported_pow_reason(const onnx_node *candidate) {
+    tn_dtype exponent = candidate->inputs[1]->dtype;
     return exponent == TN_I16 || exponent == TN_U16 ? "its exponent is a 16-bit integer" : NULL;
 }
 
 const onnx_op elementwise_ops[] = {
-    {"Abs", 6, trace_directly, .kernels = {"abs"}},
-    {"Add", 7, trace_directly, .kernels = {"add"}},
-    {"And", 7, trace_directly, .kernels = {"and"}},
-    {"Atan", 7, trace_atan, .kernels = {"atan2"}},
-    {"Cast", 6, trace_cast, {"cast"}, .attributes = "to saturate round_mode", .only_moves = true},
+    {"Abs", 6, lower_directly, .kernels = {"abs"}},
+    {"Add", 7, lower_directly, .kernels = {"add"}},
+    {"And", 7, lower_directly, .kernels = {"and"}},
+    {"Atan", 7, lower_atan, .kernels = {"atan2"}},
+    {"Cast", 6, lower_cast, {"cast"}, .attributes = "to saturate round_mode", .is_data_movement = true},
     {"CastLike",
      15,
-     trace_cast,
+     lower_cast,
      {"cast"},
      .attributes = "saturate round_mode",
      .unread_inputs = BIT(1),
-     .only_moves = true},
-    {"Clip", 6, trace_directly, {"clip"}, .attributes = "min max"},
-    {"Cos", 7, trace_directly, .kernels = {"cos"}},
-    {"Div", 7, trace_div, .kernels = {"div"}},
-    {"Equal", 7, trace_directly, .kernels = {"equal"}},
-    {"Erf", 9, trace_directly, .kernels = {"erf"}},
-    {"Exp", 6, trace_directly, .kernels = {"exp"}},
-    {"Gelu", 20, trace_directly, {"gelu"}, .attributes = "approximate"},
-    {"Greater", 7, trace_directly, .kernels = {"greater"}},
-    {"GreaterOrEqual", 12, trace_directly, .kernels = {"greater_or_equal"}},
+     .is_data_movement = true},
+    {"Clip", 6, lower_directly, {"clip"}, .attributes = "min max"},
+    {"Cos", 7, lower_directly, .kernels = {"cos"}},
+    {"Div", 7, lower_div, .kernels = {"div"}},
+    {"Equal", 7, lower_directly, .kernels = {"equal"}},
+    {"Erf", 9, lower_directly, .kernels = {"erf"}},
+    {"Exp", 6, lower_directly, .kernels = {"exp"}},
+    {"Gelu", 20, lower_directly, {"gelu"}, .attributes = "approximate"},
+    {"Greater", 7, lower_directly, .kernels = {"greater"}},
+    {"GreaterOrEqual", 12, lower_directly, .kernels = {"greater_or_equal"}},
     {"HardSigmoid",
      6,
-     trace_hard_sigmoid,
+     lower_hard_sigmoid,
      {"mul", "add", "clip"},
      .attributes = "alpha beta",
-     .rounds_often = always},
-    {"HardSwish", 14, trace_hard_swish, {"mul", "add", "clip"}, .rounds_often = always},
-    {"IsNaN", 9, trace_directly, .kernels = {"is_nan"}},
-    {"LeakyRelu", 6, trace_directly, {"leaky_relu"}, .attributes = "alpha"},
-    {"Less", 7, trace_directly, .kernels = {"less"}},
-    {"LessOrEqual", 12, trace_directly, .kernels = {"less_or_equal"}},
-    {"Log", 6, trace_directly, .kernels = {"log"}},
-    {"Max", 6, trace_chain, .kernels = {"max"}},
-    {"Mean", 6, trace_mean, {"add", "div"}, .rounds_often = always},
-    {"Min", 6, trace_chain, .kernels = {"min"}},
-    {"Mul", 7, trace_directly, .kernels = {"mul"}},
-    {"Neg", 6, trace_directly, .kernels = {"neg"}},
-    {"Not", 1, trace_directly, .kernels = {"not"}},
-    {"Or", 7, trace_directly, .kernels = {"or"}},
-    {"Pow", 7, trace_directly, {"pow"}, .objection = unless_usual_exponent},
-    {"PRelu", 7, trace_prelu, .kernels = {"less", "mul", "where"}},
-    {"Reciprocal", 6, trace_reciprocal, .kernels = {"div"}},
-    {"Relu", 6, trace_directly, .kernels = {"relu"}},
-    {"Sigmoid", 6, trace_directly, .kernels = {"sigmoid"}},
-    {"Sin", 7, trace_directly, .kernels = {"sin"}},
-    {"Sqrt", 6, trace_directly, .kernels = {"sqrt"}},
-    {"Sub", 7, trace_directly, .kernels = {"sub"}},
-    {"Sum", 6, trace_chain, {"add"}, .rounds_often = with_three_inputs},
-    {"Swish", 24, trace_swish, {"mul", "sigmoid"}, .attributes = "alpha", .rounds_often = always},
-    {"Tanh", 6, trace_directly, .kernels = {"tanh"}},
-    {"Where", 9, trace_directly, {"where"}, .ranked_input = 1, .only_moves = true},
-    {"Xor", 7, trace_xor, .kernels = {"equal", "not"}},
+     .rounds_repeatedly = always},
+    {"HardSwish", 14, lower_hard_swish, {"mul", "add", "clip"}, .rounds_repeatedly = always},
+    {"IsNaN", 9, lower_directly, .kernels = {"is_nan"}},
+    {"LeakyRelu", 6, lower_directly, {"leaky_relu"}, .attributes = "alpha"},
+    {"Less", 7, lower_directly, .kernels = {"less"}},
+    {"LessOrEqual", 12, lower_directly, .kernels = {"less_or_equal"}},
+    {"Log", 6, lower_directly, .kernels = {"log"}},
+    {"Max", 6, lower_variadic, .kernels = {"max"}},
+    {"Mean", 6, lower_mean, {"add", "div"}, .rounds_repeatedly = always},
+    {"Min", 6, lower_variadic, .kernels = {"min"}},
+    {"Mul", 7, lower_directly, .kernels = {"mul"}},
+    {"Neg", 6, lower_directly, .kernels = {"neg"}},
+    {"Not", 1, lower_directly, .kernels = {"not"}},
+    {"Or", 7, lower_directly, .kernels = {"or"}},
+    {"Pow", 7, lower_directly, {"pow"}, .unsupported_reason = unsupported_pow_reason},
+    {"PRelu", 7, lower_prelu, .kernels = {"less", "mul", "where"}},
+    {"Reciprocal", 6, lower_reciprocal, .kernels = {"div"}},
+    {"Relu", 6, lower_directly, .kernels = {"relu"}},
+    {"Sigmoid", 6, lower_directly, .kernels = {"sigmoid"}},
+    {"Sin", 7, lower_directly, .kernels = {"sin"}},
+    {"Sqrt", 6, lower_directly, .kernels = {"sqrt"}},
+    {"Sub", 7, lower_directly, .kernels = {"sub"}},
+    {"Sum", 6, lower_variadic, {"add"}, .rounds_repeatedly = has_three_or_more_inputs},
+    {"Swish", 24, lower_swish, {"mul", "sigmoid"}, .attributes = "alpha", .rounds_repeatedly = always},
+    {"Tanh", 6, lower_directly, .kernels = {"tanh"}},
+    {"Where", 9, lower_directly, {"where"}, .ranked_input = 1, .is_data_movement = true},
+    {"Xor", 7, lower_xor, .kernels = {"equal", "not"}},
     {0},
 };

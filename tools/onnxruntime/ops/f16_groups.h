@@ -1,16 +1,16 @@
-/* On the host, an f16 value between two nodes is held in f32. It would be rounded on its way from one
- * partition to another, or to or from a node of ONNX Runtime's, and might overflow there.
+/* On the host, an f16 value between two nodes is held in f32. On its way from one partition to another, or to
+ * or from a node that ONNX Runtime runs, the value would be rounded to f16, and might overflow.
  *
- * A group is the nodes that such values connect. So a group runs in one partition, or all in ONNX Runtime,
- * which keeps f32 between its own nodes too. */
+ * An f16 group is a connected component of the nodes that such values join. A group must run in one
+ * partition, or else entirely in ONNX Runtime, which also keeps f32 between its nodes. */
 #ifndef PROVIDER_F16_GROUPS_H
 #define PROVIDER_F16_GROUPS_H
 
 #include "graph/base/engine.h"
 #include "stages.h"
 
-/* Leaves each group that the claims would divide. Returns whether there was one: the stages are then stale.
- */
-bool leave_divided_f16_groups(const engine *tenon, const graph *offered, claim *claims, arena *memory);
+/* Leaves to ONNX Runtime each group that the claims would divide. Returns whether any node was left, in which
+ * case the stages must be assigned again. */
+bool leave_divided_f16_groups(const engine *tenon, const onnx_graph *offered, claim *claims, arena *memory);
 
 #endif

@@ -1,74 +1,82 @@
+/* Lowering of softmax and the normalisations. */
 #include <inttypes.h>
 
 #include "onnx_op.h"
 
 /* Before opset 13, all the axes from `axis` on are one row. */
-static term *trace_softmax(site *at) {
-    if (at->node->version >= 13)
-        return trace_directly(at);
-    term *x = at->inputs[0];
-    int32_t axis = checked_axis(integer_attribute(at->node, "axis", 1), x->shape.rank);
+static node *lower_softmax(lowering *ctx) {
+    if (ctx->source->version >= 13)
+        return lower_directly(ctx);
+
+    node *x = ctx->inputs[0];
+    int32_t axis = checked_axis(integer_attribute(ctx->source, "axis", 1), x->shape.rank);
     shape rows = shape_from(x->shape.axes, axis);
-    shape_append(&rows, count_between(&x->shape, axis, x->shape.rank));
-    term *result = unary(at->tracer, at->node->op->kernels[0], reshaped(at->tracer, x, rows));
-    return reshaped(at->tracer, result, x->shape);
+    shape_append(&rows, numel_between(&x->shape, axis, x->shape.rank));
+    node *result = unary(ctx->tracer, ctx->source->op->kernels[0], reshaped(ctx->tracer, x, rows));
+    return reshaped(ctx->tracer, result, x->shape);
 }
 
-static int64_t channels_of(const term *x) {
+static int64_t channels_of(const node *x) {
     return x->shape.rank > 1 ? x->shape.axes[1] : 1;
 }
 
-static term *for_each_channel(trace *tracer, const char *op, term *x, term *parameter) {
+/* op(x, parameter), with the parameter along axis 1. */
+static node *for_each_channel(trace *tracer, const char *op, node *x, node *parameter) {
     shape column = SHAPE(channels_of(x));
     for (int32_t axis = 2; axis < x->shape.rank; axis++)
         shape_append(&column, 1);
     return binary(tracer, op, x, reshaped(tracer, parameter, column));
 }
 
-static term *scaled_and_shifted(trace *tracer, term *x, term *scale, term *bias) {
+static node *scaled_and_shifted(trace *tracer, node *x, node *scale, node *bias) {
     return for_each_channel(tracer, "add", for_each_channel(tracer, "mul", x, scale), bias);
 }
 
-static double epsilon_of(const site *at) {
-    return real_attribute(at->node, "epsilon", 1e-5);
+static double epsilon_of(const lowering *ctx) {
+    return real_attribute(ctx->source, "epsilon", 1e-5);
 }
 
-static term *trace_batch_normalization(site *at) {
+/* x * s + (bias - mean * s), with s = scale / sqrt(variance + epsilon). */
+static node *lower_batch_normalization(lowering *ctx) {
     enum { X, SCALE, BIAS, MEAN, VARIANCE };
-    trace *tracer = at->tracer;
-    term **inputs = at->inputs;
-    term *deviation = unary(tracer, "sqrt", with_number(tracer, "add", inputs[VARIANCE], epsilon_of(at)));
-    term *scale = binary(tracer, "div", inputs[SCALE], deviation);
-    term *bias = binary(tracer, "sub", inputs[BIAS], binary(tracer, "mul", inputs[MEAN], scale));
+    trace *tracer = ctx->tracer;
+    node **inputs = ctx->inputs;
+
+    node *deviation = unary(tracer, "sqrt", with_scalar(tracer, "add", inputs[VARIANCE], epsilon_of(ctx)));
+    node *scale = binary(tracer, "div", inputs[SCALE], deviation);
+    node *bias = binary(tracer, "sub", inputs[BIAS], binary(tracer, "mul", inputs[MEAN], scale));
     return scaled_and_shifted(tracer, inputs[X], scale, bias);
 }
 
-static const char *unless_running_statistics(const node *tested) {
-    if (wanted_outputs(tested) > 1 || integer_attribute(tested, "training_mode", 0))
+static const char *unsupported_batch_normalization_reason(const onnx_node *candidate) {
+    if (wanted_outputs(candidate) > 1 || integer_attribute(candidate, "training_mode", 0))
         return "it is in training mode";
-    if (!integer_attribute(tested, "spatial", 1))
+    if (!integer_attribute(candidate, "spatial", 1))
         return "it has statistics for each element";
-    return unless_one_dtype(tested);
+    return mixed_dtypes_reason(candidate);
 }
 
-/* InstanceNormalization has a group for each channel. */
-static term *trace_group_normalization(site *at) {
-    trace *tracer = at->tracer;
-    term *x = at->inputs[0];
+/* A layer norm of [batch, groups, rest], then a scale and a bias for each channel. InstanceNormalization has
+ * a group for each channel. */
+static node *lower_group_normalization(lowering *ctx) {
+    trace *tracer = ctx->tracer;
+    node *x = ctx->inputs[0];
     if (channels_of(x) == 0)
-        return scaled_and_shifted(tracer, x, at->inputs[1], at->inputs[2]);
-    int64_t groups = integer_attribute(at->node, "num_groups", channels_of(x));
+        return scaled_and_shifted(tracer, x, ctx->inputs[1], ctx->inputs[2]);
+
+    int64_t groups = integer_attribute(ctx->source, "num_groups", channels_of(x));
     if (x->shape.rank < 2 || groups < 1 || channels_of(x) % groups != 0)
         invalid("the channels of %s do not fall into %" PRId64 " groups", SHAPE_TEXT(&x->shape), groups);
-    shape rows = SHAPE(x->shape.axes[0], groups, count_between(&x->shape, 1, x->shape.rank) / groups);
-    term *normal = call(tracer, WITH("layer_normalization", {"epsilon", tn_f64(epsilon_of(at))}),
-                        TERMS(reshaped(tracer, x, rows), known_scalar(tracer, x->dtype, 1)));
-    return scaled_and_shifted(tracer, reshaped(tracer, normal, x->shape), at->inputs[1], at->inputs[2]);
+
+    shape rows = SHAPE(x->shape.axes[0], groups, numel_between(&x->shape, 1, x->shape.rank) / groups);
+    node *normal = call(tracer, OP_WITH("layer_normalization", {"epsilon", tn_f64(epsilon_of(ctx))}),
+                        NODES(reshaped(tracer, x, rows), folded_scalar(tracer, x->dtype, 1)));
+    return scaled_and_shifted(tracer, reshaped(tracer, normal, x->shape), ctx->inputs[1], ctx->inputs[2]);
 }
 
 /* stash_type matters only as the dtype of the statistics. */
-static term *trace_row_normalization(site *at) {
-    return trace_without(at, wanted_outputs(at->node) > 1 ? NULL : "stash_type");
+static node *lower_row_normalization(lowering *ctx) {
+    return lower_without(ctx, wanted_outputs(ctx->source) > 1 ? NULL : "stash_type");
 }
 
 #define ROW_ATTRIBUTES .attributes = "axis epsilon stash_type"
@@ -76,31 +84,31 @@ static term *trace_row_normalization(site *at) {
 const onnx_op normalization_ops[] = {
     {"BatchNormalization",
      7,
-     trace_batch_normalization,
+     lower_batch_normalization,
      {"add", "sub", "mul", "div", "sqrt"},
      .attributes = "epsilon momentum spatial training_mode",
-     .objection = unless_running_statistics,
-     .rounds_often = always},
+     .unsupported_reason = unsupported_batch_normalization_reason,
+     .rounds_repeatedly = always},
     {"GroupNormalization",
      21,
-     trace_group_normalization,
+     lower_group_normalization,
      {"layer_normalization", "mul", "add"},
      .attributes = "epsilon num_groups stash_type",
-     .rounds_often = always},
+     .rounds_repeatedly = always},
     {"InstanceNormalization",
      6,
-     trace_group_normalization,
+     lower_group_normalization,
      {"layer_normalization", "mul", "add"},
      .attributes = "epsilon",
-     .rounds_often = always},
-    {"LayerNormalization", 17, trace_row_normalization, {"layer_normalization"}, ROW_ATTRIBUTES},
-    {"LogSoftmax", 1, trace_softmax, {"log_softmax"}, .attributes = "axis"},
+     .rounds_repeatedly = always},
+    {"LayerNormalization", 17, lower_row_normalization, {"layer_normalization"}, ROW_ATTRIBUTES},
+    {"LogSoftmax", 1, lower_softmax, {"log_softmax"}, .attributes = "axis"},
     {"RMSNormalization",
      23,
-     trace_row_normalization,
+     lower_row_normalization,
      {"rms_normalization"},
      ROW_ATTRIBUTES,
-     .objection = unless_one_dtype},
-    {"Softmax", 1, trace_softmax, {"softmax"}, .attributes = "axis"},
+     .unsupported_reason = mixed_dtypes_reason},
+    {"Softmax", 1, lower_softmax, {"softmax"}, .attributes = "axis"},
     {0},
 };

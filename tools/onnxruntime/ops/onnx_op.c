@@ -23,48 +23,48 @@ bool has_word(const char *words, const char *word) {
     return false;
 }
 
-bool reads_input(const node *reader, int32_t input) {
+bool reads_input(const onnx_node *reader, int32_t input) {
     return reader->inputs[input] && !(reader->op && has_bit(reader->op->unread_inputs, input));
 }
 
 /* `ignored` may be NULL. */
-static operation with_attributes_but(const site *at, const char *op, const char *ignored) {
-    tn_attr *attrs = NEW(at->tracer->memory, tn_attr, at->node->attribute_count);
-    operation found = {.name = op, .attrs = attrs};
+static operation with_attributes_but(const lowering *ctx, const char *op, const char *ignored) {
+    tn_attr *attrs = NEW(ctx->tracer->memory, tn_attr, ctx->source->attribute_count);
+    operation result = {.name = op, .attrs = attrs};
     for (const tn_field *const *field = schema_of(op)->attrs; *field; field++) {
-        const attribute *given = find_attribute(at->node, (*field)->name);
-        if (given && !attribute_is(at->node, given->name, "") && !has_word(ignored, given->name))
-            attrs[found.attr_count++] = (tn_attr){given->name, given->value};
+        const onnx_attribute *given = find_attribute(ctx->source, (*field)->name);
+        if (given && !attribute_is(ctx->source, given->name, "") && !has_word(ignored, given->name))
+            attrs[result.attr_count++] = (tn_attr){given->name, given->value};
     }
-    return found;
+    return result;
 }
 
-operation with_attributes(const site *at, const char *op) {
-    return with_attributes_but(at, op, NULL);
+operation with_attributes(const lowering *ctx, const char *op) {
+    return with_attributes_but(ctx, op, NULL);
 }
 
-int32_t wanted_outputs(const node *producer) {
+int32_t wanted_outputs(const onnx_node *producer) {
     int32_t count = producer->output_count;
     while (count > 1 && !producer->outputs[count - 1])
         count--;
     return count;
 }
 
-term *trace_without(site *at, const char *ignored) {
-    operation op = with_attributes_but(at, at->node->op->kernels[0], ignored);
-    call_for_outputs(at->tracer, op, (term_list){at->inputs, at->node->input_count}, at->outputs,
-                     wanted_outputs(at->node));
-    return at->outputs[0];
+node *lower_without(lowering *ctx, const char *ignored) {
+    operation op = with_attributes_but(ctx, ctx->source->op->kernels[0], ignored);
+    call_for_outputs(ctx->tracer, op, (node_list){ctx->inputs, ctx->source->input_count}, ctx->outputs,
+                     wanted_outputs(ctx->source));
+    return ctx->outputs[0];
 }
 
-term *trace_directly(site *at) {
-    return trace_without(at, NULL);
+node *lower_directly(lowering *ctx) {
+    return lower_without(ctx, NULL);
 }
 
-tn_value list_argument(const site *at, const char *attribute_name, int32_t input) {
-    if (at->inputs[input])
-        return integers_in(at->tracer, at->inputs[input]);
-    return attribute_value(at->node, attribute_name);
+tn_value list_argument(const lowering *ctx, const char *attribute_name, int32_t input) {
+    if (ctx->inputs[input])
+        return integers_in(ctx->tracer, ctx->inputs[input]);
+    return attribute_value(ctx->source, attribute_name);
 }
 
 uint32_t axis_bits(tn_value axes, int32_t rank) {
@@ -81,18 +81,18 @@ const char *missing_kernel(const engine *tenon, const onnx_op *op, tn_dtype dtyp
     return NULL;
 }
 
-bool always(const engine *tenon, const node *tested) {
-    (void)tenon, (void)tested;
+bool always(const engine *tenon, const onnx_node *candidate) {
+    (void)tenon, (void)candidate;
     return true;
 }
 
-const char *unless_float(const node *tested) {
-    return tn_dtype_is_float(tested->inputs[0]->dtype) ? NULL : "it is claimed only for floats";
+const char *non_float_reason(const onnx_node *candidate) {
+    return tn_dtype_is_float(candidate->inputs[0]->dtype) ? NULL : "it is claimed only for floats";
 }
 
-const char *unless_one_dtype(const node *tested) {
-    for (int32_t i = 1; i < tested->input_count; i++)
-        if (tested->inputs[i] && tested->inputs[i]->dtype != tested->inputs[0]->dtype)
+const char *mixed_dtypes_reason(const onnx_node *candidate) {
+    for (int32_t i = 1; i < candidate->input_count; i++)
+        if (candidate->inputs[i] && candidate->inputs[i]->dtype != candidate->inputs[0]->dtype)
             return "its inputs differ in dtype";
     return NULL;
 }

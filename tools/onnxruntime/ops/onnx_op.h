@@ -1,93 +1,100 @@
-/* ONNX's operators that we claim, and how each becomes terms. A file here has a table for one family. */
+/* The ONNX operators that the provider claims, and how each is lowered to the IR. Each family of operators
+ * has a file with a table. */
 #ifndef PROVIDER_ONNX_OP_H
 #define PROVIDER_ONNX_OP_H
 
-#include "../model/graph.h"
+#include <limits.h>
+
+#include "../model/onnx_graph.h"
 #include "graph/ir/calls.h"
-#include "graph/ir/known.h"
+#include "graph/ir/folding.h"
 #include "graph/ir/views.h"
 
-/* An operator that has changed since is left to ONNX Runtime. */
+/* An operator whose definition is newer is left to ONNX Runtime. */
 enum { NEWEST_OPSET = 28 };
 
-/* A node that is being traced. An absent input is NULL, up to TN_MAX_INPUT_FIELDS. */
-typedef struct site {
+/* The state while one ONNX node is lowered. */
+typedef struct lowering {
     trace *tracer;
-    const node *node;
-    term **inputs, **outputs;
-} site;
+    const onnx_node *source;
+    node **inputs; /* An absent input is NULL, at any index below TN_MAX_INPUT_FIELDS. */
+    node **outputs;
+} lowering;
 
 typedef struct onnx_op {
     const char *type;
     int64_t oldest_opset;
 
     /* Returns the first output, and puts any others in `outputs`. */
-    term *(*trace)(site *at);
+    node *(*lower)(lowering *ctx);
 
-    /* Tenon's operators that it calls. Each needs a backend for the dtype of `ranked_input`. */
+    /* Tenon's operators that the lowering calls. Each needs a backend for the dtype of `ranked_input`. */
     const char *kernels[5];
     int64_t ranked_input;
-    const char *(*also_calls)(const node *tested); /* One that only some nodes call, or NULL. */
+    const char *(*also_calls)(const onnx_node *candidate); /* One more that only some nodes need, or NULL. */
 
-    const char *attributes; /* Those that it knows, with spaces between them. */
+    const char *attributes; /* The names that the lowering knows, with spaces between them. */
     uint32_t shape_inputs;  /* A bit for each input whose elements decide a shape. */
-    uint32_t unread_inputs; /* And for each of which only the dtype or the shape counts. */
+    uint32_t unread_inputs; /* A bit for each input of which only the dtype or the shape counts. */
 
-    /* Why a node must be left although all else fits, or NULL. */
-    const char *(*objection)(const node *tested);
+    /* Why a node is unsupported although it passes the checks in claim.c, or NULL. */
+    const char *(*unsupported_reason)(const onnx_node *candidate);
 
-    /* Whether a node's calls would round more than once, or round an attribute. See precision.h. */
-    bool (*rounds_often)(const engine *tenon, const node *tested);
-    int32_t precision_input;    /* That whose dtype the node computes in, if it is not the ranked one. */
-    bool only_moves;            /* Its kernels change no value. One without kernels need not say so. */
-    bool wants_declared_dtypes; /* Its result is defined by how its inputs are rounded. */
+    /* Whether the node's calls would round more than once, or round an attribute. See precision.h. */
+    bool (*rounds_repeatedly)(const engine *tenon, const onnx_node *candidate);
+
+    /* The input whose dtype the node computes in, or 0 for `ranked_input`. */
+    int32_t precision_input;
+
+    bool is_data_movement;      /* The kernels do no arithmetic. Implied if there are no kernels. */
+    bool wants_declared_dtypes; /* The result is defined by how the inputs are rounded. */
 } onnx_op;
 
 #define BIT(input) (1U << (input))
 
 static inline bool has_bit(uint32_t bits, int32_t input) {
-    return input < 32 && bits & BIT(input);
+    return input < CHAR_BIT * (int32_t)sizeof bits && (bits & BIT(input));
 }
 
-/* Each ends with an entry that has no type. */
+/* Each table ends with an entry whose type is NULL. */
 extern const onnx_op elementwise_ops[], movement_ops[], normalization_ops[], product_ops[],
     quantization_ops[], reduction_ops[], shape_ops[], signal_ops[], window_ops[];
 
-/* NULL if it is in no table. */
+/* NULL if no table has the operator. */
 const onnx_op *find_onnx_op(const char *type);
 
-/* `words` has spaces between them, and may be NULL. */
+/* Whether a word is in a space-separated list. A NULL list is empty. */
 bool has_word(const char *words, const char *word);
 
-/* Whether the input is there, and its elements count. */
-bool reads_input(const node *reader, int32_t input);
+/* Whether the input is present, and the node reads its elements. */
+bool reads_input(const onnx_node *reader, int32_t input);
 
-/* Tenon's operator with those of the node's attributes that it has too. An empty string is absent. */
-operation with_attributes(const site *at, const char *op);
+/* Tenon's operator `op`, with each attribute of the ONNX node that `op` has too, except empty strings. */
+operation with_attributes(const lowering *ctx, const char *op);
 
-/* For an operator whose inputs, outputs and attributes are those of its first kernel. */
-term *trace_directly(site *at);
+/* Lowers to one call of the first kernel, with the node's own inputs, outputs and attributes. */
+node *lower_directly(lowering *ctx);
 
-/* The same without one attribute, which the node may have. NULL names none. */
-term *trace_without(site *at, const char *ignored);
+/* As lower_directly, but drops the attribute `ignored`, which may be NULL. */
+node *lower_without(lowering *ctx, const char *ignored);
 
-/* A list that is an attribute in older opsets and an input in newer ones. TN_VALUE_NONE if it is absent. */
-tn_value list_argument(const site *at, const char *attribute_name, int32_t input);
+/* A list that is an attribute in older opsets and an input in newer ones. TN_VALUE_NONE if absent. */
+tn_value list_argument(const lowering *ctx, const char *attribute_name, int32_t input);
 
 /* A bit for each axis in a list. */
 uint32_t axis_bits(tn_value axes, int32_t rank);
 
-/* Up to the last that is wanted. */
-int32_t wanted_outputs(const node *producer);
+/* The number of outputs, without the absent ones at the end. */
+int32_t wanted_outputs(const onnx_node *producer);
 
-/* The first of its kernels that no backend has, or NULL. */
+/* The first of the operator's kernels that no backend has, or NULL. */
 const char *missing_kernel(const engine *tenon, const onnx_op *op, tn_dtype dtype);
 
-/* For `rounds_often`. */
-bool always(const engine *tenon, const node *tested);
+/* For `rounds_repeatedly`. */
+bool always(const engine *tenon, const onnx_node *candidate);
 
-/* Objections that several operators have. */
-const char *unless_float(const node *tested);
-const char *unless_one_dtype(const node *tested);
+/* Unsupported reasons that several operators share. */
+const char *non_float_reason(const onnx_node *candidate);
+const char *mixed_dtypes_reason(const onnx_node *candidate);
 
 #endif

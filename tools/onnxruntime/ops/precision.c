@@ -2,97 +2,108 @@
 
 #include <string.h>
 
-static bool is_narrow(const value *tested) {
-    return tested && (tested->dtype == TN_F16 || tested->dtype == TN_BF16);
+static bool is_narrow(const onnx_value *candidate) {
+    return candidate && (candidate->dtype == TN_F16 || candidate->dtype == TN_BF16);
 }
 
 /* The input whose dtype the node computes in. */
-static const value *leading_input(const node *tested) {
-    const onnx_op *op = tested->op;
-    return tested->inputs[op->precision_input ? op->precision_input : op->ranked_input];
+static const onnx_value *leading_input(const onnx_node *candidate) {
+    const onnx_op *op = candidate->op;
+    return candidate->inputs[op->precision_input ? op->precision_input : op->ranked_input];
 }
 
-bool needs_f32(const engine *tenon, const node *tested) {
-    return is_narrow(leading_input(tested)) && tested->op->rounds_often &&
-           tested->op->rounds_often(tenon, tested);
+bool needs_f32(const engine *tenon, const onnx_node *candidate) {
+    return is_narrow(leading_input(candidate)) && candidate->op->rounds_repeatedly &&
+           candidate->op->rounds_repeatedly(tenon, candidate);
 }
 
 bool has_casts(const engine *tenon, tn_dtype narrow) {
     return has_kernel(tenon, "cast", narrow) && has_kernel(tenon, "cast", TN_F32);
 }
 
-bool only_moves(const onnx_op *op) {
-    return op->only_moves || !op->kernels[0];
+bool is_data_movement(const onnx_op *op) {
+    return op->is_data_movement || !op->kernels[0];
 }
 
-static bool has_wide_input(const site *at) {
-    for (int32_t i = 0; i < at->node->input_count; i++)
-        if (is_narrow(at->node->inputs[i]) && at->inputs[i]->dtype == TN_F32 &&
-            !has_bit(at->node->op->unread_inputs, i))
+/* Whether an input that is declared as 16-bit arrives in f32. */
+static bool has_wide_input(const lowering *ctx) {
+    for (int32_t i = 0; i < ctx->source->input_count; i++)
+        if (is_narrow(ctx->source->inputs[i]) && ctx->inputs[i]->dtype == TN_F32 &&
+            !has_bit(ctx->source->op->unread_inputs, i))
             return true;
     return false;
 }
 
-static bool has_reader(const node *producer) {
+static bool has_reader(const onnx_node *producer) {
     for (int32_t i = 0; i < producer->output_count; i++)
         if (producer->outputs[i] && producer->outputs[i]->has_reader)
             return true;
     return false;
 }
 
-/* Widening takes no work from a device, or from a backend that has only f16. */
-static bool keeps_f32(const engine *tenon, const node *tested) {
-    const onnx_op *op = tested->op;
-    if (leading_input(tested)->dtype != TN_F16 || !has_casts(tenon, TN_F16))
+/* Whether an f16 node may compute in f32. Widening must take no work from a device, or from a backend that
+ * has only f16. */
+static bool keeps_f32(const engine *tenon, const onnx_node *candidate) {
+    const onnx_op *op = candidate->op;
+    if (leading_input(candidate)->dtype != TN_F16 || !has_casts(tenon, TN_F16))
         return false;
-    if (leading_input(tested) != tested->inputs[op->ranked_input])
+
+    /* The ranking is by another input's dtype, so widening is safe if everything is on the host. */
+    if (leading_input(candidate) != candidate->inputs[op->ranked_input])
         return tenon->device_count == 1;
     return host_has_f32_too(tenon, op->kernels[0], TN_F16) && !missing_kernel(tenon, op, TN_F32);
 }
 
-bool keeps_result_in_f32(const engine *tenon, const node *tested) {
-    return only_moves(tested->op) || keeps_f32(tenon, tested);
+bool keeps_result_in_f32(const engine *tenon, const onnx_node *candidate) {
+    return is_data_movement(candidate->op) || keeps_f32(tenon, candidate);
 }
 
-static bool computes_in_f32(const site *at, bool keeps_result) {
-    const engine *tenon = at->tracer->tenon;
-    const onnx_op *op = at->node->op;
+static bool computes_in_f32(const lowering *ctx, bool keeps_result) {
+    const engine *tenon = ctx->tracer->tenon;
+    const onnx_op *op = ctx->source->op;
     if (op->wants_declared_dtypes)
         return false;
-    if (only_moves(op))
-        return has_wide_input(at) && !missing_kernel(tenon, op, TN_F32);
-    /* A lone call on 16 bits gives the same, and needs no casts. */
-    return needs_f32(tenon, at->node) || (keeps_result && (has_wide_input(at) || has_reader(at->node)));
+    if (is_data_movement(op))
+        return has_wide_input(ctx) && !missing_kernel(tenon, op, TN_F32);
+
+    /* A call whose inputs are 16-bit, and whose result no other node reads, gives the same result without
+     * casts. */
+    return needs_f32(tenon, ctx->source) ||
+           (keeps_result && (has_wide_input(ctx) || has_reader(ctx->source)));
 }
 
-/* The readers of a value share its cast, so that patterns such as x * x still show. Those of a weight do not,
- * so that no large cast lives long, and a product can take the weight itself. */
-static term *shared_cast(trace *tracer, term *source, tn_dtype dtype) {
+/* The readers of a value share one cast, so that patterns such as x * x still match. The readers of a weight
+ * each get a cast, so that no large cast lives long, and fuse_weight_cast can remove each. */
+static node *shared_cast(trace *tracer, node *source, tn_dtype dtype) {
     if (source->dtype == dtype)
         return source;
-    if (!source->other_precision || source->other_precision->dtype != dtype || constant_behind(source))
-        source->other_precision = cast_to(tracer, source, dtype);
-    return source->other_precision;
+    if (!source->cached_cast || source->cached_cast->dtype != dtype || constant_behind(source))
+        source->cached_cast = cast_to(tracer, source, dtype);
+    return source->cached_cast;
 }
 
-term *as_declared(trace *tracer, const value *declared, term *held) {
+node *as_declared(trace *tracer, const onnx_value *declared, node *held) {
     return is_narrow(declared) ? shared_cast(tracer, held, declared->dtype) : held;
 }
 
-void trace_in_precision(site *at) {
-    trace *tracer = at->tracer;
-    const node *traced = at->node;
-    bool keeps_result = keeps_result_in_f32(tracer->tenon, traced);
-    bool is_wide = computes_in_f32(at, keeps_result);
-    for (int32_t i = 0; i < traced->input_count; i++)
-        if (is_narrow(traced->inputs[i]) && !has_bit(traced->op->unread_inputs, i))
-            at->inputs[i] = shared_cast(tracer, at->inputs[i], is_wide ? TN_F32 : traced->inputs[i]->dtype);
-    at->outputs[0] = traced->op->trace(at);
-    for (int32_t i = 0; i < traced->output_count; i++) {
-        const value *output = traced->outputs[i];
+void lower_in_precision(lowering *ctx) {
+    trace *tracer = ctx->tracer;
+    const onnx_node *source = ctx->source;
+    bool keeps_result = keeps_result_in_f32(tracer->tenon, source);
+    bool is_wide = computes_in_f32(ctx, keeps_result);
+
+    for (int32_t i = 0; i < source->input_count; i++)
+        if (is_narrow(source->inputs[i]) && !has_bit(source->op->unread_inputs, i))
+            ctx->inputs[i] = shared_cast(tracer, ctx->inputs[i], is_wide ? TN_F32 : source->inputs[i]->dtype);
+
+    ctx->outputs[0] = source->op->lower(ctx);
+
+    /* A partition's output is cast right here, so that its f32 buffer need not live to the end. */
+    for (int32_t i = 0; i < source->output_count; i++) {
+        const onnx_value *output = source->outputs[i];
         if (output && !keeps_result)
-            at->outputs[i] = as_declared(tracer, output, at->outputs[i]);
+            ctx->outputs[i] = as_declared(tracer, output, ctx->outputs[i]);
         else if (output && output->is_output)
-            as_declared(tracer, output, at->outputs[i]); /* Now, so that the f32 need not last. */
+            as_declared(tracer, output, ctx->outputs[i]);
     }
 }

@@ -1,29 +1,30 @@
 /* The precision of values whose declared dtype is f16 or bf16.
  *
- * A node rounds at most once, so one that becomes several calls computes in f32. On the host, every node of
- * an f16 model does, and its result stays f32 for the next node. ONNX Runtime does the same, and such models
- * were tested on it. A value is rounded by a Cast, and where it leaves its partition: see f16_groups.h. */
+ * A node rounds at most once, so a node that becomes several calls computes in f32. On the host, every node
+ * of an f16 model computes in f32, and its result stays f32 for the next node. ONNX Runtime does the same,
+ * and is what such models were tested on. A value is rounded by a Cast, and where the value leaves its
+ * partition: see f16_groups.h. */
 #ifndef PROVIDER_PRECISION_H
 #define PROVIDER_PRECISION_H
 
 #include "onnx_op.h"
 
-/* Whether a node of 16 bits cannot be computed in them. */
-bool needs_f32(const engine *tenon, const node *tested);
+/* Whether a 16-bit node would round repeatedly, and so must compute in f32. */
+bool needs_f32(const engine *tenon, const onnx_node *candidate);
 
-/* Between f32 and that dtype. */
+/* Whether the backends can cast both ways between f32 and `narrow`. */
 bool has_casts(const engine *tenon, tn_dtype narrow);
 
-/* Such a node changes no value, so it can take its inputs as they come. */
-bool only_moves(const onnx_op *op);
+/* Such an operator does no arithmetic, so it takes its inputs in whichever precision they have. */
+bool is_data_movement(const onnx_op *op);
 
-/* Whether a node of ours passes an f16 result on without rounding it. */
-bool keeps_result_in_f32(const engine *tenon, const node *tested);
+/* Whether a claimed node passes an f16 result on without rounding. */
+bool keeps_result_in_f32(const engine *tenon, const onnx_node *candidate);
 
-/* Traces the node, with casts of its inputs and outputs as needed. */
-void trace_in_precision(site *at);
+/* Lowers the ONNX node, with casts of its inputs and outputs as needed. */
+void lower_in_precision(lowering *ctx);
 
-/* The term of a value, in its declared dtype. */
-term *as_declared(trace *tracer, const value *declared, term *held);
+/* Casts `held`, the IR node of an ONNX value, to the value's declared dtype. */
+node *as_declared(trace *tracer, const onnx_value *declared, node *held);
 
 #endif

@@ -2,17 +2,18 @@
 #ifndef PROVIDER_STAGES_H
 #define PROVIDER_STAGES_H
 
-#include "../model/graph.h"
+#include "../model/onnx_graph.h"
 #include "graph/base/memory.h"
 
 typedef struct claim {
-    const char *why_left; /* NULL if the node is ours. */
+    const char *unsupported_reason; /* NULL if the provider claims the node. */
 
-    /* Our nodes of one stage are one partition. No path leads out of a partition and back into it. */
+    /* The claimed nodes of one stage form one partition. No path leads out of a partition and back into
+     * it. */
     int32_t stage;
 } claim;
 
 /* Sets each claim's `stage`, given which nodes are left. */
-void assign_stages(const graph *offered, claim *claims, arena *memory);
+void assign_stages(const onnx_graph *offered, claim *claims, arena *memory);
 
 #endif

@@ -3,55 +3,58 @@
 #include "graph/ir/records.h"
 #include "precision.h"
 
-static term *term_of(trace *tracer, const value *source, term **terms) {
-    term **found = &terms[source->index];
+/* `lowered` has the IR node of each ONNX value so far. An initializer gets its node at its first use. */
+static node *lowered_value(trace *tracer, const onnx_value *source, node **lowered) {
+    node **found = &lowered[source->index];
     if (!*found && source->weight) {
-        *found = add_term(tracer, WEIGHT, source->dtype, &source->shape, (term_list){0});
+        *found = add_node(tracer, WEIGHT, source->dtype, &source->shape, (node_list){0});
         (*found)->weight = source->weight;
     } else if (!*found) {
-        *found = known(tracer, source->dtype, &source->shape, source->data);
+        *found = folded(tracer, source->dtype, &source->shape, source->data);
     }
     return *found;
 }
 
-static void trace_node(trace *tracer, const node *traced, term **terms) {
-    set_failure_subject(traced->record->subject);
-    tracer->origin = traced->record;
-    tracer->max_known = decides_a_shape(traced) ? INT64_MAX : SMALL_COUNT;
-    site at = {.tracer = tracer,
-               .node = traced,
-               .inputs = NEW(tracer->memory, term *, traced->input_count + TN_MAX_INPUT_FIELDS),
-               .outputs = NEW(tracer->memory, term *, traced->output_count + TN_MAX_OUTPUTS)};
-    for (int32_t i = 0; i < traced->input_count; i++)
-        if (traced->inputs[i])
-            at.inputs[i] = term_of(tracer, traced->inputs[i], terms);
-    trace_in_precision(&at);
-    for (int32_t i = 0; i < traced->output_count; i++)
-        if (traced->outputs[i])
-            terms[traced->outputs[i]->index] = at.outputs[i];
+static void lower_node(trace *tracer, const onnx_node *source, node **lowered) {
+    set_failure_subject(source->record->subject);
+    tracer->origin = source->record;
+    tracer->max_folded_numel = decides_a_shape(source) ? INT64_MAX : MAX_FOLDED_NUMEL;
+
+    lowering ctx = {.tracer = tracer,
+                    .source = source,
+                    .inputs = NEW(tracer->memory, node *, source->input_count + TN_MAX_INPUT_FIELDS),
+                    .outputs = NEW(tracer->memory, node *, source->output_count + TN_MAX_OUTPUTS)};
+    for (int32_t i = 0; i < source->input_count; i++)
+        if (source->inputs[i])
+            ctx.inputs[i] = lowered_value(tracer, source->inputs[i], lowered);
+
+    lower_in_precision(&ctx);
+    for (int32_t i = 0; i < source->output_count; i++)
+        if (source->outputs[i])
+            lowered[source->outputs[i]->index] = ctx.outputs[i];
 }
 
-static void trace_partition(const partition *common, trace *tracer, term *const *inputs, term **outputs) {
+static void trace_partition(const partition *common, trace *tracer, node *const *inputs, node **outputs) {
     const onnx_partition *self = (const onnx_partition *)common;
-    term **terms = NEW(tracer->memory, term *, self->graph.value_count);
+    node **lowered = NEW(tracer->memory, node *, self->graph.value_count);
     for (int32_t i = 0; i < common->input_count; i++)
-        terms[self->inputs[i]->index] = inputs[i];
+        lowered[self->inputs[i]->index] = inputs[i];
 
     for (int32_t i = 0; i < self->graph.node_count; i++)
-        trace_node(tracer, &self->graph.nodes[i], terms);
+        lower_node(tracer, &self->graph.nodes[i], lowered);
     set_failure_subject(NULL);
 
     for (int32_t i = 0; i < common->output_count; i++) {
-        const value *output = self->outputs[i];
+        const onnx_value *output = self->outputs[i];
         tracer->origin = output->producer->record;
-        outputs[i] = add_result(tracer, as_declared(tracer, output, terms[output->index]));
+        outputs[i] = add_result(tracer, as_declared(tracer, output, lowered[output->index]));
     }
 }
 
-void describe_partition(onnx_partition *described, arena *memory) {
-    partition_input *inputs = NEW(memory, partition_input, described->common.input_count);
-    for (int32_t i = 0; i < described->common.input_count; i++)
-        inputs[i] = (partition_input){described->inputs[i]->dtype, described->inputs[i]->decides_shape};
-    described->common.inputs = inputs;
-    described->common.trace = trace_partition;
+void describe_partition(onnx_partition *self, arena *memory) {
+    partition_input *inputs = NEW(memory, partition_input, self->common.input_count);
+    for (int32_t i = 0; i < self->common.input_count; i++)
+        inputs[i] = (partition_input){self->inputs[i]->dtype, self->inputs[i]->decides_shape};
+    self->common.inputs = inputs;
+    self->common.trace = trace_partition;
 }

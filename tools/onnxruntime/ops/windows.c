@@ -1,37 +1,37 @@
-/* Convolution and pooling. */
+/* Lowering of convolution and pooling. */
 #include "onnx_op.h"
 
-/* -1 if it is not known. */
-static int32_t spatial_axes(const node *tested) {
-    tn_value kernel = attribute_value(tested, "kernel_shape");
+/* From kernel_shape, or else the declared rank of x or w. -1 if the model gives none of them. */
+static int32_t spatial_axes(const onnx_node *candidate) {
+    tn_value kernel = attribute_value(candidate, "kernel_shape");
     if (kernel.type == TN_VALUE_LIST)
         return (int32_t)kernel.count;
     for (int32_t i = 0; i < 2; i++)
-        if (input_of(tested, i) && tested->inputs[i]->rank >= 2)
-            return tested->inputs[i]->rank - 2;
+        if (input_of(candidate, i) && candidate->inputs[i]->rank >= 2)
+            return candidate->inputs[i]->rank - 2;
     return -1;
 }
 
-static const char *unless_plain_windows(const node *tested) {
-    if (output_of(tested, 1))
+static const char *unsupported_window_reason(const onnx_node *candidate) {
+    if (output_of(candidate, 1))
         return "it has an output of indices";
-    if (attribute_is(tested, "auto_pad", "VALID") && integer_attribute(tested, "ceil_mode", 0))
+    if (attribute_is(candidate, "auto_pad", "VALID") && integer_attribute(candidate, "ceil_mode", 0))
         return "ONNX and ONNX Runtime differ on ceil_mode with auto_pad VALID";
-    int32_t axes = spatial_axes(tested);
+    int32_t axes = spatial_axes(candidate);
     return axes == 1 || axes == 2 ? NULL : "it is not known to have one or two spatial axes";
 }
 
 /* As in ONNX Runtime, auto_pad wins over pads. */
-static bool has_auto_pad(const node *tested) {
-    return find_attribute(tested, "auto_pad") && !attribute_is(tested, "auto_pad", "NOTSET") &&
-           !attribute_is(tested, "auto_pad", "");
+static bool has_auto_pad(const onnx_node *candidate) {
+    return find_attribute(candidate, "auto_pad") && !attribute_is(candidate, "auto_pad", "NOTSET") &&
+           !attribute_is(candidate, "auto_pad", "");
 }
 
-static term *trace_conv(site *at) {
-    return trace_without(at, has_auto_pad(at->node) ? "pads" : NULL);
+static node *lower_conv(lowering *ctx) {
+    return lower_without(ctx, has_auto_pad(ctx->source) ? "pads" : NULL);
 }
 
-static int64_t entry_of(const node *owner, const char *name, uint32_t index, int64_t otherwise) {
+static int64_t entry_of(const onnx_node *owner, const char *name, uint32_t index, int64_t otherwise) {
     tn_value list = attribute_value(owner, name);
     return index < list.count ? list.list[index] : otherwise;
 }
@@ -42,29 +42,33 @@ typedef struct pooled_axis {
     bool is_empty;
 } pooled_axis;
 
-/* ONNX Runtime lets a window be longer than the padded input. If it is so by less than a stride, there is one
- * window, which is cut short. If by less than two strides, there is none. */
-static pooled_axis fitted_axis(const node *pool, uint32_t axis, uint32_t axes, int64_t length) {
+/* ONNX Runtime lets a window be longer than the padded input. With an excess of less than one stride there is
+ * one window, which is cut short. With less than two strides there is no window. Returns the taps and the
+ * stride that give this result with Tenon's operator. */
+static pooled_axis fitted_axis(const onnx_node *pool, uint32_t axis, uint32_t axes, int64_t length) {
     pooled_axis given = {entry_of(pool, "kernel_shape", axis, 1), entry_of(pool, "strides", axis, 1), false};
     int64_t dilation = entry_of(pool, "dilations", axis, 1);
+
     __int128 padded = length;
     if (!has_auto_pad(pool))
         padded += (__int128)entry_of(pool, "pads", axis, 0) + entry_of(pool, "pads", axes + axis, 0);
     else if (!attribute_is(pool, "auto_pad", "VALID"))
         return given;
+
     __int128 excess = ((__int128)given.taps - 1) * dilation + 1 - padded;
     if (excess <= 0 || excess >= 2 * (__int128)given.stride || padded < 1 || dilation < 1)
         return given;
     return (pooled_axis){(int64_t)((padded - 1) / dilation + 1), (int64_t)padded, excess >= given.stride};
 }
 
-static term *trace_pool(site *at) {
-    const node *pool = at->node;
-    term *x = at->inputs[0];
+static node *lower_pool(lowering *ctx) {
+    const onnx_node *pool = ctx->source;
+    node *x = ctx->inputs[0];
     uint32_t axes = attribute_value(pool, "kernel_shape").count;
     tn_value given_strides = attribute_value(pool, "strides");
     if (x->shape.rank != (int32_t)axes + 2 || (given_strides.count != 0 && given_strides.count != axes))
-        return trace_directly(at); /* The operator words the error. */
+        return lower_directly(ctx); /* The operator reports the error. */
+
     int64_t taps[TN_MAX_RANK], strides[TN_MAX_RANK];
     bool is_empty[TN_MAX_RANK];
     for (uint32_t axis = 0; axis < axes; axis++) {
@@ -73,38 +77,42 @@ static term *trace_pool(site *at) {
         strides[axis] = fitted.stride;
         is_empty[axis] = fitted.is_empty;
     }
-    operation op = WITH(
+
+    operation op = OP_WITH(
         pool->op->kernels[0], {"kernel_shape", tn_list(taps, axes)}, {"strides", tn_list(strides, axes)},
         {"auto_pad", has_auto_pad(pool) ? attribute_value(pool, "auto_pad") : tn_none()},
         {"pads", has_auto_pad(pool) ? tn_none() : attribute_value(pool, "pads")},
         {"dilations", attribute_value(pool, "dilations")}, {"ceil_mode", attribute_value(pool, "ceil_mode")},
         {"count_include_pad", attribute_value(pool, "count_include_pad")});
-    term *y = call(at->tracer, op, TERMS(x));
+    node *y = call(ctx->tracer, op, NODES(x));
+
     for (uint32_t axis = 0; axis < axes; axis++)
         if (is_empty[axis])
-            y = part_along(at->tracer, y, (int32_t)axis + 2, 0, 0);
+            y = narrowed(ctx->tracer, y, (int32_t)axis + 2, 0, 0);
     return y;
 }
 
-static term *trace_global_pool(site *at) {
+/* A reduction over the spatial axes. */
+static node *lower_global_pool(lowering *ctx) {
     int64_t axes[TN_MAX_RANK];
     uint32_t count = 0;
-    for (int32_t axis = 2; axis < at->inputs[0]->shape.rank; axis++)
+    for (int32_t axis = 2; axis < ctx->inputs[0]->shape.rank; axis++)
         axes[count++] = axis;
-    return call(
-        at->tracer,
-        WITH(at->node->op->kernels[0], {"axes", tn_list(axes, count)}, {"noop_with_empty_axes", tn_bool(1)}),
-        TERMS(at->inputs[0]));
+    return call(ctx->tracer,
+                OP_WITH(ctx->source->op->kernels[0], {"axes", tn_list(axes, count)},
+                        {"noop_with_empty_axes", tn_bool(1)}),
+                NODES(ctx->inputs[0]));
 }
 
 #define WINDOWS_WITH(more)                                                                                   \
-    .attributes = "auto_pad dilations kernel_shape pads strides " more, .objection = unless_plain_windows
+    .attributes = "auto_pad dilations kernel_shape pads strides " more,                                      \
+    .unsupported_reason = unsupported_window_reason
 
 const onnx_op window_ops[] = {
-    {"AveragePool", 1, trace_pool, {"average_pool"}, WINDOWS_WITH("ceil_mode count_include_pad")},
-    {"Conv", 1, trace_conv, {"conv"}, WINDOWS_WITH("group")},
-    {"GlobalAveragePool", 1, trace_global_pool, .kernels = {"reduce_mean"}},
-    {"GlobalMaxPool", 1, trace_global_pool, .kernels = {"reduce_max"}},
-    {"MaxPool", 1, trace_pool, {"max_pool"}, WINDOWS_WITH("ceil_mode storage_order")},
+    {"AveragePool", 1, lower_pool, {"average_pool"}, WINDOWS_WITH("ceil_mode count_include_pad")},
+    {"Conv", 1, lower_conv, {"conv"}, WINDOWS_WITH("group")},
+    {"GlobalAveragePool", 1, lower_global_pool, .kernels = {"reduce_mean"}},
+    {"GlobalMaxPool", 1, lower_global_pool, .kernels = {"reduce_max"}},
+    {"MaxPool", 1, lower_pool, {"max_pool"}, WINDOWS_WITH("ceil_mode storage_order")},
     {0},
 };

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "../model/graph.h"
+#include "../model/onnx_graph.h"
 
 const OrtApi *ort;
 
@@ -17,7 +17,7 @@ void ort_check(OrtStatus *status) {
     fail(TN_FAILED, "%s", message);
 }
 
-/* A message may be cut inside a character, or quote any bytes, and Python fails on such a one. */
+/* A message may be cut inside a character, or quote arbitrary bytes, and Python fails on invalid UTF-8. */
 static void copy_valid_utf8(const char *text, char *valid, size_t room) {
     iconv_t filter = iconv_open("UTF-8//IGNORE", "UTF-8");
     size_t length = strlen(text);
@@ -40,6 +40,7 @@ ort_tensor read_tensor(const OrtValue *tensor) {
     size_t rank = 0;
     int64_t axes[TN_MAX_RANK];
     ort_check(ort->GetTensorTypeAndShape(tensor, &info));
+
     OrtStatus *status = ort->GetTensorElementType(info, &type);
     if (!status)
         status = ort->GetDimensionsCount(info, &rank);
@@ -47,6 +48,7 @@ ort_tensor read_tensor(const OrtValue *tensor) {
         status = ort->GetDimensions(info, axes, TN_MAX_RANK);
     ort->ReleaseTensorTypeAndShapeInfo(info);
     ort_check(status);
+
     if (rank > TN_MAX_RANK)
         fail(TN_UNSUPPORTED, "a tensor has %zu axes, and Tenon allows %d", rank, TN_MAX_RANK);
     ort_tensor found = {.dtype = dtype_of_onnx(type), .shape = shape_from(axes, (int64_t)rank)};

@@ -1,4 +1,4 @@
-/* ONNX Runtime's C API, and failures in both directions. */
+/* ONNX Runtime's C API, and the conversion between its statuses and Tenon's failures. */
 #ifndef PROVIDER_API_H
 #define PROVIDER_API_H
 
@@ -8,7 +8,7 @@
 
 #define PROVIDER_NAME "TenonExecutionProvider"
 
-/* That of ONNX Runtime 1.24, the first in which a plugin can share host memory with the CPU provider. */
+/* The API of ONNX Runtime 1.24, the first in which a plugin can share host memory with the CPU provider. */
 enum { API_VERSION = 24 };
 
 /* Set when the library is registered. */
@@ -17,7 +17,7 @@ extern const OrtApi *ort;
 /* Fails with ONNX Runtime's message unless the status is NULL. */
 void ort_check(OrtStatus *status);
 
-/* For what `guarded` has returned. */
+/* Converts a status that `guarded` has returned, with its message. NULL for TN_OK. */
 OrtStatus *ort_status(tn_status status);
 
 typedef struct ort_tensor {

@@ -7,41 +7,41 @@
 #include "read_graph.h"
 #include "thread_pool.h"
 
-typedef struct compiled {
+typedef struct compiled_partition {
     OrtNodeComputeInfo info; /* First, so that a cast finds the rest. */
     session *owner;
     onnx_partition source;
-    size_t *input_numbers; /* ONNX Runtime's for each of the source's inputs. */
+    size_t *input_indices; /* ONNX Runtime's index for each input of `source`. */
     passed_initializers passed;
-    atomic_bool has_constants;
+    atomic_bool has_constants; /* The first run has read the passed initializers. */
     program_cache programs;
-} compiled;
+} compiled_partition;
 
-typedef struct run {
-    compiled *self;
+typedef struct run_job {
+    compiled_partition *self;
     OrtKernelContext *kernel;
     arena scratch;
-    program *chosen;
+    program *compiled;
     workspace *borrowed;
-} run;
+} run_job;
 
-static argument *read_arguments(run *job) {
+static argument *read_arguments(run_job *job) {
     int32_t count = job->self->source.common.input_count;
     argument *arguments = NEW(&job->scratch, argument, count);
     for (int32_t i = 0; i < count; i++) {
         const OrtValue *input;
-        ort_check(ort->KernelContext_GetInput(job->kernel, job->self->input_numbers[i], &input));
+        ort_check(ort->KernelContext_GetInput(job->kernel, job->self->input_indices[i], &input));
         ort_tensor tensor = read_tensor(input);
         arguments[i] = (argument){tensor.shape, tensor.data};
     }
     return arguments;
 }
 
-static void *const *make_outputs(run *job) {
+static void *const *make_outputs(run_job *job) {
     int32_t count = job->self->source.common.output_count;
     void **outputs = NEW(&job->scratch, void *, count);
     for (int32_t i = 0; i < count; i++) {
-        const shape *wanted = &job->chosen->output_shapes[i];
+        const shape *wanted = &job->compiled->output_shapes[i];
         OrtValue *output;
         pthread_mutex_lock(&job->self->owner->brief_lock);
         OrtStatus *status =
@@ -53,53 +53,61 @@ static void *const *make_outputs(run *job) {
     return outputs;
 }
 
-/* A caller may bind an output to an input's memory, to update a state in place. */
-static void save_overwritten(run *job, argument *arguments, void *const *outputs) {
+/* A caller may bind an output to an input's memory, to update a state in place. A program assumes no overlap,
+ * so such an input is copied. */
+static void copy_aliased_inputs(run_job *job, argument *arguments, void *const *outputs) {
     const onnx_partition *source = &job->self->source;
     for (int32_t input = 0; input < source->common.input_count; input++) {
         size_t bytes = dense_bytes(source->inputs[input]->dtype, &arguments[input].shape);
         for (int32_t output = 0; output < source->common.output_count; output++) {
+            /* The differences are unsigned, so each comparison tests whether one range starts inside the
+             * other. */
+            size_t output_bytes =
+                dense_bytes(source->outputs[output]->dtype, &job->compiled->output_shapes[output]);
             uintptr_t distance = (uintptr_t)outputs[output] - (uintptr_t)arguments[input].data;
-            if (distance < bytes ||
-                -distance < dense_bytes(source->outputs[output]->dtype, &job->chosen->output_shapes[output]))
+            if (distance < bytes || -distance < output_bytes)
                 arguments[input].data = copy_into(&job->scratch, arguments[input].data, bytes);
         }
     }
 }
 
 static void complete_constants(void *untyped) {
-    run *job = untyped;
-    compiled *self = job->self;
+    run_job *job = untyped;
+    compiled_partition *self = job->self;
     if (!self->has_constants)
         read_passed_initializers(self->owner, job->kernel, &self->passed, &job->scratch);
     self->has_constants = true;
 }
 
 static void run_partition(void *untyped) {
-    run *job = untyped;
-    compiled *self = job->self;
-    tn_status status =
-        self->has_constants ? TN_OK : with_session_locked(self->owner, complete_constants, job);
-    if (status != TN_OK)
-        fail_again(status);
+    run_job *job = untyped;
+    compiled_partition *self = job->self;
+    if (!self->has_constants) {
+        tn_status status = with_session_locked(self->owner, complete_constants, job);
+        if (status != TN_OK)
+            rethrow(status);
+    }
+
     argument *arguments = read_arguments(job);
-    cache_get(&self->programs, self->owner, &self->source.common, arguments, &job->scratch, &job->chosen);
-    workspace_borrow(&self->owner->workspaces, &self->owner->tenon, job->chosen->workspace_bytes,
+    cache_get(&self->programs, self->owner, &self->source.common, arguments, &job->scratch, &job->compiled);
+    workspace_borrow(&self->owner->workspaces, &self->owner->tenon, job->compiled->workspace_bytes,
                      &job->borrowed);
+
     void *const *outputs = make_outputs(job);
-    save_overwritten(job, arguments, outputs);
-    program_run(job->chosen, arguments, outputs, job->borrowed);
+    copy_aliased_inputs(job, arguments, outputs);
+    program_run(job->compiled, arguments, outputs, job->borrowed);
 }
 
 static OrtStatus *compute(OrtNodeComputeInfo *info, void *state, OrtKernelContext *kernel) {
     (void)state;
-    run job = {.self = (compiled *)info, .kernel = kernel};
+    run_job job = {.self = (compiled_partition *)info, .kernel = kernel};
     borrow_thread_pool(kernel);
     tn_status status = guarded(run_partition, &job);
     borrow_thread_pool(NULL);
+
     if (job.borrowed)
         workspace_return(&job.self->owner->workspaces, job.borrowed);
-    program_release(job.chosen);
+    program_release(job.compiled);
     arena_free(&job.scratch);
     return ort_status(status);
 }
@@ -115,7 +123,7 @@ static void release_state(OrtNodeComputeInfo *info, void *state) {
 }
 
 typedef struct compile_job {
-    compiled_together batch;
+    compile_batch batch;
     const OrtGraph **graphs;
     const OrtNode **fused_nodes;
     size_t count;
@@ -123,40 +131,44 @@ typedef struct compile_job {
     graph_reader reader;
 } compile_job;
 
-/* Parts the fused node's inputs into initializers and the partition's own. */
-static void sort_inputs(compile_job *job, const OrtNode *fused, compiled *created) {
+/* Splits the fused node's inputs into passed initializers and the partition's real inputs. */
+static void split_inputs(compile_job *job, const OrtNode *fused, compiled_partition *created) {
     arena *memory = &created->owner->memory;
     onnx_partition *source = &created->source;
     int32_t count;
     source->inputs = read_inputs(&job->reader, fused, &count);
-    created->input_numbers = NEW(memory, size_t, count);
+    created->input_indices = NEW(memory, size_t, count);
     created->passed.items = NEW(memory, passed_initializer, count);
-    for (size_t number = 0; number < (size_t)count; number++) {
-        value *input = source->inputs[number];
+
+    for (size_t index = 0; index < (size_t)count; index++) {
+        onnx_value *input = source->inputs[index];
         if (input->is_constant) {
-            created->passed.items[created->passed.count++] = (passed_initializer){input, .input = number};
+            created->passed.items[created->passed.count++] = (passed_initializer){input, .input = index};
         } else {
-            created->input_numbers[source->common.input_count] = number;
+            created->input_indices[source->common.input_count] = index;
             source->inputs[source->common.input_count++] = input;
         }
     }
 }
 
-static void read_partition(compile_job *job, size_t index, compiled *created) {
-    records *all = &created->owner->records;
+static void read_partition(compile_job *job, size_t index, compiled_partition *created) {
+    records *table = &created->owner->records;
     onnx_partition *source = &created->source;
     read_graph(&job->reader, job->graphs[index], &source->graph);
-    sort_inputs(job, job->fused_nodes[index], created);
+    split_inputs(job, job->fused_nodes[index], created);
     source->outputs = read_outputs(&job->reader, job->fused_nodes[index], &source->common.output_count);
     source->graph.value_count = job->reader.value_count;
     for (int32_t i = 0; i < source->common.output_count; i++)
         source->outputs[i]->is_output = true;
     mark_read_values(&source->graph);
-    all->partitions++;
-    for (node *each = source->graph.nodes; each < source->graph.nodes + source->graph.node_count; each++) {
-        each->record = record_claimed(all, each->name, each->type, all->partitions);
+
+    table->partitions++;
+    for (onnx_node *each = source->graph.nodes; each < source->graph.nodes + source->graph.node_count;
+         each++) {
+        each->record = record_claimed(table, each->name, each->type, table->partitions);
         each->record->dtype = each->outputs[0]->dtype;
     }
+
     describe_partition(source, &created->owner->memory);
     read_initializers(&job->batch, job->graphs[index], &source->graph, &created->passed);
     reader_clear(&job->reader);
@@ -166,10 +178,10 @@ static void compile_all(void *untyped) {
     compile_job *job = untyped;
     session *owner = job->batch.owner;
     for (size_t i = 0; i < job->count; i++) {
-        compiled *created = NEW(&owner->memory, compiled, 1);
-        *created = (compiled){.info = {API_VERSION, create_state, compute, release_state},
-                              .owner = owner,
-                              .programs = {.lock = &owner->brief_lock}};
+        compiled_partition *created = NEW(&owner->memory, compiled_partition, 1);
+        *created = (compiled_partition){.info = {API_VERSION, create_state, compute, release_state},
+                                        .owner = owner,
+                                        .programs = {.lock = &owner->brief_lock}};
         read_partition(job, i, created);
         job->infos[i] = &created->info;
     }
@@ -186,5 +198,5 @@ tn_status compile_partitions(session *owner, const OrtGraph **graphs, const OrtN
 }
 
 void release_partition(OrtNodeComputeInfo *info) {
-    cache_clear(&((compiled *)info)->programs);
+    cache_clear(&((compiled_partition *)info)->programs);
 }

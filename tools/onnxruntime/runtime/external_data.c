@@ -16,6 +16,7 @@ shape declared_shape(const OrtValueInfo *initializer) {
     ort_check(ort->CastTypeInfoToTensorInfo(type, &tensor));
     ort_check(ort->GetDimensionsCount(tensor, &rank));
     ort_check(ort->GetDimensions(tensor, axes, TN_MAX_RANK));
+
     shape declared = shape_from(axes, (int64_t)rank);
     shape_check(&declared);
     return declared;
@@ -29,6 +30,8 @@ external_data find_external_data(const OrtGraph *owner, const OrtValueInfo *init
     ort_check(ort->ValueInfo_GetExternalInitializerInfo(initializer, &where));
     if (!where)
         return (external_data){0};
+
+    /* The path is relative to the model's folder. */
     char path[PATH_MAX];
     const char *slash = strrchr(model, '/');
     snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - model) : 0, model,
@@ -38,13 +41,13 @@ external_data find_external_data(const OrtGraph *owner, const OrtValueInfo *init
     return (external_data){copy_into(memory, path, strlen(path) + 1), offset};
 }
 
-void *read_external_data(const external_data *source, size_t bytes, file_place *place) {
-    struct stat about;
-    if (stat(source->path, &about) != 0)
+void *read_external_data(const external_data *source, size_t bytes, file_position *position) {
+    struct stat info;
+    if (stat(source->path, &info) != 0)
         fail(TN_FAILED, "cannot read the weights in %s: %s", source->path, strerror(errno));
-    if (source->offset < 0 || about.st_size - source->offset < (int64_t)bytes)
+    if (source->offset < 0 || info.st_size - source->offset < (int64_t)bytes)
         invalid("%s is too short for the weights that the model says it has", source->path);
-    *place = (file_place){about.st_ino, (uint64_t)source->offset};
+    *position = (file_position){info.st_ino, (uint64_t)source->offset};
 
     void *data = allocate_or_fail(bytes);
     FILE *file = fopen(source->path, "re");
@@ -53,6 +56,7 @@ void *read_external_data(const external_data *source, size_t bytes, file_place *
     const char *cause = file && feof(file) ? "it has become shorter" : strerror(errno);
     if (file)
         fclose(file);
+
     if (is_read)
         return data;
     free(data);
@@ -62,10 +66,11 @@ void *read_external_data(const external_data *source, size_t bytes, file_place *
 typedef struct mapping {
     const struct mapping *next;
     uintptr_t start, end;
-    file_place first_byte;
+    file_position first_byte;
 } mapping;
 
-/* A line is START-END PERMISSIONS OFFSET DEVICE INODE PATH. Its device is not always that of stat. */
+/* A line is START-END PERMISSIONS OFFSET DEVICE INODE PATH. DEVICE is ignored, since it does not always match
+ * st_dev. */
 static mapping parse_mapping(char *line) {
     mapping parsed = {0};
     parsed.start = strtoull(line, &line, 16);
@@ -75,15 +80,15 @@ static mapping parse_mapping(char *line) {
     return parsed;
 }
 
-typedef struct reading {
+typedef struct maps_reader {
     FILE *file;
     char *line;
     arena *memory;
     const mapping *found;
-} reading;
+} maps_reader;
 
 static void read_lines(void *argument) {
-    reading *job = argument;
+    maps_reader *job = argument;
     for (size_t capacity = 0; getline(&job->line, &capacity, job->file) > 0;) {
         mapping parsed = parse_mapping(job->line);
         parsed.next = job->found;
@@ -93,30 +98,30 @@ static void read_lines(void *argument) {
 }
 
 const mapping *read_mappings(arena *memory) {
-    reading job = {.file = fopen("/proc/self/maps", "re"), .memory = memory};
+    maps_reader job = {.file = fopen("/proc/self/maps", "re"), .memory = memory};
     if (!job.file)
         return NULL;
     tn_status status = guarded(read_lines, &job);
     free(job.line);
     fclose(job.file);
     if (status != TN_OK)
-        fail_again(status);
+        rethrow(status);
     return job.found;
 }
 
-bool is_mapped(const mapping *mappings, file_place place) {
+bool is_mapped(const mapping *mappings, file_position position) {
     for (const mapping *each = mappings; each; each = each->next)
-        if (each->first_byte.inode == place.inode &&
-            place.offset - each->first_byte.offset < each->end - each->start)
+        if (each->first_byte.inode == position.inode &&
+            position.offset - each->first_byte.offset < each->end - each->start)
             return true;
     return false;
 }
 
-bool is_mapped_at(const mapping *mappings, const void *address, file_place place) {
-    uintptr_t at = (uintptr_t)address;
+bool is_mapped_at(const mapping *mappings, const void *address, file_position position) {
+    uintptr_t target = (uintptr_t)address;
     for (const mapping *each = mappings; each; each = each->next)
-        if (each->start <= at && at < each->end)
-            return each->first_byte.inode == place.inode &&
-                   each->first_byte.offset + (at - each->start) == place.offset;
+        if (each->start <= target && target < each->end)
+            return each->first_byte.inode == position.inode &&
+                   each->first_byte.offset + (target - each->start) == position.offset;
     return false;
 }

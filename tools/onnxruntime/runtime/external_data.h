@@ -1,5 +1,6 @@
-/* Initializers that are in a file of their own. ONNX Runtime maps that file, which may be rewritten at any
- * time, and cannot load one for a subgraph. So we read them ourselves. */
+/* External data: initializers that are in a separate file. ONNX Runtime maps that file, which may be
+ * rewritten at any time, and cannot load external data for a subgraph. So the provider reads the file
+ * itself. */
 #ifndef PROVIDER_EXTERNAL_DATA_H
 #define PROVIDER_EXTERNAL_DATA_H
 
@@ -15,18 +16,18 @@ external_data find_external_data(const OrtGraph *owner, const OrtValueInfo *init
 
 shape declared_shape(const OrtValueInfo *initializer);
 
-/* A byte of a file. All zeros for none. */
-typedef struct file_place {
+/* The position of a byte in a file. All zeros for none. */
+typedef struct file_position {
     uint64_t inode, offset;
-} file_place;
+} file_position;
 
-/* Returns memory for free(). */
-void *read_external_data(const external_data *source, size_t bytes, file_place *place);
+/* Returns memory for free(), and sets `position` to where the data starts. */
+void *read_external_data(const external_data *source, size_t bytes, file_position *position);
 
-/* The files that the process has mapped now. */
+/* The process's current file mappings, from /proc/self/maps. NULL if that cannot be read. */
 const struct mapping *read_mappings(arena *memory);
 
-bool is_mapped(const struct mapping *mappings, file_place place);
-bool is_mapped_at(const struct mapping *mappings, const void *address, file_place place);
+bool is_mapped(const struct mapping *mappings, file_position position);
+bool is_mapped_at(const struct mapping *mappings, const void *address, file_position position);
 
 #endif

@@ -21,7 +21,7 @@ static const char *get_version(UNUSED const OrtEpFactory *factory) {
     return TN_VERSION;
 }
 
-/* To ONNX Runtime, all our tensors are in host memory. */
+/* The provider offers only the CPU: its inputs and outputs are in host memory, wherever it computes. */
 static OrtStatus *get_devices(OrtEpFactory *factory, const OrtHardwareDevice *const *devices,
                               size_t device_count, OrtEpDevice **supported, size_t room,
                               size_t *supported_count) {
@@ -95,6 +95,7 @@ OrtStatus *CreateEpFactories(UNUSED const char *registered_name, const OrtApiBas
                  API_VERSION, base->GetVersionString());
         return base->GetApi(1)->CreateStatus(ORT_FAIL, message);
     }
+
     ort = api;
     *count = room > 0;
     if (room > 0)

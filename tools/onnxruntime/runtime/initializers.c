@@ -3,52 +3,57 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graph/ir/term.h"
+#include "graph/ir/node.h"
 #include "read_graph.h"
 
 typedef struct named_weight {
     struct named_weight *next;
-    const value *first_use;
-    file_place place;
+    const onnx_value *first_use;
+    file_position position;
 } named_weight;
 
-static bool is_weight(const value *constant) {
-    return count_of(&constant->shape) > SMALL_COUNT && !constant->decides_shape;
+static bool is_weight(const onnx_value *constant) {
+    return numel(&constant->shape) > MAX_FOLDED_NUMEL && !constant->decides_shape;
 }
 
-static lent_values owned(const value *constant, void *data) {
-    return (lent_values){tensor_at(data, constant->dtype, &constant->shape, NULL), free, data};
+static borrowed_values from_malloc(const onnx_value *constant, void *data) {
+    return (borrowed_values){tensor_at(data, constant->dtype, &constant->shape, NULL), free, data};
 }
 
-static void release_value(void *shared) {
-    ort->ReleaseValue(shared);
+static void release_value(void *sequence) {
+    ort->ReleaseValue(sequence);
 }
 
-/* ONNX Runtime may drop its initializers once the session is made, and copying them would double the model
- * until then. A sequence shares the ownership of its elements. */
-static lent_values shared(const value *constant, const OrtValue *initializer, const void *data) {
+/* ONNX Runtime may drop its initializers once the session is made, and copying them would double the model's
+ * memory until then. A sequence shares the ownership of its elements, so a sequence of one keeps an
+ * initializer alive. Only misaligned data is copied. */
+static borrowed_values share_with_runtime(const onnx_value *constant, const OrtValue *initializer,
+                                          const void *data) {
     size_t bytes = dense_bytes(constant->dtype, &constant->shape);
     if ((uintptr_t)data % (uintptr_t)tn_dtype_size(constant->dtype) != 0)
-        return owned(constant, memcpy(allocate_or_fail(bytes), data, bytes));
+        return from_malloc(constant, memcpy(allocate_or_fail(bytes), data, bytes));
+
     OrtValue *sequence;
     ort_check(ort->CreateValue(&initializer, 1, ONNX_TYPE_SEQUENCE, &sequence));
-    return (lent_values){tensor_at(data, constant->dtype, &constant->shape, NULL), release_value, sequence};
+    return (borrowed_values){tensor_at(data, constant->dtype, &constant->shape, NULL), release_value,
+                             sequence};
 }
 
-static void take_value(session *owner, value *constant, const OrtValue *initializer) {
+static void take_value(session *owner, onnx_value *constant, const OrtValue *initializer) {
     ort_tensor given = read_tensor(initializer);
     if (given.dtype != constant->dtype)
         invalid("the initializer '%s' must be %s", constant->name, tn_dtype_name(constant->dtype));
+
     constant->shape = given.shape;
     constant->weight = NULL;
     if (is_weight(constant))
-        constant->weight =
-            weight_create(&owner->tenon, &owner->weights, shared(constant, initializer, given.data));
+        constant->weight = weight_create(&owner->tenon, &owner->weights,
+                                         share_with_runtime(constant, initializer, given.data));
     else
         constant->data = copy_into(&owner->memory, given.data, dense_bytes(given.dtype, &given.shape));
 }
 
-static void take_from_graph(session *owner, value *constant) {
+static void take_from_graph(session *owner, onnx_value *constant) {
     const OrtValue *initializer;
     ort_check(ort->ValueInfo_GetInitializerValue(original_of(constant), &initializer));
     if (!initializer)
@@ -56,58 +61,62 @@ static void take_from_graph(session *owner, value *constant) {
     take_value(owner, constant, initializer);
 }
 
-static file_place take_from_file(session *owner, value *constant, const external_data *source) {
-    file_place place;
+static file_position take_from_file(session *owner, onnx_value *constant, const external_data *source) {
+    file_position position;
     constant->shape = declared_shape(original_of(constant));
     size_t bytes = dense_bytes(constant->dtype, &constant->shape);
+
     if (is_weight(constant)) {
-        void *data = read_external_data(source, bytes, &place);
-        constant->weight = weight_create(&owner->tenon, &owner->weights, owned(constant, data));
+        void *data = read_external_data(source, bytes, &position);
+        constant->weight = weight_create(&owner->tenon, &owner->weights, from_malloc(constant, data));
     } else {
         void *kept = allocate_in(&owner->memory, bytes);
-        void *data = read_external_data(source, bytes, &place);
+        void *data = read_external_data(source, bytes, &position);
         constant->data = memcpy(kept, data, bytes);
         free(data);
     }
-    return place;
+    return position;
 }
 
-static const named_weight *weight_named(const compiled_together *batch, const char *name) {
+static const named_weight *weight_named(const compile_batch *batch, const char *name) {
     const named_weight *found = batch->weights;
     while (found && strcmp(found->first_use->name, name) != 0)
         found = found->next;
     return found;
 }
 
-static file_place read_constant(compiled_together *batch, const OrtGraph *original, value *constant,
-                                bool is_passed) {
+/* Returns where the external data was read from, or all zeros. */
+static file_position read_constant(compile_batch *batch, const OrtGraph *original, onnx_value *constant,
+                                   bool is_passed) {
     const named_weight *earlier = weight_named(batch, constant->name);
     if (earlier && !constant->decides_shape) {
         constant->shape = earlier->first_use->shape;
         constant->weight = earlier->first_use->weight;
-        return earlier->place;
+        return earlier->position;
     }
+
     named_weight added = {.next = batch->weights, .first_use = constant};
     external_data source = find_external_data(original, original_of(constant), &batch->scratch);
     if (source.path)
-        added.place = take_from_file(batch->owner, constant, &source);
+        added.position = take_from_file(batch->owner, constant, &source);
     else if (!is_passed)
         take_from_graph(batch->owner, constant);
     if (constant->weight)
         batch->weights = copy_into(&batch->scratch, &added, sizeof added);
-    return added.place;
+    return added.position;
 }
 
-void read_initializers(compiled_together *batch, const OrtGraph *original, const graph *copy,
+void read_initializers(compile_batch *batch, const OrtGraph *original, const onnx_graph *copy,
                        passed_initializers *passed) {
     bool *is_done = NEW(&batch->scratch, bool, copy->value_count);
     for (passed_initializer *each = passed->items; each < passed->items + passed->count; each++) {
-        each->place = read_constant(batch, original, each->constant, true);
+        each->position = read_constant(batch, original, each->constant, true);
         is_done[each->constant->index] = true;
     }
-    for (const node *each = copy->nodes; each < copy->nodes + copy->node_count; each++)
+
+    for (const onnx_node *each = copy->nodes; each < copy->nodes + copy->node_count; each++)
         for (int32_t i = 0; i < each->input_count; i++) {
-            value *input = each->inputs[i];
+            onnx_value *input = each->inputs[i];
             if (!input || !input->is_constant || is_done[input->index])
                 continue;
             read_constant(batch, original, input, false);
@@ -116,18 +125,19 @@ void read_initializers(compiled_together *batch, const OrtGraph *original, const
 }
 
 /* Partitions that get the same memory share a weight. */
-static void take_from_run(session *owner, value *constant, const OrtValue *input) {
+static void take_from_run(session *owner, onnx_value *constant, const OrtValue *input) {
     ort_tensor given = read_tensor(input);
     constant->shape = given.shape;
     for (weight *each = owner->weights; each && is_weight(constant); each = each->next)
-        if (each->passed_at == given.data &&
+        if (each->passed_address == given.data &&
             weight_bytes(each) == (int64_t)dense_bytes(constant->dtype, &given.shape)) {
             constant->weight = each;
             return;
         }
+
     take_value(owner, constant, input);
     if (constant->weight)
-        constant->weight->passed_at = given.data;
+        constant->weight->passed_address = given.data;
 }
 
 void read_passed_initializers(session *owner, const OrtKernelContext *kernel,
@@ -136,9 +146,12 @@ void read_passed_initializers(session *owner, const OrtKernelContext *kernel,
     for (const passed_initializer *each = passed->items; each < passed->items + passed->count; each++) {
         const OrtValue *input;
         ort_check(ort->KernelContext_GetInput(kernel, each->input, &input));
-        if (each->place.inode && !mappings)
+        if (each->position.inode && !mappings)
             mappings = read_mappings(scratch);
-        bool is_read_already = is_mapped_at(mappings, read_tensor(input).data, each->place);
+
+        /* If the run passes the mapped bytes that take_from_file has read, nothing has replaced the
+         * initializer. */
+        bool is_read_already = is_mapped_at(mappings, read_tensor(input).data, each->position);
         if (!is_read_already)
             take_from_run(owner, each->constant, input);
     }

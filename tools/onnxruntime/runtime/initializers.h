@@ -5,16 +5,16 @@
 #ifndef PROVIDER_INITIALIZERS_H
 #define PROVIDER_INITIALIZERS_H
 
-#include "../model/graph.h"
+#include "../model/onnx_graph.h"
 #include "api.h"
 #include "external_data.h"
 #include "graph/run/program.h"
 
 /* An initializer that is an input of the partition. */
 typedef struct passed_initializer {
-    value *constant;
-    size_t input;     /* In ONNX Runtime's numbering. */
-    file_place place; /* Of external data that has been read. */
+    onnx_value *constant;
+    size_t input;           /* In ONNX Runtime's numbering. */
+    file_position position; /* Where the initializer's external data was read from, if it has any. */
 } passed_initializer;
 
 typedef struct passed_initializers {
@@ -22,18 +22,18 @@ typedef struct passed_initializers {
     passed_initializer *items;
 } passed_initializers;
 
-/* The partitions that are compiled together often share weights. */
-typedef struct compiled_together {
+/* The state of one call of Compile. The partitions of that call often share weights. */
+typedef struct compile_batch {
     session *owner;
     arena scratch;
     struct named_weight *weights;
-} compiled_together;
+} compile_batch;
 
-/* Reads external data, and all that no run will pass. The session must be locked. */
-void read_initializers(compiled_together *batch, const OrtGraph *original, const graph *copy,
+/* Reads the external data, and each initializer that no run will pass. The session must be locked. */
+void read_initializers(compile_batch *batch, const OrtGraph *original, const onnx_graph *copy,
                        passed_initializers *passed);
 
-/* Reads the rest, from the first run. The session must be locked. */
+/* Reads the other initializers from the inputs of the first run. The session must be locked. */
 void read_passed_initializers(session *owner, const OrtKernelContext *kernel,
                               const passed_initializers *passed, arena *scratch);
 

@@ -5,7 +5,7 @@
 
 #include "thread_pool.h"
 
-static int32_t thread_count(const char *text) {
+static int32_t parse_thread_count(const char *text) {
     char *end;
     long count = strtol(text, &end, 10);
     if (end == text || *end || count < 0 || count > INT32_MAX)
@@ -14,7 +14,7 @@ static int32_t thread_count(const char *text) {
 }
 
 /* Python writes a bool as True or False. */
-static bool truth(const char *name, const char *text) {
+static bool parse_bool(const char *name, const char *text) {
     if (strcmp(text, "1") == 0 || strcasecmp(text, "true") == 0)
         return true;
     if (strcmp(text, "0") == 0 || strcasecmp(text, "false") == 0)
@@ -26,14 +26,14 @@ static void set_option(provider_options *options, const char *name, const char *
     if (strcmp(name, "backend") == 0) {
         options->backends = text;
     } else if (strcmp(name, "threads") == 0) {
-        options->context.threads = thread_count(text);
+        options->context.threads = parse_thread_count(text);
         options->context.parallel_for = NULL;
     } else if (strcmp(name, "config_folders") == 0) {
         options->context.config_folders = text;
     } else if (strcmp(name, "keep_initializers") == 0) {
-        options->keeps_initializers = truth(name, text);
+        options->keeps_initializers = parse_bool(name, text);
     } else if (strcmp(name, "round_f16") == 0) {
-        options->may_round_f16 = truth(name, text);
+        options->may_round_f16 = parse_bool(name, text);
     } else {
         invalid("there is no option '%s'; the options are backend, threads, config_folders, "
                 "keep_initializers and round_f16",
@@ -46,6 +46,7 @@ provider_options read_options(const OrtKeyValuePairs *entries, arena *memory) {
     provider_options options = {
         .context = {.size = sizeof(tn_context_options), .parallel_for = run_on_borrowed_pool},
         .keeps_initializers = true};
+
     const char *const *keys, *const *values;
     size_t count;
     ort->GetKeyValuePairs(entries, &keys, &values, &count);

@@ -11,7 +11,7 @@ typedef struct provider_options {
     bool keeps_initializers, may_round_f16;
 } provider_options;
 
-/* Their texts are copied into `memory`. */
+/* The options' strings are copied into `memory`. */
 provider_options read_options(const OrtKeyValuePairs *entries, arena *memory);
 
 #endif

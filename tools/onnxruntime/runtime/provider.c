@@ -26,6 +26,7 @@ static const char *get_name(const OrtEp *table) {
     return PROVIDER_NAME;
 }
 
+/* One call of GetCapability, in which ONNX Runtime offers a graph. */
 typedef struct offer {
     provider *self;
     const OrtGraph *original;
@@ -33,15 +34,16 @@ typedef struct offer {
     graph_reader reader;
 } offer;
 
-/* Returns whether the stage has any nodes. */
-static bool take_stage(offer *job, const graph *offered, const claim *claims, int32_t stage,
+/* Claims the nodes of a stage as one partition. Returns whether the stage has any nodes. */
+static bool take_stage(offer *job, const onnx_graph *offered, const claim *claims, int32_t stage,
                        const OrtNode **taken) {
     const OrtNodeFusionOptions options = {.ort_version_supported = API_VERSION,
                                           .drop_constant_initializers =
                                               !job->self->options.keeps_initializers};
+
     size_t count = 0;
     for (int32_t i = 0; i < offered->node_count; i++)
-        if (!claims[i].why_left && claims[i].stage == stage)
+        if (!claims[i].unsupported_reason && claims[i].stage == stage)
             taken[count++] = job->reader.originals[i];
     if (count > 0)
         ort_check(ort->GetEpApi()->EpGraphSupportInfo_AddNodesToFuse(job->answer, taken, count, &options));
@@ -50,15 +52,16 @@ static bool take_stage(offer *job, const graph *offered, const claim *claims, in
 
 static void answer_offer(void *argument) {
     offer *job = argument;
-    graph offered;
+    onnx_graph offered;
     read_graph(&job->reader, job->original, &offered);
     session *owner = &job->self->shared;
     const claim *claims =
         claim_nodes(&owner->tenon, &offered, job->self->options.may_round_f16, job->reader.memory);
 
     for (int32_t i = 0; i < offered.node_count; i++)
-        if (claims[i].why_left && !offered.nodes[i].has_provider)
-            record_left(&owner->records, offered.nodes[i].name, offered.nodes[i].type, claims[i].why_left);
+        if (claims[i].unsupported_reason && !offered.nodes[i].has_provider)
+            record_unclaimed(&owner->records, offered.nodes[i].name, offered.nodes[i].type,
+                             claims[i].unsupported_reason);
     watch_uncopied_weights(&job->self->mapped_weights, job->original, &offered, claims);
 
     const OrtNode **taken = NEW(job->reader.memory, const OrtNode *, offered.node_count);
@@ -124,12 +127,14 @@ static void set_up(void *argument) {
                   .SetDynamicOptions = set_dynamic_options,
                   .OnRunStart = on_run_start},
     };
-    session *begun = &job->created->shared;
-    session_begin(begun);
+
+    session *shared_session = &job->created->shared;
+    session_begin(shared_session);
+
     ort_check(ort->GetSessionOptionsConfigEntries(job->options, &job->entries));
     provider_options *options = &job->created->options;
-    *options = read_options(job->entries, &begun->memory);
-    engine_start(&begun->tenon, options->backends, &options->context);
+    *options = read_options(job->entries, &shared_session->memory);
+    engine_start(&shared_session->tenon, options->backends, &options->context);
 }
 
 OrtStatus *provider_create(const OrtSessionOptions *options, OrtEp **created) {
@@ -137,6 +142,7 @@ OrtStatus *provider_create(const OrtSessionOptions *options, OrtEp **created) {
     tn_status status = guarded(set_up, &job);
     if (job.entries)
         ort->ReleaseKeyValuePairs(job.entries);
+
     if (status == TN_OK)
         *created = &job.created->table;
     else if (job.created)

@@ -1,8 +1,8 @@
-/* Copying a graph out of ONNX Runtime, which lends it only for one call. */
+/* Copying a graph out of ONNX Runtime, whose own graph is valid only during one call. */
 #ifndef PROVIDER_READ_GRAPH_H
 #define PROVIDER_READ_GRAPH_H
 
-#include "../model/graph.h"
+#include "../model/onnx_graph.h"
 #include "api.h"
 #include "graph/base/memory.h"
 
@@ -15,16 +15,16 @@ typedef struct graph_reader {
     const OrtNode **originals; /* One for each node that has been read. */
 } graph_reader;
 
-void read_graph(graph_reader *reader, const OrtGraph *original, graph *copy);
+void read_graph(graph_reader *reader, const OrtGraph *original, onnx_graph *copy);
 
-/* The values of that graph that a node reads, or writes. */
-value **read_inputs(graph_reader *reader, const OrtNode *original, int32_t *count);
-value **read_outputs(graph_reader *reader, const OrtNode *original, int32_t *count);
+/* The values of the graph just read that are a node's inputs, or its outputs. */
+onnx_value **read_inputs(graph_reader *reader, const OrtNode *original, int32_t *count);
+onnx_value **read_outputs(graph_reader *reader, const OrtNode *original, int32_t *count);
 
-/* Like the graph, it is only lent. */
-const OrtValueInfo *original_of(const value *copy);
+/* Borrowed from ONNX Runtime, and valid only as long as the original graph. */
+const OrtValueInfo *original_of(const onnx_value *copy);
 
-/* The reader can then read another graph. */
+/* Frees the scratch memory. The reader can then read another graph. */
 void reader_clear(graph_reader *reader);
 
 #endif

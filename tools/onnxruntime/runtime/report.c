@@ -8,49 +8,53 @@
 
 #define REPORT_HEADING "node\ttype\tpartition\tbackend\toperator\truns\tnanoseconds\tnote\n"
 
-static void start_line(const node_record *record, FILE *file) {
+static void start_line(const source_record *record, FILE *file) {
     fprintf(file, "%s\t%s\t%d\t", record->name, record->type, record->partition);
 }
 
-static const node_record *final_host(const node_record *fused) {
-    while (fused->fused_into && !fused->tallies)
+/* A node may be fused into a node that was itself fused later. */
+static const source_record *final_fusion_target(const source_record *fused) {
+    while (fused->fused_into && !fused->stats)
         fused = fused->fused_into;
     return fused;
 }
 
-static void write_record(const node_record *record, FILE *file) {
-    for (const tally *each = record->tallies; each; each = each->next) {
+/* A line for each kind of call that the node led to, or else one line with a note. */
+static void write_record(const source_record *record, FILE *file) {
+    for (const call_stats *each = record->stats; each; each = each->next) {
         start_line(record, file);
         fprintf(file, "%s\t%s\t%" PRId64 "\t%" PRId64 "\t\n", each->backend, each->op,
                 atomic_load(&each->runs), atomic_load(&each->nanoseconds));
     }
-    if (record->tallies)
+    if (record->stats)
         return;
+
     start_line(record, file);
-    if (record->why_left)
-        fprintf(file, "onnxruntime\t\t0\t0\t%s\n", record->why_left);
+    if (record->unsupported_reason)
+        fprintf(file, "onnxruntime\t\t0\t0\t%s\n", record->unsupported_reason);
     else if (record->fused_into)
-        fprintf(file, "\t\t0\t0\tfused into %s\n", final_host(record)->name);
+        fprintf(file, "\t\t0\t0\tfused into %s\n", final_fusion_target(record)->name);
     else
         fputs("\t\t0\t0\t\n", file);
 }
 
-static void records_write(const records *all, FILE *file) {
+static void records_write(const records *table, FILE *file) {
     fputs(REPORT_HEADING, file);
-    for (const node_record *record = all->first; record; record = record->next)
+    for (const source_record *record = table->first; record; record = record->next)
         write_record(record, file);
 }
 
 typedef struct report_request {
-    const records *reported;
+    const records *source;
     const char *path;
 } report_request;
 
-/* A mistyped name must not spoil some other file. */
-static void require_room_for_report(const char *path) {
-    struct stat about;
-    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) || about.st_size == 0)
+/* Fails if the path has a file that is not a report, so that a mistyped name destroys nothing. */
+static void refuse_other_file(const char *path) {
+    struct stat info;
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size == 0)
         return;
+
     char first_line[sizeof REPORT_HEADING] = "";
     FILE *file = fopen(path, "re");
     bool is_report =
@@ -64,14 +68,14 @@ static void require_room_for_report(const char *path) {
 
 static void write_file(void *argument) {
     const report_request *job = argument;
-    require_room_for_report(job->path);
+    refuse_other_file(job->path);
     FILE *file = fopen(job->path, "we");
     if (file)
-        records_write(job->reported, file);
+        records_write(job->source, file);
     if (!file || ferror(file) | fclose(file))
         fail(TN_FAILED, "cannot write the report to %s: %s", job->path, strerror(errno));
 }
 
-tn_status write_report(session *reported, const char *path) {
-    return with_session_locked(reported, write_file, &(report_request){&reported->records, path});
+tn_status write_report(session *source, const char *path) {
+    return with_session_locked(source, write_file, &(report_request){&source->records, path});
 }

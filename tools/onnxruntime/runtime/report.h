@@ -4,6 +4,6 @@
 
 #include "graph/run/session.h"
 
-tn_status write_report(session *reported, const char *path);
+tn_status write_report(session *source, const char *path);
 
 #endif

@@ -2,10 +2,10 @@
 
 #include <stdatomic.h>
 
-static _Thread_local const OrtKernelContext *lender;
+static _Thread_local const OrtKernelContext *borrowed_kernel;
 
 void borrow_thread_pool(const OrtKernelContext *kernel) {
-    lender = kernel;
+    borrowed_kernel = kernel;
 }
 
 typedef struct shared_loop {
@@ -24,9 +24,13 @@ static void take_tasks(void *untyped, size_t worker) {
 void run_on_borrowed_pool(void *user, int32_t workers, int64_t count, tn_task_fn task, void *argument) {
     (void)user;
     shared_loop loop = {task, argument, count, 0};
-    OrtStatus *failure =
-        lender ? ort->KernelContext_ParallelFor(lender, take_tasks, (size_t)workers, 0, &loop) : NULL;
-    if (failure)
-        ort->ReleaseStatus(failure);
-    take_tasks(&loop, 0); /* Whatever the pool has not run. */
+    if (borrowed_kernel) {
+        OrtStatus *failure =
+            ort->KernelContext_ParallelFor(borrowed_kernel, take_tasks, (size_t)workers, 0, &loop);
+        if (failure)
+            ort->ReleaseStatus(failure);
+    }
+
+    /* Run any tasks that the pool has not run. */
+    take_tasks(&loop, 0);
 }

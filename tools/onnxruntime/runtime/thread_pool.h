@@ -1,11 +1,12 @@
-/* Running Tenon's parallel loops on ONNX Runtime's threads. It does not tell a provider the value of
- * `intra_op_num_threads`, and this obeys it all the same. */
+/* Running Tenon's parallel loops on ONNX Runtime's thread pool. ONNX Runtime does not tell a provider the
+ * value of `intra_op_num_threads`, but its pool has that many threads. */
 #ifndef PROVIDER_THREAD_POOL_H
 #define PROVIDER_THREAD_POOL_H
 
 #include "api.h"
 
-/* This thread's loops use that kernel's pool from now on. With NULL they run on this thread alone. */
+/* From now on, this thread's loops use the pool of that kernel context. With NULL, loops run on this thread
+ * alone. */
 void borrow_thread_pool(const OrtKernelContext *kernel);
 
 /* The `parallel_for` of a context. */

@@ -17,10 +17,10 @@ typedef struct watched_weight {
 typedef struct watched_file {
     struct watched_file *next;
     const char *path;
-    int descriptor; /* Like the mapping, it keeps the old file if a new one takes the name. */
-    struct stat at_first;
+    int descriptor; /* Like the mapping, stays with the old file if a new file takes the name. */
+    struct stat initial_stat;
     const watched_weight *weights;
-    atomic_bool is_unmapped; /* ONNX Runtime has packed or copied all those weights. */
+    atomic_bool is_unmapped; /* ONNX Runtime has packed or copied all of `weights`. */
 } watched_file;
 
 static watched_file *find_or_add_file(watched_files *files, const char *path) {
@@ -31,8 +31,10 @@ static watched_file *find_or_add_file(watched_files *files, const char *path) {
     watched_file *added = NEW(&files->memory, watched_file, 1);
     added->path = path;
     added->descriptor = open(path, O_PATH | O_CLOEXEC);
+
     /* ONNX Runtime reports a missing file itself, unless the caller has replaced its weights. */
-    added->is_unmapped = fstat(added->descriptor, &added->at_first) != 0;
+    added->is_unmapped = fstat(added->descriptor, &added->initial_stat) != 0;
+
     added->next = files->first;
     files->first = added;
     return added;
@@ -43,6 +45,7 @@ static void watch_if_external(watched_files *files, const OrtGraph *original,
     external_data source = find_external_data(original, initializer, &files->memory);
     if (!source.path)
         return;
+
     const char *name;
     ort_check(ort->GetValueInfoName(initializer, &name));
     watched_file *file = find_or_add_file(files, source.path);
@@ -61,13 +64,13 @@ static void watch_outputs(watched_files *files, const OrtGraph *original) {
         watch_if_external(files, original, outputs[i]);
 }
 
-void watch_uncopied_weights(watched_files *files, const OrtGraph *original, const graph *offered,
+void watch_uncopied_weights(watched_files *files, const OrtGraph *original, const onnx_graph *offered,
                             const claim *claims) {
     for (int32_t index = 0; index < offered->node_count; index++) {
-        const node *reader = &offered->nodes[index];
+        const onnx_node *reader = &offered->nodes[index];
         for (int32_t i = 0; i < reader->input_count && !reader->has_provider; i++) {
-            const value *input = reader->inputs[i];
-            bool is_copied = input && input->is_constant && !claims[index].why_left;
+            const onnx_value *input = reader->inputs[i];
+            bool is_copied = input && input->is_constant && !claims[index].unsupported_reason;
             if (input && !input->producer && !is_copied)
                 watch_if_external(files, original, original_of(input));
         }
@@ -77,8 +80,8 @@ void watch_uncopied_weights(watched_files *files, const OrtGraph *original, cons
 
 static bool has_changed(const watched_file *file) {
     struct stat now;
-    return fstat(file->descriptor, &now) != 0 || now.st_size != file->at_first.st_size ||
-           memcmp(&now.st_mtim, &file->at_first.st_mtim, sizeof now.st_mtim) != 0;
+    return fstat(file->descriptor, &now) != 0 || now.st_size != file->initial_stat.st_size ||
+           memcmp(&now.st_mtim, &file->initial_stat.st_mtim, sizeof now.st_mtim) != 0;
 }
 
 typedef struct inspection {
@@ -91,7 +94,7 @@ static void require_unmapped(void *argument) {
     watched_file *file = job->file;
     const struct mapping *mappings = read_mappings(&job->scratch);
     for (const watched_weight *each = file->weights; each; each = each->next)
-        if (!mappings || is_mapped(mappings, (file_place){file->at_first.st_ino, each->offset}))
+        if (!mappings || is_mapped(mappings, (file_position){file->initial_stat.st_ino, each->offset}))
             fail(TN_FAILED,
                  "%s has changed since the session was made, and ONNX Runtime reads '%s' from it; "
                  "make a new session",

@@ -1,45 +1,45 @@
-#include "graph.h"
+#include "onnx_graph.h"
 
 #include <string.h>
 
-value *input_of(const node *consumer, int32_t index) {
+onnx_value *input_of(const onnx_node *consumer, int32_t index) {
     return index < consumer->input_count ? consumer->inputs[index] : NULL;
 }
 
-value *output_of(const node *producer, int32_t index) {
+onnx_value *output_of(const onnx_node *producer, int32_t index) {
     return index < producer->output_count ? producer->outputs[index] : NULL;
 }
 
-bool decides_a_shape(const node *producer) {
+bool decides_a_shape(const onnx_node *producer) {
     for (int32_t i = 0; i < producer->output_count; i++)
         if (producer->outputs[i] && producer->outputs[i]->decides_shape)
             return true;
     return false;
 }
 
-const attribute *find_attribute(const node *owner, const char *name) {
+const onnx_attribute *find_attribute(const onnx_node *owner, const char *name) {
     for (int32_t i = 0; i < owner->attribute_count; i++)
         if (strcmp(owner->attributes[i].name, name) == 0)
             return &owner->attributes[i];
     return NULL;
 }
 
-tn_value attribute_value(const node *owner, const char *name) {
-    const attribute *found = find_attribute(owner, name);
+tn_value attribute_value(const onnx_node *owner, const char *name) {
+    const onnx_attribute *found = find_attribute(owner, name);
     return found ? found->value : tn_none();
 }
 
-int64_t integer_attribute(const node *owner, const char *name, int64_t otherwise) {
+int64_t integer_attribute(const onnx_node *owner, const char *name, int64_t otherwise) {
     tn_value found = attribute_value(owner, name);
     return found.type == TN_VALUE_I64 ? found.i : otherwise;
 }
 
-double real_attribute(const node *owner, const char *name, double otherwise) {
+double real_attribute(const onnx_node *owner, const char *name, double otherwise) {
     tn_value found = attribute_value(owner, name);
     return found.type == TN_VALUE_F64 ? found.f : otherwise;
 }
 
-bool attribute_is(const node *owner, const char *name, const char *text) {
+bool attribute_is(const onnx_node *owner, const char *name, const char *text) {
     tn_value found = attribute_value(owner, name);
     return found.type == TN_VALUE_STRING && strcmp(found.string, text) == 0;
 }

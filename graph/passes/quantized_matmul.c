@@ -1,0 +1,100 @@
+/* fuse_integer_scales, for dynamic quantisation:
+ *
+ *     cast(matmul_integer(x, w)) * (x_scale * w_scale)  ->  linear_integer(x, w, x_scale, w_scale)
+ *
+ * fuse_qdq_matmul, for static quantisation:
+ *
+ *     matmul(dequantize_linear(x, x_scale), dequantize_linear(w, w_scale))  ->  the same call
+ *
+ * x has one scale, and w is a matrix with one scale or a scale for each column. Zero points carry over. */
+#include "rewrite.h"
+
+/* The operands of matmul_integer after x and w, and the operands of dequantize_linear. */
+enum { X_ZERO_POINT = 2, W_ZERO_POINT };
+enum { VALUES, SCALE, ZERO_POINT };
+
+/* matmul_integer's sum wraps at 32 bits, and linear_integer's does not. Up to this k, no sum can wrap. */
+enum { MAX_K = INT32_MAX / (UINT8_MAX * UINT8_MAX) };
+
+static node *as_scalar_or_vector(trace *tracer, node *x) {
+    if (!x)
+        return NULL;
+    return reshaped(tracer, x, node_numel(x) == 1 ? (shape){0} : SHAPE(node_numel(x)));
+}
+
+/* cast(matmul_integer(x, w)) * scale, where the scale is often that of x times that of w. */
+static bool fuse_scale(trace *tracer, node *root, node *cast, node *scale) {
+    if (!is_call(cast, "cast") || cast->dtype != TN_F32 || !same_shape(&cast->shape, &root->shape))
+        return false;
+    node *product = skip_reshapes(cast->operands[0]);
+    if (!is_call(product, "matmul_integer"))
+        return false;
+
+    node *x = product->operands[0];
+    node *w = product->operands[1];
+    node *x_zero_point = operand_of(product, X_ZERO_POINT);
+    node *w_zero_point = operand_of(product, W_ZERO_POINT);
+    if (w->shape.rank != 2 || w->shape.axes[0] > MAX_K || (x_zero_point && node_numel(x_zero_point) != 1))
+        return false;
+    if (node_numel(scale) != 1 && !is_row_for(scale, product, root))
+        return false;
+
+    /* If the scale is a product, a factor with one element becomes x's scale, so that the `mul` dies too. */
+    node *x_scale = folded_scalar(tracer, TN_F32, 1);
+    node *w_scale = scale;
+    for (int side = 1; side >= 0 && is_call(scale, "mul"); side--)
+        if (node_numel(scale->operands[side]) == 1) {
+            x_scale = scale->operands[side];
+            w_scale = scale->operands[!side];
+        }
+
+    tracer->origin = product->origin;
+    node *fused =
+        call(tracer, OP("linear_integer"),
+             NODES(x, w, as_scalar_or_vector(tracer, x_scale), as_scalar_or_vector(tracer, w_scale),
+                   as_scalar_or_vector(tracer, x_zero_point), as_scalar_or_vector(tracer, w_zero_point)));
+    return try_replace(tracer, root, fused, product);
+}
+
+bool fuse_integer_scales(trace *tracer, node *root) {
+    if (!is_call(root, "mul"))
+        return false;
+    node *a = root->operands[0];
+    node *b = root->operands[1];
+    return fuse_scale(tracer, root, a, b) || fuse_scale(tracer, root, b, a);
+}
+
+static bool is_dequantized(const node *x) {
+    return is_call(x, "dequantize_linear") && x->dtype == TN_F32 && tn_dtype_size(x->operands[0]->dtype) == 1;
+}
+
+/* Whether a dequantized matrix has one scale, or a scale for each index of `axis`. */
+static bool has_scales_along(const node *dequantized, int32_t axis) {
+    tn_value given = attr_of(dequantized, "axis");
+    int64_t along = given.type == TN_VALUE_NONE ? 1 : given.i;
+    return node_numel(dequantized->operands[SCALE]) == 1 || checked_axis(along, 2) == axis;
+}
+
+bool fuse_qdq_matmul(trace *tracer, node *root) {
+    if (!is_call(root, "matmul"))
+        return false;
+
+    node *left = root->operands[0];
+    node *right = root->operands[1];
+    bool is_transposed = right->kind == TRANSPOSE;
+    const node *x = skip_reshapes(left);
+    const node *w = is_transposed ? right->operands[0] : right;
+    if (!is_dequantized(x) || !is_dequantized(w) || w->shape.rank != 2 || node_numel(x->operands[SCALE]) != 1)
+        return false;
+    if (!has_scales_along(w, is_transposed ? 0 : 1))
+        return false;
+
+    node *weights = is_transposed ? last_axes_swapped(tracer, w->operands[VALUES]) : w->operands[VALUES];
+    node *fused = call(tracer, OP("linear_integer"),
+                       NODES(reshaped(tracer, x->operands[VALUES], left->shape), weights,
+                             as_scalar_or_vector(tracer, x->operands[SCALE]),
+                             as_scalar_or_vector(tracer, w->operands[SCALE]),
+                             as_scalar_or_vector(tracer, x->operands[ZERO_POINT]),
+                             as_scalar_or_vector(tracer, w->operands[ZERO_POINT])));
+    return try_replace(tracer, root, fused, w);
+}

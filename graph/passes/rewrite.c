@@ -1,0 +1,101 @@
+#include "rewrite.h"
+
+#include "graph/ir/records.h"
+#include "ranking.h"
+
+static void for_each_operand(const node *user, void (*change)(node *)) {
+    for (int32_t i = 0; i < user->operand_count; i++)
+        change(user->operands[i]);
+}
+
+/* Tells the report about each call that died with `replaced`. */
+static void record_fusion(const node *replaced, source_record *into) {
+    if (replaced->kind == CALL && replaced->origin != into)
+        replaced->origin->fused_into = into;
+    for (int32_t i = 0; i < replaced->operand_count; i++)
+        if (is_dead(replaced->operands[i]))
+            record_fusion(replaced->operands[i], into);
+}
+
+/* The root changes in place, so its users need no update. */
+static void become_reshape(node *root, node *fused) {
+    record_fusion(root, fused->origin);
+    root->kind = RESHAPE;
+    root->operand_count = 1;
+    root->operands[0] = fused;
+}
+
+bool try_replace(trace *tracer, node *root, node *fused, const node *absorbed) {
+    /* Move the uses first: the nodes that then die are the ones that `fused` replaces. */
+    add_use(fused);
+    for_each_operand(root, drop_use);
+
+    if (absorbed->use_count > 0 || !suits_ranking(tracer, root, fused)) {
+        for_each_operand(root, add_use);
+        drop_use(fused);
+        return false;
+    }
+
+    become_reshape(root, fused);
+    return true;
+}
+
+void force_replace(node *root, node *fused) {
+    add_use(fused);
+    for_each_operand(root, drop_use);
+    become_reshape(root, fused);
+}
+
+/* A constant is rounded to the model's dtype, so allow an ulp of a 16-bit dtype. For f32 allow more, since
+ * constants are often typed with only about six digits. */
+double constant_tolerance(const node *call_node) {
+    switch (call_node->origin->dtype) {
+    case TN_F16:
+        return 0x1p-10;
+    case TN_BF16:
+        return 0x1p-7;
+    case TN_F32:
+        return F32_CONSTANT_TOLERANCE;
+    default:
+        return 0x1p-50;
+    }
+}
+
+bool match_scalar_multiple(trace *tracer, const node *x, node **unscaled, double *factor) {
+    bool divides = is_call(x, "div");
+    if (!tn_dtype_is_float(x->dtype) || !(divides || is_call(x, "mul")))
+        return false;
+
+    int scalar_side = divides || is_folded_scalar(x->operands[1]) ? 1 : 0;
+    node *scalar = x->operands[scalar_side];
+    node *other = x->operands[!scalar_side];
+    if (!is_folded_scalar(scalar) || !same_shape(&other->shape, &x->shape))
+        return false;
+
+    *unscaled = other;
+    *factor = divides ? 1 / real_in(tracer, scalar) : real_in(tracer, scalar);
+    return true;
+}
+
+node *reapply_view(trace *tracer, const node *view, node *operand) {
+    if (view->kind == RESHAPE)
+        return reshaped(tracer, operand, view->shape);
+    return transposed(tracer, operand, view->order);
+}
+
+bool is_scalar_equal(trace *tracer, const node *x, double number) {
+    return is_folded_scalar(x) && real_in(tracer, x) == number;
+}
+
+node *match_with_scalar(trace *tracer, const node *x, const char *op, double number) {
+    for (int side = 0; side < 2 && is_call(x, op); side++)
+        if (is_scalar_equal(tracer, x->operands[side], number))
+            return x->operands[!side];
+    return NULL;
+}
+
+bool is_row_for(const node *x, const node *product, const node *root) {
+    int64_t columns = length_from_end(&product->shape, 0);
+    return node_numel(x) == columns && length_from_end(&x->shape, 0) == columns &&
+           length_from_end(&root->shape, 0) == columns;
+}

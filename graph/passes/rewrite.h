@@ -1,0 +1,56 @@
+/* The fusion passes, and the helpers that they share for matching and rewriting. */
+#ifndef GRAPH_PASSES_REWRITE_H
+#define GRAPH_PASSES_REWRITE_H
+
+#include "graph/ir/calls.h"
+#include "graph/ir/folding.h"
+#include "graph/ir/views.h"
+
+/* The operands of `where`. */
+enum { CONDITION, IF_TRUE, IF_FALSE };
+
+/* Each pass tries to match its pattern with the call `root` as the last node, and returns whether it has
+ * replaced `root`. */
+bool fuse_gelu(trace *tracer, node *root);
+bool fuse_norm(trace *tracer, node *root);
+bool fuse_norm_residual(trace *tracer, node *root);
+bool fuse_atan2(trace *tracer, node *root);
+bool fuse_softmax(trace *tracer, node *root);
+bool fuse_attention(trace *tracer, node *root);
+bool fuse_attention_scale(trace *tracer, node *root);
+bool fuse_integer_scales(trace *tracer, node *root);
+bool fuse_qdq_matmul(trace *tracer, node *root);
+bool fuse_addend(trace *tracer, node *root);
+bool fuse_activation(trace *tracer, node *root);
+bool fuse_weight_cast(trace *tracer, node *root);
+
+/* Replaces `root` by a reshape of the new call `fused`. Declines if `absorbed`, a node of the pattern, would
+ * stay live and so be computed twice. Also declines if no backend takes `fused`, or if a replaced call would
+ * have gone to a higher-ranked backend. */
+bool try_replace(trace *tracer, node *root, node *fused, const node *absorbed);
+
+/* As try_replace, but never declines. */
+void force_replace(node *root, node *fused);
+
+/* The relative error with which a model may spell a constant, given the declared dtype of a call near it. */
+double constant_tolerance(const node *call_node);
+#define F32_CONSTANT_TOLERANCE 0x1p-18
+
+/* Matches unscaled * factor, with a folded scalar as either factor or as the divisor, and no broadcast of
+ * `unscaled`. */
+bool match_scalar_multiple(trace *tracer, const node *x, node **unscaled, double *factor);
+
+/* Applies a RESHAPE or a TRANSPOSE to another operand of the same shape. */
+node *reapply_view(trace *tracer, const node *view, node *operand);
+
+/* Whether x is a folded scalar with exactly this value. */
+bool is_scalar_equal(trace *tracer, const node *x, double number);
+
+/* Matches op(other, number) or op(number, other), and returns `other`. Otherwise NULL. */
+node *match_with_scalar(trace *tracer, const node *x, const char *op, double number);
+
+/* Whether x has one element for each column of `product`, and those columns are still the last axis of
+ * `root`. */
+bool is_row_for(const node *x, const node *product, const node *root);
+
+#endif

@@ -1,0 +1,75 @@
+/* The provider's copy of an ONNX graph, which uses none of ONNX Runtime's types. */
+#ifndef PROVIDER_ONNX_GRAPH_H
+#define PROVIDER_ONNX_GRAPH_H
+
+#include "graph/base/shape.h"
+
+typedef struct onnx_node onnx_node;
+
+typedef struct onnx_value {
+    const char *name;
+    int32_t index;       /* Among the values of the graph. */
+    tn_dtype dtype;      /* 0 for any type that Tenon lacks. */
+    int32_t rank;        /* 0 also if the model does not declare the rank. */
+    onnx_node *producer; /* NULL for an input or an initializer. */
+
+    /* For a constant initializer. Once the graph is compiled, either `data` or `weight` has the elements. */
+    bool is_constant;
+    shape shape;
+    const void *data;
+    struct weight *weight;
+
+    bool decides_shape; /* The elements are needed to compile, so they must be folded. */
+    bool has_reader;    /* A node of the same partition reads the elements. */
+    bool is_output;     /* Of the partition. */
+} onnx_value;
+
+typedef struct onnx_attribute {
+    const char *name;
+    tn_value value; /* None for a tensor, and for any kind that no claimed operator has. */
+
+    /* For a tensor. `element` is NULL unless the tensor has exactly one. */
+    tn_dtype dtype;
+    const void *element;
+} onnx_attribute;
+
+/* An optional input or output that is absent is NULL. */
+struct onnx_node {
+    const char *name, *type, *domain;
+    int32_t version; /* The opset in which the operator last changed. */
+    int32_t input_count, implicit_count, output_count, attribute_count;
+    onnx_value **inputs; /* Followed by the implicit inputs, which the node's subgraphs read. */
+    onnx_value **outputs;
+    onnx_attribute *attributes;
+
+    bool has_provider;     /* An earlier provider has taken the node, or any provider at an earlier offer. */
+    bool has_cpu_provider; /* That provider is ONNX Runtime's own. */
+    const struct onnx_op *op; /* NULL if the provider cannot lower this operator. */
+    struct source_record *record;
+};
+
+typedef struct onnx_graph {
+    int32_t node_count, value_count;
+    onnx_node *nodes; /* In topological order. */
+} onnx_graph;
+
+/* NULL if the value is absent, or past the last. */
+onnx_value *input_of(const onnx_node *consumer, int32_t index);
+onnx_value *output_of(const onnx_node *producer, int32_t index);
+
+/* Whether any of the node's outputs decides a shape. */
+bool decides_a_shape(const onnx_node *producer);
+
+/* NULL if the node has none of that name. */
+const onnx_attribute *find_attribute(const onnx_node *owner, const char *name);
+
+/* For an absent attribute these give TN_VALUE_NONE, `otherwise` or false. */
+tn_value attribute_value(const onnx_node *owner, const char *name);
+int64_t integer_attribute(const onnx_node *owner, const char *name, int64_t otherwise);
+double real_attribute(const onnx_node *owner, const char *name, double otherwise);
+bool attribute_is(const onnx_node *owner, const char *name, const char *text);
+
+/* For a number of ONNX's TensorProto.DataType. 0 if Tenon lacks that type. */
+tn_dtype dtype_of_onnx(int64_t type);
+
+#endif
