@@ -3,39 +3,48 @@
 #include "graph/ir/records.h"
 #include "rewrite.h"
 
-typedef bool fusion_pass(trace *tracer, node *root);
+static bool (*const fusions[])(trace *tracer, node *root) = {
+    [PASS_ATAN2] = fuse_atan2,
+    [PASS_GELU] = fuse_gelu,
+    [PASS_NORM] = fuse_norm,
+    [PASS_SOFTMAX] = fuse_softmax,
+    [PASS_ATTENTION] = fuse_attention,
+    [PASS_ATTENTION_SCALE] = fuse_attention_scale,
+    [PASS_INTEGER_SCALES] = fuse_integer_scales,
+    [PASS_QDQ_MATMUL] = fuse_qdq_matmul,
+    [PASS_ADDEND] = fuse_addend,
+    [PASS_ACTIVATION] = fuse_activation,
+    [PASS_NORM_RESIDUAL] = fuse_norm_residual,
+    [PASS_WEIGHT_CAST] = fuse_weight_cast,
+};
 
-/* Tries a NULL-terminated list of passes on one node, until a pass replaces the node. */
-static void apply_first(trace *tracer, node *root, fusion_pass *const *passes) {
+/* Tries the passes from `first` to `last` on one node, until a pass replaces the node. */
+static void try_passes(trace *tracer, node *root, pass_id first, pass_id last, pass_set disabled) {
     if (root->use_count == 0 || root->kind != CALL || root->call.output_count > 1 || node_numel(root) == 0)
         return;
 
     set_failure_subject(root->origin->subject);
     tracer->insert_before = root;
     tracer->origin = root->origin;
-    while (*passes && !(*passes)(tracer, root))
-        passes++;
+    for (pass_id pass = first; pass <= last; pass++)
+        if (!has_pass(disabled, pass) && fusions[pass](tracer, root))
+            return;
 }
 
-void fuse(trace *tracer) {
-    static fusion_pass *const patterns[] = {
-        fuse_atan2, fuse_gelu, fuse_norm, fuse_softmax, fuse_attention, fuse_attention_scale, NULL};
-    static fusion_pass *const epilogues[] = {fuse_integer_scales, fuse_qdq_matmul,    fuse_addend,
-                                             fuse_activation,     fuse_norm_residual, NULL};
-
+void fuse(trace *tracer, pass_set disabled) {
     /* A fused call is never folded. */
     tracer->max_folded_numel = -1;
 
     /* Backwards, so that a pattern is met before any shorter one inside it. */
     for (node *root = tracer->last; root; root = root->previous)
-        apply_first(tracer, root, patterns);
+        try_passes(tracer, root, PASS_ATAN2, PASS_ATTENTION_SCALE, disabled);
 
     /* Forwards, so that a call absorbs its bias, then its activation, then its residual. */
     for (node *root = tracer->first; root; root = root->next)
-        apply_first(tracer, root, epilogues);
+        try_passes(tracer, root, PASS_INTEGER_SCALES, PASS_NORM_RESIDUAL, disabled);
 
     /* Last, since the passes above rebuild the calls that read the weights. */
     for (node *root = tracer->first; root; root = root->next)
-        apply_first(tracer, root, (fusion_pass *const[]){fuse_weight_cast, NULL});
+        try_passes(tracer, root, PASS_WEIGHT_CAST, PASS_WEIGHT_CAST, disabled);
     set_failure_subject(NULL);
 }

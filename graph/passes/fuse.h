@@ -4,8 +4,9 @@
 #define GRAPH_PASSES_FUSE_H
 
 #include "graph/ir/node.h"
+#include "pass_set.h"
 
 /* The nodes must have their use counts. */
-void fuse(trace *tracer);
+void fuse(trace *tracer, pass_set disabled);
 
 #endif

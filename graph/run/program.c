@@ -78,8 +78,8 @@ static scheduled_call *trace_and_schedule(compilation *job) {
         job->result->output_shapes[i] = outputs[i]->shape;
 
     count_uses(&tracer);
-    fuse(&tracer);
-    return schedule(&tracer, (node_list){outputs, source->output_count});
+    fuse(&tracer, job->owner->disabled_passes);
+    return schedule(&tracer, (node_list){outputs, source->output_count}, job->owner->disabled_passes);
 }
 
 /* Returns the data of an IN_FOLDED buffer on its device, in memory that lasts as long as the program. */

@@ -4,11 +4,13 @@
 
 #include "graph/ir/records.h"
 #include "graph/ir/weights.h"
+#include "graph/passes/pass_set.h"
 #include "workspace.h"
 
 typedef struct session {
     struct session *next_alive;
     engine tenon;
+    pass_set disabled_passes;
     workspace_pool workspaces;
 
     /* Held only briefly: for the partitions' program caches, and around the front end's allocator, whose

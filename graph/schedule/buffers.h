@@ -62,6 +62,7 @@ typedef struct scheduled_call {
 typedef struct scheduler {
     const engine *tenon;
     arena *memory;
+    bool keeps_row_major;  /* The layout pass is disabled. */
     source_record *origin; /* Of the calls that are added next. */
     scheduled_call **end;  /* Where the next call is linked. */
 } scheduler;

@@ -136,8 +136,10 @@ static bool layouts_suit_ranking(const engine *tenon, const node *call_node, con
     return backend && !dispatches_above(tenon, &row_major.request, backend);
 }
 
-void choose_layouts(const engine *tenon, const node *call_node, call_layouts *chosen) {
-    if (choose_preferred(call_node, chosen) && !layouts_suit_ranking(tenon, call_node, chosen))
+void choose_layouts(const scheduler *self, const node *call_node, call_layouts *chosen) {
+    const engine *tenon = self->tenon;
+    bool has_strides = !self->keeps_row_major && choose_preferred(call_node, chosen);
+    if (self->keeps_row_major || (has_strides && !layouts_suit_ranking(tenon, call_node, chosen)))
         choose_row_major(call_node, chosen);
 
     request_builder builder;

@@ -10,7 +10,7 @@ typedef struct call_layouts {
 } call_layouts;
 
 /* The inputs must have their buffer views. The caller copies any input that has other strides. */
-void choose_layouts(const engine *tenon, const node *call_node, call_layouts *chosen);
+void choose_layouts(const scheduler *self, const node *call_node, call_layouts *chosen);
 
 /* A dense layout whose axes are in the same order as in the result's largest operand of the same rank. */
 buffer_layout layout_like_operands(const node *result);

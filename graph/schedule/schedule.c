@@ -50,7 +50,7 @@ static buffer_view *place_result(scheduler *self, node *result, buffer_layout wa
 
 static void schedule_call(scheduler *self, node *call_node) {
     call_layouts layouts;
-    choose_layouts(self->tenon, call_node, &layouts);
+    choose_layouts(self, call_node, &layouts);
     scheduled_call added = {.op = call_node->call.op,
                             .device = layouts.device,
                             .input_count = call_node->operand_count,
@@ -79,9 +79,16 @@ static int32_t device_for_concat(const scheduler *self, const node *whole, const
     return device;
 }
 
+static buffer_layout layout_for_concat(const scheduler *self, const node *whole) {
+    /* A result that already has an output's buffer must be row-major. */
+    if (whole->buffer_view || self->keeps_row_major)
+        return row_major_layout(&whole->shape);
+    return layout_like_operands(whole);
+}
+
 /* Each part is copied into its slice of the result. */
 static void schedule_concat(scheduler *self, node *whole) {
-    buffer_layout part_layout = whole->buffer_view ? whole->buffer_view->layout : layout_like_operands(whole);
+    buffer_layout part_layout = layout_for_concat(self, whole);
     const buffer_view *target =
         place_result(self, whole, part_layout, device_for_concat(self, whole, &part_layout));
 
@@ -134,9 +141,12 @@ static void set_origin(scheduler *self, source_record *origin) {
     set_failure_subject(origin ? origin->subject : NULL);
 }
 
-scheduled_call *schedule(const trace *tracer, node_list outputs) {
+scheduled_call *schedule(const trace *tracer, node_list outputs, pass_set disabled) {
     scheduled_call *first = NULL;
-    scheduler self = {.tenon = tracer->tenon, .memory = tracer->memory, .end = &first};
+    scheduler self = {.tenon = tracer->tenon,
+                      .memory = tracer->memory,
+                      .keeps_row_major = has_pass(disabled, PASS_LAYOUT),
+                      .end = &first};
 
     for (int32_t i = 0; i < outputs.count; i++)
         assign_output_buffer(&self, outputs.items[i], i);

@@ -4,8 +4,9 @@
 #define GRAPH_SCHEDULE_SCHEDULE_H
 
 #include "buffers.h"
+#include "graph/passes/pass_set.h"
 
 /* Returns the calls in running order. They leave outputs[i] row-major in the buffer of output i. */
-scheduled_call *schedule(const trace *tracer, node_list outputs);
+scheduled_call *schedule(const trace *tracer, node_list outputs, pass_set disabled);
 
 #endif

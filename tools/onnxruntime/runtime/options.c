@@ -34,9 +34,11 @@ static void set_option(provider_options *options, const char *name, const char *
         options->keeps_initializers = parse_bool(name, text);
     } else if (strcmp(name, "round_f16") == 0) {
         options->may_round_f16 = parse_bool(name, text);
+    } else if (strcmp(name, "disabled_passes") == 0) {
+        options->disabled_passes = parse_passes(text);
     } else {
         invalid("there is no option '%s'; the options are backend, threads, config_folders, "
-                "keep_initializers and round_f16",
+                "keep_initializers, round_f16 and disabled_passes",
                 name);
     }
 }

@@ -4,11 +4,13 @@
 
 #include "api.h"
 #include "graph/base/memory.h"
+#include "graph/passes/pass_set.h"
 
 typedef struct provider_options {
     const char *backends; /* NULL for the configuration's ranking. */
     tn_context_options context;
     bool keeps_initializers, may_round_f16;
+    pass_set disabled_passes;
 } provider_options;
 
 /* The options' strings are copied into `memory`. */

@@ -134,6 +134,7 @@ static void set_up(void *argument) {
     ort_check(ort->GetSessionOptionsConfigEntries(job->options, &job->entries));
     provider_options *options = &job->created->options;
     *options = read_options(job->entries, &shared_session->memory);
+    shared_session->disabled_passes = options->disabled_passes;
     engine_start(&shared_session->tenon, options->backends, &options->context);
 }
 

@@ -1,0 +1,42 @@
+/* The optimisation passes by name, so that a session can turn some off. */
+#ifndef GRAPH_PASSES_PASS_SET_H
+#define GRAPH_PASSES_PASS_SET_H
+
+#include "graph/base/fail.h"
+
+/* In the order in which they are tried. */
+typedef enum pass_id {
+    /* Composite operators from plain calls. */
+    PASS_ATAN2,
+    PASS_GELU,
+    PASS_NORM,
+    PASS_SOFTMAX,
+    PASS_ATTENTION,
+    PASS_ATTENTION_SCALE,
+
+    /* A call absorbs its neighbours. */
+    PASS_INTEGER_SCALES,
+    PASS_QDQ_MATMUL,
+    PASS_ADDEND,
+    PASS_ACTIVATION,
+    PASS_NORM_RESIDUAL,
+
+    PASS_WEIGHT_CAST,
+
+    /* In schedule/layouts.c. Without this pass, every call gets row-major operands. */
+    PASS_LAYOUT,
+
+    PASS_COUNT
+} pass_id;
+
+/* A bit for each pass_id. */
+typedef uint32_t pass_set;
+
+static inline bool has_pass(pass_set passes, pass_id pass) {
+    return passes >> pass & 1;
+}
+
+/* Parses names with commas or spaces between them, such as "gelu,layout". Fails for an unknown name. */
+pass_set parse_passes(const char *names);
+
+#endif
