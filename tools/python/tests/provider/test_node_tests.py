@@ -18,6 +18,9 @@ Mean Min Mul Neg Not Or PRelu Pad Pow QuantizeLinear RMSNormalization Range Reci
 ReduceMean ReduceMin ReduceSum ReduceSumSquare Relu Reshape STFT Shape Sigmoid Sin Size Slice Softmax SpaceToDepth Split
 Sqrt Squeeze Sub Sum Swish Tanh Tile Transpose Trilu Unsqueeze Where Xor"""
 
+# The fewest tests that it must claim, of those in ONNX 1.24. Raise these with the figure in docs/onnxruntime.md.
+# ONNX's own shape inference refuses test_negative_pad_axes once its i32 axes are a constant.
+MIN_CLAIMED = {"inputs": 935, "constants": 934}
 
 # Those of ONNX Runtime's errors which say that it cannot load a model, or that we have left a node.
 NOT_CLAIMED = "fallback to CPU EP has been explicitly disabled|is not a registered function|official support for domain|ShapeInferenceError"
@@ -83,7 +86,7 @@ def assert_right(case, result, expected):
 
 
 @pytest.mark.parametrize("operands", ["inputs", "constants"])
-def test_none_that_it_claims_is_wrong(onnx_node_tests, operands, capsys):
+def test_it_claims_enough_and_none_is_wrong(onnx_node_tests, operands, capsys):
     claimed = []
     for case in onnx_node_tests:
         model = copy.deepcopy(case.model)
@@ -117,3 +120,4 @@ def test_none_that_it_claims_is_wrong(onnx_node_tests, operands, capsys):
         print(
             f"\nWith {operands} as operands, the provider claims {len(claimed)} of {len(onnx_node_tests)} node tests."
         )
+    assert len(claimed) >= MIN_CLAIMED[operands]
