@@ -1,4 +1,4 @@
-/* Picks the ISA, and sends each call to that ISA's copy of its kernel. */
+/* The plugin's entry point. It picks the ISA, and dispatches each call to that ISA's build of the kernel. */
 #include <strings.h>
 
 #include "engine/simd.h"
@@ -12,7 +12,7 @@
 
 enum { LEVEL_BASELINE, LEVEL_AVX2, LEVEL_AVX512 };
 
-/* By level, without VNNI and with it. */
+/* Indexed by level, and then by whether VNNI is used. */
 static const simd_instance isas[][2] = {
     {{.level = LEVEL_BASELINE, .name = "baseline"}},
     {{.level = LEVEL_AVX2, .name = "avx2"}, {.level = LEVEL_AVX2, .name = "avx2", .vnni = true}},
@@ -36,7 +36,7 @@ static int cpu_level(void) {
 }
 
 static bool has_vnni(int level) {
-    enum { AVX_VNNI = 1 << 4 };
+    enum { AVX_VNNI = 1 << 4 }; /* In EAX of CPUID leaf 7, subleaf 1. */
     unsigned eax, ebx, ecx, edx;
     if (level == LEVEL_AVX512)
         return __builtin_cpu_supports("avx512vnni");
@@ -52,7 +52,7 @@ static bool has_vnni(UNUSED int level) {
 }
 #endif
 
-/* -1 if no ISA has that name. */
+/* Returns -1 for an unknown name. */
 static int level_named(const char *name) {
     for (int level = LEVEL_BASELINE; level <= LEVEL_AVX512; level++)
         if (strcasecmp(name, isas[level][0].name) == 0)
@@ -60,16 +60,19 @@ static int level_named(const char *name) {
     return -1;
 }
 
+/* The options only limit what is used: the CPU has the last word. */
 static tn_status create(const tn_host *host, void **instance) {
     const char *ceiling = host->option(host, "isa");
     int level = ceiling ? level_named(ceiling) : LEVEL_AVX512;
     if (level < 0)
         return tn_fail(host, TN_INVALID_ARGUMENT, "option.isa is '%s'; it must be baseline, avx2 or avx512",
                        ceiling);
+
     const char *vnni = host->option(host, "vnni");
     bool without_vnni = vnni && strcasecmp(vnni, "off") == 0;
     if (vnni && !without_vnni && strcasecmp(vnni, "on") != 0)
         return tn_fail(host, TN_INVALID_ARGUMENT, "option.vnni is '%s'; it must be on or off", vnni);
+
     level = (int)min(level, cpu_level());
     *instance = (void *)&isas[level][!without_vnni && has_vnni(level)];
     return TN_OK;
@@ -97,6 +100,8 @@ tn_status run_for_isa(const tn_call *call) {
 #define NAME(kernel) kernel
 #define ADDRESS(kernel) &kernel
 
+/* The build generates cpu_simd_kernels.h, with an ENTRY for each SIMD_KERNEL. The first expansion gives each
+ * operator a table of its builds, indexed by level. The second lists the operators for the core. */
 #define ENTRY(name)                                                                                          \
     extern const tn_kernel listing_of_##name##_baseline;                                                     \
     extern const simd_kernel EACH_ISA(NAME, simd_##name);                                                    \

@@ -1,5 +1,6 @@
 #include "axis_list.h"
 
+/* Whether a step along `outer` equals a walk along all of `inner`, for every operand. */
 static bool continues(const strided_axis *outer, const strided_axis *inner) {
     for (int operand = 0; operand < MAX_OPERANDS; operand++)
         if ((uint64_t)outer->stride[operand] != (uint64_t)inner->stride[operand] * (uint64_t)inner->length)
@@ -10,6 +11,7 @@ static bool continues(const strided_axis *outer, const strided_axis *inner) {
 bool join_axes(strided_axis *kept, const strided_axis *added) {
     if (kept->length != 1 && !continues(added, kept) && !continues(kept, added))
         return false;
+
     int64_t length = kept->length * added->length;
     if (kept->length == 1 || !continues(added, kept))
         *kept = *added;
@@ -22,6 +24,7 @@ void add_axis(axis_list *list, strided_axis added) {
         list->axes[list->count++] = added;
         return;
     }
+
     for (int i = 0; i < list->count && added.length > 1; i++)
         if (join_axes(&list->axes[i], &added))
             return;

@@ -1,4 +1,4 @@
-/* Axes that several operands step along together, for kernels with more operands than a tn_loop has. */
+/* A strided loop nest like tn_loop, for kernels that have more operands than a tn_loop holds. */
 #ifndef CPU_SIMD_AXIS_LIST_H
 #define CPU_SIMD_AXIS_LIST_H
 
@@ -13,13 +13,13 @@ typedef struct strided_axis {
     int64_t stride[MAX_OPERANDS]; /* In bytes, and 0 where the length is 1. */
 } strided_axis;
 
-/* The first is the innermost. It can always be read, and has length 1 in an empty list. */
+/* Axis 0 is the innermost. The first axis that is added is kept even if its length is 1. */
 typedef struct axis_list {
     int count;
     strided_axis axes[TN_LOOP_AXES];
 } axis_list;
 
-/* Where each operand is, or NULL for an absent one. */
+/* A pointer into each operand, or NULL for an absent operand. */
 typedef struct position {
     char *at[MAX_OPERANDS];
 } position;
@@ -31,7 +31,7 @@ static inline position moved(position place, const strided_axis *along, int64_t 
     return place;
 }
 
-/* To place number `index` on the axes of a list from `first` outward. */
+/* Advances to position number `index` of the axes from `first` outward. */
 static inline position moved_in(position place, const axis_list *list, int first, int64_t index) {
     for (int i = first; i < list->count; i++) {
         int64_t rest = i + 1 < list->count ? index / list->axes[i].length : 0;
@@ -41,6 +41,7 @@ static inline position moved_in(position place, const axis_list *list, int first
     return place;
 }
 
+/* The number of positions on the axes from `first` outward. */
 static inline int64_t place_count(const axis_list *list, int first) {
     int64_t count = 1;
     for (int i = first; i < list->count; i++)
@@ -48,11 +49,11 @@ static inline int64_t place_count(const axis_list *list, int first) {
     return count;
 }
 
-/* Adds an axis outside the others, or joins it to one that it continues. */
+/* Adds an outermost axis, or coalesces it with a listed axis if the two are contiguous. */
 #define add_axis PER_ISA(add_axis)
 void add_axis(axis_list *list, strided_axis added);
 
-/* Makes `kept` cover both, if one of them continues the other. */
+/* Coalesces `added` into `kept`. Returns false, with nothing changed, if the two axes are not contiguous. */
 #define join_axes PER_ISA(join_axes)
 bool join_axes(strided_axis *kept, const strided_axis *added);
 

@@ -1,18 +1,19 @@
-/* Running a row function, or copying a tile, on operands of other dtypes than it works in. */
+/* Adapters that convert dtypes on the way: around a row kernel, and within a tile copy. */
 #ifndef CPU_SIMD_CONVERTED_H
 #define CPU_SIMD_CONVERTED_H
 
 #include "map.h"
 #include "tile.h"
 
-/* Of the output and up to two inputs. A dtype is 0 for an absent one. */
+/* A row kernel that computes in the `wanted` dtypes, on operands that have the `given` dtypes. Index 0 is the
+ * output, and 1 and 2 are the inputs. An absent input has dtype 0. */
 typedef struct converted_row {
     row_fn row;
-    double argument; /* The row's arguments point to this. */
+    double argument; /* `row` gets a pointer to this as its arguments. */
     tn_dtype given[3], wanted[3];
 } converted_row;
 
-/* A row function whose arguments are a converted_row. */
+/* A row kernel whose arguments are a converted_row. */
 #define run_converted_row PER_ISA(run_converted_row)
 void run_converted_row(char *const operands[TN_LOOP_OPERANDS], int64_t count, const void *arguments,
                        row_mode mode);
@@ -30,12 +31,12 @@ static inline typed_tile typed_rows(row_view rows, tn_dtype dtype) {
     return typed(tile_of_rows(rows, tn_dtype_size(dtype)), dtype);
 }
 
-/* Whether it can be used in place, as rows of that dtype. */
+/* Whether the operand already has contiguous rows of `dtype`, and so needs no copy. */
 static inline bool has_rows_of(typed_tile operand, tn_dtype dtype, int64_t columns) {
     return operand.dtype == dtype && (operand.view.column_stride == tn_dtype_size(dtype) || columns == 1);
 }
 
-/* Between any strides and any real dtypes, as cast does. */
+/* tile_copy with a cast, between any strides and any real dtypes. */
 #define tile_convert PER_ISA(tile_convert)
 void tile_convert(typed_tile target, typed_tile source, int64_t rows, int64_t columns);
 

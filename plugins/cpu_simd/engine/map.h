@@ -1,35 +1,43 @@
-/* The elementwise engine. It takes a row function to any strides and broadcast, and to every thread.
+/* The elementwise engine. It applies a row kernel to operands of any strides and broadcasting, on all
+ * threads:
  *
- * The two innermost axes are cut into tiles. An operand whose rows are not contiguous is packed into a buffer
- * one tile at a time, so a transposed operand costs a vector transpose and not a gather. */
+ *     for each tile of the innermost axes (columns, rows and sometimes planes), in parallel:
+ *         pack each input whose rows are not contiguous into a buffer
+ *         for each row of the tile:
+ *             row_kernel(out, a, b, c, columns)
+ *         unpack the output, if its rows are not contiguous
+ *
+ * So a transposed operand costs a vector transpose, and not a gather. */
 #ifndef CPU_SIMD_MAP_H
 #define CPU_SIMD_MAP_H
 
 #include "row.h"
 
-/* Where a call moves this much, its output leaves the caches before anyone reads it. */
+/* A call that moves this many bytes evicts its output from the caches before anyone reads it, so it uses
+ * non-temporal stores. */
 enum { STREAMING_BYTES = 40 << 20 };
 
 typedef struct map_plan {
-    int64_t
-        flat_count; /* Not 0 if one call of the row function does everything, and then there are no tiles. */
+    /* The element count if a single call of the row kernel does everything, without tiles. Otherwise 0. */
+    int64_t flat_count;
+
     tn_loop loop;
-    int64_t size[TN_LOOP_OPERANDS]; /* 0 for an absent operand. */
+    int64_t size[TN_LOOP_OPERANDS]; /* Element sizes in bytes, or 0 for an absent operand. */
     bool packed[TN_LOOP_OPERANDS];
 
-    /* Set it beforehand if there is a row function that takes operands 2 and 3 as single values. It stays set
-     * if those are the same along each row, and then that function must be used. */
-    bool has_scalars;
+    /* Set this before planning if the operator has a kernel that reads operands 2 and 3 as scalars. It stays
+     * set if those operands are constant along each row, and the operator must then run that kernel. */
+    bool scalar_operands;
 
-    bool joined;     /* Rows are short, so a whole tile is packed into one. */
+    bool flattened;  /* Rows are short, so the kernel takes a whole tile as one row. */
     bool rows_first; /* An input is transposed, so tiles are visited down the rows and then across. */
     row_mode mode;
-    int64_t work;        /* In bytes of a copy. */
-    int64_t tile_planes; /* Above 1 only for a joined tile that has whole planes. */
+    int64_t work;        /* In bytes: the size of a copy that would take as long. */
+    int64_t tile_planes; /* Above 1 only for a flattened tile that holds whole planes. */
     int64_t tile_rows, tile_columns, plane_tiles, row_tiles, column_tiles, tiles;
 } map_plan;
 
-/* Completes a plan whose loop and sizes are filled. `cost` is the work for one byte, where a copy's is 1. */
+/* Completes a plan whose `loop` and `size` are filled. `cost` is the work per byte, relative to a copy. */
 #define map_finish PER_ISA(map_finish)
 void map_finish(map_plan *plan, int64_t cost);
 
@@ -52,8 +60,8 @@ static inline void map_run(const tn_host *host, const map_plan *plan, row_fn row
 
 #define OPERANDS(...) ((char *const[TN_LOOP_OPERANDS]){__VA_ARGS__})
 
-/* A whole elementwise kernel: its prepare picks the row for the first input or two, and map_run_row runs it.
- * `with_scalar` is NULL, or a row for where the second input is one value along each row. */
+/* A complete operator of one or two inputs: its prepare calls this function, and its run is map_run_row.
+ * `with_scalar` is NULL, or the kernel to use where the second input is constant along each row. */
 #define map_prepare_rows PER_ISA(map_prepare_rows)
 tn_status map_prepare_rows(const tn_call *call, tn_prepared *prepared, row_fn row, row_fn with_scalar,
                            int64_t cost);
@@ -66,12 +74,12 @@ static inline tn_status map_prepare_row(const tn_call *call, tn_prepared *prepar
 #define map_run_row PER_ISA(map_run_row)
 tn_status map_run_row(const tn_call *call);
 
-/* The arguments that such a row gets. */
+/* The arguments that map_run_row gives a kernel: the dtypes of the output and of the first input. */
 typedef struct row_dtypes {
     tn_dtype target, source;
 } row_dtypes;
 
-/* A dense index, for tables of rows. */
+/* A dense index of the dtypes, for tables of kernels. */
 typedef enum dtype_slot {
     BOOL,
     I8,
@@ -100,14 +108,14 @@ static inline dtype_slot slot_of(tn_dtype dtype) {
     return slot;
 }
 
-/* Defines prepare_NAME for an operator with a row for each dtype, as in [F32] = row. */
+/* Defines prepare_NAME for an operator that has a row kernel for each dtype, listed as in [F32] = kernel. */
 #define PREPARE_ROWS(name, ...)                                                                              \
     static tn_status prepare_##name(const tn_call *call, tn_prepared *prepared) {                            \
         static const row_fn rows[SLOT_COUNT] = {__VA_ARGS__};                                                \
         return map_prepare_row(call, prepared, rows[slot_of(call->inputs[0]->dtype)], 1);                    \
     }
 
-/* The row that copies elements of a size. */
+/* The row kernel that copies elements of `size` bytes. */
 #define copy_row PER_ISA(copy_row)
 row_fn copy_row(int64_t size);
 

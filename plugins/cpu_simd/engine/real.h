@@ -1,5 +1,5 @@
-/* The types of code that is written once for f32 and f64. The build defines REAL_BITS for a file NAME_real.c.
- */
+/* Types and vector operations for code that is written once for f32 and f64. REAL_BITS chooses the precision:
+ * the build defines it as 32 and then as 64 for a file NAME_real.c. */
 #ifndef CPU_SIMD_REAL_H
 #define CPU_SIMD_REAL_H
 
@@ -32,16 +32,17 @@ typedef vu64 vbits;
 enum {
     REAL_SIZE = REAL_BITS / 8,
     LANES = VECTOR_BYTES / REAL_SIZE,
-    FRACTION_BITS = BY_PRECISION(23, 52),
-    EXPONENT_BIAS = BY_PRECISION(127, 1023)
+    FRACTION_BITS = BY_PRECISION(F32_FRACTION_BITS, F64_FRACTION_BITS),
+    EXPONENT_BIAS = BY_PRECISION(F32_EXPONENT_BIAS, F64_EXPONENT_BIAS)
 };
 
-/* As in vec.h: the last two give their second operand where either is NaN. */
+/* vec.h's operations at this precision. vmax and vmin return their second operand if either is NaN. */
 #define madd OF_PRECISION(madd)
-#define root OF_PRECISION(sqrt)
-#define larger OF_PRECISION(max)
-#define smaller OF_PRECISION(min)
+#define vsqrt OF_PRECISION(sqrt)
+#define vmax OF_PRECISION(max)
+#define vmin OF_PRECISION(min)
 
+/* Broadcasts a value to all lanes. */
 ALWAYS_INLINE vreal all(double value) {
     return SPLAT(vreal, (real)value);
 }
@@ -54,7 +55,8 @@ ALWAYS_INLINE void store_real(char *target, vreal value) {
     store(target, (vu8)value);
 }
 
-/* The first `count` lanes, which may be all. Those after them load as zeros. */
+/* A masked load and store of the first `count` lanes, or of all if `count` is larger. Other lanes load as
+ * 0. */
 ALWAYS_INLINE vreal load_lanes(const char *source, int64_t count) {
     return (vreal)(count >= LANES ? load(source) : load_words(source, count * REAL_SIZE));
 }
@@ -66,11 +68,12 @@ ALWAYS_INLINE void store_lanes(char *target, vreal value, int64_t count) {
         store_words(target, (vu8)value, count * REAL_SIZE);
 }
 
+/* The tail mask: set in the first `count` lanes. */
 ALWAYS_INLINE vmask first_lanes(int64_t count) {
     return (vmask)(LANE_NUMBERS(vi32) < (int32_t)(count * REAL_SIZE / 4));
 }
 
-/* Zero where the mask is not set. */
+/* x where the mask is set, and 0 elsewhere. */
 ALWAYS_INLINE vreal only_where(vmask mask, vreal x) {
     return (vreal)((vmask)x & mask);
 }
@@ -79,18 +82,18 @@ ALWAYS_INLINE vbits sign_bit(vreal x) {
     return (vbits)x & (vbits)all(-0.0);
 }
 
-ALWAYS_INLINE vreal magnitude(vreal x) {
+ALWAYS_INLINE vreal vabs(vreal x) {
     return (vreal)((vbits)x & ~(vbits)all(-0.0));
 }
 
 /* Negates the lanes where `sign` has the sign bit. */
-ALWAYS_INLINE vreal with_sign(vreal x, vbits sign) {
+ALWAYS_INLINE vreal xor_sign(vreal x, vbits sign) {
     return (vreal)((vbits)x ^ sign);
 }
 
-/* NaN stays. */
-ALWAYS_INLINE vreal clamped(vreal x, double low, double high) {
-    return smaller(all(high), larger(all(low), x));
+/* NaN passes through. */
+ALWAYS_INLINE vreal vclamp(vreal x, double low, double high) {
+    return vmin(all(high), vmax(all(low), x));
 }
 
 #endif

@@ -1,32 +1,37 @@
-/* The exponential, and the activations that are built on it. Each polynomial is a minimax fit on the range
- * that its comment gives. */
+/* The exponential on vectors, and the activations that are built on it. Each polynomial is a minimax fit on
+ * the range that its comment gives. */
 #ifndef CPU_SIMD_REAL_MATH_H
 #define CPU_SIMD_REAL_MATH_H
 
 #include "real.h"
 #include "vec_log.h"
 
-/* Adding this leaves a value's nearest whole number in the lowest bits. */
-#define ROUNDER BY_PRECISION(0x1.8p23F, 0x1.8p52)
+#define ROUND_MAGIC BY_PRECISION(ROUND_MAGIC_F32, ROUND_MAGIC_F64)
 
-/* e^x 2^shift = power e^rest, with |rest| at most ln 2 / 2. */
+/* e^x 2^shift = power e^r, where `power` is a power of two and |r| is at most ln 2 / 2. */
 typedef struct exp_parts {
-    vreal power, rest;
+    vreal power, r;
 } exp_parts;
 
-/* A QUICK rest is off by a twentieth of x's last place, which does no harm where x was itself rounded. */
-typedef enum exp_care { QUICK, EXACT } exp_care;
+typedef enum exp_accuracy {
+    EXP_FAST,    /* With FMA, ln 2 is not split. r is then off by a twentieth of x's ulp. */
+    EXP_ACCURATE /* ln 2 is split in two, after Cody and Waite. */
+} exp_accuracy;
 
-/* The power must be within the exponent's range. At its lower end it is 0, and at its upper end infinity. */
-ALWAYS_INLINE exp_parts split_exp(vreal x, int shift, exp_care care) {
-    const vreal rounder = all(ROUNDER + EXPONENT_BIAS + (real)shift);
-    vreal rounded = madd(x, all(M_LOG2E), rounder), n = rounded - rounder;
+/* Range reduction: n = round(x / ln 2), r = x - n ln 2, and power = 2^(n + shift). The biased exponent of
+ * `power` must fit its field. The lowest exponent gives 0, and the highest gives infinity. */
+ALWAYS_INLINE exp_parts reduce_exp_argument(vreal x, int shift, exp_accuracy accuracy) {
+    /* Rounding leaves the biased exponent in the low bits, ready to shift into place. */
+    const vreal magic = all(ROUND_MAGIC + EXPONENT_BIAS + (real)shift);
+    vreal rounded = madd(x, all(M_LOG2E), magic);
+    vreal n = rounded - magic;
     exp_parts parts = {.power = (vreal)((vbits)rounded << FRACTION_BITS)};
-    if (IF_AVX2(care == QUICK, ((void)care, false)))
-        parts.rest = madd(n, all(-M_LN2), x);
+
+    if (IF_AVX2(accuracy == EXP_FAST, ((void)accuracy, false)))
+        parts.r = madd(n, all(-M_LN2), x);
     else
-        parts.rest = madd(n, all(-BY_PRECISION(LN2_LOW_F32, LN2_LOW_F64)),
-                          madd(n, all(-BY_PRECISION(LN2_HIGH_F32, LN2_HIGH_F64)), x));
+        parts.r = madd(n, all(-BY_PRECISION(LN2_LOW_F32, LN2_LOW_F64)),
+                       madd(n, all(-BY_PRECISION(LN2_HIGH_F32, LN2_HIGH_F64)), x));
     return parts;
 }
 
@@ -41,8 +46,8 @@ ALWAYS_INLINE vreal exp_tail(vreal r) {
 #endif
 }
 
-/* e^r on the same range. */
-ALWAYS_INLINE vreal exp_near_zero(vreal r) {
+/* e^r, for |r| up to ln 2 / 2. */
+ALWAYS_INLINE vreal exp_polynomial(vreal r) {
 #if REAL_BITS == 32
     return HORNER(madd, r, 8.290301e-03F, 4.189798e-02F, 1.6667637e-01F, 4.999915e-01F, 9.999997e-01F, 1);
 #else
@@ -50,35 +55,41 @@ ALWAYS_INLINE vreal exp_near_zero(vreal r) {
 #endif
 }
 
-/* e^x 2^shift for an x of at most 0. What would not be normal is 0. */
+/* e^x 2^shift, for x <= 0. A result that would be subnormal is flushed to 0. */
 ALWAYS_INLINE vreal exp_of_negative(vreal x, int shift) {
-    exp_parts parts = split_exp(larger(all(-M_LN2 * (EXPONENT_BIAS + shift)), x), shift, QUICK);
-    return parts.power * exp_near_zero(parts.rest);
+    exp_parts parts = reduce_exp_argument(vmax(all(-M_LN2 * (EXPONENT_BIAS + shift)), x), shift, EXP_FAST);
+    return parts.power * exp_polynomial(parts.r);
 }
 
-/* For |x| up to 80. */
-ALWAYS_INLINE vreal exp_minus_one(vreal x) {
-    exp_parts parts = split_exp(x, 0, QUICK);
-    vreal r = parts.rest;
+/* e^x - 1 = power (e^r - 1) + (power - 1), for |x| up to 80. */
+ALWAYS_INLINE vreal vexpm1(vreal x) {
+    exp_parts parts = reduce_exp_argument(x, 0, EXP_FAST);
+    vreal r = parts.r;
     return madd(parts.power, madd(r * r, exp_tail(r), r), parts.power - 1);
 }
 
-/* Above and below the line are scaled down alike, so that a subnormal result does not overflow on its way. */
+/* 1 / (1 + e^-x). Numerator and denominator are both scaled by 2^-REAL_BITS, so that e^-x does not overflow
+ * where the result is subnormal. */
 ALWAYS_INLINE vreal sigmoid(vreal x) {
+    const double rounds_to_0 = BY_PRECISION(-110, -750);
+    const double rounds_to_1 = 40;
     const vreal one = all(BY_PRECISION(0x1p-32, 0x1p-64));
-    exp_parts parts = split_exp(-clamped(x, BY_PRECISION(-110, -750), 40), -REAL_BITS, EXACT);
-    return one / madd(parts.power, exp_near_zero(parts.rest), one);
+    exp_parts parts = reduce_exp_argument(-vclamp(x, rounds_to_0, rounds_to_1), -REAL_BITS, EXP_ACCURATE);
+    return one / madd(parts.power, exp_polynomial(parts.r), one);
 }
 
-ALWAYS_INLINE vreal hyperbolic_tangent(vreal x) {
-    vreal a = smaller(all(20), magnitude(x)), t = exp_minus_one(a + a);
-    return with_sign(t / (t + 2), sign_bit(x));
+/* tanh |x| = t / (t + 2), with t = e^(2 |x|) - 1. */
+ALWAYS_INLINE vreal vtanh(vreal x) {
+    const double rounds_to_1 = 20;
+    vreal a = vmin(all(rounds_to_1), vabs(x));
+    vreal t = vexpm1(a + a);
+    return xor_sign(t / (t + 2), sign_bit(x));
 }
 
-/* From here on, erf is 1. */
+/* erf rounds to 1 from this argument on. */
 enum { ERF_END = BY_PRECISION(4, 6) };
 
-/* ln erfc(a), for a from 0 to ERF_END. It is only as accurate as erf needs. */
+/* ln erfc(a), for a from 0 to ERF_END. The fit is only as accurate as erf needs. */
 ALWAYS_INLINE vreal log_erfc(vreal a) {
 #if REAL_BITS == 32
     return a * HORNER(madd, a, 7.73091e-06F, -1.0536285e-04F, 5.9390295e-04F, -1.6048229e-03F,
@@ -95,42 +106,50 @@ ALWAYS_INLINE vreal log_erfc(vreal a) {
 #endif
 }
 
-ALWAYS_INLINE vreal error_function(vreal x) {
-    return with_sign(magnitude(exp_minus_one(log_erfc(smaller(all(ERF_END), magnitude(x))))), sign_bit(x));
+/* erf |x| = 1 - e^(ln erfc |x|). */
+ALWAYS_INLINE vreal verf(vreal x) {
+    return xor_sign(vabs(vexpm1(log_erfc(vmin(all(ERF_END), vabs(x))))), sign_bit(x));
 }
 
+/* NaN passes through, and -0 becomes +0. */
 ALWAYS_INLINE vreal relu(vreal x) {
     return only_where(~(x <= 0), x);
 }
 
-/* max(x, 0) - a P(-a), where a is |x| and P is the normal distribution function. */
+/* x P(x) = max(x, 0) - a P(-a), where a = |x| and P is the standard normal CDF. */
 ALWAYS_INLINE vreal gelu(vreal x) {
 #if REAL_BITS == 32
-    /* The first polynomial is log2 P(-a), for a up to 6. It then goes on falling, to -127 at the clamp, where
-     * the power is 0. The second is 2^r. */
-    const vreal rounder = all(ROUNDER + EXPONENT_BIAS);
-    vreal a = smaller(all(10.35), magnitude(x));
+    /* `exponent` is log2 P(-a), fitted for a up to 6. Beyond that the polynomial keeps falling, and reaches
+     * -127 at max_a, where `power` is 0. */
+    const double max_a = 10.35;
+    const vreal magic = all(ROUND_MAGIC + EXPONENT_BIAS);
+    vreal a = vmin(all(max_a), vabs(x));
     vreal exponent = HORNER(madd, a, -2.1264752e-06F, 3.201839e-05F, -1.5628384e-04F, -1.9756687e-04F,
                             7.1283383e-03F, -5.2531783e-02F, -4.5919937e-01F, -1.1511059e+00F, -1);
-    vreal rounded = exponent + rounder, r = exponent - (rounded - rounder);
+
+    /* 2^exponent = power 2^r, with |r| at most 1/2. */
+    vreal rounded = exponent + magic;
+    vreal r = exponent - (rounded - magic);
     vreal power = (vreal)((vbits)rounded << FRACTION_BITS);
-    vreal rest =
+    vreal exp2_r =
         HORNER(madd, r, 1.3264719e-03F, 9.671513e-03F, 5.550734e-02F, 2.4022242e-01F, 6.93147e-01F, 1);
-    return madd(-(a * power), rest, larger(all(0), x));
+    return madd(-(a * power), exp2_r, vmax(all(0), x));
 #else
-    vreal a = smaller(all(ERF_END * M_SQRT2), magnitude(x));
+    /* P(-a) = erfc(a / sqrt 2) / 2. */
+    vreal a = vmin(all(ERF_END * M_SQRT2), vabs(x));
     vreal tail = a * exp_of_negative(log_erfc(a * M_SQRT1_2), -1);
-    return larger(all(0), x) - only_where(a < ERF_END * M_SQRT2, tail);
+    return vmax(all(0), x) - only_where(a < ERF_END * M_SQRT2, tail);
 #endif
 }
 
-/* x times the sigmoid of 2u. Far below 0, the power is infinite. */
-ALWAYS_INLINE vreal gelu_by_tanh(vreal x) {
+/* The tanh approximation: x (1 + tanh u) / 2 = x / (1 + e^(-2 u)), with u = sqrt(2 / pi) (x + 0.044715 x^3).
+ * For a very negative x, e^(-2 u) is infinite and the result is -0. */
+ALWAYS_INLINE vreal gelu_tanh(vreal x) {
     const double factor = -2 * M_2_SQRTPI * M_SQRT1_2;
-    x = larger(all(-30), x);
+    x = vmax(all(-30), x); /* Keeps x finite, so that x / infinity is not NaN. */
     vreal exponent = x * madd(x * x, all(0.044715 * factor), all(factor));
-    exp_parts parts = split_exp(clamped(exponent, -40, M_LN2 * (EXPONENT_BIAS + 1)), 0, QUICK);
-    return x / madd(parts.power, exp_near_zero(parts.rest), all(1));
+    exp_parts parts = reduce_exp_argument(vclamp(exponent, -40, M_LN2 * (EXPONENT_BIAS + 1)), 0, EXP_FAST);
+    return x / madd(parts.power, exp_polynomial(parts.r), all(1));
 }
 
 ALWAYS_INLINE vreal activate(int activation, vreal x) {
@@ -140,7 +159,7 @@ ALWAYS_INLINE vreal activate(int activation, vreal x) {
     case TN_ACTIVATION_GELU:
         return gelu(x);
     case TN_ACTIVATION_GELU_TANH:
-        return gelu_by_tanh(x);
+        return gelu_tanh(x);
     default:
         return x;
     }

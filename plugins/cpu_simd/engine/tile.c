@@ -2,31 +2,37 @@
 
 #include "vec_transpose.h"
 
+/* A row of fewer columns is too short to be the inner loop. */
+enum { MIN_COLUMNS = 4 };
+
+/* The scalar fallback, for any strides. */
 ALWAYS_INLINE void copy_elements(tile target, tile source, int64_t rows, int64_t columns, size_t size) {
-    if (columns < 4 && rows > columns) {
+    if (columns < MIN_COLUMNS && rows > columns) {
         target = flipped(target);
         source = flipped(source);
         int64_t old_rows = rows;
         rows = columns;
         columns = old_rows;
     }
+
     for (int64_t row = 0; row < rows; row++)
 #pragma GCC unroll 4
         for (int64_t column = 0; column < columns; column++)
             memcpy(tile_from(target, row, column).data, tile_from(source, row, column).data, size);
 }
 
-/* Two moves of `part` bytes, which overlap, cover a row of up to twice that. */
-ALWAYS_INLINE void copy_short_rows(tile target, tile source, int64_t rows, int64_t bytes, size_t part) {
+/* Two overlapping moves of `move_bytes` each cover a row of `move_bytes` to twice as many. */
+ALWAYS_INLINE void copy_short_rows(tile target, tile source, int64_t rows, int64_t bytes, size_t move_bytes) {
     for (int64_t row = 0; row < rows; row++) {
         char *out = tile_from(target, row, 0).data;
         const char *in = tile_from(source, row, 0).data;
-        memcpy(out, in, part);
-        memcpy(out + bytes - part, in + bytes - part, part);
+        memcpy(out, in, move_bytes);
+        memcpy(out + bytes - move_bytes, in + bytes - move_bytes, move_bytes);
     }
 }
 
-/* Not memcpy, whose string instruction is many times slower for some alignments on some processors. */
+/* Aligned vector stores, between an unaligned first and last vector that overlap them. memcpy is avoided,
+ * because its `rep movsb` is many times slower for some alignments on some processors. */
 static void copy_long_rows(tile target, tile source, int64_t rows, int64_t bytes) {
     for (int64_t row = 0; row < rows; row++) {
         char *out = tile_from(target, row, 0).data;
@@ -41,10 +47,12 @@ static void copy_long_rows(tile target, tile source, int64_t rows, int64_t bytes
 }
 
 static void copy_rows(tile target, tile source, int64_t rows, int64_t bytes) {
+    /* Dense tiles are a single row. */
     if (target.row_stride == bytes && source.row_stride == bytes) {
         bytes *= rows;
         rows = 1;
     }
+
     if (bytes <= 4)
         copy_short_rows(target, source, rows, bytes, 2);
     else if (bytes <= 8)
@@ -63,26 +71,29 @@ static void copy_rows(tile target, tile source, int64_t rows, int64_t bytes) {
         copy_long_rows(target, source, rows, bytes);
 }
 
-/* The source has every other element. The last vector of a row is read from one element earlier, so that
- * nothing past the row is touched. */
-ALWAYS_INLINE void copy_alternate(tile target, tile source, int64_t rows, int64_t columns, size_t size) {
+/* Copies every other element of the source's rows. The last vector of a row is read from one element earlier,
+ * so that nothing past the row is touched. */
+ALWAYS_INLINE void copy_stride_2(tile target, tile source, int64_t rows, int64_t columns, size_t size) {
     const int64_t lanes = VECTOR_BYTES / (int64_t)size;
     for (int64_t row = 0; row < rows; row++) {
         for (int64_t column = 0; column + lanes < columns; column += lanes) {
             const char *in = tile_from(source, row, column).data;
             store(tile_from(target, row, column).data,
-                  alternate_lanes(load(in), load(in + VECTOR_BYTES), size, false));
+                  unzip_lanes(load(in), load(in + VECTOR_BYTES), size, false));
         }
+
         const char *last = tile_from(source, row, columns - lanes).data - size;
         store(tile_from(target, row, columns - lanes).data,
-              alternate_lanes(load(last), load(last + VECTOR_BYTES), size, true));
+              unzip_lanes(load(last), load(last + VECTOR_BYTES), size, true));
     }
 }
 
+/* Broadcasts each row's single source element along the row. */
 ALWAYS_INLINE void fill_rows(tile target, tile source, int64_t rows, int64_t bytes, size_t size) {
     for (int64_t row = 0; row < rows; row++) {
         char *out = tile_from(target, row, 0).data;
-        vu8 value = repeated(tile_from(source, row, 0).data, size);
+        vu8 value = broadcast_element(tile_from(source, row, 0).data, size);
+
         int64_t done = 0;
         for (; done + VECTOR_BYTES <= bytes; done += VECTOR_BYTES)
             store(out + done, value);
@@ -91,8 +102,8 @@ ALWAYS_INLINE void fill_rows(tile target, tile source, int64_t rows, int64_t byt
     }
 }
 
-/* Writes 16 / size rows of one vector each. The loads do the part of the transpose that crosses 16-byte
- * lanes, so the shuffles do not have to. */
+/* The transpose microkernel, which writes 16 / size rows of one vector each. The loads do the part of the
+ * transpose that crosses 16-byte pieces, so the shuffles stay within pieces. */
 ALWAYS_INLINE void transpose_block(tile target, tile source, size_t size) {
     const int side = (int)(16 / size);
     vu8 rows[16];
@@ -105,8 +116,8 @@ ALWAYS_INLINE void transpose_block(tile target, tile source, size_t size) {
     }
 }
 
-/* `target` has contiguous rows and `source` contiguous columns. The last block of each side overlaps the one
- * before. */
+/* `target` has contiguous rows, and `source` contiguous columns. The last block in each direction overlaps
+ * the block before it, so there is no tail. */
 ALWAYS_INLINE void transpose(tile target, tile source, int64_t rows, int64_t columns, size_t size) {
     const int64_t height = (int64_t)(16 / size);
     const int64_t width = (int64_t)(VECTOR_BYTES / size);
@@ -114,32 +125,38 @@ ALWAYS_INLINE void transpose(tile target, tile source, int64_t rows, int64_t col
         copy_elements(target, source, rows, columns, size);
         return;
     }
-    for (int64_t band = 0; band < rows; band += 4 * height)
+
+    /* A band of rows covers a cache line of each source column. */
+    const int64_t band_height = CACHE_LINE / 16 * height;
+    for (int64_t band = 0; band < rows; band += band_height)
         for (int64_t next_column = 0; next_column < columns; next_column += width)
-            for (int64_t next_row = band; next_row < min(rows, band + 4 * height); next_row += height) {
+            for (int64_t next_row = band; next_row < min(rows, band + band_height); next_row += height) {
                 int64_t row = min(next_row, rows - height);
                 int64_t column = min(next_column, columns - width);
                 transpose_block(tile_from(target, row, column), tile_from(source, row, column), size);
             }
 }
 
+/* Picks the kernel for the strides. `size` is a constant here. */
 ALWAYS_INLINE void copy_sized(tile target, tile source, int64_t rows, int64_t columns, size_t size) {
-    const int64_t step = (int64_t)size;
-    bool wide = target.column_stride == step && columns >= 4;
-    if (target.column_stride == step && source.column_stride == step && columns >= 2)
-        copy_rows(target, source, rows, columns * step);
+    const int64_t element_stride = (int64_t)size;
+    bool wide = target.column_stride == element_stride && columns >= MIN_COLUMNS;
+
+    if (target.column_stride == element_stride && source.column_stride == element_stride && columns >= 2)
+        copy_rows(target, source, rows, columns * element_stride);
     else if (wide && source.column_stride == 0)
-        fill_rows(target, source, rows, columns * step, size);
-    else if (wide && source.column_stride == 2 * step && columns * step > VECTOR_BYTES &&
-             source.row_stride != step)
-        copy_alternate(target, source, rows, columns, size);
-    else if (wide && source.row_stride == step)
+        fill_rows(target, source, rows, columns * element_stride, size);
+    else if (wide && source.column_stride == 2 * element_stride && columns * element_stride > VECTOR_BYTES &&
+             source.row_stride != element_stride)
+        copy_stride_2(target, source, rows, columns, size);
+    else if (wide && source.row_stride == element_stride)
         transpose(target, source, rows, columns, size);
     else
         copy_elements(target, source, rows, columns, size);
 }
 
 void tile_copy(tile target, tile source, int64_t rows, int64_t columns, int64_t size) {
+    /* The kernels want the target's contiguous axis as the columns. */
     if ((target.column_stride != size && target.row_stride == size) || columns == 1) {
         target = flipped(target);
         source = flipped(source);
@@ -147,6 +164,7 @@ void tile_copy(tile target, tile source, int64_t rows, int64_t columns, int64_t 
         rows = columns;
         columns = old_rows;
     }
+
     switch (size) {
     case 1:
         copy_sized(target, source, rows, columns, 1);
@@ -165,15 +183,18 @@ void tile_copy(tile target, tile source, int64_t rows, int64_t columns, int64_t 
     }
 }
 
-/* The loop is over the planes or the rows, whichever leaves the larger tiles. */
+/* Loops over the planes, unless they are small and looping over the rows leaves larger tiles. */
 void stack_copy(stack target, stack source, extent lengths, int64_t size) {
-    bool by_plane = lengths.planes <= lengths.rows || lengths.rows * lengths.columns >= 256;
-    for (int64_t i = 0; by_plane && i < lengths.planes; i++)
-        tile_copy(tile_at(target.data + i * target.plane_stride, target.row_stride, target.column_stride),
-                  tile_at(source.data + i * source.plane_stride, source.row_stride, source.column_stride),
-                  lengths.rows, lengths.columns, size);
-    for (int64_t i = 0; !by_plane && i < lengths.rows; i++)
-        tile_copy(tile_at(target.data + i * target.row_stride, target.plane_stride, target.column_stride),
-                  tile_at(source.data + i * source.row_stride, source.plane_stride, source.column_stride),
-                  lengths.planes, lengths.columns, size);
+    enum { LARGE_PLANE = 256 }; /* In elements. */
+    if (lengths.planes <= lengths.rows || lengths.rows * lengths.columns >= LARGE_PLANE) {
+        for (int64_t i = 0; i < lengths.planes; i++)
+            tile_copy(tile_at(target.data + i * target.plane_stride, target.row_stride, target.column_stride),
+                      tile_at(source.data + i * source.plane_stride, source.row_stride, source.column_stride),
+                      lengths.rows, lengths.columns, size);
+    } else {
+        for (int64_t i = 0; i < lengths.rows; i++)
+            tile_copy(tile_at(target.data + i * target.row_stride, target.plane_stride, target.column_stride),
+                      tile_at(source.data + i * source.row_stride, source.plane_stride, source.column_stride),
+                      lengths.planes, lengths.columns, size);
+    }
 }

@@ -1,5 +1,5 @@
-/* The vector layer: compiler vector types of the ISA's width, and the operations that C has no operator for.
- */
+/* The vector layer: the compiler's vector types at the ISA's width, and the operations that C has no operator
+ * for. A "piece" is 16 bytes of a vector, which x86 calls a 128-bit lane. */
 #ifndef CPU_SIMD_VEC_H
 #define CPU_SIMD_VEC_H
 
@@ -38,7 +38,27 @@ typedef VECTOR_OF(double, VECTOR_BYTES) vf64;
 
 enum { LANES16 = VECTOR_BYTES / 2, LANES32 = VECTOR_BYTES / 4, LANES64 = VECTOR_BYTES / 8 };
 
-/* Subtracting +0 keeps every value, -0 included. */
+/* The IEEE 754 formats. */
+enum {
+    F16_FRACTION_BITS = 10,
+    BF16_FRACTION_BITS = 7,
+    F32_FRACTION_BITS = 23,
+    F64_FRACTION_BITS = 52,
+    F32_EXPONENT_BIAS = 127,
+    F64_EXPONENT_BIAS = 1023,
+    HALF_SIGN_BIT = 0x8000, /* "Half" means either f16 or bf16. */
+    HALF_ABS_MASK = 0x7fff,
+};
+
+/* Adding a magic number rounds a small value to the nearest integer, ties to even, and leaves that integer in
+ * the low bits of the sum. */
+#define ROUND_MAGIC_F32 0x1.8p23F
+#define ROUND_MAGIC_F64 0x1.8p52
+
+/* The bits of the double 2^52. With an integer n below 2^52 in the fraction, the value is 2^52 + n. */
+#define BITS_OF_2P52 0x4330000000000000
+
+/* Broadcasts a scalar. Subtracting +0 keeps every value, -0 included. */
 #define SPLAT(type, value) ((value) - (type){0})
 
 /* Lanes of `yes` where `mask` is all ones, else of `no`. */
@@ -54,7 +74,7 @@ enum { LANES16 = VECTOR_BYTES / 2, LANES32 = VECTOR_BYTES / 4, LANES64 = VECTOR_
         lanes_;                                                                                              \
     })
 
-/* 0, 1, 2 and so on, as a constant. */
+/* LANE_NUMBERS is iota: the constant vector 0, 1, 2, ... */
 #define COUNT_2(first) (first), (first) + 1
 #define COUNT_4(first) COUNT_2(first), COUNT_2((first) + 2)
 #define COUNT_8(first) COUNT_4(first), COUNT_4((first) + 4)
@@ -69,7 +89,7 @@ enum { LANES16 = VECTOR_BYTES / 2, LANES32 = VECTOR_BYTES / 4, LANES64 = VECTOR_
         lanes_;                                                                                              \
     })
 
-/* The first expression on x86, or from AVX2 on, and else the second. */
+/* Compile-time choices between an intrinsic and its portable form. IF_AVX2 includes AVX-512. */
 #ifdef X86
 #define IF_X86(fast, portable) fast
 #else
@@ -80,6 +100,9 @@ enum { LANES16 = VECTOR_BYTES / 2, LANES32 = VECTOR_BYTES / 4, LANES64 = VECTOR_
 #else
 #define IF_AVX2(fast, portable) portable
 #endif
+
+/* The immediate of an x86 shuffle of four elements: the source of each element, from the lowest up. */
+#define SHUFFLE_ORDER(e0, e1, e2, e3) ((e0) | (e1) << 2 | (e2) << 4 | (e3) << 6)
 
 /* ---- Memory. No alignment is needed, except to stream. ---- */
 
@@ -93,7 +116,7 @@ ALWAYS_INLINE void store(void *target, vu8 value) {
     memcpy(target, &value, sizeof value);
 }
 
-/* The first `bytes` bytes, with zeros after them. They are whole 4-byte words, and at most a vector. */
+/* A masked load of `bytes`, which is a multiple of 4 and at most a vector. The other lanes are 0. */
 ALWAYS_INLINE vu8 load_words(const void *source, int64_t bytes) {
 #if VECTOR_BYTES == 64
     return (vu8)_mm512_maskz_loadu_epi32((__mmask16)((1U << bytes / 4) - 1), source);
@@ -107,7 +130,8 @@ ALWAYS_INLINE vu8 load_words(const void *source, int64_t bytes) {
 #endif
 }
 
-/* Less than a vector. Not with AVX2's masked store, which is very slow on some processors. */
+/* Stores `bytes`, which is a multiple of 4 and less than a vector. AVX2 stores 16, 8 and 4 bytes in turn,
+ * since its masked store is very slow on some processors. */
 ALWAYS_INLINE void store_words(void *target, vu8 value, int64_t bytes) {
 #if VECTOR_BYTES == 64
     _mm512_mask_storeu_epi32(target, (__mmask16)((1U << bytes / 4) - 1), (native)value);
@@ -115,28 +139,32 @@ ALWAYS_INLINE void store_words(void *target, vu8 value, int64_t bytes) {
     typedef VECTOR_OF(uint64_t, 16) piece;
     char *next = target;
     piece rest = {((vu64)value)[0], ((vu64)value)[1]};
+
     if (bytes & 16) {
         memcpy(next, &rest, 16);
         rest = (piece){((vu64)value)[LANES64 - 2], ((vu64)value)[LANES64 - 1]};
         next += 16;
     }
+
     uint64_t word = rest[0];
     if (bytes & 8) {
         memcpy(next, &word, 8);
         word = rest[1];
         next += 8;
     }
+
     if (bytes & 4)
         memcpy(next, &word, 4);
 #endif
 }
 
-/* The same two for any number of bytes. */
+/* Like load_words and store_words, for any number of bytes. */
 ALWAYS_INLINE vu8 load_part(const void *source, int64_t bytes) {
 #if VECTOR_BYTES == 64
     uint64_t byte_mask = bytes >= 64 ? ~0ULL : (1ULL << bytes) - 1;
     return (vu8)_mm512_maskz_loadu_epi8(byte_mask, source);
 #elif VECTOR_BYTES == 32
+    /* AVX2 masks only whole words, so the last 1 to 3 bytes are assembled by hand. */
     vu32 words = (vu32)load_words(source, bytes & ~3);
     uint32_t last_word = 0;
     for (int64_t i = bytes & ~3; i < bytes; i++)
@@ -160,8 +188,8 @@ ALWAYS_INLINE void store_part(void *target, vu8 value, int64_t bytes) {
 #endif
 }
 
-/* One element of 1 to 16 bytes, in every lane. */
-ALWAYS_INLINE vu8 repeated(const char *element, size_t size) {
+/* Broadcasts an element of 1, 2, 4, 8 or 16 bytes from memory. */
+ALWAYS_INLINE vu8 broadcast_element(const char *element, size_t size) {
     uint64_t low = 0, high;
 #define READ(bytes) (memcpy(&low, element, bytes), low)
     if (size == 16) {
@@ -169,6 +197,7 @@ ALWAYS_INLINE vu8 repeated(const char *element, size_t size) {
         memcpy(&high, element + 8, 8);
         return (vu8)BY_LANE(vu64, i % 2 ? high : low);
     }
+
     switch (size) {
     case 1:
         return SPLAT(vu8, (uint8_t)READ(1));
@@ -182,7 +211,7 @@ ALWAYS_INLINE vu8 repeated(const char *element, size_t size) {
 #undef READ
 }
 
-/* A vector of 16-byte pieces that lie `stride` apart. */
+/* Gathers a vector from pieces that lie `stride` bytes apart. store_pieces scatters them. */
 ALWAYS_INLINE vu8 load_pieces(const char *source, int64_t stride) {
 #define PIECE(index) _mm_loadu_si128((const __m128i *)(source + (index)*stride))
 #if VECTOR_BYTES == 64
@@ -205,7 +234,7 @@ ALWAYS_INLINE void store_pieces(char *target, int64_t stride, vu8 value) {
     }
 }
 
-/* Writes past the caches. A task that has streamed ends with finish_streaming. */
+/* A non-temporal store, to an aligned target. A task that streams must end with store_fence. */
 ALWAYS_INLINE void store_streaming(void *target, vu8 value) {
 #if VECTOR_BYTES == 64
     _mm512_stream_si512(target, (native)value);
@@ -216,13 +245,18 @@ ALWAYS_INLINE void store_streaming(void *target, vu8 value) {
 #endif
 }
 
-ALWAYS_INLINE void finish_streaming(void) {
+ALWAYS_INLINE void store_fence(void) {
     IF_X86(_mm_sfence(), (void)0);
+}
+
+/* The sum may point outside any object, so it is computed as an integer. */
+ALWAYS_INLINE void prefetch_to_l2(const void *base, int64_t offset) {
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset), 0, 2);
 }
 
 /* ---- Arithmetic ---- */
 
-/* Always fused: for results that must have the same bits everywhere. */
+/* a b + c, always fused: for results that must have the same bits on every ISA. */
 ALWAYS_INLINE vf32 fma_f32(vf32 a, vf32 b, vf32 c) {
     return IF_AVX2(X86(fmadd_ps)(a, b, c), BY_LANE(vf32, fmaf(a[i], b[i], c[i])));
 }
@@ -231,7 +265,7 @@ ALWAYS_INLINE vf64 fma_f64(vf64 a, vf64 b, vf64 c) {
     return IF_AVX2(X86(fmadd_pd)(a, b, c), BY_LANE(vf64, fma(a[i], b[i], c[i])));
 }
 
-/* Fused only where that is fast. */
+/* a b + c, fused from AVX2 on, where FMA is an instruction. */
 ALWAYS_INLINE vf32 madd_f32(vf32 a, vf32 b, vf32 c) {
     return IF_AVX2(fma_f32(a, b, c), a * b + c);
 }
@@ -240,16 +274,17 @@ ALWAYS_INLINE vf64 madd_f64(vf64 a, vf64 b, vf64 c) {
     return IF_AVX2(fma_f64(a, b, c), a * b + c);
 }
 
-/* A polynomial in the vector x, from its coefficients with the highest power first. `multiply_add` is one of
- * the four functions above. */
+/* Horner's rule for a polynomial in the vector x. The coefficients come highest power first. `multiply_add`
+ * is an fma or a madd function. */
 #define HORNER(multiply_add, x, ...)                                                                         \
     ({                                                                                                       \
-        const __typeof__((x)[0]) terms_[] = {__VA_ARGS__};                                                   \
-        __typeof__(x) sum_ = SPLAT(__typeof__(x), terms_[0]);                                                \
-        _Pragma("GCC unroll 32") for (size_t i_ = 1; i_ < sizeof terms_ / sizeof terms_[0]; i_++) {          \
-            sum_ = multiply_add(sum_, x, SPLAT(__typeof__(x), terms_[i_]));                                  \
+        const __typeof__((x)[0]) coefficients_[] = {__VA_ARGS__};                                            \
+        __typeof__(x) acc_ = SPLAT(__typeof__(x), coefficients_[0]);                                         \
+        _Pragma("GCC unroll 32") for (size_t i_ = 1; i_ < sizeof coefficients_ / sizeof coefficients_[0];    \
+                                      i_++) {                                                                \
+            acc_ = multiply_add(acc_, x, SPLAT(__typeof__(x), coefficients_[i_]));                           \
         }                                                                                                    \
-        sum_;                                                                                                \
+        acc_;                                                                                                \
     })
 
 ALWAYS_INLINE vf32 sqrt_f32(vf32 a) {
@@ -260,7 +295,7 @@ ALWAYS_INLINE vf64 sqrt_f64(vf64 a) {
     return IF_X86(X86(sqrt_pd)(a), BY_LANE(vf64, sqrt(a[i])));
 }
 
-/* These four give `b` when either operand is NaN. */
+/* As on x86, these four return `b` if either operand is NaN, or if both are zeros. */
 ALWAYS_INLINE vf32 min_f32(vf32 a, vf32 b) {
     return IF_X86(X86(min_ps)(a, b), SELECT(a < b, a, b));
 }
@@ -282,17 +317,20 @@ ALWAYS_INLINE vu64 multiply_wide(vu64 a, vu64 b) {
     return IF_X86((vu64)X86(mul_epu32)((native)a, (native)b), (a & UINT32_MAX) * (b & UINT32_MAX));
 }
 
+/* ---- Shuffles and tests ---- */
+
 /* Exchanges the 32-bit halves of each 64-bit lane. */
 ALWAYS_INLINE vu64 swap_halves(vu64 a) {
-    return IF_X86((vu64)X86(shuffle_epi32)((native)a, 0xb1), a << 32 | a >> 32);
+    return IF_X86((vu64)X86(shuffle_epi32)((native)a, SHUFFLE_ORDER(1, 0, 3, 2)), a << 32 | a >> 32);
 }
 
-/* Exchanges neighbouring lanes: the parts of complex numbers. */
+/* Exchanges lanes 2i and 2i + 1: the real and imaginary parts of complex numbers. */
 ALWAYS_INLINE vf64 swap_pairs(vf64 a) {
-    return IF_X86((vf64)X86(shuffle_epi32)((native)a, 0x4e), BY_LANE(vf64, a[i ^ 1]));
+    return IF_X86((vf64)X86(shuffle_epi32)((native)a, SHUFFLE_ORDER(2, 3, 0, 1)), BY_LANE(vf64, a[i ^ 1]));
 }
 
-/* Exchanges neighbouring pieces of `bytes`, from 1 to half a vector. */
+/* Exchanges neighbouring groups of `bytes`, a power of two up to half a vector. This is the butterfly step of
+ * a horizontal reduction. */
 ALWAYS_INLINE vu8 swap_neighbours(vu8 a, int bytes) {
     switch (bytes) {
     case 1:
@@ -303,12 +341,12 @@ ALWAYS_INLINE vu8 swap_neighbours(vu8 a, int bytes) {
         return (vu8)swap_halves((vu64)a);
 #if VECTOR_BYTES == 64
     case 16:
-        return (vu8)_mm512_shuffle_i32x4((native)a, (native)a, 0xb1);
+        return (vu8)_mm512_shuffle_i32x4((native)a, (native)a, SHUFFLE_ORDER(1, 0, 3, 2));
     case 32:
-        return (vu8)_mm512_shuffle_i32x4((native)a, (native)a, 0x4e);
+        return (vu8)_mm512_shuffle_i32x4((native)a, (native)a, SHUFFLE_ORDER(2, 3, 0, 1));
 #elif VECTOR_BYTES == 32
     case 16:
-        return (vu8)_mm256_permute4x64_epi64((native)a, 0x4e);
+        return (vu8)_mm256_permute4x64_epi64((native)a, SHUFFLE_ORDER(2, 3, 0, 1));
 #endif
     default:
         return (vu8)swap_pairs((vf64)a);
@@ -325,8 +363,8 @@ ALWAYS_INLINE bool any_bit(vu8 a) {
 #endif
 }
 
-/* Within each 16 bytes, interleaves the elements of `size` bytes from the low or the high halves of a and b.
- */
+/* x86's unpack: within each piece, interleaves the `size`-byte elements from the low or the high halves of a
+ * and b. */
 ALWAYS_INLINE vu8 interleave(vu8 a, vu8 b, size_t size, bool high) {
 #ifdef X86
 #define UNPACK(bits)                                                                                         \

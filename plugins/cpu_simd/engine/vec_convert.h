@@ -1,9 +1,11 @@
-/* Between narrow elements in memory and 32-bit lanes. The results equal those of <tenon/kernel/convert.h>. */
+/* Widening loads into 32-bit lanes, and narrowing back. The results equal those of
+ * <tenon/kernel/convert.h>. */
 #ifndef CPU_SIMD_VEC_CONVERT_H
 #define CPU_SIMD_VEC_CONVERT_H
 
 #include "vec.h"
 
+/* Loads of a half and a quarter of a vector. */
 #if VECTOR_BYTES == 64
 #define HALF_AT(source) _mm256_loadu_si256((const __m256i *)(source))
 #define QUARTER_AT(source) _mm_loadu_si128((const __m128i *)(source))
@@ -12,7 +14,7 @@
 #define QUARTER_AT(source) _mm_loadl_epi64((const __m128i *)(source))
 #endif
 
-/* Each reads LANES32 elements. */
+/* Each widening load reads LANES32 elements. */
 ALWAYS_INLINE vu32 widen_u16(const void *source) {
     return (vu32)IF_AVX2(X86(cvtepu16_epi32)(HALF_AT(source)),
                          interleave(load_part(source, 8), (vu8){0}, 2, false));
@@ -34,7 +36,7 @@ ALWAYS_INLINE vu8 narrow_to_16(vu32 a, vu32 b) {
     return (vu8)_mm512_permutex2var_epi16((native)a, (native)BY_LANE(vu16, (uint16_t)(2 * i)), (native)b);
 #elif VECTOR_BYTES == 32
     return (vu8)_mm256_permute4x64_epi64(_mm256_packus_epi32((native)(a & 0xffff), (native)(b & 0xffff)),
-                                         0xd8);
+                                         SHUFFLE_ORDER(0, 2, 1, 3));
 #else
     return (vu8)IF_X86(_mm_packs_epi32((native)((vi32)(a << 16) >> 16), (native)((vi32)(b << 16) >> 16)),
                        BY_LANE(vu16, (uint16_t)(i < 4 ? a : b)[i % 4]));
@@ -46,7 +48,8 @@ ALWAYS_INLINE vu8 narrow_to_8(const vu32 parts[4]) {
 #ifdef X86
     native bytes = X86(packus_epi16)(X86(packs_epi32)((native)(parts[0] & 255), (native)(parts[1] & 255)),
                                      X86(packs_epi32)((native)(parts[2] & 255), (native)(parts[3] & 255)));
-    /* Packing works within each 16 bytes, so the groups of four are put back in order. */
+
+    /* The pack instructions work within each piece, so the groups of four bytes are put back in order. */
 #if VECTOR_BYTES == 64
     bytes =
         _mm512_permutexvar_epi32((native)(vu32){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}, bytes);
@@ -63,12 +66,17 @@ ALWAYS_INLINE vf32 widen_f16(const void *source) {
 #ifdef __AVX2__
     return X86(cvtph_ps)(HALF_AT(source));
 #else
+    enum { F16_MIN_NORMAL = 0x400, F16_INFINITY = 0x7c00, F16_EXPONENT_BIAS = 15 };
+    enum { REBIAS = (F32_EXPONENT_BIAS - F16_EXPONENT_BIAS) << F32_FRACTION_BITS };
     vu32 half = widen_u16(source);
-    vi32 magnitude = (vi32)(half & 0x7fff);
-    vi32 normal = (magnitude << 13) + 0x38000000 + ((magnitude >= 0x7c00) & 0x38000000);
+    vi32 magnitude = (vi32)(half & HALF_ABS_MASK);
+
+    /* Rebiasing twice takes the exponent of an infinity or a NaN to all ones. */
+    vi32 normal = (magnitude << (F32_FRACTION_BITS - F16_FRACTION_BITS)) + REBIAS +
+                  ((magnitude >= F16_INFINITY) & REBIAS);
     vi32 subnormal = (vi32)(__builtin_convertvector(magnitude, vf32) * 0x1p-24F);
-    vu32 sign = (half & 0x8000) << 16;
-    return (vf32)((vu32)SELECT(magnitude < 0x400, subnormal, normal) | sign);
+    vu32 sign = (half & HALF_SIGN_BIT) << 16;
+    return (vf32)((vu32)SELECT(magnitude < F16_MIN_NORMAL, subnormal, normal) | sign);
 #endif
 }
 
@@ -76,23 +84,26 @@ ALWAYS_INLINE vf32 widen_bf16(const void *source) {
     return (vf32)(widen_u16(source) << 16);
 }
 
-/* Maps 16-bit floats to integers in the same order, so that they need no widening. Both zeros give 0. */
+/* Maps 16-bit floats to integers in the same order, from sign and magnitude to two's complement, so that
+ * comparing them needs no widening. Both zeros give 0. */
 ALWAYS_INLINE vi16 order_key(vi16 x) {
-    return ((x & 0x7fff) ^ (x >> 15)) - (x >> 15);
+    return ((x & HALF_ABS_MASK) ^ (x >> 15)) - (x >> 15);
 }
 
+/* The bits of +infinity in f16 or bf16. */
 ALWAYS_INLINE int16_t half_infinity(tn_dtype dtype) {
     return dtype == TN_F16 ? 0x7c00 : 0x7f80;
 }
 
 ALWAYS_INLINE vi16 half_is_nan(vi16 x, tn_dtype dtype) {
-    return (x & 0x7fff) > half_infinity(dtype);
+    return (x & HALF_ABS_MASK) > half_infinity(dtype);
 }
 
-/* Not vcvtneps2bf16, which flushes subnormals. */
+/* Rounds to bf16, ties to even, in the low 16 bits of each lane. The instruction vcvtneps2bf16 is not used,
+ * because it flushes subnormals. */
 ALWAYS_INLINE vu32 bf16_bits(vf32 value) {
     vu32 bits = (vu32)value;
-    vu32 quiet_nan = bits | 0x400000;
+    vu32 quiet_nan = bits | 1 << (F32_FRACTION_BITS - 1);
     vu32 rounded = bits + 0x7fff + (bits >> 16 & 1);
     return SELECT(value != value, quiet_nan, rounded) >> 16;
 }
@@ -107,7 +118,7 @@ ALWAYS_INLINE vu8 narrow_to_f16(vf32 a, vf32 b) {
 #endif
 }
 
-/* LANES32 elements of f16, bf16 or f32. */
+/* Reads LANES32 elements of f16, bf16 or f32. */
 ALWAYS_INLINE vf32 load_as_f32(const void *source, tn_dtype dtype) {
     switch (dtype) {
     case TN_F16:
@@ -119,7 +130,7 @@ ALWAYS_INLINE vf32 load_as_f32(const void *source, tn_dtype dtype) {
     }
 }
 
-/* LANES32 elements of bool, i8, u8 or i32. */
+/* Reads LANES32 elements of bool, i8, u8 or i32. */
 ALWAYS_INLINE vi32 load_as_i32(const void *source, tn_dtype dtype) {
     switch (dtype) {
     case TN_I32:
@@ -133,21 +144,23 @@ ALWAYS_INLINE vi32 load_as_i32(const void *source, tn_dtype dtype) {
     }
 }
 
-/* The same, rounded, or LANES32 floats. */
+/* Reads LANES32 elements of any dtype that load_as_f32 or load_as_i32 takes. An i32 is rounded. */
 ALWAYS_INLINE vf32 load_any_as_f32(const void *source, tn_dtype dtype) {
     if (tn_dtype_is_float(dtype))
         return load_as_f32(source, dtype);
     return __builtin_convertvector(load_as_i32(source, dtype), vf32);
 }
 
-/* To f16 or bf16. */
+/* Rounds the lanes of a, then of b, to f16 or bf16. */
 ALWAYS_INLINE vu8 narrow_to_half(vf32 a, vf32 b, tn_dtype dtype) {
     if (dtype == TN_F16)
         return narrow_to_f16(a, b);
     return narrow_to_16(bf16_bits(a), bf16_bits(b));
 }
 
+/* Half-width vectors, with as many lanes as a vf64. */
 typedef VECTOR_OF(float, VECTOR_BYTES / 2) half_vf32;
+typedef VECTOR_OF(int32_t, VECTOR_BYTES / 2) half_vi32;
 
 /* Reads LANES64 elements. */
 ALWAYS_INLINE vf64 widen_f32(const void *source) {
@@ -184,7 +197,7 @@ ALWAYS_INLINE vf32 narrow_f64(const char *source) {
 
 /* Rounds to nearest, ties to even, and leaves the integer in the low bits. |value| must be below 2^22. */
 ALWAYS_INLINE vu32 round_to_low_bits(vf32 value) {
-    return (vu32)(value + 0x1.8p23F);
+    return (vu32)(value + ROUND_MAGIC_F32);
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* add, sub, mul and div. */
+/* add, sub, mul and div. f16 and bf16 are computed in f32. integer_div.c has the division of integers. */
 #include "../engine/map.h"
 #include "../engine/vec_convert.h"
 #include "integer_div.h"
@@ -31,26 +31,27 @@ ROW(sub_c64, BINARY(8), (vf32)load(a) - (vf32)load(b))
 ROW(add_c128, BINARY(16), (vf64)load(a) + (vf64)load(b))
 ROW(sub_c128, BINARY(16), (vf64)load(a) - (vf64)load(b))
 
-/* The real part of a times b, plus its imaginary part times (-b.im, b.re). */
-ALWAYS_INLINE vf32 product_c64(vu64 a, vu64 b) {
+/* a b = re(a) b + im(a) (i b), where i b = (-im(b), re(b)). Even lanes are real parts, and odd lanes
+ * imaginary. */
+ALWAYS_INLINE vf32 multiply_c64(vu64 a, vu64 b) {
     vi32 odd = BY_LANE(vi32, i % 2 ? -1 : 0);
     vf32 swapped = (vf32)swap_halves(a);
-    vf32 turned = (vf32)(swap_halves(b) ^ 0x80000000);
+    vf32 i_times_b = (vf32)(swap_halves(b) ^ 0x80000000);
     vf32 real = SELECT(odd, swapped, (vf32)a);
     vf32 imaginary = SELECT(odd, (vf32)a, swapped);
-    return real * (vf32)b + imaginary * turned;
+    return real * (vf32)b + imaginary * i_times_b;
 }
 
-ALWAYS_INLINE vf64 product_c128(vf64 a, vf64 b) {
+ALWAYS_INLINE vf64 multiply_c128(vf64 a, vf64 b) {
     vi64 odd = BY_LANE(vi64, i % 2 ? -1 : 0);
     vf64 real = SELECT(odd, swap_pairs(a), a);
     vf64 imaginary = SELECT(odd, a, swap_pairs(a));
-    vf64 turned = SELECT(odd, swap_pairs(b), -swap_pairs(b));
-    return real * b + imaginary * turned;
+    vf64 i_times_b = SELECT(odd, swap_pairs(b), -swap_pairs(b));
+    return real * b + imaginary * i_times_b;
 }
 
-ROW(mul_c64, BINARY(8), product_c64((vu64)load(a), (vu64)load(b)))
-ROW(mul_c128, BINARY(16), product_c128((vf64)load(a), (vf64)load(b)))
+ROW(mul_c64, BINARY(8), multiply_c64((vu64)load(a), (vu64)load(b)))
+ROW(mul_c128, BINARY(16), multiply_c128((vf64)load(a), (vf64)load(b)))
 
 #define INTEGERS(name) [I8] = name##_8, [U8] = name##_8, [I32] = name##_32, [I64] = name##_64
 #define FLOATS(name) [F16] = name##_f16, [BF16] = name##_bf16, [F32] = name##_f32, [F64] = name##_f64

@@ -1,3 +1,4 @@
+/* cast: y = x in the dtype of y. engine/convert.c has the kernels. */
 #include "../engine/convert.h"
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {

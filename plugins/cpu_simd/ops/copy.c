@@ -1,3 +1,4 @@
+/* copy: y = x, between any strides. */
 #include "../engine/map.h"
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {

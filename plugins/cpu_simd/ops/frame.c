@@ -1,15 +1,20 @@
-/* frame is a copy from a view of x whose frames overlap, so the engine does all of it. */
+/* frame: y[frame f, entry l] = x[f hop + l]. That is a copy from a strided view of x whose frames overlap, so
+ * the elementwise engine does all the work. */
 #include <tenon/kernel/frame.h>
 
 #include "../engine/map.h"
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
-    map_plan *NEW_PLAN(plan, call, prepared);
+    map_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
+    if (!plan)
+        return out_of_memory(call);
+
     tn_framing axes = {0};
     tn_framing_of(call->inputs[0], call->outputs[0], call->params, &axes);
     plan->loop = axes.rest;
     tn_loop_add(&plan->loop, axes.length, axes.entry_stride, axes.sample_stride, 0, 0);
     tn_loop_add(&plan->loop, axes.frames, axes.frame_stride, axes.hop * axes.sample_stride, 0, 0);
+
     plan->size[0] = plan->size[1] = tn_dtype_size(call->inputs[0]->dtype);
     map_finish(plan, 1);
     return TN_OK;

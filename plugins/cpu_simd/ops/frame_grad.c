@@ -1,18 +1,30 @@
-/* Write a sample's index as q * hop + r. Then dx[q, r] is the sum over j of dy[frame q - j, entry r + j *
- * hop], and falling j is rising f. Each term is a shifted copy of a rectangle of dy, so a tile of (q, r) is
- * summed a line at a time, along whichever of the two is contiguous in dy, and then copied or transposed into
- * dx. */
+/* frame_grad, which is overlap-add. Write a sample's index as q hop + r. Then
+ *
+ *     dx[q hop + r] = sum over j of dy[frame q - j, entry r + j hop]
+ *
+ * and j falls, so that the frames are added in rising order. For each j, the terms are a shifted rectangle of
+ * dy. So a tile of (q, r) is summed a line at a time, along whichever of q and r is contiguous in dy, and is
+ * then copied or transposed into dx. */
 #include <tenon/kernel/frame.h>
 
 #include "../engine/convert.h"
 #include "../engine/tile.h"
 #include "../engine/vec_convert.h"
 
-enum { TILE_LINE_BYTES = 4096, MAX_LINES = 256, TILE_BYTES = 512 << 10, TASK_BYTES = 256 << 10 };
+enum {
+    TILE_LINE_BYTES = 4096,
+    MAX_LINES = 256,
+    TILE_BYTES = 512 << 10,
+    TASK_BYTES = 256 << 10,
+    LINE_COUNT_MULTIPLE = 16, /* A tile's sides suit the vector transposes. */
+    LINE_LENGTH_MULTIPLE = 64,
+    SHORT_LINE = 8,
+};
 
-/* The terms come from memory. A row's argument is the distance in bytes to those of a later one. */
+/* Returns `terms`, after a prefetch. The kernels' argument is `distance`: the bytes to the next line's
+ * terms. */
 ALWAYS_INLINE const char *prefetched(const char *terms, int64_t distance) {
-    __builtin_prefetch((const void *)((uintptr_t)terms + (uintptr_t)distance), 0, 2);
+    prefetch_to_l2(terms, distance);
     return terms;
 }
 
@@ -24,9 +36,10 @@ ROW_WITH(add_f64, int64_t, BINARY(8), (vf64)load(a) + (vf64)load(prefetched(b, *
 
 typedef struct frame_grad_plan {
     tn_framing axes;
-    row_fn add, narrow; /* Of real parts. Only f16 and bf16 are narrowed. */
-    int64_t size, sum_size, parts;
-    bool along_q;
+    row_fn add, narrow;     /* Both work on real numbers. `narrow` is only for f16 and bf16. */
+    int64_t size, acc_size; /* Bytes of an element, and of its accumulator. */
+    int64_t parts;          /* 2 for a complex dtype. */
+    bool along_q;           /* A line runs along q, and not along r. */
     int64_t q_count, tile_q, tile_r, q_tiles, r_tiles, tiles, tiles_per_task;
     int64_t pitch, tile_bytes; /* Of a worker's tile in the workspace. */
 } frame_grad_plan;
@@ -35,12 +48,14 @@ typedef struct span {
     int64_t first, end;
 } span;
 
-/* Channels that follow each sample in both tensors act as samples of their own, which lengthens the lines. */
-static void absorb_channels(tn_framing *axes) {
+/* Where channels are interleaved in both tensors, each channel's value counts as a sample, which lengthens
+ * the lines. */
+static void coalesce_channels(tn_framing *axes) {
     tn_loop_axis *inner = &axes->rest.axes[0];
     if (inner->length * inner->stride[0] != axes->sample_stride ||
         inner->length * inner->stride[1] != axes->entry_stride || inner->length == 1)
         return;
+
     axes->samples *= inner->length;
     axes->length *= inner->length;
     axes->hop *= inner->length;
@@ -49,74 +64,87 @@ static void absorb_channels(tn_framing *axes) {
     inner->length = 1;
 }
 
-static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
-    tn_dtype dtype = call->inputs[0]->dtype;
-    tn_dtype real = tn_dtype_real(dtype);
-    frame_grad_plan *NEW_PLAN(plan, call, prepared);
-    tn_framing *axes = &plan->axes;
-    tn_framing_of(call->inputs[0], call->outputs[0], call->params, axes);
-    tn_loop_sort(&axes->rest, 0);
-    tn_loop_merge(&axes->rest);
-    absorb_channels(axes);
-    plan->size = tn_dtype_size(dtype);
-    plan->sum_size = max(plan->size, 4);
-    plan->parts = tn_dtype_is_complex(dtype) ? 2 : 1;
-    static const row_fn adds[SLOT_COUNT] = {
-        [F16] = add_f16, [BF16] = add_bf16, [F32] = add_f32, [F64] = add_f64};
-    plan->add = adds[slot_of(real)];
-    plan->narrow = plan->size == 2 ? converting_row(dtype, TN_F32) : NULL;
-
+static void choose_tiles(frame_grad_plan *plan) {
+    const tn_framing *axes = &plan->axes;
     plan->q_count = divide_up(axes->samples, axes->hop);
-    plan->along_q = plan->q_count >= 8 &&
-                    (tn_magnitude(axes->frame_stride) < tn_magnitude(axes->entry_stride) || axes->hop <= 8);
-    int64_t line_length, line_count;
-    if (plan->along_q) {
-        line_length = plan->q_count;
-        line_count = axes->hop;
-    } else {
-        line_length = axes->hop;
-        line_count = plan->q_count;
-    }
-    int64_t lines = even_piece(line_count, MAX_LINES, 16);
-    int64_t longest = min(TILE_LINE_BYTES / plan->sum_size, TILE_BYTES / plan->size / lines / 64 * 64);
-    int64_t line = even_piece(line_length, longest, 64);
+    bool frames_are_closer = tn_magnitude(axes->frame_stride) < tn_magnitude(axes->entry_stride);
+    plan->along_q = plan->q_count >= SHORT_LINE && (frames_are_closer || axes->hop <= SHORT_LINE);
+    int64_t line_length = plan->along_q ? plan->q_count : axes->hop;
+    int64_t line_count = plan->along_q ? axes->hop : plan->q_count;
+
+    /* A tile has `lines` lines of `line` elements. */
+    int64_t lines = even_piece(line_count, MAX_LINES, LINE_COUNT_MULTIPLE);
+    int64_t max_line_length =
+        min(TILE_LINE_BYTES / plan->acc_size,
+            TILE_BYTES / plan->size / lines / LINE_LENGTH_MULTIPLE * LINE_LENGTH_MULTIPLE);
+    int64_t line = even_piece(line_length, max_line_length, LINE_LENGTH_MULTIPLE);
     plan->tile_q = plan->along_q ? line : lines;
     plan->tile_r = plan->along_q ? lines : line;
+
     plan->q_tiles = divide_up(plan->q_count, plan->tile_q);
     plan->r_tiles = divide_up(axes->hop, plan->tile_r);
     plan->tiles = plan->q_tiles * plan->r_tiles * tn_loop_count(&axes->rest, 0);
     plan->tiles_per_task = divide_up(TASK_BYTES, line * lines * plan->size);
-    /* An odd number of cache lines, so that a column spreads over the cache's sets. */
-    plan->pitch = (divide_up(line * plan->size, 64) | 1) * 64;
+
+    /* The pitch is an odd number of cache lines, so that a column spreads over the cache's sets. */
+    plan->pitch = (divide_up(line * plan->size, CACHE_LINE) | 1) * CACHE_LINE;
     plan->tile_bytes = plan->pitch * lines;
+}
+
+static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
+    static const row_fn adds[SLOT_COUNT] = {
+        [F16] = add_f16, [BF16] = add_bf16, [F32] = add_f32, [F64] = add_f64};
+    frame_grad_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
+    if (!plan)
+        return out_of_memory(call);
+
+    tn_framing *axes = &plan->axes;
+    tn_framing_of(call->inputs[0], call->outputs[0], call->params, axes);
+    tn_loop_sort(&axes->rest, 0);
+    tn_loop_merge(&axes->rest);
+    coalesce_channels(axes);
+
+    tn_dtype dtype = call->inputs[0]->dtype;
+    plan->size = tn_dtype_size(dtype);
+    plan->acc_size = max(plan->size, sizeof(float));
+    plan->parts = tn_dtype_is_complex(dtype) ? 2 : 1;
+    plan->add = adds[slot_of(tn_dtype_real(dtype))];
+    plan->narrow = plan->size == 2 ? converting_row(dtype, TN_F32) : NULL;
+
+    choose_tiles(plan);
     prepared->workspace_size = (uint64_t)(plan->tile_bytes * call->host->threads(call->host));
     return TN_OK;
 }
 
-static void add_terms(const frame_grad_plan *plan, char *sums, const char *terms, int64_t stride,
+/* acc[i] += terms[i], for terms that lie `stride` bytes apart. */
+static void add_terms(const frame_grad_plan *plan, char *acc, const char *terms, int64_t stride,
                       int64_t count) {
-    _Alignas(64) char gathered[TILE_LINE_BYTES];
+    _Alignas(CACHE_LINE) char packed[TILE_LINE_BYTES];
     int64_t to_next_line = plan->along_q ? plan->axes.entry_stride : plan->axes.frame_stride;
     if (stride != plan->size) {
         to_next_line = 0;
-        strided_copy(gathered, plan->size, terms, stride, count, plan->size);
-        terms = gathered;
+        strided_copy(packed, plan->size, terms, stride, count, plan->size);
+        terms = packed;
     }
-    plan->add(OPERANDS(sums, sums, (char *)terms), count * plan->parts, &to_next_line, false);
+
+    plan->add(OPERANDS(acc, acc, (char *)terms), count * plan->parts, &to_next_line, 0);
 }
 
-/* One of `q` and `r` has a single value, and the other is the line. */
+/* Computes a line of a tile. One of the spans `q` and `r` is the line, and the other has a single value. */
 static void sum_line(const frame_grad_plan *plan, const char *dy, span q, span r, char *line) {
     const tn_framing *axes = &plan->axes;
-    _Alignas(64) char wide[TILE_LINE_BYTES];
-    bool narrows = plan->sum_size > plan->size;
-    char *sums = narrows ? wide : line;
+    _Alignas(CACHE_LINE) char wide[TILE_LINE_BYTES];
+    bool narrows = plan->acc_size > plan->size;
+    char *acc = narrows ? wide : line;
     int64_t count = (q.end - q.first) * (r.end - r.first);
-    memset(sums, 0, (size_t)(count * plan->sum_size));
+    memset(acc, 0, (size_t)(count * plan->acc_size));
+
+    /* The j for which frame q - j and entry r + j hop exist, somewhere on the line. */
     int64_t first_j = max(0, q.first - axes->frames + 1);
     int64_t last_j = -1;
     if (r.first < axes->length)
         last_j = min((axes->length - 1 - r.first) / axes->hop, q.end - 1);
+
     int64_t stride = plan->along_q ? axes->frame_stride : axes->entry_stride;
     for (int64_t j = last_j; j >= first_j; j--) {
         int64_t first_q = max(q.first, j);
@@ -124,31 +152,34 @@ static void sum_line(const frame_grad_plan *plan, const char *dy, span q, span r
         int64_t end_r = min(r.end, axes->length - j * axes->hop);
         const char *terms =
             dy + (first_q - j) * axes->frame_stride + (r.first + j * axes->hop) * axes->entry_stride;
-        add_terms(plan, sums + (first_q - q.first) * plan->sum_size, terms, stride,
+        add_terms(plan, acc + (first_q - q.first) * plan->acc_size, terms, stride,
                   (end_q - first_q) * (end_r - r.first));
     }
+
     if (narrows)
-        plan->narrow(OPERANDS(line, wide), count, NULL, false);
+        plan->narrow(OPERANDS(line, wide), count, NULL, 0);
 }
 
-/* The signal may end inside the last q. */
+/* Copies a finished tile to dx. The signal may end inside the last q, which is then copied separately. */
 static void write_tile(const frame_grad_plan *plan, char *dx, span q, span r, char *lines) {
     const tn_framing *axes = &plan->axes;
-    int64_t whole = min(q.end, axes->samples / axes->hop) - q.first;
-    int64_t rest = min(r.end, axes->samples % axes->hop) - r.first;
-    if (whole == 0 && rest <= 0)
+    int64_t whole_q = min(q.end, axes->samples / axes->hop) - q.first;
+    int64_t tail_r = min(r.end, axes->samples % axes->hop) - r.first;
+    if (whole_q == 0 && tail_r <= 0)
         return;
+
     tile source = tile_at(lines, plan->pitch, plan->size);
     if (plan->along_q)
         source = tile_at(lines, plan->size, plan->pitch);
     tile target = {.data = dx + (q.first * axes->hop + r.first) * axes->sample_stride,
                    .row_stride = axes->hop * axes->sample_stride,
                    .column_stride = axes->sample_stride};
-    tile_copy(target, source, whole, r.end - r.first, plan->size);
-    if (q.first + whole < q.end && rest > 0) {
-        target.data += whole * target.row_stride;
-        source.data += whole * source.row_stride;
-        tile_copy(target, source, 1, rest, plan->size);
+
+    tile_copy(target, source, whole_q, r.end - r.first, plan->size);
+    if (q.first + whole_q < q.end && tail_r > 0) {
+        target.data += whole_q * target.row_stride;
+        source.data += whole_q * source.row_stride;
+        tile_copy(target, source, 1, tail_r, plan->size);
     }
 }
 
@@ -158,6 +189,7 @@ static void sum_tiles(void *argument, int64_t task, int32_t worker) {
     char *lines = (char *)call->workspace + worker * plan->tile_bytes;
     int64_t first = task * plan->tiles_per_task;
     int64_t end = min(first + plan->tiles_per_task, plan->tiles);
+
     for (int64_t index = first; index < end; index++) {
         int64_t offsets[TN_LOOP_OPERANDS];
         tn_loop_offsets(&plan->axes.rest, 0, index / plan->r_tiles / plan->q_tiles, offsets);
@@ -165,6 +197,7 @@ static void sum_tiles(void *argument, int64_t task, int32_t worker) {
         span r = {.first = index % plan->r_tiles * plan->tile_r};
         q.end = min(q.first + plan->tile_q, plan->q_count);
         r.end = min(r.first + plan->tile_r, plan->axes.hop);
+
         const char *dy = (const char *)call->inputs[0]->data + offsets[1];
         span across = plan->along_q ? r : q;
         for (int64_t position = across.first; position < across.end; position++) {

@@ -1,17 +1,18 @@
-/* and, or, not and where. Any byte but 0 is true. */
+/* and, or, not and where. Any nonzero byte is true. */
 #include "../engine/map.h"
 #include "../engine/vec_convert.h"
 
-ROW(both, BINARY(1), (load(a) != 0) & (load(b) != 0) & 1)
-ROW(either, BINARY(1), ((load(a) | load(b)) != 0) & 1)
-ROW(is_false, UNARY(1, 1), (load(a) == 0) & 1)
-PREPARE_ROWS(and, [BOOL] = both)
-PREPARE_ROWS(or, [BOOL] = either)
-PREPARE_ROWS(not, [BOOL] = is_false)
+ROW(and_row, BINARY(1), (load(a) != 0) & (load(b) != 0) & 1)
+ROW(or_row, BINARY(1), ((load(a) | load(b)) != 0) & 1)
+ROW(not_row, UNARY(1, 1), (load(a) == 0) & 1)
+PREPARE_ROWS(and, [BOOL] = and_row)
+PREPARE_ROWS(or, [BOOL] = or_row)
+PREPARE_ROWS(not, [BOOL] = not_row)
 
-/* All ones in each element of `size` bytes whose condition is false. */
-ALWAYS_INLINE vu8 false_elements(const char *conditions, int64_t size) {
-    uint64_t few = 0;
+/* Widens a byte of condition for each `size`-byte element into a mask, which is all ones where it is
+ * false. */
+ALWAYS_INLINE vu8 false_mask(const char *conditions, int64_t size) {
+    uint64_t packed = 0;
     switch (size) {
     case 1:
         return (vu8)(load(conditions) == 0);
@@ -21,15 +22,16 @@ ALWAYS_INLINE vu8 false_elements(const char *conditions, int64_t size) {
     case 4:
         return (vu8)(widen_u8(conditions) == 0);
     default:
-        memcpy(&few, conditions, (size_t)(VECTOR_BYTES / size));
-        return (vu8)((SPLAT(vu64, few) & SPLAT(vu64, (uint64_t)255)
-                                             << LANE_NUMBERS(vu64) / (uint64_t)(size / 8) * 8) == 0);
+        /* The conditions fit a 64-bit word. Each lane gets a copy, and tests the byte of its element. */
+        memcpy(&packed, conditions, (size_t)(VECTOR_BYTES / size));
+        return (vu8)((SPLAT(vu64, packed) & SPLAT(vu64, (uint64_t)255)
+                                                << LANE_NUMBERS(vu64) / (uint64_t)(size / 8) * 8) == 0);
     }
 }
 
 #define WHERE_ROW(size)                                                                                      \
     ROW(where_##size, ((row_sizes){.out = (size), .a = 1, .b = (size), .c = (size)}),                        \
-        SELECT(false_elements(a, size), load(c), load(b)))
+        SELECT(false_mask(a, size), load(c), load(b)))
 WHERE_ROW(1)
 WHERE_ROW(2)
 WHERE_ROW(4)
@@ -37,7 +39,10 @@ WHERE_ROW(8)
 WHERE_ROW(16)
 
 static tn_status prepare_where(const tn_call *call, tn_prepared *prepared) {
-    map_plan *NEW_PLAN(plan, call, prepared);
+    map_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
+    if (!plan)
+        return out_of_memory(call);
+
     map_prepare(plan, call->outputs[0], call->inputs[0], call->inputs[1], call->inputs[2], 1);
     return TN_OK;
 }

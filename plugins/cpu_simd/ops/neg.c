@@ -1,3 +1,4 @@
+/* neg: y = -x. */
 #include "../engine/map.h"
 
 /* Integers wrap, so their sign does not matter. */
@@ -5,7 +6,7 @@ ROW(neg_8, UNARY(1, 1), -load(a))
 ROW(neg_32, UNARY(4, 4), -(vu32)load(a))
 ROW(neg_64, UNARY(8, 8), -(vu64)load(a))
 
-ROW(neg_half, UNARY(2, 2), (vu16)load(a) ^ 0x8000)
+ROW(neg_half, UNARY(2, 2), (vu16)load(a) ^ HALF_SIGN_BIT)
 ROW(neg_f32, UNARY(4, 4), -(vf32)load(a))
 ROW(neg_f64, UNARY(8, 8), -(vf64)load(a))
 ROW(neg_c64, UNARY(8, 8), -(vf32)load(a))

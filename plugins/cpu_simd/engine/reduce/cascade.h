@@ -1,49 +1,52 @@
-/* A float sum's error grows with the number of additions that a term passes through. So a line takes only a
- * block of folds, and blocks are added in pairs. At any length, that keeps an f32 sum within 1e-5 of the sum
- * of its terms' sizes. */
+/* Cascade (pairwise) summation of arrays of accumulators.
+ *
+ * A float sum's error grows with the number of additions that a term passes through. So the accumulators take
+ * only `leaf_steps` steps of input, which make a leaf, and the leaves are added as a binary tree. At any
+ * length, that keeps the error of an f32 sum within 1e-5 of the sum of the terms' magnitudes. */
 #ifndef CPU_SIMD_REDUCE_CASCADE_H
 #define CPU_SIMD_REDUCE_CASCADE_H
 
-#include "folds.h"
+#include "kernels.h"
 
 /* Set the first five fields, and zero the rest. */
 typedef struct cascade {
-    const fold_kernels *kernels;
-    char *line;
-    int64_t bytes; /* Of the line. */
-    char *levels;  /* Room for cascade_levels lines, or NULL where nothing is rounded. */
-    int64_t block_folds;
-    int64_t folds, blocks;
+    const reduce_kernels *kernels;
+    char *acc;
+    int64_t bytes; /* Of `acc`. */
+    char *levels;  /* Room for cascade_levels arrays like `acc`, or NULL if the reduction is exact. */
+    int64_t leaf_steps;
+    int64_t steps, leaves; /* Steps in the current leaf, and finished leaves. */
 } cascade;
 
-static inline int64_t cascade_levels(int64_t folds, int64_t block_folds) {
+static inline int64_t cascade_levels(int64_t steps, int64_t leaf_steps) {
     int64_t levels = 0;
-    for (int64_t blocks = (folds - 1) / block_folds; blocks > 0; blocks /= 2)
+    for (int64_t leaves = (steps - 1) / leaf_steps; leaves > 0; leaves /= 2)
         levels++;
     return levels;
 }
 
-/* Call it before each fold. Returns whether the line is empty.
+/* Call this before each step. Returns true if the step starts a leaf, and so must overwrite `acc`.
  *
- * It is like adding 1 to a binary number: level k holds the sum of 2^k blocks wherever bit k of `blocks` is
- * set. */
-static inline bool cascade_next_fold(cascade *sums) {
-    if (sums->levels && sums->folds == sums->block_folds) {
+ * The tree works like a binary counter: level k holds the sum of 2^k leaves if bit k of `leaves` is set. */
+static inline bool cascade_next_step(cascade *tree) {
+    if (tree->levels && tree->steps == tree->leaf_steps) {
+        /* Carry the full leaf up to the first free level. */
         int64_t level = 0;
-        for (; sums->blocks >> level & 1; level++)
-            sums->kernels->merge(sums->line, sums->levels + level * sums->bytes, sums->bytes);
-        memcpy(sums->levels + level * sums->bytes, sums->line, (size_t)sums->bytes);
-        sums->blocks++;
-        sums->folds = 0;
+        for (; tree->leaves >> level & 1; level++)
+            tree->kernels->merge(tree->acc, tree->levels + level * tree->bytes, tree->bytes);
+        memcpy(tree->levels + level * tree->bytes, tree->acc, (size_t)tree->bytes);
+
+        tree->leaves++;
+        tree->steps = 0;
     }
-    return sums->folds++ == 0;
+    return tree->steps++ == 0;
 }
 
-/* Leaves the whole sum in the line. */
-static inline void cascade_finish(const cascade *sums) {
-    for (int64_t level = 0; sums->blocks >> level; level++)
-        if (sums->blocks >> level & 1)
-            sums->kernels->merge(sums->line, sums->levels + level * sums->bytes, sums->bytes);
+/* Adds the pending levels, so that `acc` holds the whole sum. */
+static inline void cascade_finish(const cascade *tree) {
+    for (int64_t level = 0; tree->leaves >> level; level++)
+        if (tree->leaves >> level & 1)
+            tree->kernels->merge(tree->acc, tree->levels + level * tree->bytes, tree->bytes);
 }
 
 #endif

@@ -1,13 +1,13 @@
-/* The arithmetic of sums and maxima, on one vector of accumulators.
+/* The arithmetic of sums and maxima, on a vector of accumulators.
  *
- * A maximum compares keys: signed integers of the element's size that lie in the order of the values, with
- * NaN on top and +0 above -0. Sums of f16 and bf16 are f32. */
+ * Sums of f16 and bf16 accumulate in f32. A maximum compares keys: signed integers of the element's size that
+ * are ordered like the values, with NaN on top and +0 above -0. */
 #ifndef CPU_SIMD_REDUCE_LANES_H
 #define CPU_SIMD_REDUCE_LANES_H
 
 #include "../vec_convert.h"
 
-/* The last two are for means, whose sums may leave the dtype. */
+/* WIDE_SUM and SCALED_SUM are for means, whose sums may overflow the dtype. */
 typedef enum sum_form {
     ORDINARY_SUM,
     WIDE_SUM,  /* Of i32 terms, in i64. */
@@ -16,6 +16,7 @@ typedef enum sum_form {
 
 enum { SUM_SCALE_BITS = 64 };
 
+/* The reduction operator. Kernels pass it as a constant, so tests of its fields are compiled away. */
 typedef struct fold_kind {
     tn_dtype dtype;
     bool is_maximum;
@@ -32,8 +33,8 @@ ALWAYS_INLINE int64_t accumulator_lanes(fold_kind kind) {
     return VECTOR_BYTES / accumulator_size(kind);
 }
 
-/* In every lane of `size` bytes. */
-ALWAYS_INLINE vu8 repeat_bits(uint64_t bits, int64_t size) {
+/* Broadcasts the low `size` bytes of `bits`. */
+ALWAYS_INLINE vu8 splat_bits(uint64_t bits, int64_t size) {
     switch (size) {
     case 1:
         return SPLAT(vu8, (uint8_t)bits);
@@ -46,13 +47,14 @@ ALWAYS_INLINE vu8 repeat_bits(uint64_t bits, int64_t size) {
     }
 }
 
-/* Zero, or the lowest key. */
+/* The identity of the reduction: zero for a sum, and the lowest key for a maximum. */
 ALWAYS_INLINE vu8 neutral(fold_kind kind) {
     int64_t size = accumulator_size(kind);
-    return kind.is_maximum ? repeat_bits(1ULL << (8 * size - 1), size) : (vu8){0};
+    return kind.is_maximum ? splat_bits(1ULL << (8 * size - 1), size) : (vu8){0};
 }
 
-/* Negative floats count down, so their magnitudes are inverted. That is its own inverse. */
+/* Inverts the magnitude bits of negative floats, which orders all floats as signed integers. Applying it
+ * twice restores the floats. */
 ALWAYS_INLINE vu8 invert_negatives(vu8 bits, int64_t size) {
     if (size == 2)
         return bits ^ (vu8)((vu16)((vi16)bits >> 15) >> 1);
@@ -69,32 +71,33 @@ ALWAYS_INLINE vu8 add_to_lanes(vu8 lanes, int64_t amount, int64_t size) {
     return (vu8)((vu64)lanes + (uint64_t)amount);
 }
 
-/* The NaNs with a sign lie below -infinity. Moving all keys down by their number wraps them to the top. */
+/* The number of NaNs that have the sign bit. After invert_negatives they lie below -infinity, and subtracting
+ * this count from every key wraps them to the top. */
 ALWAYS_INLINE int64_t signed_nan_count(tn_dtype dtype) {
     switch (dtype) {
     case TN_F16:
-        return (1 << 10) - 1;
+        return (1 << F16_FRACTION_BITS) - 1;
     case TN_BF16:
-        return (1 << 7) - 1;
+        return (1 << BF16_FRACTION_BITS) - 1;
     case TN_F32:
-        return (1 << 23) - 1;
+        return (1 << F32_FRACTION_BITS) - 1;
     default:
-        return (1LL << 52) - 1;
+        return (1LL << F64_FRACTION_BITS) - 1;
     }
 }
 
-typedef VECTOR_OF(int32_t, VECTOR_BYTES / 2) half_vi32;
-
-/* Reads as many elements as a vector has accumulators. */
-ALWAYS_INLINE vu8 read_terms(fold_kind kind, const void *source) {
+/* Loads a sum's terms, widened or scaled: as many elements as a vector has accumulators. */
+ALWAYS_INLINE vu8 load_terms(fold_kind kind, const void *source) {
     if (kind.sum == WIDE_SUM) {
         half_vi32 narrow;
         memcpy(&narrow, source, sizeof narrow);
         return (vu8) __builtin_convertvector(narrow, vi64);
     }
+
     vu8 terms = tn_dtype_size(kind.dtype) == 2 ? (vu8)load_as_f32(source, kind.dtype) : load(source);
     if (kind.sum == ORDINARY_SUM)
         return terms;
+
     if (kind.dtype == TN_I64)
         return (vu8)((vi64)terms >> 32);
     if (kind.dtype == TN_F64)
@@ -102,12 +105,15 @@ ALWAYS_INLINE vu8 read_terms(fold_kind kind, const void *source) {
     return (vu8)((vf32)terms * ldexpf(1, -SUM_SCALE_BITS));
 }
 
+/* From elements to a sum's terms or a maximum's keys. to_elements converts back. */
 ALWAYS_INLINE vu8 to_accumulators(fold_kind kind, vu8 elements) {
     int64_t size = tn_dtype_size(kind.dtype);
     if (!kind.is_maximum)
-        return read_terms(kind, &elements);
+        return load_terms(kind, &elements);
     if (tn_dtype_is_float(kind.dtype))
         return add_to_lanes(invert_negatives(elements, size), -signed_nan_count(kind.dtype), size);
+
+    /* Flipping the top bit orders unsigned bytes as signed ones. */
     return kind.dtype == TN_U8 || kind.dtype == TN_BOOL ? elements ^ 0x80 : elements;
 }
 
@@ -118,29 +124,32 @@ ALWAYS_INLINE vu8 to_elements(fold_kind kind, vu8 accumulators) {
         memcpy(&accumulators, &narrow, sizeof narrow);
         return accumulators;
     }
+
     if (!kind.is_maximum)
         return size == 2 ? narrow_to_half((vf32)accumulators, (vf32)accumulators, kind.dtype) : accumulators;
+
     if (tn_dtype_is_float(kind.dtype))
         return invert_negatives(add_to_lanes(accumulators, signed_nan_count(kind.dtype), size), size);
     if (kind.dtype == TN_BOOL)
         return (vu8)(accumulators != 0x80) & 1;
-    return to_accumulators(kind, accumulators);
+    return to_accumulators(kind, accumulators); /* For integers, this is its own inverse. */
 }
 
-ALWAYS_INLINE vu8 read_lanes(fold_kind kind, const char *source) {
-    return kind.is_maximum ? to_accumulators(kind, load(source)) : read_terms(kind, source);
+ALWAYS_INLINE vu8 load_accumulators(fold_kind kind, const char *source) {
+    return kind.is_maximum ? to_accumulators(kind, load(source)) : load_terms(kind, source);
 }
 
-/* The lanes from `count` on are neutral. */
-ALWAYS_INLINE vu8 read_some_lanes(fold_kind kind, const char *source, int64_t count) {
-    int64_t size = tn_dtype_size(kind.dtype), bytes = count * size;
+/* Loads `count` elements. The other lanes hold the identity. */
+ALWAYS_INLINE vu8 load_accumulators_masked(fold_kind kind, const char *source, int64_t count) {
+    int64_t size = tn_dtype_size(kind.dtype);
+    int64_t bytes = count * size;
     vu8 lanes = to_accumulators(kind, size >= 4 ? load_words(source, bytes) : load_part(source, bytes));
     if (!kind.is_maximum)
         return lanes;
     return SELECT(LANE_NUMBERS(vi8) < (int8_t)bytes, lanes, neutral(kind));
 }
 
-ALWAYS_INLINE vu8 greater_keys(vu8 a, vu8 b, int64_t size) {
+ALWAYS_INLINE vu8 max_keys(vu8 a, vu8 b, int64_t size) {
 #define GREATER(type, name)                                                                                  \
     (vu8) IF_AVX2(X86(name)((native)a, (native)b), SELECT((type)a > (type)b, (type)a, (type)b))
     switch (size) {
@@ -160,9 +169,11 @@ ALWAYS_INLINE vu8 greater_keys(vu8 a, vu8 b, int64_t size) {
 #undef GREATER
 }
 
+/* a + b or max(a, b). Integer sums wrap. */
 ALWAYS_INLINE vu8 combine(fold_kind kind, vu8 a, vu8 b) {
     if (kind.is_maximum)
-        return greater_keys(a, b, accumulator_size(kind));
+        return max_keys(a, b, accumulator_size(kind));
+
     switch (kind.sum == WIDE_SUM ? TN_I64 : kind.dtype) {
     case TN_I32:
         return (vu8)((vu32)a + (vu32)b);

@@ -1,4 +1,4 @@
-/* The activations but relu, and the trigonometric functions. f16 and bf16 pass through f32. */
+/* Every activation except relu, and the trigonometric functions. f16 and bf16 are computed in f32. */
 #include "activations.h"
 
 #include "../../engine/converted.h"
@@ -10,7 +10,10 @@ typedef struct activation_plan {
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared, row_fn row, double argument,
                          int64_t cost) {
-    activation_plan *NEW_PLAN(plan, call, prepared);
+    activation_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
+    if (!plan)
+        return out_of_memory(call);
+
     const tn_tensor *second = call->input_count > 1 ? call->inputs[1] : NULL;
     tn_dtype dtype = call->inputs[0]->dtype;
     plan->row = (converted_row){.row = row,
@@ -21,6 +24,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared, row_fn row,
         plan->row.given[2] = dtype;
         plan->row.wanted[2] = working_dtype(dtype);
     }
+
     map_prepare(&plan->map, call->outputs[0], call->inputs[0], second, NULL, cost);
     return TN_OK;
 }
@@ -37,6 +41,7 @@ static const activation_rows *rows_for(const tn_call *call) {
     return FOR_DTYPE(activations, call->inputs[0]->dtype);
 }
 
+/* The work per byte, relative to a copy. */
 enum { FUNCTION_COST = 5 };
 
 #define PREPARE_FUNCTION(name)                                                                               \
@@ -51,8 +56,8 @@ PREPARE_FUNCTION(cos)
 PREPARE_FUNCTION(atan2)
 
 static tn_status prepare_gelu(const tn_call *call, tn_prepared *prepared) {
-    bool by_tanh = call->params[TN_ACTIVATION].i == TN_ACTIVATION_GELU_TANH;
-    return prepare(call, prepared, by_tanh ? rows_for(call)->gelu_by_tanh : rows_for(call)->gelu, 0,
+    bool uses_tanh = call->params[TN_ACTIVATION].i == TN_ACTIVATION_GELU_TANH;
+    return prepare(call, prepared, uses_tanh ? rows_for(call)->gelu_tanh : rows_for(call)->gelu, 0,
                    FUNCTION_COST);
 }
 

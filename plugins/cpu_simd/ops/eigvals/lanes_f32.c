@@ -1,3 +1,4 @@
+/* The solver for small f32 and c64 matrices. */
 #define REAL_BITS 32
 #include "lanes.h"
 

@@ -1,3 +1,4 @@
+/* The solver for small f64 and c128 matrices. */
 #define REAL_BITS 64
 #include "lanes.h"
 

@@ -1,4 +1,5 @@
-/* The steps for one group of matrices, from x to w. */
+/* The solver's steps for a group of matrices, from x to w, and the Householder reflector that both Hessenberg
+ * reductions use. */
 #ifndef CPU_SIMD_EIGVALS_SOLVE_H
 #define CPU_SIMD_EIGVALS_SOLVE_H
 
@@ -6,14 +7,16 @@
 #include "balance.h"
 #include "qr.h"
 
-/* Of the tensors' real parts. Only the large solver, which always works in double, takes either precision. */
+/* The dtype of the tensors' real parts. It is a constant in the lane solvers. The large solver always
+ * computes in double, and takes either precision. */
 ALWAYS_INLINE tn_dtype part_dtype_of(const eigvals_plan *plan) {
     if (LANES == 1)
         return plan->part_dtype;
     return REAL_BITS == 32 ? TN_F32 : TN_F64;
 }
 
-/* Lanes past `count` get zero matrices, which cost nothing. */
+/* Loads `count` matrices, with a matrix in each lane. The other lanes get zero matrices, which need no
+ * sweeps. */
 ALWAYS_INLINE void load_matrices(const tn_call *call, int64_t first, int64_t count, matrix h) {
     const eigvals_plan *plan = call->plan;
     const int64_t part_size = tn_dtype_size(part_dtype_of(plan));
@@ -21,6 +24,8 @@ ALWAYS_INLINE void load_matrices(const tn_call *call, int64_t first, int64_t cou
     char *x = call->inputs[0]->data;
     if (count < LANES)
         memset(h.entries, 0, (size_t)(h.n * width) * sizeof(real));
+
+    /* Dense matrices at a constant distance are a single transpose. */
     bool dense =
         plan->batch.column_stride == part_size * h.parts && plan->batch.row_stride == part_size * width;
     if (LANES > 1 && plan->batch.loop.rank <= 1 && dense) {
@@ -30,6 +35,7 @@ ALWAYS_INLINE void load_matrices(const tn_call *call, int64_t first, int64_t cou
                   part_size);
         return;
     }
+
     for (int lane = 0; lane < count; lane++) {
         int64_t offsets[TN_LOOP_OPERANDS];
         tn_loop_offsets(&plan->batch.loop, 0, first + lane, offsets);
@@ -43,11 +49,12 @@ ALWAYS_INLINE void load_matrices(const tn_call *call, int64_t first, int64_t cou
     }
 }
 
-ALWAYS_INLINE void store_values(const tn_call *call, int64_t first, int64_t count, const pair *values) {
+ALWAYS_INLINE void store_values(const tn_call *call, int64_t first, int64_t count, const cplx *values) {
     const eigvals_plan *plan = call->plan;
     const tn_dtype dtype = part_dtype_of(plan);
     const int64_t part_size = tn_dtype_size(dtype);
     char *w = call->outputs[0]->data;
+
     if (LANES > 1 && count == LANES && plan->batch.loop.rank == 1 &&
         plan->batch.value_stride == 2 * part_size) {
         int64_t matrix_stride = plan->batch.loop.axes[0].stride[0];
@@ -55,6 +62,7 @@ ALWAYS_INLINE void store_values(const tn_call *call, int64_t first, int64_t coun
                   tile_at(values, part_size, sizeof(real)), LANES, 2 * plan->batch.n, part_size);
         return;
     }
+
     for (int lane = 0; lane < count; lane++) {
         int64_t offsets[TN_LOOP_OPERANDS];
         tn_loop_offsets(&plan->batch.loop, 0, first + lane, offsets);
@@ -66,12 +74,14 @@ ALWAYS_INLINE void store_values(const tn_call *call, int64_t first, int64_t coun
     }
 }
 
+/* Notes the first failure, and writes the optional info output. */
 ALWAYS_INLINE void store_info(const tn_call *call, int64_t first, int64_t count, mask info,
                               uint64_t *first_failure) {
     const eigvals_plan *plan = call->plan;
     if (any(info))
         for (int lane = 0; lane < count; lane++)
             tn_eigvals_note(first_failure, first + lane, (int32_t)LANE(info, lane));
+
     if (!call->outputs[1])
         return;
     for (int lane = 0; lane < count; lane++) {
@@ -81,60 +91,73 @@ ALWAYS_INLINE void store_info(const tn_call *call, int64_t first, int64_t count,
     }
 }
 
-/* `values` has room for n. The reduction may use it as scratch. */
-ALWAYS_INLINE void solve_group(const tn_call *call, int64_t first, int64_t count, matrix h, pair *values,
-                               void (*reduce)(matrix h, pair *scratch),
+/* `values` has room for n eigenvalues. The Hessenberg reduction uses it as scratch. */
+ALWAYS_INLINE void solve_group(const tn_call *call, int64_t first, int64_t count, matrix h, cplx *values,
+                               void (*reduce_to_hessenberg)(matrix h, cplx *scratch),
                                void (*run_sweep)(matrix h, const sweep_state *sweep),
                                uint64_t *first_failure) {
     load_matrices(call, first, count, h);
     unscaling scales = balance(h);
-    reduce(h, values);
-    mask failed = iterate(h, run_sweep);
+    reduce_to_hessenberg(h, values);
+    mask failed = qr_iterate(h, run_sweep);
     read_eigenvalues(h, values);
+
+    /* Undo the balancing's scales. A failed lane gets NaNs. */
     for (int64_t k = 0; k < h.n; k++) {
-        real second = PICK(WHERE(EACH(k) < scales.coupled), scales.second, REAL(1));
-        pair value = scaled(scaled(values[k], second), scales.first);
+        real second = PICK(WHERE(INTEGER(k) < scales.coupled), scales.second, REAL(1));
+        cplx value = cscale(cscale(values[k], second), scales.first);
         /* Adding zero drops the sign of a zero. */
-        values[k] = choose(scales.finite & ~failed, (pair){value.re + ZERO, value.im + ZERO},
-                           (pair){REAL(NAN), REAL(NAN)});
+        values[k] = cselect(scales.finite & ~failed, (cplx){value.re + ZERO, value.im + ZERO},
+                            (cplx){REAL(NAN), REAL(NAN)});
     }
+
     mask info = (~scales.finite & TN_EIGVALS_NOT_FINITE) | (failed & TN_EIGVALS_NO_CONVERGENCE);
     store_values(call, first, count, values);
     store_info(call, first, count, info, first_failure);
 }
 
-/* The Householder reflector I - tau v v* that clears column k below the subdiagonal. It clears the column,
- * fills v from index k + 1 on, and returns tau, which is 0 in a lane whose column is clear already. */
+/* Finds the Householder reflector I - tau v v* that clears column k below the subdiagonal. With x as the
+ * column from row k + 1 on:
+ *
+ *     v = x + phase(x[0]) |x| e0,  tau = 2 / |v|^2
+ *
+ * It updates the column, fills v from index k + 1 on, and returns tau, which is 0 in a lane whose column is
+ * already clear. */
 ALWAYS_INLINE real householder(matrix h, int64_t k, matrix v) {
-    real rest = ZERO, squares = ZERO;
+    real below = ZERO, squares = ZERO;
     for (int64_t i = k + 2; i < h.n; i++)
-        rest = larger(rest, size_at(h, i, k));
-    mask active = WHERE(rest != ZERO);
-    real size = power_of_two(larger(rest, size_at(h, k + 1, k)));
-    real unit = reciprocal_of_power(size);
+        below = vmax(below, abs1_at(h, i, k));
+    mask active = WHERE(below != ZERO);
+
+    /* Move the column to v, scaled so that its squares neither overflow nor underflow. */
+    real scale = power_of_two(vmax(below, abs1_at(h, k + 1, k)));
+    real inv_scale = reciprocal_of_power(scale);
     for (int64_t i = k + 1; i < h.n; i++) {
-        pair x = scaled(entry(h, i, k), unit);
+        cplx x = cscale(entry(h, i, k), inv_scale);
         set_entry(v, 0, i, x);
         if (i > k + 1) {
-            squares = plus_square(squares, x, h.parts);
-            set_entry(h, i, k, (pair){ZERO, ZERO});
+            squares = add_abs_squared(squares, x, h.parts);
+            set_entry(h, i, k, (cplx){ZERO, ZERO});
         }
     }
-    pair head = entry(v, 0, k + 1);
-    pair phase = {signed_like(REAL(1), head.re), ZERO};
-    real norm = root(plus_square(squares, head, h.parts));
-    real head_size = magnitude(head.re);
+
+    cplx head = entry(v, 0, k + 1);
+    cplx phase = {with_sign_of(REAL(1), head.re), ZERO};
+    real norm = vsqrt(add_abs_squared(squares, head, h.parts));
+    real head_size = vabs(head.re);
     if (h.parts == 2) {
-        real head_scale = power_of_two(size_of(head));
-        pair normal = scaled(head, reciprocal_of_power(head_scale));
-        real modulus = root(madd(normal.re, normal.re, normal.im * normal.im));
-        phase = choose(WHERE(modulus != ZERO), scaled(normal, 1 / modulus), phase);
+        real head_scale = power_of_two(abs1(head));
+        cplx normal = cscale(head, reciprocal_of_power(head_scale));
+        real modulus = vsqrt(madd(normal.re, normal.re, normal.im * normal.im));
+        phase = cselect(WHERE(modulus != ZERO), cscale(normal, 1 / modulus), phase);
         head_size = modulus * head_scale;
     }
-    set_entry(v, 0, k + 1, scaled(phase, head_size + norm));
-    set_entry(h, k + 1, k, choose(active, scaled(phase, -norm * size), entry(h, k + 1, k)));
-    /* From v as it was rounded, so that the reflector stays unitary. */
-    return only(active, 2 / plus_square(squares, entry(v, 0, k + 1), h.parts));
+
+    set_entry(v, 0, k + 1, cscale(phase, head_size + norm));
+    set_entry(h, k + 1, k, cselect(active, cscale(phase, -norm * scale), entry(h, k + 1, k)));
+
+    /* tau comes from v as it was rounded, so that the reflector stays unitary. */
+    return only_where(active, 2 / add_abs_squared(squares, entry(v, 0, k + 1), h.parts));
 }
 
 #endif

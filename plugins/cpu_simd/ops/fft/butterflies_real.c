@@ -1,12 +1,17 @@
-/* The passes of a transform, by decimation in time. They go depth first, so that most work on what is in the
- * nearest cache. */
+/* The butterflies and passes of a mixed-radix FFT, by decimation in time, with a transform in each lane. A
+ * pass joins `radix` transforms Y_j of `span` points. With w_n = exp(-2 pi i / n):
+ *
+ *     X[k + m span] = sum over j of w_radix^(j m) (w_(radix span)^(j k) Y_j[k])
+ *
+ * The second factor is the twiddle. The passes recurse depth first, so that most of them work in the nearest
+ * cache. */
 #include "lanes.h"
 
-ALWAYS_INLINE vcomplex plus(vcomplex a, vcomplex b) {
+ALWAYS_INLINE vcomplex cadd(vcomplex a, vcomplex b) {
     return (vcomplex){a.re + b.re, a.im + b.im};
 }
 
-ALWAYS_INLINE vcomplex minus(vcomplex a, vcomplex b) {
+ALWAYS_INLINE vcomplex csub(vcomplex a, vcomplex b) {
     return (vcomplex){a.re - b.re, a.im - b.im};
 }
 
@@ -14,102 +19,121 @@ ALWAYS_INLINE vcomplex times_minus_i(vcomplex a) {
     return (vcomplex){a.im, -a.re};
 }
 
-ALWAYS_INLINE vcomplex plus_scaled(vcomplex sum, vcomplex a, real factor) {
+ALWAYS_INLINE vcomplex add_scaled(vcomplex sum, vcomplex a, real factor) {
     return (vcomplex){madd(a.re, SPLAT(vreal, factor), sum.re), madd(a.im, SPLAT(vreal, factor), sum.im)};
 }
 
 typedef enum twiddle_source { NO_TWIDDLES, SAME_IN_ALL_LANES, ONE_FOR_EACH_LANE } twiddle_source;
 
-/* A butterfly's inputs and outputs. There is no twiddle for the first input. */
-typedef struct wings {
+/* A butterfly's inputs, outputs and twiddles. Input 0 has no twiddle, so input i has twiddle i - 1. */
+typedef struct butterfly_io {
     const vcomplex *in;
     vcomplex *out;
     int64_t in_stride, out_stride;
     twiddle_source source;
     const scomplex *twiddles;
     const vcomplex *lane_twiddles;
-} wings;
+} butterfly_io;
 
-ALWAYS_INLINE vcomplex take(wings at, int64_t i) {
-    vcomplex value = at.in[i * at.in_stride];
-    if (at.source == NO_TWIDDLES || i == 0)
+ALWAYS_INLINE vcomplex load_twiddled(butterfly_io io, int64_t i) {
+    vcomplex value = io.in[i * io.in_stride];
+    if (io.source == NO_TWIDDLES || i == 0)
         return value;
-    return lanes_product(value, at.source == SAME_IN_ALL_LANES ? in_all_lanes(at.twiddles[i - 1])
-                                                               : at.lane_twiddles[i - 1]);
+
+    if (io.source == SAME_IN_ALL_LANES)
+        return vcomplex_mul(value, vcomplex_splat(io.twiddles[i - 1]));
+    return vcomplex_mul(value, io.lane_twiddles[i - 1]);
 }
 
-ALWAYS_INLINE void put_pair(wings at, int64_t i, int64_t other, vcomplex a, vcomplex b) {
-    at.out[i * at.out_stride] = plus(a, b);
-    at.out[other * at.out_stride] = minus(a, b);
+ALWAYS_INLINE void store_sum_and_difference(butterfly_io io, int64_t i, int64_t other, vcomplex a,
+                                            vcomplex b) {
+    io.out[i * io.out_stride] = cadd(a, b);
+    io.out[other * io.out_stride] = csub(a, b);
 }
 
-/* Of the inputs `first`, `first` + `step` and so on. */
-ALWAYS_INLINE void four_points(wings at, int64_t first, int64_t step, vcomplex result[4]) {
-    vcomplex a = take(at, first), c = take(at, first + 2 * step), even_sum = plus(a, c),
-             even_difference = minus(a, c);
-    vcomplex b = take(at, first + step), d = take(at, first + 3 * step), odd_sum = plus(b, d),
-             turned = times_minus_i(minus(b, d));
-    result[0] = plus(even_sum, odd_sum);
-    result[1] = plus(even_difference, turned);
-    result[2] = minus(even_sum, odd_sum);
-    result[3] = minus(even_difference, turned);
+/* The DFT of the four inputs `first`, `first` + `step`, ... */
+ALWAYS_INLINE void radix_4(butterfly_io io, int64_t first, int64_t step, vcomplex result[4]) {
+    vcomplex a = load_twiddled(io, first);
+    vcomplex c = load_twiddled(io, first + 2 * step);
+    vcomplex even_sum = cadd(a, c);
+    vcomplex even_difference = csub(a, c);
+
+    vcomplex b = load_twiddled(io, first + step);
+    vcomplex d = load_twiddled(io, first + 3 * step);
+    vcomplex odd_sum = cadd(b, d);
+    vcomplex rotated = times_minus_i(csub(b, d));
+
+    result[0] = cadd(even_sum, odd_sum);
+    result[1] = cadd(even_difference, rotated);
+    result[2] = csub(even_sum, odd_sum);
+    result[3] = csub(even_difference, rotated);
 }
 
-ALWAYS_INLINE void eight_points(wings at) {
-    const real half_root = (real)M_SQRT1_2;
+/* Two radix-4 butterflies, joined by the eighth roots of unity. */
+ALWAYS_INLINE void radix_8(butterfly_io io) {
+    const real sqrt_half = (real)M_SQRT1_2;
     vcomplex even[4], odd[4];
-    four_points(at, 1, 2, odd);
-    four_points(at, 0, 2, even);
-    put_pair(at, 0, 4, even[0], odd[0]);
-    put_pair(at, 2, 6, even[2], times_minus_i(odd[2]));
-    const vcomplex turned[] = {plus(odd[1], times_minus_i(odd[1])), minus(times_minus_i(odd[3]), odd[3])};
+    radix_4(io, 1, 2, odd);
+    radix_4(io, 0, 2, even);
+
+    store_sum_and_difference(io, 0, 4, even[0], odd[0]);
+    store_sum_and_difference(io, 2, 6, even[2], times_minus_i(odd[2]));
+
+    /* w_8 = (1 - i) sqrt(1/2), and w_8^3 = (-1 - i) sqrt(1/2). */
+    const vcomplex rotated[] = {cadd(odd[1], times_minus_i(odd[1])), csub(times_minus_i(odd[3]), odd[3])};
     UNROLLED for (int64_t i = 1; i < 4; i += 2) {
-        at.out[i * at.out_stride] = plus_scaled(even[i], turned[i / 2], half_root);
-        at.out[(i + 4) * at.out_stride] = plus_scaled(even[i], turned[i / 2], -half_root);
+        io.out[i * io.out_stride] = add_scaled(even[i], rotated[i / 2], sqrt_half);
+        io.out[(i + 4) * io.out_stride] = add_scaled(even[i], rotated[i / 2], -sqrt_half);
     }
 }
 
-/* Inputs j and radix - j meet the same cosine and opposite sines. */
-ALWAYS_INLINE void odd_points(wings at, int64_t radix, const scomplex *roots) {
-    vcomplex sums[LARGEST_RADIX / 2 + 1], differences[LARGEST_RADIX / 2 + 1], first = take(at, 0),
-                                                                              total = first;
+/* The DFT of any odd radix. Inputs j and radix - j have the same cosine and opposite sines, so the cosines
+ * multiply their sum, and the sines their difference. */
+ALWAYS_INLINE void radix_odd(butterfly_io io, int64_t radix, const scomplex *roots) {
+    vcomplex sums[MAX_RADIX / 2 + 1], differences[MAX_RADIX / 2 + 1];
+    vcomplex first = load_twiddled(io, 0);
+    vcomplex dc = first;
     _Pragma("GCC unroll 2") for (int64_t j = 1; j <= radix / 2; j++) {
-        vcomplex a = take(at, j), b = take(at, radix - j);
-        sums[j] = plus(a, b);
-        differences[j] = minus(a, b);
-        total = plus(total, sums[j]);
+        vcomplex a = load_twiddled(io, j);
+        vcomplex b = load_twiddled(io, radix - j);
+        sums[j] = cadd(a, b);
+        differences[j] = csub(a, b);
+        dc = cadd(dc, sums[j]);
     }
-    at.out[0] = total;
+    io.out[0] = dc;
+
     _Pragma("GCC unroll 2") for (int64_t k = 1; k <= radix / 2; k++) {
         vcomplex even = first, odd = {0};
         int64_t angle = 0;
         _Pragma("GCC unroll 2") for (int64_t j = 1; j <= radix / 2; j++) {
-            angle += angle + k < radix ? k : k - radix;
-            even = plus_scaled(even, sums[j], roots[angle].re);
-            odd = plus_scaled(odd, differences[j], roots[angle].im);
+            angle += angle + k < radix ? k : k - radix; /* j k mod radix. */
+            even = add_scaled(even, sums[j], roots[angle].re);
+            odd = add_scaled(odd, differences[j], roots[angle].im);
         }
-        put_pair(at, radix - k, k, even, times_minus_i(odd));
+        store_sum_and_difference(io, radix - k, k, even, times_minus_i(odd));
     }
 }
 
-/* `known` is the radix as a constant, or 0 for any odd one. */
-ALWAYS_INLINE void butterfly(int64_t known, wings at, int64_t radix, const scomplex *roots) {
-    if (known == 2) {
-        put_pair(at, 0, 1, take(at, 0), take(at, 1));
-    } else if (known == 4) {
+/* `fixed_radix` is the radix as a compile-time constant, or 0 for an odd radix that is known only at run
+ * time. */
+ALWAYS_INLINE void butterfly(int64_t fixed_radix, butterfly_io io, int64_t radix, const scomplex *roots) {
+    if (fixed_radix == 2) {
+        store_sum_and_difference(io, 0, 1, load_twiddled(io, 0), load_twiddled(io, 1));
+    } else if (fixed_radix == 4) {
         vcomplex result[4];
-        four_points(at, 0, 1, result);
+        radix_4(io, 0, 1, result);
         UNROLLED for (int64_t i = 0; i < 4; i++) {
-            at.out[i * at.out_stride] = result[i];
+            io.out[i * io.out_stride] = result[i];
         }
-    } else if (known == 8) {
-        eight_points(at);
+    } else if (fixed_radix == 8) {
+        radix_8(io);
     } else {
-        odd_points(at, known ? known : radix, roots);
+        radix_odd(io, fixed_radix ? fixed_radix : radix, roots);
     }
 }
 
-/* The first pass of `count` neighbouring transforms, whose signals start `step` apart. */
+/* The input of the first pass, for `count` sibling transforms whose signals start `step` apart. Reading them
+ * with strides takes the place of a digit-reversal permutation. */
 typedef struct first_pass {
     const vcomplex *signal;
     int64_t count, step;
@@ -122,55 +146,57 @@ typedef struct transform_setup {
     const vcomplex *lane_twiddles;
 } transform_setup;
 
-ALWAYS_INLINE void run_first_pass(int64_t known, twiddle_source source, const transform_setup *setup,
+ALWAYS_INLINE void run_first_pass(int64_t fixed_radix, twiddle_source source, const transform_setup *setup,
                                   vcomplex *values, const first_pass *first) {
     const scomplex *roots = table_at(setup->plan, setup->passes->roots);
-    const int64_t radix = known ? known : setup->passes->radix;
+    const int64_t radix = fixed_radix ? fixed_radix : setup->passes->radix;
     for (int64_t i = 0; i < first->count; i++)
-        butterfly(known,
-                  (wings){.in = first->signal + i * first->step,
-                          .out = values + i * radix,
-                          .in_stride = first->count * first->step,
-                          .out_stride = 1,
-                          .source = source,
-                          .lane_twiddles = setup->lane_twiddles},
+        butterfly(fixed_radix,
+                  (butterfly_io){.in = first->signal + i * first->step,
+                                 .out = values + i * radix,
+                                 .in_stride = first->count * first->step,
+                                 .out_stride = 1,
+                                 .source = source,
+                                 .lane_twiddles = setup->lane_twiddles},
                   radix, roots);
 }
 
-/* The passes before this one have span - 1 twiddles in all. */
-ALWAYS_INLINE void run_later_pass(int64_t known, twiddle_source source, const transform_setup *setup,
+/* A pass in place. Its lane twiddles start at span - 1, which is how many the earlier passes have in all. */
+ALWAYS_INLINE void run_later_pass(int64_t fixed_radix, twiddle_source source, const transform_setup *setup,
                                   const fft_pass *pass, vcomplex *values) {
     const scomplex *roots = table_at(setup->plan, pass->roots),
                    *twiddles = table_at(setup->plan, pass->twiddles);
     const vcomplex *lane_twiddles = setup->lane_twiddles;
-    const int64_t radix = known ? known : pass->radix, span = pass->span;
+    const int64_t radix = fixed_radix ? fixed_radix : pass->radix;
+    const int64_t span = pass->span;
+
     for (int64_t k = 0; k < span; k++) {
-        wings at = {
+        butterfly_io io = {
             .in = values + k, .out = values + k, .in_stride = span, .out_stride = span, .source = source};
         if (source == SAME_IN_ALL_LANES)
-            at.twiddles = twiddles + k * (radix - 1);
+            io.twiddles = twiddles + k * (radix - 1);
         else
-            at.lane_twiddles = lane_twiddles + span - 1 + k * (radix - 1);
-        butterfly(known, at, radix, roots);
+            io.lane_twiddles = lane_twiddles + span - 1 + k * (radix - 1);
+        butterfly(fixed_radix, io, radix, roots);
     }
 }
 
-ALWAYS_INLINE void run_pass(int64_t known, const transform_setup *setup, const fft_pass *pass,
+ALWAYS_INLINE void run_pass(int64_t fixed_radix, const transform_setup *setup, const fft_pass *pass,
                             vcomplex *values, const first_pass *first) {
     if (first && setup->lane_twiddles)
-        run_first_pass(known, ONE_FOR_EACH_LANE, setup, values, first);
+        run_first_pass(fixed_radix, ONE_FOR_EACH_LANE, setup, values, first);
     else if (first)
-        run_first_pass(known, NO_TWIDDLES, setup, values, first);
+        run_first_pass(fixed_radix, NO_TWIDDLES, setup, values, first);
     else if (setup->lane_twiddles)
-        run_later_pass(known, ONE_FOR_EACH_LANE, setup, pass, values);
+        run_later_pass(fixed_radix, ONE_FOR_EACH_LANE, setup, pass, values);
     else
-        run_later_pass(known, SAME_IN_ALL_LANES, setup, pass, values);
+        run_later_pass(fixed_radix, SAME_IN_ALL_LANES, setup, pass, values);
 }
 
-#define DEFINE_PASS(known)                                                                                   \
-    static void pass_of_##known(const transform_setup *setup, const fft_pass *pass, vcomplex *values,        \
-                                const first_pass *first) {                                                   \
-        run_pass(known, setup, pass, values, first);                                                         \
+#define DEFINE_PASS(fixed_radix)                                                                             \
+    static void pass_of_##fixed_radix(const transform_setup *setup, const fft_pass *pass, vcomplex *values,  \
+                                      const first_pass *first) {                                             \
+        run_pass(fixed_radix, setup, pass, values, first);                                                   \
     }
 DEFINE_PASS(0)
 DEFINE_PASS(2)
@@ -179,24 +205,31 @@ DEFINE_PASS(4)
 DEFINE_PASS(5)
 DEFINE_PASS(8)
 
-static void any_pass(const transform_setup *setup, const fft_pass *pass, vcomplex *values,
-                     const first_pass *first) {
-    static void (*const by_radix[LARGEST_RADIX + 1])(const transform_setup *, const fft_pass *, vcomplex *,
-                                                     const first_pass *) = {
+typedef void (*pass_fn)(const transform_setup *setup, const fft_pass *pass, vcomplex *values,
+                        const first_pass *first);
+
+/* `first` is NULL for every pass but the first. */
+static void dispatch_pass(const transform_setup *setup, const fft_pass *pass, vcomplex *values,
+                          const first_pass *first) {
+    static const pass_fn by_radix[MAX_RADIX + 1] = {
         [2] = pass_of_2, [3] = pass_of_3, [4] = pass_of_4, [5] = pass_of_5, [8] = pass_of_8};
-    (by_radix[pass->radix] ? by_radix[pass->radix] : pass_of_0)(setup, pass, values, first);
+    pass_fn run = by_radix[pass->radix] ? by_radix[pass->radix] : pass_of_0;
+    run(setup, pass, values, first);
 }
 
-/* All passes up to `last`, on every `step`-th point of the signal. */
-static void transform_part(const transform_setup *setup, int last, vcomplex *spectrum, const vcomplex *signal,
-                           int64_t step) {
+/* Runs passes 0 to `last`, on every `step`-th point of the signal. */
+static void transform_recursively(const transform_setup *setup, int last, vcomplex *spectrum,
+                                  const vcomplex *signal, int64_t step) {
     const fft_pass *pass = &setup->passes[last];
+
+    /* Transform the `radix` subsequences, and then join them. */
     if (last == 1)
-        any_pass(setup, setup->passes, spectrum,
-                 &(first_pass){.signal = signal, .count = pass->radix, .step = step});
+        dispatch_pass(setup, setup->passes, spectrum,
+                      &(first_pass){.signal = signal, .count = pass->radix, .step = step});
     for (int64_t i = 0; last > 1 && i < pass->radix; i++)
-        transform_part(setup, last - 1, spectrum + i * pass->span, signal + i * step, step * pass->radix);
-    any_pass(setup, pass, spectrum, NULL);
+        transform_recursively(setup, last - 1, spectrum + i * pass->span, signal + i * step,
+                              step * pass->radix);
+    dispatch_pass(setup, pass, spectrum, NULL);
 }
 
 void transform_lanes(const fft_plan *plan, const fft_passes *passes, const vcomplex *lane_twiddles,
@@ -205,7 +238,8 @@ void transform_lanes(const fft_plan *plan, const fft_passes *passes, const vcomp
     if (passes->count == 0)
         spectrum[0] = signal[0];
     else if (passes->count == 1)
-        any_pass(&setup, passes->passes, spectrum, &(first_pass){.signal = signal, .count = 1, .step = 1});
+        dispatch_pass(&setup, passes->passes, spectrum,
+                      &(first_pass){.signal = signal, .count = 1, .step = 1});
     else
-        transform_part(&setup, passes->count - 1, spectrum, signal, 1);
+        transform_recursively(&setup, passes->count - 1, spectrum, signal, 1);
 }

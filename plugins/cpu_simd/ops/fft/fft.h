@@ -1,14 +1,19 @@
-/* The Fourier transforms. Each comes down to a forward complex transform whose size has only small prime
- * factors: an even real signal is taken as pairs, and any other size becomes a convolution, by Bluestein's
- * identity.
+/* The plan of the Fourier transforms. Each comes down to a forward complex FFT, mixed-radix Cooley-Tukey,
+ * whose size has no prime factor above MAX_RADIX:
  *
- * Many lines are transformed a vector at a time, one in each lane. A long line, or one of few, is seen as a
- * matrix, whose columns and rows fill the lanes.
+ * - A real signal of even length is packed in pairs, as a complex signal of half the length.
+ * - A length with a larger prime factor becomes a convolution, by Bluestein's algorithm.
+ * - An inverse transform is the forward transform with the indices reversed.
+ *
+ * A line is a signal along the transformed axis. There are two paths. The batched path transforms a vector of
+ * lines at a time, with a line in each lane. The four-step path takes a single line as a matrix, and fills
+ * the lanes with its columns and then its rows. It is for long lines, and for calls with few lines.
  *
  * A line's bits must not depend on the path, since the number of lines chooses that. So up to
- * LONGEST_IN_LANES, a matrix does the very same passes: the first ones down its columns, and the others
- * across its rows, with a twiddle for each lane. A longer line is always a matrix. It takes two plain
- * transforms with twiddles between them, which need a far smaller table. */
+ * MAX_BATCHED_SIZE, the four-step path runs exactly the batched path's passes: the first passes down the
+ * columns, and the others across the rows, with a twiddle for each lane. A longer line always takes the
+ * four-step path, in its textbook form: two plain transforms with twiddles between them, which need a far
+ * smaller table. */
 #ifndef CPU_SIMD_FFT_H
 #define CPU_SIMD_FFT_H
 
@@ -18,21 +23,21 @@
 
 typedef enum fft_kind { COMPLEX_FORWARD, COMPLEX_INVERSE, REAL_FORWARD, REAL_INVERSE } fft_kind;
 
-enum { LARGEST_RADIX = 31, MAX_PASSES = 48, LONGEST_IN_LANES = 8192 };
+enum { MAX_RADIX = 31, MAX_PASSES = 48, MAX_BATCHED_SIZE = 8192 };
 
-/* The twiddle of a long line's column is the product of one for its block of so many columns, and one for its
- * place in the block. It is the same at every vector width. */
+/* In a long line, a column's twiddle is the product of a twiddle for its block of this many columns and a
+ * twiddle for its place in the block. The block is the same at every vector width. */
 enum { TWIDDLE_BLOCK = 16 };
 
-/* A pass joins `radix` transforms of `span` points. Tables are counted in complex numbers from the start of
- * the plan's. */
+/* A pass joins `radix` transforms of `span` points each. A table is given by its offset in the plan's
+ * `tables`, in complex numbers. */
 typedef struct fft_pass {
     int64_t radix, span;
-    int64_t twiddles; /* For each point, those of the radix - 1 later transforms. */
-    int64_t roots;    /* Of the radix. */
+    int64_t twiddles; /* For each of the `span` points, radix - 1 twiddles. */
+    int64_t roots;    /* The roots of unity of order `radix`. */
 } fft_pass;
 
-/* The first pass comes first. */
+/* A transform's passes, in the order that they run. */
 typedef struct fft_passes {
     int64_t size;
     int count;
@@ -42,42 +47,52 @@ typedef struct fft_passes {
 typedef struct fft_plan {
     fft_kind kind;
     int64_t n;
-    int64_t points; /* Of the complex transform: n, or half of it. */
-    int64_t size;   /* Of the one that is computed: the points, or the convolution's. */
+    int64_t points; /* Of the complex transform: n, or n / 2 for real pairs. */
+    int64_t size;   /* Of the FFT that is computed: `points`, or the size of Bluestein's convolution. */
     double scale;
 
-    /* A line of x has `inputs` elements that count. Operand 0 of the loop is y. */
+    /* Operand 0 of `lines` is y, and 1 is x. `inputs` elements of a line of x are read, and the signal is
+     * zero after them. Strides are in bytes, along a line. */
     tn_loop lines;
     int64_t inputs, outputs, x_stride, y_stride;
     bool x_is_complex;
 
-    bool as_matrix;
-    fft_passes down, across; /* Without a matrix, only the first, for the whole size. */
-    int64_t pair_twiddles, chirp, filter, lane_twiddles, block_twiddles, table_length;
+    bool is_four_step;
+    fft_passes down, across; /* The matrix's height and width. The batched path has only `down`. */
 
-    /* A matrix's own tasks are single if the lines are shared out. */
+    /* Offsets in `tables`, and its length, in complex numbers. */
+    int64_t split_twiddles;                /* For the split step of real pairs. */
+    int64_t chirp, filter;                 /* For Bluestein's algorithm. */
+    int64_t lane_twiddles, block_twiddles; /* For the four-step path. */
+    int64_t table_length;
+
+    /* `tasks` share the lines. The other two share a matrix, and are single tasks if the lines are shared. */
     task_split tasks, down_tasks, across_tasks;
     task_memory memory, lane_memory;
-    int64_t buffer_bytes, lane_buffer_bytes; /* Each memory has two such. */
-    _Alignas(64) char tables[];
+    int64_t buffer_bytes, lane_buffer_bytes; /* `memory` and `lane_memory` have two buffers each. */
+    _Alignas(CACHE_LINE) char tables[];
 } fft_plan;
 
-static inline bool takes_pairs(const fft_plan *plan) {
+static inline bool is_half_size(const fft_plan *plan) {
     return plan->points < plan->n;
 }
 
+static inline bool uses_bluestein(const fft_plan *plan) {
+    return plan->size != plan->points;
+}
+
 static inline bool is_long(const fft_plan *plan) {
-    return plan->size > LONGEST_IN_LANES;
+    return plan->size > MAX_BATCHED_SIZE;
 }
 
 typedef struct fft_path {
-    /* Computes the spectrum of the convolution's filter, in a workspace like a run's. */
+    /* Computes the spectrum of Bluestein's filter. `workspace` is a task's part of a run's workspace. */
     void (*make_filter)(const tn_host *host, fft_plan *plan, char *workspace);
 
-    tn_task_fn run_task; /* Its argument is the call. */
+    tn_task_fn run_task; /* The argument is the tn_call. */
 } fft_path;
 
-DECLARE_PER_REAL(fft_path, fft_in_lanes);
-DECLARE_PER_REAL(fft_path, fft_as_matrix);
+DECLARE_PER_REAL(fft_path, fft_batched);
+DECLARE_PER_REAL(fft_path, fft_four_step);
 
 #endif

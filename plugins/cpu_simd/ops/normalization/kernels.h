@@ -4,7 +4,7 @@
 
 #include "../../engine/rows/rows.h"
 
-/* The operands of a group. softmax has the first two. */
+/* The operands of a group. softmax has only X and Y. SUM is the output x + residual. */
 enum { X, Y, SCALE, BIAS, RESIDUAL, SUM, MEAN, INV_STD_DEV };
 
 typedef struct softmax_kernels {
@@ -14,7 +14,7 @@ typedef struct softmax_kernels {
 DECLARE_PER_REAL(softmax_kernels, softmaxes);
 
 typedef struct norm_arguments {
-    tn_dtype dtype;
+    tn_dtype dtype; /* Of the tensors, before staging. */
     double epsilon;
 } norm_arguments;
 

@@ -1,6 +1,9 @@
-/* softmax, log_softmax, layer_normalization and rms_normalization: their operands, as the row engine takes
- * them. */
+/* softmax, log_softmax, layer_normalization and rms_normalization: describes their operands to the row
+ * engine. softmax_real.c and norm_real.c have the kernels. */
 #include "kernels.h"
+
+/* The work per byte, relative to a copy. */
+enum { SOFTMAX_COST = 6, NORM_COST = 3 };
 
 static row_operand input(const tn_call *call, uint32_t index) {
     return (row_operand){.tensor = index < call->input_count ? call->inputs[index] : NULL,
@@ -28,11 +31,15 @@ static rows_problem problem_of(const tn_call *call) {
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared, int64_t first_axis, int64_t end_axis,
                          int64_t cost) {
-    rows_plan *NEW_PLAN(plan, call, prepared);
+    rows_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
+    if (!plan)
+        return out_of_memory(call);
+
     rows_problem problem = problem_of(call);
     problem.first_axis = (int32_t)first_axis;
     problem.end_axis = (int32_t)end_axis;
     problem.cost = cost;
+
     if (tn_tensor_count(call->inputs[0]) > 0)
         prepared->workspace_size = rows_prepare(call->host, plan, &problem);
     return TN_OK;
@@ -40,11 +47,11 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared, int64_t fir
 
 static tn_status prepare_softmax(const tn_call *call, tn_prepared *prepared) {
     int64_t axis = call->params[TN_SOFTMAX_AXIS].i;
-    return prepare(call, prepared, axis, axis + 1, 6);
+    return prepare(call, prepared, axis, axis + 1, SOFTMAX_COST);
 }
 
 static tn_status prepare_norm(const tn_call *call, tn_prepared *prepared) {
-    return prepare(call, prepared, call->params[TN_NORMALIZATION_AXIS].i, call->inputs[0]->rank, 3);
+    return prepare(call, prepared, call->params[TN_NORMALIZATION_AXIS].i, call->inputs[0]->rank, NORM_COST);
 }
 
 static tn_status run(const tn_call *call, group_kernel kernel, const void *arguments) {
@@ -67,10 +74,11 @@ static tn_status run_norm(const tn_call *call, group_kernel kernel) {
     return run(call, kernel, &arguments);
 }
 
-/* Empty rows still have statistics, which are NaN. */
 static tn_status layer_normalization(const tn_call *call) {
     if (tn_tensor_count(call->inputs[0]) > 0)
         return run_norm(call, FOR_DTYPE(norms, call->inputs[0]->dtype)->layer);
+
+    /* Empty rows still have statistics, which are NaN. */
     for (uint32_t i = 0; i < call->output_count; i++)
         for (int64_t p = 0; call->outputs[i] && p < tn_tensor_count(call->outputs[i]); p++)
             tn_store_float(tn_element_at(call->outputs[i], p), call->outputs[i]->dtype, NAN);

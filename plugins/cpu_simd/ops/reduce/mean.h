@@ -1,25 +1,28 @@
-/* From a line of sums to their means. A sum may overflow although its mean fits the dtype. The SCALED_SUM of
- * the same terms then gives what the plain sum has lost. */
+/* From accumulated sums to means. A sum may overflow although its mean fits the dtype. A second pass over the
+ * same terms, as a SCALED_SUM, then recovers what the plain sum lost. */
 #ifndef CPU_SIMD_REDUCE_MEAN_H
 #define CPU_SIMD_REDUCE_MEAN_H
 
 #include "../../engine/reduce/lanes.h"
 
-/* A sum of so many 32-bit numbers still fits 64 bits. */
+/* A sum of this many 32-bit numbers still fits 64 bits. */
 #define MAX_INTEGER_TERMS (INT64_C(1) << 32)
 
+/* x * 0 is NaN for an infinity or a NaN. */
 ALWAYS_INLINE vu8 finite_lanes(fold_kind kind, vu8 sums) {
     if (kind.dtype == TN_F64)
         return (vu8)((vf64)sums * 0 == 0);
     return (vu8)((vf32)sums * 0 == 0);
 }
 
-static inline bool sums_may_have_overflowed(fold_kind kind, const char *line, int64_t bytes) {
+/* An integer sum wraps without a trace, so it may always have overflowed. */
+static inline bool sums_may_have_overflowed(fold_kind kind, const char *acc, int64_t bytes) {
     if (tn_dtype_is_integer(kind.dtype))
         return true;
+
     vu8 not_finite = {0};
     for (int64_t done = 0; done < bytes; done += VECTOR_BYTES)
-        not_finite |= ~finite_lanes(kind, load(line + done));
+        not_finite |= ~finite_lanes(kind, load(acc + done));
     return any_bit(not_finite);
 }
 
@@ -29,20 +32,21 @@ ALWAYS_INLINE vu8 divided(fold_kind kind, vu8 sums, double divisor) {
     return (vu8)((vf32)sums / (float)divisor);
 }
 
-static inline void divide_float_sums(fold_kind kind, char *line, const char *scaled_line, int64_t bytes,
+static inline void divide_float_sums(fold_kind kind, char *acc, const char *scaled_acc, int64_t bytes,
                                      int64_t terms) {
     for (int64_t done = 0; done < bytes; done += VECTOR_BYTES) {
-        vu8 sums = load(line + done), means = divided(kind, sums, (double)terms);
-        if (scaled_line) {
-            vu8 rescued = divided(kind, load(scaled_line + done), ldexp((double)terms, -SUM_SCALE_BITS));
-            means = SELECT(finite_lanes(kind, sums), means, rescued);
+        vu8 sums = load(acc + done);
+        vu8 means = divided(kind, sums, (double)terms);
+        if (scaled_acc) {
+            vu8 from_scaled = divided(kind, load(scaled_acc + done), ldexp((double)terms, -SUM_SCALE_BITS));
+            means = SELECT(finite_lanes(kind, sums), means, from_scaled);
         }
-        store(line + done, means);
+        store(acc + done, means);
     }
 }
 
-/* The true sum is 2^32 times that of the high halves, plus that of the low halves. The second fits 64 bits,
- * so it is what the wrapped sum has beyond the first. */
+/* The exact sum is 2^32 times the sum of the terms' high halves, plus the sum of their low halves. The low
+ * halves' sum fits 64 bits, so it can be recovered from the wrapped sum. */
 static inline __int128 unwrapped_sum(int64_t wrapped, int64_t high_halves) {
     uint64_t low_halves = (uint64_t)wrapped - ((uint64_t)high_halves << 32);
     return (__int128)high_halves * (INT64_C(1) << 32) + low_halves;
@@ -57,13 +61,13 @@ static inline void divide_integer_sums(int64_t *sums, const int64_t *high_halves
     }
 }
 
-/* `scaled_line` may be NULL if no sum has overflowed. */
-static inline void divide_sums(fold_kind kind, char *line, const char *scaled_line, int64_t bytes,
+/* Replaces the sums in `acc` with means. `scaled_acc` may be NULL if no sum has overflowed. */
+static inline void divide_sums(fold_kind kind, char *acc, const char *scaled_acc, int64_t bytes,
                                int64_t terms) {
     if (tn_dtype_is_float(kind.dtype))
-        divide_float_sums(kind, line, scaled_line, bytes, terms);
+        divide_float_sums(kind, acc, scaled_acc, bytes, terms);
     else if (terms > 0)
-        divide_integer_sums((int64_t *)line, (const int64_t *)scaled_line, bytes / (int64_t)sizeof(int64_t),
+        divide_integer_sums((int64_t *)acc, (const int64_t *)scaled_acc, bytes / (int64_t)sizeof(int64_t),
                             terms);
 }
 

@@ -1,6 +1,13 @@
-/* How a reduction is cut up. A unit is a line of outputs: up to two kept axes of them. It takes the reduced
- * axes in folds, which a long reduction groups into parts. No cut of the reduced axes depends on the threads
- * or the kept axes, so neither do the bits of a sum. */
+/* How a reduction is blocked:
+ *
+ *     for each tile of outputs, on up to two kept axes:
+ *         for each split of the reduced axes, as in a split-K gemm:
+ *             for each step of the split:
+ *                 accumulate the step's runs by cascade summation
+ *             combine the split into the tile's accumulators
+ *
+ * Threads share the tiles, or the splits too if there are few tiles. No cut of the reduced axes depends on
+ * the threads or on the lengths of the kept axes, so neither do the bits of a sum. */
 #ifndef CPU_SIMD_REDUCE_PLAN_H
 #define CPU_SIMD_REDUCE_PLAN_H
 
@@ -8,37 +15,42 @@
 
 #include "../../engine/reduce/cascade.h"
 
-enum { LINE_BYTES = 8 << 10, GATHER_BYTES = 16 << 10 };
+enum {
+    MAX_ACC_BYTES = 8 << 10, /* A tile's accumulators. */
+    PACK_BYTES = 16 << 10    /* A packed block of input. */
+};
 
-/* An axis in `count` pieces of `length`, but for the last. */
+/* An axis cut into `count` pieces of `length`. The last piece may be shorter. */
 typedef struct axis_cut {
     int64_t length, count;
 } axis_cut;
 
 typedef struct reduce_plan {
     fold_kind kind;
-    const fold_kernels *kernels;
-    const fold_kernels *scaled_kernels; /* For a mean whose plain sum may overflow, or NULL. */
+    const reduce_kernels *kernels;
+    const reduce_kernels *scaled_kernels; /* For a mean whose plain sum may overflow, or NULL. */
     bool is_mean;
-    bool by_rows;
-    bool gathers; /* What the kernel wants contiguous is not. */
+    bool by_rows; /* The row kernel runs, and not the column kernel. */
+    bool packs;   /* The kernel's vectorised axis is strided in x, so each block is packed first. */
 
-    /* Axes 0 and 1 of each are cut. The kept ones are the width and the groups. The reduced ones are a run
-     * and the runs, and by columns a run has length 1. */
+    /* Axes 0 and 1 of each loop are cut, and named as in a reduce_block. The kept axes are the width and the
+     * groups. The reduced axes are a run's length and the runs. By columns, a run has length 1. */
     tn_reduction axes;
     axis_cut width, groups, length, runs;
-    int64_t runs_at_once; /* A kernel takes a fold's runs in blocks of so many, which changes no bit. */
+    int64_t block_runs; /* A kernel call takes this many of a step's runs, which changes no bit. */
 
-    int64_t units, folds, parts, block_folds;
-    bool shares_parts; /* The units are so few that a task is one part of one. */
+    int64_t tiles, steps, splits; /* `steps` counts those of one tile, over all its splits. */
+    int64_t leaf_steps;           /* See cascade.h. */
+    bool parallel_splits;         /* The tiles are so few that tasks share their splits. */
     task_split tasks;
     bool prefetches; /* The input comes from memory, and not from a cache. */
 
-    /* The workspace has the lines of shared parts, those of their scaled sums, and each worker's levels. */
-    int64_t line_bytes, parts_bytes, levels_offset, levels_bytes;
+    /* The workspace holds the accumulators of parallel splits, then those of their scaled sums, and then each
+     * worker's cascade levels. */
+    int64_t acc_bytes, splits_bytes, levels_offset, levels_bytes;
 } reduce_plan;
 
-/* Completes a plan that has its kind and kernels. Returns the size of the workspace. */
+/* Completes a plan that has its kind and kernels. Returns the workspace's size in bytes. */
 #define plan_reduction PER_ISA(plan_reduction)
 int64_t plan_reduction(const tn_call *call, reduce_plan *plan);
 

@@ -1,35 +1,46 @@
-/* sqrt, exp and log. The series are Taylor's, cut where the next term is below a tenth of the last place. */
+/* sqrt, exp and log. f16 and bf16 are computed in f32. */
 #include "../engine/map.h"
 #include "../engine/vec_convert.h"
 #include "../engine/vec_log.h"
 
-/* x = n ln 2 + r. The power of two is applied in halves, which reach the subnormals and infinity. */
+/* The work per byte, relative to a copy. */
+enum { COST = 4 };
+
+/* e^x = 2^n e^r, with n = round(x / ln 2) and r = x - n ln 2. The Taylor series of e^r is cut where the next
+ * term is below a tenth of an ulp. */
 ALWAYS_INLINE vf32 exp_f32(vf32 x) {
-    x = min_f32(SPLAT(vf32, 89.0F), max_f32(SPLAT(vf32, -104.0F), x));
-    vf32 shifted = madd_f32(x, SPLAT(vf32, (float)M_LOG2E), SPLAT(vf32, 0x1.8p23F));
-    vf32 n = shifted - 0x1.8p23F;
+    const float underflows = -104, overflows = 89;
+    x = min_f32(SPLAT(vf32, overflows), max_f32(SPLAT(vf32, underflows), x));
+
+    vf32 shifted = madd_f32(x, SPLAT(vf32, (float)M_LOG2E), SPLAT(vf32, ROUND_MAGIC_F32));
+    vf32 n = shifted - ROUND_MAGIC_F32;
     vf32 r = madd_f32(n, SPLAT(vf32, -LN2_LOW_F32), madd_f32(n, SPLAT(vf32, -LN2_HIGH_F32), x));
-    vf32 power = HORNER(madd_f32, r, 1 / 5040.0F, 1 / 720.0F, 1 / 120.0F, 1 / 24.0F, 1 / 6.0F, 0.5F, 1, 1);
+    vf32 exp_r = HORNER(madd_f32, r, 1 / 5040.0F, 1 / 720.0F, 1 / 120.0F, 1 / 24.0F, 1 / 6.0F, 0.5F, 1, 1);
+
 #if VECTOR_BYTES == 64
-    return _mm512_scalef_ps(power, n);
+    return _mm512_scalef_ps(exp_r, n);
 #else
-    vu32 biased = (vu32)shifted + 254;
+    /* 2^n is applied as two normal factors, whose product can be subnormal or infinite. */
+    vu32 biased = (vu32)shifted + 2 * F32_EXPONENT_BIAS;
     vu32 half = biased >> 1;
-    return power * (vf32)(half << 23) * (vf32)((biased - half) << 23);
+    return exp_r * (vf32)(half << F32_FRACTION_BITS) * (vf32)((biased - half) << F32_FRACTION_BITS);
 #endif
 }
 
 ALWAYS_INLINE vf64 exp_f64(vf64 x) {
-    x = min_f64(SPLAT(vf64, 710.0), max_f64(SPLAT(vf64, -746.0), x));
-    vf64 shifted = madd_f64(x, SPLAT(vf64, M_LOG2E), SPLAT(vf64, 0x1.8p52));
-    vf64 n = shifted - 0x1.8p52;
+    const double underflows = -746, overflows = 710;
+    x = min_f64(SPLAT(vf64, overflows), max_f64(SPLAT(vf64, underflows), x));
+
+    vf64 shifted = madd_f64(x, SPLAT(vf64, M_LOG2E), SPLAT(vf64, ROUND_MAGIC_F64));
+    vf64 n = shifted - ROUND_MAGIC_F64;
     vf64 r = madd_f64(n, SPLAT(vf64, -LN2_LOW_F64), madd_f64(n, SPLAT(vf64, -LN2_HIGH_F64), x));
-    vf64 power =
+    vf64 exp_r =
         HORNER(madd_f64, r, 1 / 6227020800.0, 1 / 479001600.0, 1 / 39916800.0, 1 / 3628800.0, 1 / 362880.0,
                1 / 40320.0, 1 / 5040.0, 1 / 720.0, 1 / 120.0, 1 / 24.0, 1 / 6.0, 0.5, 1, 1);
-    vu64 biased = (vu64)shifted + 2046;
+
+    vu64 biased = (vu64)shifted + 2L * F64_EXPONENT_BIAS;
     vu64 half = biased >> 1;
-    return power * (vf64)(half << 52) * (vf64)((biased - half) << 52);
+    return exp_r * (vf64)(half << F64_FRACTION_BITS) * (vf64)((biased - half) << F64_FRACTION_BITS);
 }
 
 #define IN_F32(function, dtype)                                                                              \
@@ -47,7 +58,7 @@ ALWAYS_INLINE vf64 exp_f64(vf64 x) {
             [F32] = name##_row_f32,                                                                          \
             [F64] = name##_row_f64,                                                                          \
         };                                                                                                   \
-        return map_prepare_row(call, prepared, rows[slot_of(call->inputs[0]->dtype)], 4);                    \
+        return map_prepare_row(call, prepared, rows[slot_of(call->inputs[0]->dtype)], COST);                 \
     }
 
 FUNCTION_ROWS(sqrt)
