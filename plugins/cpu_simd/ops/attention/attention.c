@@ -1,8 +1,8 @@
 /* Planning a call of attention. */
 #include "attention.h"
 
-#include "../../engine/product/pack.h"
-#include "../../engine/product/weights.h"
+#include "../../engine/gemm/pack.h"
+#include "../../engine/gemm/weights.h"
 
 /* A chunk's queries and sums stay in the second-level cache, beside a block of keys and values. */
 enum { CHUNK_BYTES = 160 << 10 };

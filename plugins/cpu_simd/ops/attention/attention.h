@@ -7,7 +7,7 @@
 #define CPU_SIMD_ATTENTION_H
 
 #include "../../engine/converted.h"
-#include "../../engine/product/product.h"
+#include "../../engine/gemm/gemm.h"
 
 enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP };
 enum { BATCH, HEADS, SEQUENCE, WIDTH };

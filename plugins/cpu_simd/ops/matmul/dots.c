@@ -1,6 +1,6 @@
 /* The path for a few outputs in each matrix. Each lane takes a dot product of its own, or one block of a long
  * one, whose blocks are then added in order. */
-#include "../../engine/product/lines.h"
+#include "../../engine/gemm/lines.h"
 #include "plan.h"
 
 typedef struct lane_group {

@@ -3,7 +3,7 @@
 #ifndef CPU_SIMD_MATMUL_PLAN_H
 #define CPU_SIMD_MATMUL_PLAN_H
 
-#include "../../engine/product/weights.h"
+#include "../../engine/gemm/weights.h"
 #include "shape.h"
 
 typedef struct blocks_plan {

@@ -2,7 +2,7 @@
 
 #include <tenon/kernel/axes.h>
 
-#include "../../engine/product/weights.h"
+#include "../../engine/gemm/weights.h"
 
 static const strided_axis unit_axis = {.length = 1};
 

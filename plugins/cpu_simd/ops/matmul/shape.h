@@ -4,7 +4,7 @@
 #define CPU_SIMD_MATMUL_SHAPE_H
 
 #include "../../engine/axis_list.h"
-#include "../../engine/product/lanes.h"
+#include "../../engine/gemm/arithmetic.h"
 
 /* The last four are those of linear and linear_integer. */
 enum { Y, LEFT, RIGHT, LEFT_ZERO, RIGHT_ZERO, LEFT_SCALE, RIGHT_SCALE, BIAS, RESIDUAL };

@@ -1,7 +1,7 @@
 /* The path for a small right factor. Operands that the kernel cannot take as they are pass through dense
  * buffers, a chunk at a time. */
 #include "../../engine/convert.h"
-#include "../../engine/product/small.h"
+#include "../../engine/gemm/small.h"
 #include "../../engine/tile.h"
 #include "plan.h"
 

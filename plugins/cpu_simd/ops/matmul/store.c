@@ -1,5 +1,5 @@
 /* From whole sums to the result. */
-#include "../../engine/ending.h"
+#include "../../engine/epilogue.h"
 #include "plan.h"
 
 static tile tile_of(const matmul_shape *shape, const position *place, int operand) {
