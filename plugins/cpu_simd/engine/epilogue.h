@@ -1,34 +1,39 @@
-/* The last step of linear, conv and the pools: from sums in f32 or f64, through a bias, an activation and a
- * residual, into y. Each step is rounded as the plain operator would round it in that precision. */
-#ifndef CPU_SIMD_ENGINE_EPILOGUE_H
-#define CPU_SIMD_ENGINE_EPILOGUE_H
+/* The epilogue of linear and conv, from accumulators in f32 or f64 to y:
+ *
+ *   y = activation(acc + bias) + residual      as linear has it
+ *   y = activation(acc + bias + residual)      with adds_residual_first, as conv has it
+ *
+ * Each operation is rounded to the accumulators' dtype, as the plain operator would round in that dtype. */
+#ifndef CPU_SIMD_EPILOGUE_H
+#define CPU_SIMD_EPILOGUE_H
 
 #include "converted.h"
 
-/* The tiles have that dtype and any strides. The data of an absent one is NULL. */
-typedef struct ending {
+/* The three tiles have `dtype` and any strides. The data of an absent bias or residual is NULL. */
+typedef struct epilogue {
     tn_dtype dtype;
     int activation;
     bool adds_residual_first;
     tile y, bias, residual;
-} ending;
+} epilogue;
 
-/* The sums may lie in y, and are overwritten. */
-#define apply_ending PER_ISA(apply_ending)
-void apply_ending(const ending *steps, row_view sums, int64_t rows, int64_t columns);
+/* `acc` may be y itself, and may be overwritten. */
+#define apply_epilogue PER_ISA(apply_epilogue)
+void apply_epilogue(const epilogue *post, row_view acc, int64_t rows, int64_t columns);
 
-/* ---- For ending.c alone: the same on rows in the sums' dtype. ---- */
+/* ---- The kernels that epilogue.c calls, on contiguous rows in the accumulators' dtype ---- */
 
-typedef struct ending_rows {
-    row_view sums, y, bias, before, after; /* The last two are the residual's places. */
+typedef struct epilogue_rows {
+    row_view acc, y, bias;
+    row_view residual_before, residual_after; /* Added before and after the activation. */
     int64_t rows, columns;
     bool bias_is_per_row;
-} ending_rows;
+} epilogue_rows;
 
-typedef struct ending_kernels {
-    void (*by_activation[TN_ACTIVATION_GELU_TANH + 1])(const ending_rows *work);
-} ending_kernels;
+typedef struct epilogue_kernels {
+    void (*by_activation[TN_ACTIVATION_GELU_TANH + 1])(const epilogue_rows *args);
+} epilogue_kernels;
 
-DECLARE_PER_REAL(ending_kernels, endings);
+DECLARE_PER_REAL(epilogue_kernels, epilogues);
 
 #endif

@@ -1,47 +1,57 @@
+/* The epilogue's kernels: y = activation(acc + bias + residual_before) + residual_after, without the terms
+ * that are absent. */
 #include "epilogue.h"
 #include "real_math.h"
 
-ALWAYS_INLINE vreal plus(vreal sum, const char *terms, int64_t offset, int64_t lanes) {
-    return terms ? sum + load_lanes(terms + offset, lanes) : sum;
+ALWAYS_INLINE vreal add_optional(vreal value, const char *terms, int64_t offset, int64_t lanes) {
+    return terms ? value + load_lanes(terms + offset, lanes) : value;
 }
 
-ALWAYS_INLINE void finish_vector(int activation, const ending_rows *row, int64_t column, int64_t lanes) {
+ALWAYS_INLINE void apply_to_vector(int activation, const epilogue_rows *row, int64_t column, int64_t lanes) {
     int64_t offset = column * REAL_SIZE;
-    vreal sum = load_lanes(row->sums.data + offset, lanes);
-    sum =
-        row->bias_is_per_row ? sum + *(const real *)row->bias.data : plus(sum, row->bias.data, offset, lanes);
-    vreal activated = activate(activation, plus(sum, row->before.data, offset, lanes));
-    store_lanes(row->y.data + offset, plus(activated, row->after.data, offset, lanes), lanes);
+    vreal value = load_lanes(row->acc.data + offset, lanes);
+    if (row->bias_is_per_row)
+        value += *(const real *)row->bias.data;
+    else
+        value = add_optional(value, row->bias.data, offset, lanes);
+
+    value = activate(activation, add_optional(value, row->residual_before.data, offset, lanes));
+    store_lanes(row->y.data + offset, add_optional(value, row->residual_after.data, offset, lanes), lanes);
 }
 
-ALWAYS_INLINE void step_down(row_view *operand) {
+ALWAYS_INLINE void next_row(row_view *operand) {
     if (operand->data)
         operand->data += operand->stride;
 }
 
-ALWAYS_INLINE void finish_rows(int activation, const ending_rows *work) {
-    for (ending_rows row = *work; row.rows > 0; row.rows--) {
+ALWAYS_INLINE void apply_to_rows(int activation, const epilogue_rows *args) {
+    for (epilogue_rows row = *args; row.rows > 0; row.rows--) {
         int64_t column = 0;
 #pragma GCC unroll 2
         for (; column + LANES <= row.columns; column += LANES)
-            finish_vector(activation, &row, column, LANES);
+            apply_to_vector(activation, &row, column, LANES);
         if (column < row.columns)
-            finish_vector(activation, &row, column, row.columns - column);
-        step_down(&row.sums);
-        step_down(&row.y);
-        step_down(&row.bias);
-        step_down(&row.before);
-        step_down(&row.after);
+            apply_to_vector(activation, &row, column, row.columns - column);
+
+        next_row(&row.acc);
+        next_row(&row.y);
+        next_row(&row.bias);
+        next_row(&row.residual_before);
+        next_row(&row.residual_after);
     }
 }
 
 #define DEFINE(name)                                                                                         \
-    static void finish_##name(const ending_rows *work) {                                                     \
-        finish_rows(TN_ACTIVATION_##name, work);                                                             \
+    static void epilogue_##name(const epilogue_rows *args) {                                                 \
+        apply_to_rows(TN_ACTIVATION_##name, args);                                                           \
     }
 DEFINE(NONE)
 DEFINE(RELU)
 DEFINE(GELU)
 DEFINE(GELU_TANH)
 
-const ending_kernels PER_REAL(endings) = {{finish_NONE, finish_RELU, finish_GELU, finish_GELU_TANH}};
+const epilogue_kernels PER_REAL(epilogues) = {
+    .by_activation = {[TN_ACTIVATION_NONE] = epilogue_NONE,
+                      [TN_ACTIVATION_RELU] = epilogue_RELU,
+                      [TN_ACTIVATION_GELU] = epilogue_GELU,
+                      [TN_ACTIVATION_GELU_TANH] = epilogue_GELU_TANH}};

@@ -1,90 +1,99 @@
-/* The product engine. It cuts a batch of products into blocks that fit the caches, and shares those among
- * tasks. An operator feeds it the factors, block by block, and finishes each block of sums while that is
- * still in the cache. pack.h has the usual ways to feed it. */
-#ifndef CPU_SIMD_ENGINE_GEMM_GEMM_H
-#define CPU_SIMD_ENGINE_GEMM_GEMM_H
+/* The gemm engine: C = A B for a batch of matrices, where A is m x k and B is k x n. matmul, linear and conv
+ * run on it. The operator supplies callbacks that pack A and B from any layout, and an epilogue.
+ *
+ *   for each block of C, mb x nc, shared among the threads                     gemm_run.c
+ *     for k0 in steps of kc
+ *       pack_b: kc x nc, as panels of nr columns, which stay in L2
+ *       for m0 in steps of mc                     (a band of the block)
+ *         pack_a: mc x kc, as rows
+ *         macrokernel:                                                         microkernel.c
+ *           for each MR rows of A, which stay in L1
+ *             for each panel of B
+ *               for each K_BLOCK of kc
+ *                 microkernel: acc[MR][nr] = 0, in registers
+ *                              for each k: acc += A[MR][k] B[k][nr]
+ *                              C = acc for the first K_BLOCK of k, and later C += acc
+ *         epilogue, after the last k0, while the band of C is still in the cache
+ *
+ * That is the loop nest of BLIS, with two changes. A stays row-major, so it can often be read in place, and
+ * the loop over rows is outside the loop over panels. For a small m, a gemv kernel stands in for the
+ * macrokernel.
+ *
+ * gemm_plan.c chooses mb, nc and kc. arithmetic.h defines the unit of k and the order of additions. */
+#ifndef CPU_SIMD_GEMM_GEMM_H
+#define CPU_SIMD_GEMM_GEMM_H
 
 #include "macrokernel.h"
 
-/* Which function of block.h multiplies the blocks. */
-typedef enum product_method { BY_TILES, BY_STRIPS, BY_COLUMNS } product_method;
+/* The largest mc. */
+enum { MC = 8 * MR };
 
-static inline void multiply_block_by(product_method method, const block_product *block) {
-    if (method == BY_TILES)
-        multiply_by_tiles(block);
-    else if (method == BY_STRIPS)
-        multiply_by_strips(block);
-    else
-        multiply_by_columns(block);
-}
-
-/* The rows that are fed and finished at once. */
-enum { BAND_ROWS = 8 * TILE_ROWS };
-
-/* No length is 0. */
-typedef struct product_problem {
-    product_type type;
-    product_method method;
-    int64_t matrices, rows, columns, steps;
-    bool b_is_constant;                      /* It was packed beforehand. */
-    bool buffers_a, buffers_b, buffers_sums; /* Whether each needs room in the workspace. */
-    int64_t extra_per_line; /* The operator's own bytes, for each row and column of a block. */
-} product_problem;
-
-typedef struct product_plan {
-    product_problem problem;
-    int64_t row_blocks, column_blocks;
-    task_split tasks;
-    int64_t max_rows, max_columns, slice_steps; /* Of a block, and of what is fed at once. */
-    task_memory memory;
-    int64_t a_offset, b_offset, sums_offset;
-    bool sums_are_far;
-} product_plan;
-
-/* Returns the size of the workspace. */
-#define product_prepare PER_ISA(product_prepare)
-int64_t product_prepare(product_plan *plan, const product_problem *problem, int32_t threads);
-
-/* Rows and columns of one matrix of the batch, and the steps that are being taken. */
-typedef struct product_block {
-    int64_t matrix;
-    int64_t top, rows, left, columns;
-    int64_t first_step, steps;
-    bool is_first_band;
-    char *row_extra,
-        *column_extra; /* The operator's own, from `top` and from `left`. They last for all steps. */
-} product_block;
-
-/* Each function gets the operator's `state`, and may be called from several threads at once. */
-typedef struct product_operands {
-    const void *state;
-
-    /* A feed gives the block where it lies, or packs it into `buffer`, which is as pack.h wants it. */
-    row_view (*feed_a)(const void *state, const product_block *block, char *buffer);
-    b_view (*feed_b)(const void *state, const product_block *block, char *buffer);
-
-    /* Optional. Multiplies a band in place of feed_a and the method, for an a that is not a matrix. */
-    void (*multiply)(const void *state, const product_block *band, const block_product *product);
-
-    /* Where the sums go, unless they are buffered. */
-    row_view (*place_sums)(const void *state, const product_block *block);
-
-    /* Optional. Called once for each band of sums, when they are whole. */
-    void (*finish)(const void *state, const product_block *block, row_view sums);
-} product_operands;
-
-#define product_run PER_ISA(product_run)
-void product_run(const tn_host *host, const product_plan *plan, const product_operands *operands,
-                 char *workspace);
-
-/* The multiply-adds of whole vectors that repay waking a thread. */
+/* The vector multiply-adds that repay waking a thread. */
 enum { MIN_TASK_WORK = 1 << 12 };
 
-/* Columns are cut at multiples of this. */
-static inline int64_t column_unit(const product_problem *problem) {
-    if (problem->method == BY_COLUMNS)
+/* No length is 0. */
+typedef struct gemm_problem {
+    gemm_type type;
+    gemm_method method;
+    int64_t matrices, m, n, k;
+    bool b_is_prepacked;
+    bool buffers_a, buffers_b, buffers_c; /* Whether each needs room in the workspace. */
+    int64_t scratch_per_line;             /* Bytes for the operator, per row and per column of a block. */
+} gemm_problem;
+
+/* n is cut at multiples of this. */
+static inline int64_t n_unit(const gemm_problem *problem) {
+    if (problem->method == GEMV_COL_MAJOR)
         return lane_count(problem->type);
-    return panel_columns(problem->type);
+    return gemm_nr(problem->type);
 }
+
+typedef struct gemm_plan {
+    gemm_problem problem;
+    int64_t m_blocks, n_blocks; /* In each matrix. */
+    task_split tasks;
+    int64_t mb, nc, kc; /* Of the largest block. */
+    task_memory memory;
+    int64_t a_offset, b_offset, c_offset;
+    bool c_is_cold; /* C is too large to be in the threads' L2 caches. */
+} gemm_plan;
+
+/* Returns the size of the workspace. */
+#define gemm_prepare PER_ISA(gemm_prepare)
+int64_t gemm_prepare(gemm_plan *plan, const gemm_problem *problem, int32_t threads);
+
+/* The part of one matrix that a callback works on: mc rows from m0, nc columns from n0, and kc from k0.
+ * pack_b and place_c get all the rows of a block, and the other callbacks get one band. */
+typedef struct gemm_block {
+    int64_t matrix;
+    int64_t m0, mc, n0, nc;
+    int64_t k0, kc;
+    bool is_first_band;
+
+    /* The operator's scratch, from row m0 and from column n0. It lasts through all the k0 of a block. */
+    char *row_scratch, *column_scratch;
+} gemm_block;
+
+/* Each callback gets `state`, and may be called from several threads at once. */
+typedef struct gemm_callbacks {
+    const void *state;
+
+    /* These pack into `buffer`, in the formats of pack.h. If the problem asks for no buffer, `buffer` is NULL
+     * and they return a view of the operand in place. */
+    row_view (*pack_a)(const void *state, const gemm_block *band, char *buffer);
+    b_view (*pack_b)(const void *state, const gemm_block *block, char *buffer);
+
+    /* Optional. Replaces pack_a and the method's macrokernel, for an A that is not a matrix in memory. */
+    void (*macrokernel)(const void *state, const gemm_block *band, const macrokernel_args *args);
+
+    /* Where the block of C lies. Not called if the problem buffers C. */
+    row_view (*place_c)(const void *state, const gemm_block *block);
+
+    /* Optional. Called once for each band of C, when all of k has been added. */
+    void (*epilogue)(const void *state, const gemm_block *band, row_view c);
+} gemm_callbacks;
+
+#define gemm_run PER_ISA(gemm_run)
+void gemm_run(const tn_host *host, const gemm_plan *plan, const gemm_callbacks *callbacks, char *workspace);
 
 #endif

@@ -1,103 +1,113 @@
-/* The loops over a product's blocks. */
-#include "pack.h"
+/* The outer loops of a gemm, down to the macrokernel. gemm.h shows the whole nest. */
 #include "gemm.h"
+#include "pack.h"
 
-typedef struct product_job {
-    const product_plan *plan;
-    const product_operands *operands;
+typedef struct gemm_job {
+    const gemm_plan *plan;
+    const gemm_callbacks *callbacks;
     char *workspace;
-} product_job;
+} gemm_job;
 
 /* NULL for a buffer that the problem did not ask for. */
 static char *buffer_at(char *memory, bool exists, int64_t offset) {
     return exists ? memory + offset : NULL;
 }
 
-/* The last band is not left with less than a tile. */
-static int64_t band_height(int64_t rows_left) {
-    if (rows_left <= BAND_ROWS)
+/* MC, or less where the last band would be left with fewer than MR rows. */
+static int64_t next_mc(int64_t rows_left) {
+    if (rows_left <= MC)
         return rows_left;
-    return rows_left < BAND_ROWS + TILE_ROWS ? BAND_ROWS - TILE_ROWS : BAND_ROWS;
+    return rows_left < MC + MR ? MC - MR : MC;
 }
 
-/* Takes the block's steps for all of its rows, a band at a time. */
-static void multiply_slice(const product_job *job, const product_block *block, row_view sums, char *memory) {
-    const product_plan *plan = job->plan;
-    const product_problem *problem = &plan->problem;
-    const product_operands *operands = job->operands;
-    block_product product = {
+/* Packs the block's B for one k0, and runs the loop over m0. */
+static void multiply_bands(const gemm_job *job, const gemm_block *block, row_view c, char *memory) {
+    const gemm_plan *plan = job->plan;
+    const gemm_problem *problem = &plan->problem;
+    const gemm_callbacks *callbacks = job->callbacks;
+    const bool is_last_k0 = block->k0 + block->kc == problem->k;
+
+    macrokernel_args args = {
         .type = problem->type,
-        .columns = block->columns,
-        .steps = block->steps,
-        .b = operands->feed_b(operands->state, block, buffer_at(memory, problem->buffers_b, plan->b_offset)),
-        .sums = sums,
-        .sums_are_far = plan->sums_are_far,
-        .continues = block->first_step > 0,
+        .nc = block->nc,
+        .kc = block->kc,
+        .b =
+            callbacks->pack_b(callbacks->state, block, buffer_at(memory, problem->buffers_b, plan->b_offset)),
+        .c = c,
+        .c_is_cold = plan->c_is_cold,
+        .accumulates = block->k0 > 0,
     };
-    bool is_last = block->first_step + block->steps == problem->steps;
-    product_block band = *block;
-    for (int64_t done = 0; done < block->rows; done += band.rows) {
-        band.top = block->top + done;
+
+    gemm_block band = *block;
+    for (int64_t done = 0; done < block->mc; done += band.mc) {
+        band.m0 = block->m0 + done;
+        band.mc = args.mc = next_mc(block->mc - done);
         band.is_first_band = done == 0;
-        band.rows = product.rows = band_height(block->rows - done);
-        band.row_extra = buffer_at(block->row_extra, problem->extra_per_line, done * problem->extra_per_line);
-        product.sums.data = sums.data + done * sums.stride;
-        if (operands->multiply) {
-            operands->multiply(operands->state, &band, &product);
+        band.row_scratch =
+            buffer_at(block->row_scratch, problem->scratch_per_line, done * problem->scratch_per_line);
+        args.c = from_row(c, done);
+
+        if (callbacks->macrokernel) {
+            callbacks->macrokernel(callbacks->state, &band, &args);
         } else {
-            product.a = operands->feed_a(operands->state, &band,
-                                         buffer_at(memory, problem->buffers_a, plan->a_offset));
-            multiply_block_by(problem->method, &product);
+            char *buffer = buffer_at(memory, problem->buffers_a, plan->a_offset);
+            args.a = callbacks->pack_a(callbacks->state, &band, buffer);
+            run_macrokernel(problem->method, &args);
         }
-        if (is_last && operands->finish)
-            operands->finish(operands->state, &band, product.sums);
-        product.b.next = NULL;
+        if (is_last_k0 && callbacks->epilogue)
+            callbacks->epilogue(callbacks->state, &band, args.c);
+
+        /* Only the first band prefetches the next block of B. */
+        args.b.next = NULL;
     }
 }
 
-static product_block block_at(const product_plan *plan, int64_t index) {
-    const product_problem *problem = &plan->problem;
-    int64_t across = index % plan->column_blocks;
-    int64_t down = index / plan->column_blocks % plan->row_blocks;
-    product_block block = {
-        .matrix = index / plan->column_blocks / plan->row_blocks,
-        .top = piece_start(problem->rows, 1, plan->row_blocks, down),
-        .left = piece_start(problem->columns, column_unit(problem), plan->column_blocks, across),
+/* Blocks are numbered in the order of matrix, m0 and n0. */
+static gemm_block block_at(const gemm_plan *plan, int64_t index) {
+    const gemm_problem *problem = &plan->problem;
+    int64_t n_index = index % plan->n_blocks;
+    int64_t m_index = index / plan->n_blocks % plan->m_blocks;
+
+    gemm_block block = {
+        .matrix = index / plan->n_blocks / plan->m_blocks,
+        .m0 = piece_start(problem->m, 1, plan->m_blocks, m_index),
+        .n0 = piece_start(problem->n, n_unit(problem), plan->n_blocks, n_index),
     };
-    block.rows = piece_start(problem->rows, 1, plan->row_blocks, down + 1) - block.top;
-    block.columns =
-        piece_start(problem->columns, column_unit(problem), plan->column_blocks, across + 1) - block.left;
+    block.mc = piece_start(problem->m, 1, plan->m_blocks, m_index + 1) - block.m0;
+    block.nc = piece_start(problem->n, n_unit(problem), plan->n_blocks, n_index + 1) - block.n0;
     return block;
 }
 
-static void multiply_block(const product_job *job, int64_t index, char *memory) {
-    const product_plan *plan = job->plan;
-    const product_problem *problem = &plan->problem;
-    product_block block = block_at(plan, index);
-    block.row_extra = buffer_at(memory, problem->extra_per_line, 0);
-    block.column_extra = buffer_at(memory, problem->extra_per_line, plan->max_rows * problem->extra_per_line);
-    row_view sums;
-    if (problem->buffers_sums)
-        sums = (row_view){.data = memory + plan->sums_offset,
-                          .stride = sum_row_stride(problem->type, block.columns)};
+/* The loop over k0. */
+static void multiply_block(const gemm_job *job, int64_t index, char *memory) {
+    const gemm_plan *plan = job->plan;
+    const gemm_problem *problem = &plan->problem;
+    gemm_block block = block_at(plan, index);
+    block.row_scratch = buffer_at(memory, problem->scratch_per_line, 0);
+    block.column_scratch = buffer_at(memory, problem->scratch_per_line, plan->mb * problem->scratch_per_line);
+
+    row_view c;
+    if (problem->buffers_c)
+        c = (row_view){.data = memory + plan->c_offset, .stride = buffered_c_stride(problem->type, block.nc)};
     else
-        sums = job->operands->place_sums(job->operands->state, &block);
-    for (; block.first_step < problem->steps; block.first_step += plan->slice_steps) {
-        block.steps = min(problem->steps - block.first_step, plan->slice_steps);
-        multiply_slice(job, &block, sums, memory);
+        c = job->callbacks->place_c(job->callbacks->state, &block);
+
+    for (; block.k0 < problem->k; block.k0 += plan->kc) {
+        block.kc = min(problem->k - block.k0, plan->kc);
+        multiply_bands(job, &block, c, memory);
     }
 }
 
 static void run_task(void *argument, int64_t task, int32_t worker) {
-    const product_job *job = argument;
-    const product_plan *plan = job->plan;
+    const gemm_job *job = argument;
+    const gemm_plan *plan = job->plan;
     char *memory = memory_of_task(&plan->memory, job->workspace, task, worker);
+
     for (piece_range blocks = pieces_of_task(plan->tasks, task); blocks.first < blocks.end; blocks.first++)
         multiply_block(job, blocks.first, memory);
 }
 
-void product_run(const tn_host *host, const product_plan *plan, const product_operands *operands,
-                 char *workspace) {
-    product_job job = {.plan = plan, .operands = operands, .workspace = workspace};
+void gemm_run(const tn_host *host, const gemm_plan *plan, const gemm_callbacks *callbacks, char *workspace) {
+    gemm_job job = {.plan = plan, .callbacks = callbacks, .workspace = workspace};
     run_tasks(host, plan->tasks.count, run_task, &job);
 }

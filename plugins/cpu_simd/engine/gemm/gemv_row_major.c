@@ -1,121 +1,137 @@
-/* The kernel for few rows. It reads b once, where it lies, in strips of many vectors. */
+/* gemv for a few rows of A, and a B that is row-major or in panels. B is read in place, and each lane is one
+ * column of C.
+ *
+ *   for each sweep of k                    K_BLOCK, or SWEEP_K for a wide row-major B
+ *     for each GEMV_MR rows of A
+ *       for each GEMV_VECTORS vectors of columns, and then fewer
+ *         for each k of the sweep: acc[i][j] += A[i][k] B[k][j]
+ *
+ * A sweep that ends within a K_BLOCK leaves its accumulators in a buffer, and the next sweep resumes them. */
 #include "macrokernel.h"
 
 enum {
-    STRIP_ROWS = 3,
-    STEPS_PER_SWEEP = 8, /* Of a row-major b. The processor follows only so many streams at once. */
+    GEMV_MR = 3,
+    SWEEP_K = 8, /* Each row of a wide B is a stream, and the hardware prefetcher follows only so many. */
 };
 
-typedef struct strip_work {
+typedef struct sweep_args {
     const char *a;
     int64_t a_stride;
     b_view b;
-    int64_t columns, steps;
-    row_view start; /* The sums of this block's earlier steps, or NULL. */
-    row_view target;
-    bool adds;
-} strip_work;
+    int64_t nc, kc;
+    row_view resumed; /* The accumulators to start from. Its data is NULL to start from zero. */
+    row_view c;
+    bool accumulates;
+} sweep_args;
 
-typedef vu8 strip_sums[STRIP_ROWS][STRIP_VECTORS];
+typedef vu8 acc_tile[GEMV_MR][GEMV_VECTORS];
 
-/* The bytes from the start of a row of b. */
-ALWAYS_INLINE int64_t column_offset(product_type type, const b_view *b, int64_t column) {
-    return column / panel_columns(type) * b->panel_stride + column % panel_columns(type) * b_step_size(type);
+/* The bytes from B[k][0] to B[k][column]. */
+ALWAYS_INLINE int64_t column_offset(gemm_type type, const b_view *b, int64_t column) {
+    return column / gemm_nr(type) * b->panel_stride + column % gemm_nr(type) * b_unit_size(type);
 }
 
-/* `lanes` is less than a vector's only in a strip of one vector. */
-ALWAYS_INLINE void take_step(product_type type, int rows, int vectors, int64_t lanes, strip_sums sums,
-                             const strip_work *work, const char *a, const char *b) {
-    UNROLLED for (int64_t i = 0; i < vectors; i++) {
-        const char *source = b + column_offset(type, &work->b, i * lane_count(type));
-        vu8 values = vectors > 1 ? load_b(type, source) : load_b_part(type, source, lanes);
+/* One k. `lanes` is less than a whole vector only if `vectors` is 1. */
+ALWAYS_INLINE void rank1_update(gemm_type type, int mr, int vectors, int64_t lanes, acc_tile acc,
+                                const sweep_args *args, const char *a, const char *b) {
+    UNROLLED for (int64_t j = 0; j < vectors; j++) {
+        const char *source = b + column_offset(type, &args->b, j * lane_count(type));
+        vu8 b_values = vectors > 1 ? load_b(type, source) : load_b_part(type, source, lanes);
+
         UNROLLED for (int phase = 0; phase < phase_count(type); phase++) {
-            UNROLLED for (int row = 0; row < rows; row++) {
-                sums[row][i] =
-                    multiply_add(type, sums[row][i], broadcast_a(type, a + row * work->a_stride, phase),
-                                 phase_of_b(type, values, phase));
+            UNROLLED for (int i = 0; i < mr; i++) {
+                acc[i][j] = multiply_add(type, acc[i][j], broadcast_a(type, a + i * args->a_stride, phase),
+                                         phase_of_b(type, b_values, phase));
             }
         }
     }
 }
 
-ALWAYS_INLINE void multiply_strip(product_type type, int rows, int vectors, int64_t lanes,
-                                  const strip_work *work, int64_t left) {
-    strip_sums sums;
-    UNROLLED for (int row = 0; row < rows; row++) {
-        UNROLLED for (int64_t i = 0; i < vectors; i++) {
-            int64_t offset = row * work->start.stride + left * sum_size(type) + i * VECTOR_BYTES;
-            sums[row][i] = work->start.data ? load(work->start.data + offset) : (vu8){0};
+ALWAYS_INLINE void microkernel(gemm_type type, int mr, int vectors, int64_t lanes, const sweep_args *args,
+                               int64_t column) {
+    acc_tile acc;
+    UNROLLED for (int i = 0; i < mr; i++) {
+        UNROLLED for (int64_t j = 0; j < vectors; j++) {
+            int64_t offset = i * args->resumed.stride + column * acc_size(type) + j * VECTOR_BYTES;
+            acc[i][j] = args->resumed.data ? load(args->resumed.data + offset) : (vu8){0};
         }
     }
-    const char *b = work->b.data + column_offset(type, &work->b, left);
-    for (int64_t step = 0; step < work->steps; step++)
-        take_step(type, rows, vectors, lanes, sums, work, work->a + step * a_step_size(type),
-                  b + step * work->b.step_stride);
-    UNROLLED for (int row = 0; row < rows; row++) {
-        char *target = work->target.data + row * work->target.stride + left * sum_size(type);
-        UNROLLED for (int64_t i = 0; i < vectors; i++) {
-            put_sums(type, target + i * VECTOR_BYTES, sums[row][i], lanes * sum_size(type), work->adds);
+
+    const char *b = args->b.data + column_offset(type, &args->b, column);
+    for (int64_t k = 0; k < args->kc; k++)
+        rank1_update(type, mr, vectors, lanes, acc, args, args->a + k * a_unit_size(type),
+                     b + k * args->b.k_stride);
+
+    UNROLLED for (int i = 0; i < mr; i++) {
+        char *c = args->c.data + i * args->c.stride + column * acc_size(type);
+        UNROLLED for (int64_t j = 0; j < vectors; j++) {
+            store_c(type, c + j * VECTOR_BYTES, acc[i][j], lanes * acc_size(type), args->accumulates);
         }
     }
 }
 
-ALWAYS_INLINE void sweep(product_type type, int rows, const strip_work *shared) {
-    const strip_work work = *shared;
+ALWAYS_INLINE void sweep(gemm_type type, int mr, const sweep_args *shared) {
+    enum { HALF_WIDTH = GEMV_VECTORS / 2 };
+    const sweep_args args = *shared;
     const int64_t lanes = lane_count(type);
-    const bool has_registers = rows == 1 || VECTOR_BYTES == 64;
-    int64_t left = 0;
-    for (; has_registers && left + STRIP_VECTORS * lanes <= work.columns; left += STRIP_VECTORS * lanes)
-        multiply_strip(type, rows, STRIP_VECTORS, lanes, &work, left);
-    for (; left + 4 * lanes <= work.columns; left += 4 * lanes)
-        multiply_strip(type, rows, 4, lanes, &work, left);
-    for (; left < work.columns; left += lanes)
-        multiply_strip(type, rows, 1, min(lanes, work.columns - left), &work, left);
+    const bool full_width_fits_registers = mr == 1 || VECTOR_BYTES == 64;
+
+    int64_t column = 0;
+    for (; full_width_fits_registers && column + GEMV_VECTORS * lanes <= args.nc;
+         column += GEMV_VECTORS * lanes)
+        microkernel(type, mr, GEMV_VECTORS, lanes, &args, column);
+    for (; column + HALF_WIDTH * lanes <= args.nc; column += HALF_WIDTH * lanes)
+        microkernel(type, mr, HALF_WIDTH, lanes, &args, column);
+    for (; column < args.nc; column += lanes)
+        microkernel(type, mr, 1, min(lanes, args.nc - column), &args, column);
 }
 
-typedef void (*strip_kernel)(const strip_work *work);
+typedef void (*sweep_fn)(const sweep_args *args);
 
-#define EACH_HEIGHT(each, type) each(type, 1) each(type, 2) each(type, 3)
+#define EACH_MR(each, type) each(type, 1) each(type, 2) each(type, 3)
 #define EACH_KERNEL(each)                                                                                    \
-    EACH_HEIGHT(each, F16)                                                                                   \
-    EACH_HEIGHT(each, BF16)                                                                                  \
-    EACH_HEIGHT(each, F32)                                                                                   \
-    EACH_HEIGHT(each, F64)                                                                                   \
-    EACH_HEIGHT(each, I32)                                                                                   \
-    EACH_HEIGHT(each, I64) EACH_HEIGHT(each, BYTES) EACH_HEIGHT(each, NARROW) EACH_HEIGHT(each, VNNI)
+    EACH_MR(each, F16)                                                                                       \
+    EACH_MR(each, BF16)                                                                                      \
+    EACH_MR(each, F32)                                                                                       \
+    EACH_MR(each, F64)                                                                                       \
+    EACH_MR(each, I32)                                                                                       \
+    EACH_MR(each, I64) EACH_MR(each, INT8) EACH_MR(each, INT8_NARROW) EACH_MR(each, INT8_VNNI)
 
-#define DEFINE(type, rows)                                                                                   \
-    static void strip_##type##_##rows(const strip_work *work) {                                              \
-        sweep(PRODUCT_##type, rows, work);                                                                   \
+#define DEFINE(type, mr)                                                                                     \
+    static void gemv_row_major_##type##_##mr(const sweep_args *args) {                                       \
+        sweep(GEMM_##type, mr, args);                                                                        \
     }
 EACH_KERNEL(DEFINE)
 
-#define LIST(type, rows) [PRODUCT_##type][(rows)-1] = strip_##type##_##rows,
-static const strip_kernel kernels[PRODUCT_TYPES][STRIP_ROWS] = {EACH_KERNEL(LIST)};
+#define LIST(type, mr) [GEMM_##type][(mr)-1] = gemv_row_major_##type##_##mr,
+static const sweep_fn sweeps[GEMM_TYPES][GEMV_MR] = {EACH_KERNEL(LIST)};
 
-/* A wide row-major b is swept a few rows at a time, so a block's sums wait in `waiting` between sweeps. */
-void multiply_by_strips(const block_product *block) {
-    const product_type type = block->type;
-    const b_view *b = &block->b;
-    _Alignas(64) char waiting_bytes[STRIP_SUM_BYTES + 64 * STRIP_ROWS * 16];
-    row_view waiting = {.data = waiting_bytes, .stride = divide_up(block->columns * sum_size(type), 64) * 64};
-    bool is_wide = b->panel_stride == panel_columns(type) * b_step_size(type) &&
-                   block->columns > STRIP_VECTORS * lane_count(type);
-    int64_t steps_per_sweep = is_wide ? STEPS_PER_SWEEP : BLOCK_STEPS;
-    strip_work work = {.a_stride = block->a.stride, .b = *b, .columns = block->columns};
+void gemv_row_major(const macrokernel_args *args) {
+    const gemm_type type = args->type;
+    const b_view *b = &args->b;
 
-    for (int64_t first = 0; first < block->steps; first += steps_per_sweep) {
-        int64_t end = min(first + steps_per_sweep, block->steps);
-        bool starts_block = first % BLOCK_STEPS == 0;
-        bool ends_block = end % BLOCK_STEPS == 0 || end == block->steps;
-        work.steps = end - first;
-        work.b.data = b->data + first * b->step_stride;
-        work.adds = ends_block && (block->continues || first >= BLOCK_STEPS);
-        for (int64_t top = 0; top < block->rows; top += STRIP_ROWS) {
-            work.a = from_row(block->a, top).data + first * a_step_size(type);
-            work.start = starts_block ? (row_view){0} : from_row(waiting, top);
-            work.target = from_row(ends_block ? block->sums : waiting, top);
-            kernels[type][min(block->rows - top, STRIP_ROWS) - 1](&work);
+    /* The accumulators between sweeps, with each row padded to whole cache lines. */
+    _Alignas(CACHE_LINE) char partial_bytes[GEMV_MAX_C_BYTES + GEMV_MAX_ROWS * CACHE_LINE];
+    row_view partial = {.data = partial_bytes, .stride = round_up(args->nc * acc_size(type), CACHE_LINE)};
+
+    bool is_row_major = b->panel_stride == gemm_nr(type) * b_unit_size(type);
+    bool is_wide = is_row_major && args->nc > GEMV_VECTORS * lane_count(type);
+    int64_t sweep_k = is_wide ? SWEEP_K : K_BLOCK;
+    sweep_args part = {.a_stride = args->a.stride, .b = *b, .nc = args->nc};
+
+    for (int64_t k = 0; k < args->kc; k += sweep_k) {
+        int64_t end = min(k + sweep_k, args->kc);
+        bool starts_k_block = k % K_BLOCK == 0;
+        bool ends_k_block = end % K_BLOCK == 0 || end == args->kc;
+        part.kc = end - k;
+        part.b.data = b->data + k * b->k_stride;
+        part.accumulates = ends_k_block && (args->accumulates || k >= K_BLOCK);
+
+        for (int64_t row = 0; row < args->mc; row += GEMV_MR) {
+            part.a = from_row(args->a, row).data + k * a_unit_size(type);
+            part.resumed = starts_k_block ? (row_view){0} : from_row(partial, row);
+            part.c = from_row(ends_k_block ? args->c : partial, row);
+            sweeps[type][min(args->mc - row, GEMV_MR) - 1](&part);
         }
     }
 }

@@ -1,66 +1,72 @@
 #include "small.h"
 
-enum { MAX_ROWS = 8 };
-
-/* One vector of columns in each of `rows` rows. */
-ALWAYS_INLINE void multiply_rows(product_type type, int rows, const small_products *batch, char *y,
-                                 const char *a, const char *b, int64_t bytes) {
-    vu8 sums[MAX_ROWS];
-    UNROLLED for (int row = 0; row < rows; row++) {
-        sums[row] = (vu8){0};
+/* The first `bytes` of one vector of columns, in each of mr rows. */
+ALWAYS_INLINE void microkernel(gemm_type type, int mr, const small_gemm_args *args, char *c, const char *a,
+                               const char *b, int64_t bytes) {
+    vu8 acc[SMALL_MR];
+    UNROLLED for (int i = 0; i < mr; i++) {
+        acc[i] = (vu8){0};
     }
-    for (int64_t step = 0; step < batch->steps; step++) {
+
+    for (int64_t k = 0; k < args->k; k++) {
         vu8 b_row = bytes == VECTOR_BYTES ? load(b) : load_words(b, bytes);
-        UNROLLED for (int row = 0; row < rows; row++) {
-            sums[row] =
-                multiply_add(type, sums[row], broadcast_a(type, a + row * batch->a.row_stride, 0), b_row);
+        UNROLLED for (int i = 0; i < mr; i++) {
+            acc[i] = multiply_add(type, acc[i], broadcast_a(type, a + i * args->a.row_stride, 0), b_row);
         }
-        a += batch->a.column_stride;
-        b += batch->b.row_stride;
+        a += args->a.column_stride;
+        b += args->b.row_stride;
     }
-    UNROLLED for (int row = 0; row < rows; row++) {
-        put_sums(type, y + row * batch->y.row_stride, sums[row], bytes, false);
+
+    UNROLLED for (int i = 0; i < mr; i++) {
+        store_c(type, c + i * args->c.row_stride, acc[i], bytes, false);
     }
 }
 
-/* The batch's rows are a multiple of `rows`. */
-ALWAYS_INLINE void multiply_all(product_type type, int rows, const small_products *shared) {
-    const small_products batch = *shared;
-    const int64_t whole_bytes = batch.columns / lane_count(type) * VECTOR_BYTES;
-    const int64_t last_bytes = batch.columns * sum_size(type) % VECTOR_BYTES;
-    for (int64_t matrix = 0; matrix < batch.matrices; matrix++) {
-        const char *b = batch.b.data + matrix * batch.b.plane_stride;
-        for (int64_t top = 0; top < batch.rows; top += rows) {
-            const char *a = batch.a.data + matrix * batch.a.plane_stride + top * batch.a.row_stride;
-            char *y = batch.y.data + matrix * batch.y.plane_stride + top * batch.y.row_stride;
-            for (int64_t left = 0; left < whole_bytes; left += VECTOR_BYTES)
-                multiply_rows(type, rows, &batch, y + left, a, b + left, VECTOR_BYTES);
+/* m is a multiple of mr. */
+ALWAYS_INLINE void multiply_batch(gemm_type type, int mr, const small_gemm_args *shared) {
+    const small_gemm_args args = *shared;
+    const int64_t whole_bytes = args.n / lane_count(type) * VECTOR_BYTES;
+    const int64_t last_bytes = args.n * acc_size(type) % VECTOR_BYTES;
+
+    for (int64_t matrix = 0; matrix < args.matrices; matrix++) {
+        const char *b = args.b.data + matrix * args.b.plane_stride;
+        for (int64_t row = 0; row < args.m; row += mr) {
+            const char *a = args.a.data + matrix * args.a.plane_stride + row * args.a.row_stride;
+            char *c = args.c.data + matrix * args.c.plane_stride + row * args.c.row_stride;
+
+            for (int64_t offset = 0; offset < whole_bytes; offset += VECTOR_BYTES)
+                microkernel(type, mr, &args, c + offset, a, b + offset, VECTOR_BYTES);
             if (last_bytes)
-                multiply_rows(type, rows, &batch, y + whole_bytes, a, b + whole_bytes, last_bytes);
+                microkernel(type, mr, &args, c + whole_bytes, a, b + whole_bytes, last_bytes);
         }
     }
 }
 
-#define EACH_HEIGHT(each, type) each(type, 1) each(type, 2) each(type, 3) each(type, 4) each(type, 8)
-#define EACH_KERNEL(each)                                                                                    \
-    EACH_HEIGHT(each, F32) EACH_HEIGHT(each, F64) EACH_HEIGHT(each, I32) EACH_HEIGHT(each, I64)
+typedef void (*batch_fn)(const small_gemm_args *args);
 
-#define DEFINE(type, rows)                                                                                   \
-    static void small_##type##_##rows(const small_products *batch) {                                         \
-        multiply_all(PRODUCT_##type, rows, batch);                                                           \
+/* There are kernels for SMALL_MR rows, and for every count up to half of that. */
+#define EACH_MR(each, type) each(type, 1) each(type, 2) each(type, 3) each(type, 4) each(type, 8)
+#define EACH_KERNEL(each) EACH_MR(each, F32) EACH_MR(each, F64) EACH_MR(each, I32) EACH_MR(each, I64)
+
+#define DEFINE(type, mr)                                                                                     \
+    static void gemm_small_##type##_##mr(const small_gemm_args *args) {                                      \
+        multiply_batch(GEMM_##type, mr, args);                                                               \
     }
 EACH_KERNEL(DEFINE)
 
-void multiply_small(const small_products *batch) {
-#define LIST(type, rows) [PRODUCT_##type][rows] = small_##type##_##rows,
-    static void (*const kernels[PRODUCT_TYPES][MAX_ROWS + 1])(const small_products *) = {EACH_KERNEL(LIST)};
-    small_products part = *batch;
-    for (int64_t top = 0; top < batch->rows; top += part.rows) {
-        int64_t rows_left = batch->rows - top;
-        int64_t height = rows_left >= MAX_ROWS ? MAX_ROWS : min(rows_left, 4);
-        part.rows = rows_left / height * height;
-        part.a.data = batch->a.data + top * batch->a.row_stride;
-        part.y.data = batch->y.data + top * batch->y.row_stride;
-        kernels[batch->type][height](&part);
+#define LIST(type, mr) [GEMM_##type][mr] = gemm_small_##type##_##mr,
+static const batch_fn kernels[GEMM_TYPES][SMALL_MR + 1] = {EACH_KERNEL(LIST)};
+
+/* Each pass over the batch takes the rows that fill the tallest tile that is left. */
+void gemm_small(const small_gemm_args *args) {
+    small_gemm_args part = *args;
+    for (int64_t row = 0; row < args->m; row += part.m) {
+        int64_t rows_left = args->m - row;
+        int64_t mr = rows_left >= SMALL_MR ? SMALL_MR : min(rows_left, SMALL_MR / 2);
+
+        part.m = rows_left / mr * mr;
+        part.a.data = args->a.data + row * args->a.row_stride;
+        part.c.data = args->c.data + row * args->c.row_stride;
+        kernels[args->type][mr](&part);
     }
 }

@@ -5,155 +5,171 @@
 #include "pack.h"
 #include "zero_points.h"
 
-product_type product_type_of(tn_dtype dtype) {
+gemm_type gemm_type_of(tn_dtype dtype) {
     switch (dtype) {
     case TN_F16:
-        return PRODUCT_F16;
+        return GEMM_F16;
     case TN_BF16:
-        return PRODUCT_BF16;
+        return GEMM_BF16;
     case TN_F32:
-        return PRODUCT_F32;
+        return GEMM_F32;
     case TN_F64:
-        return PRODUCT_F64;
+        return GEMM_F64;
     case TN_I32:
-        return PRODUCT_I32;
+        return GEMM_I32;
     case TN_I64:
-        return PRODUCT_I64;
+        return GEMM_I64;
     default:
-        return PRODUCT_BYTES;
+        return GEMM_INT8;
     }
 }
 
 /* A task packs or unpacks one panel. */
 typedef struct weights_job {
-    factor_block first_matrix;
-    weights_layout layout;
+    gemm_operand first_matrix;
+    weights_format format;
     tn_loop batch;
-    int64_t panels; /* In a matrix. */
+    int64_t panels_per_matrix;
     char *form;
 } weights_job;
 
-static void describe(weights_job *job, const tn_tensor *values, weights_lines lines) {
-    int32_t line_back = lines == LINES_ARE_ROWS, inner_back = !line_back;
-    product_type type = product_type_of(values->dtype);
-    factor_block *matrix = &job->first_matrix;
-    *matrix = (factor_block){
+static void describe(weights_job *job, const tn_tensor *values, weights_order order) {
+    /* Axes are counted back from the last. */
+    int32_t n_back = order == WEIGHTS_NK;
+    int32_t k_back = !n_back;
+    gemm_type type = gemm_type_of(values->dtype);
+    gemm_operand *matrix = &job->first_matrix;
+    *matrix = (gemm_operand){
         .type = type,
         .dtype = values->dtype,
-        .elements = tile_at(values->data, tn_broadcast_stride(values, line_back),
-                            tn_broadcast_stride(values, inner_back)),
-        .lines = values->shape[values->rank - 1 - line_back],
-        .depth = values->shape[values->rank - 1 - inner_back],
+        .elements =
+            tile_at(values->data, tn_broadcast_stride(values, n_back), tn_broadcast_stride(values, k_back)),
+        .lines = values->shape[values->rank - 1 - n_back],
+        .depth = values->shape[values->rank - 1 - k_back],
     };
-    weights_layout *layout = &job->layout;
-    *layout = (weights_layout){.type = type, .lines = matrix->lines, .steps = steps_for(type, matrix->depth)};
-    layout->sums_offset = whole_cache_lines(packed_panels_size(type, layout->steps, layout->lines));
-    layout->matrix_bytes = layout->sums_offset + (is_bytes(type) ? sum_row_stride(type, layout->lines) : 0);
-    job->panels = divide_up(layout->lines, panel_columns(type));
+
+    weights_format *format = &job->format;
+    *format = (weights_format){.type = type, .n = matrix->lines, .k = k_of_depth(type, matrix->depth)};
+    format->column_sums_offset = whole_cache_lines(packed_b_size(type, format->k, format->n));
+    format->matrix_bytes =
+        format->column_sums_offset + (is_int8(type) ? buffered_c_stride(type, format->n) : 0);
+    job->panels_per_matrix = divide_up(format->n, gemm_nr(type));
+
     for (int32_t back = 2; back < values->rank; back++)
         if (tn_broadcast_stride(values, back) != 0)
             tn_loop_add(&job->batch, values->shape[values->rank - 1 - back],
                         tn_broadcast_stride(values, back), 0, 0, 0);
-    layout->width_offset = tn_loop_count(&job->batch, 0) * layout->matrix_bytes;
+    format->wide_flag_offset = tn_loop_count(&job->batch, 0) * format->matrix_bytes;
 }
 
+/* Where a panel lies in the constant and in the form. */
 typedef struct panel_place {
-    factor_block lines;
+    gemm_operand columns;
     b_view packed;
-    uint32_t *sums;
+    uint32_t *column_sums; /* NULL unless the type is int8. */
 } panel_place;
 
 static panel_place locate(const weights_job *job, int64_t task) {
-    const weights_layout *layout = &job->layout;
-    int64_t matrix = task / job->panels, panel = task % job->panels;
-    int64_t left = panel * panel_columns(layout->type);
+    const weights_format *format = &job->format;
+    int64_t matrix = task / job->panels_per_matrix;
+    int64_t panel = task % job->panels_per_matrix;
+    int64_t n0 = panel * gemm_nr(format->type);
     int64_t offsets[TN_LOOP_OPERANDS];
     tn_loop_offsets(&job->batch, 0, matrix, offsets);
-    char *form = job->form + matrix * layout->matrix_bytes;
-    panel_place place = {.lines = job->first_matrix,
-                         .packed = packed_panels(layout->type, layout->steps, layout->lines, form)};
-    place.lines.elements.data += offsets[0] + left * place.lines.elements.row_stride;
-    place.lines.lines = min(layout->lines - left, panel_columns(layout->type));
+
+    char *form = job->form + matrix * format->matrix_bytes;
+    panel_place place = {.columns = job->first_matrix,
+                         .packed = packed_b_view(format->type, format->k, format->n, form)};
+    place.columns.elements.data += offsets[0] + n0 * place.columns.elements.row_stride;
+    place.columns.lines = min(format->n - n0, gemm_nr(format->type));
     place.packed.data += panel * place.packed.panel_stride;
-    if (is_bytes(layout->type))
-        place.sums = (uint32_t *)(form + layout->sums_offset) + left;
+    if (is_int8(format->type))
+        place.column_sums = (uint32_t *)(form + format->column_sums_offset) + n0;
     return place;
 }
 
+/* Shifted up by the limit and read as unsigned, an element on either side of the range is too large. */
 static bool is_narrow(const int8_t *elements, int64_t count) {
     uint8_t highest = 0;
 #pragma omp simd reduction(max : highest)
     for (int64_t i = 0; i < count; i++) {
-        uint8_t above_lowest = (uint8_t)(elements[i] + LARGEST_NARROW);
-        highest = above_lowest > highest ? above_lowest : highest;
+        uint8_t shifted = (uint8_t)(elements[i] + MAX_NARROW_WEIGHT);
+        highest = shifted > highest ? shifted : highest;
     }
-    return highest <= 2 * LARGEST_NARROW;
+    return highest <= 2 * MAX_NARROW_WEIGHT;
 }
 
-static void pack_one(void *argument, int64_t task, UNUSED int32_t worker) {
+static void pack_task(void *argument, int64_t task, UNUSED int32_t worker) {
     const weights_job *job = argument;
     panel_place place = locate(job, task);
-    pack_panel(&place.lines, (char *)place.packed.data, place.packed.step_stride);
-    if (!place.sums)
+    pack_panel(&place.columns, (char *)place.packed.data, place.packed.k_stride);
+    if (!place.column_sums)
         return;
-    sum_columns_of_b(place.packed, place.lines.lines, job->layout.steps, false, place.sums);
+
+    sum_columns_of_b(place.packed, place.columns.lines, job->format.k, false, place.column_sums);
     if (!is_narrow((const int8_t *)place.packed.data, place.packed.panel_stride))
-        __atomic_store_n(job->form + job->layout.width_offset, 1, __ATOMIC_RELAXED);
+        __atomic_store_n(job->form + job->format.wide_flag_offset, 1, __ATOMIC_RELAXED);
 }
 
-static void unpack_one(void *argument, int64_t task, UNUSED int32_t worker) {
+static void unpack_task(void *argument, int64_t task, UNUSED int32_t worker) {
     panel_place place = locate(argument, task);
-    unpack_panel(&place.lines, place.packed.data, place.packed.step_stride);
+    unpack_panel(&place.columns, place.packed.data, place.packed.k_stride);
 }
 
-static const char *const form_names[] = {
-    [LINES_ARE_COLUMNS] = "panels of columns", [LINES_ARE_ROWS] = "panels of rows"};
+/* pack and unpack get no plan, so they read the order from the form's name. */
+static const char *const form_names[] = {[WEIGHTS_KN] = "panels of columns", [WEIGHTS_NK] = "panels of rows"};
 
 static void for_each_panel(const tn_host *host, const tn_form *form, const tn_tensor *values,
                            const void *memory, tn_task_fn task) {
     weights_job job = {.form = (char *)memory};
-    bool has_rows = strcmp(form->name, form_names[LINES_ARE_ROWS]) == 0;
-    describe(&job, values, has_rows ? LINES_ARE_ROWS : LINES_ARE_COLUMNS);
-    run_tasks(host, tn_loop_count(&job.batch, 0) * job.panels, task, &job);
+    bool is_transposed = strcmp(form->name, form_names[WEIGHTS_NK]) == 0;
+    describe(&job, values, is_transposed ? WEIGHTS_NK : WEIGHTS_KN);
+
+    run_tasks(host, tn_loop_count(&job.batch, 0) * job.panels_per_matrix, task, &job);
 }
 
 static tn_status pack(const tn_call *call, const tn_form *form, void *memory) {
-    ((char *)memory)[form->bytes - 1] = 0;
-    for_each_panel(call->host, form, call->inputs[form->input], memory, pack_one);
+    char *wide_flag = (char *)memory + form->bytes - 1;
+    *wide_flag = 0;
+
+    for_each_panel(call->host, form, call->inputs[form->input], memory, pack_task);
     return TN_OK;
 }
 
 static tn_status unpack(const tn_host *host, UNUSED void *instance, const tn_form *form, const void *memory,
                         const tn_tensor *values) {
-    for_each_panel(host, form, values, memory, unpack_one);
+    for_each_panel(host, form, values, memory, unpack_task);
     return TN_OK;
 }
 
-tn_status use_packed_weights(const tn_call *call, tn_prepared *prepared, uint32_t input, weights_lines lines,
-                             weights_layout *layout) {
+tn_status use_packed_weights(const tn_call *call, tn_prepared *prepared, uint32_t input, weights_order order,
+                             weights_format *format) {
     weights_job job = {0};
-    describe(&job, call->inputs[input], lines);
-    *layout = job.layout;
+    describe(&job, call->inputs[input], order);
+    *format = job.format;
+
     tn_form form = {.size = sizeof form,
                     .input = input,
-                    .name = form_names[lines],
-                    .bytes = (uint64_t)layout->width_offset + 1,
+                    .name = form_names[order],
+                    .bytes = (uint64_t)format->wide_flag_offset + 1,
                     .pack = pack,
                     .unpack = unpack};
     return prepared->use_form(prepared, &form);
 }
 
-b_view feed_weights(const weights_layout *layout, const char *matrix, const product_block *block,
-                    char *buffer) {
-    const int64_t per_panel = panel_columns(layout->type);
-    b_view b = packed_panels(layout->type, layout->steps, layout->lines, matrix);
-    b.data += block->left / per_panel * b.panel_stride + block->first_step * b.step_stride;
+b_view weights_block(const weights_format *format, const char *matrix, const gemm_block *block,
+                     char *buffer) {
+    const int64_t nr = gemm_nr(format->type);
+    b_view b = packed_b_view(format->type, format->k, format->n, matrix);
+    b.data += block->n0 / nr * b.panel_stride + block->k0 * b.k_stride;
     if (buffer)
-        return widen_panels(layout->type, b, block->steps, block->columns, buffer);
-    int64_t right = block->left + block->columns;
-    if (block->first_step + block->steps < layout->steps)
-        b.next = b.data + block->steps * b.step_stride;
-    else if (right < layout->lines)
-        b.next = matrix + right / per_panel * b.panel_stride;
+        return widen_panels(format->type, b, block->kc, block->nc, buffer);
+
+    /* The block to prefetch is the next along k, or else the first of the next columns. */
+    int64_t next_n0 = block->n0 + block->nc;
+    if (block->k0 + block->kc < format->k)
+        b.next = b.data + block->kc * b.k_stride;
+    else if (next_n0 < format->n)
+        b.next = matrix + next_n0 / nr * b.panel_stride;
     return b;
 }

@@ -1,38 +1,46 @@
-/* The kernel that folds the taps of windows, in f32 and in f64. */
-#ifndef CPU_SIMD_ENGINE_WINDOW_TAPS_H
-#define CPU_SIMD_ENGINE_WINDOW_TAPS_H
+/* The tap microkernel, for depthwise and direct conv and for the pools, in f32 and f64:
+ *
+ *   acc[row][lane] = the reduction over the taps t of x[row][lane] at the offset t.x
+ *
+ * The reduction is a sum weighted by weights[lane] at the offset t.weights, a plain sum, or a maximum. nhwc.h
+ * and nchw.h say what the rows and the lanes are. */
+#ifndef CPU_SIMD_WINDOW_TAPS_H
+#define CPU_SIMD_WINDOW_TAPS_H
 
 #include "../gemm/macrokernel.h"
 
-typedef enum tap_fold { WEIGHTED_SUM, PLAIN_SUM, MAXIMUM, FOLD_COUNT } tap_fold;
-
-/* In bytes, from a window's place in x and from the first weights. */
-typedef struct tap {
+/* In bytes. */
+typedef struct tap_offsets {
     int64_t x, weights;
-} tap;
+} tap_offsets;
 
-/* Each row of sums gets `lanes` contiguous windows, whose places in x are contiguous too. All have the same
- * taps. */
+/* Windows that all have the same taps. The lanes of a row are contiguous, in acc and in x. */
 typedef struct tap_run {
-    row_view sums, x;
+    row_view acc, x;
     int64_t rows, lanes;
-    const tap *taps;
+    const tap_offsets *taps;
     int64_t tap_count;
+
+    /* The weights are in panels of NR_VECTORS vectors, as a packed B is. With both strides 0, every vector of
+     * lanes gets the same weights. */
     const char *weights;
-    int64_t vector_stride, panel_stride; /* Of the weights: within a panel, and from one to the next. */
-    int64_t x_ahead, sums_ahead;         /* To what the next run will be the first to touch. */
-    const char *bias; /* Of the lanes, or NULL. It and the relu are applied to whole sums. */
+    int64_t vector_stride, panel_stride;
+
+    /* The bytes from each load of x, and each store of acc, to what is prefetched for a later run. */
+    int64_t x_prefetch, acc_prefetch;
+
+    /* The fused epilogue of a weighted sum. The bias has a value for each lane, or is NULL. */
+    const char *bias;
     bool applies_relu;
 } tap_run;
 
-typedef struct tap_kernels {
-    /* Sums are taken in the order of the products. */
-    void (*fold[FOLD_COUNT])(const tap_run *run);
+typedef void (*tap_kernel)(const tap_run *run);
 
-    /* Divides a row of sums by a count, times one for each lane if those are given. */
-    void (*divide)(char *sums, int64_t lanes, double count, const char *lane_counts);
-} tap_kernels;
+/* Sums add their taps in the order that K_BLOCK defines, as a gemm does. */
+typedef struct tap_kernel_table {
+    tap_kernel weighted_sum, sum, maximum;
+} tap_kernel_table;
 
-DECLARE_PER_REAL(tap_kernels, tap_folds);
+DECLARE_PER_REAL(tap_kernel_table, tap_kernels);
 
 #endif

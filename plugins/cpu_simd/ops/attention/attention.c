@@ -4,63 +4,92 @@
 #include "../../engine/gemm/pack.h"
 #include "../../engine/gemm/weights.h"
 
-/* A chunk's queries and sums stay in the second-level cache, beside a block of keys and values. */
-enum { CHUNK_BYTES = 160 << 10 };
+enum {
+    CHUNK_BYTES = 160 << 10,    /* A chunk's Q and acc stay in L2, beside a block of K and V. */
+    READ_KV_ROWS = 4,           /* Reading K and V costs as much as so many further rows. */
+    MANY_CHUNKS_PER_THREAD = 4, /* From here on, an uneven share of chunks matters little. */
+};
 
-static void cut_into_units(const tn_call *call, attention_plan *plan, int64_t threads) {
+static void choose_chunks(const tn_call *call, attention_plan *plan, int64_t threads) {
     const tn_tensor *k = call->inputs[K];
-    int64_t heads = k->shape[BATCH] * k->shape[HEADS], rows = max(plan->group * plan->queries, 1);
-    int64_t row_bytes = (plan->width + plan->value_width + 1) * plan->size;
-    double work = (double)heads * (double)(rows + 4) * (double)plan->keys * (double)row_bytes / VECTOR_BYTES /
-                  MIN_TASK_WORK;
-    int64_t chunks = divide_up(rows, max(CHUNK_BYTES / row_bytes, BAND_QUERIES));
-    if (work >= 2 && heads * chunks < 4 * threads && heads * chunks % threads != 0)
-        chunks = round_up(chunks, divide_up(threads, heads) + (heads > threads));
-    plan->chunk_rows = min(rows, round_up(divide_up(rows, chunks), BAND_QUERIES));
+    int64_t key_heads = k->shape[BATCH] * k->shape[HEADS];
+    int64_t rows = max(plan->group * plan->queries, 1);
+    int64_t row_bytes = (plan->head_dim + plan->value_dim + 1) * plan->size;
+    double work = (double)key_heads * (double)(rows + READ_KV_ROWS) * (double)plan->keys * (double)row_bytes /
+                  VECTOR_BYTES / MIN_TASK_WORK;
+
+    /* The fewest chunks that fit the cache, or more if those would leave threads idle. */
+    int64_t chunks = divide_up(rows, max(CHUNK_BYTES / row_bytes, BAND_ROWS));
+    bool is_uneven =
+        key_heads * chunks < MANY_CHUNKS_PER_THREAD * threads && key_heads * chunks % threads != 0;
+    if (work >= 2 && is_uneven) {
+        int64_t multiple = key_heads > threads ? 2 : divide_up(threads, key_heads);
+        chunks = round_up(chunks, multiple);
+    }
+
+    plan->chunk_rows = min(rows, round_up(divide_up(rows, chunks), BAND_ROWS));
     plan->chunks = divide_up(rows, plan->chunk_rows);
-    plan->tasks = split_large_pieces(threads, heads * plan->chunks, work);
+    plan->tasks = split_large_pieces(threads, key_heads * plan->chunks, work);
+}
+
+/* With few rows, as in decoding, the gemv kernels read K and V without packing them. */
+static void choose_methods(attention_plan *plan) {
+    bool acc_fits_gemv = plan->chunk_rows * plan->value_dim * plan->size <= GEMV_MAX_C_BYTES;
+    plan->qk_method = plan->chunk_rows <= GEMV_COL_MAJOR_ROWS ? GEMV_COL_MAJOR : GEMM_TILED;
+    plan->pv_method = plan->chunk_rows <= BAND_ROWS && acc_fits_gemv ? GEMV_ROW_MAJOR : GEMM_TILED;
 }
 
 static void reserve_buffers(attention_plan *plan) {
     task_memory *memory = &plan->memory;
     int64_t keys = min(plan->keys, KEY_BLOCK);
-    plan->offsets.queries = reserve(memory, plan->chunk_rows * packed_row_stride(plan->type, plan->width));
-    plan->offsets.sums = reserve(memory, plan->chunk_rows * sum_row_stride(plan->type, plan->value_width));
-    plan->offsets.largest = reserve(memory, plan->chunk_rows * plan->size);
-    plan->offsets.totals = reserve(memory, plan->chunk_rows * plan->size);
-    plan->offsets.scores =
-        reserve(memory, min(plan->chunk_rows, BAND_QUERIES) * (KEY_BLOCK * plan->size + 64));
+
+    /* For a chunk. */
+    plan->offsets.queries = reserve(memory, plan->chunk_rows * packed_a_stride(plan->type, plan->head_dim));
+    plan->offsets.acc = reserve(memory, plan->chunk_rows * buffered_c_stride(plan->type, plan->value_dim));
+    plan->offsets.row_maxes = reserve(memory, plan->chunk_rows * plan->size);
+    plan->offsets.row_sums = reserve(memory, plan->chunk_rows * plan->size);
+
+    /* For a band, and for one of its rows. */
+    plan->offsets.scores = reserve(memory, min(plan->chunk_rows, BAND_ROWS) * score_row_stride(plan));
     plan->offsets.mask = reserve(memory, keys * plan->size);
     if (plan->has_keep)
         plan->offsets.keep = reserve(memory, keys * plan->size);
-    plan->offsets.staged[0] = reserve(memory, keys * plan->width * plan->size);
-    plan->offsets.staged[1] = reserve(memory, keys * plan->value_width * plan->size);
-    if (plan->scoring == BY_TILES)
-        plan->offsets.packed[0] = reserve(memory, packed_panels_size(plan->type, plan->width, keys));
-    if (plan->summing == BY_TILES)
-        plan->offsets.packed[1] = reserve(memory, packed_panels_size(plan->type, keys, plan->value_width));
+
+    /* For a block of keys. */
+    plan->offsets.staged_keys = reserve(memory, keys * plan->head_dim * plan->size);
+    plan->offsets.staged_values = reserve(memory, keys * plan->value_dim * plan->size);
+    if (plan->qk_method == GEMM_TILED)
+        plan->offsets.packed_keys = reserve(memory, packed_b_size(plan->type, plan->head_dim, keys));
+    if (plan->pv_method == GEMM_TILED)
+        plan->offsets.packed_values = reserve(memory, packed_b_size(plan->type, keys, plan->value_dim));
 }
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
-    const tn_tensor *q = call->inputs[Q], *k = call->inputs[K], *past = call->inputs[PAST_KEY];
-    attention_plan *NEW_PLAN(plan, call, prepared);
-    *plan = (attention_plan){.kernels = FOR_DTYPE(attention_steps, q->dtype),
+    attention_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
+    if (!plan)
+        return out_of_memory(call);
+
+    const tn_tensor *q = call->inputs[Q];
+    const tn_tensor *k = call->inputs[K];
+    const tn_tensor *past = call->inputs[PAST_KEY];
+    *plan = (attention_plan){.kernels = FOR_DTYPE(online_softmax_kernels, q->dtype),
                              .working = working_dtype(q->dtype),
                              .group = q->shape[HEADS] / k->shape[HEADS],
                              .queries = q->shape[SEQUENCE],
                              .past = past ? past->shape[SEQUENCE] : 0,
-                             .width = q->shape[WIDTH],
-                             .value_width = call->inputs[V]->shape[WIDTH]};
-    plan->type = product_type_of(plan->working);
+                             .head_dim = q->shape[HEAD_DIM],
+                             .value_dim = call->inputs[V]->shape[HEAD_DIM]};
+    plan->type = gemm_type_of(plan->working);
     plan->size = tn_dtype_size(plan->working);
     plan->keys = plan->past + k->shape[SEQUENCE];
     plan->has_keep = call->inputs[KEEP] != NULL;
+
+    /* With no keys at all, every kind of softmax gives zeros, as the masked kind does. */
     plan->softmax = plan->keys > 0 ? call->params[TN_ATTENTION_SOFTMAX].i : TN_SOFTMAX_MASKED;
+
     int64_t threads = call->host->threads(call->host);
-    cut_into_units(call, plan, threads);
-    bool sums_fit = plan->chunk_rows * plan->value_width * plan->size <= STRIP_SUM_BYTES;
-    plan->scoring = plan->chunk_rows <= MAX_ROWS_BY_COLUMNS ? BY_COLUMNS : BY_TILES;
-    plan->summing = plan->chunk_rows <= BAND_QUERIES && sums_fit ? BY_STRIPS : BY_TILES;
+    choose_chunks(call, plan, threads);
+    choose_methods(plan);
     reserve_buffers(plan);
     prepared->workspace_size = share_memory(&plan->memory, plan->tasks.count, threads);
     return TN_OK;
@@ -68,7 +97,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
 
 static tn_status run(const tn_call *call) {
     const attention_plan *plan = call->plan;
-    run_tasks(call->host, plan->tasks.count, attend_units, (void *)call);
+    run_tasks(call->host, plan->tasks.count, attention_task, (void *)call);
     return TN_OK;
 }
 

@@ -1,4 +1,10 @@
-/* The steps between attention's two products. */
+/* The online softmax between attention's two gemms. For one row, and its scores S for a block of keys:
+ *
+ *   new_max = max(row_max, S)
+ *   P       = exp(S - new_max)
+ *   acc     = acc exp(row_max - new_max)
+ *   row_sum = row_sum exp(row_max - new_max) + sum(P)
+ */
 #include "../../engine/real_math.h"
 #include "../../engine/rows/passes.h"
 #include "attention.h"
@@ -11,14 +17,16 @@ static void scale_rows(row_view rows, int64_t count, int64_t width, double scale
         }
 }
 
-ALWAYS_INLINE void replace_scores(char *scores, int64_t count, const char *keep, double fill) {
+/* S = keep ? S : fill. The scores have room for whole vectors, here and below. */
+ALWAYS_INLINE void masked_fill(char *scores, int64_t count, const char *keep, double fill) {
     for (int64_t i = 0; i < count; i += LANES, scores += VECTOR_BYTES) {
         vreal is_kept = load_lanes(keep + i * REAL_SIZE, count - i);
         store_real(scores, SELECT(is_kept == 0, all(fill), load_real(scores)));
     }
 }
 
-/* In a masked softmax, minus infinity replaces the score, so that not even a NaN there counts. */
+/* S += mask. In a masked softmax, a mask of -infinity replaces the score, so that not even a NaN there
+ * counts. The other kinds compare the mask with NaN, which nothing equals. */
 ALWAYS_INLINE void add_mask(char *scores, int64_t count, const char *masks, int64_t softmax) {
     vreal hiding = all(softmax == TN_SOFTMAX_MASKED ? -INFINITY : NAN);
     for (int64_t i = 0; i < count; i += LANES, scores += VECTOR_BYTES) {
@@ -27,59 +35,79 @@ ALWAYS_INLINE void add_mask(char *scores, int64_t count, const char *masks, int6
     }
 }
 
-typedef struct weighing {
-    vreal largest;
-    char *weights;
-} weighing;
+ALWAYS_INLINE void apply_masks(const softmax_row *row) {
+    if (row->keep)
+        masked_fill(row->scores, row->visible, row->keep, row->fill);
 
-ALWAYS_INLINE void add_weight(totals *sums, vreal score, vmask valid, int64_t index, const void *state) {
-    const weighing *row = state;
-    vreal weight = only_where(valid, exp_of_negative(score - row->largest, 0));
-    store_real(row->weights + index * VECTOR_BYTES, weight);
-    sums->first += weight;
+    if (row->mask && row->mask_is_boolean)
+        masked_fill(row->scores, row->visible, row->mask, -INFINITY);
+    else if (row->mask)
+        add_mask(row->scores, row->visible, row->mask, row->softmax);
 }
 
-/* The maximum starts finite, so that hidden keys give weights of 0 even while no key has been seen. */
-static void weigh(const query_state *query) {
-    real *largest = (real *)query->largest, *total = (real *)query->total;
-    if (query->is_first_block) {
-        *largest = -REAL_MAX;
-        *total = 0;
+typedef struct exp_state {
+    vreal new_max;
+    char *p;
+} exp_state;
+
+/* A term_fn, which stores a vector of P and adds it to the sum. */
+ALWAYS_INLINE void store_and_sum_exp(totals *acc, vreal score, vmask valid, int64_t index,
+                                     const void *state) {
+    const exp_state *row = state;
+    vreal p = only_where(valid, exp_of_negative(score - row->new_max, 0));
+    store_real(row->p + index * VECTOR_BYTES, p);
+    acc->first += p;
+}
+
+static void online_softmax(const softmax_row *row) {
+    real *row_max = (real *)row->row_max;
+    real *row_sum = (real *)row->row_sum;
+
+    /* The maximum starts finite, so that a score of -infinity gives a P of 0 even if all scores so far are
+     * such. */
+    if (row->is_first_block) {
+        *row_max = -REAL_MAX;
+        *row_sum = 0;
     }
-    for (int64_t i = round_up(query->visible, LANES); i < query->keys; i += LANES)
-        store_real(query->scores + i * REAL_SIZE, all(0));
-    if (query->visible == 0)
+
+    /* P is 0 for the keys that the causal mask hides. The pass below clears those in its last vector. */
+    for (int64_t i = round_up(row->visible, LANES); i < row->keys; i += LANES)
+        store_real(row->scores + i * REAL_SIZE, all(0));
+    if (row->visible == 0)
         return;
-    if (query->keep)
-        replace_scores(query->scores, query->visible, query->keep, query->fill);
-    if (query->mask && query->mask_is_boolean)
-        replace_scores(query->scores, query->visible, query->mask, -INFINITY);
-    else if (query->mask)
-        add_mask(query->scores, query->visible, query->mask, query->softmax);
-    const line_form form = {.length = query->visible};
-    const line scores = contiguous_line(query->scores);
-    weighing row = {.largest = largest_in_line(form, scores, all(*largest), false), .weights = query->scores};
-    real block_total = sum_line(form, scores, add_weight, &row).first[0];
-    if (!query->is_first_block && row.largest[0] != *largest) {
-        real shrink = exp_of_negative(*largest - row.largest, 0)[0];
-        scale_rows((row_view){.data = query->sums}, 1, query->value_width, shrink);
-        *total *= shrink;
+
+    apply_masks(row);
+    const line_form form = {.length = row->visible};
+    const line scores = contiguous_line(row->scores);
+    exp_state state = {.new_max = largest_in_line(form, scores, all(*row_max), false), .p = row->scores};
+    real block_sum = sum_line(form, scores, store_and_sum_exp, &state).first[0];
+
+    /* Bring the earlier blocks to the new maximum. */
+    if (!row->is_first_block && state.new_max[0] != *row_max) {
+        real correction = exp_of_negative(*row_max - state.new_max, 0)[0];
+        scale_rows((row_view){.data = row->acc}, 1, row->value_dim, correction);
+        *row_sum *= correction;
     }
-    *largest = row.largest[0];
-    *total += block_total;
+    *row_max = state.new_max[0];
+    *row_sum += block_sum;
 }
 
-static void finish(row_view sums, const char *row_totals, int64_t count, int64_t width, int64_t softmax) {
+/* A row that sees no key gives zeros, unless the softmax is plain. A guarded softmax also zeroes NaN. */
+ALWAYS_INLINE bool gives_zeros(real row_sum, int64_t softmax) {
+    if (row_sum == 0)
+        return softmax != TN_SOFTMAX_PLAIN;
+    return isnan(row_sum) && softmax == TN_SOFTMAX_GUARDED;
+}
+
+static void normalize(row_view acc, const char *row_sums, int64_t count, int64_t width, int64_t softmax) {
     for (int64_t row = 0; row < count; row++) {
-        real total = ((const real *)row_totals)[row];
-        bool is_zero =
-            total == 0 ? softmax != TN_SOFTMAX_PLAIN : isnan(total) && softmax == TN_SOFTMAX_GUARDED;
-        if (is_zero)
-            memset(from_row(sums, row).data, 0, (size_t)width * REAL_SIZE);
+        real row_sum = ((const real *)row_sums)[row];
+        if (gives_zeros(row_sum, softmax))
+            memset(from_row(acc, row).data, 0, (size_t)width * REAL_SIZE);
         else
-            scale_rows(from_row(sums, row), 1, width, 1 / total);
+            scale_rows(from_row(acc, row), 1, width, 1 / row_sum);
     }
 }
 
-const attention_kernels PER_REAL(attention_steps) = {
-    .scale_rows = scale_rows, .weigh = weigh, .finish = finish};
+const attention_kernels PER_REAL(online_softmax_kernels) = {
+    .scale_rows = scale_rows, .online_softmax = online_softmax, .normalize = normalize};

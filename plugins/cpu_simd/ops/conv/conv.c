@@ -1,75 +1,81 @@
-/* conv, max_pool and average_pool: choosing the path. */
+/* Choosing the path of a conv. Each path wants to fill its lanes, and not to transpose. */
 #include "conv.h"
 
-static void describe(const tn_call *call, tap_fold fold, window_plan *plan) {
-    const tn_tensor *x = call->inputs[X], *y = call->outputs[0];
-    bool is_conv = fold == WEIGHTED_SUM;
-    plan->fold = fold;
-    plan->window = tn_window_of(call);
-    plan->x = tn_image_strides_of(x, x->rank);
-    plan->y = tn_image_strides_of(y, y->rank);
-    plan->residual = tn_image_strides_of(is_conv ? call->inputs[RESIDUAL] : NULL, y->rank);
-    plan->dtype = x->dtype;
-    plan->working = working_dtype(x->dtype);
-    plan->size = tn_dtype_size(plan->working);
-    plan->images = x->shape[0];
-    plan->groups = is_conv ? call->params[TN_CONV_GROUPS].i : x->shape[1];
-    plan->group_channels = x->shape[1] / plan->groups;
-    plan->group_filters = y->shape[1] / plan->groups;
+/* im2col_nchw packs the filters again for each block, so they must be few or shallow. */
+static bool prefers_im2col_nchw(const conv_plan *plan) {
+    enum { FEW_FILTERS = 32, SHORT_K = 80, MIN_PIXELS = 64 };
+    const window_shape *shape = &plan->shape;
+    int64_t height = shape->window.height.windows;
+    int64_t width = shape->window.width.windows;
+
+    bool y_has_planes =
+        shape->y.column == tn_dtype_size(shape->dtype) && output_rows_join(plan, height, width);
+    if (!y_has_planes || height * width < MIN_PIXELS)
+        return false;
+
+    bool x_is_nhwc =
+        shape->group_channels > 1 && tn_magnitude(shape->x.channel) < tn_magnitude(shape->x.column);
+    if (x_is_nhwc)
+        return false;
+    return shape->group_filters <= FEW_FILTERS || window_depth(shape) <= SHORT_K;
 }
 
-/* Each path wants to fill its lanes, and not to transpose. */
-static bool prefers_planes(const window_plan *plan, bool is_depthwise) {
-    int64_t lanes = VECTOR_BYTES / plan->size, windows = plan->window.width.windows;
-    if (!fits_planes(plan))
+/* Where im2col_nhwc would have to copy the patches, and then fill at most half of its lanes. */
+static bool prefers_direct_nchw(const window_shape *shape) {
+    if (!nchw_fits(shape) || igemm_applies(shape))
         return false;
-    if (!is_depthwise && reads_patches_in_place(plan))
-        return false;
-    if (!is_depthwise)
-        return 2 * plan->group_filters <= lanes && windows > plan->group_filters;
-    if (plan->x.channel == tn_dtype_size(plan->dtype))
-        return 2 * plan->groups < lanes && windows > plan->groups;
-    return windows >= min(2 * lanes, plan->groups);
+
+    int64_t lanes = VECTOR_BYTES / shape->size;
+    return 2 * shape->group_filters <= lanes && shape->window.width.windows > shape->group_filters;
 }
 
-static tn_status prepare(const tn_call *call, tn_prepared *prepared, tap_fold fold) {
-    window_plan *NEW_PLAN(plan, call, prepared);
-    describe(call, fold, plan);
-    bool is_depthwise = plan->group_channels == 0 || (plan->group_channels == 1 && plan->group_filters == 1);
-    if (!is_depthwise && suits_planar_product(plan)) {
-        prepared->workspace_size = prepare_planar_product(call, plan);
+static tn_status prepare_depthwise(const tn_call *call, tn_prepared *prepared, conv_plan *plan) {
+    if (nchw_suits_depthwise(&plan->shape)) {
+        prepared->workspace_size = prepare_direct_nchw(call, plan);
         return TN_OK;
     }
-    if (prefers_planes(plan, is_depthwise)) {
-        prepared->workspace_size = prepare_by_planes(call, plan);
-        return TN_OK;
-    }
-    tn_status status =
-        fold == WEIGHTED_SUM
-            ? use_filter_panels(call, prepared, is_depthwise ? 1 : plan->groups, &plan->filters)
-            : TN_OK;
-    prepared->workspace_size = is_depthwise ? prepare_by_channels(call, plan) : prepare_patches(call, plan);
+
+    /* The filters of all groups lie side by side, as the columns of a single B. */
+    tn_status status = use_filter_panels(call, prepared, 1, &plan->filters);
+    prepared->workspace_size = prepare_depthwise_nhwc(call, plan);
     return status;
 }
 
-static tn_status prepare_conv(const tn_call *call, tn_prepared *prepared) {
-    return prepare(call, prepared, WEIGHTED_SUM);
+static tn_status prepare_dense(const tn_call *call, tn_prepared *prepared, conv_plan *plan) {
+    if (prefers_im2col_nchw(plan)) {
+        prepared->workspace_size = prepare_im2col_nchw(call, plan);
+        return TN_OK;
+    }
+    if (prefers_direct_nchw(&plan->shape)) {
+        prepared->workspace_size = prepare_direct_nchw(call, plan);
+        return TN_OK;
+    }
+
+    tn_status status = use_filter_panels(call, prepared, plan->shape.groups, &plan->filters);
+    prepared->workspace_size = prepare_im2col_nhwc(call, plan);
+    return status;
 }
 
-static tn_status prepare_max_pool(const tn_call *call, tn_prepared *prepared) {
-    return prepare(call, prepared, MAXIMUM);
-}
+static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
+    conv_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
+    if (!plan)
+        return out_of_memory(call);
 
-static tn_status prepare_average_pool(const tn_call *call, tn_prepared *prepared) {
-    return prepare(call, prepared, PLAIN_SUM);
+    plan->shape = window_shape_of(call, call->params[TN_CONV_GROUPS].i);
+    plan->residual = tn_image_strides_of(call->inputs[RESIDUAL], call->outputs[0]->rank);
+
+    /* A gemm needs a k, so an x without channels goes the depthwise way, where its windows have no taps. */
+    const window_shape *shape = &plan->shape;
+    bool is_depthwise = shape->group_channels == 1 && shape->group_filters == 1;
+    if (is_depthwise || shape->group_channels == 0)
+        return prepare_depthwise(call, prepared, plan);
+    return prepare_dense(call, prepared, plan);
 }
 
 static tn_status run(const tn_call *call) {
-    const window_plan *plan = call->plan;
+    const conv_plan *plan = call->plan;
     plan->run(call);
     return TN_OK;
 }
 
-SIMD_KERNEL_OF_VERSION(conv, 2, prepare_conv, run, TN_FLOATS);
-SIMD_KERNEL(max_pool, prepare_max_pool, run, TN_I8, TN_U8, TN_FLOATS);
-SIMD_KERNEL(average_pool, prepare_average_pool, run, TN_FLOATS);
+SIMD_KERNEL_OF_VERSION(conv, 2, prepare, run, TN_FLOATS);

@@ -7,119 +7,137 @@
 #include "../../engine/converted.h"
 #include "../../engine/gemm/pack.h"
 
+enum { W_INPUT = 1 };
+
+/* At most nr filters, for kc from k0. */
 typedef struct panel {
-    int64_t first_filter, filters, first_step, steps;
+    int64_t first_filter, filters, k0, kc;
     char *data;
-    int64_t step_stride;
+    int64_t k_stride;
     tn_dtype dtype;
 } panel;
 
-/* Into the panel, or back into w. */
-static void move_panel(const tn_tensor *w, panel part, bool unpacks) {
+/* From w into the panel, or with `unpacks` back into w. */
+static void copy_panel(const tn_tensor *w, panel part, bool unpacks) {
     tn_image_strides strides = tn_image_strides_of(w, w->rank);
-    int64_t channels = w->shape[1], width = w->shape[w->rank - 1], size = tn_dtype_size(part.dtype);
-    if (!unpacks && part.filters * size < part.step_stride)
-        memset(part.data, 0, (size_t)(part.steps * part.step_stride));
-    for (int64_t done = 0, run; done < part.steps; done += run) {
-        int64_t tap = (part.first_step + done) / channels, channel = (part.first_step + done) % channels;
-        /* With one channel, a run goes along the taps. */
-        run = min(part.steps - done, channels > 1 ? channels - channel : width - tap % width);
+    int64_t channels = w->shape[1];
+    int64_t width = w->shape[w->rank - 1];
+    int64_t size = tn_dtype_size(part.dtype);
+    if (!unpacks && part.filters * size < part.k_stride)
+        memset(part.data, 0, (size_t)(part.kc * part.k_stride));
+
+    /* A run of k is evenly spaced in w: the channels of one tap, or with a single channel a row of taps. */
+    int64_t run_stride = channels > 1 ? strides.channel : strides.column;
+    for (int64_t done = 0, run; done < part.kc; done += run) {
+        int64_t tap = (part.k0 + done) / channels;
+        int64_t channel = (part.k0 + done) % channels;
+        run = min(part.kc - done, channels > 1 ? channels - channel : width - tap % width);
+
         char *first = (char *)w->data + part.first_filter * strides.batch + channel * strides.channel +
                       tap / width * strides.row + tap % width * strides.column;
-        typed_tile own =
-            typed(tile_at(first, channels > 1 ? strides.channel : strides.column, strides.batch), w->dtype);
-        typed_tile packed =
-            typed(tile_at(part.data + done * part.step_stride, part.step_stride, size), part.dtype);
-        tile_convert(unpacks ? own : packed, unpacks ? packed : own, run, part.filters);
+        typed_tile in_w = typed(tile_at(first, run_stride, strides.batch), w->dtype);
+        typed_tile in_panel =
+            typed(tile_at(part.data + done * part.k_stride, part.k_stride, size), part.dtype);
+        if (unpacks)
+            tile_convert(in_w, in_panel, run, part.filters);
+        else
+            tile_convert(in_panel, in_w, run, part.filters);
     }
 }
 
-static weights_layout layout_of(const tn_tensor *w, int64_t groups) {
-    weights_layout layout = {.type = product_type_of(w->dtype),
-                             .lines = w->shape[0] / groups,
-                             .steps = tn_tensor_count(w) / w->shape[0]};
-    layout.matrix_bytes = whole_cache_lines(packed_panels_size(layout.type, layout.steps, layout.lines));
-    return layout;
+static weights_format format_of(const tn_tensor *w, int64_t groups) {
+    weights_format format = {
+        .type = gemm_type_of(w->dtype), .n = w->shape[0] / groups, .k = tn_tensor_count(w) / w->shape[0]};
+    format.matrix_bytes = whole_cache_lines(packed_b_size(format.type, format.k, format.n));
+    return format;
 }
+
+/* ---- The form of constant filters. A task packs or unpacks one panel. ---- */
 
 typedef struct form_job {
     const tn_tensor *w;
-    weights_layout layout;
+    weights_format format;
     char *form;
     int64_t panels_per_group;
     bool unpacks;
 } form_job;
 
-static void move_whole_panel(void *argument, int64_t task, UNUSED int32_t worker) {
+static void copy_panel_task(void *argument, int64_t task, UNUSED int32_t worker) {
     const form_job *job = argument;
-    const weights_layout *layout = &job->layout;
-    int64_t group = task / job->panels_per_group, index = task % job->panels_per_group,
-            left = index * panel_columns(layout->type);
+    const weights_format *format = &job->format;
+    int64_t group = task / job->panels_per_group;
+    int64_t index = task % job->panels_per_group;
+    int64_t n0 = index * gemm_nr(format->type);
+
     b_view panels =
-        packed_panels(layout->type, layout->steps, layout->lines, job->form + group * layout->matrix_bytes);
-    panel part = {.first_filter = group * layout->lines + left,
-                  .filters = min(layout->lines - left, panel_columns(layout->type)),
-                  .steps = layout->steps,
+        packed_b_view(format->type, format->k, format->n, job->form + group * format->matrix_bytes);
+    panel part = {.first_filter = group * format->n + n0,
+                  .filters = min(format->n - n0, gemm_nr(format->type)),
+                  .kc = format->k,
                   .data = (char *)panels.data + index * panels.panel_stride,
-                  .step_stride = panels.step_stride,
+                  .k_stride = panels.k_stride,
                   .dtype = job->w->dtype};
-    move_panel(job->w, part, job->unpacks);
+    copy_panel(job->w, part, job->unpacks);
 }
 
-/* A form's name starts with its number of groups. */
-static void move_form(const tn_host *host, const tn_form *form, const tn_tensor *w, const void *memory,
+static void copy_form(const tn_host *host, const tn_form *form, const tn_tensor *w, const void *memory,
                       bool unpacks) {
+    /* The form's name starts with its number of groups. */
     int64_t groups = strtoll(form->name, NULL, 10);
-    form_job job = {.w = w, .layout = layout_of(w, groups), .form = (char *)memory, .unpacks = unpacks};
-    job.panels_per_group = divide_up(job.layout.lines, panel_columns(job.layout.type));
-    run_tasks(host, groups * job.panels_per_group, move_whole_panel, &job);
+    form_job job = {.w = w, .format = format_of(w, groups), .form = (char *)memory, .unpacks = unpacks};
+    job.panels_per_group = divide_up(job.format.n, gemm_nr(job.format.type));
+
+    run_tasks(host, groups * job.panels_per_group, copy_panel_task, &job);
 }
 
 static tn_status pack(const tn_call *call, const tn_form *form, void *memory) {
-    move_form(call->host, form, call->inputs[form->input], memory, false);
+    copy_form(call->host, form, call->inputs[form->input], memory, false);
     return TN_OK;
 }
 
 static tn_status unpack(const tn_host *host, UNUSED void *instance, const tn_form *form, const void *memory,
                         const tn_tensor *values) {
-    move_form(host, form, values, memory, true);
+    copy_form(host, form, values, memory, true);
     return TN_OK;
 }
 
 tn_status use_filter_panels(const tn_call *call, tn_prepared *prepared, int64_t groups,
                             filter_panels *panels) {
-    panels->layout = layout_of(call->inputs[1], groups);
-    panels->is_packed = tn_input_is_constant(prepared, 1) && panels->layout.steps > 0;
-    if (!panels->is_packed)
+    panels->format = format_of(call->inputs[W_INPUT], groups);
+    panels->is_prepacked = tn_input_is_constant(prepared, W_INPUT) && panels->format.k > 0;
+    if (!panels->is_prepacked)
         return TN_OK;
+
     char name[64];
     snprintf(name, sizeof name, "%lld groups of filters in panels", (long long)groups);
     tn_form form = {.size = sizeof form,
-                    .input = 1,
+                    .input = W_INPUT,
                     .name = name,
-                    .bytes = (uint64_t)(groups * panels->layout.matrix_bytes),
+                    .bytes = (uint64_t)(groups * panels->format.matrix_bytes),
                     .pack = pack,
                     .unpack = unpack};
     return prepared->use_form(prepared, &form);
 }
 
-b_view feed_filters(const tn_tensor *w, const filter_panels *panels, const product_block *block,
-                    char *buffer) {
-    const weights_layout *layout = &panels->layout;
-    if (panels->is_packed)
-        return feed_weights(layout, (const char *)w->data + block->matrix * layout->matrix_bytes, block,
-                            buffer);
-    b_view b = packed_panels(widened(layout->type), block->steps, block->columns, buffer);
-    for (int64_t done = 0; done < block->columns;
-         done += panel_columns(layout->type), buffer += b.panel_stride) {
-        panel part = {.first_filter = block->matrix * layout->lines + block->left + done,
-                      .filters = min(block->columns - done, panel_columns(layout->type)),
-                      .first_step = block->first_step,
-                      .steps = block->steps,
+/* ---- A block ---- */
+
+b_view pack_filters(const tn_tensor *w, const filter_panels *panels, const gemm_block *block, char *buffer) {
+    const weights_format *format = &panels->format;
+    if (panels->is_prepacked)
+        return weights_block(format, (const char *)w->data + block->matrix * format->matrix_bytes, block,
+                             buffer);
+
+    const int64_t nr = gemm_nr(format->type);
+    b_view b = packed_b_view(widened(format->type), block->kc, block->nc, buffer);
+    for (int64_t done = 0; done < block->nc; done += nr, buffer += b.panel_stride) {
+        panel part = {.first_filter = block->matrix * format->n + block->n0 + done,
+                      .filters = min(block->nc - done, nr),
+                      .k0 = block->k0,
+                      .kc = block->kc,
                       .data = buffer,
-                      .step_stride = b.step_stride,
+                      .k_stride = b.k_stride,
                       .dtype = working_dtype(w->dtype)};
-        move_panel(w, part, false);
+        copy_panel(w, part, false);
     }
     return b;
 }

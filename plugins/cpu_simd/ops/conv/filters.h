@@ -1,27 +1,26 @@
-/* conv's filters as the panels of a product. A step is one tap of one channel, and the channels change
- * fastest. Every path sums in that order. */
-#ifndef CPU_SIMD_OPS_CONV_FILTERS_H
-#define CPU_SIMD_OPS_CONV_FILTERS_H
+/* conv's filters as the packed B of a gemm: a matrix for each group, with a column for each filter, and with
+ * k = (kh, kw, c). Constant filters are prepacked, and others are packed a block at a time. */
+#ifndef CPU_SIMD_CONV_FILTERS_H
+#define CPU_SIMD_CONV_FILTERS_H
 
 #include "../../engine/gemm/weights.h"
 
 typedef struct filter_panels {
-    weights_layout layout; /* Of one group. */
-    bool is_packed;        /* The filters are a constant, and their data is the form. */
+    weights_format format; /* The form has no column sums and no flag. */
+    bool is_prepacked;     /* w is a constant, and in a run its data is the form. */
 } filter_panels;
 
-/* Asks for the form if w is a constant. The panels need not follow conv's own groups. */
+/* Asks for the form if w is a constant. `groups` is the number of matrices, and need not be conv's groups. */
 #define use_filter_panels PER_ISA(use_filter_panels)
 tn_status use_filter_panels(const tn_call *call, tn_prepared *prepared, int64_t groups,
                             filter_panels *panels);
 
 static inline bool filters_need_buffer(const filter_panels *panels) {
-    return !panels->is_packed || is_half(panels->layout.type);
+    return !panels->is_prepacked || is_half(panels->format.type);
 }
 
-/* The block's matrix is the group. */
-#define feed_filters PER_ISA(feed_filters)
-b_view feed_filters(const tn_tensor *w, const filter_panels *panels, const product_block *block,
-                    char *buffer);
+/* A pack_b, which widens 16-bit filters. `buffer` is NULL unless filters_need_buffer. */
+#define pack_filters PER_ISA(pack_filters)
+b_view pack_filters(const tn_tensor *w, const filter_panels *panels, const gemm_block *block, char *buffer);
 
 #endif

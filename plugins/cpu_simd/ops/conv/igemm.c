@@ -1,162 +1,199 @@
-/* Multiplying the patches of a channels-last f32 x where they lie. A patch is a list of segments, which is
- * the same for every window. */
-#include "igemm_microkernel.h"
+/* The macrokernel of the indirect gemm, for an NHWC x in f32. It multiplies the patches where they lie in x,
+ * with no im2col. In place of XNNPACK's indirection buffer, it has an address for each window, and one list
+ * of segments that is the same for every window.
+ *
+ *   list the band's windows
+ *   for each K_BLOCK of kc: list its segments
+ *     for each mr windows
+ *       for each panel of B: the microkernel
+ */
 #include "conv.h"
+#include "igemm_microkernel.h"
+
+bool igemm_applies(const window_shape *shape) {
+    enum { MIN_SEGMENT_K = 8 };
+    const tn_window_axis *height = &shape->window.height;
+    const tn_window_axis *width = &shape->window.width;
+    if (shape->dtype != TN_F32 || shape->x.channel != shape->size ||
+        height->taps * width->taps > MAX_TAPS_IN_SET)
+        return false;
+
+    int64_t taps_per_segment = taps_join(shape) ? width->taps : 1;
+    return shape->group_channels * taps_per_segment >= MIN_SEGMENT_K;
+}
+
+/* ---- Segments ---- */
 
 typedef struct segment_list {
-    segment segments[BLOCK_STEPS];
+    segment segments[K_BLOCK];
     int64_t count;
 } segment_list;
 
-bool reads_patches_in_place(const window_plan *plan) {
-    enum { MIN_SEGMENT_STEPS = 8 };
-    const tn_window_axis *height = &plan->window.height, *width = &plan->window.width;
-    if (plan->dtype != TN_F32 || plan->x.channel != plan->size ||
-        height->taps * width->taps > MAX_TAPS_IN_SET)
-        return false;
-    return plan->group_channels * (taps_join(plan) ? width->taps : 1) >= MIN_SEGMENT_STEPS;
-}
+/* A segment is one tap's channels, or with `joins` a row of the kernel. Joined segments suit only windows
+ * with no pad to either side. */
+static void list_segments(const window_shape *shape, int64_t k0, int64_t kc, bool joins, segment_list *list) {
+    const tn_window_axis *height = &shape->window.height;
+    const tn_window_axis *width = &shape->window.width;
+    const int64_t channels = shape->group_channels;
+    int64_t channel = k0 % channels;
+    int64_t kh = k0 / channels / width->taps;
+    int64_t kw = k0 / channels % width->taps;
 
-/* With `joins`, a segment goes on along a row of the kernel. That suits only windows with no pad to a side.
- */
-static void list_segments(const window_plan *plan, int64_t first_step, int64_t steps, bool joins,
-                          segment_list *list) {
-    const tn_window_axis *height = &plan->window.height, *width = &plan->window.width;
-    int64_t channels = plan->group_channels, channel = first_step % channels;
-    int64_t down = first_step / channels / width->taps, across = first_step / channels % width->taps;
-    for (list->count = 0; steps > 0; channel = 0) {
-        int64_t taps = joins ? width->taps - across : 1;
-        segment part = {.offset = down * height->dilation * plan->x.row +
-                                  across * width->dilation * plan->x.column + channel * plan->size,
-                        .steps = min(steps, taps * channels - channel),
-                        .tap = (tap_set)1 << (down * width->taps + across)};
+    for (list->count = 0; kc > 0; channel = 0) {
+        int64_t taps = joins ? width->taps - kw : 1;
+        segment part = {.offset = kh * height->dilation * shape->x.row +
+                                  kw * width->dilation * shape->x.column + channel * shape->size,
+                        .kc = min(kc, taps * channels - channel),
+                        .tap = (tap_set)1 << (kh * width->taps + kw)};
         list->segments[list->count++] = part;
-        steps -= part.steps;
-        across += taps;
-        if (across == width->taps) {
-            across = 0;
-            down++;
+
+        kc -= part.kc;
+        kw += taps;
+        if (kw == width->taps) {
+            kw = 0;
+            kh++;
         }
     }
 }
 
-static uint64_t low_bits(int64_t count) {
-    return count == 64 ? UINT64_MAX : ((uint64_t)1 << count) - 1;
-}
-
-/* The first tap of each row of the kernel that lies in x, for a row of windows. */
-static tap_set rows_inside(const tn_window *window, int64_t row) {
-    tn_range down = tn_taps_inside(&window->height, row);
-    tap_set starts = 0;
-    for (int64_t i = down.first; i < down.end; i++)
-        starts |= (tap_set)1 << (i * window->width.taps);
-    return starts;
-}
+/* ---- Windows ---- */
 
 /* Where each window of a band starts, and which of its taps lie in x. */
 typedef struct band_windows {
-    uintptr_t starts[BAND_ROWS];
-    tap_set taps[BAND_ROWS];
+    uintptr_t starts[MC];
+    tap_set taps[MC];
     uint64_t at_side; /* A bit for each window that has taps in the pads to its left or right. */
 } band_windows;
 
-static void list_windows(const tn_call *call, const product_block *band, band_windows *windows) {
-    const window_plan *plan = call->plan;
-    const tn_window_axis *height = &plan->window.height, *width = &plan->window.width;
-    const tn_range whole = tn_whole_windows(width);
-    const int64_t window_stride = width->stride * plan->x.column;
+static uint64_t low_bits(int64_t count) {
+    return count == MAX_TAPS_IN_SET ? UINT64_MAX : ((uint64_t)1 << count) - 1;
+}
+
+/* For a row of y: the tap kw = 0 of each row of the kernel that lies in x. Multiplying that by a set of kw
+ * repeats the set in each of those rows. */
+static tap_set kernel_rows_inside(const tn_window *window, int64_t row) {
+    tn_range down = tn_taps_inside(&window->height, row);
+    tap_set starts = 0;
+    for (int64_t kh = down.first; kh < down.end; kh++)
+        starts |= (tap_set)1 << (kh * window->width.taps);
+    return starts;
+}
+
+static void list_windows(const tn_tensor *x, const window_shape *shape, const gemm_block *band,
+                         band_windows *windows) {
+    const tn_window_axis *width = &shape->window.width;
+    const tn_range unpadded = tn_whole_windows(width);
+    const int64_t window_stride = width->stride * shape->x.column;
     windows->at_side = 0;
-    for (int64_t i = 0; i < band->rows;) {
-        window_block run = window_run_at(plan, band->top + i, band->rows - i);
-        tap_set row_starts = rows_inside(&plan->window, run.top),
-                whole_taps = row_starts * low_bits(width->taps);
-        int64_t offset = run.image * plan->x.batch + band->matrix * plan->group_channels * plan->size +
-                         tn_tap_position(height, run.top, 0) * plan->x.row -
-                         width->pad_before * plan->x.column;
-        uintptr_t start = (uintptr_t)call->inputs[X]->data + (uintptr_t)offset;
+
+    for (int64_t i = 0; i < band->mc;) {
+        window_block run = pixel_run_at(shape, band->m0 + i, band->mc - i);
+        tap_set kernel_rows = kernel_rows_inside(&shape->window, run.top);
+        tap_set unpadded_taps = kernel_rows * low_bits(width->taps);
+
+        /* The start of the window in column 0. */
+        int64_t offset = run.image * shape->x.batch + band->matrix * shape->group_channels * shape->size +
+                         tn_tap_position(&shape->window.height, run.top, 0) * shape->x.row -
+                         width->pad_before * shape->x.column;
+        uintptr_t start = (uintptr_t)x->data + (uintptr_t)offset;
+
         for (int64_t column = run.left; column < run.left + run.columns; column++, i++) {
             windows->starts[i] = start + (uintptr_t)(column * window_stride);
-            windows->taps[i] = whole_taps;
-            if (column >= whole.first && column < whole.end)
+            windows->taps[i] = unpadded_taps;
+            if (column >= unpadded.first && column < unpadded.end)
                 continue;
+
             tn_range across = tn_taps_inside(width, column);
-            windows->taps[i] = row_starts * (low_bits(across.end) & ~low_bits(across.first));
+            windows->taps[i] = kernel_rows * (low_bits(across.end) & ~low_bits(across.first));
             windows->at_side |= (uint64_t)1 << i;
         }
     }
 }
 
-/* One row of tiles, for one block of steps. `work` is set for the first panel. */
-static void multiply_panels(const block_product *product, int64_t rows, int64_t ahead_per_panel,
-                            pixel_tile *work) {
-    const char *b = work->b, *bias = work->bias;
-    const uintptr_t ahead = work->ahead;
-    char *sums = work->sums.data;
-    for (int64_t panel = 0, left = product->columns * (int64_t)sizeof(float); left > 0;
-         panel++, left -= PANEL_BYTES) {
-        int64_t bytes = min(left, PANEL_BYTES), last_vector = (bytes - 1) / VECTOR_BYTES;
-        work->last_bytes = bytes - last_vector * VECTOR_BYTES;
-        work->b = b + panel * product->b.panel_stride;
-        work->sums.data = sums + panel * PANEL_BYTES;
-        work->bias = bias ? bias + panel * PANEL_BYTES : NULL;
-        work->ahead = ahead + (uintptr_t)(panel * ahead_per_panel);
-        pixel_kernels[rows - 1][last_vector](work);
+/* ---- The loops ---- */
+
+/* One row of tiles. `micro` comes set for the first panel, and its b and bias are put back at the end. */
+static void multiply_panels(const macrokernel_args *args, int64_t mr, int64_t prefetch_per_panel,
+                            igemm_args *micro) {
+    const char *b = micro->b;
+    const char *bias = micro->bias;
+    const uintptr_t prefetch = micro->prefetch;
+    char *c = micro->c.data;
+
+    int64_t bytes_left = args->nc * (int64_t)sizeof(float);
+    for (int64_t panel = 0; bytes_left > 0; panel++, bytes_left -= NR_BYTES) {
+        int64_t bytes = min(bytes_left, NR_BYTES);
+        int64_t last_vector = (bytes - 1) / VECTOR_BYTES;
+        micro->last_bytes = bytes - last_vector * VECTOR_BYTES;
+        micro->b = b + panel * args->b.panel_stride;
+        micro->c.data = c + panel * NR_BYTES;
+        micro->bias = bias ? bias + panel * NR_BYTES : NULL;
+        micro->prefetch = prefetch + (uintptr_t)(panel * prefetch_per_panel);
+        igemm_microkernels[mr - 1][last_vector](micro);
     }
-    work->b = b;
-    work->bias = bias;
+
+    micro->b = b;
+    micro->bias = bias;
 }
 
-/* The work of a band's first tile, for the block of steps from `first` on. */
-static pixel_tile first_tile_work(const tn_call *call, const product_block *band,
-                                  const block_product *product, int64_t first) {
-    const window_plan *plan = call->plan;
-    pixel_tile work = {.b = product->b.data + first * product->b.step_stride,
-                       .b_stride = product->b.step_stride,
-                       .adds = product->continues || first > 0,
-                       .ahead_stride = next_b_stride(product)};
-    if (!plan->kernel_finishes || band->first_step + first + BLOCK_STEPS < plan->filters.layout.steps)
-        return work;
-    work.bias = bias_from(call, band->matrix * plan->group_filters + band->left);
-    work.applies_relu = call->params[TN_CONV_ACTIVATION].i == TN_ACTIVATION_RELU;
-    return work;
+/* The arguments that all tiles share, for the K_BLOCK that starts `k` into the band's kc. */
+static igemm_args shared_args(const tn_call *call, const gemm_block *band, const macrokernel_args *args,
+                              int64_t k) {
+    const conv_plan *plan = call->plan;
+    igemm_args micro = {.b = args->b.data + k * args->b.k_stride,
+                        .b_stride = args->b.k_stride,
+                        .accumulates = args->accumulates || k > 0,
+                        .prefetch_stride = next_b_prefetch_stride(args)};
+
+    bool is_last_k_block = band->k0 + k + K_BLOCK >= plan->filters.format.k;
+    if (plan->fuses_epilogue && is_last_k_block) {
+        micro.bias = bias_from(call, band->matrix * plan->shape.group_filters + band->n0);
+        micro.applies_relu = call->params[TN_CONV_ACTIVATION].i == TN_ACTIVATION_RELU;
+    }
+    return micro;
 }
 
-static void multiply_steps(const tn_call *call, const product_block *band, const block_product *product,
-                           const band_windows *windows, int64_t first) {
-    const window_plan *plan = call->plan;
-    int64_t steps = min(band->steps - first, BLOCK_STEPS);
+static void multiply_k_block(const tn_call *call, const gemm_block *band, const macrokernel_args *args,
+                             const band_windows *windows, int64_t k) {
+    const window_shape *shape = &((const conv_plan *)call->plan)->shape;
+    int64_t kc = min(band->kc - k, K_BLOCK);
     segment_list by_tap, joined;
     if (windows->at_side)
-        list_segments(plan, band->first_step + first, steps, false, &by_tap);
-    list_segments(plan, band->first_step + first, steps, taps_join(plan), &joined);
-    pixel_tile work = first_tile_work(call, band, product, first);
+        list_segments(shape, band->k0 + k, kc, false, &by_tap);
+    list_segments(shape, band->k0 + k, kc, taps_join(shape), &joined);
+    igemm_args micro = shared_args(call, band, args, k);
 
-    /* With no b to fetch, the steps fetch the next tile's sums, if those lie in one piece. */
-    bool sums_are_dense = product->sums.stride == product->columns * plan->size;
-    bool fetches_sums = !product->b.next && !work.adds && product->sums_are_far && sums_are_dense;
-    int64_t ahead_per_panel = fetches_sums ? (int64_t)TILE_ROWS * PANEL_BYTES : product->b.panel_stride;
-    if (fetches_sums)
-        work.ahead_stride = min(divide_up(ahead_per_panel, steps), 64);
-    uintptr_t next_b = (uintptr_t)(product->b.next ? product->b.next : product->b.data) +
-                       (uintptr_t)(first * work.ahead_stride);
+    /* The microkernels prefetch the next block of B. If there is none, they prefetch the next rows of a cold
+     * C, if those are dense. */
+    bool c_is_dense = args->c.stride == args->nc * shape->size;
+    bool prefetches_c = !args->b.next && !micro.accumulates && args->c_is_cold && c_is_dense;
+    int64_t prefetch_per_panel = prefetches_c ? (int64_t)MR * NR_BYTES : args->b.panel_stride;
+    if (prefetches_c)
+        micro.prefetch_stride = min(divide_up(prefetch_per_panel, kc), CACHE_LINE);
+    uintptr_t next_b =
+        (uintptr_t)(args->b.next ? args->b.next : args->b.data) + (uintptr_t)(k * micro.prefetch_stride);
 
-    for (int64_t top = 0, rows; top < band->rows; top += rows) {
-        rows = tile_height(band->rows - top);
-        const segment_list *list = windows->at_side >> top & low_bits(rows) ? &by_tap : &joined;
-        work.starts = windows->starts + top;
-        work.taps = windows->taps + top;
-        work.segments = list->segments;
-        work.segments_end = list->segments + list->count;
-        work.sums = from_row(product->sums, top);
-        work.ahead = fetches_sums ? (uintptr_t)work.sums.data + (uintptr_t)(rows * work.sums.stride) : next_b;
-        multiply_panels(product, rows, ahead_per_panel, &work);
-        next_b += (uintptr_t)(band->steps * work.ahead_stride);
+    for (int64_t row = 0, mr; row < band->mc; row += mr) {
+        mr = next_mr(band->mc - row);
+        bool has_side_pads = windows->at_side >> row & low_bits(mr);
+        const segment_list *list = has_side_pads ? &by_tap : &joined;
+
+        micro.starts = windows->starts + row;
+        micro.taps = windows->taps + row;
+        micro.segments = list->segments;
+        micro.segments_end = list->segments + list->count;
+        micro.c = from_row(args->c, row);
+        micro.prefetch = prefetches_c ? (uintptr_t)micro.c.data + (uintptr_t)(mr * micro.c.stride) : next_b;
+        multiply_panels(args, mr, prefetch_per_panel, &micro);
+        next_b += (uintptr_t)(band->kc * micro.prefetch_stride);
     }
 }
 
-void multiply_in_place(const void *state, const product_block *band, const block_product *product) {
+void igemm_macrokernel(const void *state, const gemm_block *band, const macrokernel_args *args) {
+    const tn_call *call = state;
     band_windows windows;
-    list_windows(state, band, &windows);
-    for (int64_t first = 0; first < band->steps; first += BLOCK_STEPS)
-        multiply_steps(state, band, product, &windows, first);
+    list_windows(call->inputs[X], &((const conv_plan *)call->plan)->shape, band, &windows);
+
+    for (int64_t k = 0; k < band->kc; k += K_BLOCK)
+        multiply_k_block(call, band, args, &windows, k);
 }

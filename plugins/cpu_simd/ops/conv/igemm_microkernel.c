@@ -1,92 +1,101 @@
 #include "igemm_microkernel.h"
 
-typedef vf32 tile_sums[TILE_ROWS][PANEL_VECTORS];
+typedef vf32 acc_tile[MR][NR_VECTORS];
 
-/* A step of AVX2's tile is so short that the loop around it costs a few percent. */
+/* One k of AVX2's tile is so short that the loop around it costs a few percent. */
 #if VECTOR_BYTES == 32
-#define OVER_STEPS _Pragma("GCC unroll 4")
+#define UNROLLED_K _Pragma("GCC unroll 4")
 #else
-#define OVER_STEPS
+#define UNROLLED_K
 #endif
 
 /* What a tap in the pads reads. */
-static const float zeros[BLOCK_STEPS];
+static const float zeros[K_BLOCK];
 
-ALWAYS_INLINE void take_step(int rows, int vectors, tile_sums sums, const float *const a[TILE_ROWS],
-                             int64_t step, const char *b) {
-    vf32 b_row[PANEL_VECTORS];
-    UNROLLED for (int64_t i = 0; i < vectors; i++) {
-        b_row[i] = (vf32)load(b + i * VECTOR_BYTES);
-        prefetch_panel(b + i * VECTOR_BYTES);
+/* One k: acc += a column of A times a row of B. */
+ALWAYS_INLINE void rank1_update(int mr, int vectors, acc_tile acc, const float *const a[MR], int64_t k,
+                                const char *b) {
+    vf32 b_row[NR_VECTORS];
+    UNROLLED for (int64_t j = 0; j < vectors; j++) {
+        b_row[j] = (vf32)load(b + j * VECTOR_BYTES);
+        prefetch_panel(b + j * VECTOR_BYTES);
     }
-    UNROLLED for (int row = 0; row < rows; row++) {
-        vf32 factor = SPLAT(vf32, a[row][step]);
-        UNROLLED for (int i = 0; i < vectors; i++) {
-            sums[row][i] = madd_f32(factor, b_row[i], sums[row][i]);
+
+    UNROLLED for (int i = 0; i < mr; i++) {
+        vf32 a_value = SPLAT(vf32, a[i][k]);
+        UNROLLED for (int j = 0; j < vectors; j++) {
+            acc[i][j] = madd_f32(a_value, b_row[j], acc[i][j]);
         }
     }
 }
 
-ALWAYS_INLINE void take_segment(int rows, int vectors, tile_sums sums, const pixel_tile *work,
-                                const segment *part, const char *b, uintptr_t ahead) {
-    const float *a[TILE_ROWS];
-    UNROLLED for (int row = 0; row < rows; row++) {
-        const float *in_x = (const float *)(work->starts[row] + (uintptr_t)part->offset);
-        a[row] = work->taps[row] & part->tap ? in_x : zeros;
+ALWAYS_INLINE void multiply_segment(int mr, int vectors, acc_tile acc, const igemm_args *args,
+                                    const segment *part, const char *b, uintptr_t prefetch) {
+    const float *a[MR];
+    UNROLLED for (int i = 0; i < mr; i++) {
+        const float *in_x = (const float *)(args->starts[i] + (uintptr_t)part->offset);
+        a[i] = args->taps[i] & part->tap ? in_x : zeros;
     }
-    OVER_STEPS for (int64_t step = 0; step < part->steps; step++) {
-        __builtin_prefetch((const void *)ahead, 0, 2);
-        take_step(rows, vectors, sums, a, step, b);
-        b += work->b_stride;
-        ahead += (uintptr_t)work->ahead_stride;
+
+    UNROLLED_K for (int64_t k = 0; k < part->kc; k++) {
+        prefetch_to_l2((const void *)prefetch, 0);
+        rank1_update(mr, vectors, acc, a, k, b);
+        b += args->b_stride;
+        prefetch += (uintptr_t)args->prefetch_stride;
     }
 }
 
-ALWAYS_INLINE vf32 load_sums(const char *source, int64_t bytes) {
+ALWAYS_INLINE vf32 load_floats(const char *source, int64_t bytes) {
     return (vf32)(bytes == VECTOR_BYTES ? load(source) : load_words(source, bytes));
 }
 
-ALWAYS_INLINE void store_column(int rows, const pixel_tile *work, tile_sums sums, int64_t i, int64_t bytes) {
-    const row_view target = {.data = work->sums.data + i * VECTOR_BYTES, .stride = work->sums.stride};
-    const vf32 bias = work->bias ? load_sums(work->bias + i * VECTOR_BYTES, bytes) : SPLAT(vf32, -0.0F);
-    UNROLLED for (int row = 0; row < rows; row++) {
-        vf32 sum = sums[row][i];
-        if (work->adds)
-            sum = load_sums(from_row(target, row).data, bytes) + sum;
-        sum += bias;
-        if (work->applies_relu)
-            sum = (vf32)((vi32)sum & ~(sum <= 0));
-        put_sums(PRODUCT_F32, from_row(target, row).data, (vu8)sum, bytes, false);
+/* The first `bytes` of vector j, in every row. An absent bias is -0, since adding that changes no value. */
+ALWAYS_INLINE void store_vectors(int mr, const igemm_args *args, acc_tile acc, int64_t j, int64_t bytes) {
+    const row_view c = {.data = args->c.data + j * VECTOR_BYTES, .stride = args->c.stride};
+    const vf32 bias = args->bias ? load_floats(args->bias + j * VECTOR_BYTES, bytes) : SPLAT(vf32, -0.0F);
+
+    UNROLLED for (int i = 0; i < mr; i++) {
+        vf32 value = acc[i][j];
+        if (args->accumulates)
+            value = load_floats(from_row(c, i).data, bytes) + value;
+        value += bias;
+        if (args->applies_relu)
+            value = (vf32)((vi32)value & ~(value <= 0)); /* NaN stays. */
+        store_c(GEMM_F32, from_row(c, i).data, (vu8)value, bytes, false);
     }
 }
 
-ALWAYS_INLINE void convolve_tile(int rows, int vectors, const pixel_tile *work) {
-    tile_sums sums;
-    UNROLLED for (int row = 0; row < rows; row++) {
-        UNROLLED for (int i = 0; i < vectors; i++) {
-            sums[row][i] = (vf32){0};
+ALWAYS_INLINE void microkernel(int mr, int vectors, const igemm_args *args) {
+    acc_tile acc;
+    UNROLLED for (int i = 0; i < mr; i++) {
+        UNROLLED for (int j = 0; j < vectors; j++) {
+            acc[i][j] = (vf32){0};
         }
     }
+
     tap_set any_taps = 0;
-    UNROLLED for (int row = 0; row < rows; row++) {
-        any_taps |= work->taps[row];
+    UNROLLED for (int i = 0; i < mr; i++) {
+        any_taps |= args->taps[i];
     }
-    int64_t done = 0;
-    for (const segment *part = work->segments; part < work->segments_end; done += part->steps, part++)
+
+    int64_t k = 0;
+    for (const segment *part = args->segments; part < args->segments_end; k += part->kc, part++)
         if (part->tap & any_taps)
-            take_segment(rows, vectors, sums, work, part, work->b + done * work->b_stride,
-                         work->ahead + (uintptr_t)(done * work->ahead_stride));
-    const pixel_tile target = *work;
-    UNROLLED for (int64_t i = 0; i < vectors; i++) {
-        store_column(rows, &target, sums, i, i + 1 < vectors ? VECTOR_BYTES : target.last_bytes);
+            multiply_segment(mr, vectors, acc, args, part, args->b + k * args->b_stride,
+                             args->prefetch + (uintptr_t)(k * args->prefetch_stride));
+
+    /* A store to C might alias `args`, so a copy saves reloading them after each store. */
+    const igemm_args out = *args;
+    UNROLLED for (int64_t j = 0; j < vectors; j++) {
+        store_vectors(mr, &out, acc, j, j + 1 < vectors ? VECTOR_BYTES : out.last_bytes);
     }
 }
 
-#define DEFINE(type, rows, vectors)                                                                          \
-    static void pixels_##rows##x##vectors(const pixel_tile *work) {                                          \
-        convolve_tile(rows, vectors, work);                                                                  \
+#define DEFINE(type, mr, vectors)                                                                            \
+    static void igemm_##type##_##mr##x##vectors(const igemm_args *args) {                                    \
+        microkernel(mr, vectors, args);                                                                      \
     }
 EACH_TILE_SHAPE(DEFINE, F32)
 
-#define LIST(type, rows, vectors) [(rows)-1][(vectors)-1] = pixels_##rows##x##vectors,
-const pixel_kernel pixel_kernels[TILE_ROWS][PANEL_VECTORS] = {EACH_TILE_SHAPE(LIST, F32)};
+#define LIST(type, mr, vectors) [(mr)-1][(vectors)-1] = igemm_##type##_##mr##x##vectors,
+const igemm_microkernel_fn igemm_microkernels[MR][NR_VECTORS] = {EACH_TILE_SHAPE(LIST, F32)};

@@ -1,44 +1,54 @@
-/* The f32 kernel of a conv that reads its patches where they lie in x. It takes the same steps as the
- * product's tiles, in the same order, and so gives the same bits for finite weights. */
-#ifndef CPU_SIMD_OPS_CONV_IGEMM_MICROKERNEL_H
-#define CPU_SIMD_OPS_CONV_IGEMM_MICROKERNEL_H
+/* The f32 microkernel of the indirect gemm, which reads each row of A where it lies in x:
+ *
+ *   acc[mr][nr] = 0
+ *   for each segment of k, unless its tap lies in the pads for every row
+ *     a[i] = starts[i] + the segment's offset, or a row of zeros if the tap lies in the pads
+ *     for each k of the segment: acc[i][j] += a[i][k] B[k][j]
+ *   C = relu(C + acc + bias), without the parts that do not apply
+ *
+ * It adds in the order of the gemm microkernel, and so gives the same bits for finite weights. */
+#ifndef CPU_SIMD_CONV_IGEMM_MICROKERNEL_H
+#define CPU_SIMD_CONV_IGEMM_MICROKERNEL_H
 
 #include "../../engine/gemm/microkernel.h"
 
-/* A set of a kernel's taps, with a bit for each in row-major order. */
+/* A set of a window's taps, with a bit for each in row-major order. */
 typedef uint64_t tap_set;
 enum { MAX_TAPS_IN_SET = 64 };
 
-/* Steps of a patch that are contiguous in x. `tap` is the one that they start in. */
+/* A range of k that is contiguous in x. */
 typedef struct segment {
-    int64_t offset, steps;
-    tap_set tap;
+    int64_t offset; /* In bytes, from the start of a window. */
+    int64_t kc;
+    tap_set tap; /* The tap in which the segment starts. */
 } segment;
 
-/* One tile's work on at most one block of steps. */
-typedef struct pixel_tile {
-    /* For the window of each row: its place, which may be outside x, and its taps that lie in x. */
+/* One tile's work on at most one K_BLOCK. */
+typedef struct igemm_args {
+    /* For each row's window: the address of its first tap, which may be outside x, and its taps that lie in
+     * x. */
     const uintptr_t *starts;
     const tap_set *taps;
+
     const segment *segments, *segments_end;
     const char *b;
     int64_t b_stride;
-    row_view sums;
-    int64_t last_bytes; /* Of the last vector in a row of sums. */
-    bool adds;
+    row_view c;
+    int64_t last_bytes; /* Of the last vector in a row of C. */
+    bool accumulates;
 
-    /* What is applied to the sums, once they are whole. */
+    /* The fused epilogue, which is set only for the last K_BLOCK. */
     const char *bias;
     bool applies_relu;
 
-    uintptr_t ahead; /* Each step prefetches here, and moves on. */
-    int64_t ahead_stride;
-} pixel_tile;
+    uintptr_t prefetch; /* Each k prefetches this address into L2, and moves it on by the stride. */
+    int64_t prefetch_stride;
+} igemm_args;
 
-typedef void (*pixel_kernel)(const pixel_tile *work);
+typedef void (*igemm_microkernel_fn)(const igemm_args *args);
 
-/* By the tile's rows and vectors, each less 1. */
-#define pixel_kernels PER_ISA(pixel_kernels)
-extern const pixel_kernel pixel_kernels[TILE_ROWS][PANEL_VECTORS];
+/* Indexed by [mr - 1][vectors - 1]. */
+#define igemm_microkernels PER_ISA(igemm_microkernels)
+extern const igemm_microkernel_fn igemm_microkernels[MR][NR_VECTORS];
 
 #endif

@@ -1,85 +1,83 @@
-/* conv as the product of filters and patches, for a y whose planes are contiguous. The windows of an image
- * are the columns, so nothing is transposed. The filters are gathered again for each block, which suits few
- * or small ones. */
+/* conv as a gemm for each image and group, for a y whose planes are contiguous:
+ *
+ *   C[filter][pixel] = the sum over k of A[filter][k] B[k][pixel],   with k = (kh, kw, c)
+ *
+ * A is the filters, and B is the im2col matrix, which is built one block of panels at a time. The pixels are
+ * the columns, so neither x nor y is transposed. */
 #include "../../engine/gemm/pack.h"
 #include "conv.h"
 
-bool suits_planar_product(const window_plan *plan) {
-    enum { FEW_FILTERS = 32, FEW_STEPS = 80, MIN_WINDOWS = 64 };
-    const tn_window_axis *height = &plan->window.height, *width = &plan->window.width;
-    bool has_planes = plan->y.column == tn_dtype_size(plan->dtype) &&
-                      rows_join(plan->y, height->windows, width->windows) &&
-                      rows_join(plan->residual, height->windows, width->windows);
-    if (!has_planes || height->windows * width->windows < MIN_WINDOWS)
-        return false;
-    if (plan->group_channels > 1 && tn_magnitude(plan->x.channel) < tn_magnitude(plan->x.column))
-        return false;
-    return plan->group_filters <= FEW_FILTERS ||
-           plan->group_channels * height->taps * width->taps <= FEW_STEPS;
-}
+/* The part of a block's k that belongs to one tap: `count` channels from `channel` on. */
+typedef struct tap_range {
+    int64_t kh, kw, channel, count;
+    int64_t k; /* Where the range starts within the block. */
+} tap_range;
 
-/* The steps of a block that belong to one tap: a range of channels. */
-typedef struct tap_steps {
-    int64_t down, across, channel, count;
-    int64_t done; /* The block's steps before these. */
-} tap_steps;
-
-static tap_steps first_tap(const window_plan *plan, const product_block *block) {
-    int64_t number = block->first_step / plan->group_channels,
-            channel = block->first_step % plan->group_channels;
-    return (tap_steps){.down = number / plan->window.width.taps,
-                       .across = number % plan->window.width.taps,
+static tap_range first_tap(const window_shape *shape, const gemm_block *block) {
+    int64_t number = block->k0 / shape->group_channels;
+    int64_t channel = block->k0 % shape->group_channels;
+    return (tap_range){.kh = number / shape->window.width.taps,
+                       .kw = number % shape->window.width.taps,
                        .channel = channel,
-                       .count = min(block->steps, plan->group_channels - channel)};
+                       .count = min(block->kc, shape->group_channels - channel)};
 }
 
-/* After the last, the count is 0. */
-static void next_tap(const window_plan *plan, const product_block *block, tap_steps *part) {
-    part->done += part->count;
-    part->count = min(block->steps - part->done, plan->group_channels);
+/* After the block's last tap, the count is 0. */
+static void next_tap(const window_shape *shape, const gemm_block *block, tap_range *part) {
+    part->k += part->count;
+    part->count = min(block->kc - part->k, shape->group_channels);
     part->channel = 0;
-    if (++part->across < plan->window.width.taps)
+
+    if (++part->kw < shape->window.width.taps)
         return;
-    part->across = 0;
-    part->down++;
+    part->kw = 0;
+    part->kh++;
 }
 
-static int64_t first_filter(const window_plan *plan, const product_block *block) {
-    return block->matrix % plan->groups * plan->group_filters + block->top;
+static int64_t first_filter(const window_shape *shape, const gemm_block *block) {
+    return block->matrix % shape->groups * shape->group_filters + block->m0;
 }
 
-static row_view feed_filter_rows(const void *state, const product_block *block, char *buffer) {
+/* ---- A: the filters ---- */
+
+static row_view pack_a(const void *state, const gemm_block *band, char *buffer) {
     const tn_call *call = state;
-    const window_plan *plan = call->plan;
+    const conv_plan *plan = call->plan;
+    const window_shape *shape = &plan->shape;
     const tn_tensor *w = call->inputs[W];
     tn_image_strides strides = tn_image_strides_of(w, w->rank);
-    row_view rows = {.data = buffer, .stride = packed_row_stride(plan->product.problem.type, block->steps)};
-    int64_t filter = first_filter(plan, block);
-    for (tap_steps part = first_tap(plan, block); part.count > 0; next_tap(plan, block, &part)) {
-        tile weights = tile_at(pixel_at(w, strides, filter, part.channel, part.down, part.across),
-                               strides.batch, strides.channel);
-        tile_convert(typed(tile_at(buffer + part.done * plan->size, rows.stride, plan->size), plan->working),
-                     typed(weights, w->dtype), block->rows, part.count);
+    row_view a = {.data = buffer, .stride = packed_a_stride(plan->gemm.problem.type, band->kc)};
+    int64_t filter = first_filter(shape, band);
+
+    for (tap_range part = first_tap(shape, band); part.count > 0; next_tap(shape, band, &part)) {
+        tile weights = tile_at(pixel_at(w, strides, filter, part.channel, part.kh, part.kw), strides.batch,
+                               strides.channel);
+        tile target = tile_at(buffer + part.k * shape->size, a.stride, shape->size);
+        tile_convert(typed(target, shape->working), typed(weights, w->dtype), band->mc, part.count);
     }
-    return rows;
+    return a;
 }
 
-/* One tap of a run of windows, into a panel whose pads are already zero. */
-static void copy_tap(const tn_call *call, const window_block *run, const tap_steps *part, row_view panel) {
-    const window_plan *plan = call->plan;
-    const tn_window_axis *width = &plan->window.width;
-    int64_t row = tn_tap_position(&plan->window.height, run->top, part->down),
-            left = tn_tap_position(width, run->left, part->across);
-    int64_t first = tn_count_below(left, width->stride, run->columns, 0),
-            end = tn_count_below(left, width->stride, run->columns, width->length);
-    if (row < 0 || row >= plan->window.height.length || first == end)
+/* ---- B: im2col ---- */
+
+/* One tap of a run of pixels, into a panel that is already zero where the tap lies in the pads. */
+static void copy_tap(const tn_tensor *x, const window_shape *shape, const window_block *run,
+                     const tap_range *part, row_view panel) {
+    const tn_window_axis *width = &shape->window.width;
+    int64_t row = tn_tap_position(&shape->window.height, run->top, part->kh);
+    int64_t left = tn_tap_position(width, run->left, part->kw);
+
+    /* The run's pixels for which the tap lies in x. */
+    int64_t first = tn_count_below(left, width->stride, run->columns, 0);
+    int64_t end = tn_count_below(left, width->stride, run->columns, width->length);
+    if (row < 0 || row >= shape->window.height.length || first == end)
         return;
-    char *pixels = pixel_at(call->inputs[X], plan->x, run->image, run->channel + part->channel, row,
-                            left + first * width->stride);
-    tile target = tile_at(from_row(panel, part->done).data + first * plan->size, panel.stride, plan->size);
-    tile_convert(typed(target, plan->working),
-                 typed(tile_at(pixels, plan->x.channel, width->stride * plan->x.column), plan->dtype),
-                 part->count, end - first);
+
+    char *pixels =
+        pixel_at(x, shape->x, run->image, run->channel + part->channel, row, left + first * width->stride);
+    tile source = tile_at(pixels, shape->x.channel, width->stride * shape->x.column);
+    tile target = tile_at(from_row(panel, part->k).data + first * shape->size, panel.stride, shape->size);
+    tile_convert(typed(target, shape->working), typed(source, shape->dtype), part->count, end - first);
 }
 
 static bool touches_pads(const tn_window_axis *axis, int64_t first, int64_t windows) {
@@ -87,93 +85,89 @@ static bool touches_pads(const tn_window_axis *axis, int64_t first, int64_t wind
     return start < 0 || start + tn_window_span(axis, windows) > axis->length;
 }
 
-/* `left` is the panel's first window in its image. */
-static void fill_panel(const tn_call *call, const product_block *block, int64_t left, int64_t columns,
-                       row_view panel) {
-    const window_plan *plan = call->plan;
-    window_block run = window_run_at(plan, left, columns);
-    bool is_whole = run.columns * plan->size == panel.stride &&
-                    !touches_pads(&plan->window.height, run.top, 1) &&
-                    !touches_pads(&plan->window.width, run.left, run.columns);
-    if (!is_whole)
-        memset(panel.data, 0, (size_t)(block->steps * panel.stride));
-    run.image = block->matrix / plan->groups;
-    run.channel = block->matrix % plan->groups * plan->group_channels;
-    const tap_steps first = first_tap(plan, block);
+/* One panel: `pixels` pixels of the image, from `first_pixel` on. */
+static void im2col_panel(const tn_tensor *x, const window_shape *shape, const gemm_block *block,
+                         int64_t first_pixel, int64_t pixels, row_view panel) {
+    window_block run = pixel_run_at(shape, first_pixel, pixels);
+    run.image = block->matrix / shape->groups;
+    run.channel = block->matrix % shape->groups * shape->group_channels;
+
+    bool copies_fill_panel = run.columns * shape->size == panel.stride &&
+                             !touches_pads(&shape->window.height, run.top, 1) &&
+                             !touches_pads(&shape->window.width, run.left, run.columns);
+    if (!copies_fill_panel)
+        memset(panel.data, 0, (size_t)(block->kc * panel.stride));
+
+    /* A run for each row of y that the panel crosses. */
+    const tap_range first = first_tap(shape, block);
     while (run.columns > 0) {
-        for (tap_steps part = first; part.count > 0; next_tap(plan, block, &part))
-            copy_tap(call, &run, &part, panel);
-        panel.data += run.columns * plan->size;
-        columns -= run.columns;
+        for (tap_range part = first; part.count > 0; next_tap(shape, block, &part))
+            copy_tap(x, shape, &run, &part, panel);
+
+        panel.data += run.columns * shape->size;
+        pixels -= run.columns;
         run.top++;
         run.left = 0;
-        run.columns = min(columns, plan->window.width.windows);
+        run.columns = min(pixels, shape->window.width.windows);
     }
 }
 
-static b_view feed_patch_panels(const void *state, const product_block *block, char *buffer) {
+static b_view pack_b(const void *state, const gemm_block *block, char *buffer) {
     const tn_call *call = state;
-    const window_plan *plan = call->plan;
-    const product_type type = plan->product.problem.type;
-    b_view b = packed_panels(type, block->steps, block->columns, buffer);
-    for (int64_t done = 0; done < block->columns; done += panel_columns(type), buffer += b.panel_stride)
-        fill_panel(call, block, block->left + done, min(block->columns - done, panel_columns(type)),
-                   (row_view){.data = buffer, .stride = b.step_stride});
+    const conv_plan *plan = call->plan;
+    const int64_t nr = gemm_nr(plan->gemm.problem.type);
+    b_view b = packed_b_view(plan->gemm.problem.type, block->kc, block->nc, buffer);
+
+    for (int64_t done = 0; done < block->nc; done += nr, buffer += b.panel_stride)
+        im2col_panel(call->inputs[X], &plan->shape, block, block->n0 + done, min(block->nc - done, nr),
+                     (row_view){.data = buffer, .stride = b.k_stride});
     return b;
 }
 
-/* A row for each filter of the block. The tensor may be NULL. */
-static tile planes_of(const window_plan *plan, const tn_tensor *tensor, tn_image_strides strides,
-                      const product_block *block) {
-    if (!tensor)
-        return (tile){0};
-    char *first =
-        pixel_at(tensor, strides, block->matrix / plan->groups, first_filter(plan, block), 0, block->left);
-    return tile_at(first, strides.channel, strides.column);
+/* ---- C ---- */
+
+/* The rows of y join, so each plane counts as a single row. */
+static window_block part_of_y(const window_shape *shape, const gemm_block *block) {
+    return (window_block){.image = block->matrix / shape->groups,
+                          .channel = first_filter(shape, block),
+                          .channels = block->mc,
+                          .rows = 1,
+                          .left = block->n0,
+                          .columns = block->nc};
 }
 
-static row_view place_sums(const void *state, const product_block *block) {
+static row_view place_c(const void *state, const gemm_block *block) {
     const tn_call *call = state;
-    const window_plan *plan = call->plan;
-    return (row_view){.data = planes_of(plan, call->outputs[0], plan->y, block).data,
-                      .stride = plan->y.channel};
+    const window_shape *shape = &((const conv_plan *)call->plan)->shape;
+    window_block part = part_of_y(shape, block);
+    return (row_view){.data = nchw_tile(call->outputs[0], shape->y, &part).data, .stride = shape->y.channel};
 }
 
-static void finish(const void *state, const product_block *block, row_view sums) {
+static void run_epilogue(const void *state, const gemm_block *band, row_view c) {
     const tn_call *call = state;
-    const window_plan *plan = call->plan;
-    const tn_tensor *bias = call->inputs[BIAS];
-    ending steps = {
-        .dtype = plan->dtype,
-        .activation = (int)call->params[TN_CONV_ACTIVATION].i,
-        .adds_residual_first = true,
-        .y = planes_of(plan, call->outputs[0], plan->y, block),
-        .bias = planes_of(plan, bias, (tn_image_strides){.channel = tn_broadcast_stride(bias, 0)}, block),
-        .residual = planes_of(plan, call->inputs[RESIDUAL], plan->residual, block)};
-    apply_ending(&steps, sums, block->rows, block->columns);
+    window_block part = part_of_y(&((const conv_plan *)call->plan)->shape, band);
+    store_channels(call, &part, c);
 }
 
 static void run(const tn_call *call) {
-    const window_plan *plan = call->plan;
-    product_operands operands = {.state = call,
-                                 .feed_a = feed_filter_rows,
-                                 .feed_b = feed_patch_panels,
-                                 .place_sums = place_sums,
-                                 .finish = finish};
-    product_run(call->host, &plan->product, &operands, call->workspace);
+    const conv_plan *plan = call->plan;
+    gemm_callbacks callbacks = {
+        .state = call, .pack_a = pack_a, .pack_b = pack_b, .place_c = place_c, .epilogue = run_epilogue};
+    gemm_run(call->host, &plan->gemm, &callbacks, call->workspace);
 }
 
-uint64_t prepare_planar_product(const tn_call *call, window_plan *plan) {
-    const tn_window *window = &plan->window;
-    product_problem problem = {.type = product_type_of(plan->working),
-                               .method = BY_TILES,
-                               .matrices = plan->images * plan->groups,
-                               .rows = plan->group_filters,
-                               .columns = window->height.windows * window->width.windows,
-                               .steps = plan->group_channels * window->height.taps * window->width.taps,
-                               .buffers_a = true,
-                               .buffers_b = true,
-                               .buffers_sums = plan->dtype != plan->working};
+uint64_t prepare_im2col_nchw(const tn_call *call, conv_plan *plan) {
+    const window_shape *shape = &plan->shape;
+    gemm_problem problem = {.type = gemm_type_of(shape->working),
+                            .method = GEMM_TILED,
+                            .matrices = shape->images * shape->groups,
+                            .m = shape->group_filters,
+                            .n = shape->window.height.windows * shape->window.width.windows,
+                            .k = window_depth(shape),
+                            .buffers_a = true,
+                            .buffers_b = true,
+                            .buffers_c = shape->dtype != shape->working};
+
     plan->run = run;
-    return (uint64_t)product_prepare(&plan->product, &problem, call->host->threads(call->host));
+    return (uint64_t)gemm_prepare(&plan->gemm, &problem, call->host->threads(call->host));
 }

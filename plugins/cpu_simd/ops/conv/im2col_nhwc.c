@@ -1,192 +1,226 @@
-/* conv as a product. Each row of a is the patch of x under one window, and is gathered only when the engine
- * asks for it, unless pixels.c can read it in place. The groups are the batch. */
+/* conv as a gemm for each group, over the pixels of all images:
+ *
+ *   C[pixel][filter] = the sum over k of A[pixel][k] B[k][filter],   with k = (kh, kw, c)
+ *
+ * A is the im2col matrix, whose row for a pixel is the patch of x under that pixel's window. A is built one
+ * band at a time, and not at all if igemm.c can read the patches in x, or if the conv is pointwise and x is A
+ * already. This path takes any strides, and is fastest on NHWC. */
 #include "../../engine/gemm/pack.h"
 #include "conv.h"
 
-/* The bytes from one pixel to the next, if that is the same throughout. Else 0. */
+/* The bytes from one pixel to the next, if that is the same through all rows and images. Else 0. */
 static int64_t even_stride(tn_image_strides strides, int64_t images, int64_t rows, int64_t columns) {
     int64_t stride = strides.column;
     if (columns == 1)
         stride = rows == 1 ? strides.batch : strides.row;
+
     bool is_even = (rows == 1 || strides.row == columns * stride) &&
                    (images == 1 || strides.batch == rows * columns * stride);
     return is_even ? stride : 0;
 }
 
-static int64_t y_pixel_stride(const window_plan *plan) {
-    return even_stride(plan->y, plan->images, plan->window.height.windows, plan->window.width.windows);
+static int64_t y_pixel_stride(const window_shape *shape) {
+    return even_stride(shape->y, shape->images, shape->window.height.windows, shape->window.width.windows);
 }
 
-static int64_t x_pixel_stride(const window_plan *plan) {
-    return even_stride(plan->x, plan->images, plan->window.height.length, plan->window.width.length);
+static int64_t x_pixel_stride(const window_shape *shape) {
+    return even_stride(shape->x, shape->images, shape->window.height.length, shape->window.width.length);
 }
 
-/* One row of x under one row of the kernel, and the part of the patches that it fills. */
-typedef struct patch_rows {
-    const window_plan *plan;
-    const char *x;
-    row_view target; /* From the first of the windows. */
-    tn_range windows;
-} patch_rows;
+/* ---- A: im2col ---- */
+
+/* One row of the kernel, for a run of windows. Within it, k = (kw, c). */
+typedef struct kernel_row {
+    const window_shape *shape;
+    const char *x;    /* Column 0 of the row of x that it reads. */
+    row_view target;  /* Its part of A, from the first of the windows. */
+    tn_range windows; /* Columns of y. */
+} kernel_row;
 
 static void write_zeros(row_view target, tn_range rows, int64_t bytes) {
     for (int64_t row = rows.first; row < rows.end; row++)
         memset(from_row(target, row).data, 0, (size_t)bytes);
 }
 
+/* The intersection. If that is empty, it still lies within the limits. */
 static tn_range within(tn_range range, tn_range limits) {
     int64_t first = min(max(range.first, limits.first), limits.end);
     return (tn_range){.first = first, .end = max(min(range.end, limits.end), first)};
 }
 
-/* `count` steps of those windows, which lie evenly spaced in x from that tap and channel on. */
-static void copy_steps(const patch_rows *rows, tn_range windows, int64_t across, int64_t channel,
-                       int64_t done, int64_t count) {
-    const window_plan *plan = rows->plan;
+/* For each of the windows, copies `count` elements to the target's column `done`. They are evenly spaced in
+ * x, from the tap kw and that channel on. */
+static void copy_elements(const kernel_row *row, tn_range windows, int64_t kw, int64_t channel, int64_t done,
+                          int64_t count) {
+    const window_shape *shape = row->shape;
+    const tn_window_axis *width = &shape->window.width;
     if (windows.first == windows.end)
         return;
-    const char *first = rows->x +
-                        tn_tap_position(&plan->window.width, windows.first, across) * plan->x.column +
-                        channel * plan->x.channel;
-    int64_t step_stride =
-        plan->group_channels > 1 ? plan->x.channel : plan->window.width.dilation * plan->x.column;
-    row_view target = from_row(rows->target, windows.first - rows->windows.first);
-    target.data += done * plan->size;
-    tile_convert(typed_rows(target, plan->working),
-                 typed(tile_at(first, plan->window.width.stride * plan->x.column, step_stride), plan->dtype),
-                 windows.end - windows.first, count);
+
+    const char *first =
+        row->x + tn_tap_position(width, windows.first, kw) * shape->x.column + channel * shape->x.channel;
+    int64_t k_stride = shape->group_channels > 1 ? shape->x.channel : width->dilation * shape->x.column;
+    tile source = tile_at(first, width->stride * shape->x.column, k_stride);
+
+    row_view target = from_row(row->target, windows.first - row->windows.first);
+    target.data += done * shape->size;
+    tile_convert(typed_rows(target, shape->working), typed(source, shape->dtype), windows.end - windows.first,
+                 count);
 }
 
-static void gather_by_taps(const patch_rows *rows, tn_range windows, int64_t first_step, int64_t steps) {
-    const window_plan *plan = rows->plan;
-    int64_t across = first_step / plan->group_channels, channel = first_step % plan->group_channels,
-            offset = rows->windows.first;
-    for (int64_t done = 0, count; done < steps && windows.first < windows.end;
-         done += count, across++, channel = 0) {
-        count = min(steps - done, plan->group_channels - channel);
-        tn_range inside = within(tn_windows_inside(&plan->window.width, across), windows);
-        row_view target = {.data = rows->target.data + done * plan->size, .stride = rows->target.stride};
-        write_zeros(target, (tn_range){windows.first - offset, inside.first - offset}, count * plan->size);
-        copy_steps(rows, inside, across, channel, done, count);
-        write_zeros(target, (tn_range){inside.end - offset, windows.end - offset}, count * plan->size);
+/* One copy for each tap, with zeros for the windows in which that tap lies in the pads. */
+static void im2col_by_taps(const kernel_row *row, tn_range windows, int64_t k0, int64_t kc) {
+    const window_shape *shape = row->shape;
+    const int64_t origin = row->windows.first;
+    int64_t kw = k0 / shape->group_channels;
+    int64_t channel = k0 % shape->group_channels;
+
+    for (int64_t done = 0, count; done < kc && windows.first < windows.end;
+         done += count, kw++, channel = 0) {
+        count = min(kc - done, shape->group_channels - channel);
+        tn_range inside = within(tn_windows_inside(&shape->window.width, kw), windows);
+        row_view target = {.data = row->target.data + done * shape->size, .stride = row->target.stride};
+
+        write_zeros(target, (tn_range){windows.first - origin, inside.first - origin}, count * shape->size);
+        copy_elements(row, inside, kw, channel, done, count);
+        write_zeros(target, (tn_range){inside.end - origin, windows.end - origin}, count * shape->size);
     }
 }
 
-/* Channels-last, the taps of a window that touches no pad follow one another in x. */
-static void gather_kernel_row(const patch_rows *rows, int64_t first_step, int64_t steps) {
-    const window_plan *plan = rows->plan;
-    const tn_window_axis *width = &plan->window.width;
-    tn_range whole = {rows->windows.first, rows->windows.first};
-    bool is_evenly_spaced = plan->group_channels == 1 || taps_join(plan);
-    if (is_evenly_spaced && plan->group_channels < BLOCK_STEPS / 4)
-        whole = within(tn_whole_windows(width), rows->windows);
-    gather_by_taps(rows, (tn_range){rows->windows.first, whole.first}, first_step, steps);
-    copy_steps(rows, whole, first_step / plan->group_channels, first_step % plan->group_channels, 0, steps);
-    gather_by_taps(rows, (tn_range){whole.end, rows->windows.end}, first_step, steps);
+static void im2col_kernel_row(const kernel_row *row, int64_t k0, int64_t kc) {
+    enum { MANY_CHANNELS = 64 }; /* From here on, a copy of one tap is long enough. */
+    const window_shape *shape = row->shape;
+
+    /* Where all of k is evenly spaced in x, the windows that touch no pad take a single copy. */
+    tn_range unpadded = {row->windows.first, row->windows.first};
+    bool is_evenly_spaced = shape->group_channels == 1 || taps_join(shape);
+    if (is_evenly_spaced && shape->group_channels < MANY_CHANNELS)
+        unpadded = within(tn_whole_windows(&shape->window.width), row->windows);
+
+    im2col_by_taps(row, (tn_range){row->windows.first, unpadded.first}, k0, kc);
+    copy_elements(row, unpadded, k0 / shape->group_channels, k0 % shape->group_channels, 0, kc);
+    im2col_by_taps(row, (tn_range){unpadded.end, row->windows.end}, k0, kc);
 }
 
-static void gather_run(const tn_call *call, const window_block *run, const product_block *block,
-                       row_view target) {
-    const window_plan *plan = call->plan;
-    int64_t row_steps = plan->window.width.taps * plan->group_channels, down = block->first_step / row_steps,
-            first = block->first_step % row_steps;
-    patch_rows rows = {.plan = plan, .target = target, .windows = {run->left, run->left + run->columns}};
-    for (int64_t left = block->steps, steps; left > 0; left -= steps, down++, first = 0) {
-        steps = min(left, row_steps - first);
-        int64_t row = tn_tap_position(&plan->window.height, run->top, down);
-        if (row < 0 || row >= plan->window.height.length || plan->window.width.length == 0) {
-            write_zeros(rows.target, (tn_range){0, run->columns}, steps * plan->size);
+/* The band's k for a run of pixels, one row of the kernel at a time. */
+static void im2col_run(const tn_tensor *x, const window_shape *shape, const window_block *run,
+                       const gemm_block *band, row_view target) {
+    int64_t k_per_row = shape->window.width.taps * shape->group_channels;
+    int64_t kh = band->k0 / k_per_row;
+    int64_t k0 = band->k0 % k_per_row;
+    kernel_row row = {.shape = shape, .target = target, .windows = {run->left, run->left + run->columns}};
+
+    for (int64_t k_left = band->kc, kc; k_left > 0; k_left -= kc, kh++, k0 = 0) {
+        kc = min(k_left, k_per_row - k0);
+        int64_t ih = tn_tap_position(&shape->window.height, run->top, kh);
+
+        if (ih < 0 || ih >= shape->window.height.length || shape->window.width.length == 0) {
+            write_zeros(row.target, (tn_range){0, run->columns}, kc * shape->size);
         } else {
-            rows.x =
-                pixel_at(call->inputs[X], plan->x, run->image, block->matrix * plan->group_channels, row, 0);
-            gather_kernel_row(&rows, first, steps);
+            row.x = pixel_at(x, shape->x, run->image, band->matrix * shape->group_channels, ih, 0);
+            im2col_kernel_row(&row, k0, kc);
         }
-        rows.target.data += steps * plan->size;
+        row.target.data += kc * shape->size;
     }
 }
 
-static row_view feed_patches(const void *state, const product_block *block, char *buffer) {
+static row_view pack_a(const void *state, const gemm_block *band, char *buffer) {
     const tn_call *call = state;
-    const window_plan *plan = call->plan;
+    const conv_plan *plan = call->plan;
+    const window_shape *shape = &plan->shape;
+    const tn_tensor *x = call->inputs[X];
+
+    /* A pointwise conv. */
     if (!buffer) {
-        row_view pixels = {.data = pixel_at(call->inputs[X], plan->x, 0,
-                                            block->matrix * plan->group_channels + block->first_step, 0, 0),
-                           .stride = x_pixel_stride(plan)};
-        return from_row(pixels, block->top);
+        int64_t channel = band->matrix * shape->group_channels + band->k0;
+        row_view pixels = {.data = pixel_at(x, shape->x, 0, channel, 0, 0), .stride = x_pixel_stride(shape)};
+        return from_row(pixels, band->m0);
     }
-    row_view patches = {.data = buffer, .stride = packed_row_stride(plan->filters.layout.type, block->steps)};
-    for (int64_t done = 0; done < block->rows;) {
-        window_block run = window_run_at(plan, block->top + done, block->rows - done);
-        gather_run(call, &run, block, from_row(patches, done));
+
+    row_view a = {.data = buffer, .stride = packed_a_stride(plan->filters.format.type, band->kc)};
+    for (int64_t done = 0; done < band->mc;) {
+        window_block run = pixel_run_at(shape, band->m0 + done, band->mc - done);
+        im2col_run(x, shape, &run, band, from_row(a, done));
         done += run.columns;
     }
-    return patches;
+    return a;
 }
 
-static b_view feed_panels(const void *state, const product_block *block, char *buffer) {
+/* ---- B and C ---- */
+
+static b_view pack_b(const void *state, const gemm_block *block, char *buffer) {
     const tn_call *call = state;
-    return feed_filters(call->inputs[W], &((const window_plan *)call->plan)->filters, block, buffer);
+    return pack_filters(call->inputs[W], &((const conv_plan *)call->plan)->filters, block, buffer);
 }
 
-static row_view place_sums(const void *state, const product_block *block) {
+static row_view place_c(const void *state, const gemm_block *block) {
     const tn_call *call = state;
-    const window_plan *plan = call->plan;
-    row_view pixels = {.data = pixel_at(call->outputs[0], plan->y, 0,
-                                        block->matrix * plan->group_filters + block->left, 0, 0),
-                       .stride = y_pixel_stride(plan)};
-    return from_row(pixels, block->top);
+    const window_shape *shape = &((const conv_plan *)call->plan)->shape;
+    int64_t filter = block->matrix * shape->group_filters + block->n0;
+
+    row_view pixels = {.data = pixel_at(call->outputs[0], shape->y, 0, filter, 0, 0),
+                       .stride = y_pixel_stride(shape)};
+    return from_row(pixels, block->m0);
 }
 
-/* Where the rows of an image join, a run goes on across them. */
-static void finish(const void *state, const product_block *block, row_view sums) {
+static void run_epilogue(const void *state, const gemm_block *band, row_view c) {
     const tn_call *call = state;
-    const window_plan *plan = call->plan;
-    int64_t height = plan->window.height.windows, width = plan->window.width.windows;
-    bool joins = rows_join(plan->y, height, width) && rows_join(plan->residual, height, width);
-    for (int64_t done = 0; done < block->rows;) {
-        window_block run = window_run_at(plan, block->top + done, block->rows - done);
+    const conv_plan *plan = call->plan;
+    const window_shape *shape = &plan->shape;
+    int64_t height = shape->window.height.windows;
+    int64_t width = shape->window.width.windows;
+    bool joins = output_rows_join(plan, height, width);
+
+    for (int64_t done = 0; done < band->mc;) {
+        /* Where the rows of y join, a run goes on to the end of its image. */
+        window_block run = pixel_run_at(shape, band->m0 + done, band->mc - done);
         if (joins)
-            run.columns = min(block->rows - done, (height - run.top) * width - run.left);
-        run.channel = block->matrix * plan->group_filters + block->left;
-        run.channels = block->columns;
-        store_block(call, &run, from_row(sums, done), false);
+            run.columns = min(band->mc - done, (height - run.top) * width - run.left);
+
+        run.channel = band->matrix * shape->group_filters + band->n0;
+        run.channels = band->nc;
+        store_pixels(call, &run, from_row(c, done));
         done += run.columns;
     }
 }
 
 static void run(const tn_call *call) {
-    const window_plan *plan = call->plan;
-    product_operands operands = {.state = call,
-                                 .feed_a = feed_patches,
-                                 .feed_b = feed_panels,
-                                 .place_sums = place_sums,
-                                 .multiply = plan->is_in_place ? multiply_in_place : NULL,
-                                 .finish = plan->kernel_finishes ? NULL : finish};
-    product_run(call->host, &plan->product, &operands, call->workspace);
+    const conv_plan *plan = call->plan;
+    gemm_callbacks callbacks = {.state = call,
+                                .pack_a = pack_a,
+                                .pack_b = pack_b,
+                                .place_c = place_c,
+                                .macrokernel = plan->uses_igemm ? igemm_macrokernel : NULL,
+                                .epilogue = plan->fuses_epilogue ? NULL : run_epilogue};
+    gemm_run(call->host, &plan->gemm, &callbacks, call->workspace);
 }
 
-static bool takes_each_pixel(const tn_window_axis *axis) {
+static bool is_pointwise(const tn_window_axis *axis) {
     return axis->taps == 1 && axis->stride == 1 && axis->pad_before == 0 && axis->windows == axis->length;
 }
 
-uint64_t prepare_patches(const tn_call *call, window_plan *plan) {
-    const tn_window *window = &plan->window;
-    bool is_working = plan->dtype == plan->working;
-    bool x_has_rows = is_working && takes_each_pixel(&window->height) && takes_each_pixel(&window->width) &&
-                      plan->x.channel == plan->size && x_pixel_stride(plan);
-    bool y_has_rows = is_working && plan->y.channel == plan->size && y_pixel_stride(plan);
-    plan->is_in_place = reads_patches_in_place(plan);
-    plan->kernel_finishes = plan->is_in_place && y_has_rows && has_simple_ending(call);
-    product_problem problem = {.type = plan->filters.layout.type,
-                               .method = BY_TILES,
-                               .matrices = plan->groups,
-                               .rows = plan->images * window->height.windows * window->width.windows,
-                               .columns = plan->group_filters,
-                               .steps = plan->filters.layout.steps,
-                               .b_is_constant = plan->filters.is_packed,
-                               .buffers_a = !x_has_rows && !plan->is_in_place,
-                               .buffers_b = filters_need_buffer(&plan->filters),
-                               .buffers_sums = !y_has_rows};
+uint64_t prepare_im2col_nhwc(const tn_call *call, conv_plan *plan) {
+    const window_shape *shape = &plan->shape;
+    const tn_window *window = &shape->window;
+
+    bool is_working = shape->dtype == shape->working;
+    bool x_is_a = is_working && is_pointwise(&window->height) && is_pointwise(&window->width) &&
+                  shape->x.channel == shape->size && x_pixel_stride(shape);
+    bool y_is_c = is_working && shape->y.channel == shape->size && y_pixel_stride(shape);
+    plan->uses_igemm = igemm_applies(shape);
+    plan->fuses_epilogue = plan->uses_igemm && y_is_c && epilogue_can_fuse(call);
+
+    gemm_problem problem = {.type = plan->filters.format.type,
+                            .method = GEMM_TILED,
+                            .matrices = shape->groups,
+                            .m = shape->images * window->height.windows * window->width.windows,
+                            .n = shape->group_filters,
+                            .k = plan->filters.format.k,
+                            .b_is_prepacked = plan->filters.is_prepacked,
+                            .buffers_a = !x_is_a && !plan->uses_igemm,
+                            .buffers_b = filters_need_buffer(&plan->filters),
+                            .buffers_c = !y_is_c};
+
     plan->run = run;
-    return (uint64_t)product_prepare(&plan->product, &problem, call->host->threads(call->host));
+    return (uint64_t)gemm_prepare(&plan->gemm, &problem, call->host->threads(call->host));
 }

@@ -1,131 +1,167 @@
-/* The path for a few outputs in each matrix. Each lane takes a dot product of its own, or one block of a long
- * one, whose blocks are then added in order. */
+/* The path for a few outputs in each matrix: y = sum over k of a[k] b[k], with a separate sum in each lane.
+ *
+ * With many dot products, each lane takes a whole dot product. A few long ones are split along k instead:
+ * each lane takes one K_BLOCK, the blocks' sums go to the workspace, and one thread adds those in order. */
 #include "../../engine/gemm/lines.h"
 #include "plan.h"
 
+/* `count` lanes, each with a line of A and a line of B of length k. */
 typedef struct lane_group {
     position starts[LANES32];
     int64_t count;
-    int64_t steps;
+    int64_t k;
 } lane_group;
 
-/* At most a block of one factor. */
-static line_set lines_of(const matmul_shape *shape, const lane_group *group, int side, int64_t first,
-                         int64_t steps, line_buffer *buffer) {
-    const int64_t step_stride = shape->inner.stride[side];
+/* The group's lines of A or B, for kc from k0: in place if they are evenly spaced and contiguous, else
+ * copied. */
+static line_set lines_of(const matmul_shape *shape, const lane_group *group, int operand, int64_t k0,
+                         int64_t kc, line_buffer *buffer) {
+    const int64_t k_stride = shape->inner.stride[operand];
     const char *starts[LANES32] = {0};
     for (int64_t lane = 0; lane < group->count; lane++)
-        starts[lane] = group->starts[lane].at[side] + first * step_stride;
+        starts[lane] = group->starts[lane].at[operand] + k0 * k_stride;
+
     int64_t stride = group->count > 1 ? starts[1] - starts[0] : 0;
     bool is_even = group->count == 1 || group->count == lane_count(shape->type);
     for (int64_t lane = 2; lane < group->count; lane++)
         is_even &= starts[lane] - starts[lane - 1] == stride;
-    if (is_even && step_stride == b_step_size(shape->type))
-        return lines_at(shape->type, starts[0], stride, group->steps);
-    return gather_lines(shape->type, starts, group->count, step_stride, steps, buffer);
+
+    if (is_even && k_stride == b_unit_size(shape->type))
+        return lines_at(shape->type, starts[0], stride, group->k);
+    return gather_lines(shape->type, starts, group->count, k_stride, kc, buffer);
 }
 
-static vu8 sum_group(const matmul_shape *shape, const lane_group *group) {
+static vu8 dot_group(const matmul_shape *shape, const lane_group *group) {
     line_buffer buffers[2];
-    buffers[0].lanes_in_use = buffers[1].lanes_in_use = LANES32;
+    buffers[0].dirty_lanes = buffers[1].dirty_lanes = LANES32;
+
     vu8 total = {0};
-    for (int64_t first = 0; first < group->steps; first += BLOCK_STEPS) {
-        int64_t steps = min(group->steps - first, BLOCK_STEPS);
-        line_set left = lines_of(shape, group, LEFT, first, steps, &buffers[0]);
-        line_set right = lines_of(shape, group, RIGHT, first, steps, &buffers[1]);
-        vu8 sums = dot_lines(shape->type, &left, &right, steps);
-        total = first > 0 ? add_sums(shape->type, total, sums) : sums;
+    for (int64_t k0 = 0; k0 < group->k; k0 += K_BLOCK) {
+        int64_t kc = min(group->k - k0, K_BLOCK);
+        line_set a = lines_of(shape, group, A, k0, kc, &buffers[0]);
+        line_set b = lines_of(shape, group, B, k0, kc, &buffers[1]);
+        vu8 acc = dot_lines(shape->type, &a, &b, kc);
+        total = k0 > 0 ? add_acc(shape->type, total, acc) : acc;
     }
     return total;
 }
 
-static void store_dots(const matmul_shape *shape, const position *places, int64_t count, vu8 sums) {
+static void store_dots(const matmul_shape *shape, const position *places, int64_t count, vu8 acc) {
     size_t size = (size_t)tn_dtype_size(shape->dtypes[Y]);
     if (is_half(shape->type))
-        sums = narrow_to_half((vf32)sums, (vf32)sums, shape->dtypes[Y]);
+        acc = narrow_to_half((vf32)acc, (vf32)acc, shape->dtypes[Y]);
+
     for (int64_t lane = 0; lane < count; lane++)
-        memcpy(places[lane].at[Y], (const char *)&sums + (size_t)lane * size, size);
+        memcpy(places[lane].at[Y], (const char *)&acc + (size_t)lane * size, size);
 }
 
-static void sum_whole_dots(const tn_call *call, position start, int64_t index) {
+static void run_whole_group(const tn_call *call, position start, int64_t index) {
     const matmul_plan *plan = call->plan;
-    int64_t lanes = lane_count(plan->shape.type), first = index * lanes;
+    int64_t lanes = lane_count(plan->shape.type);
+    int64_t first_dot = index * lanes;
+
     lane_group group;
-    group.count = min(plan->dots.count - first, lanes);
-    group.steps = plan->shape.inner.length;
+    group.count = min(plan->dots.count - first_dot, lanes);
+    group.k = plan->shape.inner.length;
     for (int64_t lane = 0; lane < group.count; lane++)
-        group.starts[lane] = moved_in(start, &plan->dots.dots, 0, first + lane);
-    store_dots(&plan->shape, group.starts, group.count, sum_group(&plan->shape, &group));
+        group.starts[lane] = moved_in(start, &plan->dots.dots, 0, first_dot + lane);
+
+    store_dots(&plan->shape, group.starts, group.count, dot_group(&plan->shape, &group));
 }
 
-static char *block_sums_of(const tn_call *call, int64_t dot) {
+/* ---- Split-k ---- */
+
+/* The sums of a dot product's K_BLOCKs. */
+static char *partial_sums_of(const tn_call *call, int64_t dot) {
     const matmul_plan *plan = call->plan;
-    return (char *)call->workspace + dot * plan->dots.blocks * sum_size(plan->shape.type);
+    return (char *)call->workspace + dot * plan->dots.k_blocks * acc_size(plan->shape.type);
 }
 
-/* A last block that is short is a group of its own. */
-static void sum_blocks(const tn_call *call, position start, int64_t index) {
+static void run_split_group(const tn_call *call, position start, int64_t index) {
     const matmul_plan *plan = call->plan;
     const matmul_shape *shape = &plan->shape;
     int64_t dot = index / plan->dots.groups_per_dot;
-    int64_t whole_blocks = shape->inner.length / BLOCK_STEPS;
-    int64_t first = min(index % plan->dots.groups_per_dot * lane_count(shape->type), whole_blocks);
+    int64_t whole_blocks = shape->inner.length / K_BLOCK;
+    int64_t first_block = min(index % plan->dots.groups_per_dot * lane_count(shape->type), whole_blocks);
+
+    /* All lanes have the same k, so a short last block is a group by itself. */
     lane_group group;
-    group.count = first < whole_blocks ? min(whole_blocks - first, lane_count(shape->type)) : 1;
-    group.steps = min(shape->inner.length - first * BLOCK_STEPS, BLOCK_STEPS);
+    group.count = first_block < whole_blocks ? min(whole_blocks - first_block, lane_count(shape->type)) : 1;
+    group.k = min(shape->inner.length - first_block * K_BLOCK, K_BLOCK);
     start = moved_in(start, &plan->dots.dots, 0, dot);
     for (int64_t lane = 0; lane < group.count; lane++)
-        group.starts[lane] = moved(start, &shape->inner, (first + lane) * BLOCK_STEPS);
-    int64_t size = sum_size(shape->type);
-    put_sums(shape->type, block_sums_of(call, dot) + first * size, sum_group(shape, &group),
-             group.count * size, false);
+        group.starts[lane] = moved(start, &shape->inner, (first_block + lane) * K_BLOCK);
+
+    int64_t size = acc_size(shape->type);
+    store_c(shape->type, partial_sums_of(call, dot) + first_block * size, dot_group(shape, &group),
+            group.count * size, false);
 }
 
-static void sum_groups(void *argument, int64_t task, UNUSED int32_t worker) {
-    const tn_call *call = argument;
+static void reduce_partial_sums(const tn_call *call, int64_t dot) {
     const matmul_plan *plan = call->plan;
-    const dots_plan *dots = &plan->dots;
-    position start = start_of(call, &plan->shape);
-    for (piece_range groups = pieces_of_task(dots->tasks, task); groups.first < groups.end; groups.first++)
-        if (dots->is_split)
-            sum_blocks(call, start, groups.first);
-        else
-            sum_whole_dots(call, start, groups.first);
-}
+    gemm_type type = plan->shape.type;
+    const char *partials = partial_sums_of(call, dot);
 
-static void add_blocks(const tn_call *call, int64_t dot) {
-    const matmul_plan *plan = call->plan;
-    product_type type = plan->shape.type;
-    const char *sums = block_sums_of(call, dot);
-    vu8 total = load_words(sums, sum_size(type));
-    for (int64_t block = 1; block < plan->dots.blocks; block++)
-        total = add_sums(type, total, load_words(sums + block * sum_size(type), sum_size(type)));
+    vu8 total = load_words(partials, acc_size(type));
+    for (int64_t block = 1; block < plan->dots.k_blocks; block++)
+        total = add_acc(type, total, load_words(partials + block * acc_size(type), acc_size(type)));
+
     position place = moved_in(start_of(call, &plan->shape), &plan->dots.dots, 0, dot);
     store_dots(&plan->shape, &place, 1, total);
 }
 
-static void run_dots(const tn_call *call) {
+/* ---- Running and planning ---- */
+
+static void run_task(void *argument, int64_t task, UNUSED int32_t worker) {
+    const tn_call *call = argument;
     const matmul_plan *plan = call->plan;
-    run_tasks(call->host, plan->dots.tasks.count, sum_groups, (void *)call);
-    for (int64_t dot = 0; plan->dots.is_split && dot < plan->dots.count; dot++)
-        add_blocks(call, dot);
+    const dots_plan *dots = &plan->dots;
+    position start = start_of(call, &plan->shape);
+
+    for (piece_range groups = pieces_of_task(dots->tasks, task); groups.first < groups.end; groups.first++)
+        if (dots->splits_k)
+            run_split_group(call, start, groups.first);
+        else
+            run_whole_group(call, start, groups.first);
+}
+
+static void run(const tn_call *call) {
+    const matmul_plan *plan = call->plan;
+    run_tasks(call->host, plan->dots.tasks.count, run_task, (void *)call);
+
+    for (int64_t dot = 0; plan->dots.splits_k && dot < plan->dots.count; dot++)
+        reduce_partial_sums(call, dot);
+}
+
+/* Split-k is for dot products that are few, and have clearly more K_BLOCKs than there are dot products. */
+static bool prefers_split_k(const dots_plan *dots, int64_t lanes) {
+    enum { FEW_GROUPS = 4 };
+    return dots->count < FEW_GROUPS * lanes && dots->k_blocks > min(2 * dots->count, FEW_GROUPS * lanes);
 }
 
 int64_t prepare_dots(const tn_call *call, matmul_plan *plan) {
+    enum { WORK_PER_K = 8 }; /* With the transposes of both operands, in multiply-adds. */
     const matmul_shape *shape = &plan->shape;
+    const int64_t lanes = lane_count(shape->type);
+    const int64_t k = shape->inner.length;
     dots_plan *dots = &plan->dots;
+
+    /* Every output is a dot product. */
     add_axis(&dots->dots, shape->columns);
     add_axis(&dots->dots, shape->rows.axes[0]);
     for (int i = 0; i < shape->batch.count; i++)
         add_axis(&dots->dots, shape->batch.axes[i]);
-    int64_t lanes = lane_count(shape->type), steps = shape->inner.length;
     dots->count = place_count(&dots->dots, 0);
-    dots->blocks = divide_up(steps, BLOCK_STEPS);
-    dots->groups_per_dot = divide_up(steps / BLOCK_STEPS, lanes) + (steps % BLOCK_STEPS != 0);
-    dots->is_split = dots->count < 4 * lanes && dots->blocks > 2 * min(dots->count, 2 * lanes);
-    int64_t groups = dots->is_split ? dots->count * dots->groups_per_dot : divide_up(dots->count, lanes);
-    double work = 8 * (double)groups * (double)(dots->is_split ? BLOCK_STEPS : steps);
+
+    dots->k_blocks = divide_up(k, K_BLOCK);
+    dots->groups_per_dot = divide_up(k / K_BLOCK, lanes) + (k % K_BLOCK != 0);
+    dots->splits_k = prefers_split_k(dots, lanes);
+
+    int64_t groups = dots->splits_k ? dots->count * dots->groups_per_dot : divide_up(dots->count, lanes);
+    int64_t group_k = dots->splits_k ? K_BLOCK : k;
+    double work = WORK_PER_K * (double)groups * (double)group_k;
     dots->tasks = split_tasks(call->host, groups, work / MIN_TASK_WORK);
-    plan->run = run_dots;
-    return dots->is_split ? dots->count * dots->blocks * sum_size(shape->type) : 0;
+
+    plan->run = run;
+    return dots->splits_k ? dots->count * dots->k_blocks * acc_size(shape->type) : 0;
 }

@@ -1,5 +1,11 @@
-/* The path for a small right factor. Operands that the kernel cannot take as they are pass through dense
- * buffers, a chunk at a time. */
+/* The path for a small B, over gemm_small.
+ *
+ *   for each chunk of matrices or rows, shared among the threads
+ *     copy A and B to dense buffers, if the kernel cannot read them in place
+ *     gemm_small
+ *     copy C to y, if the kernel could not write y
+ *
+ * The copies widen 16-bit floats to f32, and int8 to i32 less its zero point. */
 #include "../../engine/convert.h"
 #include "../../engine/gemm/small.h"
 #include "../../engine/tile.h"
@@ -8,7 +14,7 @@
 enum { CHUNK_ELEMENTS = 2 * SMALL_SIDE * SMALL_SIDE };
 
 typedef struct chunk_buffer {
-    _Alignas(64) char bytes[CHUNK_ELEMENTS * sizeof(double)];
+    _Alignas(CACHE_LINE) char bytes[CHUNK_ELEMENTS * sizeof(double)];
 } chunk_buffer;
 
 /* The three axes of an operand's chunk. */
@@ -32,10 +38,7 @@ static stack stack_of(const chunk_axes *axes, position place, int operand) {
                    .column_stride = axes->columns.stride[operand]};
 }
 
-static tn_dtype sum_dtype(const matmul_shape *shape) {
-    return rounds_sums(shape) ? TN_F32 : shape->dtypes[Y];
-}
-
+/* The target is dense. */
 static void widen_stack(const chunk_axes *axes, stack source, tn_dtype dtype, tn_dtype wide, char *target) {
     int64_t size = tn_dtype_size(dtype);
     chunk_buffer gathered;
@@ -43,28 +46,35 @@ static void widen_stack(const chunk_axes *axes, stack source, tn_dtype dtype, tn
         stack_copy(dense_stack(gathered.bytes, extent_of(axes), size), source, extent_of(axes), size);
         source.data = gathered.bytes;
     }
+
     convert_elements(target, wide, source.data, dtype, element_count(axes));
 }
 
 static void subtract_zero_point(const chunk_axes *axes, stack zero_point, tn_dtype dtype, int32_t *values) {
     int32_t zeros[CHUNK_ELEMENTS];
     widen_stack(axes, zero_point, dtype, TN_I32, (char *)zeros);
+
     int64_t count = element_count(axes);
 #pragma omp simd
     for (int64_t i = 0; i < count; i++)
         values[i] -= zeros[i];
 }
 
-static stack read_factor(const matmul_shape *shape, chunk_axes axes, position place, int side,
-                         chunk_buffer *buffer) {
-    tn_dtype dtype = shape->dtypes[side], wide = sum_dtype(shape);
+/* A chunk of A or B as the kernel takes it: in place, or in `buffer`. */
+static stack read_operand(const matmul_shape *shape, chunk_axes axes, position place, int operand,
+                          chunk_buffer *buffer) {
+    tn_dtype dtype = shape->dtypes[operand];
+    tn_dtype wide = acc_dtype(shape);
     int64_t size = tn_dtype_size(wide);
-    int zero_point = side == LEFT ? LEFT_ZERO : RIGHT_ZERO;
-    stack source = stack_of(&axes, place, side);
-    if (dtype == wide && (side == LEFT || has_contiguous_rows(source, extent_of(&axes), size)))
+    stack source = stack_of(&axes, place, operand);
+    if (dtype == wide && (operand == A || has_contiguous_rows(source, extent_of(&axes), size)))
         return source;
-    if (axes.matrices.stride[side] == 0 && axes.matrices.stride[zero_point] == 0)
+
+    /* A matrix that is broadcast along the chunk is copied once. */
+    int zero_point = operand == A ? A_ZERO : B_ZERO;
+    if (axes.matrices.stride[operand] == 0 && axes.matrices.stride[zero_point] == 0)
         axes.matrices.length = 1;
+
     stack dense = dense_stack(buffer->bytes, extent_of(&axes), size);
     if (dtype == wide)
         stack_copy(dense, source, extent_of(&axes), size);
@@ -72,74 +82,84 @@ static stack read_factor(const matmul_shape *shape, chunk_axes axes, position pl
         widen_stack(&axes, source, dtype, wide, buffer->bytes);
     if (place.at[zero_point])
         subtract_zero_point(&axes, stack_of(&axes, place, zero_point), dtype, (int32_t *)buffer->bytes);
+
     if (axes.matrices.length == 1)
         dense.plane_stride = 0;
     return dense;
 }
 
-static void write_sums(const matmul_shape *shape, const chunk_axes *axes, stack y, char *sums) {
+/* From a dense C, which may be overwritten. */
+static void store_chunk(const matmul_shape *shape, const chunk_axes *axes, stack y, char *c) {
     tn_dtype dtype = shape->dtypes[Y];
     int64_t size = tn_dtype_size(dtype);
-    bool rounds_into_y = rounds_sums(shape) && is_dense(y, extent_of(axes), size);
-    if (rounds_sums(shape))
-        convert_elements(rounds_into_y ? y.data : sums, dtype, sums, TN_F32, element_count(axes));
+    bool rounds_into_y = y_is_half(shape) && is_dense(y, extent_of(axes), size);
+
+    if (y_is_half(shape))
+        convert_elements(rounds_into_y ? y.data : c, dtype, c, TN_F32, element_count(axes));
     if (!rounds_into_y)
-        stack_copy(y, dense_stack(sums, extent_of(axes), size), extent_of(axes), size);
+        stack_copy(y, dense_stack(c, extent_of(axes), size), extent_of(axes), size);
 }
 
 static void multiply_chunk(const matmul_shape *shape, position place, strided_axis matrices,
                            strided_axis rows) {
-    chunk_buffer left, right, sums;
+    chunk_buffer a, b, c;
     chunk_axes y_axes = {matrices, rows, shape->columns};
     stack y = stack_of(&y_axes, place, Y);
-    int64_t size = sum_size(shape->type);
-    bool is_direct = !rounds_sums(shape) && has_contiguous_rows(y, extent_of(&y_axes), size);
-    small_products batch = {
-        .type = product_type_of(sum_dtype(shape)),
+    int64_t size = acc_size(shape->type);
+    bool c_is_y = !y_is_half(shape) && has_contiguous_rows(y, extent_of(&y_axes), size);
+
+    small_gemm_args args = {
+        .type = gemm_type_of(acc_dtype(shape)),
         .matrices = matrices.length,
-        .rows = rows.length,
-        .columns = shape->columns.length,
-        .steps = shape->inner.length,
-        .y = is_direct ? y : dense_stack(sums.bytes, extent_of(&y_axes), size),
-        .a = read_factor(shape, (chunk_axes){matrices, rows, shape->inner}, place, LEFT, &left),
-        .b = read_factor(shape, (chunk_axes){matrices, shape->inner, shape->columns}, place, RIGHT, &right),
+        .m = rows.length,
+        .n = shape->columns.length,
+        .k = shape->inner.length,
+        .c = c_is_y ? y : dense_stack(c.bytes, extent_of(&y_axes), size),
+        .a = read_operand(shape, (chunk_axes){matrices, rows, shape->inner}, place, A, &a),
+        .b = read_operand(shape, (chunk_axes){matrices, shape->inner, shape->columns}, place, B, &b),
     };
-    multiply_small(&batch);
-    if (!is_direct)
-        write_sums(shape, &y_axes, y, sums.bytes);
+    gemm_small(&args);
+
+    if (!c_is_y)
+        store_chunk(shape, &y_axes, y, c.bytes);
 }
 
-static void multiply_chunks(void *argument, int64_t task, UNUSED int32_t worker) {
+static void run_task(void *argument, int64_t task, UNUSED int32_t worker) {
     const tn_call *call = argument;
     const matmul_plan *plan = call->plan;
     const matmul_shape *shape = &plan->shape;
     const batch_plan *batch = &plan->batch;
     const position start = start_of(call, shape);
+
     for (piece_range chunks = pieces_of_task(batch->tasks, task); chunks.first < chunks.end; chunks.first++) {
-        strided_axis matrices = shape->batch.axes[0], rows = shape->rows.axes[0];
-        int64_t top = chunks.first % batch->row_chunks * batch->chunk_rows,
-                index = chunks.first / batch->row_chunks;
+        /* From the chunk's number to its first row, its first matrix, and its place on the outer axes. */
+        int64_t first_row = chunks.first % batch->row_chunks * batch->chunk_rows;
+        int64_t index = chunks.first / batch->row_chunks;
         int64_t outer = batch->outer_first ? index % batch->outer_count : index / batch->matrix_chunks;
-        int64_t along = batch->outer_first ? index / batch->outer_count : index % batch->matrix_chunks;
-        int64_t first = along * batch->chunk_matrices;
+        int64_t matrix_chunk = batch->outer_first ? index / batch->outer_count : index % batch->matrix_chunks;
+        int64_t first_matrix = matrix_chunk * batch->chunk_matrices;
+
+        strided_axis matrices = shape->batch.axes[0];
+        strided_axis rows = shape->rows.axes[0];
         position place = moved_in(start, &shape->batch, 1, outer);
-        place = moved(moved(place, &matrices, first), &rows, top);
-        matrices.length = min(matrices.length - first, batch->chunk_matrices);
-        rows.length = min(rows.length - top, batch->chunk_rows);
+        place = moved(moved(place, &matrices, first_matrix), &rows, first_row);
+        matrices.length = min(matrices.length - first_matrix, batch->chunk_matrices);
+        rows.length = min(rows.length - first_row, batch->chunk_rows);
         multiply_chunk(shape, place, matrices, rows);
     }
 }
 
-static void run_small_batch(const tn_call *call) {
+static void run(const tn_call *call) {
     const matmul_plan *plan = call->plan;
-    run_tasks(call->host, plan->batch.tasks.count, multiply_chunks, (void *)call);
+    run_tasks(call->host, plan->batch.tasks.count, run_task, (void *)call);
 }
 
-/* A chunk runs along the first batch axis, so that should not be a short one. */
+/* A chunk runs along the first batch axis, so a short first axis changes places with a longer axis. */
 static void lengthen_first_axis(axis_list *batch) {
+    enum { LONG_ENOUGH = 8 };
     for (int i = 1; i < batch->count; i++) {
         strided_axis first = batch->axes[0];
-        if (first.length >= 8 || batch->axes[i].length <= first.length)
+        if (first.length >= LONG_ENOUGH || batch->axes[i].length <= first.length)
             continue;
         batch->axes[0] = batch->axes[i];
         batch->axes[i] = first;
@@ -147,22 +167,28 @@ static void lengthen_first_axis(axis_list *batch) {
 }
 
 int64_t prepare_small_batch(const tn_call *call, matmul_plan *plan) {
+    enum { STORE_WORK = 4 }; /* The fixed cost of a vector of C, in multiply-adds. */
     matmul_shape *shape = &plan->shape;
     batch_plan *batch = &plan->batch;
+    const int64_t m = shape->rows.axes[0].length;
+    const int64_t n = shape->columns.length;
+    const int64_t k = shape->inner.length;
     lengthen_first_axis(&shape->batch);
-    int64_t rows = shape->rows.axes[0].length, inner = shape->inner.length, columns = shape->columns.length;
-    int64_t longer_row = max(inner, columns);
-    batch->chunk_rows = min(rows, CHUNK_ELEMENTS / longer_row / 8 * 8);
-    batch->chunk_matrices = CHUNK_ELEMENTS / max(batch->chunk_rows * longer_row, inner * columns);
-    batch->row_chunks = divide_up(rows, batch->chunk_rows);
+
+    /* A chunk of each of A, B and C must fit a chunk_buffer. */
+    int64_t longer_row = max(k, n);
+    batch->chunk_rows = min(m, CHUNK_ELEMENTS / longer_row / SMALL_MR * SMALL_MR);
+    batch->chunk_matrices = CHUNK_ELEMENTS / max(batch->chunk_rows * longer_row, k * n);
+    batch->row_chunks = divide_up(m, batch->chunk_rows);
     batch->matrix_chunks = divide_up(shape->batch.axes[0].length, batch->chunk_matrices);
     batch->outer_count = place_count(&shape->batch, 1);
     batch->outer_first = shape->batch.count > 1 && tn_magnitude(shape->batch.axes[1].stride[Y]) <
                                                        tn_magnitude(shape->batch.axes[0].stride[Y]);
-    double row_work = (double)((inner + 4) * divide_up(columns, lane_count(shape->type)));
-    double work = (double)(place_count(&shape->batch, 0) * rows) * row_work;
+
+    double row_work = (double)((k + STORE_WORK) * divide_up(n, lane_count(shape->type)));
+    double work = (double)(place_count(&shape->batch, 0) * m) * row_work;
     batch->tasks = split_tasks(call->host, batch->row_chunks * batch->matrix_chunks * batch->outer_count,
                                work / MIN_TASK_WORK);
-    plan->run = run_small_batch;
+    plan->run = run;
     return 0;
 }
