@@ -92,6 +92,70 @@ TEST(a_lookup_loads_only_the_vendor) {
     assert_null(schema);
 }
 
+enum { MASK, X, BIAS };
+
+TEST(a_schema_tells_front_ends_about_dtypes_and_shapes) {
+    configure("");
+    const tn_schema *schema;
+    assert_ok(tn_schema_lookup(context, "rich.masked", &schema));
+    assert_int_equal(schema->ranked_input, X); /* The plugin sets it only in its tn_operator. */
+    assert_int_equal(schema->shape_rule, TN_SHAPE_OF_FIRST);
+    assert_int_equal(schema->layout, TN_LAYOUT_LIKE_INPUTS);
+
+    assert_int_equal(schema->inputs[MASK]->flags, TN_FIELD_OWN_DTYPE);
+    assert_int_equal(schema->inputs[BIAS]->dtype_like, 1 << X);
+    assert_string_equal(schema->inputs[BIAS]->dtype_attr, "like");
+    assert_int_equal(schema->inputs[BIAS]->dtype, TN_F64);
+
+    assert_ok(tn_schema_lookup(context, "rich.same", &schema));
+    assert_int_equal(schema->ranked_input, 0);
+    assert_int_equal(schema->shape_rule, TN_SHAPE_OTHER);
+}
+
+/* Loads a copy of the plugin, since posing as a release changes the library for as long as the process lives.
+ */
+static const tn_schema *load_as_release(const char *release) {
+    assert_command(0, "", "cp \"$BUILT/tests/vendor.so\" release_%s.so", release);
+    write_text("vendor.ini", text("[backend.rich]\nlibrary = ./release_%s.so\n", release));
+    setenv("TENON_CONFIG", "vendor.ini", 1);
+    assert_ok(reopen(NULL));
+
+    const tn_schema *schema;
+    setenv("RELEASE", release, 1);
+    tn_status status = tn_schema_lookup(context, "rich.masked", &schema);
+    unsetenv("RELEASE");
+    assert_ok(status);
+    assert_string_equal(warnings, "");
+
+    tn_tensor *y = zeros(TN_F32, SHAPE(2));
+    assert_string_equal(run_masked(&(call){"rich.masked", {VALUES(TN_BOOL, 0, 1), F32(1, 2)}}, y), "rich");
+    assert_values(y, 0, 4);
+    return schema;
+}
+
+TEST(an_older_schema_gets_the_defaults) {
+    const tn_schema *schema = load_as_release("1.1");
+    assert_int_equal(schema->size, sizeof(tn_schema));
+    assert_int_equal(schema->ranked_input, X);
+    assert_int_equal(schema->shape_rule, TN_SHAPE_OTHER);
+    assert_int_equal(schema->layout, TN_LAYOUT_ROW_MAJOR);
+
+    const tn_field *bias = schema->inputs[BIAS];
+    assert_int_equal(bias->size, sizeof(tn_field));
+    assert_int_equal(bias->dtype_like, 0);
+    assert_null(bias->dtype_attr);
+    assert_int_equal(bias->dtype, 0);
+}
+
+TEST(a_later_schema_loses_only_what_is_unknown) {
+    const tn_schema *schema = load_as_release("later");
+    assert_int_equal(schema->shape_rule, TN_SHAPE_OTHER);
+    assert_int_equal(schema->layout, TN_LAYOUT_ROW_MAJOR);
+    assert_int_equal(schema->inputs[BIAS]->dtype, 0);
+    assert_int_equal(schema->inputs[BIAS]->dtype_like, 1 << X);
+    assert_int_equal(schema->outputs[0]->dtype, 0);
+}
+
 TEST(a_second_plugin_is_ranked_and_checked) {
     configure(section("fast", "vendor_kernel", 60));
     write_operands();
@@ -164,6 +228,13 @@ TEST(a_malformed_definition_costs_only_itself) {
         {"attr_default", "scale is 'two'; it must be a number"},
         {"run_time", "the flags 0x10"},
         {"reserved", "its name, stream, is an argument"},
+        {"shape_rule", "its shape_rule is 3"},
+        {"layout", "its layout is 2"},
+        {"ranked_in_schema", "its schema's ranked_input is 2, but its tn_operator's is 1"},
+        {"dtype_like", "input 2: its dtype_like is 0x10, but the schema has only 4 inputs"},
+        {"dtype_attr_name", "input 2: its dtype_attr is 'likes'"},
+        {"dtype_attr_type", "input 2: its dtype_attr is 'scale'"},
+        {"output_dtype_flag", "output 0: it has the flags 0x20"},
         {"no_schema", "its schema is NULL"},
         {"no_resolve", "its resolve function is NULL"},
         {"no_reference", "its reference is NULL"},
@@ -244,9 +315,9 @@ TEST(a_vendor_that_crashes_takes_no_listing_down) {
 }
 
 TEST(one_library_is_one_definition_and_a_copy_is_a_second) {
-    configure(section("twin", "vendor", 60));
+    configure(section("again", "vendor", 60));
     write_operands();
-    assert_command(0, "backend: twin", "tenon run rich.masked mask.npy x.npy -v");
+    assert_command(0, "backend: again", "tenon run rich.masked mask.npy x.npy -v");
     assert_null(strstr(output, "warning"));
     assert_command(0, "", "cp \"$BUILT/tests/vendor.so\" copy.so");
     configure("[backend.copy]\nlibrary = ./copy.so\npriority = 60\n");
@@ -263,6 +334,9 @@ int main(void) {
         CASE(the_reference_takes_what_no_kernel_does),
         CASE(calls_are_validated_like_ours),
         CASE(a_lookup_loads_only_the_vendor),
+        CASE(a_schema_tells_front_ends_about_dtypes_and_shapes),
+        CASE(an_older_schema_gets_the_defaults),
+        CASE(a_later_schema_loses_only_what_is_unknown),
         CASE(a_second_plugin_is_ranked_and_checked),
         CASE(a_preference_is_checked_when_its_backend_loads),
         CASE(the_commands_list_time_and_check_it),
