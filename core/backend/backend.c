@@ -7,7 +7,8 @@
 #include "base/float_mode.h"
 #include "plugin_file.h"
 
-/* Apart from the caller's last error, so that a plugin that gives no reason is not blamed for an old one. */
+/* Kept apart from the last error, so that a plugin that gives no reason is not blamed for an earlier
+ * error. */
 static _Thread_local text plugin_message;
 
 static const char *or_empty(const char *string) {
@@ -60,6 +61,7 @@ tn_status backend_failure(tn_status returned) {
     else
         set_error("it returned status %d and gave no reason", returned);
     plugin_message.chars[0] = '\0';
+
     return returned > TN_OK && returned <= TN_OUT_OF_MEMORY ? returned : TN_FAILED;
 }
 
@@ -79,16 +81,19 @@ void backend_init(backend *self, const backend_services *services, const backend
     gate_init(&self->gate);
 }
 
-/* A kernel with a requirement that this core does not know is for a later one. */
+/* The low flags are requirements. A kernel with a requirement that this core does not know is for a later
+ * release. */
 static tn_status read_kernels(backend *self) {
-    enum { UNKNOWN_REQUIREMENTS = 0xffff & ~TN_KERNEL_CONTIGUOUS };
+    enum { LOW_FLAGS = 0xffff, UNKNOWN_REQUIREMENTS = LOW_FLAGS & ~TN_KERNEL_CONTIGUOUS };
     uint32_t listed = 0;
     while (self->table.kernels[listed])
         listed++;
+
     self->kernel_count = 0;
     self->kernels = arena_allocate(&self->memory, listed * sizeof *self->kernels);
     if (!self->kernels)
         return out_of_memory();
+
     for (uint32_t i = 0; i < listed; i++) {
         tn_kernel *kernel = &self->kernels[self->kernel_count];
         TRY(plugin_read_kernel(self->table.kernels[i], i, kernel));
@@ -125,6 +130,7 @@ static tn_status read_device_extension(backend *self) {
 
 static tn_status introduce_instance(backend *self, const char *device) {
     TRY(read_device_extension(self));
+
     const char *isa = self->table.isa ? self->table.isa(&self->host, self->instance) : NULL;
     self->info = (tn_backend_info){
         .size = sizeof(tn_backend_info),
@@ -134,6 +140,7 @@ static tn_status introduce_instance(backend *self, const char *device) {
         .device_name = device,
         .device = {.type = device_type_named(device)},
     };
+
     backend_log(self, TN_LOG_INFO, "loaded %s from %s", backend_name(self), self->section->keys.library);
     return self->services->on_load(self);
 }
@@ -146,12 +153,15 @@ static tn_status load(backend *self) {
     const backend_section *section = self->section;
     if (!section->keys.enabled)
         return fail(TN_UNAVAILABLE, "it is disabled at %s", section->enabled_origin);
+
     TRY(plugin_open(section->keys.library, &self->table));
     self->host.abi_version = self->table.abi_version;
+
     const char *device = self->table.device ? self->table.device : "cpu";
     if (!has_automatic_device(self) && strcasecmp(section->keys.device, device) != 0)
         return fail(TN_UNAVAILABLE, "the plugin is for device %s, but its section has device = %s (%s)",
                     device, section->keys.device, section->device_origin);
+
     TRY(read_kernels(self));
     TRY(create_instance(self));
     tn_status status = introduce_instance(self, device);
@@ -167,6 +177,7 @@ static tn_status load_and_record(backend *self) {
     float_mode_restore(callers_mode);
     if (status == TN_OUT_OF_MEMORY)
         return status;
+
     self->status = status;
     if (status != TN_OK)
         text_append(&self->problem, "%s", tn_last_error());
@@ -199,7 +210,7 @@ tn_status backend_load_or_warn(backend *self) {
 bool backend_serves(backend *self, int32_t device_type) {
     if (!has_automatic_device(self))
         return device_type_named(self->section->keys.device) == device_type;
-    /* One that cannot load stays in, so that its problem gets reported. */
+    /* A backend that cannot load stays a candidate, so that its problem gets reported. */
     return backend_load(self) != TN_OK || self->info.device.type == device_type;
 }
 

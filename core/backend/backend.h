@@ -1,4 +1,4 @@
-/* A backend: one ini section, and the plugin instance behind it once something has needed it. */
+/* A backend: an ini section and, once loaded, the plugin instance behind that section. */
 #ifndef CORE_BACKEND_BACKEND_H
 #define CORE_BACKEND_BACKEND_H
 
@@ -35,30 +35,30 @@ struct backend {
     arena memory;
     tn_plugin table;
     void *instance;
-    tn_kernel *kernels; /* It may list operators and versions that this core does not have. */
+    tn_kernel *kernels; /* Some may be for operators or versions that this core does not have. */
     uint32_t kernel_count;
-    struct vendor_op *operators; /* Those that it defines, with any that were refused. */
+    struct vendor_op *operators; /* The operators that the plugin defines, refused ones included. */
     uint32_t operator_count;
-    tn_device_extension device; /* Its size is 0 if the plugin has none. */
+    tn_device_extension device; /* `device.size` is 0 if the plugin has no device extension. */
     tn_backend_info info;
 };
 
 void backend_init(backend *self, const backend_services *services, const backend_section *section);
 void backend_destroy(backend *self);
 
-/* Loads at most once. Only running out of memory is tried again. */
+/* Loads at most once, and remembers the outcome. Only a load that ran out of memory is tried again. */
 tn_status backend_load(backend *self);
 
-/* For a backend that nobody named: one that cannot load gives TN_UNAVAILABLE and a warning. */
+/* For a backend that the caller did not name. A failure to load gives TN_UNAVAILABLE and a warning. */
 tn_status backend_load_or_warn(backend *self);
 
-/* Whether it serves a device type. It is loaded only if its section says `device = auto`. */
+/* Whether the backend runs on a device type. Loads the backend only if its section says `device = auto`. */
 bool backend_serves(backend *self, int32_t device_type);
 
-/* The plugin's word once it has loaded, and until then its section's. */
+/* The device that the plugin names once it has loaded, and until then the device that the section names. */
 const char *backend_device_name(const backend *self);
 
-/* Turns what a plugin returned into our status and message. */
+/* Turns a plugin's failure into a known status, and makes the plugin's message the last error. */
 tn_status backend_failure(tn_status returned);
 
 /* As log_message, but also safe while the backend loads. */

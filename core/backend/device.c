@@ -8,7 +8,7 @@
 
 #include "base/device_type.h"
 
-/* Calls a slot of the provider's extension, and turns what it returns into our status and message. */
+/* Calls a slot of the provider's extension. A failure gets a message with the provider's name. */
 #define ASK(provider, slot, ...)                                                                             \
     provider_status(provider, (provider)->device.slot(&(provider)->host, (provider)->instance, __VA_ARGS__))
 
@@ -54,24 +54,30 @@ tn_status device_parse(registry *all, const char *name, tn_device *device) {
     tn_device parsed = {.type = device_type_named(type.chars)};
     if (digits && !parse_index(digits, &parsed.index))
         return invalid("'%s' is no device: expected a name such as cpu, cuda or cuda:1", name);
+
     bool configured = false;
     for (uint32_t i = 0; i < all->count; i++)
         configured |= backend_serves(&all->backends[i], parsed.type);
     if (!configured && !device_type_name(all, parsed.type))
         return invalid("unknown device '%s': no backend in the configuration has it", type.chars);
+
     *device = parsed;
     return TN_OK;
 }
 
+/* The provider is the highest-priority backend that loads and has the device extension. The CPU needs
+ * none. */
 static tn_status find_provider(registry *all, int32_t type, backend **provider, int32_t *count) {
     *provider = NULL;
     *count = 1;
     if (type == TN_DEVICE_CPU)
         return TN_OK;
+
     text reasons = {""};
     for (backend *candidate = all->backends; candidate < all->backends + all->count; candidate++) {
         if (!backend_serves(candidate, type))
             continue;
+
         tn_status status = backend_load(candidate);
         if (status == TN_OUT_OF_MEMORY)
             return status;
@@ -79,6 +85,7 @@ static tn_status find_provider(registry *all, int32_t type, backend **provider, 
             *provider = candidate;
             return ASK(candidate, count, count);
         }
+
         const char *reason = status == TN_OK ? "it has no device extension" : tn_last_error();
         text_append(&reasons, "; %s: %s", backend_name(candidate), reason);
     }
@@ -97,6 +104,7 @@ tn_status device_count(registry *all, int32_t type, int32_t *count) {
 tn_status device_open(registry *all, tn_device id, device_ref *device) {
     id.type = device_type_meant(id.type);
     device->id = id;
+
     int32_t count;
     TRY(find_provider(all, id.type, &device->provider, &count));
     if (id.index < 0 || id.index >= count)
@@ -113,6 +121,7 @@ static tn_status host_allocate(uint64_t bytes, void **data) {
     if (large && sysinfo(&machine) == 0 && bytes / machine.mem_unit > machine.totalram + machine.totalswap)
         return fail(TN_OUT_OF_MEMORY, "out of memory: %" PRIu64 " bytes is more than this machine has",
                     bytes);
+
     if (posix_memalign(data, large ? huge_page : ALIGNMENT, bytes) != 0)
         return fail(TN_OUT_OF_MEMORY, "out of memory: cannot allocate %" PRIu64 " bytes", bytes);
     if (large)
@@ -159,11 +168,13 @@ tn_status device_copy(const device_ref *device, const tn_copy_request *copy) {
 tn_status device_copy_bytes(const device_ref *device, tensor_bytes bytes, uint32_t direction, void *stream) {
     void *on_device = bytes.tensor->data;
     uint64_t offset = bytes.tensor->byte_offset + (uint64_t)bytes.first;
-    /* An address may have elements below it. */
+
+    /* `first` may be negative, and a request's offsets are unsigned. So an address takes the offset in. */
     if (!device_has_handles(device)) {
         on_device = (void *)((uintptr_t)on_device + offset);
         offset = 0;
     }
+
     tn_copy_request request = {
         .size = sizeof request, .direction = direction, .bytes = bytes.count, .stream = stream};
     if (direction == TN_COPY_TO_HOST) {

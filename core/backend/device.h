@@ -12,7 +12,7 @@ const char *device_type_name(const registry *all, int32_t type);
 /* "cpu", or "cuda:1". */
 text device_text(const registry *all, tn_device device);
 
-/* Reads such a text. */
+/* The inverse of device_text. */
 tn_status device_parse(registry *all, const char *name, tn_device *device);
 
 tn_status device_count(registry *all, int32_t type, int32_t *count);
@@ -36,16 +36,16 @@ static inline bool device_allocates_on_streams(const device_ref *device) {
     return device->provider && device->provider->device.allocate_on_stream;
 }
 
-/* Only for such a device. */
+/* Only for a device that allocates on streams. */
 tn_status device_allocate_on_stream(const device_ref *device, void *stream, uint64_t bytes, void **data);
 void device_free_on_stream(const device_ref *device, void *stream, void *data);
 
 tn_status device_copy(const device_ref *device, const tn_copy_request *copy);
 
-/* Bytes of a tensor as a kernel gets it, and where they are in host memory. */
+/* A run of bytes in a tensor that is described as a kernel gets it, and the run's place in host memory. */
 typedef struct tensor_bytes {
     const tn_tensor *tensor;
-    int64_t first; /* From its first element, so it may be negative. */
+    int64_t first; /* Counted from the tensor's first element, so it may be negative. */
     uint64_t count;
     void *on_host;
 } tensor_bytes;
@@ -56,7 +56,7 @@ tn_status device_copy_bytes(const device_ref *device, tensor_bytes bytes, uint32
 tn_status device_memory_used(const device_ref *device, uint64_t *bytes);
 tn_status device_synchronize(const device_ref *device, void *stream);
 
-/* A device without streams has only its default one, NULL. */
+/* On a device without streams, these give and accept the default stream, NULL. */
 tn_status device_create_stream(const device_ref *device, void **stream);
 tn_status device_destroy_stream(const device_ref *device, void *stream);
 

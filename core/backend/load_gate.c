@@ -40,6 +40,7 @@ void gate_open(load_gate *gate, const logger *log) {
     gate->closed = false;
     pthread_cond_broadcast(&gate->opened);
     pthread_mutex_unlock(&gate->lock);
+
     while (held) {
         held_message *next = held->next;
         log_message(log, held->level, "%s", held->message.chars);
@@ -48,7 +49,7 @@ void gate_open(load_gate *gate, const logger *log) {
     }
 }
 
-/* False if the gate is open. With no memory to hold it, the message is lost. */
+/* Holds a message back, or returns false if the gate is open. When out of memory, the message is lost. */
 static bool hold(load_gate *gate, int32_t level, const text *message) {
     pthread_mutex_lock(&gate->lock);
     bool closed = gate->closed;
@@ -67,12 +68,14 @@ static bool hold(load_gate *gate, int32_t level, const text *message) {
 void gate_log(load_gate *gate, const logger *log, int32_t level, const char *format, ...) {
     if (level > log->level)
         return;
+
     text message = {""};
     va_list arguments;
     va_start(arguments, format);
     text_append_v(&message, format, arguments);
     va_end(arguments);
-    /* stderr gets it at once, so that the last words of a plugin that hangs or crashes are seen. */
+
+    /* stderr gets a message at once, so that the last words of a plugin that hangs or crashes are seen. */
     if (!log->is_callback || !hold(gate, level, &message))
         log_message(log, level, "%s", message.chars);
 }
@@ -82,5 +85,5 @@ void gate_recover(load_gate *gate) {
     if (closed_by_this_thread(gate))
         return;
     gate->closed = false;
-    gate->held = NULL; /* The parent reports them. */
+    gate->held = NULL; /* The parent logs the held messages. */
 }

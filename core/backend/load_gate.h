@@ -1,8 +1,8 @@
-/* Lets one thread at a time load a backend, with no lock held while the plugin's code runs. So that code may
- * fork, and other backends load meanwhile.
+/* Lets one thread at a time load a backend, with no lock held while the plugin's code runs. So the plugin may
+ * fork, and other backends can load meanwhile.
  *
- * The application's log callback may ask for any backend. It could never get the one that is loading, so what
- * is logged through a closed gate waits until the gate opens. */
+ * The application's log callback may ask for any backend, but could never get a backend that is still
+ * loading. So a message that is logged through a closed gate is held until the gate opens. */
 #ifndef CORE_LOAD_GATE_H
 #define CORE_LOAD_GATE_H
 
@@ -21,7 +21,7 @@ typedef struct load_gate {
 void gate_init(load_gate *gate);
 void gate_destroy(load_gate *gate);
 
-/* Waits for the gate to be open, and closes it. False if it is this thread that has closed it already. */
+/* Waits until the gate is open, and closes it. Returns false if this thread has closed the gate already. */
 bool gate_close(load_gate *gate);
 
 /* Opens the gate, and then logs what was held. */

@@ -20,28 +20,39 @@ enum { OLDEST_ABI = 1 };
 /* The linker's name for the ELF header of libtenon itself. */
 extern const ElfW(Ehdr) own_header __asm__("__ehdr_start");
 
-/* dlopen dies of SIGBUS on a truncated file, and calls one for another architecture missing. */
+static bool has_every_segment(int file, const ElfW(Ehdr) * header, uint64_t file_size) {
+    for (uint64_t i = 0; i < header->e_phnum; i++) {
+        ElfW(Phdr) segment;
+        off_t place = (off_t)(header->e_phoff + i * sizeof segment);
+        if (pread(file, &segment, sizeof segment, place) != sizeof segment)
+            return false;
+        if (segment.p_offset > file_size || segment.p_filesz > file_size - segment.p_offset)
+            return false;
+    }
+    return true;
+}
+
+/* dlopen dies of SIGBUS on a truncated file, and reports a file for another architecture as missing. */
 static tn_status check_elf(int file, const char *path) {
     struct stat about;
     ElfW(Ehdr) header;
     if (fstat(file, &about) != 0 || !S_ISREG(about.st_mode))
         return unusable("%s is not a regular file", path);
+
     ssize_t got = pread(file, &header, sizeof header, 0);
     if (got < SELFMAG || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         return unusable("%s is not a shared library: it has no ELF header", path);
+
     bool whole = got == sizeof header;
     if (whole && (header.e_machine != own_header.e_machine ||
                   header.e_ident[EI_CLASS] != own_header.e_ident[EI_CLASS]))
         return unusable("%s is built for another architecture (ELF machine %d; this is %d)", path,
                         header.e_machine, own_header.e_machine);
+
     uint64_t size = (uint64_t)about.st_size;
-    for (uint64_t i = 0; whole && i < header.e_phnum; i++) {
-        ElfW(Phdr) segment;
-        whole = pread(file, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) ==
-                    sizeof segment &&
-                segment.p_offset <= size && segment.p_filesz <= size - segment.p_offset;
-    }
-    return whole ? TN_OK : unusable("%s is truncated: it ends after %zu bytes", path, (size_t)size);
+    if (!whole || !has_every_segment(file, &header, size))
+        return unusable("%s is truncated: it ends after %zu bytes", path, (size_t)size);
+    return TN_OK;
 }
 
 static tn_status check_file(const char *path) {
@@ -66,7 +77,7 @@ tn_status plugin_read_table(void *ours, size_t our_size, const void *theirs, siz
 /* The calls of dlopen that are under way: in the process, and on this thread. */
 static atomic_int openings;
 static _Thread_local int own_openings;
-static pthread_mutex_t admission = PTHREAD_MUTEX_INITIALIZER; /* Held only to begin one, or to fork. */
+static pthread_mutex_t admission = PTHREAD_MUTEX_INITIALIZER; /* Held to begin a dlopen, or to fork. */
 
 void *library_open(const char *path) {
     pthread_mutex_lock(&admission);
@@ -80,13 +91,15 @@ void *library_open(const char *path) {
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (has_cpus)
         affinity_set(&callers_cpus);
+
     openings--;
     own_openings--;
     return library;
 }
 
-/* A thread that is itself inside dlopen keeps the others out of it. The wait has an end because a library's
- * constructor may be waiting for the thread that forks. */
+/* Waits for other threads' dlopen calls. A thread that is itself inside dlopen need not wait, since it holds
+ * the loader's lock. The wait is bounded, because a library's constructor may be waiting for the thread that
+ * forks. */
 void plugin_opening_pause(void) {
     enum { MAX_MILLISECONDS = 2000 };
     pthread_mutex_lock(&admission);
@@ -105,13 +118,16 @@ tn_status plugin_open(const char *path, tn_plugin *table) {
     void *library = library_open(path);
     if (!library)
         return unusable("%s", dlerror());
+
     __typeof__(tn_plugin_entry) *entry = (__typeof__(entry))dlsym(library, "tn_plugin_entry");
     if (!entry)
         return unusable("%s is no Tenon plugin: it does not export tn_plugin_entry", path);
+
     const tn_plugin *offered = entry(OLDEST_ABI, TN_ABI_VERSION);
     if (!offered || offered->abi_version < OLDEST_ABI || offered->abi_version > TN_ABI_VERSION)
         return unusable("%s has no ABI version in common with Tenon %s, which speaks %d to %d", path,
                         TN_VERSION, OLDEST_ABI, TN_ABI_VERSION);
+
     TRY(plugin_read_table(table, sizeof *table, offered, offsetof(tn_plugin, create), "tn_plugin"));
     return table->kernels ? TN_OK : unusable("its list of kernels is NULL");
 }

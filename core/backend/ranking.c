@@ -13,11 +13,13 @@ static void append(ranking *ranked, backend *next, ranking_cause cause) {
 
 /* The environment beats the files, then op.dtype beats op beats *.dtype, then the newest wins. */
 static const prefer_rule *best_rule(const config *loaded, const char *op, tn_dtype dtype) {
+    enum { NAMES_DTYPE = 1, NAMES_OP = 2, FROM_ENVIRONMENT = 4 };
     const prefer_rule *best = NULL;
     int best_weight = -1;
     for (const prefer_rule *rule = loaded->rules; rule; rule = rule->next) {
         bool matches = (!rule->op || strcmp(rule->op, op) == 0) && (!rule->dtype || rule->dtype == dtype);
-        int weight = 4 * rule->from_environment + 2 * (rule->op != NULL) + (rule->dtype != 0);
+        int weight = FROM_ENVIRONMENT * rule->from_environment + NAMES_OP * (rule->op != NULL) +
+                     NAMES_DTYPE * (rule->dtype != 0);
         if (matches && weight > best_weight) {
             best = rule;
             best_weight = weight;

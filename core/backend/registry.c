@@ -31,6 +31,7 @@ tn_status registry_require(registry *all, const char *name, const char *named_in
     if (!*found)
         return fail(TN_UNAVAILABLE, "unknown backend '%s'%s; the configuration has %s", name, named_in,
                     backend_names(all).chars);
+
     tn_status status = backend_load(*found);
     if (status != TN_OK)
         return fail(status, "backend %s%s is unavailable: %s", name, named_in, tn_last_error());

@@ -4,11 +4,11 @@
 
 #include "backend.h"
 
-/* It points into itself. */
+/* The struct points into itself, so it must not be moved. */
 typedef struct registry {
     backend_services services;
     uint32_t count;
-    backend backends[TN_MAX_BACKENDS]; /* One for each section of the configuration, in its order. */
+    backend backends[TN_MAX_BACKENDS]; /* In the order of the configuration's sections. */
 } registry;
 
 /* Loads nothing. */
@@ -18,7 +18,8 @@ void registry_destroy(registry *all);
 /* NULL if no section has the name, in any letter case. */
 backend *registry_find(registry *all, const char *name);
 
-/* Finds and loads. `named_in` is empty, or says who named it, as in " in TENON_BACKEND". */
+/* Finds and loads a backend. For messages, `named_in` says who named it, as in " in TENON_BACKEND", or is
+ * empty. */
 tn_status registry_require(registry *all, const char *name, const char *named_in, backend **found);
 
 #endif

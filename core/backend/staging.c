@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-/* Reading so many bytes in vain costs less than another copy. */
-enum { WIDEST_GAP = 16 << 10 };
+/* Reading across a gap of this size costs less than starting another copy. */
+enum { MAX_GAP_BYTES = 16 << 10 };
 
-/* The operands of the loop over a tensor's axes. The second only carries each axis's number. */
+/* The two operands of the loop over a tensor's axes: an axis's stride in bytes, and its number. */
 enum { STRIDE, AXIS };
 
 void staging_plan(staging *staged, const tn_tensor *tensor, bool is_written) {
@@ -14,20 +14,25 @@ void staging_plan(staging *staged, const tn_tensor *tensor, bool is_written) {
     memcpy(staged->strides, tensor->strides, (size_t)tensor->rank * sizeof *tensor->strides);
     if (tn_tensor_count(tensor) == 0)
         return;
+
     tn_loop axes = {0};
     for (int32_t axis = 0; axis < tensor->rank; axis++)
         tn_loop_add(&axes, tensor->shape[axis], tensor->strides[axis] * size, axis, 0, 0);
     tn_loop_sort(&axes, STRIDE);
 
-    const tn_loop_axis *next = axes.axes, *end = axes.axes + axes.rank;
-    int64_t widest_gap = is_written ? 0 : WIDEST_GAP;
+    /* The innermost axes make up a piece, for as long as their gaps are small enough. */
+    const tn_loop_axis *next = axes.axes;
+    const tn_loop_axis *end = axes.axes + axes.rank;
+    int64_t max_gap = is_written ? 0 : MAX_GAP_BYTES;
     staged->piece_bytes = size;
-    for (; next < end && tn_magnitude(next->stride[STRIDE]) - staged->piece_bytes <= widest_gap; next++) {
+    for (; next < end && tn_magnitude(next->stride[STRIDE]) - staged->piece_bytes <= max_gap; next++) {
         int64_t reach = next->stride[STRIDE] * (next->length - 1);
         staged->piece_bytes += tn_magnitude(reach);
         if (reach < 0)
             staged->first_element -= reach;
     }
+
+    /* The other axes number the pieces. */
     staged->bytes = staged->piece_bytes;
     for (; next < end; next++) {
         tn_loop_add(&staged->pieces, next->length, next->stride[STRIDE], 0, 0, 0);

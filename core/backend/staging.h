@@ -1,5 +1,5 @@
-/* A copy in host memory of a device's tensor with any strides. A device copies only runs of bytes, so the
- * tensor moves in pieces of equal size, which lie one after another on the host. */
+/* Staging a device's tensor, with any strides, in host memory. A device copies only contiguous runs of bytes,
+ * so the tensor moves in pieces of equal size, which lie one after another on the host. */
 #ifndef CORE_BACKEND_STAGING_H
 #define CORE_BACKEND_STAGING_H
 
@@ -9,13 +9,14 @@
 #include "device.h"
 
 typedef struct staging {
-    int64_t strides[TN_MAX_RANK]; /* Of the copy. Those inside a piece are the original's. */
+    int64_t strides[TN_MAX_RANK]; /* Of the host's copy. The axes inside a piece keep the device's strides. */
     int64_t first_element;        /* In bytes, from the start of the copy and of each piece. */
     int64_t piece_bytes, bytes;
-    tn_loop pieces; /* Where each is on the device. */
+    tn_loop pieces; /* The offset of each piece on the device. */
 } staging;
 
-/* The pieces of a tensor that is only read may have gaps in them. */
+/* A piece of a tensor that is only read may include gaps between elements. A piece that is written never
+ * does. */
 void staging_plan(staging *staged, const tn_tensor *tensor, bool is_written);
 
 /* `tensor` is as a kernel gets it, and `direction` is TN_COPY_TO_HOST or TN_COPY_TO_DEVICE. */

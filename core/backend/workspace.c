@@ -4,8 +4,8 @@
 
 #include "base/tensor.h"
 
-/* An application's own streams end without our knowing. The CPU needs no limit: it has one workspace for each
- * run that has been in flight at once. */
+/* An application may destroy a native stream without telling Tenon, so the idle workspaces of a device are
+ * bounded. The CPU needs no limit: it has only as many workspaces as runs have been in flight at once. */
 enum { MAX_IDLE_ON_A_DEVICE = 32 };
 
 typedef struct idle_workspace {
@@ -27,7 +27,7 @@ static idle_workspace *unlink_entry(idle_workspace **link) {
     return found;
 }
 
-/* NULL if the stream has none. */
+/* NULL if the stream has no idle workspace. */
 static idle_workspace *take_idle(workspace_pool *workspaces, tn_device device, void *stream) {
     pthread_mutex_lock(&workspaces->lock);
     idle_workspace **link = &workspaces->idle;
@@ -42,6 +42,7 @@ static tn_status create(workspace *created) {
     created->entry = malloc(sizeof *created->entry);
     if (!created->entry)
         return out_of_memory();
+
     tn_status status = device_allocate(&created->device, created->size, &created->data);
     if (status == TN_OK)
         created->entry->kept = *created;
@@ -55,16 +56,18 @@ tn_status workspace_borrow(workspace_pool *workspaces, const device_ref *device,
     *borrowed = (workspace){.device = *device, .stream = device->provider ? stream : NULL, .size = size};
     if (device_allocates_on_streams(device))
         return device_allocate_on_stream(device, stream, size, &borrowed->data);
+
     idle_workspace *idle = take_idle(workspaces, device->id, borrowed->stream);
     if (idle && idle->kept.size >= size) {
         *borrowed = idle->kept;
         return TN_OK;
     }
-    discard(idle);
+
+    discard(idle); /* It is too small. */
     return create(borrowed);
 }
 
-/* NULL unless the device has too many. */
+/* Unlinks the device's oldest idle workspace if there are too many. Otherwise NULL. */
 static idle_workspace *take_surplus(workspace_pool *workspaces, tn_device device) {
     int count = 0;
     for (idle_workspace **link = &workspaces->idle; *link; link = &(*link)->next) {
@@ -80,12 +83,14 @@ void workspace_return(workspace_pool *workspaces, const workspace *borrowed) {
         device_free_on_stream(&borrowed->device, borrowed->stream, borrowed->data);
         return;
     }
+
     pthread_mutex_lock(&workspaces->lock);
     borrowed->entry->next = workspaces->idle;
     workspaces->idle = borrowed->entry;
     idle_workspace *surplus =
         borrowed->device.provider ? take_surplus(workspaces, borrowed->device.id) : NULL;
     pthread_mutex_unlock(&workspaces->lock);
+
     discard(surplus);
 }
 

@@ -51,9 +51,11 @@ char *arena_format(arena *memory, const char *format, ...) {
     va_start(arguments, format);
     size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
     va_end(arguments);
+
     char *string = arena_allocate(memory, size);
     if (!string)
         return NULL;
+
     va_start(arguments, format);
     vsnprintf(string, size, format, arguments);
     va_end(arguments);

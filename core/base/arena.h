@@ -5,7 +5,7 @@
 
 #include <tenon/types.h>
 
-/* All zeros is an empty one. */
+/* All zeros is an empty arena. */
 typedef struct arena {
     struct arena_block *blocks;
     char *spare; /* The unused end of the block that small allocations come from. */

@@ -1,12 +1,13 @@
-/* What libtenon and libtenon-check of one release share, above all the one function that the second exports.
- */
+/* What libtenon and libtenon-check of one release share. */
 #ifndef CORE_BASE_CHECK_ENTRY_H
 #define CORE_BASE_CHECK_ENTRY_H
 
 #include <tenon/tenon.h>
 
-/* The request is valid and in host memory. Its tensors have strides, and its attributes the schema's types.
- * `dtype` ranks it. Any status but TN_OK comes with a message. */
+/* The only export of libtenon-check: compares the request's outputs with the reference's.
+ *
+ * The request is valid and in host memory. Its tensors have strides, and its attributes have the schema's
+ * types. `dtype` is the dtype that ranks the call. Any status but TN_OK comes with a message. */
 TN_EXPORT tn_status tn_check_result(tn_context *context, const tn_request *request, tn_dtype dtype,
                                     char *message, size_t message_size);
 

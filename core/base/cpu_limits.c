@@ -12,7 +12,7 @@ static int32_t min(int32_t a, int32_t b) {
     return a < b ? a : b;
 }
 
-/* Reads up to two numbers from a file of a cgroup. Any that it does not hold is 0, as is "max". */
+/* Reads up to two numbers from a cgroup's file. A missing number, or the word "max", gives 0. */
 static void read_numbers(const char *folder, const char *name, long long numbers[2]) {
     char path[PATH_MAX + NAME_MAX], line[64] = "";
     snprintf(path, sizeof path, "%s/%s", folder, name);
@@ -21,6 +21,7 @@ static void read_numbers(const char *folder, const char *name, long long numbers
         line[fread(line, 1, sizeof line - 1, file)] = '\0';
         fclose(file);
     }
+
     char *rest;
     numbers[0] = strtoll(line, &rest, 10);
     numbers[1] = strtoll(rest, NULL, 10);
@@ -54,8 +55,8 @@ static bool lists_cpu(const char *controllers) {
     return false;
 }
 
-/* A mounted hierarchy that may hold CPU quotas. Its `folder` shows the group `root`, which in a container is
- * often the container's own. */
+/* A mounted hierarchy that may hold CPU quotas. `folder` is the mount point, and `root` is the group that
+ * appears there. In a container, `root` is often the container's group. */
 typedef struct cgroup_mount {
     const char *root, *folder;
     bool is_version_1;
@@ -75,14 +76,19 @@ static bool read_mount(char *line, cgroup_mount *found) {
     char *type = strstr(line, " - cgroup");
     if (!type)
         return false;
+
     found->is_version_1 = type[strlen(" - cgroup")] == ' ';
     if (found->is_version_1 && !lists_cpu(strrchr(type, ' ') + 1))
         return false;
+
+    /* Past ID, PARENT and DEVICE. */
     for (int skipped = 0; skipped < 3; skipped++)
         strsep(&line, " ");
-    char *root = strsep(&line, " "), *folder = strsep(&line, " ");
+    char *root = strsep(&line, " ");
+    char *folder = strsep(&line, " ");
     if (!folder)
         return false;
+
     found->root = unescaped(root);
     found->folder = unescaped(folder);
     return true;
@@ -95,11 +101,12 @@ static const char *below_root(const cgroup_mount *mount, const char *group) {
     return is_below ? group + length : NULL;
 }
 
-/* Walks from a group up to the mount. */
+/* The smallest quota on the way from a group up to the mount point. */
 static int32_t tightest_quota(const cgroup_mount *mount, const char *group) {
     const char *below = below_root(mount, group);
     if (!below)
         return INT32_MAX;
+
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s%s/", mount->folder, below);
     int32_t cpus = INT32_MAX;
@@ -116,11 +123,16 @@ static int32_t quota_in_mount(const cgroup_mount *mount, const char *membership)
     FILE *file = fopen(membership, "re");
     if (!file)
         return cpus;
+
     for (char line[PATH_MAX]; fgets(line, sizeof line, file);) {
         char *rest = line;
         strsep(&rest, ":");
-        const char *controllers = strsep(&rest, ":"), *group = strsep(&rest, "\n");
-        if (group && (mount->is_version_1 ? lists_cpu(controllers) : !*controllers))
+        const char *controllers = strsep(&rest, ":");
+        const char *group = strsep(&rest, "\n");
+        if (!group)
+            continue;
+        bool is_this_hierarchy = mount->is_version_1 ? lists_cpu(controllers) : !*controllers;
+        if (is_this_hierarchy)
             cpus = tightest_quota(mount, group);
     }
     fclose(file);
@@ -132,11 +144,13 @@ int32_t cgroup_cpus(const char *membership, const char *mounts) {
     FILE *file = fopen(mounts, "re");
     if (!file)
         return cpus;
+
     char *line = NULL;
     cgroup_mount mount;
     for (size_t capacity = 0; getline(&line, &capacity, file) > 0;)
         if (read_mount(line, &mount))
             cpus = min(cpus, quota_in_mount(&mount, membership));
+
     free(line);
     fclose(file);
     return cpus;

@@ -4,11 +4,11 @@
 
 #include <stdint.h>
 
-/* The least of the CPUs that Tenon's threads may run on, and the cgroup's quota. */
+/* The CPUs that Tenon's threads may run on, or the cgroup's quota if that is smaller. */
 int32_t usable_cpus(void);
 
 /* The tightest CPU quota of a process's cgroups and their ancestors, rounded up, or INT32_MAX if there is
- * none. `membership` is a file like /proc/self/cgroup, and `mounts` one like /proc/self/mountinfo. */
+ * none. The two files have the formats of /proc/self/cgroup and /proc/self/mountinfo. */
 int32_t cgroup_cpus(const char *membership, const char *mounts);
 
 #endif

@@ -21,10 +21,13 @@ int32_t device_type_named(const char *name) {
     for (size_t i = 0; i < COUNT_OF(dlpack_devices); i++)
         if (strcasecmp(name, dlpack_devices[i].name) == 0)
             return dlpack_devices[i].type;
+
+    /* The top 30 bits of the hash, and a bit that no code of DLPack's has. */
+    enum { HASH_BITS = 30, LOWER_CASE_BIT = 0x20 };
     uint64_t hash = 0;
     for (; *name; name++)
-        hash = hash_add(hash, (unsigned char)*name | 0x20); /* Letters in lower case. */
-    return (int32_t)(hash >> 34) | 1 << 30;
+        hash = hash_add(hash, (unsigned char)*name | LOWER_CASE_BIT);
+    return (int32_t)(hash >> (64 - HASH_BITS)) | 1 << HASH_BITS;
 }
 
 const char *dlpack_device_name(int32_t type) {

@@ -4,14 +4,14 @@
 
 #include <stdint.h>
 
-/* DLPack's code, or for any other name one of ours that depends only on the name. */
+/* DLPack's code for a name. A name that DLPack lacks gets a code from its hash. */
 int32_t device_type_named(const char *name);
 
 /* NULL for a type that DLPack does not have. */
 const char *dlpack_device_name(int32_t type);
 
-/* The type that Tenon works with for one that a caller gives. 0 is the CPU, and DLPack's managed CUDA memory
- * is CUDA's. */
+/* The canonical form of a caller's device type: 0 becomes the CPU, and DLPack's managed CUDA memory becomes
+ * CUDA. */
 int32_t device_type_meant(int32_t type);
 
 #endif

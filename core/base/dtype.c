@@ -39,8 +39,8 @@ tn_dtype dtype_named(const char *name) {
 }
 
 tn_status tn_dtype_parse(const char *name, tn_dtype *dtype) {
-    REQUIRE(name);
-    REQUIRE(dtype);
+    TRY(not_null(name));
+    TRY(not_null(dtype));
     if (!dtype_named(name))
         return invalid("unknown dtype '%s'; the dtypes are %s", name, dtypes_text(every_dtype).chars);
     *dtype = dtype_named(name);

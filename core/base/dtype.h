@@ -6,10 +6,10 @@
 
 extern const tn_dtype every_dtype[];
 
-/* 0 if there is none of that name. */
+/* 0 if no dtype has the name. */
 tn_dtype dtype_named(const char *name);
 
-/* The name, or words that say that there is none. */
+/* The dtype's name, or "an unknown dtype". */
 const char *dtype_text(tn_dtype dtype);
 
 bool dtype_in(tn_dtype dtype, const tn_dtype *list);

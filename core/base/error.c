@@ -14,17 +14,19 @@ const char *tn_version(void) {
     return TN_VERSION;
 }
 
+/* In UTF-8. */
 static bool continues_a_character(char byte) {
     return ((unsigned char)byte & 0xc0) == 0x80;
 }
 
-/* For a text that is full: puts the end of `whole`, which did not fit, in place of its own end. */
+/* For a full buffer: overwrites the buffer's end with "..." and the end of `whole`, which did not fit. */
 static void keep_the_end(text *buffer, const char *whole) {
     static const char mark[] = "...";
     size_t length = strlen(whole);
     const char *end = whole + (length > MESSAGE_SIZE / 2 ? length - MESSAGE_SIZE / 2 : 0);
     while (continues_a_character(*end))
         end++;
+
     char *cut = buffer->chars + MESSAGE_SIZE - sizeof mark - strlen(end);
     while (cut > buffer->chars && continues_a_character(*cut))
         cut--;
@@ -32,7 +34,9 @@ static void keep_the_end(text *buffer, const char *whole) {
 }
 
 void text_append_v(text *buffer, const char *format, va_list arguments) {
-    size_t used = strlen(buffer->chars), room = sizeof buffer->chars - used;
+    size_t used = strlen(buffer->chars);
+    size_t room = sizeof buffer->chars - used;
+
     va_list again;
     va_copy(again, arguments);
     char *whole;
@@ -42,6 +46,7 @@ void text_append_v(text *buffer, const char *format, va_list arguments) {
         free(whole);
     }
     va_end(again);
+
     for (char *c = buffer->chars; *c; c++)
         if ((unsigned char)*c < ' ' || *c == 0x7f)
             *c = '?';
@@ -69,14 +74,15 @@ void set_error(const char *format, ...) {
 
 tn_status read_struct_of_other_size(void *ours, size_t our_size, const void *theirs, size_t oldest_size,
                                     const char *name) {
-    enum { LARGEST_PLAUSIBLE = 4096 };
+    enum { MAX_PLAUSIBLE_SIZE = 4096 };
     uint32_t size = *(const uint32_t *)theirs;
-    if (size < oldest_size || size > LARGEST_PLAUSIBLE)
+    if (size < oldest_size || size > MAX_PLAUSIBLE_SIZE)
         return invalid("%s.size is %u; set it to sizeof(%s)", name, size, name);
     for (size_t byte = our_size; byte < size; byte++)
         if (((const char *)theirs)[byte])
             return fail(TN_UNSUPPORTED, "%s sets a field at byte %zu, which Tenon %s does not have", name,
                         byte, TN_VERSION);
+
     memset(ours, 0, our_size);
     memcpy(ours, theirs, size < our_size ? size : our_size);
     return TN_OK;

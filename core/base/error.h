@@ -32,7 +32,7 @@ typedef struct text {
 __attribute__((format(printf, 2, 0))) void text_append_v(text *buffer, const char *format, va_list arguments);
 TN_PRINTF(2) void text_append(text *buffer, const char *format, ...);
 
-/* Appends `item`, after ", " unless it is the first. */
+/* Appends `item`, after ", " unless the text is empty. */
 void text_append_item(text *buffer, const char *item);
 
 /* The arguments may include tn_last_error(). */
@@ -42,12 +42,8 @@ TN_PRINTF(1) __attribute__((cold)) void set_error(const char *format, ...);
 #define invalid(...) fail(TN_INVALID_ARGUMENT, __VA_ARGS__)
 #define out_of_memory() fail(TN_OUT_OF_MEMORY, "out of memory")
 
-/* Returns early if a pointer argument of an API function is NULL. */
-#define REQUIRE(argument)                                                                                    \
-    do {                                                                                                     \
-        if (!(argument))                                                                                     \
-            return invalid("%s: %s is NULL", __func__, #argument);                                           \
-    } while (0)
+/* The status for a pointer argument of an API function: TRY(not_null(context)). */
+#define not_null(argument) ((argument) ? TN_OK : invalid("%s: %s is NULL", __func__, #argument))
 
 /* Puts "NAME: " before the last error, unless the status is TN_OK. */
 static inline tn_status blame(const char *name, tn_status status) {
@@ -62,8 +58,8 @@ static inline const char *plural(uint64_t count) {
 tn_status read_struct_of_other_size(void *ours, size_t our_size, const void *theirs, size_t oldest_size,
                                     const char *name);
 
-/* Copies a caller's growable struct into ours, zeroing the fields that it is too old to have. A field that we
- * are too old to have must be zero. */
+/* Copies a caller's growable struct into this release's. Fields that an older caller lacks become zero.
+ * Fields that a newer caller has beyond this release's must be zero. */
 static inline tn_status read_struct(void *ours, size_t our_size, const void *theirs, size_t oldest_size,
                                     const char *name) {
     if (*(const uint32_t *)theirs != our_size)

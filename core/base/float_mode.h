@@ -11,7 +11,7 @@
 #include <xmmintrin.h>
 #endif
 
-/* It reads the control register itself, because every small call asks. */
+/* Reads the control register directly, because every small call asks and fegetmode is a library call. */
 static inline bool float_mode_is_default(void) {
 #if defined(__x86_64__)
     return (_mm_getcsr() & ~_MM_EXCEPT_MASK) == _MM_MASK_MASK;

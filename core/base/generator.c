@@ -31,7 +31,7 @@ void generator_set(generator *random, uint64_t seed, uint64_t offset) {
     pthread_mutex_unlock(&random->lock);
 }
 
-/* The system call has worked once in this process, so its status is not looked at. */
+/* getentropy has worked once in this process, so the status is ignored. */
 void generator_reseed_unless_set(generator *random) {
     if (!random->seeded_by_user)
         seed_from_system(random);

@@ -12,7 +12,7 @@ typedef struct generator {
     bool seeded_by_user;
 } generator;
 
-/* Seeds it from the system's entropy. */
+/* Takes the seed from the system's entropy. */
 tn_status generator_init(generator *random);
 
 /* Gives the state, and advances the offset by `blocks`. */
@@ -20,7 +20,7 @@ void generator_take(generator *random, uint64_t blocks, uint64_t *seed, uint64_t
 
 void generator_set(generator *random, uint64_t seed, uint64_t offset);
 
-/* For a forked child, which holds the lock. Otherwise every child would draw the same numbers. */
+/* For a forked child, with the lock held. Without a new seed, every child would draw the same numbers. */
 void generator_reseed_unless_set(generator *random);
 
 #endif

@@ -12,10 +12,11 @@ const char *environment(const char *name) {
     return value && *value ? value : NULL;
 }
 
-/* The table is bounded: once it is full, new warnings may repeat. */
+/* Keeps a warning from being printed twice. The table is bounded: once it is full, new warnings may
+ * repeat. */
 static bool seen_before(const char *message) {
     static _Atomic uint64_t seen[1024];
-    uint64_t hash = hash_string(message) | 1;
+    uint64_t hash = hash_string(message) | 1; /* 0 marks an empty slot. */
     for (size_t probe = 0; probe < COUNT_OF(seen); probe++) {
         uint64_t found = 0;
         if (atomic_compare_exchange_strong(&seen[((hash >> 32) + probe) % COUNT_OF(seen)], &found, hash))
@@ -42,6 +43,7 @@ tn_status logger_init(logger *log, const tn_context_options *options) {
                     .is_callback = options->log != NULL,
                     .write = options->log ? options->log : write_to_stderr,
                     .user = options->user};
+
     const char *name = environment("TENON_LOG");
     if (!name)
         return TN_OK;
@@ -54,11 +56,14 @@ tn_status logger_init(logger *log, const tn_context_options *options) {
 void log_message(const logger *log, int32_t level, const char *format, ...) {
     if (level > log->level)
         return;
+
     text message = {""};
     va_list arguments;
     va_start(arguments, format);
     text_append_v(&message, format, arguments);
     va_end(arguments);
+
+    /* The callback may call Tenon, and so overwrite the last error. */
     text last_error = {""};
     text_append(&last_error, "%s", tn_last_error());
     log->write(log->user, level, message.chars);

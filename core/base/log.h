@@ -5,7 +5,7 @@
 #include "error.h"
 
 typedef struct logger {
-    int32_t level;    /* The highest that is written. 0 is off. */
+    int32_t level;    /* The highest level that is written. 0 is off. */
     bool is_callback; /* `write` is the application's. */
     void (*write)(void *user, int32_t level, const char *message);
     void *user;
@@ -14,7 +14,7 @@ typedef struct logger {
 /* Takes the level from TENON_LOG. */
 tn_status logger_init(logger *log, const tn_context_options *options);
 
-/* No lock may be held. The last error is kept, whatever the callback does. */
+/* The caller must hold no lock. The last error survives, whatever the callback does. */
 TN_PRINTF(3) void log_message(const logger *log, int32_t level, const char *format, ...);
 
 /* A variable's value, or NULL if it is unset or empty, or if the process is privileged. */

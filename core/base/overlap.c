@@ -1,5 +1,10 @@
-/* Counted up from a's lowest byte and down from b's highest, a shared byte is a way to make the gap between
- * those two out of whole steps along the axes of both, and a few bytes within the two elements. */
+/* A bounded subset-sum search. Count up from a's lowest byte, and down from b's highest. The tensors share a
+ * byte if and only if
+ *
+ *     gap = sum over the axes of both of count * |stride in bytes| + slack
+ *
+ * has a solution, where `gap` is the distance between those two bytes, 0 <= count < the axis's length, and
+ * `slack` is made of the offsets within the two elements. */
 #include "overlap.h"
 
 enum { MAX_TRIES = 4096 };
@@ -7,44 +12,45 @@ enum { MAX_TRIES = 4096 };
 /* The sums over two tensors can pass 63 bits. */
 typedef __int128 wide;
 
-typedef struct step_kind {
+/* The axes whose strides have one magnitude, taken together. */
+typedef struct stride_term {
     int64_t bytes;
-    wide most;
-    wide reach;      /* The most that this and all the shorter kinds add up to. */
-    int64_t divisor; /* Of their sizes. */
-} step_kind;
+    wide max_count;
+    wide reach;      /* The largest sum of this term and all later terms. */
+    int64_t divisor; /* The greatest common divisor of the `bytes` of this term and all later terms. */
+} stride_term;
 
 typedef struct search {
-    step_kind kinds[2 * TN_MAX_RANK + 1]; /* The longest first, and then one that is all zeros. */
+    stride_term terms[2 * TN_MAX_RANK + 1]; /* By falling `bytes`, and then a term that is all zeros. */
     int32_t count;
-    int64_t slack; /* The bytes within the elements. */
+    int64_t slack; /* The largest slack. */
     int32_t tries;
 } search;
 
-static void add_kind(search *steps, int64_t bytes, int64_t most) {
+static void add_term(search *steps, int64_t bytes, int64_t max_count) {
     int32_t place = 0;
-    while (steps->kinds[place].bytes > bytes)
+    while (steps->terms[place].bytes > bytes)
         place++;
-    if (steps->kinds[place].bytes < bytes) {
+    if (steps->terms[place].bytes < bytes) {
         for (int32_t later = steps->count++; later > place; later--)
-            steps->kinds[later] = steps->kinds[later - 1];
-        steps->kinds[place] = (step_kind){.bytes = bytes};
+            steps->terms[later] = steps->terms[later - 1];
+        steps->terms[place] = (stride_term){.bytes = bytes};
     }
-    steps->kinds[place].most += most;
+    steps->terms[place].max_count += max_count;
 }
 
-/* Returns how far the elements reach from the first one, upwards for a `direction` of 1 and downwards for -1.
- */
+/* Adds a tensor's terms. Returns how many bytes the elements reach from the first element: upwards for a
+ * `direction` of 1, and downwards for -1. */
 static wide add_axes(search *steps, const tn_tensor *tensor, int64_t direction) {
     wide reach = 0;
     for (int32_t axis = 0; axis < tensor->rank; axis++) {
-        int64_t most = tensor->shape[axis] - 1;
-        if (most == 0 || tensor->strides[axis] == 0)
+        int64_t max_count = tensor->shape[axis] - 1;
+        if (max_count == 0 || tensor->strides[axis] == 0)
             continue;
         int64_t bytes = direction * tensor->strides[axis] * tn_dtype_size(tensor->dtype);
-        add_kind(steps, bytes < 0 ? -bytes : bytes, most);
+        add_term(steps, bytes < 0 ? -bytes : bytes, max_count);
         if (bytes > 0)
-            reach += (wide)bytes * most;
+            reach += (wide)bytes * max_count;
     }
     return reach;
 }
@@ -53,27 +59,33 @@ static int64_t common_divisor(int64_t a, int64_t b) {
     return b == 0 ? a : common_divisor(b, a % b);
 }
 
-static bool can_make(search *steps, const step_kind *kind, wide gap) {
-    if (gap < 0 || gap > kind->reach + steps->slack)
+/* Whether this term and the later terms, with some slack, can add up to `gap`. */
+static bool can_make(search *steps, const stride_term *term, wide gap) {
+    if (gap < 0 || gap > term->reach + steps->slack)
         return false;
-    if (kind->bytes == 0 || ++steps->tries > MAX_TRIES)
+    if (term->bytes == 0 || ++steps->tries > MAX_TRIES)
         return true;
-    if (gap % kind->divisor > steps->slack)
+    if (gap % term->divisor > steps->slack)
         return false;
-    wide count = gap / kind->bytes < kind->most ? gap / kind->bytes : kind->most;
-    for (; count >= 0 && gap - count * kind->bytes <= kind[1].reach + steps->slack; count--)
-        if (can_make(steps, kind + 1, gap - count * kind->bytes))
+
+    /* Largest count first, until the later terms cannot make up the rest. */
+    wide count = gap / term->bytes < term->max_count ? gap / term->bytes : term->max_count;
+    for (; count >= 0 && gap - count * term->bytes <= term[1].reach + steps->slack; count--)
+        if (can_make(steps, term + 1, gap - count * term->bytes))
             return true;
     return false;
 }
 
 bool tensors_may_share_bytes(const tn_tensor *a, const tn_tensor *b, int64_t distance) {
     search steps = {.slack = tn_dtype_size(a->dtype) - 1 + tn_dtype_size(b->dtype) - 1};
-    wide below_a = add_axes(&steps, a, -1), above_b = add_axes(&steps, b, 1);
+    wide below_a = add_axes(&steps, a, -1);
+    wide above_b = add_axes(&steps, b, 1);
+
     for (int32_t place = steps.count - 1; place >= 0; place--) {
-        step_kind *kind = &steps.kinds[place];
-        kind->reach = kind[1].reach + kind->bytes * kind->most;
-        kind->divisor = common_divisor(kind->bytes, kind[1].divisor);
+        stride_term *term = &steps.terms[place];
+        term->reach = term[1].reach + term->bytes * term->max_count;
+        term->divisor = common_divisor(term->bytes, term[1].divisor);
     }
-    return can_make(&steps, steps.kinds, below_a + distance + above_b + tn_dtype_size(b->dtype) - 1);
+
+    return can_make(&steps, steps.terms, below_a + distance + above_b + tn_dtype_size(b->dtype) - 1);
 }

@@ -4,8 +4,9 @@
 
 #include "tensor.h"
 
-/* Both have elements and strides, and b's first element is `distance` bytes after a's. The question is hard
- * in general, so after some thousand steps the answer is yes. Slices of one array need far fewer. */
+/* Both tensors have elements and strides, and b's first element is `distance` bytes after a's. The problem is
+ * NP-hard in general, so after a few thousand steps the search gives up and answers yes. Slices of one array
+ * need far fewer steps. */
 bool tensors_may_share_bytes(const tn_tensor *a, const tn_tensor *b, int64_t distance);
 
 #endif

@@ -18,13 +18,15 @@ bool pointer_set_add(pointer_set *set, const void *pointer) {
         pointer_entry *first = atomic_load(&set->first);
         if (contains(first, pointer))
             return false;
+
         pointer_entry *added = malloc(sizeof *added);
         if (!added)
             return true;
         *added = (pointer_entry){.next = first, .pointer = pointer};
+
         if (atomic_compare_exchange_strong(&set->first, &first, added))
             return true;
-        free(added);
+        free(added); /* Another thread has added an entry, perhaps for this pointer. */
     }
 }
 

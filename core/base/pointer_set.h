@@ -5,12 +5,13 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Start from zero. */
+/* All zeros is an empty set. */
 typedef struct pointer_set {
     struct pointer_entry *_Atomic first;
 } pointer_set;
 
-/* Returns whether the pointer is new. When out of memory it stays so. */
+/* Returns whether the pointer is new. When out of memory, the pointer is not added, and so is new next time
+ * too. */
 bool pointer_set_add(pointer_set *set, const void *pointer);
 
 void pointer_set_free(pointer_set *set);

@@ -14,25 +14,25 @@
 
 enum { CACHE_LINE = 64 };
 
-/* A waiting thread polls for this long before it sleeps. That spans the gap between one call and the next. */
+/* A waiting thread polls for this long before it sleeps, to span the gap between one call and the next. */
 enum { SPIN_NANOSECONDS = 200000, POLLS_PER_YIELD = 64 };
 
-typedef struct loop {
+typedef struct parallel_loop {
     tn_task_fn task;
     void *argument;
     int64_t count;
     _Atomic int64_t next_task;
-} loop;
+} parallel_loop;
 
 typedef struct worker {
-    /* Each post is an offer of work. Either the worker takes it, or the caller takes it back. */
+    /* Each post is an offer of work. Either the worker takes the offer, or the caller takes it back. */
     _Alignas(CACHE_LINE) sem_t offered;
-    loop *offered_loop; /* NULL tells the thread to end. */
-    int32_t index;      /* In that loop. It is also the worker's first task. */
+    parallel_loop *offered_loop; /* NULL tells the thread to end. */
+    int32_t index;               /* The worker's number in that loop, which is also its first task. */
 
     _Alignas(CACHE_LINE) sem_t finished;
 
-    /* The caller that sets `reserved` owns the worker until it clears it. */
+    /* The caller that sets `reserved` owns the worker until that caller clears the flag. */
     _Alignas(CACHE_LINE) atomic_bool reserved;
     bool started;
     pthread_t thread;
@@ -61,24 +61,26 @@ static bool poll_briefly(sem_t *event) {
     return false;
 }
 
-/* Yielding hands a shared core over between tasks. Otherwise the system would take it in the middle of one,
- * and the caller would wait out the other program's turn. */
+/* Polls, and then sleeps. Yielding hands a shared core to another program between tasks. Otherwise the system
+ * would preempt a worker in the middle of a task, and the caller would wait out the other program's turn. */
 static void wait_for(sem_t *event) {
     if (poll_briefly(event))
         return;
+
     int64_t deadline = now_in_nanoseconds() + SPIN_NANOSECONDS;
     while (now_in_nanoseconds() < deadline) {
         sched_yield();
         if (poll_briefly(event))
             return;
     }
+
     while (sem_wait(event) != 0)
-        continue; /* A signal interrupted it. */
+        continue; /* A signal interrupted the wait. */
 }
 
-/* A thread's first task is always the same one, so a repeated small call finds its data in that core's cache.
- * The rest go to whoever is free. */
-static void run_tasks(loop *running, int32_t worker_index) {
+/* Worker i always starts with task i, so a repeated small call finds its data in that core's cache. The
+ * remaining tasks go to whichever thread is free. */
+static void run_tasks(parallel_loop *running, int32_t worker_index) {
     for (int64_t task = worker_index; task < running->count; task = atomic_fetch_add(&running->next_task, 1))
         running->task(running->argument, task, worker_index);
 }
@@ -93,14 +95,16 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-/* Signals that are sent to the process belong to the application's threads. Those that a fault raises stay
- * open, so that its crash handler still runs. */
+/* A worker blocks signals, since those sent to the process belong to the application's threads. The signals
+ * of a fault stay unblocked, so that the application's crash handler still runs. */
 static bool start_thread(worker *helper) {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
     sigset_t blocked, callers_mask;
     sigfillset(&blocked);
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
         sigdelset(&blocked, faults[i]);
+
+    /* A new thread inherits its creator's mask. */
     pthread_sigmask(SIG_SETMASK, &blocked, &callers_mask);
     helper->started = pthread_create(&helper->thread, NULL, serve, helper) == 0;
     pthread_sigmask(SIG_SETMASK, &callers_mask, NULL);
@@ -126,6 +130,7 @@ static int32_t reserve_team(pool *workers, int32_t wanted, worker **team) {
             release(helper);
             break;
         }
+
         helper->index = ++found;
         *team = helper;
         team = &helper->next_in_team;
@@ -135,13 +140,14 @@ static int32_t reserve_team(pool *workers, int32_t wanted, worker **team) {
 }
 
 /* Runs the first task of each worker that has not begun, and drops that worker from the team. */
-static void take_back_offers(loop *running, worker **team) {
+static void take_back_offers(parallel_loop *running, worker **team) {
     while (*team) {
         worker *helper = *team;
         if (sem_trywait(&helper->offered) != 0) {
             team = &helper->next_in_team;
             continue;
         }
+
         int64_t task = helper->index;
         *team = helper->next_in_team;
         release(helper);
@@ -152,13 +158,17 @@ static void take_back_offers(loop *running, worker **team) {
 void pool_run(pool *workers, int32_t threads, int64_t count, tn_task_fn task, void *argument) {
     worker *team;
     int32_t helpers = reserve_team(workers, threads - 1, &team);
-    loop running = {.task = task, .argument = argument, .count = count, .next_task = helpers + 1};
+    parallel_loop running = {.task = task, .argument = argument, .count = count, .next_task = helpers + 1};
+
     for (worker *helper = team; helper; helper = helper->next_in_team) {
         helper->offered_loop = &running;
         sem_post(&helper->offered);
     }
+
     run_tasks(&running, 0);
     take_back_offers(&running, &team);
+
+    /* Only workers that have begun are left in the team. */
     while (team) {
         worker *helper = team;
         team = helper->next_in_team;
@@ -172,6 +182,7 @@ pool *pool_create(int32_t threads) {
     void *memory;
     if (posix_memalign(&memory, CACHE_LINE, bytes) != 0)
         return NULL;
+
     pool *workers = memset(memory, 0, bytes);
     workers->worker_count = threads - 1;
     for (int32_t i = 0; i < workers->worker_count; i++) {

@@ -2,7 +2,7 @@
  *
  * A loop ends when its tasks are done. The caller works too, and takes back the task of any worker that has
  * not begun, so a worker that the system is slow to schedule delays nobody. Threads start at first need. If
- * the system refuses one, the loop runs on those that there are. */
+ * the system refuses to start a thread, the loop runs on the threads that exist. */
 #ifndef CORE_POOL_H
 #define CORE_POOL_H
 

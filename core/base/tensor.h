@@ -9,28 +9,28 @@
 enum { TENSOR_SIZE_V1 = 56 };
 enum { KNOWN_TENSOR_FLAGS = TN_TENSOR_READ_ONLY | TN_TENSOR_CONSTANT };
 
-/* A checked copy of a caller's descriptor. It points into itself, so it must not be moved. */
-typedef struct layout {
+/* A checked copy of a caller's descriptor. The struct points into itself, so it must not be moved. */
+typedef struct checked_tensor {
     tn_tensor tensor; /* Always has strides, and a device type. */
     int64_t shape[TN_MAX_RANK], strides[TN_MAX_RANK];
     int64_t count;
-    int64_t low, high; /* Its bytes are [low, high), counted from the first element. */
-} layout;
+    int64_t low, high; /* The span: the tensor's bytes lie in [low, high), counted from the first element. */
+} checked_tensor;
 
-/* `name` is the operand's, for messages. */
-tn_status layout_read(layout *checked, const tn_tensor *given, const char *name);
+/* Checks a caller's descriptor and copies it. `name` is the operand's name, for messages. */
+tn_status tensor_check(checked_tensor *checked, const tn_tensor *given, const char *name);
 
 /* Checks that the dimensions are not negative, and that the bytes can be counted in 63 bits. */
 tn_status shape_check(tn_dtype dtype, int32_t rank, const int64_t *shape, const char *name);
 
-tn_status layout_check_writable(const layout *output, const char *name);
-bool layout_is_row_major(const layout *checked);
+tn_status tensor_check_writable(const checked_tensor *output, const char *name);
+bool tensor_is_row_major(const checked_tensor *checked);
 
-/* Whether each of the bytes that it spans belongs to exactly one element. */
-bool layout_fills_its_span(const layout *checked);
+/* Whether each byte of the span belongs to exactly one element. */
+bool tensor_is_dense(const checked_tensor *checked);
 
-/* Whether two layouts at one address would be the same elements in the same places. */
-bool layout_same(const layout *a, const layout *b);
+/* Whether two tensors at one address would have the same elements in the same places. */
+bool same_layout(const checked_tensor *a, const checked_tensor *b);
 
 bool same_shape(const tn_tensor *tensor, int32_t rank, const int64_t *shape);
 text shape_text(int32_t rank, const int64_t *shape);
@@ -42,7 +42,7 @@ static inline bool is_readable(const tn_tensor *tensor) {
            (tensor->shape || tensor->rank == 0);
 }
 
-/* As an attribute's value. A descriptor that cannot be read gives none, and gets its error later. */
+/* The shape as an attribute's value. An unreadable descriptor gives none here, and its error later. */
 static inline tn_value shape_of(const tn_tensor *tensor) {
     return is_readable(tensor) ? tn_list(tensor->shape, (uint32_t)tensor->rank) : tn_none();
 }

@@ -8,15 +8,16 @@ static bool forked;
 /* The worker whose task this thread is running, or -1. */
 static _Thread_local int32_t current_worker = -1;
 
-typedef struct loop {
+typedef struct parallel_loop {
     tn_task_fn task;
     void *argument;
-} loop;
+} parallel_loop;
 
 static void run_task(void *argument, int64_t index, int32_t worker) {
-    const loop *running = argument;
+    const parallel_loop *running = argument;
     int32_t outer = current_worker;
     current_worker = worker;
+
     if (float_mode_is_default()) {
         running->task(running->argument, index, worker);
     } else {
@@ -24,6 +25,7 @@ static void run_task(void *argument, int64_t index, int32_t worker) {
         running->task(running->argument, index, worker);
         float_mode_restore(threads_mode);
     }
+
     current_worker = outer;
 }
 
@@ -45,18 +47,20 @@ int32_t threads_budget(const threading *threads) {
     return forked ? 1 : threads->budget;
 }
 
-/* A nested loop keeps the enclosing worker's index, unless that belongs to a context with a larger budget. */
-static void run_inline(loop *running, int64_t count, int32_t budget) {
+/* A nested loop keeps the enclosing worker's index, unless that index comes from a context with a larger
+ * budget. */
+static void run_inline(parallel_loop *running, int64_t count, int32_t budget) {
     int32_t worker = current_worker > 0 && current_worker < budget ? current_worker : 0;
     for (int64_t index = 0; index < count; index++)
         run_task(running, index, worker);
 }
 
 void threads_run(const threading *threads, int64_t count, tn_task_fn task, void *argument) {
-    loop running = {.task = task, .argument = argument};
+    parallel_loop running = {.task = task, .argument = argument};
     int32_t budget = threads_budget(threads);
     int32_t workers = count < budget ? (int32_t)count : budget;
     bool nested = current_worker >= 0;
+
     if (workers <= 1 || nested)
         run_inline(&running, count, budget);
     else if (threads->own_pool)

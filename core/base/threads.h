@@ -1,4 +1,4 @@
-/* The parallel loop that the host lends to plugins: on a context's own pool, or on the application's. */
+/* The parallel loop that the host offers to plugins. It runs on a context's pool, or on the application's. */
 #ifndef CORE_THREADS_H
 #define CORE_THREADS_H
 
@@ -23,8 +23,8 @@ int32_t threads_budget(const threading *threads);
 /* Every task runs in the default floating-point mode. */
 void threads_run(const threading *threads, int64_t count, tn_task_fn task, void *argument);
 
-/* From now on every budget is 1, as the ABI promises of a forked child: a plugin may have threads of its own,
- * which the child has lost. */
+/* From now on every budget is 1, as the ABI promises of a forked child: the child has lost any threads that a
+ * plugin had started. */
 void threads_note_fork(void);
 
 #endif

@@ -1,5 +1,6 @@
 #include "value.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +22,8 @@ double round_to_float(tn_value number, tn_dtype dtype) {
         return tn_round_float(number.f, dtype);
     if (dtype == TN_F64)
         return (double)exactly(number);
+
+    /* Rounding to odd first makes the two roundings equal a single rounding. */
     if (number.type == TN_VALUE_I64)
         return tn_round_float(tn_i64_to_f64_odd(number.i), dtype);
     return tn_round_float(tn_u64_to_f64_odd(number.u), dtype);
@@ -29,7 +32,7 @@ double round_to_float(tn_value number, tn_dtype dtype) {
 /* The shortest digits that read back as the same double. */
 static text double_text(double number) {
     text result;
-    for (int digits = 15; digits <= 17; digits++) {
+    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
         snprintf(result.chars, sizeof result.chars, "%.*g", digits, number);
         if (strtod(result.chars, NULL) == number)
             break;

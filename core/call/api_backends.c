@@ -11,8 +11,9 @@ const tn_backend_config *tn_backend_at(const tn_context *context, uint32_t index
 }
 
 tn_status tn_backend_load(tn_context *context, const char *name, const tn_backend_info **info) {
-    REQUIRE(context);
-    REQUIRE(name);
+    TRY(not_null(context));
+    TRY(not_null(name));
+
     backend *found;
     TRY(registry_require(&context->runtime.registry, name, "", &found));
     if (info)
@@ -23,21 +24,24 @@ tn_status tn_backend_load(tn_context *context, const char *name, const tn_backen
 int32_t tn_backend_claims(tn_context *context, const char *name, const char *op, tn_dtype dtype) {
     if (!context || !name || !op)
         return 0;
+
     registry *all = &context->runtime.registry;
     backend *found;
     const op_type *type;
     if (registry_require(all, name, "", &found) != TN_OK || catalog_find(all, op, &type) != TN_OK)
         return 0;
+
     uint32_t cursor = 0;
     return dtype_in(dtype, type->schema.dtypes) && catalog_next_kernel(found, type, dtype, &cursor);
 }
 
 tn_status tn_backend_ranked(tn_context *context, const char *op, tn_dtype dtype, const tn_options *options,
                             uint32_t place, const tn_backend_config **backend_config) {
-    REQUIRE(context);
-    REQUIRE(op);
-    REQUIRE(backend_config);
+    TRY(not_null(context));
+    TRY(not_null(op));
+    TRY(not_null(backend_config));
     *backend_config = NULL;
+
     registry *all = &context->runtime.registry;
     const op_type *type;
     tn_options ours;
@@ -45,6 +49,7 @@ tn_status tn_backend_ranked(tn_context *context, const char *op, tn_dtype dtype,
     TRY(catalog_find(all, op, &type));
     TRY(options_read(options, &ours));
     TRY(rank_backends(all, op, dtype, ours.backends, &ranked));
+
     if (place < ranked.count && ranked.cause[place] != NOT_LISTED)
         *backend_config = &ranked.order[place]->section->keys;
     return TN_OK;

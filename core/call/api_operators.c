@@ -4,8 +4,9 @@
 #include "ops/vendor/vendor_op.h"
 
 tn_status tn_schema_lookup(tn_context *context, const char *op, const tn_schema **schema) {
-    REQUIRE(context);
-    REQUIRE(schema);
+    TRY(not_null(context));
+    TRY(not_null(schema));
+
     const op_type *found;
     TRY(catalog_find(&context->runtime.registry, op, &found));
     *schema = &found->schema;
@@ -13,8 +14,9 @@ tn_status tn_schema_lookup(tn_context *context, const char *op, const tn_schema 
 }
 
 tn_status tn_operator_lookup(tn_context *context, const char *op, const tn_operator **definition) {
-    REQUIRE(context);
-    REQUIRE(definition);
+    TRY(not_null(context));
+    TRY(not_null(definition));
+
     const op_type *found;
     TRY(catalog_find(&context->runtime.registry, op, &found));
     *definition = found->definer ? &as_vendor_op(found)->definition : NULL;
@@ -23,13 +25,15 @@ tn_status tn_operator_lookup(tn_context *context, const char *op, const tn_opera
 
 tn_status tn_backend_operator(tn_context *context, const char *name, uint32_t index,
                               const tn_schema **schema) {
-    REQUIRE(context);
-    REQUIRE(name);
-    REQUIRE(schema);
+    TRY(not_null(context));
+    TRY(not_null(name));
+    TRY(not_null(schema));
     *schema = NULL;
+
     backend *definer = registry_find(&context->runtime.registry, name);
     if (!definer || backend_load(definer) != TN_OK || index >= definer->operator_count)
         return TN_OK;
+
     const vendor_op *op = &definer->operators[index];
     if (op->problem)
         return fail(TN_UNAVAILABLE, "%s", op->problem);

@@ -11,13 +11,15 @@ static tn_status read_call(tn_context *context, const tn_request *request, const
 
 tn_status tn_prepare(tn_context *context, const tn_request *request, const tn_options *options,
                      tn_plan **plan) {
-    REQUIRE(context);
-    REQUIRE(plan);
+    TRY(not_null(context));
+    TRY(not_null(plan));
     *plan = NULL;
+
     tn_options ours;
     op_call call;
     TRY(read_call(context, request, options, &ours, &call));
     TRY(choose_plan(&context->runtime, &call, ours.backends, plan));
+
     context_retain(context);
     (*plan)->retained = context;
     if (ours.chosen)
@@ -27,8 +29,9 @@ tn_status tn_prepare(tn_context *context, const tn_request *request, const tn_op
 
 tn_status tn_explain(tn_context *context, const tn_request *request, const tn_options *options,
                      void (*visit)(void *user, const tn_candidate *candidate), void *user) {
-    REQUIRE(context);
-    REQUIRE(visit);
+    TRY(not_null(context));
+    TRY(not_null(visit));
+
     tn_options ours;
     op_call call;
     TRY(read_call(context, request, options, &ours, &call));
@@ -38,8 +41,9 @@ tn_status tn_explain(tn_context *context, const tn_request *request, const tn_op
 
 tn_status tn_choose_device(tn_context *context, const tn_request *request, const tn_options *options,
                            tn_device *device) {
-    REQUIRE(context);
-    REQUIRE(device);
+    TRY(not_null(context));
+    TRY(not_null(device));
+
     tn_options ours;
     op_call call;
     TRY(read_call(context, request, options, &ours, &call));
@@ -48,9 +52,10 @@ tn_status tn_choose_device(tn_context *context, const tn_request *request, const
 
 tn_status tn_choose_backend(tn_context *context, const tn_request *request, const tn_options *options,
                             tn_device device, const char **name) {
-    REQUIRE(context);
-    REQUIRE(name);
+    TRY(not_null(context));
+    TRY(not_null(name));
     *name = NULL;
+
     tn_options ours;
     op_call call;
     TRY(read_call(context, request, options, &ours, &call));

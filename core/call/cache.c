@@ -17,6 +17,7 @@ static bool has_key(const cache_entry *entry, const cache_key *key) {
 tn_plan *cache_find(plan_cache *cache, const cache_key *key) {
     tn_plan *found = NULL;
     cache_entry *set = set_of(cache, key);
+
     pthread_mutex_lock(&cache->lock);
     for (cache_entry *entry = set; entry < set + CACHE_WAYS; entry++)
         if (has_key(entry, key)) {
@@ -41,7 +42,9 @@ tn_status cache_insert(plan_cache *cache, const cache_key *key, tn_plan *plan) {
         return out_of_memory();
     memcpy(words, key->words, key->length * sizeof *words);
     atomic_fetch_add(&plan->references, 1);
-    cache_entry *set = set_of(cache, key), *oldest = set;
+
+    cache_entry *set = set_of(cache, key);
+    cache_entry *oldest = set;
     pthread_mutex_lock(&cache->lock);
     for (int way = 1; way < CACHE_WAYS; way++)
         if (set[way].last_use < oldest->last_use)
@@ -50,6 +53,8 @@ tn_status cache_insert(plan_cache *cache, const cache_key *key, tn_plan *plan) {
     *oldest = (cache_entry){
         .hash = key->hash, .last_use = ++cache->clock, .plan = plan, .words = words, .length = key->length};
     pthread_mutex_unlock(&cache->lock);
+
+    /* Releasing a plan calls its plugin, so the lock must be free. */
     discard(&evicted);
     return TN_OK;
 }
@@ -66,6 +71,7 @@ void cache_forget(plan_cache *cache, const constant *source) {
             *entry = (cache_entry){0};
         }
         pthread_mutex_unlock(&cache->lock);
+
         for (int way = 0; way < CACHE_WAYS; way++)
             discard(&dropped[way]);
     }

@@ -1,5 +1,5 @@
-/* A context's plans, found by everything that decided them. It is set-associative, and so bounded: a full set
- * drops the plan that was used longest ago. */
+/* A context's plan cache. It is set-associative, and so bounded: a full set evicts its least recently used
+ * plan. */
 #ifndef CORE_CACHE_H
 #define CORE_CACHE_H
 
@@ -26,7 +26,7 @@ typedef struct plan_cache {
 /* A plan with a reference for the caller, or NULL. */
 tn_plan *cache_find(plan_cache *cache, const cache_key *key);
 
-/* The cache takes a reference of its own. */
+/* The cache takes a new reference to the plan. */
 tn_status cache_insert(plan_cache *cache, const cache_key *key, tn_plan *plan);
 
 /* Drops the plans that hold a constant. */

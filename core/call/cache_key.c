@@ -7,7 +7,10 @@
 #include "base/hash.h"
 #include "validate.h"
 
-/* Each put_ function returns the end of what it wrote, or NULL. */
+/* A tensor's first word has these bits, and then its flags, rank and dtype. */
+enum { IS_PRESENT = 1, HAS_STRIDES = 2 };
+
+/* Each put_ function returns the end of what it wrote, or NULL for a call that no key can describe. */
 static inline uint64_t *put_tensor(uint64_t *key, const tn_tensor *tensor) {
     if (!tensor) {
         *key = 0;
@@ -15,14 +18,17 @@ static inline uint64_t *put_tensor(uint64_t *key, const tn_tensor *tensor) {
     }
     if (!is_readable(tensor) || tensor->size != sizeof *tensor || tensor->flags > KNOWN_TENSOR_FLAGS)
         return NULL;
+
     *key++ = (uint64_t)tensor->dtype << 32 | (uint64_t)tensor->rank << 8 | tensor->flags << 2 |
-             (tensor->strides ? 3 : 1);
+             (tensor->strides ? IS_PRESENT | HAS_STRIDES : IS_PRESENT);
     memcpy(key++, &tensor->device, sizeof *key);
-    /* A plan holds its constant, so the handle cannot come to mean another while the key exists. */
+
+    /* A cached plan holds its constant, so no other constant can get this address while the key exists. */
     if (tensor->flags & TN_TENSOR_CONSTANT) {
         *key++ = (uintptr_t)tensor->data;
         *key++ = tensor->byte_offset;
     }
+
     for (int32_t axis = 0; axis < tensor->rank; axis++) {
         *key++ = (uint64_t)tensor->shape[axis];
         if (tensor->strides)
@@ -32,12 +38,13 @@ static inline uint64_t *put_tensor(uint64_t *key, const tn_tensor *tensor) {
 }
 
 static uint64_t *put_host_elements(uint64_t *key, const tn_tensor *tensor) {
-    layout checked;
+    checked_tensor checked;
     if (tensor->flags & TN_TENSOR_CONSTANT)
         return NULL;
-    if (layout_read(&checked, tensor, "") != TN_OK || check_host_input(&checked, "") != TN_OK ||
+    if (tensor_check(&checked, tensor, "") != TN_OK || check_host_input(&checked, "") != TN_OK ||
         checked.count > TN_MAX_LIST || !tn_dtype_is_integer(tensor->dtype))
         return NULL;
+
     for (int64_t i = 0; i < checked.count; i++)
         *key++ = (uint64_t)tn_load_integer(tn_element_at(&checked.tensor, i), tensor->dtype);
     return key;
@@ -46,8 +53,9 @@ static uint64_t *put_host_elements(uint64_t *key, const tn_tensor *tensor) {
 static uint64_t *put_bytes(uint64_t *key, uint32_t type, const void *bytes, size_t size) {
     if (size > TN_MAX_LIST * sizeof *key || (size && !bytes))
         return NULL;
+
     size_t words = (size + sizeof *key - 1) / sizeof *key;
-    key[words] = 0;
+    key[words] = 0; /* The bytes may not fill the last word. */
     key[0] = (uint64_t)size << 32 | type;
     if (size)
         memcpy(key + 1, bytes, size);
@@ -80,6 +88,7 @@ static uint64_t *put_call(uint64_t *key, const op_call *call, tn_dtype default_d
     const tn_field *const *attrs = call->op->schema.attrs;
     *key++ = (uintptr_t)call->op;
     *key++ = (uint64_t)default_dtype << 32 | call->input_count << 8 | call->output_count;
+
     key = put_inputs(key, call);
     for (uint32_t i = 0; key && i < call->output_count; i++)
         key = put_tensor(key, call->outputs[i]);
@@ -96,8 +105,10 @@ bool cache_key_build(cache_key *key, const op_call *call, tn_dtype default_dtype
     if (!end)
         return false;
     key->length = (size_t)(end - key->words);
+
     /* The processor overlaps two independent chains of multiplications. */
-    uint64_t even = key->length % 2 ? hash_add(0, end[-1]) : 0, odd = 0;
+    uint64_t even = key->length % 2 ? hash_add(0, end[-1]) : 0;
+    uint64_t odd = 0;
     for (const uint64_t *pair = key->words; pair + 1 < end; pair += 2) {
         even = hash_add(even, pair[0]);
         odd = hash_add(odd, pair[1]);

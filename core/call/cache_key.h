@@ -1,5 +1,5 @@
-/* A cache key is built before the call is validated, from the caller's words as they are. It has everything
- * that decides a plan. */
+/* The key of the plan cache: everything that decides a plan, as 64-bit words. The key is built from the call
+ * as the caller gave it, before validation. */
 #ifndef CORE_CALL_CACHE_KEY_H
 #define CORE_CALL_CACHE_KEY_H
 

@@ -6,13 +6,14 @@
 #include "request.h"
 #include "run.h"
 
-/* `options` is today's struct, or NULL. */
+/* `options` is this release's struct, or NULL. */
 static tn_status run_cached(tn_context *context, const op_call *call, const tn_options *options) {
     const char *backends = options ? options->backends : NULL;
     tn_dtype default_dtype = context->runtime.default_dtype;
     cache_key key;
     bool has_key = cache_key_build(&key, call, default_dtype, backends);
     tn_plan *plan = has_key ? cache_find(&context->cache, &key) : NULL;
+
     tn_status status = TN_OK;
     if (!plan) {
         TRY(choose_plan(&context->runtime, call, backends, &plan));
@@ -20,6 +21,7 @@ static tn_status run_cached(tn_context *context, const op_call *call, const tn_o
         if (has_key && plan->default_dtype == default_dtype)
             status = cache_insert(&context->cache, &key, plan);
     }
+
     if (status == TN_OK)
         status = plan_run_tensors(plan, call, options);
     plan_release(plan);
@@ -32,6 +34,7 @@ tn_status run_call(tn_context *context, op_call *call, const tn_options *options
         return invalid("%s: the context is NULL", op->schema.name);
     if (!options)
         return run_cached(context, call, NULL);
+
     tn_options ours;
     TRY(options_read(options, &ours));
     if (ours.attr_count)

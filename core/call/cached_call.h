@@ -1,4 +1,4 @@
-/* Running a call through the plan cache, which is what the typed functions and tn_run share. */
+/* Running a call through the plan cache. The typed functions and tn_run share this path. */
 #ifndef CORE_CALL_CACHED_CALL_H
 #define CORE_CALL_CACHED_CALL_H
 

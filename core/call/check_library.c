@@ -17,6 +17,7 @@ static tn_status load_check_library(check_entry *entry) {
     *entry = loaded;
     if (*entry)
         return TN_OK;
+
     char path[2 * PATH_MAX];
     snprintf(path, sizeof path, "%s/libtenon-check.so." TN_VERSION, library_folder());
     void *library = library_open(path);
@@ -24,13 +25,15 @@ static tn_status load_check_library(check_entry *entry) {
         *entry = (check_entry)dlsym(library, "tn_check_result");
     if (!*entry)
         return fail(TN_UNAVAILABLE, "cannot load the check library: %s", dlerror());
+
     loaded = *entry;
     return TN_OK;
 }
 
-tn_status check_library_judge(tn_context *context, const tn_request *request, tn_dtype dtype) {
+tn_status check_library_compare(tn_context *context, const tn_request *request, tn_dtype dtype) {
     check_entry check;
     TRY(load_check_library(&check));
+
     text message = {""};
     bool was_running = is_running;
     is_running = true;
@@ -38,6 +41,7 @@ tn_status check_library_judge(tn_context *context, const tn_request *request, tn
     tn_status status = check(context, request, dtype, message.chars, sizeof message.chars);
     float_mode_restore(callers_mode);
     is_running = was_running;
+
     return status == TN_OK ? TN_OK : fail(status, "%s", message.chars);
 }
 

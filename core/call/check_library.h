@@ -4,10 +4,10 @@
 
 #include "base/error.h"
 
-/* The request is as base/check_entry.h describes it. */
-tn_status check_library_judge(tn_context *context, const tn_request *request, tn_dtype dtype);
+/* Compares a request's outputs with the reference's. base/check_entry.h says what the request must be. */
+tn_status check_library_compare(tn_context *context, const tn_request *request, tn_dtype dtype);
 
-/* Whether this thread is inside the check library, whose own calls are neither recorded nor verified. */
+/* Whether this thread is inside the check library, whose calls are neither recorded nor verified. */
 bool check_library_is_running(void);
 
 #endif

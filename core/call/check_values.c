@@ -32,6 +32,7 @@ tn_status check_values(const tn_plan *plan, const tn_call *run) {
     const plan_constant *held = plan_constant_at(plan->constants, index);
     if (held)
         point_at_original(held, plan->handles, &input);
+
     tn_status status =
         plan->device.provider ? download_and_check(plan, run, &input) : apply_rule(plan, run, &input);
     return blame(plan->op->schema.name, status);

@@ -3,7 +3,7 @@
 #include "backend/ranking.h"
 #include "fallback.h"
 
-/* A call on its way to a backend. It points into itself. */
+/* A call on its way to a backend. The struct points into itself. */
 typedef struct choice {
     checked_call checked;
     const char *list;
@@ -11,9 +11,10 @@ typedef struct choice {
     tn_plan *draft;
 } choice;
 
-/* Why backends have passed a call over, each after "; ". */
+/* Why backends have passed a call over. Each reason starts with "; ". */
 typedef struct refusals {
-    text all, on_its_device;
+    text all;
+    text on_its_device; /* Without the backends that are for another device. */
 } refusals;
 
 static void add_refusal(refusals *reasons, const backend *candidate, uint32_t verdict) {
@@ -23,9 +24,9 @@ static void add_refusal(refusals *reasons, const backend *candidate, uint32_t ve
 }
 
 static tn_status none_accepts(tn_dtype dtype, bool could_fall_back, const refusals *reasons) {
-    return fail(TN_UNSUPPORTED, "no backend accepts this %s call%s%s", tn_dtype_name(dtype),
-                could_fall_back ? " on the device (TENON_FALLBACK=host would run it on the host)" : "",
-                reasons->all.chars[0] ? reasons->all.chars : "; the configuration has none");
+    const char *hint = could_fall_back ? " on the device (TENON_FALLBACK=host would run it on the host)" : "";
+    const char *why = reasons->all.chars[0] ? reasons->all.chars : "; the configuration has none";
+    return fail(TN_UNSUPPORTED, "no backend accepts this %s call%s%s", tn_dtype_name(dtype), hint, why);
 }
 
 /* `assumed` is as for validate. */
@@ -45,10 +46,12 @@ static tn_status start_choice(runtime *shared, const op_call *call, const char *
     return plan_draft(shared, &made->checked, &made->draft);
 }
 
-/* The draft gets a backend if any accepts it. */
+/* Offers a draft to the ranked backends until one accepts. If none does, `plan->backend` stays NULL. */
 static tn_status offer_in_turn(tn_plan *plan, const ranking *ranked, refusals *reasons) {
     const logger *log = &plan->runtime->log;
-    const char *op_name = plan->op->schema.name, *dtype = tn_dtype_name(plan->dtype);
+    const char *op_name = plan->op->schema.name;
+    const char *dtype = tn_dtype_name(plan->dtype);
+
     for (uint32_t place = 0; place < ranked->count && ranked->cause[place] != NOT_LISTED; place++) {
         backend *candidate = ranked->order[place];
         uint32_t verdict;
@@ -60,6 +63,7 @@ static tn_status offer_in_turn(tn_plan *plan, const ranking *ranked, refusals *r
                             ranking_origin(ranked, place));
             return TN_OK;
         }
+
         add_refusal(reasons, candidate, verdict);
         log_message(log, TN_LOG_INFO, "%s.%s passes over %s: %s", op_name, dtype, backend_name(candidate),
                     tn_last_error());
@@ -69,13 +73,16 @@ static tn_status offer_in_turn(tn_plan *plan, const ranking *ranked, refusals *r
 
 /* For a call that no backend has accepted. */
 static tn_status fall_back_or_fail(choice *made, const refusals *reasons) {
-    tn_plan *draft = made->draft, *on_host;
+    tn_plan *draft = made->draft;
+    tn_plan *on_host;
     runtime *shared = draft->runtime;
     bool is_on_device = draft->device.provider != NULL;
     if (!is_on_device || !shared->config.fallback)
         return none_accepts(draft->dtype, is_on_device, reasons);
+
     TRY(rank_for_host(&shared->registry, draft->op->schema.name, draft->dtype, made->list, &made->ranked));
     TRY(fallback_draft(shared, &made->checked, &on_host));
+
     refusals of_host = {0};
     tn_status status = offer_in_turn(on_host, &made->ranked, &of_host);
     if (status == TN_OK && on_host->backend)
@@ -83,6 +90,7 @@ static tn_status fall_back_or_fail(choice *made, const refusals *reasons) {
     else if (status == TN_OK)
         status = fail(TN_UNSUPPORTED, "no backend accepts this %s call, on the device or on the host%s%s",
                       tn_dtype_name(draft->dtype), reasons->on_its_device.chars, of_host.on_its_device.chars);
+
     plan_release(on_host);
     return status;
 }
@@ -98,6 +106,7 @@ static tn_status take_first(choice *made) {
 tn_status choose_plan(runtime *shared, const op_call *call, const char *list, tn_plan **plan) {
     choice made;
     TRY(blame(call->op->schema.name, start_choice(shared, call, list, &made)));
+
     tn_status status = take_first(&made);
     if (status == TN_OK)
         *plan = made.draft;
@@ -106,7 +115,8 @@ tn_status choose_plan(runtime *shared, const op_call *call, const char *list, tn
     return blame(call->op->schema.name, status);
 }
 
-/* What choose_plan would have found by now. It stops at the first backend that accepts the call or fails. */
+/* What choose_plan would have found so far. choose_plan stops at the first backend that accepts the call or
+ * fails. */
 typedef struct search {
     const char *stopped_at;
     tn_status status;
@@ -118,6 +128,7 @@ typedef struct search {
 static uint32_t try_candidate(tn_plan *draft, backend *candidate, search *progress, text *reason) {
     uint32_t verdict;
     tn_status status = plan_offer(draft, candidate, &verdict);
+
     bool is_first = !progress->stopped_at;
     if (verdict != TN_VERDICT_CHOSEN) {
         text_append(reason, "%s", tn_last_error());
@@ -128,6 +139,7 @@ static uint32_t try_candidate(tn_plan *draft, backend *candidate, search *progre
         verdict = TN_VERDICT_OUTRANKED;
         text_append(reason, "it accepts the call, but %s comes first", progress->stopped_at);
     }
+
     if (is_first && (status != TN_OK || verdict == TN_VERDICT_CHOSEN)) {
         progress->stopped_at = backend_name(candidate);
         progress->status = status;
@@ -140,6 +152,7 @@ static uint32_t try_candidate(tn_plan *draft, backend *candidate, search *progre
 static tn_status visit_fallback(choice *made, const refusals *reasons, candidate_visitor visitor) {
     TRY(fall_back_or_fail(made, reasons));
     const runtime *shared = made->draft->runtime;
+
     text reason = {""};
     text_append(&reason, "no backend on %s accepts the call, so it is copied to the host and back",
                 device_text(&shared->registry, made->draft->device.id).chars);
@@ -156,12 +169,14 @@ static tn_status visit_all(choice *made, candidate_visitor visitor) {
     const ranking *ranked = &made->ranked;
     search progress = {0};
     for (uint32_t place = 0; place < ranked->count; place++) {
-        text reason = {""}, rule = ranking_rule(ranked, place);
+        text reason = {""};
+        text rule = ranking_rule(ranked, place);
         uint32_t verdict = TN_VERDICT_NOT_LISTED;
         if (ranked->cause[place] == NOT_LISTED)
             text_append(&reason, "the list leaves it out");
         else
             verdict = try_candidate(made->draft, ranked->order[place], &progress, &reason);
+
         visitor.visit(visitor.user, &(tn_candidate){.size = sizeof(tn_candidate),
                                                     .verdict = verdict,
                                                     .backend = backend_name(ranked->order[place]),
@@ -169,6 +184,7 @@ static tn_status visit_all(choice *made, candidate_visitor visitor) {
                                                     .rule = rule.chars,
                                                     .origin = ranking_origin(ranked, place)});
     }
+
     if (!progress.stopped_at)
         return visit_fallback(made, &progress.reasons, visitor);
     if (progress.status != TN_OK)
@@ -191,6 +207,7 @@ static tn_status offer_on_own_device(runtime *shared, const op_call *call, backe
     tn_plan *draft;
     TRY(validate(shared, call, &candidate->info.device, &checked));
     TRY(plan_draft(shared, &checked, &draft));
+
     tn_status status = plan_offer(draft, candidate, verdict);
     plan_release(draft);
     return status;
@@ -205,6 +222,7 @@ static tn_status find_device(runtime *shared, const op_call *call, const char *l
         *device = cpu;
         return TN_OK;
     }
+
     refusals reasons = {0};
     for (uint32_t place = 0; place < ranked->count && ranked->cause[place] == BY_LIST; place++) {
         uint32_t verdict;
@@ -215,6 +233,9 @@ static tn_status find_device(runtime *shared, const op_call *call, const char *l
         }
         add_refusal(&reasons, ranked->order[place], verdict);
     }
+
+    /* No listed backend accepts the call. With the host fallback on, the data still goes to the first
+     * device. */
     bool could_fall_back = lists_only_devices(ranked);
     if (!could_fall_back || !shared->config.fallback)
         return none_accepts(made.checked.resolved.resolution.dtype, could_fall_back, &reasons);
@@ -231,6 +252,7 @@ static tn_status find_backend(runtime *shared, const op_call *call, const char *
     choice made;
     TRY(validate_and_rank(shared, call, list, &device, &made));
     TRY(plan_draft(shared, &made.checked, &made.draft));
+
     refusals reasons = {0};
     tn_status status = offer_in_turn(made.draft, &made.ranked, &reasons);
     if (made.draft->backend)

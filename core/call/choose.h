@@ -18,7 +18,7 @@ tn_status explain_choice(runtime *shared, const op_call *call, const char *list,
 
 tn_status choose_device(runtime *shared, const op_call *call, const char *list, tn_device *device);
 
-/* Leaves `name` alone if no backend on the device accepts the call. */
+/* Leaves `*name` unchanged if no backend on the device accepts the call. */
 tn_status choose_backend(runtime *shared, const op_call *call, const char *list, tn_device device,
                          const char **name);
 

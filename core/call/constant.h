@@ -1,7 +1,9 @@
-/* A constant: values that never change, with the forms that backends have made of them.
+/* A constant: values that never change, and the forms (such as packed weights) that backends have made of
+ * them.
  *
- * The original stays the caller's memory. It is given back once no plan reads it and a form can restore it,
- * and is restored into memory of our own for as long as something reads it again. */
+ * The original values are borrowed from the caller. They are released once no plan reads them and some form
+ * can restore them. If something reads the original again, it is unpacked into memory that Tenon allocates,
+ * for as long as it is read. */
 #ifndef CORE_CALL_CONSTANT_H
 #define CORE_CALL_CONSTANT_H
 
@@ -10,37 +12,37 @@
 
 typedef struct constant constant;
 
-/* On a device with handles, `data` is one. */
+/* On a device with handles, `data` is a handle. */
 typedef struct location {
     void *data;
     uint64_t offset;
 } location;
 
-/* With one reference, which is the caller's handle. Offsets into it count from the lowest byte of `values`.
- */
-tn_status constant_create(runtime *shared, const layout *values, void (*release)(void *user), void *user,
-                          constant **created);
+/* The constant starts with one reference, for the caller's handle. Offsets into the constant count from the
+ * lowest byte of `values`. */
+tn_status constant_create(runtime *shared, const checked_tensor *values, void (*release)(void *user),
+                          void *user, constant **created);
 
 void constant_retain(constant *self);
 void constant_release(constant *self);
 
-/* Releases the handle's reference. No new plan can come after it. */
+/* Releases the handle's reference. No new plan can use the constant afterwards. */
 void constant_close(constant *self);
 
-/* For a descriptor with TN_TENSOR_CONSTANT: checks that it lies within its constant, and makes it an ordinary
- * one without data. */
-tn_status constant_of_view(const runtime *shared, layout *view, const char *name, constant **found);
+/* For a view with TN_TENSOR_CONSTANT: finds the constant, checks that the view lies within it, and makes the
+ * view an ordinary read-only tensor without data. */
+tn_status constant_of_view(const runtime *shared, checked_tensor *view, const char *name, constant **found);
 
-/* Where the original is. It stays there until the matching constant_stop_reading. */
+/* Gives the place of the original, which stays there until the matching constant_stop_reading. */
 tn_status constant_start_reading(constant *self, location *original);
 void constant_stop_reading(constant *self);
 
-/* The same for as long as the constant lives. */
+/* As constant_start_reading, but the original stays for as long as the constant lives. */
 tn_status constant_keep_original(constant *self, location *original);
 
 enum { FORM_NAME_SIZE = 64 };
 
-/* What a kernel has asked for. It points into itself. */
+/* The form that a kernel has asked for. `form.name` points to `name`. */
 typedef struct form_request {
     tn_form form;
     char name[FORM_NAME_SIZE];

@@ -6,7 +6,7 @@
 
 enum { CONTEXT_OPTIONS_SIZE_V1 = 56 };
 
-/* Every context of the process, for the sake of forks. */
+/* Every context of the process, for the handlers of fork and exit. */
 static pthread_mutex_t alive_lock = PTHREAD_MUTEX_INITIALIZER;
 static tn_context *alive;
 
@@ -69,11 +69,12 @@ static void remove_from_alive(tn_context *context) {
 }
 
 tn_status tn_context_create(const tn_context_options *options, tn_context **context) {
-    REQUIRE(context);
+    TRY(not_null(context));
     *context = NULL;
     tn_context_options ours = {0};
     if (options)
         TRY(read_struct(&ours, sizeof ours, options, CONTEXT_OPTIONS_SIZE_V1, "tn_context_options"));
+
     tn_context *created = calloc(1, sizeof *created);
     if (!created)
         return out_of_memory();
@@ -83,6 +84,7 @@ tn_status tn_context_create(const tn_context_options *options, tn_context **cont
         free(created);
         return status;
     }
+
     pthread_mutex_init(&created->cache.lock, NULL);
     atomic_init(&created->references, 1);
     add_to_alive(created);
@@ -93,6 +95,7 @@ tn_status tn_context_create(const tn_context_options *options, tn_context **cont
 void tn_context_destroy(tn_context *context) {
     if (!context || atomic_fetch_sub(&context->references, 1) != 1)
         return;
+
     remove_from_alive(context);
     cache_clear(&context->cache);
     runtime_destroy(&context->runtime);
@@ -108,7 +111,8 @@ tn_dtype tn_default_dtype(const tn_context *context) {
 }
 
 tn_status tn_set_default_dtype(tn_context *context, tn_dtype dtype) {
-    REQUIRE(context);
+    TRY(not_null(context));
+
     const tn_dtype *allowed = TN_DTYPES(TN_FLOATS, TN_COMPLEXES);
     if (!dtype_in(dtype, allowed))
         return invalid("the default dtype cannot be %s; it must be one of %s", dtype_text(dtype),
@@ -118,15 +122,15 @@ tn_status tn_set_default_dtype(tn_context *context, tn_dtype dtype) {
 }
 
 tn_status tn_generator_get(tn_context *context, uint64_t *seed, uint64_t *offset) {
-    REQUIRE(context);
-    REQUIRE(seed);
-    REQUIRE(offset);
+    TRY(not_null(context));
+    TRY(not_null(seed));
+    TRY(not_null(offset));
     generator_take(&context->runtime.random, 0, seed, offset);
     return TN_OK;
 }
 
 tn_status tn_generator_set(tn_context *context, uint64_t seed, uint64_t offset) {
-    REQUIRE(context);
+    TRY(not_null(context));
     generator_set(&context->runtime.random, seed, offset);
     return TN_OK;
 }

@@ -6,8 +6,9 @@
 #include "backend/staging.h"
 
 typedef struct staged_operand {
-    staging layout;
-    uint64_t start; /* In the host's memory, which begins with the host plan's workspace. */
+    staging pieces;
+    uint64_t
+        start; /* In bytes, within the host's memory. That memory begins with the host plan's workspace. */
 } staged_operand;
 
 typedef struct fallback_plan {
@@ -15,17 +16,18 @@ typedef struct fallback_plan {
     device_ref device;
     uint64_t host_bytes;
     text refusals;
-    staged_operand operands[]; /* In the order of both plans'. */
+    staged_operand operands[]; /* In the order of the operands of either plan. */
 } fallback_plan;
 
-static tn_status move_to_host(layout *moved, bool is_written) {
+static tn_status move_to_host(checked_tensor *moved, bool is_written) {
     staging staged;
     staging_plan(&staged, &moved->tensor, is_written);
+
     int64_t shape[TN_MAX_RANK];
     memcpy(shape, moved->shape, sizeof shape);
     tn_tensor copy = tn_tensor_of(NULL, moved->tensor.dtype, moved->tensor.rank, shape);
     copy.strides = staged.strides;
-    return layout_read(moved, &copy, "the host's copy");
+    return tensor_check(moved, &copy, "the host's copy");
 }
 
 tn_status fallback_draft(runtime *shared, checked_call *checked, tn_plan **on_host) {
@@ -38,6 +40,7 @@ tn_status fallback_draft(runtime *shared, checked_call *checked, tn_plan **on_ho
     for (uint32_t i = 0; schema->outputs[i]; i++)
         if (checked->has_output[i])
             TRY(move_to_host(&checked->outputs[i], true));
+
     checked->device = (tn_device){.type = TN_DEVICE_CPU};
     return plan_draft(shared, checked, on_host);
 }
@@ -60,6 +63,7 @@ static tn_status as_kernel_status(const tn_call *call, tn_status status) {
     return status;
 }
 
+/* Copies the inputs to the host, or the outputs to the device. */
 static tn_status copy_operands(const tn_call *call, char *memory, uint32_t direction) {
     const fallback_plan *self = call->plan;
     const tn_plan *plan = self->on_host;
@@ -67,9 +71,10 @@ static tn_status copy_operands(const tn_call *call, char *memory, uint32_t direc
         bool is_input = i < plan->input_operands;
         if (is_input != (direction == TN_COPY_TO_HOST))
             continue;
+
         const tn_tensor *const *tensors = is_input ? call->inputs : call->outputs;
         const staged_operand *staged = &self->operands[i];
-        TRY(staging_copy(&staged->layout, &self->device, tensors[plan->operands[i].slot],
+        TRY(staging_copy(&staged->pieces, &self->device, tensors[plan->operands[i].slot],
                          memory + staged->start, direction, call->stream));
     }
     return TN_OK;
@@ -78,19 +83,22 @@ static tn_status copy_operands(const tn_call *call, char *memory, uint32_t direc
 static tn_status run_on_copies(const tn_call *call, char *memory) {
     const fallback_plan *self = call->plan;
     const tn_plan *plan = self->on_host;
+
     tn_tensor copies[MAX_OPERANDS];
     const tn_tensor *inputs[TN_MAX_INPUT_FIELDS] = {0}, *outputs[TN_MAX_OUTPUTS] = {0};
     for (uint32_t i = 0; i < plan->operand_count; i++) {
         copies[i] = plan->operands[i].tensor;
-        copies[i].data = memory + self->operands[i].start + self->operands[i].layout.first_element;
+        copies[i].data = memory + self->operands[i].start + self->operands[i].pieces.first_element;
         const tn_tensor **tensors = i < plan->input_operands ? inputs : outputs;
         tensors[plan->operands[i].slot] = &copies[i];
     }
+
     tn_call host_call = plan->call;
     host_call.inputs = inputs;
     host_call.outputs = outputs;
-    host_call.params = call->params; /* With the run-time ones. */
+    host_call.params = call->params; /* These include the run-time params. */
     host_call.workspace = plan->workspace_size ? memory : NULL;
+
     TRY(as_kernel_status(call, copy_operands(call, memory, TN_COPY_TO_HOST)));
     TRY(plan->run(&host_call));
     return as_kernel_status(call, copy_operands(call, memory, TN_COPY_TO_DEVICE));
@@ -101,6 +109,7 @@ static tn_status run(const tn_call *call) {
     const fallback_plan *self = call->plan;
     const device_ref *host = &self->on_host->device;
     warn_once(self);
+
     void *memory;
     TRY(as_kernel_status(call, device_allocate(host, self->host_bytes, &memory)));
     tn_status status = run_on_copies(call, memory);
@@ -113,7 +122,8 @@ static void release(const tn_host *host, void *instance, void *plan) {
     plan_release(((fallback_plan *)plan)->on_host);
 }
 
-/* Each operand may span up to 2^63 bytes. A sum that overflows stays too large to allocate. */
+/* The next aligned offset after an operand. Each operand may span up to 2^63 bytes, so the sum saturates at a
+ * size that is too large to allocate. */
 static uint64_t place_after(uint64_t start, uint64_t bytes) {
     const uint64_t too_large = 1ULL << 62;
     if (start >= too_large || bytes >= too_large)
@@ -126,17 +136,20 @@ tn_status fallback_adopt(tn_plan *on_device, tn_plan *on_host, const char *refus
     fallback_plan *self = calloc(1, sizeof *self + on_device->operand_count * sizeof *self->operands);
     if (!self)
         return out_of_memory();
+
     atomic_fetch_add(&on_host->references, 1);
     self->on_host = on_host;
     self->device = on_device->device;
     text_append(&self->refusals, "%s", refusals);
+
     self->host_bytes = place_after(0, on_host->workspace_size);
     for (uint32_t i = 0; i < on_device->operand_count; i++) {
         staged_operand *staged = &self->operands[i];
-        staging_plan(&staged->layout, &on_device->operands[i].tensor, i >= on_device->input_operands);
+        staging_plan(&staged->pieces, &on_device->operands[i].tensor, i >= on_device->input_operands);
         staged->start = self->host_bytes;
-        self->host_bytes = place_after(staged->start, (uint64_t)staged->layout.bytes);
+        self->host_bytes = place_after(staged->start, (uint64_t)staged->pieces.bytes);
     }
+
     plan_fall_back(on_device, on_host->backend, &kernel, self);
     return TN_OK;
 }

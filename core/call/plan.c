@@ -20,8 +20,8 @@ static void *store(int64_t **free_storage, const void *bytes, size_t size) {
     return copy;
 }
 
-/* Of the list or string that a value points to. */
-static size_t borrowed_bytes(tn_value value) {
+/* The size of the list or string that a value points to. */
+static size_t pointee_bytes(tn_value value) {
     if (value.type == TN_VALUE_LIST)
         return value.count * sizeof *value.list;
     return value.type == TN_VALUE_STRING ? strlen(value.string) + 1 : 0;
@@ -36,11 +36,11 @@ static size_t storage_words(const checked_call *checked) {
         if (checked->has_output[i])
             words += 2 * (size_t)checked->outputs[i].tensor.rank;
     for (uint32_t i = 0; i < checked->op->param_count; i++)
-        words += words_for(borrowed_bytes(checked->resolved.params[i]));
+        words += words_for(pointee_bytes(checked->resolved.params[i]));
     return words;
 }
 
-static void add_operand(tn_plan *plan, const layout *checked, uint32_t slot, const char *name,
+static void add_operand(tn_plan *plan, const checked_tensor *checked, uint32_t slot, const char *name,
                         int64_t **free_storage) {
     plan_operand *added = &plan->operands[plan->operand_count++];
     *added = (plan_operand){
@@ -52,12 +52,14 @@ static void add_operand(tn_plan *plan, const layout *checked, uint32_t slot, con
         .span = (uintptr_t)(checked->high - checked->low),
         .name = name,
     };
+
     size_t axes_bytes = (size_t)checked->tensor.rank * sizeof(int64_t);
     added->tensor.data = NULL;
     added->tensor.byte_offset = 0;
     added->tensor.shape = store(free_storage, checked->shape, axes_bytes);
     added->tensor.strides = store(free_storage, checked->strides, axes_bytes);
-    plan->row_major &= layout_is_row_major(checked);
+
+    plan->row_major &= tensor_is_row_major(checked);
 }
 
 static void add_operands(tn_plan *plan, const checked_call *checked, int64_t **free_storage) {
@@ -68,11 +70,12 @@ static void add_operands(tn_plan *plan, const checked_call *checked, int64_t **f
         if (!checked->resolved.inputs[i] || field->flags & TN_FIELD_HOST)
             continue;
         if (field->flags & TN_FIELD_IN_PLACE && !checked->constants[i] &&
-            layout_same(&checked->inputs[i], &checked->outputs[0]))
+            same_layout(&checked->inputs[i], &checked->outputs[0]))
             in_place |= 1U << plan->operand_count;
         add_operand(plan, &checked->inputs[i], i, field->name, free_storage);
     }
     plan->input_operands = plan->operand_count;
+
     for (uint32_t i = 0; schema->outputs[i]; i++)
         if (checked->has_output[i])
             add_operand(plan, &checked->outputs[i], i, schema->outputs[i]->name, free_storage);
@@ -83,11 +86,12 @@ static void copy_values(tn_plan *plan, const resolved_call *resolved, int64_t **
     for (uint32_t i = 0; i < plan->op->param_count; i++) {
         tn_value param = resolved->params[i];
         if (param.type == TN_VALUE_LIST)
-            param.list = store(free_storage, param.list, borrowed_bytes(param));
+            param.list = store(free_storage, param.list, pointee_bytes(param));
         else if (param.type == TN_VALUE_STRING)
-            param.string = store(free_storage, param.string, borrowed_bytes(param));
+            param.string = store(free_storage, param.string, pointee_bytes(param));
         plan->params[i] = param;
     }
+
     for (size_t i = 0; plan->op->schema.attrs[i]; i++)
         if (plan->op->schema.attrs[i]->flags & TN_FIELD_RUN_TIME)
             plan->run_time_attrs[i] = resolved->attrs[i];
@@ -112,6 +116,7 @@ tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **pla
     tn_plan *draft = calloc(1, sizeof *draft + storage_words(checked) * sizeof(int64_t));
     if (!draft)
         return out_of_memory();
+
     draft->runtime = shared;
     draft->op = checked->op;
     draft->dtype = checked->resolved.resolution.dtype;
@@ -131,9 +136,11 @@ tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **pla
         .device = checked->device,
     };
     atomic_init(&draft->references, 1);
+
     int64_t *free_storage = draft->storage;
     add_operands(draft, checked, &free_storage);
     copy_values(draft, &checked->resolved, &free_storage);
+
     tn_status status = hold_constants(draft, checked);
     if (status == TN_OK && (shared->config.record || shared->config.verify != VERIFY_OFF))
         status = saved_call_make(checked, &draft->saved);
@@ -170,7 +177,7 @@ static tn_status use_form(tn_prepared *prepared, const tn_form *form) {
     return status;
 }
 
-/* A plan's call with operands that have no data. It points into itself. */
+/* A plan's call, with operands that have no data. The struct points into itself. */
 typedef struct described_call {
     tn_call call;
     const tn_tensor *inputs[TN_MAX_INPUT_FIELDS], *outputs[TN_MAX_OUTPUTS];
@@ -198,7 +205,10 @@ static tn_status prepare_kernel(tn_plan *plan, backend *candidate, const tn_kern
     plan->call.host = &candidate->host;
     plan->call.instance = candidate->instance;
     plan->call.kernel_data = kernel->data;
-    plan->call.param_count = plan->op->param_count - (kernel->version == 1 ? plan->op->later_params : 0);
+    plan->call.param_count = plan->op->param_count;
+    if (kernel->version == 1)
+        plan->call.param_count -= plan->op->later_params;
+
     described_call described;
     describe_call(plan, &described);
     plan_constants_forget_wants(plan->constants);
@@ -208,6 +218,7 @@ static tn_status prepare_kernel(tn_plan *plan, backend *candidate, const tn_kern
                                        .use_form = use_form},
                           .constants = plan->constants,
                           .host = &candidate->host};
+
     femode_t callers_mode = float_mode_set_default();
     tn_status status = kernel->prepare ? kernel->prepare(&described.call, &result.prepared) : TN_OK;
     float_mode_restore(callers_mode);
@@ -215,6 +226,7 @@ static tn_status prepare_kernel(tn_plan *plan, backend *candidate, const tn_kern
         free(result.memory);
         return backend_failure(status);
     }
+
     plan->kernel = kernel;
     plan->run = kernel->run;
     plan->call.plan = result.prepared.plan;
@@ -230,6 +242,7 @@ static tn_status prepare_on(tn_plan *plan, backend *candidate) {
     if (!kernel)
         return fail(TN_UNSUPPORTED, "it has no %s kernel for %s", plan->op->schema.name,
                     tn_dtype_name(plan->dtype));
+
     for (; kernel; kernel = catalog_next_kernel(candidate, plan->op, plan->dtype, &cursor)) {
         tn_status status = prepare_kernel(plan, candidate, kernel);
         if (status != TN_UNSUPPORTED)
@@ -251,6 +264,7 @@ static void choose_run_path(tn_plan *plan) {
     plan->waits |= plan->checks_values && plan->device.provider;
     plan->elaborate = plan->op->bind || plan->checks_values || plan->workspace_size || plan->handles ||
                       plan->empty || plan->saved || plan->runtime->log.level >= TN_LOG_TRACE;
+
     bool first_input_alone = plan->input_operands == 1 && plan->operands[0].slot == 0;
     plan->simple = !plan->elaborate && !plan->constants && first_input_alone &&
                    plan->call.input_count <= SIMPLE_INPUTS && plan->call.output_count == 1;
@@ -263,6 +277,7 @@ tn_status plan_offer(tn_plan *plan, backend *candidate, uint32_t *verdict) {
                   device_text(&plan->runtime->registry, plan->device.id).chars);
         return TN_OK;
     }
+
     *verdict = TN_VERDICT_UNAVAILABLE;
     tn_status status = backend_load_or_warn(candidate);
     if (status == TN_UNAVAILABLE)

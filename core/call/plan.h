@@ -8,17 +8,17 @@
 
 enum { MAX_OPERANDS = TN_MAX_INPUT_FIELDS + TN_MAX_OUTPUTS };
 
-/* The most inputs that the schema of a plan that is `simple` may have. */
+/* A plan can be `simple` only if its schema has at most this many inputs. */
 enum { SIMPLE_INPUTS = 4 };
 
 /* An operand that the kernel gets. */
 typedef struct plan_operand {
     tn_tensor tensor; /* Without data. */
-    uint64_t slot;    /* Its index among the inputs, or among the outputs. */
+    uint64_t slot;    /* The index among the schema's inputs, or among its outputs. */
     uint64_t byte_offset;
     uintptr_t alignment_mask;
-    uintptr_t low, span; /* Its bytes start `low` (wrapping) after the first element. */
-    uint32_t may_equal;  /* Bit k: it may be exactly operand k. */
+    uintptr_t low, span; /* The operand's `span` bytes start at the first element + `low`, which wraps. */
+    uint32_t may_equal;  /* Bit k: this output may be exactly operand k. */
     const char *name;
 } plan_operand;
 
@@ -32,12 +32,16 @@ struct tn_plan {
      * trace or an observer. */
     bool elaborate;
 
-    /* It is not elaborate, and its operands are the first input and the only output. */
+    /* The plan is not elaborate, has no constants, and has two operands: the first input and the only
+     * output. */
     bool simple;
 
-    bool handles, waits, row_major, empty;
+    bool handles;        /* The device's `data` are handles, not addresses. */
+    bool waits;          /* A run waits for its stream. */
+    bool row_major;      /* Every operand is row-major. */
+    bool empty;          /* Every output is empty, so no kernel runs. */
     bool has_value_rule; /* The operator's value_check applies to this call. */
-    bool checks_values;  /* It does, and the kernel leaves it to the core. */
+    bool checks_values;  /* The value_check applies, and the kernel leaves it to the core. */
     bool falls_back;     /* `backend` is on the host, and the operands are not. */
     uint64_t workspace_size;
     device_ref device;
@@ -50,7 +54,7 @@ struct tn_plan {
     backend *backend;
     const tn_kernel *kernel; /* NULL until a prepare has succeeded. */
     void *plan_memory;
-    plan_constants *constants; /* NULL if it has none. */
+    plan_constants *constants; /* NULL if no input is a constant. */
     saved_call *saved;         /* NULL unless calls are recorded or verified. */
     atomic_long references;
 
@@ -65,13 +69,15 @@ tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **pla
  * status other than TN_OK ends the search. */
 tn_status plan_offer(tn_plan *plan, backend *candidate, uint32_t *verdict);
 
-/* Completes a draft with a kernel of the core's own, which uses `helper`. The plan frees `memory`. */
+/* Completes a draft with the host fallback's kernel, which runs the call on `helper`. The plan frees
+ * `memory`. */
 void plan_fall_back(tn_plan *plan, backend *helper, const tn_kernel *kernel, void *memory);
 
-/* The last step, once a backend has won: gets the forms and originals of its constants. */
+/* The last step, once a backend has won: binds each constant to its form or its original. */
 tn_status plan_bind_constants(tn_plan *plan);
 
-/* Makes a plan whose constants are not bound a draft again. */
+/* Undoes plan_offer, so that the plan is a draft again. For a plan that lives on, the constants must not be
+ * bound yet. */
 void plan_withdraw(tn_plan *plan);
 
 void plan_release(tn_plan *plan);

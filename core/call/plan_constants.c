@@ -10,6 +10,7 @@ tn_status plan_constants_add(plan_constants **constants, uint32_t input, constan
         *constants = calloc(1, sizeof **constants);
     if (!*constants)
         return out_of_memory();
+
     constant_retain(source);
     (*constants)->mask |= 1U << input;
     (*constants)->inputs[input].source = source;
@@ -27,6 +28,7 @@ tn_status plan_constants_want(plan_constants *constants, const tn_form *form) {
     if (!ours.name || strlen(ours.name) >= FORM_NAME_SIZE || !ours.pack)
         return invalid("a form needs a pack function, and a name of at most %d characters",
                        FORM_NAME_SIZE - 1);
+
     form_request *wanted = &constants->inputs[ours.input].wanted;
     memcpy(wanted->name, ours.name, strlen(ours.name) + 1);
     wanted->form = ours;
@@ -47,6 +49,7 @@ static tn_status bind(plan_constant *input, backend *owner, const tn_call *call,
         input->is_reading = true;
         input->original.offset += input->offset;
     }
+
     if (has_form)
         return constant_get_form(input->source, owner, &input->wanted, call, input->offset,
                                  &input->bound.data);

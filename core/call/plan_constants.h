@@ -1,4 +1,5 @@
-/* The constants among a plan's inputs. The plan holds them, and binds each to a form or to its original. */
+/* The constants among a plan's inputs. The plan holds a reference to each, and binds each to a form or to the
+ * original. */
 #ifndef CORE_CALL_PLAN_CONSTANTS_H
 #define CORE_CALL_PLAN_CONSTANTS_H
 
@@ -7,10 +8,10 @@
 
 typedef struct plan_constant {
     constant *source;    /* NULL for any other input. */
-    uint64_t offset;     /* Of the view, in the constant. */
-    form_request wanted; /* Its size is 0 if the kernel reads the original. */
+    uint64_t offset;     /* Of the input's view within the constant. */
+    form_request wanted; /* `wanted.form.size` is 0 if the kernel reads the original. */
     bool is_reading;
-    location original; /* Of the view, while it is reading. */
+    location original; /* Where the view is in the original, while `is_reading`. */
     location bound;    /* What the kernel gets. */
 } plan_constant;
 
@@ -26,7 +27,8 @@ tn_status plan_constants_add(plan_constants **constants, uint32_t input, constan
 tn_status plan_constants_want(plan_constants *constants, const tn_form *form);
 void plan_constants_forget_wants(plan_constants *constants);
 
-/* For the backend that has won. `call` has no data. `reads_all` keeps the originals of forms too. */
+/* For the backend that has won. `call` has no data. With `reads_all`, the plan reads the original even of an
+ * input that has a form. */
 tn_status plan_constants_bind(plan_constants *constants, backend *owner, const tn_call *call, bool reads_all);
 
 /* These take NULL too. */
@@ -38,7 +40,7 @@ static inline const plan_constant *plan_constant_at(const plan_constants *consta
     return constants && constants->inputs[input].source ? &constants->inputs[input] : NULL;
 }
 
-/* Makes a tensor as a kernel gets it show the original's values, for a plan that reads those. */
+/* Points a kernel's tensor at the original values. The plan must be reading the original. */
 static inline void point_at_original(const plan_constant *input, bool has_handles, tn_tensor *tensor) {
     location original = input->original;
     tensor->data = has_handles ? original.data : (void *)((uintptr_t)original.data + original.offset);

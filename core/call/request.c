@@ -11,9 +11,11 @@ tn_status options_read(const tn_options *theirs, tn_options *ours) {
 }
 
 static tn_status check_counts(const op_call *call) {
-    uint32_t inputs = field_count(call->op->schema.inputs), outputs = field_count(call->op->schema.outputs);
+    uint32_t inputs = field_count(call->op->schema.inputs);
+    uint32_t outputs = field_count(call->op->schema.outputs);
     if (input_field(call->op, inputs - 1)->flags & TN_FIELD_VARIADIC)
         inputs = TN_MAX_INPUTS;
+
     if (call->input_count > inputs)
         return invalid("it takes at most %u input%s, not %u", inputs, plural(inputs), call->input_count);
     if (call->output_count > outputs)
@@ -42,10 +44,12 @@ static tn_status read_call(registry *all, const tn_request *request, const tn_op
                            bool with_outputs, op_call *call) {
     if (!request)
         return invalid("the request is NULL");
+
     tn_request ours;
     const op_type *op;
     TRY(read_struct(&ours, sizeof ours, request, REQUEST_SIZE_V1, "tn_request"));
     TRY(catalog_find(all, ours.op, &op));
+
     *call = (op_call){.op = op,
                       .input_count = ours.input_count,
                       .output_count = with_outputs ? ours.output_count : 0,

@@ -1,11 +1,11 @@
-/* Running plans. A plain call costs a few dozen instructions, so everything rare is kept out of line. */
+/* Running plans. Every small call passes through here, so everything rare is kept out of line. */
 #ifndef CORE_CALL_RUN_H
 #define CORE_CALL_RUN_H
 
 #include "plan.h"
 
-/* Runs a plan that was prepared for a call like this one. Only its data, byte offsets and run-time attributes
- * are read. `options` is today's struct, or NULL. */
+/* Runs a plan that was prepared for a call like `call`, of which only the data, byte offsets and run-time
+ * attributes are read. `options` is this release's struct, or NULL. */
 tn_status plan_run_tensors(const tn_plan *plan, const op_call *call, const tn_options *options);
 
 #endif

@@ -6,6 +6,7 @@ static tn_status fill(runtime *self, const tn_context_options *options) {
     TRY(logger_init(&self->log, options));
     TRY(config_load(&self->config, options, &self->log));
     catalog_check_rules(&self->config, &self->log);
+
     TRY(generator_init(&self->random));
     TRY(recorder_init(&self->recorder, self->config.record));
     TRY(threads_init(&self->threads, self->config.threads, options));
@@ -13,6 +14,7 @@ static tn_status fill(runtime *self, const tn_context_options *options) {
                                                       .config = &self->config,
                                                       .threads = &self->threads,
                                                       .on_load = catalog_admit_backend});
+
     pthread_mutex_init(&self->workspaces.lock, NULL);
     gate_init(&self->constants);
     atomic_init(&self->default_dtype, TN_F32);

@@ -7,9 +7,9 @@
 #include "base/pointer_set.h"
 #include "observe/recorder.h"
 
-/* It points into itself. */
+/* The struct points into itself, so it must not be moved. */
 typedef struct runtime {
-    tn_context *context; /* The whole, for calls that a verification makes. */
+    tn_context *context; /* The context that contains this struct, for a verification's calls. */
     logger log;
     config config;
     threading threads;
@@ -18,7 +18,7 @@ typedef struct runtime {
     workspace_pool workspaces;
     recorder recorder;
     pointer_set fallen_back; /* The operators that have warned of the host fallback. */
-    load_gate constants;     /* One thread at a time packs or unpacks, so that each is done once. */
+    load_gate constants;     /* One thread at a time packs or unpacks, so that each form is made once. */
     _Atomic tn_dtype default_dtype;
 } runtime;
 

@@ -6,7 +6,7 @@
 #include "ops/attrs.h"
 #include "ops/vendor/vendor_op.h"
 
-tn_status check_host_input(const layout *host, const char *name) {
+tn_status check_host_input(const checked_tensor *host, const char *name) {
     const tn_tensor *tensor = &host->tensor;
     if (tensor->device.type != TN_DEVICE_CPU)
         return invalid("%s decides a shape, so it must be in host memory", name);
@@ -17,8 +17,8 @@ tn_status check_host_input(const layout *host, const char *name) {
     return TN_OK;
 }
 
-/* Its values become part of the plan, which need not hold the constant. */
-static tn_status read_constant_values(layout *view, constant **source) {
+/* For a constant host input. The values become part of the plan, so the plan need not hold the constant. */
+static tn_status read_constant_values(checked_tensor *view, constant **source) {
     location original;
     TRY(constant_keep_original(*source, &original));
     view->tensor.data = (void *)((uintptr_t)original.data + original.offset);
@@ -27,14 +27,16 @@ static tn_status read_constant_values(layout *view, constant **source) {
 }
 
 static tn_status read_input(const runtime *shared, const tn_field *field, const tn_tensor *tensor,
-                            layout *checked, constant **source) {
-    TRY(layout_read(checked, tensor, field->name));
+                            checked_tensor *checked, constant **source) {
+    TRY(tensor_check(checked, tensor, field->name));
     if (checked->tensor.flags & TN_TENSOR_CONSTANT)
         TRY(constant_of_view(shared, checked, field->name, source));
+
     if (!(field->flags & TN_FIELD_HOST)) {
-        checked->tensor.data = NULL; /* A plan serves any data, so resolve must not look at it. */
+        checked->tensor.data = NULL; /* A plan serves any data, so resolve must not see the data. */
         return TN_OK;
     }
+
     if (*source)
         TRY(read_constant_values(checked, source));
     return check_host_input(checked, field->name);
@@ -100,13 +102,16 @@ static tn_status resolve_call(const runtime *shared, const op_call *call, checke
     const op_type *op = checked->op = call->op;
     resolved_call *resolved = &checked->resolved;
     start_resolution(resolved, call, shared->default_dtype);
+
     TRY(read_inputs(shared, call, checked));
     TRY(read_ranked_dtype(op, &resolved->resolution));
     TRY(attrs_convert(op, 0, call->attrs, resolved->attrs));
+
     if (op->definer)
         TRY(vendor_resolve(op, &resolved->resolution));
     else
         TRY(op->resolve(&resolved->resolution));
+
     for (uint32_t i = 0; op->schema.outputs[i]; i++) {
         const tn_output_shape *output = &resolved->outputs[i];
         TRY(shape_check(output->dtype, output->rank, output->shape, op->schema.outputs[i]->name));
@@ -114,7 +119,7 @@ static tn_status resolve_call(const runtime *shared, const op_call *call, checke
     return op->bind ? check_run_time_attrs(op, resolved) : TN_OK;
 }
 
-/* What is rounded here goes into a plan, which outlasts the caller's floating-point mode. */
+/* Params are rounded here and kept in a plan, so they must not depend on the caller's floating-point mode. */
 tn_status validate_inputs(const runtime *shared, const op_call *call, checked_call *checked) {
     femode_t callers_mode = float_mode_set_default();
     tn_status status = resolve_call(shared, call, checked);
@@ -126,20 +131,22 @@ static tn_status read_outputs(const op_call *call, checked_call *checked) {
     const tn_field *const *fields = call->op->schema.outputs;
     memset(checked->has_output, 0, sizeof checked->has_output);
     checked->empty = true;
+
     for (uint32_t i = 0; fields[i]; i++) {
         checked->has_output[i] = i < call->output_count && call->outputs[i];
         if (!checked->has_output[i] && !(fields[i]->flags & TN_FIELD_OPTIONAL))
             return invalid("output %s is required", fields[i]->name);
         if (!checked->has_output[i])
             continue;
-        TRY(layout_read(&checked->outputs[i], call->outputs[i], fields[i]->name));
-        TRY(layout_check_writable(&checked->outputs[i], fields[i]->name));
+
+        TRY(tensor_check(&checked->outputs[i], call->outputs[i], fields[i]->name));
+        TRY(tensor_check_writable(&checked->outputs[i], fields[i]->name));
         checked->empty &= checked->outputs[i].count == 0;
     }
     return TN_OK;
 }
 
-static tn_status check_device(const registry *all, const checked_call *checked, const layout *operand,
+static tn_status check_device(const registry *all, const checked_call *checked, const checked_tensor *operand,
                               const char *name) {
     if (same_device(operand->tensor.device, checked->device))
         return TN_OK;
@@ -164,6 +171,7 @@ tn_status validate(const runtime *shared, const op_call *call, const tn_device *
     TRY(read_outputs(call, checked));
     TRY(validate_inputs(shared, call, checked));
     checked->device = assumed ? *assumed : checked->outputs[0].tensor.device;
+
     for (uint32_t i = 0; schema->outputs[i]; i++) {
         if (!checked->has_output[i])
             continue;
@@ -172,6 +180,7 @@ tn_status validate(const runtime *shared, const op_call *call, const tn_device *
         TRY(check_output(checked, i));
         TRY(check_device(&shared->registry, checked, &checked->outputs[i], schema->outputs[i]->name));
     }
+
     for (uint32_t i = 0; schema->inputs[i]; i++) {
         if (!checked->resolved.inputs[i] || schema->inputs[i]->flags & TN_FIELD_HOST)
             continue;

@@ -14,11 +14,12 @@
 
 enum { DEFAULT_PRIORITY = 50 };
 
-static bool is(const char *a, const char *b) {
+static bool equal(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }
 
-static const char *after(const char *string, const char *prefix) {
+/* What follows the prefix, or NULL if the string does not start with it. */
+static const char *after_prefix(const char *string, const char *prefix) {
     return strncmp(string, prefix, strlen(prefix)) == 0 ? string + strlen(prefix) : NULL;
 }
 
@@ -42,6 +43,7 @@ tn_status parse_threads(const char *value, const char *what, int32_t *threads) {
 }
 
 static tn_status parse_truth(const char *value, int32_t *truth) {
+    /* In pairs: false, and then true. */
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strcasecmp(value, words[i]) == 0) {
@@ -62,8 +64,10 @@ bool next_name(const char **list, text *name) {
     static const char separators[] = ", \t\"'";
     *list += strspn(*list, separators);
     size_t length = strcspn(*list, separators);
+
     name->chars[0] = '\0';
     text_append(name, "%.*s", (int)(length < MESSAGE_SIZE ? length : MESSAGE_SIZE), *list);
+
     *list += length;
     return length > 0;
 }
@@ -73,6 +77,8 @@ static tn_status set_library(config *loaded, backend_section *section, const ini
     const char *path = entry->value;
     if (!*path)
         return invalid("library is empty");
+
+    /* A bare file name is in the install's folder of plugins. */
     if (!strchr(path, '/'))
         folder = plugin_folder();
     if (path[0] != '/' && !folder)
@@ -81,6 +87,7 @@ static tn_status set_library(config *loaded, backend_section *section, const ini
         path = arena_format(&loaded->memory, "%s/%s", folder, path);
     if (!path)
         return out_of_memory();
+
     section->keys.library = path;
     section->keys.origin = entry->origin;
     return TN_OK;
@@ -90,6 +97,7 @@ static tn_status set_device(backend_section *section, const ini_entry *entry) {
     for (char *c = entry->value; *c; c++)
         if (*c >= 'A' && *c <= 'Z')
             *c += 'a' - 'A';
+
     if (!is_name(entry->value))
         return invalid("device is '%s'; it must be a name such as cpu or cuda, with no index", entry->value);
     section->keys.device = entry->value;
@@ -121,6 +129,7 @@ static tn_status add_option(config *loaded, backend_section *section, const char
     return TN_OK;
 }
 
+/* Finds a backend's section, or adds it with the defaults. */
 static tn_status section_named(config *loaded, const char *name, const char *origin,
                                backend_section **section) {
     int index = config_find(loaded, name);
@@ -129,6 +138,7 @@ static tn_status section_named(config *loaded, const char *name, const char *ori
             return invalid("a backend's name has only letters, digits, '_', '-' and '.', unlike '%s'", name);
         if (loaded->backend_count == TN_MAX_BACKENDS)
             return invalid("backend %s is past the limit of %d backends", name, TN_MAX_BACKENDS);
+
         index = (int)loaded->backend_count++;
         loaded->backends[index] = (backend_section){
             .keys = {.size = sizeof(tn_backend_config),
@@ -157,7 +167,7 @@ static tn_dtype split_off_dtype(char *key) {
     if (!dot)
         return 0;
     tn_dtype dtype = dtype_named(dot + 1);
-    if (dtype || is(dot + 1, "*"))
+    if (dtype || equal(dot + 1, "*"))
         *dot = '\0';
     return dtype;
 }
@@ -165,6 +175,7 @@ static tn_dtype split_off_dtype(char *key) {
 static tn_status set_only(config *loaded, backend_section *section, const ini_entry *entry) {
     section->only = NULL;
     section->only_origin = entry->origin;
+
     call_name **end = &section->only;
     text name;
     for (const char *list = entry->value; next_name(&list, &name); end = &(*end)->next) {
@@ -182,23 +193,25 @@ static tn_status set_only(config *loaded, backend_section *section, const ini_en
 static tn_status apply_backend(config *loaded, const ini_entry *entry, const char *folder,
                                const logger *log) {
     backend_section *section;
-    TRY(section_named(loaded, after(entry->section, "backend."), entry->origin, &section));
-    if (is(entry->key, "library"))
+    TRY(section_named(loaded, after_prefix(entry->section, "backend."), entry->origin, &section));
+
+    if (equal(entry->key, "library"))
         return set_library(loaded, section, entry, folder);
-    if (is(entry->key, "device"))
+    if (equal(entry->key, "device"))
         return set_device(section, entry);
-    if (after(entry->key, "option."))
-        return add_option(loaded, section, after(entry->key, "option."), entry->value);
-    if (is(entry->key, "part_of")) {
+    if (after_prefix(entry->key, "option."))
+        return add_option(loaded, section, after_prefix(entry->key, "option."), entry->value);
+    if (equal(entry->key, "part_of")) {
         section->keys.part_of = *entry->value ? entry->value : NULL;
         return TN_OK;
     }
-    if (is(entry->key, "only"))
+    if (equal(entry->key, "only"))
         return set_only(loaded, section, entry);
-    if (is(entry->key, "enabled"))
+    if (equal(entry->key, "enabled"))
         return set_enabled(section, entry);
-    if (is(entry->key, "priority"))
+    if (equal(entry->key, "priority"))
         return set_priority(section, entry);
+
     warn_unknown_key(entry, "library, device, priority, enabled, only, part_of and option.NAME", log);
     return TN_OK;
 }
@@ -207,7 +220,7 @@ bool section_takes(const backend_section *section, const char *op, tn_dtype dtyp
     if (!section->only)
         return true;
     for (const call_name *name = section->only; name; name = name->next)
-        if ((!name->dtype || name->dtype == dtype) && (is(name->op, "*") || is(name->op, op)))
+        if ((!name->dtype || name->dtype == dtype) && (equal(name->op, "*") || equal(name->op, op)))
             return true;
     return false;
 }
@@ -217,10 +230,11 @@ static tn_status apply_prefer(config *loaded, const ini_entry *entry) {
     const char *line = arena_format(&loaded->memory, "%s = %s", entry->key, entry->value);
     if (!rule || !line)
         return out_of_memory();
+
     tn_dtype dtype = split_off_dtype(entry->key);
     *rule = (prefer_rule){
         .next = loaded->rules,
-        .op = is(entry->key, "*") ? NULL : entry->key,
+        .op = equal(entry->key, "*") ? NULL : entry->key,
         .dtype = dtype,
         .backends = entry->value,
         .text = line,
@@ -236,12 +250,14 @@ tn_status set_record(config *loaded, const char *path, const char *folder) {
         loaded->record = NULL;
         return TN_OK;
     }
+
     if (path[0] == '/')
         folder = "";
     else if (!folder)
         folder = getcwd(current, sizeof current);
     if (!folder)
         return invalid("record is '%s', and the current folder is gone", path);
+
     loaded->record = arena_format(&loaded->memory, "%s%s%s", folder, *folder ? "/" : "", path);
     return loaded->record ? TN_OK : out_of_memory();
 }
@@ -268,14 +284,15 @@ tn_status set_fallback(config *loaded, const char *value, const char *what, cons
 
 static tn_status apply_general(config *loaded, const ini_entry *entry, const char *folder,
                                const logger *log) {
-    if (is(entry->key, "threads"))
+    if (equal(entry->key, "threads"))
         return parse_threads(entry->value, "threads", &loaded->threads);
-    if (is(entry->key, "record"))
+    if (equal(entry->key, "record"))
         return set_record(loaded, entry->value, folder);
-    if (is(entry->key, "verify"))
+    if (equal(entry->key, "verify"))
         return parse_verify(entry->value, "verify", &loaded->verify);
-    if (is(entry->key, "fallback"))
+    if (equal(entry->key, "fallback"))
         return set_fallback(loaded, entry->value, "fallback", entry->origin);
+
     warn_unknown_key(entry, "threads, record, verify and fallback", log);
     return TN_OK;
 }
@@ -283,12 +300,13 @@ static tn_status apply_general(config *loaded, const ini_entry *entry, const cha
 static tn_status apply_entry(config *loaded, const ini_entry *entry, const char *folder, const logger *log) {
     if (entry->fault)
         return invalid("%s", entry->fault);
-    if (after(entry->section, "backend."))
+    if (after_prefix(entry->section, "backend."))
         return apply_backend(loaded, entry, folder, log);
-    if (is(entry->section, "prefer"))
+    if (equal(entry->section, "prefer"))
         return apply_prefer(loaded, entry);
-    if (is(entry->section, "tenon"))
+    if (equal(entry->section, "tenon"))
         return apply_general(loaded, entry, folder, log);
+
     if (!*entry->section)
         log_message(log, TN_LOG_WARN, "%s: key '%s' stands before any [section]", entry->origin, entry->key);
     else
@@ -311,30 +329,29 @@ tn_status config_apply(config *loaded, ini_entry *entries, const char *folder, b
 }
 
 static int by_rank(const void *left, const void *right) {
-    const tn_backend_config *a = &((const backend_section *)left)->keys,
-                            *b = &((const backend_section *)right)->keys;
+    const tn_backend_config *a = &((const backend_section *)left)->keys;
+    const tn_backend_config *b = &((const backend_section *)right)->keys;
     if (a->priority != b->priority)
         return a->priority > b->priority ? -1 : 1;
     return strcmp(a->name, b->name);
 }
 
-/* A part goes with its whole, so it has no library where that is missing or disabled. */
+/* A section with `part_of` takes the library and device of the backend that it names. It gets no library if
+ * that backend is missing, disabled, or itself a part. */
 static void inherit(const config *loaded, backend_section *part) {
     int index = config_find(loaded, part->keys.part_of);
     const backend_section *whole = index < 0 ? NULL : &loaded->backends[index];
     part->keys.library = NULL;
     if (!whole || whole->keys.part_of || !whole->keys.enabled)
         return;
+
     part->keys.library = whole->keys.library;
     part->keys.origin = whole->keys.origin;
     part->keys.device = whole->keys.device;
     part->device_origin = whole->device_origin;
 }
 
-void config_finish(config *loaded, const logger *log) {
-    for (uint32_t i = 0; i < loaded->backend_count; i++)
-        if (loaded->backends[i].keys.part_of)
-            inherit(loaded, &loaded->backends[i]);
+static void drop_sections_without_library(config *loaded, const logger *log) {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < loaded->backend_count; i++) {
         const tn_backend_config *keys = &loaded->backends[i].keys;
@@ -349,7 +366,14 @@ void config_finish(config *loaded, const logger *log) {
                         keys->origin, keys->name);
     }
     loaded->backend_count = kept;
-    qsort(loaded->backends, kept, sizeof *loaded->backends, by_rank);
+}
+
+void config_finish(config *loaded, const logger *log) {
+    for (uint32_t i = 0; i < loaded->backend_count; i++)
+        if (loaded->backends[i].keys.part_of)
+            inherit(loaded, &loaded->backends[i]);
+    drop_sections_without_library(loaded, log);
+    qsort(loaded->backends, loaded->backend_count, sizeof *loaded->backends, by_rank);
 
     text name;
     for (const prefer_rule *rule = loaded->rules; rule; rule = rule->next)

@@ -6,7 +6,7 @@
 #include "ini_reader.h"
 
 typedef struct option {
-    struct option *next; /* Newest first, so the first of a name is the one that counts. */
+    struct option *next; /* Newest first. Of the options with one name, the newest counts. */
     const char *name, *value;
 } option;
 
@@ -20,13 +20,13 @@ typedef struct call_name {
 typedef struct backend_section {
     tn_backend_config keys;
     const char *priority_origin, *enabled_origin, *device_origin, *only_origin;
-    call_name *only; /* All that the ranking offers it. NULL for everything. */
+    call_name *only; /* The only calls that the ranking offers this backend. NULL for all calls. */
     option *options;
 } backend_section;
 
 typedef struct prefer_rule {
     struct prefer_rule *next; /* Newest first. */
-    const char *op;           /* NULL for any. It may be the name of no operator. */
+    const char *op;           /* NULL for any. The name has not been checked. */
     tn_dtype dtype;           /* 0 for any. */
     bool from_environment;
     const char *backends; /* "a, b". */
@@ -38,7 +38,7 @@ typedef enum verify_mode { VERIFY_OFF, VERIFY_WARN, VERIFY_FAIL } verify_mode;
 /* Constant once loaded. */
 typedef struct config {
     arena memory;
-    int32_t threads;    /* The budget. It is 0 only while loading, for the default. */
+    int32_t threads;    /* The thread budget. While loading, 0 stands for the default. */
     const char *isa;    /* The ceiling for all backends, or NULL. */
     const char *only;   /* TENON_BACKEND, or NULL. */
     const char *record; /* The absolute path of the call list to write, or NULL. */
@@ -49,22 +49,23 @@ typedef struct config {
     backend_section backends[TN_MAX_BACKENDS]; /* By priority, then name. */
 } config;
 
-/* Fills a zeroed config from every source. Free its memory afterwards, whatever the status. */
+/* Fills a zeroed config from every source. Free `loaded->memory` afterwards, whatever the status. */
 tn_status config_load(config *loaded, const tn_context_options *options, const logger *log);
 
-/* A file that was found, and not named, loses only its bad lines. */
+/* A file that Tenon found by searching loses only its bad lines. Any source that the user named fails as a
+ * whole. */
 typedef enum bad_line_policy { FAIL_ON_BAD_LINES, SKIP_BAD_LINES } bad_line_policy;
 
-/* Applies one source's entries. A bad one changes no key. `folder` is where relative paths start, or NULL
- * where they are not allowed. */
+/* Applies one source's entries. A bad entry changes no key. `folder` is where relative paths start, or NULL
+ * if relative paths are not allowed. */
 tn_status config_apply(config *loaded, ini_entry *entries, const char *folder, bad_line_policy policy,
                        const logger *log);
 
-/* Orders the backends, and warns of those without a library and of rules that name none that exists. */
+/* Sorts the backends. Warns of a backend without a library, and of a rule that names an unknown backend. */
 void config_finish(config *loaded, const logger *log);
 
-/* An empty path turns recording off. `folder` is where a relative one starts, or NULL for the current folder.
- */
+/* An empty path turns recording off. A relative path starts at `folder`, or at the current folder if that is
+ * NULL. */
 tn_status set_record(config *loaded, const char *path, const char *folder);
 
 /* `what` names the key or variable. */
@@ -76,7 +77,7 @@ tn_status parse_threads(const char *value, const char *what, int32_t *threads);
 /* The index of a backend, in any letter case, or -1. */
 int config_find(const config *loaded, const char *name);
 
-/* Whether a section's `only` lets it have a call. */
+/* Whether a section's `only` key admits a call. */
 bool section_takes(const backend_section *section, const char *op, tn_dtype dtype);
 
 /* Takes the next name from a list such as "a, b". Returns false at its end. */

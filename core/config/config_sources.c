@@ -19,19 +19,22 @@ static tn_status load_file(config *loaded, const char *path, bad_line_policy pol
     ini_entry *entries;
     TRY(ini_read_file(&loaded->memory, path, &entries));
     log_message(log, TN_LOG_INFO, "read %s", path);
+
     char copy[PATH_MAX], folder[PATH_MAX];
     snprintf(copy, sizeof copy, "%s", path);
     return config_apply(loaded, entries, realpath(dirname(copy), folder), policy, log);
 }
 
-/* A file that was found, not named: if it cannot be read, the others still are. */
+/* For a file that Tenon found by searching. If the file cannot be read, it is skipped with a warning. */
 static tn_status load_found_file(config *loaded, const char *folder, const char *name, const logger *log) {
     const char *path = arena_format(&loaded->memory, "%s/%s", folder, name);
     if (!path)
         return out_of_memory();
+
     struct stat about;
     if (lstat(path, &about) != 0)
         return TN_OK;
+
     bool special = stat(path, &about) == 0 && !S_ISREG(about.st_mode);
     tn_status status =
         special ? invalid("%s: not a regular file", path) : load_file(loaded, path, SKIP_BAD_LINES, log);
@@ -54,12 +57,15 @@ static tn_status load_folder(config *loaded, const char *folder, const logger *l
     const char *drop_ins = folder ? arena_format(&loaded->memory, "%s/tenon.d", folder) : NULL;
     if (!drop_ins)
         return out_of_memory();
+
     struct dirent **names = NULL;
     int count = scandir(drop_ins, &names, is_ini, by_name);
     if (count < 0 && errno == ENOMEM)
         return out_of_memory();
     if (count < 0 && errno != ENOENT && errno != ENOTDIR)
         log_message(log, TN_LOG_WARN, "%s: %s; the folder is skipped", drop_ins, strerror(errno));
+
+    /* The files in tenon.d/ by name, and then tenon.ini. */
     tn_status status = TN_OK;
     for (int i = 0; i < count; i++) {
         if (status == TN_OK)
@@ -70,11 +76,13 @@ static tn_status load_folder(config *loaded, const char *folder, const logger *l
     return status == TN_OK ? load_found_file(loaded, folder, "tenon.ini", log) : status;
 }
 
-/* As in PATH, but a relative folder is refused: it would load code from wherever the program runs. */
+/* The list is like PATH. A relative folder is refused, since it would load code from wherever the program
+ * runs. */
 static tn_status load_folder_list(config *loaded, const char *list, const char *origin, const logger *log) {
     char *rest = arena_format(&loaded->memory, "%s", list ? list : "");
     if (!rest)
         return out_of_memory();
+
     while (rest) {
         const char *folder = strsep(&rest, ":");
         if (folder[0] == '/')
@@ -89,13 +97,15 @@ static tn_status load_files(config *loaded, const char *further_folders, const l
     TRY(load_folder(loaded, config_folder(), log));
     TRY(load_folder_list(loaded, further_folders, "config_folders", log));
     TRY(load_folder_list(loaded, environment("TENON_CONFIG_FOLDERS"), "TENON_CONFIG_FOLDERS", log));
-    /* A relative XDG_CONFIG_HOME would read from the current folder, and its specification says to ignore it.
-     */
-    const char *base = environment("XDG_CONFIG_HOME"), *home = environment("HOME");
+
+    /* The XDG specification says to ignore a relative XDG_CONFIG_HOME. */
+    const char *base = environment("XDG_CONFIG_HOME");
+    const char *home = environment("HOME");
     if (base && base[0] == '/')
         TRY(load_folder(loaded, arena_format(&loaded->memory, "%s/tenon", base), log));
     else if (home && home[0] == '/')
         TRY(load_folder(loaded, arena_format(&loaded->memory, "%s/.config/tenon", home), log));
+
     const char *named = environment("TENON_CONFIG");
     return named ? blame("TENON_CONFIG", load_file(loaded, named, FAIL_ON_BAD_LINES, log)) : TN_OK;
 }
@@ -121,6 +131,7 @@ static tn_status load_setting(config *loaded, const char *setting, const logger 
     char *value = arena_format(&loaded->memory, "%s", setting);
     if (!value)
         return out_of_memory();
+
     char *path = strsep(&value, "=");
     char *dot = section_end(path);
     if (!value || !dot)
@@ -141,12 +152,15 @@ static tn_status load_prefer_variable(config *loaded, const char *value, const l
     char *rest = arena_format(&loaded->memory, "%s", value);
     if (!rest)
         return out_of_memory();
+
     const prefer_rule *from_files = loaded->rules;
     while (rest) {
         char *rule = trim(strsep(&rest, ";"));
         if (*rule)
             TRY(load_rule(loaded, rule, log));
     }
+
+    /* The variable's rules are now at the head of the list. */
     for (prefer_rule *rule = loaded->rules; rule != from_files; rule = rule->next)
         rule->from_environment = true;
     return TN_OK;
@@ -163,10 +177,14 @@ static tn_status set_isa(config *loaded, const char *value, const char *what) {
 }
 
 static tn_status load_environment(config *loaded, const logger *log) {
-    const char *threads = environment("TENON_THREADS"), *isa = environment("TENON_ISA");
-    const char *prefer = environment("TENON_PREFER"), *only = environment("TENON_BACKEND");
-    const char *record = environment("TENON_RECORD"), *verify = environment("TENON_VERIFY");
+    const char *threads = environment("TENON_THREADS");
+    const char *isa = environment("TENON_ISA");
+    const char *prefer = environment("TENON_PREFER");
+    const char *only = environment("TENON_BACKEND");
+    const char *record = environment("TENON_RECORD");
+    const char *verify = environment("TENON_VERIFY");
     const char *fallback = environment("TENON_FALLBACK");
+
     if (fallback)
         TRY(set_fallback(loaded, fallback, "TENON_FALLBACK", "TENON_FALLBACK"));
     if (record)
@@ -179,23 +197,26 @@ static tn_status load_environment(config *loaded, const logger *log) {
         TRY(set_isa(loaded, isa, "TENON_ISA"));
     if (prefer)
         TRY(load_prefer_variable(loaded, prefer, log));
+
     if (!only)
         return TN_OK;
     loaded->only = arena_format(&loaded->memory, "%s", only);
     return loaded->only ? TN_OK : out_of_memory();
 }
 
-/* OMP_NUM_THREADS has a count for each level of nesting, and the first is ours. The variable is not Tenon's
- * own, so a bad value costs only a warning. */
+/* OMP_NUM_THREADS has a count for each level of nesting, and Tenon reads the first. The variable belongs to
+ * OpenMP, so a bad value costs only a warning. */
 static long openmp_limit(const logger *log) {
     const char *value = environment("OMP_NUM_THREADS");
     if (!value)
         return MAX_THREADS;
+
     char *end;
     long count = strtol(value, &end, 10);
     end += strspn(end, " \t\r\n");
     if (count > 0 && (*end == '\0' || *end == ','))
         return count;
+
     log_message(log, TN_LOG_WARN, "OMP_NUM_THREADS is '%s', which is no whole number above 0; it is ignored",
                 value);
     return MAX_THREADS;
@@ -219,14 +240,18 @@ tn_status config_load(config *loaded, const tn_context_options *options, const l
         TRY(load_files(loaded, options->config_folders, log));
         TRY(load_environment(loaded, log));
     }
+
+    /* The context's options come last, and so win. */
     for (const char *const *setting = options->settings; setting && *setting; setting++)
         TRY(load_setting(loaded, *setting, log));
+
     if (options->threads < 0 || options->threads > MAX_THREADS)
         return invalid("threads is %d; it must be from 0 to %d", options->threads, MAX_THREADS);
     if (options->threads)
         loaded->threads = options->threads;
     if (!loaded->threads)
         loaded->threads = default_threads(options, log);
+
     if (options->isa)
         TRY(set_isa(loaded, options->isa, "isa"));
     config_finish(loaded, log);

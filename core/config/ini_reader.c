@@ -1,5 +1,5 @@
-/* inih parses the lines, and the reader here keeps from it what it gets wrong: it would cut long
- * section names, join an indented line to the key above, and miss a '#' comment after a value. */
+/* inih parses the lines. The reader here cleans each line first, because inih would cut long section names,
+ * join an indented line to the key above, and miss a '#' comment after a value. */
 #include "ini_reader.h"
 
 #include <errno.h>
@@ -10,7 +10,8 @@
 
 enum { MAX_SECTION = 49 };
 
-/* A line may be as long as a file. These settings are those of Debian's inih, and reach only our own copy. */
+/* A line may be as long as a file, and inih needs room for CR, LF and a terminator too. The settings below
+ * exist only in Debian's inih, and reach only Tenon's private copy. */
 enum { LINE_CAPACITY = MAX_INI_BYTES + 3 };
 
 __attribute__((constructor)) static void allow_long_lines(void) {
@@ -18,6 +19,11 @@ __attribute__((constructor)) static void allow_long_lines(void) {
     ini_initial_alloc = LINE_CAPACITY;
     ini_max_line = LINE_CAPACITY;
 }
+
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define UTF8_MARK "\xef\xbb\xbf"
+#define UTF16_LITTLE_ENDIAN_MARK "\xff\xfe"
+#define UTF16_BIG_ENDIAN_MARK "\xfe\xff"
 
 /* Stands for a quoted ';' on the way through inih, which would take it for a comment. */
 #define HIDDEN_SEMICOLON '\1'
@@ -35,12 +41,13 @@ typedef struct reader {
 static size_t space_at(const char *string) {
     if (*string == ' ' || *string == '\t')
         return 1;
-    return strncmp(string, "\xc2\xa0", 2) == 0 ? 2 : 0;
+    return strncmp(string, NO_BREAK_SPACE, 2) == 0 ? 2 : 0;
 }
 
 char *trim(char *string) {
     while (space_at(string))
         string += space_at(string);
+
     char *end = string;
     for (char *c = string; *c;) {
         size_t space = space_at(c);
@@ -80,6 +87,7 @@ ini_entry *ini_entry_make(arena *memory, const char *section, const char *key, c
     ini_entry *entry = origin ? arena_allocate(memory, sizeof *entry) : NULL;
     if (!entry)
         return NULL;
+
     *entry = (ini_entry){
         .section = arena_format(memory, "%s", section),
         .key = arena_format(memory, "%s", key),
@@ -88,6 +96,7 @@ ini_entry *ini_entry_make(arena *memory, const char *section, const char *key, c
     };
     if (!entry->section || !entry->key || !entry->value)
         return NULL;
+
     clean_name(entry->section);
     clean_name(entry->key);
     return entry;
@@ -96,16 +105,21 @@ ini_entry *ini_entry_make(arena *memory, const char *section, const char *key, c
 /* Copies a line without its comment and its outer spaces. A quote opens only at the start of a value or a
  * list item, so an apostrophe inside a path is plain text. */
 static tn_status copy_code(const char *next, const char *end, char *code) {
-    size_t used = 0, kept = 0;
-    char quote = 0, last = 0;
+    size_t used = 0;
+    size_t kept = 0; /* As `used`, but without trailing spaces. */
+    char quote = 0;  /* The quote that is open. */
+    char last = 0;   /* The last character that is no space. */
     tn_status status = TN_OK;
     for (; next < end; next++) {
         char c = *next;
-        if (!quote && end - next > 1 && space_at((char[]){c, next[1], 0}) == 2) {
+        bool is_no_break_space = end - next > 1 && space_at((char[]){c, next[1], 0}) == 2;
+        if (!quote && is_no_break_space) {
             c = ' ';
             next++;
         }
         bool space = c == ' ' || c == '\t' || c == '\f';
+
+        /* A comment starts at the start of the line, or after a space, a heading or a quoted string. */
         if (!quote && (c == ';' || c == '#') && (used == 0 || used > kept || strchr("]\"'", last)))
             break;
         if (!space && (unsigned char)c < ' ') {
@@ -114,16 +128,19 @@ static tn_status copy_code(const char *next, const char *end, char *code) {
         }
         if (space && used == 0)
             continue;
+
         if (c == quote)
             quote = 0;
         else if (!quote && (c == '"' || c == '\'') && last && strchr("=:,", last))
             quote = c;
+
         code[used++] = (char)(quote && c == ';' ? HIDDEN_SEMICOLON : c);
         if (!space) {
             kept = used;
             last = c;
         }
     }
+
     code[kept] = '\0';
     return quote ? invalid("the quote %c is not closed", quote) : status;
 }
@@ -151,11 +168,12 @@ static bool is_meant_as_heading(const char *code) {
     return code[0] == '[' || (strchr(code, ']') && !strpbrk(code, "[=:"));
 }
 
-/* Gives inih a line that it cannot fail on. */
+/* Cleans a line into `code`, and checks it, so that inih never meets a line that it cannot parse. */
 static tn_status read_line(reader *input, const char *start, const char *end, char *code) {
     tn_status status = copy_code(start, end, code);
     if (!is_meant_as_heading(code))
         return status == TN_OK && code[0] ? check_key(input, code) : status;
+
     if (status == TN_OK)
         status = check_heading(code);
     input->bad_heading = status == TN_OK ? 0 : input->line;
@@ -195,15 +213,18 @@ static char *next_line(char *line, int capacity, void *stream) {
     reader *input = stream;
     if (input->status != TN_OK || input->next == input->end || capacity < LINE_CAPACITY)
         return NULL;
+
     input->line++;
-    skip(input, "\xef\xbb\xbf"); /* On any line, since files get concatenated. */
+    skip(input, UTF8_MARK); /* On any line, since files get concatenated. */
     const char *start = input->next;
     while (input->next < input->end && *input->next != '\n' && *input->next != '\r')
         input->next++;
+
     if (read_line(input, start, input->next, line) != TN_OK) {
         append_fault(input);
         line[0] = '\0';
     }
+
     skip(input, "\r");
     skip(input, "\n");
     return line;
@@ -226,8 +247,10 @@ tn_status ini_read_text(arena *memory, const char *name, const char *bytes, size
     if (size > MAX_INI_BYTES)
         return invalid("%s: larger than the limit of %d KiB", name, MAX_INI_BYTES >> 10);
     bool starts_with_wide_letter = size >= 2 && !bytes[0] != !bytes[1];
-    if (skip(&input, "\xff\xfe") || skip(&input, "\xfe\xff") || starts_with_wide_letter)
+    if (skip(&input, UTF16_LITTLE_ENDIAN_MARK) || skip(&input, UTF16_BIG_ENDIAN_MARK) ||
+        starts_with_wide_letter)
         return invalid("%s: saved as UTF-16; save it as UTF-8", name);
+
     if (ini_parse_stream(next_line, &input, add_entry, &input) < 0)
         return out_of_memory();
     return input.status;
@@ -237,6 +260,7 @@ static tn_status read_stream(arena *memory, const char *path, FILE *file, ini_en
     char *bytes = malloc(MAX_INI_BYTES + 1);
     if (!bytes)
         return out_of_memory();
+
     size_t size = fread(bytes, 1, MAX_INI_BYTES + 1, file);
     tn_status status;
     if (ferror(file))
@@ -253,6 +277,7 @@ tn_status ini_read_file(arena *memory, const char *path, ini_entry **entries) {
         return out_of_memory();
     if (!file)
         return invalid("%s: %s", path, strerror(errno));
+
     tn_status status = read_stream(memory, path, file, entries);
     fclose(file);
     return status;

@@ -12,7 +12,8 @@ typedef struct ini_entry {
     char *section, *key; /* In lower case, with no spaces around them or their dots. */
     char *value;         /* Unquoted. */
     const char *origin;  /* "NAME:LINE". */
-    const char *fault;   /* For a line that cannot be read: why. The names and the value are then empty. */
+    const char *fault;   /* Why the line cannot be read, or NULL. With a fault, the other strings but `origin`
+                            are empty. */
 } ini_entry;
 
 /* On success `*entries` is in file order. Only a fault of the whole text is an error. */
@@ -23,7 +24,7 @@ tn_status ini_read_file(arena *memory, const char *path, ini_entry **entries);
 ini_entry *ini_entry_make(arena *memory, const char *section, const char *key, const char *value,
                           const char *origin);
 
-/* These work in place. The first makes a name like an entry's key. */
+/* These work in place. clean_name gives a name the form of an entry's key. */
 void clean_name(char *name);
 char *trim(char *string);
 char *unquote(char *string);

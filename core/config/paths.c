@@ -15,12 +15,14 @@ static void locate(char *found, const char *start, const char *path) {
         snprintf(found, PATH_MAX, "%.*s", PATH_MAX - 1, joined);
 }
 
-/* At load, because the loader's path may be relative to a working folder that the program then leaves. */
+/* This runs as libtenon loads, because the loader's path may be relative to a folder that the program then
+ * leaves. */
 __attribute__((constructor)) static void locate_folders(void) {
     Dl_info self;
     char library[PATH_MAX];
     if (!dladdr(plugins, &self) || !realpath(self.dli_fname, library))
         return;
+
     const char *folder = dirname(library);
     locate(libraries, folder, ".");
     locate(plugins, folder, TN_PLUGIN_DIR);

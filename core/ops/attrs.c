@@ -16,6 +16,7 @@ tn_status attrs_place(const op_type *op, const tn_attr *attrs, uint32_t count, b
                       tn_value *values) {
     if (count && !attrs)
         return invalid("attr_count is %u, but attrs is NULL", count);
+
     const tn_field *const *fields = op->schema.attrs;
     uint32_t placed = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -23,12 +24,14 @@ tn_status attrs_place(const op_type *op, const tn_attr *attrs, uint32_t count, b
         uint32_t slot = 0;
         while (fields[slot] && strcmp(fields[slot]->name, name) != 0)
             slot++;
+
         if (!fields[slot])
             return unknown_attribute(op, name);
         if (placed >> slot & 1)
             return invalid("attribute %s is given twice", name);
         if (run_time_only && !(fields[slot]->flags & TN_FIELD_RUN_TIME))
             return invalid("attribute %s is fixed when the plan is prepared", name);
+
         placed |= 1U << slot;
         values[slot] = attrs[i].value;
     }
@@ -41,12 +44,14 @@ static bool is_number(tn_value value) {
 
 /* Each as_ function says whether the value can have that type, and if so converts it in place. */
 
-/* A double must be whole and below 2^53: a larger one has already lost the digits that the caller meant. */
+/* A double must be whole and at most 2^53 in magnitude. A larger double may have lost digits that the caller
+ * meant. */
 static bool as_integer(tn_value *value, uint32_t type) {
     if (value->type == TN_VALUE_F64 && value->f == floor(value->f) && fabs(value->f) <= 0x1p53)
         *value = tn_i64((int64_t)value->f);
     if (value->type != TN_VALUE_I64 && value->type != TN_VALUE_U64)
         return false;
+
     bool fits = value->type == type || value->i >= 0;
     *value = (tn_value){.type = type, .i = value->i};
     return fits;
@@ -111,6 +116,7 @@ tn_status attr_convert(const tn_field *field, const tn_value *value, tn_value *c
         [TN_VALUE_LIST] = "a list of whole numbers",
         [TN_VALUE_NUMBER] = "a number",
     };
+
     if (convert(value, field->type, converted))
         return TN_OK;
     return invalid("%s is %s; it must be %s", field->name, value_text(*value).chars, expected[field->type]);

@@ -5,7 +5,7 @@
 #include "shipped.h"
 #include "vendor/admit.h"
 
-/* What stands before the first dot. It is empty if there is none. */
+/* What stands before the first dot, or an empty text if the name has no dot. */
 static text vendor_of(const char *name) {
     text vendor = {""};
     const char *dot = strchr(name, '.');
@@ -23,6 +23,7 @@ static tn_status not_defined_by(const backend *definer, const char *name) {
         else
             text_append_item(&known, op->type.schema.name);
     }
+
     if (known.chars[0])
         return invalid("unknown operator '%.100s'; backend %s defines %s", name, backend_name(definer),
                        known.chars);
@@ -40,10 +41,12 @@ static tn_status find_vendor_op(registry *all, const char *name, const op_type *
         return invalid("unknown operator '%.100s'; it would be defined by a backend named '%.64s', and the "
                        "configuration has none",
                        name, vendor.chars);
+
     tn_status status = backend_load(definer);
     if (status != TN_OK)
         return fail(status, "operator '%.100s' needs backend %s, which is unavailable: %s", name,
                     backend_name(definer), tn_last_error());
+
     const vendor_op *op = find_definition(definer, name);
     if (!op)
         return not_defined_by(definer, name);
@@ -78,6 +81,8 @@ const tn_kernel *catalog_next_kernel(const backend *loaded, const op_type *op, t
         if (is_kernel_for(kernel, op, dtype))
             return kernel;
     }
+
+    /* After its listed kernels, the reference backend offers a vendor's reference, once. */
     bool hosts_reference = op->definer && loaded->table.flags & TN_PLUGIN_REFERENCE;
     if (!hosts_reference || *cursor > loaded->kernel_count)
         return NULL;
@@ -90,14 +95,14 @@ static void note_later_kernels(backend *loaded) {
         const tn_kernel *kernel = &loaded->kernels[i];
         const op_type *op = shipped_op(kernel->op);
         if (is_vendors_name(kernel->op))
-            continue; /* To know its operator, another backend might have to load. */
+            continue; /* To find a vendor's operator, another backend might have to load. */
         if (!op || kernel->version > op->schema.version)
             backend_log(loaded, TN_LOG_INFO, "%s: skipping %s version %u, which this core does not know",
                         backend_name(loaded), kernel->op, kernel->version);
     }
 }
 
-/* What stands before the last dot. It is empty if there is none. */
+/* What stands before the last dot, or an empty text if the name has no dot. */
 static text without_last_part(const char *name) {
     text start = {""};
     const char *dot = strrchr(name, '.');
@@ -145,6 +150,7 @@ static void check_only(const config *loaded, const backend_section *section, con
 void catalog_check_rules(const config *loaded, const logger *log) {
     for (uint32_t i = 0; i < loaded->backend_count; i++)
         check_only(loaded, &loaded->backends[i], log);
+
     for (const prefer_rule *rule = loaded->rules; rule; rule = rule->next) {
         if (!rule->op || shipped_op(rule->op) || config_find(loaded, vendor_of(rule->op).chars) >= 0)
             continue;

@@ -5,7 +5,7 @@
 #include "backend/registry.h"
 #include "op.h"
 
-/* For a vendor's operator, it loads the backend that the prefix names. `name` may be NULL. */
+/* For a vendor's operator, this loads the backend that the name's prefix names. `name` may be NULL. */
 tn_status catalog_find(registry *all, const char *name, const op_type **found);
 
 /* The next of a loaded backend's kernels for an operator and dtype, or NULL. `*cursor` starts as 0. */
@@ -15,7 +15,8 @@ const tn_kernel *catalog_next_kernel(const backend *loaded, const op_type *op, t
 /* For backend_services.on_load. */
 tn_status catalog_admit_backend(backend *loaded);
 
-/* Warns of the preference rules that name no operator. Those with a backend's prefix wait until it loads. */
+/* Warns of the preference rules that name no operator. A rule with a backend's prefix is checked when that
+ * backend loads. */
 void catalog_check_rules(const config *loaded, const logger *log);
 
 #endif

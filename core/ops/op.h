@@ -13,7 +13,8 @@ enum { MAX_PARAMS = 12 };
 typedef struct value_check {
     uint32_t input;
 
-    /* Kernels on the host apply the rule themselves, and so do those with this flag. 0 if none does. */
+    /* Kernels on the host apply the rule themselves, and so do device kernels with this flag. If the flag is
+     * 0, no kernel applies the rule. */
     uint64_t kernel_flag;
 
     /* Optional. Whether the rule holds for a call with these attributes. */
@@ -24,18 +25,19 @@ typedef struct value_check {
 } value_check;
 
 typedef struct op_type {
-    tn_schema schema; /* If its ranked input is a host input, resolve chooses the dtype. */
+    tn_schema schema; /* If the ranked input is a host input, resolve chooses the dtype. */
     uint32_t param_count;
-    uint32_t later_params; /* So many of the last came with version 2. An older kernel does not get them. */
+    uint32_t later_params; /* How many params, at the end, came with version 2. A kernel of version 1 does not
+                              get those. */
 
-    /* Its first attribute is the output's shape, which a request that has the output may leave out. */
+    /* The first attribute is the output's shape, which a request that has the output may leave out. */
     bool takes_shape_from_output;
 
     tn_status (*resolve)(tn_resolution *call);
 
-    /* Only for operators with run-time attributes: checks those, as the last step before a run, and writes
-     * their params. What it draws from the generator goes into the attributes too, so that they repeat the
-     * run. With no generator, it only checks. */
+    /* Only for operators with run-time attributes. As the last step before a run, checks those attributes and
+     * writes their params. A seed and offset drawn from `random` go into `attrs` too, so that `attrs`
+     * reproduce the run. If `random` is NULL, nothing is drawn. */
     tn_status (*bind)(generator *random, tn_value *attrs, const tn_tensor *output, tn_value *params);
 
     const value_check *value_check; /* Optional. */
@@ -44,7 +46,7 @@ typedef struct op_type {
     struct backend *definer;
 } op_type;
 
-/* A call with its attributes in schema order. Nothing in it has been checked but the counts. */
+/* A call with its attributes in schema order. Only the counts have been checked. */
 typedef struct op_call {
     const op_type *op;
     uint32_t input_count, output_count;
@@ -63,7 +65,7 @@ static inline uint32_t field_count(const tn_field *const *fields) {
     return count;
 }
 
-/* The schema's field for an input, which for a variadic one is the last. */
+/* The schema's field for an input. The repeats of a variadic input share the last field. */
 static inline const tn_field *input_field(const op_type *op, uint32_t index) {
     uint32_t count = field_count(op->schema.inputs);
     return op->schema.inputs[index < count ? index : count - 1];

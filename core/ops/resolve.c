@@ -18,6 +18,7 @@ tn_status read_integers(const tn_tensor *tensor, const char *name, int64_t *list
     if (length > capacity - *count)
         return invalid("%s has %" PRIu64 " elements; the limit is %d", name,
                        (uint64_t)length + (uint64_t)*count, capacity);
+
     for (int64_t i = 0; i < length; i++)
         list[(*count)++] = tn_load_integer(tn_element_at(tensor, i), tensor->dtype);
     return TN_OK;
@@ -35,6 +36,7 @@ tn_status read_list(const tn_tensor *tensor, tn_value attribute, const char *nam
     *count = tensor || given(attribute) ? 0 : -1;
     if (tensor)
         return read_integers(tensor, name, list, count, TN_MAX_LIST);
+
     if (attribute.count > TN_MAX_LIST)
         return invalid("%s has %u entries; the limit is %d", name, attribute.count, TN_MAX_LIST);
     for (uint32_t i = 0; i < attribute.count; i++)
@@ -64,7 +66,8 @@ tn_status broadcast(const tn_tensor *a, const tn_tensor *b, int32_t skipped, tn_
     int32_t rank = a->rank > b->rank ? a->rank : b->rank;
     result->rank = 0;
     for (int32_t back = skipped; back < rank; back++) {
-        int64_t left = length_from_back(a, back), right = length_from_back(b, back);
+        int64_t left = length_from_back(a, back);
+        int64_t right = length_from_back(b, back);
         if (left != right && left != 1 && right != 1)
             return invalid("shapes %s and %s do not broadcast: %" PRId64 " meets %" PRId64, SHAPE_OF(a),
                            SHAPE_OF(b), left, right);
@@ -78,11 +81,13 @@ tn_status require_broadcast(const tn_tensor *tensor, const char *name, const tn_
                             const char *whose) {
     if (!tensor)
         return TN_OK;
+
     bool fits = tensor->rank <= whole->rank;
     for (int32_t back = 0; fits && back < tensor->rank; back++) {
         int64_t length = length_from_back(tensor, back);
         fits = length == 1 || length == whole->shape[whole->rank - 1 - back];
     }
+
     if (fits)
         return TN_OK;
     return invalid("%s is %s, which does not broadcast to %s, the shape of %s", name, SHAPE_OF(tensor),
@@ -107,6 +112,7 @@ tn_status resolve_choice(tn_value attribute, const char *name, const char *const
             *param = tn_i64(count);
             return TN_OK;
         }
+
     text others = {""};
     for (int64_t i = 0; i < count - 1; i++)
         text_append_item(&others, choices[i]);

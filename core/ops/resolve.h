@@ -7,17 +7,17 @@
 #include "base/value.h"
 #include "op.h"
 
-/* Gives the first output a dtype and another tensor's shape, and returns it. */
+/* Gives the first output a dtype and another tensor's shape, and returns that output. */
 tn_output_shape *output_like(tn_resolution *call, tn_dtype dtype, const tn_tensor *like);
 
 /* Appends the elements of an i32 or i64 host input to a list with room for `capacity`. */
 tn_status read_integers(const tn_tensor *tensor, const char *name, int64_t *list, int32_t *count,
                         int32_t capacity);
 
-/* An absent tensor passes. `whose` names the operand that `dtype` comes from. */
+/* Checks a tensor's dtype. An absent tensor passes. `whose` names the operand that `dtype` comes from. */
 tn_status require_dtype(const tn_tensor *tensor, const char *name, tn_dtype dtype, const char *whose);
 
-/* A list that is an attribute, or a host input, which wins. `*count` is -1 if there is neither. */
+/* Reads a list from a host input, or else from an attribute. `*count` is -1 if neither is given. */
 tn_status read_list(const tn_tensor *tensor, tn_value attribute, const char *name, int64_t list[TN_MAX_LIST],
                     int32_t *count);
 
@@ -31,7 +31,7 @@ tn_status broadcast(const tn_tensor *a, const tn_tensor *b, int32_t skipped, tn_
 tn_status require_broadcast(const tn_tensor *tensor, const char *name, const tn_output_shape *whole,
                             const char *whose);
 
-/* Both checks, against the dtype and shape of `whole`. */
+/* require_dtype and require_broadcast, against the dtype and shape of `whole`. */
 tn_status require_broadcast_like(const tn_tensor *tensor, const char *name, const tn_output_shape *whole,
                                  const char *whose);
 
@@ -49,7 +49,8 @@ static inline tn_value in_working_precision(tn_value number, tn_dtype dtype) {
 /* ONNX names a float dtype by a number in some attributes. */
 tn_status read_onnx_float_type(tn_value attribute, const char *name, tn_dtype *dtype);
 
-/* The second input of a product has the first's dtype. In version 2 it may also be f16 or bf16 beside f32. */
+/* Checks that the second input of a product has the first input's dtype. f16 or bf16 weights in an f32 call
+ * pass too, and need version 2. */
 tn_status resolve_weights_dtype(tn_resolution *call, const char *name, const char *first_name);
 
 #endif

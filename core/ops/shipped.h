@@ -8,10 +8,10 @@
 #include "operators.h"
 #undef ENTRY
 
-/* NULL if there is none. */
+/* NULL if no operator has the name. */
 const op_type *shipped_op(const char *name);
 
-/* The same, with an error that lists the operators. `name` may be NULL. */
+/* As shipped_op, with an error that lists the operators. `name` may be NULL. */
 tn_status require_shipped_op(const char *name, const op_type **found);
 
 #endif

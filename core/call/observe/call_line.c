@@ -1,5 +1,6 @@
 #include "call_line.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <locale.h>
 #include <stdlib.h>
@@ -26,15 +27,19 @@ static void write_list(FILE *line, const int64_t *items, int64_t count) {
  * sign. */
 static void write_real(FILE *line, double value) {
     char digits[32] = "";
-    for (int precision = 15; precision <= 17 && (precision == 15 || strtod(digits, NULL) != value);
-         precision++)
+    for (int precision = DBL_DIG; precision <= DBL_DECIMAL_DIG; precision++) {
         snprintf(digits, sizeof digits, "%.*g", precision, value);
+        if (strtod(digits, NULL) == value)
+            break;
+    }
     fputs(strcmp(digits, "-0") == 0 ? "-0.0" : digits, line);
 }
 
+/* A string that is empty or has other characters than `plain` is quoted, with %XX for those characters. */
 static void write_string(FILE *line, const char *string) {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
     const char *quote = *string && !string[strspn(string, plain)] ? "" : "\"";
+
     fputs(quote, line);
     for (; *string; string++)
         if (strchr(plain, *string))
@@ -90,6 +95,7 @@ static void write_host_input(FILE *line, const tn_tensor *tensor) {
         fprintf(line, " %s", tn_dtype_name(tensor->dtype));
     else
         write_tensor(line, tensor, false);
+
     for (int64_t i = 0; i < parts; i++) {
         const char *part = (const char *)tensor->data + i * tn_dtype_size(real);
         fputc(i ? ',' : '{', line);
@@ -106,6 +112,7 @@ static void write_inputs(FILE *line, const saved_call *saved, const tn_call *run
         const tn_tensor *data = i < run->input_count ? run->inputs[i] : NULL;
         if (!data && !saved->host_inputs[i])
             continue;
+
         for (; written < i; written++)
             fputs(" -", line);
         if (data)
@@ -124,6 +131,8 @@ static void write_outputs(FILE *line, const tn_schema *schema, const tn_call *ru
         if (run->outputs[i] &&
             (schema->outputs[i]->flags & TN_FIELD_OPTIONAL || !is_row_major(run->outputs[i])))
             count = i + 1;
+
+    /* Every output up to the last unusual output is written. */
     for (uint32_t i = 0; i < count; i++) {
         fputs(" -o", line);
         if (i == 0 && in_place >= 0)
@@ -135,14 +144,14 @@ static void write_outputs(FILE *line, const tn_schema *schema, const tn_call *ru
     }
 }
 
-/* The reader takes at most so many values for an input, and bytes for a string. */
+/* The reader of call lists limits the values of an input or a list, the bytes of a string, and the inputs. */
 static bool can_be_read_back(const saved_call *saved) {
-    enum { MAX_VALUES = 32, LONGEST_STRING = 255 };
+    enum { MAX_VALUES = 32, MAX_STRING_LENGTH = 255 };
     for (uint32_t i = 0; i < saved->input_count; i++)
         if (saved->host_inputs[i] && tn_tensor_count(saved->host_inputs[i]) > MAX_VALUES)
             return false;
     for (const tn_value *value = saved->attrs; value < saved->attrs + TN_MAX_ATTRS; value++)
-        if ((value->type == TN_VALUE_STRING && strlen(value->string) > LONGEST_STRING) ||
+        if ((value->type == TN_VALUE_STRING && strlen(value->string) > MAX_STRING_LENGTH) ||
             value->count > MAX_VALUES)
             return false;
     return saved->input_count <= TN_MAX_INPUT_FIELDS;
@@ -152,6 +161,7 @@ static void write_call(FILE *line, const saved_call *saved, const tn_call *run, 
     const tn_schema *schema = &saved->op->schema;
     if (!can_be_read_back(saved))
         fputs("# past the limits of a call list: ", line);
+
     fputs(schema->name, line);
     write_inputs(line, saved, run);
     for (uint32_t i = 0; schema->attrs[i]; i++) {
@@ -170,9 +180,12 @@ char *call_line(const saved_call *saved, const tn_call *run, const tn_value *att
     FILE *stream = open_memstream(&line, &size);
     if (!stream)
         return NULL;
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), callers = uselocale(plain);
+
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    locale_t callers = uselocale(plain);
     write_call(stream, saved, run, attrs);
     uselocale(callers);
     freelocale(plain);
+
     return fclose(stream) == 0 ? line : NULL;
 }

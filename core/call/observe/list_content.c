@@ -34,21 +34,25 @@ static bool starts_with_tensor(const char *rest) {
     return dtype_named(first.letters) && (*rest == '[' || *rest == '{');
 }
 
-/* An operator's name, and then an input or an attribute. A vendor's operator has a dot, as a file's name has,
- * so it needs a tensor somewhere on its line. */
+/* A call starts with an operator's name, and then an input or an attribute. A vendor's operator has a dot, as
+ * a file's name has, so such a line counts only if it describes a tensor. */
 static bool starts_as_call(const char *line) {
     word op = take_name(&line);
     if (strchr(op.letters, '.')) {
-        for (; !strchr(LINE_ENDS, *line);
-             line += strcspn(line, BLANKS LINE_ENDS), line += strspn(line, BLANKS))
+        while (!strchr(LINE_ENDS, *line)) {
             if (starts_with_tensor(line))
                 return true;
+            line += strcspn(line, BLANKS LINE_ENDS);
+            line += strspn(line, BLANKS);
+        }
         return false;
     }
+
     if (!shipped_op(op.letters))
         return false;
     if (starts_with_tensor(line))
         return true;
+
     word argument = take_name(&line);
     if (strcmp(argument.letters, "-") == 0) /* An input that is left out. */
         return starts_with_tensor(line) || *line == '-';
@@ -59,6 +63,7 @@ bool is_call_list(const char *content) {
     content += strspn(content, BYTE_ORDER_MARK BLANKS LINE_ENDS);
     if (!*content || strncmp(content, LIST_HEADING, strlen(LIST_HEADING) - 1) == 0)
         return true;
+
     bool has_call = false;
     while (*content) {
         bool is_comment = *content == '#';

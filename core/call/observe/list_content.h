@@ -6,7 +6,8 @@
 
 #define LIST_HEADING "# Calls recorded by Tenon. *N after a call says that it was made N times.\n"
 
-/* True for a text that is blank, or starts with the heading, or has only comments and at least one call. */
+/* True for a text that is blank, or starts with the heading, or consists of comments and at least one
+ * call. */
 bool is_call_list(const char *content);
 
 #endif

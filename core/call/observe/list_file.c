@@ -12,8 +12,12 @@
 
 #include "list_content.h"
 
-enum { COUNT_WIDTH = 14, LARGEST_FILE = (16 << 20) - (16 << 10) /* With room for one more line. */ };
-static const uint64_t largest_count = 999999999999;
+/* A count field is " *" and twelve digits, padded with spaces. For a count of 1 it is all spaces. */
+enum { COUNT_WIDTH = 14 };
+static const uint64_t max_count = 999999999999;
+
+/* The limit of a call list, less the room for one more line. */
+enum { MAX_FILE_BYTES = (16 << 20) - (16 << 10) };
 
 static tn_status cannot_write(const list_file *file) {
     return invalid("cannot record calls in %s: %s", file->path, strerror(errno));
@@ -34,7 +38,7 @@ void list_file_destroy(list_file *file) {
         close(file->descriptor);
 }
 
-/* The count in a field, or 0 if it is none. */
+/* The count in a field, or 0 if the text is no count field. */
 static uint64_t read_field(const char *field) {
     if (field[0] != ' ' || strspn(field, " *0123456789") != COUNT_WIDTH)
         return 0;
@@ -46,13 +50,14 @@ static void write_field(char field[COUNT_WIDTH + 1], uint64_t count) {
         snprintf(field, COUNT_WIDTH + 1, "%*s", COUNT_WIDTH, "");
     else
         snprintf(field, COUNT_WIDTH + 1, " *%-*" PRIu64, COUNT_WIDTH - 2,
-                 count < largest_count ? count : largest_count);
+                 count < max_count ? count : max_count);
 }
 
 static tn_status visit_lines(const list_file *file, char *content, size_t size, line_visitor visit,
                              void *user) {
     if (strlen(content) != size || (file->seen == 0 && !is_call_list(content)))
         return invalid("cannot record calls in %s: it holds something that is not a call list", file->path);
+
     for (char *rest = content; rest;) {
         char *line = strsep(&rest, "\n");
         size_t length = strlen(line);
@@ -66,11 +71,13 @@ static tn_status visit_lines(const list_file *file, char *content, size_t size, 
 
 static tn_status read_new_lines(list_file *file, line_visitor visit, void *user) {
     if (file->size < file->seen)
-        file->seen = 0; /* It has been replaced. */
+        file->seen = 0; /* The file has been replaced. */
+
     size_t size = (size_t)(file->size - file->seen);
     char *content = calloc(1, size + 1);
     if (!content)
         return out_of_memory();
+
     bool has_read = pread(file->descriptor, content, size, file->seen) == (ssize_t)size;
     tn_status status = has_read ? visit_lines(file, content, size, visit, user) : cannot_write(file);
     free(content);
@@ -81,14 +88,16 @@ static tn_status read_new_lines(list_file *file, line_visitor visit, void *user)
 tn_status list_file_lock(list_file *file, line_visitor visit, void *user) {
     if (!file->is_regular)
         return TN_OK;
+
     file->descriptor = open(file->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (file->descriptor < 0)
         return cannot_write(file);
     while (flock(file->descriptor, LOCK_EX) != 0)
         if (errno != EINTR)
             return cannot_write(file);
+
     file->size = lseek(file->descriptor, 0, SEEK_END);
-    if (file->size > LARGEST_FILE)
+    if (file->size > MAX_FILE_BYTES)
         return invalid("cannot record calls in %s: it has reached the limit of 16 MiB for a call list",
                        file->path);
     return read_new_lines(file, visit, user);
@@ -103,6 +112,7 @@ void list_file_unlock(list_file *file) {
     file->descriptor = -1;
 }
 
+/* What must precede an appended line: the heading of an empty file, or a missing line end. */
 static const char *before_next_line(const list_file *file) {
     char last = '\n';
     if (!file->is_regular)
@@ -112,22 +122,24 @@ static const char *before_next_line(const list_file *file) {
     return pread(file->descriptor, &last, 1, file->size - 1) == 1 && last != '\n' ? "\n" : "";
 }
 
-/* A line that does not fit on the disk is taken back. */
+/* If the line cannot be written whole, the file is cut back to its earlier size. */
 static tn_status append_line(list_file *file, const char *call, uint64_t count, off_t *place) {
     char field[COUNT_WIDTH + 1];
     write_field(field, count);
     const char *before = before_next_line(file);
     *place = file->size + (off_t)strlen(before);
+
     int written = dprintf(file->descriptor, "%s%s%s\n", before, call, field);
     if (written >= 0) {
         file->seen = file->size += written;
         return TN_OK;
     }
+
     tn_status status = cannot_write(file);
     return file->is_regular && ftruncate(file->descriptor, file->size) != 0 ? cannot_write(file) : status;
 }
 
-/* 0 if the line is not there, as after someone has edited the file. */
+/* The count of the line at `place`, or 0 if the call is not there, as after someone has edited the file. */
 static uint64_t count_at(const list_file *file, const char *call, off_t place) {
     size_t length = strlen(call);
     char *line = calloc(1, length + COUNT_WIDTH + 2);
@@ -144,6 +156,7 @@ tn_status list_file_count(list_file *file, const char *call, uint64_t count, off
     uint64_t earlier = *place < 0 ? 0 : count_at(file, call, *place);
     if (earlier == 0)
         return append_line(file, call, count, place);
+
     char field[COUNT_WIDTH + 1];
     write_field(field, earlier + count);
     if (pwrite(file->descriptor, field, COUNT_WIDTH, *place + (off_t)strlen(call)) != COUNT_WIDTH)

@@ -10,6 +10,7 @@ void record_run(const tn_plan *plan, const tn_call *run) {
     runtime *shared = plan->runtime;
     if (!shared->config.record || check_library_is_running())
         return;
+
     recorded_call *_Atomic *slot = &plan->saved->recorded[1 + in_place_input(run)];
     if (!*slot) {
         char *line = call_line(plan->saved, run, plan->saved->attrs);
@@ -26,7 +27,7 @@ bool should_verify(const tn_plan *plan) {
     return plan->runtime->config.verify != VERIFY_OFF && !is_reference && !check_library_is_running();
 }
 
-/* A run as a request on copies in host memory. It points into itself. */
+/* A run as a request on copies in host memory. The struct points into itself. */
 typedef struct verification {
     const tn_plan *plan;
     const tn_call *run;
@@ -37,29 +38,33 @@ typedef struct verification {
     tn_request request;
 } verification;
 
-/* All the bytes that it spans, in the order of the run's stream. */
+/* Copies a tensor's whole span to the host, in the order of the run's stream. */
 static tn_status download(verification *job, const plan_operand *described, const tn_tensor *tensor,
                           const tn_tensor **copy) {
     tn_tensor *view = arena_allocate(&job->memory, sizeof *view);
     char *bytes = arena_allocate(&job->memory, described->span);
     if (!view || !bytes)
         return out_of_memory();
+
     *view = *tensor;
     view->data = bytes;
     view->byte_offset = -described->low;
     view->device = (tn_device){.type = TN_DEVICE_CPU};
     *copy = view;
+
     tensor_bytes span = {
         .tensor = tensor, .first = (int64_t)described->low, .count = described->span, .on_host = bytes};
     return device_copy_bytes(&job->plan->device, span, TN_COPY_TO_HOST, job->run->stream);
 }
 
-/* The kernel may have a form in its place. On the host it needs no copy, since it never changes. */
+/* For a constant, of which the kernel may have got a form. On the host the original needs no copy, since it
+ * never changes. */
 static tn_status find_original(verification *job, const plan_operand *described, const plan_constant *held,
                                const tn_tensor **copy) {
     tn_tensor *view = arena_allocate(&job->memory, sizeof *view);
     if (!view)
         return out_of_memory();
+
     *view = described->tensor;
     point_at_original(held, job->plan->handles, view);
     *copy = view;
@@ -69,10 +74,13 @@ static tn_status find_original(verification *job, const plan_operand *described,
 static tn_status copy_inputs(verification *job) {
     const tn_plan *plan = job->plan;
     memcpy(job->inputs, plan->saved->host_inputs, sizeof job->inputs);
+
     for (const plan_operand *each = plan->operands; each < plan->operands + plan->input_operands; each++) {
-        const tn_tensor *input = job->run->inputs[each->slot], **copy = &job->inputs[each->slot];
+        const tn_tensor *input = job->run->inputs[each->slot];
+        const tn_tensor **copy = &job->inputs[each->slot];
         bool has_gaps = each->span > (uintptr_t)(tn_tensor_count(input) * tn_dtype_size(input->dtype));
         const plan_constant *held = plan_constant_at(plan->constants, each->slot);
+
         if (held)
             TRY(find_original(job, each, held, copy));
         else if (plan->device.provider || !has_gaps)
@@ -85,7 +93,7 @@ static tn_status copy_inputs(verification *job) {
     return TN_OK;
 }
 
-static tn_status judge_outputs(verification *job) {
+static tn_status compare_outputs(verification *job) {
     const tn_plan *plan = job->plan;
     for (const plan_operand *each = plan->operands + plan->input_operands;
          each < plan->operands + plan->operand_count; each++) {
@@ -94,7 +102,7 @@ static tn_status judge_outputs(verification *job) {
         if (plan->device.provider)
             TRY(download(job, each, job->run->outputs[each->slot], &job->outputs[each->slot]));
     }
-    return check_library_judge(plan->runtime->context, &job->request, plan->dtype);
+    return check_library_compare(plan->runtime->context, &job->request, plan->dtype);
 }
 
 static void start_request(verification *job, const tn_value *run_time_attrs) {
@@ -106,6 +114,7 @@ static void start_request(verification *job, const tn_value *run_time_attrs) {
                                 .input_count = saved->input_count,
                                 .outputs = job->outputs,
                                 .attrs = job->attrs};
+
     for (uint32_t i = 0; schema->attrs[i]; i++) {
         job->values[i] = schema->attrs[i]->flags & TN_FIELD_RUN_TIME ? run_time_attrs[i] : saved->attrs[i];
         if (given(job->values[i]))
@@ -114,7 +123,8 @@ static void start_request(verification *job, const tn_value *run_time_attrs) {
     }
 }
 
-/* A call that could not be checked counts too: silence would mean that it passed. */
+/* Reports a wrong result. A call that could not be checked is reported too, since silence would mean that it
+ * passed. */
 static tn_status report(const verification *job, tn_status status) {
     const tn_plan *plan = job->plan;
     char *line = call_line(plan->saved, job->run, job->values);
@@ -122,6 +132,7 @@ static tn_status report(const verification *job, tn_status status) {
               backend_name(plan->backend), status == TN_FAILED ? "is wrong" : "could not be verified",
               tn_last_error(), line ? line : plan->op->schema.name);
     free(line);
+
     if (plan->runtime->config.verify == VERIFY_FAIL)
         return status == TN_OUT_OF_MEMORY ? status : TN_FAILED;
     log_message(&plan->runtime->log, TN_LOG_WARN, "%s", tn_last_error());
@@ -132,9 +143,10 @@ static tn_status verify(verification *job, run_fn perform) {
     tn_status copied = copy_inputs(job);
     if (copied != TN_OK)
         TRY(report(job, copied));
+
     TRY(perform(job->plan, job->run));
-    tn_status judged = copied == TN_OK ? judge_outputs(job) : TN_OK;
-    return judged == TN_OK ? TN_OK : report(job, judged);
+    tn_status compared = copied == TN_OK ? compare_outputs(job) : TN_OK;
+    return compared == TN_OK ? TN_OK : report(job, compared);
 }
 
 tn_status run_and_verify(const tn_plan *plan, const tn_call *run, const tn_value *run_time_attrs,

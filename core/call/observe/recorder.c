@@ -19,11 +19,13 @@ static tn_status find_or_add(recorder *self, const char *line, recorded_call **f
     for (*found = *bucket; *found; *found = (*found)->next)
         if (strcmp((*found)->line, line) == 0)
             return TN_OK;
+
     if (self->line_count == MAX_LINES)
         return invalid("%s has reached the limit of %d calls for a call list", self->file.path, MAX_LINES);
     recorded_call *added = calloc(1, sizeof *added + strlen(line) + 1);
     if (!added)
         return out_of_memory();
+
     memcpy(added->line, line, strlen(line) + 1);
     added->place = -1;
     added->next = *bucket;
@@ -43,10 +45,12 @@ tn_status recorder_init(recorder *self, const char *path) {
     pthread_mutex_init(&self->lock, NULL);
     if (!path)
         return TN_OK;
+
     TRY(list_file_init(&self->file, path));
     self->buckets = calloc(BUCKETS, sizeof(recorded_call *));
     if (!self->buckets)
         return out_of_memory();
+
     tn_status status = list_file_lock(&self->file, note_place, self);
     list_file_unlock(&self->file);
     self->has_failed = status != TN_OK;
@@ -70,7 +74,8 @@ recorded_call *recorder_find(recorder *self, const char *line, const logger *log
 }
 
 static tn_status write_count(recorder *self, recorded_call *call) {
-    uint64_t count = call->count, unwritten = count - call->written;
+    uint64_t count = call->count;
+    uint64_t unwritten = count - call->written;
     call->written = count;
     return unwritten ? list_file_count(&self->file, call->line, unwritten, &call->place) : TN_OK;
 }
@@ -85,8 +90,10 @@ static tn_status write_one(recorder *self, recorded_call *call) {
 
 void recorder_count(recorder *self, recorded_call *call, const logger *log) {
     uint64_t count = ++call->count;
-    if (count & (count - 1))
+    bool is_power_of_two = (count & (count - 1)) == 0;
+    if (!is_power_of_two)
         return;
+
     pthread_mutex_lock(&self->lock);
     finish(self, self->has_failed ? TN_OK : write_one(self, call), log);
 }
@@ -111,6 +118,7 @@ void recorder_forget_counts(recorder *self) {
 
 void recorder_destroy(recorder *self) {
     recorder_flush(self);
+
     for (int i = 0; self->buckets && i < BUCKETS; i++)
         while (self->buckets[i]) {
             recorded_call *first = self->buckets[i];
@@ -118,6 +126,7 @@ void recorder_destroy(recorder *self) {
             free(first);
         }
     free(self->buckets);
+
     if (self->file.path)
         list_file_destroy(&self->file);
 }

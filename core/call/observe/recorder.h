@@ -11,29 +11,29 @@
 typedef struct recorded_call {
     struct recorded_call *next;
     _Atomic uint64_t count; /* In this process. */
-    uint64_t written;       /* What the file has of that. */
+    uint64_t written;       /* How much of `count` has been added to the file. */
     off_t place;
     char line[];
 } recorded_call;
 
 typedef struct recorder {
     pthread_mutex_t lock;
-    recorded_call **buckets; /* NULL if nothing is recorded. They have the lines of other processes too. */
+    recorded_call **buckets; /* NULL if nothing is recorded. Other processes' lines are here too. */
     int line_count;
     list_file file;
     bool has_failed;
 } recorder;
 
-/* `path` may be NULL. It fails if the file cannot be written. Destroy it whatever this returns. One that is
- * all zeros may be destroyed too. */
+/* `path` may be NULL. Fails if the file cannot be written. Destroy the recorder whatever this returns. A
+ * recorder that is all zeros may be destroyed too. */
 tn_status recorder_init(recorder *self, const char *path);
 void recorder_destroy(recorder *self);
 
 /* The entry for a line. NULL, after one warning, if recording has stopped. */
 recorded_call *recorder_find(recorder *self, const char *line, const logger *log);
 
-/* Counts one call. The file learns of the first, the second, the fourth and so on at once. So a process that
- * ends without flushing loses less than half of a count. */
+/* Counts one call. The file is updated whenever the count reaches a power of two. So a process that ends
+ * without flushing loses less than half of a count. */
 void recorder_count(recorder *self, recorded_call *call, const logger *log);
 
 /* Writes the counts. */

@@ -5,9 +5,6 @@
 
 #include <tenon/kernel/convert.h>
 
-/* The inputs that a line of a call list may have. */
-enum { MAX_LISTED_INPUTS = 8 };
-
 typedef struct owned_tensor {
     tn_tensor tensor;
     int64_t shape[TN_MAX_RANK], strides[TN_MAX_RANK];
@@ -19,6 +16,7 @@ static tn_tensor *row_major_like(arena *memory, const tn_tensor *like) {
         arena_allocate(memory, sizeof *copy + (size_t)(tn_tensor_count(like) * tn_dtype_size(like->dtype)));
     if (!copy)
         return NULL;
+
     copy->tensor = tn_tensor_of(copy->data, like->dtype, like->rank, copy->shape);
     copy->tensor.strides = copy->strides;
     uint64_t stride = 1;
@@ -36,6 +34,7 @@ tn_tensor *row_major_copy(arena *memory, const tn_tensor *source) {
     int64_t count = tn_tensor_count(source);
     if (!copy || count == 0)
         return copy;
+
     if (source->rank == 0 ||
         memcmp(source->strides, copy->strides, (size_t)source->rank * sizeof(int64_t)) == 0)
         memcpy(copy->data, tn_element_at(source, 0), (size_t)count * size);
@@ -62,6 +61,7 @@ static tn_status save_value(arena *memory, tn_value value, tn_value *saved) {
     }
     if (value.type != TN_VALUE_LIST)
         return TN_OK;
+
     int64_t *items = arena_allocate(memory, value.count * sizeof *items);
     for (uint32_t i = 0; items && i < value.count; i++)
         items[i] = value.list[i];
@@ -75,7 +75,7 @@ static tn_status save_attrs(const checked_call *checked, saved_call *saved) {
     for (uint32_t i = 0; op->schema.attrs[i]; i++) {
         const tn_field *field = op->schema.attrs[i];
         tn_value value = checked->resolved.attrs[i];
-        /* Otherwise it would depend on the context's default. */
+        /* Without a dtype, the recorded call would depend on the context's default. */
         if (has_free_dtype && field->type == TN_VALUE_DTYPE && !given(value))
             value = tn_dtype_value(checked->resolved.resolution.dtype);
         if (!(field->flags & TN_FIELD_RUN_TIME) && !is_default(field, value))
@@ -84,15 +84,17 @@ static tn_status save_attrs(const checked_call *checked, saved_call *saved) {
     return TN_OK;
 }
 
-/* The repeats of one of Tenon's own variadic inputs are read one after another, so they can be one vector. */
+/* Tenon's operators read the repeats of a variadic input one after another, so the repeats can be saved as a
+ * single vector. */
 static tn_status join_repeats(saved_call *saved) {
     uint32_t first = field_count(saved->op->schema.inputs) - 1;
     int64_t values[TN_MAX_LIST], count = 0;
-    for (uint32_t i = first; i < saved->input_count; i++)
-        for (int64_t k = 0;
-             saved->host_inputs[i] && k < tn_tensor_count(saved->host_inputs[i]) && count < TN_MAX_LIST; k++)
-            values[count++] =
-                tn_load_integer(tn_element_at(saved->host_inputs[i], k), saved->host_inputs[i]->dtype);
+    for (uint32_t i = first; i < saved->input_count; i++) {
+        const tn_tensor *repeat = saved->host_inputs[i];
+        for (int64_t k = 0; repeat && k < tn_tensor_count(repeat) && count < TN_MAX_LIST; k++)
+            values[count++] = tn_load_integer(tn_element_at(repeat, k), repeat->dtype);
+    }
+
     tn_tensor joined = tn_tensor_of(values, TN_I64, 1, &count);
     joined.strides = (int64_t[]){1};
     saved->host_inputs[first] = row_major_copy(&saved->memory, &joined);
@@ -112,7 +114,9 @@ static tn_status save(const checked_call *checked, saved_call *saved) {
         if (!saved->host_inputs[i])
             return out_of_memory();
     }
-    if (saved->input_count > MAX_LISTED_INPUTS && !checked->op->definer)
+
+    /* A line of a call list has at most TN_MAX_INPUT_FIELDS inputs. */
+    if (saved->input_count > TN_MAX_INPUT_FIELDS && !checked->op->definer)
         TRY(join_repeats(saved));
     return save_attrs(checked, saved);
 }

@@ -19,10 +19,11 @@ tn_status tn_frame(tn_context *context, const tn_tensor *x, int64_t frame_length
 
 tn_status tn_frame_grad(tn_context *context, const tn_tensor *dy, int64_t hop_length, int64_t axis,
                         const tn_tensor *dx, const tn_options *options) {
+    enum { LENGTH = 2 };
     op_call call = {
         .op = &op_frame_grad, INPUTS(dy), OUTPUTS(dx), .attrs = {tn_i64(hop_length), tn_i64(axis)}};
     if (is_readable(dx) && dx->rank > 0)
-        call.attrs[2] = tn_i64(dx->shape[axis == 0 ? 0 : dx->rank - 1]);
+        call.attrs[LENGTH] = tn_i64(dx->shape[axis == 0 ? 0 : dx->rank - 1]);
     return run_call(context, &call, options);
 }
 

@@ -1,4 +1,4 @@
-/* What the typed functions of <tenon/ops.h> share. Their attributes are in schema order. */
+/* What the typed functions of <tenon/ops.h> share. Each lists its attributes in schema order. */
 #ifndef CORE_CALL_TYPED_TYPED_H
 #define CORE_CALL_TYPED_TYPED_H
 
@@ -18,7 +18,7 @@ static inline tn_value optional_string(const char *string) {
     return string ? tn_string(string) : tn_none();
 }
 
-/* For an attribute keepdims. */
+/* The value of the attribute keepdims. */
 static inline tn_value keeps_rank(const tn_tensor *x, const tn_tensor *y) {
     return tn_bool(is_readable(x) && is_readable(y) && x->rank == y->rank);
 }

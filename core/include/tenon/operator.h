@@ -86,9 +86,9 @@ typedef struct tn_operator {
      * once. */
     tn_status (*resolve)(tn_resolution *call);
 
-    /* The definition, which every kernel is judged by, for all the schema's dtypes. It also serves the calls
-     * that no kernel takes. Its tensors are row-major, in host memory and apart from each other. It gets the
-     * defining plugin's host and instance, and no plan or workspace. */
+    /* The definition, with which every kernel is compared, for all the schema's dtypes. It also serves the
+     * calls that no kernel takes. Its tensors are row-major, in host memory and apart from each other. It
+     * gets the defining plugin's host and instance, and no plan or workspace. */
     tn_status (*reference)(const tn_call *call);
 
     const tn_sample *const *samples; /* NULL-terminated, and at least one. */

@@ -166,7 +166,7 @@ TN_EXPORT tn_status tn_where(tn_context *context, const tn_tensor *condition, co
 TN_EXPORT tn_status tn_copy(tn_context *context, const tn_tensor *x, const tn_tensor *y,
                             const tn_options *options);
 
-/* An index that is out of range gives TN_FAILED on the CPU, and zeros on a device. */
+/* An index that is out of range gives TN_FAILED. So on a device the call waits for its stream. */
 TN_EXPORT tn_status tn_gather(tn_context *context, const tn_tensor *data, const tn_tensor *indices,
                               int64_t axis, const tn_tensor *output, const tn_options *options);
 TN_EXPORT tn_status tn_gather_nd(tn_context *context, const tn_tensor *data, const tn_tensor *indices,

@@ -8,7 +8,7 @@
 enum {
     TN_MAX_RANK = 16,
     TN_MAX_INPUT_FIELDS = 8, /* The inputs that a schema declares. */
-    TN_MAX_INPUTS = 16,      /* With the repeats of a variadic one. */
+    TN_MAX_INPUTS = 16,      /* With the repeats of a variadic input. */
     TN_MAX_OUTPUTS = 4,
     TN_MAX_ATTRS = 12,
     TN_MAX_LIST = 2 * TN_MAX_RANK /* The entries of a list attribute or a host input. */
@@ -20,9 +20,12 @@ enum {
     TN_FIELD_VARIADIC = 4,  /* A last input that may be repeated. */
     TN_FIELD_IN_PLACE = 8,  /* An input that may be exactly the first output. */
     TN_FIELD_RUN_TIME = 16, /* An attribute that may change between runs of a plan. */
-    TN_FIELD_OWN_DTYPE =
-        32, /* An input whose dtype has nothing to do with the other inputs', as with indices. */
-    TN_FIELD_SAME_DTYPE = 64, /* An input that must have the dtype that tn_field says for a number. */
+
+    /* For front ends, which convert scalars. The core checks neither, and Tenon 1.1 refuses a definition with
+     * either. OWN_DTYPE: the input's dtype has nothing to do with the other inputs', as with indices.
+     * SAME_DTYPE: the input takes no dtype but the one that tn_field gives a plain number. */
+    TN_FIELD_OWN_DTYPE = 32,
+    TN_FIELD_SAME_DTYPE = 64,
 };
 
 /* An input, output or attribute. */
@@ -34,9 +37,12 @@ typedef struct tn_field {
     uint64_t type;          /* An attribute's TN_VALUE_ type. */
     tn_value default_value; /* None if there is none, or if it depends on the call. */
 
-    /* The dtype that a front end gives a plain number in an input's place. It is that of the first tensor
-     * among the inputs that have a bit in `dtype_like`, or the one that the attribute `dtype_attr` names, or
-     * `dtype`. With none of these and no TN_FIELD_OWN_DTYPE, it is the first input's. */
+    /* The dtype that a front end gives a plain number in an input's place. The first of these that applies
+     * counts:
+     *   the dtype of the first tensor among the inputs that have a bit in `dtype_like`;
+     *   the value of the dtype attribute that `dtype_attr` names, if the call gives it;
+     *   `dtype`.
+     * If all three are zero and the input lacks TN_FIELD_OWN_DTYPE, a number gets the first input's dtype. */
     uint32_t dtype_like;
     tn_dtype dtype;
     const char *dtype_attr;
@@ -58,13 +64,15 @@ enum {
 };
 
 /* The order in memory that suits the first output, for a front end that may choose. Every kernel still gets
- * any strides. */
+ * any strides. A vendor's schema can have only the first two. */
 enum {
     TN_LAYOUT_ROW_MAJOR = 0,
     TN_LAYOUT_LIKE_INPUTS = 1,   /* The order of the largest input's axes. */
     TN_LAYOUT_CHANNELS_LAST = 2, /* NHWC. It suits the first input too. */
-    TN_LAYOUT_HEADS_INSIDE = 3 /* [batch, heads, sequence, width] lies as [batch, sequence, heads, width], if
-                                  the heads are merged afterwards. */
+
+    /* [batch, heads, sequence, width] lies as [batch, sequence, heads, width], if the heads are merged
+       afterwards. */
+    TN_LAYOUT_HEADS_INSIDE = 3
 };
 
 /* The lists of fields are NULL-terminated. Schemas are constants. */

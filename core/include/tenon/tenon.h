@@ -144,10 +144,10 @@ TN_EXPORT int32_t tn_plan_waits(const tn_plan *plan);
 /* NULL is ignored. */
 TN_EXPORT void tn_plan_destroy(tn_plan *plan);
 
-/* Judges the result that a request's outputs hold, as conformance would: it runs the call on cpu_ref, and
- * applies the operator's bound. A wrong result gives TN_FAILED, and a message with the worst element. The
- * tensors must be in host memory and not in place, and a random operator needs its seed. The first call loads
- * libtenon-check. */
+/* Checks the result that a request's outputs hold, as conformance would: runs the call on cpu_ref, and
+ * compares the two within the operator's bound. A wrong result gives TN_FAILED, and a message with the worst
+ * element. The tensors must be in host memory and not in place, and a random operator needs its seed. The
+ * first call loads libtenon-check. */
 TN_EXPORT tn_status tn_verify(tn_context *context, const tn_request *request);
 
 /* ---- Tensors that Tenon allocates ---- */

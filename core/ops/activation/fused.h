@@ -1,4 +1,4 @@
-/* The activation that linear, linear_integer and conv can end with. */
+/* The activation in the epilogue of linear, linear_integer and conv. */
 #ifndef CORE_OPS_ACTIVATION_FUSED_H
 #define CORE_OPS_ACTIVATION_FUSED_H
 

@@ -1,3 +1,4 @@
+/* cast. */
 #include "ops/resolve.h"
 
 static const tn_dtype real_dtypes[] = {TN_BOOL, TN_INTEGERS, TN_FLOATS, TN_INTEGERS_16, 0};
@@ -7,6 +8,7 @@ static tn_status resolve(tn_resolution *call) {
     if (tn_dtype_is_complex(target))
         return invalid("to is %s; it must be one of %s", tn_dtype_name(target),
                        dtypes_text(real_dtypes).chars);
+
     if (dtype_in(target, TN_DTYPES(TN_INTEGERS_16)))
         call->version = 2;
     output_like(call, target, call->inputs[0]);

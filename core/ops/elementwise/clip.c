@@ -43,10 +43,12 @@ static tn_status check_bound_tensor(const tn_tensor *bound, const char *name, tn
 static tn_status resolve_attribute(tn_value bound, const char *name, tn_dtype dtype, tn_value *param) {
     if (bound.type == TN_VALUE_F64 && isnan(bound.f))
         return invalid("%s is NaN", name);
+
     if (tn_dtype_is_float(dtype)) {
         *param = tn_f64(round_to_float(bound, dtype));
         return TN_OK;
     }
+
     if (bound.type == TN_VALUE_F64 && bound.f != floor(bound.f))
         return invalid("%s is %s; for %s x it must be whole or infinite", name, value_text(bound).chars,
                        tn_dtype_name(dtype));
@@ -54,7 +56,7 @@ static tn_status resolve_attribute(tn_value bound, const char *name, tn_dtype dt
     return TN_OK;
 }
 
-/* The bound tensors are the last two inputs. The output is like the first. */
+/* The bound tensors are the last two inputs. The output is like the first input. */
 static tn_status resolve_bounds(tn_resolution *call) {
     for (uint32_t side = TN_CLIP_MIN; side <= TN_CLIP_MAX; side++) {
         const tn_tensor *tensor = call->inputs[call->input_count - 2 + side];
@@ -64,9 +66,12 @@ static tn_status resolve_bounds(tn_resolution *call) {
         else if (given(call->attrs[side]))
             TRY(resolve_attribute(call->attrs[side], name, call->dtype, &call->params[side]));
     }
-    tn_value min = call->attrs[TN_CLIP_MIN], max = call->attrs[TN_CLIP_MAX];
+
+    tn_value min = call->attrs[TN_CLIP_MIN];
+    tn_value max = call->attrs[TN_CLIP_MAX];
     if (given(call->params[TN_CLIP_MIN]) && given(call->params[TN_CLIP_MAX]) && exactly(min) > exactly(max))
         return invalid("min (%s) is greater than max (%s)", value_text(min).chars, value_text(max).chars);
+
     output_like(call, call->dtype, call->inputs[0]);
     return TN_OK;
 }
@@ -86,10 +91,12 @@ const op_type op_clip = {
 enum { MIN, MAX, INCLUSIVE };
 
 static tn_status resolve_clip_grad(tn_resolution *call) {
-    const tn_tensor *x = call->inputs[0], *dy = call->inputs[1];
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *dy = call->inputs[1];
     TRY(require_dtype(dy, "dy", x->dtype, "x"));
     if (!same_shape(dy, x->rank, x->shape))
         return invalid("dy is %s, but x is %s; they must have one shape", SHAPE_OF(dy), SHAPE_OF(x));
+
     call->params[TN_CLIP_INCLUSIVE] = call->attrs[INCLUSIVE];
     if (call->attrs[INCLUSIVE].i)
         call->version = 2;

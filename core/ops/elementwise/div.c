@@ -1,3 +1,4 @@
+/* div, and its check for an integer divisor of zero. */
 #include <string.h>
 
 #include <tenon/kernel/loop.h>
@@ -30,10 +31,12 @@ static tn_status check_divisors(const tn_call *call, const tn_tensor *b) {
     tn_loop_add_all(&elements, b, NULL, NULL, NULL);
     tn_loop_sort(&elements, 0);
     tn_loop_merge(&elements);
+
     for (int64_t row = 0, rows = tn_loop_count(&elements, 1); row < rows; row++) {
         int64_t offsets[TN_LOOP_OPERANDS];
         tn_loop_offsets(&elements, 1, row, offsets);
         const char *start = (const char *)b->data + offsets[0];
+
         bool has_zero;
         if (b->dtype == TN_I64)
             has_zero = row_has_zero(start, elements.axes, sizeof(int64_t));

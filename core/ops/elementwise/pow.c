@@ -1,3 +1,4 @@
+/* pow. */
 #include "ops/resolve.h"
 
 static tn_status resolve(tn_resolution *call) {
@@ -6,6 +7,7 @@ static tn_status resolve(tn_resolution *call) {
     if (!dtype_in(exponent, exponent_dtypes))
         return invalid("exponent is %s; it must be one of %s", tn_dtype_name(exponent),
                        dtypes_text(exponent_dtypes).chars);
+
     call->outputs[0].dtype = call->dtype;
     return broadcast(call->inputs[0], call->inputs[1], 0, &call->outputs[0]);
 }

@@ -1,3 +1,4 @@
+/* attention. */
 #include <math.h>
 
 #include "ops/resolve.h"
@@ -17,10 +18,12 @@ static tn_status check_operand(const tn_resolution *call, int input) {
     return require_dtype(tensor, names[input], call->dtype, "q");
 }
 
-/* Checks an input, and that it is like an earlier one but for the axes that `free_axes` has a bit for. */
+/* Checks an input, and that its shape equals an earlier input's on every axis that has no bit in
+ * `free_axes`. */
 static tn_status check_like(const tn_resolution *call, int input, int earlier, unsigned free_axes) {
     static const char *const axis_names[] = {"batch", "heads", "sequence", "width"};
-    const tn_tensor *tensor = call->inputs[input], *other = call->inputs[earlier];
+    const tn_tensor *tensor = call->inputs[input];
+    const tn_tensor *other = call->inputs[earlier];
     TRY(check_operand(call, input));
     for (int axis = 0; axis < RANK; axis++)
         if (!(free_axes >> axis & 1) && tensor->shape[axis] != other->shape[axis])
@@ -37,11 +40,15 @@ static tn_status check_head_count(tn_value attribute, const char *name, const tn
 }
 
 static tn_status check_heads(const tn_resolution *call) {
-    const tn_tensor *q = call->inputs[Q], *k = call->inputs[K];
-    int64_t query_heads = q->shape[HEADS], key_heads = k->shape[HEADS];
-    if (key_heads == 0 ? query_heads != 0 : query_heads % key_heads != 0)
+    const tn_tensor *q = call->inputs[Q];
+    const tn_tensor *k = call->inputs[K];
+    int64_t query_heads = q->shape[HEADS];
+    int64_t key_heads = k->shape[HEADS];
+    bool is_multiple = key_heads == 0 ? query_heads == 0 : query_heads % key_heads == 0;
+    if (!is_multiple)
         return invalid("q has %" PRId64 " heads, which is no multiple of the %" PRId64 " of k", query_heads,
                        key_heads);
+
     TRY(check_head_count(call->attrs[Q_NUM_HEADS], "q_num_heads", q, "q"));
     return check_head_count(call->attrs[KV_NUM_HEADS], "kv_num_heads", k, "k");
 }
@@ -49,11 +56,13 @@ static tn_status check_heads(const tn_resolution *call) {
 static tn_status count_keys(const tn_resolution *call, int64_t *keys) {
     const tn_tensor *past_key = call->inputs[PAST_KEY];
     *keys = call->inputs[K]->shape[SEQUENCE];
-    if (!past_key != !call->inputs[PAST_VALUE])
-        return invalid("%s is given, so %s is needed too", names[past_key ? PAST_KEY : PAST_VALUE],
-                       names[past_key ? PAST_VALUE : PAST_KEY]);
+    if (past_key && !call->inputs[PAST_VALUE])
+        return invalid("past_key is given, so past_value is needed too");
+    if (!past_key && call->inputs[PAST_VALUE])
+        return invalid("past_value is given, so past_key is needed too");
     if (!past_key)
         return TN_OK;
+
     TRY(check_like(call, PAST_KEY, K, 1U << SEQUENCE));
     TRY(check_like(call, PAST_VALUE, V, 1U << SEQUENCE));
     TRY(check_like(call, PAST_VALUE, PAST_KEY, 1U << WIDTH));
@@ -64,12 +73,14 @@ static tn_status count_keys(const tn_resolution *call, int64_t *keys) {
 }
 
 static tn_status check_masks(const tn_resolution *call, int64_t keys) {
-    const tn_tensor *mask = call->inputs[MASK], *keep = call->inputs[KEEP];
+    const tn_tensor *mask = call->inputs[MASK];
+    const tn_tensor *keep = call->inputs[KEEP];
     if (mask && mask->dtype != TN_BOOL && mask->dtype != call->dtype)
         return invalid("attn_mask is %s; it must be bool, or %s like q", tn_dtype_name(mask->dtype),
                        tn_dtype_name(call->dtype));
     if (keep && keep->dtype != TN_BOOL)
         return invalid("keep is %s; it must be bool", tn_dtype_name(keep->dtype));
+
     tn_output_shape scores;
     tn_output_like(&scores, call->inputs[Q]);
     scores.shape[WIDTH] = keys;
@@ -82,6 +93,7 @@ static tn_status resolve_version_2(tn_resolution *call) {
     TRY(resolve_choice(call->attrs[SOFTMAX], "softmax",
                        (const char *const[]){"masked", "plain", "guarded", NULL}, softmax));
     call->params[TN_ATTENTION_FILL] = in_working_precision(call->attrs[FILL], call->dtype);
+
     /* Without a mask, only an infinite input tells a plain softmax from version 1's. */
     bool differs = softmax->i == TN_SOFTMAX_GUARDED || (softmax->i == TN_SOFTMAX_PLAIN && call->inputs[MASK]);
     if (differs || call->inputs[KEEP])
@@ -96,6 +108,7 @@ static tn_status resolve_attributes(tn_resolution *call) {
     call->params[TN_ATTENTION_SCALE] = in_working_precision(scale, call->dtype);
     if (!isfinite(call->params[TN_ATTENTION_SCALE].f))
         return invalid("scale is %s; it must be finite", value_text(scale).chars);
+
     call->params[TN_ATTENTION_IS_CAUSAL] = call->attrs[IS_CAUSAL];
     tn_dtype precision;
     if (given(call->attrs[SOFTMAX_PRECISION]))
@@ -111,12 +124,14 @@ static tn_status resolve(tn_resolution *call) {
     TRY(check_heads(call));
     TRY(count_keys(call, &keys));
     TRY(check_masks(call, keys));
+
     tn_output_like(&call->outputs[Y], call->inputs[Q]);
     call->outputs[Y].shape[WIDTH] = call->inputs[V]->shape[WIDTH];
     tn_output_like(&call->outputs[PRESENT_KEY], call->inputs[K]);
     call->outputs[PRESENT_KEY].shape[SEQUENCE] = keys;
     tn_output_like(&call->outputs[PRESENT_VALUE], call->inputs[V]);
     call->outputs[PRESENT_VALUE].shape[SEQUENCE] = keys;
+
     return resolve_attributes(call);
 }
 

@@ -1,3 +1,4 @@
+/* eigvals. */
 #include "ops/resolve.h"
 
 static tn_status resolve(tn_resolution *call) {
@@ -6,6 +7,7 @@ static tn_status resolve(tn_resolution *call) {
         return invalid("x is %s; it needs rank 2 or more, as [..., n, n]", SHAPE_OF(x));
     if (x->shape[x->rank - 1] != x->shape[x->rank - 2])
         return invalid("x is %s; its matrices must be square", SHAPE_OF(x));
+
     tn_output_shape *w = output_like(call, tn_dtype_real(x->dtype) == TN_F32 ? TN_C64 : TN_C128, x);
     tn_output_shape *info = &call->outputs[1];
     *info = *w;

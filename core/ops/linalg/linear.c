@@ -2,7 +2,8 @@
 #include "ops/activation/fused.h"
 #include "ops/resolve.h"
 
-/* The last two inputs. A number in their place gets `number_dtype`, or if that is 0, x's. */
+/* The last two inputs. A plain number in their place gets `number_dtype`, or x's dtype if `number_dtype` is
+ * 0. */
 #define EPILOGUE_INPUTS(number_dtype)                                                                        \
     TN_FIELD(.name = "bias", .flags = TN_FIELD_OPTIONAL, .dtype = (number_dtype),                            \
              .summary = "of y's dtype; usually [N], but any shape that broadcasts to y"),                    \
@@ -12,14 +13,17 @@
 
 /* Resolves x, w, bias, residual, the activation and y, which gets `dtype`. */
 static tn_status resolve_layer(tn_resolution *call, tn_dtype dtype) {
-    const tn_tensor *x = call->inputs[0], *w = call->inputs[1];
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *w = call->inputs[1];
     if (x->rank == 0 || w->rank != 2)
         return invalid("x is %s and w is %s; x needs rank 1 or more, and w rank 2", SHAPE_OF(x), SHAPE_OF(w));
     if (x->shape[x->rank - 1] != w->shape[0])
         return invalid("x is %s and w is %s: x has %" PRId64 " columns, but w has %" PRId64 " rows",
                        SHAPE_OF(x), SHAPE_OF(w), x->shape[x->rank - 1], w->shape[0]);
+
     tn_output_shape *y = output_like(call, dtype, x);
     y->shape[y->rank - 1] = w->shape[1];
+
     TRY(require_broadcast_like(call->inputs[call->input_count - 2], "bias", y, "y"));
     TRY(require_broadcast_like(call->inputs[call->input_count - 1], "residual", y, "y"));
     return resolve_activation(call->attrs[0], &call->params[TN_ACTIVATION]);
@@ -52,14 +56,14 @@ static tn_status check_factor(const tn_tensor *scale, const char *scale_name, co
 }
 
 /* The largest magnitude of an element, after its zero point is subtracted. */
-static int64_t largest_factor(const tn_tensor *factor, const tn_tensor *zero_point) {
-    return factor->dtype == TN_I8 && !zero_point ? 128 : 255;
+static int64_t max_magnitude(const tn_tensor *factor, const tn_tensor *zero_point) {
+    return factor->dtype == TN_I8 && !zero_point ? -INT8_MIN : UINT8_MAX;
 }
 
 static bool sums_fit_i32(const tn_tensor *const *inputs) {
-    int64_t largest_term =
-        largest_factor(inputs[X], inputs[X_ZERO_POINT]) * largest_factor(inputs[W], inputs[W_ZERO_POINT]);
-    return inputs[W]->shape[0] <= INT32_MAX / largest_term;
+    int64_t max_product =
+        max_magnitude(inputs[X], inputs[X_ZERO_POINT]) * max_magnitude(inputs[W], inputs[W_ZERO_POINT]);
+    return inputs[W]->shape[0] <= INT32_MAX / max_product;
 }
 
 static tn_status resolve_linear_integer(tn_resolution *call) {
@@ -67,6 +71,7 @@ static tn_status resolve_linear_integer(tn_resolution *call) {
     const tn_tensor *w = inputs[W];
     if (w->dtype != TN_I8 && w->dtype != TN_U8)
         return invalid("w is %s; it must be one of i8, u8", tn_dtype_name(w->dtype));
+
     TRY(resolve_layer(call, TN_F32));
     if (!sums_fit_i32(inputs))
         call->version = 2; /* In version 1, the sums wrap in i32. */
@@ -76,6 +81,7 @@ static tn_status resolve_linear_integer(tn_resolution *call) {
     rows.shape[rows.rank - 1] = 1;
     TRY(check_factor(inputs[X_SCALE], "x_scale", inputs[X_ZERO_POINT], "x_zero_point", &rows,
                      "a column of x"));
+
     tn_output_shape columns = {.dtype = w->dtype, .rank = 1, .shape = {w->shape[1]}};
     return check_factor(inputs[W_SCALE], "w_scale", inputs[W_ZERO_POINT], "w_zero_point", &columns,
                         "a row of w");

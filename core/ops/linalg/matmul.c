@@ -8,13 +8,17 @@
 
 /* Checks the shapes of the first two inputs, and describes their product in `dtype`. */
 static tn_status resolve_product(tn_resolution *call, tn_dtype dtype) {
-    const tn_tensor *a = call->inputs[0], *b = call->inputs[1];
+    const tn_tensor *a = call->inputs[0];
+    const tn_tensor *b = call->inputs[1];
     if (a->rank == 0 || b->rank == 0)
         return invalid("a is %s and b is %s; both need rank 1 or more", SHAPE_OF(a), SHAPE_OF(b));
-    int64_t columns = a->shape[a->rank - 1], rows = b->shape[b->rank > 1 ? b->rank - 2 : 0];
+
+    int64_t columns = a->shape[a->rank - 1];
+    int64_t rows = b->shape[b->rank > 1 ? b->rank - 2 : 0];
     if (columns != rows)
         return invalid("a is %s and b is %s: a has %" PRId64 " columns, but b has %" PRId64 " rows",
                        SHAPE_OF(a), SHAPE_OF(b), columns, rows);
+
     tn_output_shape *y = &call->outputs[0];
     y->dtype = dtype;
     TRY(broadcast(a, b, 2, y));
@@ -50,12 +54,14 @@ static const factor factors[] = {
     {.name = "b", .zero_point_name = "b_zero_point", .line = "column", .inner_axis = -2, .outer_axis = -1},
 };
 
-/* As a vector, or in the matrix's own shape with the inner axis 1. */
+/* Whether there is a zero point for each row of a, or each column of b: as a vector, or in the matrix's shape
+ * with an inner axis of length 1. */
 static bool has_one_for_each_line(const tn_tensor *zero, const tn_tensor *matrix, const factor *role) {
     if (matrix->rank < 2)
         return false;
     if (zero->rank == 1)
         return zero->shape[0] == matrix->shape[matrix->rank + role->outer_axis];
+
     tn_output_shape expected;
     tn_output_like(&expected, matrix);
     expected.shape[matrix->rank + role->inner_axis] = 1;
@@ -74,6 +80,7 @@ static tn_status resolve_matmul_integer(tn_resolution *call) {
     const tn_tensor *b = call->inputs[1];
     if (b->dtype != TN_I8 && b->dtype != TN_U8)
         return invalid("b is %s; it must be one of i8, u8", tn_dtype_name(b->dtype));
+
     TRY(resolve_product(call, TN_I32));
     TRY(check_zero_point(call->inputs[2], call->inputs[0], &factors[0]));
     return check_zero_point(call->inputs[3], b, &factors[1]);

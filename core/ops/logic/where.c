@@ -1,3 +1,4 @@
+/* where. */
 #include "ops/resolve.h"
 
 enum { CONDITION, X, Y };
@@ -7,6 +8,7 @@ static tn_status resolve(tn_resolution *call) {
     if (condition->dtype != TN_BOOL)
         return invalid("condition is %s; it must be bool", tn_dtype_name(condition->dtype));
     TRY(require_dtype(call->inputs[Y], "y", call->dtype, "x"));
+
     tn_output_shape joint;
     TRY(broadcast(call->inputs[X], call->inputs[Y], 0, &joint));
     tn_tensor values = tn_tensor_of(NULL, call->dtype, joint.rank, joint.shape);

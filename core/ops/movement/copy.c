@@ -1,3 +1,4 @@
+/* copy. */
 #include "ops/resolve.h"
 
 static tn_status resolve(tn_resolution *call) {
@@ -5,6 +6,7 @@ static tn_status resolve(tn_resolution *call) {
     tn_value shape = call->attrs[0];
     if (!given(shape))
         return TN_OK;
+
     if (shape.count > TN_MAX_RANK)
         return invalid("shape has %u entries; the limit is %d", shape.count, TN_MAX_RANK);
     y->rank = (int32_t)shape.count;

@@ -6,7 +6,8 @@
 
 /* Checks the dtype of the indices, and that the result's rank is within the limit. */
 static tn_status check_indices(const tn_resolution *call, int64_t result_rank) {
-    const tn_tensor *data = call->inputs[0], *indices = call->inputs[1];
+    const tn_tensor *data = call->inputs[0];
+    const tn_tensor *indices = call->inputs[1];
     if (indices->dtype != TN_I32 && indices->dtype != TN_I64)
         return invalid("indices is %s; it must be i32 or i64", tn_dtype_name(indices->dtype));
     if (result_rank > TN_MAX_RANK)
@@ -21,7 +22,7 @@ static void append_axes(tn_output_shape *result, const tn_tensor *tensor, int32_
         result->shape[result->rank++] = tensor->shape[axis];
 }
 
-/* For a value_check. The indices are for the `depth` axes of data from `first_axis` on, in turn. */
+/* For a value_check. Successive indices address the `depth` axes of data from `first_axis` on, cyclically. */
 static tn_status check_index_values(const tn_call *call, const tn_tensor *indices, int32_t first_axis,
                                     int64_t depth) {
     for (int64_t position = 0, count = tn_tensor_count(indices); position < count; position++) {
@@ -34,9 +35,11 @@ static tn_status check_index_values(const tn_call *call, const tn_tensor *indice
 }
 
 static tn_status resolve_gather(tn_resolution *call) {
-    const tn_tensor *data = call->inputs[0], *indices = call->inputs[1];
+    const tn_tensor *data = call->inputs[0];
+    const tn_tensor *indices = call->inputs[1];
     TRY(resolve_axis(call->attrs[0], data, &call->params[TN_GATHER_AXIS]));
     TRY(check_indices(call, data->rank - 1 + indices->rank));
+
     int32_t axis = (int32_t)call->params[TN_GATHER_AXIS].i;
     tn_output_shape *output = &call->outputs[0];
     output->dtype = data->dtype;
@@ -80,16 +83,20 @@ static tn_status check_batch(const tn_tensor *data, const tn_tensor *indices, in
 }
 
 static tn_status resolve_gather_nd(tn_resolution *call) {
-    const tn_tensor *data = call->inputs[0], *indices = call->inputs[1];
+    const tn_tensor *data = call->inputs[0];
+    const tn_tensor *indices = call->inputs[1];
     TRY(check_batch(data, indices, call->attrs[0].i));
+
     int32_t batch_dims = (int32_t)call->attrs[0].i;
     int64_t depth = indices->shape[indices->rank - 1];
     if (depth < 1 || depth > data->rank - batch_dims)
         return invalid("indices is %s; for data %s its last axis must have a length from 1 to %d",
                        SHAPE_OF(indices), SHAPE_OF(data), data->rank - batch_dims);
+
     int32_t first_sliced = batch_dims + (int32_t)depth;
     TRY(check_indices(call, indices->rank - 1 + data->rank - first_sliced));
     call->params[TN_GATHER_ND_BATCH_DIMS] = tn_i64(batch_dims);
+
     tn_output_shape *output = &call->outputs[0];
     output->dtype = data->dtype;
     append_axes(output, indices, 0, indices->rank - 1);

@@ -1,3 +1,4 @@
+/* pad. */
 #include <string.h>
 
 #include <tenon/kernel/convert.h>
@@ -19,6 +20,7 @@ static bool can_hold(tn_dtype dtype, long double value) {
     return value == floorl(value) && value >= tn_integer_min(dtype) && value <= tn_integer_max(dtype);
 }
 
+/* The param holds the bytes of the constant, or of its real part. */
 static tn_status resolve_value(tn_resolution *call) {
     const tn_tensor *tensor = call->inputs[VALUE_INPUT];
     TRY(require_dtype(tensor, "constant_value", call->dtype, "data"));
@@ -27,6 +29,7 @@ static tn_status resolve_value(tn_resolution *call) {
     tn_value number = call->attrs[VALUE];
     if (tensor || !given(number))
         number = tn_i64(0);
+
     union {
         uint64_t u64;
         uint32_t u32;
@@ -42,6 +45,7 @@ static tn_status resolve_value(tn_resolution *call) {
     else
         return invalid("constant_value is %s, which %s cannot hold", value_text(number).chars,
                        tn_dtype_name(real));
+
     call->params[TN_PAD_VALUE] = tn_u64(element.u64);
     return TN_OK;
 }
@@ -51,8 +55,8 @@ static int64_t cropped_by(int64_t pad) {
 }
 
 /* Negative pads crop first, and what is left is then extended. A crop that takes more than all of the data
- * goes on into the other side's border. Kernels never see that: they get the crop of all, and a shorter
- * border. */
+ * goes on into the other side's border. Kernels never see such a crop: they get a crop of exactly all the
+ * data, and a shorter border. */
 static tn_status pad_axis(tn_resolution *call, int64_t axis, int64_t before, int64_t after) {
     int64_t length = call->outputs[0].shape[axis];
     __int128 padded = (__int128)length + before + after;
@@ -62,6 +66,7 @@ static tn_status pad_axis(tn_resolution *call, int64_t axis, int64_t before, int
                        before, after, length, axis);
     if (padded > INT64_MAX)
         return invalid("pads %" PRId64 " and %" PRId64 " overflow 63 bits", before, after);
+
     if (before < -length) {
         before = -length;
         after = (int64_t)padded;
@@ -69,10 +74,12 @@ static tn_status pad_axis(tn_resolution *call, int64_t axis, int64_t before, int
         after = -length;
         before = (int64_t)padded;
     }
+
     int64_t kept = length - cropped_by(before) - cropped_by(after);
     if (kept == 0 && padded > 0 && call->params[TN_PAD_MODE].i != TN_PAD_CONSTANT)
         return invalid("axis %" PRId64 " has no element for mode %s to repeat", axis,
                        call->attrs[MODE].string);
+
     call->outputs[0].shape[axis] = (int64_t)padded;
     call->list[axis] = before;
     call->list[call->outputs[0].rank + axis] = after;
@@ -85,10 +92,12 @@ static tn_status resolve(tn_resolution *call) {
     int32_t pad_count, axis_count;
     TRY(resolve_choice(call->attrs[MODE], "mode", modes, &call->params[TN_PAD_MODE]));
     TRY(resolve_value(call));
+
     TRY(read_list(call->inputs[PADS_INPUT], call->attrs[PADS], "pads", pads, &pad_count));
     TRY(read_list(call->inputs[AXES_INPUT], call->attrs[AXES], "axes", axes, &axis_count));
     if (pad_count < 0)
         return invalid("it needs pads, as an attribute or an input");
+
     if (axis_count < 0)
         for (axis_count = 0; axis_count < x->rank; axis_count++)
             axes[axis_count] = axis_count;
@@ -96,6 +105,7 @@ static tn_status resolve(tn_resolution *call) {
     if (pad_count != 2 * axis_count)
         return invalid("pads is %s, but %d axes need %d entries: every start, then every end",
                        shape_text(pad_count, pads).chars, axis_count, 2 * axis_count);
+
     output_like(call, x->dtype, x);
     for (int32_t i = 0; i < pad_count / 2; i++)
         TRY(pad_axis(call, axes[i], pads[i], pads[axis_count + i]));

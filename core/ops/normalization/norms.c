@@ -23,11 +23,13 @@ static const tn_field *const norm_attrs[] = {
 static tn_status resolve_norm(tn_resolution *call, tn_dtype *stash) {
     const tn_tensor *x = call->inputs[0];
     TRY(resolve_axis(call->attrs[AXIS], x, &call->params[TN_NORMALIZATION_AXIS]));
+
     tn_value epsilon = in_working_precision(call->attrs[EPSILON], x->dtype);
     if (!isfinite(epsilon.f) || epsilon.f < 0)
         return invalid("epsilon is %s; it must be finite and not negative",
                        value_text(call->attrs[EPSILON]).chars);
     call->params[TN_NORMALIZATION_EPSILON] = epsilon;
+
     TRY(read_onnx_float_type(call->attrs[STASH_TYPE], "stash_type", stash));
     return require_broadcast_like(call->inputs[1], "scale", output_like(call, x->dtype, x), "x");
 }
@@ -41,6 +43,7 @@ static tn_status resolve_layer_normalization(tn_resolution *call) {
     TRY(resolve_norm(call, &stash));
     TRY(require_broadcast_like(call->inputs[BIAS], "bias", &outputs[Y], "x"));
     TRY(require_broadcast_like(call->inputs[RESIDUAL], "residual", &outputs[Y], "x"));
+
     outputs[SUM] = outputs[Y];
     outputs[MEAN] = outputs[Y];
     outputs[MEAN].dtype = stash;

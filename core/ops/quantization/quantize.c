@@ -21,18 +21,22 @@ static tn_status check_zero_point(const tn_tensor *zero, const tn_tensor *scale)
 
 /* Checks the scale and the zero point against x, and gives the output x's shape and the dtype `result`. */
 static tn_status resolve_scales(tn_resolution *call, tn_dtype result) {
-    const tn_tensor *x = call->inputs[0], *scale = call->inputs[1];
-    int64_t count = tn_tensor_count(scale), block_size = call->attrs[QUANTIZE_BLOCK_SIZE].i;
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *scale = call->inputs[1];
+    int64_t count = tn_tensor_count(scale);
+    int64_t block_size = call->attrs[QUANTIZE_BLOCK_SIZE].i;
     if (block_size != 0 || (scale->rank > 1 && count != 1))
         return invalid("block_size is %" PRId64 " and the scale is %s, but blocked quantisation is not "
                        "supported; give one scale, or a vector along an axis",
                        block_size, SHAPE_OF(scale));
     TRY(check_zero_point(call->inputs[2], scale));
     output_like(call, result, x);
+
     if (count == 1) {
         call->params[TN_QUANTIZE_AXIS] = tn_i64(-1);
         return TN_OK;
     }
+
     int64_t axis = call->attrs[QUANTIZE_AXIS].i;
     TRY(normalise_axes(&axis, 1, x));
     if (x->shape[axis] != count)
@@ -49,10 +53,12 @@ static tn_dtype output_dtype(tn_value attribute, const tn_tensor *zero_point) {
 }
 
 static tn_status resolve_quantize_linear(tn_resolution *call) {
-    const tn_tensor *scale = call->inputs[1], *zero = call->inputs[2];
+    const tn_tensor *scale = call->inputs[1];
+    const tn_tensor *zero = call->inputs[2];
     if (scale->dtype != call->dtype && scale->dtype != TN_F32)
         return invalid("y_scale is %s; it must be f32 or have x's dtype, %s", tn_dtype_name(scale->dtype),
                        tn_dtype_name(call->dtype));
+
     tn_dtype result = output_dtype(call->attrs[QUANTIZE_OUTPUT_DTYPE], zero);
     TRY(require_dtype(zero, "y_zero_point", result, "the output"));
     if (result != TN_I8 && result != TN_U8)
@@ -85,6 +91,7 @@ static tn_status resolve_dequantize_linear(tn_resolution *call) {
     if (!tn_dtype_is_float(result) || result == TN_F64)
         return invalid("x_scale is %s; it must be f16, bf16 or f32", tn_dtype_name(result));
     TRY(require_dtype(call->inputs[2], "x_zero_point", call->dtype, "x"));
+
     if (call->dtype == TN_I32 && call->inputs[2])
         call->version = 2; /* In version 1, the difference wraps in i32. */
     return resolve_scales(call, result);

@@ -1,4 +1,4 @@
-/* Three messages hold PaddlePaddle's wording, because callers match on it. */
+/* requantize. Three messages keep PaddlePaddle's wording, because callers match on that. */
 #include <math.h>
 #include <string.h>
 
@@ -15,7 +15,7 @@ static tn_status check_scale(tn_value scale, const char *name, const char *side)
 }
 
 static tn_status check_shift(tn_value shift, const char *name) {
-    if (!(shift.f >= 0 && shift.f <= 255 && shift.f == floor(shift.f)))
+    if (!(shift.f >= 0 && shift.f <= UINT8_MAX && shift.f == floor(shift.f)))
         return invalid("%s is %s; it must be a whole number from 0 to 255", name, value_text(shift).chars);
     return TN_OK;
 }
@@ -23,7 +23,7 @@ static tn_status check_shift(tn_value shift, const char *name) {
 /* Paddle folds both shifts into one, and clamps that to a byte. */
 static double paddle_shift(double ratio, double shift_in, double shift_out) {
     double combined = rint(shift_out - ratio * shift_in);
-    return combined <= 0 ? 0 : fmin(combined, 255);
+    return combined <= 0 ? 0 : fmin(combined, UINT8_MAX);
 }
 
 static tn_status resolve(tn_resolution *call) {
@@ -32,13 +32,17 @@ static tn_status resolve(tn_resolution *call) {
     TRY(check_scale(attrs[SCALE_OUT], "scale_out", "output"));
     TRY(check_shift(attrs[SHIFT_IN], "shift_in"));
     TRY(check_shift(attrs[SHIFT_OUT], "shift_out"));
-    double shift_in = fabs(attrs[SHIFT_IN].f), shift_out = fabs(attrs[SHIFT_OUT].f);
+
+    double shift_in = fabs(attrs[SHIFT_IN].f);
+    double shift_out = fabs(attrs[SHIFT_OUT].f);
     if (call->dtype == TN_I8 && shift_in != 0)
         return invalid("Requantize does not support nonzero shift for signed input. (shift_in is %.0f)",
                        shift_in);
+
     double ratio = attrs[SCALE_OUT].f / attrs[SCALE_IN].f;
     if (!isfinite((float)ratio))
         return invalid("scale_out / scale_in is %g, which is not finite in f32", ratio);
+
     bool exact = strcmp(attrs[MODE].string, "exact") == 0;
     if (!exact && strcmp(attrs[MODE].string, "paddle") != 0)
         return invalid("mode is %s; it must be exact or paddle", value_text(attrs[MODE]).chars);
@@ -50,6 +54,7 @@ static tn_status resolve(tn_resolution *call) {
     call->params[TN_REQUANTIZE_A] = tn_f64(shift_in);
     call->params[TN_REQUANTIZE_R] = tn_f64((float)ratio);
     call->params[TN_REQUANTIZE_B] = tn_f64(shift_out);
+
     bool is_unsigned = call->dtype == TN_U8 || attrs[SHIFT_OUT].f != 0;
     output_like(call, is_unsigned ? TN_U8 : TN_I8, call->inputs[0]);
     return TN_OK;

@@ -1,3 +1,4 @@
+/* arg_max. */
 #include "ops/resolve.h"
 
 enum { AXIS, KEEPDIMS, SELECT_LAST_INDEX };
@@ -10,6 +11,7 @@ static tn_status resolve(tn_resolution *call) {
         return invalid("data is %s; axis %" PRId64 " is empty, so it has no maximum", SHAPE_OF(data),
                        reduced);
     call->params[TN_ARG_MAX_SELECT_LAST] = call->attrs[SELECT_LAST_INDEX];
+
     tn_output_shape *y = &call->outputs[0];
     y->dtype = TN_I64;
     for (int32_t axis = 0; axis < data->rank; axis++)

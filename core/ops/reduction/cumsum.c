@@ -1,3 +1,4 @@
+/* cumsum. */
 #include "ops/resolve.h"
 
 enum { AXIS, EXCLUSIVE, REVERSE };
@@ -12,6 +13,7 @@ static tn_status resolve(tn_resolution *call) {
     if (count != 1)
         return invalid("it needs one axis, as an attribute or an input, and has %d", count);
     TRY(normalise_axes(axes, 1, call->inputs[0]));
+
     call->params[TN_CUMSUM_AXIS] = tn_i64(axes[0]);
     call->params[TN_CUMSUM_EXCLUSIVE] = call->attrs[EXCLUSIVE];
     call->params[TN_CUMSUM_REVERSE] = call->attrs[REVERSE];

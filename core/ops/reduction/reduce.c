@@ -23,11 +23,13 @@ static tn_status resolve_reduction(tn_resolution *call) {
     int32_t count;
     TRY(read_list(call->inputs[1], call->attrs[AXES], "axes", axes, &count));
     TRY(normalise_axes(axes, count, x));
+
     uint64_t reduced = 0;
     if (count <= 0 && !call->attrs[NOOP_WITH_EMPTY_AXES].i)
         reduced = (1U << x->rank) - 1;
     for (int32_t i = 0; i < count; i++)
         reduced |= 1U << axes[i];
+
     tn_output_shape *y = &call->outputs[0];
     y->dtype = x->dtype;
     for (int32_t axis = 0; axis < x->rank; axis++)
@@ -51,6 +53,7 @@ const op_type op_reduce_sum = {
 /* In version 1, a sum of integers wraps before it is divided. */
 static tn_status resolve_reduce_mean(tn_resolution *call) {
     TRY(resolve_reduction(call));
+
     const tn_tensor *x = call->inputs[0];
     for (int32_t axis = 0; axis < x->rank; axis++) {
         bool has_several_terms = call->params[TN_REDUCE_AXES].u >> axis & 1 && x->shape[axis] > 1;

@@ -12,7 +12,7 @@ typedef struct fourier_kind {
 enum { N, AXIS, NORM };
 
 /* So that no kernel's tables and workspace overflow. */
-static const int64_t longest_transform = 1LL << 40;
+static const int64_t max_transform_length = 1LL << 40;
 
 static const tn_field *const fourier_inputs[] = {TN_FIELD(.name = "x", .summary = "rank 1 or more"), NULL};
 static const tn_field *const fourier_attrs[] = {
@@ -28,11 +28,12 @@ static tn_status read_length(const tn_resolution *call, fourier_kind kind, int64
     const tn_tensor *x = call->inputs[0];
     int64_t axis = call->params[TN_FFT_AXIS].i;
     *length = x->shape[axis];
-    if (kind.is_real && kind.is_inverse && *length <= longest_transform)
+    if (kind.is_real && kind.is_inverse && *length <= max_transform_length)
         *length = 2 * (*length - 1);
     if (given(call->attrs[N]))
         *length = call->attrs[N].i;
-    if (*length >= 1 && *length <= longest_transform)
+
+    if (*length >= 1 && *length <= max_transform_length)
         return TN_OK;
     if (given(call->attrs[N]))
         return invalid("n is %" PRId64 "; it must be from 1 to 2^40", *length);
@@ -47,6 +48,7 @@ static tn_status resolve_scale(tn_resolution *call, fourier_kind kind, double le
         [BACKWARD] = "backward", [ORTHO] = "ortho", [FORWARD] = "forward", NULL};
     tn_value norm;
     TRY(resolve_choice(call->attrs[NORM], "norm", norms, &norm));
+
     double divisor = 1;
     if (norm.i == ORTHO)
         divisor = sqrt(length);
@@ -62,11 +64,13 @@ static tn_status resolve_fourier(tn_resolution *call, fourier_kind kind) {
     TRY(resolve_axis(call->attrs[AXIS], x, &call->params[TN_FFT_AXIS]));
     TRY(read_length(call, kind, &length));
     call->params[TN_FFT_LENGTH] = tn_i64(length);
+
     tn_dtype real = tn_dtype_real(x->dtype);
     tn_output_shape *y = output_like(call, real == TN_F32 ? TN_C64 : TN_C128, x);
     if (kind.is_real && kind.is_inverse)
         y->dtype = real;
-    y->shape[call->params[TN_FFT_AXIS].i] = kind.is_real && !kind.is_inverse ? length / 2 + 1 : length;
+    bool is_half_spectrum = kind.is_real && !kind.is_inverse;
+    y->shape[call->params[TN_FFT_AXIS].i] = is_half_spectrum ? length / 2 + 1 : length;
     return resolve_scale(call, kind, (double)length);
 }
 

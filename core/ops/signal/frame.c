@@ -32,7 +32,9 @@ enum { FRAME_LENGTH, HOP_LENGTH, AXIS };
 
 static tn_status resolve_frame(tn_resolution *call) {
     const tn_tensor *x = call->inputs[0];
-    int64_t length = call->attrs[FRAME_LENGTH].i, hop = call->attrs[HOP_LENGTH].i, axis = call->attrs[AXIS].i;
+    int64_t length = call->attrs[FRAME_LENGTH].i;
+    int64_t hop = call->attrs[HOP_LENGTH].i;
+    int64_t axis = call->attrs[AXIS].i;
     if (x->rank == 0)
         return invalid("x has rank 0; it needs an axis to cut into frames");
     if (x->rank == TN_MAX_RANK)
@@ -40,6 +42,7 @@ static tn_status resolve_frame(tn_resolution *call) {
     if (length < 1)
         return invalid("frame_length is %" PRId64 "; it must be at least 1", length);
     TRY(check_hop_and_axis(hop, axis));
+
     int64_t samples = x->shape[axis == 0 ? 0 : x->rank - 1];
     if (length > samples)
         return invalid("frame_length is %" PRId64 ", but the signal has only %" PRId64
@@ -57,6 +60,7 @@ static tn_status resolve_frame(tn_resolution *call) {
         y->shape[x->rank - 1] = length;
         y->shape[x->rank] = frames;
     }
+
     /* With one frame the hop addresses nothing, and a huge one would overflow a kernel's strides. */
     set_frame_params(call, length, frames == 1 ? length : hop, axis);
     return TN_OK;
@@ -80,11 +84,14 @@ enum { GRAD_HOP_LENGTH, GRAD_AXIS, GRAD_LENGTH };
 
 static tn_status resolve_frame_grad(tn_resolution *call) {
     const tn_tensor *dy = call->inputs[0];
-    int64_t hop = call->attrs[GRAD_HOP_LENGTH].i, axis = call->attrs[GRAD_AXIS].i;
+    int64_t hop = call->attrs[GRAD_HOP_LENGTH].i;
+    int64_t axis = call->attrs[GRAD_AXIS].i;
     if (dy->rank < 2)
         return invalid("dy has rank %d; it needs a frame axis and a sample axis", dy->rank);
     TRY(check_hop_and_axis(hop, axis));
-    int64_t frames = dy->shape[dy->rank - 1], length = dy->shape[dy->rank - 2];
+
+    int64_t frames = dy->shape[dy->rank - 1];
+    int64_t length = dy->shape[dy->rank - 2];
     if (axis == 0) {
         frames = dy->shape[0];
         length = dy->shape[1];
@@ -93,10 +100,12 @@ static tn_status resolve_frame_grad(tn_resolution *call) {
         return invalid("dy is %s, which has no frames", SHAPE_OF(dy));
     if (length == 0)
         return invalid("dy is %s, which has empty frames", SHAPE_OF(dy));
+
     int64_t shortest;
     if (__builtin_mul_overflow(frames - 1, hop, &shortest) ||
         __builtin_add_overflow(shortest, length, &shortest))
         return invalid("%" PRId64 " frames with hop_length %" PRId64 " overflow 63 bits", frames, hop);
+
     int64_t samples = given(call->attrs[GRAD_LENGTH]) ? call->attrs[GRAD_LENGTH].i : shortest;
     if (samples < shortest || samples - shortest >= hop)
         return invalid("length is %" PRId64 ", but %" PRId64 " frames of %" PRId64 " with hop_length %" PRId64

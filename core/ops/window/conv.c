@@ -1,3 +1,4 @@
+/* conv. */
 #include "ops/activation/fused.h"
 #include "window.h"
 
@@ -17,7 +18,7 @@ static tn_status check_weights(const tn_tensor *x, const tn_tensor *w, int64_t g
         return invalid("w is %s, so a filter takes %" PRId64 " channels; but x is %s, and has %" PRId64
                        " for each of %" PRId64 " group%s",
                        SHAPE_OF(w), w->shape[1], SHAPE_OF(x), x->shape[1] / groups, groups,
-                       groups == 1 ? "" : "s");
+                       plural((uint64_t)groups));
     return TN_OK;
 }
 
@@ -37,16 +38,19 @@ static tn_status check_bias(const tn_tensor *bias, const tn_tensor *w) {
 }
 
 static tn_status resolve(tn_resolution *call) {
-    const tn_tensor *x = call->inputs[X], *w = call->inputs[W];
+    const tn_tensor *x = call->inputs[X];
+    const tn_tensor *w = call->inputs[W];
     TRY(check_window_input(x));
     TRY(resolve_weights_dtype(call, "w", "x"));
     TRY(check_weights(x, w, call->attrs[GROUP].i));
     TRY(check_kernel_shape(call->attrs[KERNEL_SHAPE], w));
     TRY(check_bias(call->inputs[BIAS], w));
     TRY(require_dtype(call->inputs[BIAS], "bias", x->dtype, "x"));
+
     tn_value kernel = tn_list(w->shape + FIRST_SPATIAL_AXIS, (uint32_t)w->rank - FIRST_SPATIAL_AXIS);
     TRY(resolve_windows(call, kernel, "the spatial shape of w", false));
     call->outputs[0].shape[1] = w->shape[0];
+
     TRY(require_broadcast_like(call->inputs[RESIDUAL], "residual", &call->outputs[0], "y"));
     call->params[TN_CONV_GROUPS] = call->attrs[GROUP];
     return resolve_activation(call->attrs[ACTIVATION], &call->params[TN_CONV_ACTIVATION]);

@@ -7,7 +7,7 @@
 /* The batch and the channels come before the spatial axes. */
 enum { FIRST_SPATIAL_AXIS = 2 };
 
-/* Every such operator starts with these attributes. A pool goes on with ceil_mode. */
+/* conv and the pools start with these attributes. A pool goes on with ceil_mode. */
 enum { KERNEL_SHAPE, STRIDES, PADS, DILATIONS, AUTO_PAD, WINDOW_ATTR_COUNT };
 #define PLACEMENT_ATTRS                                                                                      \
     TN_FIELD(.name = "strides", OPTIONAL(TN_VALUE_LIST),                                                     \

@@ -36,6 +36,8 @@ TN_INLINE float tn_bf16_to_f32(uint16_t half) {
     return tn_f32_from_bits((uint32_t)half << 16);
 }
 
+/* A NaN stays a NaN, and becomes quiet. Adding 0x7fff and the lowest kept bit rounds to nearest, with ties to
+ * even. */
 TN_INLINE uint16_t tn_f32_to_bf16(float value) {
     uint32_t bits = tn_f32_bits(value);
     if ((bits & 0x7fffffff) > 0x7f800000)
@@ -43,6 +45,8 @@ TN_INLINE uint16_t tn_f32_to_bf16(float value) {
     return (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
 
+/* A subnormal is a multiple of 2^-24. Otherwise the exponent's bias grows by 127 - 15, or by twice that for
+ * infinity and NaN. */
 TN_INLINE float tn_f16_to_f32(uint16_t half) {
     uint32_t sign = (uint32_t)(half & 0x8000) << 16, magnitude = half & 0x7fffU;
     if (magnitude < 0x400)
@@ -51,6 +55,7 @@ TN_INLINE float tn_f16_to_f32(uint16_t half) {
     return tn_f32_from_bits(sign | ((magnitude << 13) + bias));
 }
 
+/* The cases, by magnitude: NaN, 2^16 or more, below the smallest normal f16 (2^-14), and normal. */
 TN_INLINE uint16_t tn_f32_to_f16(float value) {
     uint32_t bits = tn_f32_bits(value), sign = bits >> 16 & 0x8000, magnitude = bits & 0x7fffffff;
     if (magnitude > 0x7f800000)

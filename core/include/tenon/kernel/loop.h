@@ -15,8 +15,8 @@ typedef struct tn_loop_axis {
 /* Start from all zeros. Axis 0 is the innermost. By convention, operand 0 is the output. */
 typedef struct tn_loop {
     int32_t rank;
-    int32_t
-        overflow; /* Set if an axis did not fit, which takes a rank past today's limit: refuse the call. */
+    /* Set if an axis did not fit, which takes a rank past today's limit: refuse the call. */
+    int32_t overflow;
     tn_loop_axis axes[TN_LOOP_AXES];
 } tn_loop;
 
