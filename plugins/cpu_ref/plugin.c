@@ -1,3 +1,4 @@
+/* The plugin's table. The build collects the list of kernels from ops/. */
 #include "engine/ref.h"
 
 #define ENTRY(name) extern const tn_kernel ref_##name;

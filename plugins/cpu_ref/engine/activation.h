@@ -1,21 +1,23 @@
-/* The activations that other operators can end with. */
+/* The activations, for their operators and for the epilogues of linear and conv. */
 #ifndef CPU_REF_ACTIVATION_H
 #define CPU_REF_ACTIVATION_H
 
 #include "ref.h"
 
-/* Neither form overflows. */
+/* 1 / (1 + exp(-x)), arranged so that exp never overflows. */
 static inline double sigmoid(double x) {
     if (x < 0)
         return exp(x) / (1 + exp(x));
     return 1 / (1 + exp(-x));
 }
 
-/* Both forms are x times a distribution function, since (1 + tanh u) / 2 is the sigmoid of 2u. */
+/* gelu(x) = x cdf(x), where cdf is the normal distribution function or its approximation:
+ *   exact: erfc(-x / sqrt(2)) / 2
+ *   tanh:  (1 + tanh u) / 2 = sigmoid(2 u), with u = sqrt(2 / pi) (x + 0.044715 x^3) */
 static inline double gelu(double x, bool by_tanh) {
-    double weight =
+    double cdf =
         by_tanh ? sigmoid(2 * sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)) : erfc(-x * M_SQRT1_2) / 2;
-    return weight == 0 ? -0.0 : x * weight;
+    return cdf == 0 ? -0.0 : x * cdf; /* -infinity gives -0, and not NaN. */
 }
 
 static inline double activate(int64_t activation, double x) {

@@ -1,5 +1,6 @@
-/* OpenBLAS has no way to fail: when the system refuses it a thread it raises SIGINT, and when it refuses
- * memory it tries again for ever. So in our private copy, the linker's --wrap sends those requests here. */
+/* OpenBLAS has no way to fail: it raises SIGINT when the system refuses it a thread, and retries for ever
+ * when the system refuses it memory. So in this plugin's private copy, the linker's --wrap sends those
+ * requests here. */
 #include "blas.h"
 
 #include <pthread.h>
@@ -9,8 +10,8 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
-/* OpenBLAS packs a block of one matrix into its buffer, which is a few MiB, and then a panel of the other, at
- * most 1,024 complex numbers deep. It never uses more than its own BUFFER_SIZE. */
+/* OpenBLAS packs a block of one matrix into its buffer, which takes a few MiB, and then a panel of the other
+ * matrix, at most 1,024 complex numbers deep. It never uses more than its BUFFER_SIZE. */
 enum { BLOCK_BYTES = 8 << 20, PANEL_COLUMN_BYTES = 16 << 10, MAX_BUFFER_BYTES = 128 << 20 };
 
 enum { PAGE_BYTES = 4096, MAX_BUFFERS_KEPT = 64 };
@@ -27,8 +28,8 @@ typedef struct running_task {
     size_t buffer_bytes;
 } running_task;
 
-/* Each thread's running_task. A thread-local variable here would be allocated at its first use, together with
- * OpenBLAS's, and the C library aborts if that fails. */
+/* Each thread's running_task. A _Thread_local variable would be allocated at its first use, together with
+ * OpenBLAS's thread-local data, and the C library aborts if that allocation fails. */
 static pthread_key_t task_key;
 static bool has_task_key;
 
@@ -46,13 +47,13 @@ void __wrap_blas_memory_free(void *memory);
 void *__wrap_malloc(size_t bytes);
 void *__real_malloc(size_t bytes);
 
-/* OpenBLAS asks as it loads. On one thread it starts no worker, gives the same bits whatever the budget, and
- * is safe across a fork. */
+/* OpenBLAS asks this as it loads. On one thread, OpenBLAS starts no worker, gives the same bits whatever the
+ * budget, and is safe across a fork. */
 int __wrap_openblas_num_threads_env(void) {
     return 1;
 }
 
-/* Returns `memory`, unless it is NULL and there is a task to end. */
+/* Returns `memory`. If `memory` is NULL and a task is running, ends the task instead. */
 static void *or_end_task(void *memory) {
     if (!memory && current_task())
         longjmp(current_task()->out_of_memory, 1);
@@ -64,6 +65,8 @@ void *__wrap_blas_memory_alloc(int position) {
     const running_task *task = current_task();
     size_t usable_bytes = task ? task->buffer_bytes : MAX_BUFFER_BYTES;
     size_t bytes = sizeof(buffer) + usable_bytes + PAGE_BYTES;
+
+    /* Reuse a spare buffer, and unmap those that are too small. */
     for (int i = 0; i < MAX_BUFFERS_KEPT; i++) {
         buffer *spare = atomic_exchange(&spare_buffers[i], NULL);
         if (!spare)
@@ -72,6 +75,7 @@ void *__wrap_blas_memory_alloc(int position) {
             return spare->memory;
         munmap(spare, spare->mapped_bytes);
     }
+
     buffer *fresh = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (fresh == MAP_FAILED)
         return or_end_task(NULL);
@@ -89,7 +93,7 @@ void __wrap_blas_memory_free(void *memory) {
     munmap(unused, unused->mapped_bytes);
 }
 
-/* The kernels for small matrices do not check what they get. */
+/* OpenBLAS's kernels for small matrices do not check malloc's result. */
 void *__wrap_malloc(size_t bytes) {
     return or_end_task(__real_malloc(bytes));
 }
@@ -118,6 +122,7 @@ static void run_task(void *argument, int64_t task, int32_t worker) {
         loop->failed = true;
         return;
     }
+
     if (setjmp(self.out_of_memory) == 0)
         loop->task(loop->argument, task);
     else
@@ -125,11 +130,12 @@ static void run_task(void *argument, int64_t task, int32_t worker) {
     pthread_setspecific(task_key, NULL);
 }
 
-tn_status blas_run_tasks(const tn_host *host, int64_t count, int64_t longest_side,
+tn_status blas_run_tasks(const tn_host *host, int64_t count, int64_t max_side,
                          void (*task)(void *argument, int64_t task), void *argument) {
-    int64_t bytes = min(BLOCK_BYTES + longest_side * PANEL_COLUMN_BYTES, MAX_BUFFER_BYTES);
+    int64_t bytes = min(BLOCK_BYTES + max_side * PANEL_COLUMN_BYTES, MAX_BUFFER_BYTES);
     task_loop loop = {.task = task, .argument = argument, .buffer_bytes = (size_t)bytes};
     host->parallel_for(host, count, run_task, &loop);
+
     if (loop.failed)
         return tn_fail(host, TN_OUT_OF_MEMORY, "out of memory: OpenBLAS needs %zu MiB for each thread",
                        loop.buffer_bytes >> 20);

@@ -1,5 +1,5 @@
-/* LAPACK needs one function of gfortran's library, to join two letters. With it here, the backend depends on
- * the C library alone, as a Python wheel must. */
+/* LAPACK needs one function of gfortran's library, to join two letters. With that function here, the backend
+ * depends on the C library alone, as a Python wheel must. */
 #include <stddef.h>
 #include <string.h>
 

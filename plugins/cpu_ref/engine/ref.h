@@ -1,5 +1,5 @@
-/* The reference backend. Each kernel reads like its operator's definition and finds every element from its
- * coordinates, sharing no iteration code with the backends that it judges. */
+/* The reference backend. Each kernel reads like its operator's definition, and finds every element from its
+ * coordinates. It shares no iteration code with the backends that are compared with it. */
 #ifndef CPU_REF_REF_H
 #define CPU_REF_REF_H
 
@@ -70,7 +70,7 @@ static inline const char *broadcast_element(const tn_tensor *input, const tn_ten
     return (const char *)input->data + offset * tn_dtype_size(input->dtype);
 }
 
-/* The same as a number, or `otherwise` for an absent input. */
+/* broadcast_element as a number, or `otherwise` for an absent input. */
 static inline double broadcast_float(const tn_tensor *input, const tn_tensor *output, int64_t position,
                                      double otherwise) {
     return input ? tn_load_float(broadcast_element(input, output, position), input->dtype) : otherwise;
@@ -107,7 +107,7 @@ static inline double maximum(double a, double b) {
     return a > b ? a : b;
 }
 
-/* A complex element is two parts of its real dtype, and any other is one. */
+/* A complex element has two parts of its real dtype. Any other element has one part. */
 static inline int part_count(tn_dtype dtype) {
     return tn_dtype_is_complex(dtype) ? 2 : 1;
 }

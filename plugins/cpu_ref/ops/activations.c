@@ -1,8 +1,12 @@
-/* relu, leaky_relu and gelu. */
+/* relu:       y = max(x, 0)
+ * leaky_relu: y = x < 0 ? alpha x : x, with the product rounded to f32 unless x is f64
+ * gelu:       y = x cdf(x), as in engine/activation.h */
 #include "../engine/activation.h"
 
 static tn_status relu(const tn_call *call) {
-    const tn_tensor *x = call->inputs[0], *y = call->outputs[0];
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *y = call->outputs[0];
+
     for (int64_t p = 0, count = tn_tensor_count(y); p < count; p++) {
         if (tn_dtype_is_float(y->dtype)) {
             tn_store_float(element(y, p), y->dtype, maximum(tn_load_float(element(x, p), x->dtype), 0));
@@ -15,8 +19,10 @@ static tn_status relu(const tn_call *call) {
 }
 
 static tn_status leaky_relu(const tn_call *call) {
-    const tn_tensor *x = call->inputs[0], *y = call->outputs[0];
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *y = call->outputs[0];
     double alpha = call->params[TN_LEAKY_RELU_ALPHA].f;
+
     for (int64_t p = 0, count = tn_tensor_count(y); p < count; p++) {
         double value = tn_load_float(element(x, p), x->dtype);
         if (value < 0)
@@ -27,7 +33,9 @@ static tn_status leaky_relu(const tn_call *call) {
 }
 
 static tn_status run_gelu(const tn_call *call) {
-    const tn_tensor *x = call->inputs[0], *y = call->outputs[0];
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *y = call->outputs[0];
+
     for (int64_t p = 0, count = tn_tensor_count(y); p < count; p++)
         tn_store_float(element(y, p), y->dtype,
                        activate(call->params[TN_ACTIVATION].i, tn_load_float(element(x, p), x->dtype)));

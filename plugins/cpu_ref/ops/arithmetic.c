@@ -1,4 +1,6 @@
-/* add, sub, mul and div. */
+/* add, sub, mul and div: c = a OP b, where a and b broadcast. Integers wrap, and an integer quotient is
+ * truncated, or 0 for a divisor of 0. A complex product is (a.re b.re - a.im b.im, a.re b.im + a.im b.re),
+ * with each real product rounded. */
 #include "../engine/ref.h"
 
 static double double_result(char op, double a, double b) {
@@ -30,7 +32,7 @@ static int64_t integer_quotient(int64_t a, int64_t b) {
     return a / b;
 }
 
-/* Without a sign, so that the result wraps. */
+/* Unsigned arithmetic makes the result wrap. */
 static int64_t integer_result(char op, int64_t a, int64_t b) {
     switch (op) {
     case '+':
@@ -49,6 +51,7 @@ static void store_complex_result(char *y, char op, const char *a, const char *b,
     double a_im = load_part(a, dtype, 1);
     double b_re = load_part(b, dtype, 0);
     double b_im = load_part(b, dtype, 1);
+
     if (op == '*') {
         store_part(y, dtype, 0, real_result('*', a_re, b_re, dtype) - real_result('*', a_im, b_im, dtype));
         store_part(y, dtype, 1, real_result('*', a_re, b_im, dtype) + real_result('*', a_im, b_re, dtype));
@@ -58,11 +61,13 @@ static void store_complex_result(char *y, char op, const char *a, const char *b,
     }
 }
 
+/* The kernel's data is the operator's symbol. */
 static tn_status binary(const tn_call *call) {
     const tn_tensor *y = call->outputs[0];
     char op = *(const char *)call->kernel_data;
     tn_dtype dtype = y->dtype;
     int64_t count = tn_tensor_count(y);
+
     for (int64_t p = 0; p < count; p++) {
         const char *a = broadcast_element(call->inputs[0], y, p);
         const char *b = broadcast_element(call->inputs[1], y, p);

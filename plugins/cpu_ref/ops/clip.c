@@ -1,4 +1,5 @@
-/* clip and clip_grad. */
+/* clip:      y = min(max(x, lower), upper). A NaN in x or in a bound gives NaN.
+ * clip_grad: dx = lower < x < upper ? dy : 0. With `inclusive`, x may also equal a bound. */
 #include "../engine/ref.h"
 
 typedef struct bound {
@@ -40,6 +41,7 @@ static tn_status clip(const tn_call *call) {
     bound min = bound_of(call->inputs[1], call->params[TN_CLIP_MIN], dtype);
     bound max = bound_of(call->inputs[2], call->params[TN_CLIP_MAX], dtype);
     int64_t count = tn_tensor_count(x);
+
     for (int64_t p = 0; p < count; p++) {
         if (tn_dtype_is_integer(dtype))
             tn_store_integer(element(y, p), dtype,
@@ -59,10 +61,12 @@ static tn_status clip_grad(const tn_call *call) {
     bound max = bound_of(call->inputs[3], call->params[TN_CLIP_MAX], dtype);
     bool inclusive = call->params[TN_CLIP_INCLUSIVE].i;
     int64_t count = tn_tensor_count(x);
+
     for (int64_t p = 0; p < count; p++) {
         double value = tn_load_float(element(x, p), dtype);
         bool above_min = !min.present || min.real < value || (inclusive && value == min.real);
         bool below_max = !max.present || value < max.real || (inclusive && value == max.real);
+
         double gradient = 0;
         if (above_min && below_max)
             gradient = tn_load_float(element(dy, p), dtype);

@@ -1,26 +1,35 @@
-/* conv, in double. The workspace holds the filters, and then the patch of x that one window covers. */
+/* conv, in double:
+ *
+ *     y[n, m, window] = activation(sum over c, tap of x[n, g C + c, position] w[m, c, tap]
+ *                                  + bias[m] + residual[n, m, window])
+ *     position = window * stride + tap * dilation - pad
+ *
+ * Filter m is in group g, and a group has C channels. The workspace holds w, and then one row of the im2col
+ * matrix: the patch of x that one window covers. */
 #include "../engine/activation.h"
 #include "../engine/window.h"
 
 enum { X, W, BIAS, RESIDUAL };
 
-/* For every channel, with zeros for the pads. */
+/* patch[channel, tap], with zeros for the pads. */
 static void load_patch(const tn_call *call, int64_t image, int64_t window, double *patch) {
     const tn_tensor *x = call->inputs[X];
     for (int64_t tap = 0, taps = tap_count(call); tap < taps; tap++) {
         int64_t offset;
         bool is_inside = locate_tap(call, window, tap, &offset);
         offset += offset_along(x, 0, image);
-        for (int64_t channel = 0; channel < x->shape[1]; channel++)
-            patch[channel * taps + tap] =
-                is_inside
-                    ? tn_load_float((const char *)x->data + offset + offset_along(x, 1, channel), x->dtype)
-                    : 0;
+        for (int64_t channel = 0; channel < x->shape[1]; channel++) {
+            double value = 0;
+            if (is_inside)
+                value = tn_load_float((const char *)x->data + offset + offset_along(x, 1, channel), x->dtype);
+            patch[channel * taps + tap] = value;
+        }
     }
 }
 
-static void finish(const tn_call *call, int64_t filter, int64_t position, double sum) {
-    const tn_tensor *y = call->outputs[0], *bias = call->inputs[BIAS];
+static void epilogue(const tn_call *call, int64_t filter, int64_t position, double sum) {
+    const tn_tensor *y = call->outputs[0];
+    const tn_tensor *bias = call->inputs[BIAS];
     if (bias)
         sum += tn_load_float(element(bias, filter), bias->dtype);
     sum += broadcast_float(call->inputs[RESIDUAL], y, position, 0);
@@ -34,24 +43,30 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
 }
 
 static tn_status conv(const tn_call *call) {
-    const tn_tensor *w = call->inputs[W], *y = call->outputs[0];
-    int64_t filters = w->shape[0], depth = count_within(w, 1, w->rank);
+    const tn_tensor *w = call->inputs[W];
+    const tn_tensor *y = call->outputs[0];
+    int64_t filters = w->shape[0];
+    int64_t depth = count_within(w, 1, w->rank);
     int64_t filters_in_group = filters / call->params[TN_CONV_GROUPS].i;
     int64_t windows = count_within(y, FIRST_SPATIAL_AXIS, y->rank);
-    double *weights = call->workspace, *patch = weights + filters * depth;
+
+    double *weights = call->workspace;
+    double *patch = weights + filters * depth;
     for (int64_t p = 0; p < filters * depth; p++)
         weights[p] = tn_load_float(element(w, p), w->dtype);
+
     for (int64_t image = 0; image < y->shape[0]; image++)
         for (int64_t window = 0; window < windows; window++) {
             load_patch(call, image, window, patch);
             for (int64_t filter = 0; filter < filters; filter++) {
                 int64_t group = filter;
-                take_coordinate(&group, filters_in_group);
-                const double *own = patch + group * depth;
+                take_coordinate(&group, filters_in_group); /* Leaves filter / filters_in_group. */
+                const double *group_patch = patch + group * depth;
+
                 double sum = 0;
                 for (int64_t i = 0; i < depth; i++)
-                    sum += own[i] * weights[filter * depth + i];
-                finish(call, filter, (image * filters + filter) * windows + window, sum);
+                    sum += group_patch[i] * weights[filter * depth + i];
+                epilogue(call, filter, (image * filters + filter) * windows + window, sum);
             }
         }
     return TN_OK;

@@ -1,4 +1,5 @@
-/* eigvals, by LAPACK's geev in double precision. */
+/* eigvals: w = the n roots of det(x - lambda I) for each matrix of a batch, by LAPACK's geev in double. A
+ * matrix that is not finite, or does not converge, gets NaN. */
 #include <lapacke.h>
 #include <stdatomic.h>
 
@@ -9,6 +10,8 @@
 
 /* LAPACK indexes a matrix with 32 bits. */
 enum { MAX_ORDER = 46340 };
+
+enum { LINE_DOUBLES = 8 }; /* In a cache line. */
 
 typedef struct eigvals_plan {
     lapack_int n, work_length;
@@ -33,7 +36,7 @@ static lapack_int geev(bool is_complex, lapack_int n, double *a, double *w, doub
                               work_length, real_work);
 }
 
-/* In elements, as geev answers when it is given a length of -1. */
+/* The best length of geev's work array, in elements. geev gives it when called with a length of -1. */
 static lapack_int best_work_length(bool is_complex, lapack_int n) {
     if (n == 0)
         return 0;
@@ -49,6 +52,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     if (n > MAX_ORDER)
         return tn_fail(call->host, TN_UNSUPPORTED, "n is %lld, and LAPACK's limit is %d", (long long)n,
                        MAX_ORDER);
+
     eigvals_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
     if (!plan)
         return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory");
@@ -57,14 +61,16 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     plan->matrices = count_within(x, 0, x->rank - 2);
     plan->workers = blas_workers(call->host, plan->matrices);
 
+    /* The matrix and geev's work array, and 2 n each for the eigenvalues and the real work array. */
     int64_t doubles = part_count(x->dtype) * (n * n + plan->work_length) + 4 * n;
     /* Whole cache lines: some BLAS kernels round differently at another alignment. */
-    plan->doubles_per_worker = (doubles + 8) / 8 * 8;
+    plan->doubles_per_worker = (doubles + LINE_DOUBLES) / LINE_DOUBLES * LINE_DOUBLES;
     prepared->workspace_size = (uint64_t)(plan->workers * plan->doubles_per_worker) * sizeof(double);
     return TN_OK;
 }
 
-/* Copies a matrix into column-major order. Infinity would make geev corrupt the heap, so it is found here. */
+/* Copies a matrix into column-major order. Returns false for NaN or infinity, with which geev can corrupt the
+ * heap. */
 static bool load_finite(const tn_tensor *x, int64_t matrix, int64_t n, double *a) {
     const char *first = (const char *)x->data + offset_within(x, 0, x->rank - 2, matrix);
     for (int64_t column = 0; column < n; column++)
@@ -93,6 +99,7 @@ static int32_t solve(const tn_call *call, int64_t matrix, double *memory) {
     const tn_tensor *w = call->outputs[0];
     bool is_complex = tn_dtype_is_complex(x->dtype);
     int64_t n = plan->n;
+
     double *a = memory;
     double *values = a + part_count(x->dtype) * n * n;
     double *real_work = values + 2 * n;
@@ -124,10 +131,12 @@ static void solve_matrices(void *argument, int64_t task) {
     const tn_call *call = shared->call;
     const eigvals_plan *plan = call->plan;
     double *memory = (double *)call->workspace + task * plan->doubles_per_worker;
+
     for (;;) {
         int64_t matrix = atomic_fetch_add_explicit(&shared->next_matrix, 1, memory_order_relaxed);
         if (matrix >= plan->matrices)
             return;
+
         int32_t info = solve(call, matrix, memory);
         tn_eigvals_note(&shared->first_failure, matrix, info);
         if (call->outputs[1])

@@ -1,4 +1,5 @@
-/* frame and frame_grad. */
+/* frame:      y[f, l] = x[f hop + l]
+ * frame_grad: dx[n] = the sum of dy[f, l] over all f hop + l = n */
 #include "../engine/ref.h"
 
 /* Where the axes are. The signal is [rest..., N] or [N, rest...], and the frames [rest..., L, F] or
@@ -17,6 +18,7 @@ static framing framing_of(const tn_call *call, const tn_tensor *signal, const tn
         .length = call->params[TN_FRAME_LENGTH].i,
         .hop = call->params[TN_FRAME_HOP].i,
     };
+
     if (axes.axis_is_last) {
         axes.frame_count = frames->shape[frames->rank - 1];
         axes.sample_count = signal->shape[signal->rank - 1];
@@ -53,8 +55,9 @@ static tn_status frame(const tn_call *call) {
     return TN_OK;
 }
 
-/* The sum, in rising f, of the entries that frame would copy from sample n. */
-static double gather(const framing *axes, int64_t rest, int64_t n, int part) {
+/* The sum, in rising f, of the entries that frame would copy from sample n. It is in f32 unless the dtype has
+ * f64 parts. */
+static double overlap_add(const framing *axes, int64_t rest, int64_t n, int part) {
     tn_dtype dtype = axes->frames->dtype;
     double sum = 0;
     int64_t first_frame = n < axes->length ? 0 : (n - axes->length) / axes->hop + 1;
@@ -74,7 +77,7 @@ static tn_status frame_grad(const tn_call *call) {
     for (int64_t rest = 0; rest < axes.rest_count; rest++)
         for (int64_t n = 0; n < axes.sample_count; n++)
             for (int part = 0; part < part_count(dtype); part++)
-                store_part(sample(&axes, rest, n), dtype, part, gather(&axes, rest, n, part));
+                store_part(sample(&axes, rest, n), dtype, part, overlap_add(&axes, rest, n, part));
     return TN_OK;
 }
 

@@ -1,4 +1,8 @@
-/* copy, gather and gather_nd. */
+/* copy:      y = x, broadcast
+ * gather:    output[outer, i, inner] = data[outer, indices[i], inner]
+ * gather_nd: output[batch, i, inner] = data[batch, indices[batch, i, :], inner]
+ *
+ * A negative index counts from the end. */
 #include <tenon/kernel/gather.h>
 
 #include "../engine/ref.h"
@@ -12,20 +16,22 @@ static tn_status copy(const tn_call *call) {
 
 /* Moves an offset in data along an axis, by the index at a position of the indices. */
 static tn_status follow_index(const tn_call *call, int64_t position, int32_t axis, int64_t *offset) {
-    const tn_tensor *data = call->inputs[0], *indices = call->inputs[1];
+    const tn_tensor *data = call->inputs[0];
+    const tn_tensor *indices = call->inputs[1];
     int64_t index = tn_load_integer(element(indices, position), indices->dtype);
     if (!tn_index_is_valid(index, data->shape[axis]))
         return tn_fail_on_index(call, index, position, axis);
+
     *offset += offset_along(data, axis, index < 0 ? index + data->shape[axis] : index);
     return TN_OK;
 }
 
-/* The output's slice of that number gets the axes of data from `first_axis` on. */
-static void copy_slice(const tn_call *call, int64_t number, int64_t offset, int32_t first_axis) {
+/* Fills one slice of the output from the axes of data from `first_axis` on, starting at `offset` bytes. */
+static void copy_slice(const tn_call *call, int64_t slice, int64_t offset, int32_t first_axis) {
     const tn_tensor *data = call->inputs[0];
     int64_t count = count_within(data, first_axis, data->rank);
     for (int64_t i = 0; i < count; i++)
-        memcpy(element(call->outputs[0], number * count + i),
+        memcpy(element(call->outputs[0], slice * count + i),
                (const char *)data->data + offset + offset_within(data, first_axis, data->rank, i),
                (size_t)tn_dtype_size(data->dtype));
 }
@@ -33,7 +39,9 @@ static void copy_slice(const tn_call *call, int64_t number, int64_t offset, int3
 static tn_status gather(const tn_call *call) {
     const tn_tensor *data = call->inputs[0];
     int32_t axis = (int32_t)call->params[TN_GATHER_AXIS].i;
-    int64_t picks = tn_tensor_count(call->inputs[1]), slices = count_within(data, 0, axis) * picks;
+    int64_t picks = tn_tensor_count(call->inputs[1]);
+    int64_t slices = count_within(data, 0, axis) * picks;
+
     for (int64_t slice = 0; slice < slices; slice++) {
         int64_t offset = offset_within(data, 0, axis, slice / picks);
         tn_status status = follow_index(call, slice % picks, axis, &offset);
@@ -48,8 +56,9 @@ static tn_status gather_nd(const tn_call *call) {
     const tn_tensor *indices = call->inputs[1];
     int32_t batch_dims = (int32_t)call->params[TN_GATHER_ND_BATCH_DIMS].i;
     int32_t depth = (int32_t)indices->shape[indices->rank - 1];
-    int64_t picks = count_within(indices, batch_dims, indices->rank - 1),
-            slices = tn_tensor_count(indices) / depth;
+    int64_t picks = count_within(indices, batch_dims, indices->rank - 1);
+    int64_t slices = tn_tensor_count(indices) / depth;
+
     for (int64_t slice = 0; slice < slices; slice++) {
         int64_t offset = offset_within(call->inputs[0], 0, batch_dims, slice / picks);
         for (int32_t i = 0; i < depth; i++) {

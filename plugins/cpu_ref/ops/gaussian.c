@@ -1,3 +1,5 @@
+/* gaussian: part p of y, in row-major order, is value first + p of the stream that <tenon/kernel/gaussian.h>
+ * defines. That is mean + std z, where z comes from Philox4x32-10 by Box-Muller. */
 #include <tenon/kernel/gaussian.h>
 
 #include "../engine/ref.h"
@@ -13,6 +15,7 @@ static tn_status gaussian(const tn_call *call) {
     tn_gaussian_stream stream = tn_gaussian_stream_of(call->params, y->dtype);
     uint64_t index = stream.first;
     int64_t count = tn_tensor_count(y);
+
     for (int64_t p = 0; p < count; p++)
         for (int part = 0; part < part_count(y->dtype); part++) {
             store_part(element(y, p), y->dtype, part, stream_value(&stream, index, y->dtype));

@@ -1,4 +1,4 @@
-/* and, or, not, is_nan and where. */
+/* and, or, not and is_nan, which give bool, and where: output = condition ? x : y. The inputs broadcast. */
 #include "../engine/ref.h"
 
 static bool is_true(const tn_call *call, uint32_t input, int64_t position) {

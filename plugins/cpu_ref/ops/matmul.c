@@ -1,6 +1,17 @@
-/* matmul, matmul_integer, linear and linear_integer, a tile of the output at a time. Floats and 8-bit
- * integers are widened to double and go through OpenBLAS: a sum of 8-bit products is exact there, up to 2^37
- * terms. Wider integers wrap. */
+/* matmul:         y = a b
+ * matmul_integer: y = (a - a_zero_point) (b - b_zero_point)
+ * linear:         y = activation(a b + bias) + residual
+ * linear_integer: as linear, with matmul_integer's product times a_scale b_scale in place of a b
+ *
+ * All four compute one tile of y at a time:
+ *
+ *     for each tile of TILE x TILE, shared out between threads:
+ *         for each block of TILE along k:
+ *             pack the blocks of a and b, and acc += a_block b_block
+ *         y_tile = epilogue(acc)
+ *
+ * Floats and 8-bit integers are packed as double and go through OpenBLAS's dgemm, where a sum of up to 2^37
+ * 8-bit products is exact. i32 and i64 take a plain loop, and wrap. */
 #include <cblas.h>
 #include <stdatomic.h>
 
@@ -9,11 +20,14 @@
 
 enum { TILE = 256 };
 
-/* A kernel's data. Input numbers are 0 where it has no such inputs. */
-typedef struct product_form {
-    uint32_t zero_points, scales; /* That of a, which that of b follows. */
-    uint32_t bias;                /* The residual follows it. */
-} product_form;
+enum { TILES_PER_WORKER = 3 }; /* The accumulators, a and b. */
+enum { LINE_CELLS = 8 };       /* In a cache line. */
+
+/* A kernel's data: where the optional inputs are. An index is 0 if the operator has no such inputs. */
+typedef struct input_indices {
+    uint32_t zero_points, scales; /* The index of a's. That of b's is the next. */
+    uint32_t bias;                /* The residual is the next input. */
+} input_indices;
 
 typedef union cell {
     double real;
@@ -39,7 +53,7 @@ typedef struct matmul_job {
     int64_t m, n, k;
     int32_t batch_rank;
     int64_t row_tiles, column_tiles, tiles;
-    int64_t tile_cells; /* A worker has three tiles: the sums, a and b. */
+    int64_t tile_cells; /* The room for one tile in the workspace. */
     _Atomic int64_t next_tile;
 } matmul_job;
 
@@ -47,7 +61,7 @@ static int64_t at_most_tile(int64_t length) {
     return length < TILE ? length : TILE;
 }
 
-static int64_t larger(int64_t a, int64_t b) {
+static int64_t max(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
@@ -64,9 +78,9 @@ static matmul_job job_of(const tn_call *call) {
     job.column_tiles = (job.n + TILE - 1) / TILE;
     job.tiles = job.row_tiles * job.column_tiles * count_within(y, 0, job.batch_rank);
 
-    int64_t side = at_most_tile(larger(job.m, job.n));
-    int64_t cells = side * larger(side, at_most_tile(job.k));
-    job.tile_cells = (cells + 7) / 8 * 8;
+    int64_t side = at_most_tile(max(job.m, job.n));
+    int64_t cells = side * max(side, at_most_tile(job.k));
+    job.tile_cells = (cells + LINE_CELLS - 1) / LINE_CELLS * LINE_CELLS;
     return job;
 }
 
@@ -75,7 +89,8 @@ static int64_t broadcast_stride(const tn_tensor *tensor, int32_t axis) {
     return tensor->shape[axis] > 1 ? offset_along(tensor, axis, 1) : 0;
 }
 
-/* The tensor's last axes are its rows and columns, if it has them, and the others broadcast to the batch. */
+/* One matrix of a tensor. The tensor's last axes are the rows and the columns, unless it lacks them. The
+ * other axes broadcast to the batch. */
 static matrix matrix_of(const matmul_job *job, const tn_tensor *tensor, bool has_rows, bool has_columns,
                         int64_t batch) {
     const tn_tensor *y = job->call->outputs[0];
@@ -85,6 +100,7 @@ static matrix matrix_of(const matmul_job *job, const tn_tensor *tensor, bool has
         result.row_stride = broadcast_stride(tensor, batch_rank);
     if (has_columns)
         result.column_stride = broadcast_stride(tensor, tensor->rank - 1);
+
     for (int32_t back = 1; back <= batch_rank && back <= job->batch_rank; back++) {
         int64_t length = y->shape[job->batch_rank - back];
         result.data += batch % length * broadcast_stride(tensor, batch_rank - back);
@@ -96,8 +112,8 @@ static matrix matrix_of(const matmul_job *job, const tn_tensor *tensor, bool has
 /* A vector of zero points has one for each row of a, or for each column of b. */
 static matrix zero_point_of(const matmul_job *job, bool of_b, int64_t batch) {
     static char zero;
-    const product_form *form = job->call->kernel_data;
-    const tn_tensor *tensor = form->zero_points ? job->call->inputs[form->zero_points + of_b] : NULL;
+    const input_indices *indices = job->call->kernel_data;
+    const tn_tensor *tensor = indices->zero_points ? job->call->inputs[indices->zero_points + of_b] : NULL;
     if (!tensor)
         return (matrix){.data = &zero, .dtype = TN_U8};
     if (tensor->rank == 1)
@@ -114,7 +130,7 @@ static bool wraps(tn_dtype dtype) {
     return dtype == TN_I32 || dtype == TN_I64;
 }
 
-static void load_tile(cell *cells, matrix operand, matrix zero_point, region tile) {
+static void pack_tile(cell *cells, matrix operand, matrix zero_point, region tile) {
     tn_dtype dtype = operand.dtype;
     for (int64_t row = tile.top; row < tile.top + tile.rows; row++)
         for (int64_t column = tile.left; column < tile.left + tile.columns; column++) {
@@ -131,55 +147,55 @@ static void load_tile(cell *cells, matrix operand, matrix zero_point, region til
         }
 }
 
-/* Each step is rounded to f32. */
+/* sum * (a_scale * b_scale), with each step rounded to f32. */
 static double scaled_sum(const tn_call *call, int64_t position, double sum) {
-    const product_form *form = call->kernel_data;
+    const input_indices *indices = call->kernel_data;
     const tn_tensor *y = call->outputs[0];
-    float scale = (float)broadcast_float(call->inputs[form->scales], y, position, 1) *
-                  (float)broadcast_float(call->inputs[form->scales + 1], y, position, 1);
+    float scale = (float)broadcast_float(call->inputs[indices->scales], y, position, 1) *
+                  (float)broadcast_float(call->inputs[indices->scales + 1], y, position, 1);
     return (float)sum * scale;
 }
 
-/* What a sum at a row-major position of y becomes. */
-static double finished(const tn_call *call, int64_t position, double sum) {
-    const product_form *form = call->kernel_data;
+/* Applies the scales, the bias, the activation and the residual to the sum at a row-major position of y. */
+static double epilogue(const tn_call *call, int64_t position, double sum) {
+    const input_indices *indices = call->kernel_data;
     const tn_tensor *y = call->outputs[0];
-    if (form->scales)
+    if (indices->scales)
         sum = scaled_sum(call, position, sum);
-    if (!form->bias)
+    if (!indices->bias)
         return sum;
+
     double activated = activate(call->params[TN_ACTIVATION].i,
-                                sum + broadcast_float(call->inputs[form->bias], y, position, 0));
-    return activated + broadcast_float(call->inputs[form->bias + 1], y, position, 0);
+                                sum + broadcast_float(call->inputs[indices->bias], y, position, 0));
+    return activated + broadcast_float(call->inputs[indices->bias + 1], y, position, 0);
 }
 
-static void store_tile(const matmul_job *job, int64_t batch, region tile, const cell *sums,
-                       bool as_integers) {
+static void store_tile(const matmul_job *job, int64_t batch, region tile, const cell *acc, bool as_integers) {
     matrix y = matrix_of(job, job->call->outputs[0], job->has_m, job->has_n, batch);
     for (int64_t row = tile.top; row < tile.top + tile.rows; row++)
         for (int64_t column = tile.left; column < tile.left + tile.columns; column++) {
             char *address = entry(y, row, column);
             if (tn_dtype_is_float(y.dtype))
                 tn_store_float(address, y.dtype,
-                               finished(job->call, (batch * job->m + row) * job->n + column, sums->real));
+                               epilogue(job->call, (batch * job->m + row) * job->n + column, acc->real));
             else if (as_integers)
-                tn_store_integer(address, y.dtype, (int64_t)sums->integer);
+                tn_store_integer(address, y.dtype, (int64_t)acc->integer);
             else
-                tn_store_integer(address, y.dtype, (int64_t)sums->real);
-            sums++;
+                tn_store_integer(address, y.dtype, (int64_t)acc->real);
+            acc++;
         }
 }
 
-static void add_real_product(cell *sums, const cell *a, const cell *b, int64_t m, int64_t n, int64_t k) {
+static void gemm_real(cell *acc, const cell *a, const cell *b, int64_t m, int64_t n, int64_t k) {
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)m, (int)n, (int)k, 1, &a->real, (int)k,
-                &b->real, (int)n, 1, &sums->real, (int)n);
+                &b->real, (int)n, 1, &acc->real, (int)n);
 }
 
-static void add_integer_product(cell *sums, const cell *a, const cell *b, int64_t m, int64_t n, int64_t k) {
+static void gemm_integer(cell *acc, const cell *a, const cell *b, int64_t m, int64_t n, int64_t k) {
     for (int64_t row = 0; row < m; row++)
         for (int64_t inner = 0; inner < k; inner++)
             for (int64_t column = 0; column < n; column++)
-                sums[row * n + column].integer += a[row * k + inner].integer * b[inner * n + column].integer;
+                acc[row * n + column].integer += a[row * k + inner].integer * b[inner * n + column].integer;
 }
 
 static void compute_tile(const matmul_job *job, int64_t tile, cell *memory) {
@@ -190,33 +206,35 @@ static void compute_tile(const matmul_job *job, int64_t tile, cell *memory) {
     int64_t rows = at_most_tile(job->m - top);
     int64_t columns = at_most_tile(job->n - left);
     bool as_integers = wraps(call->inputs[0]->dtype);
-    cell *sums = memory;
-    cell *a_cells = sums + job->tile_cells;
+
+    cell *acc = memory;
+    cell *a_cells = acc + job->tile_cells;
     cell *b_cells = a_cells + job->tile_cells;
 
-    memset(sums, 0, (size_t)(rows * columns) * sizeof *sums);
+    memset(acc, 0, (size_t)(rows * columns) * sizeof *acc);
     for (int64_t inner = 0; inner < job->k; inner += TILE) {
         int64_t depth = at_most_tile(job->k - inner);
         matrix a = matrix_of(job, call->inputs[0], job->has_m, true, batch);
         matrix b = matrix_of(job, call->inputs[1], true, job->has_n, batch);
         region a_tile = {.top = top, .left = inner, .rows = rows, .columns = depth};
         region b_tile = {.top = inner, .left = left, .rows = depth, .columns = columns};
-        load_tile(a_cells, a, zero_point_of(job, false, batch), a_tile);
-        load_tile(b_cells, b, zero_point_of(job, true, batch), b_tile);
+
+        pack_tile(a_cells, a, zero_point_of(job, false, batch), a_tile);
+        pack_tile(b_cells, b, zero_point_of(job, true, batch), b_tile);
         if (as_integers)
-            add_integer_product(sums, a_cells, b_cells, rows, columns, depth);
+            gemm_integer(acc, a_cells, b_cells, rows, columns, depth);
         else
-            add_real_product(sums, a_cells, b_cells, rows, columns, depth);
+            gemm_real(acc, a_cells, b_cells, rows, columns, depth);
     }
 
     region y_tile = {.top = top, .left = left, .rows = rows, .columns = columns};
-    store_tile(job, batch, y_tile, sums, as_integers);
+    store_tile(job, batch, y_tile, acc, as_integers);
 }
 
 /* Each task owns one share of the workspace, and takes tiles until none is left. */
 static void compute_tiles(void *argument, int64_t task) {
     matmul_job *job = argument;
-    cell *memory = (cell *)job->call->workspace + 3 * task * job->tile_cells;
+    cell *memory = (cell *)job->call->workspace + TILES_PER_WORKER * task * job->tile_cells;
     for (;;) {
         int64_t tile = atomic_fetch_add_explicit(&job->next_tile, 1, memory_order_relaxed);
         if (tile >= job->tiles)
@@ -228,7 +246,7 @@ static void compute_tiles(void *argument, int64_t task) {
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     matmul_job job = job_of(call);
     int64_t workers = blas_workers(call->host, job.tiles);
-    prepared->workspace_size = (uint64_t)(3 * job.tile_cells * workers) * sizeof(cell);
+    prepared->workspace_size = (uint64_t)(TILES_PER_WORKER * job.tile_cells * workers) * sizeof(cell);
     return TN_OK;
 }
 
@@ -238,7 +256,7 @@ static tn_status matmul(const tn_call *call) {
 }
 
 #define PRODUCT(...)                                                                                         \
-    .prepare = prepare, .run = matmul, .data = &(const product_form) {                                       \
+    .prepare = prepare, .run = matmul, .data = &(const input_indices) {                                      \
         __VA_ARGS__                                                                                          \
     }
 REF_KERNEL_OF_VERSION(matmul, 2, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), PRODUCT(0));

@@ -1,9 +1,15 @@
-/* layer_normalization and rms_normalization, in long double. The workspace holds one row. */
+/* layer_normalization and rms_normalization, for each row, in long double:
+ *
+ *     s = x + residual
+ *     y = (s - mean) / sqrt(mean((s - mean)^2) + epsilon) * scale + bias
+ *
+ * rms_normalization has no residual and no bias, and its mean is 0. The workspace holds one row of s. */
 #include "../engine/ref.h"
 
 enum { X, SCALE, BIAS, RESIDUAL };
 enum { Y, MEAN, INV_STD_DEV, SUM };
 
+/* True for layer_normalization. */
 static bool is_centred(const tn_call *call) {
     return call->input_count > BIAS;
 }
@@ -19,9 +25,10 @@ static void store_optional(const tn_call *call, uint32_t output, int64_t positio
         tn_store_float(element(tensor, position), tensor->dtype, value);
 }
 
-/* The sum is rounded as add would round it. Adding -0 changes nothing. */
+/* Loads x + residual, rounded as add would round it. An absent residual is -0, which changes no value. */
 static void load_row(const tn_call *call, int64_t first, int64_t length, double *values) {
-    const tn_tensor *x = call->inputs[X], *residual = is_centred(call) ? call->inputs[RESIDUAL] : NULL;
+    const tn_tensor *x = call->inputs[X];
+    const tn_tensor *residual = is_centred(call) ? call->inputs[RESIDUAL] : NULL;
     for (int64_t i = 0; i < length; i++) {
         double sum =
             tn_load_float(element(x, first + i), x->dtype) + broadcast_float(residual, x, first + i, -0.0);
@@ -32,29 +39,35 @@ static void load_row(const tn_call *call, int64_t first, int64_t length, double 
 
 /* The second pass makes the mean of a constant row exact. */
 static long double mean_of(const double *values, int64_t length) {
-    long double sum = 0, rest = 0;
+    long double sum = 0, correction = 0;
     for (int64_t i = 0; i < length; i++)
         sum += values[i];
+
     long double mean = sum / length;
     for (int64_t i = 0; i < length && isfinite(mean); i++)
-        rest += values[i] - mean;
-    return mean + rest / length;
+        correction += values[i] - mean;
+    return mean + correction / length;
 }
 
 static void normalise_row(const tn_call *call, int64_t row, int64_t length) {
-    const tn_tensor *y = call->outputs[Y], *bias = is_centred(call) ? call->inputs[BIAS] : NULL;
+    const tn_tensor *y = call->outputs[Y];
+    const tn_tensor *bias = is_centred(call) ? call->inputs[BIAS] : NULL;
     double *values = call->workspace;
     load_row(call, row * length, length, values);
-    long double mean = is_centred(call) ? mean_of(values, length) : 0, squares = 0;
+
+    long double mean = is_centred(call) ? mean_of(values, length) : 0;
+    long double squares = 0;
     for (int64_t i = 0; i < length; i++)
         squares += (values[i] - mean) * (values[i] - mean);
-    long double inverse = 1 / sqrtl(squares / length + call->params[TN_NORMALIZATION_EPSILON].f);
+    long double inv_std_dev = 1 / sqrtl(squares / length + call->params[TN_NORMALIZATION_EPSILON].f);
+
     for (int64_t i = 0, p = row * length; i < length; i++, p++) {
-        long double scaled = (values[i] - mean) * inverse * broadcast_float(call->inputs[SCALE], y, p, 1);
+        long double scaled = (values[i] - mean) * inv_std_dev * broadcast_float(call->inputs[SCALE], y, p, 1);
         tn_store_float(element(y, p), y->dtype, (double)(scaled + broadcast_float(bias, y, p, -0.0)));
     }
+
     store_optional(call, MEAN, row, (double)mean);
-    store_optional(call, INV_STD_DEV, row, (double)inverse);
+    store_optional(call, INV_STD_DEV, row, (double)inv_std_dev);
 }
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {

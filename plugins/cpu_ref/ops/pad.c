@@ -1,3 +1,9 @@
+/* pad: y[i] = x[i - before] on each axis, after negative pads have cropped x. Outside x, y has the constant,
+ * or an element that the mode chooses. For x = a b c, with two more at each end:
+ *
+ *     edge:    a a | a b c | c c
+ *     wrap:    b c | a b c | a b
+ *     reflect: c b | a b c | b a */
 #include "../engine/ref.h"
 
 enum { IN_CONSTANT_BORDER = -1 };
@@ -18,6 +24,7 @@ static int64_t fold(int64_t i, int64_t length, int64_t mode) {
         return i < 0 ? 0 : length - 1;
     if (mode == TN_PAD_WRAP)
         return modulo(i, length);
+
     int64_t period = 2 * (length - 1);
     int64_t phase = modulo(i, period);
     return phase < length ? phase : period - phase;
@@ -41,6 +48,7 @@ static const void *source_element(const tn_call *call, int64_t position, const v
     const tn_tensor *y = call->outputs[0];
     const int64_t *pads = call->params[TN_PAD_PADS].list;
     int64_t mode = call->params[TN_PAD_MODE].i;
+
     int64_t offset = 0;
     for (int32_t axis = y->rank - 1; axis >= 0; axis--) {
         int64_t coordinate = take_coordinate(&position, y->shape[axis]);
@@ -57,6 +65,7 @@ static tn_status pad(const tn_call *call) {
     const uint64_t attribute[2] = {call->params[TN_PAD_VALUE].u, 0};
     const void *constant = call->inputs[2] ? call->inputs[2]->data : attribute;
     int64_t count = tn_tensor_count(y);
+
     for (int64_t p = 0; p < count; p++)
         memcpy(element(y, p), source_element(call, p, constant), (size_t)tn_dtype_size(y->dtype));
     return TN_OK;

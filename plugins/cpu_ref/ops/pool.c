@@ -1,21 +1,27 @@
-/* max_pool and average_pool. */
+/* max_pool:     y[n, c, window] = the maximum over the taps in x of x[n, c, position]
+ * average_pool: y[n, c, window] = the sum over the taps in x of x[n, c, position] / the number of those taps
+ *
+ * position = window * stride + tap * dilation - pad. With count_include_pad, the taps in the pads count
+ * too. */
 #include "../engine/window.h"
 
 typedef struct window_totals {
-    double largest;
+    double max;
     long double sum;
 } window_totals;
 
-/* Takes in the taps of the spatial axes from `index` on. `window` is the coordinate on each. */
+/* Adds the taps of the spatial axes from `index` on. `window` has the window's coordinate on each spatial
+ * axis. */
 static void add_taps(const tn_call *call, int32_t index, const int64_t window[2], int64_t offset,
                      window_totals *totals) {
     const tn_tensor *x = call->inputs[0];
     if (FIRST_SPATIAL_AXIS + index == x->rank) {
         double value = load_number((const char *)x->data + offset, x->dtype);
-        totals->largest = maximum(totals->largest, value);
+        totals->max = maximum(totals->max, value);
         totals->sum += value;
         return;
     }
+
     for (int64_t tap = 0; tap < call->params[TN_WINDOW_KERNEL].list[index]; tap++) {
         int64_t moved = offset;
         if (locate_on_axis(call, index, window[index], tap, &moved) == IN_X)
@@ -28,11 +34,13 @@ static window_totals totals_at(const tn_call *call, int64_t position, int64_t wi
     const tn_tensor *y = call->outputs[0];
     for (int32_t axis = y->rank - 1; axis >= FIRST_SPATIAL_AXIS; axis--)
         window[axis - FIRST_SPATIAL_AXIS] = take_coordinate(&position, y->shape[axis]);
-    window_totals totals = {.largest = -INFINITY};
+
+    window_totals totals = {.max = -INFINITY};
     add_taps(call, 0, window, offset_within(call->inputs[0], 0, FIRST_SPATIAL_AXIS, position), &totals);
     return totals;
 }
 
+/* One spatial axis's factor of average_pool's divisor. */
 static int64_t averaged_taps(const tn_call *call, int32_t index, int64_t window) {
     int64_t count = 0, offset = 0;
     for (int64_t tap = 0; tap < call->params[TN_WINDOW_KERNEL].list[index]; tap++) {
@@ -46,8 +54,8 @@ static tn_status max_pool(const tn_call *call) {
     const tn_tensor *y = call->outputs[0];
     for (int64_t p = 0, count = tn_tensor_count(y); p < count; p++) {
         int64_t window[2] = {0};
-        double largest = totals_at(call, p, window).largest;
-        tn_cast_element(element(y, p), y->dtype, &largest, TN_F64);
+        double max = totals_at(call, p, window).max;
+        tn_cast_element(element(y, p), y->dtype, &max, TN_F64);
     }
     return TN_OK;
 }

@@ -1,10 +1,15 @@
+/* pow: y = x ^ exponent, where the two broadcast. An integer to a whole power wraps, and to any other power
+ * saturates. */
 #include "../engine/ref.h"
 
-/* Without a sign, so that it wraps. A negative power is the truncated quotient, and 0 for a base of 0. */
+/* By repeated squaring, unsigned so that the result wraps. A negative power is 1 / base^-exponent, truncated,
+ * and 0 for a base of 0. */
 static int64_t integer_power(int64_t base, int64_t exponent) {
     if (exponent < 0 && base != 1 && base != -1)
         return 0;
-    uint64_t result = 1, square = (uint64_t)base;
+
+    uint64_t result = 1;
+    uint64_t square = (uint64_t)base;
     for (uint64_t bits = (uint64_t)exponent; bits != 0; bits >>= 1) {
         if (bits & 1)
             result *= square;
@@ -16,6 +21,7 @@ static int64_t integer_power(int64_t base, int64_t exponent) {
 static int64_t power_of_integer(int64_t base, const char *exponent, tn_dtype exponent_dtype, tn_dtype dtype) {
     if (!tn_dtype_is_float(exponent_dtype))
         return integer_power(base, tn_load_integer(exponent, exponent_dtype));
+
     double power = tn_load_float(exponent, exponent_dtype);
     if (power == floor(power) && fabs(power) < 0x1p63)
         return integer_power(base, (int64_t)power);
@@ -28,9 +34,13 @@ static double quiet(double value) {
 }
 
 static tn_status power(const tn_call *call) {
-    const tn_tensor *x = call->inputs[0], *exponents = call->inputs[1], *y = call->outputs[0];
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *exponents = call->inputs[1];
+    const tn_tensor *y = call->outputs[0];
+
     for (int64_t p = 0, count = tn_tensor_count(y); p < count; p++) {
-        const char *base = broadcast_element(x, y, p), *exponent = broadcast_element(exponents, y, p);
+        const char *base = broadcast_element(x, y, p);
+        const char *exponent = broadcast_element(exponents, y, p);
         if (tn_dtype_is_float(y->dtype))
             tn_store_float(
                 element(y, p), y->dtype,

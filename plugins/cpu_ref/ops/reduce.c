@@ -1,5 +1,8 @@
-/* reduce_sum, reduce_mean, reduce_max and cumsum. Floats are summed in long double, and integers in 128 bits,
- * of which a sum keeps the low ones. */
+/* reduce_sum, reduce_mean and reduce_max: y[kept axes] = the sum, mean or maximum of x over the reduced axes.
+ * cumsum: y[i] = the sum of x[j] for j <= i, or for j < i if exclusive. With reverse, i and j count from the
+ * end.
+ *
+ * Floats are summed in long double. Integers are summed in 128 bits, and the result keeps the low bits. */
 #include "../engine/ref.h"
 
 /* Floats use `real`, and the other dtypes `integer`. */
@@ -17,11 +20,11 @@ static void add(accumulator *sum, const char *term, tn_dtype dtype) {
         sum->integer += tn_load_integer(term, dtype);
 }
 
-static void keep_larger(accumulator *largest, const char *term, tn_dtype dtype) {
+static void keep_max(accumulator *max, const char *term, tn_dtype dtype) {
     if (tn_dtype_is_float(dtype))
-        largest->real = maximum((double)largest->real, tn_load_float(term, dtype));
-    else if (tn_load_integer(term, dtype) > largest->integer)
-        largest->integer = tn_load_integer(term, dtype);
+        max->real = maximum((double)max->real, tn_load_float(term, dtype));
+    else if (tn_load_integer(term, dtype) > max->integer)
+        max->integer = tn_load_integer(term, dtype);
 }
 
 /* An integer quotient is truncated. */
@@ -43,6 +46,7 @@ static tn_status reduce(const tn_call *call, accumulator identity, combine_fn co
     uint64_t reduced_axes = call->params[TN_REDUCE_AXES].u;
     int64_t count = tn_tensor_count(y);
     int64_t terms = tn_tensor_count(x) / count;
+
     for (int64_t p = 0; p < count; p++) {
         accumulator result = identity;
         const char *first = (const char *)x->data + offset_among(x, ~reduced_axes, p);
@@ -66,7 +70,7 @@ static tn_status reduce_max(const tn_call *call) {
     accumulator lowest = {.real = -INFINITY};
     if (tn_dtype_is_integer(dtype))
         lowest.integer = tn_integer_min(dtype);
-    return reduce(call, lowest, keep_larger, false);
+    return reduce(call, lowest, keep_max, false);
 }
 
 static tn_status cumsum(const tn_call *call) {
@@ -77,6 +81,7 @@ static tn_status cumsum(const tn_call *call) {
     bool exclusive = call->params[TN_CUMSUM_EXCLUSIVE].i;
     int64_t length = x->shape[axis];
     int64_t lines = tn_tensor_count(x) / length;
+
     for (int64_t line = 0; line < lines; line++) {
         accumulator sum = {0};
         for (int64_t step = 0; step < length; step++) {

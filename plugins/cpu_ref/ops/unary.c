@@ -1,4 +1,6 @@
-/* abs, and the functions of one float. */
+/* abs: y = |x|, which is hypot(re, im) for a complex x.
+ * sqrt, exp, log, sigmoid, tanh, erf, sin and cos: y = f(x), computed in double and then rounded to y's
+ * dtype. */
 #include "../engine/activation.h"
 #include "../engine/ref.h"
 
@@ -23,6 +25,7 @@ static tn_status magnitude(const tn_call *call) {
     const tn_tensor *x = call->inputs[0];
     const tn_tensor *y = call->outputs[0];
     int64_t count = tn_tensor_count(y);
+
     for (int64_t p = 0; p < count; p++) {
         const char *input = element(x, p);
         if (tn_dtype_is_integer(x->dtype))
@@ -43,6 +46,7 @@ static tn_status unary(const tn_call *call) {
     const tn_tensor *y = call->outputs[0];
     const math_function *function = call->kernel_data;
     int64_t count = tn_tensor_count(y);
+
     for (int64_t p = 0; p < count; p++)
         tn_store_float(element(y, p), y->dtype, function->apply(tn_load_float(element(x, p), x->dtype)));
     return TN_OK;
