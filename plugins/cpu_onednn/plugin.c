@@ -1,3 +1,5 @@
+/* The plugin's table. An instance is a oneDNN engine, and the build collects the list of kernels from
+ * ops/. */
 #include <pthread.h>
 
 #include "engine/isa.h"
@@ -11,6 +13,7 @@ static tn_status create(const tn_host *host, void **instance) {
     if (calls && !takes_only_matrix_work(host) && strcasecmp(calls, "all") != 0)
         return tn_fail(host, TN_INVALID_ARGUMENT,
                        "option.calls is '%s'; it must be all or matrix_instructions", calls);
+
     dnnl_engine_t engine;
     dnnl_status_t status = dnnl_engine_create(&engine, dnnl_cpu, 0);
     if (status != dnnl_success)
@@ -51,10 +54,12 @@ static const tn_plugin plugin = {
     .isa = isa,
 };
 
-/* Before VNNI, oneDNN's 8-bit products saturate in the middle, so there matmul_integer is not offered. */
+/* Without VNNI, oneDNN's 8-bit products saturate their pairwise sums to 16 bits, so matmul_integer is not
+ * offered. */
 static void drop_inexact_kernels(void) {
     if (has_vnni())
         return;
+
     size_t kept = 0;
     for (size_t i = 0; kernels[i]; i++)
         if (kernels[i] != &onednn_matmul_integer)

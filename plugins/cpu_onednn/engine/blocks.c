@@ -26,6 +26,7 @@ static void run_block(void *state, int64_t index, int32_t worker) {
     char *x = (char *)job->call->workspace + blocks->shared_bytes + worker * worker_bytes(blocks);
     char *y = x + buffer_bytes(blocks->x_floats);
     block_buffers buffers = {.x = (float *)x, .y = (float *)y, .scratch = y + buffer_bytes(blocks->y_floats)};
+
     dnnl_status_t status = job->run(job->call, index, &buffers);
     if (status != dnnl_success)
         job->status = status;

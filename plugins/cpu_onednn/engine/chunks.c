@@ -2,7 +2,7 @@
 
 enum { CHUNK_BYTES = 256 << 10, REMAINDER_UNIT = 1024 };
 
-/* A task takes pieces up to about TASK_BYTES. With only a few chunks, each is a task. */
+/* A task takes pieces up to about TASK_BYTES. If there are only a few chunks, each chunk is a task. */
 enum { TASK_BYTES = 1 << 20, PIECE_OVERHEAD_BYTES = 16 << 10, FEW_PIECES = 16 };
 
 static bool is_contiguous(const tn_loop_axis *row, int operands, int64_t size) {
@@ -25,6 +25,7 @@ tn_status chunks_prepare(const tn_call *call, const tn_tensor *a, const tn_tenso
     tn_loop_add_all(&chunks->loop, call->outputs[0], a, b, NULL);
     tn_loop_sort(&chunks->loop, 0);
     tn_loop_merge(&chunks->loop);
+
     const tn_loop_axis *row = &chunks->loop.axes[0];
     int64_t size = tn_dtype_size(a->dtype);
     int operands = b ? 3 : 2;
@@ -38,6 +39,7 @@ tn_status chunks_prepare(const tn_call *call, const tn_tensor *a, const tn_tenso
     chunks->lengths[WHOLE_CHUNK] = chunks->whole_chunks ? chunk_length : 0;
     chunks->lengths[REMAINDER] = row->length % chunk_length / REMAINDER_UNIT * REMAINDER_UNIT;
     chunks->lengths[TAIL] = row->length % REMAINDER_UNIT;
+
     chunks->pieces_per_row =
         chunks->whole_chunks + (chunks->lengths[REMAINDER] > 0) + (chunks->lengths[TAIL] > 0);
     chunks->pieces = chunks->pieces_per_row * tn_loop_count(&chunks->loop, 1);
@@ -66,14 +68,15 @@ void chunks_destroy(piece_primitives *primitives) {
 }
 
 uint64_t chunks_workspace(const tn_call *call, chunking *chunks, const piece_primitives *primitives) {
-    int64_t longest = 0;
+    int64_t max_length = 0;
     for (int kind = 0; kind < PIECE_KINDS; kind++) {
-        if (chunks->lengths[kind] > longest)
-            longest = chunks->lengths[kind];
+        if (chunks->lengths[kind] > max_length)
+            max_length = chunks->lengths[kind];
         if (primitives->by_kind[kind].scratch_bytes > chunks->scratch_bytes)
             chunks->scratch_bytes = primitives->by_kind[kind].scratch_bytes;
     }
-    int64_t copy_bytes = longest * tn_dtype_size(call->inputs[0]->dtype);
+
+    int64_t copy_bytes = max_length * tn_dtype_size(call->inputs[0]->dtype);
     chunks->worker_bytes = chunks->scratch_bytes + whole_cache_lines(copy_bytes);
     return (uint64_t)(chunks->worker_bytes * call->host->threads(call->host));
 }
@@ -111,6 +114,7 @@ static row_piece piece_at(const chunk_job *job, int64_t index, int32_t worker) {
     int64_t row_offsets[TN_LOOP_OPERANDS];
     tn_loop_offsets(&chunks->loop, 1, index / chunks->pieces_per_row, row_offsets);
     char *worker_memory = (char *)call->workspace + worker * chunks->worker_bytes;
+
     row_piece piece = {
         .primitive = &job->primitives->by_kind[kind],
         .length = chunks->lengths[kind],

@@ -1,6 +1,6 @@
-/* Elementwise primitives run on one thread each, over chunks that the host's threads share out. That keeps
- * oneDNN inside the budget and out of a forked child's lost pool, and leaves a chunk in the cache to be
- * checked. */
+/* Running an elementwise primitive over chunks, which the host's threads share out. Each primitive runs on
+ * one thread. That keeps oneDNN within the thread budget and away from the OpenMP pool that a forked child
+ * has lost. It also leaves each chunk in the cache for the corrections. */
 #ifndef CPU_ONEDNN_CHUNKS_H
 #define CPU_ONEDNN_CHUNKS_H
 
@@ -8,8 +8,8 @@
 
 #include "primitive.h"
 
-/* A row is whole chunks, a rounded remainder, and a short tail: oneDNN is many times slower on a large length
- * with no small factor. */
+/* A row is cut into pieces: whole chunks, a remainder that is a multiple of 1,024, and a short tail. oneDNN
+ * is many times slower on a large length with no small factor. */
 enum { WHOLE_CHUNK, REMAINDER, TAIL, PIECE_KINDS };
 
 typedef struct chunking {
@@ -27,8 +27,8 @@ typedef struct piece_primitives {
 /* Refuses operands whose innermost axis is not contiguous. `b` may be NULL. */
 tn_status chunks_prepare(const tn_call *call, const tn_tensor *a, const tn_tensor *b, chunking *chunks);
 
-/* `describe` gets `parameters`, after `*length` has been set for each kind of piece. Destroys all on failure.
- */
+/* Creates a primitive for each kind of piece: sets `*length`, which lies within `parameters`, and calls
+ * `describe`. After a failure, no primitive is left. */
 dnnl_status_t chunks_create(const tn_call *call, const chunking *chunks, describe_fn describe,
                             void *parameters, int64_t *length, piece_primitives *primitives);
 void chunks_destroy(piece_primitives *primitives);

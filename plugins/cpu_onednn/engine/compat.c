@@ -1,3 +1,4 @@
+/* The part of compat.h for elementwise primitives, reorders and matmul. */
 #include "descriptors.h"
 
 static dnnl_status_t eltwise_forward(primitive_setup setup, const layout *data, dnnl_prop_kind_t kind,
@@ -23,7 +24,7 @@ dnnl_status_t compat_eltwise(primitive_setup setup, const layout *data, eltwise_
     return eltwise_forward(setup, data, dnnl_forward_inference, function, descriptor);
 }
 
-/* clip_v2 is the one whose gradient is zero at both bounds. */
+/* Unlike dnnl_eltwise_clip, clip_v2 has a gradient of zero at both bounds. */
 static eltwise_function clipping(float low, float high) {
     return (eltwise_function){.kind = dnnl_eltwise_clip_v2, .alpha = low, .beta = high};
 }
@@ -49,7 +50,9 @@ dnnl_status_t compat_clip_backward(primitive_setup setup, const layout *data, fl
          dnnl_eltwise_backward_desc_init(&operation, dnnl_eltwise_clip_v2, &data_md, &data_md, low, high));
     THEN(status, dnnl_primitive_desc_create(descriptor, &operation, setup.attributes, setup.engine, forward));
 #endif
+
     dnnl_primitive_desc_destroy(forward);
+
     md_destroy(data_md);
     return status;
 }
@@ -72,6 +75,7 @@ dnnl_status_t compat_copy(primitive_setup setup, const layout *source, const lay
     THEN(status, md_create(&target_md, target));
     THEN(status, dnnl_reorder_primitive_desc_create(descriptor, MD_ARGUMENT(source_md), setup.engine,
                                                     MD_ARGUMENT(target_md), setup.engine, setup.attributes));
+
     md_destroy(source_md);
     md_destroy(target_md);
     return status;
@@ -108,6 +112,7 @@ dnnl_status_t compat_matmul(primitive_setup setup, const layout operands[MATMUL_
     THEN(status, dnnl_matmul_desc_init(&operation, &a_md, &b_md, NULL, &y_md));
     THEN(status, dnnl_primitive_desc_create(descriptor, &operation, setup.attributes, setup.engine, NULL));
 #endif
+
     md_destroy(y_md);
     md_destroy(a_md);
     md_destroy(b_md);

@@ -15,18 +15,21 @@
             (status) = (next);                                                                               \
     } while (0)
 
-/* What a memory descriptor is made from. Strides are in elements. Weights may have none, and lie as oneDNN
- * likes. */
+/* What a memory descriptor is made from. Strides are in elements. Weights may have no strides, and lie as
+ * oneDNN chooses. */
 typedef struct layout {
     dnnl_data_type_t type;
     int rank;
     dnnl_dims_t shape, strides;
-    bool is_free;                /* The primitive that is being made chooses. */
-    const_dnnl_primitive_t like; /* It lies as this one has chosen, */
-    dnnl_query_t role;           /* for this operand. */
+    bool is_free; /* The primitive that is being made chooses the layout: oneDNN's format_tag_any. */
+
+    /* If `like` is set, the layout is what that primitive has chosen for its operand `role`. */
+    const_dnnl_primitive_t like;
+    dnnl_query_t role;
 } layout;
 
-/* What a primitive descriptor is made with. Scratchpads are ours, so that threads can share a primitive. */
+/* What a primitive descriptor is made with. The attributes say that the caller supplies the scratchpad, so
+ * that threads can share a primitive. */
 typedef struct primitive_setup {
     dnnl_engine_t engine;
     dnnl_primitive_attr_t attributes;
@@ -53,7 +56,7 @@ typedef struct rescaling {
 dnnl_status_t compat_reorder(primitive_setup setup, const layout *source, const layout *target,
                              rescaling rescale, dnnl_primitive_desc_t *descriptor);
 
-/* Only moves the elements. */
+/* A reorder that changes only the layout. */
 dnnl_status_t compat_copy(primitive_setup setup, const layout *source, const layout *target,
                           dnnl_primitive_desc_t *descriptor);
 
@@ -75,13 +78,13 @@ typedef struct window_placement {
 
 enum { WINDOW_Y, WINDOW_X, WINDOW_W, WINDOW_BIAS, WINDOW_OPERANDS };
 
-/* A bias of rank 0 is none. */
+/* A bias of rank 0 means that there is no bias. */
 dnnl_status_t compat_conv(primitive_setup setup, const layout operands[WINDOW_OPERANDS],
                           const window_placement *windows, dnnl_primitive_desc_t *descriptor);
 dnnl_status_t compat_pool(primitive_setup setup, dnnl_alg_kind_t kind, const layout operands[WINDOW_OPERANDS],
                           const window_placement *windows, dnnl_primitive_desc_t *descriptor);
 
-/* Both work on the rows of a matrix. */
+/* Softmax and the norm work on the rows of a matrix. */
 dnnl_status_t compat_softmax(primitive_setup setup, const layout *rows, dnnl_primitive_desc_t *descriptor);
 dnnl_status_t compat_layer_normalization(primitive_setup setup, const layout *rows, float epsilon,
                                          bool has_bias, dnnl_primitive_desc_t *descriptor);

@@ -1,4 +1,4 @@
-/* The part of compat.h for the layers of models. */
+/* The part of compat.h for conv, the pools, softmax and layer_normalization. */
 #include "descriptors.h"
 
 dnnl_status_t compat_conv(primitive_setup setup, const layout operands[WINDOW_OPERANDS],
@@ -21,6 +21,7 @@ dnnl_status_t compat_conv(primitive_setup setup, const layout operands[WINDOW_OP
                      windows->pads, windows->pads));
     THEN(status, dnnl_primitive_desc_create(descriptor, &operation, setup.attributes, setup.engine, NULL));
 #endif
+
     for (int i = 0; i < WINDOW_OPERANDS; i++)
         md_destroy(mds[i]);
     return status;
@@ -43,6 +44,7 @@ dnnl_status_t compat_pool(primitive_setup setup, dnnl_alg_kind_t kind, const lay
                                                    windows->pads, windows->pads));
     THEN(status, dnnl_primitive_desc_create(descriptor, &operation, setup.attributes, setup.engine, NULL));
 #endif
+
     md_destroy(x_md);
     md_destroy(y_md);
     return status;
@@ -60,6 +62,7 @@ dnnl_status_t compat_softmax(primitive_setup setup, const layout *rows, dnnl_pri
     THEN(status, dnnl_softmax_forward_desc_init(&operation, dnnl_forward_inference, &rows_md, 1));
     THEN(status, dnnl_primitive_desc_create(descriptor, &operation, setup.attributes, setup.engine, NULL));
 #endif
+
     md_destroy(rows_md);
     return status;
 }
@@ -79,6 +82,7 @@ dnnl_status_t compat_layer_normalization(primitive_setup setup, const layout *ro
                                                             NULL, epsilon, flags));
     THEN(status, dnnl_primitive_desc_create(descriptor, &operation, setup.attributes, setup.engine, NULL));
 #endif
+
     md_destroy(rows_md);
     return status;
 }

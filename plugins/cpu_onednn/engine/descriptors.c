@@ -12,9 +12,13 @@ int64_t compat_chosen_bytes(const_dnnl_primitive_t primitive, dnnl_query_t role)
     return (int64_t)dnnl_memory_desc_get_size(CHOSEN_MD(primitive, role));
 }
 
+#define FNV_OFFSET_BASIS 0xcbf29ce484222325
+#define FNV_PRIME 0x100000001b3
+
+/* FNV-1a, a number at a time. */
 static uint64_t hash_numbers(uint64_t hash, const dnnl_dim_t *numbers, int count) {
     for (int i = 0; i < count; i++)
-        hash = (hash ^ (uint64_t)numbers[i]) * 0x100000001b3;
+        hash = (hash ^ (uint64_t)numbers[i]) * FNV_PRIME;
     return hash;
 }
 
@@ -36,7 +40,8 @@ uint64_t compat_weights_hash(const_dnnl_primitive_t primitive) {
     block_lengths = &md->format_desc.blocking.inner_blks;
     block_axes = &md->format_desc.blocking.inner_idxs;
 #endif
-    uint64_t hash = hash_numbers(0xcbf29ce484222325, *strides, rank);
+
+    uint64_t hash = hash_numbers(FNV_OFFSET_BASIS, *strides, rank);
     hash = hash_numbers(hash, *block_lengths, blocks);
     return hash_numbers(hash, *block_axes, blocks);
 }

@@ -4,7 +4,7 @@
 
 #include "compat.h"
 
-/* `_md` is oneDNN's suffix for a memory descriptor. 3.x takes one by value, and 2.x by address. */
+/* `_md` is oneDNN's suffix for a memory descriptor. 3.x passes a descriptor by value, and 2.x by address. */
 #if ONEDNN_3
 #define MD_ARGUMENT(md) (md)
 #define md_destroy(md) dnnl_memory_desc_destroy(md)

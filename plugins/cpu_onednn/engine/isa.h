@@ -10,8 +10,8 @@
 
 #include <tenon/plugin.h>
 
-/* oneDNN has one ceiling for the whole process, which the host program may rely on, so we leave that to its
- * own variable, ONEDNN_MAX_CPU_ISA. */
+/* oneDNN has one ISA ceiling for the whole process, which the host program may rely on. So Tenon's ceiling is
+ * not applied, and only ONEDNN_MAX_CPU_ISA lowers the ISA. */
 static inline const char *isa_name(void) {
     const char *name = dnnl_cpu_isa2str(dnnl_get_effective_cpu_isa());
     const char *prefix = "cpu_isa_";
@@ -33,8 +33,8 @@ static inline bool has_vnni(void) {
     return has_bf16() || strstr(isa_name(), "vnni");
 }
 
-/* A section with `option.calls = matrix_instructions` stands above cpu_simd, and takes only what it does
- * faster. */
+/* A section with `option.calls = matrix_instructions` ranks above cpu_simd, and takes only the products on
+ * which oneDNN is faster. */
 static inline bool takes_only_matrix_work(const tn_host *host) {
     const char *calls = host->option(host, "calls");
     return calls && strcasecmp(calls, "matrix_instructions") == 0;

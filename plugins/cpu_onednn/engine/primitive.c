@@ -8,16 +8,16 @@
 
 enum { MAX_ARGUMENTS = 8 };
 
-/* oneDNN takes its thread count from OpenMP's setting for the calling thread, both when it makes a primitive
- * and when it runs one. Returns the setting to put back. */
+/* oneDNN takes its thread count from OpenMP's setting for the calling thread, both to create a primitive and
+ * to run it. Returns the setting to put back. */
 static int use_threads(int threads) {
     int previous = omp_get_max_threads();
     omp_set_num_threads(threads);
     return previous;
 }
 
-/* oneDNN locks its cache while it makes a primitive, and a child forked meanwhile would find it locked for
- * ever. So a fork waits for this. */
+/* oneDNN locks its cache while it creates a primitive, and a child forked meanwhile would find the cache
+ * locked for ever. So a fork waits for this lock. */
 static pthread_mutex_t creation_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void lock_creation(void) {
@@ -38,6 +38,7 @@ static bool has_room_for_code(void) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
         return true;
+
     void *room = mmap(NULL, ROOM_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (room == MAP_FAILED)
         return false;
@@ -55,16 +56,19 @@ dnnl_status_t primitive_create(primitive *self, dnnl_engine_t engine, int thread
     *self = (primitive){.engine = engine, .threads = threads};
     if (!has_room_for_code())
         return dnnl_out_of_memory;
+
     lock_creation();
     primitive_setup setup = {.engine = engine};
     dnnl_primitive_desc_t descriptor = NULL;
     int caller_threads = use_threads(threads);
+
     dnnl_status_t status = dnnl_primitive_attr_create(&setup.attributes);
     THEN(status, dnnl_primitive_attr_set_scratchpad_mode(setup.attributes, dnnl_scratchpad_mode_user));
     THEN(status, describe(setup, parameters, &descriptor));
     THEN(status, dnnl_primitive_create(&self->handle, descriptor));
     if (status == dnnl_success)
         self->scratch_bytes = scratchpad_bytes(descriptor);
+
     dnnl_primitive_desc_destroy(descriptor);
     dnnl_primitive_attr_destroy(setup.attributes);
     use_threads(caller_threads);
@@ -77,13 +81,14 @@ void primitive_destroy(primitive *self) {
     self->handle = NULL;
 }
 
-/* Memory objects and streams cannot be shared between threads, so each execution has its own. */
+/* Memory objects and streams cannot be shared between threads, so each execution creates them anew. */
 dnnl_status_t primitive_execute(const primitive *self, const argument *arguments, void *scratch) {
     dnnl_exec_arg_t list[MAX_ARGUMENTS] = {0};
     dnnl_stream_t stream = NULL;
     int count = 0;
     int caller_threads = use_threads(self->threads);
     dnnl_status_t status = dnnl_stream_create(&stream, self->engine, dnnl_stream_default_flags);
+
     for (const argument *next = arguments; next->id; next++) {
         if (!next->data)
             continue;
@@ -97,8 +102,10 @@ dnnl_status_t primitive_execute(const primitive *self, const argument *arguments
         THEN(status, compat_memory(self->engine, &bytes, scratch, &list[count].memory));
         count++;
     }
+
     THEN(status, dnnl_primitive_execute(self->handle, stream, count, list));
     THEN(status, dnnl_stream_wait(stream));
+
     for (int i = 0; i < count; i++)
         dnnl_memory_destroy(list[i].memory);
     dnnl_stream_destroy(stream);

@@ -1,5 +1,5 @@
-/* A oneDNN primitive that many threads can execute at once, within a given number of OpenMP threads. The
- * backend always asks for one, and only the benchmark of bare oneDNN for more. */
+/* A oneDNN primitive that many threads can execute at once, each within a given number of OpenMP threads. The
+ * backend always asks for one thread. Only the benchmark of bare oneDNN asks for more. */
 #ifndef CPU_ONEDNN_PRIMITIVE_H
 #define CPU_ONEDNN_PRIMITIVE_H
 
@@ -10,8 +10,8 @@
 #include "compat.h"
 #include "isa.h"
 
-/* The build lists every kernel that is defined with this at the start of a line. The file supplies prepare,
- * run and release. A call's instance is oneDNN's engine. */
+/* Defines a kernel from the file's functions prepare, run and release. The build lists every use of this
+ * macro at the start of a line. A call's instance is oneDNN's engine. */
 #define ONEDNN_KERNEL(name, ...)                                                                             \
     static tn_status prepare_##name(const tn_call *call, tn_prepared *prepared) {                            \
         if (takes_only_matrix_work(call->host) && !strstr(#name, "matmul"))                                  \
@@ -46,7 +46,7 @@ dnnl_status_t primitive_create(primitive *self, dnnl_engine_t engine, int thread
                                const void *parameters);
 void primitive_destroy(primitive *self);
 
-/* A list of these ends with an id of 0. One without data is left out. */
+/* A list of arguments ends with an id of 0. An argument without data is left out. */
 typedef struct argument {
     int id;
     const layout *tensor;
@@ -64,8 +64,10 @@ static inline int64_t divide_up(int64_t a, int64_t b) {
     return (a + b - 1) / b;
 }
 
+enum { CACHE_LINE_BYTES = 64 };
+
 static inline int64_t whole_cache_lines(int64_t bytes) {
-    return divide_up(bytes, 64) * 64;
+    return divide_up(bytes, CACHE_LINE_BYTES) * CACHE_LINE_BYTES;
 }
 
 static inline layout vector_layout(dnnl_data_type_t type, int64_t length) {

@@ -19,12 +19,19 @@ dnnl_status_t reorder(dnnl_engine_t engine, argument source, argument target) {
     const layout layouts[] = {*source.tensor, *target.tensor};
     primitive copy;
     dnnl_status_t status = primitive_create(&copy, engine, 1, describe, layouts);
-    void *scratch = status == dnnl_success ? aligned_alloc(64, (size_t)copy.scratch_bytes + 64) : NULL;
-    if (status == dnnl_success && !scratch)
-        status = dnnl_out_of_memory;
+
+    void *scratch = NULL;
+    if (status == dnnl_success) {
+        /* The extra line keeps the size above 0. */
+        scratch = aligned_alloc(CACHE_LINE_BYTES, (size_t)copy.scratch_bytes + CACHE_LINE_BYTES);
+        if (!scratch)
+            status = dnnl_out_of_memory;
+    }
+
     source.id = DNNL_ARG_SRC;
     target.id = DNNL_ARG_DST;
     THEN(status, primitive_execute(&copy, (const argument[]){source, target, {0}}, scratch));
+
     free(scratch);
     primitive_destroy(&copy);
     return status;

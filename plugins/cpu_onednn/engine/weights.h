@@ -1,4 +1,5 @@
-/* Copying weights into the layout that a primitive has chosen for them. */
+/* Packing weights into the layout that a primitive has chosen for them. oneDNN calls such a copy a
+ * reorder. */
 #ifndef CPU_ONEDNN_WEIGHTS_H
 #define CPU_ONEDNN_WEIGHTS_H
 
@@ -9,7 +10,7 @@ static inline layout chosen_layout(const primitive *user, dnnl_query_t role) {
     return (layout){.like = user->handle, .role = role};
 }
 
-/* A multiple of 64. */
+/* The size of a primitive's packed weights, as a multiple of 64. */
 static inline int64_t weights_bytes(const primitive *user) {
     return whole_cache_lines(compat_chosen_bytes(user->handle, dnnl_query_weights_md));
 }
@@ -20,7 +21,7 @@ dnnl_status_t check_reorder(const primitive *user, const layout *plain);
 /* `target` has weights_bytes. */
 dnnl_status_t reorder_weights(const primitive *user, const layout *plain, const void *source, void *target);
 
-/* Between any two layouts. */
+/* Copies between any two layouts. */
 dnnl_status_t reorder(dnnl_engine_t engine, argument source, argument target);
 
 #endif

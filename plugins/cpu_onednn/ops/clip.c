@@ -1,6 +1,9 @@
-/* clip and clip_grad. oneDNN turns NaN into the lower bound, multiplies a masked dy by zero, and on some CPUs
- * flushes bf16 subnormals. So each chunk is scanned for such values while it is in the cache, and those are
- * put right. */
+/* clip:      y = min(max(x, low), high)
+ * clip_grad: dx = low < x < high ? dy : 0
+ *
+ * oneDNN turns NaN into the lower bound, multiplies a masked dy by zero, and on some CPUs flushes bf16
+ * subnormals. So each chunk is scanned for such special values while it is in the cache, and their results
+ * are computed again. */
 #include <float.h>
 
 #include <tenon/kernel/clip.h>
@@ -11,28 +14,28 @@ typedef struct clip_parameters {
     tn_dtype dtype;
     bool gradient, has_low, has_high;
     float low, high;
-    bool awkward_bound; /* Every element needs putting right. */
+    bool special_bound; /* A bound is NaN or a bf16 subnormal, so every result must be computed again. */
     int64_t length;     /* For describe. */
 } clip_parameters;
 
 typedef struct clip_plan {
     chunking chunks;
-    piece_primitives primitives; /* For tensor bounds, these only prove that oneDNN has the primitive. */
+    piece_primitives primitives; /* With tensor bounds, these only prove that oneDNN has the primitive. */
     clip_parameters clip;
 } clip_plan;
 
 /* A value that oneDNN may get wrong. */
-static bool is_awkward(double value, tn_dtype dtype) {
+static bool is_special(double value, tn_dtype dtype) {
     if (!isfinite(value))
         return true;
     return dtype == TN_BF16 && value != 0 && fabs(value) < FLT_MIN;
 }
 
-static bool is_awkward_bound(float bound, tn_dtype dtype) {
-    return !isinf(bound) && is_awkward(bound, dtype);
+static bool is_special_bound(float bound, tn_dtype dtype) {
+    return !isinf(bound) && is_special(bound, dtype);
 }
 
-/* Before run, a tensor has no data, and its bound is taken as `unbounded`. */
+/* During prepare a tensor has no data, so its bound is taken as `unbounded`. */
 static float bound_value(const tn_clip_bound *bound, tn_dtype dtype, float unbounded) {
     if (bound->element_dtype && !bound->element)
         return unbounded;
@@ -51,7 +54,7 @@ static clip_parameters parameters_of(const tn_call *call) {
         .low = bound_value(&low, dtype, -INFINITY),
         .high = bound_value(&high, dtype, INFINITY),
     };
-    clip.awkward_bound = is_awkward_bound(clip.low, dtype) || is_awkward_bound(clip.high, dtype);
+    clip.special_bound = is_special_bound(clip.low, dtype) || is_special_bound(clip.high, dtype);
     return clip;
 }
 
@@ -59,13 +62,15 @@ static dnnl_status_t describe(primitive_setup setup, const void *parameters,
                               dnnl_primitive_desc_t *descriptor) {
     const clip_parameters *clip = parameters;
     layout data = vector_layout(type_of(clip->dtype), clip->length);
-    /* With an awkward bound every result is replaced, so any bounds that oneDNN accepts will do. */
+
+    /* With a special bound every result is replaced, so any bounds that oneDNN accepts will do. */
     float low = 0;
     float high = 0;
-    if (!clip->awkward_bound) {
+    if (!clip->special_bound) {
         low = fminf(clip->low, clip->high);
         high = clip->high;
     }
+
     if (clip->gradient)
         return compat_clip_backward(setup, &data, low, high, descriptor);
     return compat_clip(setup, &data, low, high, descriptor);
@@ -77,42 +82,45 @@ static dnnl_status_t describe(primitive_setup setup, const void *parameters,
 #define FOR_EACH_ISA
 #endif
 
-/* With the sign shifted out, infinities and NaNs are the largest patterns, and subnormals the smallest but
- * zero. */
-FOR_EACH_ISA static bool any_awkward_f32(const uint32_t *bits, int64_t count) {
-    uint32_t largest = 0;
-#pragma omp simd reduction(max : largest) simdlen(32)
+/* With the sign shifted out, infinities and NaNs are the largest bit patterns, and subnormals are the
+ * smallest but for zero. These limits are shifted so too. */
+#define F32_INFINITY (0x7f800000U << 1)
+enum { BF16_INFINITY = 0x7f80 << 1, BF16_MIN_NORMAL = 0x0080 << 1 };
+
+FOR_EACH_ISA static bool any_special_f32(const uint32_t *bits, int64_t count) {
+    uint32_t max_bits = 0;
+#pragma omp simd reduction(max : max_bits) simdlen(32)
     for (int64_t i = 0; i < count; i++) {
         uint32_t shifted = bits[i] << 1;
-        largest = shifted > largest ? shifted : largest;
+        max_bits = shifted > max_bits ? shifted : max_bits;
     }
-    return largest >= 0xff000000;
+    return max_bits >= F32_INFINITY;
 }
 
-FOR_EACH_ISA static bool any_awkward_bf16(const uint16_t *bits, int64_t count) {
-    uint16_t largest = 0;
-    uint16_t smallest = UINT16_MAX;
-#pragma omp simd reduction(max : largest) reduction(min : smallest) simdlen(64)
+FOR_EACH_ISA static bool any_special_bf16(const uint16_t *bits, int64_t count) {
+    uint16_t max_bits = 0;
+    uint16_t min_bits = UINT16_MAX;
+#pragma omp simd reduction(max : max_bits) reduction(min : min_bits) simdlen(64)
     for (int64_t i = 0; i < count; i++) {
         uint16_t shifted = (uint16_t)(bits[i] << 1);
         uint16_t below = (uint16_t)(shifted - 1); /* Zero wraps to the top. */
-        largest = shifted > largest ? shifted : largest;
-        smallest = below < smallest ? below : smallest;
+        max_bits = shifted > max_bits ? shifted : max_bits;
+        min_bits = below < min_bits ? below : min_bits;
     }
-    return largest >= 0xff00 || smallest < 0xff;
+    return max_bits >= BF16_INFINITY || min_bits < BF16_MIN_NORMAL - 1;
 }
 
-static bool any_awkward(tn_dtype dtype, const void *values, int64_t count) {
+static bool any_special(tn_dtype dtype, const void *values, int64_t count) {
     if (!values)
         return false;
     if (dtype == TN_F32)
-        return any_awkward_f32(values, count);
-    return any_awkward_bf16(values, count);
+        return any_special_f32(values, count);
+    return any_special_bf16(values, count);
 }
 
-static bool has_awkward_input(const clip_parameters *clip, const row_piece *piece) {
-    return any_awkward(clip->dtype, piece->a, piece->length) ||
-           any_awkward(clip->dtype, piece->b, piece->length);
+static bool has_special_input(const clip_parameters *clip, const row_piece *piece) {
+    return any_special(clip->dtype, piece->a, piece->length) ||
+           any_special(clip->dtype, piece->b, piece->length);
 }
 
 static double defined_gradient(const clip_parameters *clip, double x, double dy) {
@@ -138,7 +146,7 @@ static void correct_results(const clip_parameters *clip, const row_piece *piece)
     for (int64_t offset = 0; offset < piece->length * size; offset += size) {
         double x = tn_load_float(piece->a + offset, clip->dtype);
         double dy = piece->b ? tn_load_float(piece->b + offset, clip->dtype) : 0;
-        if (clip->awkward_bound || is_awkward(x, clip->dtype) || is_awkward(dy, clip->dtype))
+        if (clip->special_bound || is_special(x, clip->dtype) || is_special(dy, clip->dtype))
             tn_store_float(piece->out + offset, clip->dtype, defined_result(clip, x, dy));
     }
 }
@@ -157,14 +165,16 @@ static dnnl_status_t execute(const clip_parameters *clip, const row_piece *piece
 
 /* The input must be scanned before it is overwritten, and copied if the corrections will need it. */
 static dnnl_status_t run_in_place(const clip_parameters *clip, const row_piece *piece) {
-    if (!clip->awkward_bound && !has_awkward_input(clip, piece))
+    if (!clip->special_bound && !has_special_input(clip, piece))
         return execute(clip, piece);
+
     memcpy(piece->copy, piece->out, (size_t)(piece->length * tn_dtype_size(clip->dtype)));
     row_piece copied = *piece;
     if (piece->a == piece->out)
         copied.a = piece->copy;
     else
         copied.b = piece->copy;
+
     dnnl_status_t status = execute(clip, &copied);
     correct_results(clip, &copied);
     return status;
@@ -174,10 +184,11 @@ static dnnl_status_t run_piece(const row_piece *piece, const void *shared) {
     const clip_parameters *clip = shared;
     if (piece->a == piece->out || piece->b == piece->out)
         return run_in_place(clip, piece);
+
     /* Scanning afterwards is faster, since the primitive reads and writes memory at once and leaves its input
      * in the cache. */
     dnnl_status_t status = execute(clip, piece);
-    if (clip->awkward_bound || has_awkward_input(clip, piece))
+    if (clip->special_bound || has_special_input(clip, piece))
         correct_results(clip, piece);
     return status;
 }
@@ -186,19 +197,21 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     clip_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
     if (!plan)
         return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory");
+
     plan->clip = parameters_of(call);
     const tn_tensor *dy = plan->clip.gradient ? call->inputs[1] : NULL;
     tn_status status = chunks_prepare(call, call->inputs[0], dy, &plan->chunks);
     if (status != TN_OK)
         return status;
+
     dnnl_status_t creation =
         chunks_create(call, &plan->chunks, describe, &plan->clip, &plan->clip.length, &plan->primitives);
     prepared->workspace_size = chunks_workspace(call, &plan->chunks, &plan->primitives);
     return translate_status(call, creation, "clip");
 }
 
-/* Bounds are part of a primitive, so tensor bounds take theirs at each run from oneDNN's own bounded cache.
- */
+/* The bounds are part of a primitive. So with tensor bounds, each run creates its primitives, which oneDNN
+ * caches. */
 static dnnl_status_t run_with_tensor_bounds(const tn_call *call, const chunking *chunks) {
     clip_parameters clip = parameters_of(call);
     piece_primitives primitives;

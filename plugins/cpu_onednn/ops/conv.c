@@ -1,8 +1,13 @@
-/* conv. Weights that are not constant are reordered into the workspace at each run. */
+/* conv, for each block of windows:
+ *
+ *     y = activation(convolution(x, w) + bias + residual)
+ *
+ * oneDNN computes the convolution and the bias, on the NHWC blocks of window_blocks.h. Constant weights are
+ * packed once, and other weights are packed into the workspace at each run. */
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "../engine/ending.h"
+#include "../engine/epilogue.h"
 #include "../engine/weights.h"
 #include "window_blocks.h"
 
@@ -27,12 +32,14 @@ static layout weights_layout(const tn_call *call, const tn_window *window) {
     int64_t groups = call->params[TN_CONV_GROUPS].i;
     const int64_t lengths[] = {groups, w->shape[0] / groups, w->shape[1], window->height.taps,
                                window->width.taps};
-    layout weights = {.type = dnnl_f32, .rank = groups > 1 ? 5 : 4};
+
+    enum { GROUPED_RANK = 5 };
+    layout weights = {.type = dnnl_f32, .rank = groups > 1 ? GROUPED_RANK : GROUPED_RANK - 1};
     int64_t stride = 1;
     for (int back = 1; back <= weights.rank; back++) {
-        weights.shape[weights.rank - back] = lengths[5 - back];
+        weights.shape[weights.rank - back] = lengths[GROUPED_RANK - back];
         weights.strides[weights.rank - back] = stride;
-        stride *= lengths[5 - back];
+        stride *= lengths[GROUPED_RANK - back];
     }
     return weights;
 }
@@ -76,10 +83,12 @@ static void release(const tn_host *host, void *instance, void *memory) {
 }
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
-    const tn_tensor *w = call->inputs[W], *bias = call->inputs[BIAS];
+    const tn_tensor *w = call->inputs[W];
+    const tn_tensor *bias = call->inputs[BIAS];
     if (!is_row_major(w) || (bias && !is_row_major(bias)) || tn_tensor_count(w) > MAX_BLOCK_FLOATS)
         return tn_fail(call->host, TN_UNSUPPORTED,
                        "oneDNN needs a row-major w and bias, within 2^26 elements");
+
     conv_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
     if (!plan)
         return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory");
@@ -87,11 +96,13 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     tn_status status = window_blocks_prepare(call, windows);
     if (status != TN_OK)
         return status;
+
     plan->plain_weights = weights_layout(call, &windows->window);
     windows->operands[WINDOW_W] = plan->plain_weights;
     windows->operands[WINDOW_W].is_free = true;
     if (bias)
         windows->operands[WINDOW_BIAS] = vector_layout(dnnl_f32, bias->shape[0]);
+
     primitive *convolution = &windows->blocks.primitive;
     status = translate_status(call, primitive_create(convolution, call->instance, 1, describe, windows),
                               "convolution");
@@ -127,6 +138,7 @@ static dnnl_status_t run_block(const tn_call *call, int64_t index, const block_b
     const tn_tensor *bias = call->inputs[BIAS];
     window_block block = window_block_at(windows, index);
     load_block(call, windows, &block, 0, buffers->x);
+
     layout weights = chosen_layout(&windows->blocks.primitive, dnnl_query_weights_md);
     const argument arguments[] = {
         {.id = DNNL_ARG_SRC, .tensor = &windows->operands[WINDOW_X], .data = buffers->x},
@@ -138,6 +150,8 @@ static dnnl_status_t run_block(const tn_call *call, int64_t index, const block_b
         {0},
     };
     dnnl_status_t status = primitive_execute(&windows->blocks.primitive, arguments, buffers->scratch);
+
+    /* The epilogue. */
     if (call->inputs[RESIDUAL])
         add_residual(call, windows, &block, buffers->y);
     activate_floats(buffers->y, call->params[TN_CONV_ACTIVATION].i, windows->blocks.y_floats);

@@ -10,24 +10,26 @@ static float element_of_b(const tn_product *axes, const output_tile *tile, int64
     return (float)tn_load_float(tile->b + k * axes->b.row + column * axes->b.column, TN_BF16);
 }
 
-static void mend_if_nan(const tn_product *axes, const output_tile *tile, int64_t row, int64_t column) {
+static void recompute_if_nan(const tn_product *axes, const output_tile *tile, int64_t row, int64_t column) {
     char *y = tile->y + row * axes->y.row + column * axes->y.column;
     if (!isnan(tn_load_float(y, TN_BF16)))
         return;
-    float sum = 0;
+
+    float acc = 0;
     for (int64_t k = 0; k < axes->k; k++)
-        sum += element_of_a(axes, tile, row, k) * element_of_b(axes, tile, k, column);
-    tn_store_float(y, TN_BF16, sum);
+        acc += element_of_a(axes, tile, row, k) * element_of_b(axes, tile, k, column);
+    tn_store_float(y, TN_BF16, acc);
 }
 
-void mend_infinite_tails(const tn_product *axes, const output_tile *tile) {
+void fix_infinite_tails(const tn_product *axes, const output_tile *tile) {
     const int64_t last = axes->k - 1;
     for (int64_t row = 0; row < tile->rows; row++)
         if (isinf(element_of_a(axes, tile, row, last)))
             for (int64_t column = 0; column < tile->columns; column++)
-                mend_if_nan(axes, tile, row, column);
+                recompute_if_nan(axes, tile, row, column);
+
     for (int64_t column = 0; column < tile->columns; column++)
         if (isinf(element_of_b(axes, tile, last, column)))
             for (int64_t row = 0; row < tile->rows; row++)
-                mend_if_nan(axes, tile, row, column);
+                recompute_if_nan(axes, tile, row, column);
 }

@@ -2,11 +2,14 @@
 
 #include "../engine/primitive.h"
 
-/* Roughly the multiplications that repay a task, and what starting a primitive costs in them. */
+/* In multiply-adds, roughly: the work that repays a task, and the cost of starting a primitive. */
 enum { TASK_WORK = 1 << 19, PRIMITIVE_WORK = 1 << 16 };
 
 /* Tiles start on multiples of these, which suit the register blocks of oneDNN's kernels. */
 enum { ROW_UNIT = 16, COLUMN_UNIT = 64 };
+
+/* With this many tiles for each thread, an uneven share no longer matters. */
+enum { AMPLE_TILES_PER_THREAD = 4 };
 
 static axis_split split_axis(int64_t length, int64_t pieces, int64_t unit) {
     int64_t piece = divide_up(divide_up(length, pieces), unit) * unit;
@@ -18,16 +21,17 @@ static axis_split split_axis(int64_t length, int64_t pieces, int64_t unit) {
 
 /* As many tiles of each matrix as keep the threads evenly busy, if the work repays them. */
 static int64_t tiles_per_matrix(const tn_product *axes, int64_t threads) {
-    enum { AMPLE_TILES_PER_THREAD = 4 };
     int64_t matrices = tn_loop_count(&axes->batch, 0);
     int64_t tiles = 1;
     while (tiles * matrices % threads != 0 && tiles * matrices < AMPLE_TILES_PER_THREAD * threads)
         tiles++;
+
     int64_t affordable = divide_up(axes->m * axes->n * axes->k, TASK_WORK);
     return tiles < affordable ? tiles : affordable;
 }
 
-/* oneDNN's fastest 8-bit and bf16 kernels take only tiles of whole rows. Its others take this much longer. */
+/* oneDNN's fastest 8-bit and bf16 kernels take only tiles of whole rows. This is the time that its other
+ * kernels take, in percent of the fastest. */
 static int64_t part_row_percent(tn_dtype dtype) {
     if (tn_dtype_is_integer(dtype))
         return 300;
@@ -36,7 +40,7 @@ static int64_t part_row_percent(tn_dtype dtype) {
     return 100;
 }
 
-/* For each step along the inner axis: the arithmetic, and reading the tile's rows of a and columns of b. */
+/* A tile's cost for each k: the arithmetic, and reading the tile's rows of a and columns of b. */
 static int64_t tile_cost(axis_split rows, axis_split columns, tn_dtype dtype) {
     enum { READ_COST = 32 };
     int64_t arithmetic = rows.length * columns.length;
@@ -53,6 +57,7 @@ static matmul_tiling with_tasks(const tn_product *axes, matmul_tiling tiling) {
     return tiling;
 }
 
+/* Tries each way to share the tiles between rows and columns, and takes the cheapest tile. */
 matmul_tiling choose_tiling(const tn_product *axes, int64_t threads, tn_dtype dtype) {
     matmul_tiling best = {0};
     int64_t best_cost = INT64_MAX;
@@ -70,15 +75,15 @@ matmul_tiling choose_tiling(const tn_product *axes, int64_t threads, tn_dtype dt
     return with_tasks(axes, best);
 }
 
-axis_split split_into_strips(int64_t columns, int64_t most) {
-    return split_axis(columns, divide_up(columns, most), COLUMN_UNIT);
+axis_split split_into_panels(int64_t columns, int64_t max) {
+    return split_axis(columns, divide_up(columns, max), COLUMN_UNIT);
 }
 
-matmul_tiling tiling_for_strips(const tn_product *axes, int64_t threads, axis_split strips) {
+matmul_tiling tiling_for_panels(const tn_product *axes, int64_t threads, axis_split panels) {
     enum { MAX_ROWS = 256 };
     int64_t bands = divide_up(axes->m, MAX_ROWS);
-    while (bands * strips.count % threads != 0 && bands * strips.count < 4 * threads &&
+    while (bands * panels.count % threads != 0 && bands * panels.count < AMPLE_TILES_PER_THREAD * threads &&
            bands * 2 * ROW_UNIT < axes->m)
         bands++;
-    return with_tasks(axes, (matmul_tiling){.rows = split_axis(axes->m, bands, ROW_UNIT), .columns = strips});
+    return with_tasks(axes, (matmul_tiling){.rows = split_axis(axes->m, bands, ROW_UNIT), .columns = panels});
 }

@@ -13,8 +13,8 @@ static inline int distinct_lengths(axis_split split) {
     return split.last_length < split.length ? 2 : 1;
 }
 
-/* Even strips of at most about `most` columns. */
-axis_split split_into_strips(int64_t columns, int64_t most);
+/* Nearly equal panels of at most about `max` columns. */
+axis_split split_into_panels(int64_t columns, int64_t max);
 
 typedef struct matmul_tiling {
     axis_split rows, columns; /* Of each matrix. */
@@ -25,8 +25,8 @@ typedef struct matmul_tiling {
 /* No axis of the product may be empty. `dtype` is a's. */
 matmul_tiling choose_tiling(const tn_product *axes, int64_t threads, tn_dtype dtype);
 
-/* For columns that are cut already. */
-matmul_tiling tiling_for_strips(const tn_product *axes, int64_t threads, axis_split strips);
+/* For a packed b, whose panels fix the columns of the tiles. */
+matmul_tiling tiling_for_panels(const tn_product *axes, int64_t threads, axis_split panels);
 
 /* Where one tile lies. The offsets of the zero points are in bytes. */
 typedef struct output_tile {
@@ -34,7 +34,7 @@ typedef struct output_tile {
     int64_t rows, columns;
     char *y;
     const char *a, *b;
-    const uint32_t *b_sums; /* Of its columns, if b is packed. */
+    const uint32_t *b_sums; /* The sums of the tile's columns of b, if b is packed and 8-bit. */
     int64_t a_zero_offset, b_zero_offset;
 } output_tile;
 

@@ -10,8 +10,10 @@ static uint32_t zero_point_at(const tn_tensor *zero_points, int64_t offset) {
 
 static uint32_t row_sum(const char *row, tn_dtype dtype, const tn_product *axes) {
     const uint8_t *bytes = (const uint8_t *)row;
-    const uint8_t flip = dtype == TN_I8 ? 128 : 0;
-    const int64_t length = axes->k, stride = axes->a.column;
+    const uint8_t flip = dtype == TN_I8 ? 128 : 0; /* Flipping the sign bit of an i8 adds 128. */
+    const int64_t length = axes->k;
+    const int64_t stride = axes->a.column;
+
     uint32_t sum = 0;
     if (stride == 1) {
 #pragma omp simd reduction(+ : sum)
@@ -39,11 +41,13 @@ void subtract_zero_points(const tn_call *call, const tn_product *axes, const out
         int64_t width = tile->columns - left;
         if (width > BAND)
             width = BAND;
+
         uint32_t b_sums[BAND] = {0};
         if (tile->b_sums)
             memcpy(b_sums, tile->b_sums + left, (size_t)width * sizeof *b_sums);
         else if (a_zero)
             sum_columns((const int8_t *)tile->b + left * axes->b.column, axes->b, axes->k, width, b_sums);
+
         uint32_t q[BAND];
         for (int64_t i = 0; i < width; i++)
             q[i] = zero_point_at(b_zero, tile->b_zero_offset + (left + i) * axes->b_zero_stride);

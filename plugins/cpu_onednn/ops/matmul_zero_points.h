@@ -1,5 +1,7 @@
-/* oneDNN applies zero points in f32, which is not exact. So they are taken off afterwards:
- * (a - p)(b - q) sums to ab - p sum(b) - q (sum(a) - k p). */
+/* oneDNN applies zero points in f32, which is not exact. So the epilogue applies them, in wrapping 32-bit
+ * integers. With p the zero point of a row of a, and q that of a column of b:
+ *
+ *     sum((a - p) (b - q)) = sum(a b) - p sum(b) - q (sum(a) - k p) */
 #ifndef CPU_ONEDNN_MATMUL_ZERO_POINTS_H
 #define CPU_ONEDNN_MATMUL_ZERO_POINTS_H
 

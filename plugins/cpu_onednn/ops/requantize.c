@@ -1,8 +1,12 @@
-/* requantize is a reorder with a scale and zero points, which rounds each step as the operator does. */
+/* requantize: y = saturate(rint((x - a) * r + b)). That is a oneDNN reorder with a scale and zero points,
+ * which rounds each step as the operator does. */
 #include <math.h>
 #include <string.h>
 
 #include "../engine/chunks.h"
+
+/* From here on every scale saturates alike, and a huge scale would overflow oneDNN's conversion to i32. */
+enum { MAX_SCALE = 512 };
 
 typedef struct requantize_plan {
     chunking chunks;
@@ -26,10 +30,10 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
         return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory");
     plan->input_type = type_of(call->inputs[0]->dtype);
     plan->output_type = type_of(call->outputs[0]->dtype);
-    /* From 512 on, every scale saturates alike, and a huge one would overflow oneDNN's conversion to i32. */
-    plan->rescale = (rescaling){.scale = (float)fmin(call->params[TN_REQUANTIZE_R].f, 512),
+    plan->rescale = (rescaling){.scale = (float)fmin(call->params[TN_REQUANTIZE_R].f, MAX_SCALE),
                                 .zero_in = (int32_t)call->params[TN_REQUANTIZE_A].f,
                                 .zero_out = (int32_t)call->params[TN_REQUANTIZE_B].f};
+
     tn_status status = chunks_prepare(call, call->inputs[0], NULL, &plan->chunks);
     if (status != TN_OK)
         return status;
@@ -53,6 +57,7 @@ static dnnl_status_t run_piece(const row_piece *piece, const void *shared) {
         memcpy(piece->copy, x, (size_t)piece->length);
         x = piece->copy;
     }
+
     layout input = vector_layout(plan->input_type, piece->length);
     layout output = vector_layout(plan->output_type, piece->length);
     layout scale = vector_layout(dnnl_f32, 1);

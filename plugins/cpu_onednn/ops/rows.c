@@ -1,18 +1,26 @@
-/* softmax and layer_normalization, on blocks of rows. */
+/* softmax and layer_normalization, on dense blocks of rows:
+ *
+ * softmax:             y = exp(x - max(x)) / sum(exp(x - max(x)))
+ * layer_normalization: y = (x - mean(x)) / sqrt(variance(x) + epsilon) * scale + bias
+ *
+ * Rows with values that oneDNN gets wrong are corrected afterwards. */
 #include <math.h>
 
 #include <tenon/kernel/loop.h>
 
 #include "../engine/blocks.h"
-#include "../engine/ending.h"
+#include "../engine/epilogue.h"
 
 enum { X, SCALE, BIAS, RESIDUAL };
-enum { TYPICAL_BLOCK_FLOATS = 1 << 15, MIN_NORMAL_EXPONENT = -88 };
+enum { TYPICAL_BLOCK_FLOATS = 1 << 15 };
+
+/* Below this, expf gives less than the smallest normal f32. */
+enum { MIN_EXP_ARGUMENT = -88 };
 
 typedef struct rows_plan {
     block_plan blocks;
-    tn_loop starts;   /* Over y and x. */
-    tn_loop_axis row; /* The same. */
+    tn_loop starts;   /* Where each row starts, in y and in x. */
+    tn_loop_axis row; /* Along a row, in y and in x. */
     layout block;
     bool is_softmax;
 } rows_plan;
@@ -26,15 +34,17 @@ static dnnl_status_t describe(primitive_setup setup, const void *untyped, dnnl_p
                                       call->inputs[BIAS], descriptor);
 }
 
-/* A row is the axes from `first` up to `end`. False if they do not join. */
+/* A row is the axes from `first` up to `end`. Returns false if those axes do not merge into one. */
 static bool find_rows(const tn_call *call, int64_t first, int64_t end, rows_plan *plan) {
-    const tn_tensor *x = call->inputs[X], *y = call->outputs[0];
+    const tn_tensor *x = call->inputs[X];
+    const tn_tensor *y = call->outputs[0];
     tn_loop row = {0};
     for (int32_t back = 0; back < y->rank; back++) {
         int32_t axis = y->rank - 1 - back;
         tn_loop *loop = axis >= first && axis < end ? &row : &plan->starts;
         tn_loop_add(loop, y->shape[axis], tn_broadcast_stride(y, back), tn_broadcast_stride(x, back), 0, 0);
     }
+
     tn_loop_merge(&row);
     tn_loop_merge(&plan->starts);
     plan->row = row.axes[0];
@@ -60,6 +70,7 @@ static tn_status check_normalization(const tn_call *call) {
             return tn_fail(call->host, TN_UNSUPPORTED, "it gives only the output y");
     if (call->inputs[RESIDUAL])
         return tn_fail(call->host, TN_UNSUPPORTED, "oneDNN's normalisation takes no residual");
+
     int64_t axis = call->params[TN_NORMALIZATION_AXIS].i;
     if (!is_plain_row(call->inputs[SCALE], call->inputs[X], axis) ||
         !is_plain_row(call->inputs[BIAS], call->inputs[X], axis))
@@ -76,19 +87,22 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     tn_status status = plan->is_softmax ? TN_OK : check_normalization(call);
     if (status != TN_OK)
         return status;
+
     int64_t first = call->params[plan->is_softmax ? TN_SOFTMAX_AXIS : TN_NORMALIZATION_AXIS].i;
     int64_t end = plan->is_softmax ? first + 1 : call->inputs[X]->rank;
     if (!find_rows(call, first, end, plan) || plan->row.length > MAX_BLOCK_FLOATS)
         return tn_fail(call->host, TN_UNSUPPORTED,
                        "a row must be evenly spaced, and have at most 2^26 elements");
 
-    int64_t length = plan->row.length, rows = tn_loop_count(&plan->starts, 0);
+    int64_t length = plan->row.length;
+    int64_t rows = tn_loop_count(&plan->starts, 0);
     int64_t block_rows = even_piece(rows, TYPICAL_BLOCK_FLOATS / length);
     plan->block =
         (layout){.type = dnnl_f32, .rank = 2, .shape = {block_rows, length}, .strides = {length, 1}};
     plan->blocks = (block_plan){.count = divide_up(rows, block_rows),
                                 .x_floats = block_rows * length,
                                 .y_floats = block_rows * length};
+
     tn_call planned = *call;
     planned.plan = plan;
     dnnl_status_t created = primitive_create(&plan->blocks.primitive, call->instance, 1, describe, &planned);
@@ -110,8 +124,8 @@ static double mean_of(const float *x, int64_t length) {
     return sum / (double)length;
 }
 
-/* oneDNN's own mean is in f32. After this a large one costs no digits, and a constant row gives exactly the
- * bias. */
+/* oneDNN computes the mean in f32. Subtracting a mean in double first keeps the digits of a row with a large
+ * mean, and makes a constant row give exactly the bias. */
 static void centre(float *x, int64_t length) {
     const float mean = (float)mean_of(x, length);
 #pragma omp simd
@@ -119,50 +133,58 @@ static void centre(float *x, int64_t length) {
         x[i] -= mean;
 }
 
+/* Whether a row's sum of squares may overflow or underflow in f32. */
 static bool has_squares_out_of_range(const float *x, int64_t length) {
-    float largest = 0;
-#pragma omp simd reduction(max : largest)
+    const float max_safe = 0x1p48F;
+    const float min_safe = 0x1p-30F;
+    float max_x = 0;
+#pragma omp simd reduction(max : max_x)
     for (int64_t i = 0; i < length; i++)
-        largest = fabsf(x[i]) > largest ? fabsf(x[i]) : largest;
-    return largest > 0x1p48F || (largest > 0 && largest < 0x1p-30F);
+        max_x = fabsf(x[i]) > max_x ? fabsf(x[i]) : max_x;
+    return max_x > max_safe || (max_x > 0 && max_x < min_safe);
 }
 
 static void normalise_in_double(const tn_call *call, const float *x, float *y, int64_t length) {
-    const float *scale = call->inputs[SCALE]->data,
-                *bias = call->inputs[BIAS] ? call->inputs[BIAS]->data : NULL;
-    double mean = mean_of(x, length), squares = 0;
+    const float *scale = call->inputs[SCALE]->data;
+    const float *bias = call->inputs[BIAS] ? call->inputs[BIAS]->data : NULL;
+
+    double mean = mean_of(x, length);
+    double squares = 0;
     for (int64_t i = 0; i < length; i++)
         squares += (x[i] - mean) * (x[i] - mean);
     double deviation = sqrt(squares / (double)length + call->params[TN_NORMALIZATION_EPSILON].f);
+
     for (int64_t i = 0; i < length; i++)
         y[i] = (float)((x[i] - mean) / deviation * scale[i] + (bias ? bias[i] : 0));
 }
 
-/* oneDNN's exponential gives 0 a little above the least normal number. */
-static void restore_least_values(const float *x, float *y, int64_t length, float largest) {
-    float greatest_result = 0;
+/* oneDNN's exponential gives 0 for results a little above the smallest normal number. The result at the row's
+ * maximum is 1 / sum, which scales the others. */
+static void restore_tiny_values(const float *x, float *y, int64_t length, float max_x) {
+    float max_y = 0;
     for (int64_t i = 0; i < length; i++)
-        if (x[i] == largest)
-            greatest_result = y[i];
+        if (x[i] == max_x)
+            max_y = y[i];
     for (int64_t i = 0; i < length; i++)
-        if (y[i] == 0 && x[i] - largest > MIN_NORMAL_EXPONENT)
-            y[i] = expf(x[i] - largest) * greatest_result;
+        if (y[i] == 0 && x[i] - max_x > MIN_EXP_ARGUMENT)
+            y[i] = expf(x[i] - max_x) * max_y;
 }
 
-/* It also loses NaN. */
+/* oneDNN's softmax loses NaN, and the tiniest results. */
 static void correct_softmax(const float *x, float *y, int64_t length) {
     int has_nan = 0, has_zero = 0;
-    float largest = -INFINITY;
-#pragma omp simd reduction(| : has_nan, has_zero) reduction(max : largest)
+    float max_x = -INFINITY;
+#pragma omp simd reduction(| : has_nan, has_zero) reduction(max : max_x)
     for (int64_t i = 0; i < length; i++) {
         has_nan |= x[i] != x[i];
         has_zero |= y[i] == 0;
-        largest = x[i] > largest ? x[i] : largest;
+        max_x = x[i] > max_x ? x[i] : max_x;
     }
-    if (has_nan || isinf(largest))
+
+    if (has_nan || isinf(max_x))
         copy_floats(y, sizeof(float), &(float){NAN}, 0, length);
     else if (has_zero)
-        restore_least_values(x, y, length, largest);
+        restore_tiny_values(x, y, length, max_x);
 }
 
 static dnnl_status_t execute(const tn_call *call, const block_buffers *buffers) {
@@ -201,10 +223,14 @@ static void correct_normalization(const tn_call *call, int64_t row, float *x, fl
 
 static dnnl_status_t run_block(const tn_call *call, int64_t index, const block_buffers *buffers) {
     const rows_plan *plan = call->plan;
-    int64_t length = plan->row.length, block_rows = plan->block.shape[0], first = index * block_rows;
+    int64_t length = plan->row.length;
+    int64_t block_rows = plan->block.shape[0];
+    int64_t first = index * block_rows;
     int64_t rows = tn_loop_count(&plan->starts, 0) - first;
     if (rows > block_rows)
         rows = block_rows;
+
+    /* Pack the rows. The last block is filled up with rows of zeros. */
     for (int64_t row = 0; row < rows; row++) {
         float *x = buffers->x + row * length;
         load_row(call, first + row, x);
@@ -212,7 +238,9 @@ static dnnl_status_t run_block(const tn_call *call, int64_t index, const block_b
             centre(x, length);
     }
     memset(buffers->x + rows * length, 0, (size_t)((block_rows - rows) * length) * sizeof(float));
+
     dnnl_status_t status = execute(call, buffers);
+
     for (int64_t row = 0; row < rows; row++) {
         float *y = buffers->y + row * length;
         if (plan->is_softmax)

@@ -1,5 +1,5 @@
-/* The blocks of conv and the pools. Each is a rectangle of windows in one image, with all channels. Its
- * buffers are channels-last, and x's has the pads written out, so oneDNN sees none. */
+/* The blocks of conv and the pools. A block is a rectangle of windows in one image, with all channels. Its
+ * buffers are NHWC. The buffer for x has the pads written out, so oneDNN sees no padding. */
 #ifndef CPU_ONEDNN_WINDOW_BLOCKS_H
 #define CPU_ONEDNN_WINDOW_BLOCKS_H
 
@@ -20,7 +20,7 @@ typedef struct window_block {
     int64_t image, top, left, rows, columns;
 } window_block;
 
-/* Sets all but the primitive, and the layouts of conv's weights and bias. */
+/* Fills the plan, except for the primitive and the layouts of conv's weights and bias. */
 tn_status window_blocks_prepare(const tn_call *call, window_blocks *plan);
 
 window_block window_block_at(const window_blocks *plan, int64_t index);
