@@ -18,23 +18,27 @@ static tn_tensor *relu6(tn_tensor *x) {
 
 /* Activations from `low` to `high` become u8, and each column of weights gets its own i8 scale. */
 static tn_tensor *layer(tn_tensor *x, double low, double high, tn_tensor *weights) {
-    tn_tensor *scale = scalar(TN_F32, (high - low) / 255),
-              *zero = scalar(TN_U8, rint(-low * 255 / (high - low)));
-    tn_tensor *largest =
+    tn_tensor *scale = scalar(TN_F32, (high - low) / UINT8_MAX);
+    tn_tensor *zero = scalar(TN_U8, rint(-low * UINT8_MAX / (high - low)));
+
+    tn_tensor *max_weight =
         RUN("reduce_max", {RUN("abs", {weights})}, {{"axes", tn_i64(0)}, {"keepdims", tn_bool(0)}});
-    tn_tensor *scales = RUN("div", {largest, scalar(TN_F32, 127)});
+    tn_tensor *scales = RUN("div", {max_weight, scalar(TN_F32, INT8_MAX)});
     tn_tensor *bytes = RUN("quantize_linear", {weights, scales}, {{"output_dtype", tn_dtype_value(TN_I8)}});
-    tn_tensor *sums = RUN("matmul_integer", {RUN("quantize_linear", {x, scale, zero}), bytes, zero});
-    return RUN("dequantize_linear", {sums, RUN("mul", {scales, scale})});
+
+    tn_tensor *acc = RUN("matmul_integer", {RUN("quantize_linear", {x, scale, zero}), bytes, zero});
+    return RUN("dequantize_linear", {acc, RUN("mul", {scales, scale})});
 }
 
 int main(int argc, char **argv) {
     if (argc > 2 || (argc > 1 && argv[1][0] == '-'))
         job_fail("Usage: int8_network [BACKEND,...]");
     job_start(argv[1]);
+
     tn_tensor *x = random_matrix(BATCH, INPUTS, 1, 1);
-    tn_tensor *first = random_matrix(INPUTS, HIDDEN, 1 / sqrt(INPUTS), 2),
-              *second = random_matrix(HIDDEN, OUTPUTS, 1 / sqrt(HIDDEN), 3);
+    tn_tensor *first = random_matrix(INPUTS, HIDDEN, 1 / sqrt(INPUTS), 2);
+    tn_tensor *second = random_matrix(HIDDEN, OUTPUTS, 1 / sqrt(HIDDEN), 3);
+
     tn_tensor *y = layer(relu6(layer(x, -5, 5, first)), 0, 6, second);
     tn_tensor *in_f32 = RUN("matmul", {relu6(RUN("matmul", {x, first})), second});
     float error = *(float *)to_host(RUN("reduce_max", {RUN("abs", {RUN("sub", {y, in_f32})})}))->data;

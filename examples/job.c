@@ -31,6 +31,7 @@ void job_start(const char *backends) {
     options.backends = backends;
     if (!backends)
         return;
+
     char first[64];
     const tn_backend_info *info;
     snprintf(first, sizeof first, "%.*s", (int)strcspn(backends, ", "), backends);
@@ -48,12 +49,12 @@ void job_end(void) {
     tn_context_destroy(context);
 }
 
-int64_t count_argument(const char *text, int64_t most) {
+int64_t count_argument(const char *text, int64_t max) {
     char *end;
     errno = 0;
     long long count = strtoll(text, &end, 10);
-    if (errno || *end || count < 2 || count > most)
-        job_fail("the count is '%s'; it must be a whole number from 2 to %lld", text, (long long)most);
+    if (errno || *end || count < 2 || count > max)
+        job_fail("the count is '%s'; it must be a whole number from 2 to %lld", text, (long long)max);
     return count;
 }
 
@@ -93,14 +94,17 @@ tn_tensor *scalar(tn_dtype dtype, double value) {
 tn_tensor *run_step(const step *what) {
     tn_request request = {
         .size = sizeof request, .op = what->op, .inputs = what->inputs, .attrs = what->attrs};
-    for (uint32_t i = 0; i < 4; i++)
-        request.input_count = what->inputs[i] ? i + 1 : request.input_count;
-    while (request.attr_count < 6 && what->attrs[request.attr_count].name)
+    for (uint32_t i = 0; i < MAX_STEP_INPUTS; i++)
+        if (what->inputs[i])
+            request.input_count = i + 1;
+    while (request.attr_count < MAX_STEP_ATTRS && what->attrs[request.attr_count].name)
         request.attr_count++;
-    tn_tensor *form;
-    check(tn_output_describe(context, &request, 0, &form));
-    tn_tensor *result = create(device, form->dtype, form->rank, form->shape);
-    tn_tensor_destroy(form);
+
+    tn_tensor *described;
+    check(tn_output_describe(context, &request, 0, &described));
+    tn_tensor *result = create(device, described->dtype, described->rank, described->shape);
+    tn_tensor_destroy(described);
+
     request.outputs = (const tn_tensor *const *)&result;
     request.output_count = 1;
     check(tn_run(context, &request, &options));

@@ -17,8 +17,8 @@ void job_end(void);
 
 TN_PRINTF(1) _Noreturn void job_fail(const char *format, ...);
 
-/* A command-line count from 2 to `most`. */
-int64_t count_argument(const char *text, int64_t most);
+/* A command-line count from 2 to `max`. */
+int64_t count_argument(const char *text, int64_t max);
 
 tn_tensor *host_tensor(tn_dtype dtype, int32_t rank, const int64_t *shape);
 #define HOST(dtype, ...)                                                                                     \
@@ -30,10 +30,12 @@ tn_tensor *to_host(tn_tensor *tensor);
 /* One number on the device. */
 tn_tensor *scalar(tn_dtype dtype, double value);
 
+enum { MAX_STEP_INPUTS = 4, MAX_STEP_ATTRS = 6 };
+
 typedef struct step {
     const char *op;
-    const tn_tensor *inputs[4];
-    tn_attr attrs[6];
+    const tn_tensor *inputs[MAX_STEP_INPUTS];
+    tn_attr attrs[MAX_STEP_ATTRS];
 } step;
 
 tn_tensor *run_step(const step *what);

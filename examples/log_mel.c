@@ -26,6 +26,7 @@ static tn_tensor *read_samples(SNDFILE *file, const char *path, int channels) {
     }
     if (frames <= WINDOW / 2)
         job_fail("%s has %lld samples, and needs more than %d", path, (long long)frames, WINDOW / 2);
+
     tn_tensor *samples = HOST(TN_F32, frames, channels);
     memcpy(samples->data, values, (size_t)(frames * channels) * sizeof *values);
     free(values);
@@ -41,13 +42,14 @@ static tn_tensor *read_audio(const char *path) {
     if (about.samplerate != RATE)
         job_fail("%s is sampled at %d Hz, and Whisper's features need %d; resample it first", path,
                  about.samplerate, RATE);
+
     tn_tensor *samples = read_samples(file, path, about.channels);
     sf_close(file);
     tn_tensor *sum = RUN("reduce_sum", {to_device(samples)}, {{"axes", tn_i64(1)}, {"keepdims", tn_bool(0)}});
     return RUN("div", {sum, scalar(TN_F32, about.channels)});
 }
 
-/* Periodic, as a column. */
+/* The periodic Hann window, as a column. */
 static tn_tensor *hann_window(void) {
     tn_tensor *made = HOST(TN_F32, WINDOW, 1);
     for (int n = 0; n < WINDOW; n++)
@@ -55,7 +57,7 @@ static tn_tensor *hann_window(void) {
     return to_device(made);
 }
 
-/* Its cosine half, and its sine half. */
+/* The real DFT as two matrices: the cosines, and the sines. */
 static tn_tensor *fourier_matrix(void) {
     tn_tensor *made = HOST(TN_F32, 2, BINS, WINDOW);
     float *entry = made->data;
@@ -66,7 +68,7 @@ static tn_tensor *fourier_matrix(void) {
     return to_device(made);
 }
 
-/* Of each column. cuda has no rfft, so on a device the transform is a product. */
+/* The power spectrum of each column. cuda has no rfft, so on a device the transform is a matrix product. */
 static tn_tensor *power_spectrum(tn_tensor *frames) {
     if (frames->device.type == TN_DEVICE_CPU) {
         tn_tensor *sizes = RUN("abs", {RUN("rfft", {frames}, {{"axis", tn_i64(0)}})});
@@ -82,12 +84,14 @@ static double edge_in_hertz(int index) {
     return mel < 15 ? mel * 1000 / 15 : 1000 * pow(6.4, (mel - 15) / 27);
 }
 
-/* Triangles of equal area. */
+/* The mel filters: triangles of equal area. */
 static tn_tensor *filters(void) {
     tn_tensor *made = HOST(TN_F32, BANDS, BINS);
     float *entry = made->data;
     for (int band = 0; band < BANDS; band++) {
-        double low = edge_in_hertz(band), peak = edge_in_hertz(band + 1), high = edge_in_hertz(band + 2);
+        double low = edge_in_hertz(band);
+        double peak = edge_in_hertz(band + 1);
+        double high = edge_in_hertz(band + 2);
         for (int bin = 0; bin < BINS; bin++) {
             double hertz = (double)bin * RATE / WINDOW;
             *entry++ = (float)(fmax(0, fmin((hertz - low) / (peak - low), (high - hertz) / (high - peak))) *
@@ -102,6 +106,8 @@ static tn_tensor *log_mel(tn_tensor *audio) {
     tn_tensor *x = RUN("pad", {audio}, {PADS(WINDOW / 2, WINDOW / 2 - HOP), {"mode", tn_string("reflect")}});
     x = RUN("frame", {x}, {{"frame_length", tn_i64(WINDOW)}, {"hop_length", tn_i64(HOP)}});
     x = power_spectrum(RUN("mul", {x, hann_window()}));
+
+    /* log10 of each band, raised to at least 8 below the maximum, and then (x + 4) / 4. */
     x = RUN("clip", {RUN("matmul", {filters(), x})}, {{"min", tn_f64(1e-10)}});
     x = RUN("mul", {RUN("log", {x}), scalar(TN_F32, M_LOG10E)});
     x = RUN("clip", {x, RUN("sub", {RUN("reduce_max", {x}), scalar(TN_F32, 8)})});
@@ -109,12 +115,16 @@ static tn_tensor *log_mel(tn_tensor *audio) {
 }
 
 static void write_npy(const char *path, const tn_tensor *mel) {
-    char header[118];
+    /* With the 10 bytes before it, the header fills 128 bytes. */
+    enum { HEADER_BYTES = 118 };
+    char header[HEADER_BYTES];
     snprintf(header, sizeof header, "{'descr': '<f4', 'fortran_order': False, 'shape': (%d, %lld), }", BANDS,
              (long long)mel->shape[1]);
+
     FILE *file = fopen(path, "w");
     size_t count = (size_t)tn_tensor_count(mel);
-    if (!file || fprintf(file, "\x93NUMPY%c%c%c%c%-117s\n", 1, 0, 118, 0, header) < 0 ||
+    if (!file ||
+        fprintf(file, "\x93NUMPY%c%c%c%c%-*s\n", 1, 0, HEADER_BYTES, 0, HEADER_BYTES - 1, header) < 0 ||
         fwrite(mel->data, sizeof(float), count, file) != count || fclose(file) != 0)
         job_fail("cannot write %s: %s", path, strerror(errno));
 }
@@ -123,6 +133,7 @@ static void write_npy(const char *path, const tn_tensor *mel) {
 static void write_picture(const char *path, tn_tensor *mel) {
     tn_tensor *level = RUN("add", {RUN("sub", {mel, RUN("reduce_max", {mel})}), scalar(TN_F32, 2)});
     tn_tensor *grey = to_host(RUN("quantize_linear", {level, scalar(TN_F32, 2.0 / 255)}));
+
     png_image image = {.version = PNG_IMAGE_VERSION,
                        .width = (png_uint_32)mel->shape[1],
                        .height = BANDS,
@@ -140,6 +151,7 @@ int main(int argc, char **argv) {
     if (argc < 4 || argc > 5 || !ends_with(argv[2], ".npy") || !ends_with(argv[3], ".png"))
         job_fail("Usage: log_mel IN.wav OUT.npy OUT.png [BACKEND,...]");
     job_start(argv[4]);
+
     tn_tensor *mel = log_mel(read_audio(argv[1]));
     write_npy(argv[2], to_host(mel));
     write_picture(argv[3], mel);

@@ -14,6 +14,7 @@ static void make_polynomial(unsigned short random[3], double complex roots[DEGRE
     roots[3] = 2 * erand48(random) - 1;
     roots[3] += (0.5 + erand48(random)) * I;
     roots[4] = conj(roots[3]);
+
     double complex product[DEGREE + 1] = {1};
     for (int i = 0; i < DEGREE; i++)
         for (int power = i + 1; power >= 0; power--)
@@ -32,11 +33,13 @@ static tn_tensor *find_roots(tn_tensor *coefficients) {
 }
 
 static double worst_error(int64_t count, unsigned short random[3]) {
-    tn_tensor *known = HOST(TN_C128, count, DEGREE), *coefficients = HOST(TN_F64, count, DEGREE, 1);
+    tn_tensor *known = HOST(TN_C128, count, DEGREE);
+    tn_tensor *coefficients = HOST(TN_F64, count, DEGREE, 1);
     double complex *roots = known->data;
     for (int64_t i = 0; i < count; i++)
         make_polynomial(random, roots + i * DEGREE, (double *)coefficients->data + i * DEGREE);
     const double complex *found = to_host(find_roots(to_device(coefficients)))->data;
+
     double worst = 0;
     for (int64_t i = 0; i < count * DEGREE; i++) {
         double nearest = INFINITY;
@@ -53,6 +56,7 @@ int main(int argc, char **argv) {
         job_fail("Usage: roots [BACKEND,... [COUNT]]");
     int64_t count = argc > 2 ? count_argument(argv[2], INT64_MAX / 2) : 1000000;
     job_start(argv[1]);
+
     unsigned short random[3] = {1, 2, 3};
     double worst = 0;
     for (int64_t done = 0; done < count; done += CHUNK)

@@ -1,4 +1,4 @@
-/* The device: finding it, its memory and its queues. And the plugin's table. */
+/* The device, with its memory and its queues, and the plugin's table. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,7 +96,8 @@ enum { MAX_CHOICES = 16 };
 
 /* Reads `option.NAME` of the ini section as an index below `count`. */
 static tn_status choose(const tn_host *host, const char *name, cl_uint count, unsigned long *index) {
-    const char *option = host->option(host, name), *text = option ? option : "0";
+    const char *option = host->option(host, name);
+    const char *text = option ? option : "0";
     char *end;
     *index = strtoul(text, &end, 10);
     if (end == text || *end || *index >= count || *index >= MAX_CHOICES)
@@ -119,7 +120,7 @@ static tn_status find_device(const tn_host *host, backend *self) {
     size_t group_axes[MAX_CHOICES];
     TRY(CL(host, clGetDeviceInfo, self->device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof group_axes, group_axes,
            NULL));
-    self->longest_group_axis = group_axes[0];
+    self->max_group_axis = group_axes[0];
     return CL(host, clGetDeviceInfo, self->device, CL_DEVICE_NAME, sizeof self->device_name,
               self->device_name, NULL);
 }
@@ -133,6 +134,7 @@ static tn_status build_program(const tn_host *host, backend *self) {
     error = clBuildProgram(self->program, 0, NULL, "-cl-fp32-correctly-rounded-divide-sqrt", NULL, NULL);
     if (error == CL_SUCCESS)
         return TN_OK;
+
     char log[16384] = "";
     clGetProgramBuildInfo(self->program, self->device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL);
     return tn_fail(host, TN_UNAVAILABLE, "the kernels do not build (OpenCL error %d): %s", error, log);

@@ -13,7 +13,7 @@
 typedef struct backend {
     cl_device_id device;
     char device_name[256];
-    size_t longest_group_axis; /* Of the first axis, which is the only one that launches use. */
+    size_t max_group_axis; /* The limit of a work group's first axis, the only axis that launches use. */
     cl_context context;
     cl_command_queue default_queue;
     cl_program program;

@@ -17,7 +17,7 @@ typedef struct loop {
 } loop;
 
 typedef struct rows {
-    cl_long length, step; /* So many elements, so far apart. */
+    cl_long length, stride; /* A row has `length` elements, `stride` elements apart. */
     cl_float epsilon;
 } rows;
 
@@ -35,7 +35,8 @@ typedef struct launch {
     pthread_mutex_t lock; /* Threads share a plan, and a cl_kernel holds its arguments. */
 } launch;
 
-/* So many groups of so many work items, for a function of kernels.cl that reads the first few inputs. */
+/* A launch of `groups` work groups of `group` work items each. The function of kernels.cl reads the first
+ * `input_count` inputs. */
 typedef struct launch_shape {
     const char *function;
     uint32_t input_count;
@@ -50,15 +51,15 @@ static int64_t divide_up(int64_t a, int64_t b) {
  */
 static tn_status check_fit(const tn_call *call, cl_kernel kernel, size_t group) {
     const backend *self = call->instance;
-    size_t largest_group;
+    size_t max_group;
     cl_ulong needed_bytes, local_bytes;
     TRY(CL(call->host, clGetKernelWorkGroupInfo, kernel, self->device, CL_KERNEL_WORK_GROUP_SIZE,
-           sizeof largest_group, &largest_group, NULL));
-    if (largest_group > self->longest_group_axis)
-        largest_group = self->longest_group_axis;
-    if (group > largest_group)
+           sizeof max_group, &max_group, NULL));
+    if (max_group > self->max_group_axis)
+        max_group = self->max_group_axis;
+    if (group > max_group)
         return tn_fail(call->host, TN_UNSUPPORTED, "it needs work groups of %zu, and the device allows %zu",
-                       group, largest_group);
+                       group, max_group);
 
     TRY(CL(call->host, clGetKernelWorkGroupInfo, kernel, self->device, CL_KERNEL_LOCAL_MEM_SIZE,
            sizeof needed_bytes, &needed_bytes, NULL));
@@ -75,6 +76,7 @@ static tn_status plan_launch(const tn_call *call, tn_prepared *prepared, launch_
     launch *plan = prepared->allocate_plan(prepared, sizeof *plan);
     if (!plan)
         return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory");
+
     cl_int error;
     *plan = (launch){.kernel = clCreateKernel(self->program, shape.function, &error),
                      .input_count = shape.input_count,
@@ -82,6 +84,7 @@ static tn_status plan_launch(const tn_call *call, tn_prepared *prepared, launch_
                      .group = (size_t)shape.group,
                      .lock = PTHREAD_MUTEX_INITIALIZER};
     TRY(check(call->host, error, "clCreateKernel"));
+
     tn_status status = check_fit(call, plan->kernel, plan->group);
     if (status == TN_OK)
         status = CL(call->host, clSetKernelArg, plan->kernel, 0, size, argument);
@@ -108,6 +111,7 @@ static tn_status enqueue(const tn_call *call, const launch *plan) {
     TRY(set_operand(call, plan->kernel, 0, call->outputs[0]));
     for (uint32_t i = 0; i < plan->input_count; i++)
         TRY(set_operand(call, plan->kernel, 1 + i, call->inputs[i]));
+
     cl_command_queue queue = queue_of(call->instance, call->stream);
     TRY(CL(call->host, clEnqueueNDRangeKernel, queue, plan->kernel, 1, NULL, &plan->items, &plan->group, 0,
            NULL, NULL));
@@ -141,6 +145,7 @@ static tn_status plan_map(const tn_call *call, tn_prepared *prepared, const char
     tn_loop_add_all(&whole, y, call->inputs[0], call->input_count > 1 ? call->inputs[1] : NULL, NULL);
     tn_loop_sort(&whole, 0);
     tn_loop_merge(&whole);
+
     loop elements;
     TRY(shorten(call, &whole, &elements));
     launch_shape shape = {function, call->input_count, divide_up(tn_tensor_count(y), GROUP), GROUP};
@@ -168,12 +173,14 @@ static tn_status plan_rows(const tn_call *call, tn_prepared *prepared, const cha
 static tn_status prepare_softmax(const tn_call *call, tn_prepared *prepared) {
     const tn_tensor *x = call->inputs[0];
     int32_t axis = (int32_t)call->params[TN_SOFTMAX_AXIS].i;
-    rows each = {.length = x->shape[axis], .step = tn_count_between(x, axis + 1, x->rank)};
+    rows each = {.length = x->shape[axis], .stride = tn_count_between(x, axis + 1, x->rank)};
     return plan_rows(call, prepared, "softmax", 1, each);
 }
 
 static tn_status prepare_layer_normalization(const tn_call *call, tn_prepared *prepared) {
-    const tn_tensor *x = call->inputs[0], *scale = call->inputs[1], *bias = call->inputs[2];
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *scale = call->inputs[1];
+    const tn_tensor *bias = call->inputs[2];
     int32_t axis = (int32_t)call->params[TN_NORMALIZATION_AXIS].i;
     if (call->inputs[3])
         return tn_fail(call->host, TN_UNSUPPORTED, "it takes no residual");
@@ -182,8 +189,9 @@ static tn_status prepare_layer_normalization(const tn_call *call, tn_prepared *p
             return tn_fail(call->host, TN_UNSUPPORTED, "it gives no output but y");
     if (!tn_is_one_row(scale, x, axis) || (bias && !tn_is_one_row(bias, x, axis)))
         return tn_fail(call->host, TN_UNSUPPORTED, "the scale and the bias must each be one row");
+
     rows each = {.length = tn_count_between(x, axis, x->rank),
-                 .step = 1,
+                 .stride = 1,
                  .epsilon = (float)call->params[TN_NORMALIZATION_EPSILON].f};
     return plan_rows(call, prepared, "layer_normalization", 3, each);
 }
@@ -195,6 +203,7 @@ static tn_status prepare_matmul(const tn_call *call, tn_prepared *prepared) {
     tn_product_of(call, &axes);
     product sizes = {.m = axes.m, .n = axes.n, .k = axes.k, .y = axes.y, .a = axes.a, .b = axes.b};
     TRY(shorten(call, &axes.batch, &sizes.batch));
+
     int64_t tiles = tn_loop_count(&axes.batch, 0) * divide_up(axes.m, TILE) * divide_up(axes.n, TILE);
     launch_shape tiled = {"matmul_tiled", 2, tiles, (int64_t)TILE * TILE};
     launch_shape thin = {"matmul_thin", 2, divide_up(tn_tensor_count(call->outputs[0]), GROUP), GROUP};

@@ -3,10 +3,14 @@
 #include <tenon/kernel/convert.h>
 #include <tenon/plugin.h>
 
-/* The core has checked the call, so a kernel checks nothing. x and y may be the same memory. */
+/* y = min(max(x, low), high), where NaN wins. The core has checked the call, so a kernel checks nothing. x
+ * and y may be the same memory. */
 static tn_status clip_f32(const tn_call *call) {
-    tn_clip_bound min = tn_clip_bound_of(call, TN_CLIP_MIN), max = tn_clip_bound_of(call, TN_CLIP_MAX);
-    float low = (float)tn_clip_float_bound(&min, TN_F32), high = (float)tn_clip_float_bound(&max, TN_F32);
+    tn_clip_bound min = tn_clip_bound_of(call, TN_CLIP_MIN);
+    tn_clip_bound max = tn_clip_bound_of(call, TN_CLIP_MAX);
+    float low = (float)tn_clip_float_bound(&min, TN_F32);
+    float high = (float)tn_clip_float_bound(&max, TN_F32);
+
     const float *x = call->inputs[0]->data;
     float *y = call->outputs[0]->data;
     for (int64_t i = 0, count = tn_tensor_count(call->outputs[0]); i < count; i++) {
@@ -45,9 +49,11 @@ static tn_status resolve_hard_swish(tn_resolution *call) {
     return TN_OK;
 }
 
-/* Every kernel is judged by this, so keep it plain. It also serves the calls that no kernel takes. */
+/* Every kernel is compared with this reference, so keep it plain. It also serves the calls that no kernel
+ * takes. */
 static tn_status hard_swish_reference(const tn_call *call) {
-    const tn_tensor *x = call->inputs[0], *y = call->outputs[0];
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *y = call->outputs[0];
     for (int64_t i = 0, count = tn_tensor_count(y); i < count; i++) {
         double value = tn_load_float(tn_element_at(x, i), x->dtype);
         double gate = fmin(fmax(value + 3, 0), 6) / 6;
@@ -62,8 +68,8 @@ static const tn_operator hard_swish_operator = {
     .resolve = resolve_hard_swish,
     .reference = hard_swish_reference,
 
-    /* Conformance makes its cases from these. T is the dtype under test. One looks closely at the bend, and
-       one far out. */
+    /* Conformance makes its cases from these samples. T is the dtype under test. The first looks closely at
+     * the bend, and the second far from it. */
     .samples = TN_SAMPLES(
         TN_SAMPLE(.call = "T[4,37]", .flags = TN_SAMPLE_ANY_SHAPE | TN_SAMPLE_NAN, .low = -8, .high = 8),
         TN_SAMPLE(.call = "T[1001]", .flags = TN_SAMPLE_ANY_SIZE, .low = -1e4, .high = 1e4)),

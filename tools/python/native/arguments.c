@@ -42,7 +42,8 @@ static bool read_dtype(PyObject *given, tn_value *value) {
     return value->u != 0;
 }
 
-/* Gives false, with no exception, for a value that is not plain. The library checks it against the type. */
+/* Gives false, with no exception, for a value that the package must convert. The library checks the value's
+ * type. */
 static bool read_plain_value(PyObject *given, value_kind kind, uint32_t type, int64_t *items,
                              tn_value *value) {
     if (type == TN_VALUE_DTYPE && kind != TEXT)
@@ -73,12 +74,16 @@ static bool read_attribute(const parameter *taker, PyObject *given, value_kind k
     attr->name = taker->attr_name;
     if (read_plain_value(given, kind, taker->attr_type, items, &attr->value))
         return true;
+
+    /* The package converts rare values. */
     PyObject *plain = keep(call, PyObject_CallMethod(native.helpers, "plain_attribute", "OIO", taker->name,
                                                      taker->attr_type, given));
     if (!plain)
         return false;
     if (read_plain_value(plain, kind_of(plain), taker->attr_type, items, &attr->value))
         return true;
+
+    /* What remains may be an integer past 2^63 - 1. */
     if (!PyLong_CheckExact(plain))
         return refuse("%U is %.80R, which Tenon cannot take", taker->name, given);
     attr->value = tn_u64(PyLong_AsUnsignedLongLong(plain));
@@ -105,12 +110,15 @@ static bool take_value(const signature *known, const parameter *taker, int input
                        sorted_call *call) {
     if (given == Py_None)
         return true;
+
     value_kind kind = kind_of(given);
     if (kind == OTHER && input >= 0 && !ask_kind(given, &kind))
         return false;
     bool is_input = input >= 0 && (!taker->attr_name || is_tensor(kind));
-    if (is_input ? call->inputs[input] != NULL : has_attribute(call, taker->attr_name))
+    bool is_repeated = is_input ? call->inputs[input] != NULL : has_attribute(call, taker->attr_name);
+    if (is_repeated)
         return refuse("%s: %U is given twice", known->op, taker->name);
+
     if (!is_input)
         return read_attribute(taker, given, kind, call);
     call->inputs[input] = given;
@@ -138,7 +146,8 @@ static bool take_backends(PyObject *given, sorted_call *call) {
     return call->backends != NULL;
 }
 
-/* The library refuses it, and says which names there are. One is enough for that. */
+/* Passes an unknown name on as an attribute, so that the library refuses it and lists the known names. Only
+ * half of the attributes' room is used so, since known attributes may follow. */
 static bool take_unknown(PyObject *name, sorted_call *call) {
     const char *text;
     if (!read_text(name, &text))
@@ -158,11 +167,13 @@ static bool take_interned(const signature *known, PyObject *name, PyObject *orig
         call->stream = given;
         return true;
     }
+
     const parameter *taker = known->parameters;
     while (taker < known->parameters + known->count && taker->name != name)
         taker++;
     if (taker == known->parameters + known->count)
         return take_unknown(original, call);
+
     if (taker->output < 0)
         return take_value(known, taker, taker->input, given, call);
     if (given != Py_False && given != Py_None)
@@ -170,7 +181,7 @@ static bool take_interned(const signature *known, PyObject *name, PyObject *orig
     return true;
 }
 
-/* A name in the source is interned already, but not one from a file. */
+/* A keyword in Python source is interned already, but a name that was read from a file is not. */
 static bool take_named(const signature *known, PyObject *name, PyObject *given, sorted_call *call) {
     if (name == native.names.out) /* The commonest name skips the interning. */
         return take_out(known, given, call);
@@ -193,16 +204,19 @@ static void complete_outputs(const signature *known, sorted_call *call) {
 
 bool sort_arguments(const signature *known, PyObject *positional, PyObject *named, sorted_call *call) {
     Py_ssize_t count = Py_SIZE(positional);
-    int most = known->is_variadic ? TN_MAX_INPUTS : known->input_count;
+    int max_inputs = known->is_variadic ? TN_MAX_INPUTS : known->input_count;
+
     call->kept = NULL;
     call->backends = NULL;
     call->stream = Py_None;
     call->attr_count = 0;
-    if (count > most)
-        return refuse("%s: it takes at most %d inputs, not %zd", known->op, most, count);
+    if (count > max_inputs)
+        return refuse("%s: it takes at most %d inputs, not %zd", known->op, max_inputs, count);
+
     call->input_count = count > known->input_count ? (int)count : known->input_count;
     memset(call->inputs, 0, (size_t)call->input_count * sizeof(PyObject *));
     memset(call->outputs, 0, sizeof call->outputs);
+
     for (int i = 0; i < count; i++)
         if (!take_value(known, input_parameter(known, i), i, PyTuple_GetItem(positional, i), call))
             return false;
@@ -210,6 +224,7 @@ bool sort_arguments(const signature *known, PyObject *positional, PyObject *name
     for (Py_ssize_t place = 0; named && PyDict_Next(named, &place, &name, &given);)
         if (!take_named(known, name, given, call))
             return false;
+
     complete_outputs(known, call);
     return true;
 }

@@ -4,18 +4,18 @@
 
 #include "native.h"
 
-/* A name that an argument may have. It is an output, or else an input, an attribute or both. */
+/* A name that an argument may have: that of an output, or else of an input, an attribute or both. */
 typedef struct parameter {
-    PyObject *name;    /* Interned, so that it is compared by its address. */
-    int input, output; /* Its position, or -1. */
+    PyObject *name;    /* Interned, so that names are compared by address. */
+    int input, output; /* The position among the inputs or the outputs, or -1. */
     const char *attr_name;
     uint32_t attr_type;
 
-    /* A Python number as this input takes the dtype of the first tensor among these inputs, or else that one,
-     * or if that is 0 its own. */
+    /* A Python number in this input's place takes the dtype of the first tensor among `like_inputs`, or else
+     * `number_dtype`. If that is 0, the number keeps its natural dtype. */
     uint32_t like_inputs;
     tn_dtype number_dtype;
-    const char *dtype_attr; /* If the call has this attribute, it takes the place of number_dtype. */
+    const char *dtype_attr; /* If the call has this attribute, its value replaces number_dtype. */
     int converts_numpy_scalars;
 } parameter;
 
@@ -28,13 +28,14 @@ typedef struct signature {
     parameter parameters[MAX_PARAMETERS];
 } signature;
 
-/* It points into itself, and borrows from the arguments. */
+/* The struct points into itself, and borrows its references from the arguments. */
 typedef struct sorted_call {
     int input_count;
-    PyObject *inputs[TN_MAX_INPUTS]; /* NULL for an absent one. */
+    PyObject *inputs[TN_MAX_INPUTS]; /* NULL for an absent input. */
     value_kind kinds[TN_MAX_INPUTS];
     int output_count;
-    PyObject *outputs[TN_MAX_OUTPUTS]; /* The same, and None for one that is to be made. */
+    PyObject
+        *outputs[TN_MAX_OUTPUTS]; /* NULL for an absent output, and None for an output that is to be made. */
     const char *backends;
     PyObject *stream;
     uint32_t attr_count;
@@ -54,7 +55,8 @@ static inline const parameter *input_parameter(const signature *known, int index
 /* Gives false with an exception. Either way, `kept` must be released. */
 bool sort_arguments(const signature *known, PyObject *positional, PyObject *named, sorted_call *call);
 
-/* The call takes the reference, and keeps the object alive. Gives it, or NULL with an exception. */
+/* Steals the reference, and keeps the object alive with the call. Gives the object, or NULL with an
+ * exception. */
 PyObject *keep(sorted_call *call, PyObject *object);
 
 #endif

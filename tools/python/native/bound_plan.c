@@ -1,8 +1,8 @@
-/* BoundPlan(plan, inputs, outputs): a plan with its tensors. Any on a GPU must be PyTorch's, and the
- * plan then runs on its current stream.
+/* BoundPlan(plan, inputs, outputs): a plan with its tensors. Tensors on a GPU must be PyTorch's, and the plan
+ * then runs on PyTorch's current stream.
  *
- * A tensor's memory can move, so each run looks at them again. Calling it gives False, and runs nothing, if
- * the package must look instead. */
+ * A tensor's memory can move, so each run describes the tensors again. A call gives False, and runs nothing,
+ * if the package must describe them instead. */
 #include "native.h"
 
 #include <string.h>
@@ -11,9 +11,9 @@ enum { MAX_OPERANDS = TN_MAX_INPUTS + TN_MAX_OUTPUTS };
 
 typedef struct bound_plan {
     PyObject header;
-    const tn_plan *plan; /* NULL if it can run nothing. */
+    const tn_plan *plan; /* NULL if every run must go through the package. */
     PyObject *kept;
-    PyObject *tensors[MAX_OPERANDS]; /* The outputs start at TN_MAX_INPUTS. An absent one is NULL. */
+    PyObject *tensors[MAX_OPERANDS]; /* The outputs start at TN_MAX_INPUTS. An absent tensor is NULL. */
     uint32_t present;                /* A bit for each tensor. */
     operand prepared[MAX_OPERANDS];
     bool takes_long;
@@ -32,6 +32,7 @@ static PyObject *run(PyObject *object, PyObject *positional, PyObject *named) {
     void *data[MAX_OPERANDS] = {0};
     if (!self->plan)
         return Py_NewRef(Py_False);
+
     for (uint32_t rest = self->present; rest; rest &= rest - 1) {
         int i = __builtin_ctz(rest);
         operand now;
@@ -40,11 +41,13 @@ static PyObject *run(PyObject *object, PyObject *positional, PyObject *named) {
             return Py_NewRef(Py_False);
         data[i] = now.tensor.data;
     }
+
     tn_options options = {.size = sizeof options};
     tn_device device = self->prepared[TN_MAX_INPUTS].tensor.device;
     if (device.type != TN_DEVICE_CPU &&
         !find_current_stream(self->tensors[TN_MAX_INPUTS], device, &options.stream))
         return Py_NewRef(Py_False);
+
     PyThreadState *thread = self->takes_long ? PyEval_SaveThread() : NULL;
     tn_status status = native.plan_run(self->plan, (const void *const *)data, data + TN_MAX_INPUTS,
                                        options.stream ? &options : NULL);
@@ -55,8 +58,8 @@ static PyObject *run(PyObject *object, PyObject *positional, PyObject *named) {
     return Py_NewRef(Py_True);
 }
 
-static bool bind(bound_plan *self, PyObject *tensors, int first, int most) {
-    if (Py_SIZE(tensors) > most)
+static bool bind(bound_plan *self, PyObject *tensors, int first, int max_count) {
+    if (Py_SIZE(tensors) > max_count)
         return false;
     for (int i = 0; i < Py_SIZE(tensors); i++) {
         PyObject *tensor = PyTuple_GetItem(tensors, i);
@@ -77,6 +80,7 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *named
     PyObject *inputs, *outputs;
     if (!PyArg_ParseTuple(arguments, "KO!O!", &plan, &PyTuple_Type, &inputs, &PyTuple_Type, &outputs))
         return NULL;
+
     bound_plan *self = (bound_plan *)PyType_GenericAlloc(type, 0);
     if (!self)
         return NULL;

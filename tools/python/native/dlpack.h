@@ -1,4 +1,5 @@
-/* The layouts of DLPack 1 that we read and write. */
+/* The structs of DLPack 1 that this module reads and writes: DLTensor, DLManagedTensor,
+ * DLManagedTensorVersioned and DLPackExchangeAPI. */
 #ifndef TENON_NATIVE_DLPACK_H
 #define TENON_NATIVE_DLPACK_H
 
@@ -30,7 +31,7 @@ typedef struct dl_versioned {
 typedef struct dl_exchange_api {
     uint32_t major, minor;
     void *older, *allocate, *share, *wrap;
-    int (*describe)(PyObject *object, dl_tensor *described); /* It may be NULL. */
+    int (*describe)(PyObject *object, dl_tensor *described); /* May be NULL. */
     int (*current_stream)(int32_t device_type, int32_t device_index, void **stream);
 } dl_exchange_api;
 

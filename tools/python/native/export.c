@@ -38,6 +38,7 @@ PyObject *export_tensor(PyObject *module, PyObject *arguments) {
     int is_versioned;
     if (!PyArg_ParseTuple(arguments, "OKp", &owner, &address, &is_versioned))
         return NULL;
+
     const tn_tensor *ours = (const tn_tensor *)address;
     dl_tensor tensor = {ours->data,  ours->device,  ours->rank,       ours->dtype,
                         ours->shape, ours->strides, ours->byte_offset};
@@ -49,6 +50,7 @@ PyObject *export_tensor(PyObject *module, PyObject *arguments) {
             (dl_versioned){.major = 1, .owner = owner, .deleter = delete_versioned, .tensor = tensor};
     else
         *(dl_managed *)memory = (dl_managed){.tensor = tensor, .owner = owner, .deleter = delete_managed};
+
     PyObject *capsule = PyCapsule_New(memory, is_versioned ? VERSIONED_NAME : OLD_NAME, destroy_capsule);
     if (capsule)
         Py_INCREF(owner);

@@ -1,3 +1,4 @@
+/* The module tenon._native: its set-up, and how it raises errors. */
 #include "native.h"
 
 #include <dlfcn.h>
@@ -45,7 +46,8 @@ static PyObject *configure(PyObject *module, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "KO!O!OOO", &handle, &PyDict_Type, &native.kinds, &PyDict_Type,
                           &native.dtype_codes, &native.helpers, &native.asarray, &native.after_write))
         return NULL;
-    Py_INCREF(arguments);
+    Py_INCREF(arguments); /* Keeps all the objects above alive. */
+
     native.run = dlsym((void *)handle, "tn_run");
     native.plan_run = dlsym((void *)handle, "tn_plan_run");
     native.output_describe = dlsym((void *)handle, "tn_output_describe");

@@ -16,7 +16,7 @@
 
 enum { MAX_PARAMETERS = TN_MAX_INPUT_FIELDS + TN_MAX_OUTPUTS + TN_MAX_ATTRS };
 
-/* What a Python type is to us. _kinds.py has the same numbers. */
+/* How this module treats a Python type. _kinds.py has the same numbers. */
 typedef enum value_kind {
     OTHER,
     ARRAY,
@@ -54,31 +54,32 @@ extern native_state native;
 
 value_kind kind_of(PyObject *object);
 
-/* 0 if it is not among the dtype_codes. */
+/* 0 for an object that is not among the dtype_codes. */
 tn_dtype code_of_dtype(PyObject *dtype);
 
-/* It points into itself. */
+/* The struct points into itself. */
 typedef struct operand {
     tn_tensor tensor;
     int64_t shape[TN_MAX_RANK], strides[TN_MAX_RANK];
     int64_t element[2]; /* Of a number. */
 } operand;
 
-/* These give false, with no exception, for what the package must look at. Only the first takes a tensor on
- * a GPU, which must be PyTorch's. */
+/* These give false, with no exception, for a value that the package must describe. Only
+ * describe_tensor_anywhere takes a tensor on a GPU, which must be PyTorch's. */
 bool describe_tensor_anywhere(PyObject *object, value_kind kind, operand *described);
 bool describe_tensor(PyObject *object, value_kind kind, operand *described);
 bool describe_number(PyObject *number, value_kind kind, tn_dtype dtype, operand *described);
 
-/* Whether it is a number, or lists and tuples of nothing else. */
+/* Whether an object is a number, or nested lists and tuples of numbers alone. */
 bool holds_only_numbers(PyObject *object);
 
 /* PyTorch's current stream on the device of a tensor that has been described. */
 bool find_current_stream(PyObject *tensor, tn_device device, void **stream);
 
-/* Whether a call on so many elements is worth letting other threads run. */
+/* Whether a call on so many elements is worth releasing the GIL for. */
 static inline bool is_long(int64_t elements) {
-    return elements > 512;
+    enum { MAX_ELEMENTS_UNDER_GIL = 512 };
+    return elements > MAX_ELEMENTS_UNDER_GIL;
 }
 
 /* Returns NULL, with the library's error raised. */
@@ -87,7 +88,7 @@ PyObject *raise_status(tn_status status);
 /* Returns false, with tenon.Error raised for an invalid argument. The format is PyErr_Format's. */
 bool refuse(const char *format, ...);
 
-/* Whether the exception that is set is such an error. */
+/* Whether the exception that is set is a tenon.Error for an invalid argument. */
 bool is_refusal(void);
 
 /* The last step of a type's tp_dealloc. */

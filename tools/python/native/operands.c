@@ -16,38 +16,40 @@ typedef struct numpy_array {
 
 enum { NUMPY_WRITEABLE = 0x400 };
 
-/* A dict's lookup is a tenth of a small call, so the last answers are kept by the key's address. Entries are
- * only ever added to the two dicts. */
-typedef struct kept_entry {
+/* A dict's lookup is a tenth of a small call, so the answers are cached by the key's address. A cached answer
+ * never goes stale, since entries are only ever added to the two dicts. */
+typedef struct cache_entry {
     PyObject *key;
     long found;
-} kept_entry;
+} cache_entry;
 
-enum { KEPT_ENTRIES = 16 };
+enum { CACHE_BITS = 4, CACHE_ENTRIES = 1 << CACHE_BITS };
 
-static long look_up_anew(PyObject *table, kept_entry *slot, PyObject *key) {
-    PyObject *entry = PyDict_GetItem(table, key), *older = slot->key;
+static long look_up_anew(PyObject *table, cache_entry *slot, PyObject *key) {
+    PyObject *entry = PyDict_GetItem(table, key);
+    PyObject *older = slot->key;
     if (!entry)
         return 0;
     long found = PyLong_AsLong(entry);
-    *slot = (kept_entry){Py_NewRef(key), found};
+    *slot = (cache_entry){Py_NewRef(key), found};
     Py_XDECREF(older);
     return found;
 }
 
-static inline long look_up(PyObject *table, kept_entry *kept, PyObject *key) {
-    kept_entry *slot = &kept[(uintptr_t)key * 0x9e3779b97f4a7c15U >> 60];
+static inline long look_up(PyObject *table, cache_entry *cache, PyObject *key) {
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15U; /* Fibonacci hashing. */
+    cache_entry *slot = &cache[(uintptr_t)key * golden_ratio >> (64 - CACHE_BITS)];
     return slot->key == key ? slot->found : look_up_anew(table, slot, key);
 }
 
 value_kind kind_of(PyObject *object) {
-    static kept_entry kept[KEPT_ENTRIES];
-    return (value_kind)look_up(native.kinds, kept, (PyObject *)Py_TYPE(object));
+    static cache_entry cache[CACHE_ENTRIES];
+    return (value_kind)look_up(native.kinds, cache, (PyObject *)Py_TYPE(object));
 }
 
 tn_dtype code_of_dtype(PyObject *dtype) {
-    static kept_entry kept[KEPT_ENTRIES];
-    return (tn_dtype)look_up(native.dtype_codes, kept, dtype);
+    static cache_entry cache[CACHE_ENTRIES];
+    return (tn_dtype)look_up(native.dtype_codes, cache, dtype);
 }
 
 static void start(operand *described, void *data, tn_dtype dtype, int32_t rank) {
@@ -59,9 +61,12 @@ static bool describe_array(const numpy_array *array, operand *described) {
     tn_dtype dtype = code_of_dtype(array->dtype);
     if (!dtype || array->rank > TN_MAX_RANK)
         return false;
+
     start(described, array->data, dtype, array->rank);
     if (!(array->flags & NUMPY_WRITEABLE))
         described->tensor.flags = TN_TENSOR_READ_ONLY;
+
+    /* Strides must be whole elements, whose size is a power of two. */
     int64_t size = tn_dtype_size(dtype);
     for (int axis = 0; axis < array->rank; axis++) {
         if (array->byte_strides[axis] & (size - 1))
@@ -81,7 +86,7 @@ static bool describe_constant(PyObject *constant, operand *described) {
     return true;
 }
 
-/* It takes the reference. */
+/* Steals the reference. */
 static bool is_false(PyObject *answer) {
     Py_XDECREF(answer);
     return answer == Py_False;
@@ -97,12 +102,14 @@ static const dl_exchange_api *exchange_api_of(PyObject *tensor) {
     return api && api->major == 1 && api->describe ? api : NULL;
 }
 
-/* The exchange API shows a tensor's memory, whatever PyTorch has yet to do to it. */
+/* The exchange API shows a tensor's memory, without the negation or conjugation that PyTorch may have left
+ * pending. */
 static bool describe_torch_tensor(PyObject *tensor, operand *described) {
     const dl_exchange_api *api = exchange_api_of(tensor);
     if (!api || !is_false(PyObject_GetAttr(tensor, native.names.requires_grad)) ||
         !is_false(PyObject_CallMethodObjArgs(tensor, native.names.is_neg, NULL)))
         return false;
+
     dl_tensor shared;
     if (api->describe(tensor, &shared) != 0 || shared.rank > TN_MAX_RANK)
         return false;
@@ -110,6 +117,7 @@ static bool describe_torch_tensor(PyObject *tensor, operand *described) {
     if (shared.device.type != TN_DEVICE_CPU &&
         (shared.device.type != TN_DEVICE_CUDA || shared.byte_offset != 0))
         return false;
+
     start(described, (char *)shared.data + shared.byte_offset, shared.dtype, shared.rank);
     described->tensor.device = shared.device;
     for (int32_t axis = 0; axis < shared.rank; axis++) {
@@ -175,6 +183,7 @@ static bool is_made_of_numbers(PyObject *object, int depth) {
     value_kind kind = kind_of(object);
     if (kind != SEQUENCE)
         return (kind >= INTEGER && kind <= TRUTH) || kind == NUMPY_OTHER;
+
     PyObject *(*item_of)(PyObject *, Py_ssize_t) =
         Py_IS_TYPE(object, &PyTuple_Type) ? PyTuple_GetItem : PyList_GetItem;
     for (Py_ssize_t i = 0; i < Py_SIZE(object); i++) {

@@ -8,7 +8,8 @@ static bool holds_numpy_scalar(PyObject *sequence) {
     return kind == NUMPY_INTEGER || kind == NUMPY_REAL || kind == NUMPY_OTHER;
 }
 
-/* A bit for each input that is a NumPy scalar, a list of them, or a bool. A condition must stay as it is. */
+/* A bit for each input that is a NumPy scalar, a list of them, or a bool. An input of a fixed dtype, such as
+ * a condition, gets no bit. */
 static uint32_t scalars_in(const signature *known, const sorted_call *call) {
     uint32_t scalars = 0;
     for (int i = 0; i < call->input_count; i++) {
@@ -24,11 +25,13 @@ static uint32_t scalars_in(const signature *known, const sorted_call *call) {
     return scalars;
 }
 
-/* A NumPy scalar or a bool keeps its own dtype if the operator takes that. Otherwise it counts as a Python
- * number. The fewest are tried so first, so that the others keep their dtypes. */
+/* A NumPy scalar or a bool keeps its dtype if the operator takes that dtype, and otherwise counts as a Python
+ * number. This tries the subsets of the scalars as numbers, smallest first, so that as many as possible keep
+ * their dtypes. */
 static PyObject *retry_with_numbers(operator_object *self, sorted_call *call, PyObject *make_site) {
     uint32_t scalars = scalars_in(&self->known, call);
     for (int count = 1; count <= __builtin_popcount(scalars); count++)
+        /* Every subset of `scalars` but the empty set. */
         for (uint32_t chosen = -scalars & scalars; chosen; chosen = (chosen - scalars) & scalars) {
             if (__builtin_popcount(chosen) != count)
                 continue;
@@ -45,6 +48,7 @@ static PyObject *retry_with_numbers(operator_object *self, sorted_call *call, Py
 static PyObject *call_at(operator_object *self, PyObject *make_site, PyObject *positional, PyObject *named) {
     if (!self->kept)
         return PyErr_Format(PyExc_RuntimeError, "the operator is not set up");
+
     sorted_call call;
     PyObject *result = NULL;
     if (sort_arguments(&self->known, positional, named, &call)) {
@@ -76,7 +80,7 @@ static bool read_parameter(PyObject *described, parameter *read) {
                             &read->dtype_attr, &read->converts_numpy_scalars);
 }
 
-/* _native.pyi names the arguments. The library's limits on a schema are within ours. */
+/* _native.pyi names the arguments. */
 static PyObject *set_up(PyObject *object, PyObject *arguments) {
     operator_object *self = (operator_object *)object;
     signature *known = &self->known;
@@ -89,12 +93,14 @@ static PyObject *set_up(PyObject *object, PyObject *arguments) {
                           &known->output_count, &known->required_outputs, &self->allocate,
                           &self->results.dtypes, &self->usual_site))
         return NULL;
+
     known->count = (int)Py_SIZE(parameters);
     if (known->count > MAX_PARAMETERS || known->output_count > TN_MAX_OUTPUTS)
         return PyErr_Format(PyExc_RuntimeError, "%s has too many arguments for this package", known->op);
     for (int i = 0; i < known->count; i++)
         if (!read_parameter(PyTuple_GetItem(parameters, i), &known->parameters[i]))
             return NULL;
+
     self->results.context = (tn_context *)context;
     self->kept = Py_NewRef(arguments);
     return Py_NewRef(Py_None);

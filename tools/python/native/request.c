@@ -11,14 +11,14 @@ typedef struct attempt {
     PyObject *site; /* NULL on the plain path. */
 
     tn_request request;
-    uint32_t tensors; /* A bit for each input that was given as one. */
+    uint32_t tensors; /* A bit for each input that was given as a tensor. */
     const tn_tensor *inputs[TN_MAX_INPUTS], *outputs[TN_MAX_OUTPUTS];
     operand input_operands[TN_MAX_INPUTS], output_operands[TN_MAX_OUTPUTS];
-    PyObject *results[TN_MAX_OUTPUTS]; /* Owned. Only the plain path has them. */
+    PyObject *results[TN_MAX_OUTPUTS]; /* Owned references, on the plain path only. */
     bool writes_to_torch;
 } attempt;
 
-/* A site answers with the address of a descriptor that it keeps. This takes the reference. */
+/* A site answers with the address of a descriptor that the site keeps alive. This steals the reference. */
 static outcome read_descriptor(PyObject *address, operand *described) {
     if (!address)
         return RAISED;
@@ -48,16 +48,16 @@ static tn_dtype dtype_in_attribute(const sorted_call *call, const char *name, tn
     return otherwise;
 }
 
-/* For a Python number. 0 leaves the choice to the number. */
+/* The dtype that the schema gives a Python number. 0 leaves the choice to the number. */
 static tn_dtype wanted_dtype(const attempt *job, const parameter *taker) {
-    uint32_t models = taker->like_inputs & job->tensors;
-    if (models)
-        return job->inputs[__builtin_ctz(models)]->dtype;
+    uint32_t like_tensors = taker->like_inputs & job->tensors;
+    if (like_tensors)
+        return job->inputs[__builtin_ctz(like_tensors)]->dtype;
     return taker->dtype_attr ? dtype_in_attribute(job->call, taker->dtype_attr, taker->number_dtype)
                              : taker->number_dtype;
 }
 
-/* 0 for what is no plain number. */
+/* 0 for a value that is no plain number. */
 static tn_dtype dtype_of_number(PyObject *number, value_kind kind, bool is_pythons, tn_dtype wanted) {
     if (is_pythons && wanted)
         return wanted;
@@ -91,6 +91,7 @@ static outcome describe_other_input(attempt *job, int index) {
     PyObject *given = job->call->inputs[index];
     value_kind kind = job->call->kinds[index];
     operand *described = &job->input_operands[index];
+
     tn_dtype wanted = wanted_dtype(job, taker);
     bool is_numpys = kind == NUMPY_INTEGER || kind == NUMPY_REAL;
     bool as_number = job->as_numbers >> index & 1 || (is_numpys && wanted && taker->converts_numpy_scalars);
@@ -141,6 +142,7 @@ static outcome describe_given_output(attempt *job, int index) {
     operand *described = &job->output_operands[index];
     if (job->site)
         return read_descriptor(PyObject_CallMethod(job->site, "output", "i", index), described);
+
     job->results[index] = Py_NewRef(given);
     value_kind kind = kind_of(given);
     job->writes_to_torch |= kind == TORCH_TENSOR;
@@ -155,6 +157,7 @@ static outcome make_output(attempt *job, int index) {
         return RAISED;
     if (job->site)
         return read_descriptor(PyObject_CallMethod(job->site, "make", "iN", index, outline), described);
+
     PyObject *made = job->results[index] = PyObject_CallObject(job->self->allocate, outline);
     Py_DECREF(outline);
     if (made && describe_tensor(made, kind_of(made), described))
@@ -178,7 +181,7 @@ static outcome describe_outputs(attempt *job) {
 
 /* ---- The plain path ---- */
 
-/* A run that fails may write too. */
+/* Tells PyTorch of the writes before the run, since a run that fails may write too. */
 static bool note_writes(const sorted_call *call) {
     for (int i = 0; i < call->output_count; i++) {
         if (!call->outputs[i] || call->outputs[i] == Py_None || kind_of(call->outputs[i]) != TORCH_TENSOR)
@@ -196,6 +199,7 @@ static tn_status run_request(const attempt *job) {
     bool takes_long = job->outputs[0] && is_long(tn_tensor_count(job->outputs[0]));
     for (int i = 0; i < job->call->input_count; i++)
         takes_long |= job->inputs[i] && is_long(tn_tensor_count(job->inputs[i]));
+
     PyThreadState *thread = takes_long ? PyEval_SaveThread() : NULL;
     tn_status status =
         native.run(job->self->results.context, &job->request, options.backends ? &options : NULL);
@@ -204,7 +208,7 @@ static tn_status run_request(const attempt *job) {
     return status;
 }
 
-/* Several come as a tuple, without those that are absent. */
+/* A single result as it is, or several as a tuple. Absent outputs are left out. */
 static PyObject *gather_results(const attempt *job) {
     if (job->call->output_count == 1)
         return Py_NewRef(job->results[0]);
@@ -227,10 +231,12 @@ static PyObject *run_plainly(const attempt *job) {
 /* ---- Either path ---- */
 
 static PyObject *open_site(const sorted_call *call, PyObject *make_site) {
-    PyObject *inputs = PyTuple_New(call->input_count), *outputs = PyTuple_New(call->output_count);
-    for (int i = 0; inputs && i < call->input_count; i++)
-        PyTuple_SetItem(inputs, i,
-                        Py_NewRef(call->inputs[i] && is_tensor(call->kinds[i]) ? call->inputs[i] : Py_None));
+    PyObject *inputs = PyTuple_New(call->input_count);
+    PyObject *outputs = PyTuple_New(call->output_count);
+    for (int i = 0; inputs && i < call->input_count; i++) {
+        bool is_given_tensor = call->inputs[i] && is_tensor(call->kinds[i]);
+        PyTuple_SetItem(inputs, i, Py_NewRef(is_given_tensor ? call->inputs[i] : Py_None));
+    }
     for (int i = 0; outputs && i < call->output_count; i++)
         PyTuple_SetItem(outputs, i, Py_NewRef(call->outputs[i] ? call->outputs[i] : Py_None));
     return PyObject_CallFunction(make_site, "NNO", inputs, outputs, call->stream);
@@ -252,6 +258,7 @@ PyObject *attempt_call(operator_object *self, sorted_call *call, PyObject *make_
                                .attrs = call->attrs,
                                .attr_count = call->attr_count};
     memset(job.results, 0, sizeof job.results);
+
     job.site = make_site ? open_site(call, make_site) : NULL;
     if (make_site && !job.site)
         return NULL;
@@ -259,12 +266,14 @@ PyObject *attempt_call(operator_object *self, sorted_call *call, PyObject *make_
     outcome so_far = describe_inputs(&job);
     if (so_far == DONE)
         so_far = describe_outputs(&job);
+
     PyObject *result = NULL;
     if (so_far == DONE && job.site)
         result =
             PyObject_CallMethod(job.site, "finish", "Ny", PyLong_FromVoidPtr(&job.request), call->backends);
     else if (so_far == DONE)
         result = run_plainly(&job);
+
     Py_XDECREF(job.site);
     for (int i = 0; i < call->output_count; i++)
         Py_XDECREF(job.results[i]);

@@ -1,7 +1,8 @@
-/* From sorted arguments to a request, and running it.
+/* From sorted arguments to a request, and running that request.
  *
- * If all operands are plain and on the host, that is done here. Otherwise the call has a site: an object of
- * _sites.py that describes the tensors, makes the results, and decides what is done with the request. */
+ * If all operands are plain and on the host, this module does everything. Otherwise the call has a site: an
+ * object of _sites.py that describes the tensors, makes the results, and decides what is done with the
+ * request. */
 #ifndef TENON_NATIVE_REQUEST_H
 #define TENON_NATIVE_REQUEST_H
 
@@ -12,8 +13,8 @@ typedef struct operator_object {
     PyObject header;
     signature known;
     result_cache results;
-    PyObject *kept;       /* What the names and these point into. NULL until it is set up. */
-    PyObject *allocate;   /* Makes a result on the host from a shape and a dtype. */
+    PyObject *kept;     /* Keeps alive the names, and the objects below. NULL until the operator is set up. */
+    PyObject *allocate; /* Makes a result on the host from a shape and a dtype. */
     PyObject *usual_site; /* Makes the site that runs a call. */
 } operator_object;
 

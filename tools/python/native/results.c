@@ -33,10 +33,12 @@ static void make_key(const result_cache *cache, const tn_request *request, uint3
     /* Without an input, the context's default dtype may count. */
     if (request->input_count == 0 || !request->inputs[0])
         key->length = KEY_WORDS;
+
     put_word(key, output);
     for (uint32_t i = 0; i < request->input_count; i++) {
         const tn_tensor *input = request->inputs[i];
         put_word(key, input ? (int64_t)input->rank << 32 | input->dtype : 0);
+        /* A host input's values may decide a shape, so such a call is not cached. */
         if (input)
             put_words(key, input->shape, cache->host_inputs >> i & 1 ? KEY_WORDS : input->rank);
     }
@@ -45,7 +47,8 @@ static void make_key(const result_cache *cache, const tn_request *request, uint3
 }
 
 static PyObject *shape_and_dtype(const result_cache *cache, const tn_tensor *result) {
-    PyObject *shape = PyTuple_New(result->rank), *code = PyLong_FromUnsignedLong(result->dtype);
+    PyObject *shape = PyTuple_New(result->rank);
+    PyObject *code = PyLong_FromUnsignedLong(result->dtype);
     for (int32_t axis = 0; shape && axis < result->rank; axis++) {
         PyObject *length = PyLong_FromLongLong(result->shape[axis]);
         if (length)
@@ -53,6 +56,7 @@ static PyObject *shape_and_dtype(const result_cache *cache, const tn_tensor *res
         else
             Py_CLEAR(shape);
     }
+
     PyObject *dtype = shape && code ? PyObject_GetItem(cache->dtypes, code) : NULL;
     PyObject *pair = dtype ? PyTuple_Pack(2, shape, dtype) : NULL;
     Py_XDECREF(shape);
@@ -75,12 +79,15 @@ PyObject *describe_result(result_cache *cache, const tn_request *request, uint32
     PyObject *kept = find_result(cache, &key);
     if (kept)
         return Py_NewRef(kept);
+
     tn_tensor *result;
     tn_status status = native.output_describe(cache->context, request, output, &result);
     if (status != TN_OK)
         return raise_status(status);
-    PyObject *described = shape_and_dtype(cache, result), *older = cache->answers[cache->oldest];
+    PyObject *described = shape_and_dtype(cache, result);
+    PyObject *older = cache->answers[cache->oldest];
     native.tensor_destroy(result);
+
     cache->keys[cache->oldest] = key;
     cache->answers[cache->oldest] = Py_XNewRef(described);
     cache->oldest = (cache->oldest + 1) % KEPT_RESULTS;
