@@ -16,6 +16,8 @@ $(BUILD)/examples/%: $(OBJ)/examples/%.o $(LIBTENON)
 
 all: $(patsubst %,$(BUILD)/examples/%,first demo $(JOBS))
 
+# The demo builds two backends and names them, so that it never meets what an earlier build has left of the others.
+DEMO_BACKENDS := cpu_simd cpu_ref
 .PHONY: demo
-demo: all
-	$(BUILD)/examples/demo
+demo: $(BUILD)/examples/demo $(foreach name,$(DEMO_BACKENDS),$(if $(filter $(name),$(BACKENDS)),$(call plugin_files,$(name)),without-$(name)))
+	TENON_BACKEND='$(DEMO_BACKENDS)' $<

@@ -1,12 +1,19 @@
 # `make setup` installs the missing Debian or Ubuntu packages, and gets ONNX Runtime's headers. What can be built
 # depends on them, so any other goals on the command line go to a second make, which starts afterwards.
 
-PACKAGES := gcc g++ libc6-dev pkg-config libinih-dev libopenblas-dev liblapacke-dev libcmocka-dev libdnnl-dev libsndfile1-dev libpng-dev python3-dev python3-venv $(MORE_PACKAGES)
 LATER_GOALS := $(filter-out setup,$(MAKECMDGOALS))
+PACKAGES := gcc libc6-dev libinih-dev libopenblas-dev liblapacke-dev $(MORE_PACKAGES)
+
+# `make setup demo` gets only what the demo needs.
+ifneq ($(LATER_GOALS),demo)
+PACKAGES += g++ pkg-config libcmocka-dev libdnnl-dev libsndfile1-dev libpng-dev python3-dev python3-venv
+PROVIDER_HEADERS := $(if $(ONNXRUNTIME),,build/onnxruntime/include)
+endif
+
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: setup packages $(LATER_GOALS)
-setup: packages $(if $(ONNXRUNTIME),,build/onnxruntime/include)
+setup: packages $(PROVIDER_HEADERS)
 	$(if $(LATER_GOALS),@MAKELEVEL=0 $(MAKE) $(LATER_GOALS))
 
 packages:
