@@ -4,7 +4,7 @@ OBJ := $(BUILD)/obj
 GENERATED := $(BUILD)/generated
 VERSION := $(shell sed -n 's/^.define TN_VERSION "\(.*\)"/\1/p' core/include/tenon/tenon.h)
 SOURCE_FILES := --exclude=__pycache__ --exclude=*.egg-info --exclude=*.so --exclude=_operators.pyi --exclude=_installed \
-	$(wildcard Makefile README.md CHANGELOG.md LICENSE MANIFEST.in pyproject.toml setup.py ruff.toml mypy.ini .c[il]* bench conf conformance core docs examples graph mk plugins tests tools)
+	$(wildcard Makefile README.md CHANGELOG.md CONTRIBUTING.md LICENSE MANIFEST.in pyproject.toml setup.py ruff.toml mypy.ini .c[il]* bench conf conformance core docs examples graph mk plugins tests tools)
 TENON_CFLAGS ?= -Icore/include
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
@@ -74,4 +74,4 @@ $(BUILD)/etc/tenon/%: conf/%
 
 .PHONY: clean
 clean:
-	rm -rf $(BUILD) $(PYTHON_NATIVE) $(PYTHON_STUBS) tools/python/tenon/torch/_operators.pyi tools/python/tenon/_installed
+	rm -rf $(BUILD) compile_commands.json $(PYTHON_NATIVE) $(PYTHON_STUBS) tools/python/tenon/torch/_operators.pyi tools/python/tenon/_installed
