@@ -77,6 +77,7 @@ tn_status create_pool(const tn_host *host, int32_t index, cudaMemPool_t *pool) {
     properties.location.type = cudaMemLocationTypeDevice;
     properties.location.id = index;
     TRY(CUDA(host, cudaMemPoolCreate, pool, &properties));
+
     uint64_t kept_bytes = uint64_t{1} << 30;
     return CUDA(host, cudaMemPoolSetAttribute, *pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes);
 }
@@ -90,7 +91,8 @@ tn_status find_pool(const tn_host *host, void *instance, int32_t index, cudaMemP
     return TN_OK;
 }
 
-// While a stream is captured, this and the next become part of its graph, which then owns the memory.
+// While a stream is captured, this allocation and its free become nodes of the graph, which then owns the
+// memory.
 tn_status allocate_on_stream(const tn_host *host, void *instance, int32_t index, void *stream, uint64_t bytes,
                              void **data) {
     return on_device(host, index, [&] {

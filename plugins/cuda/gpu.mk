@@ -12,8 +12,10 @@ gpu-check: all
 	@$(MAKE) -j1 --keep-going --old-file=all $(GPU_STEPS)
 
 $(GPU_STEPS): all
+# One operator at a time, so that results come as it goes. GPU_OPS="cumsum pad" chooses some.
+GPU_OPS ?= $(shell sed 's/ENTRY(\(.*\))/\1/' $(GENERATED)/cuda_kernels.h)
 gpu-conform:
-	$(TENON) conform cuda --html $(BUILD)/gpu-conformance.html
+	@status=0; for op in $(GPU_OPS); do $(TENON) conform cuda --op $$op || status=1; done; exit $$status
 gpu-memcheck:
 	$(UNDER_SANITIZER) --tool memcheck $(TENON) conform cuda --dtype u8,f32 --label $(SANITIZED_LABELS) --timeout 120
 gpu-racecheck gpu-synccheck: gpu-%:

@@ -63,11 +63,13 @@ tn_status create(const tn_host *host, void **result) {
         error = cudaErrorNoDevice;
     if (error != cudaSuccess)
         return tn_fail(host, TN_UNAVAILABLE, "no usable CUDA device: %s", cudaGetErrorString(error));
+
     std::unique_ptr<instance> created(new (std::nothrow) instance{devices, {}, {}});
     if (created)
         created->devices.reset(new (std::nothrow) device_state[devices]());
     if (!created || !created->devices)
         return tn_fail(host, TN_OUT_OF_MEMORY, "out of memory");
+
     TRY(read_capabilities(host, created.get()));
     *result = created.release();
     return TN_OK;

@@ -10,7 +10,11 @@ enum {
     MIN_REPEATS = 300,
     MAX_SECONDS = 5,
     MAX_BYTES = 1 << 30,
-    MAX_DESCRIPTORS = 500
+    MAX_DESCRIPTORS = 500,
+
+    /* A device's memory also grows when another process takes some, such as another worker. That does not
+       happen in so many stretches in a row. */
+    MIN_DEVICE_STRETCHES = 7
 };
 
 typedef struct repetition {
@@ -66,7 +70,7 @@ static bool watch(repetition *job, step_fn step, int64_t stretch, const char *ev
 
     double deadline = now_seconds() + MAX_SECONDS;
     usage start = measure_usage(subject), before = start;
-    for (;; stretch = stretch < LONGEST_STRETCH ? 2 * stretch : stretch) {
+    for (int grown = 1;; grown++, stretch = stretch < LONGEST_STRETCH ? 2 * stretch : stretch) {
         if (!repeat(job, step, stretch, event))
             return false;
 
@@ -76,7 +80,8 @@ static bool watch(repetition *job, step_fn step, int64_t stretch, const char *ev
             return true;
 
         bool has_lasted = job->done >= MAX_REPEATS || (job->done >= MIN_REPEATS && now_seconds() > deadline);
-        if (has_lasted || is_too_much(start, after, kind))
+        bool may_be_foreign = kind == DEVICE_MEMORY && grown < MIN_DEVICE_STRETCHES;
+        if (!may_be_foreign && (has_lasted || is_too_much(start, after, kind)))
             return reject(&job->current->result,
                           "it leaks: each %s takes %.4g more %s, and still did after %" PRId64 " of them",
                           event, (double)(after.amounts[kind] - before.amounts[kind]) / (double)stretch,

@@ -18,7 +18,7 @@ struct bf16 {
     uint16_t bits;
 };
 
-// Aligned as one part, which is all that Tenon promises.
+// Tenon promises only the alignment of the real part.
 template <class T>
 struct complex {
     T re, im;
@@ -84,6 +84,12 @@ DEVICE T narrow(wide<T> value) {
     }
 }
 
+// The low bits of a small x, rounded to even. Adding 1.5 * 2^23 leaves them in the mantissa, and spares the
+// slow conversion instruction.
+DEVICE uint32_t rounded_bits(float x) {
+    return tn_f32_bits(x + 0x1.8p23F);
+}
+
 // Integers are added and multiplied without a sign, so that they wrap.
 template <class T>
 using wrapping = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
@@ -96,8 +102,8 @@ DEVICE T wrapping_negation(T value) {
 template <class T>
 using sum_type = std::conditional_t<std::is_integral_v<T>, wrapping<T>, wide<T>>;
 
-// A thread may add millions of terms, which f32 could not do accurately. So it adds a few at a time in their
-// sum_type, and those sums in this.
+// A thread may add millions of terms, which f32 could not do accurately. So it adds a few at a time as
+// sum_type, and accumulates those sums as total_type.
 template <class T>
 using total_type = std::conditional_t<std::is_integral_v<T>, uint64_t, double>;
 
@@ -130,18 +136,18 @@ TYPE_OF(TN_C128, complex<double>);
 
 // Calls `action` with a value of the dtype's type. The core sends only dtypes that the kernel lists.
 template <tn_dtype first, tn_dtype... others, class Action>
-tn_status with_type(tn_dtype dtype, Action action) {
+tn_status dispatch_dtype(tn_dtype dtype, Action action) {
     if (dtype == first)
         return action(typename type_of<first>::type{});
     if constexpr (sizeof...(others) > 0)
-        return with_type<others...>(dtype, action);
+        return dispatch_dtype<others...>(dtype, action);
     else
         return TN_FAILED;
 }
 
 // For moving elements without reading them: one type for each size, with the weakest alignment of that size.
 template <class Action>
-tn_status with_size(tn_dtype dtype, Action action) {
+tn_status dispatch_size(tn_dtype dtype, Action action) {
     switch (tn_dtype_size(dtype)) {
     case 1:
         return action(uint8_t{});
@@ -164,18 +170,23 @@ DEVICE T &at(void *data, int64_t offset) {
 // NaN beats everything, and +0 beats -0.
 template <class T>
 DEVICE T maximum(T a, T b) {
-    if constexpr (std::is_floating_point_v<T>) {
-        if (a == b)
-            return a == 0 ? a + b : a;
-        if (a != a)
-            return a;
+    if constexpr (std::is_integral_v<T>) {
+        return a > b ? a : b;
+    } else {
+        if (a != a || b != b)
+            return a + b;
+#ifndef __CUDA_ARCH__
+        // The GPU's instruction orders the two zeros, and the host's fmax need not.
+        if (a == 0 && b == 0)
+            return a + b;
+#endif
+        return fmax(a, b);
     }
-    return a > b ? a : b;
 }
 
 constexpr int PACKET_BYTES = 16;
 
-// Elements that move in one access, or in a few of the widest.
+// A vector of elements that moves in one load or store, or in a few of PACKET_BYTES.
 template <class T, int COUNT>
 struct alignas(sizeof(T) * COUNT < PACKET_BYTES ? sizeof(T) * COUNT : PACKET_BYTES) packet {
     T items[COUNT];
@@ -201,15 +212,18 @@ struct loaded_run {
     }
 };
 
-// `length` elements that lie `step` bytes apart, and then `filler`. That is one access where it can be.
+// Loads `length` elements that lie `step` bytes apart, and pads them with `filler`. An aligned packet takes
+// one load.
 template <class T, int COUNT>
 DEVICE loaded_run<T, COUNT> load_run(void *data, int64_t offset, int64_t step, int length, T filler = {}) {
     if (length > 0 && is_packet<T, COUNT>(&at<char>(data, offset), step, length))
         return at<loaded_run<T, COUNT>>(data, offset);
+
     packet<T, COUNT> elements;
     UNROLLED
     for (int i = 0; i < COUNT; i++)
         elements.items[i] = i < length ? at<T>(data, offset + i * step) : filler;
+
     loaded_run<T, COUNT> loaded;
     memcpy(&loaded, &elements, sizeof loaded);
     return loaded;
@@ -221,6 +235,7 @@ DEVICE void store_run(void *data, int64_t offset, int64_t step, int length, cons
         at<packet<T, COUNT>>(data, offset) = values;
         return;
     }
+
     UNROLLED
     for (int i = 0; i < COUNT; i++)
         if (i < length)

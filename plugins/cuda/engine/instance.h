@@ -40,7 +40,7 @@ struct device_state {
     int capability; // As 90 for 9.0.
     handle_pool blas, solver;
 
-    std::mutex lock;          // Guards the making of the next.
+    std::mutex lock;          // Guards the making of `workspaces`.
     cudaMemPool_t workspaces; // Null until the first is needed.
 };
 
@@ -54,5 +54,5 @@ inline device_state &state_of(void *plugin_instance, int32_t index) {
     return static_cast<instance *>(plugin_instance)->devices[index];
 }
 
-// Without memory pools, as on some virtual GPUs, the core lends the workspaces.
+// Without memory pools, as on some virtual GPUs, workspaces are borrowed from the core.
 tn_device_extension device_extension(bool has_pools);

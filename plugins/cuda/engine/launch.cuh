@@ -8,11 +8,11 @@
 #include "status.cuh"
 #include "threads.cuh"
 
-// A kernel that wants more must ask for it.
-constexpr size_t USUAL_SHARED_BYTES = 48 << 10;
+// A kernel that needs more shared memory must opt in.
+constexpr size_t DEFAULT_SHARED_BYTES = 48 << 10;
 
 // So many threads, with a few loads each in flight, keep the memory of a large GPU busy.
-constexpr int64_t ENOUGH_THREADS = 1 << 17;
+constexpr int64_t SATURATING_THREADS = 1 << 17;
 
 struct grid {
     int64_t blocks;
@@ -20,15 +20,15 @@ struct grid {
     size_t shared_bytes = 0;
 };
 
-// For so many threads. A lone block has only the warps that it needs.
+// A grid of at least so many threads. A lone block has only the warps that it needs.
 inline grid grid_for(int64_t threads) {
     return {.blocks = divide_up(threads, THREADS),
             .threads = static_cast<int>(imin(divide_up(threads, WARP) * WARP, THREADS))};
 }
 
-// The same where each thread takes `depth` items, THREADS apart.
-inline grid grid_for(int64_t items, int depth) {
-    return {.blocks = divide_up(items, int64_t{depth} * THREADS), .threads = grid_for(items).threads};
+// A grid in which each thread takes `unroll` items, THREADS apart.
+inline grid grid_for(int64_t items, int unroll) {
+    return {.blocks = divide_up(items, int64_t{unroll} * THREADS), .threads = grid_for(items).threads};
 }
 
 inline tn_status max_shared_bytes(const tn_call *call, int *bytes) {
@@ -77,7 +77,7 @@ struct index_kernel {
     int64_t count;
 
     DEVICE void operator()(const block &this_block) const {
-        this_block.apart([&](int thread) {
+        this_block.each_thread([&](int thread) {
             int64_t index = this_block.index * THREADS + thread;
             if (index < count)
                 body(index);
@@ -91,14 +91,14 @@ tn_status launch_each(const tn_call *call, int64_t count, const Body &body) {
     return launch(call, grid_for(count), index_kernel<Body>{.body = body, .count = count});
 }
 
-// The kernels. plugin.cu makes the call's device current around both functions.
+// An operator's two functions. plugin.cu makes the call's device current around both.
 struct operation {
     tn_status (*run)(const tn_call *call);
     tn_status (*prepare)(const tn_call *call, tn_prepared *prepared);
 };
 
 // The last arguments are the dtypes, and `prepare_function` may be null. The build lists every kernel that is
-// defined with one of these at the start of a line.
+// defined with one of these macros at the start of a line.
 #define CUDA_KERNEL_OF_VERSION(name, version, prepare_function, run_function, ...)                           \
     extern const tn_dtype dtypes_of_##name[] = {__VA_ARGS__, 0};                                             \
     extern const uint32_t version_of_##name = version;                                                       \

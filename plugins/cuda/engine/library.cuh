@@ -47,12 +47,13 @@ inline tn_status check_library(const tn_call *call, int status, int no_memory, c
     return tn_fail(call->host, failure, "%s failed with status %d", function_name, status);
 }
 
-// Lends `action` a Handle, which has a function `create(call)`.
+// Calls `action` with a borrowed Handle, which is a type with a function `create(call)`.
 template <class Handle, class Action>
 tn_status with_handle(const tn_call *call, const shared_library &library, handle_pool &pool, Action action) {
     if (library.problem[0])
         return tn_fail(call->host, TN_UNSUPPORTED, "this call needs a library that cannot be loaded: %s",
                        library.problem);
+
     std::unique_ptr<handle_pool::handle> borrowed = pool.take();
     if (!borrowed) {
         borrowed.reset(new (std::nothrow) Handle);
@@ -60,6 +61,7 @@ tn_status with_handle(const tn_call *call, const shared_library &library, handle
             return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory");
         TRY(static_cast<Handle &>(*borrowed).create(call));
     }
+
     tn_status status = action(static_cast<Handle &>(*borrowed));
     pool.give_back(std::move(borrowed));
     return status;

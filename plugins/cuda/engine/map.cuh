@@ -1,7 +1,8 @@
-// The elementwise engine, for any strides and broadcast.
+// The elementwise engine: out[i] = f(a[i], b[i], c[i]), for any strides and broadcast. It uses packets where
+// rows are aligned, tiles where an input is transposed, and single elements otherwise.
 //
-// A rule has `bind()`, which a thread calls once and which may read device memory. What that returns is
-// called for each element, with three inputs.
+// A rule has `bind()`, which a thread calls once and which may read device memory. bind() returns f, which
+// always takes three inputs.
 #pragma once
 
 #include <optional>
@@ -10,7 +11,7 @@
 
 // The rule for a function that needs nothing bound.
 template <class Function>
-struct plainly {
+struct stateless {
     Function function;
 
     DEVICE Function bind() const {
@@ -31,18 +32,18 @@ map_problem broadcast_problem(const tn_tensor *output, const tn_tensor *a, const
 struct map_traits {
     int64_t sizes[TN_LOOP_OPERANDS];
     int lanes, tile_side;
-    bool can_turn_second;
+    bool can_transpose_second;
 };
 
-// Either tiles, or packets and then the elements that they leave.
+// Either tiles alone, or packets and then single elements for the tail.
 template <int N>
 struct map_plan {
     std::optional<tiling<N>> tiles;
     offsets<N> row_strides, column_strides;
-    bool turns_second;
+    bool transposes_second;
 
     std::optional<indexer<N>> packets;
-    uint32_t repeated;
+    uint32_t repeated; // As in packet_map.
 
     std::optional<indexer<N>> elements;
     operands element_buffers;
@@ -57,23 +58,26 @@ tn_status map(const tn_call *call, const map_problem &problem, const Rule &rule)
     map_traits traits = {.sizes = {sizeof(Out), sizeof(A), sizeof(B), sizeof(C)},
                          .lanes = types::LANES,
                          .tile_side = tile<A>::SIDE,
-                         .can_turn_second = std::is_same_v<A, B>};
+                         .can_transpose_second = std::is_same_v<A, B>};
     map_plan<types::OPERANDS> plan = plan_map<types::OPERANDS>(problem, traits);
+
     if (plan.tiles) {
-        tile_map<types, Rule> kernel = {*plan.tiles,     plan.row_strides,  plan.column_strides,
-                                        problem.buffers, plan.turns_second, rule};
+        tile_map<types, Rule> kernel = {*plan.tiles,     plan.row_strides,       plan.column_strides,
+                                        problem.buffers, plan.transposes_second, rule};
         return launch(call,
                       {.blocks = plan.tiles->count(), .threads = THREADS, .shared_bytes = tile<A>::BYTES},
                       kernel);
     }
+
     if (plan.packets) {
         packet_map<types, Rule> kernel = {*plan.packets, problem.buffers, plan.repeated, rule};
-        TRY(launch(call, grid_for(kernel.packets.count, kernel.DEPTH), kernel));
+        TRY(launch(call, grid_for(kernel.packets.count, kernel.UNROLL), kernel));
     }
+
     if (!plan.elements)
         return TN_OK;
-    element_map<types, Rule> kernel = {*plan.elements, plan.element_buffers, rule};
-    return launch(call, grid_for(kernel.elements.count, kernel.DEPTH), kernel);
+    element_map<types, Rule> kernel(*plan.elements, plan.element_buffers, rule);
+    return launch_each(call, kernel.threads, kernel);
 }
 
 // Over the call's first output and its first inputs.
@@ -87,18 +91,18 @@ tn_status map(const tn_call *call, const Rule &rule) {
 // For a function of one input with one of these dtypes, which decides the type of its result.
 template <tn_dtype... dtypes, class Function>
 tn_status map_unary(const tn_call *call, Function function) {
-    return with_type<dtypes...>(call->inputs[0]->dtype, [&](auto element) {
+    return dispatch_dtype<dtypes...>(call->inputs[0]->dtype, [&](auto element) {
         return map<decltype(function(element, absent{}, absent{})), decltype(element)>(
-            call, plainly<Function>{function});
+            call, stateless<Function>{function});
     });
 }
 
-// The same for two inputs of one dtype.
+// For a function of two inputs of one dtype.
 template <tn_dtype... dtypes, class Function>
 tn_status map_binary(const tn_call *call, Function function) {
-    return with_type<dtypes...>(call->inputs[0]->dtype, [&](auto element) {
+    return dispatch_dtype<dtypes...>(call->inputs[0]->dtype, [&](auto element) {
         using T = decltype(element);
-        return map<decltype(function(element, element, absent{})), T, T>(call, plainly<Function>{function});
+        return map<decltype(function(element, element, absent{})), T, T>(call, stateless<Function>{function});
     });
 }
 

@@ -82,9 +82,11 @@ tn_status geev_solve(const tn_call *call, const geev_problem &problem) {
     return with_solver(call, [&](const solver_handle &handle) {
         size_t device_bytes = 0, host_bytes = 0;
         TRY(measure(call, handle, problem, &device_bytes, &host_bytes));
+
         void *host_work = malloc(host_bytes + 1);
         if (!host_work)
             return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory for cuSOLVER's host workspace");
+
         cudaDataType type = problem.is_complex ? CUDA_C_64F : CUDA_R_64F;
         std::lock_guard<std::mutex> held(geev_lock);
         tn_status status = SOLVER(call, cusolverDnXgeev, GEEV_ARGUMENTS(handle, problem, type), problem.work,

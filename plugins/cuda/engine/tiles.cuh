@@ -1,5 +1,5 @@
-// Turning tiles in shared memory, for operands that are contiguous along different axes. Threads read down
-// the columns of a tile and write along its rows, so both are coalesced.
+// Transposing tiles in shared memory, for operands that are contiguous along different axes. Threads read
+// down the columns of a tile and write along its rows, so both are coalesced.
 #pragma once
 
 #include "indexer.cuh"
@@ -10,19 +10,19 @@ struct tile {
     static constexpr int PITCH = SIDE + 1; // Odd, to avoid bank conflicts.
     static constexpr size_t BYTES = sizeof(T) * SIDE * PITCH;
 
-    // A thread has PASSES elements of one row or column, APART from each other.
-    static constexpr int APART = THREADS / SIDE;
-    static constexpr int PASSES = SIDE / APART;
+    // A thread has PASSES elements of one row or column, PASS_STRIDE apart.
+    static constexpr int PASS_STRIDE = THREADS / SIDE;
+    static constexpr int PASSES = SIDE / PASS_STRIDE;
 };
 
-// Below this, a tile would be mostly empty.
+// Along a shorter axis, a tile would be mostly empty.
 constexpr int64_t MIN_TILED_LENGTH = 16;
 
 template <int N>
 struct tile_place {
-    offsets<N> start; // Of its matrix.
+    offsets<N> start; // Of the matrix that the tile is in.
     int64_t top, left;
-    int rows, columns; // Those that it has.
+    int rows, columns; // Fewer than SIDE at an edge.
 };
 
 // The tiles of a matrix at each position of some other axes.
@@ -31,7 +31,7 @@ struct tiling {
     indexer<N> others;
     int64_t rows, columns;
     int side;
-    divider down, across;
+    fast_divider down, across;
 
     tiling(const indexer<N> &other_axes, int64_t row_count, int64_t column_count, int tile_side)
         : others(other_axes), rows(row_count), columns(column_count), side(tile_side),
@@ -44,8 +44,8 @@ struct tiling {
 
     DEVICE tile_place<N> locate(int64_t number) const {
         tile_place<N> found;
-        found.top = down.split(&number) * side;
-        found.left = across.split(&number) * side;
+        found.top = down.divmod(&number) * side;
+        found.left = across.divmod(&number) * side;
         found.start = others.locate(number);
         found.rows = static_cast<int>(imin(rows - found.top, side));
         found.columns = static_cast<int>(imin(columns - found.left, side));

@@ -2,7 +2,7 @@
 
 #include <tenon/plugin.h>
 
-// Hands out parts of a call's workspace. Prepare goes through the same steps without one, to learn its size,
+// Hands out parts of a call's workspace. Prepare takes the same parts without a workspace, to learn the size,
 // and gets pointers that are not null and lead nowhere.
 class workspace_parts {
   public:

@@ -1,3 +1,4 @@
+// abs.
 #include "../engine/map.cuh"
 
 namespace {
@@ -9,6 +10,8 @@ DEVICE double modulus(double re, double im) {
         return HUGE_VAL;
     if (re != re || im != im || re == 0 || im == 0)
         return fabs(re) + fabs(im);
+
+    // Scale by a power of two, so that the squares neither overflow nor underflow.
     double big = fmax(fabs(re), fabs(im));
     double small = fmin(fabs(re), fabs(im));
     double scale = 1;
@@ -18,9 +21,12 @@ DEVICE double modulus(double re, double im) {
         scale = 0x1p-600;
     big /= scale;
     small /= scale;
+
     double big_square = big * big;
     double small_square = small * small;
     double root = sqrt(big_square + small_square);
+
+    // One Newton step, on big^2 + small^2 - root^2 with the rounding errors of all three squares.
     double root_square = root * root;
     double roundings =
         fma(big, big, -big_square) + fma(small, small, -small_square) - fma(root, root, -root_square);

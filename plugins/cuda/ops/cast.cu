@@ -32,6 +32,8 @@ struct to_integer {
         } else {
             using whole = std::conditional_t<sizeof(Bits) == 8, int64_t, int32_t>;
             wide<T> value = widen(x);
+
+            // A float saturates, and NaN gives 0.
             if (value >= static_cast<wide<T>>(highest))
                 return static_cast<Bits>(highest);
             if (value <= static_cast<wide<T>>(lowest))
@@ -75,9 +77,10 @@ tn_status cast(const tn_call *call) {
     if (dtype == TN_BOOL)
         return convert(call, truth{});
     if (tn_dtype_is_float(dtype))
-        return with_type<TN_FLOATS>(dtype, [&](auto result) {
+        return dispatch_dtype<TN_FLOATS>(dtype, [&](auto result) {
             return convert(call, to_float<decltype(result)>{call->inputs[0]->dtype == TN_BOOL});
         });
+
     switch (tn_dtype_size(dtype)) {
     case 1:
         return convert_to_integer<uint8_t>(call);

@@ -15,7 +15,7 @@ struct index_check {
     indexer<1> elements; // Of the indices, in row-major order.
     void *indices;
     bool has_wide_indices;
-    divider depth;
+    fast_divider depth;
     int64_t lengths[TN_MAX_RANK]; // Of the axes of data that the indices are for, in turn.
     uint64_t *first_bad;          // Null in a graph.
 
@@ -23,14 +23,15 @@ struct index_check {
         int64_t offset = elements.locate(position)[0];
         int64_t index = has_wide_indices ? at<int64_t>(indices, offset) : at<int32_t>(indices, offset);
         int64_t tuple = position;
-        int64_t length = lengths[depth.split(&tuple)];
+        int64_t length = lengths[depth.divmod(&tuple)];
+
         if (index >= -length && index < length)
             return;
 #ifdef __CUDA_ARCH__
         if (!first_bad)
             __trap();
 #endif
-        lower_atomically(first_bad, static_cast<uint64_t>(position));
+        atomic_min(first_bad, static_cast<uint64_t>(position));
     }
 };
 
@@ -59,7 +60,8 @@ inline tn_status check_indices(const tn_call *call, int32_t first_axis, int32_t 
     tn_loop loop = {};
     tn_loop_add_all(&loop, indices, nullptr, nullptr, nullptr);
     tn_loop_merge(&loop);
-    index_check search = {indexer<1>(loop), indices->data, indices->dtype == TN_I64, divider(depth), {},
+
+    index_check search = {indexer<1>(loop), indices->data, indices->dtype == TN_I64, fast_divider(depth), {},
                           nullptr};
     for (int32_t k = 0; k < depth; k++)
         search.lengths[k] = call->inputs[0]->shape[first_axis + k];

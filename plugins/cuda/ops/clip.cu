@@ -1,4 +1,5 @@
-// clip and clip_grad. Each thread reads tensor bounds itself, so the host never waits for them.
+// clip is min(max(x, low), high), and clip_grad passes dy where x lies between the bounds. Each thread reads
+// tensor bounds itself, so the host never waits for them.
 #include <tenon/kernel/clip.h>
 
 #include "../engine/map.cuh"
@@ -38,7 +39,7 @@ template <class T>
 struct bounds {
     tn_clip_bound low, high;
     tn_dtype dtype;
-    bool inclusive;
+    clipper<T> from_attributes; // Complete, unless a bound is a tensor.
 
     DEVICE wide<T> value(const tn_clip_bound &bound) const {
         if constexpr (std::is_integral_v<T>)
@@ -48,31 +49,39 @@ struct bounds {
     }
 
     DEVICE clipper<T> bind() const {
-        return {.low = value(low),
-                .high = value(high),
-                .has_low = low.present != 0,
-                .has_high = high.present != 0,
-                .inclusive = inclusive};
+        clipper<T> bound = from_attributes;
+        if (low.element)
+            bound.low = value(low);
+        if (high.element)
+            bound.high = value(high);
+        return bound;
     }
 };
 
 template <class T>
 bounds<T> bounds_of(const tn_call *call) {
-    return {.low = tn_clip_bound_of(call, TN_CLIP_MIN),
-            .high = tn_clip_bound_of(call, TN_CLIP_MAX),
-            .dtype = call->inputs[0]->dtype,
-            .inclusive = call->param_count > TN_CLIP_INCLUSIVE && call->params[TN_CLIP_INCLUSIVE].i};
+    bounds<T> given = {.low = tn_clip_bound_of(call, TN_CLIP_MIN),
+                       .high = tn_clip_bound_of(call, TN_CLIP_MAX),
+                       .dtype = call->inputs[0]->dtype,
+                       .from_attributes = {}};
+    given.from_attributes = {.low = given.low.element ? wide<T>{} : given.value(given.low),
+                             .high = given.high.element ? wide<T>{} : given.value(given.high),
+                             .has_low = given.low.present != 0,
+                             .has_high = given.high.present != 0,
+                             .inclusive =
+                                 call->param_count > TN_CLIP_INCLUSIVE && call->params[TN_CLIP_INCLUSIVE].i};
+    return given;
 }
 
 tn_status clip(const tn_call *call) {
-    return with_type<TN_INTEGERS, TN_INTEGERS_16, TN_FLOATS>(call->inputs[0]->dtype, [&](auto element) {
+    return dispatch_dtype<TN_INTEGERS, TN_INTEGERS_16, TN_FLOATS>(call->inputs[0]->dtype, [&](auto element) {
         using T = decltype(element);
         return map<T, T>(call, bounds_of<T>(call));
     });
 }
 
 tn_status clip_grad(const tn_call *call) {
-    return with_type<TN_FLOATS>(call->inputs[0]->dtype, [&](auto element) {
+    return dispatch_dtype<TN_FLOATS>(call->inputs[0]->dtype, [&](auto element) {
         using T = decltype(element);
         return map<T, T, T>(call, bounds_of<T>(call));
     });

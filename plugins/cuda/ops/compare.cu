@@ -1,4 +1,4 @@
-// The comparisons, max and min, and the logical operators. Those of one kind share their kernels.
+// The comparisons, max and min, and the logical operators. The operators of each group share their kernels.
 #include "../engine/map.cuh"
 
 namespace {
@@ -50,18 +50,18 @@ struct selection {
     }
 };
 
-// With one input, that stands on both sides.
+// `not` has one input, which stands on both sides.
 template <truth_table function>
 tn_status logical(const tn_call *call) {
     map_problem problem =
         broadcast_problem(call->outputs[0], call->inputs[0], call->inputs[call->input_count - 1]);
-    return map<uint8_t, uint8_t, uint8_t>(call, problem, plainly<truth_table>{function});
+    return map<uint8_t, uint8_t, uint8_t>(call, problem, stateless<truth_table>{function});
 }
 
 template <bool if_less, bool if_equal, bool if_greater>
 tn_status compare(const tn_call *call) {
     if (call->inputs[0]->dtype == TN_BOOL)
-        return logical<ALIKE>(call); // Only `equal` takes it.
+        return logical<ALIKE>(call); // Only `equal` takes bools.
     return map_binary<TN_INTEGERS, TN_FLOATS>(call, comparison{if_less, if_equal, if_greater});
 }
 
@@ -75,9 +75,9 @@ tn_status is_nan(const tn_call *call) {
 }
 
 tn_status where(const tn_call *call) {
-    return with_size(call->outputs[0]->dtype, [&](auto element) {
+    return dispatch_size(call->outputs[0]->dtype, [&](auto element) {
         using T = decltype(element);
-        return map<T, uint8_t, T, T>(call, plainly<selection>{});
+        return map<T, uint8_t, T, T>(call, stateless<selection>{});
     });
 }
 

@@ -11,7 +11,7 @@ namespace {
 // On an H200 a thread for each matrix was faster than a warp up to about here.
 constexpr int64_t LARGEST_FOR_A_THREAD = 11;
 
-// A processor runs at most 32 blocks, so blocks of one warp would leave it half empty.
+// A multiprocessor runs at most 32 blocks, so blocks of one warp would leave it half empty.
 constexpr int64_t MAX_WARPS_IN_A_BLOCK = 4;
 
 // The matrix's `info`. A failure may leave some eigenvalues unwritten.
@@ -22,6 +22,7 @@ DEVICE int32_t find_eigenvalues(const matrix_batch &batch, const small_matrix<T,
     bool finite = balance(h, &scaling);
     if (!finite)
         return TN_EIGVALS_NOT_FINITE;
+
     reduce_to_hessenberg(h);
     bool converged = iterate_qr(
         h, [&](int index, complex<R> value) { batch.store(w_offset, index, scaling.undo(index, value)); });
@@ -37,6 +38,7 @@ DEVICE void solve(const matrix_batch &batch, int64_t matrix, T *entries) {
         for (int row = 0; row < h.n; row++)
             h(row, column) = batch.load<T>(offsets[1], row, column);
     });
+
     int32_t outcome = find_eigenvalues(batch, h, offsets[0]);
     if (outcome != TN_EIGVALS_SOLVED)
         Team::each(0, h.n - 1, [&](int index) {
@@ -51,7 +53,7 @@ struct thread_kernel {
     matrix_batch batch;
 
     DEVICE void operator()(const block &this_block) const {
-        this_block.apart([&](int thread) {
+        this_block.each_thread([&](int thread) {
             int64_t matrix = this_block.index * WARP + thread;
             if (matrix < batch.matrices)
                 solve<T, one_thread>(batch, matrix, reinterpret_cast<T *>(this_block.shared) + thread);
@@ -85,18 +87,22 @@ tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     auto *plan = static_cast<eigvals_plan *>(prepared->allocate_plan(prepared, sizeof(eigvals_plan)));
     if (!plan)
         return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory");
+
     int shared_bytes = 0;
     TRY(max_shared_bytes(call, &shared_bytes));
     int64_t n = batch_of(call).n;
     int64_t size = tn_dtype_size(call->inputs[0]->dtype);
+
     if (n > shared_bytes || n * (n | 1) * size > shared_bytes) {
         plan->chosen = solver::LIBRARY;
         return prepare_large(call, prepared, n, &plan->large);
     }
+
     bool suits_thread =
-        n <= LARGEST_FOR_A_THREAD && n * n * size * WARP <= static_cast<int64_t>(USUAL_SHARED_BYTES);
+        n <= LARGEST_FOR_A_THREAD && n * n * size * WARP <= static_cast<int64_t>(DEFAULT_SHARED_BYTES);
     plan->chosen = suits_thread ? solver::THREAD : solver::WARP;
     plan->matrix_bytes = n * (suits_thread ? n : n | 1) * size;
+
     // Without `info`, run waits to read the first failure from the workspace.
     if (!call->outputs[1]) {
         prepared->flags = TN_KERNEL_WAITS;
@@ -105,10 +111,10 @@ tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     return TN_OK;
 }
 
-// A small batch is spread over all the processors.
+// A small batch is spread over all the multiprocessors.
 grid grid_of_warps(int64_t matrices, int64_t matrix_bytes) {
-    bool is_plenty = matrices * WARP >= ENOUGH_THREADS &&
-                     matrix_bytes * MAX_WARPS_IN_A_BLOCK <= static_cast<int64_t>(USUAL_SHARED_BYTES);
+    bool is_plenty = matrices * WARP >= SATURATING_THREADS &&
+                     matrix_bytes * MAX_WARPS_IN_A_BLOCK <= static_cast<int64_t>(DEFAULT_SHARED_BYTES);
     int64_t warps = is_plenty ? MAX_WARPS_IN_A_BLOCK : 1;
     return {divide_up(matrices, warps), static_cast<int>(warps * WARP),
             static_cast<size_t>(warps * matrix_bytes)};
@@ -116,7 +122,7 @@ grid grid_of_warps(int64_t matrices, int64_t matrix_bytes) {
 
 tn_status solve_batch(const tn_call *call, const matrix_batch &batch) {
     const auto *plan = static_cast<const eigvals_plan *>(call->plan);
-    return with_type<TN_F32, TN_F64, TN_COMPLEXES>(call->inputs[0]->dtype, [&](auto element) {
+    return dispatch_dtype<TN_F32, TN_F64, TN_COMPLEXES>(call->inputs[0]->dtype, [&](auto element) {
         using T = decltype(element);
         if (plan->chosen == solver::LIBRARY)
             return solve_large<T>(call, batch, plan->large);
@@ -132,10 +138,12 @@ tn_status eigvals(const tn_call *call) {
     matrix_batch batch = batch_of(call);
     if (batch.info)
         return solve_batch(call, batch);
+
     uint64_t first_failure = TN_EIGVALS_NO_FAILURE;
     TRY(CUDA(call->host, cudaMemsetAsync, &batch.header->first_failure, 0xff, sizeof first_failure,
              stream_of(call)));
     TRY(solve_batch(call, batch));
+
     TRY(CUDA(call->host, cudaMemcpyAsync, &first_failure, &batch.header->first_failure, sizeof first_failure,
              cudaMemcpyDeviceToHost, stream_of(call)));
     TRY(CUDA(call->host, cudaStreamSynchronize, stream_of(call)));

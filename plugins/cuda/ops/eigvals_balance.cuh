@@ -1,5 +1,5 @@
-// The first step for a small matrix: isolating eigenvalues, balancing and scaling. All factors are powers of
-// two.
+// The first step for a small matrix: isolating eigenvalues, balancing and scaling. This is Parlett and
+// Reinsch's balancing, as in LAPACK's gebal. All factors are powers of two, so it rounds nothing.
 #pragma once
 
 #include "eigvals_matrix.cuh"
@@ -31,8 +31,9 @@ DEVICE real_type<T> scale_to(const small_matrix<T, Team> &h, int rows, real_type
     };
     R largest = Team::fold(0, last, largest_in_column, [](R a, R b) { return maximum(a, b); });
     R nan_unless_finite = largest * 0;
+
     R power = power_of_two(largest / target);
-    R inverse = 1 / power;
+    R inverse = invert_power(power);
     Team::each(0, last, [&](int column) {
         for (int row = 0; row < rows; row++)
             h(row, column) = h(row, column) * inverse;
@@ -86,11 +87,12 @@ DEVICE int isolate(const small_matrix<T, Team> &h) {
     return coupled;
 }
 
-// Of the n entries line(i). Balancing by 1-norms would ruin the conditioning of a Hessenberg matrix.
+// The 2-norm of the n entries line(i). Balancing by 1-norms would ruin the conditioning of a Hessenberg
+// matrix.
 template <class Team, class Line>
 DEVICE auto two_norm(int n, Line line) {
     auto scale = power_of_two(sum_over<Team>(0, n - 1, [&](int i) { return size_of(line(i)); }));
-    auto unit = 1 / scale;
+    auto unit = invert_power(scale);
     return root(sum_over<Team>(0, n - 1, [&](int i) { return squared(line(i) * unit); })) * scale;
 }
 
@@ -102,10 +104,14 @@ DEVICE bool balance_index(const small_matrix<T, Team> &h, int index) {
     R column = two_norm<Team>(h.n, [&](int other) { return h(other, index); });
     if (row <= limits<R>::SMALLEST || column <= limits<R>::SMALLEST)
         return false;
-    R factor = power_of_two(root(row) / root(column) * R(1.4142));
-    R inverse = 1 / factor;
-    if (column * factor + row * inverse >= R(0.95) * (row + column))
+
+    constexpr R TO_NEAREST = 1.4142; // The root of 2, since power_of_two rounds down.
+    constexpr R WORTHWHILE = 0.95;   // The sum of the two norms must fall to this share.
+    R factor = power_of_two(root(row) / root(column) * TO_NEAREST);
+    R inverse = invert_power(factor);
+    if (column * factor + row * inverse >= WORTHWHILE * (row + column))
         return false;
+
     Team::each(0, h.n - 1, [&](int other) {
         if (other != index) {
             h(index, other) = h(index, other) * inverse;
@@ -118,9 +124,11 @@ DEVICE bool balance_index(const small_matrix<T, Team> &h, int index) {
 // Balancing happens near the top of the range, where the smallest entries survive. False if not finite.
 template <class T, class R, class Team>
 DEVICE bool balance(const small_matrix<T, Team> &h, eigenvalue_scaling<R> *scaling) {
-    scaling->first_factor = scale_to(h, h.n, 1 / limits<R>::SMALLEST / 32768);
+    constexpr R HEADROOM = 32768; // For the sums in a row's norm.
+    scaling->first_factor = scale_to(h, h.n, 1 / limits<R>::SMALLEST / HEADROOM);
     if (scaling->first_factor != scaling->first_factor)
         return false;
+
     scaling->coupled = isolate(h);
     bool changed = true;
     while (changed) {
@@ -128,6 +136,7 @@ DEVICE bool balance(const small_matrix<T, Team> &h, eigenvalue_scaling<R> *scali
         for (int index = 0; index < h.n; index++)
             changed |= balance_index(h, index);
     }
+
     scaling->second_factor = scale_to(h, scaling->coupled, limits<R>::WORKING_SIZE / 2);
     return true;
 }

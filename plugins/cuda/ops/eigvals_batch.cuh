@@ -30,7 +30,7 @@ struct matrix_batch : tn_eigvals_batch {
         if (info)
             at<int32_t>(info, info_offset) = outcome;
         else if (outcome != TN_EIGVALS_SOLVED)
-            lower_atomically(&header->first_failure, tn_eigvals_failure(matrix, outcome));
+            atomic_min(&header->first_failure, tn_eigvals_failure(matrix, outcome));
     }
 };
 

@@ -1,4 +1,6 @@
 // The second step for a small matrix: reduction to Hessenberg form by Householder reflectors.
+//
+//     for k in 0 to n - 3:  H = P H P,  where P = I - tau v v* clears column k below its subdiagonal
 #pragma once
 
 #include "eigvals_matrix.cuh"
@@ -16,7 +18,7 @@ DEVICE polar<T> polar_form(T x) {
         return {size_of(x), x < 0 ? R(-1) : R(1)};
     } else {
         R scale = power_of_two(size_of(x));
-        T scaled = x * (1 / scale);
+        T scaled = x * invert_power(scale);
         R modulus = root(squared(scaled));
         if (modulus == 0)
             return {0, {1, 0}};
@@ -24,7 +26,8 @@ DEVICE polar<T> polar_form(T x) {
     }
 }
 
-// Turns the `count` values v(i) into a Householder vector, and returns tau. `head` gets what is left of them.
+// Turns the `count` values v(i) into a Householder vector, and returns tau. The reflector maps those values
+// to (`head`, 0, ..., 0).
 template <class Team, class T, class Vector>
 DEVICE real_type<T> householder(Vector v, int count, T *head) {
     using R = real_type<T>;
@@ -34,10 +37,11 @@ DEVICE real_type<T> householder(Vector v, int count, T *head) {
         return 0;
 
     R size = power_of_two(tail_size + size_of(*head));
-    R unit = 1 / size;
+    R unit = invert_power(size);
     T first = *head * unit;
     R tail_squares = sum_over<Team>(1, count - 1, [&](int i) { return squared(v(i) * unit); });
     R norm = root(tail_squares + squared(first));
+
     polar<T> parts = polar_form(first);
     first = parts.phase * (parts.modulus + norm);
     *head = parts.phase * (-norm * size);
@@ -46,25 +50,28 @@ DEVICE real_type<T> householder(Vector v, int count, T *head) {
     return 2 / (tail_squares + squared(first));
 }
 
-// Applies I - tau v v* to the `count` rows and columns from `first`, within the given ranges of the others.
+// Applies I - tau v v* to the `count` rows and columns from `first`, from the left up to `last_column`, and
+// from the right between `first_row` and `last_row`.
 template <class T, class Team, class Vector>
 DEVICE void reflect(const small_matrix<T, Team> &h, Vector v, real_type<T> tau, int first, int count,
                     int last_column, int first_row, int last_row) {
     if (tau == 0)
         return;
+
     Team::each(first, last_column, [&](int column) {
         T sum = {};
         for (int i = 0; i < count; i++)
-            sum = sum + conjugate(v(i)) * h(first + i, column);
+            sum = multiply_add(conjugate(v(i)), h(first + i, column), sum);
         for (int i = 0; i < count; i++)
-            h(first + i, column) = h(first + i, column) - v(i) * (sum * tau);
+            h(first + i, column) = multiply_add(v(i), sum * -tau, h(first + i, column));
     });
+
     Team::each(first_row, last_row, [&](int row) {
         T sum = {};
         for (int i = 0; i < count; i++)
-            sum = sum + h(row, first + i) * v(i);
+            sum = multiply_add(h(row, first + i), v(i), sum);
         for (int i = 0; i < count; i++)
-            h(row, first + i) = h(row, first + i) - conjugate(v(i)) * (sum * tau);
+            h(row, first + i) = multiply_add(conjugate(v(i)), sum * -tau, h(row, first + i));
     });
 }
 

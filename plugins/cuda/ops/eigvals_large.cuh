@@ -38,7 +38,7 @@ struct large_kernel {
         uint64_t re = tn_f64_bits(entry.re) & INT64_MAX;
         uint64_t im = tn_f64_bits(entry.im) & INT64_MAX;
         uint64_t larger_part = re > im ? re : im;
-        lower_atomically(&batch.header->complement_of_largest, ~larger_part);
+        atomic_min(&batch.header->complement_of_largest, ~larger_part);
     }
 
     DEVICE double largest_part() const {
@@ -97,7 +97,7 @@ struct large_kernel {
     }
 };
 
-// Each part of a large problem starts on this in the workspace, as cuSOLVER's own allocations do.
+// The alignment of each part of the workspace, as in cuSOLVER's own allocations.
 constexpr size_t ALIGNMENT = 256;
 
 inline size_t align_up(size_t bytes) {
@@ -105,11 +105,11 @@ inline size_t align_up(size_t bytes) {
 }
 
 // Offsets from the copy of the matrix, which comes first.
-struct large_layout {
+struct large_offsets {
     size_t values, work;
 };
 
-inline large_layout large_layout_for(int64_t n, bool is_complex) {
+inline large_offsets large_offsets_for(int64_t n, bool is_complex) {
     size_t entry_bytes = is_complex ? sizeof(complex<double>) : sizeof(double);
     size_t matrix_bytes = align_up(static_cast<size_t>(n * n) * entry_bytes);
     size_t values_bytes = align_up(static_cast<size_t>(n) * sizeof(complex<double>));
@@ -118,13 +118,14 @@ inline large_layout large_layout_for(int64_t n, bool is_complex) {
 
 template <class T>
 tn_status solve_large(const tn_call *call, const matrix_batch &batch, geev_problem problem) {
-    large_layout layout = large_layout_for(batch.n, problem.is_complex);
+    large_offsets layout = large_offsets_for(batch.n, problem.is_complex);
     uintptr_t header_end = reinterpret_cast<uintptr_t>(call->workspace) + sizeof(workspace_header);
     char *start = reinterpret_cast<char *>(align_up(header_end));
     problem.matrix = start;
     problem.values = start + layout.values;
     problem.work = start + layout.work;
     problem.info = &batch.header->solver_info;
+
     for (int64_t matrix = 0; matrix < batch.matrices; matrix++) {
         auto launch_pass = [&](large_pass pass, int64_t count) {
             large_kernel<T> kernel = {
@@ -136,6 +137,7 @@ tn_status solve_large(const tn_call *call, const matrix_batch &batch, geev_probl
             };
             return launch_each(call, count, kernel);
         };
+
         TRY(CUDA(call->host, cudaMemsetAsync, &batch.header->complement_of_largest, 0xff, sizeof(uint64_t),
                  stream_of(call)));
         TRY(launch_pass(large_pass::FIND_LARGEST, batch.n * batch.n));
@@ -152,6 +154,6 @@ inline tn_status prepare_large(const tn_call *call, tn_prepared *prepared, int64
     problem->is_complex = tn_dtype_is_complex(call->inputs[0]->dtype);
     TRY(geev_measure(call, problem));
     prepared->workspace_size = sizeof(workspace_header) + ALIGNMENT +
-                               large_layout_for(n, problem->is_complex).work + problem->work_bytes;
+                               large_offsets_for(n, problem->is_complex).work + problem->work_bytes;
     return TN_OK;
 }

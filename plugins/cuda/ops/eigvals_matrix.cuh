@@ -38,6 +38,15 @@ DEVICE complex<R> as_complex(complex<R> x) {
     return x;
 }
 
+// a b + c. The backend is built without contraction, but these bits need not match a CPU's.
+template <class T>
+DEVICE T multiply_add(T a, T b, T c) {
+    if constexpr (std::is_floating_point_v<T>)
+        return fma(a, b, c);
+    else
+        return a * b + c;
+}
+
 DEVICE float root(float x) {
     return sqrtf(x);
 }
@@ -53,6 +62,15 @@ DEVICE float power_of_two(float x) {
 
 DEVICE double power_of_two(double x) {
     return tn_f64_from_bits(tn_f64_bits(fmin(fmax(x, DBL_MIN), 1 / DBL_MIN)) & 0x7ff0000000000000);
+}
+
+// 1 / x for a result of power_of_two. Negating the exponent is exact, and far cheaper than a division.
+DEVICE float invert_power(float x) {
+    return tn_f32_from_bits(2 * tn_f32_bits(1.0F) - tn_f32_bits(x));
+}
+
+DEVICE double invert_power(double x) {
+    return tn_f64_from_bits(2 * tn_f64_bits(1.0) - tn_f64_bits(x));
 }
 
 template <class T>

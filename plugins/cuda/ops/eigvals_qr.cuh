@@ -28,7 +28,7 @@ DEVICE complex<R> complex_root(complex<R> z) {
     return {big, small};
 }
 
-// Of a 2 by 2. `near` is the one closer to its last entry.
+// The eigenvalues of a 2 by 2. `near` is the one closer to its last entry.
 template <class R>
 struct eigenvalue_pair {
     complex<R> near, far;
@@ -43,17 +43,20 @@ DEVICE eigenvalue_pair<real_type<T>> solve_two_by_two(const small_matrix<T, Team
     T b = h(last - 1, last);
     T c = h(last, last - 1);
     T d = h(last, last);
-    R unit = 1 / power_of_two(size_of(a - d) + root(size_of(b)) * root(size_of(c)));
+
+    R unit = invert_power(power_of_two(size_of(a - d) + root(size_of(b)) * root(size_of(c))));
     complex<R> gap = as_complex((a - d) * (unit / 2));
     complex<R> coupling = size_of(b) == 0 ? complex<R>{} : as_complex((b * unit) * c);
     complex<R> discriminant = gap * gap + coupling * unit;
     complex<R> width = complex_root<T>(discriminant);
     if (gap.re * width.re + gap.im * width.im < 0)
         width = width * R(-1);
+
     if (IS_REAL<T> && discriminant.re < 0) {
         complex<R> upper = {as_complex(a + d).re / 2, size_of(width.im) / unit};
         return {.near = conjugate(upper), .far = upper};
     }
+
     complex<R> z = gap + width;
     R z_squared = z.re * z.re + z.im * z.im;
     complex<R> correction = {};
@@ -62,7 +65,8 @@ DEVICE eigenvalue_pair<real_type<T>> solve_two_by_two(const small_matrix<T, Team
     return {.near = as_complex(d) - correction, .far = as_complex(a) + correction};
 }
 
-// Givens rotations lose less than reflectors do in complex arithmetic.
+// One implicit QR sweep over the block, with a single shift. Givens rotations lose less than reflectors do in
+// complex arithmetic.
 template <class R, class Team>
 DEVICE void complex_sweep(const small_matrix<complex<R>, Team> &h, int low, int high, complex<R> shift) {
     using T = complex<R>;
@@ -73,13 +77,16 @@ DEVICE void complex_sweep(const small_matrix<complex<R>, Team> &h, int low, int 
         T s = chasing ? h(k + 1, k - 1) : h(low + 1, low);
         if (size_of(s) == 0)
             continue;
+
         R size = power_of_two(size_of(c) + size_of(s));
-        R unit = 1 / size;
+        R unit = invert_power(size);
         R norm = root(squared(c * unit) + squared(s * unit));
         c = c * unit * (1 / norm);
         s = s * unit * (1 / norm);
         if (chasing)
             Team::each(k, k + 1, [&](int row) { h(row, k - 1) = {row == k ? norm * size : 0, 0}; });
+
+        // Rotate two rows, and then two columns.
         Team::each(k, high, [&](int column) {
             T x = h(k, column);
             T y = h(k + 1, column);
@@ -95,11 +102,12 @@ DEVICE void complex_sweep(const small_matrix<complex<R>, Team> &h, int low, int 
     }
 }
 
-// Shifts by `shift` and its conjugate at once.
+// One Francis step: a sweep that shifts by `shift` and its conjugate at once. The bulge starts as the first
+// column of (H - shift)(H - conj shift), and 3 by 3 reflectors chase it down the diagonal.
 template <class R, class Team>
 DEVICE void real_sweep(const small_matrix<R, Team> &h, int low, int high, complex<R> shift) {
     R x = h(low, low) - shift.re;
-    R unit = 1 / power_of_two(size_of(x) + size_of(shift.im) + size_of(h(low + 1, low)));
+    R unit = invert_power(power_of_two(size_of(x) + size_of(shift.im) + size_of(h(low + 1, low))));
     R below = h(low + 1, low) * unit;
     R bulge[3];
     bulge[0] = below * h(low, low + 1) + x * (x * unit) + shift.im * (shift.im * unit);
@@ -115,10 +123,12 @@ DEVICE void real_sweep(const small_matrix<R, Team> &h, int low, int high, comple
             bulge[1] = h(k + 1, k - 1);
             bulge[2] = has_third_row ? h(k + 2, k - 1) : 0;
         }
+
         R head;
         R tau = householder<one_thread>(v, 3, &head); // Every member has its own copy of the bulge.
         if (chasing)
             Team::each(k, k + 1 + has_third_row, [&](int row) { h(row, k - 1) = row == k ? head : 0; });
+
         // Constant counts keep the bulge in registers.
         if (has_third_row)
             reflect(h, v, tau, k, 3, high, low, static_cast<int>(imin(k + 3, high)));
@@ -136,14 +146,16 @@ DEVICE bool is_negligible(const small_matrix<T, Team> &h, int k, R floor) {
     R b = size_of(h(k - 1, k));
     R c = size_of(h(k, k - 1));
     R d = size_of(h(k, k));
+
     if (c <= floor)
         return true;
     if (c > EPSILON * (a + d))
         return false;
-    R least = a < d ? a : d;
-    R gap = size_of(h(k - 1, k - 1) - h(k, k)) + EPSILON * least;
-    R unit = 1 / power_of_two(gap + b);
-    return c * (b * unit) <= EPSILON * least * (gap * unit);
+
+    R min_diagonal = a < d ? a : d;
+    R gap = size_of(h(k - 1, k - 1) - h(k, k)) + EPSILON * min_diagonal;
+    R unit = invert_power(power_of_two(gap + b));
+    return c * (b * unit) <= EPSILON * min_diagonal * (gap * unit);
 }
 
 // The largest entry on the three middle diagonals of the block that ends at `high`.
@@ -165,13 +177,14 @@ DEVICE int deflate(const small_matrix<T, Team> &h, int high, int sweeps) {
     R floor = limits<R>::SMALLEST / limits<R>::EPSILON;
     if (sweeps >= STALLED)
         floor += limits<R>::EPSILON * largest_in_block(h, high); // Settle for accuracy relative to the block.
+
     int low = Team::find_last(high, [&](int k) { return is_negligible(h, k, floor); });
     if (low > 0)
         Team::once([&] { h(low, low - 1) = T{}; });
     return low;
 }
 
-// An arbitrary shift, to break a cycle. The block has at least three rows.
+// An arbitrary shift, to break a cycle. The block has at min_diagonal three rows.
 template <class T, class Team>
 DEVICE complex<real_type<T>> exceptional_shift(const small_matrix<T, Team> &h, int high) {
     using R = real_type<T>;
@@ -183,7 +196,7 @@ DEVICE complex<real_type<T>> exceptional_shift(const small_matrix<T, Team> &h, i
 template <class T, class Emit, class Team>
 DEVICE bool iterate_qr(const small_matrix<T, Team> &h, Emit emit) {
     using R = real_type<T>;
-    int max_sweeps = 30 * (h.n < 10 ? 10 : h.n);
+    const int max_sweeps = 30 * static_cast<int>(imax(h.n, 10)); // LAPACK's limit.
     int sweeps = 0;
     int high = h.n - 1;
     while (high >= 0) {
@@ -191,6 +204,8 @@ DEVICE bool iterate_qr(const small_matrix<T, Team> &h, Emit emit) {
         eigenvalue_pair<R> corner = {.near = as_complex(h(high, high)), .far = {}};
         if (low < high)
             corner = solve_two_by_two(h, high);
+
+        // A block of one or two rows has converged.
         if (high - low < 2) {
             Team::each(low, high, [&](int index) { emit(index, index == high ? corner.near : corner.far); });
             high = low - 1;

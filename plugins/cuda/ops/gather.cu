@@ -1,4 +1,5 @@
-// copy, gather and gather_nd. An index that is out of range reads nothing, and check_indices reports it.
+// copy, gather and gather_nd. For gather, y[outer, picks, inner] = data[outer, indices[picks], inner].
+// An index that is out of range reads nothing, and check_indices reports it.
 #include "../engine/map.cuh"
 #include "../engine/move.cuh"
 #include "check_indices.cuh"
@@ -12,7 +13,7 @@ struct gather_route {
     void *indices;
     bool has_wide_indices;
 
-    // The indices for one element lie `index_step` apart, and each is for one of these axes of data.
+    // The indices for one element lie `index_step` apart, and each selects along one of `axes`.
     int64_t depth, index_step;
     struct {
         int64_t length, stride;
@@ -25,6 +26,7 @@ struct gather_route {
         for (int64_t k = 0; k < depth; k++) {
             int64_t offset = place[INDICES] + k * index_step;
             int64_t index = has_wide_indices ? at<int64_t>(indices, offset) : at<int32_t>(indices, offset);
+
             if (index < 0)
                 index += axes[k].length;
             if (index >= 0 && index < axes[k].length)
@@ -56,9 +58,11 @@ bool widen_to_packets(const tn_call *call, const gather_route &route, tn_loop *l
         starts |= static_cast<uint64_t>(loop->axes[axis].stride[OUTPUT] | loop->axes[axis].stride[DATA]);
     for (int64_t k = 0; k < route.depth; k++)
         starts |= static_cast<uint64_t>(route.axes[k].stride);
+
     if (row.stride[OUTPUT] != size || row.stride[DATA] != size || row.stride[INDICES] != 0 ||
         starts % PACKET_BYTES != 0)
         return false;
+
     row = {row.length * size / PACKET_BYTES, {PACKET_BYTES, PACKET_BYTES, 0, 0}};
     return true;
 }
@@ -68,17 +72,21 @@ bool widen_to_packets(const tn_call *call, const gather_route &route, tn_loop *l
 tn_status gather_slices(const tn_call *call, int32_t first, int32_t picking, int32_t depth,
                         bool shares_axes) {
     const tn_tensor *data = call->inputs[0], *indices = call->inputs[1], *y = call->outputs[0];
+
     tn_loop loop = {};
     for (int32_t axis = y->rank - 1; axis >= 0; axis--) {
-        int64_t in_data = 0, in_indices = 0;
+        int64_t in_data = 0;
         if (axis >= first + picking)
             in_data = stride_of(data, axis - picking + depth);
         else if (axis < first)
             in_data = stride_of(data, axis);
+
+        int64_t in_indices = 0;
         if (shares_axes && axis < first + picking)
             in_indices = stride_of(indices, axis);
         else if (axis >= first && axis < first + picking)
             in_indices = stride_of(indices, axis - first);
+
         tn_loop_add(&loop, y->shape[axis], stride_of(y, axis), in_data, in_indices, 0);
     }
     tn_loop_sort(&loop, OUTPUT);
@@ -91,11 +99,14 @@ tn_status gather_slices(const tn_call *call, int32_t first, int32_t picking, int
     route.index_step = tn_broadcast_stride(indices, 0);
     for (int32_t k = 0; k < depth; k++)
         route.axes[k] = {data->shape[first + k], stride_of(data, first + k)};
+
     bool in_packets = widen_to_packets(call, route, &loop);
     route.elements = indexer<3>(loop);
     auto move_as = [&](auto element) { return move<decltype(element)>(call, route.elements.count, route); };
-    TRY(in_packets ? move_as(packet<uint32_t, 4>{}) : with_size(y->dtype, move_as));
-    return check_indices(call, first, depth);
+
+    // The check waits for the stream. It comes first, so that the caller need not wait for the gather too.
+    TRY(check_indices(call, first, depth));
+    return in_packets ? move_as(packet<uint32_t, 4>{}) : dispatch_size(y->dtype, move_as);
 }
 
 tn_status gather(const tn_call *call) {

@@ -1,3 +1,6 @@
+// gaussian. A block of the stream is one Philox counter, which the Box-Muller transform turns into SLOTS
+// normal values. <tenon/kernel/gaussian.h> has that arithmetic, so the bits are those of the CPU backends.
+//
 // T is a real type here: a complex output is seen as one more axis of two parts.
 #include <tenon/kernel/gaussian.h>
 
@@ -7,7 +10,7 @@ namespace {
 
 template <class T>
 struct gaussian_kernel {
-    static constexpr int SLOTS = 16 / sizeof(wide<T>);
+    static constexpr int SLOTS = PACKET_BYTES / sizeof(wide<T>);
     tn_gaussian_stream stream;
     tn_loop loop;
     void *output;
@@ -20,6 +23,7 @@ struct gaussian_kernel {
             tn_gaussian_block_f32(&stream, step, lane, values);
         else
             tn_gaussian_block_f64(&stream, step, lane, values);
+
         packet<T, SLOTS> narrowed;
         for (int slot = 0; slot < SLOTS; slot++)
             narrowed.items[slot] = narrow<T>(values[slot]);
@@ -47,12 +51,14 @@ struct gaussian_kernel {
             static_cast<packet<T, SLOTS> *>(output)[index] = values;
             return;
         }
+
         for (int slot = 0; slot < SLOTS; slot++)
             if (position + slot >= 0 && position + slot < count)
                 store(position + slot, values.items[slot]);
     }
 
-    // With one lane a thread makes a whole block. With more, a block's values lie far apart, so it keeps one.
+    // With one lane a thread makes a whole block. With more, a block's values lie far apart, so a thread
+    // keeps one value of its block.
     DEVICE void operator()(int64_t index) const {
         if (stream.lanes > 1)
             write_value(index);
@@ -66,6 +72,7 @@ tn_status launch_gaussian(const tn_call *call) {
     constexpr int SLOTS = gaussian_kernel<T>::SLOTS;
     const tn_tensor *y = call->outputs[0];
     tn_gaussian_stream stream = tn_gaussian_stream_of(call->params, y->dtype);
+
     tn_loop loop = {};
     if (tn_dtype_is_complex(y->dtype))
         tn_loop_add(&loop, 2, sizeof(T), 0, 0, 0);
@@ -81,13 +88,15 @@ tn_status launch_gaussian(const tn_call *call) {
                                  .output = y->data,
                                  .count = count,
                                  .in_packets = contiguous && aligned};
+
     int64_t threads = stream.lanes > 1 ? count : divide_up(count + skipped, SLOTS);
     return launch_each(call, threads, kernel);
 }
 
 tn_status gaussian(const tn_call *call) {
     tn_dtype part_dtype = tn_dtype_real(call->outputs[0]->dtype);
-    return with_type<TN_FLOATS>(part_dtype, [&](auto part) { return launch_gaussian<decltype(part)>(call); });
+    return dispatch_dtype<TN_FLOATS>(part_dtype,
+                                     [&](auto part) { return launch_gaussian<decltype(part)>(call); });
 }
 
 } // namespace

@@ -1,13 +1,14 @@
-// matmul and linear. Floats go to cuBLAS in one launch. An operand that it cannot address, such as
-// attention's heads with their two batch axes, goes through a dense copy.
+// matmul, and linear: y = activation(x w + bias) + residual. Floats go to cuBLAS in one launch. An operand
+// that it cannot address, such as attention's heads with their two batch axes, goes through a dense copy.
 #include "../engine/activation.cuh"
-#include "product.cuh"
+#include "gemm.cuh"
 
 namespace {
 
 struct staged_operand {
     gemm_operand operand;
-    std::optional<map_problem> copy; // To the dense one, if there is one.
+    std::optional<map_problem>
+        copy; // From the original to the dense operand, if cuBLAS cannot address the original.
 };
 
 staged_operand stage_by_rows(const matrices &original, workspace_parts *workspace) {
@@ -34,50 +35,69 @@ map_problem reversed(map_problem problem) {
     return problem;
 }
 
-tn_status multiply_by_cublas(const tn_call *call, const tn_product &axes, tn_prepared *prepared) {
-    tn_dtype dtype = call->inputs[0]->dtype;
+// A problem for cuBLAS, and the copies around it.
+struct staged_gemm {
+    gemm_problem problem;
+    staged_operand a, b, y;
+};
+
+staged_gemm stage_gemm(const tn_call *call, const tn_product &axes, workspace_parts *workspace) {
+    const gemm_operands originals = operands_of(call, axes);
+    staged_gemm staged = {.problem = gemm_for(axes, call->inputs[0]->dtype, workspace),
+                          .a = stage_factor(originals.a, workspace),
+                          .b = stage_factor(originals.b, workspace),
+                          .y = stage_by_rows(originals.y, workspace)};
+    staged.problem.has_f32_result = call->outputs[0]->dtype == TN_F32;
+    staged.problem.left = staged.b.operand;
+    staged.problem.right = staged.a.operand;
+    staged.problem.result = staged.y.operand;
+    return staged;
+}
+
+tn_status gemm_by_cublas(const tn_call *call, const tn_product &axes, tn_prepared *prepared) {
     workspace_parts workspace(call);
-    product_operands originals = operands_of(call, axes);
-    gemm_problem problem = gemm_for(axes, dtype, &workspace);
-    problem.has_f32_result = call->outputs[0]->dtype == TN_F32;
-    staged_operand a = stage_factor(originals.a, &workspace);
-    staged_operand b = stage_factor(originals.b, &workspace);
-    staged_operand y = stage_by_rows(originals.y, &workspace);
+    const staged_gemm staged = stage_gemm(call, axes, &workspace);
     if (prepared) {
         prepared->workspace_size = workspace.size();
         return gemm_load(call);
     }
-    if (a.copy)
-        TRY(copy_elements(call, *a.copy, dtype));
-    if (b.copy)
-        TRY(copy_elements(call, *b.copy, dtype));
-    problem.left = b.operand;
-    problem.right = a.operand;
-    problem.result = y.operand;
-    TRY(gemm_enqueue(call, problem));
-    return y.copy ? copy_elements(call, reversed(*y.copy), call->outputs[0]->dtype) : TN_OK;
+
+    if (staged.a.copy)
+        TRY(copy_elements(call, *staged.a.copy, staged.problem.dtype));
+    if (staged.b.copy)
+        TRY(copy_elements(call, *staged.b.copy, staged.problem.dtype));
+    TRY(gemm_enqueue(call, staged.problem));
+    if (staged.y.copy)
+        TRY(copy_elements(call, reversed(*staged.y.copy), call->outputs[0]->dtype));
+    return TN_OK;
 }
 
-// Of the first two inputs. With `prepared`, it only measures the workspace.
-tn_status multiply(const tn_call *call, tn_prepared *prepared) {
+// Of the call's first two inputs.
+tn_product gemm_axes_of(const tn_call *call) {
     tn_call factors = *call;
     factors.input_count = 2;
     tn_product axes = {};
     tn_product_of(&factors, &axes);
+    return axes;
+}
+
+// With `prepared`, it only measures the workspace.
+tn_status multiply(const tn_call *call, tn_prepared *prepared) {
+    const tn_product axes = gemm_axes_of(call);
     if (tn_dtype_is_float(call->outputs[0]->dtype) && suits_cublas(axes))
-        return multiply_by_cublas(call, axes, prepared);
+        return gemm_by_cublas(call, axes, prepared);
     if (prepared)
         return TN_OK;
-    return with_type<TN_I32, TN_I64, TN_FLOATS>(call->inputs[0]->dtype, [&](auto element) {
+    return dispatch_dtype<TN_I32, TN_I64, TN_FLOATS>(call->inputs[0]->dtype, [&](auto element) {
         using T = decltype(element);
         if constexpr (sizeof(T) == 2)
             if (call->outputs[0]->dtype == TN_F32)
-                return multiply_plainly<float, T, T>(call, axes);
-        return multiply_plainly<T, T, T>(call, axes);
+                return launch_naive_gemm<float, T, T>(call, axes);
+        return launch_naive_gemm<T, T, T>(call, axes);
     });
 }
 
-struct layer_ending {
+struct linear_epilogue {
     bool has_bias, has_residual;
     int activation;
 
@@ -88,18 +108,18 @@ struct layer_ending {
     }
 };
 
-// `products` has y's shape. y stands in for an absent term, and is ignored there.
-tn_status apply_ending(const tn_call *call, const tn_tensor *products, layer_ending ending) {
+// `products` has y's shape. y stands in for an absent term, and is read but ignored.
+tn_status apply_epilogue(const tn_call *call, const tn_tensor *products, linear_epilogue epilogue) {
     const tn_tensor *y = call->outputs[0], *bias = call->inputs[2], *residual = call->inputs[3];
     map_problem problem = broadcast_problem(y, products, bias ? bias : y, residual ? residual : y);
-    return with_type<TN_FLOATS>(y->dtype, [&](auto element) {
+    return dispatch_dtype<TN_FLOATS>(y->dtype, [&](auto element) {
         using T = decltype(element);
-        return map<T, wide<T>, T, T>(call, problem, plainly<layer_ending>{ending});
+        return map<T, wide<T>, T, T>(call, problem, stateless<linear_epilogue>{epilogue});
     });
 }
 
-// A 16-bit product waits for its ending in f32, so that it is rounded once and cannot overflow on the way.
-tn_status linear_through_f32(const tn_call *call, tn_prepared *prepared, layer_ending ending) {
+// A 16-bit product waits for its epilogue in f32, so that it is rounded once and cannot overflow on the way.
+tn_status linear_through_f32(const tn_call *call, tn_prepared *prepared, linear_epilogue epilogue) {
     const tn_tensor *y = call->outputs[0];
     int64_t strides[TN_MAX_RANK], count = 1;
     for (int32_t axis = y->rank - 1; axis >= 0; count *= y->shape[axis--])
@@ -116,20 +136,47 @@ tn_status linear_through_f32(const tn_call *call, tn_prepared *prepared, layer_e
     into_products.workspace = prepared ? nullptr : workspace.take<char>(0);
     TRY(multiply(&into_products, prepared));
     if (!prepared)
-        return apply_ending(call, &products, ending);
+        return apply_epilogue(call, &products, epilogue);
     prepared->workspace_size += workspace.size();
     return TN_OK;
 }
 
+// cuBLASLt adds a contiguous row of biases inside its gemm, where no operand needs a copy. Its activations do
+// not keep our NaN or our accuracy.
+tn_status try_gemm_with_bias(const tn_call *call, bool *is_enqueued) {
+    const tn_tensor *bias = call->inputs[2];
+    const tn_product axes = gemm_axes_of(call);
+    bool is_one_row =
+        tn_tensor_count(bias) == axes.n && tn_broadcast_stride(bias, 0) == tn_dtype_size(bias->dtype);
+    if (!is_one_row || !suits_cublas(axes))
+        return TN_OK;
+
+    workspace_parts workspace(call);
+    const staged_gemm staged = stage_gemm(call, axes, &workspace);
+    if (staged.a.copy || staged.b.copy || staged.y.copy)
+        return TN_OK;
+    return gemm_enqueue_with_bias(call, staged.problem, bias->data, is_enqueued);
+}
+
 tn_status linear(const tn_call *call, tn_prepared *prepared) {
-    layer_ending ending = {call->inputs[2] != nullptr, call->inputs[3] != nullptr,
-                           static_cast<int>(call->params[TN_ACTIVATION].i)};
-    if (!ending.has_bias && !ending.has_residual && ending.activation == TN_ACTIVATION_NONE)
+    const linear_epilogue epilogue = {.has_bias = call->inputs[2] != nullptr,
+                                      .has_residual = call->inputs[3] != nullptr,
+                                      .activation = static_cast<int>(call->params[TN_ACTIVATION].i)};
+    const bool has_more_than_bias = epilogue.has_residual || epilogue.activation != TN_ACTIVATION_NONE;
+    if (!epilogue.has_bias && !has_more_than_bias)
         return multiply(call, prepared);
+
+    // Whether this works depends on addresses, so prepare reserves what the other ways need.
+    bool is_enqueued = false;
+    if (!prepared && !has_more_than_bias)
+        TRY(try_gemm_with_bias(call, &is_enqueued));
+    if (is_enqueued)
+        return TN_OK;
+
     if (tn_dtype_size(call->outputs[0]->dtype) == 2)
-        return linear_through_f32(call, prepared, ending);
+        return linear_through_f32(call, prepared, epilogue);
     TRY(multiply(call, prepared));
-    return prepared ? TN_OK : apply_ending(call, call->outputs[0], ending);
+    return prepared ? TN_OK : apply_epilogue(call, call->outputs[0], epilogue);
 }
 
 } // namespace

@@ -2,24 +2,24 @@
 // like that, padded with zeros, and if it is u8 lowered by 128. Zero points come in afterwards:
 //
 //     sum (a - p)(b - q) = sum ab - q sum a - p sum b + k p q
-#include "product.cuh"
+#include "gemm.cuh"
 
 namespace {
 
 // The lengths and addresses that cuBLAS's fastest kernels want multiples of.
-constexpr int64_t GRAIN = 16;
+constexpr int64_t I8_ALIGNMENT = 16;
 
 // Up to here no sum of i8 products leaves i32. cuBLAS does not say what happens to one that does.
 constexpr int64_t LONGEST_INNER_AXIS = (1 << 17) - 1;
 
 int64_t padded(int64_t length) {
-    return divide_up(length, GRAIN) * GRAIN;
+    return divide_up(length, I8_ALIGNMENT) * I8_ALIGNMENT;
 }
 
 bool is_aligned(const gemm_operand &operand, int64_t size) {
     return (reinterpret_cast<uintptr_t>(operand.data) |
             static_cast<uint64_t>((operand.pitch | operand.batch_stride) * size)) %
-               GRAIN ==
+               I8_ALIGNMENT ==
            0;
 }
 
@@ -34,18 +34,20 @@ struct to_signed {
 // A warp sums each row of a packed factor.
 struct row_sums {
     gemm_operand packed;
-    divider rows;
+    fast_divider rows;
     int64_t count, k;
     uint32_t *sums;
 
-    DEVICE uint32_t own_sum(int64_t number, int lane) const {
-        int64_t row = rows.split(&number);
+    DEVICE uint32_t thread_sum(int64_t number, int lane) const {
+        int64_t row = rows.divmod(&number);
         int64_t start = number * packed.batch_stride + row * packed.pitch;
+
         int32_t sum = 0;
-        for (int64_t first = lane * GRAIN; first < k; first += WARP * GRAIN) {
-            packet<int8_t, GRAIN> loaded = at<packet<int8_t, GRAIN>>(packed.data, start + first);
+        for (int64_t first = lane * I8_ALIGNMENT; first < k; first += WARP * I8_ALIGNMENT) {
+            packet<int8_t, I8_ALIGNMENT> loaded =
+                at<packet<int8_t, I8_ALIGNMENT>>(packed.data, start + first);
             UNROLLED
-            for (int i = 0; i < GRAIN; i++)
+            for (int i = 0; i < I8_ALIGNMENT; i++)
                 sum += loaded.items[i];
         }
         return static_cast<uint32_t>(sum);
@@ -54,23 +56,24 @@ struct row_sums {
     DEVICE void operator()(const block &this_block) const {
         int64_t first = this_block.index * (THREADS / WARP);
         per_thread<uint32_t> totals;
-        this_block.apart([&](int thread) {
+        this_block.each_thread([&](int thread) {
             int64_t number = first + thread / WARP;
-            totals[thread] = number < count ? own_sum(number, thread % WARP) : 0;
+            totals[thread] = number < count ? thread_sum(number, thread % WARP) : 0;
         });
-        this_block.fold_groups(totals, WARP, [](uint32_t a, uint32_t b) { return a + b; });
-        this_block.apart([&](int thread) {
+
+        this_block.all_reduce(totals, WARP, [](uint32_t a, uint32_t b) { return a + b; });
+        this_block.each_thread([&](int thread) {
             if (thread % WARP == 0 && first + thread / WARP < count)
                 sums[first + thread / WARP] = totals[thread];
         });
     }
 };
 
-// a, or b transposed, so that its rows run along the inner axis.
+// A factor whose rows run along k: a, or b transposed.
 struct factor {
     matrices original;
     int64_t padded_rows;
-    bool is_unsigned, has_offset; // The second: the packed values' zero point may not be 0.
+    bool is_unsigned, has_offset; // With an offset, the packed values' zero point may not be 0.
     gemm_operand packed;
     uint32_t *sums; // Of its packed rows, if the other factor has an offset.
 
@@ -92,19 +95,20 @@ struct factor {
             packed = *direct;
             return TN_OK;
         }
+
         if (has_padding)
             TRY(CUDA(call->host, cudaMemsetAsync, packed.data, 0,
                      static_cast<size_t>(original.count() * padded_rows * packed.pitch), stream_of(call)));
         uint8_t flipped_bits = is_unsigned ? 0x80 : 0;
-        return map<uint8_t, uint8_t>(call, original.beside(packed), plainly<to_signed>{{flipped_bits}});
+        return map<uint8_t, uint8_t>(call, original.beside(packed), stateless<to_signed>{{flipped_bits}});
     }
 
     tn_status pack_and_sum(const tn_call *call) {
         TRY(pack(call));
         if (!sums)
             return TN_OK;
-        row_sums kernel = {packed, divider(original.rows), original.count() * original.rows, original.columns,
-                           sums};
+        row_sums kernel = {packed, fast_divider(original.rows), original.count() * original.rows,
+                           original.columns, sums};
         return launch(call, grid_for(kernel.count * WARP), kernel);
     }
 };
@@ -129,9 +133,9 @@ struct factor_terms {
     }
 };
 
-// From cuBLAS's result to y.
+// The epilogue: from cuBLAS's sums to y, by the formula at the top.
 struct correction {
-    product_indexer elements;
+    gemm_indexer elements;
     indexer<1> batch;
     tn_matrix_strides y_strides;
     zero_points<uint8_t, uint8_t> zeros;
@@ -141,31 +145,36 @@ struct correction {
     void *y;
 
     DEVICE void operator()(int64_t position) const {
-        product_element own = elements.locate(position);
-        uint32_t p = a.zero_point(zeros.for_a(own));
-        uint32_t q = b.zero_point(zeros.for_b(own));
-        uint32_t product = static_cast<uint32_t *>(
-            products.data)[own.matrix * products.batch_stride + own.row * products.pitch + own.column];
-        at<uint32_t>(y,
-                     batch.locate(own.matrix)[0] + own.row * y_strides.row + own.column * y_strides.column) =
-            product - q * a.sum(own.matrix, own.row) - p * b.sum(own.matrix, own.column) + k * p * q;
+        gemm_element element = elements.locate(position);
+        uint32_t p = a.zero_point(zeros.for_a(element));
+        uint32_t q = b.zero_point(zeros.for_b(element));
+
+        uint32_t product =
+            static_cast<uint32_t *>(products.data)[element.matrix * products.batch_stride +
+                                                   element.row * products.pitch + element.column];
+        at<uint32_t>(y, batch.locate(element.matrix)[0] + element.row * y_strides.row +
+                            element.column * y_strides.column) =
+            product - q * a.sum(element.matrix, element.row) - p * b.sum(element.matrix, element.column) +
+            k * p * q;
     }
 };
 
 // Whether a copy can be spared depends on addresses, so there is room for all of them.
-tn_status multiply_by_cublas(const tn_call *call, const tn_product &axes, tn_prepared *prepared) {
+tn_status gemm_by_cublas(const tn_call *call, const tn_product &axes, tn_prepared *prepared) {
     workspace_parts workspace(call);
-    product_operands originals = operands_of(call, axes);
+    gemm_operands originals = operands_of(call, axes);
     gemm_problem problem = gemm_for(axes, TN_I8, &workspace);
     problem.m = static_cast<int>(padded(axes.n));
     problem.k = static_cast<int>(padded(axes.k));
     problem.result = originals.y.reserve_copy(&workspace, axes.m, problem.m);
+
     factor a(originals.a, axes.m, call->inputs[0], call->inputs[2], &workspace);
     factor b(originals.b.transposed(), problem.m, call->inputs[1], call->inputs[3], &workspace);
     if (b.has_offset)
         a.reserve_sums(&workspace);
     if (a.has_offset)
         b.reserve_sums(&workspace);
+
     if (prepared) {
         prepared->workspace_size = workspace.size();
         return gemm_load(call);
@@ -176,14 +185,17 @@ tn_status multiply_by_cublas(const tn_call *call, const tn_product &axes, tn_pre
     problem.right = a.packed;
     problem.left = b.packed;
     problem.left.transposed = true;
+
+    // Without zero points or padding, cuBLAS can write y itself.
     std::optional<gemm_operand> direct = originals.y.by_rows();
     if (direct && !a.has_offset && !b.has_offset && problem.m == axes.n &&
         is_aligned(*direct, sizeof(int32_t))) {
         problem.result = *direct;
         return gemm_enqueue(call, problem);
     }
+
     TRY(gemm_enqueue(call, problem));
-    correction kernel = {.elements = product_indexer(axes),
+    correction kernel = {.elements = gemm_indexer(axes),
                          .batch = indexer<1>(axes.batch),
                          .y_strides = axes.y,
                          .zeros = {axes, data_of(call->inputs[2]), data_of(call->inputs[3])},
@@ -199,15 +211,16 @@ tn_status multiply_by_cublas(const tn_call *call, const tn_product &axes, tn_pre
 tn_status matmul_integer(const tn_call *call, tn_prepared *prepared) {
     tn_product axes = {};
     tn_product_of(call, &axes);
-    bool is_mostly_padding = axes.k < GRAIN / 2 || axes.n < GRAIN / 4;
+    bool is_mostly_padding = axes.k < I8_ALIGNMENT / 2 || axes.n < I8_ALIGNMENT / 4;
     if (suits_cublas(axes) && axes.k <= LONGEST_INNER_AXIS && !is_mostly_padding)
-        return multiply_by_cublas(call, axes, prepared);
+        return gemm_by_cublas(call, axes, prepared);
+
     if (prepared)
         return TN_OK;
-    return with_type<TN_I8, TN_U8>(call->inputs[0]->dtype, [&](auto a) {
-        return with_type<TN_I8, TN_U8>(call->inputs[1]->dtype, [&](auto b) {
-            return multiply_plainly<int32_t, decltype(a), decltype(b)>(call, axes, data_of(call->inputs[2]),
-                                                                       data_of(call->inputs[3]));
+    return dispatch_dtype<TN_I8, TN_U8>(call->inputs[0]->dtype, [&](auto a) {
+        return dispatch_dtype<TN_I8, TN_U8>(call->inputs[1]->dtype, [&](auto b) {
+            return launch_naive_gemm<int32_t, decltype(a), decltype(b)>(call, axes, data_of(call->inputs[2]),
+                                                                        data_of(call->inputs[3]));
         });
     });
 }

@@ -1,3 +1,4 @@
+// neg.
 #include "../engine/map.cuh"
 
 namespace {

@@ -1,3 +1,5 @@
+// pad. Along each axis, y[c] = x[c - before]. A coordinate outside x gives the constant, or is folded back
+// inside.
 #include <algorithm>
 
 #include "../engine/map.cuh"
@@ -7,9 +9,11 @@ namespace {
 
 // `before` and `kept` are after any cropping. Strides are in bytes.
 struct pad_axis {
-    divider length;
+    fast_divider length;
     int64_t before, kept;
     int64_t output_stride, input_stride;
+    int64_t skipped =
+        0; // The coordinates from `before` on are so many further. It is `kept` to reach only the borders.
 };
 
 struct pad_route {
@@ -18,15 +22,16 @@ struct pad_route {
     int64_t mode;
     int64_t cropped_offset; // Of the first element of the input that is kept.
     int64_t target_offset;  // Of the first element that the axes reach.
-    const void *constant;   // If this is null, the constant starts with `attribute`.
+    const void *constant;   // If this is null, the constant is the first bytes of `attribute`.
     uint64_t attribute[2];
 
     // Brings a coordinate outside [0, kept) inside, by the edge, wrap or reflect mode.
     DEVICE int64_t folded(int64_t i, int64_t kept) const {
         if (mode == TN_PAD_EDGE || kept <= 1)
             return i < 0 ? 0 : kept - 1;
+
         int64_t period = mode == TN_PAD_WRAP ? kept : 2 * kept - 2;
-        int64_t phase = i % period;
+        int64_t phase = i > -period && i < period ? i : i % period; // A usual pad spares the slow division.
         if (phase < 0)
             phase += period;
         return phase < kept ? phase : period - phase;
@@ -37,8 +42,11 @@ struct pad_route {
         ROLLED
         for (int32_t k = 0; k < rank; k++) {
             const pad_axis &axis = axes[k];
-            int64_t coordinate = axis.length.split(&position);
+            int64_t coordinate = axis.length.divmod(&position);
+            if (coordinate >= axis.before)
+                coordinate += axis.skipped;
             int64_t i = coordinate - axis.before;
+
             found.target += coordinate * axis.output_stride;
             if (i >= 0 && i < axis.kept)
                 found.source += i * axis.input_stride;
@@ -73,13 +81,14 @@ bool is_unpadded(const pad_axis &axis) {
 void add_axis(pad_route *route, const pad_axis &added) {
     if (is_unpadded(added) && added.kept == 1)
         return;
+
     pad_axis *last = route->rank ? &route->axes[route->rank - 1] : nullptr;
     bool joins = last && is_unpadded(*last) && is_unpadded(added) &&
                  added.output_stride == last->output_stride * last->kept &&
                  added.input_stride == last->input_stride * last->kept;
     if (joins) {
         last->kept *= added.kept;
-        last->length = divider(last->kept);
+        last->length = fast_divider(last->kept);
     } else {
         route->axes[route->rank++] = added;
     }
@@ -94,16 +103,19 @@ pad_route route_of(const tn_call *call) {
     route.mode = call->params[TN_PAD_MODE].i;
     route.constant = data_of(call->inputs[2]);
     route.attribute[0] = call->params[TN_PAD_VALUE].u;
+
     for (int32_t k = y->rank - 1; k >= 0; k--) {
         int64_t cropped_before = cropped_by(pads[k]);
         int64_t cropped_after = cropped_by(pads[y->rank + k]);
         route.cropped_offset += cropped_before * x->strides[k] * size;
-        add_axis(&route, {.length = divider(y->shape[k]),
+        add_axis(&route, {.length = fast_divider(y->shape[k]),
                           .before = pads[k] + cropped_before,
                           .kept = x->shape[k] - cropped_before - cropped_after,
                           .output_stride = y->strides[k] * size,
                           .input_stride = x->strides[k] * size});
     }
+
+    // Neighbouring threads should write neighbouring elements.
     std::stable_sort(route.axes, route.axes + route.rank, [](const pad_axis &a, const pad_axis &b) {
         return tn_magnitude(a.output_stride) < tn_magnitude(b.output_stride);
     });
@@ -114,28 +126,38 @@ tn_status move_all(const tn_call *call, const pad_route &route) {
     int64_t count = 1;
     for (int32_t k = 0; k < route.rank; k++)
         count *= route.axes[k].length.divisor;
-    return with_size(call->outputs[0]->dtype,
-                     [&](auto element) { return move<decltype(element)>(call, count, route); });
+    return dispatch_size(call->outputs[0]->dtype,
+                         [&](auto element) { return move<decltype(element)>(call, count, route); });
 }
 
-pad_route narrowed(pad_route route, int32_t k, int64_t first, int64_t length) {
-    route.target_offset += first * route.axes[k].output_stride;
-    route.axes[k].before -= first;
-    route.axes[k].length = divider(length);
+// The route over only the two borders of axis k.
+pad_route borders_of(pad_route route, int32_t k) {
+    pad_axis &axis = route.axes[k];
+    axis.length = fast_divider(axis.length.divisor - axis.kept);
+    axis.skipped = axis.kept;
     return route;
 }
 
-// Following a route costs too much for every element, so the borders are peeled off and the rest is a copy.
+// The route over only what lies between those borders.
+pad_route interior_of(pad_route route, int32_t k) {
+    pad_axis &axis = route.axes[k];
+    route.target_offset += axis.before * axis.output_stride;
+    axis.before = 0;
+    axis.length = fast_divider(axis.kept);
+    return route;
+}
+
+// Following a route costs too much for every element. So the borders are peeled off, from the outermost axis
+// in, and the interior is a plain copy.
 tn_status move_borders_and_copy(const tn_call *call, pad_route route) {
     map_problem inside = {};
     for (int32_t k = route.rank - 1; k >= 0; k--) {
-        pad_axis axis = route.axes[k];
-        int64_t end = axis.before + axis.kept;
-        TRY(move_all(call, narrowed(route, k, 0, axis.before)));
-        TRY(move_all(call, narrowed(route, k, end, axis.length.divisor - end)));
-        route = narrowed(route, k, axis.before, axis.kept);
+        const pad_axis axis = route.axes[k];
+        TRY(move_all(call, borders_of(route, k)));
+        route = interior_of(route, k);
         tn_loop_add(&inside.loop, axis.kept, axis.output_stride, axis.input_stride, 0, 0);
     }
+
     inside.buffers = {{&at<char>(call->outputs[0]->data, route.target_offset),
                        &at<char>(call->inputs[0]->data, route.cropped_offset)}};
     return copy_elements(call, inside, call->outputs[0]->dtype);

@@ -3,10 +3,12 @@
 
 namespace {
 
-// Without a sign, so that it wraps. A negative power is the truncated quotient, and 0 for a base of 0.
+// By repeated squaring, in unsigned numbers that wrap. A negative power is the truncated quotient, and 0 for
+// a base of 0.
 DEVICE int64_t whole_power(int64_t base, int64_t exponent) {
     if (exponent < 0 && base != 1 && base != -1)
         return 0;
+
     uint64_t result = 1;
     uint64_t square = static_cast<uint64_t>(base);
     for (uint64_t bits = static_cast<uint64_t>(exponent); bits != 0; bits >>= 1) {
@@ -28,7 +30,9 @@ DEVICE double float_power(double base, double exponent) {
 
 // CUDA's pow errs by up to two ulp, and so gives just under 3 for the root of 9.
 DEVICE double whole_if_near(double power) {
-    return fabs(power - rint(power)) <= 0x1p-51 * fabs(power) ? rint(power) : power;
+    constexpr double TWO_ULP = 0x1p-51;
+    bool is_near = fabs(power - rint(power)) <= TWO_ULP * fabs(power);
+    return is_near ? rint(power) : power;
 }
 
 struct same_dtype_power {
@@ -47,6 +51,7 @@ struct mixed_power {
     DEVICE int64_t power_of_integer(int64_t base, const char *exponent) const {
         if (!tn_dtype_is_float(exponent_dtype))
             return whole_power(base, tn_load_integer(exponent, exponent_dtype));
+
         double power = tn_load_float(exponent, exponent_dtype);
         if (power == floor(power) && fabs(power) < 0x1p63)
             return whole_power(base, static_cast<int64_t>(power));
@@ -58,6 +63,7 @@ struct mixed_power {
         char *result = &at<char>(buffers.data[0], place[0]);
         const char *base = &at<char>(buffers.data[1], place[1]);
         const char *exponent = &at<char>(buffers.data[2], place[2]);
+
         if (!tn_dtype_is_float(dtype)) {
             tn_store_integer(result, dtype, power_of_integer(tn_load_integer(base, dtype), exponent));
             return;
@@ -74,6 +80,7 @@ tn_status run_pow(const tn_call *call) {
     const tn_tensor *exponent = call->inputs[1];
     if (base->dtype == exponent->dtype && tn_dtype_is_float(base->dtype))
         return map_binary<TN_FLOATS>(call, same_dtype_power{});
+
     map_problem problem = broadcast_problem(call->outputs[0], base, exponent);
     tn_loop_sort(&problem.loop, 0);
     mixed_power kernel = {indexer<3>(problem.loop), problem.buffers, base->dtype, exponent->dtype};

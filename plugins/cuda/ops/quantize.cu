@@ -1,4 +1,9 @@
-// quantize_linear and dequantize_linear. Without a zero point, the first element of another input is read in
+// quantize_linear and dequantize_linear:
+//
+//     y = saturate(round(x / scale) + zero_point)
+//     y = (x - zero_point) * scale
+//
+// Without a zero point, the first element of another input is read in
 // its place and ignored.
 #include <tenon/kernel/axes.h>
 
@@ -10,19 +15,20 @@ namespace {
 struct quantizer {
     bool has_zero_point, is_signed;
 
-    // Adding 1.5 * 2^23 rounds to even and leaves the integer in the low bits.
     template <class X, class Scale>
     DEVICE uint8_t operator()(X x, Scale scale, uint8_t zero_bits) const {
         int zero_point = is_signed ? static_cast<int8_t>(zero_bits) : zero_bits;
         if (!has_zero_point)
             zero_point = 0;
         int lowest = (is_signed ? INT8_MIN : 0) - zero_point;
+
         float steps = static_cast<float>(widen(x)) / static_cast<float>(widen(scale));
         if (steps != steps)
             steps = 0;
+
         float saturated =
             fminf(fmaxf(steps, static_cast<float>(lowest)), static_cast<float>(lowest + UINT8_MAX));
-        return static_cast<uint8_t>(tn_f32_bits(saturated + 0x1.8p23F) + static_cast<uint32_t>(zero_point));
+        return static_cast<uint8_t>(rounded_bits(saturated) + static_cast<uint32_t>(zero_point));
     }
 };
 
@@ -48,8 +54,8 @@ map_problem problem_of(const tn_call *call, const tn_tensor *stand_in) {
 
 tn_status quantize(const tn_call *call) {
     map_problem problem = problem_of(call, call->inputs[1]);
-    plainly<quantizer> rule = {{call->inputs[2] != nullptr, call->outputs[0]->dtype == TN_I8}};
-    return with_type<TN_I32, TN_F16, TN_BF16, TN_F32>(call->inputs[0]->dtype, [&](auto x) {
+    stateless<quantizer> rule = {{call->inputs[2] != nullptr, call->outputs[0]->dtype == TN_I8}};
+    return dispatch_dtype<TN_I32, TN_F16, TN_BF16, TN_F32>(call->inputs[0]->dtype, [&](auto x) {
         using X = decltype(x);
         if (call->inputs[1]->dtype == TN_F32)
             return map<uint8_t, X, float, uint8_t>(call, problem, rule);
@@ -59,9 +65,9 @@ tn_status quantize(const tn_call *call) {
 
 tn_status dequantize(const tn_call *call) {
     map_problem problem = problem_of(call, call->inputs[0]);
-    plainly<dequantizer> rule = {{call->inputs[2] != nullptr}};
-    return with_type<TN_I8, TN_U8, TN_I32>(call->inputs[0]->dtype, [&](auto x) {
-        return with_type<TN_F16, TN_BF16, TN_F32>(call->inputs[1]->dtype, [&](auto scale) {
+    stateless<dequantizer> rule = {{call->inputs[2] != nullptr}};
+    return dispatch_dtype<TN_I8, TN_U8, TN_I32>(call->inputs[0]->dtype, [&](auto x) {
+        return dispatch_dtype<TN_F16, TN_BF16, TN_F32>(call->inputs[1]->dtype, [&](auto scale) {
             return map<decltype(scale), decltype(x), decltype(scale), decltype(x)>(call, problem, rule);
         });
     });

@@ -18,21 +18,25 @@ struct sum_pair {
 };
 
 // The true sum is 2^32 times that of the high halves, plus that of the low halves, which is what the wrapped
-// sum has beyond the first. It is divided in two digits of 32 bits.
+// sum has beyond the first. The division is a long one, in two digits of 32 bits.
 DEVICE int64_t mean_of(sum_pair<uint64_t> sums, int64_t terms) {
     if (terms == 0)
         return 0;
+
     uint64_t low_halves = sums.plain - (sums.scaled << 32);
     int64_t high = static_cast<int64_t>(sums.scaled + (low_halves >> 32));
+
     int64_t high_quotient = high / terms - (high % terms < 0);
     uint64_t rest = static_cast<uint64_t>(high - high_quotient * terms) << 32 | (low_halves & UINT32_MAX);
     uint64_t rounded_down = (static_cast<uint64_t>(high_quotient) << 32) + rest / terms;
+
     bool rounds_up_toward_zero = high < 0 && rest % terms != 0;
     return static_cast<int64_t>(rounded_down + rounds_up_toward_zero);
 }
 
 DEVICE double mean_of(sum_pair<double> sums, int64_t terms) {
-    if (sums.plain - sums.plain == 0) // It is finite.
+    bool is_finite = sums.plain - sums.plain == 0;
+    if (is_finite)
         return sums.plain / static_cast<double>(terms);
     return sums.scaled / static_cast<double>(terms) * 0x1p64;
 }

@@ -1,3 +1,4 @@
+// requantize: y = saturate(round((x - a) * r + b)). The core has worked out a, r and b.
 #include "../engine/map.cuh"
 
 namespace {
@@ -5,13 +6,11 @@ namespace {
 struct affine {
     float a, r, b, lowest, highest;
 
-    // Adding 1.5 * 2^23 rounds to even and leaves the integer in the low bits, which spares the slow
-    // converter.
     template <class T>
     DEVICE uint8_t operator()(T x, absent, absent) const {
         float value = (static_cast<float>(x) - a) * r + b;
         float saturated = fminf(fmaxf(value, lowest), highest);
-        return static_cast<uint8_t>(tn_f32_bits(saturated + 0x1.8p23F));
+        return static_cast<uint8_t>(rounded_bits(saturated));
     }
 };
 
@@ -24,8 +23,8 @@ tn_status requantize(const tn_call *call) {
         .lowest = static_cast<float>(tn_integer_min(output_dtype)),
         .highest = static_cast<float>(tn_integer_max(output_dtype)),
     };
-    return with_type<TN_I8, TN_U8>(call->inputs[0]->dtype, [&](auto element) {
-        return map<uint8_t, decltype(element)>(call, plainly<affine>{rescale});
+    return dispatch_dtype<TN_I8, TN_U8>(call->inputs[0]->dtype, [&](auto element) {
+        return map<uint8_t, decltype(element)>(call, stateless<affine>{rescale});
     });
 }
 

@@ -1,4 +1,4 @@
-// What the products share: the plain kernel, and describing an operand to cuBLAS.
+// What matmul, linear and matmul_integer share: a naive gemm kernel, and describing an operand to cuBLAS.
 #pragma once
 
 #include <optional>
@@ -10,24 +10,24 @@
 #include "../engine/workspace.cuh"
 
 // An element of y, by its row-major position.
-struct product_element {
+struct gemm_element {
     int64_t matrix, row, column;
 };
 
-struct product_indexer {
-    divider rows, columns;
+struct gemm_indexer {
+    fast_divider rows, columns;
 
-    explicit product_indexer(const tn_product &axes) : rows(axes.m), columns(axes.n) {
+    explicit gemm_indexer(const tn_product &axes) : rows(axes.m), columns(axes.n) {
     }
 
-    DEVICE product_element locate(int64_t position) const {
-        int64_t column = columns.split(&position);
-        int64_t row = rows.split(&position);
+    DEVICE gemm_element locate(int64_t position) const {
+        int64_t column = columns.divmod(&position);
+        int64_t row = rows.divmod(&position);
         return {.matrix = position, .row = row, .column = column};
     }
 };
 
-// Those of matmul_integer. An absent one is 0.
+// matmul_integer's zero points. An absent one is 0.
 template <class A, class B>
 struct zero_points {
     indexer<3> batch;
@@ -39,20 +39,20 @@ struct zero_points {
           of_b(b_zero) {
     }
 
-    DEVICE A for_a(const product_element &element) const {
+    DEVICE A for_a(const gemm_element &element) const {
         return of_a ? at<A>(of_a, batch.locate(element.matrix)[1] + element.row * a_stride) : A{};
     }
 
-    DEVICE B for_b(const product_element &element) const {
+    DEVICE B for_b(const gemm_element &element) const {
         return of_b ? at<B>(of_b, batch.locate(element.matrix)[2] + element.column * b_stride) : B{};
     }
 };
 
-// One thread for each element of y: for wide integers, and for matrices that are too small or too large for
-// cuBLAS.
+// y[m, n] = sum over k of (a[m, k] - a_zero) (b[k, n] - b_zero), with a thread for each element of y. It is
+// for wide integers, and for matrices that are too small or too large for cuBLAS.
 template <class Y, class A, class B>
-struct plain_product {
-    product_indexer elements;
+struct naive_gemm {
+    gemm_indexer elements;
     indexer<3> batch;
     int64_t k;
     tn_matrix_strides y_strides, a_strides, b_strides;
@@ -65,40 +65,44 @@ struct plain_product {
     }
 
     DEVICE void operator()(int64_t position) const {
-        product_element own = elements.locate(position);
-        offsets<3> start = batch.locate(own.matrix);
-        sum_type<Y> a_zero = number(zeros.for_a(own));
-        sum_type<Y> b_zero = number(zeros.for_b(own));
-        sum_type<Y> sum = 0;
+        gemm_element element = elements.locate(position);
+        offsets<3> start = batch.locate(element.matrix);
+        sum_type<Y> a_zero = number(zeros.for_a(element));
+        sum_type<Y> b_zero = number(zeros.for_b(element));
+
+        sum_type<Y> acc = 0;
         for (int64_t i = 0; i < k; i++) {
-            sum_type<Y> a_entry = number(at<A>(a, start[1] + own.row * a_strides.row + i * a_strides.column));
+            sum_type<Y> a_entry =
+                number(at<A>(a, start[1] + element.row * a_strides.row + i * a_strides.column));
             sum_type<Y> b_entry =
-                number(at<B>(b, start[2] + i * b_strides.row + own.column * b_strides.column));
-            sum += (a_entry - a_zero) * (b_entry - b_zero);
+                number(at<B>(b, start[2] + i * b_strides.row + element.column * b_strides.column));
+            acc += (a_entry - a_zero) * (b_entry - b_zero);
         }
-        at<Y>(y, start[0] + own.row * y_strides.row + own.column * y_strides.column) =
-            narrow<Y>(static_cast<wide<Y>>(sum));
+
+        at<Y>(y, start[0] + element.row * y_strides.row + element.column * y_strides.column) =
+            narrow<Y>(static_cast<wide<Y>>(acc));
     }
 };
 
 template <class Y, class A, class B>
-tn_status multiply_plainly(const tn_call *call, const tn_product &axes, void *a_zero = nullptr,
-                           void *b_zero = nullptr) {
-    plain_product<Y, A, B> kernel = {.elements = product_indexer(axes),
-                                     .batch = indexer<3>(axes.batch),
-                                     .k = axes.k,
-                                     .y_strides = axes.y,
-                                     .a_strides = axes.a,
-                                     .b_strides = axes.b,
-                                     .zeros = {axes, a_zero, b_zero},
-                                     .y = call->outputs[0]->data,
-                                     .a = call->inputs[0]->data,
-                                     .b = call->inputs[1]->data};
+tn_status launch_naive_gemm(const tn_call *call, const tn_product &axes, void *a_zero = nullptr,
+                            void *b_zero = nullptr) {
+    naive_gemm<Y, A, B> kernel = {.elements = gemm_indexer(axes),
+                                  .batch = indexer<3>(axes.batch),
+                                  .k = axes.k,
+                                  .y_strides = axes.y,
+                                  .a_strides = axes.a,
+                                  .b_strides = axes.b,
+                                  .zeros = {axes, a_zero, b_zero},
+                                  .y = call->outputs[0]->data,
+                                  .a = call->inputs[0]->data,
+                                  .b = call->inputs[1]->data};
     return launch_each(call, tn_tensor_count(call->outputs[0]), kernel);
 }
 
 inline bool suits_cublas(const tn_product &axes) {
-    constexpr int64_t MIN_TERMS = 512, MAX_LENGTH = INT32_MAX - 256;
+    constexpr int64_t MIN_TERMS = 512;              // Multiply-adds in each matrix.
+    constexpr int64_t MAX_LENGTH = INT32_MAX - 256; // cuBLAS takes ints, and a length may be padded.
     if (imax(imax(axes.m, axes.n), imax(axes.k, tn_loop_count(&axes.batch, 0))) > MAX_LENGTH)
         return false;
     return axes.k > 0 && axes.m * axes.n > MIN_TERMS / axes.k;
@@ -128,13 +132,13 @@ struct matrices {
         return stride;
     }
 
-    // That of a dense copy.
+    // The matrices in a dense copy: one, if the batch shares it.
     int64_t count() const {
         return batch_stride() == 0 ? 1 : tn_loop_count(batch, 0);
     }
 
-    // To cuBLAS, which is column-major, a row-major matrix is its transpose. This is that, if rows are
-    // contiguous.
+    // To cuBLAS, which is column-major, a row-major matrix is its transpose. Gives that transpose, if the
+    // rows are contiguous and cuBLAS can address them.
     std::optional<gemm_operand> by_rows() const {
         int64_t pitch = tn_row_pitch(rows, columns, strides.row, strides.column, size);
         if (pitch == 0 || pitch > INT32_MAX || !batch_stride())
@@ -148,11 +152,12 @@ struct matrices {
                 count() > 1 ? padded_rows * pitch : 0};
     }
 
-    // With the copy as operand 0 and the original as operand 1.
+    // The map from these matrices, as operand 1, to their dense copy, as operand 0.
     map_problem beside(const gemm_operand &copy) const {
         map_problem problem = {.loop = {}, .buffers = {{copy.data, data}}};
         tn_loop_add(&problem.loop, columns, size, strides.column, 0, 0);
         tn_loop_add(&problem.loop, rows, copy.pitch * size, strides.row, 0, 0);
+
         int64_t stride = copy.batch_stride * size;
         for (int32_t axis = 0; stride != 0 && axis < batch->rank; axis++) {
             tn_loop_add(&problem.loop, batch->axes[axis].length, stride, batch->axes[axis].stride[operand], 0,
@@ -163,11 +168,11 @@ struct matrices {
     }
 };
 
-struct product_operands {
+struct gemm_operands {
     matrices y, a, b;
 };
 
-inline product_operands operands_of(const tn_call *call, const tn_product &axes) {
+inline gemm_operands operands_of(const tn_call *call, const tn_product &axes) {
     auto describe = [&](const tn_tensor *tensor, int64_t rows, int64_t columns, tn_matrix_strides strides,
                         int operand) {
         return matrices{tensor->data, rows,        columns, tn_dtype_size(tensor->dtype),
@@ -178,7 +183,7 @@ inline product_operands operands_of(const tn_call *call, const tn_product &axes)
             .b = describe(call->inputs[1], axes.k, axes.n, axes.b, 2)};
 }
 
-// y = a b is asked for as y' = b' a'. The operands are still to be set.
+// cuBLAS is column-major, so y = a b is asked for as y' = b' a'. The operands are still to be set.
 inline gemm_problem gemm_for(const tn_product &axes, tn_dtype dtype, workspace_parts *workspace) {
     gemm_problem problem = {};
     problem.dtype = dtype;
@@ -186,6 +191,7 @@ inline gemm_problem gemm_for(const tn_product &axes, tn_dtype dtype, workspace_p
     problem.n = static_cast<int>(axes.m);
     problem.k = static_cast<int>(axes.k);
     problem.count = static_cast<int>(tn_loop_count(&axes.batch, 0));
+
     problem.workspace_bytes = gemm_workspace_bytes(problem);
     problem.workspace = workspace->take<char>(problem.workspace_bytes);
     return problem;
