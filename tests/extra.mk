@@ -1,4 +1,4 @@
-# The checks that need more than the compiler: the ABI, the install, fuzzing and another architecture.
+# The checks that need more than the compiler: the ABI, the install, fuzzing, oneDNN 3 and another architecture.
 
 # ---- The frozen ABI. After adding to the API, `make abi-baseline` records it. ----
 V1 := -Itests/abi/v1
@@ -15,7 +15,7 @@ $(BUILD)/tests/v1_first: examples/first.c $(LIBTENON)
 
 test_frozen: $(addprefix $(BUILD)/tests/v1_,mock.so old_kernels.so first)
 
-.PHONY: check-abi abi-baseline test-install test-wheel fuzz test-aarch64
+.PHONY: check-abi abi-baseline test-install test-wheel fuzz test-onednn3 test-aarch64
 check-abi: $(LIBTENON)
 	$(CC) -std=c11 -fsyntax-only $(V1) tests/abi/layout.c
 	$(CC) -std=c11 -fsyntax-only -Wpedantic -Wpadded -Werror $(TENON_CFLAGS) $(wildcard tests/abi/layout*.c)
@@ -62,6 +62,16 @@ fuzz-%: $(FUZZ)/fuzz_% $(FUZZ)/seeded
 	@echo "fuzz $*: $$(tail -1 $<.log)"
 
 -include $(shell find $(FUZZ) -name '*.d' 2>/dev/null)
+
+# ---- cpu_onednn on conda-forge's oneDNN 3. Debian's is version 2. ----
+ONEDNN3 := $(BUILD)/onednn3
+
+$(ONEDNN3)/prefix/include/dnnl.h: | $(VENV)/test.installed
+	$(VENV)/bin/python tests/conda_install.py $(ONEDNN3)/prefix 'onednn 3.* omp*'
+
+test-onednn3: all $(ONEDNN3)/prefix/include/dnnl.h
+	$(MAKE) BUILD=$(ONEDNN3) ONEDNN=$(ONEDNN3)/prefix $(ONEDNN3)/lib/tenon/cpu_onednn.so
+	$(TENON) conform $(ONEDNN3)/lib/tenon/cpu_onednn.so --depth 1 --without $(COSTLY)
 
 # ---- The core and cpu_simd on aarch64, under qemu-user. ----
 CROSS := build-aarch64

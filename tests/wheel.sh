@@ -36,7 +36,7 @@ for _ in range(20000):
 print(again())
 END
 for version in 3.10 3.13; do
-    python "$source/tests/other_python.py" $version "$work/python$version"
+    python "$source/tests/conda_install.py" "$work/python$version" "python $version.*" pip
     "python$version/bin/python" -m pip install --quiet --no-compile tenon_ops-*.whl
     expect '[2. 2. 2.]' "python$version/bin/python" repeated.py
 done
