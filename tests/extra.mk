@@ -38,8 +38,7 @@ test-wheel: all
 # ---- Fuzzing. The seeds are the shipped config and a few outputs of the command. ----
 FUZZ := $(BUILD)/fuzz
 FUZZ_SECONDS ?= 5
-FUZZ_CFLAGS ?= -O1 -g
-FUZZ_CC = clang $(C_DIALECT) -Icore -iquote . $(CORE_PATHS) $(FUZZ_CFLAGS) -fno-sanitize-recover=all
+FUZZ_CC = clang $(C_DIALECT) -Icore -iquote . $(CORE_PATHS) -O1 -g -fno-sanitize-recover=all
 
 $(FUZZ)/%.o: %.c | $(LISTS)
 	$(call say,CC)

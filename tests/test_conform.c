@@ -80,6 +80,7 @@ TEST(an_unknown_label_is_wrong_usage) {
     assert_command(2, "unknown label 'past-16' in --without", "tenon conform nobody --without past-16,known");
     assert_command(2, "unknown label '' in --label", "tenon conform nobody --label known,");
     assert_command(2, "unknown label '' in --without", "tenon conform nobody --without ''");
+    assert_command(2, "--label is given twice", "tenon conform nobody --label known --label paddle");
 }
 
 TEST(a_real_label_that_the_run_lacks_is_allowed) {

@@ -16,7 +16,7 @@ typedef struct product_size {
     int64_t batch, rows, inner, columns;
 } product_size;
 
-/* Between them they take every path: tiles, strips, columns, dots and batches of tiny matrices. */
+/* Between them they take every path: the tiled gemm, both gemv kernels, dots and batches of tiny matrices. */
 static const product_size sizes[] = {
     {1, 1, 1, 1},     {1, 1, 5000, 1},  {9, 1, 300, 1},   {1, 1, 777, 130}, {1, 130, 777, 1},
     {1, 2, 600, 3},   {1, 3, 513, 70},  {1, 70, 513, 3},  {1, 11, 257, 99}, {1, 53, 1030, 67},

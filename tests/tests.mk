@@ -55,12 +55,11 @@ endif
 # The CUDA backend's own kernels and launches, built for the host over a stand-in runtime.
 CUDA_HOST_SOURCES := $(CUDA_SOURCES) $(wildcard tests/fixtures/cuda_host/*.cu)
 CUDA_HOST_FLAGS = $(CUDA_DEFINES) -DPLUGIN_ARCHITECTURES='"host"' -D__CUDA_ARCH_LIST__=800,900 -Itests/fixtures/cuda_host
-CUDA_HOST_CODE ?= -O1 -g1
 
 $(OBJ)/%.host.o: %.cu $(FLAGS_SETTING)
 	$(call say,CXX)
 	$(Q)$(CXX) -x c++ $(CUDA_HOST_FLAGS) -ffp-contract=off -fno-tree-slp-vectorize -fno-strict-aliasing -fPIC -fvisibility=hidden \
-	    -Wall -Wextra $(if $(WERROR),-Werror) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(CUDA_HOST_CODE) -MMD -MP -c $< -o $@
+	    -Wall -Wextra $(if $(WERROR),-Werror) $(SANITIZER_FLAGS) $(CPPFLAGS) $(CFLAGS) -O1 -g1 -MMD -MP -c $< -o $@
 
 $(BUILD)/tests/cuda_host.so: $(CUDA_HOST_SOURCES:%.cu=$(OBJ)/%.host.o)
 	$(call say,LD)
@@ -114,12 +113,12 @@ test-conformance: all fixtures $(BUILD)/tests/test_faults
 export ASAN_OPTIONS ?= intercept_tls_get_addr=0
 
 # For builds under a sanitizer. The planted faults include real memory errors, so they stay out.
-# UNSANITIZED lists further programs to leave out.
 .PHONY: test-sanitized conform-sanitized cpu-core
-test-sanitized: $(filter-out test_faults $(UNSANITIZED),$(TESTS)) conform-sanitized
+test-sanitized: $(filter-out test_faults,$(TESTS)) conform-sanitized
 conform-sanitized: all fixtures
 	$(TENON) conform cpu_simd $(BUILD)/tests/cuda_host.so --timeout 60 --depth 1 \
 	    --label known,rank-0,empty,in-place,random,special-values,bad-indices,windows
+	$(TENON) conform cpu_simd --timeout 60 --depth 1 --dtype u8,bf16,f32 --label layouts,lengths,whole-tiles,constants
 
 # TEST_NEEDS=cpu-core is enough for test_threads.
 cpu-core: $(call plugin_files,cpu_ref) $(call plugin_files,cpu_simd)

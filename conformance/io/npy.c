@@ -73,10 +73,10 @@ static int read_dtype(header *parsed) {
     if (code[0] == 'O' || code[0] == 'U' || code[0] == 'S')
         return failure("%s holds %s (dtype '%s'), not numbers", parsed->name,
                        code[0] == 'O' ? "Python objects" : "text", descr);
-    return failure(
-        "%s has unsupported dtype '%s'; Tenon reads bool, int8, uint8, int32, int64, float16, bfloat16, "
-        "float32, float64, complex64 and complex128",
-        parsed->name, descr);
+    return failure("%s has unsupported dtype '%s'; Tenon reads bool, int8, uint8, int16, uint16, int32, "
+                   "int64, float16, bfloat16, "
+                   "float32, float64, complex64 and complex128",
+                   parsed->name, descr);
 }
 
 static int read_shape(header *parsed) {

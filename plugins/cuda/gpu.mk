@@ -19,8 +19,7 @@ gpu-conform:
 gpu-memcheck:
 	$(UNDER_SANITIZER) --tool memcheck $(TENON) conform cuda --dtype u8,f32 --label $(SANITIZED_LABELS) --timeout 120
 gpu-racecheck gpu-synccheck: gpu-%:
-	$(UNDER_SANITIZER) --tool $* $(TENON) conform cuda --dtype f32,c64 --label layouts,random,ranges --timeout 120 \
-	    --op copy,cumsum,eigvals,frame_grad,layer_normalization,reduce_sum,softmax
+	$(UNDER_SANITIZER) --tool $* $(TENON) conform cuda --calls tests/fixtures/cuda_calls.txt --timeout 120
 gpu-streams:
 	$(PYTHON_PATHS) $(PYTHON) tests/gpu_streams.py
 # GPU_BENCH="cumsum eigvals" keeps the rows with one of these words.

@@ -5,7 +5,7 @@ CUDA_SOURCES := $(wildcard plugins/cuda/*.cu plugins/cuda/*/*.cu)
 CUDA_LIB_DIR = $(dir $(realpath $(NVCC)))../lib64
 CUDA_DEFINES = -std=c++20 $(TENON_CFLAGS) -I$(GENERATED) -DPLUGIN_VERSION='"$(VERSION)"'
 
-NVCC_CODE ?= -O3 -lineinfo $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch))
+NVCC_CODE = -O3 -lineinfo $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch))
 
 # No contraction on either side, so that the bits are those of the CPU backends.
 NVCC_FLAGS = $(CUDA_DEFINES) -DPLUGIN_ARCHITECTURES='"$(CUDA_ARCHS:%=sm_%)"' --fmad=false $(NVCC_CODE) \

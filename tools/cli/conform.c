@@ -76,6 +76,13 @@ static int parse_case(run_options *options, char *path) {
     return path ? bad_usage("--case has more than %d steps", MAX_SHRINKS) : SUCCESS;
 }
 
+static int take_labels(const char **labels, const char *option) {
+    if (*labels)
+        return bad_usage("%s is given twice; list the labels in one, as A,B", option);
+    *labels = optarg;
+    return SUCCESS;
+}
+
 static int take_option(request *given, int option) {
     run_options *options = &given->options;
     uint64_t number;
@@ -100,11 +107,9 @@ static int take_option(request *given, int option) {
         given->paths[HTML] = optarg;
         return SUCCESS;
     case 'l':
-        options->labels = optarg;
-        return SUCCESS;
+        return take_labels(&options->labels, "--label");
     case 'w':
-        options->unwanted_labels = optarg;
-        return SUCCESS;
+        return take_labels(&options->unwanted_labels, "--without");
     case 'C':
         return options->calls.path ? bad_usage("--calls is given twice")
                                    : call_file_read(&options->calls, optarg);

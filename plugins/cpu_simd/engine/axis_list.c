@@ -8,7 +8,7 @@ static bool continues(const strided_axis *outer, const strided_axis *inner) {
     return true;
 }
 
-bool join_axes(strided_axis *kept, const strided_axis *added) {
+bool coalesce_axes(strided_axis *kept, const strided_axis *added) {
     if (kept->length != 1 && !continues(added, kept) && !continues(kept, added))
         return false;
 
@@ -26,7 +26,7 @@ void add_axis(axis_list *list, strided_axis added) {
     }
 
     for (int i = 0; i < list->count && added.length > 1; i++)
-        if (join_axes(&list->axes[i], &added))
+        if (coalesce_axes(&list->axes[i], &added))
             return;
     if (added.length > 1)
         list->axes[list->count++] = added;

@@ -24,7 +24,7 @@ typedef struct position {
     char *at[MAX_OPERANDS];
 } position;
 
-static inline position moved(position place, const strided_axis *along, int64_t steps) {
+static inline position advanced(position place, const strided_axis *along, int64_t steps) {
     for (int operand = 0; operand < MAX_OPERANDS; operand++)
         if (place.at[operand])
             place.at[operand] += steps * along->stride[operand];
@@ -32,17 +32,17 @@ static inline position moved(position place, const strided_axis *along, int64_t 
 }
 
 /* Advances to position number `index` of the axes from `first` outward. */
-static inline position moved_in(position place, const axis_list *list, int first, int64_t index) {
+static inline position advanced_to(position place, const axis_list *list, int first, int64_t index) {
     for (int i = first; i < list->count; i++) {
         int64_t rest = i + 1 < list->count ? index / list->axes[i].length : 0;
-        place = moved(place, &list->axes[i], index - rest * list->axes[i].length);
+        place = advanced(place, &list->axes[i], index - rest * list->axes[i].length);
         index = rest;
     }
     return place;
 }
 
 /* The number of positions on the axes from `first` outward. */
-static inline int64_t place_count(const axis_list *list, int first) {
+static inline int64_t position_count(const axis_list *list, int first) {
     int64_t count = 1;
     for (int i = first; i < list->count; i++)
         count *= list->axes[i].length;
@@ -54,7 +54,7 @@ static inline int64_t place_count(const axis_list *list, int first) {
 void add_axis(axis_list *list, strided_axis added);
 
 /* Coalesces `added` into `kept`. Returns false, with nothing changed, if the two axes are not contiguous. */
-#define join_axes PER_ISA(join_axes)
-bool join_axes(strided_axis *kept, const strided_axis *added);
+#define coalesce_axes PER_ISA(coalesce_axes)
+bool coalesce_axes(strided_axis *kept, const strided_axis *added);
 
 #endif

@@ -43,7 +43,7 @@ enum {
 #define vmin OF_PRECISION(min)
 
 /* Broadcasts a value to all lanes. */
-ALWAYS_INLINE vreal all(double value) {
+ALWAYS_INLINE vreal vsplat(double value) {
     return SPLAT(vreal, (real)value);
 }
 
@@ -79,11 +79,11 @@ ALWAYS_INLINE vreal only_where(vmask mask, vreal x) {
 }
 
 ALWAYS_INLINE vbits sign_bit(vreal x) {
-    return (vbits)x & (vbits)all(-0.0);
+    return (vbits)x & (vbits)vsplat(-0.0);
 }
 
 ALWAYS_INLINE vreal vabs(vreal x) {
-    return (vreal)((vbits)x & ~(vbits)all(-0.0));
+    return (vreal)((vbits)x & ~(vbits)vsplat(-0.0));
 }
 
 /* Negates the lanes where `sign` has the sign bit. */
@@ -93,7 +93,7 @@ ALWAYS_INLINE vreal xor_sign(vreal x, vbits sign) {
 
 /* NaN passes through. */
 ALWAYS_INLINE vreal vclamp(vreal x, double low, double high) {
-    return vmin(all(high), vmax(all(low), x));
+    return vmin(vsplat(high), vmax(vsplat(low), x));
 }
 
 #endif

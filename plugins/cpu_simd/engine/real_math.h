@@ -22,16 +22,16 @@ typedef enum exp_accuracy {
  * `power` must fit its field. The lowest exponent gives 0, and the highest gives infinity. */
 ALWAYS_INLINE exp_parts reduce_exp_argument(vreal x, int shift, exp_accuracy accuracy) {
     /* Rounding leaves the biased exponent in the low bits, ready to shift into place. */
-    const vreal magic = all(ROUND_MAGIC + EXPONENT_BIAS + (real)shift);
-    vreal rounded = madd(x, all(M_LOG2E), magic);
+    const vreal magic = vsplat(ROUND_MAGIC + EXPONENT_BIAS + (real)shift);
+    vreal rounded = madd(x, vsplat(M_LOG2E), magic);
     vreal n = rounded - magic;
     exp_parts parts = {.power = (vreal)((vbits)rounded << FRACTION_BITS)};
 
     if (IF_AVX2(accuracy == EXP_FAST, ((void)accuracy, false)))
-        parts.r = madd(n, all(-M_LN2), x);
+        parts.r = madd(n, vsplat(-M_LN2), x);
     else
-        parts.r = madd(n, all(-BY_PRECISION(LN2_LOW_F32, LN2_LOW_F64)),
-                       madd(n, all(-BY_PRECISION(LN2_HIGH_F32, LN2_HIGH_F64)), x));
+        parts.r = madd(n, vsplat(-BY_PRECISION(LN2_LOW_F32, LN2_LOW_F64)),
+                       madd(n, vsplat(-BY_PRECISION(LN2_HIGH_F32, LN2_HIGH_F64)), x));
     return parts;
 }
 
@@ -51,13 +51,13 @@ ALWAYS_INLINE vreal exp_polynomial(vreal r) {
 #if REAL_BITS == 32
     return HORNER(madd, r, 8.290301e-03F, 4.189798e-02F, 1.6667637e-01F, 4.999915e-01F, 9.999997e-01F, 1);
 #else
-    return madd(madd(exp_tail(r), r, all(1)), r, all(1));
+    return madd(madd(exp_tail(r), r, vsplat(1)), r, vsplat(1));
 #endif
 }
 
 /* e^x 2^shift, for x <= 0. A result that would be subnormal is flushed to 0. */
 ALWAYS_INLINE vreal exp_of_negative(vreal x, int shift) {
-    exp_parts parts = reduce_exp_argument(vmax(all(-M_LN2 * (EXPONENT_BIAS + shift)), x), shift, EXP_FAST);
+    exp_parts parts = reduce_exp_argument(vmax(vsplat(-M_LN2 * (EXPONENT_BIAS + shift)), x), shift, EXP_FAST);
     return parts.power * exp_polynomial(parts.r);
 }
 
@@ -73,7 +73,7 @@ ALWAYS_INLINE vreal vexpm1(vreal x) {
 ALWAYS_INLINE vreal sigmoid(vreal x) {
     const double rounds_to_0 = BY_PRECISION(-110, -750);
     const double rounds_to_1 = 40;
-    const vreal one = all(BY_PRECISION(0x1p-32, 0x1p-64));
+    const vreal one = vsplat(BY_PRECISION(0x1p-32, 0x1p-64));
     exp_parts parts = reduce_exp_argument(-vclamp(x, rounds_to_0, rounds_to_1), -REAL_BITS, EXP_ACCURATE);
     return one / madd(parts.power, exp_polynomial(parts.r), one);
 }
@@ -81,7 +81,7 @@ ALWAYS_INLINE vreal sigmoid(vreal x) {
 /* tanh |x| = t / (t + 2), with t = e^(2 |x|) - 1. */
 ALWAYS_INLINE vreal vtanh(vreal x) {
     const double rounds_to_1 = 20;
-    vreal a = vmin(all(rounds_to_1), vabs(x));
+    vreal a = vmin(vsplat(rounds_to_1), vabs(x));
     vreal t = vexpm1(a + a);
     return xor_sign(t / (t + 2), sign_bit(x));
 }
@@ -108,7 +108,7 @@ ALWAYS_INLINE vreal log_erfc(vreal a) {
 
 /* erf |x| = 1 - e^(ln erfc |x|). */
 ALWAYS_INLINE vreal verf(vreal x) {
-    return xor_sign(vabs(vexpm1(log_erfc(vmin(all(ERF_END), vabs(x))))), sign_bit(x));
+    return xor_sign(vabs(vexpm1(log_erfc(vmin(vsplat(ERF_END), vabs(x))))), sign_bit(x));
 }
 
 /* NaN passes through, and -0 becomes +0. */
@@ -122,8 +122,8 @@ ALWAYS_INLINE vreal gelu(vreal x) {
     /* `exponent` is log2 P(-a), fitted for a up to 6. Beyond that the polynomial keeps falling, and reaches
      * -127 at max_a, where `power` is 0. */
     const double max_a = 10.35;
-    const vreal magic = all(ROUND_MAGIC + EXPONENT_BIAS);
-    vreal a = vmin(all(max_a), vabs(x));
+    const vreal magic = vsplat(ROUND_MAGIC + EXPONENT_BIAS);
+    vreal a = vmin(vsplat(max_a), vabs(x));
     vreal exponent = HORNER(madd, a, -2.1264752e-06F, 3.201839e-05F, -1.5628384e-04F, -1.9756687e-04F,
                             7.1283383e-03F, -5.2531783e-02F, -4.5919937e-01F, -1.1511059e+00F, -1);
 
@@ -133,12 +133,12 @@ ALWAYS_INLINE vreal gelu(vreal x) {
     vreal power = (vreal)((vbits)rounded << FRACTION_BITS);
     vreal exp2_r =
         HORNER(madd, r, 1.3264719e-03F, 9.671513e-03F, 5.550734e-02F, 2.4022242e-01F, 6.93147e-01F, 1);
-    return madd(-(a * power), exp2_r, vmax(all(0), x));
+    return madd(-(a * power), exp2_r, vmax(vsplat(0), x));
 #else
     /* P(-a) = erfc(a / sqrt 2) / 2. */
-    vreal a = vmin(all(ERF_END * M_SQRT2), vabs(x));
+    vreal a = vmin(vsplat(ERF_END * M_SQRT2), vabs(x));
     vreal tail = a * exp_of_negative(log_erfc(a * M_SQRT1_2), -1);
-    return vmax(all(0), x) - only_where(a < ERF_END * M_SQRT2, tail);
+    return vmax(vsplat(0), x) - only_where(a < ERF_END * M_SQRT2, tail);
 #endif
 }
 
@@ -146,10 +146,10 @@ ALWAYS_INLINE vreal gelu(vreal x) {
  * For a very negative x, e^(-2 u) is infinite and the result is -0. */
 ALWAYS_INLINE vreal gelu_tanh(vreal x) {
     const double factor = -2 * M_2_SQRTPI * M_SQRT1_2;
-    x = vmax(all(-30), x); /* Keeps x finite, so that x / infinity is not NaN. */
-    vreal exponent = x * madd(x * x, all(0.044715 * factor), all(factor));
+    x = vmax(vsplat(-30), x); /* Keeps x finite, so that x / infinity is not NaN. */
+    vreal exponent = x * madd(x * x, vsplat(0.044715 * factor), vsplat(factor));
     exp_parts parts = reduce_exp_argument(vclamp(exponent, -40, M_LN2 * (EXPONENT_BIAS + 1)), 0, EXP_FAST);
-    return x / madd(parts.power, exp_polynomial(parts.r), all(1));
+    return x / madd(parts.power, exp_polynomial(parts.r), vsplat(1));
 }
 
 ALWAYS_INLINE vreal activate(int activation, vreal x) {

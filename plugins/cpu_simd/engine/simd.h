@@ -72,12 +72,6 @@ static inline tn_status out_of_memory(const tn_call *call) {
     return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory");
 }
 
-/* Declares `name` as the new plan, or returns from prepare. */
-#define NEW_PLAN(name, call, prepared)                                                                       \
-    name = (prepared)->allocate_plan(prepared, sizeof *(name));                                              \
-    if (!(name))                                                                                             \
-    return tn_fail((call)->host, TN_OUT_OF_MEMORY, "out of memory")
-
 static inline int64_t min(int64_t a, int64_t b) {
     return a < b ? a : b;
 }

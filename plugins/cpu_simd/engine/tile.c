@@ -8,8 +8,8 @@ enum { MIN_COLUMNS = 4 };
 /* The scalar fallback, for any strides. */
 ALWAYS_INLINE void copy_elements(tile target, tile source, int64_t rows, int64_t columns, size_t size) {
     if (columns < MIN_COLUMNS && rows > columns) {
-        target = flipped(target);
-        source = flipped(source);
+        target = transposed(target);
+        source = transposed(source);
         int64_t old_rows = rows;
         rows = columns;
         columns = old_rows;
@@ -158,8 +158,8 @@ ALWAYS_INLINE void copy_sized(tile target, tile source, int64_t rows, int64_t co
 void tile_copy(tile target, tile source, int64_t rows, int64_t columns, int64_t size) {
     /* The kernels want the target's contiguous axis as the columns. */
     if ((target.column_stride != size && target.row_stride == size) || columns == 1) {
-        target = flipped(target);
-        source = flipped(source);
+        target = transposed(target);
+        source = transposed(source);
         int64_t old_rows = rows;
         rows = columns;
         columns = old_rows;

@@ -18,7 +18,7 @@ static inline tile tile_at(const void *data, int64_t row_stride, int64_t column_
 }
 
 /* The transposed view. No data moves. */
-static inline tile flipped(tile view) {
+static inline tile transposed(tile view) {
     return (tile){.data = view.data, .row_stride = view.column_stride, .column_stride = view.row_stride};
 }
 

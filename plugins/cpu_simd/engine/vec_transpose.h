@@ -7,7 +7,7 @@
 enum { PIECES = VECTOR_BYTES / 16 };
 
 /* The even or the odd 16-byte pieces of a, and then those of b. */
-ALWAYS_INLINE vu8 alternate_pieces(vu8 a, vu8 b, bool odd) {
+ALWAYS_INLINE vu8 unzip_pieces(vu8 a, vu8 b, bool odd) {
 #if VECTOR_BYTES == 64
     return (vu8)(odd ? _mm512_shuffle_i32x4((native)a, (native)b, SHUFFLE_ORDER(1, 3, 1, 3))
                      : _mm512_shuffle_i32x4((native)a, (native)b, SHUFFLE_ORDER(0, 2, 0, 2)));
@@ -64,7 +64,7 @@ ALWAYS_INLINE vu8 unzip_lanes(vu8 a, vu8 b, size_t size, bool odd) {
     case 8:
         return ALTERNATE(vu64);
     default:
-        return alternate_pieces(a, b, odd);
+        return unzip_pieces(a, b, odd);
     }
 #undef ALTERNATE
 #endif
@@ -78,7 +78,7 @@ ALWAYS_INLINE vu8 zip_lanes(vu8 a, vu8 b, size_t size, bool second) {
     vu64 order = (vu64){0, 1, 8, 9, 2, 3, 10, 11} + (second ? 4 : 0);
     return (vu8)_mm512_permutex2var_epi64((native)low, (native)order, (native)high);
 #else
-    return alternate_pieces(low, high, second);
+    return unzip_pieces(low, high, second);
 #endif
 }
 
@@ -102,7 +102,7 @@ ALWAYS_INLINE void transpose_pieces(vu8 *rows, int64_t step) {
     UNROLLED for (int stage = 0; stage < __builtin_ctz(PIECES); stage++) {
         UNROLLED for (int64_t i = 0; i < PIECES; i++) {
             int64_t pair = 2 * i % PIECES;
-            next[i] = alternate_pieces(rows[pair * step], rows[(pair + 1) * step], 2 * i >= PIECES);
+            next[i] = unzip_pieces(rows[pair * step], rows[(pair + 1) * step], 2 * i >= PIECES);
         }
         UNROLLED for (int64_t i = 0; i < PIECES; i++) {
             rows[i * step] = next[i];

@@ -24,7 +24,7 @@ ALWAYS_INLINE vu8 is_less(vu8 a, vu8 b, int64_t size) {
 }
 
 /* The lowest key that counts as equal to `max_key`: all NaNs are equal, and so are the two zeros. */
-ALWAYS_INLINE vu8 threshold_of(fold_kind kind, vu8 max_key) {
+ALWAYS_INLINE vu8 threshold_of(reduce_op kind, vu8 max_key) {
     if (!tn_dtype_is_float(kind.dtype))
         return max_key;
 
@@ -39,15 +39,15 @@ ALWAYS_INLINE vu8 threshold_of(fold_kind kind, vu8 max_key) {
     return SELECT(is_less(max_key, min_nan, size), number, min_nan);
 }
 
-ALWAYS_INLINE vu8 load_keys(fold_kind kind, const char *x, int64_t bytes_left) {
+ALWAYS_INLINE vu8 load_keys(reduce_op kind, const char *x, int64_t bytes_left) {
     return bytes_left >= VECTOR_BYTES
                ? load_accumulators(kind, x)
                : load_accumulators_masked(kind, x, bytes_left / accumulator_size(kind));
 }
 
 /* The maximum in each lane, over `bytes` of x. */
-ALWAYS_INLINE vu8 max_of_block(fold_kind kind, const char *x, int64_t bytes) {
-    vu8 max_key[2] = {neutral(kind), neutral(kind)};
+ALWAYS_INLINE vu8 max_of_block(reduce_op kind, const char *x, int64_t bytes) {
+    vu8 max_key[2] = {identity_of(kind), identity_of(kind)};
     int64_t done = 0;
     for (; done + 2L * VECTOR_BYTES <= bytes; done += 2L * VECTOR_BYTES) {
         max_key[0] = combine(kind, max_key[0], load_accumulators(kind, x + done));
@@ -58,7 +58,7 @@ ALWAYS_INLINE vu8 max_of_block(fold_kind kind, const char *x, int64_t bytes) {
     return combine(kind, max_key[0], max_key[1]);
 }
 
-ALWAYS_INLINE vu8 horizontal_max(fold_kind kind, vu8 keys) {
+ALWAYS_INLINE vu8 horizontal_max(reduce_op kind, vu8 keys) {
     UNROLLED for (int bytes = VECTOR_BYTES / 2; bytes >= accumulator_size(kind); bytes /= 2) {
         keys = combine(kind, keys, swap_neighbours(keys, bytes));
     }
@@ -80,7 +80,7 @@ ALWAYS_INLINE uint64_t movemask(vu8 mask) {
 }
 
 /* Finds the first or last element that reaches the threshold, and returns the offset of one of its bytes. */
-ALWAYS_INLINE int64_t search_block(fold_kind kind, const char *x, int64_t bytes, vu8 threshold,
+ALWAYS_INLINE int64_t search_block(reduce_op kind, const char *x, int64_t bytes, vu8 threshold,
                                    bool select_last) {
     int64_t step = select_last ? -VECTOR_BYTES : VECTOR_BYTES;
     int64_t start = select_last ? (bytes - 1) / VECTOR_BYTES * VECTOR_BYTES : 0;
@@ -95,12 +95,12 @@ ALWAYS_INLINE int64_t search_block(fold_kind kind, const char *x, int64_t bytes,
     return 0;
 }
 
-ALWAYS_INLINE int64_t search_row(fold_kind kind, const char *x, int64_t length, bool select_last) {
+ALWAYS_INLINE int64_t search_row(reduce_op kind, const char *x, int64_t length, bool select_last) {
     const int64_t size = accumulator_size(kind);
     const int64_t bytes = length * size;
 
     /* A block wins with a greater maximum, or with an equal one if the last index is wanted. */
-    vu8 threshold = neutral(kind);
+    vu8 threshold = identity_of(kind);
     int64_t best = 0;
     for (int64_t start = 0; start < bytes; start += BLOCK_BYTES) {
         vu8 keys = max_of_block(kind, x + start, min(BLOCK_BYTES, bytes - start));
@@ -118,10 +118,10 @@ ALWAYS_INLINE int64_t search_row(fold_kind kind, const char *x, int64_t length, 
 
 /* A row in each lane. The first pass finds the maximum. The second walks towards the end that wins ties, and
  * keeps the latest index that reaches the threshold. */
-ALWAYS_INLINE vu8 search_columns(fold_kind kind, const char *x, int64_t stride, int64_t length,
+ALWAYS_INLINE vu8 search_columns(reduce_op kind, const char *x, int64_t stride, int64_t length,
                                  bool select_last) {
     const int64_t size = accumulator_size(kind);
-    vu8 max_key = neutral(kind);
+    vu8 max_key = identity_of(kind);
     vu8 found = {0};
     for (int64_t i = 0; i < length; i++)
         max_key = combine(kind, max_key, load_accumulators(kind, x + i * stride));
@@ -137,7 +137,7 @@ ALWAYS_INLINE vu8 search_columns(fold_kind kind, const char *x, int64_t stride, 
 
 ALWAYS_INLINE void search_group(tn_dtype dtype, const row_group *group, bool select_last) {
     static const tn_dtype index_dtypes[] = {[1] = TN_U8, [2] = TN_U16, [4] = TN_I32, [8] = TN_I64};
-    const fold_kind kind = {.dtype = dtype, .is_maximum = true};
+    const reduce_op kind = {.dtype = dtype, .is_maximum = true};
     const int64_t size = tn_dtype_size(dtype);
     const row_view x = group->operands[X];
     int64_t *y = (int64_t *)group->operands[Y].data;

@@ -18,7 +18,7 @@ FLOAT_MIN_MAX(vf64, f64)
 
 /* Integers, f16 and bf16 compare as the integer keys of reduce_max. */
 ALWAYS_INLINE vu8 max_by_keys(vu8 a, vu8 b, tn_dtype dtype) {
-    fold_kind kind = {.dtype = dtype, .is_maximum = true};
+    reduce_op kind = {.dtype = dtype, .is_maximum = true};
     return to_elements(kind, combine(kind, to_accumulators(kind, a), to_accumulators(kind, b)));
 }
 

@@ -79,8 +79,8 @@ ALWAYS_INLINE void load_transposed_by_halves(gemm_type type, const char *const *
 
             vu8 second = load_halves(sources[i + PIECES / 2 * side] + offset,
                                      sources[i + (PIECES - 1) * side] + offset);
-            square[PIECES / 2 * half * side + i] = alternate_pieces(first, second, false);
-            square[(PIECES / 2 * half + PIECES / 4) * side + i] = alternate_pieces(first, second, true);
+            square[PIECES / 2 * half * side + i] = unzip_pieces(first, second, false);
+            square[(PIECES / 2 * half + PIECES / 4) * side + i] = unzip_pieces(first, second, true);
         }
     }
 

@@ -8,7 +8,7 @@ enum { ROW_VECTORS = ROW_ACCUMULATOR_BYTES / VECTOR_BYTES };
 /* ---- By rows ---- */
 
 /* Accumulates a contiguous run: element i goes to lane i mod (ROW_VECTORS * lanes). */
-ALWAYS_INLINE void accumulate_run(fold_kind kind, vu8 acc[ROW_VECTORS], const char *x, int64_t length,
+ALWAYS_INLINE void accumulate_run(reduce_op kind, vu8 acc[ROW_VECTORS], const char *x, int64_t length,
                                   int64_t prefetch_distance) {
     const int64_t lanes = accumulator_lanes(kind);
     const int64_t bytes = lanes * tn_dtype_size(kind.dtype);
@@ -32,16 +32,16 @@ ALWAYS_INLINE void accumulate_run(fold_kind kind, vu8 acc[ROW_VECTORS], const ch
 }
 
 /* Reduces all the runs of an output to a vector, whose lanes are still to be combined. */
-ALWAYS_INLINE vu8 reduce_row(fold_kind kind, const reduce_block *block, const char *x) {
+ALWAYS_INLINE vu8 reduce_row(reduce_op kind, const reduce_block *block, const char *x) {
     vu8 acc[ROW_VECTORS];
     UNROLLED for (int i = 0; i < ROW_VECTORS; i++) {
-        acc[i] = neutral(kind);
+        acc[i] = identity_of(kind);
     }
 
     for (int64_t done = 0; done < block->length; done += ROW_BLOCK_ELEMENTS) {
         vu8 block_acc[ROW_VECTORS];
         UNROLLED for (int i = 0; i < ROW_VECTORS; i++) {
-            block_acc[i] = neutral(kind);
+            block_acc[i] = identity_of(kind);
         }
         for (int64_t run = 0; run < block->runs; run++)
             accumulate_run(kind, block_acc, x + run * block->run_stride + done * tn_dtype_size(kind.dtype),
@@ -70,7 +70,7 @@ ALWAYS_INLINE vu8 halves_of(vu8 a, vu8 b, int bytes, bool high) {
                           : _mm512_shuffle_i32x4((native)a, (native)b, SHUFFLE_ORDER(0, 1, 0, 1)));
 #endif
     if (bytes == 16)
-        return alternate_pieces(a, b, high);
+        return unzip_pieces(a, b, high);
     if (bytes == 8)
         return interleave(a, b, 8, high);
     return (vu8)IF_X86((high ? X86(shuffle_ps)((vf32)a, (vf32)b, SHUFFLE_ORDER(1, 3, 1, 3))
@@ -80,7 +80,7 @@ ALWAYS_INLINE vu8 halves_of(vu8 a, vu8 b, int bytes, bool high) {
 
 /* Reduces many vectors horizontally at once, down to words of 4 or 8 bytes: word i of the result comes from
  * rows[i]. Each stage halves the number of vectors. */
-ALWAYS_INLINE vu8 horizontal_reduce(fold_kind kind, const vu8 *rows, int word_size) {
+ALWAYS_INLINE vu8 horizontal_reduce(reduce_op kind, const vu8 *rows, int word_size) {
     const int words_in_piece = 16 / word_size;
     int count = VECTOR_BYTES / word_size;
 
@@ -103,7 +103,7 @@ ALWAYS_INLINE vu8 horizontal_reduce(fold_kind kind, const vu8 *rows, int word_si
 
 /* Finishes a horizontal maximum of 1- or 2-byte keys within each 4-byte word, and packs the results at the
  * start of the vector. */
-ALWAYS_INLINE vu8 reduce_within_words(fold_kind kind, vu8 words) {
+ALWAYS_INLINE vu8 reduce_within_words(reduce_op kind, vu8 words) {
     words = combine(kind, words, (vu8)((vu32)words >> 16));
     if (accumulator_size(kind) == 2)
         return narrow_to_16((vu32)words, (vu32)words);
@@ -113,7 +113,7 @@ ALWAYS_INLINE vu8 reduce_within_words(fold_kind kind, vu8 words) {
 }
 
 /* Takes the rows in batches that share a horizontal reduction. */
-ALWAYS_INLINE void reduce_row_group(fold_kind kind, const reduce_block *block, char *acc, const char *x) {
+ALWAYS_INLINE void reduce_row_group(reduce_op kind, const reduce_block *block, char *acc, const char *x) {
     const int64_t size = accumulator_size(kind);
     const int64_t word_size = max(size, 4);
     const int64_t batch = VECTOR_BYTES / word_size;
@@ -133,13 +133,14 @@ ALWAYS_INLINE void reduce_row_group(fold_kind kind, const reduce_block *block, c
             }
         } else {
             for (int64_t i = 0; i < batch; i++)
-                rows[i] = i < count ? reduce_row(kind, block, row + i * block->width_stride) : neutral(kind);
+                rows[i] =
+                    i < count ? reduce_row(kind, block, row + i * block->width_stride) : identity_of(kind);
         }
 
         /* A lane for each row, combined into `acc`. */
         vu8 totals = horizontal_reduce(kind, rows, (int)word_size);
         char *target = acc + first * size;
-        vu8 previous = neutral(kind);
+        vu8 previous = identity_of(kind);
         if (size < 4)
             totals = reduce_within_words(kind, totals);
         if (!block->is_first)
@@ -149,7 +150,7 @@ ALWAYS_INLINE void reduce_row_group(fold_kind kind, const reduce_block *block, c
     }
 }
 
-ALWAYS_INLINE void reduce_rows(fold_kind kind, const reduce_block *shared) {
+ALWAYS_INLINE void reduce_rows(reduce_op kind, const reduce_block *shared) {
     const reduce_block block = *shared;
     for (int64_t group = 0; group < block.groups; group++)
         reduce_row_group(kind, &block, block.acc + group * group_pitch(kind, block.width),
@@ -161,10 +162,10 @@ ALWAYS_INLINE void reduce_rows(fold_kind kind, const reduce_block *shared) {
 /* Reduces the runs of `count` columns, at most a vector. The runs are combined as (0 + 1) + (2 + 3), which
  * keeps the dependency chain through `acc` short. That chain continues from the stored accumulator, so
  * cutting a block after any multiple of COLUMN_UNROLL runs changes no bit. */
-ALWAYS_INLINE void reduce_column_vector(fold_kind kind, const reduce_block *block, char *target,
+ALWAYS_INLINE void reduce_column_vector(reduce_op kind, const reduce_block *block, char *target,
                                         const char *x, int64_t count, bool is_full,
                                         int64_t prefetch_distance) {
-    vu8 acc = block->is_first ? neutral(kind) : load(target);
+    vu8 acc = block->is_first ? identity_of(kind) : load(target);
     int64_t left = block->runs;
     for (; left >= COLUMN_UNROLL; left -= COLUMN_UNROLL) {
         vu8 terms[COLUMN_UNROLL];
@@ -193,7 +194,7 @@ static int64_t column_prefetch_distance(const reduce_block *block) {
     return divide_up(PREFETCH_BYTES, max(tn_magnitude(block->group_stride), 1)) * block->group_stride;
 }
 
-ALWAYS_INLINE void reduce_columns(fold_kind kind, const reduce_block *shared) {
+ALWAYS_INLINE void reduce_columns(reduce_op kind, const reduce_block *shared) {
     const reduce_block block = *shared;
     const int64_t lanes = accumulator_lanes(kind);
     const int64_t size = tn_dtype_size(kind.dtype);
@@ -216,12 +217,12 @@ ALWAYS_INLINE void reduce_columns(fold_kind kind, const reduce_block *shared) {
 
 /* ---- Merging, storing, and the kernels for each dtype ---- */
 
-ALWAYS_INLINE void merge_accumulators(fold_kind kind, char *acc, const char *other, int64_t bytes) {
+ALWAYS_INLINE void merge_accumulators(reduce_op kind, char *acc, const char *other, int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += VECTOR_BYTES)
         store(acc + done, combine(kind, load(acc + done), load(other + done)));
 }
 
-ALWAYS_INLINE void store_results(fold_kind kind, tile y, const char *acc, int64_t groups, int64_t width) {
+ALWAYS_INLINE void store_results(reduce_op kind, tile y, const char *acc, int64_t groups, int64_t width) {
     const int64_t lanes = accumulator_lanes(kind);
     const int64_t size = tn_dtype_size(kind.dtype);
     for (int64_t group = 0; group < groups; group++)
@@ -237,16 +238,16 @@ ALWAYS_INLINE void store_results(fold_kind kind, tile y, const char *acc, int64_
 
 #define DEFINE(name, ...)                                                                                    \
     static void name##_rows(const reduce_block *block) {                                                     \
-        reduce_rows((fold_kind){__VA_ARGS__}, block);                                                        \
+        reduce_rows((reduce_op){__VA_ARGS__}, block);                                                        \
     }                                                                                                        \
     static void name##_columns(const reduce_block *block) {                                                  \
-        reduce_columns((fold_kind){__VA_ARGS__}, block);                                                     \
+        reduce_columns((reduce_op){__VA_ARGS__}, block);                                                     \
     }                                                                                                        \
     static void name##_merge(char *acc, const char *other, int64_t bytes) {                                  \
-        merge_accumulators((fold_kind){__VA_ARGS__}, acc, other, bytes);                                     \
+        merge_accumulators((reduce_op){__VA_ARGS__}, acc, other, bytes);                                     \
     }                                                                                                        \
     static void name##_finish(tile y, const char *acc, int64_t groups, int64_t width) {                      \
-        store_results((fold_kind){__VA_ARGS__}, y, acc, groups, width);                                      \
+        store_results((reduce_op){__VA_ARGS__}, y, acc, groups, width);                                      \
     }                                                                                                        \
     static const reduce_kernels name = {                                                                     \
         .rows = name##_rows, .columns = name##_columns, .merge = name##_merge, .finish = name##_finish};
@@ -263,7 +264,7 @@ SCALED_SUMS(DEFINE_SCALED_SUM)
 MAXIMA(DEFINE_MAXIMUM)
 DEFINE(wide_sum, .dtype = TN_I32, .sum = WIDE_SUM)
 
-const reduce_kernels *reduce_kernels_for(fold_kind kind) {
+const reduce_kernels *reduce_kernels_for(reduce_op kind) {
 #define LIST_SUM(slot) [slot] = &sum_##slot,
 #define LIST_SCALED_SUM(slot) [slot] = &scaled_sum_##slot,
 #define LIST_MAXIMUM(slot) [slot] = &maximum_##slot,

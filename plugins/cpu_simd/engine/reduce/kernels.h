@@ -25,7 +25,7 @@ typedef struct reduce_block {
 } reduce_block;
 
 /* The bytes from one group of accumulators to the next. */
-static inline int64_t group_pitch(fold_kind kind, int64_t width) {
+static inline int64_t group_pitch(reduce_op kind, int64_t width) {
     return divide_up(width, accumulator_lanes(kind)) * VECTOR_BYTES;
 }
 
@@ -56,6 +56,6 @@ typedef struct reduce_kernels {
 
 /* Returns NULL for a form of sum that the dtype does not need. */
 #define reduce_kernels_for PER_ISA(reduce_kernels_for)
-const reduce_kernels *reduce_kernels_for(fold_kind kind);
+const reduce_kernels *reduce_kernels_for(reduce_op kind);
 
 #endif

@@ -17,19 +17,19 @@ typedef enum sum_form {
 enum { SUM_SCALE_BITS = 64 };
 
 /* The reduction operator. Kernels pass it as a constant, so tests of its fields are compiled away. */
-typedef struct fold_kind {
+typedef struct reduce_op {
     tn_dtype dtype;
     bool is_maximum;
     sum_form sum;
-} fold_kind;
+} reduce_op;
 
-ALWAYS_INLINE int64_t accumulator_size(fold_kind kind) {
+ALWAYS_INLINE int64_t accumulator_size(reduce_op kind) {
     int64_t size = tn_dtype_size(kind.dtype);
     bool widens = kind.sum == WIDE_SUM || (!kind.is_maximum && size == 2);
     return widens ? 2 * size : size;
 }
 
-ALWAYS_INLINE int64_t accumulator_lanes(fold_kind kind) {
+ALWAYS_INLINE int64_t accumulator_lanes(reduce_op kind) {
     return VECTOR_BYTES / accumulator_size(kind);
 }
 
@@ -48,7 +48,7 @@ ALWAYS_INLINE vu8 splat_bits(uint64_t bits, int64_t size) {
 }
 
 /* The identity of the reduction: zero for a sum, and the lowest key for a maximum. */
-ALWAYS_INLINE vu8 neutral(fold_kind kind) {
+ALWAYS_INLINE vu8 identity_of(reduce_op kind) {
     int64_t size = accumulator_size(kind);
     return kind.is_maximum ? splat_bits(1ULL << (8 * size - 1), size) : (vu8){0};
 }
@@ -87,7 +87,7 @@ ALWAYS_INLINE int64_t signed_nan_count(tn_dtype dtype) {
 }
 
 /* Loads a sum's terms, widened or scaled: as many elements as a vector has accumulators. */
-ALWAYS_INLINE vu8 load_terms(fold_kind kind, const void *source) {
+ALWAYS_INLINE vu8 load_terms(reduce_op kind, const void *source) {
     if (kind.sum == WIDE_SUM) {
         half_vi32 narrow;
         memcpy(&narrow, source, sizeof narrow);
@@ -106,7 +106,7 @@ ALWAYS_INLINE vu8 load_terms(fold_kind kind, const void *source) {
 }
 
 /* From elements to a sum's terms or a maximum's keys. to_elements converts back. */
-ALWAYS_INLINE vu8 to_accumulators(fold_kind kind, vu8 elements) {
+ALWAYS_INLINE vu8 to_accumulators(reduce_op kind, vu8 elements) {
     int64_t size = tn_dtype_size(kind.dtype);
     if (!kind.is_maximum)
         return load_terms(kind, &elements);
@@ -117,7 +117,7 @@ ALWAYS_INLINE vu8 to_accumulators(fold_kind kind, vu8 elements) {
     return kind.dtype == TN_U8 || kind.dtype == TN_BOOL ? elements ^ 0x80 : elements;
 }
 
-ALWAYS_INLINE vu8 to_elements(fold_kind kind, vu8 accumulators) {
+ALWAYS_INLINE vu8 to_elements(reduce_op kind, vu8 accumulators) {
     int64_t size = tn_dtype_size(kind.dtype);
     if (kind.sum == WIDE_SUM) {
         half_vi32 narrow = __builtin_convertvector((vi64)accumulators, half_vi32);
@@ -135,18 +135,18 @@ ALWAYS_INLINE vu8 to_elements(fold_kind kind, vu8 accumulators) {
     return to_accumulators(kind, accumulators); /* For integers, this is its own inverse. */
 }
 
-ALWAYS_INLINE vu8 load_accumulators(fold_kind kind, const char *source) {
+ALWAYS_INLINE vu8 load_accumulators(reduce_op kind, const char *source) {
     return kind.is_maximum ? to_accumulators(kind, load(source)) : load_terms(kind, source);
 }
 
 /* Loads `count` elements. The other lanes hold the identity. */
-ALWAYS_INLINE vu8 load_accumulators_masked(fold_kind kind, const char *source, int64_t count) {
+ALWAYS_INLINE vu8 load_accumulators_masked(reduce_op kind, const char *source, int64_t count) {
     int64_t size = tn_dtype_size(kind.dtype);
     int64_t bytes = count * size;
     vu8 lanes = to_accumulators(kind, size >= 4 ? load_words(source, bytes) : load_part(source, bytes));
     if (!kind.is_maximum)
         return lanes;
-    return SELECT(LANE_NUMBERS(vi8) < (int8_t)bytes, lanes, neutral(kind));
+    return SELECT(LANE_NUMBERS(vi8) < (int8_t)bytes, lanes, identity_of(kind));
 }
 
 ALWAYS_INLINE vu8 max_keys(vu8 a, vu8 b, int64_t size) {
@@ -170,7 +170,7 @@ ALWAYS_INLINE vu8 max_keys(vu8 a, vu8 b, int64_t size) {
 }
 
 /* a + b or max(a, b). Integer sums wrap. */
-ALWAYS_INLINE vu8 combine(fold_kind kind, vu8 a, vu8 b) {
+ALWAYS_INLINE vu8 combine(reduce_op kind, vu8 a, vu8 b) {
     if (kind.is_maximum)
         return max_keys(a, b, accumulator_size(kind));
 

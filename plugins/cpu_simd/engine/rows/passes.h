@@ -156,7 +156,7 @@ ALWAYS_INLINE totals sum_line(line_form form, line values, term_fn add, const vo
 }
 
 /* The maximum of `initial` and the elements, or their absolute values. NaNs are ignored. */
-ALWAYS_INLINE vreal largest_in_line(line_form form, line values, vreal initial, bool absolute) {
+ALWAYS_INLINE vreal max_of_line(line_form form, line values, vreal initial, bool absolute) {
     enum { CHAINS = 4 };
     vreal acc[CHAINS] = {initial, initial, initial, initial};
     int64_t full_vectors = form.by_columns ? form.length : form.length / LANES;

@@ -97,7 +97,7 @@ static int64_t choose_groups(rows_plan *plan, const rows_problem *problem, int64
                           rows_per_cache_line);
     if (is_transposed)
         max_rows = max(max_rows, min(rows_per_cache_line, MAX_GROUP_BYTES / row_bytes));
-    return even_piece(run->length, min(max_rows, divide_up(place_count(&plan->rows, 0), threads)), 1);
+    return even_piece(run->length, min(max_rows, divide_up(position_count(&plan->rows, 0), threads)), 1);
 }
 
 /* Reserves an operand's staging buffer, if it needs one. By columns, every operand does. */
@@ -124,7 +124,7 @@ uint64_t rows_prepare(const tn_host *host, rows_plan *plan, const rows_problem *
     const tn_tensor *x = problem->operands[0].tensor;
     int64_t threads = host->threads(host);
     list_rows(&plan->rows, problem);
-    plan->length = tn_tensor_count(x) / place_count(&plan->rows, 0);
+    plan->length = tn_tensor_count(x) / position_count(&plan->rows, 0);
     for (int operand = 0; operand < MAX_OPERANDS; operand++)
         describe_operand(&plan->operands[operand], problem, operand);
 
@@ -141,7 +141,7 @@ uint64_t rows_prepare(const tn_host *host, rows_plan *plan, const rows_problem *
     double bytes = (double)tn_tensor_count(x) * (double)size;
     if (2 * bytes >= STREAMING_BYTES && !plan->operands[1].is_staged)
         plan->mode = STREAMING;
-    plan->tasks = split_for_threads(threads, plan->groups_per_run * place_count(&plan->rows, 1),
+    plan->tasks = split_for_threads(threads, plan->groups_per_run * position_count(&plan->rows, 1),
                                     bytes * (double)problem->cost / MIN_TASK_BYTES);
     return share_memory(&plan->memory, plan->tasks.count, threads);
 }

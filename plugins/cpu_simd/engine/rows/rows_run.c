@@ -18,7 +18,7 @@ static void copy_rows(const rows_plan *plan, int operand, char *data, char *buff
     tile strided = tile_at(data, plan->rows.axes[0].stride[operand], line->stride[0]);
     tile dense = tile_at(buffer, staged->stride, size);
     if (plan->by_columns)
-        dense = flipped(dense);
+        dense = transposed(dense);
     if (staged->stride == 0)
         rows = 1; /* A broadcast input has the same row throughout the group. */
 
@@ -60,7 +60,8 @@ static void run_group(const rows_job *job, int64_t index, char *memory, staged_r
     const rows_plan *plan = job->plan;
     const strided_axis *run = &plan->rows.axes[0];
     int64_t first = index % plan->groups_per_run * plan->group_rows;
-    position place = moved(moved_in(job->start, &plan->rows, 1, index / plan->groups_per_run), run, first);
+    position place =
+        advanced(advanced_to(job->start, &plan->rows, 1, index / plan->groups_per_run), run, first);
     row_group group = {.by_columns = plan->by_columns,
                        .rows = min(plan->group_rows, run->length - first),
                        .length = plan->length,

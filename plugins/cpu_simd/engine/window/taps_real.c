@@ -16,7 +16,7 @@ typedef enum tap_reduction { WEIGHTED_SUM, PLAIN_SUM, MAXIMUM } tap_reduction;
 enum { TAP_MR = 8, SHORT_TAP_MR = 3 };
 
 /* A maximum is taken on the integer keys of reduce/lanes.h, in which NaN is largest. */
-#define KEYS ((fold_kind){.dtype = REAL_DTYPE, .is_maximum = true})
+#define KEYS ((reduce_op){.dtype = REAL_DTYPE, .is_maximum = true})
 
 ALWAYS_INLINE vreal take_tap(tap_reduction reduction, vreal acc, vreal x, vreal weights) {
     if (reduction == MAXIMUM)
@@ -38,12 +38,14 @@ ALWAYS_INLINE void microkernel(tap_reduction reduction, int mr, int64_t lanes, c
         int64_t end = reduction == MAXIMUM ? run->tap_count : min(first + K_BLOCK, run->tap_count);
         vreal acc[TAP_MR];
         UNROLLED for (int row = 0; row < mr; row++) {
-            acc[row] = reduction == MAXIMUM ? (vreal)to_accumulators(KEYS, (vu8)all(-INFINITY)) : all(0);
+            acc[row] =
+                reduction == MAXIMUM ? (vreal)to_accumulators(KEYS, (vu8)vsplat(-INFINITY)) : vsplat(0);
         }
 
         for (const tap_offsets *next = run->taps + first; next < run->taps + end; next++) {
-            vreal weights =
-                reduction == WEIGHTED_SUM ? load_real(run->weights + weights_offset + next->weights) : all(0);
+            vreal weights = reduction == WEIGHTED_SUM
+                                ? load_real(run->weights + weights_offset + next->weights)
+                                : vsplat(0);
             UNROLLED for (int row = 0; row < mr; row++) {
                 acc[row] = take_tap(reduction, acc[row], load_lanes(x + next->x + row * run->x.stride, lanes),
                                     weights);
@@ -53,7 +55,7 @@ ALWAYS_INLINE void microkernel(tap_reduction reduction, int mr, int64_t lanes, c
         /* An absent bias is -0, since adding that changes no value. */
         bool has_epilogue = reduction == WEIGHTED_SUM && end == run->tap_count;
         vreal bias =
-            has_epilogue && run->bias ? load_lanes(run->bias + vector * VECTOR_BYTES, lanes) : all(-0.0);
+            has_epilogue && run->bias ? load_lanes(run->bias + vector * VECTOR_BYTES, lanes) : vsplat(-0.0);
         UNROLLED for (int row = 0; row < mr; row++) {
             char *place = target + row * run->acc.stride;
             vreal result = reduction == MAXIMUM ? (vreal)to_elements(KEYS, (vu8)acc[row]) : acc[row];

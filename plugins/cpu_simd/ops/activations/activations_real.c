@@ -39,11 +39,11 @@ ALWAYS_INLINE vreal cos_polynomial(vreal z) {
 ALWAYS_INLINE vreal sin_or_cos(vreal x, bool is_cosine) {
     /* Cody-Waite range reduction, with pi / 2 in three parts. */
     vreal a = vabs(x);
-    vreal rounded = madd(a, all(M_2_PI), all(ROUND_MAGIC));
+    vreal rounded = madd(a, vsplat(M_2_PI), vsplat(ROUND_MAGIC));
     vreal n = rounded - ROUND_MAGIC;
-    vreal r = madd(n, all(BY_PRECISION(-0x1.921fb6p0, -0x1.921fb54442d18p0)), a);
-    r = madd(n, all(BY_PRECISION(0x1.777a5cp-25, -0x1.1a62633145c07p-54)), r);
-    r = madd(n, all(BY_PRECISION(0x1.ee59dap-50, 0x1.f1976b7ed8fbcp-110)), r);
+    vreal r = madd(n, vsplat(BY_PRECISION(-0x1.921fb6p0, -0x1.921fb54442d18p0)), a);
+    r = madd(n, vsplat(BY_PRECISION(0x1.777a5cp-25, -0x1.1a62633145c07p-54)), r);
+    r = madd(n, vsplat(BY_PRECISION(0x1.ee59dap-50, 0x1.f1976b7ed8fbcp-110)), r);
 
     /* Bit 0 of the quadrant chooses the polynomial, and bit 1 the sign. */
     vbits quadrant = (vbits)rounded + (is_cosine ? 1U : 0U);
@@ -62,9 +62,9 @@ ALWAYS_INLINE vreal sin_or_cos(vreal x, bool is_cosine) {
 /* The Taylor series of atan t, for |t| up to tan(pi / 8). */
 ALWAYS_INLINE vreal atan_polynomial(vreal t) {
     vreal z = t * t;
-    vreal acc = all(0);
+    vreal acc = vsplat(0);
     UNROLLED for (int term = BY_PRECISION(9, 20); term > 0; term--) {
-        acc = madd(acc, z, all((term % 2 ? -1.0 : 1.0) / (2 * term + 1)));
+        acc = madd(acc, z, vsplat((term % 2 ? -1.0 : 1.0) / (2 * term + 1)));
     }
     return madd(acc * z, t, t);
 }
@@ -76,13 +76,13 @@ ALWAYS_INLINE vreal atan2_first_octant(vreal rise, vreal run) {
     vmask is_diagonal = rise == INFINITY;
 
     /* Scale both, so that their sum is finite and subnormals keep enough digits in a product. */
-    vreal scale = SELECT(run > 1, all(0.5), all(0x1p30));
-    rise = SELECT(is_diagonal, all(1), rise * scale);
-    run = SELECT(is_diagonal | (run == 0), all(1), run * scale);
+    vreal scale = SELECT(run > 1, vsplat(0.5), vsplat(0x1p30));
+    rise = SELECT(is_diagonal, vsplat(1), rise * scale);
+    run = SELECT(is_diagonal | (run == 0), vsplat(1), run * scale);
 
-    vmask is_steep = rise * all(M_SQRT2 + 1) > run;
+    vmask is_steep = rise * vsplat(M_SQRT2 + 1) > run;
     vreal slope = SELECT(is_steep, rise - run, rise) / SELECT(is_steep, rise + run, run);
-    return only_where(is_steep, all(M_PI_4)) + atan_polynomial(slope);
+    return only_where(is_steep, vsplat(M_PI_4)) + atan_polynomial(slope);
 }
 
 /* Reduces to the first octant, and then reflects the angle back. */
@@ -91,13 +91,13 @@ ALWAYS_INLINE vreal vatan2(vreal y, vreal x) {
     vreal width = vabs(x);
     vreal result = atan2_first_octant(vmin(height, width), vmax(height, width));
 
-    result = SELECT(height > width, all(M_PI_2) - result, result);
-    result = SELECT((vmask)x < 0, all(M_PI) - result, result);
-    return SELECT((x != x) | (y != y), all(NAN), xor_sign(result, sign_bit(y)));
+    result = SELECT(height > width, vsplat(M_PI_2) - result, result);
+    result = SELECT((vmask)x < 0, vsplat(M_PI) - result, result);
+    return SELECT((x != x) | (y != y), vsplat(NAN), xor_sign(result, sign_bit(y)));
 }
 
 ALWAYS_INLINE vreal leaky_relu(vreal x, double alpha) {
-    return SELECT(x < 0, x * all(alpha), x);
+    return SELECT(x < 0, x * vsplat(alpha), x);
 }
 
 #define SIZES UNARY(REAL_SIZE, REAL_SIZE)

@@ -121,7 +121,7 @@ static b_view pack_values(const row_chunk *chunk, int64_t first, int64_t count) 
 
     gemm_operand b = {.type = plan->type,
                       .dtype = plan->working,
-                      .elements = flipped(tile_of_rows(values, plan->size)),
+                      .elements = transposed(tile_of_rows(values, plan->size)),
                       .lines = plan->value_dim,
                       .depth = count};
     return gemm_pack_b(&b, chunk->memory + plan->offsets.packed_values);

@@ -13,7 +13,7 @@ static void scale_rows(row_view rows, int64_t count, int64_t width, double scale
     for (int64_t row = 0; row < count; row++)
         for (int64_t i = 0; i < width; i += LANES) {
             char *values = from_row(rows, row).data + i * REAL_SIZE;
-            store_lanes(values, load_lanes(values, width - i) * all(scale), width - i);
+            store_lanes(values, load_lanes(values, width - i) * vsplat(scale), width - i);
         }
 }
 
@@ -21,14 +21,14 @@ static void scale_rows(row_view rows, int64_t count, int64_t width, double scale
 ALWAYS_INLINE void masked_fill(char *scores, int64_t count, const char *keep, double fill) {
     for (int64_t i = 0; i < count; i += LANES, scores += VECTOR_BYTES) {
         vreal is_kept = load_lanes(keep + i * REAL_SIZE, count - i);
-        store_real(scores, SELECT(is_kept == 0, all(fill), load_real(scores)));
+        store_real(scores, SELECT(is_kept == 0, vsplat(fill), load_real(scores)));
     }
 }
 
 /* S += mask. In a masked softmax, a mask of -infinity replaces the score, so that not even a NaN there
  * counts. The other kinds compare the mask with NaN, which nothing equals. */
 ALWAYS_INLINE void add_mask(char *scores, int64_t count, const char *masks, int64_t softmax) {
-    vreal hiding = all(softmax == TN_SOFTMAX_MASKED ? -INFINITY : NAN);
+    vreal hiding = vsplat(softmax == TN_SOFTMAX_MASKED ? -INFINITY : NAN);
     for (int64_t i = 0; i < count; i += LANES, scores += VECTOR_BYTES) {
         vreal mask = load_lanes(masks + i * REAL_SIZE, count - i);
         store_real(scores, SELECT(mask == hiding, mask, load_real(scores) + mask));
@@ -72,14 +72,14 @@ static void online_softmax(const softmax_row *row) {
 
     /* P is 0 for the keys that the causal mask hides. The pass below clears those in its last vector. */
     for (int64_t i = round_up(row->visible, LANES); i < row->keys; i += LANES)
-        store_real(row->scores + i * REAL_SIZE, all(0));
+        store_real(row->scores + i * REAL_SIZE, vsplat(0));
     if (row->visible == 0)
         return;
 
     apply_masks(row);
     const line_form form = {.length = row->visible};
     const line scores = contiguous_line(row->scores);
-    exp_state state = {.new_max = largest_in_line(form, scores, all(*row_max), false), .p = row->scores};
+    exp_state state = {.new_max = max_of_line(form, scores, vsplat(*row_max), false), .p = row->scores};
     real block_sum = sum_line(form, scores, store_and_sum_exp, &state).first[0];
 
     /* Bring the earlier blocks to the new maximum. */

@@ -32,7 +32,7 @@ void store_plane(const tn_call *call, const window_block *block, row_view acc) {
 }
 
 static tile channel_tile(const tn_tensor *tensor, tn_image_strides strides, const window_block *block) {
-    return flipped(nhwc_tile(tensor, strides, block));
+    return transposed(nhwc_tile(tensor, strides, block));
 }
 
 void store_channels(const tn_call *call, const window_block *block, row_view acc) {

@@ -64,7 +64,7 @@ static void run_whole_group(const tn_call *call, position start, int64_t index) 
     group.count = min(plan->dots.count - first_dot, lanes);
     group.k = plan->shape.inner.length;
     for (int64_t lane = 0; lane < group.count; lane++)
-        group.starts[lane] = moved_in(start, &plan->dots.dots, 0, first_dot + lane);
+        group.starts[lane] = advanced_to(start, &plan->dots.dots, 0, first_dot + lane);
 
     store_dots(&plan->shape, group.starts, group.count, dot_group(&plan->shape, &group));
 }
@@ -88,9 +88,9 @@ static void run_split_group(const tn_call *call, position start, int64_t index) 
     lane_group group;
     group.count = first_block < whole_blocks ? min(whole_blocks - first_block, lane_count(shape->type)) : 1;
     group.k = min(shape->inner.length - first_block * K_BLOCK, K_BLOCK);
-    start = moved_in(start, &plan->dots.dots, 0, dot);
+    start = advanced_to(start, &plan->dots.dots, 0, dot);
     for (int64_t lane = 0; lane < group.count; lane++)
-        group.starts[lane] = moved(start, &shape->inner, (first_block + lane) * K_BLOCK);
+        group.starts[lane] = advanced(start, &shape->inner, (first_block + lane) * K_BLOCK);
 
     int64_t size = acc_size(shape->type);
     store_c(shape->type, partial_sums_of(call, dot) + first_block * size, dot_group(shape, &group),
@@ -106,7 +106,7 @@ static void reduce_partial_sums(const tn_call *call, int64_t dot) {
     for (int64_t block = 1; block < plan->dots.k_blocks; block++)
         total = add_acc(type, total, load_words(partials + block * acc_size(type), acc_size(type)));
 
-    position place = moved_in(start_of(call, &plan->shape), &plan->dots.dots, 0, dot);
+    position place = advanced_to(start_of(call, &plan->shape), &plan->dots.dots, 0, dot);
     store_dots(&plan->shape, &place, 1, total);
 }
 
@@ -151,7 +151,7 @@ int64_t prepare_dots(const tn_call *call, matmul_plan *plan) {
     add_axis(&dots->dots, shape->rows.axes[0]);
     for (int i = 0; i < shape->batch.count; i++)
         add_axis(&dots->dots, shape->batch.axes[i]);
-    dots->count = place_count(&dots->dots, 0);
+    dots->count = position_count(&dots->dots, 0);
 
     dots->k_blocks = divide_up(k, K_BLOCK);
     dots->groups_per_dot = divide_up(k / K_BLOCK, lanes) + (k % K_BLOCK != 0);

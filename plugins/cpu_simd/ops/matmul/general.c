@@ -25,7 +25,7 @@ typedef struct row_run {
 } row_run;
 
 static position matrix_of(const matmul_job *job, const gemm_block *block) {
-    return moved_in(job->start, &job->shape->batch, 0, block->matrix);
+    return advanced_to(job->start, &job->shape->batch, 0, block->matrix);
 }
 
 /* The run that starts `done` rows into the block. */
@@ -34,7 +34,7 @@ static row_run run_at(const matmul_job *job, const gemm_block *block, int64_t do
     int64_t row = block->m0 + done;
     int64_t on_first_axis = rows->count > 1 ? row % rows->axes[0].length : row;
 
-    row_run run = {.start = moved_in(matrix_of(job, block), rows, 0, row),
+    row_run run = {.start = advanced_to(matrix_of(job, block), rows, 0, row),
                    .rows = min(block->mc - done, rows->axes[0].length - on_first_axis)};
     return run;
 }
@@ -152,8 +152,8 @@ static void apply_zero_points(const matmul_job *job, const gemm_block *band, row
 static void store_band(const matmul_job *job, const gemm_block *band, row_view c) {
     for (int64_t done = 0; done < band->mc;) {
         row_run run = run_at(job, band, done);
-        store_rows(job->call, moved(run.start, &job->shape->columns, band->n0), from_row(c, done), run.rows,
-                   band->nc);
+        store_rows(job->call, advanced(run.start, &job->shape->columns, band->n0), from_row(c, done),
+                   run.rows, band->nc);
         done += run.rows;
     }
 }
@@ -199,8 +199,8 @@ static gemm_method choose_method(const matmul_plan *plan, int64_t m) {
 int64_t prepare_general(const tn_call *call, matmul_plan *plan) {
     const matmul_shape *shape = &plan->shape;
     gemm_problem problem = {.type = shape->type,
-                            .matrices = place_count(&shape->batch, 0),
-                            .m = place_count(&shape->rows, 0),
+                            .matrices = position_count(&shape->batch, 0),
+                            .m = position_count(&shape->rows, 0),
                             .n = shape->columns.length,
                             .k = k_of_depth(shape->type, shape->inner.length),
                             .b_is_prepacked = plan->has_weights};

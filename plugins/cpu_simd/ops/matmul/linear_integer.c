@@ -111,13 +111,13 @@ static void add_slice(const tn_call *call, int64_t first, int64_t *totals) {
 static void store_totals(const tn_call *call, const int64_t *totals) {
     const sliced_plan *plan = call->plan;
     const matmul_shape *shape = &plan->shape;
-    const int64_t rows = place_count(&shape->rows, 0);
+    const int64_t rows = position_count(&shape->rows, 0);
     const int64_t columns = shape->columns.length;
     float *scaled = (float *)((char *)call->workspace + plan->c_offset);
 
-    for (int64_t row = 0; row < rows * place_count(&shape->batch, 0); row++) {
-        position matrix = moved_in(start_of(call, shape), &shape->batch, 0, row / rows);
-        position place = moved_in(matrix, &shape->rows, 0, row % rows);
+    for (int64_t row = 0; row < rows * position_count(&shape->batch, 0); row++) {
+        position matrix = advanced_to(start_of(call, shape), &shape->batch, 0, row / rows);
+        position place = advanced_to(matrix, &shape->rows, 0, row % rows);
 
         float row_scale = *(const float *)place.at[A_SCALE];
         for (int64_t column = 0; column < columns; column++) {

@@ -46,7 +46,7 @@ static bool is_worth_packing(const tn_call *call, const tn_prepared *prepared, c
 static int64_t rows_in_all(const matmul_shape *shape) {
     matmul_shape folded = *shape;
     fold_batch(&folded, true);
-    return place_count(&folded.rows, 0);
+    return position_count(&folded.rows, 0);
 }
 
 /* Returns whether B is to be prepacked, and transposes the shape if that makes the first input such a B. */
@@ -161,10 +161,10 @@ static void run_without_depth(const tn_call *call) {
     const matmul_shape *shape = &plan->shape;
     position start = start_of(call, shape);
 
-    for (int64_t row = 0; row < place_count(&shape->rows, 0); row++)
+    for (int64_t row = 0; row < position_count(&shape->rows, 0); row++)
         for (int64_t column = 0; column < shape->columns.length; column += CHUNK) {
             _Alignas(CACHE_LINE) char zeros[CHUNK * sizeof(double)] = {0};
-            position place = moved(moved_in(start, &shape->rows, 0, row), &shape->columns, column);
+            position place = advanced(advanced_to(start, &shape->rows, 0, row), &shape->columns, column);
             store_rows(call, place, (row_view){.data = zeros}, 1, min(CHUNK, shape->columns.length - column));
         }
 }

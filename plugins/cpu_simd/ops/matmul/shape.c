@@ -134,7 +134,7 @@ void fold_batch(matmul_shape *shape, bool all) {
         bool shares_b = outer.stride[B] == 0 && outer.stride[B_ZERO] == 0 && outer.stride[B_SCALE] == 0;
         if (shares_b && all)
             add_axis(&shape->rows, outer);
-        else if (!shares_b || !join_axes(&shape->rows.axes[0], &outer))
+        else if (!shares_b || !coalesce_axes(&shape->rows.axes[0], &outer))
             add_axis(batch, outer);
     }
 

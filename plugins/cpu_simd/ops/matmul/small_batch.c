@@ -141,8 +141,8 @@ static void run_task(void *argument, int64_t task, UNUSED int32_t worker) {
 
         strided_axis matrices = shape->batch.axes[0];
         strided_axis rows = shape->rows.axes[0];
-        position place = moved_in(start, &shape->batch, 1, outer);
-        place = moved(moved(place, &matrices, first_matrix), &rows, first_row);
+        position place = advanced_to(start, &shape->batch, 1, outer);
+        place = advanced(advanced(place, &matrices, first_matrix), &rows, first_row);
         matrices.length = min(matrices.length - first_matrix, batch->chunk_matrices);
         rows.length = min(rows.length - first_row, batch->chunk_rows);
         multiply_chunk(shape, place, matrices, rows);
@@ -181,12 +181,12 @@ int64_t prepare_small_batch(const tn_call *call, matmul_plan *plan) {
     batch->chunk_matrices = CHUNK_ELEMENTS / max(batch->chunk_rows * longer_row, k * n);
     batch->row_chunks = divide_up(m, batch->chunk_rows);
     batch->matrix_chunks = divide_up(shape->batch.axes[0].length, batch->chunk_matrices);
-    batch->outer_count = place_count(&shape->batch, 1);
+    batch->outer_count = position_count(&shape->batch, 1);
     batch->outer_first = shape->batch.count > 1 && tn_magnitude(shape->batch.axes[1].stride[Y]) <
                                                        tn_magnitude(shape->batch.axes[0].stride[Y]);
 
     double row_work = (double)((k + STORE_WORK) * divide_up(n, lane_count(shape->type)));
-    double work = (double)(place_count(&shape->batch, 0) * m) * row_work;
+    double work = (double)(position_count(&shape->batch, 0) * m) * row_work;
     batch->tasks = split_tasks(call->host, batch->row_chunks * batch->matrix_chunks * batch->outer_count,
                                work / MIN_TASK_WORK);
     plan->run = run;

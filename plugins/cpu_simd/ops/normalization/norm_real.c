@@ -37,7 +37,7 @@ ALWAYS_INLINE moments moments_about(line_form form, line x, vreal shift) {
     totals acc = sum_line(form, x, add_deviation, &row);
 
     row.shifted_mean = acc.first / count;
-    row.variance = vmax(all(0), acc.second / count - row.shifted_mean * row.shifted_mean);
+    row.variance = vmax(vsplat(0), acc.second / count - row.shifted_mean * row.shifted_mean);
     return row;
 }
 
@@ -75,18 +75,19 @@ typedef struct scaled_row {
  * two that brings the largest element near 1, and computes the moments again. */
 static __attribute__((noinline)) scaled_row
 rescale_row(line_form form, line x, char *scratch, vmask needs_rescaling, real epsilon, bool is_centred) {
-    vreal largest = vclamp(largest_in_line(form, x, vsqrt(all(epsilon)), true), REAL_MIN, REAL_MAX / 4);
+    vreal largest = vclamp(max_of_line(form, x, vsqrt(vsplat(epsilon)), true), REAL_MIN, REAL_MAX / 4);
     vbits power = (vbits)largest >> FRACTION_BITS << FRACTION_BITS;
     scaled_row row = {.x = contiguous_line(scratch),
-                      .factor = SELECT(needs_rescaling, (vreal)(2 * (vbits)all(1) - power), all(1))};
+                      .factor = SELECT(needs_rescaling, (vreal)(2 * (vbits)vsplat(1) - power), vsplat(1))};
     map_line(form, LINES(row.x, x), 1, 0, multiply_step, &row.factor);
     row.stats = moments_of(form, row.x, is_centred);
 
     /* Epsilon scales like the variance, but a positive epsilon must not underflow to 0. */
-    vreal min_epsilon = epsilon > 0 ? all(REAL_MIN) : all(0);
-    row.stats.inv_std = 1 / vsqrt(row.stats.variance +
-                                  SELECT(needs_rescaling,
-                                         vmax(epsilon * row.factor * row.factor, min_epsilon), all(epsilon)));
+    vreal min_epsilon = epsilon > 0 ? vsplat(REAL_MIN) : vsplat(0);
+    row.stats.inv_std =
+        1 /
+        vsqrt(row.stats.variance +
+              SELECT(needs_rescaling, vmax(epsilon * row.factor * row.factor, min_epsilon), vsplat(epsilon)));
     return row;
 }
 
@@ -131,13 +132,13 @@ ALWAYS_INLINE void store_statistics(line_form form, const row_group *group, int6
     vreal mean = stats->shift + only_where(vabs(stats->shift) <= REAL_MAX, stats->shifted_mean);
     store_per_row(form, group, MEAN, row, mean / input->factor);
     store_per_row(form, group, INV_STD_DEV, row,
-                  SELECT(stats->variance == 0, 1 / vsqrt(all(epsilon)), stats->inv_std * input->factor));
+                  SELECT(stats->variance == 0, 1 / vsqrt(vsplat(epsilon)), stats->inv_std * input->factor));
 }
 
 ALWAYS_INLINE void normalise(line_form form, const row_group *group, int64_t row,
                              const norm_arguments *arguments, bool is_centred) {
     const real epsilon = (real)arguments->epsilon;
-    scaled_row input = {.x = line_of(form, group, X, row), .factor = all(1)};
+    scaled_row input = {.x = line_of(form, group, X, row), .factor = vsplat(1)};
     if (is_centred && (group->operands[RESIDUAL].data || group->operands[SUM].data))
         input.x = add_residual(form, group, row, arguments->dtype);
 

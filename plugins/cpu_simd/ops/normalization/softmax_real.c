@@ -42,7 +42,7 @@ ALWAYS_INLINE void add_or_count(totals *acc, vreal x, vmask valid, int64_t index
     vreal shifted = x - row->maximum;
     vmask is_maximum = shifted == 0;
     acc->first += only_where(valid & ~is_maximum, exp_of_negative(shifted, HEADROOM));
-    acc->second += only_where(valid & is_maximum, all(1));
+    acc->second += only_where(valid & is_maximum, vsplat(1));
 }
 
 /* log(1 + x). The second term corrects for the rounding of 1 + x. */
@@ -57,7 +57,7 @@ LINE_STEP(log_softmax_step, softmax_row, load_real(a) - arguments->maximum - arg
 ALWAYS_INLINE void softmax_line(line_form form, const row_group *group, int64_t row, bool is_log) {
     line x = line_of(form, group, X, row);
     line y = line_of(form, group, Y, row);
-    softmax_row state = {.maximum = largest_in_line(form, x, all(-INFINITY), false),
+    softmax_row state = {.maximum = max_of_line(form, x, vsplat(-INFINITY), false),
                          .exponentials = group->scratch,
                          .next_x =
                              (uintptr_t)x.data + (uintptr_t)(form.by_columns ? 0 : group->operands[X].stride),

@@ -30,7 +30,7 @@ ALWAYS_INLINE double_double log_for_f64(log_parts x) {
     const double two_thirds_low = 0x1.5555555555555p-55;
 
     /* s + s_low = f / (2 + f). */
-    double_double divisor = fast_two_sum(all(2), x.fraction);
+    double_double divisor = fast_two_sum(vsplat(2), x.fraction);
     vf64 inverse = 1 / divisor.high;
     vf64 s = x.fraction * inverse;
     vf64 s_low = (fma_f64(-s, divisor.high, x.fraction) - s * divisor.low) * inverse;
@@ -38,7 +38,7 @@ ALWAYS_INLINE double_double log_for_f64(log_parts x) {
     /* The second term, 2 s^3 / 3, and the later terms. */
     double_double square = two_product(s, s);
     double_double cube = two_product(square.high, s);
-    double_double second = two_product(cube.high, all(two_thirds));
+    double_double second = two_product(cube.high, vsplat(two_thirds));
     vf64 z = square.high;
     vf64 later_terms = cube.high * z *
                        HORNER(madd, z, 2 / 25.0, 2 / 23.0, 2 / 21.0, 2 / 19.0, 2 / 17.0, 2 / 15.0, 2 / 13.0,
@@ -56,7 +56,7 @@ ALWAYS_INLINE double_double log_for_f64(log_parts x) {
 ALWAYS_INLINE double_double log_for_f32(log_parts x) {
     vf64 s = x.fraction / (2 + x.fraction);
     return (double_double){
-        .high = madd(x.exponent, all(M_LN2),
+        .high = madd(x.exponent, vsplat(M_LN2),
                      s * HORNER(madd, s * s, 2 / 11.0, 2 / 9.0, 2 / 7.0, 2 / 5.0, 2 / 3.0, 2))};
 }
 
@@ -64,10 +64,10 @@ ALWAYS_INLINE double_double log_for_f32(log_parts x) {
 ALWAYS_INLINE vf64 exp_for_f64(double_double t) {
     const double underflows = -750, overflows = 715;
     vf64 high = vclamp(t.high, underflows, overflows);
-    vf64 rounded = madd(high, all(M_LOG2E), all(ROUND_MAGIC));
+    vf64 rounded = madd(high, vsplat(M_LOG2E), vsplat(ROUND_MAGIC));
     vf64 n = rounded - ROUND_MAGIC;
-    vf64 r =
-        madd(n, all(-LN2_HIGH_F64), high) + madd(n, all(-LN2_LOW_F64), only_where(high == t.high, t.low));
+    vf64 r = madd(n, vsplat(-LN2_HIGH_F64), high) +
+             madd(n, vsplat(-LN2_LOW_F64), only_where(high == t.high, t.low));
 
     vu64 biased = (vu64)rounded + 2L * EXPONENT_BIAS;
     vu64 half = biased >> 1;
@@ -104,15 +104,15 @@ static __attribute__((noinline)) vf64 with_special_values(vf64 result, vf64 x, v
 
     /* A zero or infinite x, or an infinite y, gives 0 or infinity. */
     vi64 is_extreme = (a == 0) | (a == HUGE_VAL) | (abs_y == HUGE_VAL);
-    result = SELECT(is_extreme, only_where((a > 1) == (y > 0), all(HUGE_VAL)), result);
+    result = SELECT(is_extreme, only_where((a > 1) == (y > 0), vsplat(HUGE_VAL)), result);
 
     /* A negative x keeps its sign under an odd power, and has no fractional power. */
     vi64 is_odd = is_integer(abs_y) & ~is_integer(abs_y / 2) & (abs_y >= 1);
     vi64 is_nan = (x != x) | (y != y) | ((x < 0) & (a < HUGE_VAL) & ~is_integer(abs_y));
-    result = SELECT(is_nan, all(NAN), xor_sign(result, sign_bit(x) & (vu64)is_odd));
+    result = SELECT(is_nan, vsplat(NAN), xor_sign(result, sign_bit(x) & (vu64)is_odd));
 
     /* These cases give 1, even beside a NaN. */
-    return SELECT((y == 0) | (x == 1) | ((a == 1) & (abs_y == HUGE_VAL)), all(1), result);
+    return SELECT((y == 0) | (x == 1) | ((a == 1) & (abs_y == HUGE_VAL)), vsplat(1), result);
 }
 
 ALWAYS_INLINE vf64 any_power(vf64 x, vf64 y, bool for_f64) {

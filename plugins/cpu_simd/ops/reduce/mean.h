@@ -9,14 +9,14 @@
 #define MAX_INTEGER_TERMS (INT64_C(1) << 32)
 
 /* x * 0 is NaN for an infinity or a NaN. */
-ALWAYS_INLINE vu8 finite_lanes(fold_kind kind, vu8 sums) {
+ALWAYS_INLINE vu8 finite_lanes(reduce_op kind, vu8 sums) {
     if (kind.dtype == TN_F64)
         return (vu8)((vf64)sums * 0 == 0);
     return (vu8)((vf32)sums * 0 == 0);
 }
 
 /* An integer sum wraps without a trace, so it may always have overflowed. */
-static inline bool sums_may_have_overflowed(fold_kind kind, const char *acc, int64_t bytes) {
+static inline bool sums_may_have_overflowed(reduce_op kind, const char *acc, int64_t bytes) {
     if (tn_dtype_is_integer(kind.dtype))
         return true;
 
@@ -26,13 +26,13 @@ static inline bool sums_may_have_overflowed(fold_kind kind, const char *acc, int
     return any_bit(not_finite);
 }
 
-ALWAYS_INLINE vu8 divided(fold_kind kind, vu8 sums, double divisor) {
+ALWAYS_INLINE vu8 divided(reduce_op kind, vu8 sums, double divisor) {
     if (kind.dtype == TN_F64)
         return (vu8)((vf64)sums / divisor);
     return (vu8)((vf32)sums / (float)divisor);
 }
 
-static inline void divide_float_sums(fold_kind kind, char *acc, const char *scaled_acc, int64_t bytes,
+static inline void divide_float_sums(reduce_op kind, char *acc, const char *scaled_acc, int64_t bytes,
                                      int64_t terms) {
     for (int64_t done = 0; done < bytes; done += VECTOR_BYTES) {
         vu8 sums = load(acc + done);
@@ -62,7 +62,7 @@ static inline void divide_integer_sums(int64_t *sums, const int64_t *high_halves
 }
 
 /* Replaces the sums in `acc` with means. `scaled_acc` may be NULL if no sum has overflowed. */
-static inline void divide_sums(fold_kind kind, char *acc, const char *scaled_acc, int64_t bytes,
+static inline void divide_sums(reduce_op kind, char *acc, const char *scaled_acc, int64_t bytes,
                                int64_t terms) {
     if (tn_dtype_is_float(kind.dtype))
         divide_float_sums(kind, acc, scaled_acc, bytes, terms);

@@ -115,7 +115,7 @@ static int64_t cut_columns(reduce_plan *plan, int64_t threads) {
 }
 
 int64_t plan_reduction(const tn_call *call, reduce_plan *plan) {
-    const fold_kind kind = plan->kind;
+    const reduce_op kind = plan->kind;
     tn_reduction_of(call, &plan->axes);
     double bytes = (double)tn_tensor_count(call->inputs[0]) * (double)tn_dtype_size(kind.dtype);
     int64_t max_threads = call->host->threads(call->host);

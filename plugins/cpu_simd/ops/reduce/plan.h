@@ -26,7 +26,7 @@ typedef struct axis_cut {
 } axis_cut;
 
 typedef struct reduce_plan {
-    fold_kind kind;
+    reduce_op kind;
     const reduce_kernels *kernels;
     const reduce_kernels *scaled_kernels; /* For a mean whose plain sum may overflow, or NULL. */
     bool is_mean;

@@ -145,7 +145,7 @@ static void reduce_tile(const reduce_pass *pass, const output_tile *outputs, int
 
     /* An empty reduction gives the identity. */
     for (int64_t done = 0; plan->steps == 0 && done < plan->acc_bytes; done += VECTOR_BYTES)
-        store(acc + done, neutral(plan->kind));
+        store(acc + done, identity_of(plan->kind));
 
     reduce_split(pass, outputs, 0, worker, acc);
     for (int64_t split = 1; split < plan->splits; split++) {
@@ -260,7 +260,7 @@ static tn_status run(const tn_call *call) {
     return TN_OK;
 }
 
-static tn_status prepare(const tn_call *call, tn_prepared *prepared, fold_kind kind, bool is_mean) {
+static tn_status prepare(const tn_call *call, tn_prepared *prepared, reduce_op kind, bool is_mean) {
     reduce_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
     if (!plan)
         return out_of_memory(call);
@@ -269,13 +269,13 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared, fold_kind k
     plan->kernels = reduce_kernels_for(kind);
     plan->is_mean = is_mean;
     if (is_mean)
-        plan->scaled_kernels = reduce_kernels_for((fold_kind){.dtype = kind.dtype, .sum = SCALED_SUM});
+        plan->scaled_kernels = reduce_kernels_for((reduce_op){.dtype = kind.dtype, .sum = SCALED_SUM});
     prepared->workspace_size = (uint64_t)plan_reduction(call, plan);
     return TN_OK;
 }
 
 static tn_status prepare_sum(const tn_call *call, tn_prepared *prepared) {
-    return prepare(call, prepared, (fold_kind){.dtype = call->inputs[0]->dtype}, false);
+    return prepare(call, prepared, (reduce_op){.dtype = call->inputs[0]->dtype}, false);
 }
 
 static tn_status prepare_mean(const tn_call *call, tn_prepared *prepared) {
@@ -285,11 +285,11 @@ static tn_status prepare_mean(const tn_call *call, tn_prepared *prepared) {
         return tn_fail(call->host, TN_UNSUPPORTED, "its mean of integers takes at most 2^32 terms");
 
     return prepare(call, prepared,
-                   (fold_kind){.dtype = dtype, .sum = dtype == TN_I32 ? WIDE_SUM : ORDINARY_SUM}, true);
+                   (reduce_op){.dtype = dtype, .sum = dtype == TN_I32 ? WIDE_SUM : ORDINARY_SUM}, true);
 }
 
 static tn_status prepare_max(const tn_call *call, tn_prepared *prepared) {
-    return prepare(call, prepared, (fold_kind){.dtype = call->inputs[0]->dtype, .is_maximum = true}, false);
+    return prepare(call, prepared, (reduce_op){.dtype = call->inputs[0]->dtype, .is_maximum = true}, false);
 }
 
 SIMD_KERNEL(reduce_sum, prepare_sum, run, TN_I32, TN_I64, TN_FLOATS);
