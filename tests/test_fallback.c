@@ -1,5 +1,5 @@
-/* The host fallback, lent workspaces and the bring-up report. Both devices put their work off for as long as
- * they may: lazy has handles and only clip, and the CUDA backend's host build has addresses. */
+/* The host fallback, borrowed workspaces and the bring-up report. Both devices put their work off for as long
+ * as they may: lazy has handles and only clip, and the CUDA backend's host build has addresses. */
 #include "support.h"
 
 static tn_device device;
@@ -236,9 +236,9 @@ TEST(a_workspace_is_lent_in_the_order_of_its_stream) {
     tn_options first = on_new_stream(), second = on_new_stream();
     tn_tensor *x = sent(F32(1), NULL);
     assert_ok(tn_synchronize(context, device, NULL));
-    long lent = workspace_of_clip(x, &first);
-    assert_int_not_equal(workspace_of_clip(x, &second), lent);
-    assert_int_equal(workspace_of_clip(x, &first), lent);
+    long borrowed = workspace_of_clip(x, &first);
+    assert_int_not_equal(workspace_of_clip(x, &second), borrowed);
+    assert_int_equal(workspace_of_clip(x, &first), borrowed);
     assert_values(fetched(x, NULL), 1); /* Nothing has waited for either stream. */
     assert_values(fetched(x, first.stream), 4);
 
@@ -247,7 +247,7 @@ TEST(a_workspace_is_lent_in_the_order_of_its_stream) {
         workspace_of_clip(x, &another);
     }
     long renewed = workspace_of_clip(x, &first);
-    assert_int_not_equal(renewed, lent);
+    assert_int_not_equal(renewed, borrowed);
     assert_ok(tn_stream_destroy(context, device, first.stream));
     assert_int_not_equal(workspace_of_clip(x, &first), renewed);
     tn_tensor_destroy(x);

@@ -33,7 +33,7 @@ typedef struct operand {
 typedef struct bare {
     kind op;
     float numbers[2]; /* clip's min and max, requantize's scale, or conv's stride and pad. */
-    layout plain[OPERANDS], layouts[OPERANDS], scale_layout;
+    memory_desc plain[OPERANDS], layouts[OPERANDS], scale_layout;
     argument arguments[OPERANDS + 1];
     primitive prepared;
     void *output, *scratch;
@@ -52,7 +52,7 @@ static dnnl_status_t describe(primitive_setup setup, const void *untyped, dnnl_p
     static const dnnl_alg_kind_t functions[] = {
         [GELU] = dnnl_eltwise_gelu_erf, [TANH] = dnnl_eltwise_tanh, [SIGMOID] = dnnl_eltwise_logistic};
     const bare *self = untyped;
-    const layout *x = &self->layouts[SOURCE];
+    const memory_desc *x = &self->layouts[SOURCE];
     const float *numbers = self->numbers;
 
     switch (self->op) {
@@ -88,8 +88,8 @@ static int argument_id(kind op, int index) {
 }
 
 static void add_operand(bare *self, int index, const operand *given) {
-    layout *plain = &self->plain[index];
-    *plain = (layout){.type = type_of(given->dtype), .rank = (int)given->rank};
+    memory_desc *plain = &self->plain[index];
+    *plain = (memory_desc){.type = type_of(given->dtype), .rank = (int)given->rank};
     memcpy(plain->shape, given->shape, sizeof given->shape);
     memcpy(plain->strides, given->strides, sizeof given->strides);
 

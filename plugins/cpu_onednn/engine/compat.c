@@ -1,7 +1,7 @@
 /* The part of compat.h for elementwise primitives, reorders and matmul. */
 #include "descriptors.h"
 
-static dnnl_status_t eltwise_forward(primitive_setup setup, const layout *data, dnnl_prop_kind_t kind,
+static dnnl_status_t eltwise_forward(primitive_setup setup, const memory_desc *data, dnnl_prop_kind_t kind,
                                      eltwise_function function, dnnl_primitive_desc_t *descriptor) {
     dnnl_memory_desc_t data_md = {0};
     dnnl_status_t status = md_create(&data_md, data);
@@ -19,7 +19,7 @@ static dnnl_status_t eltwise_forward(primitive_setup setup, const layout *data, 
     return status;
 }
 
-dnnl_status_t compat_eltwise(primitive_setup setup, const layout *data, eltwise_function function,
+dnnl_status_t compat_eltwise(primitive_setup setup, const memory_desc *data, eltwise_function function,
                              dnnl_primitive_desc_t *descriptor) {
     return eltwise_forward(setup, data, dnnl_forward_inference, function, descriptor);
 }
@@ -29,12 +29,12 @@ static eltwise_function clipping(float low, float high) {
     return (eltwise_function){.kind = dnnl_eltwise_clip_v2, .alpha = low, .beta = high};
 }
 
-dnnl_status_t compat_clip(primitive_setup setup, const layout *data, float low, float high,
+dnnl_status_t compat_clip(primitive_setup setup, const memory_desc *data, float low, float high,
                           dnnl_primitive_desc_t *descriptor) {
     return compat_eltwise(setup, data, clipping(low, high), descriptor);
 }
 
-dnnl_status_t compat_clip_backward(primitive_setup setup, const layout *data, float low, float high,
+dnnl_status_t compat_clip_backward(primitive_setup setup, const memory_desc *data, float low, float high,
                                    dnnl_primitive_desc_t *descriptor) {
     dnnl_memory_desc_t data_md = {0};
     dnnl_primitive_desc_t forward = NULL;
@@ -67,7 +67,7 @@ static dnnl_status_t expect_zero_point(primitive_setup setup, int argument, int3
 #endif
 }
 
-dnnl_status_t compat_copy(primitive_setup setup, const layout *source, const layout *target,
+dnnl_status_t compat_copy(primitive_setup setup, const memory_desc *source, const memory_desc *target,
                           dnnl_primitive_desc_t *descriptor) {
     dnnl_memory_desc_t source_md = {0};
     dnnl_memory_desc_t target_md = {0};
@@ -81,7 +81,7 @@ dnnl_status_t compat_copy(primitive_setup setup, const layout *source, const lay
     return status;
 }
 
-dnnl_status_t compat_reorder(primitive_setup setup, const layout *source, const layout *target,
+dnnl_status_t compat_reorder(primitive_setup setup, const memory_desc *source, const memory_desc *target,
                              rescaling rescale, dnnl_primitive_desc_t *descriptor) {
 #if ONEDNN_3
     dnnl_status_t status = dnnl_primitive_attr_set_scales_mask(setup.attributes, DNNL_ARG_SRC, 0);
@@ -94,7 +94,7 @@ dnnl_status_t compat_reorder(primitive_setup setup, const layout *source, const 
     return status;
 }
 
-dnnl_status_t compat_matmul(primitive_setup setup, const layout operands[MATMUL_OPERANDS],
+dnnl_status_t compat_matmul(primitive_setup setup, const memory_desc operands[MATMUL_OPERANDS],
                             dnnl_primitive_desc_t *descriptor) {
     dnnl_memory_desc_t y_md = {0};
     dnnl_memory_desc_t a_md = {0};

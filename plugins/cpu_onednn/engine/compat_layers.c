@@ -1,7 +1,7 @@
 /* The part of compat.h for conv, the pools, softmax and layer_normalization. */
 #include "descriptors.h"
 
-dnnl_status_t compat_conv(primitive_setup setup, const layout operands[WINDOW_OPERANDS],
+dnnl_status_t compat_conv(primitive_setup setup, const memory_desc operands[WINDOW_OPERANDS],
                           const window_placement *windows, dnnl_primitive_desc_t *descriptor) {
     dnnl_memory_desc_t mds[WINDOW_OPERANDS] = {0};
     dnnl_status_t status = dnnl_primitive_attr_set_fpmath_mode(setup.attributes, dnnl_fpmath_mode_strict);
@@ -27,8 +27,9 @@ dnnl_status_t compat_conv(primitive_setup setup, const layout operands[WINDOW_OP
     return status;
 }
 
-dnnl_status_t compat_pool(primitive_setup setup, dnnl_alg_kind_t kind, const layout operands[WINDOW_OPERANDS],
-                          const window_placement *windows, dnnl_primitive_desc_t *descriptor) {
+dnnl_status_t compat_pool(primitive_setup setup, dnnl_alg_kind_t kind,
+                          const memory_desc operands[WINDOW_OPERANDS], const window_placement *windows,
+                          dnnl_primitive_desc_t *descriptor) {
     dnnl_memory_desc_t x_md = {0};
     dnnl_memory_desc_t y_md = {0};
     dnnl_status_t status = md_create(&x_md, &operands[WINDOW_X]);
@@ -50,7 +51,8 @@ dnnl_status_t compat_pool(primitive_setup setup, dnnl_alg_kind_t kind, const lay
     return status;
 }
 
-dnnl_status_t compat_softmax(primitive_setup setup, const layout *rows, dnnl_primitive_desc_t *descriptor) {
+dnnl_status_t compat_softmax(primitive_setup setup, const memory_desc *rows,
+                             dnnl_primitive_desc_t *descriptor) {
     dnnl_memory_desc_t rows_md = {0};
     dnnl_status_t status = md_create(&rows_md, rows);
 #if ONEDNN_3
@@ -67,7 +69,7 @@ dnnl_status_t compat_softmax(primitive_setup setup, const layout *rows, dnnl_pri
     return status;
 }
 
-dnnl_status_t compat_layer_normalization(primitive_setup setup, const layout *rows, float epsilon,
+dnnl_status_t compat_layer_normalization(primitive_setup setup, const memory_desc *rows, float epsilon,
                                          bool has_bias, dnnl_primitive_desc_t *descriptor) {
     unsigned flags = has_bias ? dnnl_use_scale | dnnl_use_shift : dnnl_use_scale;
     dnnl_memory_desc_t rows_md = {0};

@@ -46,7 +46,7 @@ uint64_t compat_weights_hash(const_dnnl_primitive_t primitive) {
     return hash_numbers(hash, *block_axes, blocks);
 }
 
-dnnl_status_t md_create(dnnl_memory_desc_t *md, const layout *tensor) {
+dnnl_status_t md_create(dnnl_memory_desc_t *md, const memory_desc *tensor) {
 #if ONEDNN_3
     if (tensor->like)
         return dnnl_memory_desc_clone(md, CHOSEN_MD(tensor->like, tensor->role));
@@ -67,7 +67,8 @@ dnnl_status_t md_create(dnnl_memory_desc_t *md, const layout *tensor) {
 #endif
 }
 
-dnnl_status_t compat_memory(dnnl_engine_t engine, const layout *tensor, void *data, dnnl_memory_t *memory) {
+dnnl_status_t compat_memory(dnnl_engine_t engine, const memory_desc *tensor, void *data,
+                            dnnl_memory_t *memory) {
     dnnl_memory_desc_t data_md = {0};
     dnnl_status_t status = md_create(&data_md, tensor);
     THEN(status, dnnl_memory_create(memory, MD_ARGUMENT(data_md), engine, data));

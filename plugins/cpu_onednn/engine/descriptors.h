@@ -13,6 +13,6 @@
 #define md_destroy(md) (void)(md)
 #endif
 
-dnnl_status_t md_create(dnnl_memory_desc_t *md, const layout *tensor);
+dnnl_status_t md_create(dnnl_memory_desc_t *md, const memory_desc *tensor);
 
 #endif

@@ -97,7 +97,7 @@ dnnl_status_t primitive_execute(const primitive *self, const argument *arguments
         count++;
     }
     if (self->scratch_bytes) {
-        layout bytes = vector_layout(dnnl_u8, self->scratch_bytes);
+        memory_desc bytes = vector_layout(dnnl_u8, self->scratch_bytes);
         list[count].arg = DNNL_ARG_SCRATCHPAD;
         THEN(status, compat_memory(self->engine, &bytes, scratch, &list[count].memory));
         count++;

@@ -49,7 +49,7 @@ void primitive_destroy(primitive *self);
 /* A list of arguments ends with an id of 0. An argument without data is left out. */
 typedef struct argument {
     int id;
-    const layout *tensor;
+    const memory_desc *tensor;
     const void *data;
 } argument;
 
@@ -70,8 +70,8 @@ static inline int64_t whole_cache_lines(int64_t bytes) {
     return divide_up(bytes, CACHE_LINE_BYTES) * CACHE_LINE_BYTES;
 }
 
-static inline layout vector_layout(dnnl_data_type_t type, int64_t length) {
-    return (layout){.type = type, .rank = 1, .shape = {length}, .strides = {1}};
+static inline memory_desc vector_layout(dnnl_data_type_t type, int64_t length) {
+    return (memory_desc){.type = type, .rank = 1, .shape = {length}, .strides = {1}};
 }
 
 #endif

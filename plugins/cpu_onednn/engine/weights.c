@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 static dnnl_status_t describe(primitive_setup setup, const void *untyped, dnnl_primitive_desc_t *descriptor) {
-    const layout *layouts = untyped;
+    const memory_desc *layouts = untyped;
     return compat_copy(setup, &layouts[0], &layouts[1], descriptor);
 }
 
-dnnl_status_t check_reorder(const primitive *user, const layout *plain) {
-    const layout layouts[] = {*plain, chosen_layout(user, dnnl_query_weights_md)};
+dnnl_status_t check_reorder(const primitive *user, const memory_desc *plain) {
+    const memory_desc layouts[] = {*plain, chosen_layout(user, dnnl_query_weights_md)};
     primitive copy;
     dnnl_status_t status = primitive_create(&copy, user->engine, 1, describe, layouts);
     primitive_destroy(&copy);
@@ -16,7 +16,7 @@ dnnl_status_t check_reorder(const primitive *user, const layout *plain) {
 }
 
 dnnl_status_t reorder(dnnl_engine_t engine, argument source, argument target) {
-    const layout layouts[] = {*source.tensor, *target.tensor};
+    const memory_desc layouts[] = {*source.tensor, *target.tensor};
     primitive copy;
     dnnl_status_t status = primitive_create(&copy, engine, 1, describe, layouts);
 
@@ -37,8 +37,9 @@ dnnl_status_t reorder(dnnl_engine_t engine, argument source, argument target) {
     return status;
 }
 
-dnnl_status_t reorder_weights(const primitive *user, const layout *plain, const void *source, void *target) {
-    layout chosen = chosen_layout(user, dnnl_query_weights_md);
+dnnl_status_t reorder_weights(const primitive *user, const memory_desc *plain, const void *source,
+                              void *target) {
+    memory_desc chosen = chosen_layout(user, dnnl_query_weights_md);
     return reorder(user->engine, (argument){.tensor = plain, .data = source},
                    (argument){.tensor = &chosen, .data = target});
 }

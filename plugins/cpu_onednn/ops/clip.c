@@ -61,7 +61,7 @@ static clip_parameters parameters_of(const tn_call *call) {
 static dnnl_status_t describe(primitive_setup setup, const void *parameters,
                               dnnl_primitive_desc_t *descriptor) {
     const clip_parameters *clip = parameters;
-    layout data = vector_layout(type_of(clip->dtype), clip->length);
+    memory_desc data = vector_layout(type_of(clip->dtype), clip->length);
 
     /* With a special bound every result is replaced, so any bounds that oneDNN accepts will do. */
     float low = 0;
@@ -152,7 +152,7 @@ static void correct_results(const clip_parameters *clip, const row_piece *piece)
 }
 
 static dnnl_status_t execute(const clip_parameters *clip, const row_piece *piece) {
-    layout data = vector_layout(type_of(clip->dtype), piece->length);
+    memory_desc data = vector_layout(type_of(clip->dtype), piece->length);
     int output_id = clip->gradient ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST;
     const argument arguments[] = {
         {.id = DNNL_ARG_SRC, .tensor = &data, .data = piece->a},

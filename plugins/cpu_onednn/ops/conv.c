@@ -15,7 +15,7 @@ enum { X, W, BIAS, RESIDUAL };
 
 typedef struct conv_plan {
     window_blocks windows;
-    layout plain_weights;
+    memory_desc plain_weights;
     bool is_packed;
 } conv_plan;
 
@@ -27,14 +27,14 @@ static bool is_row_major(const tn_tensor *tensor) {
 }
 
 /* With more than one group, oneDNN wants an axis for them. */
-static layout weights_layout(const tn_call *call, const tn_window *window) {
+static memory_desc weights_layout(const tn_call *call, const tn_window *window) {
     const tn_tensor *w = call->inputs[W];
     int64_t groups = call->params[TN_CONV_GROUPS].i;
     const int64_t lengths[] = {groups, w->shape[0] / groups, w->shape[1], window->height.taps,
                                window->width.taps};
 
     enum { GROUPED_RANK = 5 };
-    layout weights = {.type = dnnl_f32, .rank = groups > 1 ? GROUPED_RANK : GROUPED_RANK - 1};
+    memory_desc weights = {.type = dnnl_f32, .rank = groups > 1 ? GROUPED_RANK : GROUPED_RANK - 1};
     int64_t stride = 1;
     for (int back = 1; back <= weights.rank; back++) {
         weights.shape[weights.rank - back] = lengths[GROUPED_RANK - back];
@@ -123,7 +123,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
 static void add_residual(const tn_call *call, const window_blocks *windows, const window_block *block,
                          float *y) {
     const tn_tensor *residual = call->inputs[RESIDUAL];
-    const layout *buffer = &windows->operands[WINDOW_Y];
+    const memory_desc *buffer = &windows->operands[WINDOW_Y];
     tn_image_strides strides = tn_image_strides_of(residual, call->outputs[0]->rank);
     for (int64_t row = 0; row < block->rows; row++)
         for (int64_t column = 0; column < block->columns; column++)
@@ -139,7 +139,7 @@ static dnnl_status_t run_block(const tn_call *call, int64_t index, const block_b
     window_block block = window_block_at(windows, index);
     load_block(call, windows, &block, 0, buffers->x);
 
-    layout weights = chosen_layout(&windows->blocks.primitive, dnnl_query_weights_md);
+    memory_desc weights = chosen_layout(&windows->blocks.primitive, dnnl_query_weights_md);
     const argument arguments[] = {
         {.id = DNNL_ARG_SRC, .tensor = &windows->operands[WINDOW_X], .data = buffers->x},
         {.id = DNNL_ARG_DST, .tensor = &windows->operands[WINDOW_Y], .data = buffers->y},

@@ -24,7 +24,7 @@ enum { LINEAR_BIAS = 2, LINEAR_RESIDUAL = 3 };
 
 /* The primitive for tiles of one shape. */
 typedef struct tile_primitive {
-    layout layouts[MATMUL_OPERANDS];
+    memory_desc layouts[MATMUL_OPERANDS];
     primitive gemm;
 } tile_primitive;
 
@@ -42,13 +42,13 @@ typedef struct matmul_plan {
 } matmul_plan;
 
 /* False if oneDNN cannot address the matrix. */
-static bool matrix_layout(layout *matrix, tn_dtype dtype, int64_t rows, int64_t columns,
+static bool matrix_layout(memory_desc *matrix, tn_dtype dtype, int64_t rows, int64_t columns,
                           tn_matrix_strides strides, bool may_transpose) {
     int64_t size = tn_dtype_size(dtype);
     int64_t row_pitch = tn_row_pitch(rows, columns, strides.row, strides.column, size);
     int64_t column_pitch = tn_row_pitch(columns, rows, strides.column, strides.row, size);
 
-    *matrix = (layout){.type = type_of(dtype), .rank = 2, .shape = {rows, columns}, .strides = {1, 1}};
+    *matrix = (memory_desc){.type = type_of(dtype), .rank = 2, .shape = {rows, columns}, .strides = {1, 1}};
     if (row_pitch)
         matrix->strides[0] = row_pitch;
     else if (column_pitch && may_transpose)
@@ -75,7 +75,7 @@ static void release(const tn_host *host, void *instance, void *memory) {
 }
 
 static dnnl_status_t create_kind(const tn_call *call, const matmul_plan *plan, tile_primitive *kind,
-                                 const layout whole[MATMUL_OPERANDS], int64_t rows, int64_t columns) {
+                                 const memory_desc whole[MATMUL_OPERANDS], int64_t rows, int64_t columns) {
     memcpy(kind->layouts, whole, sizeof kind->layouts);
     kind->layouts[MATMUL_Y].shape[0] = rows;
     kind->layouts[MATMUL_A].shape[0] = rows;
@@ -91,7 +91,7 @@ static dnnl_status_t create_kind(const tn_call *call, const matmul_plan *plan, t
 }
 
 static dnnl_status_t create_kinds(const tn_call *call, matmul_plan *plan,
-                                  const layout whole[MATMUL_OPERANDS]) {
+                                  const memory_desc whole[MATMUL_OPERANDS]) {
     const matmul_tiling *tiling = &plan->tiling;
     const int64_t rows[] = {tiling->rows.length, tiling->rows.last_length};
     const int64_t columns[] = {tiling->columns.length, tiling->columns.last_length};
@@ -122,16 +122,16 @@ static tn_status pack(const tn_call *call, const tn_form *form, void *memory) {
 
 /* oneDNN's kernels for packed weights take only a dense a. */
 static bool can_pack(const tn_prepared *prepared, const tn_product *axes,
-                     const layout whole[MATMUL_OPERANDS]) {
+                     const memory_desc whole[MATMUL_OPERANDS]) {
     for (int32_t axis = 0; axis < axes->batch.rank; axis++)
         if (axes->batch.axes[axis].stride[MATMUL_B] != 0)
             return false;
-    const layout *a = &whole[MATMUL_A];
+    const memory_desc *a = &whole[MATMUL_A];
     return tn_input_is_constant(prepared, 1) && a->strides[0] == axes->k && a->strides[1] == 1;
 }
 
 static dnnl_status_t create_for_packed(const tn_call *call, matmul_plan *plan,
-                                       const layout whole[MATMUL_OPERANDS]) {
+                                       const memory_desc whole[MATMUL_OPERANDS]) {
     dnnl_status_t status = weights_describe(&plan->weights, call->instance, whole);
     plan->tiling = tiling_for_panels(&plan->axes, call->host->threads(call->host), plan->weights.panels);
     if (whole[MATMUL_Y].strides[0] != plan->tiling.columns.length) {
@@ -144,7 +144,7 @@ static dnnl_status_t create_for_packed(const tn_call *call, matmul_plan *plan,
 
 /* Where oneDNN cannot pack a constant, it is read like any other b. */
 static dnnl_status_t create_primitives(const tn_call *call, matmul_plan *plan,
-                                       const layout whole[MATMUL_OPERANDS]) {
+                                       const memory_desc whole[MATMUL_OPERANDS]) {
     if (plan->is_packed) {
         dnnl_status_t status = create_for_packed(call, plan, whole);
         if (status != dnnl_unimplemented)
@@ -188,7 +188,7 @@ static void describe_linear_rows(const tn_call *call, tn_loop *rows) {
 /* Fills the layouts of one whole matrix of each operand, or refuses a product that oneDNN cannot do exactly.
  */
 static tn_status describe_matrices(const tn_call *call, const tn_product *axes,
-                                   layout whole[MATMUL_OPERANDS]) {
+                                   memory_desc whole[MATMUL_OPERANDS]) {
     const tn_tensor *a = call->inputs[0];
     const tn_tensor *b = call->inputs[1];
     const tn_tensor *y = call->outputs[0];
@@ -225,7 +225,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     if (!plan)
         return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory");
     tn_product_of(call, &plan->axes);
-    layout whole[MATMUL_OPERANDS];
+    memory_desc whole[MATMUL_OPERANDS];
     tn_status status = describe_matrices(call, &plan->axes, whole);
     if (status != TN_OK)
         return status;
@@ -333,7 +333,7 @@ static void multiply_tiles(void *state, int64_t task, int32_t worker) {
     for (int64_t index = first; index < first + tiling->tiles_per_task && index < tiling->tiles; index++) {
         const tile_primitive *kind;
         output_tile tile = tile_at(call, index, &kind);
-        const layout *layouts = kind->layouts;
+        const memory_desc *layouts = kind->layouts;
         const argument arguments[] = {
             {.id = DNNL_ARG_DST, .tensor = &layouts[MATMUL_Y], .data = dense ? dense : tile.y},
             {.id = DNNL_ARG_SRC, .tensor = &layouts[MATMUL_A], .data = tile.a},

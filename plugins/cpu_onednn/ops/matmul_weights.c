@@ -10,9 +10,9 @@ static dnnl_status_t describe(primitive_setup setup, const void *layouts, dnnl_p
 }
 
 static dnnl_status_t create_typical(primitive *typical, dnnl_engine_t engine,
-                                    const layout whole[MATMUL_OPERANDS], int64_t columns) {
+                                    const memory_desc whole[MATMUL_OPERANDS], int64_t columns) {
     int64_t k = whole[MATMUL_B].shape[0];
-    const layout layouts[MATMUL_OPERANDS] = {
+    const memory_desc layouts[MATMUL_OPERANDS] = {
         [MATMUL_Y] = {.type = whole[MATMUL_Y].type,
                       .rank = 2,
                       .shape = {TYPICAL_ROWS, columns},
@@ -24,7 +24,7 @@ static dnnl_status_t create_typical(primitive *typical, dnnl_engine_t engine,
 }
 
 dnnl_status_t weights_describe(packed_weights *weights, dnnl_engine_t engine,
-                               const layout whole[MATMUL_OPERANDS]) {
+                               const memory_desc whole[MATMUL_OPERANDS]) {
     int64_t columns = whole[MATMUL_B].shape[1];
     weights->plain = whole[MATMUL_B];
     weights->panels = split_into_panels(columns, PANEL_COLUMNS);
@@ -32,7 +32,7 @@ dnnl_status_t weights_describe(packed_weights *weights, dnnl_engine_t engine,
     const int64_t widths[] = {weights->panels.length, weights->panels.last_length};
     for (int is_short = 0; is_short < distinct_lengths(weights->panels); is_short++) {
         dnnl_status_t status = create_typical(&weights->typical[is_short], engine, whole, widths[is_short]);
-        layout plain = weights->plain;
+        memory_desc plain = weights->plain;
         plain.shape[1] = widths[is_short];
         THEN(status, check_reorder(&weights->typical[is_short], &plain));
         if (status != dnnl_success)
@@ -56,10 +56,10 @@ void weights_destroy(packed_weights *weights) {
 
 dnnl_status_t weights_pack(const packed_weights *weights, const tn_tensor *b, char *form) {
     const axis_split *panels = &weights->panels;
-    const layout *whole = &weights->plain;
+    const memory_desc *whole = &weights->plain;
     dnnl_status_t status = dnnl_success;
     for (int64_t panel = 0; panel < panels->count; panel++) {
-        layout plain = *whole;
+        memory_desc plain = *whole;
         plain.shape[1] = panel + 1 < panels->count ? panels->length : panels->last_length;
         const char *source =
             (const char *)b->data + panel * panels->length * whole->strides[1] * tn_dtype_size(b->dtype);

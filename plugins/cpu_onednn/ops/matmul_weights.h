@@ -8,7 +8,7 @@
 
 typedef struct packed_weights {
     axis_split panels;
-    layout plain;         /* Of the whole b. */
+    memory_desc plain;    /* Of the whole b. */
     primitive typical[2]; /* For a whole panel, and for a short last panel. */
     int64_t panel_bytes;
     int64_t sums_offset; /* 8-bit weights end with the sum of each column. */
@@ -17,7 +17,7 @@ typedef struct packed_weights {
 
 /* Destroy `weights` whatever this returns. */
 dnnl_status_t weights_describe(packed_weights *weights, dnnl_engine_t engine,
-                               const layout whole[MATMUL_OPERANDS]);
+                               const memory_desc whole[MATMUL_OPERANDS]);
 void weights_destroy(packed_weights *weights);
 
 dnnl_status_t weights_pack(const packed_weights *weights, const tn_tensor *b, char *form);

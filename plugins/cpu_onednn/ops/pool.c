@@ -56,7 +56,7 @@ static float *fold_window(const tn_call *call, const block_buffers *buffers, int
     const window_blocks *plan = call->plan;
     const tn_window_axis *height = &plan->window.height;
     const tn_window_axis *width = &plan->window.width;
-    const layout *x_buffer = &plan->operands[WINDOW_X];
+    const memory_desc *x_buffer = &plan->operands[WINDOW_X];
     int64_t channels = x_buffer->shape[1];
     bool sums = is_average(call);
     float *y = buffers->y + pixel_index(&plan->operands[WINDOW_Y], row, column);

@@ -19,8 +19,8 @@ typedef struct requantize_plan {
 static dnnl_status_t describe(primitive_setup setup, const void *parameters,
                               dnnl_primitive_desc_t *descriptor) {
     const requantize_plan *plan = parameters;
-    layout input = vector_layout(plan->input_type, plan->length);
-    layout output = vector_layout(plan->output_type, plan->length);
+    memory_desc input = vector_layout(plan->input_type, plan->length);
+    memory_desc output = vector_layout(plan->output_type, plan->length);
     return compat_reorder(setup, &input, &output, plan->rescale, descriptor);
 }
 
@@ -58,10 +58,10 @@ static dnnl_status_t run_piece(const row_piece *piece, const void *shared) {
         x = piece->copy;
     }
 
-    layout input = vector_layout(plan->input_type, piece->length);
-    layout output = vector_layout(plan->output_type, piece->length);
-    layout scale = vector_layout(dnnl_f32, 1);
-    layout zero = vector_layout(dnnl_s32, 1);
+    memory_desc input = vector_layout(plan->input_type, piece->length);
+    memory_desc output = vector_layout(plan->output_type, piece->length);
+    memory_desc scale = vector_layout(dnnl_f32, 1);
+    memory_desc zero = vector_layout(dnnl_s32, 1);
     const argument arguments[] = {
         {.id = DNNL_ARG_FROM, .tensor = &input, .data = x},
         {.id = DNNL_ARG_TO, .tensor = &output, .data = piece->out},

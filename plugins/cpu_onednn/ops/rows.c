@@ -21,7 +21,7 @@ typedef struct rows_plan {
     block_plan blocks;
     tn_loop starts;   /* Where each row starts, in y and in x. */
     tn_loop_axis row; /* Along a row, in y and in x. */
-    layout block;
+    memory_desc block;
     bool is_softmax;
 } rows_plan;
 
@@ -98,7 +98,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     int64_t rows = tn_loop_count(&plan->starts, 0);
     int64_t block_rows = even_piece(rows, TYPICAL_BLOCK_FLOATS / length);
     plan->block =
-        (layout){.type = dnnl_f32, .rank = 2, .shape = {block_rows, length}, .strides = {length, 1}};
+        (memory_desc){.type = dnnl_f32, .rank = 2, .shape = {block_rows, length}, .strides = {length, 1}};
     plan->blocks = (block_plan){.count = divide_up(rows, block_rows),
                                 .x_floats = block_rows * length,
                                 .y_floats = block_rows * length};
@@ -189,7 +189,7 @@ static void correct_softmax(const float *x, float *y, int64_t length) {
 
 static dnnl_status_t execute(const tn_call *call, const block_buffers *buffers) {
     const rows_plan *plan = call->plan;
-    layout row = vector_layout(dnnl_f32, plan->row.length);
+    memory_desc row = vector_layout(dnnl_f32, plan->row.length);
     const tn_tensor *scale = plan->is_softmax ? NULL : call->inputs[SCALE];
     const tn_tensor *bias = plan->is_softmax ? NULL : call->inputs[BIAS];
     const argument arguments[] = {

@@ -7,11 +7,11 @@ enum { TYPICAL_BLOCK_FLOATS = 1 << 17, MIN_SHARED_WINDOWS = 16 };
 /* oneDNN unrolls its code over the taps, which can take minutes for a large kernel. */
 enum { MAX_TAPS = 512 };
 
-static layout nhwc_layout(int64_t channels, int64_t rows, int64_t columns) {
-    return (layout){.type = dnnl_f32,
-                    .rank = 4,
-                    .shape = {1, channels, rows, columns},
-                    .strides = {rows * columns * channels, 1, columns * channels, channels}};
+static memory_desc nhwc_layout(int64_t channels, int64_t rows, int64_t columns) {
+    return (memory_desc){.type = dnnl_f32,
+                         .rank = 4,
+                         .shape = {1, channels, rows, columns},
+                         .strides = {rows * columns * channels, 1, columns * channels, channels}};
 }
 
 /* The floats in both buffers. The count is a double, since with a long kernel it may overflow an integer. */
@@ -119,7 +119,7 @@ static void copy_pixels(char *target, const int64_t target_strides[2], const cha
 void load_block(const tn_call *call, const window_blocks *plan, const window_block *block, float pad,
                 float *x) {
     const tn_tensor *input = call->inputs[0];
-    const layout *buffer = &plan->operands[WINDOW_X];
+    const memory_desc *buffer = &plan->operands[WINDOW_X];
     tn_image_strides strides = tn_image_strides_of(input, input->rank);
     int64_t channels = buffer->shape[1];
     int64_t columns = buffer->shape[3];

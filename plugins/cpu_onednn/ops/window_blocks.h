@@ -11,7 +11,7 @@ typedef struct window_blocks {
     block_plan blocks;
     tn_window window;
     int64_t rows, columns; /* The windows of a whole block. */
-    layout operands[WINDOW_OPERANDS];
+    memory_desc operands[WINDOW_OPERANDS];
     window_placement placement;
 } window_blocks;
 
@@ -29,7 +29,7 @@ void load_block(const tn_call *call, const window_blocks *plan, const window_blo
 void store_block(const tn_call *call, const window_blocks *plan, const window_block *block, const float *y);
 
 /* The first channel of a pixel, in a buffer of x or y. */
-static inline int64_t pixel_index(const layout *buffer, int64_t row, int64_t column) {
+static inline int64_t pixel_index(const memory_desc *buffer, int64_t row, int64_t column) {
     return row * buffer->strides[2] + column * buffer->strides[3];
 }
 
