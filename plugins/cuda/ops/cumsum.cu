@@ -32,7 +32,8 @@ template <class T>
 tn_status scan_long_lines(scan_job *job, const scan_lines &lines) {
     using kernel = look_back_scan<T>;
     const int64_t tiles = divide_up(lines.length, kernel::TILE);
-    const int64_t boxes_in_line = tiles + tiles / THREADS;
+    const int64_t full_sections = tiles / THREADS; // Only those post a total.
+    const int64_t boxes_in_line = tiles + full_sections;
 
     // The counter of tickets takes the place of one more mailbox.
     const int64_t box_count = 1 + lines.lines.count * boxes_in_line;

@@ -16,10 +16,10 @@ template <class T>
 struct column_scan : scan_lines {
     using total = total_type<T>;
     static constexpr int UNROLL = 16;
-    static constexpr int MAX_SLICES =
-        16; // With more, too few neighbouring threads would share a memory sector.
-    static constexpr size_t SHARED_BYTES =
-        2 * THREADS * sizeof(sum_type<T>); // Chunks take the halves in turn.
+    // With more slices, too few neighbouring threads would share a memory sector.
+    static constexpr int MAX_SLICES = 16;
+    // Chunks take the two halves in turn, so that one barrier for each chunk is enough.
+    static constexpr size_t SHARED_BYTES = 2 * THREADS * sizeof(total);
 
     int slices;
     fast_divider line_count;
@@ -47,38 +47,38 @@ struct column_scan : scan_lines {
     }
 
     // Returns the sum of what it loads.
-    DEVICE sum_type<T> load_slice(cursor *here) const {
+    DEVICE total load_slice(cursor *here) const {
         const int count = run_length<UNROLL>(here->next, here->end);
         const int64_t first = here->line[X] + here->next * step[X];
         UNROLLED
         for (int i = 0; i < UNROLL; i++)
             here->loaded[i] = i < count ? at<T>(input, first + i * step[X]) : T{};
 
-        sum_type<T> sum = 0;
+        total sum = 0;
         UNROLLED
         for (int i = 0; i < UNROLL; i++)
-            sum += static_cast<sum_type<T>>(widen(here->loaded[i]));
+            sum += static_cast<total>(widen(here->loaded[i]));
         return sum;
     }
 
-    DEVICE void store_slice(const cursor &here, sum_type<T> prefix) const {
+    // `prefix` is the sum of all that comes before the slice.
+    DEVICE void store_slice(const cursor &here, total prefix) const {
         const int count = run_length<UNROLL>(here.next, here.end);
         const int64_t first = here.line[Y] + here.next * step[Y];
-        const auto carry = static_cast<sum_type<T>>(here.carry);
         UNROLLED
         for (int i = 0; i < UNROLL; i++) {
-            sum_type<T> with_element = prefix + static_cast<sum_type<T>>(widen(here.loaded[i]));
+            total with_element = prefix + static_cast<total>(widen(here.loaded[i]));
             if (i < count)
                 at<T>(output, first + i * step[Y]) =
-                    narrow<T>(static_cast<wide<T>>(carry + (exclusive ? prefix : with_element)));
+                    narrow<T>(static_cast<wide<T>>(exclusive ? prefix : with_element));
             prefix = with_element;
         }
     }
 
-    DEVICE void finish_chunk(int thread, const sum_type<T> *slice_sums, cursor *here) const {
+    DEVICE void finish_chunk(int thread, const total *slice_sums, cursor *here) const {
         const int tasks = THREADS / slices;
-        sum_type<T> prefix = 0;
-        sum_type<T> chunk_sum = 0;
+        total prefix = 0;
+        total chunk_sum = 0;
         for (int other = thread % tasks; other < THREADS; other += tasks) {
             if (other == thread)
                 prefix = chunk_sum;
@@ -86,7 +86,7 @@ struct column_scan : scan_lines {
         }
 
         if (!writes_totals)
-            store_slice(*here, prefix);
+            store_slice(*here, here->carry + prefix);
         here->carry += chunk_sum;
         here->next += slices * UNROLL;
     }
@@ -100,7 +100,7 @@ struct column_scan : scan_lines {
 
         int half = 0;
         for (int64_t done = 0; done < part_length; done += slices * UNROLL, half ^= 1) {
-            auto *slice_sums = reinterpret_cast<sum_type<T> *>(this_block.shared) + half * THREADS;
+            auto *slice_sums = reinterpret_cast<total *>(this_block.shared) + half * THREADS;
             this_block.each_thread_then_sync(
                 [&](int thread) { slice_sums[thread] = load_slice(&cursors[thread]); });
             this_block.each_thread([&](int thread) { finish_chunk(thread, slice_sums, &cursors[thread]); });

@@ -1,8 +1,8 @@
 // What the kernels of cumsum share. A line is the elements along the summed axis: y[i] = x[0] + ... + x[i],
 // or up to x[i - 1] if the sum is exclusive.
 //
-// A few neighbours are added as sum_type, and the carry from all earlier elements is kept in the wider
-// total_type.
+// The carry from earlier elements is a total_type. Along a row, the neighbours that one warp holds at a time
+// are added as the narrower sum_type.
 #pragma once
 
 #include "../engine/elements.cuh"
@@ -11,8 +11,8 @@
 struct scan_lines {
     enum { Y, X };
     indexer<2> lines;
-    offsets<2> start,
-        step; // Of a line's first element, and from each to the next. A reverse sum steps backward.
+    offsets<2> start; // Of a line's first element.
+    offsets<2> step;  // From each element to the next. A reverse sum steps backward.
     int64_t length;
     bool exclusive;
     void *output, *input;

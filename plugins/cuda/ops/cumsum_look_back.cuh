@@ -44,7 +44,9 @@ template <class T>
 struct look_back_scan : scan_lines {
     using total = total_type<T>;
     static constexpr int RUN = PACKET_BYTES / sizeof(T);
-    static constexpr int UNROLL = 8; // The runs that a thread has. A warp's are WARP runs apart.
+    // The runs that a thread loads, WARP runs apart. More of them keep more loads in flight and need fewer
+    // mailboxes, but take more registers.
+    static constexpr int UNROLL = 8;
     static constexpr int64_t TILE = THREADS * UNROLL * RUN;
 
     struct shared_state {
@@ -71,6 +73,8 @@ struct look_back_scan : scan_lines {
         for (int i = 0; i < UNROLL; i++) {
             per_thread<sum_type<T>> sums;
             this_block.each_thread([&](int thread) { sums[thread] = sum_of_run(parts[thread].loaded[i]); });
+
+            // The scan leaves the warp's total in `sums`.
             per_thread<sum_type<T>> prefixes = this_block.exclusive_scan(sums, WARP);
             this_block.each_thread([&](int thread) {
                 parts[thread].prefixes[i] = parts[thread].warp_total + prefixes[thread];
@@ -135,6 +139,8 @@ struct look_back_scan : scan_lines {
             if (thread == 0)
                 shared->ticket = atomic_increment(tickets);
         });
+
+        // ticket = line_number * tiles_in_line + tile
         auto line_number = static_cast<int64_t>(shared->ticket);
         const int64_t tile = tiles_in_line.divmod(&line_number);
         const offsets<2> line = line_at(line_number);
