@@ -39,6 +39,8 @@ static int64_t needle_place(int64_t length, int64_t number, random_source *rando
                                   round,
                                   length - 2};
 
+    _Static_assert(COUNT_OF(chunk_ends) == CHUNK_END_PLACES, "patterns.h counts these places");
+
     /* Then three places around the end of the first thread's share, for each thread budget. */
     const int64_t budgets[] = {2, 3, 7, 16, 33, 64, 100};
     int64_t index = number % NEEDLE_PLACES, place;

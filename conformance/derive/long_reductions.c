@@ -1,5 +1,8 @@
 /* Catches a long sum or reduction that drops a chunk, counts one twice, or keeps a narrow accumulator. The
- * reduced axis is made long, and gets data on which every term counts. */
+ * reduced axis is made long, and gets two kinds of data from patterns.h:
+ *
+ * - Exact terms, whose sum is the same in any order, so that suite/sums.c allows no error at all.
+ * - Needles: one deciding value or NaN in each line, at a place where kernels tend to cut the line. */
 #include "conformance/data/patterns.h"
 #include "derive.h"
 #include "terms.h"
@@ -9,14 +12,15 @@ static const double max_long_work = 0x1p22 * 1.1;
 typedef struct long_axis {
     const shape_class *shape_class;
     int axis;
-    bool is_alone;   /* The shape class has no other axis. */
-    bool is_leading; /* The first sole reduced axis of its kind: alone, innermost or outer. */
+    bool is_alone;         /* The shape class has no other axis. */
+    bool is_first_of_kind; /* The first sole reduced axis of its kind: alone, innermost or outer. */
 } long_axis;
 
-/* The reduced axis gets `length`, and the other axes `others`. The kinds are those of give_exact_terms. */
+/* The reduced axis gets `length`, and the other axes `others`. Each kind of give_exact_terms from
+ * `first_kind` to `last_kind` makes a case. */
 static void add_exact_sums(derivation *job, const long_axis *chosen, int64_t length, int64_t others,
-                           int first_kind, int end_kind) {
-    for (int kind = first_kind; kind < end_kind; kind++) {
+                           int first_kind, int last_kind) {
+    for (int kind = first_kind; kind <= last_kind; kind++) {
         test_case test;
         if (!stretch_shape_class(job, chosen->shape_class, chosen->axis, length, others, max_long_work,
                                  &test))
@@ -33,23 +37,25 @@ static void add_sums(derivation *job, const long_axis *chosen) {
     const int64_t short_lengths[] = {7, 70, 515, 4100};
     for (size_t i = 0; i < COUNT_OF(short_lengths); i++)
         add_exact_sums(job, chosen, short_lengths[i], short_lengths[i] < 1000 ? 9 : 4, EXACT_STEPS,
-                       EXACT_KINDS);
+                       EXACT_KINDS - 1);
 
-    if (!chosen->is_leading)
+    if (!chosen->is_first_of_kind)
         return;
-    add_exact_sums(job, chosen, 1031, 33, EXACT_STEPS, EXACT_KINDS);
-    add_exact_sums(job, chosen, 70001, 2, EXACT_STEPS, EXACT_KINDS);
-    add_exact_sums(job, chosen, 300007, 2, EXACT_CANCELLING, EXACT_CANCELLING + (job->thorough ? 2 : 1));
+    add_exact_sums(job, chosen, 1031, 33, EXACT_STEPS, EXACT_KINDS - 1);
+    add_exact_sums(job, chosen, 70001, 2, EXACT_STEPS, EXACT_KINDS - 1);
+    add_exact_sums(job, chosen, 300007, 2, EXACT_CANCELLING,
+                   job->thorough ? EXACT_LARGE_AND_SMALL : EXACT_CANCELLING);
     if (job->thorough)
-        add_exact_sums(job, chosen, (1 << 20) + 4099, 2, EXACT_CANCELLING, EXACT_CANCELLING + 1);
+        add_exact_sums(job, chosen, (1 << 20) + 4099, 2, EXACT_CANCELLING, EXACT_CANCELLING);
 
-    /* A sum in two passes often has room for 1,024 partial sums of 4,096 terms. */
+    /* A sum in two passes often has room for 1,024 partial sums of 4,096 terms. A thorough run has a still
+     * longer sum, from production_shapes.c. */
     if (chosen->is_alone && !job->thorough)
-        add_exact_sums(job, chosen, (1 << 22) + 70001, 1, EXACT_STEPS, EXACT_STEPS + 1);
+        add_exact_sums(job, chosen, (1 << 22) + 70001, 1, EXACT_STEPS, EXACT_STEPS);
 }
 
 /* For a sum, the needle lies among zeros. For any other reduction, it lies among negative values that it
- * exceeds. */
+ * exceeds, or in a dtype without a sign it is a 1 among zeros. */
 static void set_needle(const derivation *job, test_case *test, int64_t length, int place, double value) {
     input_spec *input = &test->inputs[0];
     bool has_sign = input->dtype != TN_U8 && input->dtype != TN_BOOL;
@@ -78,7 +84,7 @@ static void add_needles(derivation *job, const long_axis *chosen, int64_t length
         add_case(job->suite, LABEL("needles"), test);
 
         set_needle(job, &test, length, place, NAN);
-        if (has_nan && place < 4 && length < 1 << 22)
+        if (has_nan && place < POWER_OF_TWO_PLACES && length < 1 << 22)
             add_case(job->suite, LABEL("needles"), test);
     }
 }
@@ -86,26 +92,26 @@ static void add_needles(derivation *job, const long_axis *chosen, int64_t length
 /* Exact sums already see every term, so a sum needs only a few needles, for the NaN. */
 static void add_needles_in_lines(derivation *job, const long_axis *chosen) {
     bool sums = job->check->summed_inputs;
-    if (chosen->is_leading || job->thorough) {
+    if (chosen->is_first_of_kind || job->thorough) {
         int64_t lines = chosen->shape_class->base_cases[0]->axes.count > 2 ? 4 : NEEDLE_PLACES;
         add_needles(job, chosen, 4200, lines, sums ? 1 : NEEDLE_PLACES);
     }
-    if (chosen->is_leading && !sums)
-        add_needles(job, chosen, 66001, 2, job->thorough ? 16 : 4);
+    if (chosen->is_first_of_kind && !sums)
+        add_needles(job, chosen, 66001, 2, job->thorough ? NEEDLE_PLACES / 2 : POWER_OF_TWO_PLACES);
 }
 
 static void add_needles_in_vector(derivation *job, const long_axis *chosen) {
     bool sums = job->check->summed_inputs;
-    int places = job->thorough ? NEEDLE_PLACES : 11;
+    int places = job->thorough ? NEEDLE_PLACES : CHUNK_END_PLACES;
     if (sums)
-        places = 2;
+        places = LINE_END_PLACES;
     add_needles(job, chosen, 66001, 1, places);
 
     if (!sums)
         add_needles(job, chosen, (1 << 22) + 70001, 1, 1);
     if (job->thorough && !sums) {
-        add_needles(job, chosen, 270001, 1, 14);
-        add_needles(job, chosen, (1 << 20) + 70001, 1, 6);
+        add_needles(job, chosen, 270001, 1, TWO_THREAD_PLACES);
+        add_needles(job, chosen, (1 << 20) + 70001, 1, MULTIPLE_OF_4096_PLACES);
     }
 }
 
@@ -141,7 +147,7 @@ void add_long_reductions(derivation *job) {
             long_axis chosen = {.shape_class = each,
                                 .axis = axis,
                                 .is_alone = kind == ALONE,
-                                .is_leading = summed == 1 && !seen[kind]};
+                                .is_first_of_kind = summed == 1 && !seen[kind]};
             seen[kind] |= summed == 1;
 
             if (job->check->summed_inputs)

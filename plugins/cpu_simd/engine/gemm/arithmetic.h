@@ -25,7 +25,8 @@ typedef enum gemm_type {
 } gemm_type;
 
 /* The order of every sum: k is cut into blocks of K_BLOCK, each block is accumulated from zero with k rising,
- * and the blocks are then added with k rising. Changing K_BLOCK changes the bits of results. */
+ * and the blocks are then added with k rising. Changing K_BLOCK changes the bits of results. It is long
+ * enough to repay loading and storing a tile of C, and short enough to keep rounding errors small. */
 enum { K_BLOCK = 256 };
 
 enum { INT8_KR = 4 };

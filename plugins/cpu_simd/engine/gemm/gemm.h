@@ -15,9 +15,9 @@
  *                              C = acc for the first K_BLOCK of k, and later C += acc
  *         epilogue, after the last k0, while the band of C is still in the cache
  *
- * That is the loop nest of BLIS, with two changes. A stays row-major, so it can often be read in place, and
- * the loop over rows is outside the loop over panels. For a small m, a gemv kernel stands in for the
- * macrokernel.
+ * The names are those of BLIS, but the caches have other roles. Each thread packs its own B, for its L2. A
+ * stays row-major, so it can often be read in place, and the loop over rows is outside the loop over panels.
+ * For a small m, a gemv kernel stands in for the macrokernel.
  *
  * gemm_plan.c chooses mb, nc and kc. arithmetic.h defines the unit of k and the order of additions. */
 #ifndef CPU_SIMD_GEMM_GEMM_H
@@ -25,7 +25,7 @@
 
 #include "macrokernel.h"
 
-/* The largest mc. */
+/* The largest mc: few enough rows that a band of C is still in the cache for its epilogue. */
 enum { MC = 8 * MR };
 
 /* The vector multiply-adds that repay waking a thread. */
@@ -63,7 +63,8 @@ typedef struct gemm_plan {
 int64_t gemm_prepare(gemm_plan *plan, const gemm_problem *problem, int32_t threads);
 
 /* The part of one matrix that a callback works on: mc rows from m0, nc columns from n0, and kc from k0.
- * pack_b and place_c get all the rows of a block, and the other callbacks get one band. */
+ * pack_b and place_c get all the rows of a block, so their mc is up to mb. The other callbacks get one band.
+ */
 typedef struct gemm_block {
     int64_t matrix;
     int64_t m0, mc, n0, nc;

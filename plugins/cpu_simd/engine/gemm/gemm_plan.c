@@ -6,8 +6,8 @@ enum {
     /* A usual L2 for the ISA. A block of B, and the next block as it is prefetched, take half of L2. */
     L2_BYTES = VECTOR_BYTES == 64 ? 1 << 20 : 512 << 10,
     B_BLOCK_BYTES = L2_BYTES / 4,
-    C_BUFFER_BYTES = 256 << 10,
-    MAX_NC_BYTES = 4096,
+    C_BUFFER_BYTES = 256 << 10, /* A block of C in the workspace must stay in L2 from one kc to the next. */
+    MAX_NC_BYTES = 4096,        /* With a short k, this keeps a band of C in the cache. */
 
     /* Each block packs its B afresh, so blocks are tall unless B needs no packing. */
     MAX_MB = 2048,
@@ -29,6 +29,9 @@ typedef struct block_limits {
 
 static block_limits limits_for_tiles(const gemm_problem *problem) {
     int64_t size = acc_size(problem->type);
+
+    /* kc is all of k or a multiple of K_BLOCK, which keeps the bits. A longer kc makes fewer passes over C,
+     * but a packed band of A needs room in the cache too. */
     int64_t kc = min(problem->k, problem->buffers_a ? K_BLOCK : 2 * K_BLOCK);
     int64_t nc = min(B_BLOCK_BYTES / kc, MAX_NC_BYTES) / size;
 

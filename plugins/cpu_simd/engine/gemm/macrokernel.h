@@ -20,7 +20,7 @@ typedef struct b_view {
     const char *data;
     int64_t k_stride;
     int64_t panel_stride; /* For gemv_col_major, the stride from one column to the next. */
-    const char *next;     /* The block to prefetch, with the same strides, or NULL. */
+    const char *next;     /* Of prepacked weights, the block to prefetch, with the same strides. Else NULL. */
 } b_view;
 
 typedef struct macrokernel_args {

@@ -166,8 +166,8 @@ ALWAYS_INLINE void reduce_column_vector(reduce_op kind, const reduce_block *bloc
                                         const char *x, int64_t count, bool is_full,
                                         int64_t prefetch_distance) {
     vu8 acc = block->is_first ? identity_of(kind) : load(target);
-    int64_t left = block->runs;
-    for (; left >= COLUMN_UNROLL; left -= COLUMN_UNROLL) {
+    int64_t runs_left = block->runs;
+    for (; runs_left >= COLUMN_UNROLL; runs_left -= COLUMN_UNROLL) {
         vu8 terms[COLUMN_UNROLL];
         UNROLLED for (int i = 0; i < COLUMN_UNROLL; i++, x += block->run_stride) {
             if (is_full || i == 0)
@@ -178,7 +178,7 @@ ALWAYS_INLINE void reduce_column_vector(reduce_op kind, const reduce_block *bloc
                       combine(kind, combine(kind, terms[0], terms[1]), combine(kind, terms[2], terms[3])));
     }
 
-    for (; left > 0; left--, x += block->run_stride) {
+    for (; runs_left > 0; runs_left--, x += block->run_stride) {
         prefetch_to_l2(x, prefetch_distance);
         acc = combine(kind, acc,
                       is_full ? load_accumulators(kind, x) : load_accumulators_masked(kind, x, count));
@@ -203,13 +203,13 @@ ALWAYS_INLINE void reduce_columns(reduce_op kind, const reduce_block *shared) {
     char *target = block.acc;
     for (int64_t group = 0; group < block.groups; group++) {
         const char *x = block.x + group * block.group_stride;
-        int64_t left = 0;
-        for (; left + lanes <= block.width; left += lanes, target += VECTOR_BYTES)
-            reduce_column_vector(kind, &block, target, x + left * size, lanes, true, prefetch_distance);
-        if (left == block.width)
+        int64_t column = 0;
+        for (; column + lanes <= block.width; column += lanes, target += VECTOR_BYTES)
+            reduce_column_vector(kind, &block, target, x + column * size, lanes, true, prefetch_distance);
+        if (column == block.width)
             continue;
 
-        reduce_column_vector(kind, &block, target, x + left * size, block.width - left, false,
+        reduce_column_vector(kind, &block, target, x + column * size, block.width - column, false,
                              prefetch_distance);
         target += VECTOR_BYTES;
     }
@@ -226,13 +226,13 @@ ALWAYS_INLINE void store_results(reduce_op kind, tile y, const char *acc, int64_
     const int64_t lanes = accumulator_lanes(kind);
     const int64_t size = tn_dtype_size(kind.dtype);
     for (int64_t group = 0; group < groups; group++)
-        for (int64_t left = 0; left < width; left += lanes, acc += VECTOR_BYTES) {
-            char *target = y.data + group * y.row_stride + left * size;
+        for (int64_t column = 0; column < width; column += lanes, acc += VECTOR_BYTES) {
+            char *target = y.data + group * y.row_stride + column * size;
             vu8 elements = to_elements(kind, load(acc));
-            if (left + lanes <= width)
+            if (column + lanes <= width)
                 memcpy(target, &elements, (size_t)(lanes * size));
             else
-                store_part(target, elements, (width - left) * size);
+                store_part(target, elements, (width - column) * size);
         }
 }
 
@@ -269,8 +269,8 @@ const reduce_kernels *reduce_kernels_for(reduce_op kind) {
 #define LIST_SCALED_SUM(slot) [slot] = &scaled_sum_##slot,
 #define LIST_MAXIMUM(slot) [slot] = &maximum_##slot,
     static const reduce_kernels *const maxima[SLOT_COUNT] = {MAXIMA(LIST_MAXIMUM)};
-    static const reduce_kernels *const acc[][SLOT_COUNT] = {[ORDINARY_SUM] = {SUMS(LIST_SUM)},
-                                                            [WIDE_SUM] = {[I32] = &wide_sum},
-                                                            [SCALED_SUM] = {SCALED_SUMS(LIST_SCALED_SUM)}};
-    return kind.is_maximum ? maxima[slot_of(kind.dtype)] : acc[kind.sum][slot_of(kind.dtype)];
+    static const reduce_kernels *const sums[][SLOT_COUNT] = {[ORDINARY_SUM] = {SUMS(LIST_SUM)},
+                                                             [WIDE_SUM] = {[I32] = &wide_sum},
+                                                             [SCALED_SUM] = {SCALED_SUMS(LIST_SCALED_SUM)}};
+    return kind.is_maximum ? maxima[slot_of(kind.dtype)] : sums[kind.sum][slot_of(kind.dtype)];
 }

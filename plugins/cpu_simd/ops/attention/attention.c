@@ -12,24 +12,24 @@ enum {
 
 static void choose_chunks(const tn_call *call, attention_plan *plan, int64_t threads) {
     const tn_tensor *k = call->inputs[K];
-    int64_t key_heads = k->shape[BATCH] * k->shape[HEADS];
+    int64_t kv_matrices = k->shape[BATCH] * k->shape[HEADS];
     int64_t rows = max(plan->group * plan->queries, 1);
     int64_t row_bytes = (plan->head_dim + plan->value_dim + 1) * plan->size;
-    double work = (double)key_heads * (double)(rows + READ_KV_ROWS) * (double)plan->keys * (double)row_bytes /
-                  VECTOR_BYTES / MIN_TASK_WORK;
+    double work = (double)kv_matrices * (double)(rows + READ_KV_ROWS) * (double)plan->total_keys *
+                  (double)row_bytes / VECTOR_BYTES / MIN_TASK_WORK;
 
     /* The fewest chunks that fit the cache, or more if those would leave threads idle. */
     int64_t chunks = divide_up(rows, max(CHUNK_BYTES / row_bytes, BAND_ROWS));
     bool is_uneven =
-        key_heads * chunks < MANY_CHUNKS_PER_THREAD * threads && key_heads * chunks % threads != 0;
+        kv_matrices * chunks < MANY_CHUNKS_PER_THREAD * threads && kv_matrices * chunks % threads != 0;
     if (work >= 2 && is_uneven) {
-        int64_t multiple = key_heads > threads ? 2 : divide_up(threads, key_heads);
+        int64_t multiple = kv_matrices > threads ? 2 : divide_up(threads, kv_matrices);
         chunks = round_up(chunks, multiple);
     }
 
     plan->chunk_rows = min(rows, round_up(divide_up(rows, chunks), BAND_ROWS));
     plan->chunks = divide_up(rows, plan->chunk_rows);
-    plan->tasks = split_large_pieces(threads, key_heads * plan->chunks, work);
+    plan->tasks = split_large_pieces(threads, kv_matrices * plan->chunks, work);
 }
 
 /* With few rows, as in decoding, the gemv kernels read K and V without packing them. */
@@ -41,7 +41,7 @@ static void choose_methods(attention_plan *plan) {
 
 static void reserve_buffers(attention_plan *plan) {
     task_memory *memory = &plan->memory;
-    int64_t keys = min(plan->keys, KEY_BLOCK);
+    int64_t keys = min(plan->total_keys, KEY_BLOCK);
 
     /* For a chunk. */
     plan->offsets.queries = reserve(memory, plan->chunk_rows * packed_a_stride(plan->type, plan->head_dim));
@@ -81,11 +81,11 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
                              .value_dim = call->inputs[V]->shape[HEAD_DIM]};
     plan->type = gemm_type_of(plan->working);
     plan->size = tn_dtype_size(plan->working);
-    plan->keys = plan->past + k->shape[SEQUENCE];
+    plan->total_keys = plan->past + k->shape[SEQUENCE];
     plan->has_keep = call->inputs[KEEP] != NULL;
 
     /* With no keys at all, every kind of softmax gives zeros, as the masked kind does. */
-    plan->softmax = plan->keys > 0 ? call->params[TN_ATTENTION_SOFTMAX].i : TN_SOFTMAX_MASKED;
+    plan->softmax = plan->total_keys > 0 ? call->params[TN_ATTENTION_SOFTMAX].i : TN_SOFTMAX_MASKED;
 
     int64_t threads = call->host->threads(call->host);
     choose_chunks(call, plan, threads);

@@ -15,7 +15,8 @@
  *         acc += P V                                                       gemm
  *     y = acc / row_sum
  *
- * Key blocks start at multiples of KEY_BLOCK, so a row's result does not depend on the other rows. */
+ * Key blocks start at multiples of KEY_BLOCK, so with finite values a row's result does not depend on the
+ * other rows. */
 #ifndef CPU_SIMD_ATTENTION_H
 #define CPU_SIMD_ATTENTION_H
 
@@ -24,6 +25,8 @@
 
 enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP }; /* The inputs. */
 enum { BATCH, HEADS, SEQUENCE, HEAD_DIM };          /* Their axes. */
+
+/* P V is then one K_BLOCK of the gemm, and a band's scores stay in L1. */
 enum { KEY_BLOCK = K_BLOCK, BAND_ROWS = 2 * MR };
 
 /* One row's scores for a block of keys, and its running state. All are in the working dtype. */
@@ -33,7 +36,7 @@ typedef struct softmax_row {
     double fill;             /* Replaces a score where `keep` is false. */
     int64_t softmax;         /* TN_SOFTMAX_... */
     bool mask_is_boolean, is_first_block;
-    int64_t visible, keys; /* The causal mask hides the scores from `visible` up to `keys`. */
+    int64_t visible, band_keys; /* The causal mask hides the scores from `visible` up to `band_keys`. */
     int64_t value_dim;
 } softmax_row;
 
@@ -53,10 +56,10 @@ typedef struct attention_plan {
     const attention_kernels *kernels;
     gemm_type type;
     tn_dtype working;
-    int64_t size;       /* Of the working dtype. */
-    int64_t group;      /* The query heads that share a key head. */
-    int64_t queries;    /* In each head. */
-    int64_t past, keys; /* The keys include the past. */
+    int64_t size;             /* Of the working dtype. */
+    int64_t group;            /* The query heads that share a key head. */
+    int64_t queries;          /* In each head. */
+    int64_t past, total_keys; /* The total includes the past. */
     int64_t head_dim, value_dim;
     int64_t softmax;
     bool has_keep;

@@ -15,7 +15,7 @@ typedef struct row_chunk {
 
 typedef struct key_block {
     int64_t first, count;
-    b_view keys, values;
+    b_view k, v;
 } key_block;
 
 /* ---- Reading and writing the tensors ---- */
@@ -150,26 +150,26 @@ ALWAYS_INLINE const char *mask_row(const row_chunk *chunk, int input, int64_t ro
 static int64_t visible_keys(const row_chunk *chunk, int64_t row, int64_t end) {
     const attention_plan *plan = chunk->plan;
     if (!chunk->call->params[TN_ATTENTION_IS_CAUSAL].i)
-        return plan->keys;
+        return plan->total_keys;
 
     int64_t last_query = min(query_at(chunk, row) + end - row - 1, plan->queries - 1);
-    return min(plan->keys, plan->past + last_query + 1);
+    return min(plan->total_keys, plan->past + last_query + 1);
 }
 
-/* Turns a band's scores for the first `keys` keys of the block into P. */
+/* Turns a band's scores for the first `band_keys` keys of the block into P. */
 static void softmax_band(const row_chunk *chunk, const key_block *block, int64_t top, int64_t rows,
-                         int64_t keys, row_view scores) {
+                         int64_t band_keys, row_view scores) {
     const attention_plan *plan = chunk->plan;
     const tn_tensor *mask = chunk->call->inputs[MASK];
     softmax_row state = {.fill = chunk->call->params[TN_ATTENTION_FILL].f,
                          .softmax = plan->softmax,
                          .mask_is_boolean = mask && mask->dtype == TN_BOOL,
                          .is_first_block = block->first == 0,
-                         .keys = keys,
+                         .band_keys = band_keys,
                          .value_dim = plan->value_dim};
 
     for (int64_t row = top; row < top + rows; row++) {
-        state.visible = max(min(keys, visible_keys(chunk, row, row + 1) - block->first), 0);
+        state.visible = max(min(band_keys, visible_keys(chunk, row, row + 1) - block->first), 0);
         state.scores = from_row(scores, row - top).data;
         state.acc = from_row(chunk->acc, row).data;
         state.row_max = chunk->memory + plan->offsets.row_maxes + row * plan->size;
@@ -185,33 +185,33 @@ static void softmax_band(const row_chunk *chunk, const key_block *block, int64_t
 
 static void attend_band(const row_chunk *chunk, const key_block *block, int64_t top, int64_t rows) {
     const attention_plan *plan = chunk->plan;
-    int64_t keys = min(block->count, visible_keys(chunk, top, top + rows) - block->first);
-    if (keys <= 0)
+    int64_t band_keys = min(block->count, visible_keys(chunk, top, top + rows) - block->first);
+    if (band_keys <= 0)
         return;
 
     /* S = Q K' */
     row_view scores = {.data = chunk->memory + plan->offsets.scores, .stride = score_row_stride(plan)};
     macrokernel_args qk = {.type = plan->type,
                            .mc = rows,
-                           .nc = keys,
+                           .nc = band_keys,
                            .kc = plan->head_dim,
                            .a = from_row(chunk->queries, top),
-                           .b = block->keys,
+                           .b = block->k,
                            .c = scores};
     if (plan->head_dim == 0)
         memset(scores.data, 0, (size_t)(rows * scores.stride));
     else
         run_macrokernel(plan->qk_method, &qk);
 
-    softmax_band(chunk, block, top, rows, keys, scores);
+    softmax_band(chunk, block, top, rows, band_keys, scores);
 
     /* acc += P V */
     macrokernel_args pv = {.type = plan->type,
                            .mc = rows,
                            .nc = plan->value_dim,
-                           .kc = keys,
+                           .kc = band_keys,
                            .a = scores,
-                           .b = block->values,
+                           .b = block->v,
                            .c = from_row(chunk->acc, top),
                            .accumulates = block->first > 0};
     run_macrokernel(plan->pv_method, &pv);
@@ -228,12 +228,12 @@ static void attend_chunk(const row_chunk *chunk) {
     char *row_sums = chunk->memory + plan->offsets.row_sums;
     memset(row_sums, 0, (size_t)(chunk->rows * plan->size));
 
-    int64_t keys = visible_keys(chunk, 0, chunk->rows);
-    for (key_block block = {0}; block.first < keys; block.first += KEY_BLOCK) {
-        block.count = min(KEY_BLOCK, keys - block.first);
+    int64_t chunk_keys = visible_keys(chunk, 0, chunk->rows);
+    for (key_block block = {0}; block.first < chunk_keys; block.first += KEY_BLOCK) {
+        block.count = min(KEY_BLOCK, chunk_keys - block.first);
         if (plan->head_dim > 0)
-            block.keys = pack_keys(chunk, block.first, block.count);
-        block.values = pack_values(chunk, block.first, block.count);
+            block.k = pack_keys(chunk, block.first, block.count);
+        block.v = pack_values(chunk, block.first, block.count);
 
         for (int64_t top = 0; top < chunk->rows; top += BAND_ROWS)
             attend_band(chunk, &block, top, min(BAND_ROWS, chunk->rows - top));
@@ -246,8 +246,8 @@ static void attend_chunk(const row_chunk *chunk) {
 /* Each chunk of a key head writes a share of present_key and present_value, which are the outputs K and V. */
 static void write_present(const row_chunk *chunk, int64_t index) {
     const attention_plan *plan = chunk->plan;
-    int64_t first = piece_start(plan->keys, 1, plan->chunks, index);
-    int64_t end = piece_start(plan->keys, 1, plan->chunks, index + 1);
+    int64_t first = piece_start(plan->total_keys, 1, plan->chunks, index);
+    int64_t end = piece_start(plan->total_keys, 1, plan->chunks, index + 1);
 
     for (int input = K; input <= V; input++) {
         const tn_tensor *present = chunk->call->outputs[input];

@@ -26,7 +26,7 @@ ALWAYS_INLINE void masked_fill(char *scores, int64_t count, const char *keep, do
 }
 
 /* S += mask. In a masked softmax, a mask of -infinity replaces the score, so that not even a NaN there
- * counts. The other kinds compare the mask with NaN, which nothing equals. */
+ * counts. The other kinds only add: their `hiding` is NaN, so the select never fires. */
 ALWAYS_INLINE void add_mask(char *scores, int64_t count, const char *masks, int64_t softmax) {
     vreal hiding = vsplat(softmax == TN_SOFTMAX_MASKED ? -INFINITY : NAN);
     for (int64_t i = 0; i < count; i += LANES, scores += VECTOR_BYTES) {
@@ -71,7 +71,7 @@ static void online_softmax(const softmax_row *row) {
     }
 
     /* P is 0 for the keys that the causal mask hides. The pass below clears those in its last vector. */
-    for (int64_t i = round_up(row->visible, LANES); i < row->keys; i += LANES)
+    for (int64_t i = round_up(row->visible, LANES); i < row->band_keys; i += LANES)
         store_real(row->scores + i * REAL_SIZE, vsplat(0));
     if (row->visible == 0)
         return;

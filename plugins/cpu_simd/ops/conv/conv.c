@@ -1,8 +1,8 @@
 /* Choosing the path of a conv. Each path wants to fill its lanes, and not to transpose. */
 #include "conv.h"
 
-/* im2col_nchw packs the filters again for each block, so they must be few or shallow. */
-static bool prefers_im2col_nchw(const conv_plan *plan) {
+/* gemm_nchw packs the filters again for each block, so they must be few or shallow. */
+static bool prefers_gemm_nchw(const conv_plan *plan) {
     enum { FEW_FILTERS = 32, SHORT_K = 80, MIN_PIXELS = 64 };
     const window_shape *shape = &plan->shape;
     int64_t height = shape->window.height.windows;
@@ -20,7 +20,7 @@ static bool prefers_im2col_nchw(const conv_plan *plan) {
     return shape->group_filters <= FEW_FILTERS || window_depth(shape) <= SHORT_K;
 }
 
-/* Where im2col_nhwc would have to copy the patches, and then fill at most half of its lanes. */
+/* Where gemm_nhwc would have to copy the patches, and then fill at most half of its lanes. */
 static bool prefers_direct_nchw(const window_shape *shape) {
     if (!nchw_fits(shape) || igemm_applies(shape))
         return false;
@@ -42,8 +42,8 @@ static tn_status prepare_depthwise(const tn_call *call, tn_prepared *prepared, c
 }
 
 static tn_status prepare_dense(const tn_call *call, tn_prepared *prepared, conv_plan *plan) {
-    if (prefers_im2col_nchw(plan)) {
-        prepared->workspace_size = prepare_im2col_nchw(call, plan);
+    if (prefers_gemm_nchw(plan)) {
+        prepared->workspace_size = prepare_gemm_nchw(call, plan);
         return TN_OK;
     }
     if (prefers_direct_nchw(&plan->shape)) {
@@ -52,7 +52,7 @@ static tn_status prepare_dense(const tn_call *call, tn_prepared *prepared, conv_
     }
 
     tn_status status = use_filter_panels(call, prepared, plan->shape.groups, &plan->filters);
-    prepared->workspace_size = prepare_im2col_nhwc(call, plan);
+    prepared->workspace_size = prepare_gemm_nhwc(call, plan);
     return status;
 }
 

@@ -6,9 +6,9 @@
  * Here C is a group's channels, ih = oh stride + kh dilation - pad, and likewise iw. Every path runs through
  * the sum's index k = (kh, kw, c) in that order, with c changing fastest. conv.c chooses among the paths:
  *
- *   im2col_nhwc.c      a gemm of patches and filters, with a row for each pixel of y
+ *   gemm_nhwc.c        a gemm of patches and filters, with a row for each pixel of y
  *   igemm.c            the macrokernel of that gemm, where it can read the patches in an NHWC x itself
- *   im2col_nchw.c      a gemm of filters and patches, with a row for each plane of an NCHW y
+ *   gemm_nchw.c        a gemm of filters and patches, with a row for each plane of an NCHW y
  *   depthwise_nhwc.c   one channel and one filter in a group, with a channel in each lane
  *   direct_nchw.c      depthwise too, or few filters in a group, with a column of y in each lane
  */
@@ -40,14 +40,14 @@ typedef struct conv_plan {
 /* ---- The paths. Each completes a plan, and returns the size of its workspace. ---- */
 
 /* These two need the plan's filters. */
-#define prepare_im2col_nhwc PER_ISA(prepare_im2col_nhwc)
-uint64_t prepare_im2col_nhwc(const tn_call *call, conv_plan *plan);
+#define prepare_gemm_nhwc PER_ISA(prepare_gemm_nhwc)
+uint64_t prepare_gemm_nhwc(const tn_call *call, conv_plan *plan);
 #define prepare_depthwise_nhwc PER_ISA(prepare_depthwise_nhwc)
 uint64_t prepare_depthwise_nhwc(const tn_call *call, conv_plan *plan);
 
 /* These two read w itself. */
-#define prepare_im2col_nchw PER_ISA(prepare_im2col_nchw)
-uint64_t prepare_im2col_nchw(const tn_call *call, conv_plan *plan);
+#define prepare_gemm_nchw PER_ISA(prepare_gemm_nchw)
+uint64_t prepare_gemm_nchw(const tn_call *call, conv_plan *plan);
 #define prepare_direct_nchw PER_ISA(prepare_direct_nchw)
 uint64_t prepare_direct_nchw(const tn_call *call, conv_plan *plan);
 
@@ -72,7 +72,7 @@ static inline window_block pixel_run_at(const window_shape *shape, int64_t pixel
     return run;
 }
 
-/* Whether, along a row of the kernel, each tap's channels go on in x where the previous tap's end. */
+/* Whether the taps of a kernel row, with their channels, are contiguous in x. */
 static inline bool taps_join(const window_shape *shape) {
     return shape->window.width.dilation * shape->x.column == shape->group_channels * shape->x.channel;
 }

@@ -11,7 +11,7 @@
 #include "igemm_microkernel.h"
 
 bool igemm_applies(const window_shape *shape) {
-    enum { MIN_SEGMENT_K = 8 };
+    enum { MIN_SEGMENT_K = 8 }; /* A shorter segment does not repay setting up a pointer for each row. */
     const tn_window_axis *height = &shape->window.height;
     const tn_window_axis *width = &shape->window.width;
     if (shape->dtype != TN_F32 || shape->x.channel != shape->size ||
@@ -65,18 +65,20 @@ typedef struct band_windows {
     uint64_t at_side; /* A bit for each window that has taps in the pads to its left or right. */
 } band_windows;
 
+_Static_assert(MC <= 64, "at_side needs a bit for each window of a band");
+
 static uint64_t low_bits(int64_t count) {
     return count == MAX_TAPS_IN_SET ? UINT64_MAX : ((uint64_t)1 << count) - 1;
 }
 
-/* For a row of y: the tap kw = 0 of each row of the kernel that lies in x. Multiplying that by a set of kw
- * repeats the set in each of those rows. */
+/* For a row of y, sets bit kh * KW for each kernel row kh that lies in x. That times a KW-bit mask of the
+ * kernel columns in x is a window's tap_set, since the product has a copy of the mask at each set bit. */
 static tap_set kernel_rows_inside(const tn_window *window, int64_t row) {
     tn_range down = tn_taps_inside(&window->height, row);
-    tap_set starts = 0;
+    tap_set rows = 0;
     for (int64_t kh = down.first; kh < down.end; kh++)
-        starts |= (tap_set)1 << (kh * window->width.taps);
-    return starts;
+        rows |= (tap_set)1 << (kh * window->width.taps);
+    return rows;
 }
 
 static void list_windows(const tn_tensor *x, const window_shape *shape, const gemm_block *band,

@@ -77,8 +77,10 @@ static int64_t cut_columns(reduce_plan *plan, int64_t threads) {
     tn_loop *reduced = &plan->axes.reduced;
     int64_t size = tn_dtype_size(plan->kind.dtype);
 
-    /* Only a very narrow width gives up its place as the vectorised axis. */
-    if (kept->axes[0].length == 2 || kept->axes[0].length * size <= 4)
+    /* Vectorising another axis costs packing, which pays only if the width would fill almost no lanes. */
+    bool is_pair = kept->axes[0].length == 2;
+    bool fits_one_lane = kept->axes[0].length * size <= (int64_t)sizeof(float);
+    if (is_pair || fits_one_lane)
         swap_in_longer_axis(kept, 0, LONG_AXIS);
     swap_in_longer_axis(kept, 1, LONG_AXIS);
     swap_in_longer_axis(reduced, 0, LONG_AXIS);
@@ -91,7 +93,8 @@ static int64_t cut_columns(reduce_plan *plan, int64_t threads) {
     plan->length = cut(1, 1, 1);
 
     plan->runs = cut(reduced->axes[1].length, MAX_RUNS, COLUMN_UNROLL);
-    plan->leaf_steps = min(MAX_LEAF_DEPTH / divide_up(plan->runs.length, COLUMN_UNROLL), MAX_LEAF_STEPS);
+    int64_t step_depth = plan->runs.length / COLUMN_UNROLL + plan->runs.length % COLUMN_UNROLL;
+    plan->leaf_steps = min(MAX_LEAF_DEPTH / step_depth, MAX_LEAF_STEPS);
 
     /* A reduction that has too few splits for the threads is cut along its width instead. */
     int64_t max_width =
@@ -104,6 +107,8 @@ static int64_t cut_columns(reduce_plan *plan, int64_t threads) {
     int64_t row_bytes = plan->width.length * size;
     plan->block_runs =
         cut(plan->runs.length, max(NARROW_BLOCK_BYTES / row_bytes, WIDE_RUNS), COLUMN_UNROLL).length;
+
+    /* A block of several groups stays within PACK_BYTES, and so in L1, whether or not it is packed. */
     int64_t max_groups = min(MAX_ACC_BYTES / group_pitch(plan->kind, plan->width.length),
                              PACK_BYTES / (row_bytes * plan->block_runs));
 

@@ -1,13 +1,18 @@
-/* How a reduction is blocked:
+/* How a reduction is blocked. The row kernel vectorises along a reduced axis, and a run is a piece of that
+ * axis. The column kernel vectorises along a kept axis, the width, and a run is one row of x.
  *
  *     for each tile of outputs, on up to two kept axes:
  *         for each split of the reduced axes, as in a split-K gemm:
- *             for each step of the split:
- *                 accumulate the step's runs by cascade summation
+ *             for each step of the split, which is a fixed number of runs:
+ *                 for each block of the step: a kernel adds the block's runs to the current leaf
+ *                 after leaf_steps steps, the leaf joins the cascade summation
  *             combine the split into the tile's accumulators
  *
- * Threads share the tiles, or the splits too if there are few tiles. No cut of the reduced axes depends on
- * the threads or on the lengths of the kept axes, so neither do the bits of a sum. */
+ * So f32 x[4096][4096], summed down its columns, is 2 tiles of width 2048. Each has 32 splits of 2 steps, a
+ * step is 64 rows, and a block is 8 rows.
+ *
+ * Threads share the tiles, or the splits too if there are few tiles. The bits of a sum depend on which kernel
+ * runs and on the reduced axes, and not on the threads or on how many outputs there are. */
 #ifndef CPU_SIMD_REDUCE_PLAN_H
 #define CPU_SIMD_REDUCE_PLAN_H
 

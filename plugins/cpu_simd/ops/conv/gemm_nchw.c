@@ -156,7 +156,7 @@ static void run(const tn_call *call) {
     gemm_run(call->host, &plan->gemm, &callbacks, call->workspace);
 }
 
-uint64_t prepare_im2col_nchw(const tn_call *call, conv_plan *plan) {
+uint64_t prepare_gemm_nchw(const tn_call *call, conv_plan *plan) {
     const window_shape *shape = &plan->shape;
     gemm_problem problem = {.type = gemm_type_of(shape->working),
                             .method = GEMM_TILED,

@@ -2,9 +2,9 @@
  *
  *   C[pixel][filter] = the sum over k of A[pixel][k] B[k][filter],   with k = (kh, kw, c)
  *
- * A is the im2col matrix, whose row for a pixel is the patch of x under that pixel's window. A is built one
- * band at a time, and not at all if igemm.c can read the patches in x, or if the conv is pointwise and x is A
- * already. This path takes any strides, and is fastest on NHWC. */
+ * A is the im2col matrix, whose row for a pixel is the patch of x under that pixel's window. Most f32 convs
+ * go through igemm.c, which reads the patches in x. For the others, A is built one band at a time, unless the
+ * conv is pointwise and x is A already. This path takes any strides, and is fastest on NHWC. */
 #include "../../engine/gemm/pack.h"
 #include "conv.h"
 
@@ -130,7 +130,7 @@ static row_view pack_a(const void *state, const gemm_block *band, char *buffer) 
     const window_shape *shape = &plan->shape;
     const tn_tensor *x = call->inputs[X];
 
-    /* A pointwise conv. */
+    /* A pointwise conv that igemm does not take. */
     if (!buffer) {
         int64_t channel = band->matrix * shape->group_channels + band->k0;
         row_view pixels = {.data = pixel_at(x, shape->x, 0, channel, 0, 0), .stride = x_pixel_stride(shape)};
@@ -199,7 +199,7 @@ static bool is_pointwise(const tn_window_axis *axis) {
     return axis->taps == 1 && axis->stride == 1 && axis->pad_before == 0 && axis->windows == axis->length;
 }
 
-uint64_t prepare_im2col_nhwc(const tn_call *call, conv_plan *plan) {
+uint64_t prepare_gemm_nhwc(const tn_call *call, conv_plan *plan) {
     const window_shape *shape = &plan->shape;
     const tn_window *window = &shape->window;
 
