@@ -1,5 +1,6 @@
 #include "records.h"
 
+#include <search.h>
 #include <string.h>
 
 static source_record *add_record(records *table, const char *name, const char *type) {
@@ -16,16 +17,23 @@ static source_record *add_record(records *table, const char *name, const char *t
     return record;
 }
 
+static int compare_nodes(const void *first, const void *second) {
+    const source_record *a = first, *b = second;
+    int order = strcmp(a->name, b->name);
+    return order ? order : strcmp(a->type, b->type);
+}
+
 static source_record *find_unclaimed(const records *table, const char *name, const char *type) {
-    for (source_record *record = table->first; record; record = record->next)
-        if (record->unsupported_reason && strcmp(record->name, name) == 0 && strcmp(record->type, type) == 0)
-            return record;
-    return NULL;
+    source_record *const *found =
+        tfind(&(source_record){.name = name, .type = type}, &table->unclaimed, compare_nodes);
+    return found ? *found : NULL;
 }
 
 source_record *record_claimed(records *table, const char *name, const char *type, int32_t partition) {
-    source_record *record = table->has_unclaimed ? find_unclaimed(table, name, type) : NULL;
-    if (!record)
+    source_record *record = find_unclaimed(table, name, type);
+    if (record)
+        tdelete(record, &table->unclaimed, compare_nodes);
+    else
         record = add_record(table, name, type);
     record->unsupported_reason = NULL;
     record->partition = partition;
@@ -36,8 +44,16 @@ void record_unclaimed(records *table, const char *name, const char *type, const 
     if (find_unclaimed(table, name, type))
         return;
     const char *why = format_into(&table->memory, "%s", reason);
-    add_record(table, name, type)->unsupported_reason = why;
-    table->has_unclaimed = true;
+    source_record *record = add_record(table, name, type);
+    record->unsupported_reason = why;
+    if (!tsearch(record, &table->unclaimed, compare_nodes))
+        fail(TN_OUT_OF_MEMORY, "out of memory");
+}
+
+void records_free(records *table) {
+    while (table->unclaimed)
+        tdelete(*(source_record **)table->unclaimed, &table->unclaimed, compare_nodes);
+    arena_free(&table->memory);
 }
 
 call_stats *call_stats_for(records *table, source_record *record, const char *op, const char *backend) {

@@ -29,13 +29,15 @@ typedef struct records {
     arena memory;
     source_record *first, *last;
     int32_t partitions;
-    bool has_unclaimed;
+    void *unclaimed; /* A tree for tsearch, by name and type. */
 } records;
 
 /* A node may be offered several times. If it is left and then claimed, the claim replaces the earlier
  * record. */
 source_record *record_claimed(records *table, const char *name, const char *type, int32_t partition);
 void record_unclaimed(records *table, const char *name, const char *type, const char *reason);
+
+void records_free(records *table);
 
 /* Finds or adds the entry. `op` and `backend` must outlive the records. */
 call_stats *call_stats_for(records *table, source_record *record, const char *op, const char *backend);

@@ -56,7 +56,7 @@ void session_end(session *self) {
     workspaces_free(&self->workspaces, &self->tenon);
     weights_free(self->weights);
     engine_stop(&self->tenon);
-    arena_free(&self->records.memory);
+    records_free(&self->records);
     arena_free(&self->memory);
 }
 

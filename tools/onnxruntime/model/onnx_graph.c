@@ -50,3 +50,23 @@ tn_dtype dtype_of_onnx(int64_t type) {
         [7] = TN_I64, [9] = TN_BOOL, [10] = TN_F16, [11] = TN_F64, [16] = TN_BF16};
     return (uint64_t)type < COUNT_OF(dtypes) ? dtypes[type] : 0;
 }
+
+bool is_a(const onnx_node *candidate, const char *type) {
+    return candidate && strcmp(candidate->type, type) == 0;
+}
+
+const onnx_node *producer_of(const onnx_node *consumer, int32_t input) {
+    return input_of(consumer, input) ? consumer->inputs[input]->producer : NULL;
+}
+
+bool dequantizes(const onnx_node *candidate) {
+    /* Exporters put a few such nodes between a weight's DequantizeLinear and its product. */
+    enum { MAX_REARRANGEMENTS = 4 };
+    int32_t passed = 0;
+    while (is_a(candidate, "Cast") || is_a(candidate, "Reshape") || is_a(candidate, "Transpose")) {
+        if (++passed > MAX_REARRANGEMENTS)
+            return false;
+        candidate = producer_of(candidate, 0);
+    }
+    return is_a(candidate, "DequantizeLinear") && (passed == 0 || candidate->inputs[0]->is_constant);
+}

@@ -57,6 +57,14 @@ typedef struct onnx_graph {
 onnx_value *input_of(const onnx_node *consumer, int32_t index);
 onnx_value *output_of(const onnx_node *producer, int32_t index);
 
+/* NULL if the input is absent, or if no node makes it. */
+const onnx_node *producer_of(const onnx_node *consumer, int32_t input);
+
+/* These two are false for NULL. A node dequantises if it is a DequantizeLinear, or casts or rearranges a
+ * weight that one has made. */
+bool is_a(const onnx_node *candidate, const char *type);
+bool dequantizes(const onnx_node *candidate);
+
 /* Whether any of the node's outputs decides a shape. */
 bool decides_a_shape(const onnx_node *producer);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "f16_groups.h"
+#include "islands.h"
 #include "onnx_op.h"
 #include "precision.h"
 #include "qdq_groups.h"
@@ -79,19 +80,31 @@ static const char *unsupported_reason(const engine *tenon, const onnx_node *cand
     return reason ? reason : unsupported_kernel_reason(tenon, candidate, memory);
 }
 
-claim *claim_nodes(const engine *tenon, const onnx_graph *offered, bool may_round_f16, arena *memory) {
-    claim *claims = NEW(memory, claim, offered->node_count);
-    const bool *is_in_qdq_group = find_qdq_groups(offered, memory);
-    for (int32_t index = 0; index < offered->node_count; index++) {
-        claims[index].unsupported_reason = unsupported_reason(tenon, &offered->nodes[index], memory);
-        if (is_in_qdq_group[index])
-            claims[index].unsupported_reason = "the model has 8-bit convolutions, which Tenon lacks";
-    }
-
-    /* Leaving a group moves the stages, which may divide another group. */
-    assign_stages(offered, claims, memory);
-    while (!may_round_f16 && leave_divided_f16_groups(tenon, offered, claims, memory))
+/* Leaves each group that the claims would divide, and assigns the stages. Leaving one group may divide
+ * another. */
+static void settle_groups(const engine *tenon, const onnx_graph *offered, const claim_options *options,
+                          claim *claims, arena *memory) {
+    do {
+        leave_divided_qdq_groups(offered, claims);
         assign_stages(offered, claims, memory);
+    } while (!options->may_round_f16 && leave_divided_f16_groups(tenon, offered, claims, memory));
+}
+
+claim *claim_nodes(const engine *tenon, const onnx_graph *offered, const claim_options *options,
+                   arena *memory) {
+    claim *claims = NEW(memory, claim, offered->node_count);
+    for (int32_t index = 0; index < offered->node_count; index++) {
+        const onnx_node *candidate = &offered->nodes[index];
+        if (candidate->op && has_word(options->excluded_ops, candidate->type))
+            claims[index].unsupported_reason = "the option exclude_ops names it";
+        else
+            claims[index].unsupported_reason = unsupported_reason(tenon, candidate, memory);
+    }
+    leave_8_bit_networks(offered, claims);
+
+    settle_groups(tenon, offered, options, claims, memory);
+    if (leave_tiny_islands(offered, claims, memory))
+        settle_groups(tenon, offered, options, claims, memory);
     return claims;
 }
 

@@ -5,8 +5,14 @@
 #include "graph/base/engine.h"
 #include "stages.h"
 
-/* Returns a claim for each node. `may_round_f16` turns off the rule in f16_groups.h. */
-claim *claim_nodes(const engine *tenon, const onnx_graph *offered, bool may_round_f16, arena *memory);
+typedef struct claim_options {
+    const char *excluded_ops; /* ONNX's operator types, with a space after each, or NULL. */
+    bool may_round_f16;       /* Turns off the rule in f16_groups.h. */
+} claim_options;
+
+/* Returns a claim for each node. */
+claim *claim_nodes(const engine *tenon, const onnx_graph *offered, const claim_options *options,
+                   arena *memory);
 
 /* Sets `has_reader` and `decides_shape` for the values of a partition. */
 void mark_read_values(const onnx_graph *partition);

@@ -1,14 +1,6 @@
 #include "qdq_groups.h"
 
-#include <string.h>
-
-static bool is_a(const onnx_node *candidate, const char *type) {
-    return candidate && strcmp(candidate->type, type) == 0;
-}
-
-static const onnx_node *producer_of(const onnx_node *consumer, int32_t input) {
-    return input_of(consumer, input) ? consumer->inputs[input]->producer : NULL;
-}
+#include "onnx_op.h"
 
 /* Matches QuantizeLinear(middle(DequantizeLinear(...), ...)), and returns `middle`. Otherwise NULL. */
 static const onnx_node *operator_before(const onnx_node *last) {
@@ -16,23 +8,45 @@ static const onnx_node *operator_before(const onnx_node *last) {
     return middle && is_a(producer_of(middle, 0), "DequantizeLinear") ? middle : NULL;
 }
 
-const bool *find_qdq_groups(const onnx_graph *offered, arena *memory) {
+void leave_8_bit_networks(const onnx_graph *offered, claim *claims) {
     const onnx_node *nodes = offered->nodes;
     const onnx_node *end = nodes + offered->node_count;
-    bool *is_in_group = NEW(memory, bool, offered->node_count);
 
     bool has_convolution = false;
     for (const onnx_node *last = nodes; last < end; last++)
         has_convolution |= is_a(operator_before(last), "Conv");
 
-    for (const onnx_node *last = nodes; last < end && has_convolution; last++) {
-        const onnx_node *middle = operator_before(last);
-        if (!middle)
-            continue;
-        is_in_group[last - nodes] = is_in_group[middle - nodes] = true;
-        for (int32_t i = 0; i < middle->input_count; i++)
-            if (is_a(producer_of(middle, i), "DequantizeLinear"))
-                is_in_group[producer_of(middle, i) - nodes] = true;
+    for (const onnx_node *last = nodes; last < end && has_convolution; last++)
+        if (operator_before(last))
+            claims[operator_before(last) - nodes].unsupported_reason =
+                "the model has 8-bit convolutions, which Tenon lacks";
+}
+
+/* Whether the node and the producer of this input are in one group. */
+static bool joins_producer(const onnx_node *reader, int32_t input) {
+    if (input == 0 && operator_before(reader))
+        return true;
+    return reads_input(reader, input) && dequantizes(producer_of(reader, input));
+}
+
+/* If just one of the two nodes is left, leaves the other. Returns whether it did. */
+static bool leave_together(claim *a, claim *b) {
+    if (!a->unsupported_reason == !b->unsupported_reason)
+        return false;
+    claim *claimed = a->unsupported_reason ? b : a;
+    claimed->unsupported_reason = "another node of its quantised group is left";
+    return true;
+}
+
+void leave_divided_qdq_groups(const onnx_graph *offered, claim *claims) {
+    for (bool spreads = true; spreads;) {
+        spreads = false;
+        for (int32_t index = 0; index < offered->node_count; index++) {
+            const onnx_node *reader = &offered->nodes[index];
+            for (int32_t i = 0; i < reader->input_count; i++)
+                if (joins_producer(reader, i))
+                    spreads |=
+                        leave_together(&claims[index], &claims[producer_of(reader, i) - offered->nodes]);
+        }
     }
-    return is_in_group;
 }

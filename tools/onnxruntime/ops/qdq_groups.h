@@ -1,13 +1,17 @@
-/* QDQ groups. A statically quantised model has each operator between DequantizeLinear and QuantizeLinear, and
- * ONNX Runtime turns such a group into one 8-bit kernel. Tenon can do that for a product but not for a
- * convolution. So in a model with an 8-bit convolution, the provider leaves all the groups. */
+/* QDQ groups. A quantised model has DequantizeLinear before an operator, and may have QuantizeLinear after
+ * it. ONNX Runtime turns such a group into one kernel on the integers, but only if it has the whole group.
+ * Otherwise the weights are dequantised in every run. So the provider takes a group whole, or leaves it
+ * whole. */
 #ifndef PROVIDER_QDQ_GROUPS_H
 #define PROVIDER_QDQ_GROUPS_H
 
-#include "../model/onnx_graph.h"
-#include "graph/base/memory.h"
+#include "stages.h"
 
-/* For each node, whether it is left for that reason. */
-const bool *find_qdq_groups(const onnx_graph *offered, arena *memory);
+/* Tenon has no 8-bit convolution. In a model with one, this leaves each operator that lies between
+ * DequantizeLinear and QuantizeLinear. */
+void leave_8_bit_networks(const onnx_graph *offered, claim *claims);
+
+/* Leaves the rest of each group that has a node left. */
+void leave_divided_qdq_groups(const onnx_graph *offered, claim *claims);
 
 #endif

@@ -43,9 +43,13 @@ static int32_t earliest_stage(const staging *stages, const onnx_node *next) {
     return earliest;
 }
 
-/* Fusion must see the comparison that feeds a Where, and an f16 value would be rounded on leaving its
- * partition. */
-static bool belongs_with_its_reader(const onnx_node *candidate) {
+/* Fusion must see a product's DequantizeLinear and the comparison that feeds a Where, and an f16 value would
+ * be rounded on leaving its partition. */
+static bool belongs_with_its_reader(const staging *stages, const onnx_node *candidate) {
+    if (dequantizes(candidate))
+        return true;
+    if (!stages->depends_on_data[candidate - stages->offered->nodes])
+        return false;
     bool is_ordering = has_word("Greater GreaterOrEqual Less LessOrEqual", candidate->type);
     return is_ordering || candidate->outputs[0]->dtype == TN_F16;
 }
@@ -60,8 +64,8 @@ static void delay_to_readers(const staging *stages, arena *memory) {
     for (int32_t index = offered->node_count - 1; index >= 0; index--) {
         const onnx_node *next = &offered->nodes[index];
         claim *own_claim = &stages->claims[index];
-        if (!own_claim->unsupported_reason && belongs_with_its_reader(next) &&
-            stages->depends_on_data[index] && latest[index] < INT32_MAX)
+        if (!own_claim->unsupported_reason && belongs_with_its_reader(stages, next) &&
+            latest[index] < INT32_MAX)
             own_claim->stage = latest[index];
 
         /* A producer may be as late as this node, or one stage earlier if the two need a cut between them. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../ops/onnx_op.h"
 #include "thread_pool.h"
 
 static int32_t parse_thread_count(const char *text) {
@@ -22,7 +23,26 @@ static bool parse_bool(const char *name, const char *text) {
     invalid("the option %s is '%s'; it must be 0 or 1", name, text);
 }
 
-static void set_option(provider_options *options, const char *name, const char *text) {
+/* From types that commas or spaces separate, makes a list for has_word. */
+static const char *parse_op_types(const char *text, arena *memory) {
+    static const char separators[] = ", ";
+    char *words = allocate_in(memory, strlen(text) + sizeof " ");
+    char *end = words;
+    for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
+        size_t length = strcspn(text, separators);
+        memcpy(end, text, length);
+        if (!find_onnx_op(end))
+            invalid("the option exclude_ops names '%s', which Tenon never claims; give types as ONNX spells "
+                    "them, such as MatMul",
+                    end);
+        end[length] = ' ';
+        end += length + 1;
+        text += length;
+    }
+    return words;
+}
+
+static void set_option(provider_options *options, const char *name, const char *text, arena *memory) {
     if (strcmp(name, "backend") == 0) {
         options->backends = text;
     } else if (strcmp(name, "threads") == 0) {
@@ -33,12 +53,14 @@ static void set_option(provider_options *options, const char *name, const char *
     } else if (strcmp(name, "keep_initializers") == 0) {
         options->keeps_initializers = parse_bool(name, text);
     } else if (strcmp(name, "round_f16") == 0) {
-        options->may_round_f16 = parse_bool(name, text);
+        options->claiming.may_round_f16 = parse_bool(name, text);
+    } else if (strcmp(name, "exclude_ops") == 0) {
+        options->claiming.excluded_ops = parse_op_types(text, memory);
     } else if (strcmp(name, "disabled_passes") == 0) {
         options->disabled_passes = parse_passes(text);
     } else {
         invalid("there is no option '%s'; the options are backend, threads, config_folders, "
-                "keep_initializers, round_f16 and disabled_passes",
+                "keep_initializers, round_f16, exclude_ops and disabled_passes",
                 name);
     }
 }
@@ -59,7 +81,7 @@ provider_options read_options(const OrtKeyValuePairs *entries, arena *memory) {
                 "remove that entry, and load the original model");
         if (strncmp(keys[i], prefix, strlen(prefix)) == 0)
             set_option(&options, keys[i] + strlen(prefix),
-                       copy_into(memory, values[i], strlen(values[i]) + 1));
+                       copy_into(memory, values[i], strlen(values[i]) + 1), memory);
     }
     return options;
 }

@@ -2,6 +2,7 @@
 #ifndef PROVIDER_OPTIONS_H
 #define PROVIDER_OPTIONS_H
 
+#include "../ops/claim.h"
 #include "api.h"
 #include "graph/base/memory.h"
 #include "graph/passes/pass_set.h"
@@ -9,7 +10,8 @@
 typedef struct provider_options {
     const char *backends; /* NULL for the configuration's ranking. */
     tn_context_options context;
-    bool keeps_initializers, may_round_f16;
+    claim_options claiming;
+    bool keeps_initializers;
     pass_set disabled_passes;
 } provider_options;
 

@@ -56,7 +56,7 @@ static void answer_offer(void *argument) {
     read_graph(&job->reader, job->original, &offered);
     session *owner = &job->self->shared;
     const claim *claims =
-        claim_nodes(&owner->tenon, &offered, job->self->options.may_round_f16, job->reader.memory);
+        claim_nodes(&owner->tenon, &offered, &job->self->options.claiming, job->reader.memory);
 
     for (int32_t i = 0; i < offered.node_count; i++)
         if (claims[i].unsupported_reason && !offered.nodes[i].has_provider)
