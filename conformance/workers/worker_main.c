@@ -77,7 +77,7 @@ static void configure_path(server *self, const char *target) {
 
     if (is_configured_elsewhere(first, vendor, path))
         APPEND(self->info.note,
-               "It is judged by its own definitions, not by those of the configured backend %s.", vendor);
+               "It is checked against its own definitions, not those of the configured backend %s.", vendor);
 
     tn_context_destroy(first);
     memset(self->contexts.contexts, 0, sizeof self->contexts.contexts);

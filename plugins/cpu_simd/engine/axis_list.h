@@ -6,6 +6,7 @@
 
 #include "simd.h"
 
+/* linear_integer has the most, with its output. */
 enum { MAX_OPERANDS = 9 };
 
 typedef struct strided_axis {

@@ -103,7 +103,7 @@ claim *claim_nodes(const engine *tenon, const onnx_graph *offered, const claim_o
     leave_8_bit_networks(offered, claims);
 
     settle_groups(tenon, offered, options, claims, memory);
-    if (leave_tiny_islands(offered, claims, memory))
+    if (!options->keeps_islands && leave_tiny_islands(offered, claims, memory))
         settle_groups(tenon, offered, options, claims, memory);
     return claims;
 }

@@ -8,6 +8,7 @@
 typedef struct claim_options {
     const char *excluded_ops; /* ONNX's operator types, with a space after each, or NULL. */
     bool may_round_f16;       /* Turns off the rule in f16_groups.h. */
+    bool keeps_islands;       /* Turns off the rule in islands.h. */
 } claim_options;
 
 /* Returns a claim for each node. */

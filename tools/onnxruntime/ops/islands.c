@@ -1,17 +1,19 @@
 #include "islands.h"
 
+#include "leavable.h"
 #include "onnx_op.h"
 
 enum { MANY_PARTITIONS = 100, MIN_LIGHT_NODES = 8 };
 
 typedef struct island {
     int32_t nodes;
-    bool has_heavy_node;
+    bool must_stay;
 } island;
 
-/* Whether the node does many operations for each element. */
-static bool is_heavy(const onnx_node *candidate) {
-    return has_word("Attention Conv DFT Gemm MatMul MatMulInteger STFT", candidate->type);
+/* An Atan may be part of PyTorch's spelling of atan2, which is NaN at the origin unless Tenon fuses it. */
+static bool keeps_its_island(const onnx_node *candidate) {
+    bool is_heavy = has_word("Attention Conv DFT Gemm MatMul MatMulInteger STFT", candidate->type);
+    return is_heavy || is_a(candidate, "Atan") || !is_leavable(candidate);
 }
 
 bool leave_tiny_islands(const onnx_graph *offered, claim *claims, arena *memory) {
@@ -23,7 +25,7 @@ bool leave_tiny_islands(const onnx_graph *offered, claim *claims, arena *memory)
         island *home = &islands[claims[index].stage];
         partitions += home->nodes == 0;
         home->nodes++;
-        home->has_heavy_node |= is_heavy(&offered->nodes[index]);
+        home->must_stay |= keeps_its_island(&offered->nodes[index]);
     }
     if (partitions <= MANY_PARTITIONS)
         return false;
@@ -34,7 +36,7 @@ bool leave_tiny_islands(const onnx_graph *offered, claim *claims, arena *memory)
         if (each->unsupported_reason)
             continue;
         const island *home = &islands[each->stage];
-        if (home->has_heavy_node || home->nodes >= MIN_LIGHT_NODES)
+        if (home->must_stay || home->nodes >= MIN_LIGHT_NODES)
             continue;
         each->unsupported_reason = reason;
         has_left_any = true;

@@ -1,5 +1,6 @@
 #include "qdq_groups.h"
 
+#include "leavable.h"
 #include "onnx_op.h"
 
 /* Matches QuantizeLinear(middle(DequantizeLinear(...), ...)), and returns `middle`. Otherwise NULL. */
@@ -8,18 +9,25 @@ static const onnx_node *operator_before(const onnx_node *last) {
     return middle && is_a(producer_of(middle, 0), "DequantizeLinear") ? middle : NULL;
 }
 
-void leave_8_bit_networks(const onnx_graph *offered, claim *claims) {
-    const onnx_node *nodes = offered->nodes;
-    const onnx_node *end = nodes + offered->node_count;
+/* Returns whether that changed the node's claim. */
+static bool leave(const onnx_graph *offered, claim *claims, const onnx_node *member, const char *reason) {
+    claim *own = &claims[member - offered->nodes];
+    if (own->unsupported_reason || !is_leavable(member))
+        return false;
+    own->unsupported_reason = reason;
+    return true;
+}
 
+void leave_8_bit_networks(const onnx_graph *offered, claim *claims) {
+    const onnx_node *end = offered->nodes + offered->node_count;
     bool has_convolution = false;
-    for (const onnx_node *last = nodes; last < end; last++)
+    for (const onnx_node *last = offered->nodes; last < end; last++)
         has_convolution |= is_a(operator_before(last), "Conv");
 
-    for (const onnx_node *last = nodes; last < end && has_convolution; last++)
+    for (const onnx_node *last = offered->nodes; last < end && has_convolution; last++)
         if (operator_before(last))
-            claims[operator_before(last) - nodes].unsupported_reason =
-                "the model has 8-bit convolutions, which Tenon lacks";
+            leave(offered, claims, operator_before(last),
+                  "the model has 8-bit convolutions, which Tenon lacks");
 }
 
 /* Whether the node and the producer of this input are in one group. */
@@ -29,13 +37,12 @@ static bool joins_producer(const onnx_node *reader, int32_t input) {
     return reads_input(reader, input) && dequantizes(producer_of(reader, input));
 }
 
-/* If just one of the two nodes is left, leaves the other. Returns whether it did. */
-static bool leave_together(claim *a, claim *b) {
-    if (!a->unsupported_reason == !b->unsupported_reason)
-        return false;
-    claim *claimed = a->unsupported_reason ? b : a;
-    claimed->unsupported_reason = "another node of its quantised group is left";
-    return true;
+/* If one of two nodes is left, leaves the other. Returns whether that changed a claim. */
+static bool leave_together(const onnx_graph *offered, claim *claims, const onnx_node *a, const onnx_node *b) {
+    static const char reason[] = "another node of its quantised group is left";
+    if (claims[a - offered->nodes].unsupported_reason)
+        return leave(offered, claims, b, reason);
+    return claims[b - offered->nodes].unsupported_reason && leave(offered, claims, a, reason);
 }
 
 void leave_divided_qdq_groups(const onnx_graph *offered, claim *claims) {
@@ -45,8 +52,7 @@ void leave_divided_qdq_groups(const onnx_graph *offered, claim *claims) {
             const onnx_node *reader = &offered->nodes[index];
             for (int32_t i = 0; i < reader->input_count; i++)
                 if (joins_producer(reader, i))
-                    spreads |=
-                        leave_together(&claims[index], &claims[producer_of(reader, i) - offered->nodes]);
+                    spreads |= leave_together(offered, claims, reader, producer_of(reader, i));
         }
     }
 }

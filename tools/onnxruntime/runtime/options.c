@@ -79,6 +79,8 @@ provider_options read_options(const OrtKeyValuePairs *entries, arena *memory) {
             invalid(
                 "ep.context_enable is set, but Tenon compiles a model as it runs and has nothing to save; "
                 "remove that entry, and load the original model");
+        if (strcmp(keys[i], "session.disable_cpu_ep_fallback") == 0)
+            options.claiming.keeps_islands = strcmp(values[i], "1") == 0;
         if (strncmp(keys[i], prefix, strlen(prefix)) == 0)
             set_option(&options, keys[i] + strlen(prefix),
                        copy_into(memory, values[i], strlen(values[i]) + 1), memory);

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from graphs import Graph, assert_agree, calls, checked, left, normal, options, partitions, theirs
+from graphs import Graph, assert_agree, calls, checked, left, normal, options, ours, partitions, theirs
 
 import tenon.onnxruntime
 
@@ -85,6 +85,31 @@ def test_islands_with_a_product_or_many_nodes_stay():
     session = checked(g, x)
     assert partitions(session) == 2
     assert calls(session) == {"matmul": 1, "sin": 8}
+
+
+@pytest.mark.parametrize("op, dtype", [("Exp", "BFLOAT16"), ("Erf", "DOUBLE"), ("Relu", "INT64")])
+def test_an_island_that_onnx_runtime_may_not_run_stays(op, dtype):
+    g = Graph()
+    x = g.Cast(alternating(g, g.Neg, 101), to=getattr(onnx.TensorProto, dtype))
+    session = ours(g.model(g.Cast(getattr(g, op)(x), to=onnx.TensorProto.FLOAT)))
+    session.run(None, g.feeds)
+    assert calls(session)[op.lower()] == 1
+
+
+def test_a_product_that_onnx_runtime_cannot_run_stays():
+    g, bf16 = Graph(opset=21), onnx.TensorProto.BFLOAT16
+    product = g.MatMul(g.Cast(g.input(normal(3, 64)), to=bf16), g.Cast(four_bit_weight(g), to=bf16))
+    session = ours(g.model(g.Cast(product, to=onnx.TensorProto.FLOAT)), optimise=False)
+    session.run(None, g.feeds)
+    assert set(left(session)) == {"DequantizeLinear"}
+
+
+def test_islands_stay_when_nothing_may_be_left():
+    g = Graph()
+    length = g.input(np.array([2]))
+    for _ in range(101):
+        length = g.Cast(g.ReduceSum(g.Expand(np.ones(1, np.float32), length)), to=onnx.TensorProto.INT64)
+    assert partitions(checked(g, length, alone=True)) > 100
 
 
 @pytest.mark.parametrize("types", ["Exp,Sin", " Sin , Exp,", "Exp Sin Exp"])
