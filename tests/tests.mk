@@ -105,9 +105,12 @@ conform-cuda-host:
 
 test: $(TESTS) $(CONFORM_RUNS)
 
+# The rest of each backend's default run.
 test-conformance: all fixtures $(BUILD)/tests/test_faults
 	SEEDS=1 $(BUILD)/tests/test_faults
-	$(TENON) conform cpu_simd cpu_ref $(filter cpu_onednn,$(BACKENDS)) $(filter %/cuda_host.so %/opencl.so,$(FIXTURES))
+	$(TENON) conform cpu_simd --label $(COSTLY)
+	$(TENON) conform $(BUILD)/tests/cuda_host.so --label $(COSTLY),lengths
+	$(TENON) conform cpu_ref $(filter cpu_onednn,$(BACKENDS)) $(filter %/opencl.so,$(FIXTURES))
 
 # gcc 12's LeakSanitizer misjudges the thread-local storage of a dlopened library, and crashes at exit.
 export ASAN_OPTIONS ?= intercept_tls_get_addr=0

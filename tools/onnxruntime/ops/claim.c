@@ -95,7 +95,7 @@ claim *claim_nodes(const engine *tenon, const onnx_graph *offered, const claim_o
     claim *claims = NEW(memory, claim, offered->node_count);
     for (int32_t index = 0; index < offered->node_count; index++) {
         const onnx_node *candidate = &offered->nodes[index];
-        if (candidate->op && has_word(options->excluded_ops, candidate->type))
+        if (!candidate->domain[0] && has_word(options->excluded_ops, candidate->type))
             claims[index].unsupported_reason = "the option exclude_ops names it";
         else
             claims[index].unsupported_reason = unsupported_reason(tenon, candidate, memory);
