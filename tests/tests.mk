@@ -105,7 +105,7 @@ conform-cuda-host:
 
 test: $(TESTS) $(CONFORM_RUNS)
 
-# The rest of each backend's default run.
+# The costly cases that `make test` leaves out, and the whole default run of the backends that it checks least.
 test-conformance: all fixtures $(BUILD)/tests/test_faults
 	SEEDS=1 $(BUILD)/tests/test_faults
 	$(TENON) conform cpu_simd --label $(COSTLY)
