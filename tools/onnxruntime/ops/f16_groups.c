@@ -1,7 +1,5 @@
 #include "f16_groups.h"
 
-#include <string.h>
-
 #include "precision.h"
 
 /* A node in a union-find forest. The fields after `parent` count only in a group's root. */
@@ -50,8 +48,7 @@ static bool keeps_exact(const onnx_node *candidate) {
 /* PyTorch's spelling of atan2 is NaN at the origin unless Tenon fuses it, and that is worse than any
  * rounding. */
 static bool may_spell_atan2(const onnx_node *candidate) {
-    const onnx_node *argument = strcmp(candidate->type, "Atan") == 0 ? candidate->inputs[0]->producer : NULL;
-    return argument && strcmp(argument->type, "Div") == 0;
+    return is_a(candidate, "Atan") && is_a(producer_of(candidate, 0), "Div");
 }
 
 /* Whether an f16 input of the reader is held in f32. An input counts even if only its shape is read: once
