@@ -17,6 +17,7 @@ layers=(
 bridges=(
     'conformance/* core/base/check_entry.h'
     'graph/* core/base/arena.h'
+    'graph/* core/base/hash.h'
     'tools/cli/* conformance/*'
     'tools/cli/* core/base/pool.h'
     'tools/onnxruntime/* graph/*'

@@ -68,9 +68,17 @@ TEST(the_most_specific_rule_wins) {
     assert_string_equal(winner(NULL, TN_F64), "b");
     setenv("TENON_BACKEND", "a, cpu_ref", 1);
     assert_ok(reopen(NULL));
-    assert_string_equal(winner(NULL, TN_F32), "a");
-    assert_string_equal(winner(NULL, TN_F16), "cpu_ref");
+    assert_string_equal(winner(NULL, TN_F32), "cpu_ref");
+    assert_string_equal(winner(NULL, TN_F64), "a");
     assert_string_equal(winner("b", TN_F32), "b");
+}
+
+TEST(rules_and_only_apply_within_a_list) {
+    open_with("[backend.a]\nonly = clip.f64\n[prefer]\nclip.f64 = b\n");
+    assert_string_equal(winner("a, c", TN_F32), "c");
+    assert_string_equal(winner("a", TN_F32), "a");
+    assert_string_equal(winner("a, c", TN_F64), "a");
+    assert_string_equal(winner("a, c, b", TN_F64), "b");
 }
 
 TEST(later_files_win) {
@@ -320,6 +328,7 @@ int main(void) {
         CASE(priority_decides_and_then_the_name),
         CASE(a_part_ranks_some_calls_of_its_whole_apart),
         CASE(the_most_specific_rule_wins),
+        CASE(rules_and_only_apply_within_a_list),
         CASE(later_files_win),
         CASE(further_folders_come_before_the_users),
         CASE(config_text_stands_alone),

@@ -112,11 +112,17 @@ listed_backend *find_backend(backend_list *all, const char *name, size_t length)
 }
 
 int require_backend(backend_list *all, const char *name, size_t length, const listed_backend **found) {
-    *found = find_backend(all, name, length);
-    if (!*found)
+    const char *colon = memchr(name, ':', length);
+    listed_backend *named = find_backend(all, name, colon ? (size_t)(colon - name) : length);
+    *found = named;
+    if (!named)
         return failure("unknown backend '%.*s'; see tenon backends", (int)length, name);
-    if (!(*found)->info)
-        return failure("backend %.*s is unavailable: %s", (int)length, name, (*found)->problem);
+    if (!named->info)
+        return failure("backend %.*s is unavailable: %s", (int)length, name, named->problem);
+
+    char whole[sizeof named->problem] = "";
+    APPEND(whole, "%.*s", (int)length, name);
+    CHECK(library(tn_backend_load(all->context, whole, &named->info)));
     return SUCCESS;
 }
 

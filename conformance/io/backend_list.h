@@ -29,7 +29,8 @@ int backend_list_open(backend_list *all, double seconds);
 /* Finds a backend by a name of `length` bytes, in any letter case. NULL if there is none. */
 listed_backend *find_backend(backend_list *all, const char *name, size_t length);
 
-/* Finds a backend that the user has named, and fails unless it is available. */
+/* Finds a backend that the user has named, and fails unless it is available. A name such as "acme:1" also
+ * sets the device in its `info`. */
 int require_backend(backend_list *all, const char *name, size_t length, const listed_backend **found);
 
 /* Whether a backend is available, and lists a kernel for an operator and dtype. */

@@ -113,9 +113,10 @@ static void load_target(server *self) {
     APPEND(info->isa, "%s", loaded->isa);
     APPEND(info->device, "%s", loaded->device_name);
 
-    for (uint32_t i = 0; tn_backend_at(context, i); i++)
-        if (strcasecmp(tn_backend_at(context, i)->name, name) == 0)
-            APPEND(info->file, "%s", tn_backend_at(context, i)->library);
+    const tn_backend_config *config;
+    tn_options alone = {.size = sizeof alone, .backends = name};
+    if (tn_backend_ranked(context, "copy", TN_F32, &alone, 0, &config) == TN_OK)
+        APPEND(info->file, "%s", config->library);
 
     self->checker.device = loaded->device;
     self->checker.openmp = openmp_of_plugin(info->file);

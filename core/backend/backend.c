@@ -132,14 +132,20 @@ static tn_status introduce_instance(backend *self, const char *device) {
     TRY(read_device_extension(self));
 
     const char *isa = self->table.isa ? self->table.isa(&self->host, self->instance) : NULL;
-    self->info = (tn_backend_info){
-        .size = sizeof(tn_backend_info),
-        .abi_version = self->table.abi_version,
-        .version = or_empty(self->table.version),
-        .isa = or_empty(isa),
-        .device_name = device,
-        .device = {.type = device_type_named(device)},
-    };
+    int32_t type = device_type_named(device);
+    int32_t count = type == TN_DEVICE_CPU ? 1 : MAX_DEVICE_INDEX + 1;
+    self->infos = arena_allocate(&self->memory, (size_t)count * sizeof *self->infos);
+    if (!self->infos)
+        return out_of_memory();
+    for (int32_t index = 0; index < count; index++)
+        self->infos[index] = (tn_backend_info){
+            .size = sizeof(tn_backend_info),
+            .abi_version = self->table.abi_version,
+            .version = or_empty(self->table.version),
+            .isa = or_empty(isa),
+            .device_name = device,
+            .device = {type, index},
+        };
 
     backend_log(self, TN_LOG_INFO, "loaded %s from %s", backend_name(self), self->section->keys.library);
     return self->services->on_load(self);
@@ -211,7 +217,7 @@ bool backend_serves(backend *self, int32_t device_type) {
     if (!has_automatic_device(self))
         return device_type_named(self->section->keys.device) == device_type;
     /* A backend that cannot load stays a candidate, so that its problem gets reported. */
-    return backend_load(self) != TN_OK || self->info.device.type == device_type;
+    return backend_load(self) != TN_OK || self->infos->device.type == device_type;
 }
 
 static bool is_loaded(const backend *self) {
@@ -219,7 +225,7 @@ static bool is_loaded(const backend *self) {
 }
 
 const char *backend_device_name(const backend *self) {
-    return is_loaded(self) ? self->info.device_name : self->section->keys.device;
+    return is_loaded(self) ? self->infos->device_name : self->section->keys.device;
 }
 
 void backend_destroy(backend *self) {

@@ -40,7 +40,7 @@ struct backend {
     struct vendor_op *operators; /* The operators that the plugin defines, refused ones included. */
     uint32_t operator_count;
     tn_device_extension device; /* `device.size` is 0 if the plugin has no device extension. */
-    tn_backend_info info;
+    tn_backend_info *infos;     /* For each index of a device. On the host there is only the first. */
 };
 
 void backend_init(backend *self, const backend_services *services, const backend_section *section);

@@ -6,14 +6,35 @@
 
 typedef enum ranking_cause { BY_PRIORITY, BY_RULE, BY_LIST, NOT_LISTED } ranking_cause;
 
+/* A backend, and the device that its name gave, as in "acme:1". */
+typedef struct named_backend {
+    backend *backend;
+    int32_t device_index; /* Or ANY_INDEX. */
+} named_backend;
+
+typedef struct ranked_backend {
+    named_backend named;
+    ranking_cause cause;
+} ranked_backend;
+
+enum { MAX_RANKED = 2 * TN_MAX_BACKENDS };
+
 typedef struct ranking {
-    uint32_t
-        count; /* No backend appears twice. A backend whose `only` excludes the call appears only if named. */
-    backend *order[TN_MAX_BACKENDS];
-    ranking_cause cause[TN_MAX_BACKENDS];
     const prefer_rule *rule;
     const char *list, *list_origin; /* The explicit list or TENON_BACKEND, if there is one. */
+
+    /* A backend appears twice only for two devices. If its `only` excludes the call, it appears only where it
+     * is named. */
+    uint32_t count;
+    ranked_backend order[MAX_RANKED];
 } ranking;
+
+/* Finds and loads the backend of a name such as "acme" or "acme:1", and checks that the device is there.
+ * `named_in` is as for registry_require. */
+tn_status require_named(registry *all, const char *name, const char *named_in, named_backend *found);
+
+/* The info of a loaded backend, with the device that was named, or else with its first. */
+const tn_backend_info *named_info(named_backend named);
 
 /* Loads the backends that a list names, and fails if any is unavailable. Loads no other backend. */
 tn_status rank_backends(registry *all, const char *op, tn_dtype dtype, const char *list, ranking *ranked);

@@ -14,10 +14,10 @@ tn_status tn_backend_load(tn_context *context, const char *name, const tn_backen
     TRY(not_null(context));
     TRY(not_null(name));
 
-    backend *found;
-    TRY(registry_require(&context->runtime.registry, name, "", &found));
+    named_backend found;
+    TRY(require_named(&context->runtime.registry, name, "", &found));
     if (info)
-        *info = &found->info;
+        *info = named_info(found);
     return TN_OK;
 }
 
@@ -26,21 +26,21 @@ int32_t tn_backend_claims(tn_context *context, const char *name, const char *op,
         return 0;
 
     registry *all = &context->runtime.registry;
-    backend *found;
+    named_backend found;
     const op_type *type;
-    if (registry_require(all, name, "", &found) != TN_OK || catalog_find(all, op, &type) != TN_OK)
+    if (require_named(all, name, "", &found) != TN_OK || catalog_find(all, op, &type) != TN_OK)
         return 0;
 
     uint32_t cursor = 0;
-    return dtype_in(dtype, type->schema.dtypes) && catalog_next_kernel(found, type, dtype, &cursor);
+    return dtype_in(dtype, type->schema.dtypes) && catalog_next_kernel(found.backend, type, dtype, &cursor);
 }
 
-tn_status tn_backend_ranked(tn_context *context, const char *op, tn_dtype dtype, const tn_options *options,
-                            uint32_t place, const tn_backend_config **backend_config) {
+tn_status tn_ranking_at(tn_context *context, const char *op, tn_dtype dtype, const tn_options *options,
+                        uint32_t place, tn_ranked *entry) {
     TRY(not_null(context));
     TRY(not_null(op));
-    TRY(not_null(backend_config));
-    *backend_config = NULL;
+    TRY(not_null(entry));
+    *entry = (tn_ranked){0};
 
     registry *all = &context->runtime.registry;
     const op_type *type;
@@ -50,7 +50,19 @@ tn_status tn_backend_ranked(tn_context *context, const char *op, tn_dtype dtype,
     TRY(options_read(options, &ours));
     TRY(rank_backends(all, op, dtype, ours.backends, &ranked));
 
-    if (place < ranked.count && ranked.cause[place] != NOT_LISTED)
-        *backend_config = &ranked.order[place]->section->keys;
+    const ranked_backend *placed = &ranked.order[place < ranked.count ? place : 0];
+    if (place < ranked.count && placed->cause != NOT_LISTED)
+        *entry = (tn_ranked){.backend = &placed->named.backend->section->keys,
+                             .device_index = placed->named.device_index,
+                             .is_preferred = placed->cause == BY_RULE};
     return TN_OK;
+}
+
+tn_status tn_backend_ranked(tn_context *context, const char *op, tn_dtype dtype, const tn_options *options,
+                            uint32_t place, const tn_backend_config **backend_config) {
+    TRY(not_null(backend_config));
+    tn_ranked entry = {0};
+    tn_status status = tn_ranking_at(context, op, dtype, options, place, &entry);
+    *backend_config = entry.backend;
+    return status;
 }

@@ -49,3 +49,13 @@ tn_status tn_device_memory_used(tn_context *context, tn_device device, uint64_t 
     TRY(device_open(&context->runtime.registry, device, &opened));
     return device_memory_used(&opened, bytes);
 }
+
+tn_status tn_device_flags(tn_context *context, tn_device device, uint32_t *flags) {
+    TRY(not_null(context));
+    TRY(not_null(flags));
+
+    device_ref opened;
+    TRY(device_open(&context->runtime.registry, device, &opened));
+    *flags = opened.provider ? opened.provider->device.flags : 0;
+    return TN_OK;
+}

@@ -1,12 +1,19 @@
-/* The API's plans, and its questions about a call that do not run it. run.c has tn_plan_run. */
+/* The API's plans, and its questions about a call that do not run it. run.c has the functions that run a
+ * plan. */
 #include "choose.h"
 #include "context.h"
+#include "probe.h"
 #include "request.h"
 
 static tn_status read_call(tn_context *context, const tn_request *request, const tn_options *theirs,
                            tn_options *ours, op_call *call) {
     TRY(options_read(theirs, ours));
     return request_read(&context->runtime.registry, request, ours, call);
+}
+
+static void retain_context(tn_plan *given_out, tn_context *context) {
+    context_retain(context);
+    given_out->retained = context;
 }
 
 tn_status tn_prepare(tn_context *context, const tn_request *request, const tn_options *options,
@@ -20,8 +27,7 @@ tn_status tn_prepare(tn_context *context, const tn_request *request, const tn_op
     TRY(read_call(context, request, options, &ours, &call));
     TRY(choose_plan(&context->runtime, &call, ours.backends, plan));
 
-    context_retain(context);
-    (*plan)->retained = context;
+    retain_context(*plan, context);
     if (ours.chosen)
         *ours.chosen = tn_plan_backend(*plan);
     return TN_OK;
@@ -50,16 +56,40 @@ tn_status tn_choose_device(tn_context *context, const tn_request *request, const
     return choose_device(&context->runtime, &call, ours.backends, device);
 }
 
-tn_status tn_choose_backend(tn_context *context, const tn_request *request, const tn_options *options,
-                            tn_device device, const char **name) {
+tn_status tn_plan_probe(tn_context *context, const tn_request *request, const tn_options *options,
+                        tn_device device, tn_plan **probe) {
     TRY(not_null(context));
-    TRY(not_null(name));
-    *name = NULL;
+    TRY(not_null(probe));
+    *probe = NULL;
 
     tn_options ours;
     op_call call;
     TRY(read_call(context, request, options, &ours, &call));
-    return choose_backend(&context->runtime, &call, ours.backends, device, name);
+    TRY(probe_plan(&context->runtime, &call, ours.backends, device, probe));
+    if (*probe)
+        retain_context(*probe, context);
+    return TN_OK;
+}
+
+tn_status tn_plan_bind(const tn_plan *probe, const tn_tensor *const *inputs, tn_plan **plan) {
+    TRY(not_null(probe));
+    TRY(not_null(inputs));
+    TRY(not_null(plan));
+    *plan = NULL;
+
+    TRY(blame(probe->op->schema.name, plan_from_probe((tn_plan *)probe, inputs, plan)));
+    retain_context(*plan, probe->retained);
+    return TN_OK;
+}
+
+tn_status tn_choose_backend(tn_context *context, const tn_request *request, const tn_options *options,
+                            tn_device device, const char **name) {
+    TRY(not_null(name));
+    tn_plan *probe = NULL;
+    tn_status status = tn_plan_probe(context, request, options, device, &probe);
+    *name = tn_plan_backend(probe);
+    tn_plan_destroy(probe);
+    return status;
 }
 
 const char *tn_plan_backend(const tn_plan *plan) {

@@ -2,6 +2,7 @@
 
 #include "backend/ranking.h"
 #include "fallback.h"
+#include "probe.h"
 
 /* A call on its way to a backend. The struct points into itself. */
 typedef struct choice {
@@ -38,12 +39,27 @@ static tn_status validate_and_rank(runtime *shared, const op_call *call, const c
     return rank_backends(&shared->registry, call->op->schema.name, dtype, list, &made->ranked);
 }
 
-static tn_status start_choice(runtime *shared, const op_call *call, const char *list, choice *made) {
-    TRY(validate_and_rank(shared, call, list, NULL, made));
+static tn_status start_choice(runtime *shared, const op_call *call, const char *list,
+                              const tn_device *assumed, choice *made) {
+    TRY(validate_and_rank(shared, call, list, assumed, made));
     const char *warning = made->checked.resolved.warning.chars;
     if (warning[0])
         log_message(&shared->log, TN_LOG_WARN, "%s: %s", call->op->schema.name, warning);
     return plan_draft(shared, &made->checked, &made->draft);
+}
+
+/* As plan_offer, for a place in the ranking. */
+static tn_status offer_at(tn_plan *plan, const ranking *ranked, uint32_t place, uint32_t *verdict) {
+    named_backend named = ranked->order[place].named;
+    tn_device device = plan->device.id;
+    bool names_another = named.device_index != ANY_INDEX && named.device_index != device.index;
+    if (!names_another || !backend_serves(named.backend, device.type))
+        return plan_offer(plan, named.backend, verdict);
+
+    *verdict = TN_VERDICT_OTHER_DEVICE;
+    set_error("it is named for its device %d, and the tensors are on %s", named.device_index,
+              device_text(&plan->runtime->registry, device).chars);
+    return TN_OK;
 }
 
 /* Offers a draft to the ranked backends until one accepts. If none does, `plan->backend` stays NULL. */
@@ -52,10 +68,10 @@ static tn_status offer_in_turn(tn_plan *plan, const ranking *ranked, refusals *r
     const char *op_name = plan->op->schema.name;
     const char *dtype = tn_dtype_name(plan->dtype);
 
-    for (uint32_t place = 0; place < ranked->count && ranked->cause[place] != NOT_LISTED; place++) {
-        backend *candidate = ranked->order[place];
+    for (uint32_t place = 0; place < ranked->count && ranked->order[place].cause != NOT_LISTED; place++) {
+        const backend *candidate = ranked->order[place].named.backend;
         uint32_t verdict;
-        TRY(plan_offer(plan, candidate, &verdict));
+        TRY(offer_at(plan, ranked, place, &verdict));
         if (verdict == TN_VERDICT_CHOSEN) {
             if (log->level >= TN_LOG_INFO)
                 log_message(log, TN_LOG_INFO, "%s.%s goes to %s, by %s (%s)", op_name, dtype,
@@ -105,7 +121,7 @@ static tn_status take_first(choice *made) {
 
 tn_status choose_plan(runtime *shared, const op_call *call, const char *list, tn_plan **plan) {
     choice made;
-    TRY(blame(call->op->schema.name, start_choice(shared, call, list, &made)));
+    TRY(blame(call->op->schema.name, start_choice(shared, call, list, NULL, &made)));
 
     tn_status status = take_first(&made);
     if (status == TN_OK)
@@ -125,9 +141,11 @@ typedef struct search {
 } search;
 
 /* Returns the verdict on one backend, and gives its reason. */
-static uint32_t try_candidate(tn_plan *draft, backend *candidate, search *progress, text *reason) {
+static uint32_t try_candidate(const choice *made, uint32_t place, search *progress, text *reason) {
+    tn_plan *draft = made->draft;
+    const backend *candidate = made->ranked.order[place].named.backend;
     uint32_t verdict;
-    tn_status status = plan_offer(draft, candidate, &verdict);
+    tn_status status = offer_at(draft, &made->ranked, place, &verdict);
 
     bool is_first = !progress->stopped_at;
     if (verdict != TN_VERDICT_CHOSEN) {
@@ -172,17 +190,18 @@ static tn_status visit_all(choice *made, candidate_visitor visitor) {
         text reason = {""};
         text rule = ranking_rule(ranked, place);
         uint32_t verdict = TN_VERDICT_NOT_LISTED;
-        if (ranked->cause[place] == NOT_LISTED)
+        if (ranked->order[place].cause == NOT_LISTED)
             text_append(&reason, "the list leaves it out");
         else
-            verdict = try_candidate(made->draft, ranked->order[place], &progress, &reason);
+            verdict = try_candidate(made, place, &progress, &reason);
 
-        visitor.visit(visitor.user, &(tn_candidate){.size = sizeof(tn_candidate),
-                                                    .verdict = verdict,
-                                                    .backend = backend_name(ranked->order[place]),
-                                                    .reason = reason.chars,
-                                                    .rule = rule.chars,
-                                                    .origin = ranking_origin(ranked, place)});
+        visitor.visit(visitor.user,
+                      &(tn_candidate){.size = sizeof(tn_candidate),
+                                      .verdict = verdict,
+                                      .backend = backend_name(ranked->order[place].named.backend),
+                                      .reason = reason.chars,
+                                      .rule = rule.chars,
+                                      .origin = ranking_origin(ranked, place)});
     }
 
     if (!progress.stopped_at)
@@ -194,21 +213,21 @@ static tn_status visit_all(choice *made, candidate_visitor visitor) {
 
 tn_status explain_choice(runtime *shared, const op_call *call, const char *list, candidate_visitor visitor) {
     choice made;
-    TRY(blame(call->op->schema.name, start_choice(shared, call, list, &made)));
+    TRY(blame(call->op->schema.name, start_choice(shared, call, list, NULL, &made)));
     tn_status status = visit_all(&made, visitor);
     plan_release(made.draft);
     return blame(call->op->schema.name, status);
 }
 
 /* Offers the call to a loaded backend as if the operands were on its device. */
-static tn_status offer_on_own_device(runtime *shared, const op_call *call, backend *candidate,
+static tn_status offer_on_own_device(runtime *shared, const op_call *call, named_backend candidate,
                                      uint32_t *verdict) {
     checked_call checked;
     tn_plan *draft;
-    TRY(validate(shared, call, &candidate->info.device, &checked));
+    TRY(validate(shared, call, &named_info(candidate)->device, &checked));
     TRY(plan_draft(shared, &checked, &draft));
 
-    tn_status status = plan_offer(draft, candidate, verdict);
+    tn_status status = plan_offer(draft, candidate.backend, verdict);
     plan_release(draft);
     return status;
 }
@@ -224,14 +243,15 @@ static tn_status find_device(runtime *shared, const op_call *call, const char *l
     }
 
     refusals reasons = {0};
-    for (uint32_t place = 0; place < ranked->count && ranked->cause[place] == BY_LIST; place++) {
+    for (uint32_t place = 0; place < ranked->count && ranked->order[place].cause != NOT_LISTED; place++) {
+        named_backend candidate = ranked->order[place].named;
         uint32_t verdict;
-        TRY(offer_on_own_device(shared, call, ranked->order[place], &verdict));
+        TRY(offer_on_own_device(shared, call, candidate, &verdict));
         if (verdict == TN_VERDICT_CHOSEN) {
-            *device = ranked->order[place]->info.device;
+            *device = named_info(candidate)->device;
             return TN_OK;
         }
-        add_refusal(&reasons, ranked->order[place], verdict);
+        add_refusal(&reasons, candidate.backend, verdict);
     }
 
     /* No listed backend accepts the call. With the host fallback on, the data still goes to the first
@@ -239,7 +259,7 @@ static tn_status find_device(runtime *shared, const op_call *call, const char *l
     bool could_fall_back = lists_only_devices(ranked);
     if (!could_fall_back || !shared->config.fallback)
         return none_accepts(made.checked.resolved.resolution.dtype, could_fall_back, &reasons);
-    *device = ranked->order[0]->info.device;
+    *device = named_info(ranked->order[0].named)->device;
     return TN_OK;
 }
 
@@ -247,21 +267,18 @@ tn_status choose_device(runtime *shared, const op_call *call, const char *list, 
     return blame(call->op->schema.name, find_device(shared, call, list, device));
 }
 
-static tn_status find_backend(runtime *shared, const op_call *call, const char *list, tn_device device,
-                              const char **name) {
+tn_status probe_plan(runtime *shared, const op_call *call, const char *list, tn_device device,
+                     tn_plan **probe) {
     choice made;
-    TRY(validate_and_rank(shared, call, list, &device, &made));
-    TRY(plan_draft(shared, &made.checked, &made.draft));
+    TRY(blame(call->op->schema.name, start_choice(shared, call, list, &device, &made)));
 
     refusals reasons = {0};
     tn_status status = offer_in_turn(made.draft, &made.ranked, &reasons);
-    if (made.draft->backend)
-        *name = backend_name(made.draft->backend);
-    plan_release(made.draft);
-    return status;
-}
-
-tn_status choose_backend(runtime *shared, const op_call *call, const char *list, tn_device device,
-                         const char **name) {
-    return blame(call->op->schema.name, find_backend(shared, call, list, device, name));
+    if (status == TN_OK && made.draft->backend) {
+        plan_become_probe(made.draft);
+        *probe = made.draft;
+    } else {
+        plan_release(made.draft);
+    }
+    return blame(call->op->schema.name, status);
 }

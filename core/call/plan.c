@@ -307,6 +307,12 @@ void plan_fall_back(tn_plan *plan, backend *helper, const tn_kernel *kernel, voi
     choose_run_path(plan);
 }
 
+tn_status plan_prepare_again(tn_plan *plan) {
+    TRY(blame(backend_name(plan->backend), prepare_kernel(plan, plan->backend, plan->probe->kernel)));
+    choose_run_path(plan);
+    return TN_OK;
+}
+
 tn_status plan_bind_constants(tn_plan *plan) {
     if (!plan->constants)
         return TN_OK;
@@ -330,6 +336,9 @@ void plan_release(tn_plan *plan) {
         return;
     plan_withdraw(plan);
     plan_constants_free(plan->constants);
-    saved_call_free(plan->saved);
+    if (plan->probe)
+        plan_release(plan->probe);
+    else
+        saved_call_free(plan->saved);
     free(plan);
 }

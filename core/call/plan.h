@@ -43,6 +43,7 @@ struct tn_plan {
     bool has_value_rule; /* The operator's value_check applies to this call. */
     bool checks_values;  /* The value_check applies, and the kernel leaves it to the core. */
     bool falls_back;     /* `backend` is on the host, and the operands are not. */
+    bool is_probe;       /* See probe.h. */
     uint64_t workspace_size;
     device_ref device;
 
@@ -50,13 +51,17 @@ struct tn_plan {
     tn_dtype dtype, default_dtype;
     uint32_t version;
     runtime *runtime;
-    tn_context *retained; /* Only in a plan that tn_prepare gave out. */
+    tn_context *retained; /* Only in a plan that the API gave out. */
     backend *backend;
-    const tn_kernel *kernel; /* NULL until a prepare has succeeded. */
+    const tn_kernel *kernel; /* NULL until a prepare has succeeded, and if the plan shares a probe's. */
+    tn_plan *probe;          /* NULL, or the probe that this plan was made from, and that owns `saved`. */
     void *plan_memory;
     plan_constants *constants; /* NULL if no input is a constant. */
     saved_call *saved;         /* NULL unless calls are recorded or verified. */
+
+    /* A plan that is made from a probe starts as a copy of the fields above. */
     atomic_long references;
+    atomic_bool is_claimed; /* In a probe: a plan has taken the kernel's preparation for itself. */
 
     tn_value run_time_attrs[TN_MAX_ATTRS], params[MAX_PARAMS];
     int64_t storage[]; /* The operands' shapes and strides, and the params' lists and strings. */
@@ -72,6 +77,9 @@ tn_status plan_offer(tn_plan *plan, backend *candidate, uint32_t *verdict);
 /* Completes a draft with the host fallback's kernel, which runs the call on `helper`. The plan frees
  * `memory`. */
 void plan_fall_back(tn_plan *plan, backend *helper, const tn_kernel *kernel, void *memory);
+
+/* Gives a plan that was made from a probe a preparation of its own, by the same kernel. */
+tn_status plan_prepare_again(tn_plan *plan);
 
 /* The last step, once a backend has won: binds each constant to its form or its original. */
 tn_status plan_bind_constants(tn_plan *plan);

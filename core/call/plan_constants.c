@@ -42,6 +42,22 @@ void plan_constants_forget_wants(plan_constants *constants) {
         constants->inputs[i].wanted.form.size = 0;
 }
 
+void plan_constants_copy_wants(plan_constants *constants, const plan_constants *source) {
+    for (uint32_t i = 0; constants && i < TN_MAX_INPUT_FIELDS; i++) {
+        form_request *wanted = &constants->inputs[i].wanted;
+        *wanted = source->inputs[i].wanted;
+        wanted->form.name = wanted->name;
+    }
+}
+
+void plan_constants_let_go(plan_constants *constants) {
+    for (uint32_t i = 0; constants && i < TN_MAX_INPUT_FIELDS; i++) {
+        if (constants->inputs[i].source)
+            constant_release(constants->inputs[i].source);
+        constants->inputs[i].source = NULL;
+    }
+}
+
 static tn_status bind(plan_constant *input, backend *owner, const tn_call *call, bool reads_all) {
     bool has_form = input->wanted.form.size != 0;
     if (reads_all || !has_form) {

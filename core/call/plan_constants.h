@@ -26,6 +26,10 @@ tn_status plan_constants_add(plan_constants **constants, uint32_t input, constan
 /* Notes what a kernel's prepare asks for. */
 tn_status plan_constants_want(plan_constants *constants, const tn_form *form);
 void plan_constants_forget_wants(plan_constants *constants);
+void plan_constants_copy_wants(plan_constants *constants, const plan_constants *source);
+
+/* For a probe: releases the constants, which must not be bound, and keeps the mask and the wants. */
+void plan_constants_let_go(plan_constants *constants);
 
 /* For the backend that has won. `call` has no data. With `reads_all`, the plan reads the original even of an
  * input that has a form. */

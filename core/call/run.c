@@ -269,6 +269,8 @@ OUT_OF_LINE tn_status fill_and_run(const tn_plan *plan, pointer_source pointers,
     run_frame running;
     if (!pointers.outputs || (plan->input_operands && !pointers.inputs))
         return invalid("%s: the array of inputs or outputs is NULL", plan->op->schema.name);
+    if (UNLIKELY(plan->is_probe && plan->constants))
+        return invalid("%s: a probe with constants runs only after tn_plan_bind", plan->op->schema.name);
 
     TRY(fill(plan, &running, pointers));
     if (options) {
@@ -321,8 +323,8 @@ tn_status plan_run_tensors(const tn_plan *plan, const op_call *call, const tn_op
     return run(plan, pointers, call->attrs, options);
 }
 
-OUT_OF_LINE tn_status run_with_options(const tn_plan *plan, const void *const *inputs,
-                                       const void *const *outputs, const tn_options *options) {
+OUT_OF_LINE tn_status run_with_options(const tn_plan *plan, pointer_source pointers,
+                                       const tn_options *options) {
     tn_options ours;
     tn_value attrs[TN_MAX_ATTRS];
     memcpy(attrs, plan->run_time_attrs, sizeof attrs);
@@ -330,14 +332,38 @@ OUT_OF_LINE tn_status run_with_options(const tn_plan *plan, const void *const *i
     if (ours.attr_count)
         TRY(blame(plan->op->schema.name, attrs_place(plan->op, ours.attrs, ours.attr_count, true, attrs)));
 
-    return run_any(plan, (pointer_source){.inputs = inputs, .outputs = outputs}, attrs, &ours);
+    return run_any(plan, pointers, attrs, &ours);
 }
 
 tn_status tn_plan_run(const tn_plan *plan, const void *const *inputs, void *const *outputs,
                       const tn_options *options) {
     TRY(not_null(plan));
+    pointer_source pointers = {.inputs = inputs, .outputs = (const void *const *)outputs};
     if (options)
-        return run_with_options(plan, inputs, (const void *const *)outputs, options);
-    return run(plan, (pointer_source){.inputs = inputs, .outputs = (const void *const *)outputs},
-               plan->run_time_attrs, NULL);
+        return run_with_options(plan, pointers, options);
+    return run(plan, pointers, plan->run_time_attrs, NULL);
+}
+
+/* A tensor may be missing only where the plan reads none. */
+static tn_status check_tensors_given(const tn_plan *plan, pointer_source pointers) {
+    for (uint32_t index = 0; index < plan->operand_count; index++) {
+        const plan_operand *expected = &plan->operands[index];
+        bool is_input = index < plan->input_operands;
+        const void *const *given = is_input ? pointers.inputs : pointers.outputs;
+        if (given && !given[expected->slot] &&
+            !(is_input && plan_constant_at(plan->constants, expected->slot)))
+            return invalid("%s: the tensor %s is NULL", plan->op->schema.name, expected->name);
+    }
+    return TN_OK;
+}
+
+tn_status tn_plan_run_tensors(const tn_plan *plan, const tn_tensor *const *inputs,
+                              const tn_tensor *const *outputs, const tn_options *options) {
+    TRY(not_null(plan));
+    pointer_source pointers = {
+        .from_tensors = true, .inputs = (const void *const *)inputs, .outputs = (const void *const *)outputs};
+    TRY(check_tensors_given(plan, pointers));
+    if (options)
+        return run_with_options(plan, pointers, options);
+    return run(plan, pointers, plan->run_time_attrs, NULL);
 }

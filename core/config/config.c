@@ -1,6 +1,7 @@
 /* What each section and key means. */
 #include "config.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -70,6 +71,19 @@ bool next_name(const char **list, text *name) {
 
     *list += length;
     return length > 0;
+}
+
+int32_t cut_device_index(text *name) {
+    char *colon = strchr(name->chars, ':');
+    if (!colon || !isdigit((unsigned char)colon[1]))
+        return ANY_INDEX;
+
+    char *end;
+    long index = strtol(colon + 1, &end, 10);
+    if (*end || index > INT32_MAX)
+        return ANY_INDEX;
+    *colon = '\0';
+    return (int32_t)index;
 }
 
 static tn_status set_library(config *loaded, backend_section *section, const ini_entry *entry,
@@ -377,7 +391,9 @@ void config_finish(config *loaded, const logger *log) {
 
     text name;
     for (const prefer_rule *rule = loaded->rules; rule; rule = rule->next)
-        for (const char *list = rule->backends; next_name(&list, &name);)
+        for (const char *list = rule->backends; next_name(&list, &name);) {
+            cut_device_index(&name);
             if (config_find(loaded, name.chars) < 0)
                 log_message(log, TN_LOG_WARN, "%s: unknown backend '%s'", rule->origin, name.chars);
+        }
 }

@@ -83,4 +83,10 @@ bool section_takes(const backend_section *section, const char *op, tn_dtype dtyp
 /* Takes the next name from a list such as "a, b". Returns false at its end. */
 bool next_name(const char **list, text *name);
 
+enum { ANY_INDEX = -1, MAX_DEVICE_INDEX = 63 };
+
+/* Cuts the index of a device off a name such as "acme:1". Returns ANY_INDEX, and cuts nothing, unless the
+ * name ends in a colon and a number. */
+int32_t cut_device_index(text *name);
+
 #endif

@@ -184,6 +184,7 @@ static const tn_plugin plugin = {
     .destroy = destroy,
     .isa = device_name,
     .extension = extension,
+    .flags = TN_PLUGIN_SHARES_PLANS,
 };
 
 const tn_plugin *tn_plugin_entry(uint32_t oldest_abi, uint32_t newest_abi) {

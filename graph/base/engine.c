@@ -7,39 +7,65 @@
 __asm__(".pushsection .rodata\ninternal_ini: .incbin \"" INTERNAL_INI "\"\n.byte 0\n.popsection");
 extern const char internal_ini[] __attribute__((visibility("hidden")));
 
+/* The places of an operator and dtype that have been reached so far. */
+typedef struct ranking {
+    struct ranking *next;
+    const char *op;
+    tn_dtype dtype;
+    ranked *first;
+    uint32_t count;
+    bool is_complete;
+} ranking;
+
 static void ignore_log(void *user, int32_t level, const char *message) {
     (void)user, (void)level, (void)message;
 }
 
-/* NULL past the end of the ranking. */
-static const tn_backend_config *ranked_at(const engine *self, const char *op, tn_dtype dtype,
-                                          uint32_t position) {
-    const tn_backend_config *backend;
-    check(tn_backend_ranked(self->context, op, dtype, &self->options, position, &backend));
-    return backend;
+static int32_t find_or_add_device(engine *self, tn_device id, const char *type_name) {
+    for (int32_t device = 0; device < self->device_count; device++)
+        if (self->devices[device].id.type == id.type && self->devices[device].id.index == id.index)
+            return device;
+
+    if (self->device_count == MAX_DEVICES)
+        invalid("a session can use at most %d devices besides the host", MAX_DEVICES - 1);
+    const char *name = id.index ? format_into(&self->memory, "%s:%d", type_name, id.index) : type_name;
+    self->devices[self->device_count] = (engine_device){id, name};
+    return self->device_count++;
 }
 
-/* -1 if the engine has no device of this type. */
-static int32_t device_index(const engine *self, tn_device id) {
-    int32_t device = self->device_count - 1;
-    while (device >= 0 && self->devices[device].id.type != id.type)
-        device--;
-    return device;
-}
+int32_t device_index(engine *self, tn_device id) {
+    for (const ranked *place = first_ranked(self, "copy", TN_F32); id.type != TN_DEVICE_CPU;
+         place = next_ranked(self, place)) {
+        if (!place || !self->uses_devices)
+            invalid("a tensor is on a device of type %d, and the list of backends has none there", id.type);
 
-/* A ranking has every listed backend, whatever its kernels, so any operator serves to walk the list. */
-static void add_listed_devices(engine *self) {
-    const tn_backend_config *listed;
-    for (uint32_t position = 0; (listed = ranked_at(self, "copy", TN_F32, position)); position++) {
         const tn_backend_info *info;
-        check(tn_backend_load(self->context, listed->name, &info));
-        if (device_index(self, info->device) >= 0)
-            continue;
-
-        if (self->device_count == MAX_DEVICES)
-            invalid("the backends are on more than %d kinds of device besides the host", MAX_DEVICES - 1);
-        self->devices[self->device_count++] = (engine_device){info->device, info->device_name};
+        check(tn_backend_load(self->context, place->backend, &info));
+        if (info->device.type == id.type)
+            return find_or_add_device(self, id, info->device_name);
     }
+    return HOST;
+}
+
+static bool has_list(const engine *self) {
+    const char *variable = secure_getenv("TENON_BACKEND");
+    return self->options.backends || (variable && *variable);
+}
+
+/* A list's ranking has every listed backend, whatever its kernels, so any operator serves to walk the list.
+ */
+static bool lists_a_device(const engine *self) {
+    tn_ranked entry;
+    for (uint32_t place = 0; has_list(self); place++) {
+        const tn_backend_info *info;
+        check(tn_ranking_at(self->context, "copy", TN_F32, &self->options, place, &entry));
+        if (!entry.backend)
+            break;
+        check(tn_backend_load(self->context, entry.backend->name, &info));
+        if (info->device.type != TN_DEVICE_CPU)
+            return true;
+    }
+    return false;
 }
 
 void engine_start(engine *self, const char *backends, const tn_context_options *user_options) {
@@ -49,116 +75,86 @@ void engine_start(engine *self, const char *backends, const tn_context_options *
     check(tn_context_create(user_options, &self->context));
     check(tn_context_create(&internal_options, &self->internal_context));
 
-    self->devices[HOST] = (engine_device){{.type = TN_DEVICE_CPU}, "cpu"};
-    self->device_count = 1;
-    const char *variable = secure_getenv("TENON_BACKEND");
-    if (backends || (variable && *variable))
-        add_listed_devices(self);
+    find_or_add_device(self, (tn_device){.type = TN_DEVICE_CPU}, "cpu");
+    self->uses_devices = lists_a_device(self);
 }
 
 void engine_stop(engine *self) {
     tn_context_destroy(self->internal_context);
     tn_context_destroy(self->context);
+    arena_free(&self->memory);
 }
 
-static bool takes_part(const engine *self, const tn_backend_config *backend) {
-    if (self->device_count > 1)
-        return true; /* Only a list of backends brings in a device. */
-    if (strcmp(backend->device, "auto") != 0)
-        return strcmp(backend->device, "cpu") == 0;
-    const tn_backend_info *info;
-    return tn_backend_load(self->context, backend->name, &info) == TN_OK &&
-           info->device.type == TN_DEVICE_CPU;
-}
-
-/* The first backend that lists the kernel, or NULL. The search stops before `limit`, which may be NULL. */
-static const char *first_with_kernel(const engine *self, const char *op, tn_dtype dtype, const char *limit) {
-    for (uint32_t position = 0;; position++) {
-        const tn_backend_config *backend = ranked_at(self, op, dtype, position);
-        if (!backend || (limit && strcmp(backend->name, limit) == 0))
-            return NULL;
-        if (takes_part(self, backend) && tn_backend_claims(self->context, backend->name, op, dtype))
-            return backend->name;
-    }
-}
-
-bool has_kernel(const engine *self, const char *op, tn_dtype dtype) {
-    return first_with_kernel(self, op, dtype, NULL) != NULL;
-}
-
-bool host_has_f32_too(const engine *self, const char *op, tn_dtype dtype) {
-    const char *first = first_with_kernel(self, op, dtype, NULL);
-    const tn_backend_info *info;
-    return first && tn_backend_load(self->context, first, &info) == TN_OK &&
-           info->device.type == TN_DEVICE_CPU && tn_backend_claims(self->context, first, op, TN_F32);
-}
-
-bool same_backend_has(const engine *self, const char *op, const char *other_op, tn_dtype dtype) {
-    const char *first = first_with_kernel(self, op, dtype, NULL);
-    return first && tn_backend_claims(self->context, first, other_op, dtype);
-}
-
-const tn_schema *schema_of(const char *op) {
-    const tn_schema *schema;
-    check(tn_schema_find(op, &schema));
-    return schema;
-}
-
-bool is_host_input(const char *op, int32_t input) {
-    /* The last field stands for any inputs after it. */
-    const tn_field *const *field = schema_of(op)->inputs;
-    while (input-- > 0 && field[1])
-        field++;
-    return (*field)->flags & TN_FIELD_HOST;
-}
-
-static tn_status find_device(const engine *self, const tn_request *request, int32_t *device) {
-    tn_device id = self->devices[HOST].id;
-    tn_status status = TN_OK;
-    if (self->device_count > 1)
-        status = tn_choose_device(self->context, request, &self->options, &id);
-    *device = device_index(self, id);
-    return status;
-}
-
-int32_t device_for(const engine *self, const tn_request *request) {
-    int32_t device;
-    check(find_device(self, request, &device));
-    return device;
-}
-
-const char *backend_on(const engine *self, const tn_request *request, int32_t device) {
-    const char *chosen;
-    check(tn_choose_backend(self->context, request, &self->options, self->devices[device].id, &chosen));
-    return chosen;
-}
-
-const char *backend_for(const engine *self, const tn_request *request) {
-    int32_t device;
-    tn_status status = find_device(self, request, &device);
-    if (status == TN_UNSUPPORTED)
+/* NULL if the backend takes no part. One that is on a device is then not even loaded. */
+static const tn_backend_info *load_if_it_takes_part(const engine *self, const tn_backend_config *backend) {
+    bool may_be_on_host = strcmp(backend->device, "cpu") == 0 || strcmp(backend->device, "auto") == 0;
+    if (!self->uses_devices && !may_be_on_host)
         return NULL;
-    check(status);
-    return backend_on(self, request, device);
+
+    const tn_backend_info *info;
+    tn_status status = tn_backend_load(self->context, backend->name, &info);
+    if (status == TN_OUT_OF_MEMORY)
+        check(status);
+    return status == TN_OK && (self->uses_devices || info->device.type == TN_DEVICE_CPU) ? info : NULL;
 }
 
-static uint32_t position_in_ranking(const engine *self, const char *op, tn_dtype dtype, const char *name) {
-    for (uint32_t position = 0;; position++) {
-        const tn_backend_config *backend = ranked_at(self, op, dtype, position);
-        if (!backend || strcmp(backend->name, name) == 0)
-            return position;
+/* Fills `link` with the next place, if there is one. */
+static const ranked *reach(engine *self, ranking *places, ranked **link) {
+    if (*link || places->is_complete)
+        return *link;
+
+    tn_ranked entry;
+    check(tn_ranking_at(self->context, places->op, places->dtype, &self->options, places->count, &entry));
+    places->is_complete = !entry.backend;
+    if (!entry.backend)
+        return NULL;
+
+    ranked place = {.backend = entry.backend->name, .is_preferred = entry.is_preferred, .ranking = places};
+    const tn_backend_info *info = load_if_it_takes_part(self, entry.backend);
+    if (info) {
+        tn_device id = {info->device.type, entry.device_index > 0 ? entry.device_index : 0};
+        place.device = find_or_add_device(self, id, info->device_name);
+        place.has_kernel = tn_backend_claims(self->context, place.backend, places->op, places->dtype);
     }
+
+    *link = copy_into(&self->memory, &place, sizeof place);
+    places->count++;
+    return *link;
 }
 
-bool dispatches_above(const engine *self, const tn_request *request, const char *backend) {
-    const char *op = request->op;
-    tn_dtype dtype = request->inputs[schema_of(op)->ranked_input]->dtype;
+const ranked *first_ranked(engine *self, const char *op, tn_dtype dtype) {
+    ranking *places = self->rankings;
+    while (places && (places->dtype != dtype || strcmp(places->op, op) != 0))
+        places = places->next;
 
-    /* Reading the lists of kernels is cheaper than asking the backends. */
-    if (!first_with_kernel(self, op, dtype, backend))
-        return false;
+    if (!places) {
+        ranking added = {.next = self->rankings, .op = format_into(&self->memory, "%s", op), .dtype = dtype};
+        places = self->rankings = copy_into(&self->memory, &added, sizeof added);
+    }
+    return reach(self, places, &places->first);
+}
 
-    const char *chosen = backend_for(self, request);
-    return chosen &&
-           position_in_ranking(self, op, dtype, chosen) < position_in_ranking(self, op, dtype, backend);
+const ranked *next_ranked(engine *self, const ranked *place) {
+    return reach(self, place->ranking, &((ranked *)place)->next);
+}
+
+const ranked *first_with_kernel(engine *self, const char *op, tn_dtype dtype, device_set devices) {
+    const ranked *place = first_ranked(self, op, dtype);
+    while (place && !(place->has_kernel && devices & only_device(place->device)))
+        place = next_ranked(self, place);
+    return place;
+}
+
+bool has_kernel(engine *self, const char *op, tn_dtype dtype) {
+    return first_with_kernel(self, op, dtype, ALL_DEVICES) != NULL;
+}
+
+bool host_has_f32_too(engine *self, const char *op, tn_dtype dtype) {
+    const ranked *first = first_with_kernel(self, op, dtype, ALL_DEVICES);
+    return first && first->device == HOST && tn_backend_claims(self->context, first->backend, op, TN_F32);
+}
+
+bool same_backend_has(engine *self, const char *op, const char *other_op, tn_dtype dtype) {
+    const ranked *first = first_with_kernel(self, op, dtype, ALL_DEVICES);
+    return first && tn_backend_claims(self->context, first->backend, other_op, dtype);
 }

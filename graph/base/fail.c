@@ -5,20 +5,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct guard {
+typedef struct handler {
     jmp_buf exit;
     const char *subject;
-} guard;
+} handler;
 
 static _Thread_local struct {
-    guard *innermost;
+    handler *innermost;
     tn_status status;
     char message[MESSAGE_SIZE];
 } failures;
 
-tn_status guarded(void (*work)(void *argument), void *argument) {
-    guard *outer = failures.innermost;
-    guard inner = {.subject = outer ? outer->subject : NULL};
+tn_status catch_failure(void (*work)(void *argument), void *argument) {
+    handler *outer = failures.innermost;
+    handler inner = {.subject = outer ? outer->subject : NULL};
     failures.innermost = &inner;
 
     if (setjmp(inner.exit) != 0) {

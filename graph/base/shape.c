@@ -2,59 +2,90 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
-void shape_append(shape *dims, int64_t length) {
+void shape_append(shape *dims, dim length) {
     if (dims->rank == TN_MAX_RANK)
         fail(TN_UNSUPPORTED, "a tensor has more than %d axes", TN_MAX_RANK);
     dims->axes[dims->rank++] = length;
 }
 
-shape shape_from(const int64_t *axes, int64_t rank) {
+shape shape_from(const dim *axes, int64_t rank) {
     shape dims = {0};
     for (int64_t axis = 0; axis < rank; axis++)
         shape_append(&dims, axes[axis]);
     return dims;
 }
 
+shape fixed_shape(const int64_t *lengths, int64_t rank) {
+    shape dims = {0};
+    for (int64_t axis = 0; axis < rank; axis++)
+        shape_append(&dims, fixed(lengths[axis]));
+    return dims;
+}
+
 void shape_check(const shape *dims) {
-    int64_t count = 1;
+    dim count = fixed(1);
     for (int32_t axis = 0; axis < dims->rank; axis++) {
-        int64_t length = dims->axes[axis];
-        if (length < 0)
+        dim length = dims->axes[axis];
+        if (dim_less(length, fixed(0)))
             invalid("the shape %s has a negative length", SHAPE_TEXT(dims));
-        if (length > 0 && (__builtin_mul_overflow(count, length, &count) || count > MAX_NUMEL))
+        if (dim_is(length, 0))
+            continue;
+        if (dim_less(dim_div(fixed(MAX_NUMEL), count), length))
             invalid("the shape %s is too large", SHAPE_TEXT(dims));
+        count = dim_mul(count, length);
     }
 }
 
-int64_t numel_between(const shape *dims, int32_t first, int32_t end) {
-    int64_t count = 1;
+dim numel_between(const shape *dims, int32_t first, int32_t end) {
+    dim count = fixed(1);
     for (int32_t axis = first; axis < end; axis++)
-        count *= dims->axes[axis];
+        count = dim_mul(count, dims->axes[axis]);
     return count;
 }
 
-int64_t numel(const shape *dims) {
+dim numel(const shape *dims) {
     return numel_between(dims, 0, dims->rank);
 }
 
-size_t dense_bytes(tn_dtype dtype, const shape *dims) {
-    return (size_t)(numel(dims) * tn_dtype_size(dtype));
+dim dense_bytes(tn_dtype dtype, const shape *dims) {
+    return dim_mul(numel(dims), fixed(tn_dtype_size(dtype)));
 }
 
-int64_t length_from_end(const shape *dims, int32_t back) {
-    return back < dims->rank ? dims->axes[dims->rank - 1 - back] : 1;
+bool is_empty(const shape *dims) {
+    return dim_is(numel(dims), 0);
+}
+
+bool has_one_element(const shape *dims) {
+    return dim_is(numel(dims), 1);
+}
+
+bool is_fixed_shape(const shape *dims) {
+    for (int32_t axis = 0; axis < dims->rank; axis++)
+        if (!is_fixed(dims->axes[axis]))
+            return false;
+    return true;
+}
+
+int64_t specialize_shape(const shape *dims) {
+    int64_t count = 1;
+    for (int32_t axis = 0; axis < dims->rank; axis++)
+        count *= specialize(dims->axes[axis]);
+    return count;
+}
+
+dim length_from_end(const shape *dims, int32_t back) {
+    return back < dims->rank ? dims->axes[dims->rank - 1 - back] : fixed(1);
 }
 
 bool same_shape(const shape *a, const shape *b) {
-    return a->rank == b->rank && memcmp(a->axes, b->axes, (size_t)a->rank * sizeof *a->axes) == 0;
+    return a->rank == b->rank && dims_equal(a->axes, b->axes, a->rank);
 }
 
 bool broadcasts_to(const shape *small, const shape *large) {
     for (int32_t back = 0; back < small->rank; back++) {
-        int64_t length = length_from_end(small, back);
-        if (length != 1 && length != length_from_end(large, back))
+        dim length = length_from_end(small, back);
+        if (!dim_is(length, 1) && !dim_equal(length, length_from_end(large, back)))
             return false;
     }
     return small->rank <= large->rank;
@@ -71,18 +102,19 @@ shape_text text_of_shape(const shape *dims) {
     size_t end = 1;
     for (int32_t axis = 0; axis < dims->rank; axis++)
         end += (size_t)snprintf(text.chars + end, sizeof text.chars - end, "%s%" PRId64, axis ? ", " : "",
-                                dims->axes[axis]);
+                                dims->axes[axis].traced);
     text.chars[end] = ']';
     return text;
 }
 
 buffer_layout dense_layout(const shape *dims, const int64_t *order) {
     buffer_layout dense = {0};
-    int64_t stride = 1;
+    dim stride = fixed(1);
     for (int32_t position = dims->rank - 1; position >= 0; position--) {
+        dim length = dims->axes[order[position]];
         dense.strides[order[position]] = stride;
-        if (dims->axes[order[position]] > 0)
-            stride *= dims->axes[order[position]];
+        if (!dim_is(length, 0))
+            stride = dim_mul(stride, length);
     }
     return dense;
 }
@@ -93,10 +125,17 @@ buffer_layout row_major_layout(const shape *dims) {
 }
 
 bool same_strides(const shape *dims, const buffer_layout *a, const buffer_layout *b) {
-    for (int32_t axis = 0; axis < dims->rank; axis++)
-        if (dims->axes[axis] > 1 && a->strides[axis] != b->strides[axis])
-            return numel(dims) == 0;
-    return true;
+    dim of_a[TN_MAX_RANK], of_b[TN_MAX_RANK];
+    int32_t count = 0;
+    for (int32_t axis = 0; axis < dims->rank; axis++) {
+        if (dim_is(dims->axes[axis], 0))
+            return true;
+        if (dim_is(dims->axes[axis], 1))
+            continue;
+        of_a[count] = a->strides[axis];
+        of_b[count++] = b->strides[axis];
+    }
+    return dims_equal(of_a, of_b, count);
 }
 
 bool is_row_major(const shape *dims, const buffer_layout *layout) {
@@ -104,11 +143,35 @@ bool is_row_major(const shape *dims, const buffer_layout *layout) {
     return same_strides(dims, layout, &row_major);
 }
 
-tn_tensor tensor_at(const void *data, tn_dtype dtype, const shape *dims, const buffer_layout *layout) {
-    tn_tensor tensor = tn_tensor_of((void *)data, dtype, dims->rank, dims->axes);
+byte_range range_of(tn_dtype dtype, const shape *dims, const buffer_layout *layout) {
+    if (is_empty(dims))
+        return (byte_range){fixed(0), fixed(0)};
+    if (is_row_major(dims, layout))
+        return (byte_range){layout->offset, dense_bytes(dtype, dims)};
+
+    dim size = fixed(tn_dtype_size(dtype));
+    byte_range range = {layout->offset, size};
+    for (int32_t axis = 0; axis < dims->rank; axis++) {
+        dim reach = dim_mul(dim_sub(dims->axes[axis], fixed(1)), dim_mul(layout->strides[axis], size));
+        if (dim_less(reach, fixed(0)))
+            range = (byte_range){dim_add(range.first, reach), dim_sub(range.count, reach)};
+        else
+            range.count = dim_add(range.count, reach);
+    }
+    return range;
+}
+
+tn_tensor traced_tensor(const void *data, tn_dtype dtype, const shape *dims, const buffer_layout *layout,
+                        tensor_axes *axes) {
+    tn_tensor tensor = tn_tensor_of((void *)data, dtype, dims->rank, axes->shape);
+    for (int32_t axis = 0; axis < dims->rank; axis++) {
+        axes->shape[axis] = dims->axes[axis].traced;
+        axes->strides[axis] = layout ? layout->strides[axis].traced : 0;
+    }
+
     if (layout) {
-        tensor.byte_offset = (uint64_t)layout->offset;
-        tensor.strides = layout->strides;
+        tensor.byte_offset = (uint64_t)layout->offset.traced;
+        tensor.strides = axes->strides;
     }
     return tensor;
 }

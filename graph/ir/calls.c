@@ -2,8 +2,9 @@
 
 #include <string.h>
 
+#include "fold_calls.h"
 #include "folding.h"
-#include "weights.h"
+#include "output_shapes.h"
 
 static operation copy_operation(trace *tracer, operation op) {
     tn_attr *attrs = NEW(tracer->memory, tn_attr, op.attr_count);
@@ -18,71 +19,32 @@ static operation copy_operation(trace *tracer, operation op) {
     return copy;
 }
 
-static tn_tensor describe_node(const node *x) {
-    const void *data = x->kind == FOLDED ? x->data : NULL;
-    return tensor_at(data, x->dtype, &x->shape, NULL);
-}
-
-static void describe_inputs(operation op, node_list inputs, request_builder *builder) {
-    request_start(builder, op);
-    for (int32_t i = 0; i < inputs.count; i++)
-        if (inputs.items[i])
-            request_add_input(builder, describe_node(inputs.items[i]));
-        else
-            request_skip_input(builder);
-}
-
-const weight *constant_behind(const node *input) {
-    while (input->kind == RESHAPE || input->kind == TRANSPOSE || input->kind == BITCAST)
-        input = input->operands[0];
-    return input->kind == WEIGHT ? input->weight : NULL;
-}
-
-void describe_call(const node *call_node, request_builder *builder) {
-    describe_inputs(call_node->call.op, (node_list){call_node->operands, call_node->operand_count}, builder);
-    for (int32_t i = 0; i < call_node->operand_count; i++) {
-        const node *input = call_node->operands[i];
-        const weight *constant = input ? constant_behind(input) : NULL;
-        if (constant)
-            builder->tensors[i] = weight_view(constant, input->dtype, &input->shape, NULL);
-    }
-
-    for (int32_t i = 0; i < call_node->call.output_count; i++)
-        request_add_output(builder, describe_node(call_node->call.outputs[i]));
-}
-
-static node *add_output(trace *tracer, const tn_request *request, int32_t index, node_list operands) {
-    tn_tensor *output;
-    check(tn_output_describe(tracer->tenon->internal_context, request, (uint32_t)index, &output));
-    tn_dtype dtype = output->dtype;
-    shape output_shape = shape_from(output->shape, output->rank);
-    tn_tensor_destroy(output);
-
-    return add_node(tracer, index == 0 ? CALL : EXTRA_OUTPUT, dtype, &output_shape, operands);
+static node *add_output(trace *tracer, operation op, node_list inputs, int32_t index, node_list operands) {
+    tn_dtype dtype;
+    shape dims = infer_output(tracer, op, inputs, index, &dtype);
+    return add_node(tracer, index == 0 ? CALL : EXTRA_OUTPUT, dtype, &dims, operands);
 }
 
 void call_for_outputs(trace *tracer, operation op, node_list inputs, node **outputs, int32_t count) {
-    request_builder builder;
     op = copy_operation(tracer, op);
-    describe_inputs(op, inputs, &builder);
 
-    node *first = outputs[0] = add_output(tracer, &builder.request, 0, inputs);
+    /* A host input that is a RANGE needs its data. */
+    for (int32_t i = 0; i < inputs.count; i++)
+        if (inputs.items[i] && is_host_input(op.name, i))
+            sizes_in(tracer, inputs.items[i]);
+
+    node *first = outputs[0] = add_output(tracer, op, inputs, 0, inputs);
     for (int32_t i = 1; i < count; i++)
-        outputs[i] = add_output(tracer, &builder.request, i, NODES(first));
-
-    /* Fold the call by running it now. */
-    if (should_fold(tracer, first)) {
-        for (int32_t i = 0; i < count; i++) {
-            mark_folded(tracer, outputs[i]);
-            request_add_output(&builder, describe_node(outputs[i]));
-        }
-        check(tn_run(tracer->tenon->internal_context, &builder.request, NULL));
-        return;
-    }
-
+        outputs[i] = add_output(tracer, op, inputs, i, NODES(first));
     first->call.op = op;
     first->call.output_count = count;
     memcpy(first->call.outputs, outputs, (size_t)count * sizeof(node *));
+
+    node *picked = gather_from_range(tracer, op, inputs);
+    if (picked)
+        outputs[0] = picked;
+    else if (should_fold(tracer, first))
+        fold_call(tracer, op, inputs, (node_list){outputs, count});
 }
 
 node *call(trace *tracer, operation op, node_list inputs) {

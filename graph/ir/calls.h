@@ -32,11 +32,4 @@ node *operand_of(const node *user, int32_t index);
 /* TN_VALUE_NONE if the call does not set the attribute. */
 tn_value attr_of(const node *call_node, const char *name);
 
-/* The weight that a kernel would get as a constant for this input, or NULL. A slice or a broadcast of a
- * weight is not a constant. */
-const struct weight *constant_behind(const node *input);
-
-/* Builds the call's request on row-major tensors. Only constants and folded operands have data. */
-void describe_call(const node *call_node, request_builder *builder);
-
 #endif

@@ -1,32 +1,70 @@
-/* Constant folding: nodes whose elements are computed while tracing. */
+/* Constant folding: nodes whose elements are computed while tracing. An element may be symbolic, as those of
+ * a Shape are. */
 #ifndef GRAPH_IR_FOLDING_H
 #define GRAPH_IR_FOLDING_H
 
 #include "node.h"
 
-/* The data is row-major, and is not copied. */
+/* The data is row-major, and is not copied. The shape is specialised. */
 node *folded(trace *tracer, tn_dtype dtype, const shape *dims, const void *data);
 
-node *folded_integers(trace *tracer, const shape *dims, const int64_t *items);
+/* The elements are words: see load_word. */
+node *folded_words(trace *tracer, tn_dtype dtype, const shape *dims, const dim *elements);
 
-/* Host values, converted as `cast` does. */
-node *folded_as(trace *tracer, tn_dtype dtype, tn_tensor values);
+/* The number is converted as `cast` does. */
 node *folded_scalar(trace *tracer, tn_dtype dtype, double number);
 
-/* Turns a node that was just added into a FOLDED one, and returns zeroed memory for its elements. */
+/* A vector of start, start + step, ..., given as words. It is folded only if it is short. */
+node *range(trace *tracer, tn_dtype dtype, dim count, dim start, dim step);
+
+/* Writes a range's elements. */
+void fill_range(void *elements, tn_dtype dtype, int64_t count, int64_t start, int64_t step);
+
+/* ---- Folding a node that was just added ---- */
+
+/* Whether x is folded. Where folding is required, this first folds a RANGE. */
+bool is_folded_operand(trace *tracer, node *x);
+
+/* Whether the node has only folded operands, and is small enough to fold or must be folded. */
+bool should_fold(trace *tracer, const node *added);
+
+/* Turns the node into a FOLDED one, and returns zeroed memory for its elements. */
 void *mark_folded(trace *tracer, node *added);
 
-/* Whether a node that was just added is small enough to fold, and has only folded operands. */
-bool should_fold(const trace *tracer, const node *added);
+/* Gives a FOLDED node its words, which must agree with its data and must last. */
+void set_elements(node *x, const dim *elements);
 
-/* The elements of a folded node, as a tn_list. NULL gives TN_VALUE_NONE, and any other node fails. */
-tn_value integers_in(trace *tracer, const node *list);
+/* ---- Reading a folded node ---- */
 
-/* The only element of a folded node. Any other node fails. */
-int64_t integer_in(trace *tracer, const node *scalar);
-double real_in(trace *tracer, const node *scalar);
+int64_t folded_count(const node *x);
 
-/* Whether x is folded and has one element, at any rank. False for NULL. */
+/* The elements as words. */
+const dim *elements_of(trace *tracer, const node *x);
+
+bool has_symbolic_elements(const node *x);
+void specialize_elements(const node *x);
+
+/* A list of integers, which may be symbolic. */
+typedef struct size_list {
+    bool is_given;
+    uint32_t count;
+    const dim *items;
+} size_list;
+
+/* The functions below fail for any node but a folded one or a RANGE. NULL gives a list that is not given. */
+size_list sizes_in(trace *tracer, node *list);
+
+/* The only element of a node, as a word. */
+dim word_in(trace *tracer, node *scalar);
+
+/* These specialise the elements. integers_in gives a tn_list, or TN_VALUE_NONE for NULL. */
+tn_value integers_in(trace *tracer, node *list);
+int64_t integer_in(trace *tracer, node *scalar);
+
+/* Whether x is folded and has one element, at any rank, which is not symbolic. False for NULL. */
 bool is_folded_scalar(const node *x);
+
+/* For a node of which is_folded_scalar holds. */
+double scalar_value(const node *x);
 
 #endif

@@ -31,12 +31,14 @@ node *add_node(trace *tracer, node_kind kind, tn_dtype dtype, const shape *dims,
     return added;
 }
 
-int64_t node_numel(const node *x) {
-    return numel(&x->shape);
+node *add_result(trace *tracer, node *value) {
+    node *alias = add_node(tracer, RESHAPE, value->dtype, &value->shape, NODES(value));
+    alias->use_count = 1;
+    return alias;
 }
 
-int64_t node_bytes(const node *x) {
-    return node_numel(x) * tn_dtype_size(x->dtype);
+dim node_numel(const node *x) {
+    return numel(&x->shape);
 }
 
 void add_use(node *x) {

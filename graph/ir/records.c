@@ -37,6 +37,7 @@ source_record *record_claimed(records *table, const char *name, const char *type
         record = add_record(table, name, type);
     record->unsupported_reason = NULL;
     record->partition = partition;
+    record->position = table->claimed++;
     return record;
 }
 
@@ -62,13 +63,28 @@ call_stats *call_stats_for(records *table, source_record *record, const char *op
         if (strcmp((*link)->op, op) == 0 && strcmp((*link)->backend, backend) == 0)
             return *link;
 
+    const char *name = format_into(&table->memory, "%s", backend);
     *link = NEW(&table->memory, call_stats, 1);
     (*link)->op = op;
-    (*link)->backend = backend;
+    (*link)->backend = name;
     return *link;
 }
 
 void call_stats_add(call_stats *stats, int64_t nanoseconds) {
     atomic_fetch_add_explicit(&stats->runs, 1, memory_order_relaxed);
     atomic_fetch_add_explicit(&stats->nanoseconds, nanoseconds, memory_order_relaxed);
+}
+
+missing_kernel_stats *missing_kernel_for(records *table, const char *backend, const char *op,
+                                         tn_dtype dtype) {
+    missing_kernel_stats **link = &table->missing_kernels;
+    for (; *link; link = &(*link)->next)
+        if ((*link)->backend == backend && (*link)->op == op && (*link)->dtype == dtype)
+            return *link;
+
+    *link = NEW(&table->memory, missing_kernel_stats, 1);
+    (*link)->backend = backend;
+    (*link)->op = op;
+    (*link)->dtype = dtype;
+    return *link;
 }

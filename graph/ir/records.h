@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "graph/base/memory.h"
+#include "graph/base/engine.h"
 
 /* The profile of a source node's calls of one operator on one backend. */
 typedef struct call_stats {
@@ -23,12 +23,23 @@ typedef struct source_record {
     tn_dtype dtype;                 /* Of the first output, as the model declares it. */
     const struct source_record *fused_into;
     call_stats *stats;
+    int32_t position;        /* Among the claimed nodes, in running order. */
+    device_set full_devices; /* Those that have no room for the node. */
 } source_record;
+
+/* The transfers that a backend on a device would have saved, with a kernel that it lacks. */
+typedef struct missing_kernel_stats {
+    struct missing_kernel_stats *next;
+    const char *backend, *op;
+    tn_dtype dtype;
+    _Atomic int64_t transfers;
+} missing_kernel_stats;
 
 typedef struct records {
     arena memory;
     source_record *first, *last;
-    int32_t partitions;
+    int32_t partitions, claimed;
+    missing_kernel_stats *missing_kernels;
     void *unclaimed; /* A tree for tsearch, by name and type. */
 } records;
 
@@ -39,8 +50,11 @@ void record_unclaimed(records *table, const char *name, const char *type, const 
 
 void records_free(records *table);
 
-/* Finds or adds the entry. `op` and `backend` must outlive the records. */
+/* Finds or adds the entry. `op` must outlive the records. */
 call_stats *call_stats_for(records *table, source_record *record, const char *op, const char *backend);
 void call_stats_add(call_stats *stats, int64_t nanoseconds);
+
+/* Finds or adds the entry. Both names must be the core's own strings. */
+missing_kernel_stats *missing_kernel_for(records *table, const char *backend, const char *op, tn_dtype dtype);
 
 #endif

@@ -7,8 +7,23 @@ static const int64_t *copy_axes(trace *tracer, const int64_t *items, int32_t ran
     return copy_into(tracer->memory, items, (size_t)rank * sizeof *items);
 }
 
-static void copy_now(const trace *tracer, tn_tensor from, tn_tensor to) {
-    check(tn_copy(tracer->tenon->internal_context, &from, &to, NULL));
+static void copy_now(const trace *tracer, const node *source, const buffer_layout *from, const node *like,
+                     void *target, const buffer_layout *to) {
+    tensor_axes source_axes, target_axes;
+    tn_tensor read = traced_tensor(source->data, like->dtype, &like->shape, from, &source_axes);
+    tn_tensor written = traced_tensor(target, like->dtype, &like->shape, to, &target_axes);
+    check(tn_copy(tracer->tenon->internal_context, &read, &written, NULL));
+}
+
+/* Where the element at a row-major position of x lies in a layout, in elements. All the sizes are fixed. */
+static int64_t place_of(const node *x, const buffer_layout *layout, int64_t position) {
+    int64_t place = specialize(layout->offset) / tn_dtype_size(x->dtype);
+    for (int32_t axis = x->shape.rank - 1; axis >= 0; axis--) {
+        int64_t length = specialize(x->shape.axes[axis]);
+        place += position % length * specialize(layout->strides[axis]);
+        position /= length;
+    }
+    return place;
 }
 
 static node *fold_if_small(trace *tracer, node *view) {
@@ -16,12 +31,23 @@ static node *fold_if_small(trace *tracer, node *view) {
         return view;
 
     const node *x = view->operands[0];
+    int64_t count = folded_count(view);
     buffer_layout layout = row_major_layout(&x->shape);
     layout_of_view(view, &layout);
+    if (!is_fixed(layout.offset) && tracer->folding != FOLD_ALWAYS)
+        return view;
 
-    void *data = mark_folded(tracer, view);
-    copy_now(tracer, tensor_at(x->data, view->dtype, &view->shape, &layout),
-             tensor_at(data, view->dtype, &view->shape, NULL));
+    specialize(layout.offset);
+    if (view->kind == BITCAST)
+        specialize_elements(x);
+    copy_now(tracer, x, &layout, view, mark_folded(tracer, view), NULL);
+    if (!has_symbolic_elements(x))
+        return view;
+
+    dim *elements = NEW(tracer->memory, dim, count);
+    for (int64_t i = 0; i < count; i++)
+        elements[i] = x->elements[place_of(view, &layout, i)];
+    set_elements(view, elements);
     return view;
 }
 
@@ -35,19 +61,21 @@ static bool swaps_only_last_axes(const node *view) {
 }
 
 static bool has_same_matrices(const shape *a, const shape *b) {
-    return a->rank >= 2 && b->rank >= 2 && length_from_end(a, 0) == length_from_end(b, 0) &&
-           length_from_end(a, 1) == length_from_end(b, 1);
+    return a->rank >= 2 && b->rank >= 2 && dims_equal(a->axes + a->rank - 2, b->axes + b->rank - 2, 2);
 }
 
 node *reshaped(trace *tracer, node *x, shape to) {
     shape_check(&to);
-    if (numel(&to) != node_numel(x))
+    if (!dim_equal(numel(&to), node_numel(x)))
         invalid("cannot reshape %s to %s", SHAPE_TEXT(&x->shape), SHAPE_TEXT(&to));
 
     if (same_shape(&to, &x->shape))
         return x;
-    if (x->kind == FOLDED)
-        return folded(tracer, x->dtype, &to, x->data);
+    if (is_folded_operand(tracer, x) && (tracer->folding == FOLD_ALWAYS || is_fixed_shape(&to))) {
+        node *same_elements = folded(tracer, x->dtype, &to, x->data);
+        same_elements->elements = x->elements;
+        return same_elements;
+    }
     if (x->kind == RESHAPE)
         return reshaped(tracer, x->operands[0], to);
 
@@ -96,22 +124,28 @@ node *last_axes_swapped(trace *tracer, node *x) {
     return transposed(tracer, x, order);
 }
 
-node *sliced(trace *tracer, node *x, shape to, const int64_t *starts, const int64_t *steps) {
-    bool takes_all = same_shape(&to, &x->shape);
+node *sliced(trace *tracer, node *x, shape to, const dim *starts, const int64_t *steps) {
+    bool is_forwards = true;
     for (int32_t axis = 0; axis < to.rank; axis++)
-        takes_all &= steps[axis] > 0;
-    if (takes_all)
+        is_forwards &= steps[axis] > 0;
+    if (is_forwards && same_shape(&to, &x->shape))
         return x;
 
+    if (x->kind == RANGE && tn_dtype_is_integer(x->dtype)) {
+        dim step = x->range.step;
+        return range(tracer, x->dtype, specialize_0_and_1(to.axes[0]),
+                     dim_add(x->range.start, dim_mul(starts[0], step)), dim_mul(step, fixed(steps[0])));
+    }
+
     node *view = add_node(tracer, SLICE, x->dtype, &to, NODES(x));
-    view->slice.starts = copy_axes(tracer, starts, to.rank);
+    view->slice.starts = copy_into(tracer->memory, starts, (size_t)to.rank * sizeof *starts);
     view->slice.steps = copy_axes(tracer, steps, to.rank);
     return fold_if_small(tracer, view);
 }
 
-node *narrowed(trace *tracer, node *x, int32_t axis, int64_t start, int64_t length) {
+node *narrowed(trace *tracer, node *x, int32_t axis, dim start, dim length) {
     static const int64_t ones[TN_MAX_RANK] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
-    int64_t starts[TN_MAX_RANK] = {0};
+    dim starts[TN_MAX_RANK] = {0};
     shape to = x->shape;
     starts[axis] = start;
     to.axes[axis] = length;
@@ -135,35 +169,48 @@ node *as_complex(trace *tracer, node *pairs) {
 
 node *as_pairs(trace *tracer, node *x) {
     shape to = x->shape;
-    shape_append(&to, 2);
+    shape_append(&to, fixed(2));
     return fold_if_small(tracer, add_node(tracer, BITCAST, tn_dtype_real(x->dtype), &to, NODES(x)));
+}
+
+dim offset_after(const node *part, int32_t axis, const buffer_layout *layout) {
+    dim elements = dim_mul(part->shape.axes[axis], layout->strides[axis]);
+    return dim_add(layout->offset, dim_mul(elements, fixed(tn_dtype_size(part->dtype))));
 }
 
 static shape concat_shape(node_list parts, int32_t axis) {
     shape whole = parts.items[0]->shape;
     for (int32_t i = 1; i < parts.count; i++) {
         shape part = parts.items[i]->shape;
-        int64_t length = part.axes[axis];
+        dim length = part.axes[axis];
         part.axes[axis] = whole.axes[axis];
         if (!same_shape(&part, &whole))
             invalid("cannot join %s and %s along axis %d", SHAPE_TEXT(&parts.items[0]->shape),
                     SHAPE_TEXT(&parts.items[i]->shape), axis);
 
-        whole.axes[axis] += length;
+        whole.axes[axis] = dim_add(whole.axes[axis], length);
         shape_check(&whole);
     }
     return whole;
 }
 
 static void fold_concat(trace *tracer, node *whole, node_list parts, int32_t axis) {
-    buffer_layout layout = row_major_layout(&whole->shape);
     void *data = mark_folded(tracer, whole);
+    buffer_layout layout = row_major_layout(&whole->shape);
+    bool is_symbolic = false;
+    for (int32_t i = 0; i < parts.count; i++)
+        is_symbolic |= has_symbolic_elements(parts.items[i]);
+    dim *elements = is_symbolic ? NEW(tracer->memory, dim, folded_count(whole)) : NULL;
+
     for (int32_t i = 0; i < parts.count; i++) {
         const node *part = parts.items[i];
-        copy_now(tracer, tensor_at(part->data, part->dtype, &part->shape, NULL),
-                 tensor_at(data, part->dtype, &part->shape, &layout));
-        layout.offset += part->shape.axes[axis] * layout.strides[axis] * tn_dtype_size(part->dtype);
+        copy_now(tracer, part, NULL, part, data, &layout);
+        const dim *given = elements ? elements_of(tracer, part) : NULL;
+        for (int64_t position = 0; given && position < folded_count(part); position++)
+            elements[place_of(part, &layout, position)] = given[position];
+        layout.offset = offset_after(part, axis, &layout);
     }
+    set_elements(whole, elements);
 }
 
 node *concatenated(trace *tracer, node_list parts, int64_t axis) {

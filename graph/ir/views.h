@@ -15,10 +15,10 @@ node *transposed(trace *tracer, node *x, const int64_t *order);
 node *last_axes_swapped(trace *tracer, node *x);
 
 /* For each axis, the elements that `starts`, `steps` and `to` select must lie within x. */
-node *sliced(trace *tracer, node *x, shape to, const int64_t *starts, const int64_t *steps);
+node *sliced(trace *tracer, node *x, shape to, const dim *starts, const int64_t *steps);
 
 /* The elements [start, start + length) along one axis. */
-node *narrowed(trace *tracer, node *x, int32_t axis, int64_t start, int64_t length);
+node *narrowed(trace *tracer, node *x, int32_t axis, dim start, dim length);
 
 node *expanded(trace *tracer, node *x, shape to);
 
@@ -27,5 +27,8 @@ node *as_complex(trace *tracer, node *pairs);
 node *as_pairs(trace *tracer, node *x);
 
 node *concatenated(trace *tracer, node_list parts, int64_t axis);
+
+/* Where the next part of a concat starts, if this part has that layout in the whole. */
+dim offset_after(const node *part, int32_t axis, const buffer_layout *layout);
 
 #endif

@@ -1,6 +1,7 @@
 #include "weights.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 weight *weight_create(const engine *tenon, weight **list, borrowed_values values) {
     tn_tensor *constant;
@@ -47,9 +48,9 @@ static void weight_read(const engine *tenon, const weight *source, void *values)
     check(tn_tensor_copy(tenon->context, constant, &target, NULL));
 }
 
-static bool is_copy_of(const weight *copy, tn_dtype dtype, const shape *dims, const buffer_layout *view) {
-    return copy->constant->dtype == dtype && same_shape(&copy->view_shape, dims) &&
-           copy->view_layout.offset == view->offset && same_strides(dims, &copy->view_layout, view);
+static bool is_copy_of(const weight *copy, const tn_tensor *view, const tensor_axes *axes) {
+    return copy->constant->dtype == view->dtype && copy->constant->rank == view->rank &&
+           copy->view_offset == view->byte_offset && memcmp(&copy->view_axes, axes, sizeof *axes) == 0;
 }
 
 typedef struct copy_job {
@@ -67,20 +68,26 @@ static void copy_view(void *argument) {
 
 weight *row_major_weight(const engine *tenon, weight *source, tn_dtype dtype, const shape *dims,
                          const buffer_layout *view) {
+    specialize_shape(dims);
+    specialize(view->offset);
+    for (int32_t axis = 0; axis < dims->rank; axis++)
+        specialize(view->strides[axis]);
+
+    tensor_axes axes = {0};
+    copy_job job = {tenon, source, .view = traced_tensor(NULL, dtype, dims, view, &axes)};
     for (weight *copy = source->copies; copy; copy = copy->next)
-        if (is_copy_of(copy, dtype, dims, view))
+        if (is_copy_of(copy, &job.view, &axes))
             return copy;
 
     /* The source's values may by now exist only in packed form, so read them back first. */
-    void *original = allocate_or_fail((size_t)weight_bytes(source));
-    copy_job job = {tenon, source, .view = tensor_at(original, dtype, dims, view)};
-    tn_status status = guarded(copy_view, &job);
-    free(original);
+    job.view.data = allocate_or_fail((size_t)weight_bytes(source));
+    tn_status status = catch_failure(copy_view, &job);
+    free(job.view.data);
     if (status != TN_OK)
         rethrow(status);
 
-    job.copy->view_shape = *dims;
-    job.copy->view_layout = *view;
+    job.copy->view_axes = axes;
+    job.copy->view_offset = job.view.byte_offset;
     return job.copy;
 }
 
@@ -98,26 +105,28 @@ tn_tensor *upload(const engine *tenon, const tn_tensor *values, int32_t device) 
     return copy;
 }
 
-weight *weight_on(const engine *tenon, weight *source, int32_t device) {
+const tn_tensor *weight_on(const engine *tenon, weight *source, int32_t device, const source_record *reader) {
+    if (device == HOST)
+        return source->constant;
+
     if (!source->device_copies[device]) {
         tn_tensor *values = upload(tenon, source->constant, device);
         weight_create(tenon, &source->device_copies[device],
                       (borrowed_values){*values, destroy_tensor, values});
+        source->device_readers[device] = reader;
     }
-    return source->device_copies[device];
+    return source->device_copies[device]->constant;
+}
+
+void weight_leave_device(weight *source, int32_t device) {
+    weights_free(source->device_copies[device]);
+    source->device_copies[device] = NULL;
 }
 
 const void *plain_weight_on(const engine *tenon, weight *source, int32_t device) {
     if (!source->plain[device])
         source->plain[device] = upload(tenon, source->constant, device);
     return source->plain[device]->data;
-}
-
-tn_tensor weight_view(const weight *source, tn_dtype dtype, const shape *dims, const buffer_layout *view) {
-    tn_tensor tensor = tensor_at(source->constant->data, dtype, dims, view);
-    tensor.flags = source->constant->flags;
-    tensor.device = source->constant->device;
-    return tensor;
 }
 
 void weights_free(weight *list) {

@@ -2,8 +2,8 @@
 #ifndef GRAPH_IR_WEIGHTS_H
 #define GRAPH_IR_WEIGHTS_H
 
-#include "graph/base/engine.h"
 #include "graph/base/shape.h"
+#include "records.h"
 
 typedef struct weight {
     struct weight *next;
@@ -13,15 +13,16 @@ typedef struct weight {
     /* Row-major copies of views of this weight, for backends that take no other strides. */
     struct weight *copies;
 
-    /* The copy of this weight on each device that has needed one. */
+    /* The copy of this weight on each device that has needed one, and the node that first did. */
     struct weight *device_copies[MAX_DEVICES];
+    const source_record *device_readers[MAX_DEVICES];
 
     /* The values as an ordinary tensor that is not a constant, on each device that has needed one. */
     tn_tensor *plain[MAX_DEVICES];
 
     /* In an item of `copies`, the view of the original that was copied. */
-    shape view_shape;
-    buffer_layout view_layout;
+    tensor_axes view_axes;
+    uint64_t view_offset;
 } weight;
 
 /* Row-major values that stay valid until `release(owner)`. The core releases them once a backend has packed
@@ -37,12 +38,16 @@ weight *weight_create(const engine *tenon, weight **list, borrowed_values values
 
 int64_t weight_bytes(const weight *source);
 
-/* A row-major copy of a view of `source`. The copy is made once for each view, and `source` owns it. */
+/* A row-major copy of a view of `source`, whose sizes are specialised. The copy is made once for each view,
+ * and `source` owns it. */
 weight *row_major_weight(const engine *tenon, weight *source, tn_dtype dtype, const shape *dims,
                          const buffer_layout *view);
 
-/* The device copy of a weight that is on the host. The copy is uploaded once, and `source` owns it. */
-weight *weight_on(const engine *tenon, weight *source, int32_t device);
+/* The constant on a device. It is uploaded once, and `source` owns it. */
+const tn_tensor *weight_on(const engine *tenon, weight *source, int32_t device, const source_record *reader);
+
+/* Frees that copy, as soon as no plan has it. */
+void weight_leave_device(weight *source, int32_t device);
 
 /* As weight_on, but gives the data of an ordinary tensor that is not a constant. */
 const void *plain_weight_on(const engine *tenon, weight *source, int32_t device);
@@ -50,9 +55,6 @@ const void *plain_weight_on(const engine *tenon, weight *source, int32_t device)
 /* Copies a row-major host tensor to a new tensor on a device, and waits, so any stream may read the
  * result. */
 tn_tensor *upload(const engine *tenon, const tn_tensor *values, int32_t device);
-
-/* A view of the weight's constant, which points into the arguments. A NULL layout means row-major. */
-tn_tensor weight_view(const weight *source, tn_dtype dtype, const shape *dims, const buffer_layout *view);
 
 void weights_free(weight *list);
 

@@ -16,7 +16,6 @@
 #include "rewrite.h"
 
 enum { MAX_MASKS = 3 };
-enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP };
 
 /* An `add` or a `where` that masks the scores. */
 typedef struct mask_step {
@@ -35,24 +34,35 @@ typedef struct scores_match {
  * and part them again for the mask. */
 static node *skip_batch_reshapes(node *view) {
     node *source = skip_reshapes(view);
-    bool keeps_matrices = length_from_end(&source->shape, 0) == length_from_end(&view->shape, 0) &&
-                          length_from_end(&source->shape, 1) == length_from_end(&view->shape, 1);
+    dim before[] = {length_from_end(&source->shape, 0), length_from_end(&source->shape, 1)};
+    dim after[] = {length_from_end(&view->shape, 0), length_from_end(&view->shape, 1)};
 
     /* Flattening a batch into one matrix keeps the matrix's shape only for a batch of 1. Fusion changes the
      * rounding, so it must not depend on that. */
     bool keeps_batch = (source->shape.rank > 2) == (view->shape.rank > 2);
-    return keeps_matrices && keeps_batch ? source : view;
+    return keeps_batch && dims_equal(before, after, 2) ? source : view;
 }
 
 static bool is_usable_scale(double scale) {
     return fabs(scale) >= FLT_MIN && fabs(scale) <= FLT_MAX;
 }
 
+/* As match_scalar_multiple. Exporters compute the scale from the width of a head, which never changes but may
+ * not be known to be fixed. So a symbolic factor is specialised. */
+static bool match_scale(const node *x, node **unscaled, double *factor) {
+    for (int side = 0; side < 2 && (is_call(x, "mul") || is_call(x, "div")); side++) {
+        const node *operand = x->operands[side];
+        if (operand->kind == FOLDED && folded_count(operand) == 1)
+            specialize_elements(operand);
+    }
+    return match_scalar_multiple(x, unscaled, factor);
+}
+
 /* matmul(q, k') * scale */
-static bool match_product(trace *tracer, node *x, scores_match *match) {
+static bool match_product(node *x, scores_match *match) {
     double factor;
     *match = (scores_match){.product = skip_batch_reshapes(x), .scale = 1};
-    while (match_scalar_multiple(tracer, match->product, &x, &factor)) {
+    while (match_scale(match->product, &x, &factor)) {
         match->scale *= factor;
         match->product = skip_batch_reshapes(x);
     }
@@ -63,9 +73,9 @@ static bool match_product(trace *tracer, node *x, scores_match *match) {
 }
 
 /* Whether a `where` with this fill is a mask. */
-static bool hides_key(trace *tracer, const node *fill) {
+static bool hides_key(const node *fill) {
     const double max_fill = -1e4; /* Models hide a key with a number from -10,000 down. */
-    return is_folded_scalar(fill) && real_in(tracer, fill) <= max_fill;
+    return is_folded_scalar(fill) && scalar_value(fill) <= max_fill;
 }
 
 /* Returns false if the mask broadcasts the scores, or sees the scores in another shape than the earlier masks
@@ -78,34 +88,34 @@ static bool add_mask(scores_match *match, node *masked, int scores_operand) {
 }
 
 /* The scaled product, under at most `masks_allowed` masks. Only the innermost mask may be a `where`. */
-static bool match_scores(trace *tracer, node *x, int masks_allowed, scores_match *match) {
-    if (match_product(tracer, x, match))
+static bool match_scores(node *x, int masks_allowed, scores_match *match) {
+    if (match_product(x, match))
         return true;
     if (masks_allowed == 0)
         return false;
 
     node *masked = skip_batch_reshapes(x);
     if (is_call(masked, "where")) {
-        int kept = hides_key(tracer, masked->operands[IF_TRUE]) ? IF_FALSE : IF_TRUE;
+        int kept = hides_key(masked->operands[IF_TRUE]) ? IF_FALSE : IF_TRUE;
         const node *fill = masked->operands[kept == IF_TRUE ? IF_FALSE : IF_TRUE];
-        return hides_key(tracer, fill) && match_product(tracer, masked->operands[kept], match) &&
+        return hides_key(fill) && match_product(masked->operands[kept], match) &&
                add_mask(match, masked, kept);
     }
 
     for (int side = 0; side < 2 && is_call(masked, "add"); side++)
-        if (match_scores(tracer, masked->operands[side], masks_allowed - 1, match))
+        if (match_scores(masked->operands[side], masks_allowed - 1, match))
             return add_mask(match, masked, side);
     return false;
 }
 
 /* PyTorch follows the softmax with where(is_nan(p), 0, p), for the queries that see no key. */
-static node *skip_nan_guard(trace *tracer, node *probs) {
+static node *skip_nan_guard(node *probs) {
     if (!is_call(probs, "where"))
         return probs;
     node *condition = probs->operands[CONDITION];
     node *unguarded = probs->operands[IF_FALSE];
     bool is_guard = is_call(condition, "is_nan") && condition->operands[0] == unguarded &&
-                    is_scalar_equal(tracer, probs->operands[IF_TRUE], 0);
+                    is_scalar_equal(probs->operands[IF_TRUE], 0);
     return is_guard ? unguarded : probs;
 }
 
@@ -132,7 +142,7 @@ static mask_operands merge_masks(trace *tracer, const scores_match *match) {
         } else {
             bool is_kept = mask->scores_operand == IF_TRUE;
             merged.keep = is_kept ? operands[CONDITION] : unary(tracer, "not", operands[CONDITION]);
-            merged.fill = tn_f64(real_in(tracer, operands[is_kept ? IF_FALSE : IF_TRUE]));
+            merged.fill = tn_f64(scalar_value(operands[is_kept ? IF_FALSE : IF_TRUE]));
         }
     }
     return merged;
@@ -159,13 +169,13 @@ static node *with_nan_for_hidden_rows(trace *tracer, node *mask) {
 
 /* A factor of `product`, broadcast to the product's batch, as [batch, heads, rows, columns]. */
 static node *as_4d_heads(trace *tracer, node *factor, const node *product, const shape *scores_shape) {
-    int64_t rows = length_from_end(&factor->shape, 1);
-    int64_t columns = length_from_end(&factor->shape, 0);
+    dim rows = length_from_end(&factor->shape, 1);
+    dim columns = length_from_end(&factor->shape, 0);
     shape whole = shape_from(product->shape.axes, product->shape.rank - 2);
     shape_append(&whole, rows);
     shape_append(&whole, columns);
 
-    int64_t batch = numel_between(scores_shape, 0, scores_shape->rank - 3);
+    dim batch = numel_between(scores_shape, 0, scores_shape->rank - 3);
     return reshaped(tracer, expanded(tracer, factor, whole),
                     SHAPE(batch, length_from_end(scores_shape, 2), rows, columns));
 }
@@ -193,18 +203,19 @@ static bool is_weighted_sum(const node *root) {
         return false;
     const shape *probs = &root->operands[0]->shape;
     const shape *v = &root->operands[1]->shape;
-    if (probs->rank < 2 || v->rank < 2 || numel(probs) == 0)
+    if (probs->rank < 2 || v->rank < 2 || is_empty(probs))
         return false;
-    return numel_between(probs, 0, probs->rank - 2) == numel_between(&root->shape, 0, root->shape.rank - 2);
+    return dim_equal(numel_between(probs, 0, probs->rank - 2),
+                     numel_between(&root->shape, 0, root->shape.rank - 2));
 }
 
 bool fuse_attention(trace *tracer, node *root) {
     if (!is_weighted_sum(root))
         return false;
     node *probs = skip_batch_reshapes(root->operands[0]);
-    node *softmax = skip_nan_guard(tracer, probs);
+    node *softmax = skip_nan_guard(probs);
     scores_match match = {0};
-    if (!is_softmax_of_rows(softmax) || !match_scores(tracer, softmax->operands[0], MAX_MASKS, &match))
+    if (!is_softmax_of_rows(softmax) || !match_scores(softmax->operands[0], MAX_MASKS, &match))
         return false;
 
     /* The shape in which the masks see the scores says which axis has the heads. A mask of attention has at
@@ -238,7 +249,7 @@ static node *without_scale(trace *tracer, node *view, double *scale) {
     double factor;
     if (view->use_count != 1)
         return view;
-    if (match_scalar_multiple(tracer, view, &unscaled, &factor)) {
+    if (match_scale(view, &unscaled, &factor)) {
         *scale *= factor;
         return unscaled;
     }
@@ -257,13 +268,15 @@ bool fuse_attention_scale(trace *tracer, node *root) {
     node *q = root->operands[Q];
     node *k = root->operands[K];
     node *past_key = operand_of(root, PAST_KEY);
-    tn_value given = attr_of(root, "scale");
-    double scale = given.type == TN_VALUE_NONE ? 1 / sqrt((double)length_from_end(&q->shape, 0)) : given.f;
+    double scale = 1;
 
     /* The factor of k does not apply to past keys, so with those it must stay where it is. */
     node *new_q = without_scale(tracer, q, &scale);
     node *new_k = past_key ? k : without_scale(tracer, k, &scale);
-    if ((new_q == q && new_k == k) || !is_usable_scale(scale))
+    if (new_q == q && new_k == k)
+        return false;
+    scale *= attention_scale(root);
+    if (!is_usable_scale(scale))
         return false;
 
     node *fused =

@@ -20,7 +20,7 @@ static bool (*const fusions[])(trace *tracer, node *root) = {
 
 /* Tries the passes from `first` to `last` on one node, until a pass replaces the node. */
 static void try_passes(trace *tracer, node *root, pass_id first, pass_id last, pass_set disabled) {
-    if (root->use_count == 0 || root->kind != CALL || root->call.output_count > 1 || node_numel(root) == 0)
+    if (root->use_count == 0 || root->kind != CALL || root->call.output_count > 1 || is_empty(&root->shape))
         return;
 
     set_failure_subject(root->origin->subject);
@@ -33,7 +33,7 @@ static void try_passes(trace *tracer, node *root, pass_id first, pass_id last, p
 
 void fuse(trace *tracer, pass_set disabled) {
     /* A fused call is never folded. */
-    tracer->max_folded_numel = -1;
+    tracer->folding = FOLD_NEVER;
 
     /* Backwards, so that a pattern is met before any shorter one inside it. */
     for (node *root = tracer->last; root; root = root->previous)

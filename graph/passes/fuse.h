@@ -1,4 +1,4 @@
-/* Fusion: replacing several calls of a trace by one call. The passes see exact shapes and canonical views,
+/* Fusion: replacing several calls of a trace by one call. The passes see symbolic shapes and canonical views,
  * whichever exporter wrote the model. */
 #ifndef GRAPH_PASSES_FUSE_H
 #define GRAPH_PASSES_FUSE_H

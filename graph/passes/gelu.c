@@ -34,30 +34,29 @@ static bool multiply(const cubic *a, const cubic *b, cubic *product) {
 }
 
 /* Expands y as a polynomial in x. False if y is anything else, or has a degree above 3. */
-static bool match_cubic(trace *tracer, const node *y, const node *x, int depth, cubic *poly) {
+static bool match_cubic(const node *y, const node *x, int depth, cubic *poly) {
     *poly = (cubic){0};
     if (y == x) {
         poly->coefficients[1] = 1;
         return true;
     }
     if (is_folded_scalar(y)) {
-        poly->coefficients[0] = real_in(tracer, y);
+        poly->coefficients[0] = scalar_value(y);
         return true;
     }
 
     cubic a, b;
     if (depth == MAX_DEPTH || y->kind != CALL || y->operand_count != 2 || !y->operands[1] ||
-        !match_cubic(tracer, y->operands[0], x, depth + 1, &a) ||
-        !match_cubic(tracer, y->operands[1], x, depth + 1, &b))
+        !match_cubic(y->operands[0], x, depth + 1, &a) || !match_cubic(y->operands[1], x, depth + 1, &b))
         return false;
 
     if (is_call(y, "mul"))
         return multiply(&a, &b, poly);
     if (is_call(y, "div") && is_folded_scalar(y->operands[1]))
         return multiply(&a, &(cubic){{1 / b.coefficients[0]}}, poly);
-    if (is_call(y, "pow") && is_scalar_equal(tracer, y->operands[1], 2))
+    if (is_call(y, "pow") && is_scalar_equal(y->operands[1], 2))
         return multiply(&a, &a, poly);
-    if (is_call(y, "pow") && is_scalar_equal(tracer, y->operands[1], 3))
+    if (is_call(y, "pow") && is_scalar_equal(y->operands[1], 3))
         return multiply(&a, &a, poly) && multiply(poly, &a, poly);
 
     for (int i = 0; i < COEFFICIENTS; i++)
@@ -65,9 +64,9 @@ static bool match_cubic(trace *tracer, const node *y, const node *x, int depth, 
     return is_call(y, "add");
 }
 
-static bool has_argument(trace *tracer, const node *curve, const node *x, cubic expected) {
+static bool has_argument(const node *curve, const node *x, cubic expected) {
     cubic poly;
-    if (!match_cubic(tracer, curve->operands[0], x, 0, &poly))
+    if (!match_cubic(curve->operands[0], x, 0, &poly))
         return false;
     for (int i = 0; i < COEFFICIENTS; i++)
         if (!(fabs(poly.coefficients[i] - expected.coefficients[i]) <=
@@ -77,21 +76,21 @@ static bool has_argument(trace *tracer, const node *curve, const node *x, cubic 
 }
 
 /* gelu's attribute `approximate`, or NULL if the curve is neither form's. */
-static const char *approximation_of(trace *tracer, const node *curve, const node *x) {
+static const char *approximation_of(const node *curve, const node *x) {
     const double slope = M_2_SQRTPI * M_SQRT1_2; /* sqrt(2 / pi) */
-    if (is_call(curve, "erf") && has_argument(tracer, curve, x, (cubic){{0, M_SQRT1_2}}))
+    if (is_call(curve, "erf") && has_argument(curve, x, (cubic){{0, M_SQRT1_2}}))
         return "none";
-    if (is_call(curve, "tanh") && has_argument(tracer, curve, x, (cubic){{0, slope, 0, 0.044715 * slope}}))
+    if (is_call(curve, "tanh") && has_argument(curve, x, (cubic){{0, slope, 0, 0.044715 * slope}}))
         return "tanh";
     return NULL;
 }
 
 /* Matches whole * 0.5, sets `has_half`, and returns `whole`. Returns y if there is no match, or if the
  * pattern already has its half. */
-static node *without_half(trace *tracer, node *y, bool *has_half) {
+static node *without_half(node *y, bool *has_half) {
     node *whole;
     double factor;
-    if (*has_half || !match_scalar_multiple(tracer, y, &whole, &factor) || factor != 0.5)
+    if (*has_half || !match_scalar_multiple(y, &whole, &factor) || factor != 0.5)
         return y;
     *has_half = true;
     return whole;
@@ -99,9 +98,9 @@ static node *without_half(trace *tracer, node *y, bool *has_half) {
 
 /* x * gate, where `has_half` says whether the product was halved. */
 static bool fuse_factors(trace *tracer, node *root, node *x, node *gate, bool has_half) {
-    node *curve = match_with_scalar(tracer, without_half(tracer, gate, &has_half), "add", 1);
-    x = without_half(tracer, x, &has_half);
-    const char *approximation = approximation_of(tracer, curve, x);
+    node *curve = match_with_scalar(without_half(gate, &has_half), "add", 1);
+    x = without_half(x, &has_half);
+    const char *approximation = approximation_of(curve, x);
     if (!has_half || !approximation || !same_shape(&x->shape, &root->shape))
         return false;
 
@@ -112,7 +111,7 @@ static bool fuse_factors(trace *tracer, node *root, node *x, node *gate, bool ha
 
 bool fuse_gelu(trace *tracer, node *root) {
     bool has_half = false;
-    const node *product = without_half(tracer, root, &has_half);
+    const node *product = without_half(root, &has_half);
     if (!is_call(product, "mul"))
         return false;
 

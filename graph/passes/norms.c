@@ -30,16 +30,16 @@ static int32_t first_row_axis(const node *mean, const node *x) {
         return -1;
 
     int32_t axis = 0;
-    while (axis < full->rank && kept->axes[axis] == full->axes[axis])
+    while (axis < full->rank && dim_equal(kept->axes[axis], full->axes[axis]))
         axis++;
-    return axis < full->rank && numel_between(kept, axis, kept->rank) == 1 ? axis : -1;
+    return axis < full->rank && dim_is(numel_between(kept, axis, kept->rank), 1) ? axis : -1;
 }
 
-static bool is_square_of(trace *tracer, const node *square, const node *x) {
+static bool is_square_of(const node *square, const node *x) {
     if (is_call(square, "mul"))
         return square->operands[0] == x && square->operands[1] == x;
-    return is_call(square, "pow") && square->operands[0] == x &&
-           is_scalar_equal(tracer, square->operands[1], 2) && square->shape.rank == x->shape.rank;
+    return is_call(square, "pow") && square->operands[0] == x && is_scalar_equal(square->operands[1], 2) &&
+           square->shape.rank == x->shape.rank;
 }
 
 /* If the normalised value is raw - mean(raw), the match becomes a layer norm of `raw`. */
@@ -54,40 +54,40 @@ static void match_centring(norm_match *match) {
 }
 
 /* mean(x^2) + epsilon */
-static bool match_radicand(trace *tracer, const node *sum, node *x, norm_match *match) {
+static bool match_radicand(const node *sum, node *x, norm_match *match) {
     if (!is_call(sum, "add"))
         return false;
     int mean_side = is_folded_scalar(sum->operands[0]) ? 1 : 0;
     node *mean = sum->operands[mean_side];
     node *epsilon = sum->operands[!mean_side];
     int32_t axis = first_row_axis(mean, x);
-    if (axis < 0 || !is_folded_scalar(epsilon) || !is_square_of(tracer, mean->operands[0], x))
+    if (axis < 0 || !is_folded_scalar(epsilon) || !is_square_of(mean->operands[0], x))
         return false;
 
-    *match = (norm_match){.x = x, .mean_square = mean, .axis = axis, .epsilon = real_in(tracer, epsilon)};
+    *match = (norm_match){.x = x, .mean_square = mean, .axis = axis, .epsilon = scalar_value(epsilon)};
     match_centring(match);
     return match->epsilon >= 0 && match->epsilon <= FLT_MAX;
 }
 
 /* sqrt(radicand) */
-static bool match_divisor(trace *tracer, const node *divisor, node *x, norm_match *match) {
-    return is_call(divisor, "sqrt") && match_radicand(tracer, divisor->operands[0], x, match);
+static bool match_divisor(const node *divisor, node *x, norm_match *match) {
+    return is_call(divisor, "sqrt") && match_radicand(divisor->operands[0], x, match);
 }
 
 /* radicand^-0.5, or 1 / divisor */
-static bool match_factor(trace *tracer, const node *factor, node *x, norm_match *match) {
-    if (is_call(factor, "pow") && is_scalar_equal(tracer, factor->operands[1], -0.5))
-        return match_radicand(tracer, factor->operands[0], x, match);
-    return is_call(factor, "div") && is_scalar_equal(tracer, factor->operands[0], 1) &&
-           match_divisor(tracer, factor->operands[1], x, match);
+static bool match_factor(const node *factor, node *x, norm_match *match) {
+    if (is_call(factor, "pow") && is_scalar_equal(factor->operands[1], -0.5))
+        return match_radicand(factor->operands[0], x, match);
+    return is_call(factor, "div") && is_scalar_equal(factor->operands[0], 1) &&
+           match_divisor(factor->operands[1], x, match);
 }
 
 /* x / divisor, or x * factor */
-static bool match_normalized(trace *tracer, const node *y, norm_match *match) {
+static bool match_normalized(const node *y, norm_match *match) {
     if (is_call(y, "div"))
-        return match_divisor(tracer, y->operands[1], y->operands[0], match);
+        return match_divisor(y->operands[1], y->operands[0], match);
     for (int side = 0; side < 2 && is_call(y, "mul"); side++)
-        if (match_factor(tracer, y->operands[side], y->operands[!side], match))
+        if (match_factor(y->operands[side], y->operands[!side], match))
             return true;
     return false;
 }
@@ -98,36 +98,35 @@ static bool is_same_for_each_row(const node *parameter, const norm_match *match)
     const shape *x = &match->x->shape;
     const shape *dims = &parameter->shape;
     int32_t outer_rank = dims->rank - (x->rank - match->axis);
-    if (outer_rank > 0 && (parameter->depends_on_inputs || numel_between(dims, 0, outer_rank) != 1))
+    if (outer_rank > 0 && (parameter->depends_on_inputs || !dim_is(numel_between(dims, 0, outer_rank), 1)))
         return false;
     return broadcasts_to(dims, x);
 }
 
 /* normalized * scale, or normalized alone */
-static bool match_scaled(trace *tracer, const node *y, norm_match *match) {
+static bool match_scaled(const node *y, norm_match *match) {
     for (int side = 0; side < 2 && is_call(y, "mul"); side++)
-        if (match_normalized(tracer, y->operands[side], match) &&
-            is_same_for_each_row(y->operands[!side], match)) {
+        if (match_normalized(y->operands[side], match) && is_same_for_each_row(y->operands[!side], match)) {
             match->scale = y->operands[!side];
             return true;
         }
-    return match_normalized(tracer, y, match);
+    return match_normalized(y, match);
 }
 
 /* scaled + bias, or scaled alone. Only a layer norm has a bias. */
-static bool match_shifted(trace *tracer, const node *y, norm_match *match) {
+static bool match_shifted(const node *y, norm_match *match) {
     for (int side = 0; side < 2 && is_call(y, "add"); side++)
-        if (match_scaled(tracer, y->operands[side], match) && match->is_centred &&
+        if (match_scaled(y->operands[side], match) && match->is_centred &&
             is_same_for_each_row(y->operands[!side], match)) {
             match->bias = y->operands[!side];
             return true;
         }
-    return match_scaled(tracer, y, match);
+    return match_scaled(y, match);
 }
 
 bool fuse_norm(trace *tracer, node *root) {
     norm_match match;
-    if (!match_shifted(tracer, root, &match) || !same_shape(&root->shape, &match.x->shape))
+    if (!match_shifted(root, &match) || !same_shape(&root->shape, &match.x->shape))
         return false;
 
     tracer->origin = match.mean_square->origin;

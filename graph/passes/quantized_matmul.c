@@ -19,7 +19,7 @@ enum { MAX_K = INT32_MAX / (UINT8_MAX * UINT8_MAX) };
 static node *as_scalar_or_vector(trace *tracer, node *x) {
     if (!x)
         return NULL;
-    return reshaped(tracer, x, node_numel(x) == 1 ? (shape){0} : SHAPE(node_numel(x)));
+    return reshaped(tracer, x, has_one_element(&x->shape) ? (shape){0} : SHAPE(node_numel(x)));
 }
 
 /* cast(matmul_integer(x, w)) * scale, where the scale is often that of x times that of w. */
@@ -34,16 +34,17 @@ static bool fuse_scale(trace *tracer, node *root, node *cast, node *scale) {
     node *w = product->operands[1];
     node *x_zero_point = operand_of(product, X_ZERO_POINT);
     node *w_zero_point = operand_of(product, W_ZERO_POINT);
-    if (w->shape.rank != 2 || w->shape.axes[0] > MAX_K || (x_zero_point && node_numel(x_zero_point) != 1))
+    if (w->shape.rank != 2 || dim_less(fixed(MAX_K), w->shape.axes[0]) ||
+        (x_zero_point && !has_one_element(&x_zero_point->shape)))
         return false;
-    if (node_numel(scale) != 1 && !is_row_for(scale, product, root))
+    if (!has_one_element(&scale->shape) && !is_row_for(scale, product, root))
         return false;
 
     /* If the scale is a product, a factor with one element becomes x's scale, so that the `mul` dies too. */
     node *x_scale = folded_scalar(tracer, TN_F32, 1);
     node *w_scale = scale;
     for (int side = 1; side >= 0 && is_call(scale, "mul"); side--)
-        if (node_numel(scale->operands[side]) == 1) {
+        if (has_one_element(&scale->operands[side]->shape)) {
             x_scale = scale->operands[side];
             w_scale = scale->operands[!side];
         }
@@ -72,7 +73,7 @@ static bool is_dequantized(const node *x) {
 static bool has_scales_along(const node *dequantized, int32_t axis) {
     tn_value given = attr_of(dequantized, "axis");
     int64_t along = given.type == TN_VALUE_NONE ? 1 : given.i;
-    return node_numel(dequantized->operands[SCALE]) == 1 || checked_axis(along, 2) == axis;
+    return has_one_element(&dequantized->operands[SCALE]->shape) || checked_axis(along, 2) == axis;
 }
 
 bool fuse_qdq_matmul(trace *tracer, node *root) {
@@ -84,7 +85,8 @@ bool fuse_qdq_matmul(trace *tracer, node *root) {
     bool is_transposed = right->kind == TRANSPOSE;
     const node *x = skip_reshapes(left);
     const node *w = is_transposed ? right->operands[0] : right;
-    if (!is_dequantized(x) || !is_dequantized(w) || w->shape.rank != 2 || node_numel(x->operands[SCALE]) != 1)
+    if (!is_dequantized(x) || !is_dequantized(w) || w->shape.rank != 2 ||
+        !has_one_element(&x->operands[SCALE]->shape))
         return false;
     if (!has_scales_along(w, is_transposed ? 0 : 1))
         return false;

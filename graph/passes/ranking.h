@@ -1,8 +1,19 @@
-/* The rule that fusion never takes work from a higher-ranked backend. */
+/* Where a call of the IR would run, and the rule that a rewrite never takes work from a higher-ranked
+ * backend. */
 #ifndef GRAPH_PASSES_RANKING_H
 #define GRAPH_PASSES_RANKING_H
 
 #include "graph/ir/node.h"
+
+/* The devices that placement has left to a call, and that have room for it. A call that none of them takes
+ * may still run on another. */
+device_set allowed_devices(const node *call_node);
+
+/* With row-major operands. NULL if no backend takes the call. */
+const ranked *runner_of(trace *tracer, const node *call_node);
+
+/* Whether a backend above `other` takes the call. */
+bool runs_above(trace *tracer, const node *call_node, const ranked *other);
 
 /* Whether some backend takes the call `fused`, and no backend above that one would take a replaced call. The
  * replaced calls are `root` and the dead calls among its operands, at any depth. */

@@ -1,5 +1,7 @@
 #include "rewrite.h"
 
+#include <math.h>
+
 #include "graph/ir/records.h"
 #include "ranking.h"
 
@@ -61,7 +63,7 @@ double constant_tolerance(const node *call_node) {
     }
 }
 
-bool match_scalar_multiple(trace *tracer, const node *x, node **unscaled, double *factor) {
+bool match_scalar_multiple(const node *x, node **unscaled, double *factor) {
     bool divides = is_call(x, "div");
     if (!tn_dtype_is_float(x->dtype) || !(divides || is_call(x, "mul")))
         return false;
@@ -73,8 +75,15 @@ bool match_scalar_multiple(trace *tracer, const node *x, node **unscaled, double
         return false;
 
     *unscaled = other;
-    *factor = divides ? 1 / real_in(tracer, scalar) : real_in(tracer, scalar);
+    *factor = divides ? 1 / scalar_value(scalar) : scalar_value(scalar);
     return true;
+}
+
+double attention_scale(const node *attention) {
+    tn_value given = attr_of(attention, "scale");
+    if (given.type != TN_VALUE_NONE)
+        return given.f;
+    return 1 / sqrt(fmax(1, (double)specialize(length_from_end(&attention->operands[Q]->shape, 0))));
 }
 
 node *reapply_view(trace *tracer, const node *view, node *operand) {
@@ -83,19 +92,19 @@ node *reapply_view(trace *tracer, const node *view, node *operand) {
     return transposed(tracer, operand, view->order);
 }
 
-bool is_scalar_equal(trace *tracer, const node *x, double number) {
-    return is_folded_scalar(x) && real_in(tracer, x) == number;
+bool is_scalar_equal(const node *x, double number) {
+    return is_folded_scalar(x) && scalar_value(x) == number;
 }
 
-node *match_with_scalar(trace *tracer, const node *x, const char *op, double number) {
+node *match_with_scalar(const node *x, const char *op, double number) {
     for (int side = 0; side < 2 && is_call(x, op); side++)
-        if (is_scalar_equal(tracer, x->operands[side], number))
+        if (is_scalar_equal(x->operands[side], number))
             return x->operands[!side];
     return NULL;
 }
 
 bool is_row_for(const node *x, const node *product, const node *root) {
-    int64_t columns = length_from_end(&product->shape, 0);
-    return node_numel(x) == columns && length_from_end(&x->shape, 0) == columns &&
-           length_from_end(&root->shape, 0) == columns;
+    dim columns = length_from_end(&product->shape, 0);
+    dim lengths[] = {node_numel(x), length_from_end(&x->shape, 0), length_from_end(&root->shape, 0)};
+    return dims_equal(lengths, (dim[]){columns, columns, columns}, COUNT_OF(lengths));
 }

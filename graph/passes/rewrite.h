@@ -9,6 +9,9 @@
 /* The operands of `where`. */
 enum { CONDITION, IF_TRUE, IF_FALSE };
 
+/* The operands of `attention`. */
+enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP };
+
 /* Each pass tries to match its pattern with the call `root` as the last node, and returns whether it has
  * replaced `root`. */
 bool fuse_gelu(trace *tracer, node *root);
@@ -38,16 +41,19 @@ double constant_tolerance(const node *call_node);
 
 /* Matches unscaled * factor, with a folded scalar as either factor or as the divisor, and no broadcast of
  * `unscaled`. */
-bool match_scalar_multiple(trace *tracer, const node *x, node **unscaled, double *factor);
+bool match_scalar_multiple(const node *x, node **unscaled, double *factor);
+
+/* The attribute, or its default, for which the width of a head is specialised. */
+double attention_scale(const node *attention);
 
 /* Applies a RESHAPE or a TRANSPOSE to another operand of the same shape. */
 node *reapply_view(trace *tracer, const node *view, node *operand);
 
 /* Whether x is a folded scalar with exactly this value. */
-bool is_scalar_equal(trace *tracer, const node *x, double number);
+bool is_scalar_equal(const node *x, double number);
 
 /* Matches op(other, number) or op(number, other), and returns `other`. Otherwise NULL. */
-node *match_with_scalar(trace *tracer, const node *x, const char *op, double number);
+node *match_with_scalar(const node *x, const char *op, double number);
 
 /* Whether x has one element for each column of `product`, and those columns are still the last axis of
  * `root`. */

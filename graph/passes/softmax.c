@@ -13,7 +13,7 @@ static int32_t reduced_axis(const node *reduction, const char *op, const node *x
 
     int32_t found = -1;
     for (int32_t axis = 0; axis < x->shape.rank; axis++) {
-        if (reduction->shape.axes[axis] == x->shape.axes[axis])
+        if (dim_equal(reduction->shape.axes[axis], x->shape.axes[axis]))
             continue;
         if (found >= 0)
             return -1;

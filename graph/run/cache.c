@@ -2,73 +2,109 @@
 
 #include <string.h>
 
-static size_t append(char *key, size_t start, const void *bytes, size_t size) {
-    if (key && size > 0)
-        memcpy(key + start, bytes, size);
-    return start + size;
+/* Overwrites the pointer at `position` of an array, and puts `recent` first. */
+#define MOVE_TO_FRONT(array, position, recent)                                                               \
+    (memmove((array) + 1, array, (size_t)(position) * sizeof(void *)), (array)[0] = (recent))
+
+static bool starts_alike(const run_key *a, const run_key *b, int32_t count) {
+    return a->input_words == b->input_words && a->count >= count &&
+           memcmp(a->words, b->words, (size_t)count * sizeof *a->words) == 0;
 }
 
-/* Returns the key's size. With a NULL key, only measures. */
-static size_t write_key(char *key, const partition *source, const argument *arguments) {
-    size_t size = 0;
-    for (int32_t i = 0; i < source->input_count; i++) {
-        const shape *given = &arguments[i].shape;
-        size = append(key, size, &given->rank, sizeof given->rank);
-        size = append(key, size, given->axes, (size_t)given->rank * sizeof *given->axes);
-        if (source->inputs[i].decides_shape)
-            size = append(key, size, arguments[i].data, dense_bytes(source->inputs[i].dtype, given));
-    }
-    return size;
-}
-
-/* Overwrites the entry at `old_position`, and adds a reference to the entry's program. */
-static void move_to_front(program_cache *cache, cache_entry entry, size_t old_position) {
-    memmove(cache->entries + 1, cache->entries, old_position * sizeof(cache_entry));
-    cache->entries[0] = entry;
-    atomic_fetch_add(&entry.cached->references, 1);
-}
-
-static program *find(program_cache *cache, cache_key key) {
+program *cached_program(graph_cache *cache, const run_key *key) {
     program *found = NULL;
-    pthread_mutex_lock(cache->lock);
-    for (size_t position = 0; !found && position < CACHED_PROGRAMS && cache->entries[position].cached;
-         position++) {
-        cache_entry entry = cache->entries[position];
-        if (entry.key.size == key.size && memcmp(entry.key.bytes, key.bytes, key.size) == 0) {
-            move_to_front(cache, entry, position);
-            found = entry.cached;
+    pthread_mutex_lock(&cache->owner->brief_lock);
+    for (int32_t position = 0; !found && position < CACHED_PROGRAMS && cache->programs[position]; position++)
+        if (starts_alike(&cache->programs[position]->key, key, key->count)) {
+            found = cache->programs[position];
+            atomic_fetch_add(&found->references, 1);
+            MOVE_TO_FRONT(cache->programs, position, found);
         }
-    }
-    pthread_mutex_unlock(cache->lock);
+    pthread_mutex_unlock(&cache->owner->brief_lock);
     return found;
 }
 
-static void add(program_cache *cache, cache_key key, program *added) {
-    key.bytes = copy_into(&added->memory, key.bytes, key.size);
-    pthread_mutex_lock(cache->lock);
-    program *oldest = cache->entries[CACHED_PROGRAMS - 1].cached;
-    move_to_front(cache, (cache_entry){key, added}, CACHED_PROGRAMS - 1);
-    pthread_mutex_unlock(cache->lock);
-
-    /* Outside the lock, since destroying plans may be slow. */
-    program_release(oldest);
+bool cached_output_shapes(graph_cache *cache, const run_key *key, tn_output_shape *shapes) {
+    const program *found = NULL;
+    pthread_mutex_lock(&cache->owner->brief_lock);
+    for (int32_t position = 0; !found && position < CACHED_PROGRAMS && cache->programs[position]; position++)
+        if (starts_alike(&cache->programs[position]->key, key, key->input_words))
+            found = cache->programs[position];
+    if (found)
+        describe_outputs(found->compiled, cache->source->output_count, found->values, shapes);
+    pthread_mutex_unlock(&cache->owner->brief_lock);
+    return found != NULL;
 }
 
-void cache_get(program_cache *cache, session *owner, const partition *source, const argument *arguments,
-               arena *scratch, program **found) {
-    char *bytes = allocate_in(scratch, write_key(NULL, source, arguments));
-    cache_key key = {bytes, write_key(bytes, source, arguments)};
-
-    *found = find(cache, key);
-    if (*found)
-        return;
-
-    *found = program_create(owner, source, arguments);
-    add(cache, key, *found);
+static program *bind_any_variant(graph_cache *cache, const run_key *key, prober *asker) {
+    for (int32_t position = 0; position < CACHED_VARIANTS && cache->variants[position]; position++) {
+        variant *compiled = cache->variants[position];
+        program *bound = program_bind(cache->owner, compiled, key, asker);
+        if (bound) {
+            MOVE_TO_FRONT(cache->variants, position, compiled);
+            return bound;
+        }
+    }
+    return NULL;
 }
 
-void cache_clear(program_cache *cache) {
-    for (size_t position = 0; position < CACHED_PROGRAMS; position++)
-        program_release(cache->entries[position].cached);
-    memset(cache->entries, 0, sizeof cache->entries);
+static program *compile_and_bind(graph_cache *cache, const run_key *key, prober *asker) {
+    tn_context_log(cache->owner->tenon.context, TN_LOG_INFO, "compiling a graph for new shapes");
+    variant *compiled = variant_compile(cache->owner, cache->source, key, asker);
+    variant_release(cache->variants[CACHED_VARIANTS - 1]);
+    MOVE_TO_FRONT(cache->variants, CACHED_VARIANTS - 1, compiled);
+
+    program *bound = program_bind(cache->owner, compiled, key, asker);
+    if (!bound)
+        fail(TN_FAILED, "a graph does not pass the guards of its own compile");
+    return bound;
+}
+
+program *add_program(graph_cache *cache, const run_key *key, prober *asker) {
+    /* Another thread may have added it while this one waited. */
+    program *added = cached_program(cache, key);
+    if (added)
+        return added;
+
+    added = bind_any_variant(cache, key, asker);
+    if (!added)
+        added = compile_and_bind(cache, key, asker);
+    atomic_fetch_add(&added->references, 1);
+
+    pthread_mutex_lock(&cache->owner->brief_lock);
+    program *oldest = cache->programs[CACHED_PROGRAMS - 1];
+    MOVE_TO_FRONT(cache->programs, CACHED_PROGRAMS - 1, added);
+    pthread_mutex_unlock(&cache->owner->brief_lock);
+
+    program_release_locked(oldest);
+    return added;
+}
+
+void find_output_shapes(graph_cache *cache, const run_key *key, arena *scratch, tn_output_shape *shapes) {
+    for (int32_t position = 0; position < CACHED_VARIANTS && cache->variants[position]; position++) {
+        const variant *compiled = cache->variants[position];
+        int64_t *values = NEW(scratch, int64_t, compiled->input_exprs);
+        if (shape_env_evaluate(&compiled->env, compiled->input_exprs, key->words, values)) {
+            describe_outputs(compiled, cache->source->output_count, values, shapes);
+            return;
+        }
+    }
+
+    variant *traced = variant_trace(cache->owner, cache->source, key);
+    describe_outputs(traced, cache->source->output_count, NULL, shapes);
+    variant_release(traced);
+}
+
+void cache_clear(graph_cache *cache) {
+    program *dropped[CACHED_PROGRAMS];
+    pthread_mutex_lock(&cache->owner->brief_lock);
+    memcpy(dropped, cache->programs, sizeof dropped);
+    memset(cache->programs, 0, sizeof cache->programs);
+    pthread_mutex_unlock(&cache->owner->brief_lock);
+
+    for (int32_t i = 0; i < CACHED_PROGRAMS; i++)
+        program_release_locked(dropped[i]);
+    for (int32_t i = 0; i < CACHED_VARIANTS; i++)
+        variant_release(cache->variants[i]);
+    memset(cache->variants, 0, sizeof cache->variants);
 }

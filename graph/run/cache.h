@@ -1,32 +1,35 @@
-/* An LRU cache of a partition's programs, keyed by the shapes of a run's arguments. */
+/* A graph's recent variants and programs. */
 #ifndef GRAPH_RUN_CACHE_H
 #define GRAPH_RUN_CACHE_H
 
 #include "program.h"
 
-enum { CACHED_PROGRAMS = 32 };
+enum { CACHED_VARIANTS = 16, CACHED_PROGRAMS = 32 };
 
-/* The shapes of the arguments, and the data of each argument that decides a shape. */
-typedef struct cache_key {
-    const char *bytes;
-    size_t size;
-} cache_key;
+/* Both arrays have the most recent first, and end at a NULL. */
+typedef struct graph_cache {
+    struct graph_cache *next; /* In the session's list. */
+    session *owner;
+    const graph_source *source;
+    variant *variants[CACHED_VARIANTS]; /* Under the session's lock. */
+    program *programs[CACHED_PROGRAMS]; /* Under the session's brief_lock. */
+} graph_cache;
 
-typedef struct cache_entry {
-    cache_key key; /* In the program's memory. */
-    program *cached;
-} cache_entry;
+/* The next two functions are for a key that has been seen, and do not wait for the session's lock. */
 
-typedef struct program_cache {
-    pthread_mutex_t *lock;                /* The session's brief_lock. */
-    cache_entry entries[CACHED_PROGRAMS]; /* The most recent first. */
-} program_cache;
+/* Adds a reference to the program. NULL if there is none. */
+program *cached_program(graph_cache *cache, const run_key *key);
 
-/* Finds or compiles the program for some arguments. `*found` gets a reference, which the caller must release
- * even if cache_get fails. */
-void cache_get(program_cache *cache, session *owner, const partition *source, const argument *arguments,
-               arena *scratch, program **found);
+/* False if no program has these inputs. */
+bool cached_output_shapes(graph_cache *cache, const run_key *key, tn_output_shape *shapes);
 
-void cache_clear(program_cache *cache);
+/* The session's lock must be held for the rest. */
+
+/* Binds a variant, after compiling one if none passes its guards. Adds a reference to the program. */
+program *add_program(graph_cache *cache, const run_key *key, prober *asker);
+
+void find_output_shapes(graph_cache *cache, const run_key *key, arena *scratch, tn_output_shape *shapes);
+
+void cache_clear(graph_cache *cache);
 
 #endif

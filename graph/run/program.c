@@ -1,264 +1,221 @@
 #include "program.h"
 
+#include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
+#include <string.h>
 
-#include "graph/ir/folding.h"
-#include "graph/passes/fuse.h"
-#include "graph/schedule/schedule.h"
+enum { CACHE_LINE = 64 };
 
-/* How a run finds an operand's buffer. The operand's offset in the buffer is part of the plan. */
-typedef struct address {
-    buffer_kind kind;
-    int32_t index;     /* Of the input, the output, or the workspace's device. */
-    const void *fixed; /* IN_FOLDED. A plan holds its constants, so IN_WEIGHT needs no pointer. */
-} address;
+/* Beyond any memory, and low enough that sums of offsets and sizes cannot overflow. */
+#define MAX_OFFSET (1LL << 60)
 
-/* The operands of a transfer, as vectors. Each run fills in their data. */
-typedef struct transfer {
-    int64_t count;
-    tn_tensor source, target;
-} transfer;
-
-typedef struct upload_list {
-    struct upload_list *next;
-    tn_tensor *tensor;
-} upload_list;
-
-/* A call or a transfer, ready to run. */
-typedef struct step {
-    struct step *next;
-    tn_plan *plan; /* NULL for a transfer. */
-    transfer *transfer;
-    int32_t device;
-    const char *subject;
-    call_stats *stats;
-    int32_t input_count, output_count;
-    address inputs[TN_MAX_INPUT_FIELDS], outputs[TN_MAX_OUTPUTS];
-} step;
-
-typedef struct compilation {
-    session *owner;
-    const partition *source;
-    const argument *arguments;
+typedef struct binding {
     program *result;
-    arena scratch;
-} compilation;
+    prober *asker;
+    const int64_t *values;
+    shared_plan **probes; /* For each probed_call. */
+    bool has_same_answers;
+} binding;
 
-static void trace_inputs(const compilation *job, trace *tracer, node **nodes) {
-    for (int32_t i = 0; i < job->source->input_count; i++) {
-        const partition_input *input = &job->source->inputs[i];
-        const argument *given = &job->arguments[i];
-        node **traced = &nodes[i];
-        if (input->decides_shape) {
-            *traced = folded(tracer, input->dtype, &given->shape, given->data);
+/* ---- Memory planning ---- */
+
+typedef struct live_block {
+    struct live_block *next;
+    int64_t offset, end;
+    int32_t last_step;
+} live_block;
+
+/* Puts a block in the lowest gap that is wide enough. The list of live blocks is sorted by offset. */
+static void allocate_first_fit(live_block **live, live_block *added, int64_t bytes, int32_t first_step) {
+    while (*live) {
+        if ((*live)->last_step < first_step) {
+            *live = (*live)->next;
+        } else if ((*live)->offset < added->offset + bytes) {
+            added->offset = (*live)->end;
+            live = &(*live)->next;
         } else {
-            *traced = add_node(tracer, INPUT, input->dtype, &given->shape, (node_list){0});
-            (*traced)->input_index = i;
+            break;
         }
+    }
+    if (added->offset > MAX_OFFSET)
+        fail(TN_OUT_OF_MEMORY, "the tensors are too large for any memory");
+
+    added->end = added->offset + bytes;
+    added->next = *live;
+    *live = added;
+}
+
+/* Gives each block an offset on its device, so that blocks overlap only if their lifetimes do not. */
+static void plan_memory(program *self, arena *scratch) {
+    const variant *compiled = self->compiled;
+    live_block *live[MAX_DEVICES] = {0};
+    live_block *placed = NEW(scratch, live_block, compiled->block_count);
+    self->block_offsets = NEW(&self->memory, int64_t, compiled->block_count);
+
+    for (int32_t i = 0; i < compiled->block_count; i++) {
+        const block *next = &compiled->blocks[i];
+        int64_t bytes = (dim_value(next->bytes, self->values) + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+        placed[i].last_step = next->last_step;
+        allocate_first_fit(&live[next->device], &placed[i], bytes, next->first_step);
+
+        self->block_offsets[i] = placed[i].offset;
+        if (placed[i].end > self->sizes[next->device].values)
+            self->sizes[next->device].values = placed[i].end;
     }
 }
 
-node *add_result(trace *tracer, node *value) {
-    node *alias = add_node(tracer, RESHAPE, value->dtype, &value->shape, NODES(value));
-    alias->use_count = 1;
-    return alias;
+/* ---- Plans ---- */
+
+static shared_plan *hold(program *self, shared_plan *plan) {
+    self->held[self->held_count++] = plan;
+    return plan;
 }
 
-static scheduled_call *trace_and_schedule(compilation *job) {
-    const partition *source = job->source;
-    trace tracer = {.tenon = &job->owner->tenon, .memory = &job->scratch};
-    node **inputs = NEW(&job->scratch, node *, source->input_count);
-    node **outputs = NEW(&job->scratch, node *, source->output_count);
-    trace_inputs(job, &tracer, inputs);
-    source->trace(source, &tracer, inputs, outputs);
-
-    job->result->output_shapes = NEW(&job->result->memory, shape, source->output_count);
-    for (int32_t i = 0; i < source->output_count; i++)
-        job->result->output_shapes[i] = outputs[i]->shape;
-
-    count_uses(&tracer);
-    fuse(&tracer, job->owner->disabled_passes);
-    return schedule(&tracer, (node_list){outputs, source->output_count}, job->owner->disabled_passes);
-}
-
-/* Returns the data of an IN_FOLDED buffer on its device, in memory that lasts as long as the program. */
-static const void *keep_folded(program *result, const buffer *storage) {
-    if (storage->weight)
-        return plain_weight_on(result->tenon, storage->weight, storage->device);
-    if (storage->device == HOST)
-        return copy_into(&result->memory, storage->data, (size_t)storage->bytes);
-
-    upload_list *added = NEW(&result->memory, upload_list, 1);
-    tn_tensor values = tn_tensor_of((void *)storage->data, TN_U8, 1, &storage->bytes);
-    *added = (upload_list){result->uploads, upload(result->tenon, &values, storage->device)};
-    result->uploads = added;
-    return added->tensor->data;
-}
-
-/* Returns the tensor to prepare a plan with, and sets the address that each run resolves. */
-static tn_tensor locate(program *result, const buffer_view *operand, address *located) {
-    const buffer *storage = operand->storage;
-    *located = (address){.kind = storage->kind, .index = storage->index};
-    if (storage->kind == IN_WORKSPACE)
-        located->index = storage->device;
-
-    if (storage->kind == IN_WEIGHT)
-        return weight_view(storage->weight, operand->dtype, &operand->shape, &operand->layout);
-    if (storage->kind == IN_FOLDED)
-        located->fixed = keep_folded(result, storage);
-
-    tn_tensor tensor = tensor_at(located->fixed, operand->dtype, &operand->shape, &operand->layout);
-    tensor.byte_offset += (uint64_t)storage->offset;
-    tensor.device = result->tenon->devices[storage->device].id;
-    return tensor;
-}
-
-static tn_tensor as_vector(const tn_tensor *row_major, const int64_t *count) {
-    tn_tensor vector = *row_major;
-    vector.rank = 1;
-    vector.shape = count;
-    vector.strides = NULL;
-    return vector;
-}
-
-static transfer *prepare_transfer(program *result, const tn_request *request) {
-    transfer *prepared = NEW(&result->memory, transfer, 1);
-    prepared->count = tn_tensor_count(request->inputs[0]);
-    prepared->source = as_vector(request->inputs[0], &prepared->count);
-    prepared->target = as_vector(request->outputs[0], &prepared->count);
-    return prepared;
-}
-
-static void describe_step(program *result, const scheduled_call *call, step *prepared,
-                          request_builder *builder) {
-    request_start(builder, call->op);
-    for (int32_t i = 0; i < call->input_count; i++)
-        if (call->inputs[i]) {
-            request_add_input(builder, locate(result, call->inputs[i], &prepared->inputs[i]));
-        } else {
-            request_skip_input(builder);
-            prepared->inputs[i].kind = IN_FOLDED; /* With a NULL pointer. */
-        }
-    for (int32_t i = 0; i < call->output_count; i++)
-        request_add_output(builder, locate(result, call->outputs[i], &prepared->outputs[i]));
-}
-
-static void prepare_step(compilation *job, const scheduled_call *call, step *prepared) {
-    const engine *tenon = &job->owner->tenon;
-    prepared->subject = call->origin->subject;
-    prepared->device = call->device;
-    prepared->input_count = call->input_count;
-    prepared->output_count = call->output_count;
-    set_failure_subject(prepared->subject);
-
-    request_builder builder;
-    describe_step(job->result, call, prepared, &builder);
-    if (call->kind == TRANSFER)
-        prepared->transfer = prepare_transfer(job->result, &builder.request);
-    else if (call->kind == INTERNAL_CALL)
-        check(tn_prepare(tenon->internal_context, &builder.request, NULL, &prepared->plan));
-    else
-        check(tn_prepare(tenon->context, &builder.request, &tenon->options, &prepared->plan));
-
-    /* The report lists a transfer under its device. */
-    const char *runner = prepared->plan ? tn_plan_backend(prepared->plan) : tenon->devices[call->device].name;
-    prepared->stats = call_stats_for(&job->owner->records, call->origin, call->op.name, runner);
-}
-
-static void compile(void *untyped) {
-    compilation *job = untyped;
-    const scheduled_call *calls = trace_and_schedule(job);
-
-    for (int32_t device = 0; device < job->owner->tenon.device_count; device++)
-        job->result->workspace_bytes[device] = plan_workspace(calls, device);
-
-    step **end = &job->result->steps;
-    for (const scheduled_call *call = calls; call; call = call->next) {
-        *end = NEW(&job->result->memory, step, 1);
-        prepare_step(job, call, *end);
-        end = &(*end)->next;
+static void repeat_probes(void *untyped) {
+    binding *job = untyped;
+    for (const probed_call *call = job->result->compiled->probed.last; call; call = call->next) {
+        set_failure_subject(call->origin->subject);
+        shared_plan *probe = job->probes[call->index] = probe_at(job->asker, call, job->values);
+        if (tn_plan_backend(probe->plan) != call->backend)
+            return;
+        probe->references++;
+        hold(job->result, probe);
     }
+    job->has_same_answers = true;
 }
 
-program *program_create(session *owner, const partition *source, const argument *arguments) {
-    compilation job = {owner, source, arguments, .result = allocate_or_fail(sizeof(program))};
-    atomic_init(&job.result->references, 1);
-    job.result->tenon = &owner->tenon;
+static const void *upload_folded(const engine *tenon, block *folded) {
+    if (folded->weight)
+        return plain_weight_on(tenon, folded->weight, folded->device);
+    if (folded->device == HOST)
+        return folded->on_host;
 
-    tn_status status = with_session_locked(owner, compile, &job);
-    arena_free(&job.scratch);
-    if (status == TN_OK)
-        return job.result;
-
-    program_release(job.result);
-    rethrow(status);
+    tn_tensor values = tn_tensor_of((void *)folded->on_host, TN_U8, 1, &folded->bytes.traced);
+    folded->uploaded = upload(tenon, &values, folded->device);
+    return folded->uploaded->data;
 }
 
-void program_release(program *self) {
-    if (!self || atomic_fetch_sub(&self->references, 1) != 1)
+/* Brings a step's immutable inputs to its device. Returns whether any is a constant. */
+static bool bring_immutable_inputs(const program *self, const step *next, constant_view *constants) {
+    const engine *tenon = &self->owner->tenon;
+    bool has_constant = false;
+    for (int32_t i = 0; i < next->input_count; i++) {
+        const step_operand *input = &next->operands[i];
+        if (input->kind == IN_FOLDED && !input->folded->data)
+            input->folded->data = upload_folded(tenon, input->folded);
+        if (input->kind != IN_WEIGHT)
+            continue;
+        constants[i] = (constant_view){weight_on(tenon, input->weight, input->device, next->origin),
+                                       dim_value(input->offset, self->values)};
+        has_constant = true;
+    }
+    return has_constant;
+}
+
+static const tn_plan *bind_step(binding *job, const step *next) {
+    program *self = job->result;
+    bool is_call = next->kind == RANKED_CALL || next->kind == INTERNAL_CALL;
+    shared_plan *probe = is_call ? job->probes[next->probe] : NULL;
+    if (!next->has_immutable_input && (!probe || probe->plan))
+        return probe ? probe->plan : NULL;
+
+    set_failure_subject(next->origin->subject);
+    *job->asker->pending =
+        (demand){.device = next->device, .origin = next->origin, .is_table = strcmp(next->op, "gather") == 0};
+    constant_view constants[TN_MAX_INPUT_FIELDS] = {0};
+    bool has_constant = bring_immutable_inputs(self, next, constants);
+    if (probe && (has_constant || !probe->plan))
+        probe = hold(self, share_plan(&self->owner->plans, &self->owner->tenon, probe, constants));
+    job->asker->pending->device = HOST;
+    return probe ? probe->plan : NULL;
+}
+
+/* The report lists a call under its backend, with the index of any device but the first, and anything else
+ * under its device. */
+static call_stats *stats_for(session *owner, const step *next, const tn_plan *plan) {
+    const engine_device *device = &owner->tenon.devices[next->device];
+    const char *runner = plan ? tn_plan_backend(plan) : device->name;
+    char named[128];
+    if (plan && device->id.index > 0 && snprintf(named, sizeof named, "%s:%d", runner, device->id.index) > 0)
+        runner = named;
+    return call_stats_for(&owner->records, next->origin, next->op, runner);
+}
+
+static void bind_steps(binding *job) {
+    program *self = job->result;
+    self->plans = NEW(&self->memory, const tn_plan *, self->compiled->step_count);
+    for (int32_t i = 0; i < self->compiled->step_count; i++) {
+        step *next = &self->compiled->steps[i];
+        const tn_plan *plan = self->plans[i] = bind_step(job, next);
+        if (!next->stats)
+            next->stats = stats_for(self->owner, next, plan);
+
+        /* A kernel's workspace on a device is reserved before the run, so that a full device shows in time.
+         */
+        int64_t *scratch = &self->sizes[next->device].scratch;
+        if (next->device != HOST && (int64_t)tn_plan_workspace_size(plan) > *scratch)
+            *scratch = (int64_t)tn_plan_workspace_size(plan);
+    }
+    set_failure_subject(NULL);
+}
+
+static void bind(void *untyped) {
+    binding *job = untyped;
+    program *self = job->result;
+    const variant *compiled = self->compiled;
+    self->held = NEW(&self->memory, shared_plan *, compiled->probed.count + compiled->step_count);
+    job->probes = NEW(job->asker->scratch, shared_plan *, compiled->probed.count);
+
+    /* For a call that is invalid at these sizes, a new trace gives the better message. */
+    tn_status status = catch_failure(repeat_probes, job);
+    if (status != TN_OK && status != TN_INVALID_ARGUMENT)
+        rethrow(status);
+    if (!job->has_same_answers)
         return;
 
-    for (const step *each = self->steps; each; each = each->next)
-        tn_plan_destroy(each->plan);
-    for (const upload_list *each = self->uploads; each; each = each->next)
-        tn_tensor_destroy(each->tensor);
+    self->values = copy_into(&self->memory, job->values, (size_t)compiled->env.count * sizeof(int64_t));
+    self->key.words = copy_into(&self->memory, self->key.words, (size_t)self->key.count * sizeof(int64_t));
+    plan_memory(self, job->asker->scratch);
+    bind_steps(job);
+}
+
+program *program_bind(session *owner, variant *compiled, const run_key *key, prober *asker) {
+    int64_t *values = NEW(asker->scratch, int64_t, compiled->env.count);
+    if (!shape_env_evaluate(&compiled->env, compiled->env.count, key->words, values))
+        return NULL;
+
+    binding job = {.result = allocate_or_fail(sizeof(program)), .asker = asker, .values = values};
+    atomic_init(&job.result->references, 1);
+    job.result->owner = owner;
+    job.result->compiled = compiled;
+    job.result->key = *key;
+    compiled->references++;
+
+    tn_status status = catch_failure(bind, &job);
+    if (status == TN_OK && job.has_same_answers)
+        return job.result;
+
+    program_release_locked(job.result);
+    if (status != TN_OK)
+        rethrow(status);
+    return NULL;
+}
+
+static void destroy(void *untyped) {
+    program *self = untyped;
+    while (self->held_count > 0)
+        release_plan(&self->owner->plans, self->held[--self->held_count]);
+    variant_release(self->compiled);
     arena_free(&self->memory);
     free(self);
 }
 
-static void *pointer_to(address located, const argument *arguments, void *const *outputs,
-                        const workspace *memory) {
-    switch (located.kind) {
-    case IN_WORKSPACE:
-        return memory->blocks[located.index]->data;
-    case IN_INPUT:
-        return (void *)arguments[located.index].data;
-    case IN_OUTPUT:
-        return outputs[located.index];
-    default:
-        return (void *)located.fixed;
-    }
+void program_release_locked(program *self) {
+    if (self && atomic_fetch_sub(&self->references, 1) == 1)
+        destroy(self);
 }
 
-static int64_t now_in_nanoseconds(void) {
-    enum { NANOSECONDS_PER_SECOND = 1000000000 };
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
-}
-
-static tn_status run_step(const program *self, const step *next, const void *const *inputs,
-                          void *const *outputs, void *stream) {
-    tn_options options = {.size = sizeof options, .stream = stream};
-    if (next->plan)
-        return tn_plan_run(next->plan, inputs, outputs, stream ? &options : NULL);
-
-    tn_tensor source = next->transfer->source;
-    tn_tensor target = next->transfer->target;
-    source.data = (void *)inputs[0];
-    target.data = outputs[0];
-    return tn_tensor_copy(self->tenon->context, &source, &target, stream);
-}
-
-/* Every output is downloaded or is computed on the host, so no device has work left after the last step. */
-void program_run(const program *self, const argument *arguments, void *const *outputs,
-                 const workspace *memory) {
-    int64_t started = now_in_nanoseconds();
-    for (const step *each = self->steps; each; each = each->next) {
-        const void *read[TN_MAX_INPUT_FIELDS] = {0};
-        void *written[TN_MAX_OUTPUTS] = {0};
-        for (int32_t i = 0; i < each->input_count; i++)
-            read[i] = pointer_to(each->inputs[i], arguments, outputs, memory);
-        for (int32_t i = 0; i < each->output_count; i++)
-            written[i] = pointer_to(each->outputs[i], arguments, outputs, memory);
-
-        set_failure_subject(each->subject);
-        check(run_step(self, each, read, written, memory->streams[each->device]));
-
-        int64_t ended = now_in_nanoseconds();
-        call_stats_add(each->stats, ended - started);
-        started = ended;
-    }
-    set_failure_subject(NULL);
+void program_release(program *self) {
+    if (self && atomic_fetch_sub(&self->references, 1) == 1)
+        with_session_locked(self->owner, destroy, self);
 }

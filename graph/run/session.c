@@ -35,7 +35,18 @@ __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(lock_sessions, unlock_sessions, unlock_sessions);
 }
 
-void session_begin(session *self) {
+typedef struct start {
+    engine *tenon;
+    const char *backends;
+    const tn_context_options *options;
+} start;
+
+static void start_engine(void *untyped) {
+    const start *job = untyped;
+    engine_start(job->tenon, job->backends, job->options);
+}
+
+tn_status session_begin(session *self, const char *backends, const tn_context_options *options) {
     pthread_mutex_lock(&alive_lock);
     *self = (session){.next_alive = alive,
                       .workspaces = {.lock = PTHREAD_MUTEX_INITIALIZER},
@@ -43,6 +54,7 @@ void session_begin(session *self) {
                       .lock = PTHREAD_MUTEX_INITIALIZER};
     alive = self;
     pthread_mutex_unlock(&alive_lock);
+    return catch_failure(start_engine, &(start){&self->tenon, backends, options});
 }
 
 void session_end(session *self) {
@@ -53,7 +65,7 @@ void session_end(session *self) {
     *link = self->next_alive;
     pthread_mutex_unlock(&alive_lock);
 
-    workspaces_free(&self->workspaces, &self->tenon);
+    free_idle_workspaces(&self->workspaces, &self->tenon);
     weights_free(self->weights);
     engine_stop(&self->tenon);
     records_free(&self->records);
@@ -63,7 +75,7 @@ void session_end(session *self) {
 tn_status with_session_locked(session *self, void (*work)(void *argument), void *argument) {
     pthread_mutex_lock(&self->lock);
     holds_a_session = true;
-    tn_status status = guarded(work, argument);
+    tn_status status = catch_failure(work, argument);
     holds_a_session = false;
     pthread_mutex_unlock(&self->lock);
     return status;

@@ -1,34 +1,54 @@
-/* The workspace: one block of memory on each device, which holds all the intermediate values of a run. */
+/* A workspace: the memory on each device that holds the intermediate values of one run. */
 #ifndef GRAPH_RUN_WORKSPACE_H
 #define GRAPH_RUN_WORKSPACE_H
 
 #include <pthread.h>
 
-#include "graph/schedule/buffers.h"
+#include "graph/base/dispatch.h"
 
-/* Memory planning. Gives an offset to each workspace buffer on a device, so that buffers overlap only if
- * their lifetimes do not. Returns the size of the block. */
-int64_t plan_workspace(const scheduled_call *calls, int32_t device);
+/* In bytes. */
+typedef struct workspace_size {
+    int64_t values;
+    int64_t scratch; /* The largest workspace that a kernel has asked for. */
+} workspace_size;
 
-/* A block is used only on the stream beside it, so a run need not wait for the leftover work of a failed
- * run. */
+/* The memory is used only on the stream beside it, so a run need not wait for the work that an earlier one
+ * has left. */
+typedef struct workspace_part {
+    tn_tensor *values, *scratch;
+    void *stream;
+    bool owns_stream;
+} workspace_part;
+
+/* The device on which the caller has tensors, or the host, and the caller's stream there. */
+typedef struct callers_stream {
+    tn_device device;
+    void *stream;
+} callers_stream;
+
 typedef struct workspace {
     struct workspace *next;
-    tn_tensor *blocks[MAX_DEVICES];
-    void *streams[MAX_DEVICES];
+    callers_stream caller;
+    workspace_part parts[MAX_DEVICES];
 } workspace;
 
-/* A session has as many workspaces as the most runs that it has had at once, whatever their shapes. */
+/* For each stream of its callers, a session has as many workspaces as the most runs that it has had at once,
+ * whatever their shapes. */
 typedef struct workspace_pool {
     pthread_mutex_t lock;
-    workspace *idle;
+    workspace *idle; /* The most recent first. */
 } workspace_pool;
 
-/* Sets `*borrowed`, which the caller must return even if workspace_borrow fails. */
-void workspace_borrow(workspace_pool *pool, const engine *tenon, const int64_t bytes[MAX_DEVICES],
-                      workspace **borrowed);
-void workspace_return(workspace_pool *pool, workspace *borrowed);
+workspace *workspace_borrow(workspace_pool *pool, callers_stream caller);
 
-void workspaces_free(workspace_pool *pool, const engine *tenon);
+/* Makes the workspace large enough on the host and on some devices. `pending` is set while a device is asked.
+ */
+void workspace_reserve(workspace *self, const engine *tenon, device_set devices, const workspace_size *sizes,
+                       demand *pending);
+
+/* Accepts NULL. */
+void workspace_return(workspace_pool *pool, const engine *tenon, workspace *borrowed);
+
+void free_idle_workspaces(workspace_pool *pool, const engine *tenon);
 
 #endif

@@ -1,15 +1,19 @@
 #include "layouts.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "graph/ir/calls.h"
+#include "graph/ir/call_forms.h"
 #include "graph/ir/views.h"
+#include "graph/passes/ranking.h"
 
 /* A larger operand has priority, and at equal size an operand that depends on the inputs. The first axis does
  * not count: the batch must not decide a layout, since a layout decides the order of a sum. */
-static int64_t layout_priority(const node *operand) {
-    return 2 * numel_between(&operand->shape, 1, operand->shape.rank) + operand->depends_on_inputs;
+static bool has_priority(const node *operand, const node *other) {
+    dim size = numel_between(&operand->shape, 1, operand->shape.rank);
+    dim other_size = numel_between(&other->shape, 1, other->shape.rank);
+    if (operand->depends_on_inputs && !other->depends_on_inputs)
+        return !dim_less(size, other_size);
+    return dim_less(other_size, size);
 }
 
 static const node *largest_of_rank(const node *result) {
@@ -17,7 +21,7 @@ static const node *largest_of_rank(const node *result) {
     for (int32_t i = 0; i < result->operand_count; i++) {
         const node *operand = result->operands[i];
         if (operand && operand->shape.rank == result->shape.rank &&
-            (!largest || layout_priority(operand) > layout_priority(largest)))
+            (!largest || has_priority(operand, largest)))
             largest = operand;
     }
     return largest;
@@ -25,16 +29,30 @@ static const node *largest_of_rank(const node *result) {
 
 /* An axis of length 1, or a broadcast axis, says nothing about the order, and keeps its position. */
 static bool is_strided(const buffer_view *view, int64_t axis) {
-    return view->shape.axes[axis] > 1 && view->layout.strides[axis] != 0;
+    return dim_less(fixed(1), view->shape.axes[axis]) && !dim_is(view->layout.strides[axis], 0);
+}
+
+static dim magnitude(dim stride) {
+    return dim_less(stride, fixed(0)) ? dim_sub(fixed(0), stride) : stride;
+}
+
+/* Which operand is the largest changes with the sizes, and need not be asked if it makes no difference. */
+static bool has_only_row_major_operands(const node *result) {
+    for (int32_t i = 0; i < result->operand_count; i++) {
+        const node *operand = result->operands[i];
+        if (operand && !is_row_major(&operand->shape, &operand->buffer_view->layout))
+            return false;
+    }
+    return true;
 }
 
 buffer_layout layout_like_operands(const node *result) {
-    const node *leader = largest_of_rank(result);
+    const node *leader = has_only_row_major_operands(result) ? NULL : largest_of_rank(result);
     if (!leader)
         return row_major_layout(&result->shape);
 
     const buffer_view *view = leader->buffer_view;
-    const int64_t *strides = view->layout.strides;
+    const dim *strides = view->layout.strides;
     int64_t order[TN_MAX_RANK];
     for (int32_t axis = 0; axis < result->shape.rank; axis++)
         order[axis] = axis;
@@ -45,7 +63,7 @@ buffer_layout layout_like_operands(const node *result) {
             int64_t first = order[outer];
             int64_t second = order[inner];
             if (is_strided(view, first) && is_strided(view, second) &&
-                llabs(strides[second]) > llabs(strides[first])) {
+                dim_less(magnitude(strides[first]), magnitude(strides[second]))) {
                 order[outer] = second;
                 order[inner] = first;
             }
@@ -76,13 +94,15 @@ static bool heads_are_merged(const node *attention) {
     return false;
 }
 
-/* A TN_LAYOUT_ value. A result that already has an output's buffer must be row-major. */
+/* A TN_LAYOUT_ value. A result that already has an output's buffer has that buffer's layout instead. */
 static uint32_t preferred_layout(const node *call_node) {
     return call_node->buffer_view ? TN_LAYOUT_ROW_MAJOR : schema_of(call_node->call.op.name)->layout;
 }
 
 static buffer_layout best_result_layout(const node *call_node) {
     uint32_t preferred = preferred_layout(call_node);
+    if (call_node->buffer_view)
+        return call_node->buffer_view->layout;
     if (preferred == TN_LAYOUT_LIKE_INPUTS)
         return layout_like_operands(call_node);
     if (preferred == TN_LAYOUT_CHANNELS_LAST)
@@ -118,31 +138,42 @@ static bool choose_preferred(const node *call_node, call_layouts *chosen) {
     return has_strides;
 }
 
-static void describe_with(const node *call_node, const call_layouts *layouts, request_builder *builder) {
-    describe_call(call_node, builder);
-    for (int32_t i = 0; i < call_node->operand_count; i++)
-        builder->tensors[i].strides = layouts->inputs[i].strides;
-    for (int32_t i = 0; i < call_node->call.output_count; i++)
-        builder->tensors[TN_MAX_INPUT_FIELDS + i].strides = layouts->outputs[i].strides;
-}
+/* The backend on some devices that takes the call with its preferred strides. NULL too if that would take
+ * work from a higher-ranked backend. */
+static const ranked *runner_with_strides(trace *tracer, const sourced_call *row_major,
+                                         const call_layouts *layouts, device_set devices) {
+    sourced_call strided = *row_major;
+    for (int32_t i = 0; i < strided.form.input_count; i++)
+        strided.form.inputs[i].layout = &layouts->inputs[i];
+    for (int32_t i = 0; i < strided.form.output_count; i++)
+        strided.form.outputs[i].layout = &layouts->outputs[i];
 
-/* A layout never takes work from a higher-ranked backend. */
-static bool layouts_suit_ranking(const engine *tenon, const node *call_node, const call_layouts *layouts) {
-    request_builder strided, row_major;
-    describe_with(call_node, layouts, &strided);
-    describe_call(call_node, &row_major);
-
-    const char *backend = backend_for(tenon, &strided.request);
-    return backend && !dispatches_above(tenon, &row_major.request, backend);
+    const ranked *runner = dispatch(tracer->backends, &strided, devices, NULL);
+    return runner && !dispatch(tracer->backends, row_major, devices, runner) ? runner : NULL;
 }
 
 void choose_layouts(const scheduler *self, const node *call_node, call_layouts *chosen) {
-    const engine *tenon = self->tenon;
+    trace *tracer = self->tracer;
+    sourced_call row_major = form_of_call(tracer, call_node);
     bool has_strides = !self->keeps_row_major && choose_preferred(call_node, chosen);
-    if (self->keeps_row_major || (has_strides && !layouts_suit_ranking(tenon, call_node, chosen)))
-        choose_row_major(call_node, chosen);
 
-    request_builder builder;
-    describe_with(call_node, chosen, &builder);
-    chosen->device = device_for(tenon, &builder.request);
+    const device_set choices[] = {allowed_devices(call_node), ALL_DEVICES};
+    for (size_t i = 0; i < COUNT_OF(choices); i++) {
+        const ranked *runner =
+            has_strides ? runner_with_strides(tracer, &row_major, chosen, choices[i]) : NULL;
+        if (runner) {
+            chosen->device = runner->device;
+            return;
+        }
+
+        runner = dispatch(tracer->backends, &row_major, choices[i], NULL);
+        if (runner) {
+            choose_row_major(call_node, chosen);
+            chosen->device = runner->device;
+            return;
+        }
+    }
+
+    choose_row_major(call_node, chosen);
+    chosen->device = fallback_device(tracer->backends, &row_major.form);
 }

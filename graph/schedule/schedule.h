@@ -6,7 +6,7 @@
 #include "buffers.h"
 #include "graph/passes/pass_set.h"
 
-/* Returns the calls in running order. They leave outputs[i] row-major in the buffer of output i. */
-scheduled_call *schedule(const trace *tracer, node_list outputs, pass_set disabled);
+/* Returns the calls in running order. They leave each output in the caller's memory. */
+scheduled_call *schedule(trace *tracer, pass_set disabled);
 
 #endif

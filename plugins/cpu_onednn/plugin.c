@@ -52,6 +52,7 @@ static const tn_plugin plugin = {
     .create = create,
     .destroy = destroy,
     .isa = isa,
+    .flags = TN_PLUGIN_SHARES_PLANS,
 };
 
 /* Without VNNI, oneDNN's 8-bit products saturate their pairwise sums to 16 bits, so matmul_integer is not

@@ -17,7 +17,7 @@ static const tn_plugin plugin = {
     .abi_version = TN_ABI_VERSION,
     .version = PLUGIN_VERSION,
     .kernels = kernels,
-    .flags = TN_PLUGIN_REFERENCE,
+    .flags = TN_PLUGIN_REFERENCE | TN_PLUGIN_SHARES_PLANS,
 };
 
 const tn_plugin *tn_plugin_entry(uint32_t oldest_abi, uint32_t newest_abi) {

@@ -123,6 +123,7 @@ static const tn_plugin plugin = {
     .kernels = kernels,
     .create = create,
     .isa = isa_name,
+    .flags = TN_PLUGIN_SHARES_PLANS,
 };
 
 const tn_plugin *tn_plugin_entry(uint32_t oldest_abi, uint32_t newest_abi) {

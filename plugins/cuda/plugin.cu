@@ -133,7 +133,7 @@ const tn_plugin plugin = {.size = sizeof plugin,
                           .extension = extension,
                           .vendor = nullptr,
                           .operators = nullptr,
-                          .flags = 0};
+                          .flags = TN_PLUGIN_SHARES_PLANS};
 
 } // namespace
 

@@ -38,3 +38,8 @@ IS(TN_LAYOUT_ROW_MAJOR, 0);
 IS(TN_LAYOUT_LIKE_INPUTS, 1);
 IS(TN_LAYOUT_CHANNELS_LAST, 2);
 IS(TN_LAYOUT_HEADS_INSIDE, 3);
+
+IS(TN_PLUGIN_SHARES_PLANS, 2);
+AT(tn_ranked, backend, 0);
+AT(tn_ranked, device_index, 8);
+AT(tn_ranked, is_preferred, 12);

@@ -126,11 +126,13 @@ static int device_to_explain(const invocation *call, const tn_options *options, 
     if (status != TN_UNSUPPORTED)
         return library(status);
 
-    const tn_backend_config *first;
+    tn_ranked first;
     const tn_backend_info *info;
-    CHECK(library(tn_backend_ranked(call->context, call->request.op, TN_F32, options, 0, &first)));
-    CHECK(library(tn_backend_load(call->context, first->name, &info)));
+    CHECK(library(tn_ranking_at(call->context, call->request.op, TN_F32, options, 0, &first)));
+    CHECK(library(tn_backend_load(call->context, first.backend->name, &info)));
     *device = info->device;
+    if (first.device_index >= 0)
+        device->index = first.device_index;
     return SUCCESS;
 }
 

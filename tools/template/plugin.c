@@ -115,6 +115,7 @@ static const tn_plugin plugin = {
     .abi_version = TN_ABI_VERSION,
     .version = "0.1.0",
     .kernels = kernels,
+    .flags = TN_PLUGIN_SHARES_PLANS, /* Remove this if a plan remembers anything of a constant's values. */
 #if WITH_OP
     .vendor = "@NAME@",
     .operators = operators,

@@ -157,8 +157,13 @@ struct tn_kernel {
     const void *data; /* Optional. Lets one function serve several kernels. */
 };
 
-/* For cpu_ref. The references of vendors' operators count as this plugin's kernels. */
-enum { TN_PLUGIN_REFERENCE = 1 };
+enum {
+    TN_PLUGIN_REFERENCE = 1, /* For cpu_ref. The references of vendors' operators count as its kernels. */
+
+    /* No plan remembers the address or the values of a constant. So calls that differ only in their
+     * constants, as a model's layers do, may share one prepare. */
+    TN_PLUGIN_SHARES_PLANS = 2
+};
 
 typedef struct tn_plugin {
     uint32_t size;

@@ -69,6 +69,14 @@ TN_EXPORT void tn_context_destroy(tn_context *context);
 
 TN_EXPORT int32_t tn_context_threads(const tn_context *context);
 
+/* Writes to the context's log, if TENON_LOG allows that TN_LOG_ level. */
+TN_EXPORT void tn_context_log(tn_context *context, int32_t level, const char *message);
+
+/* Whether the context records its calls. If it does, a note's first line becomes a comment in the call list,
+ * and is counted as a call is. */
+TN_EXPORT int32_t tn_context_records(const tn_context *context);
+TN_EXPORT void tn_context_count_note(tn_context *context, const char *note);
+
 /* The dtype that gaussian gives when none is named: f32 at first. Any float or complex dtype. */
 TN_EXPORT tn_dtype tn_default_dtype(const tn_context *context);
 TN_EXPORT tn_status tn_set_default_dtype(tn_context *context, tn_dtype dtype);
@@ -105,7 +113,8 @@ typedef struct tn_options {
     /* Further attributes, which replace those of the same name. tn_plan_run takes only run-time ones. */
     const tn_attr *attrs;
 
-    /* "a,b": only these backends, in this order. Ignored by tn_plan_run. */
+    /* "a,b": only these backends, in this order unless the configuration prefers one for the call. "a:1" is a
+     * on its device 1. Ignored by tn_plan_run. */
     const char *backends;
 
     /* The device's native stream, such as a cudaStream_t. Work on a device is enqueued, not waited for. */
@@ -134,6 +143,22 @@ TN_EXPORT tn_status tn_prepare(tn_context *context, const tn_request *request, c
  * That of a constant may be NULL. */
 TN_EXPORT tn_status tn_plan_run(const tn_plan *plan, const void *const *inputs, void *const *outputs,
                                 const tn_options *options);
+
+/* As tn_plan_run, but takes each operand's `data` and `byte_offset` from a tensor, and reads nothing else of
+ * it. So an operand can move within a buffer whose `data` is a handle. A constant's tensor may be NULL. */
+TN_EXPORT tn_status tn_plan_run_tensors(const tn_plan *plan, const tn_tensor *const *inputs,
+                                        const tn_tensor *const *outputs, const tn_options *options);
+
+/* Asks the backends once, for a graph of calls. As tn_prepare with the operands on `device`, but no constant
+ * is packed or kept, and the host fallback does not count. `*probe` is NULL if no backend there accepts the
+ * call. Without constants, a probe is an ordinary plan. */
+TN_EXPORT tn_status tn_plan_probe(tn_context *context, const tn_request *request, const tn_options *options,
+                                  tn_device device, tn_plan **probe);
+
+/* Makes a plan from a probe, for the constants among `inputs`, which must be on its device and laid out as
+ * probed. The other inputs are not read. A probe serves any number of plans, and may be destroyed before
+ * them. */
+TN_EXPORT tn_status tn_plan_bind(const tn_plan *probe, const tn_tensor *const *inputs, tn_plan **plan);
 
 TN_EXPORT const char *tn_plan_backend(const tn_plan *plan);
 TN_EXPORT uint64_t tn_plan_workspace_size(const tn_plan *plan);
@@ -188,6 +213,9 @@ TN_EXPORT tn_status tn_device_count(tn_context *context, int32_t type, int32_t *
 TN_EXPORT tn_status tn_stream_create(tn_context *context, tn_device device, void **stream);
 TN_EXPORT tn_status tn_stream_destroy(tn_context *context, tn_device device, void *stream);
 TN_EXPORT tn_status tn_synchronize(tn_context *context, tn_device device, void *stream);
+
+/* The flags of the device's extension, such as TN_DEVICE_HANDLES of <tenon/plugin.h>. 0 for the CPU. */
+TN_EXPORT tn_status tn_device_flags(tn_context *context, tn_device device, uint32_t *flags);
 
 /* The bytes in use on a device, by any process. TN_UNSUPPORTED if its backend cannot tell. */
 TN_EXPORT tn_status tn_device_memory_used(tn_context *context, tn_device device, uint64_t *bytes);
@@ -245,13 +273,14 @@ typedef struct tn_backend_info {
     const char *version;
     const char *isa;
     const char *device_name;
-    tn_device device; /* Its first. */
+    tn_device device; /* Its first, unless the name gave another. */
 } tn_backend_info;
 
 /* In order of priority, then name. NULL past the last. Loads nothing. */
 TN_EXPORT const tn_backend_config *tn_backend_at(const tn_context *context, uint32_t index);
 
-/* Loads a backend if that has not been tried yet. `info` may be NULL. */
+/* Loads a backend if that has not been tried yet. The name may give a device, as "acme:1". `info` may be
+ * NULL. */
 TN_EXPORT tn_status tn_backend_load(tn_context *context, const char *name, const tn_backend_info **info);
 
 /* Whether a backend loads and lists a kernel for this operator and dtype. It may still refuse some calls. */
@@ -263,6 +292,17 @@ TN_EXPORT int32_t tn_backend_claims(tn_context *context, const char *name, const
 TN_EXPORT tn_status tn_backend_ranked(tn_context *context, const char *op, tn_dtype dtype,
                                       const tn_options *options, uint32_t place,
                                       const tn_backend_config **backend_config);
+
+/* A place in a ranking. */
+typedef struct tn_ranked {
+    const tn_backend_config *backend; /* NULL past the last place. */
+    int32_t device_index;             /* From a name such as "acme:1", or -1 if any device will do. */
+    int32_t is_preferred;             /* Whether [prefer] or TENON_PREFER gave the place. */
+} tn_ranked;
+
+/* As tn_backend_ranked, with all that is known of the place. */
+TN_EXPORT tn_status tn_ranking_at(tn_context *context, const char *op, tn_dtype dtype,
+                                  const tn_options *options, uint32_t place, tn_ranked *entry);
 
 enum {
     TN_VERDICT_CHOSEN = 1,

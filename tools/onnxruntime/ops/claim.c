@@ -51,7 +51,7 @@ static const char *unsupported_attribute_reason(const onnx_node *candidate, aren
     return epsilon >= 0 && isfinite(epsilon) ? NULL : "its epsilon is negative or not finite";
 }
 
-static const char *unsupported_kernel_reason(const engine *tenon, const onnx_node *candidate, arena *memory) {
+static const char *unsupported_kernel_reason(engine *tenon, const onnx_node *candidate, arena *memory) {
     const onnx_op *op = candidate->op;
     tn_dtype dtype = candidate->inputs[op->ranked_input]->dtype;
     if (needs_f32(tenon, candidate)) {
@@ -67,7 +67,7 @@ static const char *unsupported_kernel_reason(const engine *tenon, const onnx_nod
     return missing ? format_into(memory, "no backend has %s for %s", missing, tn_dtype_name(dtype)) : NULL;
 }
 
-static const char *unsupported_reason(const engine *tenon, const onnx_node *candidate, arena *memory) {
+static const char *unsupported_reason(engine *tenon, const onnx_node *candidate, arena *memory) {
     const char *reason = unsupported_definition_reason(candidate, memory);
     if (!reason)
         reason = unsupported_attribute_reason(candidate, memory);
@@ -82,7 +82,7 @@ static const char *unsupported_reason(const engine *tenon, const onnx_node *cand
 
 /* Leaves each group that the claims would divide, and assigns the stages. Leaving one group may divide
  * another. */
-static void settle_groups(const engine *tenon, const onnx_graph *offered, const claim_options *options,
+static void settle_groups(engine *tenon, const onnx_graph *offered, const claim_options *options,
                           claim *claims, arena *memory) {
     do {
         leave_divided_qdq_groups(offered, claims);
@@ -90,8 +90,7 @@ static void settle_groups(const engine *tenon, const onnx_graph *offered, const 
     } while (!options->may_round_f16 && leave_divided_f16_groups(tenon, offered, claims, memory));
 }
 
-claim *claim_nodes(const engine *tenon, const onnx_graph *offered, const claim_options *options,
-                   arena *memory) {
+claim *claim_nodes(engine *tenon, const onnx_graph *offered, const claim_options *options, arena *memory) {
     claim *claims = NEW(memory, claim, offered->node_count);
     for (int32_t index = 0; index < offered->node_count; index++) {
         const onnx_node *candidate = &offered->nodes[index];

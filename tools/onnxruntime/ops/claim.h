@@ -12,8 +12,7 @@ typedef struct claim_options {
 } claim_options;
 
 /* Returns a claim for each node. */
-claim *claim_nodes(const engine *tenon, const onnx_graph *offered, const claim_options *options,
-                   arena *memory);
+claim *claim_nodes(engine *tenon, const onnx_graph *offered, const claim_options *options, arena *memory);
 
 /* Sets `has_reader` and `decides_shape` for the values of a partition. */
 void mark_read_values(const onnx_graph *partition);

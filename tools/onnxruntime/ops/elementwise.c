@@ -13,7 +13,7 @@ static node *lower_mean(lowering *ctx) {
     return with_scalar(ctx->tracer, "div", lower_variadic(ctx), ctx->source->input_count);
 }
 
-static bool has_three_or_more_inputs(const engine *tenon, const onnx_node *candidate) {
+static bool has_three_or_more_inputs(engine *tenon, const onnx_node *candidate) {
     (void)tenon;
     return candidate->input_count > 2;
 }

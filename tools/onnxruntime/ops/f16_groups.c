@@ -90,7 +90,7 @@ static bool run_together(const claim *a, const claim *b) {
 }
 
 /* Sets `must_stay` and `cut` of the reader's group, as far as this reader decides them. */
-static void update_root(const engine *tenon, grouping *groups, const onnx_node *reader) {
+static void update_root(engine *tenon, grouping *groups, const onnx_node *reader) {
     const claim *reader_claim = &groups->claims[index_of(groups, reader)];
     member *root = root_of(&groups->members[index_of(groups, reader)]);
     if (!reader_claim->unsupported_reason && (!keeps_result_in_f32(tenon, reader) || may_spell_atan2(reader)))
@@ -102,7 +102,7 @@ static void update_root(const engine *tenon, grouping *groups, const onnx_node *
             root->cut = reader->inputs[i];
 }
 
-bool leave_divided_f16_groups(const engine *tenon, const onnx_graph *offered, claim *claims, arena *memory) {
+bool leave_divided_f16_groups(engine *tenon, const onnx_graph *offered, claim *claims, arena *memory) {
     if (!has_casts(tenon, TN_F16))
         return false;
 

@@ -11,6 +11,6 @@
 
 /* Leaves to ONNX Runtime each group that the claims would divide. Returns whether any node was left, in which
  * case the stages must be assigned again. */
-bool leave_divided_f16_groups(const engine *tenon, const onnx_graph *offered, claim *claims, arena *memory);
+bool leave_divided_f16_groups(engine *tenon, const onnx_graph *offered, claim *claims, arena *memory);
 
 #endif

@@ -23,57 +23,68 @@ static node *lower_transpose(lowering *ctx) {
 }
 
 /* A negative position counts from the end. */
-static int64_t clamped_position(int64_t position, int64_t length, int64_t lowest, int64_t highest) {
-    if (position < 0)
-        position += length;
-    if (position < lowest)
+static dim clamped_position(dim position, dim length, dim lowest, dim highest) {
+    if (dim_less(position, fixed(0)))
+        position = dim_add(position, length);
+    if (dim_less(position, lowest))
         position = lowest;
-    return position > highest ? highest : position;
+    return dim_less(highest, position) ? highest : position;
+}
+
+/* How many steps of this size begin within a distance. */
+static dim steps_within(dim distance, int64_t step) {
+    dim last = dim_sub(distance, fixed(1));
+    if (dim_less(last, fixed(0)))
+        return fixed(0);
+    dim steps = dim_div(last, fixed(step));
+    return step > 0 ? dim_add(steps, fixed(1)) : dim_sub(fixed(1), steps);
 }
 
 /* Clamps `start`, and returns how many elements the slice selects. */
-static int64_t slice_axis(int64_t length, int64_t *start, int64_t end, int64_t step) {
+static dim slice_axis(dim length, dim *start, dim end, int64_t step) {
     if (step == 0)
         invalid("a step is 0");
 
     if (step > 0) {
-        *start = clamped_position(*start, length, 0, length);
-        end = clamped_position(end, length, 0, length);
-        return end > *start ? (end - *start - 1) / step + 1 : 0;
+        *start = clamped_position(*start, length, fixed(0), length);
+        return steps_within(dim_sub(clamped_position(end, length, fixed(0), length), *start), step);
     }
 
-    *start = clamped_position(*start, length, 0, length - 1);
+    dim last = dim_sub(length, fixed(1));
+    *start = clamped_position(*start, length, fixed(0), last);
     /* ONNX Runtime takes the largest integer for "to the end" in this direction too. Models rely on that. */
-    bool is_open = end == INT32_MAX || end == INT64_MAX;
-    end = is_open ? -1 : clamped_position(end, length, -1, length - 1);
-    return end < *start ? (end - *start + 1) / step + 1 : 0;
+    bool is_open = dim_is(end, INT32_MAX) || dim_is(end, INT64_MAX);
+    end = is_open ? fixed(-1) : clamped_position(end, length, fixed(-1), last);
+    return steps_within(dim_sub(*start, end), step);
 }
 
-static void require_count(tn_value list, const char *name, uint32_t count) {
-    if (list.type != TN_VALUE_NONE && list.count != count)
+static void require_count(size_list list, const char *name, uint32_t count) {
+    if (list.is_given && list.count != count)
         invalid("%s has %u entries, and needs %u", name, list.count, count);
 }
 
 static node *lower_slice(lowering *ctx) {
     enum { DATA, STARTS, ENDS, AXES, STEPS };
     node *x = ctx->inputs[DATA];
-    tn_value starts = list_argument(ctx, "starts", STARTS);
-    tn_value ends = list_argument(ctx, "ends", ENDS);
-    tn_value axes = list_argument(ctx, "axes", AXES);
-    tn_value steps = integers_in(ctx->tracer, ctx->inputs[STEPS]);
+    size_list starts = sizes_argument(ctx, "starts", STARTS);
+    size_list ends = sizes_argument(ctx, "ends", ENDS);
+    size_list axes = sizes_argument(ctx, "axes", AXES);
+    size_list steps = sizes_in(ctx->tracer, ctx->inputs[STEPS]);
     require_count(ends, "ends", starts.count);
     require_count(axes, "axes", starts.count);
     require_count(steps, "steps", starts.count);
 
     shape to = x->shape;
-    int64_t firsts[TN_MAX_RANK] = {0}, strides[TN_MAX_RANK];
+    dim firsts[TN_MAX_RANK] = {0};
+    int64_t strides[TN_MAX_RANK];
     for (int32_t axis = 0; axis < to.rank; axis++)
         strides[axis] = 1;
     for (uint32_t i = 0; i < starts.count; i++) {
-        int32_t axis = checked_axis(axes.count ? axes.list[i] : i, to.rank);
-        firsts[axis] = starts.list[i];
-        strides[axis] = steps.count ? steps.list[i] : 1;
-        to.axes[axis] = slice_axis(x->shape.axes[axis], &firsts[axis], ends.list[i], strides[axis]);
+        int32_t axis = checked_axis(axes.count ? specialize(axes.items[i]) : i, to.rank);
+        firsts[axis] = starts.items[i];
+        strides[axis] = steps.count ? specialize(steps.items[i]) : 1;
+        to.axes[axis] =
+            specialize_0_and_1(slice_axis(x->shape.axes[axis], &firsts[axis], ends.items[i], strides[axis]));
     }
     return sliced(ctx->tracer, x, to, firsts, strides);
 }
@@ -82,24 +93,27 @@ static node *lower_split(lowering *ctx) {
     node *x = ctx->inputs[0];
     int32_t axis = checked_axis(integer_attribute(ctx->source, "axis", 0), x->shape.rank);
     int32_t parts = ctx->source->output_count;
-    tn_value lengths = list_argument(ctx, "split", 1);
+    size_list lengths = sizes_argument(ctx, "split", 1);
     if (lengths.count > 0)
         require_count(lengths, "split", (uint32_t)parts);
 
     /* Without a list of lengths the parts are equal, except that the last ones may be shorter. */
-    const int64_t total = x->shape.axes[axis];
-    const int64_t even_share = (total + parts - 1) / parts;
-    int64_t done = 0;
+    const dim total = x->shape.axes[axis];
+    const dim even_share = dim_div(dim_add(total, fixed(parts - 1)), fixed(parts));
+    dim done = fixed(0);
     for (int32_t i = 0; i < parts; i++) {
-        int64_t length = even_share < total - done ? even_share : total - done;
+        dim rest = dim_sub(total, done), length = rest;
         if (lengths.count > 0)
-            length = lengths.list[i];
-        bool leaves_a_rest = i == parts - 1 && length < total - done;
-        if (length < 0 || length > total - done || leaves_a_rest)
-            invalid("the parts do not add up to the %" PRId64 " elements of axis %d", total, axis);
+            length = lengths.items[i];
+        else if (i < parts - 1 && !dim_less(rest, even_share))
+            length = even_share;
+
+        bool leaves_a_rest = i == parts - 1 && dim_less(length, rest);
+        if (dim_less(length, fixed(0)) || dim_less(rest, length) || leaves_a_rest)
+            invalid("the parts do not add up to the %" PRId64 " elements of axis %d", total.traced, axis);
 
         ctx->outputs[i] = narrowed(ctx->tracer, x, axis, done, length);
-        done += length;
+        done = dim_add(done, length);
     }
     return ctx->outputs[0];
 }
@@ -109,7 +123,7 @@ static node *lower_concat(lowering *ctx) {
     node **filled = NEW(ctx->tracer->memory, node *, ctx->source->input_count);
     node_list parts = {filled, 0};
     for (int32_t i = 0; i < ctx->source->input_count; i++)
-        if (node_numel(ctx->inputs[i]) > 0)
+        if (!is_empty(&ctx->inputs[i]->shape))
             filled[parts.count++] = ctx->inputs[i];
     if (parts.count == 0)
         parts = (node_list){ctx->inputs, ctx->source->input_count};
@@ -118,15 +132,15 @@ static node *lower_concat(lowering *ctx) {
 
 /* Tiles the axes in [first, end): [n] -> [1, n] -> [repeats, n] -> [repeats * n]. The axes before that range
  * are merged into one meanwhile, and so are the axes after it. */
-static node *tiled(trace *tracer, node *x, const int64_t *repeats, int32_t first, int32_t end) {
+static node *tiled(trace *tracer, node *x, const dim *repeats, int32_t first, int32_t end) {
     shape once = {0}, repeated = {0}, to = x->shape;
     if (first > 0) {
         shape_append(&once, numel_between(&to, 0, first));
         repeated = once;
     }
     for (int32_t axis = first; axis < end; axis++) {
-        if (repeats[axis] != 1) {
-            shape_append(&once, 1);
+        if (!dim_is(repeats[axis], 1)) {
+            shape_append(&once, fixed(1));
             shape_append(&repeated, repeats[axis]);
         }
         shape_append(&once, to.axes[axis]);
@@ -139,7 +153,7 @@ static node *tiled(trace *tracer, node *x, const int64_t *repeats, int32_t first
 
     node *copies = expanded(tracer, reshaped(tracer, x, once), repeated);
     for (int32_t axis = first; axis < end; axis++)
-        to.axes[axis] *= repeats[axis];
+        to.axes[axis] = dim_mul(to.axes[axis], repeats[axis]);
     return reshaped(tracer, copies, to);
 }
 
@@ -147,15 +161,15 @@ static node *lower_tile(lowering *ctx) {
     /* `tiled` doubles the axes in its range, and needs two more for the rest. */
     enum { AXES_AT_ONCE = (TN_MAX_RANK - 2) / 2 };
     node *x = ctx->inputs[0];
-    tn_value repeats = integers_in(ctx->tracer, ctx->inputs[1]);
+    size_list repeats = sizes_in(ctx->tracer, ctx->inputs[1]);
     require_count(repeats, "repeats", (uint32_t)x->shape.rank);
     for (int32_t end = x->shape.rank; end > 0; end -= AXES_AT_ONCE)
-        x = tiled(ctx->tracer, x, repeats.list, end > AXES_AT_ONCE ? end - AXES_AT_ONCE : 0, end);
+        x = tiled(ctx->tracer, x, repeats.items, end > AXES_AT_ONCE ? end - AXES_AT_ONCE : 0, end);
     return x;
 }
 
 typedef struct blocked_image {
-    int64_t batch, channels, height, width, block;
+    dim batch, channels, height, width, block;
     bool channels_lead; /* The mode CRD, and not DCR. */
 } blocked_image;
 
@@ -164,8 +178,8 @@ static blocked_image read_blocked_image(const lowering *ctx) {
     int64_t block = integer_attribute(ctx->source, "blocksize", 0);
     if (x->rank != 4 || block < 1 || block > INT16_MAX)
         invalid("the input is %s and blocksize is %" PRId64, SHAPE_TEXT(x), block);
-    return (blocked_image){x->axes[0], x->axes[1], x->axes[2],
-                           x->axes[3], block,      attribute_is(ctx->source, "mode", "CRD")};
+    return (blocked_image){x->axes[0], x->axes[1],   x->axes[2],
+                           x->axes[3], fixed(block), attribute_is(ctx->source, "mode", "CRD")};
 }
 
 /* reshape, transpose, reshape */
@@ -176,9 +190,9 @@ static node *reordered(lowering *ctx, shape before, const int64_t *order, shape 
 
 static node *lower_depth_to_space(lowering *ctx) {
     blocked_image x = read_blocked_image(ctx);
-    int64_t block = x.block;
-    int64_t channels = x.channels / (block * block);
-    shape to = SHAPE(x.batch, channels, x.height * block, x.width * block);
+    dim block = x.block;
+    dim channels = dim_div(x.channels, dim_mul(block, block));
+    shape to = SHAPE(x.batch, channels, dim_mul(x.height, block), dim_mul(x.width, block));
     if (x.channels_lead)
         return reordered(ctx, SHAPE(x.batch, channels, block, block, x.height, x.width),
                          (int64_t[]){0, 1, 4, 2, 5, 3}, to);
@@ -188,22 +202,14 @@ static node *lower_depth_to_space(lowering *ctx) {
 
 static node *lower_space_to_depth(lowering *ctx) {
     blocked_image x = read_blocked_image(ctx);
-    int64_t block = x.block;
-    int64_t height = x.height / block;
-    int64_t width = x.width / block;
+    dim block = x.block;
+    dim height = dim_div(x.height, block);
+    dim width = dim_div(x.width, block);
     shape blocks = SHAPE(x.batch, x.channels, height, block, width, block);
-    shape to = SHAPE(x.batch, x.channels * block * block, height, width);
+    shape to = SHAPE(x.batch, dim_mul(x.channels, dim_mul(block, block)), height, width);
     if (x.channels_lead)
         return reordered(ctx, blocks, (int64_t[]){0, 1, 3, 5, 2, 4}, to);
     return reordered(ctx, blocks, (int64_t[]){0, 3, 5, 1, 2, 4}, to);
-}
-
-/* first, first + 1, ... */
-static node *iota(trace *tracer, shape dims, int64_t first) {
-    int64_t *items = NEW(tracer->memory, int64_t, numel(&dims));
-    for (int64_t i = 0; i < numel(&dims); i++)
-        items[i] = first + i;
-    return folded(tracer, TN_I64, &dims, items);
 }
 
 /* where(column >= row + diagonal, x, 0), or <= for the lower triangle. */
@@ -213,15 +219,15 @@ static node *lower_trilu(lowering *ctx) {
     if (x->shape.rank < 2)
         invalid("the input is %s, and has no matrices", SHAPE_TEXT(&x->shape));
 
-    int64_t rows = length_from_end(&x->shape, 1);
-    int64_t columns = length_from_end(&x->shape, 0);
-    int64_t diagonal = ctx->inputs[1] ? integer_in(tracer, ctx->inputs[1]) : 0;
-    if (diagonal > columns)
-        diagonal = columns;
+    dim rows = length_from_end(&x->shape, 1);
+    dim columns = length_from_end(&x->shape, 0);
+    dim diagonal = ctx->inputs[1] ? word_in(tracer, ctx->inputs[1]) : fixed(0);
+    if (dim_less(fixed(MAX_NUMEL), diagonal))
+        diagonal = fixed(MAX_NUMEL);
 
     const char *keeps = integer_attribute(ctx->source, "upper", 1) ? "greater_or_equal" : "less_or_equal";
-    node *is_kept =
-        binary(tracer, keeps, iota(tracer, SHAPE(columns), 0), iota(tracer, SHAPE(rows, 1), diagonal));
+    node *bounds = reshaped(tracer, range(tracer, TN_I64, rows, diagonal, fixed(1)), SHAPE(rows, fixed(1)));
+    node *is_kept = binary(tracer, keeps, range(tracer, TN_I64, columns, fixed(0), fixed(1)), bounds);
     return call(tracer, OP("where"), NODES(is_kept, x, folded_scalar(tracer, x->dtype, 0)));
 }
 
@@ -242,13 +248,13 @@ static node *lower_gather_nd(lowering *ctx) {
     const shape *indices = &ctx->inputs[1]->shape;
     int64_t batch_axes = integer_attribute(ctx->source, "batch_dims", 0);
     bool has_valid_batch = batch_axes >= 0 && batch_axes < indices->rank && batch_axes <= data->shape.rank;
-    if (length_from_end(indices, 0) != 0 || !has_valid_batch)
+    if (!dim_is(length_from_end(indices, 0), 0) || !has_valid_batch)
         return lower_directly(ctx);
 
     shape once = shape_from(data->shape.axes, batch_axes);
     shape picked = shape_from(indices->axes, indices->rank - 1);
     while (once.rank < picked.rank)
-        shape_append(&once, 1);
+        shape_append(&once, fixed(1));
     for (int64_t axis = batch_axes; axis < data->shape.rank; axis++) {
         shape_append(&once, data->shape.axes[axis]);
         shape_append(&picked, data->shape.axes[axis]);

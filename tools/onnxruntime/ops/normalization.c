@@ -16,15 +16,15 @@ static node *lower_softmax(lowering *ctx) {
     return reshaped(ctx->tracer, result, x->shape);
 }
 
-static int64_t channels_of(const node *x) {
-    return x->shape.rank > 1 ? x->shape.axes[1] : 1;
+static dim channels_of(const node *x) {
+    return x->shape.rank > 1 ? x->shape.axes[1] : fixed(1);
 }
 
 /* op(x, parameter), with the parameter along axis 1. */
 static node *for_each_channel(trace *tracer, const char *op, node *x, node *parameter) {
     shape column = SHAPE(channels_of(x));
     for (int32_t axis = 2; axis < x->shape.rank; axis++)
-        shape_append(&column, 1);
+        shape_append(&column, fixed(1));
     return binary(tracer, op, x, reshaped(tracer, parameter, column));
 }
 
@@ -61,14 +61,16 @@ static const char *unsupported_batch_normalization_reason(const onnx_node *candi
 static node *lower_group_normalization(lowering *ctx) {
     trace *tracer = ctx->tracer;
     node *x = ctx->inputs[0];
-    if (channels_of(x) == 0)
+    if (dim_is(channels_of(x), 0))
         return scaled_and_shifted(tracer, x, ctx->inputs[1], ctx->inputs[2]);
 
-    int64_t groups = integer_attribute(ctx->source, "num_groups", channels_of(x));
-    if (x->shape.rank < 2 || groups < 1 || channels_of(x) % groups != 0)
-        invalid("the channels of %s do not fall into %" PRId64 " groups", SHAPE_TEXT(&x->shape), groups);
+    tn_value given = attribute_value(ctx->source, "num_groups");
+    dim groups = given.type == TN_VALUE_I64 ? fixed(given.i) : channels_of(x);
+    if (x->shape.rank < 2 || dim_less(groups, fixed(1)) || !dim_divides(groups, channels_of(x)))
+        invalid("the channels of %s do not fall into %" PRId64 " groups", SHAPE_TEXT(&x->shape),
+                groups.traced);
 
-    shape rows = SHAPE(x->shape.axes[0], groups, numel_between(&x->shape, 1, x->shape.rank) / groups);
+    shape rows = SHAPE(x->shape.axes[0], groups, dim_div(numel_between(&x->shape, 1, x->shape.rank), groups));
     node *normal = call(tracer, OP_WITH("layer_normalization", {"epsilon", tn_f64(epsilon_of(ctx))}),
                         NODES(reshaped(tracer, x, rows), folded_scalar(tracer, x->dtype, 1)));
     return scaled_and_shifted(tracer, reshaped(tracer, normal, x->shape), ctx->inputs[1], ctx->inputs[2]);

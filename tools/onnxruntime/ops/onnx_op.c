@@ -67,6 +67,17 @@ tn_value list_argument(const lowering *ctx, const char *attribute_name, int32_t 
     return attribute_value(ctx->source, attribute_name);
 }
 
+size_list sizes_argument(const lowering *ctx, const char *attribute_name, int32_t input) {
+    if (ctx->inputs[input])
+        return sizes_in(ctx->tracer, ctx->inputs[input]);
+
+    tn_value list = attribute_value(ctx->source, attribute_name);
+    dim *items = NEW(ctx->tracer->memory, dim, list.count);
+    for (uint32_t i = 0; i < list.count; i++)
+        items[i] = fixed(list.list[i]);
+    return (size_list){list.type != TN_VALUE_NONE, list.count, items};
+}
+
 uint32_t axis_bits(tn_value axes, int32_t rank) {
     uint32_t bits = 0;
     for (uint32_t i = 0; i < axes.count; i++)
@@ -74,14 +85,14 @@ uint32_t axis_bits(tn_value axes, int32_t rank) {
     return bits;
 }
 
-const char *missing_kernel(const engine *tenon, const onnx_op *op, tn_dtype dtype) {
+const char *missing_kernel(engine *tenon, const onnx_op *op, tn_dtype dtype) {
     for (size_t i = 0; i < COUNT_OF(op->kernels) && op->kernels[i]; i++)
         if (!has_kernel(tenon, op->kernels[i], dtype))
             return op->kernels[i];
     return NULL;
 }
 
-bool always(const engine *tenon, const onnx_node *candidate) {
+bool always(engine *tenon, const onnx_node *candidate) {
     (void)tenon, (void)candidate;
     return true;
 }

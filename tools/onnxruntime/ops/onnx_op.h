@@ -41,7 +41,7 @@ typedef struct onnx_op {
     const char *(*unsupported_reason)(const onnx_node *candidate);
 
     /* Whether the node's calls would round more than once, or round an attribute. See precision.h. */
-    bool (*rounds_repeatedly)(const engine *tenon, const onnx_node *candidate);
+    bool (*rounds_repeatedly)(engine *tenon, const onnx_node *candidate);
 
     /* The input whose dtype the node computes in, or 0 for `ranked_input`. */
     int32_t precision_input;
@@ -81,6 +81,9 @@ node *lower_without(lowering *ctx, const char *ignored);
 /* A list that is an attribute in older opsets and an input in newer ones. TN_VALUE_NONE if absent. */
 tn_value list_argument(const lowering *ctx, const char *attribute_name, int32_t input);
 
+/* The same for a list of sizes, which may be symbolic. */
+size_list sizes_argument(const lowering *ctx, const char *attribute_name, int32_t input);
+
 /* A bit for each axis in a list. */
 uint32_t axis_bits(tn_value axes, int32_t rank);
 
@@ -88,10 +91,10 @@ uint32_t axis_bits(tn_value axes, int32_t rank);
 int32_t wanted_outputs(const onnx_node *producer);
 
 /* The first of the operator's kernels that no backend has, or NULL. */
-const char *missing_kernel(const engine *tenon, const onnx_op *op, tn_dtype dtype);
+const char *missing_kernel(engine *tenon, const onnx_op *op, tn_dtype dtype);
 
 /* For `rounds_repeatedly`. */
-bool always(const engine *tenon, const onnx_node *candidate);
+bool always(engine *tenon, const onnx_node *candidate);
 
 /* Unsupported reasons that several operators share. */
 const char *non_float_reason(const onnx_node *candidate);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "graph/ir/call_forms.h"
+
 static bool is_narrow(const onnx_value *candidate) {
     return candidate && (candidate->dtype == TN_F16 || candidate->dtype == TN_BF16);
 }
@@ -12,12 +14,12 @@ static const onnx_value *leading_input(const onnx_node *candidate) {
     return candidate->inputs[op->precision_input ? op->precision_input : op->ranked_input];
 }
 
-bool needs_f32(const engine *tenon, const onnx_node *candidate) {
+bool needs_f32(engine *tenon, const onnx_node *candidate) {
     return is_narrow(leading_input(candidate)) && candidate->op->rounds_repeatedly &&
            candidate->op->rounds_repeatedly(tenon, candidate);
 }
 
-bool has_casts(const engine *tenon, tn_dtype narrow) {
+bool has_casts(engine *tenon, tn_dtype narrow) {
     return has_kernel(tenon, "cast", narrow) && has_kernel(tenon, "cast", TN_F32);
 }
 
@@ -43,23 +45,23 @@ static bool has_reader(const onnx_node *producer) {
 
 /* Whether an f16 node may compute in f32. Widening must take no work from a device, or from a backend that
  * has only f16. */
-static bool keeps_f32(const engine *tenon, const onnx_node *candidate) {
+static bool keeps_f32(engine *tenon, const onnx_node *candidate) {
     const onnx_op *op = candidate->op;
     if (leading_input(candidate)->dtype != TN_F16 || !has_casts(tenon, TN_F16))
         return false;
 
     /* The ranking is by another input's dtype, so widening is safe if everything is on the host. */
     if (leading_input(candidate) != candidate->inputs[op->ranked_input])
-        return tenon->device_count == 1;
+        return !tenon->uses_devices;
     return host_has_f32_too(tenon, op->kernels[0], TN_F16) && !missing_kernel(tenon, op, TN_F32);
 }
 
-bool keeps_result_in_f32(const engine *tenon, const onnx_node *candidate) {
+bool keeps_result_in_f32(engine *tenon, const onnx_node *candidate) {
     return is_data_movement(candidate->op) || keeps_f32(tenon, candidate);
 }
 
 static bool computes_in_f32(const lowering *ctx, bool keeps_result) {
-    const engine *tenon = ctx->tracer->tenon;
+    engine *tenon = ctx->tracer->tenon;
     const onnx_op *op = ctx->source->op;
     if (op->wants_declared_dtypes)
         return false;

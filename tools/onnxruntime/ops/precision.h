@@ -10,16 +10,16 @@
 #include "onnx_op.h"
 
 /* Whether a 16-bit node would round repeatedly, and so must compute in f32. */
-bool needs_f32(const engine *tenon, const onnx_node *candidate);
+bool needs_f32(engine *tenon, const onnx_node *candidate);
 
 /* Whether the backends can cast both ways between f32 and `narrow`. */
-bool has_casts(const engine *tenon, tn_dtype narrow);
+bool has_casts(engine *tenon, tn_dtype narrow);
 
 /* Such an operator does no arithmetic, so it takes its inputs in whichever precision they have. */
 bool is_data_movement(const onnx_op *op);
 
 /* Whether a claimed node passes an f16 result on without rounding. */
-bool keeps_result_in_f32(const engine *tenon, const onnx_node *candidate);
+bool keeps_result_in_f32(engine *tenon, const onnx_node *candidate);
 
 /* Lowers the ONNX node, with casts of its inputs and outputs as needed. */
 void lower_in_precision(lowering *ctx);

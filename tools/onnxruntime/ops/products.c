@@ -9,8 +9,9 @@ static node *lower_matmul(lowering *ctx) {
     node *b = ctx->inputs[1];
     node *a_zero_point = ctx->inputs[2];
     const shape *from = &a->shape;
-    bool shares_b = from->rank > 2 && b->shape.rank == 2 && length_from_end(from, 0) == b->shape.axes[0];
-    if (!shares_b || (a_zero_point && node_numel(a_zero_point) != 1))
+    bool shares_b =
+        from->rank > 2 && b->shape.rank == 2 && dim_equal(length_from_end(from, 0), b->shape.axes[0]);
+    if (!shares_b || (a_zero_point && !has_one_element(&a_zero_point->shape)))
         return lower_directly(ctx);
 
     ctx->inputs[0] =
@@ -55,7 +56,7 @@ static const char *unsupported_gemm_reason(const onnx_node *candidate) {
 }
 
 /* Gemm rounds once only if it is one matmul, or fuses into one linear. */
-static bool gemm_rounds_repeatedly(const engine *tenon, const onnx_node *candidate) {
+static bool gemm_rounds_repeatedly(engine *tenon, const onnx_node *candidate) {
     return is_scaled_gemm(candidate) ||
            (input_of(candidate, 2) &&
             !same_backend_has(tenon, "matmul", "linear", candidate->inputs[0]->dtype));
@@ -73,28 +74,29 @@ static node *split_into_heads(const lowering *ctx, node *x, const char *attribut
     if (heads < 1)
         invalid("an input is %s, so %s is needed", SHAPE_TEXT(&x->shape), attribute_name);
 
-    shape split = SHAPE(x->shape.axes[0], x->shape.axes[1], heads, x->shape.axes[2] / heads);
+    shape split =
+        SHAPE(x->shape.axes[0], x->shape.axes[1], fixed(heads), dim_div(x->shape.axes[2], fixed(heads)));
     return transposed(ctx->tracer, reshaped(ctx->tracer, x, split), heads_before_sequence);
 }
 
 static node *merge_heads(trace *tracer, node *y) {
-    const int64_t *axes = y->shape.axes;
+    const dim *axes = y->shape.axes;
     return reshaped(tracer, transposed(tracer, y, heads_before_sequence),
-                    SHAPE(axes[0], axes[2], axes[1] * axes[3]));
+                    SHAPE(axes[0], axes[2], dim_mul(axes[1], axes[3])));
 }
 
 /* Pads a short mask so that it hides the remaining keys. Before opset 24, a length of 1 is broadcast
  * instead. */
-static node *mask_for_all_keys(const lowering *ctx, int64_t keys) {
+static node *mask_for_all_keys(const lowering *ctx, dim keys) {
     node *mask = ctx->inputs[MASK];
     if (!mask || mask->shape.rank == 0)
         return mask;
-    int64_t length = length_from_end(&mask->shape, 0);
-    if (length >= keys || (length == 1 && ctx->source->version < 24))
+    dim length = length_from_end(&mask->shape, 0);
+    if (!dim_less(length, keys) || (dim_is(length, 1) && ctx->source->version < 24))
         return mask;
 
     shape rest = mask->shape;
-    rest.axes[rest.rank - 1] = keys - length;
+    rest.axes[rest.rank - 1] = dim_sub(keys, length);
     node *hidden = folded_scalar(ctx->tracer, mask->dtype, mask->dtype == TN_BOOL ? 0 : -INFINITY);
     return concatenated(ctx->tracer, NODES(mask, expanded(ctx->tracer, hidden, rest)), -1);
 }
@@ -105,9 +107,9 @@ static node *lower_attention(lowering *ctx) {
     node *k = split_into_heads(ctx, inputs[K], "kv_num_heads");
     node *v = split_into_heads(ctx, inputs[V], "kv_num_heads");
 
-    int64_t keys = length_from_end(&k->shape, 1);
+    dim keys = length_from_end(&k->shape, 1);
     if (inputs[PAST_KEY])
-        keys += length_from_end(&inputs[PAST_KEY]->shape, 1);
+        keys = dim_add(keys, length_from_end(&inputs[PAST_KEY]->shape, 1));
 
     operation op = OP_WITH("attention", {"is_causal", attribute_value(ctx->source, "is_causal")},
                            {"scale", attribute_value(ctx->source, "scale")});

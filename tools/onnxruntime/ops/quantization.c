@@ -25,11 +25,11 @@ static void divide_beforehand(lowering *ctx) {
     node *x = ctx->inputs[0];
     node *scale = ctx->inputs[1];
     shape along_axis = {0};
-    if (node_numel(scale) != 1) {
+    if (!has_one_element(&scale->shape)) {
         along_axis = SHAPE(node_numel(scale));
         int32_t axis = checked_axis(integer_attribute(ctx->source, "axis", 1), x->shape.rank);
         while (++axis < x->shape.rank)
-            shape_append(&along_axis, 1);
+            shape_append(&along_axis, fixed(1));
     }
 
     node *quotient = binary(ctx->tracer, "div", x, reshaped(ctx->tracer, scale, along_axis));

@@ -1,6 +1,8 @@
 /* Lowering of the operators that read a shape, change only the shape, or fill a new shape. */
 #include <math.h>
 
+#include <tenon/kernel/convert.h>
+
 #include "onnx_op.h"
 
 static int64_t clamped_axis(int64_t axis, int32_t rank) {
@@ -15,16 +17,17 @@ static node *lower_shape(lowering *ctx) {
     const shape *whole = &ctx->inputs[0]->shape;
     int64_t start = clamped_axis(integer_attribute(ctx->source, "start", 0), whole->rank);
     int64_t end = clamped_axis(integer_attribute(ctx->source, "end", whole->rank), whole->rank);
-    return folded_integers(ctx->tracer, &SHAPE(end > start ? end - start : 0), whole->axes + start);
+    return folded_words(ctx->tracer, TN_I64, &SHAPE(fixed(end > start ? end - start : 0)),
+                        whole->axes + start);
 }
 
 static node *lower_size(lowering *ctx) {
-    return folded_integers(ctx->tracer, &(shape){0}, &(int64_t){node_numel(ctx->inputs[0])});
+    return folded_words(ctx->tracer, TN_I64, &(shape){0}, (dim[]){node_numel(ctx->inputs[0])});
 }
 
-static shape shape_in(trace *tracer, const node *lengths) {
-    tn_value list = integers_in(tracer, lengths);
-    return shape_from(list.list, list.count);
+static shape shape_in(trace *tracer, node *lengths) {
+    size_list list = sizes_in(tracer, lengths);
+    return shape_from(list.items, list.count);
 }
 
 static node *lower_constant_of_shape(lowering *ctx) {
@@ -39,46 +42,57 @@ static const char *unsupported_fill_reason(const onnx_node *candidate) {
     return given && !given->element ? "its value is not one element" : NULL;
 }
 
-static shape range_shape(double count) {
-    if (!(count < (double)MAX_NUMEL))
-        invalid("the range has %g elements", count);
-    return SHAPE(count > 0 ? (int64_t)count : 0);
+/* ceil((limit - start) / delta) without overflow, and at least 0. The bounds are words. */
+static double range_length(tn_dtype dtype, int64_t start, int64_t limit, int64_t delta) {
+    if (tn_dtype_is_integer(dtype)) {
+        __int128 rounded_up = (__int128)limit - start + delta + (delta > 0 ? -1 : 1);
+        __int128 count = rounded_up / delta;
+        return count < 0 ? 0 : (double)count;
+    }
+    double distance = tn_f64_from_bits((uint64_t)limit) - tn_f64_from_bits((uint64_t)start);
+    double count = ceil(distance / tn_f64_from_bits((uint64_t)delta));
+    return count < 0 ? 0 : count;
 }
 
-static node *range_of_integers(lowering *ctx, int64_t start, int64_t limit, int64_t delta) {
-    /* ceil((limit - start) / delta), without overflow. */
-    __int128 rounded_up = (__int128)limit - start + delta + (delta > 0 ? -1 : 1);
-    __int128 count = rounded_up / delta;
-    shape dims = range_shape((double)count);
-
-    int64_t *items = NEW(ctx->tracer->memory, int64_t, dims.axes[0]);
-    for (int64_t i = 0; i < dims.axes[0]; i++)
-        items[i] = (int64_t)(start + (__int128)i * delta);
-    return folded_as(ctx->tracer, ctx->inputs[0]->dtype, tensor_at(items, TN_I64, &dims, NULL));
+static bool is_zero(tn_dtype dtype, int64_t word) {
+    return tn_dtype_is_integer(dtype) ? word == 0 : tn_f64_from_bits((uint64_t)word) == 0;
 }
 
-static node *range_of_reals(lowering *ctx, double start, double limit, double delta) {
-    tn_dtype dtype = ctx->inputs[0]->dtype;
-    shape dims = range_shape(ceil((limit - start) / delta));
+enum { RANGE_DTYPE, RANGE_START, RANGE_LIMIT, RANGE_DELTA, RANGE_WORDS };
 
-    double *items = NEW(ctx->tracer->memory, double, dims.axes[0]);
-    for (int64_t i = 0; i < dims.axes[0]; i++)
-        items[i] = start + (double)i * delta;
-    return folded_as(ctx->tracer, dtype, tensor_at(items, TN_F64, &dims, NULL));
+/* A dim_function of those words. */
+static bool count_range(const void *unused, const int64_t *words, int32_t count, int64_t *length) {
+    (void)unused, (void)count;
+    tn_dtype dtype = (tn_dtype)words[RANGE_DTYPE];
+    if (is_zero(dtype, words[RANGE_DELTA]))
+        return false;
+    double exact = range_length(dtype, words[RANGE_START], words[RANGE_LIMIT], words[RANGE_DELTA]);
+    *length = exact < (double)MAX_NUMEL ? (int64_t)exact : 0;
+    return exact < (double)MAX_NUMEL;
 }
 
 static node *lower_range(lowering *ctx) {
     trace *tracer = ctx->tracer;
-    node *start = ctx->inputs[0];
-    node *limit = ctx->inputs[1];
-    node *delta = ctx->inputs[2];
-    if (real_in(tracer, delta) == 0)
-        invalid("delta is 0");
+    tn_dtype dtype = ctx->inputs[0]->dtype;
+    dim start = word_in(tracer, ctx->inputs[0]);
+    dim limit = word_in(tracer, ctx->inputs[1]);
+    dim delta = word_in(tracer, ctx->inputs[2]);
 
-    if (tn_dtype_is_integer(start->dtype))
-        return range_of_integers(ctx, integer_in(tracer, start), integer_in(tracer, limit),
-                                 integer_in(tracer, delta));
-    return range_of_reals(ctx, real_in(tracer, start), real_in(tracer, limit), real_in(tracer, delta));
+    dim_list *words = intern_list(tracer->env, (dim[]){fixed(dtype), start, limit, delta}, RANGE_WORDS);
+    int64_t traced[RANGE_WORDS];
+    dim count = fixed(0);
+    evaluate_list(words, NULL, traced);
+    if (is_zero(dtype, delta.traced))
+        invalid("delta is 0");
+    if (!count_range(NULL, traced, 1, &count.traced))
+        invalid("the range has %g elements", range_length(dtype, start.traced, limit.traced, delta.traced));
+
+    /* The usual range has a length that other sizes can be seen to equal. */
+    if (tn_dtype_is_integer(dtype) && dim_is(delta, 1) && !dim_less(limit, start))
+        count = dim_sub(limit, start);
+    else
+        dim_apply(tracer->env, count_range, NULL, words, 1, &count);
+    return range(tracer, dtype, specialize_0_and_1(count), start, delta);
 }
 
 static node *lower_identity(lowering *ctx) {
@@ -102,20 +116,20 @@ static node *lower_reshape(lowering *ctx) {
     int32_t inferred = -1;
     bool zero_copies = !integer_attribute(ctx->source, "allowzero", 0);
     for (int32_t axis = 0; axis < to.rank; axis++) {
-        if (asked.axes[axis] == 0 && zero_copies && axis < x->shape.rank)
+        if (zero_copies && axis < x->shape.rank && dim_is(asked.axes[axis], 0))
             to.axes[axis] = x->shape.axes[axis];
-        if (asked.axes[axis] == -1 && inferred < 0) {
+        if (inferred < 0 && dim_is(asked.axes[axis], -1)) {
             inferred = axis;
-            to.axes[axis] = 1;
+            to.axes[axis] = fixed(1);
         }
     }
     shape_check(&to);
     if (inferred < 0)
         return reshaped(ctx->tracer, x, to);
 
-    if (numel(&to) == 0 || node_numel(x) % numel(&to) != 0)
+    if (is_empty(&to) || !dim_divides(numel(&to), node_numel(x)))
         invalid("cannot reshape %s to %s", SHAPE_TEXT(&x->shape), SHAPE_TEXT(&asked));
-    to.axes[inferred] = node_numel(x) / numel(&to);
+    to.axes[inferred] = specialize_0_and_1(dim_div(node_numel(x), numel(&to)));
     return reshaped(ctx->tracer, x, to);
 }
 
@@ -132,10 +146,10 @@ static node *lower_squeeze(lowering *ctx) {
     uint32_t named = axis_bits(list_argument(ctx, "axes", 1), from->rank);
     shape to = {0};
     for (int32_t axis = 0; axis < from->rank; axis++) {
-        bool is_dropped = named ? has_bit(named, axis) : from->axes[axis] == 1;
+        bool is_dropped = named ? has_bit(named, axis) : dim_is(from->axes[axis], 1);
         if (!is_dropped)
             shape_append(&to, from->axes[axis]);
-        else if (from->axes[axis] != 1)
+        else if (!dim_is(from->axes[axis], 1))
             invalid("cannot squeeze axis %d of %s", axis, SHAPE_TEXT(from));
     }
     return reshaped(ctx->tracer, ctx->inputs[0], to);
@@ -146,14 +160,14 @@ static node *lower_unsqueeze(lowering *ctx) {
     tn_value axes = list_argument(ctx, "axes", 1);
     shape to = *from;
     for (uint32_t i = 0; i < axes.count; i++)
-        shape_append(&to, 1);
+        shape_append(&to, fixed(1));
 
     uint32_t added = axis_bits(axes, to.rank);
     if (__builtin_popcount(added) != (int)axes.count)
         invalid("an axis is named twice");
 
     for (int32_t axis = 0, kept = 0; axis < to.rank; axis++)
-        to.axes[axis] = has_bit(added, axis) ? 1 : from->axes[kept++];
+        to.axes[axis] = has_bit(added, axis) ? fixed(1) : from->axes[kept++];
     return reshaped(ctx->tracer, ctx->inputs[0], to);
 }
 
@@ -163,8 +177,8 @@ static node *lower_expand(lowering *ctx) {
     const shape asked = shape_in(ctx->tracer, ctx->inputs[1]);
     shape to = from->rank > asked.rank ? *from : asked;
     for (int32_t back = 0; back < to.rank; back++) {
-        int64_t length = length_from_end(&asked, back);
-        to.axes[to.rank - 1 - back] = length == 1 ? length_from_end(from, back) : length;
+        dim length = length_from_end(&asked, back);
+        to.axes[to.rank - 1 - back] = dim_is(length, 1) ? length_from_end(from, back) : length;
     }
     return expanded(ctx->tracer, ctx->inputs[0], to);
 }

@@ -3,7 +3,7 @@
 #include "onnx_op.h"
 
 static node *from_onnx_signal(trace *tracer, node *x) {
-    int64_t parts = length_from_end(&x->shape, 0);
+    int64_t parts = specialize(length_from_end(&x->shape, 0));
     if (x->shape.rank < 2 || (parts != 1 && parts != 2))
         invalid("the signal is %s; it needs a last axis of 1 or 2 after its own", SHAPE_TEXT(&x->shape));
     if (parts == 2)
@@ -15,7 +15,7 @@ static node *to_onnx_signal(trace *tracer, node *x) {
     if (tn_dtype_is_complex(x->dtype))
         return as_pairs(tracer, x);
     shape to = x->shape;
-    shape_append(&to, 1);
+    shape_append(&to, fixed(1));
     return reshaped(tracer, x, to);
 }
 
@@ -26,7 +26,8 @@ static node *one_sided_spectrum(trace *tracer, node *signal, tn_value length, in
     node *spectrum = call(tracer, op, NODES(signal));
     if (!is_complex)
         return spectrum;
-    return narrowed(tracer, spectrum, axis, 0, spectrum->shape.axes[axis] / 2 + 1);
+    return narrowed(tracer, spectrum, axis, fixed(0),
+                    dim_add(dim_div(spectrum->shape.axes[axis], fixed(2)), fixed(1)));
 }
 
 static node *lower_dft(lowering *ctx) {
@@ -45,9 +46,9 @@ static node *lower_dft(lowering *ctx) {
     node *signal = from_onnx_signal(tracer, x);
 
     /* An empty signal has an empty spectrum. */
-    if (!is_one_sided && !ctx->inputs[LENGTH] && x->shape.axes[along] == 0) {
+    if (!is_one_sided && !ctx->inputs[LENGTH] && dim_is(x->shape.axes[along], 0)) {
         shape spectrum = signal->shape;
-        shape_append(&spectrum, 2);
+        shape_append(&spectrum, fixed(2));
         return reshaped(tracer, x, spectrum);
     }
 
@@ -67,15 +68,14 @@ static node *lower_stft(lowering *ctx) {
     if (signal->shape.rank != 2)
         signal = from_onnx_signal(tracer, signal);
 
-    int64_t length = length_from_end(window ? &window->shape : &signal->shape, 0);
-    if (ctx->inputs[LENGTH])
-        length = integer_in(tracer, ctx->inputs[LENGTH]);
+    dim whole = length_from_end(window ? &window->shape : &signal->shape, 0);
+    int64_t length = ctx->inputs[LENGTH] ? integer_in(tracer, ctx->inputs[LENGTH]) : specialize(whole);
     operation framing = OP_WITH("frame", {"frame_length", tn_i64(length)},
                                 {"hop_length", tn_i64(integer_in(tracer, ctx->inputs[STEP]))});
     node *frames = last_axes_swapped(tracer, call(tracer, framing, NODES(signal)));
 
     if (window) {
-        node *column = reshaped(tracer, window, SHAPE(length, 1));
+        node *column = reshaped(tracer, window, SHAPE(fixed(length), fixed(1)));
         frames = from_onnx_signal(tracer, binary(tracer, "mul", to_onnx_signal(tracer, frames), column));
     }
 

@@ -18,7 +18,7 @@ static node *lowered_value(trace *tracer, const onnx_value *source, node **lower
 static void lower_node(trace *tracer, const onnx_node *source, node **lowered) {
     set_failure_subject(source->record->subject);
     tracer->origin = source->record;
-    tracer->max_folded_numel = decides_a_shape(source) ? INT64_MAX : MAX_FOLDED_NUMEL;
+    tracer->folding = decides_a_shape(source) ? FOLD_ALWAYS : FOLD_SMALL;
 
     lowering ctx = {.tracer = tracer,
                     .source = source,
@@ -34,7 +34,7 @@ static void lower_node(trace *tracer, const onnx_node *source, node **lowered) {
             lowered[source->outputs[i]->index] = ctx.outputs[i];
 }
 
-static void trace_partition(const partition *common, trace *tracer, node *const *inputs, node **outputs) {
+static void trace_partition(const graph_source *common, trace *tracer, node *const *inputs, node **outputs) {
     const onnx_partition *self = (const onnx_partition *)common;
     node **lowered = NEW(tracer->memory, node *, self->graph.value_count);
     for (int32_t i = 0; i < common->input_count; i++)
@@ -52,9 +52,9 @@ static void trace_partition(const partition *common, trace *tracer, node *const 
 }
 
 void describe_partition(onnx_partition *self, arena *memory) {
-    partition_input *inputs = NEW(memory, partition_input, self->common.input_count);
+    source_input *inputs = NEW(memory, source_input, self->common.input_count);
     for (int32_t i = 0; i < self->common.input_count; i++)
-        inputs[i] = (partition_input){self->inputs[i]->dtype, self->inputs[i]->decides_shape};
+        inputs[i] = (source_input){self->inputs[i]->dtype, self->inputs[i]->decides_shape};
     self->common.inputs = inputs;
     self->common.trace = trace_partition;
 }

@@ -3,11 +3,11 @@
 #define PROVIDER_TRACE_GRAPH_H
 
 #include "../model/onnx_graph.h"
-#include "graph/run/program.h"
+#include "graph/run/source.h"
 
 /* ONNX nodes that run together, with the values that ONNX Runtime passes in and gets back. */
 typedef struct onnx_partition {
-    partition common; /* First, so that a cast finds the rest. */
+    graph_source common; /* First, so that a cast finds the rest. */
     onnx_graph graph;
     onnx_value **inputs, **outputs;
 } onnx_partition;

@@ -45,18 +45,24 @@ typedef struct pooled_axis {
 /* ONNX Runtime lets a window be longer than the padded input. With an excess of less than one stride there is
  * one window, which is cut short. With less than two strides there is no window. Returns the taps and the
  * stride that give this result with Tenon's operator. */
-static pooled_axis fitted_axis(const onnx_node *pool, uint32_t axis, uint32_t axes, int64_t length) {
+static pooled_axis fitted_axis(const onnx_node *pool, uint32_t axis, uint32_t axes, dim length) {
     pooled_axis given = {entry_of(pool, "kernel_shape", axis, 1), entry_of(pool, "strides", axis, 1), false};
     int64_t dilation = entry_of(pool, "dilations", axis, 1);
 
-    __int128 padded = length;
+    __int128 pads = 0;
     if (!has_auto_pad(pool))
-        padded += (__int128)entry_of(pool, "pads", axis, 0) + entry_of(pool, "pads", axes + axis, 0);
+        pads = (__int128)entry_of(pool, "pads", axis, 0) + entry_of(pool, "pads", axes + axis, 0);
     else if (!attribute_is(pool, "auto_pad", "VALID"))
         return given;
 
-    __int128 excess = ((__int128)given.taps - 1) * dilation + 1 - padded;
-    if (excess <= 0 || excess >= 2 * (__int128)given.stride || padded < 1 || dilation < 1)
+    /* Only a length that is shorter than the window is specialised. */
+    __int128 needed = ((__int128)given.taps - 1) * dilation + 1 - pads;
+    if (needed <= 0 || (needed <= INT64_MAX && !dim_less(length, fixed((int64_t)needed))))
+        return given;
+
+    __int128 padded = specialize(length) + pads;
+    __int128 excess = needed + pads - padded;
+    if (excess >= 2 * (__int128)given.stride || padded < 1 || dilation < 1)
         return given;
     return (pooled_axis){(int64_t)((padded - 1) / dilation + 1), (int64_t)padded, excess >= given.stride};
 }
@@ -70,12 +76,12 @@ static node *lower_pool(lowering *ctx) {
         return lower_directly(ctx); /* The operator reports the error. */
 
     int64_t taps[TN_MAX_RANK], strides[TN_MAX_RANK];
-    bool is_empty[TN_MAX_RANK];
+    bool has_no_window[TN_MAX_RANK];
     for (uint32_t axis = 0; axis < axes; axis++) {
         pooled_axis fitted = fitted_axis(pool, axis, axes, x->shape.axes[axis + 2]);
         taps[axis] = fitted.taps;
         strides[axis] = fitted.stride;
-        is_empty[axis] = fitted.is_empty;
+        has_no_window[axis] = fitted.is_empty;
     }
 
     operation op = OP_WITH(
@@ -87,8 +93,8 @@ static node *lower_pool(lowering *ctx) {
     node *y = call(ctx->tracer, op, NODES(x));
 
     for (uint32_t axis = 0; axis < axes; axis++)
-        if (is_empty[axis])
-            y = narrowed(ctx->tracer, y, (int32_t)axis + 2, 0, 0);
+        if (has_no_window[axis])
+            y = narrowed(ctx->tracer, y, (int32_t)axis + 2, fixed(0), fixed(0));
     return y;
 }
 

@@ -38,20 +38,21 @@ ort_tensor read_tensor(const OrtValue *tensor) {
     OrtTensorTypeAndShapeInfo *info;
     ONNXTensorElementDataType type = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
     size_t rank = 0;
-    int64_t axes[TN_MAX_RANK];
+    ort_tensor found;
     ort_check(ort->GetTensorTypeAndShape(tensor, &info));
 
     OrtStatus *status = ort->GetTensorElementType(info, &type);
     if (!status)
         status = ort->GetDimensionsCount(info, &rank);
     if (!status)
-        status = ort->GetDimensions(info, axes, TN_MAX_RANK);
+        status = ort->GetDimensions(info, found.lengths, TN_MAX_RANK);
     ort->ReleaseTensorTypeAndShapeInfo(info);
     ort_check(status);
 
     if (rank > TN_MAX_RANK)
         fail(TN_UNSUPPORTED, "a tensor has %zu axes, and Tenon allows %d", rank, TN_MAX_RANK);
-    ort_tensor found = {.dtype = dtype_of_onnx(type), .shape = shape_from(axes, (int64_t)rank)};
+    found.dtype = dtype_of_onnx(type);
+    found.rank = (int32_t)rank;
     ort_check(ort->GetTensorData(tensor, &found.data));
     return found;
 }

@@ -4,7 +4,7 @@
 
 #include <onnxruntime_c_api.h>
 
-#include "graph/base/shape.h"
+#include "graph/base/fail.h"
 
 #define PROVIDER_NAME "TenonExecutionProvider"
 
@@ -17,15 +17,21 @@ extern const OrtApi *ort;
 /* Fails with ONNX Runtime's message unless the status is NULL. */
 void ort_check(OrtStatus *status);
 
-/* Converts a status that `guarded` has returned, with its message. NULL for TN_OK. */
+/* Converts a status that catch_failure has returned, with its message. NULL for TN_OK. */
 OrtStatus *ort_status(tn_status status);
 
 typedef struct ort_tensor {
     tn_dtype dtype;
-    shape shape;
+    int32_t rank;
+    int64_t lengths[TN_MAX_RANK];
     const void *data;
 } ort_tensor;
 
 ort_tensor read_tensor(const OrtValue *tensor);
+
+/* The result points into the argument. */
+static inline tn_tensor as_tensor(const ort_tensor *given) {
+    return tn_tensor_of((void *)given->data, given->dtype, given->rank, given->lengths);
+}
 
 #endif

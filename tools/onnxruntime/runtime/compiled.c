@@ -2,7 +2,7 @@
 
 #include "../ops/claim.h"
 #include "../ops/trace_graph.h"
-#include "graph/run/cache.h"
+#include "graph/run/graph.h"
 #include "initializers.h"
 #include "read_graph.h"
 #include "thread_pool.h"
@@ -14,61 +14,52 @@ typedef struct compiled_partition {
     size_t *input_indices; /* ONNX Runtime's index for each input of `source`. */
     passed_initializers passed;
     atomic_bool has_constants; /* The first run has read the passed initializers. */
-    program_cache programs;
+    graph *runnable;
 } compiled_partition;
 
 typedef struct run_job {
     compiled_partition *self;
     OrtKernelContext *kernel;
     arena scratch;
-    program *compiled;
-    workspace *borrowed;
 } run_job;
 
-static argument *read_arguments(run_job *job) {
+static void check_graph(tn_status status) {
+    if (status != TN_OK)
+        rethrow(status);
+}
+
+static const tn_tensor *read_arguments(run_job *job) {
     int32_t count = job->self->source.common.input_count;
-    argument *arguments = NEW(&job->scratch, argument, count);
+    ort_tensor *given = NEW(&job->scratch, ort_tensor, count);
+    tn_tensor *inputs = NEW(&job->scratch, tn_tensor, count);
     for (int32_t i = 0; i < count; i++) {
         const OrtValue *input;
         ort_check(ort->KernelContext_GetInput(job->kernel, job->self->input_indices[i], &input));
-        ort_tensor tensor = read_tensor(input);
-        arguments[i] = (argument){tensor.shape, tensor.data};
+        given[i] = read_tensor(input);
+        inputs[i] = as_tensor(&given[i]);
     }
-    return arguments;
+    return inputs;
 }
 
-static void *const *make_outputs(run_job *job) {
+/* A caller may have bound an output to an input's memory, to update a state in place. */
+static const tn_tensor *make_outputs(run_job *job, const tn_tensor *inputs) {
     int32_t count = job->self->source.common.output_count;
-    void **outputs = NEW(&job->scratch, void *, count);
+    tn_output_shape *wanted = NEW(&job->scratch, tn_output_shape, count);
+    tn_tensor *outputs = NEW(&job->scratch, tn_tensor, count);
+    check_graph(graph_output_shapes(job->self->runnable, inputs, wanted));
+
     for (int32_t i = 0; i < count; i++) {
-        const shape *wanted = &job->compiled->output_shapes[i];
         OrtValue *output;
         pthread_mutex_lock(&job->self->owner->brief_lock);
-        OrtStatus *status =
-            ort->KernelContext_GetOutput(job->kernel, (size_t)i, wanted->axes, (size_t)wanted->rank, &output);
+        OrtStatus *status = ort->KernelContext_GetOutput(job->kernel, (size_t)i, wanted[i].shape,
+                                                         (size_t)wanted[i].rank, &output);
         pthread_mutex_unlock(&job->self->owner->brief_lock);
         ort_check(status);
-        ort_check(ort->GetTensorMutableData(output, &outputs[i]));
+
+        outputs[i] = tn_tensor_of(NULL, wanted[i].dtype, wanted[i].rank, wanted[i].shape);
+        ort_check(ort->GetTensorMutableData(output, &outputs[i].data));
     }
     return outputs;
-}
-
-/* A caller may bind an output to an input's memory, to update a state in place. A program assumes no overlap,
- * so such an input is copied. */
-static void copy_aliased_inputs(run_job *job, argument *arguments, void *const *outputs) {
-    const onnx_partition *source = &job->self->source;
-    for (int32_t input = 0; input < source->common.input_count; input++) {
-        size_t bytes = dense_bytes(source->inputs[input]->dtype, &arguments[input].shape);
-        for (int32_t output = 0; output < source->common.output_count; output++) {
-            /* The differences are unsigned, so each comparison tests whether one range starts inside the
-             * other. */
-            size_t output_bytes =
-                dense_bytes(source->outputs[output]->dtype, &job->compiled->output_shapes[output]);
-            uintptr_t distance = (uintptr_t)outputs[output] - (uintptr_t)arguments[input].data;
-            if (distance < bytes || -distance < output_bytes)
-                arguments[input].data = copy_into(&job->scratch, arguments[input].data, bytes);
-        }
-    }
 }
 
 static void complete_constants(void *untyped) {
@@ -82,32 +73,20 @@ static void complete_constants(void *untyped) {
 static void run_partition(void *untyped) {
     run_job *job = untyped;
     compiled_partition *self = job->self;
-    if (!self->has_constants) {
-        tn_status status = with_session_locked(self->owner, complete_constants, job);
-        if (status != TN_OK)
-            rethrow(status);
-    }
+    if (!self->has_constants)
+        check_graph(with_session_locked(self->owner, complete_constants, job));
 
-    argument *arguments = read_arguments(job);
-    cache_get(&self->programs, self->owner, &self->source.common, arguments, &job->scratch, &job->compiled);
-    workspace_borrow(&self->owner->workspaces, &self->owner->tenon, job->compiled->workspace_bytes,
-                     &job->borrowed);
-
-    void *const *outputs = make_outputs(job);
-    copy_aliased_inputs(job, arguments, outputs);
-    program_run(job->compiled, arguments, outputs, job->borrowed);
+    const tn_tensor *inputs = read_arguments(job);
+    check_graph(graph_run(self->runnable, inputs, make_outputs(job, inputs), NULL));
 }
 
 static OrtStatus *compute(OrtNodeComputeInfo *info, void *state, OrtKernelContext *kernel) {
     (void)state;
     run_job job = {.self = (compiled_partition *)info, .kernel = kernel};
     borrow_thread_pool(kernel);
-    tn_status status = guarded(run_partition, &job);
+    tn_status status = catch_failure(run_partition, &job);
     borrow_thread_pool(NULL);
 
-    if (job.borrowed)
-        workspace_return(&job.self->owner->workspaces, job.borrowed);
-    program_release(job.compiled);
     arena_free(&job.scratch);
     return ort_status(status);
 }
@@ -179,9 +158,8 @@ static void compile_all(void *untyped) {
     session *owner = job->batch.owner;
     for (size_t i = 0; i < job->count; i++) {
         compiled_partition *created = NEW(&owner->memory, compiled_partition, 1);
-        *created = (compiled_partition){.info = {API_VERSION, create_state, compute, release_state},
-                                        .owner = owner,
-                                        .programs = {.lock = &owner->brief_lock}};
+        *created =
+            (compiled_partition){.info = {API_VERSION, create_state, compute, release_state}, .owner = owner};
         read_partition(job, i, created);
         job->infos[i] = &created->info;
     }
@@ -194,9 +172,14 @@ tn_status compile_partitions(session *owner, const OrtGraph **graphs, const OrtN
     tn_status status = with_session_locked(owner, compile_all, &job);
     reader_clear(&job.reader);
     arena_free(&job.batch.scratch);
+
+    for (size_t i = 0; i < count && status == TN_OK; i++) {
+        compiled_partition *created = (compiled_partition *)infos[i];
+        status = graph_create(owner, &created->source.common, &created->runnable);
+    }
     return status;
 }
 
 void release_partition(OrtNodeComputeInfo *info) {
-    cache_clear(&((compiled_partition *)info)->programs);
+    graph_destroy(((compiled_partition *)info)->runnable);
 }

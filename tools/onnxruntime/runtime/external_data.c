@@ -17,7 +17,7 @@ shape declared_shape(const OrtValueInfo *initializer) {
     ort_check(ort->GetDimensionsCount(tensor, &rank));
     ort_check(ort->GetDimensions(tensor, axes, TN_MAX_RANK));
 
-    shape declared = shape_from(axes, (int64_t)rank);
+    shape declared = fixed_shape(axes, (int64_t)rank);
     shape_check(&declared);
     return declared;
 }
@@ -101,7 +101,7 @@ const mapping *read_mappings(arena *memory) {
     maps_reader job = {.file = fopen("/proc/self/maps", "re"), .memory = memory};
     if (!job.file)
         return NULL;
-    tn_status status = guarded(read_lines, &job);
+    tn_status status = catch_failure(read_lines, &job);
     free(job.line);
     fclose(job.file);
     if (status != TN_OK)

@@ -5,7 +5,7 @@
 #define PROVIDER_EXTERNAL_DATA_H
 
 #include "api.h"
-#include "graph/base/memory.h"
+#include "graph/base/shape.h"
 
 typedef struct external_data {
     const char *path; /* NULL if the initializer is not external. */

@@ -13,11 +13,20 @@ typedef struct named_weight {
 } named_weight;
 
 static bool is_weight(const onnx_value *constant) {
-    return numel(&constant->shape) > MAX_FOLDED_NUMEL && !constant->decides_shape;
+    return specialize_shape(&constant->shape) > MAX_FOLDED_NUMEL && !constant->decides_shape;
 }
 
-static borrowed_values from_malloc(const onnx_value *constant, void *data) {
-    return (borrowed_values){tensor_at(data, constant->dtype, &constant->shape, NULL), free, data};
+static size_t bytes_of(const onnx_value *constant) {
+    return (size_t)specialize(dense_bytes(constant->dtype, &constant->shape));
+}
+
+/* The data stays valid until `release(holder)`. */
+static void make_weight(session *owner, onnx_value *constant, const void *data, void (*release)(void *holder),
+                        void *holder) {
+    tensor_axes axes;
+    borrowed_values values = {traced_tensor(data, constant->dtype, &constant->shape, NULL, &axes), release,
+                              holder};
+    constant->weight = weight_create(&owner->tenon, &owner->weights, values);
 }
 
 static void release_value(void *sequence) {
@@ -27,16 +36,17 @@ static void release_value(void *sequence) {
 /* ONNX Runtime may drop its initializers once the session is made, and copying them would double the model's
  * memory until then. A sequence shares the ownership of its elements, so a sequence of one keeps an
  * initializer alive. Only misaligned data is copied. */
-static borrowed_values share_with_runtime(const onnx_value *constant, const OrtValue *initializer,
-                                          const void *data) {
-    size_t bytes = dense_bytes(constant->dtype, &constant->shape);
-    if ((uintptr_t)data % (uintptr_t)tn_dtype_size(constant->dtype) != 0)
-        return from_malloc(constant, memcpy(allocate_or_fail(bytes), data, bytes));
+static void share_with_runtime(session *owner, onnx_value *constant, const OrtValue *initializer,
+                               const void *data) {
+    if ((uintptr_t)data % (uintptr_t)tn_dtype_size(constant->dtype) != 0) {
+        void *aligned = memcpy(allocate_or_fail(bytes_of(constant)), data, bytes_of(constant));
+        make_weight(owner, constant, aligned, free, aligned);
+        return;
+    }
 
     OrtValue *sequence;
     ort_check(ort->CreateValue(&initializer, 1, ONNX_TYPE_SEQUENCE, &sequence));
-    return (borrowed_values){tensor_at(data, constant->dtype, &constant->shape, NULL), release_value,
-                             sequence};
+    make_weight(owner, constant, data, release_value, sequence);
 }
 
 static void take_value(session *owner, onnx_value *constant, const OrtValue *initializer) {
@@ -44,13 +54,12 @@ static void take_value(session *owner, onnx_value *constant, const OrtValue *ini
     if (given.dtype != constant->dtype)
         invalid("the initializer '%s' must be %s", constant->name, tn_dtype_name(constant->dtype));
 
-    constant->shape = given.shape;
+    constant->shape = fixed_shape(given.lengths, given.rank);
     constant->weight = NULL;
     if (is_weight(constant))
-        constant->weight = weight_create(&owner->tenon, &owner->weights,
-                                         share_with_runtime(constant, initializer, given.data));
+        share_with_runtime(owner, constant, initializer, given.data);
     else
-        constant->data = copy_into(&owner->memory, given.data, dense_bytes(given.dtype, &given.shape));
+        constant->data = copy_into(&owner->memory, given.data, bytes_of(constant));
 }
 
 static void take_from_graph(session *owner, onnx_value *constant) {
@@ -64,11 +73,11 @@ static void take_from_graph(session *owner, onnx_value *constant) {
 static file_position take_from_file(session *owner, onnx_value *constant, const external_data *source) {
     file_position position;
     constant->shape = declared_shape(original_of(constant));
-    size_t bytes = dense_bytes(constant->dtype, &constant->shape);
+    size_t bytes = bytes_of(constant);
 
     if (is_weight(constant)) {
         void *data = read_external_data(source, bytes, &position);
-        constant->weight = weight_create(&owner->tenon, &owner->weights, from_malloc(constant, data));
+        make_weight(owner, constant, data, free, data);
     } else {
         void *kept = allocate_in(&owner->memory, bytes);
         void *data = read_external_data(source, bytes, &position);
@@ -127,10 +136,9 @@ void read_initializers(compile_batch *batch, const OrtGraph *original, const onn
 /* Partitions that get the same memory share a weight. */
 static void take_from_run(session *owner, onnx_value *constant, const OrtValue *input) {
     ort_tensor given = read_tensor(input);
-    constant->shape = given.shape;
+    constant->shape = fixed_shape(given.lengths, given.rank);
     for (weight *each = owner->weights; each && is_weight(constant); each = each->next)
-        if (each->passed_address == given.data &&
-            weight_bytes(each) == (int64_t)dense_bytes(constant->dtype, &given.shape)) {
+        if (each->passed_address == given.data && weight_bytes(each) == (int64_t)bytes_of(constant)) {
             constant->weight = each;
             return;
         }

@@ -8,7 +8,7 @@
 #include "../model/onnx_graph.h"
 #include "api.h"
 #include "external_data.h"
-#include "graph/run/program.h"
+#include "graph/run/session.h"
 
 /* An initializer that is an input of the partition. */
 typedef struct passed_initializer {

@@ -54,13 +54,15 @@ static void set_option(provider_options *options, const char *name, const char *
         options->keeps_initializers = parse_bool(name, text);
     } else if (strcmp(name, "round_f16") == 0) {
         options->claiming.may_round_f16 = parse_bool(name, text);
+    } else if (strcmp(name, "profile") == 0) {
+        options->profiles = parse_bool(name, text);
     } else if (strcmp(name, "exclude_ops") == 0) {
         options->claiming.excluded_ops = parse_op_types(text, memory);
     } else if (strcmp(name, "disabled_passes") == 0) {
         options->disabled_passes = parse_passes(text);
     } else {
         invalid("there is no option '%s'; the options are backend, threads, config_folders, "
-                "keep_initializers, round_f16, exclude_ops and disabled_passes",
+                "keep_initializers, round_f16, profile, exclude_ops and disabled_passes",
                 name);
     }
 }

@@ -12,6 +12,7 @@ typedef struct provider_options {
     tn_context_options context;
     claim_options claiming;
     bool keeps_initializers;
+    bool profiles;
     pass_set disabled_passes;
 } provider_options;
 

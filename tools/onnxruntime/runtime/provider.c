@@ -13,6 +13,8 @@
 typedef struct provider {
     OrtEp table; /* First, so that a cast finds the rest. */
     session shared;
+    bool has_begun;
+    arena memory; /* For the options. */
     provider_options options;
     watched_files mapped_weights;
 } provider;
@@ -105,6 +107,8 @@ static OrtStatus *set_dynamic_options(OrtEp *table, const char *const *keys, con
     for (size_t i = 0; i < count && status == TN_OK; i++)
         if (strcmp(keys[i], "tenon.report") == 0)
             status = write_report(owner, values[i]);
+        else if (strcmp(keys[i], "tenon.missing_kernels") == 0)
+            status = write_missing_kernels(owner, values[i]);
     return ort_status(status);
 }
 
@@ -128,19 +132,21 @@ static void set_up(void *argument) {
                   .OnRunStart = on_run_start},
     };
 
-    session *shared_session = &job->created->shared;
-    session_begin(shared_session);
-
+    provider *created = job->created;
     ort_check(ort->GetSessionOptionsConfigEntries(job->options, &job->entries));
-    provider_options *options = &job->created->options;
-    *options = read_options(job->entries, &shared_session->memory);
-    shared_session->disabled_passes = options->disabled_passes;
-    engine_start(&shared_session->tenon, options->backends, &options->context);
+    created->options = read_options(job->entries, &created->memory);
+
+    created->has_begun = true;
+    tn_status status = session_begin(&created->shared, created->options.backends, &created->options.context);
+    if (status != TN_OK)
+        rethrow(status);
+    created->shared.disabled_passes = created->options.disabled_passes;
+    created->shared.waits_after_calls = created->options.profiles;
 }
 
 OrtStatus *provider_create(const OrtSessionOptions *options, OrtEp **created) {
     setup job = {.options = options};
-    tn_status status = guarded(set_up, &job);
+    tn_status status = catch_failure(set_up, &job);
     if (job.entries)
         ort->ReleaseKeyValuePairs(job.entries);
 
@@ -152,7 +158,10 @@ OrtStatus *provider_create(const OrtSessionOptions *options, OrtEp **created) {
 }
 
 void provider_destroy(OrtEp *destroyed) {
-    stop_watching(&((provider *)destroyed)->mapped_weights);
-    session_end(session_of(destroyed));
-    free(destroyed);
+    provider *self = (provider *)destroyed;
+    stop_watching(&self->mapped_weights);
+    if (self->has_begun)
+        session_end(&self->shared);
+    arena_free(&self->memory);
+    free(self);
 }

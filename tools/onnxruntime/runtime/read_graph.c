@@ -114,14 +114,15 @@ static void copy_element(void *argument) {
     const tensor_attribute *job = argument;
     ort_tensor found = read_tensor(job->tensor);
     job->copy->dtype = found.dtype;
-    if (found.dtype && numel(&found.shape) == 1)
+    tn_tensor values = as_tensor(&found);
+    if (found.dtype && tn_tensor_count(&values) == 1)
         job->copy->element = copy_into(job->reader->memory, found.data, (size_t)tn_dtype_size(found.dtype));
 }
 
 static void read_tensor_attribute(graph_reader *reader, const OrtOpAttr *original, onnx_attribute *copy) {
     tensor_attribute job = {.reader = reader, .copy = copy};
     ort_check(ort->OpAttr_GetTensorAttributeAsOrtValue(original, &job.tensor));
-    tn_status status = guarded(copy_element, &job);
+    tn_status status = catch_failure(copy_element, &job);
     ort->ReleaseValue(job.tensor);
     if (status != TN_OK)
         rethrow(status);

@@ -6,7 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define REPORT_HEADING "node\ttype\tpartition\tbackend\toperator\truns\tnanoseconds\tnote\n"
+static const char nodes_heading[] = "node\ttype\tpartition\tbackend\toperator\truns\tnanoseconds\tnote\n";
+static const char kernels_heading[] = "backend\toperator\tdtype\ttransfers\n";
 
 static void start_line(const source_record *record, FILE *file) {
     fprintf(file, "%s\t%s\t%d\t", record->name, record->type, record->partition);
@@ -38,15 +39,24 @@ static void write_record(const source_record *record, FILE *file) {
         fputs("\t\t0\t0\t\n", file);
 }
 
-static void records_write(const records *table, FILE *file) {
-    fputs(REPORT_HEADING, file);
+static void write_nodes(const records *table, FILE *file) {
+    fputs(nodes_heading, file);
     for (const source_record *record = table->first; record; record = record->next)
         write_record(record, file);
+}
+
+static void write_kernels(const records *table, FILE *file) {
+    fputs(kernels_heading, file);
+    for (const missing_kernel_stats *each = table->missing_kernels; each; each = each->next)
+        if (each->transfers > 0)
+            fprintf(file, "%s\t%s\t%s\t%" PRId64 "\n", each->backend, each->op, tn_dtype_name(each->dtype),
+                    atomic_load(&each->transfers));
 }
 
 typedef struct report_request {
     const records *source;
     const char *path;
+    void (*write)(const records *table, FILE *file);
 } report_request;
 
 /* Fails if the path has a file that is not a report, so that a mistyped name destroys nothing. */
@@ -55,10 +65,10 @@ static void refuse_other_file(const char *path) {
     if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size == 0)
         return;
 
-    char first_line[sizeof REPORT_HEADING] = "";
+    char first_line[sizeof nodes_heading] = "";
     FILE *file = fopen(path, "re");
-    bool is_report =
-        file && fgets(first_line, sizeof first_line, file) && strcmp(first_line, REPORT_HEADING) == 0;
+    bool is_report = file && fgets(first_line, sizeof first_line, file) &&
+                     (strcmp(first_line, nodes_heading) == 0 || strcmp(first_line, kernels_heading) == 0);
     if (file)
         fclose(file);
     if (!is_report)
@@ -71,11 +81,15 @@ static void write_file(void *argument) {
     refuse_other_file(job->path);
     FILE *file = fopen(job->path, "we");
     if (file)
-        records_write(job->source, file);
+        job->write(job->source, file);
     if (!file || ferror(file) | fclose(file))
         fail(TN_FAILED, "cannot write the report to %s: %s", job->path, strerror(errno));
 }
 
 tn_status write_report(session *source, const char *path) {
-    return with_session_locked(source, write_file, &(report_request){&source->records, path});
+    return with_session_locked(source, write_file, &(report_request){&source->records, path, write_nodes});
+}
+
+tn_status write_missing_kernels(session *source, const char *path) {
+    return with_session_locked(source, write_file, &(report_request){&source->records, path, write_kernels});
 }

@@ -108,7 +108,7 @@ tn_status check_watched_files(watched_files *files) {
         if (file->is_unmapped || !has_changed(file))
             continue;
         inspection job = {.file = file};
-        status = guarded(require_unmapped, &job);
+        status = catch_failure(require_unmapped, &job);
         arena_free(&job.scratch);
     }
     return status;

@@ -1,0 +1,116 @@
+#include "dispatch.h"
+
+#include <string.h>
+
+typedef struct held_probe {
+    struct held_probe *next;
+    shared_plan *probe;
+} held_probe;
+
+typedef struct refused_op {
+    struct refused_op *next;
+    const char *name;
+} refused_op;
+
+shared_plan *probe_at(prober *self, const probed_call *call, const int64_t *values) {
+    held_probe *held = NEW(self->scratch, held_probe, 1);
+    held->next = self->held;
+    self->held = held;
+
+    int64_t words[MAX_LIST_WORDS];
+    evaluate_list(call->signature, values, words);
+    *self->pending =
+        (demand){.device = call->device == INTERNAL ? HOST : call->device, .origin = call->origin};
+    held->probe = share_probe(self->plans, self->tenon, words, call->signature->count, call->constants);
+    self->pending->device = HOST;
+    return held->probe;
+}
+
+void prober_release(prober *self) {
+    for (; self->held; self->held = self->held->next)
+        release_plan(self->plans, self->held->probe);
+}
+
+static void list_constants(const call_form *call, const tn_tensor **constants) {
+    for (int32_t i = 0; i < call->input_count; i++)
+        constants[i] = call->inputs[i].constant;
+}
+
+const probed_call *probe_call(dispatcher *self, const sourced_call *call, int32_t device) {
+    dim_list *signature = signature_of(self->env, device, &call->form);
+    if (signature->memo)
+        return signature->memo;
+
+    probed_call *added = NEW(self->env->memory, probed_call, 1);
+    *added = (probed_call){.next = self->probed->last,
+                           .index = self->probed->count++,
+                           .signature = signature,
+                           .origin = call->origin,
+                           .device = device};
+    list_constants(&call->form, added->constants);
+    added->backend = tn_plan_backend(probe_at(self->prober, added, NULL)->plan);
+
+    self->probed->last = added;
+    signature->memo = added;
+    return added;
+}
+
+bool is_refused_op(const prober *self, const char *op) {
+    const refused_op *each = self->refused_ops;
+    while (each && strcmp(each->name, op) != 0)
+        each = each->next;
+    return each != NULL;
+}
+
+tn_dtype ranked_dtype(const call_form *call) {
+    return call->inputs[schema_of(call->op.name)->ranked_input].dtype;
+}
+
+const ranked *dispatch(dispatcher *self, const sourced_call *call, device_set devices, const ranked *limit) {
+    engine *tenon = self->prober->tenon;
+    const char *op = call->form.op.name;
+    const ranked *place = first_ranked(tenon, op, ranked_dtype(&call->form));
+
+    for (; place; place = next_ranked(tenon, place)) {
+        if (limit && place->backend == limit->backend && place->device == limit->device)
+            return NULL;
+        if (!place->has_kernel || !(devices & only_device(place->device)))
+            continue;
+        if (!is_refused_op(self->prober, op) ||
+            probe_call(self, call, place->device)->backend == place->backend)
+            return place;
+    }
+    return NULL;
+}
+
+bool confirm_dispatch(dispatcher *self, const call_form *call, const probed_call *answer) {
+    prober *asker = self->prober;
+    if (answer->device == INTERNAL || is_refused_op(asker, call->op.name))
+        return true;
+
+    const ranked *assumed =
+        first_with_kernel(asker->tenon, call->op.name, ranked_dtype(call), only_device(answer->device));
+    if (!assumed || assumed->backend == answer->backend)
+        return true;
+
+    refused_op added = {asker->refused_ops, schema_of(call->op.name)->name};
+    asker->refused_ops = copy_into(asker->scratch, &added, sizeof added);
+    return false;
+}
+
+int32_t fallback_device(dispatcher *self, const call_form *call) {
+    engine *tenon = self->prober->tenon;
+    if (!tenon->uses_devices)
+        return HOST;
+
+    int64_t words[MAX_LIST_WORDS];
+    const tn_tensor *constants[TN_MAX_INPUT_FIELDS];
+    request_builder builder;
+    evaluate_list(signature_of(self->env, HOST, call), NULL, words);
+    list_constants(call, constants);
+    read_signature(words, constants, &builder);
+
+    tn_device id;
+    check(tn_choose_device(tenon->context, &builder.request, &tenon->options, &id));
+    return device_index(tenon, id);
+}
