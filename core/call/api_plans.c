@@ -82,6 +82,10 @@ tn_status tn_plan_bind(const tn_plan *probe, const tn_tensor *const *inputs, tn_
     return TN_OK;
 }
 
+int32_t tn_plan_can_lend(const tn_plan *lender, const tn_plan *probe) {
+    return lender && probe && plan_can_lend(lender, probe);
+}
+
 tn_status tn_choose_backend(tn_context *context, const tn_request *request, const tn_options *options,
                             tn_device device, const char **name) {
     TRY(not_null(name));

@@ -58,13 +58,12 @@ struct tn_plan {
     void *plan_memory;
     plan_constants *constants; /* NULL if no input is a constant. */
     saved_call *saved;         /* NULL unless calls are recorded or verified. */
+    tn_value run_time_attrs[TN_MAX_ATTRS], params[MAX_PARAMS];
 
     /* A plan that is made from a probe starts as a copy of the fields above. */
     atomic_long references;
     atomic_bool is_claimed; /* In a probe: a plan has taken the kernel's preparation for itself. */
-
-    tn_value run_time_attrs[TN_MAX_ATTRS], params[MAX_PARAMS];
-    int64_t storage[]; /* The operands' shapes and strides, and the params' lists and strings. */
+    int64_t storage[];      /* The operands' shapes and strides, and the params' lists and strings. */
 };
 
 /* A plan with no backend yet, and one reference. */

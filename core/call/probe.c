@@ -31,9 +31,19 @@ static tn_status add_constants(tn_plan *plan, const tn_plan *probe, const tn_ten
 
 /* A kernel is told that a constant never changes, and so may keep in its plan what it has worked out from the
  * values. Such a preparation can serve only one set of constants. */
+static bool serves_any_constants(const tn_plan *probe) {
+    return !probe->call.plan || probe->backend->table.flags & TN_PLUGIN_SHARES_PLANS;
+}
+
 static bool claim_preparation(tn_plan *probe) {
-    bool keeps_nothing = !probe->call.plan || probe->backend->table.flags & TN_PLUGIN_SHARES_PLANS;
-    return !probe->constants || keeps_nothing || !atomic_exchange(&probe->is_claimed, true);
+    return !probe->constants || serves_any_constants(probe) || !atomic_exchange(&probe->is_claimed, true);
+}
+
+/* The shapes, strides and lists stay in the probe. */
+static void copy_probe(const tn_plan *probe, tn_plan *copy) {
+    memcpy(copy, probe, offsetof(tn_plan, operands) + probe->operand_count * sizeof(plan_operand));
+    memcpy(&copy->elaborate, &probe->elaborate, offsetof(tn_plan, references) - offsetof(tn_plan, elaborate));
+    copy->is_probe = false;
 }
 
 static tn_status complete(tn_plan *plan, tn_plan *probe, const tn_tensor *const *inputs) {
@@ -52,14 +62,10 @@ tn_status plan_from_probe(tn_plan *probe, const tn_tensor *const *inputs, tn_pla
     if (!copy)
         return out_of_memory();
 
-    /* The shapes, strides and lists stay in the probe. */
-    memcpy(copy, probe, offsetof(tn_plan, references));
-    memcpy(copy->run_time_attrs, probe->run_time_attrs, sizeof copy->run_time_attrs);
-    memcpy(copy->params, probe->params, sizeof copy->params);
+    copy_probe(probe, copy);
     atomic_init(&copy->references, 1);
     atomic_fetch_add(&probe->references, 1);
     copy->probe = probe;
-    copy->is_probe = false;
     copy->constants = NULL;
     copy->plan_memory = NULL;
     copy->kernel = NULL;
@@ -70,4 +76,47 @@ tn_status plan_from_probe(tn_plan *probe, const tn_tensor *const *inputs, tn_pla
     else
         plan_release(copy);
     return status;
+}
+
+static const tn_tensor *input_at(const tn_plan *plan, uint64_t slot) {
+    const plan_operand *input = plan->operands;
+    while (input->slot != slot)
+        input++;
+    return &input->tensor;
+}
+
+static bool same_view(const tn_tensor *a, const tn_tensor *b) {
+    size_t bytes = (size_t)a->rank * sizeof(int64_t);
+    return a->dtype == b->dtype && a->rank == b->rank && memcmp(a->shape, b->shape, bytes) == 0 &&
+           memcmp(a->strides, b->strides, bytes) == 0;
+}
+
+static bool same_form(const form_request *a, const form_request *b) {
+    if (!a->form.size || !b->form.size)
+        return a->form.size == b->form.size;
+    return a->form.bytes == b->form.bytes && strcmp(a->name, b->name) == 0;
+}
+
+bool plan_can_lend(const tn_plan *lender, const tn_plan *probe) {
+    /* A lender that shares its probe's preparation has the probe's forms. */
+    const tn_plan *own = lender->probe ? lender->probe : lender;
+    if (!own->is_probe || !probe->is_probe || !own->constants || !probe->constants)
+        return false;
+    if (own->backend != probe->backend || !same_device(own->device.id, probe->device.id) ||
+        !serves_any_constants(own) || !serves_any_constants(probe))
+        return false;
+    if (own->constants->mask != probe->constants->mask || own->checks_values != probe->checks_values)
+        return false;
+
+    for (uint32_t slot = 0; slot < TN_MAX_INPUT_FIELDS; slot++)
+        if (probe->constants->mask >> slot & 1 &&
+            !(same_view(input_at(own, slot), input_at(probe, slot)) &&
+              same_form(&own->constants->inputs[slot].wanted, &probe->constants->inputs[slot].wanted)))
+            return false;
+    return true;
+}
+
+void plan_borrow_constants(const tn_plan *probe, const tn_plan *lender, tn_plan *view) {
+    copy_probe(probe, view);
+    view->constants = lender->constants;
 }

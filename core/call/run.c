@@ -9,6 +9,7 @@
 #include "check_values.h"
 #include "observe/observer.h"
 #include "ops/attrs.h"
+#include "probe.h"
 #include "request.h"
 
 #define OUT_OF_LINE static __attribute__((noinline))
@@ -270,7 +271,7 @@ OUT_OF_LINE tn_status fill_and_run(const tn_plan *plan, pointer_source pointers,
     if (!pointers.outputs || (plan->input_operands && !pointers.inputs))
         return invalid("%s: the array of inputs or outputs is NULL", plan->op->schema.name);
     if (UNLIKELY(plan->is_probe && plan->constants))
-        return invalid("%s: a probe with constants runs only after tn_plan_bind", plan->op->schema.name);
+        return invalid("%s: a probe with constants needs tn_plan_bind, or a lender", plan->op->schema.name);
 
     TRY(fill(plan, &running, pointers));
     if (options) {
@@ -357,9 +358,17 @@ static tn_status check_tensors_given(const tn_plan *plan, pointer_source pointer
     return TN_OK;
 }
 
-tn_status tn_plan_run_tensors(const tn_plan *plan, const tn_tensor *const *inputs,
+tn_status tn_plan_run_tensors(const tn_plan *plan, const tn_plan *lender, const tn_tensor *const *inputs,
                               const tn_tensor *const *outputs, const tn_options *options) {
     TRY(not_null(plan));
+    tn_plan borrowing;
+    if (lender) {
+        if (!lender->probe || !plan_can_lend(lender, plan))
+            return invalid("%s: the lender's constants do not suit this plan", plan->op->schema.name);
+        plan_borrow_constants(plan, lender, &borrowing);
+        plan = &borrowing;
+    }
+
     pointer_source pointers = {
         .from_tensors = true, .inputs = (const void *const *)inputs, .outputs = (const void *const *)outputs};
     TRY(check_tensors_given(plan, pointers));

@@ -168,12 +168,16 @@ dim_list *intern_list(shape_env *env, const dim *items, int32_t count) {
     return &intern(env, LIST, items, count)->operands;
 }
 
+bool is_fixed_list(const dim_list *list) {
+    for (int32_t i = 0; i < list->count; i++)
+        if (!is_fixed(list->items[i]))
+            return false;
+    return true;
+}
+
 void dim_apply(shape_env *env, dim_function *function, const void *context, dim_list *arguments,
                int32_t count, dim *results) {
-    bool is_constant = true;
-    for (int32_t i = 0; i < arguments->count; i++)
-        is_constant &= is_fixed(arguments->items[i]);
-    if (is_constant || count == 0)
+    if (is_fixed_list(arguments) || count == 0)
         return;
 
     if (!arguments->memo) {

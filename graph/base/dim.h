@@ -54,6 +54,12 @@ static inline bool dim_is(dim size, int64_t value) {
     return dim_equal(size, fixed(value));
 }
 
+/* Guards that two sizes are equal, if they are in the trace. Otherwise it returns false, and guards nothing.
+ */
+static inline bool assume_equal_if_traced_so(dim a, dim b) {
+    return a.traced == b.traced && dim_equal(a, b);
+}
+
 /* Whether each of a[] equals its b[]. For a false answer, one pair is enough to guard. */
 bool dims_equal(const dim *a, const dim *b, int32_t count);
 
@@ -79,6 +85,8 @@ typedef struct dim_list {
 
 dim_list *intern_list(shape_env *env, const dim *items, int32_t count);
 void evaluate_list(const dim_list *list, const int64_t *values, int64_t *words);
+
+bool is_fixed_list(const dim_list *list);
 
 /* Computes `count` results, or returns false, which counts as a failed guard. */
 typedef bool dim_function(const void *context, const int64_t *arguments, int32_t count, int64_t *results);

@@ -45,6 +45,7 @@ const probed_call *probe_call(dispatcher *self, const sourced_call *call, int32_
     *added = (probed_call){.next = self->probed->last,
                            .index = self->probed->count++,
                            .signature = signature,
+                           .is_fixed = is_fixed_list(signature),
                            .origin = call->origin,
                            .device = device};
     list_constants(&call->form, added->constants);

@@ -14,6 +14,7 @@ typedef struct probed_call {
     struct probed_call *next;
     int32_t index;
     const dim_list *signature;
+    bool is_fixed; /* The signature is the same at all sizes. */
     const tn_tensor *constants[TN_MAX_INPUT_FIELDS];
     const char *backend; /* NULL if none on the device accepts the call. */
 

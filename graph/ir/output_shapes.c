@@ -73,7 +73,7 @@ static bool follow_rule(const char *op, node_list inputs, shape *output) {
     }
 }
 
-/* A dim_function of a signature. The first result is the rank, and the lengths follow. */
+/* A dim_function of a signature. The results are the lengths. */
 static bool describe_output(const void *tenon, const int64_t *signature, int32_t count, int64_t *results) {
     request_builder builder;
     tn_tensor *output;
@@ -83,23 +83,19 @@ static bool describe_output(const void *tenon, const int64_t *signature, int32_t
         TN_OK)
         return false;
 
-    bool has_rank = output->rank == count - 1;
-    results[0] = output->rank;
+    bool has_rank = output->rank == count;
     if (has_rank)
-        memcpy(results + 1, output->shape, (size_t)output->rank * sizeof *results);
+        memcpy(results, output->shape, (size_t)count * sizeof *results);
     tn_tensor_destroy(output);
     return has_rank;
 }
 
 static void ask_the_core(trace *tracer, operation op, node_list inputs, int32_t index, shape *output) {
-    dim results[1 + TN_MAX_RANK] = {fixed(output->rank)};
-    memcpy(results + 1, output->axes, sizeof output->axes);
-
     call_form form = form_of_inputs(tracer, op, inputs);
     dim_list *signature = signature_of(tracer->env, OUTPUT_SHAPE - index, &form);
-    dim_apply(tracer->env, describe_output, tracer->tenon, signature, 1 + output->rank, results);
+    dim_apply(tracer->env, describe_output, tracer->tenon, signature, output->rank, output->axes);
     for (int32_t axis = 0; axis < output->rank; axis++)
-        output->axes[axis] = specialize_0_and_1(results[1 + axis]);
+        output->axes[axis] = specialize_0_and_1(output->axes[axis]);
 }
 
 shape infer_output(trace *tracer, operation op, node_list inputs, int32_t index, tn_dtype *dtype) {

@@ -31,10 +31,10 @@ static void locate(const execution *self, const step_operand *operand, tn_tensor
     }
 }
 
-static tn_status run_call(const execution *self, const step *next, const tn_plan *plan) {
+static tn_status run_call(const execution *self, const step *next, step_plan planned) {
     const tn_tensor *const *outputs = self->operands + next->input_count;
     if (next->device == HOST)
-        return tn_plan_run_tensors(plan, self->operands, outputs, NULL);
+        return tn_plan_run_tensors(planned.plan, planned.lender, self->operands, outputs, NULL);
 
     const workspace_part *part = &self->memory->parts[next->device];
     tn_options options = {.size = sizeof options, .stream = part->stream};
@@ -42,7 +42,7 @@ static tn_status run_call(const execution *self, const step *next, const tn_plan
         options.workspace = part->scratch->data;
         options.workspace_size = (uint64_t)part->scratch->shape[0];
     }
-    return tn_plan_run_tensors(plan, self->operands, outputs, &options);
+    return tn_plan_run_tensors(planned.plan, planned.lender, self->operands, outputs, &options);
 }
 
 static tn_status run_transfer(const execution *self, const step *next) {
@@ -72,7 +72,7 @@ static void run_fill(const execution *self, const step *next) {
         store_word(target, filled->dtype, i, dim_value(filled->elements[i], values));
 }
 
-static void run_step(execution *self, const step *next, const tn_plan *plan) {
+static void run_step(execution *self, const step *next, step_plan planned) {
     /* A plan holds its constants. */
     for (int32_t i = 0; i < next->input_count + next->output_count; i++) {
         const step_operand *operand = &next->operands[i];
@@ -82,8 +82,8 @@ static void run_step(execution *self, const step *next, const tn_plan *plan) {
     }
 
     tn_status status = TN_OK;
-    if (plan)
-        status = run_call(self, next, plan);
+    if (planned.plan)
+        status = run_call(self, next, planned);
     else if (next->kind == TRANSFER)
         status = run_transfer(self, next);
     else
@@ -123,7 +123,7 @@ void execute(const program *self, const tn_tensor *inputs, const tn_tensor *outp
     int64_t started = now_in_nanoseconds();
     for (int32_t i = 0; i < self->compiled->step_count; i++) {
         const step *next = &self->compiled->steps[i];
-        run_step(&state, next, self->plans[i]);
+        run_step(&state, next, self->plans.steps[i]);
 
         int64_t ended = now_in_nanoseconds();
         call_stats_add(next->stats, ended - started);

@@ -188,8 +188,20 @@ static int32_t take_fixed(key_reader *self) {
     return (int32_t)specialize(take(self));
 }
 
-/* Sets the device and the layout, and returns the shape. */
-static shape take_tensor(key_reader *self, graph_argument *taken) {
+/* Equal lengths on the same axis of two inputs are nearly always one length, such as that of each layer's
+ * cache. So they are guarded to stay equal, and all that follows from them is then computed once. */
+static void unify_with_earlier_inputs(const trace *tracer, int32_t count, const shape *dims) {
+    for (int32_t axis = 0; axis < dims->rank; axis++)
+        for (const graph_argument *earlier = tracer->inputs; earlier < tracer->inputs + count; earlier++) {
+            const shape *other = &earlier->value->shape;
+            if (other->rank == dims->rank && assume_equal_if_traced_so(other->axes[axis], dims->axes[axis]))
+                break;
+        }
+}
+
+/* Sets the device and the layout, and returns the shape. `earlier` is the number of inputs before an input.
+ */
+static shape take_tensor(key_reader *self, graph_argument *taken, int32_t earlier) {
     tn_device id = {.type = take_fixed(self)};
     id.index = take_fixed(self);
     taken->device = device_index(self->tracer->tenon, id);
@@ -198,6 +210,7 @@ static shape take_tensor(key_reader *self, graph_argument *taken) {
     shape dims = {.rank = take_fixed(self)};
     for (int32_t axis = 0; axis < dims.rank; axis++)
         dims.axes[axis] = specialize_0_and_1(take(self));
+    unify_with_earlier_inputs(self->tracer, earlier, &dims);
     shape_check(&dims);
 
     taken->layout = row_major_layout(&dims);
@@ -225,7 +238,7 @@ void trace_source(trace *tracer, const graph_source *source, const run_key *key)
 
     key_reader reader = {tracer, key, 0};
     for (int32_t i = 0; i < source->input_count; i++) {
-        shape dims = take_tensor(&reader, &tracer->inputs[i]);
+        shape dims = take_tensor(&reader, &tracer->inputs[i], i);
         if (source->inputs[i].decides_shape) {
             inputs[i] = take_elements(&reader, source->inputs[i].dtype, &dims);
         } else {
@@ -245,7 +258,7 @@ void trace_outputs(trace *tracer, const run_key *key) {
     for (int32_t i = 0; i < tracer->output_count; i++) {
         const node *result = tracer->outputs[i].value;
         tn_dtype dtype = (tn_dtype)take_fixed(&reader);
-        shape dims = take_tensor(&reader, &tracer->outputs[i]);
+        shape dims = take_tensor(&reader, &tracer->outputs[i], 0);
         if (dtype != result->dtype || !same_shape(&dims, &result->shape))
             invalid("output %d must be %s %s", i, tn_dtype_name(result->dtype), SHAPE_TEXT(&result->shape));
     }

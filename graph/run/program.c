@@ -9,11 +9,14 @@ enum { CACHE_LINE = 64 };
 /* Beyond any memory, and low enough that sums of offsets and sizes cannot overflow. */
 #define MAX_OFFSET (1LL << 60)
 
+/* What a call with constants can take from the variant's first program. */
+typedef enum reuse { NOTHING, ITS_PLAN, ITS_CONSTANTS } reuse;
+
 typedef struct binding {
     program *result;
     prober *asker;
     const int64_t *values;
-    shared_plan **probes; /* For each probed_call. */
+    reuse *reuses; /* For each probed_call. */
     bool has_same_answers;
 } binding;
 
@@ -66,20 +69,33 @@ static void plan_memory(program *self, arena *scratch) {
 
 /* ---- Plans ---- */
 
-static shared_plan *hold(program *self, shared_plan *plan) {
-    self->held[self->held_count++] = plan;
-    return plan;
+static reuse reuse_of(const variant *compiled, int32_t index, const shared_plan *probe) {
+    if (!compiled->first.held)
+        return NOTHING;
+    const shared_plan *first = compiled->first.held[index];
+    if (first == probe)
+        return ITS_PLAN;
+    return tn_plan_can_lend(first->plan, probe->plan) ? ITS_CONSTANTS : NOTHING;
+}
+
+static shared_plan *probe_for(binding *job, const probed_call *call) {
+    const program_plans *first = &job->result->compiled->first;
+    if (call->is_fixed && first->held)
+        return first->held[call->index];
+    set_failure_subject(call->origin->subject);
+    return probe_at(job->asker, call, job->values);
 }
 
 static void repeat_probes(void *untyped) {
     binding *job = untyped;
-    for (const probed_call *call = job->result->compiled->probed.last; call; call = call->next) {
-        set_failure_subject(call->origin->subject);
-        shared_plan *probe = job->probes[call->index] = probe_at(job->asker, call, job->values);
+    program *self = job->result;
+    self->plans.held_count = self->compiled->probed.count;
+    for (const probed_call *call = self->compiled->probed.last; call; call = call->next) {
+        shared_plan *probe = self->plans.held[call->index] = probe_for(job, call);
+        probe->references++;
         if (tn_plan_backend(probe->plan) != call->backend)
             return;
-        probe->references++;
-        hold(job->result, probe);
+        job->reuses[call->index] = reuse_of(self->compiled, call->index, probe);
     }
     job->has_same_answers = true;
 }
@@ -112,22 +128,38 @@ static bool bring_immutable_inputs(const program *self, const step *next, consta
     return has_constant;
 }
 
-static const tn_plan *bind_step(binding *job, const step *next) {
+/* `probe` is NULL for a transfer. */
+static const tn_plan *plan_with_constants(binding *job, const step *next, shared_plan *probe) {
     program *self = job->result;
-    bool is_call = next->kind == RANKED_CALL || next->kind == INTERNAL_CALL;
-    shared_plan *probe = is_call ? job->probes[next->probe] : NULL;
-    if (!next->has_immutable_input && (!probe || probe->plan))
-        return probe ? probe->plan : NULL;
-
     set_failure_subject(next->origin->subject);
     *job->asker->pending =
         (demand){.device = next->device, .origin = next->origin, .is_table = strcmp(next->op, "gather") == 0};
+
     constant_view constants[TN_MAX_INPUT_FIELDS] = {0};
     bool has_constant = bring_immutable_inputs(self, next, constants);
-    if (probe && (has_constant || !probe->plan))
-        probe = hold(self, share_plan(&self->owner->plans, &self->owner->tenon, probe, constants));
+    if (probe && (has_constant || !probe->plan)) {
+        probe = share_plan(&self->owner->plans, &self->owner->tenon, probe, constants);
+        self->plans.held[self->plans.held_count++] = probe;
+    }
+
     job->asker->pending->device = HOST;
     return probe ? probe->plan : NULL;
+}
+
+static step_plan plan_step(binding *job, int32_t index) {
+    const variant *compiled = job->result->compiled;
+    const step *next = &compiled->steps[index];
+    bool is_call = next->kind == RANKED_CALL || next->kind == INTERNAL_CALL;
+    shared_plan *probe = is_call ? job->result->plans.held[next->probe] : NULL;
+    if (!next->has_immutable_input && (!probe || probe->plan))
+        return (step_plan){.plan = probe ? probe->plan : NULL};
+
+    reuse reused = is_call && !next->has_moving_constant ? job->reuses[next->probe] : NOTHING;
+    if (reused == ITS_PLAN)
+        return compiled->first.steps[index];
+    if (reused == ITS_CONSTANTS)
+        return (step_plan){probe->plan, compiled->first.steps[index].plan};
+    return (step_plan){.plan = plan_with_constants(job, next, probe)};
 }
 
 /* The report lists a call under its backend, with the index of any device but the first, and anything else
@@ -143,10 +175,11 @@ static call_stats *stats_for(session *owner, const step *next, const tn_plan *pl
 
 static void bind_steps(binding *job) {
     program *self = job->result;
-    self->plans = NEW(&self->memory, const tn_plan *, self->compiled->step_count);
+    self->plans.steps = NEW(&self->memory, step_plan, self->compiled->step_count);
     for (int32_t i = 0; i < self->compiled->step_count; i++) {
         step *next = &self->compiled->steps[i];
-        const tn_plan *plan = self->plans[i] = bind_step(job, next);
+        self->plans.steps[i] = plan_step(job, i);
+        const tn_plan *plan = self->plans.steps[i].plan;
         if (!next->stats)
             next->stats = stats_for(self->owner, next, plan);
 
@@ -159,12 +192,22 @@ static void bind_steps(binding *job) {
     set_failure_subject(NULL);
 }
 
+static void keep_as_first(variant *compiled, const program_plans *plans) {
+    program_plans kept = {
+        copy_into(&compiled->memory, plans->steps, (size_t)compiled->step_count * sizeof *plans->steps),
+        plans->held_count,
+        copy_into(&compiled->memory, plans->held, (size_t)plans->held_count * sizeof(shared_plan *))};
+    for (int32_t i = 0; i < kept.held_count; i++)
+        kept.held[i]->references++;
+    compiled->first = kept;
+}
+
 static void bind(void *untyped) {
     binding *job = untyped;
     program *self = job->result;
-    const variant *compiled = self->compiled;
-    self->held = NEW(&self->memory, shared_plan *, compiled->probed.count + compiled->step_count);
-    job->probes = NEW(job->asker->scratch, shared_plan *, compiled->probed.count);
+    variant *compiled = self->compiled;
+    self->plans.held = NEW(&self->memory, shared_plan *, compiled->probed.count + compiled->step_count);
+    job->reuses = NEW(job->asker->scratch, reuse, compiled->probed.count);
 
     /* For a call that is invalid at these sizes, a new trace gives the better message. */
     tn_status status = catch_failure(repeat_probes, job);
@@ -177,6 +220,8 @@ static void bind(void *untyped) {
     self->key.words = copy_into(&self->memory, self->key.words, (size_t)self->key.count * sizeof(int64_t));
     plan_memory(self, job->asker->scratch);
     bind_steps(job);
+    if (!compiled->first.held)
+        keep_as_first(compiled, &self->plans);
 }
 
 program *program_bind(session *owner, variant *compiled, const run_key *key, prober *asker) {
@@ -203,8 +248,7 @@ program *program_bind(session *owner, variant *compiled, const run_key *key, pro
 
 static void destroy(void *untyped) {
     program *self = untyped;
-    while (self->held_count > 0)
-        release_plan(&self->owner->plans, self->held[--self->held_count]);
+    release_plans(&self->owner->plans, &self->plans);
     variant_release(self->compiled);
     arena_free(&self->memory);
     free(self);

@@ -15,9 +15,7 @@ typedef struct program {
     int64_t *block_offsets; /* In the workspace. */
     workspace_size sizes[MAX_DEVICES];
 
-    const tn_plan **plans; /* For each step that is a call. */
-    int32_t held_count;
-    shared_plan **held;
+    program_plans plans;
 } program;
 
 /* Evaluates the variant's sizes for a key, and prepares the calls that the session has no plans for. Returns

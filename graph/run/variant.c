@@ -124,6 +124,8 @@ static void add_step(compilation *job, const scheduled_call *call) {
     for (int32_t i = 0; i < call->input_count; i++) {
         added->operands[i] = operand_for(result, call->inputs[i], index);
         added->has_immutable_input |= call->inputs[i] && is_immutable(call->inputs[i]->storage);
+        added->has_moving_constant |=
+            added->operands[i].kind == IN_WEIGHT && !is_fixed(added->operands[i].offset);
     }
     for (int32_t i = 0; i < call->output_count; i++)
         added->operands[call->input_count + i] = operand_for(result, call->outputs[i], index);
@@ -221,6 +223,7 @@ static void compile(void *untyped) {
 static variant *attempt(void (*work)(void *job), compilation job) {
     job.result = allocate_or_fail(sizeof(variant));
     job.result->references = 1;
+    job.result->table = &job.owner->plans;
     tn_status status = catch_failure(work, &job);
     arena_free(&job.scratch);
     if (status == TN_OK && !job.must_repeat)
@@ -244,9 +247,15 @@ variant *variant_compile(session *owner, const graph_source *source, const run_k
     return compiled;
 }
 
+void release_plans(plan_table *table, program_plans *plans) {
+    while (plans->held_count > 0)
+        release_plan(table, plans->held[--plans->held_count]);
+}
+
 void variant_release(variant *self) {
     if (!self || --self->references > 0)
         return;
+    release_plans(self->table, &self->first);
     for (int32_t i = 0; i < self->folded_count; i++)
         tn_tensor_destroy(self->folded[i].uploaded);
     arena_free(&self->memory);

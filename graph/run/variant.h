@@ -48,7 +48,8 @@ typedef struct step {
     int32_t probe; /* For a call, the index of its probed_call. */
     int16_t input_count, output_count;
     bool has_immutable_input;
-    step_operand *operands; /* Inputs first. */
+    bool has_moving_constant; /* The offset of a constant's view depends on the sizes. */
+    step_operand *operands;   /* Inputs first. */
     source_record *origin;
     const char *op;
     call_stats *stats; /* Set when the variant is first bound. */
@@ -71,6 +72,21 @@ typedef struct output_type {
     const dim *lengths;
 } output_type;
 
+typedef struct step_plan {
+    const tn_plan *plan;   /* NULL unless the step is a call. */
+    const tn_plan *lender; /* As for tn_plan_run_tensors. */
+} step_plan;
+
+typedef struct program_plans {
+    step_plan *steps;
+
+    /* With a reference to each. The probes come first, by their index. */
+    int32_t held_count;
+    shared_plan **held;
+} program_plans;
+
+void release_plans(plan_table *table, program_plans *plans);
+
 typedef struct variant {
     arena memory;
     int32_t references; /* Under the session's lock. */
@@ -85,6 +101,10 @@ typedef struct variant {
     block *blocks; /* Those in the workspace, in the order of their first steps. */
     block *folded;
     transfer_note *notes;
+
+    /* The plans of the variant's first program. Later programs run on their constants. */
+    plan_table *table;
+    program_plans first;
 } variant;
 
 /* The session's lock guards these. Both return a variant with one reference. A variant that is only traced

@@ -144,11 +144,6 @@ TN_EXPORT tn_status tn_prepare(tn_context *context, const tn_request *request, c
 TN_EXPORT tn_status tn_plan_run(const tn_plan *plan, const void *const *inputs, void *const *outputs,
                                 const tn_options *options);
 
-/* As tn_plan_run, but takes each operand's `data` and `byte_offset` from a tensor, and reads nothing else of
- * it. So an operand can move within a buffer whose `data` is a handle. A constant's tensor may be NULL. */
-TN_EXPORT tn_status tn_plan_run_tensors(const tn_plan *plan, const tn_tensor *const *inputs,
-                                        const tn_tensor *const *outputs, const tn_options *options);
-
 /* Asks the backends once, for a graph of calls. As tn_prepare with the operands on `device`, but no constant
  * is packed or kept, and the host fallback does not count. `*probe` is NULL if no backend there accepts the
  * call. Without constants, a probe is an ordinary plan. */
@@ -159,6 +154,18 @@ TN_EXPORT tn_status tn_plan_probe(tn_context *context, const tn_request *request
  * probed. The other inputs are not read. A probe serves any number of plans, and may be destroyed before
  * them. */
 TN_EXPORT tn_status tn_plan_bind(const tn_plan *probe, const tn_tensor *const *inputs, tn_plan **plan);
+
+/* Whether a plan from tn_plan_bind can lend its constants to a probe: one backend has both, shares its plans,
+ * and wants the same views in the same forms. The other operands may differ. The answer is the same for the
+ * lender's own probe. */
+TN_EXPORT int32_t tn_plan_can_lend(const tn_plan *lender, const tn_plan *probe);
+
+/* As tn_plan_run, but takes each operand's `data` and `byte_offset` from a tensor, and reads nothing else of
+ * it. So an operand can move within a buffer whose `data` is a handle. A constant's tensor may be NULL. If
+ * `lender` is not NULL, `plan` is a probe, and runs on the lender's constants. */
+TN_EXPORT tn_status tn_plan_run_tensors(const tn_plan *plan, const tn_plan *lender,
+                                        const tn_tensor *const *inputs, const tn_tensor *const *outputs,
+                                        const tn_options *options);
 
 TN_EXPORT const char *tn_plan_backend(const tn_plan *plan);
 TN_EXPORT uint64_t tn_plan_workspace_size(const tn_plan *plan);

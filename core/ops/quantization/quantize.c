@@ -122,7 +122,7 @@ static tn_status resolve_dynamic_quantize_linear(tn_resolution *call) {
 }
 
 const op_type op_dynamic_quantize_linear = {
-    .schema = SCHEMA(.name = "dynamic_quantize_linear",
+    .schema = SCHEMA(.name = "dynamic_quantize_linear", .shape_rule = TN_SHAPE_OF_FIRST,
                      .summary = "Quantises to u8, with a scale and zero point that cover x and 0",
                      .layout = TN_LAYOUT_LIKE_INPUTS, .dtypes = TN_DTYPES(TN_F32),
                      .inputs = TN_FIELDS(TN_FIELD(.name = "x", .summary = "any shape")),
