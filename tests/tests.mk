@@ -1,11 +1,13 @@
 TESTS := $(patsubst tests/%.c,%,$(wildcard tests/test_*.c))
 ODDITIES := crash exports forks future hang longer no_entry no_size null_device null_kernels null_op null_run shorter unresolved
-FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host device_gather lazy_device matmul_only packer vendor vendor_kernel $(ODDITIES:%=odd_%))
+FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host device_gather lazy_device matmul_only packer small_devices vendor vendor_kernel $(ODDITIES:%=odd_%))
 
 $(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers $(if $(SANITIZE),-DSANITIZED=1) \
 	$(if $(filter thread,$(SANITIZE)),-DTHREAD_SANITIZED=1)
 $(BUILD)/tests/test_eigvals: TEST_LIBS = -llapacke
 $(BUILD)/tests/test_threads: $(call objects,core/base/pool.c core/base/cpu_limits.c core/base/affinity.c)
+
+$(BUILD)/tests/test_graph: $(GRAPH_OBJECTS)
 
 $(BUILD)/tests/test_%: $(OBJ)/tests/test_%.o $(OBJ)/tests/support.o $(LIBTENON)
 	$(call say,LD)
@@ -20,6 +22,11 @@ $(OBJ)/tests/fixtures/faulty_openmp.o: OWN_CFLAGS = -fopenmp
 $(BUILD)/tests/faulty.so: $(call objects,$(wildcard tests/fixtures/faulty*.c) $(REF_SOURCES))
 	$(call say,LD)
 	$(Q)$(LINK_SHARED) $^ $(REF_LIBS) -fopenmp -o $@
+
+$(OBJ)/tests/fixtures/small_devices.o: $(GENERATED)/cpu_ref_kernels.h
+$(BUILD)/tests/small_devices.so: $(call objects,tests/fixtures/small_devices.c $(REF_SOURCES))
+	$(call say,LD)
+	$(Q)$(LINK_SHARED) $^ $(REF_LIBS) -o $@
 
 $(BUILD)/tests/vendor_kernel.so: tests/fixtures/vendor.c $(PUBLIC_HEADERS)
 	$(call say,CC)

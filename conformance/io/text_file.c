@@ -54,9 +54,16 @@ int text_file_split(text_file *file, char *bytes, size_t size, const char *comme
         return failure("%s is not UTF-8 text: it holds a zero byte", file->path);
 
     file->lines = allocate((size / 2 + 1) * sizeof *file->lines);
+    file->comments = allocate((size / 2 + 1) * sizeof *file->comments);
     int number = 1;
     for (char *line = bytes, *next; line; line = next, number++) {
         next = cut_line(line);
+        clean(line, "");
+        if (*line && strchr(comment_marks, *line)) {
+            file->comments[file->comment_count++] = (text_line){.number = number, .text = line};
+            continue;
+        }
+
         clean(line, comment_marks);
         if (*line)
             file->lines[file->count++] = (text_line){.number = number, .text = line};
@@ -86,4 +93,5 @@ int text_file_read(text_file *file, const char *path, int max_mebibytes, const c
 void text_file_free(text_file *file) {
     free(file->memory);
     free(file->lines);
+    free(file->comments);
 }

@@ -16,6 +16,10 @@ typedef struct text_file {
     char *memory;
     text_line *lines;
     int count;
+
+    /* The lines that are nothing but a comment, with their marks. Their white space is reduced too. */
+    text_line *comments;
+    int comment_count;
 } text_file;
 
 /* A comment starts with one of `comment_marks`, outside double quotes. Call text_file_free whatever this

@@ -97,6 +97,7 @@ typedef struct trace {
     node *first, *last;
     int32_t input_count, output_count;
     graph_argument *inputs, *outputs;
+    device_set full_devices; /* Those that have no room for the workspace of these runs. */
 
     /* These apply to the nodes that are added next. */
     source_record *origin;
@@ -116,6 +117,10 @@ node *add_node(trace *tracer, node_kind kind, tn_dtype dtype, const shape *dims,
 /* Marks a value as an output of the graph. If the output needs a copy, as an input that is passed through
  * does, the report charges that copy to the tracer's origin. */
 node *add_result(trace *tracer, node *value);
+
+static inline device_set devices_with_room(const trace *tracer, const source_record *origin) {
+    return ~(tracer->full_devices | origin->full_devices);
+}
 
 static inline bool is_view(const node *x) {
     return x->kind >= RESHAPE;

@@ -11,6 +11,7 @@
 typedef struct call_stats {
     struct call_stats *next;
     const char *op, *backend;
+    bool omits_the_wait; /* The call is on a device, and is timed only until it is enqueued. */
     _Atomic int64_t runs, nanoseconds;
 } call_stats;
 

@@ -36,7 +36,8 @@ static bool is_heavy(const node *call_node) {
 
 static bool can_run_elsewhere(trace *tracer, const node *call_node, int32_t device) {
     sourced_call call = form_of_call(tracer, call_node);
-    return dispatch(tracer->backends, &call, allowed_devices(call_node) & ~only_device(device), NULL) != NULL;
+    return dispatch(tracer->backends, &call, allowed_devices(tracer, call_node) & ~only_device(device),
+                    NULL) != NULL;
 }
 
 static group *group_of_call(trace *tracer, const node *call_node) {

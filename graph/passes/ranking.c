@@ -2,19 +2,19 @@
 
 #include "graph/ir/call_forms.h"
 
-device_set allowed_devices(const node *call_node) {
-    return ~(call_node->barred | call_node->origin->full_devices);
+device_set allowed_devices(const trace *tracer, const node *call_node) {
+    return devices_with_room(tracer, call_node->origin) & ~call_node->barred;
 }
 
 const ranked *runner_of(trace *tracer, const node *call_node) {
     sourced_call call = form_of_call(tracer, call_node);
-    const ranked *allowed = dispatch(tracer->backends, &call, allowed_devices(call_node), NULL);
-    return allowed ? allowed : dispatch(tracer->backends, &call, ~allowed_devices(call_node), NULL);
+    const ranked *allowed = dispatch(tracer->backends, &call, allowed_devices(tracer, call_node), NULL);
+    return allowed ? allowed : dispatch(tracer->backends, &call, ~allowed_devices(tracer, call_node), NULL);
 }
 
 bool runs_above(trace *tracer, const node *call_node, const ranked *other) {
     sourced_call call = form_of_call(tracer, call_node);
-    return dispatch(tracer->backends, &call, allowed_devices(call_node), other) != NULL;
+    return dispatch(tracer->backends, &call, allowed_devices(tracer, call_node), other) != NULL;
 }
 
 static bool has_higher_backend(trace *tracer, const node *replaced, const ranked *other) {

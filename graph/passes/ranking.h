@@ -7,7 +7,7 @@
 
 /* The devices that placement has left to a call, and that have room for it. A call that none of them takes
  * may still run on another. */
-device_set allowed_devices(const node *call_node);
+device_set allowed_devices(const trace *tracer, const node *call_node);
 
 /* With row-major operands. NULL if no backend takes the call. */
 const ranked *runner_of(trace *tracer, const node *call_node);

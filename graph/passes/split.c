@@ -137,7 +137,7 @@ static node *spell_norm(trace *tracer, const node *norm) {
  * the lists of kernels, so that no nodes are built in the usual case. */
 static bool has_a_gainer(trace *tracer, const char *op, const node *composite, const ranked *runner) {
     const ranked *gainer =
-        first_with_kernel(tracer->tenon, op, working_dtype(composite), allowed_devices(composite));
+        first_with_kernel(tracer->tenon, op, working_dtype(composite), allowed_devices(tracer, composite));
     if (!gainer || !runner)
         return gainer != NULL;
     if (runner->is_preferred && !gainer->is_preferred)

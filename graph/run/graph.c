@@ -154,8 +154,8 @@ static void let_go(run *self) {
 static void make_room(void *untyped) {
     run *self = untyped;
     session *owner = self->cache->owner;
-    self->may_try_again =
-        self->generation != owner->generation || spill(owner, &self->pending, &self->spilled, &self->scratch);
+    self->may_try_again = self->generation != owner->generation ||
+                          spill(owner, &self->pending, &self->key, &self->spilled, &self->scratch);
 }
 
 static void keep(void *untyped) {
@@ -186,7 +186,7 @@ static void acquire_or_spill(run *self) {
         rethrow(status);
     }
 
-    if (self->spilled.nodes)
+    if (self->spilled.devices)
         locked(self, keep);
 }
 

@@ -3,6 +3,7 @@
  *     for each input:   the tensor, and then its elements if they decide a shape
  *     for each output:  its dtype, and the tensor
  *     for each input:   its alias
+ *     the devices that the run avoids
  *
  * A tensor is: device type, device index, rank, lengths, whether it has strides, any strides. */
 #include "key.h"
@@ -143,7 +144,7 @@ static void put_aliases(run_key *key, const engine *tenon, const graph_source *s
 
 run_key make_key(const engine *tenon, const graph_source *source, const tn_tensor *inputs,
                  const tn_tensor *outputs, arena *memory) {
-    int64_t room = 0;
+    int64_t room = 1;
     for (int32_t i = 0; i < source->input_count; i++) {
         room += checked_words(&inputs[i], "input", i);
         room += checked_element_words(&source->inputs[i], &inputs[i], i);
@@ -168,7 +169,15 @@ run_key make_key(const engine *tenon, const graph_source *source, const tn_tenso
         put_tensor(&key, &outputs[i]);
     }
     put_aliases(&key, tenon, source, inputs, outputs, memory);
+    put(&key, 0);
     return key;
+}
+
+bool key_avoid_device(run_key *key, int32_t device) {
+    int64_t *avoided = &key->words[key->count - 1];
+    bool is_new = !(*avoided & only_device(device));
+    *avoided |= only_device(device);
+    return is_new;
 }
 
 /* ---- Reading. Whatever decides the positions of later words is specialised. ---- */
@@ -268,4 +277,5 @@ void trace_outputs(trace *tracer, const run_key *key) {
         if (alias >= 0)
             tracer->outputs[alias].alias = i;
     }
+    tracer->full_devices = (device_set)take_fixed(&reader);
 }

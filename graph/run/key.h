@@ -15,6 +15,9 @@ typedef struct run_key {
 run_key make_key(const engine *tenon, const graph_source *source, const tn_tensor *inputs,
                  const tn_tensor *outputs, arena *memory);
 
+/* Makes the key that of a run which avoids a device. False if it was that already. */
+bool key_avoid_device(run_key *key, int32_t device);
+
 /* Traces a source on the symbols of a key, and sets the tracer's inputs and the values of its outputs. */
 void trace_source(trace *tracer, const graph_source *source, const run_key *key);
 

@@ -170,7 +170,10 @@ static call_stats *stats_for(session *owner, const step *next, const tn_plan *pl
     char named[128];
     if (plan && device->id.index > 0 && snprintf(named, sizeof named, "%s:%d", runner, device->id.index) > 0)
         runner = named;
-    return call_stats_for(&owner->records, next->origin, next->op, runner);
+
+    call_stats *stats = call_stats_for(&owner->records, next->origin, next->op, runner);
+    stats->omits_the_wait = plan && next->device != HOST && !owner->waits_after_calls && !tn_plan_waits(plan);
+    return stats;
 }
 
 static void bind_steps(binding *job) {

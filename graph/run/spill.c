@@ -25,19 +25,27 @@ static bool is_spilled(const source_record *record, int32_t device) {
     return record->full_devices & only_device(device);
 }
 
+typedef struct positions {
+    int32_t first, last;
+} positions;
+
+static bool is_within(const source_record *record, positions range) {
+    return record->partition && record->position >= range.first && record->position <= range.last;
+}
+
 static void add_bytes_at_position(weight *uploaded, int32_t device, void *bytes) {
     const source_record *reader = uploaded->device_readers[device];
     if (!is_spilled(reader, device))
         ((int64_t *)bytes)[reader->position] += weight_bytes(uploaded);
 }
 
-static void free_if_spilled(weight *uploaded, int32_t device, void *unused) {
-    (void)unused;
-    if (is_spilled(uploaded->device_readers[device], device))
+static void free_if_within(weight *uploaded, int32_t device, void *untyped) {
+    const positions *spilled = untyped;
+    if (is_within(uploaded->device_readers[device], *spilled))
         weight_leave_device(uploaded, device);
 }
 
-/* The last position from which on the weights take as much room as the workspace needs, or else 0. */
+/* The last position from which on the weights take as much room as the workspace needs, or else -1. */
 static int32_t cut_for_workspace(session *owner, const demand *failed, arena *scratch) {
     int32_t position = owner->records.claimed;
     int64_t *bytes = NEW(scratch, int64_t, position);
@@ -46,7 +54,7 @@ static int32_t cut_for_workspace(session *owner, const demand *failed, arena *sc
     int64_t freed = 0;
     while (position > 0 && freed <= failed->workspace_bytes)
         freed += bytes[--position];
-    return position;
+    return freed > failed->workspace_bytes ? position : -1;
 }
 
 static void drop_all_compiled(session *owner) {
@@ -56,16 +64,18 @@ static void drop_all_compiled(session *owner) {
     owner->generation++;
 }
 
-bool spill(session *owner, const demand *failed, spills *done, arena *scratch) {
-    /* A table of embeddings is often larger than all the layers after it, so it goes alone. */
-    int32_t first = failed->origin ? failed->origin->position : cut_for_workspace(owner, failed, scratch);
-    int32_t last = failed->is_table ? first : INT32_MAX;
-
-    const spilled_node *before = done->nodes;
+bool spill(session *owner, const demand *failed, run_key *key, spills *done, arena *scratch) {
     device_set device = only_device(failed->device);
+    done->devices |= device;
+    int32_t first = failed->origin ? failed->origin->position : cut_for_workspace(owner, failed, scratch);
+    if (first < 0)
+        return key_avoid_device(key, failed->device);
+
+    /* A table of embeddings is often larger than all the layers after it, so it goes alone. */
+    positions spilled = {first, failed->is_table ? first : INT32_MAX};
+    const spilled_node *before = done->nodes;
     for (source_record *record = owner->records.first; record; record = record->next) {
-        if (!record->partition || record->position < first || record->position > last ||
-            is_spilled(record, failed->device))
+        if (!is_within(record, spilled) || is_spilled(record, failed->device))
             continue;
         done->nodes = copy_into(scratch, &(spilled_node){done->nodes, record, device}, sizeof(spilled_node));
         record->full_devices |= device;
@@ -73,9 +83,11 @@ bool spill(session *owner, const demand *failed, spills *done, arena *scratch) {
     if (done->nodes == before)
         return false;
 
-    done->devices |= device;
     drop_all_compiled(owner);
-    visit_uploaded(owner->weights, failed->device, free_if_spilled, NULL);
+
+    /* The next device is emptied too, so that it fills again in the order of the layers. */
+    for (int32_t each = 0; each < MAX_DEVICES; each++)
+        visit_uploaded(owner->weights, each, free_if_within, &spilled);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #ifndef GRAPH_RUN_SPILL_H
 #define GRAPH_RUN_SPILL_H
 
+#include "key.h"
 #include "session.h"
 
 /* What one run has spilled. All zeros is nothing. */
@@ -12,13 +13,14 @@ typedef struct spills {
 } spills;
 
 /* Takes nodes off the device that has not met a demand, frees their weights there, and drops all that the
- * session has compiled. False if there is no node left to take off. */
-bool spill(session *owner, const demand *failed, spills *done, arena *scratch);
+ * session has compiled. If a workspace needs more room than all the weights take, only the run of this key
+ * avoids the device. False if nothing is left to try. */
+bool spill(session *owner, const demand *failed, run_key *key, spills *done, arena *scratch);
 
 /* For a run that has found room. Warns once for each device. */
 void keep_spills(session *owner, const spills *done);
 
-/* For a run that has failed all the same, so that one huge input does not cost the session its device. */
+/* For a run that has failed all the same, and so has gained nothing by spilling. */
 void undo_spills(session *owner, const spills *done);
 
 #endif

@@ -24,7 +24,8 @@ int32_t device_for_copy(const scheduler *self, const buffer_view *source, const 
         return HOST;
 
     int32_t nearest = is_immutable(source->storage) ? self->reader : source->storage->device;
-    const device_set choices[] = {only_device(nearest), only_device(HOST), ~self->origin->full_devices};
+    const device_set choices[] = {only_device(nearest), only_device(HOST),
+                                  devices_with_room(self->tracer, self->origin)};
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
         const ranked *copier = copier_on(self, source, wanted, choices[i]);
         if (copier)

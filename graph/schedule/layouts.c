@@ -157,7 +157,7 @@ void choose_layouts(const scheduler *self, const node *call_node, call_layouts *
     sourced_call row_major = form_of_call(tracer, call_node);
     bool has_strides = !self->keeps_row_major && choose_preferred(call_node, chosen);
 
-    const device_set choices[] = {allowed_devices(call_node), ALL_DEVICES};
+    const device_set choices[] = {allowed_devices(tracer, call_node), ALL_DEVICES};
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
         const ranked *runner =
             has_strides ? runner_with_strides(tracer, &row_major, chosen, choices[i]) : NULL;

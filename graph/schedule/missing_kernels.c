@@ -91,7 +91,7 @@ static bool move_calls(tally *self, const saving *kernel) {
     int32_t *device = self->devices;
     for (const scheduled_call *call = self->calls; call; call = call->next, device++) {
         saving own = kernel_of(call);
-        bool has_room = !(call->origin->full_devices & only_device(wanted));
+        bool has_room = devices_with_room(self->tracer, call->origin) & only_device(wanted);
         if (own.op == kernel->op && own.dtype == kernel->dtype && *device != wanted && has_room &&
             touches(self, call, wanted)) {
             *device = wanted;

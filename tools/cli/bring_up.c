@@ -6,6 +6,7 @@
 #include "conformance/io/escape.h"
 #include "timed_call.h"
 #include "timed_list.h"
+#include "transfer_notes.h"
 
 static const double SECONDS_PER_CALL = 0.02;
 
@@ -15,11 +16,18 @@ typedef struct finding {
     char *refusal;         /* NULL if the backend takes the call. */
     const char *elsewhere; /* The backend that was timed, or NULL if no other takes the call. */
     double seconds;        /* On that backend, for all the times that the call is made. */
+
+    /* The call's kernel, and the transfers that the backend would save with it, over all of the kernel's
+     * calls. */
+    const char *op;
+    tn_dtype dtype;
+    uint64_t saving;
 } finding;
 
 typedef struct bring_up {
     backend_list all;
     const listed_backend *subject;
+    const char *subject_as_named; /* Perhaps with its device. */
     text_file calls;
     finding *findings; /* One for each call. */
 } bring_up;
@@ -41,9 +49,14 @@ static int ask_subject(const bring_up *job, const workload *work, finding *found
     tn_device device = {.type = TN_DEVICE_CPU};
     int status = timed_call_open(&call, job->all.context, work->op->schema, &work->test, device);
 
-    tn_options options = {.size = sizeof options, .backends = name};
+    tn_options options = {.size = sizeof options, .backends = job->subject_as_named};
     if (status == SUCCESS && tn_choose_device(job->all.context, &call.request, &options, &device) != TN_OK)
         found->refusal = last_refusal(name);
+    if (found->refusal) {
+        found->op = work->op->schema->name;
+        found->dtype = call.dtype;
+        found->saving = noted_saving(&job->calls, name, found->op, found->dtype);
+    }
     timed_call_close(&call);
     return status;
 }
@@ -82,11 +95,13 @@ static int look_at_line(const bring_up *job, text_line line, finding *found) {
     return SUCCESS;
 }
 
-/* Refused calls come first, and then the slowest. */
+/* Refused calls come first: those whose kernel would save most transfers, and then the slowest. */
 static int by_urgency(const void *left, const void *right) {
     const finding *a = left, *b = right;
     if (!a->refusal != !b->refusal)
         return a->refusal ? -1 : 1;
+    if (a->saving != b->saving)
+        return a->saving > b->saving ? -1 : 1;
     if (a->seconds != b->seconds)
         return a->seconds > b->seconds ? -1 : 1;
     return a->line.number - b->line.number;
@@ -101,6 +116,8 @@ static void print_json(const bring_up *job) {
                found->refusal ? "false" : "true");
         if (found->refusal)
             put_json_member(stdout, ", ", "reason", found->refusal);
+        if (found->saving)
+            printf(", \"transfers_saved\": %" PRIu64, found->saving);
         if (found->elsewhere) {
             put_json_member(stdout, ", ", "elsewhere", found->elsewhere);
             printf(", \"seconds\": %.4g", found->seconds);
@@ -133,6 +150,24 @@ static void print_section(const char *title, const finding *findings, size_t cou
         print_finding(&findings[i], total_seconds);
 }
 
+static bool is_first_of_its_kernel(const bring_up *job, const finding *found) {
+    for (const finding *earlier = job->findings; earlier < found; earlier++)
+        if (earlier->op == found->op && earlier->dtype == found->dtype)
+            return false;
+    return true;
+}
+
+static void print_savings(const bring_up *job) {
+    for (const finding *found = job->findings; found < job->findings + job->calls.count && found->saving;
+         found++) {
+        if (found == job->findings)
+            printf("\nOf the model's %" PRIu64 " transfers, one more kernel would save:\n%10s  %s\n",
+                   noted_transfers(&job->calls), "TRANSFERS", "KERNEL");
+        if (is_first_of_its_kernel(job, found))
+            printf("%10" PRIu64 "  %s.%s\n", found->saving, found->op, tn_dtype_name(found->dtype));
+    }
+}
+
 static void print_text(const bring_up *job) {
     size_t count = (size_t)job->calls.count, refused = 0;
     double total_seconds = 0, taken_seconds = 0;
@@ -149,6 +184,7 @@ static void print_text(const bring_up *job) {
         printf(", with %.1f%% of the time that they take elsewhere", 100 * taken_seconds / total_seconds);
     puts(".");
 
+    print_savings(job);
     print_section("It does not take:", job->findings, refused, total_seconds);
     print_section("It takes:", job->findings + refused, count - refused, total_seconds);
 }
@@ -173,7 +209,7 @@ int report_bring_up(const char *calls, const char *backend, bool json) {
     if (!backend || strchr(backend, ','))
         return bad_usage("--calls needs one backend, as in --backend acme");
 
-    bring_up job = {0};
+    bring_up job = {.subject_as_named = backend};
     CHECK(backend_list_open(&job.all, LOAD_SECONDS));
     int status = measure_and_print(&job, calls, backend, json);
 

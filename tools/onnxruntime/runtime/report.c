@@ -24,8 +24,9 @@ static const source_record *final_fusion_target(const source_record *fused) {
 static void write_record(const source_record *record, FILE *file) {
     for (const call_stats *each = record->stats; each; each = each->next) {
         start_line(record, file);
-        fprintf(file, "%s\t%s\t%" PRId64 "\t%" PRId64 "\t\n", each->backend, each->op,
-                atomic_load(&each->runs), atomic_load(&each->nanoseconds));
+        fprintf(file, "%s\t%s\t%" PRId64 "\t%" PRId64 "\t%s\n", each->backend, each->op,
+                atomic_load(&each->runs), atomic_load(&each->nanoseconds),
+                each->omits_the_wait ? "timed until enqueued" : "");
     }
     if (record->stats)
         return;

@@ -22,7 +22,7 @@ import onnxruntime
 from ._library import UNAVAILABLE, Error, library_file
 from ._packages import config_folders
 
-__all__ = ["PROVIDER", "Node", "nodes", "register", "report", "session"]
+__all__ = ["PROVIDER", "MissingKernel", "Node", "missing_kernels", "nodes", "register", "report", "session"]
 
 PROVIDER = "TenonExecutionProvider"
 
@@ -94,17 +94,24 @@ def _rewrites_to_disable(sess_options: Any) -> list[str]:
 
 
 def session(
-    path: str | bytes | os.PathLike[str], sess_options: Any = None, backend: str | None = None
+    path: str | bytes | os.PathLike[str],
+    sess_options: Any = None,
+    backend: str | None = None,
+    *,
+    profile: bool = False,
 ) -> Any:
     """An onnxruntime.InferenceSession whose first provider is Tenon's, for a model's file or its bytes.
 
     `backend` is a list such as "acme,cpu_simd", and by default the configuration ranks the backends.
     `intra_op_num_threads` of the options is Tenon's thread budget too.
+    With `profile`, a run waits after each call on a device, so that the report has each call's own time.
     """
     register()
     options = {"config_folders": config_folders()}
     if backend is not None:
         options["backend"] = backend
+    if profile:
+        options["profile"] = "1"
     providers: list[Any] = [(PROVIDER, options)]
     if sess_options is None:
         sess_options = onnxruntime.SessionOptions()
@@ -136,22 +143,42 @@ class Node:
     operator: str
     runs: int
     seconds: float
-    note: str  # Why it was left, or what it was fused into.
+    note: str  # Why it was left, what it was fused into, or that it was "timed until enqueued".
+
+
+@dataclass(frozen=True)
+class MissingKernel:
+    """A kernel that a backend on a device lacks, or has refused a call of."""
+
+    backend: str
+    operator: str
+    dtype: str
+    transfers: int  # Those that it would have saved, over all runs so far.
+
+
+def _ask_for_rows(session: Any, key: str) -> list[list[str]]:
+    if PROVIDER not in session.get_providers():
+        raise Error(f"the session does not use {PROVIDER}")
+    with tempfile.NamedTemporaryFile() as file:
+        session.set_ep_dynamic_options({key: file.name})
+        lines = Path(file.name).read_text("utf-8", "replace").split("\n")[1:-1]
+    return [line.split("\t") for line in lines]
 
 
 def nodes(session: Any) -> list[Node]:
     """What has become of each node of a session so far."""
-    if PROVIDER not in session.get_providers():
-        raise Error(f"the session does not use {PROVIDER}")
-    with tempfile.NamedTemporaryFile() as file:
-        session.set_ep_dynamic_options({"tenon.report": file.name})
-        lines = Path(file.name).read_text("utf-8", "replace").split("\n")[1:-1]
+    rows = _ask_for_rows(session, "tenon.report")
     return [
         Node(name, kind, int(partition), backend, operator, int(runs), int(nanoseconds) / 1e9, note)
-        for name, kind, partition, backend, operator, runs, nanoseconds, note in (
-            line.split("\t") for line in lines
-        )
+        for name, kind, partition, backend, operator, runs, nanoseconds, note in rows
     ]
+
+
+def missing_kernels(session: Any) -> list[MissingKernel]:
+    """The kernels that would each save transfers, with the one that saves most first."""
+    rows = _ask_for_rows(session, "tenon.missing_kernels")
+    found = [MissingKernel(backend, operator, dtype, int(count)) for backend, operator, dtype, count in rows]
+    return sorted(found, key=lambda kernel: -kernel.transfers)
 
 
 def _table(rows: list[list[str]]) -> str:
@@ -179,6 +206,14 @@ def _each_call(calls: list[Node]) -> str:
     return _table([["NODE", "TYPE", "BACKEND", "OPERATOR", "RUNS", "TIME ms"], *rows])
 
 
+def _savings(kernels: list[MissingKernel], transfers: int) -> str:
+    rows = [
+        [each.backend, f"{each.operator}.{each.dtype}", f"{each.transfers} of {transfers}"]
+        for each in kernels
+    ]
+    return _table([["BACKEND", "MISSING KERNEL", "WOULD SAVE TRANSFERS"], *rows])
+
+
 def report(session: Any) -> str:
     """What ran where and for how long, over all runs so far, and why any node was left to ONNX Runtime."""
     every = nodes(session)
@@ -190,6 +225,14 @@ def report(session: Any) -> str:
     parts = [f"Tenon has {claimed} of {claimed + len(left)} nodes, in {partitions} partition{plural}."]
     if calls:
         parts.append(_totals(calls))
+
+    transfers = sum(call.runs for call in calls if call.operator in ("upload", "download"))
+    if any(call.note == "timed until enqueued" for call in calls):
+        parts.append(
+            "A call on a device was timed only until it was enqueued. For its own time, give profile=True."
+        )
+    if kernels := missing_kernels(session):
+        parts.append(_savings(kernels, transfers))
     if left:
         parts.append(
             _table(

@@ -23,8 +23,13 @@ def install_acme(tmp_path, monkeypatch):
 
 @pytest.fixture
 def install_device(tmp_path, monkeypatch):
-    """Installs backends that have devices: lazy, opencl, or the CUDA backend's host build."""
-    files = {"lazy": "lazy_device.so", "opencl": "opencl.so", "cuda": "cuda_host.so"}
+    """Installs backends that have devices: lazy, small, opencl, or the CUDA backend's host build."""
+    files = {
+        "lazy": "lazy_device.so",
+        "small": "small_devices.so",
+        "opencl": "opencl.so",
+        "cuda": "cuda_host.so",
+    }
 
     def install(*names, **options):
         lines = []

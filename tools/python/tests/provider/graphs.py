@@ -73,8 +73,8 @@ def options(optimise=True, alone=False, threads=2):
     return made
 
 
-def ours(model, backend=None, **settings):
-    return tenon.onnxruntime.session(model, options(**settings), backend)
+def ours(model, backend=None, profile=False, **settings):
+    return tenon.onnxruntime.session(model, options(**settings), backend, profile=profile)
 
 
 def theirs(model):

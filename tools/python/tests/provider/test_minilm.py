@@ -82,3 +82,19 @@ def test_it_runs_wholly_on_cuda(file, reference, install_device):
     made = calls(session, "cuda")
     assert calls(session) == made
     assert (made["linear"], made["upload"], made["download"]) == (6 * LAYERS, len(inputs), 1)
+
+
+def test_it_runs_on_a_device_of_32_mebibytes(file, reference, install_device):
+    install_device("small", mebibytes=32)
+    inputs, session = sentences(1, 4), ours(file, "small,cpu_simd", alone=True)
+    assert relative_error(session.run(None, inputs)[0], reference.run(None, inputs)[0]) < 1e-4
+    assert calls(session, "small")["linear"] >= 6 * 3
+    assert calls(session, "cpu_simd")["linear"] >= 6
+
+
+def test_it_is_compiled_once_for_all_lengths(file, monkeypatch, capfd):
+    monkeypatch.setenv("TENON_LOG", "info")
+    session = ours(file)
+    for length in range(2, 40):
+        session.run(None, sentences(1, length))
+    assert capfd.readouterr().err.count("compiling a graph") == 1
