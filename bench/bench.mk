@@ -23,6 +23,10 @@ $(VENV)/operators.installed $(VENV)/models.installed: $(VENV)/%.installed: bench
 	$(INSTALL_REQUIREMENTS)
 	@touch $@
 
+$(VENV)/optimum.installed: bench/models/optimum.txt $(VENV)/models.installed
+	$(INSTALL_REQUIREMENTS) --no-deps --target $(VENV)/optimum
+	@touch $@
+
 .PHONY: bench-peers bench-models bench-python test-models transcribe
 
 # PEERS="--only eigvals --threads 1" passes options.
@@ -30,13 +34,13 @@ bench-peers: all $(VENV)/operators.installed $(BENCH_BUILD)/peak.so $(if $(filte
 	$(VENV_PYTHON) -m bench.operators --page docs/performance.md $(PEERS)
 
 # MODELS="--only minilm --threads 1" passes options.
-bench-models: all $(VENV)/models.installed $(BENCH_BUILD)/peak.so
+bench-models: all $(VENV)/optimum.installed $(BENCH_BUILD)/peak.so
 	$(VENV_PYTHON) -m bench.models --page README.md --chart docs/models.svg $(MODELS)
 
 bench-python: all $(VENV)/test.installed
 	$(VENV_PYTHON) -m bench.python_calls
 
-test-models: all fixtures $(VENV)/models.installed
+test-models: all fixtures $(VENV)/optimum.installed
 	$(VENV_PYTHON) -m pytest -q -rs bench/models/tests
 
 # make transcribe WAV=speech.wav. The name stays out of the command line, so that it may hold any character.

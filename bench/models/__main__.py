@@ -1,7 +1,9 @@
 """Times the models on Tenon and on ONNX Runtime's CPU provider."""
 
 import argparse
+import random
 import re
+import statistics
 import sys
 from dataclasses import dataclass
 from functools import partial
@@ -14,15 +16,14 @@ from ..peers import with_peak
 from ..process import PausedProcess
 from ..report import draw_bars, figure, processor, replace_generated
 from ..timing import take_turns, time_turn
-from .catalog import MODELS, Model, onnx_file
-from .timed_session import TimedSession
+from .catalog import MODELS, Model, Size, onnx_file
+from .timed_session import Runs, TimedSession
 
 TURN_SECONDS = 0.3
-F32_TOLERANCE, INT8_TOLERANCE = 1e-4, 0.3
 
 HEADING = [
-    "| Model | Batch × length | Tenon, ms | ONNX Runtime, ms | Speed-up | Of the FMA peak | Peak memory |",
-    "|---|--:|--:|--:|--:|--:|--:|",
+    "| Model | Batch × length | Tenon, ms | ONNX Runtime, ms | Speed-up | New ÷ repeated shape | Of the FMA peak | Peak memory |",
+    "|---|--:|--:|--:|--:|--:|--:|--:|",
 ]
 
 
@@ -32,13 +33,15 @@ class Result:
     size: str
     ours: float
     theirs: float
+    new_over_repeated: float | None
     at_peak: float | None
     memory_ratio: float
 
     def line(self) -> str:
         share = f"{self.at_peak / self.ours:.0%}" if self.at_peak else ""
+        cost = f"{self.new_over_repeated:.2f}" if self.new_over_repeated else ""
         cells = [self.title, self.size, figure(self.ours * 1e3), figure(self.theirs * 1e3)]
-        cells += [f"**{self.theirs / self.ours:.2f}×**", share, f"{self.memory_ratio:.2f}×"]
+        cells += [f"**{self.theirs / self.ours:.2f}×**", cost, share, f"{self.memory_ratio:.2f}×"]
         return "| " + " | ".join(cells) + " |"
 
 
@@ -49,26 +52,32 @@ def seconds_at_peak(multiply_adds: float, threads: int) -> float:
     return take_turns({"peak": turn}, 9, min)["peak"] * multiply_adds / count
 
 
-def measure(model: Model, batch: int, length: int, arguments: argparse.Namespace) -> Result:
-    work = onnx_file(model.name), model.inputs(batch, length), arguments.threads
+def draw_runs(model: Model, size: Size) -> Runs:
+    lengths = [size.shortest] if model.decodes else random.Random(0).sample(size.lengths, size.count)
+    return Runs([model.inputs(size.batch, length) for length in lengths], size.count)
+
+
+def measure(model: Model, size: Size, arguments: argparse.Namespace) -> Result:
+    work = onnx_file(model.name), draw_runs(model, size), arguments.threads
     with (
         PausedProcess(TimedSession, "tenon", *work) as ours,
         PausedProcess(TimedSession, "onnxruntime", *work) as theirs,
     ):
         error = relative_error(ours.ask("answer"), theirs.ask("answer"))
-        if not error < (F32_TOLERANCE if model.multiply_adds else INT8_TOLERANCE):
+        if not error < model.tolerance:
             sys.exit(f"{model.title}: the two answers differ by {error:.2g}")
 
         processes = {"ours": ours, "theirs": theirs}
         turns = {name: partial(each.ask, "time_turn", TURN_SECONDS) for name, each in processes.items()}
         seconds = take_turns(turns, arguments.rounds)
         memory_ratio = ours.ask("peak_bytes") / theirs.ask("peak_bytes")
+        cost = statistics.median(ours.ask("new_over_repeated") for _ in range(3)) if size.count > 1 else None
 
     at_peak = None
     if model.multiply_adds:
-        at_peak = seconds_at_peak(batch * model.multiply_adds(length), arguments.threads)
-    size = f"{batch} × {length}"
-    return Result(model.title, size, seconds["ours"], seconds["theirs"], at_peak, memory_ratio)
+        multiply_adds = size.batch * statistics.mean(map(model.multiply_adds, size.lengths))
+        at_peak = seconds_at_peak(multiply_adds, arguments.threads)
+    return Result(model.title, str(size), seconds["ours"], seconds["theirs"], cost, at_peak, memory_ratio)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -89,8 +98,8 @@ def main() -> None:
     print(*HEADING, sep="\n")
     for model in MODELS:
         if re.search(arguments.only, f"{model.name} {model.title}"):
-            for batch, length in model.sizes:
-                results.append(measure(model, batch, length, arguments))
+            for size in model.sizes:
+                results.append(measure(model, size, arguments))
                 print(results[-1].line(), flush=True)
 
     if arguments.page and not arguments.only:

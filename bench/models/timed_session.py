@@ -2,6 +2,8 @@
 
 import os
 import re
+import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ import onnxruntime
 
 from ..answers import sample
 from ..process import Contestant
-from .catalog import Inputs
+from .generation import Inputs, next_inputs
 
 
 def _open(provider: str, file: Path, threads: int) -> Any:
@@ -23,13 +25,42 @@ def _open(provider: str, file: Path, threads: int) -> Any:
     return tenon.onnxruntime.session(file)
 
 
+@dataclass(frozen=True)
+class Runs:
+    """The runs of one turn. If there are fewer inputs than runs, the later runs decode."""
+
+    inputs: list[Inputs]
+    count: int
+
+
 class TimedSession(Contestant):
-    def __init__(self, provider: str, file: Path, inputs: Inputs, threads: int) -> None:
-        session = _open(provider, file, threads)
-        self.run = lambda: session.run(None, inputs)
+    def __init__(self, provider: str, file: Path, runs: Runs, threads: int) -> None:
+        self.session = _open(provider, file, threads)
+        self.runs = runs
+        self.run = lambda: self.session.run(None, runs.inputs[0])
 
     def answer(self) -> Any:
         return sample(self.run()[0])
+
+    def time_runs(self, repeats: int) -> list[float]:
+        """Makes each run `repeats` times in a row. Returns the mean seconds of the first time, the second, and so on."""
+        totals = [0.0] * repeats
+        inputs, results = self.runs.inputs[0], []
+        for index in range(self.runs.count):
+            is_given = index < len(self.runs.inputs)
+            inputs = self.runs.inputs[index] if is_given else next_inputs(self.session, inputs, results)
+            for repeat in range(repeats):
+                start = time.perf_counter()
+                results = self.session.run(None, inputs)
+                totals[repeat] += time.perf_counter() - start
+        return [total / self.runs.count for total in totals]
+
+    def time_turn(self, seconds: float) -> float:
+        return super().time_turn(seconds) if self.runs.count == 1 else self.time_runs(1)[0]
+
+    def new_over_repeated(self) -> float:
+        new, repeated = self.time_runs(2)
+        return new / repeated
 
     def peak_bytes(self) -> int:
         return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])

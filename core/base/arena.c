@@ -7,9 +7,9 @@
 
 /* Under AddressSanitizer each allocation is a block of its own, so that an overrun shows. */
 #ifdef __SANITIZE_ADDRESS__
-enum { BLOCK_BYTES = 0, ALIGNMENT = 1 };
+enum { FIRST_BLOCK_BYTES = 0, MAX_BLOCK_BYTES = 0, ALIGNMENT = 1 };
 #else
-enum { BLOCK_BYTES = 16384, ALIGNMENT = _Alignof(max_align_t) };
+enum { FIRST_BLOCK_BYTES = 1000, MAX_BLOCK_BYTES = 16000, ALIGNMENT = _Alignof(max_align_t) };
 #endif
 
 struct arena_block {
@@ -27,22 +27,27 @@ static char *add_block(arena *memory, size_t bytes) {
 }
 
 void *arena_allocate(arena *memory, size_t bytes) {
-    bool is_large = bytes + 1 > BLOCK_BYTES / 4;
+    /* Blocks grow with what the arena holds, so that the arena of one short run touches little memory. */
+    size_t block_bytes = FIRST_BLOCK_BYTES + memory->small_bytes;
+    if (block_bytes > MAX_BLOCK_BYTES)
+        block_bytes = MAX_BLOCK_BYTES;
+    bool is_large = bytes + 1 > block_bytes / 2;
     if (is_large)
         return add_block(memory, bytes);
 
     size_t rounded = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (rounded >= memory->spare_bytes) {
-        char *block = add_block(memory, BLOCK_BYTES);
+        char *block = add_block(memory, block_bytes);
         if (!block)
             return NULL;
         memory->spare = block;
-        memory->spare_bytes = BLOCK_BYTES;
+        memory->spare_bytes = block_bytes;
     }
 
     char *taken = memory->spare;
     memory->spare += rounded;
     memory->spare_bytes -= rounded;
+    memory->small_bytes += rounded;
     return taken;
 }
 

@@ -10,6 +10,7 @@ typedef struct arena {
     struct arena_block *blocks;
     char *spare; /* The unused end of the block that small allocations come from. */
     size_t spare_bytes;
+    size_t small_bytes; /* The sum of those allocations. */
 } arena;
 
 /* Both return NULL when out of memory. The memory is zeroed. */

@@ -15,13 +15,14 @@ import transformers
 import tenon.onnxruntime
 from bench.answers import relative_error
 from bench.models.catalog import MODELS, onnx_file
+from bench.models.generation import generate
 
 F32_MODELS = [model for model in MODELS if model.multiply_adds]
 EXAMPLE = Path(__file__).parents[3] / "examples/transcribe.py"
 
 
 def small_inputs(model, batch):
-    return model.inputs(batch, model.sizes[0][1])
+    return model.inputs(batch, model.sizes[0].shortest)
 
 
 @pytest.mark.parametrize(
@@ -32,7 +33,7 @@ def test_it_is_one_partition_and_agrees(model, form):
     file = onnx_file(model.name, form)
     session = tenon.onnxruntime.session(file)
     reference = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
-    for inputs in small_inputs(model, 3), model.inputs(1, model.sizes[-1][1]):
+    for inputs in small_inputs(model, 3), model.inputs(1, model.sizes[-1].shortest):
         for result, expected in zip(session.run(None, inputs), reference.run(None, inputs), strict=True):
             assert relative_error(result, expected) < 1e-4
     nodes = tenon.onnxruntime.nodes(session)
@@ -46,6 +47,21 @@ def test_every_call_is_verified(model, monkeypatch):
     expected = tenon.onnxruntime.session(onnx_file(model.name)).run(None, inputs)[0]
     monkeypatch.setenv("TENON_VERIFY", "fail")
     assert np.array_equal(tenon.onnxruntime.session(onnx_file(model.name)).run(None, inputs)[0], expected)
+
+
+DECODERS = [model for model in MODELS if model.decodes and model.tolerance < 1e-3]
+
+
+@pytest.mark.parametrize("model", DECODERS, ids=lambda model: model.name)
+def test_decoding_gives_the_same_tokens_with_no_further_compile(model, monkeypatch, capfd):
+    monkeypatch.setenv("TENON_LOG", "info")
+    inputs, session = model.inputs(1, 5), tenon.onnxruntime.session(onnx_file(model.name))
+    session.run(None, inputs)
+    assert "compiling a graph" in capfd.readouterr().err
+
+    reference = onnxruntime.InferenceSession(onnx_file(model.name), providers=["CPUExecutionProvider"])
+    assert generate(session, inputs, 80) == generate(reference, inputs, 80)
+    assert "compiling a graph" not in capfd.readouterr().err
 
 
 def test_a_voice_with_operators_that_tenon_lacks():
