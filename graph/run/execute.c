@@ -10,6 +10,7 @@ typedef struct execution {
     const program *running;
     const tn_tensor *inputs, *outputs;
     const workspace *memory;
+    bool has_fills; /* The workspace still holds what this program has filled in its last run. */
 
     /* The operands of the current step. Only their data and offsets are set. */
     tn_tensor tensors[MAX_OPERANDS];
@@ -61,7 +62,7 @@ static void run_fill(const execution *self, const step *next) {
     const int64_t *values = self->running->values;
     const filling *filled = next->filled;
     int64_t count = dim_value(next->count, values);
-    if (count == 0)
+    if (count == 0 || self->has_fills)
         return;
 
     char *target = (char *)self->tensors[0].data + self->tensors[0].byte_offset;
@@ -117,9 +118,11 @@ static void count_notes(const program *self) {
 }
 
 /* A value leaves a device by a download, which waits. So only the caller's own stream can have work left. */
-void execute(const program *self, const tn_tensor *inputs, const tn_tensor *outputs,
-             const workspace *memory) {
+void execute(const program *self, const tn_tensor *inputs, const tn_tensor *outputs, workspace *memory) {
     execution state = {.running = self, .inputs = inputs, .outputs = outputs, .memory = memory};
+    state.has_fills = memory->filled_for == self->number;
+    memory->filled_for = 0;
+
     int64_t started = now_in_nanoseconds();
     for (int32_t i = 0; i < self->compiled->step_count; i++) {
         const step *next = &self->compiled->steps[i];
@@ -129,5 +132,7 @@ void execute(const program *self, const tn_tensor *inputs, const tn_tensor *outp
         call_stats_add(next->stats, ended - started);
         started = ended;
     }
+
+    memory->filled_for = self->number;
     count_notes(self);
 }

@@ -5,6 +5,6 @@
 #include "program.h"
 
 /* The tensors must have the program's key, and the workspace its sizes. */
-void execute(const program *self, const tn_tensor *inputs, const tn_tensor *outputs, const workspace *memory);
+void execute(const program *self, const tn_tensor *inputs, const tn_tensor *outputs, workspace *memory);
 
 #endif

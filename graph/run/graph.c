@@ -138,6 +138,10 @@ static void acquire(void *untyped) {
     self->bound = cached_program(self->cache, &self->key);
     if (!self->bound)
         locked(self, bind_and_release_probes);
+
+    /* Growing the workspace for another program loses its contents. */
+    if (self->borrowed->filled_for != self->bound->number)
+        self->borrowed->filled_for = 0;
     workspace_reserve(self->borrowed, &owner->tenon, self->bound->compiled->devices, self->bound->sizes,
                       &self->pending);
 }

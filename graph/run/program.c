@@ -28,6 +28,12 @@ typedef struct live_block {
     int32_t last_step;
 } live_block;
 
+static int64_t checked_offset(int64_t offset) {
+    if (offset > MAX_OFFSET)
+        fail(TN_OUT_OF_MEMORY, "the tensors are too large for any memory");
+    return offset;
+}
+
 /* Puts a block in the lowest gap that is wide enough. The list of live blocks is sorted by offset. */
 static void allocate_first_fit(live_block **live, live_block *added, int64_t bytes, int32_t first_step) {
     while (*live) {
@@ -40,26 +46,39 @@ static void allocate_first_fit(live_block **live, live_block *added, int64_t byt
             break;
         }
     }
-    if (added->offset > MAX_OFFSET)
-        fail(TN_OUT_OF_MEMORY, "the tensors are too large for any memory");
 
-    added->end = added->offset + bytes;
+    added->end = checked_offset(added->offset + bytes);
     added->next = *live;
     *live = added;
 }
 
-/* Gives each block an offset on its device, so that blocks overlap only if their lifetimes do not. */
+static int64_t rounded_bytes(const program *self, const block *planned) {
+    return (dim_value(planned->bytes, self->values) + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+}
+
+/* Gives each block an offset on its device, so that blocks overlap only if their lifetimes do not. The filled
+ * blocks come first, and live from before the first step until after the last. */
 static void plan_memory(program *self, arena *scratch) {
     const variant *compiled = self->compiled;
     live_block *live[MAX_DEVICES] = {0};
     live_block *placed = NEW(scratch, live_block, compiled->block_count);
     self->block_offsets = NEW(&self->memory, int64_t, compiled->block_count);
 
+    for (int32_t i = 0; i < compiled->block_count; i++)
+        if (compiled->blocks[i].is_filled) {
+            self->block_offsets[i] = self->sizes[HOST].values;
+            self->sizes[HOST].values =
+                checked_offset(self->block_offsets[i] + rounded_bytes(self, &compiled->blocks[i]));
+        }
+    int64_t filled_bytes = self->sizes[HOST].values;
+
     for (int32_t i = 0; i < compiled->block_count; i++) {
         const block *next = &compiled->blocks[i];
-        int64_t bytes = (dim_value(next->bytes, self->values) + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-        placed[i].last_step = next->last_step;
-        allocate_first_fit(&live[next->device], &placed[i], bytes, next->first_step);
+        if (next->is_filled)
+            continue;
+        placed[i] =
+            (live_block){.offset = next->device == HOST ? filled_bytes : 0, .last_step = next->last_step};
+        allocate_first_fit(&live[next->device], &placed[i], rounded_bytes(self, next), next->first_step);
 
         self->block_offsets[i] = placed[i].offset;
         if (placed[i].end > self->sizes[next->device].values)
@@ -235,6 +254,7 @@ program *program_bind(session *owner, variant *compiled, const run_key *key, pro
     binding job = {.result = allocate_or_fail(sizeof(program)), .asker = asker, .values = values};
     atomic_init(&job.result->references, 1);
     job.result->owner = owner;
+    job.result->number = ++owner->program_count;
     job.result->compiled = compiled;
     job.result->key = *key;
     compiled->references++;

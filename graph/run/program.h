@@ -8,6 +8,7 @@ typedef struct program {
     arena memory;
     atomic_int references;
     session *owner;
+    int64_t number; /* From 1, and never used twice in a session. */
     variant *compiled;
     run_key key;
 

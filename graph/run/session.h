@@ -26,6 +26,7 @@ typedef struct session {
     records records;
     weight *weights;
     struct graph_cache *caches;
+    int64_t program_count;
     device_set warned_devices;
     plan_table plans;
 } session;

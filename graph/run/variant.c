@@ -136,6 +136,7 @@ static void add_step(compilation *job, const scheduled_call *call) {
     } else if (call->kind == FILL) {
         added->count = node_numel(call->source);
         added->filled = filling_for(result, call->source);
+        call->outputs[0]->storage->block->is_filled = true;
     } else {
         probe_step(job, call, added);
     }

@@ -15,6 +15,8 @@ typedef struct block {
     /* In the workspace. */
     int32_t index;
     int32_t first_step, last_step;
+    bool is_filled; /* By a FILL. It has a place of its own, so that the next run of the program can keep it.
+                     */
 
     /* Folded. A device gets its copy of `on_host` or `weight` when the variant is first bound. */
     const void *on_host;

@@ -47,12 +47,13 @@ class SymbolicGraph(Graph):
         self.axes[name] = [self.pick("a", "b", "c", "c", 2, 4) for _ in range(rank)]
         return name, rank
 
-    def draw_feeds(self):
-        lengths = {symbol: self.pick(*LENGTHS) for symbol in "abc"}
-        feeds = {
-            name: self.normal([lengths.get(axis, axis) for axis in axes]) for name, axes in self.axes.items()
+    def draw_feeds(self, keeps_shapes):
+        if not keeps_shapes:
+            self.drawn = {symbol: self.pick(*LENGTHS) for symbol in "abcn"}
+        shapes = {name: [self.drawn.get(axis, axis) for axis in axes] for name, axes in self.axes.items()}
+        return {name: self.normal(shape) for name, shape in shapes.items()} | {
+            "n": np.array([self.drawn["n"]])
         }
-        return feeds | {"n": np.array([self.pick(*LENGTHS)])}
 
     def normal(self, shape):
         return np.asarray(self.numbers.standard_normal(shape), np.float32)

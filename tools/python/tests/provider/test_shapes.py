@@ -32,8 +32,8 @@ def compare_with_fresh_compiles(seed, backend=None):
     session, reference = ours(model, backend, **settings), theirs(model)
 
     valid = 0
-    for _ in range(RUNS):
-        feeds = g.draw_feeds()
+    for run in range(RUNS):
+        feeds = g.draw_feeds(keeps_shapes=run % 5 == 4)
         where = f"seed {seed}, {[each.shape for each in feeds.values()]}, n = {feeds['n']}"
         results, fresh = outcome(session, feeds), outcome(ours(model, backend, **settings), feeds)
         assert (results is None) == (fresh is None), where
