@@ -187,7 +187,7 @@ class Size:
         return range(self.shortest, self.shortest + self.count)
 
     def __str__(self) -> str:
-        return f"{self.batch} × {self.shortest}" + (f"–{self.lengths[-1]}" if self.count > 1 else "")
+        return f"{self.batch} × {self.shortest}" + (f" to {self.lengths[-1]}" if self.count > 1 else "")
 
 
 @dataclass(frozen=True)

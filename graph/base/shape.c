@@ -120,7 +120,9 @@ buffer_layout dense_layout(const shape *dims, const int64_t *order) {
 }
 
 buffer_layout row_major_layout(const shape *dims) {
-    static const int64_t identity[TN_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    int64_t identity[TN_MAX_RANK];
+    for (int32_t axis = 0; axis < dims->rank; axis++)
+        identity[axis] = axis;
     return dense_layout(dims, identity);
 }
 

@@ -147,6 +147,12 @@ static const dim *known_elements(trace *tracer, node *source) {
     return elements_of(tracer, source);
 }
 
+/* Specialises the word. */
+static int64_t as_integer(dim word, tn_dtype dtype) {
+    int64_t value = specialize(word);
+    return tn_dtype_is_float(dtype) ? tn_saturate(tn_f64_from_bits((uint64_t)value), TN_I64) : value;
+}
+
 size_list sizes_in(trace *tracer, node *list) {
     if (!list)
         return (size_list){0};
@@ -159,7 +165,7 @@ size_list sizes_in(trace *tracer, node *list) {
 
     dim *integers = NEW(tracer->memory, dim, count);
     for (uint32_t i = 0; i < count; i++)
-        integers[i] = fixed(tn_saturate(tn_f64_from_bits((uint64_t)specialize(words[i])), TN_I64));
+        integers[i] = fixed(as_integer(words[i], list->dtype));
     return (size_list){true, count, integers};
 }
 
@@ -171,19 +177,14 @@ tn_value integers_in(trace *tracer, node *list) {
     return sizes.is_given ? tn_list(integers, sizes.count) : tn_none();
 }
 
-static void require_one_element(const node *scalar) {
+dim word_in(trace *tracer, node *scalar) {
     if (!has_one_element(&scalar->shape))
         invalid("an input has the shape %s, and must have one element", SHAPE_TEXT(&scalar->shape));
-}
-
-dim word_in(trace *tracer, node *scalar) {
-    require_one_element(scalar);
     return known_elements(tracer, scalar)[0];
 }
 
 int64_t integer_in(trace *tracer, node *scalar) {
-    require_one_element(scalar);
-    return specialize(sizes_in(tracer, scalar).items[0]);
+    return as_integer(word_in(tracer, scalar), scalar->dtype);
 }
 
 bool is_folded_scalar(const node *x) {

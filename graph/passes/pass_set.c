@@ -19,9 +19,9 @@ static const char *const pass_names[PASS_COUNT] = {
     [PASS_LAYOUT] = "layout",
 };
 
-static pass_id pass_named(const char *name, size_t length) {
+pass_id pass_named(const char *name) {
     for (pass_id pass = 0; pass < PASS_COUNT; pass++)
-        if (strlen(pass_names[pass]) == length && strncmp(pass_names[pass], name, length) == 0)
+        if (strcmp(pass_names[pass], name) == 0)
             return pass;
 
     char choices[MESSAGE_SIZE];
@@ -29,16 +29,5 @@ static pass_id pass_named(const char *name, size_t length) {
     for (pass_id pass = 0; pass < PASS_COUNT; pass++)
         end +=
             (size_t)snprintf(choices + end, sizeof choices - end, "%s%s", end ? ", " : "", pass_names[pass]);
-    invalid("there is no pass '%.*s'; the passes are %s", (int)length, name, choices);
-}
-
-pass_set parse_passes(const char *names) {
-    static const char separators[] = ", ";
-    pass_set passes = 0;
-    for (names += strspn(names, separators); *names; names += strspn(names, separators)) {
-        size_t length = strcspn(names, separators);
-        passes |= 1U << pass_named(names, length);
-        names += length;
-    }
-    return passes;
+    invalid("there is no pass '%s'; the passes are %s", name, choices);
 }

@@ -36,7 +36,7 @@ static inline bool has_pass(pass_set passes, pass_id pass) {
     return passes >> pass & 1;
 }
 
-/* Parses names with commas or spaces between them, such as "gelu,layout". Fails for an unknown name. */
-pass_set parse_passes(const char *names);
+/* Fails for an unknown name. */
+pass_id pass_named(const char *name);
 
 #endif

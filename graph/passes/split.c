@@ -85,7 +85,7 @@ static void spell_attention(trace *tracer, const node *attention, node **outputs
     node *y = product_by_groups(tracer, probs, widened(tracer, v, attention));
 
     /* A causal mask alone always shows the first key. */
-    if (operand_of(attention, MASK))
+    if (mask && operand_of(attention, MASK))
         y = with_zeros_for_blind_queries(tracer, y, mask);
     outputs[0] = cast_to(tracer, y, attention->dtype);
 }

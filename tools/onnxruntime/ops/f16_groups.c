@@ -1,5 +1,6 @@
 #include "f16_groups.h"
 
+#include "leavable.h"
 #include "precision.h"
 
 /* A node in a union-find forest. The fields after `parent` count only in a group's root. */
@@ -43,12 +44,6 @@ static bool keeps_exact(const onnx_node *candidate) {
     return has_word(
         "Ceil Compress Floor GatherElements ReverseSequence Round ScatterElements ScatterND Sign TopK Unique",
         candidate->type);
-}
-
-/* PyTorch's spelling of atan2 is NaN at the origin unless Tenon fuses it, and that is worse than any
- * rounding. */
-static bool may_spell_atan2(const onnx_node *candidate) {
-    return is_a(candidate, "Atan") && is_a(producer_of(candidate, 0), "Div");
 }
 
 /* Whether an f16 input of the reader is held in f32. An input counts even if only its shape is read: once

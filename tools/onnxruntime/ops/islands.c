@@ -10,10 +10,9 @@ typedef struct island {
     bool must_stay;
 } island;
 
-/* An Atan may be part of PyTorch's spelling of atan2, which is NaN at the origin unless Tenon fuses it. */
 static bool keeps_its_island(const onnx_node *candidate) {
     bool is_heavy = has_word("Attention Conv DFT Gemm MatMul MatMulInteger STFT", candidate->type);
-    return is_heavy || is_a(candidate, "Atan") || !is_leavable(candidate);
+    return is_heavy || may_spell_atan2(candidate) || !is_leavable(candidate);
 }
 
 bool leave_tiny_islands(const onnx_graph *offered, claim *claims, arena *memory) {

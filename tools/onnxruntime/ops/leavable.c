@@ -20,3 +20,7 @@ bool is_leavable(const onnx_node *candidate) {
     tn_dtype dtype = candidate->inputs[candidate->op->ranked_input]->dtype;
     return dtype == TN_F32 || dtype == TN_F16 || has_word(for_all_integers, candidate->type);
 }
+
+bool may_spell_atan2(const onnx_node *candidate) {
+    return is_a(candidate, "Atan") && is_a(producer_of(candidate, 0), "Div");
+}

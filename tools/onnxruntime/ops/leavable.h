@@ -8,4 +8,8 @@
 /* For a node that the provider could claim. False if in doubt. */
 bool is_leavable(const onnx_node *candidate);
 
+/* PyTorch's spelling of atan2 is NaN at the origin unless Tenon fuses it, so such a node is never left by
+ * choice. */
+bool may_spell_atan2(const onnx_node *candidate);
+
 #endif

@@ -23,26 +23,36 @@ static bool parse_bool(const char *name, const char *text) {
     invalid("the option %s is '%s'; it must be 0 or 1", name, text);
 }
 
-/* From types that commas or spaces separate, makes a list for has_word. */
-static const char *parse_op_types(const char *text, arena *memory) {
-    static const char separators[] = ", ";
+/* Cuts the next word off a list with commas or spaces. NULL at the end. */
+static const char *next_word(char **list) {
+    const char *word = "";
+    while (word && !*word)
+        word = strsep(list, ", ");
+    return word;
+}
+
+/* Makes a list for has_word. */
+static const char *parse_op_types(char *text, arena *memory) {
     char *words = allocate_in(memory, strlen(text) + sizeof " ");
     char *end = words;
-    for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
-        size_t length = strcspn(text, separators);
-        memcpy(end, text, length);
-        if (!find_onnx_op(end))
+    for (const char *type; (type = next_word(&text));) {
+        if (!find_onnx_op(type))
             invalid("the option exclude_ops names '%s', which Tenon never claims; give types as ONNX spells "
                     "them, such as MatMul",
-                    end);
-        end[length] = ' ';
-        end += length + 1;
-        text += length;
+                    type);
+        end = stpcpy(stpcpy(end, type), " ");
     }
     return words;
 }
 
-static void set_option(provider_options *options, const char *name, const char *text, arena *memory) {
+static pass_set parse_passes(char *text) {
+    pass_set passes = 0;
+    for (const char *name; (name = next_word(&text));)
+        passes |= 1U << pass_named(name);
+    return passes;
+}
+
+static void set_option(provider_options *options, const char *name, char *text, arena *memory) {
     if (strcmp(name, "backend") == 0) {
         options->backends = text;
     } else if (strcmp(name, "threads") == 0) {

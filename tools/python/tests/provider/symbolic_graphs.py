@@ -78,6 +78,7 @@ class SymbolicGraph(Graph):
             "product",
             "min",
             "where",
+            "table",
             "float",
             "last",
         ]
@@ -101,6 +102,9 @@ class SymbolicGraph(Graph):
             return self.pick(self.Min, self.Max)(a, b)
         if kind == "where":
             return self.Where(self.pick(self.Equal, self.Less)(a, b), [2], a)
+        if kind == "table":
+            table = self.numbers.integers(0, 5, self.pick(60, 100))
+            return self.pick(self.Gather(table, a), self.Slice(table, a, self.Add(a, [1])))
         if kind == "float":
             return self.Cast(self.Mul(self.Cast(a, to=TensorProto.FLOAT), 0.7), to=TensorProto.INT64)
         counted = self.Range(self.Squeeze(b), self.Squeeze(self.Add(self.Add(a, b), [1])), 1)
@@ -250,13 +254,13 @@ def attention(g, x, rank):
 def window(g, x, rank):
     if rank < 3:
         return None
-    spatial = rank - 2
+    spatial, taps = rank - 2, g.pick(3, 5)
     sizes = {
-        "kernel_shape": [3] * spatial,
-        "strides": [g.pick(1, 2)] * spatial,
+        "kernel_shape": [taps] * spatial,
+        "strides": [g.pick(1, 2, 3)] * spatial,
         "pads": [g.pick(0, 1)] * 2 * spatial,
     }
     if g.pick(True, False):
         return g.pick(g.MaxPool, g.AveragePool)(x, **sizes), rank
-    y = g.Conv(g.ReduceSum(x, [1]), g.normal([g.pick(2, 9), 1, *[3] * spatial]) / 6, **sizes)
+    y = g.Conv(g.ReduceSum(x, [1]), g.normal([g.pick(2, 9), 1, *[taps] * spatial]) / 6, **sizes)
     return g.Tanh(g.Add(g.Relu(y), y)), rank

@@ -11,7 +11,8 @@ import onnx
 import pytest
 from graphs import Graph, calls, normal, options, theirs
 from numpy.testing import assert_allclose, assert_array_equal
-from random_graphs import PATTERNS, RandomGraph
+from patterns import PATTERNS
+from random_graphs import RandomGraph
 
 import tenon.onnxruntime
 

@@ -67,7 +67,7 @@ def test_a_list_or_a_rule_names_the_second_device(install, monkeypatch):
     monkeypatch.setenv("TENON_PREFER", "layer_normalization=small:1")
     session = checked(*transformer(), backend="small:0,small:1")
     assert set(calls(session, "small:1")) == {"upload", "layer_normalization", "download"}
-    with pytest.raises(Exception, match="small:2 is unavailable.*no index 2"):
+    with pytest.raises(Exception, match=r"small:2 is unavailable.*no index 2"):
         checked(*transformer(), backend="small:2")
 
 
@@ -305,7 +305,7 @@ def test_a_profile_finds_a_fault_at_its_call(install):
     install("exp", fail_late=1)
     g = Graph()
     y = g.Exp(g.Exp(g.input(normal(3)), name="first"), name="second")
-    with pytest.raises(Exception, match="'first'.*fault of an earlier call"):
+    with pytest.raises(Exception, match=r"'first'.*fault of an earlier call"):
         checked(g, y, backend="small", profile=True)
 
 
