@@ -45,7 +45,8 @@ class TimedSession(Contestant):
     def time_runs(self, repeats: int) -> list[float]:
         """Makes each run `repeats` times in a row. Returns the mean seconds of the first time, the second, and so on."""
         totals = [0.0] * repeats
-        inputs, results = self.runs.inputs[0], []
+        inputs = self.runs.inputs[0]
+        results: list[Any] = []
         for index in range(self.runs.count):
             is_given = index < len(self.runs.inputs)
             inputs = self.runs.inputs[index] if is_given else next_inputs(self.session, inputs, results)

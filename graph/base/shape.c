@@ -110,7 +110,7 @@ shape_text text_of_shape(const shape *dims) {
 buffer_layout dense_layout(const shape *dims, const int64_t *order) {
     buffer_layout dense = {0};
     dim stride = fixed(1);
-    for (int32_t position = dims->rank - 1; position >= 0; position--) {
+    for (int32_t position = dims->rank; position-- > 0;) {
         dim length = dims->axes[order[position]];
         dense.strides[order[position]] = stride;
         if (!dim_is(length, 0))
@@ -120,9 +120,7 @@ buffer_layout dense_layout(const shape *dims, const int64_t *order) {
 }
 
 buffer_layout row_major_layout(const shape *dims) {
-    int64_t identity[TN_MAX_RANK];
-    for (int32_t axis = 0; axis < dims->rank; axis++)
-        identity[axis] = axis;
+    static const int64_t identity[TN_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return dense_layout(dims, identity);
 }
 
