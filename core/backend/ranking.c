@@ -12,7 +12,7 @@ static bool names_meet(named_backend a, named_backend b) {
 }
 
 /* Does nothing if an earlier place covers the name. */
-static tn_status append(ranking *ranked, named_backend next, ranking_cause cause) {
+static tn_status append(ranking *ranked, named_backend next, ranking_cause cause, ptrdiff_t standing) {
     for (const ranked_backend *earlier = ranked->order; earlier < ranked->order + ranked->count; earlier++) {
         bool is_wider = next.device_index == ANY_INDEX && earlier->named.device_index != ANY_INDEX;
         if (names_meet(earlier->named, next) && (!is_wider || cause == NOT_LISTED))
@@ -21,23 +21,23 @@ static tn_status append(ranking *ranked, named_backend next, ranking_cause cause
 
     if (ranked->count == MAX_RANKED)
         return invalid("the ranking has more than %d backends and devices", MAX_RANKED);
-    ranked->order[ranked->count++] = (ranked_backend){next, cause};
+    ranked->order[ranked->count++] = (ranked_backend){next, cause, (int32_t)standing};
     return TN_OK;
 }
 
-/* The environment beats the files, then op.dtype beats op beats *.dtype, then the newest wins. */
-static const prefer_rule *best_rule(const config *loaded, const char *op, tn_dtype dtype) {
+int32_t rule_weight(const prefer_rule *rule) {
     enum { NAMES_DTYPE = 1, NAMES_OP = 2, FROM_ENVIRONMENT = 4 };
+    return 1 + FROM_ENVIRONMENT * rule->from_environment + NAMES_OP * (rule->op != NULL) +
+           NAMES_DTYPE * (rule->dtype != 0);
+}
+
+/* Of two rules with the same weight, the newer wins. */
+static const prefer_rule *best_rule(const config *loaded, const char *op, tn_dtype dtype) {
     const prefer_rule *best = NULL;
-    int best_weight = -1;
     for (const prefer_rule *rule = loaded->rules; rule; rule = rule->next) {
         bool matches = (!rule->op || strcmp(rule->op, op) == 0) && (!rule->dtype || rule->dtype == dtype);
-        int weight = FROM_ENVIRONMENT * rule->from_environment + NAMES_OP * (rule->op != NULL) +
-                     NAMES_DTYPE * (rule->dtype != 0);
-        if (matches && weight > best_weight) {
+        if (matches && (!best || rule_weight(rule) > rule_weight(best)))
             best = rule;
-            best_weight = weight;
-        }
     }
     return best;
 }
@@ -79,7 +79,7 @@ static tn_status read_list(registry *all, const char *list, const char *named_in
     for (const char *rest = list; next_name(&rest, &name);) {
         named_backend named;
         TRY(require_named(all, name.chars, named_in, &named));
-        TRY(append(listed, named, BY_LIST));
+        TRY(append(listed, named, BY_LIST, listed->count));
     }
     return listed->count ? TN_OK : invalid("the list '%s'%s names no backend", list, named_in);
 }
@@ -93,7 +93,7 @@ static tn_status append_if_listed(registry *all, ranking *ranked, const char *na
         named_backend narrower = each->named;
         if (narrower.device_index != preferred.device_index && narrower.device_index == ANY_INDEX)
             TRY(require_named(all, name, " in a rule", &narrower));
-        TRY(append(ranked, narrower, BY_RULE));
+        TRY(append(ranked, narrower, BY_RULE, 0));
     }
     return TN_OK;
 }
@@ -108,7 +108,7 @@ static tn_status append_preferred(registry *all, ranking *ranked, const ranking 
         if (preferred.backend && listed)
             TRY(append_if_listed(all, ranked, name.chars, preferred, listed));
         else if (preferred.backend)
-            TRY(append(ranked, preferred, BY_RULE));
+            TRY(append(ranked, preferred, BY_RULE, 0));
     }
     return TN_OK;
 }
@@ -116,7 +116,8 @@ static tn_status append_preferred(registry *all, ranking *ranked, const ranking 
 static tn_status append_others(registry *all, const char *op, tn_dtype dtype, ranking *ranked) {
     for (backend *next = all->backends; next < all->backends + all->count; next++)
         if (section_takes(next->section, op, dtype))
-            TRY(append(ranked, (named_backend){next, ANY_INDEX}, ranked->list ? NOT_LISTED : BY_PRIORITY));
+            TRY(append(ranked, (named_backend){next, ANY_INDEX}, ranked->list ? NOT_LISTED : BY_PRIORITY,
+                       next - all->backends));
     return TN_OK;
 }
 
@@ -132,11 +133,11 @@ static tn_status rank_in_list(registry *all, const char *op, tn_dtype dtype, con
     TRY(append_preferred(all, ranked, listed));
     for (const ranked_backend *each = listed->order; each < end; each++)
         if (section_takes(each->named.backend->section, op, dtype))
-            TRY(append(ranked, each->named, BY_LIST));
+            TRY(append(ranked, each->named, BY_LIST, each->standing));
 
     /* A backend whose `only` excludes the call was still asked for by name, so it comes last. */
     for (const ranked_backend *each = listed->order; each < end; each++)
-        TRY(append(ranked, each->named, BY_LIST));
+        TRY(append(ranked, each->named, BY_LIST, listed->count + each->standing));
     return append_others(all, op, dtype, ranked);
 }
 

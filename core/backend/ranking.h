@@ -15,6 +15,7 @@ typedef struct named_backend {
 typedef struct ranked_backend {
     named_backend named;
     ranking_cause cause;
+    int32_t standing; /* See tn_ranked. */
 } ranked_backend;
 
 enum { MAX_RANKED = 2 * TN_MAX_BACKENDS };
@@ -35,6 +36,9 @@ tn_status require_named(registry *all, const char *name, const char *named_in, n
 
 /* The info of a loaded backend, with the device that was named, or else with its first. */
 const tn_backend_info *named_info(named_backend named);
+
+/* At least 1. The environment beats the files, and then op.dtype beats op beats *.dtype. */
+int32_t rule_weight(const prefer_rule *rule);
 
 /* Loads the backends that a list names, and fails if any is unavailable. Loads no other backend. */
 tn_status rank_backends(registry *all, const char *op, tn_dtype dtype, const char *list, ranking *ranked);

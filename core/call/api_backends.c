@@ -54,7 +54,8 @@ tn_status tn_ranking_at(tn_context *context, const char *op, tn_dtype dtype, con
     if (place < ranked.count && placed->cause != NOT_LISTED)
         *entry = (tn_ranked){.backend = &placed->named.backend->section->keys,
                              .device_index = placed->named.device_index,
-                             .is_preferred = placed->cause == BY_RULE};
+                             .preference = placed->cause == BY_RULE ? rule_weight(ranked.rule) : 0,
+                             .standing = placed->standing};
     return TN_OK;
 }
 

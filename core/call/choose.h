@@ -19,8 +19,7 @@ tn_status explain_choice(runtime *shared, const op_call *call, const char *list,
 tn_status choose_device(runtime *shared, const op_call *call, const char *list, tn_device *device);
 
 /* As choose_plan, as if the operands were on `device`, without the fallback, and with no constant bound.
- * Leaves
- * `*probe` unchanged if no backend accepts the call. */
+ * Leaves `*probe` unchanged if no backend accepts the call. */
 tn_status probe_plan(runtime *shared, const op_call *call, const char *list, tn_device device,
                      tn_plan **probe);
 

@@ -37,7 +37,10 @@ bool shape_env_evaluate(const shape_env *env, int32_t count, const int64_t *key,
 /* `values` is from shape_env_evaluate, or is NULL for the traced value. */
 int64_t dim_value(dim size, const int64_t *values);
 
-/* ---- Arithmetic. It wraps, a quotient is truncated, and a division by 0 gives 0. ---- */
+/* ---- Arithmetic. ---- */
+
+/* Results wrap, a quotient is truncated, and a division by 0 gives 0. An overflow in the trace specialises
+ * the operands. */
 
 dim dim_add(dim a, dim b);
 dim dim_sub(dim a, dim b);
@@ -80,7 +83,7 @@ enum { MAX_LIST_WORDS = 2048 };
 typedef struct dim_list {
     int32_t count;
     const dim *items;
-    void *memo; /* For the caller that made the list. */
+    void *memo; /* For the one caller that makes such lists, which start with a tag of their own. */
 } dim_list;
 
 dim_list *intern_list(shape_env *env, const dim *items, int32_t count);

@@ -2,33 +2,31 @@
 
 #include <string.h>
 
-typedef struct held_probe {
-    struct held_probe *next;
-    shared_plan *probe;
-} held_probe;
-
 typedef struct refused_op {
     struct refused_op *next;
     const char *name;
 } refused_op;
 
-shared_plan *probe_at(prober *self, const probed_call *call, const int64_t *values) {
-    held_probe *held = NEW(self->scratch, held_probe, 1);
-    held->next = self->held;
-    self->held = held;
+shared_plan **hold_plan(prober *self, const struct source_record *origin) {
+    held_plan added = {.next = self->held, .origin = origin};
+    self->held = copy_into(self->scratch, &added, sizeof added);
+    return &self->held->plan;
+}
 
+shared_plan *probe_at(prober *self, const probed_call *call, const int64_t *values) {
+    shared_plan **held = hold_plan(self, call->origin);
     int64_t words[MAX_LIST_WORDS];
     evaluate_list(call->signature, values, words);
     *self->pending =
         (demand){.device = call->device == INTERNAL ? HOST : call->device, .origin = call->origin};
-    held->probe = share_probe(self->plans, self->tenon, words, call->signature->count, call->constants);
+    *held = share_probe(self->plans, self->tenon, words, call->signature->count, call->constants);
     self->pending->device = HOST;
-    return held->probe;
+    return *held;
 }
 
 void prober_release(prober *self) {
     for (; self->held; self->held = self->held->next)
-        release_plan(self->plans, self->held->probe);
+        release_plan(self->plans, self->held->plan);
 }
 
 static void list_constants(const call_form *call, const tn_tensor **constants) {
@@ -73,7 +71,7 @@ const ranked *dispatch(dispatcher *self, const sourced_call *call, device_set de
     const ranked *place = first_ranked(tenon, op, ranked_dtype(&call->form));
 
     for (; place; place = next_ranked(tenon, place)) {
-        if (limit && place->backend == limit->backend && place->device == limit->device)
+        if (limit && !outranks(place, limit))
             return NULL;
         if (!place->has_kernel || !(devices & only_device(place->device)))
             continue;

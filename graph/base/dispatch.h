@@ -32,16 +32,21 @@ typedef struct probed_calls {
 typedef struct demand {
     int32_t device;               /* HOST if nothing is being asked. */
     struct source_record *origin; /* Of the call, or NULL for the workspace. */
-    bool is_table;                /* The call is a lookup in a weight. */
-    int64_t workspace_bytes;
+    int64_t workspace_bytes;      /* Of the one allocation. */
 } demand;
+
+typedef struct held_plan {
+    struct held_plan *next;
+    shared_plan *plan;
+    const struct source_record *origin;
+} held_plan;
 
 /* What lasts through all the attempts to find a program for one run. */
 typedef struct prober {
     engine *tenon;
     plan_table *plans;
     arena *scratch;
-    struct held_probe *held; /* So that no attempt prepares what an earlier one has. */
+    held_plan *held; /* So that no attempt prepares what an earlier one has. */
     struct refused_op *refused_ops;
 
     demand *pending; /* Is set while a probe is made. */
@@ -49,6 +54,9 @@ typedef struct prober {
 
 /* The call's probe at some sizes, which are as for dim_value. The prober holds the probe. */
 shared_plan *probe_at(prober *self, const probed_call *call, const int64_t *values);
+
+/* Where the prober keeps a plan for a call, and a reference to it, until it is released. */
+shared_plan **hold_plan(prober *self, const struct source_record *origin);
 
 void prober_release(prober *self);
 
@@ -67,8 +75,8 @@ typedef struct sourced_call {
 
 tn_dtype ranked_dtype(const call_form *call);
 
-/* The first place on some devices that takes the call, or NULL. The search stops at the backend and device of
- * `limit`, which may be NULL. */
+/* The first place on some devices that takes the call, or NULL. The search stops at a place that does not
+ * outrank `limit`, which may be NULL. */
 const ranked *dispatch(dispatcher *self, const sourced_call *call, device_set devices, const ranked *limit);
 
 /* Really asks the backends on a device, or those of the INTERNAL context. */

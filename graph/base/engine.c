@@ -23,7 +23,7 @@ static void ignore_log(void *user, int32_t level, const char *message) {
 
 static int32_t find_or_add_device(engine *self, tn_device id, const char *type_name) {
     for (int32_t device = 0; device < self->device_count; device++)
-        if (self->devices[device].id.type == id.type && self->devices[device].id.index == id.index)
+        if (same_device(self->devices[device].id, id))
             return device;
 
     if (self->device_count == MAX_DEVICES)
@@ -109,7 +109,10 @@ static const ranked *reach(engine *self, ranking *places, ranked **link) {
     if (!entry.backend)
         return NULL;
 
-    ranked place = {.backend = entry.backend->name, .is_preferred = entry.is_preferred, .ranking = places};
+    ranked place = {.backend = entry.backend->name,
+                    .preference = entry.preference,
+                    .standing = entry.standing,
+                    .ranking = places};
     const tn_backend_info *info = load_if_it_takes_part(self, entry.backend);
     if (info) {
         tn_device id = {info->device.type, entry.device_index > 0 ? entry.device_index : 0};
@@ -120,6 +123,14 @@ static const ranked *reach(engine *self, ranking *places, ranked **link) {
     *link = copy_into(&self->memory, &place, sizeof place);
     places->count++;
     return *link;
+}
+
+bool outranks(const ranked *place, const ranked *other) {
+    if (place->backend == other->backend && place->device == other->device)
+        return false;
+    if (place->preference > 0 || other->preference > 0)
+        return place->preference >= other->preference;
+    return place->standing < other->standing;
 }
 
 const ranked *first_ranked(engine *self, const char *op, tn_dtype dtype) {

@@ -43,6 +43,14 @@ typedef struct engine {
 void engine_start(engine *self, const char *backends, const tn_context_options *user_options);
 void engine_stop(engine *self);
 
+static inline bool same_device(tn_device a, tn_device b) {
+    return a.type == b.type && a.index == b.index;
+}
+
+static inline bool is_on_host(const tn_tensor *tensor) {
+    return tensor->device.type == 0 || tensor->device.type == TN_DEVICE_CPU;
+}
+
 /* Adds the device if it is new. */
 int32_t device_index(engine *self, tn_device id);
 
@@ -50,12 +58,16 @@ int32_t device_index(engine *self, tn_device id);
 typedef struct ranked {
     const char *backend; /* The core's own string, so two names can be compared as pointers. */
     int32_t device;
-    bool has_kernel;   /* The backend takes part, and lists the kernel. It may still refuse a call. */
-    bool is_preferred; /* A rule gave the place. */
+    bool has_kernel; /* The backend takes part, and lists the kernel. It may still refuse a call. */
+    int32_t preference, standing; /* See tn_ranked. */
 
     struct ranked *next;
     struct ranking *ranking;
 } ranked;
+
+/* Whether the user would rather have work at `place` than at `other`, which is in another operator's ranking.
+ */
+bool outranks(const ranked *place, const ranked *other);
 
 /* Both return NULL past the last place. A backend is loaded only when its place is reached. */
 const ranked *first_ranked(engine *self, const char *op, tn_dtype dtype);

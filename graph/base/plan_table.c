@@ -89,8 +89,12 @@ shared_plan *share_plan(plan_table *table, const engine *tenon, shared_plan *pro
         }
 
     shared_plan *entry = find_or_allocate(table, key, count);
-    if (entry->references++ == 0)
-        insert(table, entry, make_plan(tenon, probe, inputs, &entry->plan));
+    if (entry->references++ > 0)
+        return entry;
+
+    insert(table, entry, make_plan(tenon, probe, inputs, &entry->plan));
+    entry->probe = probe;
+    probe->references++;
     return entry;
 }
 
@@ -103,5 +107,6 @@ void release_plan(plan_table *table, shared_plan *entry) {
         link = &(*link)->next;
     *link = entry->next;
     tn_plan_destroy(entry->plan);
+    release_plan(table, entry->probe);
     free(entry);
 }

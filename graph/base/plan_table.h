@@ -9,7 +9,8 @@
 typedef struct shared_plan {
     struct shared_plan *next;
     uint64_t hash;
-    tn_plan *plan; /* NULL for a call that no backend on its device accepts. */
+    tn_plan *plan;             /* NULL for a call that no backend on its device accepts. */
+    struct shared_plan *probe; /* For a plan with constants. It has a reference. */
     int32_t references;
     int32_t word_count;
     int64_t key[];
@@ -34,7 +35,7 @@ typedef struct constant_view {
 } constant_view;
 
 /* The plan that runs a probed call on these constants. If no backend has accepted the probe, that is the host
- * fallback's plan, or else a failure with each backend's reason. The probe must outlive the entry. */
+ * fallback's plan, or else a failure with each backend's reason. */
 shared_plan *share_plan(plan_table *table, const engine *tenon, shared_plan *probe,
                         const constant_view inputs[TN_MAX_INPUT_FIELDS]);
 

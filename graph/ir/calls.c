@@ -40,9 +40,9 @@ void call_for_outputs(trace *tracer, operation op, node_list inputs, node **outp
     first->call.output_count = count;
     memcpy(first->call.outputs, outputs, (size_t)count * sizeof(node *));
 
-    node *picked = gather_from_range(tracer, op, inputs);
-    if (picked)
-        outputs[0] = picked;
+    node *derived = call_on_range(tracer, first);
+    if (derived)
+        outputs[0] = derived;
     else if (should_fold(tracer, first))
         fold_call(tracer, op, inputs, (node_list){outputs, count});
 }

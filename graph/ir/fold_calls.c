@@ -161,11 +161,18 @@ void fold_call(trace *tracer, operation op, node_list inputs, node_list outputs)
             specialize_elements(inputs.items[i]);
 }
 
-node *gather_from_range(trace *tracer, operation op, node_list inputs) {
-    if (!is_op(op, "gather"))
-        return NULL;
-    const node *data = inputs.items[0], *indices = inputs.items[1];
-    if (data->kind != RANGE || !tn_dtype_is_integer(data->dtype) || indices->kind != FOLDED ||
+/* ---- Calls on a range ---- */
+
+static bool is_integer_range(const node *x) {
+    return x->kind == RANGE && tn_dtype_is_integer(x->dtype);
+}
+
+static dim range_element(const node *x, dim position) {
+    return dim_add(x->range.start, dim_mul(position, x->range.step));
+}
+
+static node *gather_from_range(trace *tracer, const node *data, const node *indices) {
+    if (!is_integer_range(data) || data->shape.rank != 1 || indices->kind != FOLDED ||
         !fits_in_words(indices))
         return NULL;
 
@@ -175,7 +182,45 @@ node *gather_from_range(trace *tracer, operation op, node_list inputs) {
         dim index = from_the_start(picked[i], length);
         if (dim_less(index, fixed(0)) || !dim_less(index, length))
             return NULL; /* The kernel reports the error. */
-        elements[i] = dim_add(data->range.start, dim_mul(index, data->range.step));
+        elements[i] = range_element(data, index);
     }
     return folded_words(tracer, data->dtype, &indices->shape, elements);
+}
+
+static node *maximum_of_range(trace *tracer, const node *reduction) {
+    const node *x = reduction->operands[0];
+    if (!is_integer_range(x) || is_empty(&x->shape) || !has_one_element(&reduction->shape))
+        return NULL;
+
+    dim first = x->range.start, last = range_element(x, dim_sub(node_numel(x), fixed(1)));
+    return folded_words(tracer, x->dtype, &reduction->shape, dim_less(first, last) ? &last : &first);
+}
+
+/* A sum, difference or product of a range and a scalar is a range. Only i64 wraps as a dim does. */
+static node *range_with_scalar(trace *tracer, const node *result) {
+    int side = result->operands[1]->kind == RANGE;
+    const node *x = result->operands[side], *scalar = result->operands[!side];
+    if (x->kind != RANGE || x->dtype != TN_I64 || scalar->kind != FOLDED || folded_count(scalar) != 1)
+        return NULL;
+
+    integer_function *function = integer_function_of(result->call.op);
+    dim number = elements_of(tracer, scalar)[0], firsts[2];
+    for (int64_t i = 0; i < 2; i++) {
+        dim element = range_element(x, fixed(i));
+        firsts[i] = side == 0 ? function(element, number) : function(number, element);
+    }
+    return range_of_shape(tracer, TN_I64, &result->shape, firsts[0], dim_sub(firsts[1], firsts[0]));
+}
+
+node *call_on_range(trace *tracer, const node *call_node) {
+    operation op = call_node->call.op;
+    if (is_op(op, "gather"))
+        return gather_from_range(tracer, call_node->operands[0], call_node->operands[1]);
+    if (tracer->folding != FOLD_ALWAYS)
+        return NULL;
+    if (is_op(op, "reduce_max"))
+        return maximum_of_range(tracer, call_node);
+    if (is_op(op, "add") || is_op(op, "sub") || is_op(op, "mul"))
+        return range_with_scalar(tracer, call_node);
+    return NULL;
 }

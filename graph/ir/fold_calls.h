@@ -7,7 +7,8 @@
 /* Runs a call on folded inputs now, and turns its outputs into FOLDED nodes. */
 void fold_call(trace *tracer, operation op, node_list inputs, node_list outputs);
 
-/* A gather of folded indices from a RANGE, without folding the whole range. NULL for any other call. */
-node *gather_from_range(trace *tracer, operation op, node_list inputs);
+/* The result of a call on a RANGE, if it follows from the start and the step. Otherwise NULL. Folding the
+ * whole range would specialise its length. */
+node *call_on_range(trace *tracer, const node *call_node);
 
 #endif

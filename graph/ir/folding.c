@@ -89,8 +89,8 @@ static bool is_small(const node *x) {
     return is_fixed_shape(&x->shape) && folded_count(x) <= MAX_FOLDED_NUMEL;
 }
 
-node *range(trace *tracer, tn_dtype dtype, dim count, dim start, dim step) {
-    node *added = add_node(tracer, RANGE, dtype, &SHAPE(count), (node_list){0});
+node *range_of_shape(trace *tracer, tn_dtype dtype, const shape *dims, dim start, dim step) {
+    node *added = add_node(tracer, RANGE, dtype, dims, (node_list){0});
     added->range.start = start;
     added->range.step = step;
 
@@ -98,6 +98,10 @@ node *range(trace *tracer, tn_dtype dtype, dim count, dim start, dim step) {
     if (is_small(added) && folds_freely)
         fold_range(tracer, added);
     return added;
+}
+
+node *range(trace *tracer, tn_dtype dtype, dim count, dim start, dim step) {
+    return range_of_shape(tracer, dtype, &SHAPE(count), start, step);
 }
 
 /* ---- Deciding ---- */

@@ -17,6 +17,9 @@ node *folded_scalar(trace *tracer, tn_dtype dtype, double number);
 /* A vector of start, start + step, ..., given as words. It is folded only if it is short. */
 node *range(trace *tracer, tn_dtype dtype, dim count, dim start, dim step);
 
+/* The same elements, in row-major order. */
+node *range_of_shape(trace *tracer, tn_dtype dtype, const shape *dims, dim start, dim step);
+
 /* Writes a range's elements. */
 void fill_range(void *elements, tn_dtype dtype, int64_t count, int64_t start, int64_t step);
 

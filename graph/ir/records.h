@@ -25,6 +25,7 @@ typedef struct source_record {
     const struct source_record *fused_into;
     call_stats *stats;
     int32_t position;        /* Among the claimed nodes, in running order. */
+    bool is_lookup;          /* It has gathered from a weight. */
     device_set full_devices; /* Those that have no room for the node. */
 } source_record;
 

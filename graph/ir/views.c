@@ -71,7 +71,9 @@ node *reshaped(trace *tracer, node *x, shape to) {
 
     if (same_shape(&to, &x->shape))
         return x;
-    if (is_folded_operand(tracer, x) && (tracer->folding == FOLD_ALWAYS || is_fixed_shape(&to))) {
+    if (x->kind == RANGE && tracer->folding == FOLD_ALWAYS)
+        return range_of_shape(tracer, x->dtype, &to, x->range.start, x->range.step);
+    if (x->kind == FOLDED && (tracer->folding == FOLD_ALWAYS || is_fixed_shape(&to))) {
         node *same_elements = folded(tracer, x->dtype, &to, x->data);
         same_elements->elements = x->elements;
         return same_elements;
@@ -131,7 +133,7 @@ node *sliced(trace *tracer, node *x, shape to, const dim *starts, const int64_t 
     if (is_forwards && same_shape(&to, &x->shape))
         return x;
 
-    if (x->kind == RANGE && tn_dtype_is_integer(x->dtype)) {
+    if (x->kind == RANGE && to.rank == 1 && tn_dtype_is_integer(x->dtype)) {
         dim step = x->range.step;
         return range(tracer, x->dtype, specialize_0_and_1(to.axes[0]),
                      dim_add(x->range.start, dim_mul(starts[0], step)), dim_mul(step, fixed(steps[0])));

@@ -126,17 +126,23 @@ void weight_leave_device(weight *source, int32_t device) {
 const void *plain_weight_on(const engine *tenon, weight *source, int32_t device) {
     if (!source->plain[device])
         source->plain[device] = upload(tenon, source->constant, device);
+    source->plain_users[device]++;
     return source->plain[device]->data;
+}
+
+void release_plain_weight(weight *source, int32_t device) {
+    if (--source->plain_users[device] > 0)
+        return;
+    tn_tensor_destroy(source->plain[device]);
+    source->plain[device] = NULL;
 }
 
 void weights_free(weight *list) {
     while (list) {
         weight *next = list->next;
         weights_free(list->copies);
-        for (int32_t device = 0; device < MAX_DEVICES; device++) {
+        for (int32_t device = 0; device < MAX_DEVICES; device++)
             weights_free(list->device_copies[device]);
-            tn_tensor_destroy(list->plain[device]);
-        }
         tn_tensor_destroy(list->constant);
         free(list);
         list = next;

@@ -17,8 +17,9 @@ typedef struct weight {
     struct weight *device_copies[MAX_DEVICES];
     const source_record *device_readers[MAX_DEVICES];
 
-    /* The values as an ordinary tensor that is not a constant, on each device that has needed one. */
+    /* The values as an ordinary tensor that is not a constant, on each device where that has users. */
     tn_tensor *plain[MAX_DEVICES];
+    int32_t plain_users[MAX_DEVICES];
 
     /* In an item of `copies`, the view of the original that was copied. */
     tensor_axes view_axes;
@@ -49,8 +50,10 @@ const tn_tensor *weight_on(const engine *tenon, weight *source, int32_t device, 
 /* Frees that copy, as soon as no plan has it. */
 void weight_leave_device(weight *source, int32_t device);
 
-/* As weight_on, but gives the data of an ordinary tensor that is not a constant. */
+/* As weight_on, but gives the data of an ordinary tensor that is not a constant. The data lasts until each
+ * such call has had its release. */
 const void *plain_weight_on(const engine *tenon, weight *source, int32_t device);
+void release_plain_weight(weight *source, int32_t device);
 
 /* Copies a row-major host tensor to a new tensor on a device, and waits, so any stream may read the
  * result. */

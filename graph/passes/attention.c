@@ -47,19 +47,35 @@ static bool is_usable_scale(double scale) {
     return fabs(scale) >= FLT_MIN && fabs(scale) <= FLT_MAX;
 }
 
+/* For a `mul` or `div`, the side with a folded operand of one element, which may be symbolic. Otherwise -1.
+ */
+static int side_of_factor(const node *x) {
+    for (int side = 1; side >= 0 && (is_call(x, "mul") || is_call(x, "div")); side--)
+        if (x->operands[side]->kind == FOLDED && folded_count(x->operands[side]) == 1)
+            return side;
+    return -1;
+}
+
 /* As match_scalar_multiple. Exporters compute the scale from the width of a head, which never changes but may
  * not be known to be fixed. So a symbolic factor is specialised. */
 static bool match_scale(const node *x, node **unscaled, double *factor) {
-    for (int side = 0; side < 2 && (is_call(x, "mul") || is_call(x, "div")); side++) {
-        const node *operand = x->operands[side];
-        if (operand->kind == FOLDED && folded_count(operand) == 1)
-            specialize_elements(operand);
-    }
+    if (side_of_factor(x) >= 0)
+        specialize_elements(x->operands[side_of_factor(x)]);
     return match_scalar_multiple(x, unscaled, factor);
+}
+
+/* Specialises no factor, so that a graph without attention keeps them symbolic. */
+static bool has_product_under_factors(node *x) {
+    x = skip_batch_reshapes(x);
+    int side = side_of_factor(x);
+    return side < 0 ? is_call(x, "matmul") : has_product_under_factors(x->operands[!side]);
 }
 
 /* matmul(q, k') * scale */
 static bool match_product(node *x, scores_match *match) {
+    if (!has_product_under_factors(x))
+        return false;
+
     double factor;
     *match = (scores_match){.product = skip_batch_reshapes(x), .scale = 1};
     while (match_scale(match->product, &x, &factor)) {

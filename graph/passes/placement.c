@@ -44,8 +44,8 @@ static group *group_of_call(trace *tracer, const node *call_node) {
     const ranked *runner = runner_of(tracer, call_node);
     if (!runner || runner->device == HOST)
         return NULL;
-    bool stays =
-        is_heavy(call_node) || runner->is_preferred || !can_run_elsewhere(tracer, call_node, runner->device);
+    bool stays = is_heavy(call_node) || runner->preference > 0 ||
+                 !can_run_elsewhere(tracer, call_node, runner->device);
     return new_group(tracer, runner->device, stays);
 }
 

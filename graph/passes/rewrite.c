@@ -19,6 +19,15 @@ static void record_fusion(const node *replaced, source_record *into) {
             record_fusion(replaced->operands[i], into);
 }
 
+static void record_declined(trace *tracer, node *replaced, const node *fused) {
+    declined_fusion added = {replaced->declined, fused};
+    if (replaced->kind == CALL)
+        replaced->declined = copy_into(tracer->memory, &added, sizeof added);
+    for (int32_t i = 0; i < replaced->operand_count; i++)
+        if (is_dead(replaced->operands[i]))
+            record_declined(tracer, replaced->operands[i], fused);
+}
+
 /* The root changes in place, so its users need no update. */
 static void become_reshape(node *root, node *fused) {
     record_fusion(root, fused->origin);
@@ -32,7 +41,10 @@ bool try_replace(trace *tracer, node *root, node *fused, const node *absorbed) {
     add_use(fused);
     for_each_operand(root, drop_use);
 
-    if (absorbed->use_count > 0 || !suits_ranking(tracer, root, fused)) {
+    bool is_possible = absorbed->use_count == 0;
+    if (!is_possible || !suits_ranking(tracer, root, fused)) {
+        if (is_possible && fused->kind == CALL)
+            record_declined(tracer, root, fused);
         for_each_operand(root, add_use);
         drop_use(fused);
         return false;

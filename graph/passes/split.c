@@ -140,7 +140,7 @@ static bool has_a_gainer(trace *tracer, const char *op, const node *composite, c
         first_with_kernel(tracer->tenon, op, working_dtype(composite), allowed_devices(tracer, composite));
     if (!gainer || !runner)
         return gainer != NULL;
-    if (runner->is_preferred && !gainer->is_preferred)
+    if (!outranks(gainer, runner))
         return false;
 
     /* A backend that has the composite too, and comes no earlier for it, was passed over on purpose. */

@@ -48,9 +48,20 @@ static program *bind_any_variant(graph_cache *cache, const run_key *key, prober 
     return NULL;
 }
 
+/* Long values that decide a shape are folded for each set of sizes, so their variants must not pile up. */
+static void count_folded_bytes(graph_cache *cache, const variant *compiled) {
+    int64_t bytes = 0;
+    for (const block *each = compiled->folded; each < compiled->folded + compiled->folded_count; each++)
+        bytes += each->weight ? 0 : each->bytes.traced;
+    if (cache->folded_bytes + bytes > CACHED_FOLDED_BYTES)
+        cache_clear(cache);
+    cache->folded_bytes += bytes;
+}
+
 static program *compile_and_bind(graph_cache *cache, const run_key *key, prober *asker) {
     tn_context_log(cache->owner->tenon.context, TN_LOG_INFO, "compiling a graph for new shapes");
     variant *compiled = variant_compile(cache->owner, cache->source, key, asker);
+    count_folded_bytes(cache, compiled);
     variant_release(cache->variants[CACHED_VARIANTS - 1]);
     MOVE_TO_FRONT(cache->variants, CACHED_VARIANTS - 1, compiled);
 
@@ -107,4 +118,5 @@ void cache_clear(graph_cache *cache) {
     for (int32_t i = 0; i < CACHED_VARIANTS; i++)
         variant_release(cache->variants[i]);
     memset(cache->variants, 0, sizeof cache->variants);
+    cache->folded_bytes = 0;
 }

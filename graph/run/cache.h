@@ -4,7 +4,7 @@
 
 #include "program.h"
 
-enum { CACHED_VARIANTS = 16, CACHED_PROGRAMS = 32 };
+enum { CACHED_VARIANTS = 16, CACHED_PROGRAMS = 32, CACHED_FOLDED_BYTES = 16 << 20 };
 
 /* Both arrays have the most recent first, and end at a NULL. */
 typedef struct graph_cache {
@@ -13,6 +13,7 @@ typedef struct graph_cache {
     const graph_source *source;
     variant *variants[CACHED_VARIANTS]; /* Under the session's lock. */
     program *programs[CACHED_PROGRAMS]; /* Under the session's brief_lock. */
+    int64_t folded_bytes;               /* Of the variants compiled since the cache was empty. */
 } graph_cache;
 
 /* The next two functions are for a key that has been seen, and do not wait for the session's lock. */

@@ -95,10 +95,9 @@ tn_status graph_output_shapes(graph *self, const tn_tensor *inputs, tn_output_sh
 
 static void note_device(const tn_tensor *tensors, int32_t count, tn_device *found) {
     for (const tn_tensor *each = tensors; each < tensors + count; each++) {
-        if (each->device.type == 0 || each->device.type == TN_DEVICE_CPU)
+        if (is_on_host(each))
             continue;
-        if (found->type != TN_DEVICE_CPU &&
-            (found->type != each->device.type || found->index != each->device.index))
+        if (found->type != TN_DEVICE_CPU && !same_device(*found, each->device))
             invalid("a run has one stream, so its tensors can be on only one device besides the host");
         *found = each->device;
     }
@@ -116,15 +115,8 @@ static void bind_new_key(void *untyped) {
     self->bound = add_program(self->cache, &self->key, &self->asker);
 }
 
-static void bind_and_release_probes(void *untyped) {
-    run *self = untyped;
-    session *owner = self->cache->owner;
-    self->asker = (prober){
-        .tenon = &owner->tenon, .plans = &owner->plans, .scratch = &self->scratch, .pending = &self->pending};
-    tn_status status = catch_failure(bind_new_key, self);
-    prober_release(&self->asker);
-    if (status != TN_OK)
-        rethrow(status);
+static void release_held_plans(void *untyped) {
+    prober_release(&((run *)untyped)->asker);
 }
 
 /* Gets all that may find a device full. */
@@ -137,7 +129,7 @@ static void acquire(void *untyped) {
 
     self->bound = cached_program(self->cache, &self->key);
     if (!self->bound)
-        locked(self, bind_and_release_probes);
+        locked(self, bind_new_key);
 
     /* Growing the workspace for another program loses its contents. */
     if (self->borrowed->filled_for != self->bound->number)
@@ -158,8 +150,8 @@ static void let_go(run *self) {
 static void make_room(void *untyped) {
     run *self = untyped;
     session *owner = self->cache->owner;
-    self->may_try_again = self->generation != owner->generation ||
-                          spill(owner, &self->pending, &self->key, &self->spilled, &self->scratch);
+    self->may_try_again =
+        self->generation != owner->generation || spill(owner, &self->asker, &self->key, &self->spilled);
 }
 
 static void keep(void *untyped) {
@@ -196,15 +188,21 @@ static void acquire_or_spill(run *self) {
 
 static void run_graph(void *untyped) {
     run *self = untyped;
-    self->key = make_key(&self->cache->owner->tenon, self->cache->source, self->inputs, self->outputs,
-                         &self->scratch);
+    session *owner = self->cache->owner;
+    self->key = make_key(&owner->tenon, self->cache->source, self->inputs, self->outputs, &self->scratch);
+    self->asker = (prober){
+        .tenon = &owner->tenon, .plans = &owner->plans, .scratch = &self->scratch, .pending = &self->pending};
     acquire_or_spill(self);
+    if (self->asker.held)
+        locked(self, release_held_plans);
     execute(self->bound, self->inputs, self->outputs, self->borrowed);
 }
 
 tn_status graph_run(graph *self, const tn_tensor *inputs, const tn_tensor *outputs, void *stream) {
     run job = {.cache = &self->cache, .inputs = inputs, .outputs = outputs, .stream = stream};
     tn_status status = catch_failure(run_graph, &job);
+    if (job.asker.held)
+        with_session_locked(self->cache.owner, release_held_plans, &job);
     let_go(&job);
     arena_free(&job.scratch);
     return status;

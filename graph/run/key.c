@@ -18,10 +18,6 @@ enum { TENSOR_WORDS = 5 };
 
 /* ---- Writing ---- */
 
-static bool is_on_host(const tn_tensor *tensor) {
-    return tensor->device.type == 0 || tensor->device.type == TN_DEVICE_CPU;
-}
-
 static bool has_strides(const tn_tensor *tensor) {
     uint64_t dense = 1;
     for (int32_t axis = tensor->strides ? tensor->rank : 0; axis-- > 0;) {
@@ -110,8 +106,7 @@ static bool extents_meet(extent a, extent b) {
 }
 
 static bool on_one_device(const tn_tensor *a, const tn_tensor *b) {
-    return is_on_host(a) ? is_on_host(b)
-                         : a->device.type == b->device.type && a->device.index == b->device.index;
+    return is_on_host(a) ? is_on_host(b) : same_device(a->device, b->device);
 }
 
 static bool same_description(const tn_tensor *a, const tn_tensor *b) {

@@ -151,13 +151,15 @@ static bool bring_immutable_inputs(const program *self, const step *next, consta
 static const tn_plan *plan_with_constants(binding *job, const step *next, shared_plan *probe) {
     program *self = job->result;
     set_failure_subject(next->origin->subject);
-    *job->asker->pending =
-        (demand){.device = next->device, .origin = next->origin, .is_table = strcmp(next->op, "gather") == 0};
+    *job->asker->pending = (demand){.device = next->device, .origin = next->origin};
+    next->origin->is_lookup |= strcmp(next->op, "gather") == 0 && next->operands[0].kind == IN_WEIGHT;
 
     constant_view constants[TN_MAX_INPUT_FIELDS] = {0};
     bool has_constant = bring_immutable_inputs(self, next, constants);
     if (probe && (has_constant || !probe->plan)) {
-        probe = share_plan(&self->owner->plans, &self->owner->tenon, probe, constants);
+        shared_plan **held = hold_plan(job->asker, next->origin);
+        probe = *held = share_plan(&self->owner->plans, &self->owner->tenon, probe, constants);
+        probe->references++;
         self->plans.held[self->plans.held_count++] = probe;
     }
 

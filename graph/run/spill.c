@@ -25,12 +25,15 @@ static bool is_spilled(const source_record *record, int32_t device) {
     return record->full_devices & only_device(device);
 }
 
-typedef struct positions {
-    int32_t first, last;
-} positions;
+/* The claimed nodes from a position on. */
+typedef struct selection {
+    int32_t first;
+    bool only_lookups;
+} selection;
 
-static bool is_within(const source_record *record, positions range) {
-    return record->partition && record->position >= range.first && record->position <= range.last;
+static bool is_selected(const source_record *record, const selection *nodes) {
+    return record->partition && record->position >= nodes->first &&
+           (record->is_lookup || !nodes->only_lookups);
 }
 
 static void add_bytes_at_position(weight *uploaded, int32_t device, void *bytes) {
@@ -39,22 +42,38 @@ static void add_bytes_at_position(weight *uploaded, int32_t device, void *bytes)
         ((int64_t *)bytes)[reader->position] += weight_bytes(uploaded);
 }
 
-static void free_if_within(weight *uploaded, int32_t device, void *untyped) {
-    const positions *spilled = untyped;
-    if (is_within(uploaded->device_readers[device], *spilled))
+static void free_if_selected(weight *uploaded, int32_t device, void *nodes) {
+    if (is_selected(uploaded->device_readers[device], nodes))
         weight_leave_device(uploaded, device);
 }
 
-/* The last position from which on the weights take as much room as the workspace needs, or else -1. */
+static bool has_room_for(const engine *tenon, int32_t device, int64_t bytes) {
+    tn_tensor *trial = NULL;
+    bool fits = bytes <= 0 || tn_tensor_create(tenon->context, tenon->devices[device].id, TN_U8, 1, &bytes,
+                                               &trial) == TN_OK;
+    tn_tensor_destroy(trial);
+    return fits;
+}
+
+/* The last position from which on the weights take the room that the workspace lacks, or -1 if that is more
+ * than half of them. */
 static int32_t cut_for_workspace(session *owner, const demand *failed, arena *scratch) {
     int32_t position = owner->records.claimed;
     int64_t *bytes = NEW(scratch, int64_t, position);
     visit_uploaded(owner->weights, failed->device, add_bytes_at_position, bytes);
 
-    int64_t freed = 0;
-    while (position > 0 && freed <= failed->workspace_bytes)
-        freed += bytes[--position];
-    return freed > failed->workspace_bytes ? position : -1;
+    int64_t total = 0;
+    for (int32_t i = 0; i < position; i++)
+        total += bytes[i];
+    if (!has_room_for(&owner->tenon, failed->device, failed->workspace_bytes - total / 2))
+        return -1;
+
+    for (int64_t lacking = failed->workspace_bytes; position-- > 0;) {
+        lacking -= bytes[position];
+        if (bytes[position] > 0 && has_room_for(&owner->tenon, failed->device, lacking))
+            break;
+    }
+    return position;
 }
 
 static void drop_all_compiled(session *owner) {
@@ -64,31 +83,50 @@ static void drop_all_compiled(session *owner) {
     owner->generation++;
 }
 
-bool spill(session *owner, const demand *failed, run_key *key, spills *done, arena *scratch) {
-    device_set device = only_device(failed->device);
-    done->devices |= device;
-    int32_t first = failed->origin ? failed->origin->position : cut_for_workspace(owner, failed, scratch);
-    if (first < 0)
-        return key_avoid_device(key, failed->device);
-
-    /* A table of embeddings is often larger than all the layers after it, so it goes alone. */
-    positions spilled = {first, failed->is_table ? first : INT32_MAX};
+/* False if all the nodes have left the device already. */
+static bool take_off_device(session *owner, prober *asker, selection nodes, spills *done) {
+    int32_t full = asker->pending->device;
     const spilled_node *before = done->nodes;
     for (source_record *record = owner->records.first; record; record = record->next) {
-        if (!is_within(record, spilled) || is_spilled(record, failed->device))
+        if (!is_selected(record, &nodes) || is_spilled(record, full))
             continue;
-        done->nodes = copy_into(scratch, &(spilled_node){done->nodes, record, device}, sizeof(spilled_node));
-        record->full_devices |= device;
+        spilled_node added = {done->nodes, record, only_device(full)};
+        done->nodes = copy_into(asker->scratch, &added, sizeof added);
+        record->full_devices |= added.device;
     }
     if (done->nodes == before)
         return false;
 
+    done->devices |= only_device(full);
     drop_all_compiled(owner);
+    for (held_plan *held = asker->held; held; held = held->next)
+        if (is_selected(held->origin, &nodes)) {
+            release_plan(asker->plans, held->plan);
+            held->plan = NULL;
+        }
 
     /* The next device is emptied too, so that it fills again in the order of the layers. */
     for (int32_t each = 0; each < MAX_DEVICES; each++)
-        visit_uploaded(owner->weights, each, free_if_within, &spilled);
+        visit_uploaded(owner->weights, each, free_if_selected, &nodes);
     return true;
+}
+
+bool spill(session *owner, prober *asker, run_key *key, spills *done) {
+    const demand *failed = asker->pending;
+    int32_t first =
+        failed->origin ? failed->origin->position : cut_for_workspace(owner, failed, asker->scratch);
+    if (first < 0) {
+        done->devices |= only_device(failed->device);
+        return key_avoid_device(key, failed->device);
+    }
+
+    if (!done->has_dropped_plans) {
+        done->has_dropped_plans = true;
+        drop_all_compiled(owner);
+        return true;
+    }
+    return take_off_device(owner, asker, (selection){.only_lookups = true}, done) ||
+           take_off_device(owner, asker, (selection){.first = first}, done);
 }
 
 void keep_spills(session *owner, const spills *done) {
@@ -97,7 +135,7 @@ void keep_spills(session *owner, const spills *done) {
             continue;
         char message[MESSAGE_SIZE];
         snprintf(message, sizeof message,
-                 "the memory of device %s is full, so the layers that do not fit run on the next backend",
+                 "the memory of device %s is full, so what does not fit runs on the next backend",
                  owner->tenon.devices[device].name);
         tn_context_log(owner->tenon.context, TN_LOG_WARN, message);
     }

@@ -10,12 +10,17 @@
 typedef struct spills {
     struct spilled_node *nodes;
     device_set devices;
+    bool has_dropped_plans;
 } spills;
 
-/* Takes nodes off the device that has not met a demand, frees their weights there, and drops all that the
- * session has compiled. If a workspace needs more room than all the weights take, only the run of this key
- * avoids the device. False if nothing is left to try. */
-bool spill(session *owner, const demand *failed, run_key *key, spills *done, arena *scratch);
+/* Takes the next step to make room for the prober's pending demand, and returns false if none is left:
+ *
+ * 1. All that the session has compiled is dropped, since plans for other sizes may hold memory.
+ * 2. Lookups leave the device. A table of embeddings is often larger than all the layers, and gains least.
+ * 3. The nodes leave from the one that failed, or from as late as makes room for the workspace.
+ *
+ * If a workspace would displace more than half of the weights, only the run of this key avoids the device. */
+bool spill(session *owner, prober *asker, run_key *key, spills *done);
 
 /* For a run that has found room. Warns once for each device. */
 void keep_spills(session *owner, const spills *done);

@@ -257,8 +257,11 @@ void variant_release(variant *self) {
     if (!self || --self->references > 0)
         return;
     release_plans(self->table, &self->first);
-    for (int32_t i = 0; i < self->folded_count; i++)
-        tn_tensor_destroy(self->folded[i].uploaded);
+    for (const block *each = self->folded; each < self->folded + self->folded_count; each++) {
+        tn_tensor_destroy(each->uploaded);
+        if (each->weight && each->data)
+            release_plain_weight(each->weight, each->device);
+    }
     arena_free(&self->memory);
     free(self);
 }

@@ -5,10 +5,6 @@
 /* A caller may make a new stream for each run, so only so many of their workspaces are kept. */
 enum { MAX_ON_CALLERS_STREAMS = 16 };
 
-static bool same_device(tn_device a, tn_device b) {
-    return a.type == b.type && a.index == b.index;
-}
-
 workspace *workspace_borrow(workspace_pool *pool, callers_stream caller) {
     pthread_mutex_lock(&pool->lock);
     workspace **link = &pool->idle;
@@ -31,12 +27,13 @@ static int64_t capacity_for(int64_t bytes) {
     return bytes + bytes / 4;
 }
 
-static void grow(const engine *tenon, tn_device id, tn_tensor **memory, int64_t bytes) {
+static void grow(const engine *tenon, tn_tensor **memory, int64_t bytes, demand *pending) {
     if (*memory && (*memory)->shape[0] >= bytes)
         return;
-    int64_t capacity = capacity_for(bytes);
+    pending->workspace_bytes = capacity_for(bytes);
     tn_tensor_destroy(*memory);
-    check(tn_tensor_create(tenon->context, id, TN_U8, 1, &capacity, memory));
+    check(tn_tensor_create(tenon->context, tenon->devices[pending->device].id, TN_U8, 1,
+                           &pending->workspace_bytes, memory));
 }
 
 void workspace_reserve(workspace *self, const engine *tenon, device_set devices, const workspace_size *sizes,
@@ -46,8 +43,7 @@ void workspace_reserve(workspace *self, const engine *tenon, device_set devices,
             continue;
         tn_device id = tenon->devices[device].id;
         workspace_part *part = &self->parts[device];
-        *pending = (demand){.device = device,
-                            .workspace_bytes = capacity_for(sizes[device].values + sizes[device].scratch)};
+        *pending = (demand){.device = device};
 
         if (same_device(id, self->caller.device)) {
             part->stream = self->caller.stream;
@@ -56,9 +52,9 @@ void workspace_reserve(workspace *self, const engine *tenon, device_set devices,
             part->owns_stream = true;
         }
 
-        grow(tenon, id, &part->values, sizes[device].values);
+        grow(tenon, &part->values, sizes[device].values, pending);
         if (sizes[device].scratch > 0)
-            grow(tenon, id, &part->scratch, sizes[device].scratch);
+            grow(tenon, &part->scratch, sizes[device].scratch, pending);
     }
     pending->device = HOST;
 }

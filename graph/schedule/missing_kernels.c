@@ -84,16 +84,35 @@ static saving kernel_of(const scheduled_call *call) {
                     .dtype = ranked_input ? ranked_input->dtype : call->outputs[0]->dtype};
 }
 
+static saving kernel_of_fusion(const declined_fusion *declined) {
+    const tn_schema *schema = schema_of(declined->fused->call.op.name);
+    return (saving){.op = schema->name, .dtype = declined->fused->operands[schema->ranked_input]->dtype};
+}
+
+static const declined_fusion *declined_for(const scheduled_call *call) {
+    return call->source ? call->source->declined : NULL;
+}
+
+static bool same_kernel(saving a, const saving *b) {
+    return a.op == b->op && a.dtype == b->dtype;
+}
+
+/* Whether the kernel would run the call, alone or fused with others. */
+static bool would_run(const saving *kernel, const scheduled_call *call) {
+    for (const declined_fusion *each = declined_for(call); each; each = each->next)
+        if (same_kernel(kernel_of_fusion(each), kernel))
+            return true;
+    return same_kernel(kernel_of(call), kernel);
+}
+
 /* Returns whether any call has moved. */
 static bool move_calls(tally *self, const saving *kernel) {
     bool has_moved = false;
     int32_t wanted = kernel->place->device;
     int32_t *device = self->devices;
     for (const scheduled_call *call = self->calls; call; call = call->next, device++) {
-        saving own = kernel_of(call);
         bool has_room = devices_with_room(self->tracer, call->origin) & only_device(wanted);
-        if (own.op == kernel->op && own.dtype == kernel->dtype && *device != wanted && has_room &&
-            touches(self, call, wanted)) {
+        if (would_run(kernel, call) && *device != wanted && has_room && touches(self, call, wanted)) {
             *device = wanted;
             has_moved = true;
         }
@@ -114,8 +133,7 @@ static int32_t transfers_saved_by(tally *self, const saving *kernel) {
 
 static bool is_counted(const saving *savings, const saving *kernel) {
     for (; savings; savings = savings->next)
-        if (savings->place->device == kernel->place->device && savings->op == kernel->op &&
-            savings->dtype == kernel->dtype)
+        if (savings->place->device == kernel->place->device && same_kernel(*savings, kernel))
             return true;
     return false;
 }
@@ -124,6 +142,19 @@ static bool is_counted(const saving *savings, const saving *kernel) {
 static bool lacks(const trace *tracer, const saving *kernel) {
     return is_refused_op(tracer->backends->prober, kernel->op) ||
            !first_with_kernel(tracer->tenon, kernel->op, kernel->dtype, only_device(kernel->place->device));
+}
+
+/* Adds the kernel for each device that lacks it, and that ranks above the device that runs a call. */
+static void add_savings(tally *self, saving kernel, int32_t runs_on, saving **savings) {
+    engine *tenon = self->tracer->tenon;
+    kernel.place = first_ranked(tenon, kernel.op, kernel.dtype);
+    for (; kernel.place && kernel.place->device != runs_on; kernel.place = next_ranked(tenon, kernel.place)) {
+        if (kernel.place->device == HOST || is_counted(*savings, &kernel) || !lacks(self->tracer, &kernel))
+            continue;
+        kernel.transfers = transfers_saved_by(self, &kernel);
+        kernel.next = *savings;
+        *savings = copy_into(self->tracer->memory, &kernel, sizeof kernel);
+    }
 }
 
 const saving *count_savings(trace *tracer, const scheduled_call *calls) {
@@ -138,16 +169,10 @@ const saving *count_savings(trace *tracer, const scheduled_call *calls) {
 
     saving *savings = NULL;
     for (const scheduled_call *call = calls; call; call = call->next) {
-        saving kernel = kernel_of(call);
-        kernel.place = kernel.op ? first_ranked(tracer->tenon, kernel.op, kernel.dtype) : NULL;
-        for (; kernel.place && kernel.place->device != call->device;
-             kernel.place = next_ranked(tracer->tenon, kernel.place)) {
-            if (kernel.place->device == HOST || is_counted(savings, &kernel) || !lacks(tracer, &kernel))
-                continue;
-            kernel.transfers = transfers_saved_by(&self, &kernel);
-            kernel.next = savings;
-            savings = copy_into(tracer->memory, &kernel, sizeof kernel);
-        }
+        if (kernel_of(call).op)
+            add_savings(&self, kernel_of(call), call->device, &savings);
+        for (const declined_fusion *each = declined_for(call); each; each = each->next)
+            add_savings(&self, kernel_of_fusion(each), call->device, &savings);
     }
     return savings;
 }

@@ -97,8 +97,8 @@ static bool can_copy_parts_on(const scheduler *self, const node *whole, const bu
     return true;
 }
 
-/* The first device that would copy a part, and can copy all the parts. Otherwise the host. An output that is
- * updated in place is joined where it is. */
+/* The first device that would copy a part, has room, and can copy all the parts. Otherwise the host. An
+ * output that is updated in place is joined where it is. */
 static int32_t device_for_concat(const scheduler *self, const node *whole, const buffer_layout *wanted) {
     const buffer *output = whole->buffer_view ? whole->buffer_view->storage : NULL;
     if (output && self->tracer->outputs[output->index].alias != NO_ALIAS)
@@ -106,7 +106,8 @@ static int32_t device_for_concat(const scheduler *self, const node *whole, const
 
     for (int32_t i = 0; i < whole->operand_count; i++) {
         int32_t device = device_for_copy(self, whole->operands[i]->buffer_view, wanted);
-        if (device != HOST && can_copy_parts_on(self, whole, wanted, device))
+        bool has_room = devices_with_room(self->tracer, self->origin) & only_device(device);
+        if (device != HOST && has_room && can_copy_parts_on(self, whole, wanted, device))
             return device;
     }
     return HOST;

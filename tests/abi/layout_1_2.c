@@ -42,4 +42,5 @@ IS(TN_LAYOUT_HEADS_INSIDE, 3);
 IS(TN_PLUGIN_SHARES_PLANS, 2);
 AT(tn_ranked, backend, 0);
 AT(tn_ranked, device_index, 8);
-AT(tn_ranked, is_preferred, 12);
+AT(tn_ranked, preference, 12);
+AT(tn_ranked, standing, 16);

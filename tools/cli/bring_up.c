@@ -161,7 +161,7 @@ static void print_savings(const bring_up *job) {
     for (const finding *found = job->findings; found < job->findings + job->calls.count && found->saving;
          found++) {
         if (found == job->findings)
-            printf("\nOf the model's %" PRIu64 " transfers, one more kernel would save:\n%10s  %s\n",
+            printf("\nOf the %" PRIu64 " recorded transfers, one more kernel would save:\n%10s  %s\n",
                    noted_transfers(&job->calls), "TRANSFERS", "KERNEL");
         if (is_first_of_its_kernel(job, found))
             printf("%10" PRIu64 "  %s.%s\n", found->saving, found->op, tn_dtype_name(found->dtype));

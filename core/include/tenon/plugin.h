@@ -151,7 +151,8 @@ struct tn_kernel {
      * backend. Any other error ends it. Keep no pointer into `call`. */
     tn_status (*prepare)(const tn_call *call, tn_prepared *prepared);
 
-    /* Optional. Called once for each prepare that succeeded, when no run uses the plan. */
+    /* Optional. Called once for each prepare that succeeded, when no run uses the plan. On a device, the work
+     * that its runs have enqueued may not have ended. */
     void (*release)(const tn_host *host, void *instance, void *plan);
 
     const void *data; /* Optional. Lets one function serve several kernels. */

@@ -304,7 +304,10 @@ TN_EXPORT tn_status tn_backend_ranked(tn_context *context, const char *op, tn_dt
 typedef struct tn_ranked {
     const tn_backend_config *backend; /* NULL past the last place. */
     int32_t device_index;             /* From a name such as "acme:1", or -1 if any device will do. */
-    int32_t is_preferred;             /* Whether [prefer] or TENON_PREFER gave the place. */
+
+    /* These two compare places in the rankings of different operators. */
+    int32_t preference; /* 0 unless a rule gave the place. The rule that would override another has more. */
+    int32_t standing;   /* Without a rule, the order that the list or the priorities give. 0 is the first. */
 } tn_ranked;
 
 /* As tn_backend_ranked, with all that is known of the place. */

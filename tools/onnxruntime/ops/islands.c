@@ -3,16 +3,17 @@
 #include "leavable.h"
 #include "onnx_op.h"
 
-enum { MANY_PARTITIONS = 100, MIN_LIGHT_NODES = 8 };
+enum { MANY_PARTITIONS = 100, TOO_MANY_PARTITIONS = 1000, MIN_LIGHT_NODES = 8 };
 
 typedef struct island {
     int32_t nodes;
-    bool must_stay;
+    bool is_heavy, must_stay;
 } island;
 
-static bool keeps_its_island(const onnx_node *candidate) {
-    bool is_heavy = has_word("Attention Conv DFT Gemm MatMul MatMulInteger STFT", candidate->type);
-    return is_heavy || may_spell_atan2(candidate) || !is_leavable(candidate);
+static void add_to_island(island *home, const onnx_node *member) {
+    home->nodes++;
+    home->is_heavy |= has_word("Attention Conv DFT Gemm MatMul MatMulInteger STFT", member->type);
+    home->must_stay |= may_spell_atan2(member) || !is_leavable(member);
 }
 
 bool leave_tiny_islands(const onnx_graph *offered, claim *claims, arena *memory) {
@@ -23,8 +24,7 @@ bool leave_tiny_islands(const onnx_graph *offered, claim *claims, arena *memory)
             continue;
         island *home = &islands[claims[index].stage];
         partitions += home->nodes == 0;
-        home->nodes++;
-        home->must_stay |= keeps_its_island(&offered->nodes[index]);
+        add_to_island(home, &offered->nodes[index]);
     }
     if (partitions <= MANY_PARTITIONS)
         return false;
@@ -35,7 +35,8 @@ bool leave_tiny_islands(const onnx_graph *offered, claim *claims, arena *memory)
         if (each->unsupported_reason)
             continue;
         const island *home = &islands[each->stage];
-        if (home->must_stay || home->nodes >= MIN_LIGHT_NODES)
+        bool is_worth_loading = home->is_heavy && partitions <= TOO_MANY_PARTITIONS;
+        if (home->must_stay || is_worth_loading || home->nodes >= MIN_LIGHT_NODES)
             continue;
         each->unsupported_reason = reason;
         has_left_any = true;

@@ -22,13 +22,17 @@ static const source_record *final_fusion_target(const source_record *fused) {
 
 /* A line for each kind of call that the node led to, or else one line with a note. */
 static void write_record(const source_record *record, FILE *file) {
+    bool has_run = false;
     for (const call_stats *each = record->stats; each; each = each->next) {
+        if (atomic_load(&each->runs) == 0)
+            continue;
+        has_run = true;
         start_line(record, file);
         fprintf(file, "%s\t%s\t%" PRId64 "\t%" PRId64 "\t%s\n", each->backend, each->op,
                 atomic_load(&each->runs), atomic_load(&each->nanoseconds),
                 each->omits_the_wait ? "timed until enqueued" : "");
     }
-    if (record->stats)
+    if (has_run)
         return;
 
     start_line(record, file);

@@ -77,6 +77,12 @@ def test_tiny_islands_are_left_only_when_there_are_many(count, kept):
     assert kept or left(session)["Neg"] == f"it would be in a tiny partition, one of {count}"
 
 
+@pytest.mark.parametrize("count, kept", [(150, 150), (1001, 0)])
+def test_islands_with_a_product_are_left_only_among_a_thousand(count, kept):
+    g = Graph()
+    assert partitions(checked(g, alternating(g, lambda x: g.MatMul(x, normal(4, 4)), count))) == kept
+
+
 def test_islands_with_a_product_or_many_nodes_stay():
     g = Graph()
     x = g.Softsign(g.MatMul(alternating(g, g.Neg, 150), normal(4, 4)))

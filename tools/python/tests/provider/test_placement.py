@@ -53,6 +53,31 @@ def test_a_rule_holds_within_a_list(install_device, monkeypatch, tmp_path, devic
     assert calls(session, device)["matmul"] >= 2
 
 
+@pytest.mark.parametrize(
+    "backend, rules, linear_on",
+    [
+        ("cpu_simd,small", "linear=small", "small"),
+        ("cpu_simd,small", "linear.f32=small;*.f32=cpu_simd", "small"),
+        (LIST, "linear=cpu_simd", "cpu_simd"),
+        (LIST, "matmul=cpu_simd", None),
+    ],
+)
+def test_a_rule_holds_for_a_fused_operator(install, monkeypatch, backend, rules, linear_on):
+    install()
+    monkeypatch.setenv("TENON_PREFER", rules)
+    session = checked(*transformer(), backend=backend)
+    for name in "small", "cpu_simd":
+        assert calls(session, name).get("linear", 0) == (6 if name == linear_on else 0)
+
+
+def test_only_holds_for_a_fused_operator(install, tmp_path):
+    install()
+    with (tmp_path / "devices.ini").open("a") as file:
+        file.write("\nonly = linear")
+    session = checked(*transformer(), backend=LIST)
+    assert set(calls(session, "small")) == {"upload", "linear", "download"}
+
+
 def test_the_order_of_the_list_decides(install):
     install()
     for backend in None, "cpu_simd,small":
@@ -241,16 +266,40 @@ def test_a_full_device_gives_one_warning(install, deep, tmp_path):
             session.run(None, {{"x0": numpy.ones((1, length, 128), "f")}})"""
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert ended.stderr.splitlines() == [
-        "tenon: warning: the memory of device small is full, so the layers that do not fit run on the next backend"
+        "tenon: warning: the memory of device small is full, so what does not fit runs on the next backend"
     ]
 
 
-def test_one_huge_input_does_not_cost_the_device(install, deep):
+@pytest.mark.parametrize("length, least_kept", [(260, 36), (330, 21), (400, 21), (600, 48)])
+def test_one_long_input_does_not_cost_the_device(install, deep, length, least_kept):
     install(LAYER_KERNELS, mebibytes=8)
     session = ours(deep, LIST)
-    for length in 4, 600, 600, 5:
-        runs_right(session, deep, length)
-    assert calls(session, "small")["linear"] == calls(session, "cpu_simd")["linear"] == 2 * 48
+    for each in 4, length, length:
+        runs_right(session, deep, each)
+    before = calls(session, "small")["linear"]
+    runs_right(session, deep, 5)
+    assert calls(session, "small")["linear"] - before >= least_kept
+
+
+@pytest.mark.parametrize("keeps_constants", ["", "1"])
+def test_spilling_repeats_no_prepare_of_the_layers_that_stay(
+    install, monkeypatch, deep, prepares, keeps_constants
+):
+    if keeps_constants:
+        monkeypatch.setenv("SMALL_KEEPS_CONSTANTS", "1")
+    counts = []
+    for mebibytes in 64, 2:
+        install(LAYER_KERNELS, mebibytes=mebibytes)
+        runs_right(ours(deep, LIST), deep, 4)
+        counts.append(sum(prepares().values()))
+    assert 0 < counts[1] <= counts[0]
+
+
+def test_a_concat_with_a_large_weight_is_spilled(install):
+    install("matmul copy", mebibytes=1)
+    g = Graph()
+    y = g.Concat(g.MatMul(g.input(normal(4, 256)), normal(256, 256) / 16), normal(1024, 256), axis=0)
+    assert calls(checked(g, y, backend=LIST), "small")["matmul"] == 1
 
 
 def test_threads_may_fill_a_device_together(install, deep):
@@ -261,10 +310,12 @@ def test_threads_may_fill_a_device_together(install, deep):
     assert calls(session, "small")["linear"]
 
 
-def test_a_large_table_goes_alone(install):
+@pytest.mark.parametrize("rows", [9000, 8000])
+def test_a_large_table_goes_alone(install, rows):
+    """The shorter table fits, and leaves no room for the product."""
     install(mebibytes=1)
     g = Graph()
-    y = g.MatMul(g.Gather(normal(9000, 32), g.input(np.array([5, 8000]))), normal(32, 32))
+    y = g.MatMul(g.Gather(normal(rows, 32), g.input(np.array([5, 7000]))), normal(32, 900))
     session = checked(g, y, backend=LIST)
     assert (calls(session, "cpu_simd"), calls(session, "small")["matmul"]) == ({"gather": 1}, 1)
 
@@ -333,8 +384,20 @@ def test_the_transfers_that_a_kernel_would_save(install, monkeypatch, tmp_path):
     monkeypatch.delenv("TENON_RECORD")
     command = [BUILD / "bin/tenon", "explain", "--calls", tmp_path / "calls.txt", "--backend", "small"]
     assert (
-        "Of the model's 8 transfers, one more kernel would save: TRANSFERS KERNEL 6 div.f32 It"
+        "Of the 8 recorded transfers, one more kernel would save: TRANSFERS KERNEL 6 div.f32 It"
         in " ".join(subprocess.check_output(command, text=True).split())
     )
     first = json.loads(subprocess.check_output([*command, "--json"]))[0]
     assert (first["call"].split()[0], first["transfers_saved"]) == ("div", 6)
+
+
+def test_a_fused_kernel_is_missed_too(install):
+    install("matmul add")
+    g = Graph()
+    x = g.MatMul(g.input(normal(3, 20)), normal(20, 20) / 5)
+    x = g.Mul(g.Mul(x, 0.5), g.Add(g.Erf(g.Div(x, 2**0.5)), 1.0))
+    x = g.Relu(g.Add(g.MatMul(x, normal(20, 20) / 5), normal(20)))
+    session = checked(g, g.MatMul(x, normal(20, 9)), backend=LIST, optimise=False)
+    saved = {each.operator: each.transfers for each in tenon.onnxruntime.missing_kernels(session)}
+    assert saved["gelu"] >= 2
+    assert saved["linear"] == 2

@@ -119,3 +119,42 @@ def test_long_ranges_do_not_grow_memory():
         assert session.run(None, {x: normal(length)})[0] == sum(range(1000 * length))
         used.append(heap_bytes())
     assert used[-1] - used[0] < 2 << 20
+
+
+@pytest.mark.parametrize(
+    "last_position",
+    [
+        lambda g, positions, past: g.Gather(g.Add(positions, past), -1),
+        lambda g, positions, past: g.ReduceMax(g.Unsqueeze(g.Mul(2, positions), [0]), keepdims=0),
+        lambda g, positions, past: g.ReduceMax(g.Sub(past, positions), keepdims=0),
+    ],
+)
+def test_a_shape_from_a_range_is_compiled_once(count_compiles, last_position):
+    g = Graph()
+    x, past = g.input(normal(1)), g.input(normal(1))
+    last = last_position(g, g.Range(0, g.Size(x), 1), g.Size(past))
+    feeds = [{x: normal(length), past: normal(200 - length)} for length in range(70, 90)]
+    assert_agree_on(g.model(g.Range(0, g.Add(last, 1), 1)), feeds)
+    assert count_compiles() == 1
+
+
+def test_a_softmax_that_is_scaled_by_a_length_is_compiled_once(count_compiles):
+    g = Graph()
+    x = g.input(normal(1, 8))
+    y = g.MatMul(g.Softmax(g.Div(x, g.Cast(g.Size(x), to=TensorProto.FLOAT))), normal(8, 9))
+    assert_agree_on(g.model(y), [{x: normal(length, 8)} for length in range(10, 20)])
+    assert count_compiles() == 1
+
+
+def test_long_values_that_decide_a_shape_do_not_grow_memory():
+    g = Graph()
+    x = g.input(normal(1))
+    positions = g.Abs(g.Range(0, g.Mul(g.Size(x), 1000), 1))
+    session = ours(
+        g.model(g.Mul(g.Expand(g.Size(x), g.Add(g.ReduceMax(positions), 1)), positions)), threads=1
+    )
+    used = []
+    for length in range(300, 260, -1):
+        assert_array_equal(session.run(None, {x: normal(length)})[0], np.arange(1000 * length) * length)
+        used.append(heap_bytes())
+    assert max(used) - used[0] < 20 << 20
