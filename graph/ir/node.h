@@ -63,6 +63,7 @@ typedef struct node {
     int32_t use_count; /* Uses as an output of the graph, or by a live node. A node with none is dead. */
 
     device_set barred;                /* For a CALL: see passes/placement.h. */
+    device_set ruled_out;             /* For a fused CALL: see passes/ranking.h. */
     struct declined_fusion *declined; /* For a CALL: the fused calls that would have replaced it. */
     struct group *group;              /* See passes/placement.c. */
     bool views_input;                 /* See schedule/in_place.c. */

@@ -3,7 +3,7 @@
 #include "graph/ir/call_forms.h"
 
 device_set allowed_devices(const trace *tracer, const node *call_node) {
-    return devices_with_room(tracer, call_node->origin) & ~call_node->barred;
+    return devices_with_room(tracer, call_node->origin) & ~(call_node->barred | call_node->ruled_out);
 }
 
 const ranked *runner_of(trace *tracer, const node *call_node) {
@@ -26,9 +26,24 @@ static bool has_higher_backend(trace *tracer, const node *replaced, const ranked
     return false;
 }
 
-bool suits_ranking(trace *tracer, const node *root, const node *fused) {
-    const ranked *runner = runner_of(tracer, fused);
-    return runner && !has_higher_backend(tracer, root, runner);
+static device_set ruled_out_for(const node *replaced) {
+    device_set devices = replaced->ruled_out;
+    for (int32_t i = 0; i < replaced->operand_count; i++)
+        if (is_dead(replaced->operands[i]))
+            devices |= ruled_out_for(replaced->operands[i]);
+    return devices;
+}
+
+bool suits_ranking(trace *tracer, const node *root, node *fused) {
+    fused->ruled_out = ruled_out_for(root);
+    for (;;) {
+        const ranked *runner = runner_of(tracer, fused);
+        if (!runner || fused->ruled_out & only_device(runner->device))
+            return false;
+        if (!has_higher_backend(tracer, root, runner))
+            return true;
+        fused->ruled_out |= only_device(runner->device);
+    }
 }
 
 /* Both calls are of one operator and dtype, and so have one ranking. */

@@ -16,8 +16,9 @@ const ranked *runner_of(trace *tracer, const node *call_node);
 bool runs_above(trace *tracer, const node *call_node, const ranked *other);
 
 /* Whether some backend takes the call `fused`, and no backend above that one would take a replaced call. The
- * replaced calls are `root` and the dead calls among its operands, at any depth. */
-bool suits_ranking(trace *tracer, const node *root, const node *fused);
+ * replaced calls are `root` and the dead calls among its operands, at any depth. If a rule keeps one of those
+ * from a device, that device is ruled out for `fused` too. */
+bool suits_ranking(trace *tracer, const node *root, node *fused);
 
 bool have_same_backend(trace *tracer, const node *a, const node *b);
 

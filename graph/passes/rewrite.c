@@ -43,7 +43,7 @@ bool try_replace(trace *tracer, node *root, node *fused, const node *absorbed) {
 
     bool is_possible = absorbed->use_count == 0;
     if (!is_possible || !suits_ranking(tracer, root, fused)) {
-        if (is_possible && fused->kind == CALL)
+        if (is_possible)
             record_declined(tracer, root, fused);
         for_each_operand(root, add_use);
         drop_use(fused);

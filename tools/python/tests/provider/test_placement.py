@@ -59,7 +59,7 @@ def test_a_rule_holds_within_a_list(install_device, monkeypatch, tmp_path, devic
         ("cpu_simd,small", "linear=small", "small"),
         ("cpu_simd,small", "linear.f32=small;*.f32=cpu_simd", "small"),
         (LIST, "linear=cpu_simd", "cpu_simd"),
-        (LIST, "matmul=cpu_simd", None),
+        (LIST, "matmul=cpu_simd", "cpu_simd"),
     ],
 )
 def test_a_rule_holds_for_a_fused_operator(install, monkeypatch, backend, rules, linear_on):
