@@ -71,23 +71,31 @@ static program *compile_and_bind(graph_cache *cache, const run_key *key, prober 
     return bound;
 }
 
+static void drop_oldest_program(graph_cache *cache) {
+    pthread_mutex_lock(&cache->owner->brief_lock);
+    program *oldest = cache->programs[CACHED_PROGRAMS - 1];
+    cache->programs[CACHED_PROGRAMS - 1] = NULL;
+    pthread_mutex_unlock(&cache->owner->brief_lock);
+    program_release_locked(oldest);
+}
+
 program *add_program(graph_cache *cache, const run_key *key, prober *asker) {
     /* Another thread may have added it while this one waited. */
     program *added = cached_program(cache, key);
     if (added)
         return added;
 
+    /* Binding is bound by cache misses. If the oldest program goes first, the new one gets memory that is
+     * warm. */
+    drop_oldest_program(cache);
     added = bind_any_variant(cache, key, asker);
     if (!added)
         added = compile_and_bind(cache, key, asker);
     atomic_fetch_add(&added->references, 1);
 
     pthread_mutex_lock(&cache->owner->brief_lock);
-    program *oldest = cache->programs[CACHED_PROGRAMS - 1];
     MOVE_TO_FRONT(cache->programs, CACHED_PROGRAMS - 1, added);
     pthread_mutex_unlock(&cache->owner->brief_lock);
-
-    program_release_locked(oldest);
     return added;
 }
 
