@@ -61,6 +61,8 @@ make -s -C acme
 expect ' 0 failed, 0 refused' tenon conform acme/acme.so --op matmul --label known,empty,layouts,random
 make -s -C acme uninstall
 
+expect 'not both' sh -c '! tenon new-plugin swift --with-op --device'
+expect 'no device can be called cpu' sh -c '! tenon new-plugin cpu --device'
 tenon new-plugin swift --with-op >/dev/null
 expect 'swift.hard_swish   ' make -C swift check install CFLAGS='-O2 -Wall -Wextra -Werror'
 tenon run gaussian shape=2 mean=1 std=0 -o ones.npy
@@ -69,13 +71,21 @@ make -s -C swift uninstall
 
 if [ -e "$build/tests/opencl.so" ]; then
     cp -r "$source/examples/opencl_backend" .
-    make -s -C opencl_backend clean install CFLAGS='-O2 -Wall -Wextra -Werror'
+    make -s -C opencl_backend clean opencl.so
+
+    tenon new-plugin my-gpu --device >/dev/null
+    expect 'device my-gpu' make -C my-gpu check CONFORM='--op add --label known'
+    echo 'option.device = 99' >>my-gpu/my-gpu.ini
+    expect "there is no OpenCL device '99'" sh -c '! make -C my-gpu check'
+
+    tenon new-plugin opencl --device >/dev/null
+    make -s -C opencl install CFLAGS='-O2 -Wall -Wextra -Werror'
     expect ' 0 failed' tenon conform opencl ${OPENCL_CONFORM-}
     expect 'backend: opencl' tenon run add ones.npy ones.npy --backend opencl -v
     expect 'it needs work groups of 256, and the device allows 128' \
         env POCL_MAX_WORK_GROUP_SIZE=128 tenon conform opencl --op matmul --depth 1 --label known,shapes
     expect 'unavailable: there is no OpenCL platform' env OCL_ICD_VENDORS="$work/none" tenon backends
-    make -s -C opencl_backend uninstall
+    make -s -C opencl uninstall
 else
     echo 'The OpenCL example is skipped: it needs ocl-icd-opencl-dev and pocl-opencl-icd'
 fi

@@ -70,6 +70,22 @@ TEST(it_fails_when_no_case_ran) {
     assert_command(2, "--seed is '-1'", "tenon conform --seed -1");
 }
 
+TEST(a_plugin_file_gets_the_options_of_its_project) {
+#define CONFORM_ACME "SMALL_KERNELS=neg tenon conform acme.so --dtype f32 --label lengths"
+    assert_command(0, " 0 failed, 0 refused",
+                   "cp \"$BUILT/tests/small_devices.so\" acme.so && " CONFORM_ACME);
+
+    write_text("acme.ini",
+               "[backend.other]\nlibrary = other.so\noption.fail_late = 1\n"
+               "[Backend.acme]\r\nlibrary = acme.so\r\noption.refuse = 4\r\nOption.Refuse = '3'\r\n");
+    write_text("users.ini", "[tenon]\nthreads = 1\n");
+    assert_command(0, "It has the options of acme.ini: refuse=3.", "TENON_CONFIG=users.ini " CONFORM_ACME);
+    assert_null(strstr(output, " 0 refused"));
+
+    write_text("acme.ini", "[backend.acme]\nlibrary = acme.so\noption.refuse\n");
+    assert_command(1, "acme.ini:3", CONFORM_ACME);
+}
+
 TEST(an_unknown_label_is_wrong_usage) {
     assert_command(2, "unknown label 'nosuch' in --label",
                    "tenon conform cpu_ref --op neg --label known,nosuch");
@@ -137,6 +153,7 @@ int main(void) {
         CASE(a_bad_index_must_fail_on_a_device),
         CASE(the_run_goes_on_after_a_crash),
         CASE(it_fails_when_no_case_ran),
+        CASE(a_plugin_file_gets_the_options_of_its_project),
         CASE(an_unknown_label_is_wrong_usage),
         CASE(a_real_label_that_the_run_lacks_is_allowed),
         CASE(the_lines_of_a_call_list_are_labels),

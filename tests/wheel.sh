@@ -45,7 +45,9 @@ cp newest.so python3.10/lib/python3.10/site-packages/tenon/_native.abi3.so
 expect '[2. 2. 2.]' python3.10/bin/python repeated.py
 
 tenon new-plugin my-acme --with-op >/dev/null
-pip install --quiet ./my-acme
+pip wheel --quiet --no-deps ./my-acme
+pip install --quiet my_acme-0.1.0-py3-none-linux_*.whl
+expect 'Requires: tenon-ops' pip show my-acme
 mv my-acme built
 cat >ranked.py <<'END'
 import numpy as np, tenon
@@ -66,4 +68,15 @@ pip uninstall --quiet --yes my-acme
 expect "cpu_simd ['cpu_simd', 'cpu_ref']" python ranked.py
 # What the build has left in the project's folder is no broken backend.
 expect "['cpu_simd', 'cpu_ref']" env -C built python -W error -c 'import tenon; print(tenon.backends())'
+
+if [ -e "$source/build/tests/opencl.so" ]; then
+    tenon new-plugin gpu --device >/dev/null
+    pip install --quiet ./gpu
+    expect '[2. 4.]' python -c '
+import numpy, tenon
+x = tenon.to_device(numpy.float32([1, 2]), "gpu")
+print(tenon.add(x, x).numpy())'
+else
+    echo 'The project for a device is skipped: it needs ocl-icd-opencl-dev and pocl-opencl-icd'
+fi
 echo "$passed passed, 0 failed"

@@ -8,7 +8,7 @@ $(GENERATED)/public_headers.h: $(call setting,headers,$(PUBLIC_HEADERS))
 	$(Q)printf 'HEADER(%s, "%s")\n' $(foreach path,$(PUBLIC_HEADERS:core/include/%=%),$(subst /,_,$(basename $(path))) $(path)) >$@
 LISTS += $(GENERATED)/public_headers.h
 
-$(OBJ)/tools/cli/new_plugin.o: $(wildcard tools/template/*.* tools/template/Makefile) $(PUBLIC_HEADERS) $(GENERATED)/public_headers.h
+$(OBJ)/tools/cli/new_plugin.o: $(wildcard tools/template/*.* tools/template/Makefile examples/opencl_backend/*.*) $(PUBLIC_HEADERS) $(GENERATED)/public_headers.h
 
 $(TENON): $(TOOL_OBJECTS) $(LIBTENON)
 	$(call say,LD)

@@ -12,7 +12,7 @@ enum { MAX_DTYPES = 16 };
 
 typedef struct target_info {
     bool available; /* Whether the backend has loaded. */
-    char problem[1152], note[160], version[64], isa[64], device[64], file[PATH_MAX];
+    char problem[1152], note[1024], version[64], isa[64], device[64], file[PATH_MAX];
 } target_info;
 
 /* The dtypes of one operator for which the backend lists a kernel. The list ends with 0. */

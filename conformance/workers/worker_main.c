@@ -12,13 +12,17 @@
 #include "checker.h"
 #include "conformance/io/backend_list.h"
 #include "describe.h"
+#include "project_ini.h"
 #include "protocol.h"
+
+enum { SECTION_KEYS = 4 };
 
 typedef struct server {
     checker checker;
     context_set contexts;
     target_info info;
-    char *settings[8];
+    option_list options; /* From the project of a plugin file. */
+    char **settings;     /* Those that conformance always has, and then a plugin file's. */
 } server;
 
 static bool is_plugin_path(const char *target) {
@@ -37,6 +41,8 @@ static void configure_section(server *self, const char *name, const char *path) 
     added[1] = format("backend.%s.device=auto", name);
     added[2] = format("backend.%s.priority=1000000", name);
     added[3] = format("backend.%s.enabled=true", name);
+    for (size_t i = 0; i < self->options.count; i++)
+        added[SECTION_KEYS + i] = format("backend.%s.option.%s", name, self->options.items[i]);
     self->checker.backend = name;
 }
 
@@ -59,12 +65,7 @@ static bool is_configured_elsewhere(const tn_context *context, const char *vendo
 
 /* A plugin's operators are found through the section that is named after its vendor. To learn that name, the
  * file is first loaded as the backend "plugin". */
-static void configure_path(server *self, const char *target) {
-    char path[2 * PATH_MAX] = "";
-    if (target[0] != '/' && getcwd(path, PATH_MAX))
-        APPEND(path, "/");
-    APPEND(path, "%s", target);
-
+static void configure_path(server *self, const char *path) {
     configure_section(self, "plugin", path);
     tn_context *first = main_context(&self->contexts);
     if (!first)
@@ -297,6 +298,22 @@ static bool receive_request(worker_request *request) {
     return recv(STDIN_FILENO, request, sizeof *request, 0) > 0;
 }
 
+static void configure(server *self, const char *target) {
+    char path[2 * PATH_MAX] = "";
+    if (target[0] != '/' && getcwd(path, PATH_MAX))
+        APPEND(path, "/");
+    APPEND(path, "%s", target);
+    if (is_plugin_path(target))
+        self->options = read_project_options(path, &self->info);
+
+    self->settings =
+        allocate((UNOBSERVED_SETTINGS + SECTION_KEYS + self->options.count + 1) * sizeof(char *));
+    memcpy(self->settings, unobserved, UNOBSERVED_SETTINGS * sizeof *unobserved);
+    self->contexts.settings = (const char *const *)self->settings;
+    if (is_plugin_path(target))
+        configure_path(self, path);
+}
+
 int worker_main(const char *target) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
@@ -306,14 +323,12 @@ int worker_main(const char *target) {
     mallopt(M_TRIM_THRESHOLD, 256 << 20);
 
     static server self;
-    memcpy(self.settings, unobserved, UNOBSERVED_SETTINGS * sizeof *unobserved);
-    self.contexts.settings = (const char *const *)self.settings;
     self.contexts.isa_count = isa_count();
     self.checker = (checker){.backend = target, .contexts = &self.contexts};
 
-    if (is_plugin_path(target))
-        configure_path(&self, target);
-    load_target(&self);
+    configure(&self, target);
+    if (!self.info.problem[0])
+        load_target(&self);
 
     bool connected = send_packet(STDIN_FILENO, &self.info, sizeof self.info);
     static worker_request request;

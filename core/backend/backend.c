@@ -36,8 +36,8 @@ static const char *host_option(const tn_host *host, const char *name) {
     if (strcasecmp(name, "isa") == 0 && self->services->config->isa)
         return self->services->config->isa;
     for (const option *given = self->section->options; given; given = given->next)
-        if (strcasecmp(given->name, name) == 0)
-            return given->value;
+        if (strcasecmp(given->key.name, name) == 0)
+            return given->key.value;
     return NULL;
 }
 

@@ -10,6 +10,13 @@ const tn_backend_config *tn_backend_at(const tn_context *context, uint32_t index
     return &context->runtime.config.backends[index].keys;
 }
 
+const tn_backend_option *tn_backend_option_at(const tn_backend_config *backend_config, uint32_t index) {
+    const option *found = backend_config ? ((const backend_section *)backend_config)->options : NULL;
+    for (; found && index > 0; index--)
+        found = found->next;
+    return found ? &found->key : NULL;
+}
+
 tn_status tn_backend_load(tn_context *context, const char *name, const tn_backend_info **info) {
     TRY(not_null(context));
     TRY(not_null(name));

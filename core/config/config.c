@@ -134,12 +134,17 @@ static tn_status set_priority(backend_section *section, const ini_entry *entry) 
     return TN_OK;
 }
 
-static tn_status add_option(config *loaded, backend_section *section, const char *name, const char *value) {
-    option *added = arena_allocate(&loaded->memory, sizeof *added);
-    if (!added)
+static tn_status set_option(config *loaded, backend_section *section, const ini_entry *entry) {
+    const char *name = after_prefix(entry->key, "option.");
+    option **link = &section->options;
+    while (*link && !equal((*link)->key.name, name))
+        link = &(*link)->next;
+
+    if (!*link)
+        *link = arena_allocate(&loaded->memory, sizeof **link);
+    if (!*link)
         return out_of_memory();
-    *added = (option){.next = section->options, .name = name, .value = value};
-    section->options = added;
+    (*link)->key = (tn_backend_option){name, entry->value, entry->origin};
     return TN_OK;
 }
 
@@ -214,7 +219,7 @@ static tn_status apply_backend(config *loaded, const ini_entry *entry, const cha
     if (equal(entry->key, "device"))
         return set_device(section, entry);
     if (after_prefix(entry->key, "option."))
-        return add_option(loaded, section, after_prefix(entry->key, "option."), entry->value);
+        return set_option(loaded, section, entry);
     if (equal(entry->key, "part_of")) {
         section->keys.part_of = *entry->value ? entry->value : NULL;
         return TN_OK;

@@ -6,8 +6,8 @@
 #include "ini_reader.h"
 
 typedef struct option {
-    struct option *next; /* Newest first. Of the options with one name, the newest counts. */
-    const char *name, *value;
+    struct option *next; /* In the order in which the names first came. */
+    tn_backend_option key;
 } option;
 
 /* One entry of a list such as "matmul.bf16, exp". */
@@ -18,7 +18,7 @@ typedef struct call_name {
 } call_name;
 
 typedef struct backend_section {
-    tn_backend_config keys;
+    tn_backend_config keys; /* First, so that tn_backend_option_at finds the rest by a cast. */
     const char *priority_origin, *enabled_origin, *device_origin, *only_origin;
     call_name *only; /* The only calls that the ranking offers this backend. NULL for all calls. */
     option *options;

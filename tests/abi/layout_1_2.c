@@ -40,6 +40,9 @@ IS(TN_LAYOUT_CHANNELS_LAST, 2);
 IS(TN_LAYOUT_HEADS_INSIDE, 3);
 
 IS(TN_PLUGIN_SHARES_PLANS, 2);
+AT(tn_backend_option, name, 0);
+AT(tn_backend_option, value, 8);
+AT(tn_backend_option, origin, 16);
 AT(tn_ranked, backend, 0);
 AT(tn_ranked, device_index, 8);
 AT(tn_ranked, preference, 12);

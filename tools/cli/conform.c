@@ -277,7 +277,8 @@ const command conform_command = {
     .run = conform_main,
     .help = "Usage: tenon conform [BACKEND or PATH.so]... [OPTION]...\n\n"
             "Checks every operator and dtype that a backend claims against cpu_ref. With no backend,\n"
-            "checks every available one. The exit status is 0 only if cases ran and none failed.\n\n"
+            "checks every available one. The exit status is 0 only if cases ran and none failed.\n"
+            "NAME.so gets the options of a NAME.ini beside it.\n\n"
             "  --calls FILE           check the calls of this list, in place of the suite's own cases\n"
             "  --full                 more and larger cases than the quick tier\n"
             "  --depth 1|2|3          how many costly cases (default: more, the less a backend claims)\n"

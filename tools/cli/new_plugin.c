@@ -1,4 +1,5 @@
-/* tenon new-plugin: writes a backend project from tools/template. */
+/* tenon new-plugin: writes a backend project from tools/template, or for a device from
+ * examples/opencl_backend. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,9 +10,11 @@
 #include "conformance/compare/compare.h"
 #include "conformance/io/whole_file.h"
 
+/* What stands for the backend's name, in a template and in the example. */
 #define MARK "@NAME@"
+#define EXAMPLE_MARK "opencl"
 
-/* The files of tools/template and the public headers, as strings. */
+/* A project's files, as strings. */
 #define EMBED(name, path)                                                                                    \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");                  \
     extern const char(name)[] __attribute__((visibility("hidden")));
@@ -20,50 +23,85 @@ EMBED(ini_template, "tools/template/plugin.ini")
 EMBED(makefile_template, "tools/template/Makefile")
 EMBED(pyproject_template, "tools/template/pyproject.toml.in")
 EMBED(setup_template, "tools/template/setup.py")
+EMBED(example_header, "examples/opencl_backend/opencl.h")
+EMBED(example_device, "examples/opencl_backend/device.c")
+EMBED(example_ops, "examples/opencl_backend/ops.c")
+EMBED(example_kernels, "examples/opencl_backend/kernels.cl")
+EMBED(example_ini, "examples/opencl_backend/opencl.ini")
 #define HEADER(name, path) EMBED(name, "core/include/" path)
 #include "public_headers.h"
 #undef HEADER
 
+typedef enum project_kind { BASIC = 1, WITH_OP = 2, WITH_DEVICE = 4 } project_kind;
+enum { ON_HOST = BASIC | WITH_OP, EVERY_KIND = ON_HOST | WITH_DEVICE };
+
+typedef struct project {
+    const char *name;
+    project_kind kind;
+} project;
+
+typedef enum file_source { TEMPLATE, EXAMPLE, VERBATIM } file_source;
+
 typedef struct project_file {
     const char *path; /* In the project. It may start with the mark. */
     const char *text;
-    bool is_template;
+    file_source source;
+    int kinds; /* Of the projects that have the file. */
 } project_file;
 
 static const project_file project_files[] = {
-    {MARK ".c", source_template, true},    {MARK ".ini", ini_template, true},
-    {"Makefile", makefile_template, true}, {"pyproject.toml", pyproject_template, true},
-    {"setup.py", setup_template, true},
-#define HEADER(name, path) {"include/" path, name, false},
+    {MARK ".c", source_template, TEMPLATE, ON_HOST},
+    {MARK ".ini", ini_template, TEMPLATE, ON_HOST},
+    {MARK ".h", example_header, EXAMPLE, WITH_DEVICE},
+    {MARK ".ini", example_ini, EXAMPLE, WITH_DEVICE},
+    {"device.c", example_device, EXAMPLE, WITH_DEVICE},
+    {"ops.c", example_ops, EXAMPLE, WITH_DEVICE},
+    {"kernels.cl", example_kernels, VERBATIM, WITH_DEVICE},
+    {"Makefile", makefile_template, TEMPLATE, EVERY_KIND},
+    {"pyproject.toml", pyproject_template, TEMPLATE, EVERY_KIND},
+    {"setup.py", setup_template, TEMPLATE, EVERY_KIND},
+#define HEADER(name, path) {"include/" path, name, VERBATIM, EVERY_KIND},
 #include "public_headers.h"
 #undef HEADER
 };
 
 static const char *const project_folders[] = {"", "/include", "/include/tenon", "/include/tenon/kernel"};
 
-static void write_line(FILE *stream, const char *line, const char *name) {
-    for (const char *mark; (mark = strstr(line, MARK)); line = mark + strlen(MARK))
-        fprintf(stream, "%.*s%s", (int)(mark - line), line, name);
-    fprintf(stream, "%s\n", line);
+static void write_with_name(FILE *stream, const char *text, const char *mark, const char *name) {
+    for (const char *found; (found = strstr(text, mark)); text = found + strlen(mark))
+        fprintf(stream, "%.*s%s", (int)(found - text), text, name);
+    fputs(text, stream);
 }
 
-/* Writes a template with its name filled in. "#if WITH_OP" is the only conditional that a template may have.
- */
-static void fill_in(FILE *stream, const char *template, const char *name, bool with_op) {
+/* "#if WITH_OP" and "#if WITH_DEVICE" are the only conditionals that a template may have. */
+static void fill_in(FILE *stream, const char *template, project wanted) {
     char *text = format("%s", template);
     bool skipping = false;
     for (char *rest = text; rest && *rest;) {
         const char *line = strsep(&rest, "\n");
-        if (strcmp(line, "#if WITH_OP") == 0)
-            skipping = !with_op;
-        else if (strcmp(line, "#else") == 0)
-            skipping = with_op;
-        else if (strcmp(line, "#endif") == 0)
+        if (strcmp(line, "#if WITH_OP") == 0) {
+            skipping = wanted.kind != WITH_OP;
+        } else if (strcmp(line, "#if WITH_DEVICE") == 0) {
+            skipping = wanted.kind != WITH_DEVICE;
+        } else if (strcmp(line, "#else") == 0) {
+            skipping = !skipping;
+        } else if (strcmp(line, "#endif") == 0) {
             skipping = false;
-        else if (!skipping)
-            write_line(stream, line, name);
+        } else if (!skipping) {
+            write_with_name(stream, line, MARK, wanted.name);
+            fputc('\n', stream);
+        }
     }
     free(text);
+}
+
+static void write_file(FILE *stream, const project_file *file, project wanted) {
+    if (file->source == TEMPLATE)
+        fill_in(stream, file->text, wanted);
+    else if (file->source == EXAMPLE)
+        write_with_name(stream, file->text, EXAMPLE_MARK, wanted.name);
+    else
+        fputs(file->text, stream);
 }
 
 static char *path_in_project(const char *name, const char *path) {
@@ -72,17 +110,17 @@ static char *path_in_project(const char *name, const char *path) {
     return format("%s/%s", name, path);
 }
 
-static int write_files(const char *name, bool with_op) {
+static int write_files(project wanted) {
     char *paths[COUNT_OF(project_files)] = {0};
     whole_file files[COUNT_OF(project_files)] = {0};
     int status = SUCCESS;
     for (size_t i = 0; i < COUNT_OF(files) && status == SUCCESS; i++) {
-        paths[i] = path_in_project(name, project_files[i].path);
+        if (!(project_files[i].kinds & wanted.kind))
+            continue;
+        paths[i] = path_in_project(wanted.name, project_files[i].path);
         status = whole_file_open(&files[i], paths[i], NULL);
-        if (status == SUCCESS && project_files[i].is_template)
-            fill_in(files[i].stream, project_files[i].text, name, with_op);
-        else if (status == SUCCESS)
-            fputs(project_files[i].text, files[i].stream);
+        if (status == SUCCESS)
+            write_file(files[i].stream, &project_files[i], wanted);
     }
 
     status = whole_files_finish(files, COUNT_OF(files), status);
@@ -92,15 +130,15 @@ static int write_files(const char *name, bool with_op) {
 }
 
 /* Makes the folders from `depth` on, and then the files. A failure leaves nothing behind. */
-static int write_project(const char *name, bool with_op, size_t depth) {
+static int write_project(project wanted, size_t depth) {
     if (depth == COUNT_OF(project_folders))
-        return write_files(name, with_op);
+        return write_files(wanted);
 
-    char *folder = format("%s%s", name, project_folders[depth]);
+    char *folder = format("%s%s", wanted.name, project_folders[depth]);
     int status = SUCCESS;
     if (mkdir(folder, 0777) != 0) {
         status = failure("cannot make the folder %s: %s", folder, strerror(errno));
-    } else if (write_project(name, with_op, depth + 1) != SUCCESS) {
+    } else if (write_project(wanted, depth + 1) != SUCCESS) {
         rmdir(folder);
         status = FAILURE;
     }
@@ -109,12 +147,15 @@ static int write_project(const char *name, bool with_op, size_t depth) {
 }
 
 static int new_plugin_main(int argc, char **argv) {
-    static const struct option options[] = {{"with-op", no_argument, NULL, 'w'}, {0}};
-    bool with_op = false;
+    static const struct option options[] = {
+        {"with-op", no_argument, NULL, WITH_OP}, {"device", no_argument, NULL, WITH_DEVICE}, {0}};
+    project_kind kind = BASIC;
     for (int found; (found = next_option(argc, argv, ":", options)) != -1;) {
-        if (found != 'w')
+        if (found != WITH_OP && found != WITH_DEVICE)
             return BAD_USAGE;
-        with_op = true;
+        if (kind != BASIC && found != (int)kind)
+            return bad_usage("give --with-op or --device, not both");
+        kind = found;
     }
 
     if (argc - optind != 1)
@@ -125,10 +166,12 @@ static int new_plugin_main(int argc, char **argv) {
         return bad_usage("'%s' cannot name a backend: use up to %d lower-case letters, digits, '_' and '-', "
                          "and start with a letter",
                          name, LONGEST_BACKEND_NAME);
-    if (with_op && strcmp(name, REFERENCE) == 0)
+    if (kind == WITH_OP && strcmp(name, REFERENCE) == 0)
         return bad_usage("%s is the reference, so no vendor can have that name", name);
+    if (kind == WITH_DEVICE && (strcmp(name, "cpu") == 0 || strcmp(name, "auto") == 0))
+        return bad_usage("the device gets the backend's name, and no device can be called %s", name);
 
-    CHECK(write_project(name, with_op, 0));
+    CHECK(write_project((project){name, kind}, 0));
     printf(
         "Wrote %s/. In it, `make` builds and `make check` runs conformance.\n"
         "`make install` installs it beside a system's Tenon, and `pip install .` in a Python environment.\n",
@@ -140,9 +183,10 @@ const command new_plugin_command = {
     .name = "new-plugin",
     .summary = "write a working backend project",
     .run = new_plugin_main,
-    .help = "Usage: tenon new-plugin NAME [--with-op]\n\n"
+    .help = "Usage: tenon new-plugin NAME [--with-op | --device]\n\n"
             "Writes a new folder NAME with one working kernel, an ini file, Tenon's headers,\n"
             "a Makefile and the files of a Python package.\n\n"
-            "  --with-op  also define an operator of the backend's own, NAME.hard_swish\n\n"
+            "  --with-op  also define an operator of the backend's own, NAME.hard_swish\n"
+            "  --device   write a backend for a device NAME, with eight kernels on OpenCL\n\n"
             "Example:\n  tenon new-plugin acme && make -C acme check\n",
 };

@@ -6,14 +6,18 @@ PLUGIN_DIR = $(DESTDIR)$(call tenon,--variable=plugindir)
 INI_DIR = $(DESTDIR)$(call tenon,--variable=configdir)/tenon.d
 TENON ?= $(addsuffix /,$(shell pkg-config --variable=bindir tenon 2>/dev/null))tenon
 CFLAGS ?= -O3 -fno-trapping-math -g -Wall -Wextra
+override LDLIBS += -lm
+#if WITH_DEVICE
+override LDLIBS += -lOpenCL -pthread
+#endif
 
 # Only the entry point is visible, and no multiply and add are fused unless the code says so.
-$(NAME).so: $(wildcard *.c *.h)
+$(NAME).so: $(wildcard *.c *.h *.cl)
 	$(CC) -std=c11 -shared -fPIC -fvisibility=hidden -ffp-contract=off -Iinclude \
-	    $(CPPFLAGS) $(CFLAGS) $(filter %.c,$^) $(LDFLAGS) -lm -o $@
+	    $(CPPFLAGS) $(CFLAGS) $(filter %.c,$^) $(LDFLAGS) $(LDLIBS) -o $@
 
 .PHONY: check install uninstall clean
-# CONFORM="--op matmul" passes options.
+# The plugin gets the options in its ini file. CONFORM="--op matmul" passes options to the command.
 check: $(NAME).so
 	$(TENON) conform ./$(NAME).so $(CONFORM)
 

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from setuptools import Extension, setup
+from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_ext import build_ext
 
 NAME = "@NAME@"
@@ -28,12 +29,18 @@ class BuildBackend(build_ext):  # type: ignore[misc]
         (package / "tenon.d" / f"{NAME}.ini").write_text(ini)
 
 
+class WheelForAnyPython(bdist_wheel):  # type: ignore[misc]
+    def get_tag(self) -> tuple[str, str, str]:
+        """The library is for one platform, and uses nothing of Python's."""
+        return "py3", "none", super().get_tag()[2]
+
+
+SOURCES = [*Path().glob("*.ini"), *Path().glob("*.cl"), *Path().rglob("*.[ch]")]
+
 setup(
     packages=[],
-    ext_modules=[
-        Extension(NAME, ["Makefile", *map(str, Path().glob("*.ini")), *map(str, Path().rglob("*.[ch]"))])
-    ],
-    cmdclass={"build_ext": BuildBackend},
+    ext_modules=[Extension(NAME, ["Makefile", *map(str, SOURCES)])],
+    cmdclass={"build_ext": BuildBackend, "bdist_wheel": WheelForAnyPython},
     # Tenon reads the ini files in this package's folder tenon.d.
     entry_points={"tenon.backends": [f"{NAME} = {PACKAGE}"]},
 )

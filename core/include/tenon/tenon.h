@@ -286,6 +286,16 @@ typedef struct tn_backend_info {
 /* In order of priority, then name. NULL past the last. Loads nothing. */
 TN_EXPORT const tn_backend_config *tn_backend_at(const tn_context *context, uint32_t index);
 
+/* An `option.NAME` key of a backend's section. */
+typedef struct tn_backend_option {
+    const char *name, *value;
+    const char *origin; /* "FILE:LINE". */
+} tn_backend_option;
+
+/* For a config from this library. Each name comes once, with the value that counts. NULL past the last. */
+TN_EXPORT const tn_backend_option *tn_backend_option_at(const tn_backend_config *backend_config,
+                                                        uint32_t index);
+
 /* Loads a backend if that has not been tried yet. The name may give a device, as "acme:1". `info` may be
  * NULL. */
 TN_EXPORT tn_status tn_backend_load(tn_context *context, const char *name, const tn_backend_info **info);

@@ -31,6 +31,7 @@ __all__ = [
     "constant",
     "default_context",
     "operators",
+    "to_device",
 ]
 
 __version__: str = library().tn_version().decode()
@@ -44,6 +45,11 @@ def backends() -> list[str]:
 def constant(values: typing.Any) -> Constant:
     """Copies weights that never change, so that a backend can pack them once for all calls."""
     return default_context().constant(values)
+
+
+def to_device(values: typing.Any, device: str) -> DeviceTensor:
+    """Copies values from the host to a device, such as "cuda" or "acme:1". Calls on the copy run there."""
+    return default_context().to_device(values, device)
 
 
 def operators() -> list[str]:

@@ -5,26 +5,9 @@ import weakref
 from ctypes import POINTER, byref, c_void_p
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from . import _library as c
 from ._library import check, library
-from ._tensors import Described, View, numpy_dtypes
-
-
-def _as_array(tensor: c.Tensor) -> NDArray[Any]:
-    """The bytes of a host tensor's elements, whatever their dtype."""
-    size = numpy_dtypes()[tensor.dtype].itemsize
-    strides = tuple(stride * size for stride in tensor.strides[: tensor.rank]) if tensor.strides else None
-    interface = {
-        "version": 3,
-        "typestr": f"|V{size}",
-        "data": (tensor.data + tensor.byte_offset, False),
-        "shape": tuple(tensor.shape[: tensor.rank]),
-        "strides": strides,
-    }
-    return np.asarray(type("Memory", (), {"__array_interface__": interface})())
+from ._tensors import Described, View, bytes_of, numpy_dtypes
 
 
 def _copy_of(context: c_void_p, values: c.Tensor) -> Any:
@@ -36,7 +19,7 @@ def _copy_of(context: c_void_p, values: c.Tensor) -> Any:
             check(library().tn_tensor_copy(context, byref(values), copy, None))
             check(library().tn_synchronize(context, device, None))
         elif copy.contents.data:
-            _as_array(copy.contents)[...] = _as_array(values)
+            bytes_of(copy.contents)[...] = bytes_of(values)
     except BaseException:
         library().tn_tensor_destroy(copy)
         raise

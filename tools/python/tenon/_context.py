@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 from . import _library as c
 from ._constants import Constant
 from ._library import Error, check, library
+from ._memory import DeviceTensor, copy_to_device
 from ._operator import Operator
 from ._packages import config_folders
 from ._schema import functions, look_up, schemas
-from ._tensors import dtype_code, from_python, numpy_dtypes
+from ._tensors import dtype_code, from_python, host_array, numpy_dtypes
 from ._values import is_tensor
 
 if TYPE_CHECKING:
@@ -71,6 +72,11 @@ class Context(_Methods):
             raise Error("the values are a constant already")
         tensor = values if is_tensor(values) else from_python(values, None)
         return Constant(self._handle.pointer, tensor)
+
+    def to_device(self, values: Any, device: str) -> DeviceTensor:
+        """Copies an array, a list or a tensor on the host to a device, such as "cuda" or "acme:1"."""
+        array = host_array(values) if is_tensor(values) else from_python(values, None)
+        return copy_to_device(self._handle.pointer, array, device)
 
     if not TYPE_CHECKING:
 

@@ -17,7 +17,7 @@ from ._tensors import Described, View, numpy_dtypes
 
 
 class DeviceTensor(Described):
-    """A result on a device. Pass it to an operator or to another library's `from_dlpack`, or copy it with `numpy()`."""
+    """A tensor on a device. Pass it to an operator or to another library's `from_dlpack`, or copy it with `numpy()`."""
 
     def __init__(self, context: c_void_p, device: c.Device, shape: tuple[int, ...], code: int) -> None:
         created = POINTER(c.Tensor)()
@@ -108,3 +108,14 @@ def memory_beside(
         if view.device:
             return DeviceMemory(context, view.device, stream)
     return TorchMemory("cpu") if gives_torch else HostMemory()
+
+
+def copy_to_device(context: c_void_p, array: NDArray[Any], name: str) -> DeviceTensor:
+    device = c.Device()
+    check(library().tn_device_parse(context, c.encoded(name), byref(device)))
+    if device.type == c.CPU:
+        raise c.Error(f"{name} is the host, where an array needs no copy")
+
+    copy: DeviceTensor = DeviceMemory(context, device, None).put(array)
+    check(library().tn_synchronize(context, device, None))
+    return copy

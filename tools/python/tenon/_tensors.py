@@ -193,6 +193,36 @@ class View:
         )
 
 
+def bytes_of(tensor: c.Tensor) -> NDArray[Any]:
+    """The bytes of a host tensor's elements, whatever their dtype."""
+    size = numpy_dtypes()[tensor.dtype].itemsize
+    strides = tuple(stride * size for stride in tensor.strides[: tensor.rank]) if tensor.strides else None
+    interface = {
+        "version": 3,
+        "typestr": f"|V{size}",
+        "data": (tensor.data + tensor.byte_offset, False),
+        "shape": tuple(tensor.shape[: tensor.rank]),
+        "strides": strides,
+    }
+    return np.asarray(type("Memory", (), {"__array_interface__": interface})())
+
+
+def host_array(value: Any) -> NDArray[Any]:
+    """An array itself, or a copy of another library's tensor."""
+    view = View(value)
+    if isinstance(value, np.ndarray):
+        return value
+    if view.device or isinstance(value, Described):
+        raise Error("the values must be an array or a tensor on the host")
+    if view.tensor.dtype not in numpy_dtypes():
+        raise Error(f"Tenon has no dtype for that of the {type(value).__name__}")
+
+    array = np.empty(view.tensor.shape[: view.tensor.rank], numpy_dtypes()[view.tensor.dtype])
+    if array.size:
+        bytes_of(View(array).tensor)[...] = bytes_of(view.tensor)
+    return array
+
+
 def from_python(value: Any, code: int | None) -> NDArray[Any]:
     """A Python number takes the given dtype if that can hold its kind. A float otherwise becomes f32."""
     refuse_masks(value)

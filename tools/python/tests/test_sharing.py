@@ -108,9 +108,7 @@ def test_an_output_that_cannot_be_written_is_refused(flags, message):
 def device_context(library):
     """With a way to put an array on its device. That is a stand-in, which runs its work only when it is waited for."""
     context = tenon.Context(config=f"[backend.device]\nlibrary = {FIXTURES / library}\ndevice = auto\n")
-    device = tenon._library.Device()
-    tenon._library.library().tn_device_parse(context._handle.pointer, b"cuda", ctypes.byref(device))
-    return context, tenon._memory.DeviceMemory(context._handle.pointer, device, None).put
+    return context, lambda values: context.to_device(values, "cuda")
 
 
 def test_results_and_numbers_go_on_the_inputs_device():
@@ -155,3 +153,36 @@ def test_a_call_takes_pytorchs_current_stream(monkeypatch):
     assert y.inner.numpy().tolist() == [0, 0, 0]
     library.tn_stream_destroy(context._handle.pointer, device, side)
     assert y.inner.numpy().tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.arange(12.0).reshape(3, 4).T[::-1],
+        np.zeros((0, 3), np.int8),
+        np.float32(2),
+        [[1, 2], [3, 4]],
+        torch.arange(6.0).reshape(2, 3).T,
+        torch.zeros(0),
+    ],
+)
+def test_values_go_to_a_device_and_back(values):
+    context, _ = device_context("small_devices.so")
+    copy = context.to_device(values, "small:1")
+    assert copy.__dlpack_device__()[1] == 1
+    assert_array_equal(context.copy(copy).numpy(), np.asarray(values), strict=True)
+
+
+def test_to_device_names_what_is_wrong():
+    context, _ = device_context("small_devices.so")
+    x = np.ones(3)
+    for values, device, message in [
+        (x, "cpu", "cpu is the host"),
+        (x, "nowhere", "nowhere"),
+        (x, "small:2", "no index 2"),
+        (np.ma.masked_array(x), "small", "would lose its mask"),
+        (context.to_device(x, "small"), "small:1", "on the host"),
+        (["a"], "small", "dtype"),
+    ]:
+        with pytest.raises(tenon.Error, match=message):
+            context.to_device(values, device)
