@@ -84,7 +84,10 @@ void backend_init(backend *self, const backend_services *services, const backend
 /* The low flags are requirements. A kernel with a requirement that this core does not know is for a later
  * release. */
 static tn_status read_kernels(backend *self) {
-    enum { LOW_FLAGS = 0xffff, UNKNOWN_REQUIREMENTS = LOW_FLAGS & ~TN_KERNEL_CONTIGUOUS };
+    enum {
+        LOW_FLAGS = 0xffff,
+        UNKNOWN_REQUIREMENTS = LOW_FLAGS & ~(TN_KERNEL_CONTIGUOUS | TN_KERNEL_ALIGNED)
+    };
     uint32_t listed = 0;
     while (self->table.kernels[listed])
         listed++;

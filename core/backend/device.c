@@ -165,16 +165,16 @@ tn_status device_copy(const device_ref *device, const tn_copy_request *copy) {
     return TN_OK;
 }
 
+void *device_locate(const device_ref *device, const tn_tensor *tensor, int64_t byte, uint64_t *offset) {
+    /* `byte` may be negative, and a request's offsets are unsigned. So an address takes the offset in. */
+    uint64_t total = tensor->byte_offset + (uint64_t)byte;
+    *offset = device_has_handles(device) ? total : 0;
+    return (void *)((uintptr_t)tensor->data + (total - *offset));
+}
+
 tn_status device_copy_bytes(const device_ref *device, tensor_bytes bytes, uint32_t direction, void *stream) {
-    void *on_device = bytes.tensor->data;
-    uint64_t offset = bytes.tensor->byte_offset + (uint64_t)bytes.first;
-
-    /* `first` may be negative, and a request's offsets are unsigned. So an address takes the offset in. */
-    if (!device_has_handles(device)) {
-        on_device = (void *)((uintptr_t)on_device + offset);
-        offset = 0;
-    }
-
+    uint64_t offset;
+    void *on_device = device_locate(device, bytes.tensor, bytes.first, &offset);
     tn_copy_request request = {
         .size = sizeof request, .direction = direction, .bytes = bytes.count, .stream = stream};
     if (direction == TN_COPY_TO_HOST) {

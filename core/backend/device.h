@@ -42,6 +42,10 @@ void device_free_on_stream(const device_ref *device, void *stream, void *data);
 
 tn_status device_copy(const device_ref *device, const tn_copy_request *copy);
 
+/* The pointer and the offset that a tn_copy_request needs for a byte, counted from a tensor's first element.
+ */
+void *device_locate(const device_ref *device, const tn_tensor *tensor, int64_t byte, uint64_t *offset);
+
 /* A run of bytes in a tensor that is described as a kernel gets it, and the run's place in host memory. */
 typedef struct tensor_bytes {
     const tn_tensor *tensor;

@@ -142,6 +142,9 @@ tn_status plugin_read_kernel(const tn_kernel *theirs, uint32_t index, tn_kernel 
         return unusable("its kernel %u (%s) has a NULL dtypes", index, ours->op);
     if (ours->version == 0)
         return unusable("its kernel %u (%s) has version 0; the first is 1", index, ours->op);
+    if (ours->alignment > TN_MAX_ALIGNMENT || ours->alignment & (ours->alignment - 1))
+        return unusable("its kernel %u (%s) has alignment %u, which is no power of two up to %d", index,
+                        ours->op, ours->alignment, TN_MAX_ALIGNMENT);
     return TN_OK;
 }
 

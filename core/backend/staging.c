@@ -41,16 +41,37 @@ void staging_plan(staging *staged, const tn_tensor *tensor, bool is_written) {
     }
 }
 
+/* In bytes, from the tensor's first element. */
+static int64_t start_of_piece(const staging *staged, int64_t piece) {
+    int64_t offsets[TN_LOOP_OPERANDS];
+    tn_loop_offsets(&staged->pieces, 0, piece, offsets);
+    return offsets[STRIDE] - staged->first_element;
+}
+
 tn_status staging_copy(const staging *staged, const device_ref *device, const tn_tensor *tensor, char *copy,
                        uint32_t direction, void *stream) {
     for (int64_t piece = 0; piece * staged->piece_bytes < staged->bytes; piece++) {
-        int64_t offsets[TN_LOOP_OPERANDS];
-        tn_loop_offsets(&staged->pieces, 0, piece, offsets);
         tensor_bytes bytes = {.tensor = tensor,
-                              .first = offsets[STRIDE] - staged->first_element,
+                              .first = start_of_piece(staged, piece),
                               .count = (uint64_t)staged->piece_bytes,
                               .on_host = copy + piece * staged->piece_bytes};
         TRY(device_copy_bytes(device, bytes, direction, stream));
+    }
+    return TN_OK;
+}
+
+tn_status staging_copy_on_device(const device_ref *device, const tn_tensor *from, const tn_tensor *to,
+                                 bool keeps_gaps, void *stream) {
+    staging staged;
+    staging_plan(&staged, from, keeps_gaps);
+    for (int64_t piece = 0; piece * staged.piece_bytes < staged.bytes; piece++) {
+        tn_copy_request request = {.size = sizeof request,
+                                   .direction = TN_COPY_ON_DEVICE,
+                                   .bytes = (uint64_t)staged.piece_bytes,
+                                   .stream = stream};
+        request.from = device_locate(device, from, start_of_piece(&staged, piece), &request.from_offset);
+        request.to = device_locate(device, to, start_of_piece(&staged, piece), &request.to_offset);
+        TRY(device_copy(device, &request));
     }
     return TN_OK;
 }

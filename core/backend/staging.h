@@ -23,4 +23,9 @@ void staging_plan(staging *staged, const tn_tensor *tensor, bool is_written);
 tn_status staging_copy(const staging *staged, const device_ref *device, const tn_tensor *tensor, char *copy,
                        uint32_t direction, void *stream);
 
+/* Copies between two tensors of one layout on one device, as a kernel gets them. Unless `keeps_gaps`, bytes
+ * between the target's elements may change too. */
+tn_status staging_copy_on_device(const device_ref *device, const tn_tensor *from, const tn_tensor *to,
+                                 bool keeps_gaps, void *stream);
+
 #endif

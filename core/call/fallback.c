@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backend/staging.h"
+#include "realign.h"
 
 typedef struct staged_operand {
     staging pieces;
@@ -56,13 +57,6 @@ static void warn_once(const fallback_plan *self) {
                     self->refusals.chars);
 }
 
-/* A kernel gives its reasons through the host. */
-static tn_status as_kernel_status(const tn_call *call, tn_status status) {
-    if (status != TN_OK)
-        call->host->set_error(call->host, tn_last_error());
-    return status;
-}
-
 /* Copies the inputs to the host, or the outputs to the device. */
 static tn_status copy_operands(const tn_call *call, char *memory, uint32_t direction) {
     const fallback_plan *self = call->plan;
@@ -100,7 +94,7 @@ static tn_status run_on_copies(const tn_call *call, char *memory) {
     host_call.workspace = plan->workspace_size ? memory : NULL;
 
     TRY(as_kernel_status(call, copy_operands(call, memory, TN_COPY_TO_HOST)));
-    TRY(plan->run(&host_call));
+    TRY(run_aligned(plan, &host_call));
     return as_kernel_status(call, copy_operands(call, memory, TN_COPY_TO_DEVICE));
 }
 

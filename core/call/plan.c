@@ -229,6 +229,7 @@ static tn_status prepare_kernel(tn_plan *plan, backend *candidate, const tn_kern
 
     plan->kernel = kernel;
     plan->run = kernel->run;
+    plan->alignment = kernel->alignment;
     plan->call.plan = result.prepared.plan;
     plan->plan_memory = result.memory;
     plan->workspace_size = result.prepared.workspace_size;
@@ -263,7 +264,8 @@ static void choose_run_path(tn_plan *plan) {
     plan->checks_values = core_checks_values(plan);
     plan->waits |= plan->checks_values && plan->device.provider;
     plan->elaborate = plan->op->bind || plan->checks_values || plan->workspace_size || plan->handles ||
-                      plan->empty || plan->saved || plan->runtime->log.level >= TN_LOG_TRACE;
+                      plan->alignment || plan->empty || plan->saved ||
+                      plan->runtime->log.level >= TN_LOG_TRACE;
 
     bool first_input_alone = plan->input_operands == 1 && plan->operands[0].slot == 0;
     plan->simple = !plan->elaborate && !plan->constants && first_input_alone &&
@@ -301,6 +303,7 @@ void plan_fall_back(tn_plan *plan, backend *helper, const tn_kernel *kernel, voi
     plan->backend = helper;
     plan->kernel = kernel;
     plan->run = kernel->run;
+    plan->alignment = 0;
     plan->call.host = &helper->host;
     plan->call.plan = plan->plan_memory = memory;
     plan->waits = plan->falls_back = true;

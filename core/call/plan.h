@@ -28,8 +28,8 @@ struct tn_plan {
     uint32_t input_operands, operand_count;
     plan_operand operands[MAX_OPERANDS]; /* Inputs first. */
 
-    /* The run needs more than its operands: run-time attributes, a workspace, handles, a check of values, a
-     * trace or an observer. */
+    /* The run needs more than its operands: run-time attributes, a workspace, handles, a check of values,
+     * alignment, a trace or an observer. */
     bool elaborate;
 
     /* The plan is not elaborate, has no constants, and has two operands: the first input and the only
@@ -44,6 +44,7 @@ struct tn_plan {
     bool checks_values;  /* The value_check applies, and the kernel leaves it to the core. */
     bool falls_back;     /* `backend` is on the host, and the operands are not. */
     bool is_probe;       /* See probe.h. */
+    uint32_t alignment;  /* The kernel's, or 0. */
     uint64_t workspace_size;
     device_ref device;
 
@@ -65,6 +66,13 @@ struct tn_plan {
     atomic_bool is_claimed; /* In a probe: a plan has taken the kernel's preparation for itself. */
     int64_t storage[];      /* The operands' shapes and strides, and the params' lists and strings. */
 };
+
+/* For the core's own steps inside a kernel's run. A kernel gives its reasons through the host. */
+static inline tn_status as_kernel_status(const tn_call *call, tn_status status) {
+    if (status != TN_OK)
+        call->host->set_error(call->host, tn_last_error());
+    return status;
+}
 
 /* A plan with no backend yet, and one reference. */
 tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **plan);

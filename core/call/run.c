@@ -10,6 +10,7 @@
 #include "observe/observer.h"
 #include "ops/attrs.h"
 #include "probe.h"
+#include "realign.h"
 #include "request.h"
 
 #define OUT_OF_LINE static __attribute__((noinline))
@@ -118,6 +119,12 @@ ALWAYS_INLINE tn_status call_kernel(const tn_plan *plan, const tn_call *call) {
     return UNLIKELY(status != TN_OK) ? kernel_failed(plan, status) : TN_OK;
 }
 
+/* Only an elaborate plan has an alignment. */
+static tn_status call_aligned_kernel(const tn_plan *plan, const tn_call *call) {
+    tn_status status = plan->alignment ? run_aligned(plan, call) : plan->run(call);
+    return UNLIKELY(status != TN_OK) ? kernel_failed(plan, status) : TN_OK;
+}
+
 static const char *what_is_timed(const tn_plan *plan) {
     if (plan->falls_back)
         return " with the copies of the host fallback";
@@ -127,11 +134,11 @@ static const char *what_is_timed(const tn_plan *plan) {
 static tn_status call_and_trace(const tn_plan *plan, const tn_call *call) {
     const logger *log = &plan->runtime->log;
     if (log->level < TN_LOG_TRACE)
-        return call_kernel(plan, call);
+        return call_aligned_kernel(plan, call);
 
     struct timespec before, after;
     clock_gettime(CLOCK_MONOTONIC, &before);
-    tn_status status = call_kernel(plan, call);
+    tn_status status = call_aligned_kernel(plan, call);
     clock_gettime(CLOCK_MONOTONIC, &after);
 
     double microseconds =

@@ -111,7 +111,9 @@ tn_status run(const tn_call *call) {
                                      .run = run,                                                             \
                                      .prepare = prepare,                                                     \
                                      .release = nullptr,                                                     \
-                                     .data = &cuda_##name};
+                                     .data = &cuda_##name,                                                   \
+                                     .alignment = 0,                                                         \
+                                     .reserved = 0};
 #include "cuda_kernels.h"
 #undef ENTRY
 

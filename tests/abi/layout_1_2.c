@@ -47,3 +47,8 @@ AT(tn_ranked, backend, 0);
 AT(tn_ranked, device_index, 8);
 AT(tn_ranked, preference, 12);
 AT(tn_ranked, standing, 16);
+
+AT(tn_kernel, alignment, 64);
+AT(tn_kernel, reserved, 68);
+IS(TN_KERNEL_ALIGNED, 2);
+IS(TN_MAX_ALIGNMENT, 4096);

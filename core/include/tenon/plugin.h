@@ -126,6 +126,7 @@ static inline int tn_input_is_constant(const tn_prepared *prepared, uint32_t inp
  */
 enum {
     TN_KERNEL_CONTIGUOUS = 1,  /* The core refuses, for this kernel, any operand that is not row-major. */
+    TN_KERNEL_ALIGNED = 2,     /* Makes Tenon 1.0 and 1.1, which ignore `alignment`, skip the kernel. */
     TN_KERNEL_WAITS = 1 << 16, /* Run waits for the stream instead of only enqueuing. */
 
     /* For gather and gather_nd on a device: run itself fails on an index that is out of range, as on the
@@ -133,6 +134,8 @@ enum {
      */
     TN_KERNEL_CHECKS_INDICES = 1 << 17
 };
+
+enum { TN_MAX_ALIGNMENT = 4096 };
 
 /* Several kernels may serve one operator and dtype. They are tried in the order of the list. */
 struct tn_kernel {
@@ -156,6 +159,13 @@ struct tn_kernel {
     void (*release)(const tn_host *host, void *instance, void *plan);
 
     const void *data; /* Optional. Lets one function serve several kernels. */
+
+    /* Optional: a power of two, up to TN_MAX_ALIGNMENT. In run, each operand's first element then lies at a
+     * multiple of so many bytes, or on a device with handles at such a byte_offset. The core copies an
+     * operand that does not. This does not apply to a form or to its `pack`. Set TN_KERNEL_ALIGNED with it.
+     */
+    uint32_t alignment;
+    uint32_t reserved; /* 0. */
 };
 
 enum {

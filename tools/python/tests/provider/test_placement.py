@@ -120,6 +120,21 @@ def test_light_calls_stay_beside_a_product_or_as_the_whole_graph(install):
     assert calls(session, "small") == {"upload": 1, "matmul": 1, "exp": 1, "download": 1}
 
 
+# ---- Alignment. The mock aborts on an operand that lacks it. ----
+
+
+@pytest.mark.parametrize("verify", ["off", "fail"])
+def test_views_at_odd_offsets_reach_an_aligned_device(install, monkeypatch, verify):
+    install()
+    monkeypatch.setenv("SMALL_ALIGNMENT", "256")
+    monkeypatch.setenv("TENON_VERIFY", verify)
+    g = Graph()
+    x = g.input(normal(2, 14))
+    left, right = g.Split(g.Exp(x), axis=1, num_outputs=2, outputs=2)
+    y = g.Concat(g.Add(left, right), g.MatMul(right, normal(7, 11)), axis=1)
+    assert calls(checked(g, y, backend="small"), "small")["add"] == 1
+
+
 # ---- Splitting ----
 
 
