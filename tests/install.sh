@@ -62,7 +62,8 @@ expect ' 0 failed, 0 refused' tenon conform acme/acme.so --op matmul --label kno
 make -s -C acme uninstall
 
 expect 'not both' sh -c '! tenon new-plugin swift --with-op --device'
-expect 'no device can be called cpu' sh -c '! tenon new-plugin cpu --device'
+expect 'cuda means another device' sh -c '! tenon new-plugin cuda --device'
+expect 'end it with a letter' sh -c '! tenon new-plugin swift-'
 tenon new-plugin swift --with-op >/dev/null
 expect 'swift.hard_swish   ' make -C swift check install CFLAGS='-O2 -Wall -Wextra -Werror'
 tenon run gaussian shape=2 mean=1 std=0 -o ones.npy

@@ -75,12 +75,19 @@ TEST(a_plugin_file_gets_the_options_of_its_project) {
     assert_command(0, " 0 failed, 0 refused",
                    "cp \"$BUILT/tests/small_devices.so\" acme.so && " CONFORM_ACME);
 
-    write_text("acme.ini",
-               "[backend.other]\nlibrary = other.so\noption.fail_late = 1\n"
-               "[Backend.acme]\r\nlibrary = acme.so\r\noption.refuse = 4\r\nOption.Refuse = '3'\r\n");
+    write_text("acme.ini", "[backend.other]\nlibrary = other.so\noption.fail_late = 1\n"
+                           "[Backend.acme]\r\nlibrary = acme.so\r\ndevice = small\r\n"
+                           "option.refuse = 4\r\nOption.Refuse = '3'\r\n");
     write_text("users.ini", "[tenon]\nthreads = 1\n");
     assert_command(0, "It has the options of acme.ini: refuse=3.", "TENON_CONFIG=users.ini " CONFORM_ACME);
     assert_null(strstr(output, " 0 refused"));
+
+    write_text("acme.ini", "[backend.acme]\nlibrary = libacme.so\noptoin.refuse = 3\n");
+    assert_command(0, "acme.ini has no enabled section with library = acme.so", CONFORM_ACME);
+    assert_contains(output, "optoin.refuse");
+
+    write_text("acme.ini", "[backend.acme]\nlibrary = acme.so\ndevice = large\n");
+    assert_command(1, "the plugin is for device small", CONFORM_ACME);
 
     write_text("acme.ini", "[backend.acme]\nlibrary = acme.so\noption.refuse\n");
     assert_command(1, "acme.ini:3", CONFORM_ACME);

@@ -7,18 +7,27 @@
 #include "conformance/io/backend_list.h"
 #include "conformance/io/program.h"
 
-static void ignore_log(void *user, int32_t level, const char *message) {
-    (void)user, (void)level, (void)message;
+typedef struct reading {
+    const char *ini_path;
+    target_info *info;
+} reading;
+
+/* The other files' warnings come from the contexts that follow. */
+static void note_warning(void *untyped, int32_t level, const char *message) {
+    const reading *self = untyped;
+    if (level == TN_LOG_WARN && strstr(message, self->ini_path))
+        APPEND(self->info->note, "%s. ", message);
 }
 
 /* A worker has one thread at this point, so it may change its environment. NULL after an error. */
-static tn_context *context_with_file(const char *path) {
+static tn_context *context_with_file(reading *self) {
     const char *named = getenv("TENON_CONFIG");
     char *users_file = format("%s", named ? named : "");
-    setenv("TENON_CONFIG", path, 1);
+    setenv("TENON_CONFIG", self->ini_path, 1);
 
     tn_context *context = NULL;
-    tn_context_options options = {.size = sizeof options, .settings = unobserved, .log = ignore_log};
+    tn_context_options options = {
+        .size = sizeof options, .settings = unobserved, .log = note_warning, .user = self};
     tn_context_create(&options, &context);
 
     setenv("TENON_CONFIG", users_file, 1);
@@ -35,7 +44,7 @@ static const tn_backend_config *section_for(const tn_context *context, const cha
                                             const char *ini_path) {
     const tn_backend_config *section;
     for (uint32_t i = 0; (section = tn_backend_at(context, i)); i++)
-        if (!section->part_of && is_line_of(section->origin, ini_path) &&
+        if (section->enabled && !section->part_of && is_line_of(section->origin, ini_path) &&
             strcmp(basename(section->library), basename(plugin_path)) == 0)
             break;
     return section;
@@ -57,14 +66,21 @@ static option_list options_in_file(const tn_backend_config *section, const char 
 }
 
 static option_list read_file(const char *plugin_path, const char *ini_path, target_info *info) {
-    tn_context *context = context_with_file(ini_path);
+    reading job = {ini_path, info};
+    tn_context *context = context_with_file(&job);
     if (!context) {
         const char *about_the_file = strstr(tn_last_error(), ini_path);
         APPEND(info->problem, "%s", about_the_file ? about_the_file : tn_last_error());
         return (option_list){0};
     }
 
-    option_list found = options_in_file(section_for(context, plugin_path, ini_path), ini_path);
+    const tn_backend_config *section = section_for(context, plugin_path, ini_path);
+    option_list found = options_in_file(section, ini_path);
+    if (section)
+        found.device = format("%s", section->device);
+    else
+        APPEND(info->note, "%s has no enabled section with library = %s. ", basename(ini_path),
+               basename(plugin_path));
     tn_context_destroy(context);
 
     if (found.count > 0)

@@ -8,6 +8,7 @@
 typedef struct option_list {
     char **items;
     size_t count;
+    char *device; /* Of the options' section, or NULL if there is none. */
 } option_list;
 
 /* The options that the file gives the plugin at an absolute path, which the info's note then lists. There are

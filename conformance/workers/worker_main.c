@@ -38,7 +38,7 @@ static void configure_section(server *self, const char *name, const char *path) 
         free(*earlier);
 
     added[0] = format("backend.%s.library=%s", name, path);
-    added[1] = format("backend.%s.device=auto", name);
+    added[1] = format("backend.%s.device=%s", name, self->options.device ? self->options.device : "auto");
     added[2] = format("backend.%s.priority=1000000", name);
     added[3] = format("backend.%s.enabled=true", name);
     for (size_t i = 0; i < self->options.count; i++)
@@ -105,7 +105,7 @@ static void load_target(server *self) {
 
     const tn_backend_info *loaded;
     if (tn_backend_load(context, name, &loaded) != TN_OK) {
-        APPEND(info->problem, "%s", unavailable_reason());
+        APPEND(info->problem, "%s%s%s", unavailable_reason(), info->note[0] ? ". " : "", info->note);
         return;
     }
 

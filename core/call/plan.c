@@ -6,6 +6,7 @@
 #include "base/check_entry.h"
 #include "base/float_mode.h"
 #include "ops/catalog.h"
+#include "realign.h"
 
 static size_t words_for(size_t bytes) {
     return (bytes + sizeof(int64_t) - 1) / sizeof(int64_t);
@@ -322,7 +323,8 @@ tn_status plan_bind_constants(tn_plan *plan) {
     described_call described;
     describe_call(plan, &described);
     bool reads_originals = plan->checks_values || plan->runtime->config.verify != VERIFY_OFF;
-    return plan_constants_bind(plan->constants, plan->backend, &described.call, reads_originals);
+    TRY(plan_constants_bind(plan->constants, plan->backend, &described.call, reads_originals));
+    return align_constants(plan);
 }
 
 void plan_withdraw(tn_plan *plan) {
@@ -338,6 +340,7 @@ void plan_release(tn_plan *plan) {
     if (atomic_fetch_sub(&plan->references, 1) != 1)
         return;
     plan_withdraw(plan);
+    free_aligned_constants(plan);
     plan_constants_free(plan->constants);
     if (plan->probe)
         plan_release(plan->probe);

@@ -11,8 +11,9 @@ typedef struct plan_constant {
     uint64_t offset;     /* Of the input's view within the constant. */
     form_request wanted; /* `wanted.form.size` is 0 if the kernel reads the original. */
     bool is_reading;
-    location original; /* Where the view is in the original, while `is_reading`. */
-    location bound;    /* What the kernel gets. */
+    location original;  /* Where the view is in the original, while `is_reading`. */
+    location bound;     /* What the kernel gets. */
+    void *aligned_copy; /* NULL, or the memory that `bound` is in. See realign.h. */
 } plan_constant;
 
 typedef struct plan_constants {

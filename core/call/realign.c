@@ -6,9 +6,8 @@
 typedef struct realignment {
     const tn_plan *plan;
     const tn_call *call;
-    uint32_t misaligned; /* A bit for each operand. */
-    uint64_t
-        offsets[MAX_OPERANDS]; /* Of each copy's first element, from an aligned place in the workspace. */
+    uint32_t misaligned;            /* A bit for each operand. */
+    uint64_t offsets[MAX_OPERANDS]; /* Of each copy's first element, from an aligned place in their memory. */
     uint64_t bytes;
     tn_tensor copies[MAX_OPERANDS];
 } realignment;
@@ -22,15 +21,17 @@ static const tn_tensor *original_of(const realignment *self, uint32_t index) {
     return tensors[self->plan->operands[index].slot];
 }
 
-static bool is_misaligned(const realignment *self, uint32_t index) {
-    const tn_plan *plan = self->plan;
+static bool has_form(const tn_plan *plan, uint32_t index) {
     const plan_constant *input =
         is_output(plan, index) ? NULL : plan_constant_at(plan->constants, plan->operands[index].slot);
-    if (plan->operands[index].span == 0 || (input && input->wanted.form.size))
-        return false;
+    return input && input->wanted.form.size;
+}
 
-    const tn_tensor *operand = original_of(self, index);
-    return (plan->handles ? operand->byte_offset : (uintptr_t)operand->data) % plan->alignment != 0;
+static bool is_misaligned(const tn_plan *plan, uint32_t index, const tn_tensor *operand) {
+    if (plan->operands[index].span == 0 || has_form(plan, index))
+        return false;
+    uintptr_t start = (plan->handles ? 0 : (uintptr_t)operand->data) + operand->byte_offset;
+    return start % plan->alignment != 0;
 }
 
 /* The bytes from an offset or an address to the next aligned one. */
@@ -51,20 +52,16 @@ static void place_copy(realignment *self, uint32_t index) {
     self->bytes = end < too_large ? end : too_large;
 }
 
-static void locate_copies(realignment *self, void *memory) {
-    for (uint32_t i = 0; i < self->plan->operand_count; i++) {
-        tn_tensor *copy = &self->copies[i];
-        *copy = *original_of(self, i);
-        if (!(self->misaligned >> i & 1))
-            continue;
-
-        if (self->plan->handles) {
-            copy->data = memory;
-            copy->byte_offset = self->offsets[i];
-        } else {
-            copy->data = (char *)memory + padding_after((uintptr_t)memory, self->plan) + self->offsets[i];
-        }
+/* `memory` has room for `bytes` and for the alignment. */
+static tn_tensor copy_in(void *memory, const realignment *self, uint32_t index) {
+    tn_tensor copy = self->plan->operands[index].tensor;
+    if (self->plan->handles) {
+        copy.data = memory;
+        copy.byte_offset = self->offsets[index];
+    } else {
+        copy.data = (char *)memory + padding_after((uintptr_t)memory, self->plan) + self->offsets[index];
     }
+    return copy;
 }
 
 /* Outputs are copied too, so that a kernel that fails leaves in them what it would have left. */
@@ -84,7 +81,10 @@ static tn_status write_back(const realignment *self) {
     return TN_OK;
 }
 
-static tn_status run_on_copies(const realignment *self) {
+static tn_status run_on_copies(realignment *self, void *memory) {
+    for (uint32_t i = 0; i < self->plan->operand_count; i++)
+        self->copies[i] = self->misaligned >> i & 1 ? copy_in(memory, self, i) : *original_of(self, i);
+
     const tn_tensor *inputs[TN_MAX_INPUT_FIELDS] = {0}, *outputs[TN_MAX_OUTPUTS] = {0};
     for (uint32_t i = 0; i < self->plan->operand_count; i++)
         (is_output(self->plan, i) ? outputs : inputs)[self->plan->operands[i].slot] = &self->copies[i];
@@ -95,22 +95,60 @@ static tn_status run_on_copies(const realignment *self) {
     TRY(as_kernel_status(&call, fill_copies(self)));
     tn_status status = self->plan->run(&call);
     TRY(as_kernel_status(&call, write_back(self)));
+    if (self->plan->waits)
+        TRY(as_kernel_status(&call, device_synchronize(&self->plan->device, call.stream)));
     return status;
 }
 
 tn_status run_aligned(const tn_plan *plan, const tn_call *call) {
+    if (!plan->alignment)
+        return plan->run(call);
+
     realignment self = {.plan = plan, .call = call};
-    for (uint32_t i = 0; plan->alignment && i < plan->operand_count; i++)
-        if (is_misaligned(&self, i))
+    for (uint32_t i = 0; i < plan->operand_count; i++)
+        if (is_misaligned(plan, i, original_of(&self, i)))
             place_copy(&self, i);
     if (!self.misaligned)
         return plan->run(call);
 
-    workspace borrowed;
-    TRY(as_kernel_status(call, workspace_borrow(&plan->runtime->workspaces, &plan->device, call->stream,
-                                                self.bytes + plan->alignment, &borrowed)));
-    locate_copies(&self, borrowed.data);
-    tn_status status = run_on_copies(&self);
-    workspace_return(&plan->runtime->workspaces, &borrowed);
+    /* The copies may be as large as any tensor, so they do not stay among the context's workspaces. */
+    void *memory;
+    TRY(as_kernel_status(call, device_allocate(&plan->device, self.bytes + plan->alignment, &memory)));
+    tn_status status = run_on_copies(&self, memory);
+    device_free(&plan->device, memory);
     return status;
+}
+
+/* ---- Constants ---- */
+
+static tn_status align_constant(tn_plan *plan, uint32_t index, plan_constant *input) {
+    tn_tensor original = plan->operands[index].tensor;
+    original.data = input->bound.data;
+    original.byte_offset = input->bound.offset;
+    if (!is_misaligned(plan, index, &original))
+        return TN_OK;
+
+    realignment alone = {.plan = plan};
+    place_copy(&alone, index);
+    TRY(device_allocate(&plan->device, alone.bytes + plan->alignment, &input->aligned_copy));
+    tn_tensor copy = copy_in(input->aligned_copy, &alone, index);
+    input->bound = (location){.data = copy.data, .offset = copy.byte_offset};
+
+    TRY(staging_copy_on_device(&plan->device, &original, &copy, false, NULL));
+    return device_synchronize(&plan->device, NULL);
+}
+
+tn_status align_constants(tn_plan *plan) {
+    for (uint32_t i = 0; plan->alignment && i < plan->input_operands; i++) {
+        plan_constant *input = &plan->constants->inputs[plan->operands[i].slot];
+        if (input->source)
+            TRY(align_constant(plan, i, input));
+    }
+    return TN_OK;
+}
+
+void free_aligned_constants(tn_plan *plan) {
+    for (uint32_t i = 0; plan->alignment && plan->constants && i < TN_MAX_INPUT_FIELDS; i++)
+        if (plan->constants->inputs[i].aligned_copy)
+            device_free(&plan->device, plan->constants->inputs[i].aligned_copy);
 }

@@ -121,7 +121,7 @@ ALWAYS_INLINE tn_status call_kernel(const tn_plan *plan, const tn_call *call) {
 
 /* Only an elaborate plan has an alignment. */
 static tn_status call_aligned_kernel(const tn_plan *plan, const tn_call *call) {
-    tn_status status = plan->alignment ? run_aligned(plan, call) : plan->run(call);
+    tn_status status = run_aligned(plan, call);
     return UNLIKELY(status != TN_OK) ? kernel_failed(plan, status) : TN_OK;
 }
 

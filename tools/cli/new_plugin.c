@@ -146,6 +146,16 @@ static int write_project(project wanted, size_t depth) {
     return status;
 }
 
+/* Without backends, a context knows only DLPack's devices, whose memory other libraries would expect. */
+static bool is_taken_device_name(const char *name) {
+    tn_context *context = NULL;
+    tn_device device;
+    tn_context_create(&(tn_context_options){.size = sizeof(tn_context_options), .config_text = ""}, &context);
+    bool is_dlpacks = tn_device_parse(context, name, &device) == TN_OK;
+    tn_context_destroy(context);
+    return strcmp(name, "auto") == 0 || (is_dlpacks && strcmp(name, EXAMPLE_MARK) != 0);
+}
+
 static int new_plugin_main(int argc, char **argv) {
     static const struct option options[] = {
         {"with-op", no_argument, NULL, WITH_OP}, {"device", no_argument, NULL, WITH_DEVICE}, {0}};
@@ -166,10 +176,12 @@ static int new_plugin_main(int argc, char **argv) {
         return bad_usage("'%s' cannot name a backend: use up to %d lower-case letters, digits, '_' and '-', "
                          "and start with a letter",
                          name, LONGEST_BACKEND_NAME);
+    if (strchr("_-", name[strlen(name) - 1]))
+        return bad_usage("'%s' cannot name a Python package: end it with a letter or a digit", name);
     if (kind == WITH_OP && strcmp(name, REFERENCE) == 0)
         return bad_usage("%s is the reference, so no vendor can have that name", name);
-    if (kind == WITH_DEVICE && (strcmp(name, "cpu") == 0 || strcmp(name, "auto") == 0))
-        return bad_usage("the device gets the backend's name, and no device can be called %s", name);
+    if (kind == WITH_DEVICE && is_taken_device_name(name))
+        return bad_usage("the device gets the backend's name, and %s means another device", name);
 
     CHECK(write_project((project){name, kind}, 0));
     printf(

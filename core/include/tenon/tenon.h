@@ -318,6 +318,7 @@ typedef struct tn_ranked {
     /* These two compare places in the rankings of different operators. */
     int32_t preference; /* 0 unless a rule gave the place. The rule that would override another has more. */
     int32_t standing;   /* Without a rule, the order that the list or the priorities give. 0 is the first. */
+    int32_t reserved;
 } tn_ranked;
 
 /* As tn_backend_ranked, with all that is known of the place. */

@@ -36,6 +36,9 @@ class DeviceTensor(Described):
     def __reduce__(self) -> Any:
         raise TypeError("a tensor on a device cannot be copied or pickled; use its numpy() instead")
 
+    def __array__(self, *arguments: Any, **named: Any) -> Any:
+        raise TypeError("a tensor on a device is no NumPy array; its numpy() copies it to the host")
+
     def numpy(self) -> NDArray[Any]:
         array = np.empty(self.shape, self.dtype)
         check(library().tn_tensor_copy(self._context, byref(self._tensor), byref(View(array).tensor), None))
@@ -111,6 +114,8 @@ def memory_beside(
 
 
 def copy_to_device(context: c_void_p, array: NDArray[Any], name: str) -> DeviceTensor:
+    if not isinstance(name, str):
+        raise c.Error(f'the device is {name!r}; give its name, such as "cuda" or "acme:1"')
     device = c.Device()
     check(library().tn_device_parse(context, c.encoded(name), byref(device)))
     if device.type == c.CPU:

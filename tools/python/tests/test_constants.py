@@ -2,7 +2,9 @@
 
 import copy
 import gc
+import os
 import resource
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -68,3 +70,16 @@ def test_misuse_is_named():
 @pytest.mark.parametrize("value", [3, np.float32(3), np.array(3, np.uint8)])
 def test_a_constant_of_rank_0(value):
     assert tenon.cast(tenon.constant(value), to="f64") == 3
+
+
+def test_a_misaligned_constant_stays_where_its_plan_saw_it(monkeypatch):
+    for name, value in ("ON_HOST", "1"), ("KEEPS_CONSTANTS", "1"), ("ALIGNMENT", "4096"):
+        monkeypatch.setenv(f"SMALL_{name}", value)
+    library = Path(os.environ["TENON_LIBRARY"]).parents[1] / "tests/small_devices.so"
+    context = tenon.Context(config=f"[backend.small]\nlibrary = {library}\n")
+    hundreds = context.constant(np.float32([100, 200]))
+
+    memory = np.ones(2048, np.float32)
+    aligned = -memory.ctypes.data % 4096 // 4
+    for start in aligned, aligned + 1, aligned:
+        assert context.add(memory[start : start + 2], hundreds).tolist() == [101, 201]

@@ -178,6 +178,7 @@ def test_to_device_names_what_is_wrong():
     x = np.ones(3)
     for values, device, message in [
         (x, "cpu", "cpu is the host"),
+        (x, 0, "give its name"),
         (x, "nowhere", "nowhere"),
         (x, "small:2", "no index 2"),
         (np.ma.masked_array(x), "small", "would lose its mask"),
@@ -186,3 +187,5 @@ def test_to_device_names_what_is_wrong():
     ]:
         with pytest.raises(tenon.Error, match=message):
             context.to_device(values, device)
+    with pytest.raises(TypeError, match=r"numpy\(\)"):
+        np.asarray(context.to_device(x, "small"))
