@@ -32,8 +32,8 @@ EMBED(example_ini, "examples/opencl_backend/opencl.ini")
 #include "public_headers.h"
 #undef HEADER
 
-typedef enum project_kind { BASIC = 1, WITH_OP = 2, WITH_DEVICE = 4 } project_kind;
-enum { ON_HOST = BASIC | WITH_OP, EVERY_KIND = ON_HOST | WITH_DEVICE };
+typedef enum project_kind { BASIC = 1, OWN_OPERATOR = 2, ON_DEVICE = 4 } project_kind;
+enum { ON_HOST = BASIC | OWN_OPERATOR, EVERY_KIND = ON_HOST | ON_DEVICE };
 
 typedef struct project {
     const char *name;
@@ -52,11 +52,11 @@ typedef struct project_file {
 static const project_file project_files[] = {
     {MARK ".c", source_template, TEMPLATE, ON_HOST},
     {MARK ".ini", ini_template, TEMPLATE, ON_HOST},
-    {MARK ".h", example_header, EXAMPLE, WITH_DEVICE},
-    {MARK ".ini", example_ini, EXAMPLE, WITH_DEVICE},
-    {"device.c", example_device, EXAMPLE, WITH_DEVICE},
-    {"ops.c", example_ops, EXAMPLE, WITH_DEVICE},
-    {"kernels.cl", example_kernels, VERBATIM, WITH_DEVICE},
+    {MARK ".h", example_header, EXAMPLE, ON_DEVICE},
+    {MARK ".ini", example_ini, EXAMPLE, ON_DEVICE},
+    {"device.c", example_device, EXAMPLE, ON_DEVICE},
+    {"ops.c", example_ops, EXAMPLE, ON_DEVICE},
+    {"kernels.cl", example_kernels, VERBATIM, ON_DEVICE},
     {"Makefile", makefile_template, TEMPLATE, EVERY_KIND},
     {"pyproject.toml", pyproject_template, TEMPLATE, EVERY_KIND},
     {"setup.py", setup_template, TEMPLATE, EVERY_KIND},
@@ -80,9 +80,9 @@ static void fill_in(FILE *stream, const char *template, project wanted) {
     for (char *rest = text; rest && *rest;) {
         const char *line = strsep(&rest, "\n");
         if (strcmp(line, "#if WITH_OP") == 0) {
-            skipping = wanted.kind != WITH_OP;
+            skipping = wanted.kind != OWN_OPERATOR;
         } else if (strcmp(line, "#if WITH_DEVICE") == 0) {
-            skipping = wanted.kind != WITH_DEVICE;
+            skipping = wanted.kind != ON_DEVICE;
         } else if (strcmp(line, "#else") == 0) {
             skipping = !skipping;
         } else if (strcmp(line, "#endif") == 0) {
@@ -158,10 +158,10 @@ static bool is_taken_device_name(const char *name) {
 
 static int new_plugin_main(int argc, char **argv) {
     static const struct option options[] = {
-        {"with-op", no_argument, NULL, WITH_OP}, {"device", no_argument, NULL, WITH_DEVICE}, {0}};
+        {"with-op", no_argument, NULL, OWN_OPERATOR}, {"device", no_argument, NULL, ON_DEVICE}, {0}};
     project_kind kind = BASIC;
     for (int found; (found = next_option(argc, argv, ":", options)) != -1;) {
-        if (found != WITH_OP && found != WITH_DEVICE)
+        if (found != OWN_OPERATOR && found != ON_DEVICE)
             return BAD_USAGE;
         if (kind != BASIC && found != (int)kind)
             return bad_usage("give --with-op or --device, not both");
@@ -178,9 +178,9 @@ static int new_plugin_main(int argc, char **argv) {
                          name, LONGEST_BACKEND_NAME);
     if (strchr("_-", name[strlen(name) - 1]))
         return bad_usage("'%s' cannot name a Python package: end it with a letter or a digit", name);
-    if (kind == WITH_OP && strcmp(name, REFERENCE) == 0)
+    if (kind == OWN_OPERATOR && strcmp(name, REFERENCE) == 0)
         return bad_usage("%s is the reference, so no vendor can have that name", name);
-    if (kind == WITH_DEVICE && is_taken_device_name(name))
+    if (kind == ON_DEVICE && is_taken_device_name(name))
         return bad_usage("the device gets the backend's name, and %s means another device", name);
 
     CHECK(write_project((project){name, kind}, 0));
