@@ -3,6 +3,7 @@
 #include "backend/ranking.h"
 #include "fallback.h"
 #include "probe.h"
+#include "realign.h"
 
 /* A call on its way to a backend. The struct points into itself. */
 typedef struct choice {
@@ -116,7 +117,7 @@ static tn_status take_first(choice *made) {
     TRY(offer_in_turn(made->draft, &made->ranked, &reasons));
     if (!made->draft->backend)
         TRY(fall_back_or_fail(made, &reasons));
-    return plan_bind_constants(made->draft);
+    return bind_aligned_constants(made->draft);
 }
 
 tn_status choose_plan(runtime *shared, const op_call *call, const char *list, tn_plan **plan) {

@@ -6,7 +6,6 @@
 #include "base/check_entry.h"
 #include "base/float_mode.h"
 #include "ops/catalog.h"
-#include "realign.h"
 
 static size_t words_for(size_t bytes) {
     return (bytes + sizeof(int64_t) - 1) / sizeof(int64_t);
@@ -323,8 +322,7 @@ tn_status plan_bind_constants(tn_plan *plan) {
     described_call described;
     describe_call(plan, &described);
     bool reads_originals = plan->checks_values || plan->runtime->config.verify != VERIFY_OFF;
-    TRY(plan_constants_bind(plan->constants, plan->backend, &described.call, reads_originals));
-    return align_constants(plan);
+    return plan_constants_bind(plan->constants, plan->backend, &described.call, reads_originals);
 }
 
 void plan_withdraw(tn_plan *plan) {
@@ -334,6 +332,12 @@ void plan_withdraw(tn_plan *plan) {
     plan->kernel = NULL;
     plan->plan_memory = NULL;
     plan->call.plan = NULL;
+}
+
+static void free_aligned_constants(tn_plan *plan) {
+    for (uint32_t i = 0; plan->alignment && plan->constants && i < TN_MAX_INPUT_FIELDS; i++)
+        if (plan->constants->inputs[i].aligned_copy)
+            device_free(&plan->device, plan->constants->inputs[i].aligned_copy);
 }
 
 void plan_release(tn_plan *plan) {

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "realign.h"
+
 void plan_become_probe(tn_plan *accepted) {
     accepted->is_probe = true;
     plan_constants_let_go(accepted->constants);
@@ -52,7 +54,7 @@ static tn_status complete(tn_plan *plan, tn_plan *probe, const tn_tensor *const 
         plan_constants_copy_wants(plan->constants, probe->constants);
     else
         TRY(plan_prepare_again(plan));
-    return plan_bind_constants(plan);
+    return bind_aligned_constants(plan);
 }
 
 tn_status plan_from_probe(tn_plan *probe, const tn_tensor *const *inputs, tn_plan **plan) {

@@ -138,17 +138,12 @@ static tn_status align_constant(tn_plan *plan, uint32_t index, plan_constant *in
     return device_synchronize(&plan->device, NULL);
 }
 
-tn_status align_constants(tn_plan *plan) {
-    for (uint32_t i = 0; plan->alignment && i < plan->input_operands; i++) {
+tn_status bind_aligned_constants(tn_plan *plan) {
+    TRY(plan_bind_constants(plan));
+    for (uint32_t i = 0; plan->alignment && plan->constants && i < plan->input_operands; i++) {
         plan_constant *input = &plan->constants->inputs[plan->operands[i].slot];
         if (input->source)
             TRY(align_constant(plan, i, input));
     }
     return TN_OK;
-}
-
-void free_aligned_constants(tn_plan *plan) {
-    for (uint32_t i = 0; plan->alignment && plan->constants && i < TN_MAX_INPUT_FIELDS; i++)
-        if (plan->constants->inputs[i].aligned_copy)
-            device_free(&plan->device, plan->constants->inputs[i].aligned_copy);
 }

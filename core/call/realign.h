@@ -8,9 +8,9 @@
 /* Runs the plan's kernel. A failure is reported as the kernel would report it. */
 tn_status run_aligned(const tn_plan *plan, const tn_call *call);
 
-/* A plan may remember where its constant is, so a misaligned one gets a copy that lasts as long as the plan.
+/* As plan_bind_constants. A plan may remember where its constant is, so a misaligned one gets a copy that
+ * lasts as long as the plan.
  */
-tn_status align_constants(tn_plan *plan);
-void free_aligned_constants(tn_plan *plan);
+tn_status bind_aligned_constants(tn_plan *plan);
 
 #endif
