@@ -1,6 +1,6 @@
 TESTS := $(patsubst tests/%.c,%,$(wildcard tests/test_*.c))
 ODDITIES := crash exports forks future hang longer no_entry no_size null_device null_kernels null_op null_run shorter unresolved
-FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty cuda_host device_gather lazy_device matmul_only packer small_devices vendor vendor_kernel $(ODDITIES:%=odd_%))
+FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty hardware cuda_host device_gather lazy_device matmul_only packer small_devices vendor vendor_kernel $(ODDITIES:%=odd_%))
 
 $(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers $(if $(SANITIZE),-DSANITIZED=1) \
 	$(if $(filter thread,$(SANITIZE)),-DTHREAD_SANITIZED=1)
@@ -22,6 +22,11 @@ $(OBJ)/tests/fixtures/faulty_openmp.o: OWN_CFLAGS = -fopenmp
 $(BUILD)/tests/faulty.so: $(call objects,$(wildcard tests/fixtures/faulty*.c) $(REF_SOURCES))
 	$(call say,LD)
 	$(Q)$(LINK_SHARED) $^ $(REF_LIBS) -fopenmp -o $@
+
+$(OBJ)/tests/fixtures/hardware.o: $(GENERATED)/cpu_ref_kernels.h
+$(BUILD)/tests/hardware.so: $(call objects,$(wildcard tests/fixtures/hardware*.c) $(REF_SOURCES))
+	$(call say,LD)
+	$(Q)$(LINK_SHARED) $^ $(REF_LIBS) -o $@
 
 $(OBJ)/tests/fixtures/small_devices.o: $(GENERATED)/cpu_ref_kernels.h
 $(BUILD)/tests/small_devices.so: $(call objects,tests/fixtures/small_devices.c $(REF_SOURCES))

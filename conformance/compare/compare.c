@@ -29,6 +29,8 @@ bool reject_part(const case_result *result, int output, int64_t part, const char
     verdict *report = result->verdict;
     report->output = output;
     report->part = part;
+    if (!(report->worst_share > 1))
+        report->worst_share = INFINITY;
 
     APPEND(report->element, "%s%s", result->schema->outputs[output]->name,
            index_words(actual, part >> is_complex).text);
@@ -44,11 +46,22 @@ bool reject_part(const case_result *result, int output, int64_t part, const char
     return reject(result, "%s", why);
 }
 
-/* How far apart two values are. A NaN or an infinity on one side only is infinitely far. */
 static double distance(double a, double b) {
     if (a == b || (isnan(a) && isnan(b)))
         return 0;
     return isfinite(a) && isfinite(b) ? fabs(a - b) : INFINITY;
+}
+
+double flushed_distance(const case_result *result, int output, double actual, double expected) {
+    tn_dtype dtype = tn_dtype_real(result->actual[output]->dtype);
+    if (actual == 0 && flushes(&result->declared) && tn_dtype_is_float(dtype) && isfinite(expected))
+        return fmax(fabs(expected) - subnormal_limit_of(dtype), 0);
+    return distance(actual, expected);
+}
+
+void note_error(const case_result *result, double error, double bound) {
+    if (error > 0 && error / bound > result->verdict->worst_share)
+        result->verdict->worst_share = error / bound;
 }
 
 /* The number of wrong values, and the value that is furthest off. */
@@ -88,7 +101,10 @@ bool compare_exact(const case_result *result, int output, bool either_zero) {
         if (same_part(actual, expected, part))
             continue;
         double a = get_part(actual, part), b = get_part(expected, part);
-        if (!(either_zero && a == 0 && b == 0))
+        bool is_flushed =
+            flushes(&result->declared) && a == 0 && b != 0 && flushed_distance(result, output, a, b) == 0;
+        bool are_zeros = a == 0 && b == 0;
+        if (!is_flushed && !(are_zeros && (either_zero || flushes(&result->declared))))
             note_wrong(&found, part, distance(a, b));
     }
     return report_worst(result, output, found, 0);
@@ -98,39 +114,74 @@ bool compare_within(const case_result *result, int output, const double *bounds)
     const tn_tensor *actual = result->actual[output], *expected = result->expected[output];
     mismatches found = {0};
     for (int64_t part = 0, count = part_count(actual); part < count; part++) {
-        double error = distance(get_part(actual, part), get_part(expected, part));
+        double error = flushed_distance(result, output, get_part(actual, part), get_part(expected, part));
+        note_error(result, error, bounds[part]);
         if (error > bounds[part] || (isinf(error) && isinf(bounds[part])))
             note_wrong(&found, part, error / bounds[part]);
     }
     return found.count == 0 || report_worst(result, output, found, bounds[found.part]);
 }
 
-bool compare_close(const case_result *result, int output, double relative, double absolute) {
-    const tn_tensor *expected = result->expected[output];
+bool compare_exact_sum(const case_result *result, double terms) {
+    const tn_tensor *expected = result->expected[0];
+    if (!flushes(&result->declared) || !tn_dtype_is_float(tn_dtype_real(expected->dtype)) ||
+        is_identical(result, 0))
+        return compare_exact(result, 0, false);
+
+    /* A lost term can also tip a rounding, but only where the last place is about as small as the term. */
+    double lost = 4 * terms * min_normal_of(expected->dtype);
+    double unaffected = lost / epsilon_of(working_dtype(expected->dtype));
     double *bounds = allocate((size_t)part_count(expected) * sizeof *bounds);
     for (int64_t part = 0, count = part_count(expected); part < count; part++) {
-        double value = get_part(expected, part);
-        if (isfinite(value))
-            bounds[part] = relative * fabs(value) + absolute;
+        double magnitude = fabs(get_part(expected, part));
+        if (magnitude < unaffected)
+            bounds[part] = lost + epsilon_of(expected->dtype) * magnitude;
     }
 
-    bool passed = compare_within(result, output, bounds);
+    bool passed = compare_within(result, 0, bounds);
     release(bounds);
     return passed;
 }
 
-double after_rounding(double bound, double value, tn_dtype dtype) {
-    bound += epsilon_of(dtype) * (fabs(value) + bound) + min_subnormal_of(dtype);
+double after_rounding(const case_result *result, double bound, double value, tn_dtype dtype) {
+    dtype = tn_dtype_real(dtype);
+    bound += epsilon_of(dtype) * (fabs(value) + bound) + underflow_of(&result->declared, dtype);
     return isinf(tn_round_float(fabs(value) + bound, dtype)) ? NAN : bound;
+}
+
+/* Known answers are for IEEE arithmetic. A plan that declares less is held to its bound by the comparison
+ * with the reference, so here it gets generous room. What remains is the check of NaNs, infinities and
+ * conventions.
+ */
+static double room_for_declared(const case_result *result) {
+    enum { MARGIN = 32 };
+    const tn_precision *declared = &result->declared;
+    double relative = declared->function_error + operand_unit(declared);
+    if (is_normwise(declared))
+        relative += transform_roundings(declared) * FLT_EPSILON;
+
+    double largest = 0;
+    const literals *known = &result->test->known;
+    for (int part = 0; part < known->count; part++)
+        if (isfinite(known->values[part]))
+            largest = fmax(largest, fabs(known->values[part]));
+    return MARGIN * relative * largest;
 }
 
 bool compare_known(const case_result *result) {
     const test_case *test = result->test;
     for (int part = 0; part < test->known.count; part++) {
-        double known = test->known.values[part], bound = test->known_absolute;
+        double known = test->known.values[part], actual = get_part(result->actual[0], part);
+        double bound = test->known_absolute + room_for_declared(result);
         if (isfinite(known))
             bound += test->known_relative * fabs(known);
-        if (distance(get_part(result->actual[0], part), known) > bound)
+
+        /* A declared error may carry the largest finite value to infinity. */
+        bool may_overflow = result->declared.function_error > 0 && isfinite(known) &&
+                            isnan(after_rounding(result, bound, known, result->actual[0]->dtype));
+        if (!isfinite(actual) && (may_overflow || mixes(&result->declared)))
+            continue;
+        if (flushed_distance(result, 0, actual, known) > bound)
             return reject_part(result, 0, part, value_words(tn_f64(known)).text, bound,
                                "a value differs from the known answer");
     }

@@ -4,7 +4,7 @@
 #define CONFORMANCE_COMPARE_COMPARE_H
 
 #include "conformance/base/words.h"
-#include "conformance/data/data.h"
+#include "declared.h"
 
 /* The backend with which all others are compared. */
 #define REFERENCE "cpu_ref"
@@ -23,6 +23,13 @@ typedef struct verdict {
     char inputs[400];  /* The input values on which the wrong value depends. */
     char setting[200]; /* The ISA ceiling, threads and step of the run that failed. */
     char element[128], expected[96], actual[96], bound[96]; /* Empty unless a value was wrong. */
+
+    /* The largest error of any element, divided by its bound. It is infinite where an exact value is wrong.
+     */
+    double worst_share;
+
+    tn_precision declared; /* The loosest that any of the case's plans has declared. */
+    bool needs_reduced;    /* The backend takes the case only at `precision = reduced`. */
 } verdict;
 
 /* Where a backend is called. */
@@ -41,6 +48,7 @@ typedef struct case_result {
     tn_tensor *inputs[TN_MAX_INPUT_FIELDS];
     tn_tensor *expected[TN_MAX_OUTPUTS], *actual[TN_MAX_OUTPUTS];
     backend_ref reference, subject; /* The subject is the backend under test. */
+    tn_precision declared;          /* By the plan that gave `actual`. */
     verdict *verdict;
 } case_result;
 
@@ -48,6 +56,13 @@ typedef struct case_result {
 TN_PRINTF(2) bool reject(const case_result *result, const char *format, ...);
 bool reject_part(const case_result *result, int output, int64_t part, const char *expected, double bound,
                  const char *why);
+
+/* Counts an error towards the verdict's worst_share. A NaN bound counts for nothing. */
+void note_error(const case_result *result, double error, double bound);
+
+/* How far an actual value is from an expected value. A NaN or an infinity on one side only is infinitely far.
+ * If the plan flushes, a zero stands for the nearest subnormal. */
+double flushed_distance(const case_result *result, int output, double actual, double expected);
 
 /* Whether an output has exactly the reference's bytes, so that no bound need be worked out. */
 static inline bool is_identical(const case_result *result, int output) {
@@ -65,13 +80,13 @@ bool compare_exact(const case_result *result, int output, bool either_zero);
 /* Requires |actual - expected| <= bounds[part] for each part. A NaN bound accepts anything. */
 bool compare_within(const case_result *result, int output, const double *bounds);
 
-/* Requires |actual - expected| <= relative |expected| + absolute. Where the expected value is not finite, the
- * actual value must match it. */
-bool compare_close(const case_result *result, int output, double relative, double absolute);
+/* For an exact operator that adds up to `terms` values in a fixed order. If the plan flushes, a partial
+ * result that is lost can move a tiny result. */
+bool compare_exact_sum(const case_result *result, double terms);
 
 /* Widens the bound of a finite value by what rounding both sides to `dtype` can add. NaN if the rounding may
  * overflow. */
-double after_rounding(double bound, double value, tn_dtype dtype);
+double after_rounding(const case_result *result, double bound, double value, tn_dtype dtype);
 
 /* Compares the first output with the case's known answers, if the case has any. */
 bool compare_known(const case_result *result);

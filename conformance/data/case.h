@@ -36,6 +36,12 @@ typedef enum operand_layout {
     GIVEN,         /* The case spells out the strides. */
     CHANNELS_LAST, /* NHWC: the second axis is the innermost. */
     HEADS_INSIDE,  /* The second and third axes change places, as when attention's heads are cut from rows. */
+
+    /* Slices of a larger tensor, whose strides suit vectors as well as those of a dense tensor would. */
+    PADDED_ROWS,     /* Of the last axis. */
+    PADDED_MATRICES, /* Of the last axis but one, as in a cache with room to spare. */
+    CHANNEL_SLICE,   /* Of the channels, in NHWC. */
+    FUSED_HEADS,     /* HEADS_INSIDE, of rows that hold q, k and v. */
     LAYOUT_COUNT,
     WORKSPACE /* Dense, and at the very start of a device allocation. */
 } operand_layout;
@@ -54,7 +60,12 @@ typedef enum filling {
     CANCELLING,
     LARGE_AND_SMALL,
     LINE_CONSTANT,
-    NEEDLE
+    NEEDLE,
+    FEW_TERMS,
+
+    /* Data for leaks between rows, heads, channels and batch items. assorted.h describes them. */
+    ASSORTED,
+    POISONED
 } filling;
 
 /* Which values an input may hold. Any other value that its filling makes is replaced. */
@@ -87,6 +98,7 @@ typedef struct input_spec {
     double low, high; /* With LITERAL, a `low` other than 0 is the first value in the decoy calls. */
     literals literals;
     int32_t line_axis, needle; /* For the fillings in patterns.h. */
+    uint32_t spanned_axes;     /* For the fillings in assorted.h. */
     bool is_constant;
     uint32_t spoiled;             /* SPOIL_ flags. */
     int64_t strides[TN_MAX_RANK]; /* With the layout GIVEN. */
@@ -132,12 +144,16 @@ typedef struct test_case {
     int64_t output_strides[TN_MAX_OUTPUTS][TN_MAX_RANK]; /* With the layout GIVEN. */
 
     scenario scenario;
-    uint32_t partner; /* For INTERLEAVED: the number of the other case. */
-    uint32_t crowd;   /* For CROWDED: the number of other plans. */
-    bool costly;      /* The case runs only under the highest ISA ceiling. */
-    bool derived;     /* Made from a base case, so a vendor's reference may rightly refuse it. */
-    double work;      /* The cost, roughly in elements. 0 if it was not estimated. */
-    int32_t kind;     /* Each operator's generator gives this a meaning of its own. */
+    uint32_t partner;    /* For INTERLEAVED: the number of the other case. */
+    uint32_t crowd;      /* For CROWDED: the number of other plans. */
+    bool costly;         /* The case runs only under the highest ISA ceiling. */
+    bool derived;        /* Made from a base case, so a vendor's reference may rightly refuse it. */
+    bool is_combination; /* One of many like it, so it runs once, and under few settings. */
+    double work;         /* The cost, roughly in elements. 0 if it was not estimated. */
+    int32_t kind;        /* Each operator's generator gives this a meaning of its own. */
+
+    /* Set by the worker, for a plan that rounds its factors: they are made exact in so many bits. Else 0. */
+    int32_t exact_bits;
 
     /* Known answers for the start of the first output, from a source other than any backend. */
     literals known;

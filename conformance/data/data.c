@@ -84,6 +84,38 @@ double min_subnormal_of(tn_dtype dtype) {
     }
 }
 
+bool has_subnormals(const tn_tensor *tensor) {
+    for (int64_t part = 0, count = part_count(tensor); part < count; part++)
+        if (is_subnormal(get_part(tensor, part), tensor->dtype))
+            return true;
+    return false;
+}
+
+double last_place(double value, int32_t bits, tn_dtype dtype) {
+    return ldexp(1, ilogb(fmax(fabs(value), min_normal_of(dtype))) + 1 - bits);
+}
+
+static double truncated(double value, int32_t bits, tn_dtype dtype) {
+    if (!isfinite(value))
+        return isnan(value) ? NAN : value;
+    double place = last_place(value, bits, dtype);
+    return trunc(value / place) * place;
+}
+
+bool is_exact_in(const tn_tensor *tensor, int32_t bits) {
+    for (int64_t part = 0, count = part_count(tensor); part < count; part++) {
+        double value = get_part(tensor, part);
+        if (isfinite(value) && truncated(value, bits, tensor->dtype) != value)
+            return false;
+    }
+    return true;
+}
+
+void keep_bits(const tn_tensor *tensor, int32_t bits) {
+    for (int64_t part = 0, count = part_count(tensor); part < count; part++)
+        set_part(tensor, part, truncated(get_part(tensor, part), bits, tensor->dtype));
+}
+
 /* Parts are at most 8 bytes, and little-endian. */
 static uint64_t get_bits(const tn_tensor *tensor, int64_t part) {
     uint64_t bits = 0;
@@ -105,7 +137,7 @@ static double integer_landmark(uint64_t pick) {
 /* `multiple` makes a subnormal, and a value that is halfway between two integers. */
 static double float_landmark(tn_dtype dtype, uint64_t pick, double multiple) {
     double tiny = min_subnormal_of(dtype);
-    double min_normal = tiny / epsilon_of(dtype);
+    double min_normal = subnormal_limit_of(dtype);
     const double marks[] = {0, 0, INFINITY, INFINITY, NAN, 1, min_normal, tiny * multiple, multiple + 0.5};
     return marks[pick % COUNT_OF(marks)];
 }

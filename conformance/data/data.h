@@ -77,6 +77,29 @@ double epsilon_of(tn_dtype dtype);
 /* The smallest positive value of a float or complex dtype. */
 double min_subnormal_of(tn_dtype dtype);
 
+/* The smallest normal value of a float or complex dtype. */
+static inline double subnormal_limit_of(tn_dtype dtype) {
+    return min_subnormal_of(dtype) / epsilon_of(dtype);
+}
+
+/* False for an integer dtype. */
+static inline bool is_subnormal(double value, tn_dtype dtype) {
+    return value != 0 && fabs(value) < subnormal_limit_of(dtype) && tn_dtype_is_float(tn_dtype_real(dtype));
+}
+
+bool has_subnormals(const tn_tensor *tensor);
+
+/* The value of the last of `bits` significant bits of a finite value, in a format with the range of the
+ * working dtype. */
+double last_place(double value, int32_t bits, tn_dtype dtype);
+
+/* Whether no finite value of a real float tensor has more than `bits` significant bits. */
+bool is_exact_in(const tn_tensor *tensor, int32_t bits);
+
+/* Truncates each value of a real float tensor to `bits` significant bits. A NaN loses its payload, whose bits
+ * might all be among those that a narrower format drops. */
+void keep_bits(const tn_tensor *tensor, int32_t bits);
+
 /* The dtype in which kernels compute and accumulate for a float dtype. */
 static inline tn_dtype working_dtype(tn_dtype dtype) {
     return tn_dtype_real(dtype) == TN_F64 ? TN_F64 : TN_F32;

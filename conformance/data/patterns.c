@@ -87,11 +87,25 @@ static void fill_large_and_small(const tensor_line *line, const input_spec *spec
     set_term(line, (place + second) % line->length, -spec->high);
 }
 
+static void fill_few_terms(const tensor_line *line, const input_spec *spec, random_source *random) {
+    enum { TERMS = 3 };
+    const int64_t numbers[TERMS] = {0, 1,
+                                    LINE_END_PLACES + spec->needle % (CHUNK_END_PLACES - LINE_END_PLACES)};
+    for (int i = 0; i < TERMS; i++) {
+        double value = odd_steps(random, spec->high / spec->low) * spec->low;
+        set_term(line, needle_place(line->length, numbers[i], &(random_source){0}), value);
+    }
+}
+
 static void fill_line(const tensor_line *line, const input_spec *spec, random_source *random) {
     if (spec->filling == CANCELLING) {
         fill_cancelling(line, spec, random);
     } else if (spec->filling == LARGE_AND_SMALL) {
         fill_large_and_small(line, spec, random);
+    } else if (spec->filling == FEW_TERMS) {
+        fill_few_terms(line, spec, random);
+    } else if (spec->filling == NEEDLE && spec->needle == EVERY_PLACE) {
+        set_term(line, line->number % line->length, spec->literals.values[0]);
     } else if (spec->filling == NEEDLE) {
         set_term(line, needle_place(line->length, spec->needle + line->number, random),
                  spec->literals.values[0]);

@@ -19,7 +19,12 @@
  *
  * NEEDLE: values from `low` to `high`, but for one element in each line, the needle, which is the first
  * literal. The needle lies at one of the places where kernels tend to cut a line into chunks. `needle`
- * numbers the place for the first line, and each further line takes the next place. */
+ * numbers the place for the first line, and each further line takes the next place. With EVERY_PLACE, line i
+ * has it at index i.
+ *
+ * FEW_TERMS: zeros, but for a few odd multiples of the step at such places, which are the same in every line.
+ * Two factors with this filling have sums of a few terms, however long they are, and norms that are hardly
+ * larger. So a lost or rounded term shows even under a bound by norms. */
 #ifndef CONFORMANCE_DATA_PATTERNS_H
 #define CONFORMANCE_DATA_PATTERNS_H
 
@@ -33,7 +38,18 @@ enum {
     CHUNK_END_PLACES = 11,
     TWO_THREAD_PLACES = 14,
     NEEDLE_PLACES = 32,
+    EVERY_PLACE = -1
 };
+
+/* The input, with a needle of `value` in each line along `axis`. */
+static inline input_spec needle_input(input_spec background, int32_t axis, double value,
+                                      int32_t first_place) {
+    background.filling = NEEDLE;
+    background.line_axis = axis;
+    background.literals = LITERALS(value);
+    background.needle = first_place;
+    return background;
+}
 
 void fill_pattern(const tn_tensor *tensor, const input_spec *spec, random_source *random);
 

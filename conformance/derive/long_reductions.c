@@ -45,6 +45,7 @@ static void add_sums(derivation *job, const long_axis *chosen) {
     add_exact_sums(job, chosen, 70001, 2, EXACT_STEPS, EXACT_KINDS - 1);
     add_exact_sums(job, chosen, 300007, 2, EXACT_CANCELLING,
                    job->thorough ? EXACT_LARGE_AND_SMALL : EXACT_CANCELLING);
+    add_exact_sums(job, chosen, 300007, 2, EXACT_FEW_TERMS, EXACT_FEW_TERMS);
     if (job->thorough)
         add_exact_sums(job, chosen, (1 << 20) + 4099, 2, EXACT_CANCELLING, EXACT_CANCELLING);
 
@@ -80,7 +81,7 @@ static void add_needles(derivation *job, const long_axis *chosen, int64_t length
 
         give_plain_values(&test);
         test.scenario = length < 1 << 20 ? EVERY_BUDGET : PLAIN;
-        set_needle(job, &test, length, place, -3);
+        set_needle(job, &test, length, place, job->check->needle != 0 ? job->check->needle : -3);
         add_case(job->suite, LABEL("needles"), test);
 
         set_needle(job, &test, length, place, NAN);

@@ -25,6 +25,9 @@ static bool give_integer_terms(const op_check *check, test_case *test, int kind)
     return kind <= EXACT_CANCELLING;
 }
 
+/* Three products of so many steps stay within the range of f16. */
+enum { FEW_TERMS_STEPS = 2047 };
+
 bool give_exact_terms(const op_check *check, test_case *test, int64_t length, double term_count, int kind) {
     tn_dtype dtype = test->inputs[0].dtype;
     bool is_product = check->summed_inputs == 2;
@@ -49,6 +52,10 @@ bool give_exact_terms(const op_check *check, test_case *test, int64_t length, do
         other_pattern = STEPS;
     } else if (kind == EXACT_CANCELLING || kind == EXACT_CANCELLING_SWAPPED) {
         set_pattern(varied, CANCELLING, length, step, affordable);
+    } else if (kind == EXACT_FEW_TERMS) {
+        max_factor = fmin(element_steps - 1, FEW_TERMS_STEPS);
+        set_pattern(varied, FEW_TERMS, length, step, max_factor);
+        other_pattern = FEW_TERMS;
     } else {
         set_pattern(varied, LARGE_AND_SMALL, length, step, accumulator_steps / 4);
         max_factor = 1;

@@ -9,6 +9,7 @@ enum {
     EXACT_STEPS,
     EXACT_CANCELLING,
     EXACT_LARGE_AND_SMALL,
+    EXACT_FEW_TERMS,
 
     /* For a sum of products: the same fillings in the second factor rather than the first. */
     EXACT_CANCELLING_SWAPPED,

@@ -1,8 +1,11 @@
 #include "checks.h"
 
+#include "conformance/data/assorted.h"
 #include "conformance/data/call_text.h"
 #include "conformance/data/patterns.h"
 #include "conformance/derive/derive.h"
+#include "conformance/suite/tensor_combinations.h"
+#include "flushed.h"
 #include "vendor_check.h"
 
 #define ENTRY(name) extern const op_check check_##name;
@@ -26,10 +29,19 @@ tn_status find_checked_op(tn_context *context, const char *name, checked_op *op)
     return status == TN_OK ? tn_schema_lookup(context, name, &op->schema) : status;
 }
 
+static void add_combinations_of(case_suite *suite) {
+    if (suite->check->combine)
+        suite->check->combine(suite);
+    else if (suite->make && !is_host_input(suite->schema, 0))
+        add_elementwise_combinations(suite);
+}
+
 case_suite generate_suite(tn_context *context, const checked_op *op, suite_choice choice) {
     case_suite suite = suite_start(op->schema, choice.dtype, choice.full, choice.seed);
     suite.context = context;
     suite.definition = op->definition;
+    suite.check = op->check;
+    suite.depth = choice.depth;
     op->check->generate(&suite);
 
     /* The order of the generators decides the case numbers, which replay commands hold. */
@@ -43,6 +55,8 @@ case_suite generate_suite(tn_context *context, const checked_op *op, suite_choic
         add_real_shapes(job);
     }
     add_constant_cases(job);
+    if (!choice.for_reference && !choice.without_combinations && !op->definition)
+        add_combinations_of(&suite);
 
     release(job);
     release(suite.base_cases);
@@ -67,6 +81,8 @@ void fill_case_input(const checked_op *op, const test_case *test, uint32_t index
     const input_spec *spec = &test->inputs[index];
     if (spec->filling == CUSTOM)
         op->check->fill(test, input, random);
+    else if (spec->filling >= ASSORTED)
+        fill_assorted(input, spec, random);
     else if (spec->filling > CUSTOM)
         fill_pattern(input, spec, random);
     else
@@ -74,6 +90,11 @@ void fill_case_input(const checked_op *op, const test_case *test, uint32_t index
 
     if (part_count(input) > 0)
         spoil(input, spec->spoiled);
+
+    bool is_factor = factor_inputs_of(op->check) >> index & 1 && tn_dtype_is_float(input->dtype);
+    bool gets_powers_of_two = op->check->scaled_factors >> index & 1 && test->seed % 2;
+    if (is_factor && test->exact_bits > 0)
+        keep_bits(input, gets_powers_of_two ? 1 : test->exact_bits);
 }
 
 /* A call that cannot be read serves every dtype, so that its error gets reported. */
@@ -148,11 +169,17 @@ static bool compare_output(const op_check *check, const case_result *result, int
 }
 
 /* Further outputs come first, since they may say which parts of the first output are meant to be missing. */
-bool compare_result(const checked_op *op, const case_result *result) {
+static bool compare_outputs(const op_check *check, const case_result *result) {
     if (!compare_known(result))
         return false;
     for (int output = TN_MAX_OUTPUTS - 1; output >= 0; output--)
-        if (result->actual[output] && !compare_output(op->check, result, output))
+        if (result->actual[output] && !compare_output(check, result, output))
             return false;
     return true;
+}
+
+bool compare_result(const checked_op *op, const case_result *result) {
+    if (flushes(&result->declared))
+        return compare_allowing_flushed_operands(op->check, result, compare_outputs);
+    return compare_outputs(op->check, result);
 }

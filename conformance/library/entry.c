@@ -7,6 +7,7 @@ typedef struct verification {
     tn_context *context;
     const tn_request *request;
     tn_dtype dtype;
+    const tn_precision *declared;
     tn_status status;
     verdict verdict; /* The message explains any status but TN_OK. */
 } verification;
@@ -77,6 +78,7 @@ static void verify(void *argument) {
                           .test = &test,
                           .reference = reference,
                           .subject = reference,
+                          .declared = *job->declared,
                           .verdict = &job->verdict};
 
     job->status = check_limits(&op, &result, request);
@@ -91,9 +93,9 @@ static void verify(void *argument) {
     }
 }
 
-tn_status tn_check_result(tn_context *context, const tn_request *request, tn_dtype dtype, char *message,
-                          size_t message_size) {
-    verification job = {.context = context, .request = request, .dtype = dtype};
+tn_status tn_check_result(tn_context *context, const tn_request *request, tn_dtype dtype,
+                          const tn_precision *declared, char *message, size_t message_size) {
+    verification job = {.context = context, .request = request, .dtype = dtype, .declared = declared};
     if (!with_memory_guard(verify, &job)) {
         append(message, message_size, "out of memory");
         return TN_OUT_OF_MEMORY;

@@ -221,7 +221,7 @@ static void add_exact_sums(case_suite *suite, const listed_call *call, case_labe
     if (call->op.check->summed_inputs == 1)
         terms = fmax((double)length, (double)shape_count(first) / call->outline.output_elements);
 
-    for (int kind = EXACT_STEPS; kind <= EXACT_LARGE_AND_SMALL; kind++) {
+    for (int kind = EXACT_STEPS; kind <= EXACT_FEW_TERMS; kind++) {
         test_case test = call->test;
         if (give_exact_terms(call->op.check, &test, length, terms, kind))
             add_case(suite, label, test);

@@ -1,5 +1,6 @@
 #include "vendor_check.h"
 
+#include "conformance/compare/functions.h"
 #include "conformance/data/call_text.h"
 
 static void give_sample_range(const tn_sample *sample, test_case *test) {
@@ -119,14 +120,15 @@ static void generate(case_suite *suite) {
 static bool compare_output(const case_result *result, int output) {
     const tn_operator *definition = result->definition;
     tn_dtype dtype = tn_dtype_real(result->expected[output]->dtype);
-    bool has_bound = definition->relative_error > 0 || definition->absolute_error > 0;
+    bool has_bound = definition->relative_error > 0 || definition->absolute_error > 0 ||
+                     result->declared.function_error > 0;
     if (!has_bound || !tn_dtype_is_float(dtype))
         return compare_exact(result, output, false);
 
     /* Among the subnormals, an ulp is no longer in proportion to the value. */
     double absolute =
         epsilon_of(dtype) * definition->absolute_error + min_subnormal_of(dtype) * definition->relative_error;
-    return compare_close(result, output, epsilon_of(dtype) * definition->relative_error, absolute);
+    return compare_function(result, output, epsilon_of(dtype) * definition->relative_error, absolute);
 }
 
 static bool compare(const case_result *result) {

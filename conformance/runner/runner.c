@@ -223,14 +223,22 @@ static void run_call(runner *run, worker *process, group *cases, text_line line)
             found->call = format("%s:%d: %s", run->options->calls.path, line.number, line.text);
 }
 
+static suite_choice choice_for(const run_options *options, tn_dtype dtype) {
+    bool wants_combinations = is_wanted_label(options, "combinations") || is_wanted_label(options, "poison");
+    return (suite_choice){.dtype = dtype,
+                          .full = options->full,
+                          .seed = options->seed,
+                          .depth = options->depth,
+                          .without_combinations = !wants_combinations};
+}
+
 static void run_cases(runner *run, worker *process, group *cases) {
     const run_options *options = run->options;
     for (int i = 0; i < cases->call_count; i++)
         run_call(run, process, cases, options->calls.lines[cases->calls[i]]);
     if (!options->calls.path)
         run_listed(run, process, cases,
-                   worker_list_cases(process, cases->op, cases->dtype, options->full, options->depth,
-                                     options->seed));
+                   worker_list_cases(process, cases->op, choice_for(options, cases->dtype)));
 
     counts sum = cases->counts;
     if (options->replays && sum.passed + sum.failed + sum.refused + sum.skipped + sum.known == 0)

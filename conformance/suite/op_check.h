@@ -16,6 +16,9 @@ typedef struct op_check {
     const char *op;
     void (*generate)(case_suite *suite);
 
+    /* Optional. Adds the cases of combinations.h. The default is add_elementwise_combinations. */
+    void (*combine)(case_suite *suite);
+
     /* Optional: the comparison of the first output, and of each further output. The default is compare_exact.
      */
     bool (*compare)(const case_result *result);
@@ -28,6 +31,14 @@ typedef struct op_check {
     /* The second input is weights, which a backend may pack. A `summed_inputs` of 2 implies this. */
     bool has_weights;
 
+    /* A bit for each input that is a factor of products, and so is rounded by a plan that declares
+     * operand_bits. `summed_inputs` implies its own. */
+    uint32_t factor_inputs;
+
+    /* Those of the factors that a kernel may scale before it rounds them. Only powers of two survive that in
+     * a known way, so half of the cases give them no other values. */
+    uint32_t scaled_factors;
+
     /* A further output says which items of a batch have failed. */
     bool reports_items;
 
@@ -37,6 +48,9 @@ typedef struct op_check {
 
     /* Each output is decided by one of many elements, as a maximum is. */
     bool selects;
+
+    /* With `selects`: the element that decides, among values from -100 to -10. The default is -3. */
+    double needle;
 
     /* Optional. What the reference and the comparison cost, in units of one element of an elementwise
      * operator. The default is the number of elements. Derived cases that would cost too much are dropped. */
@@ -57,6 +71,10 @@ typedef struct op_check {
 
 static inline double work_of(const op_check *check, const test_case *test, const call_outline *outline) {
     return check->work ? check->work(test, outline) : fmax(outline->input_elements, outline->output_elements);
+}
+
+static inline uint32_t factor_inputs_of(const op_check *check) {
+    return check->factor_inputs | ((1U << check->summed_inputs) - 1);
 }
 
 static inline void fit_case(const op_check *check, test_case *test) {

@@ -19,8 +19,10 @@ typedef struct case_suite {
     tn_context *context;
     const tn_schema *schema;
     const tn_operator *definition; /* Of a vendor's operator. */
+    const struct op_check *check;
     tn_dtype dtype;
     bool full;
+    depth depth;
     random_source random;
     test_case *cases;
     uint32_t count, capacity;

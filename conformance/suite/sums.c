@@ -9,39 +9,15 @@ input_spec sum_terms(case_suite *suite, tn_dtype dtype, shape dims) {
 }
 
 typedef struct sum_bound {
+    sum_kind kind;
+    double count; /* The number of terms, without any further terms. */
+    further_terms further;
     tn_dtype dtype;
-    double count; /* The number of terms. */
-    int factors;  /* The number of factors in a term: 1 or 2. */
-    bool flushes; /* A bf16 product may lose what is subnormal in f32, as the bf16 instructions do. */
-    double step;  /* Every finite term is a multiple of this. */
-    bool is_mean;
+    double step; /* Every finite term is a multiple of this. */
 } sum_bound;
 
-/* Maps an input element to the value that stands for it in a bound, such as its magnitude. */
-typedef double (*measure_fn)(double value);
-
-static double subnormal_magnitude(double value) {
-    return fabs(value) < FLT_MIN ? fabs(value) : 0;
-}
-
-static double one_if_infinite(double value) {
-    return isinf(value) != 0;
-}
-
-/* Runs the case's operator on the reference in f64, with a measure applied to each factor's elements. */
-static tn_tensor *sum_measures(const case_result *result, int factors, const measure_fn measures[2]) {
-    tn_tensor *inputs[TN_MAX_INPUT_FIELDS];
-    memcpy(inputs, result->inputs, sizeof inputs);
-    for (int k = 0; k < factors; k++) {
-        inputs[k] = dense_make(TN_F64, inputs[k]->rank, inputs[k]->shape);
-        for (int64_t i = 0, count = part_count(inputs[k]); i < count; i++)
-            doubles_of(inputs[k])[i] = measures[k](get_part(result->inputs[k], i));
-    }
-
-    tn_tensor *sums = call_like_case(result, &result->reference, result->schema, inputs);
-    for (int k = 0; k < factors; k++)
-        release(inputs[k]);
-    return sums;
+static int factors_of(const sum_bound *rule) {
+    return rule->kind == PLAIN_SUM || rule->kind == MEAN ? 1 : 2;
 }
 
 double common_step(const tn_tensor *input) {
@@ -54,115 +30,96 @@ double common_step(const tn_tensor *input) {
     return step >= FLT_MIN ? step : 0;
 }
 
-/* What products can lose by underflow. */
-static double underflow(const sum_bound *rule) {
-    if (rule->factors == 1)
+/* What products and partial sums can lose by underflow. */
+static double underflow(const case_result *result, const sum_bound *rule, double count) {
+    if (flushes(&result->declared))
+        return (2 * count + 1) * min_normal_of(rule->dtype);
+    if (factors_of(rule) == 1)
         return 0;
-    if (rule->flushes)
-        return (2 * rule->count + 1) * FLT_MIN;
-    return rule->count * min_subnormal_of(working_dtype(rule->dtype)) + min_subnormal_of(rule->dtype);
+    return count * min_subnormal_of(working_dtype(rule->dtype)) + min_subnormal_of(rule->dtype);
 }
 
 /* n terms summed in any order, in f32 or f64, err by at most n u sum|t|, where u is eps / 2. An f64 reference
  * errs as much again, and both sides round once more. Where sum|t| overflows the accumulator, anything goes,
- * and the bound is NaN. */
-static double bound_for(const sum_bound *rule, double value, double sum_of_magnitudes, double flushed) {
-    if (sum_of_magnitudes > max_finite_of(rule->dtype) / 2)
+ * and the bound is NaN. `declared_error` is what the plan's declared precision adds. */
+static double bound_for(const case_result *result, const sum_bound *rule, double value,
+                        double sum_of_magnitudes, double declared_error) {
+    if (!(sum_of_magnitudes + declared_error <= max_finite_of(rule->dtype) / 2))
         return NAN;
     if (!isfinite(value))
         return 0;
 
     /* No partial sum is rounded while the accumulator can count it in steps, whatever the order. */
-    bool is_exact =
-        rule->step >= FLT_MIN && sum_of_magnitudes < rule->step * 2 / epsilon_of(working_dtype(rule->dtype));
+    bool is_exact = declared_error == 0 && rule->step >= FLT_MIN &&
+                    sum_of_magnitudes < rule->step * 2 / epsilon_of(working_dtype(rule->dtype));
     double unit = unit_error_of(rule->dtype);
 
-    if (rule->is_mean)
-        return after_rounding((is_exact ? 0 : unit * sum_of_magnitudes) + 4 * unit * fabs(value), value,
-                              rule->dtype);
+    if (rule->kind == MEAN) {
+        double summing = is_exact ? 0 : unit * sum_of_magnitudes + underflow(result, rule, 1);
+        return after_rounding(result, summing + declared_error + 4 * unit * fabs(value), value, rule->dtype);
+    }
     if (is_exact)
         return 0;
 
-    double bound = rule->count * unit * sum_of_magnitudes + flushed + underflow(rule);
+    double count = rule->count + (rule->further.magnitudes ? 2 : 0);
+    double bound = count * unit * sum_of_magnitudes + declared_error + underflow(result, rule, count);
 
     /* Rounding to the dtype can turn any error at all into a whole step, or into infinity. */
     double min_subnormal = min_subnormal_of(rule->dtype);
-    bool may_cross_a_step = rule->factors == 1 && bound >= min_subnormal / 2;
+    bool may_cross_a_step = factors_of(rule) == 1 && bound >= min_subnormal / 2;
     bound += epsilon_of(rule->dtype) * (fabs(value) + bound);
-    if (may_cross_a_step)
+    if (may_cross_a_step || flushes(&result->declared))
         bound += min_subnormal;
     return isinf(tn_round_float(fabs(value) + bound, rule->dtype)) ? NAN : bound;
 }
 
-static bool has_subnormals(const tn_tensor *input) {
-    for (int64_t i = 0, count = part_count(input); i < count; i++)
-        if (fabs(get_part(input, i)) < FLT_MIN && get_part(input, i) != 0)
-            return true;
-    return false;
-}
+/* Turns `bounds` from zeros into the bound of each sum. */
+static bool fill_bounds(const case_result *result, const sum_bound *rule, const tn_tensor *sums,
+                        double *bounds) {
+    if (!add_operand_losses(result, factors_of(rule), bounds))
+        return false;
+    if (is_normwise(&result->declared) && !add_normwise_errors(result, rule->kind, rule->count, bounds))
+        return false;
 
-/* Adds to `totals`, for each sum, the terms that have a subnormal factor. `of_other_factor` measures the
- * other factor of such a term. */
-static bool add_flushable_terms(const case_result *result, measure_fn of_other_factor, double *totals) {
-    for (int k = 0; k < 2; k++) {
-        if (!has_subnormals(result->inputs[k]))
-            continue;
+    tn_tensor *magnitudes =
+        sum_measures(result, measure_magnitude, factors_of(rule) == 2 ? measure_magnitude : NULL);
+    if (!magnitudes)
+        return false;
 
-        measure_fn measures[2] = {of_other_factor, of_other_factor};
-        measures[k] = subnormal_magnitude;
-        tn_tensor *sums = sum_measures(result, 2, measures);
-        if (!sums)
-            return false;
-        for (int64_t i = 0, count = part_count(sums); i < count; i++)
-            totals[i] += doubles_of(sums)[i];
-        release(sums);
+    for (int64_t i = 0, count = part_count(sums); i < count; i++) {
+        double magnitude = doubles_of(magnitudes)[i] * (rule->kind == MEAN ? rule->count : 1);
+        if (rule->further.magnitudes)
+            magnitude += rule->further.magnitudes[i];
+
+        /* The mean of no terms is NaN, and so are its measures. */
+        if (isnan(magnitude))
+            bounds[i] = 0;
+        else
+            bounds[i] = bound_for(result, rule, get_part(sums, i), magnitude, bounds[i]);
     }
+    release(magnitudes);
     return true;
 }
 
-static double *bounds_by_magnitudes(const case_result *result, const sum_bound *rule, const tn_tensor *sums,
+/* The caller sets `kind`, `count` and `further` in `rule`. */
+static double *bound_sums(const case_result *given, const tn_tensor *sums, sum_bound rule) {
+    rule.dtype = given->actual[0]->dtype;
+    rule.step = common_step(given->inputs[0]);
+    if (factors_of(&rule) == 2)
+        rule.step *= common_step(given->inputs[1]);
+    if (rule.further.magnitudes)
+        rule.step = fmin(rule.step, rule.further.step);
 
-                                    const tn_tensor *sums_of_magnitudes, const double *further_magnitudes) {
-    int64_t count = part_count(sums);
+    /* Any bf16 product may flush, as the bf16 instructions do. */
+    case_result result = *given;
+    if (factors_of(&rule) == 2 && rule.dtype == TN_BF16)
+        result.declared.flags |= TN_PRECISION_FLUSH;
 
-    /* For each sum: what flushing may lose, and whether a subnormal meets an infinity. */
-    double *flushed = allocate(2 * (size_t)count * sizeof *flushed), *beside_infinity = flushed + count;
-    bool has_all = !rule->flushes || (add_flushable_terms(result, finite_magnitude, flushed) &&
-                                      add_flushable_terms(result, one_if_infinite, beside_infinity));
-    double *bounds = has_all ? allocate((size_t)count * sizeof *bounds) : NULL;
-
-    for (int64_t i = 0; bounds && i < count; i++) {
-        double magnitude = get_part(sums_of_magnitudes, i) * (rule->is_mean ? rule->count : 1);
-        bounds[i] = bound_for(rule, get_part(sums, i),
-                              magnitude + (further_magnitudes ? further_magnitudes[i] : 0), flushed[i]);
-
-        /* A flushed subnormal times infinity is NaN. */
-        if (beside_infinity[i] > 0 && isnan(get_part(result->actual[0], i)))
-            bounds[i] = NAN;
-    }
-    release(flushed);
-    return bounds;
-}
-
-/* The caller sets `count`, `factors` and `is_mean` in `rule`. */
-static double *bound_sums(const case_result *result, const tn_tensor *sums, sum_bound rule,
-                          further_terms further) {
-    rule.dtype = result->actual[0]->dtype;
-    rule.flushes = rule.factors == 2 && rule.dtype == TN_BF16;
-    rule.step = common_step(result->inputs[0]);
-    if (rule.factors == 2)
-        rule.step *= common_step(result->inputs[1]);
-
-    if (further.magnitudes)
-        rule.step = fmin(rule.step, further.step);
-
-    tn_tensor *sums_of_magnitudes =
-        sum_measures(result, rule.factors, (measure_fn[]){finite_magnitude, finite_magnitude});
-    double *bounds = sums_of_magnitudes
-                         ? bounds_by_magnitudes(result, &rule, sums, sums_of_magnitudes, further.magnitudes)
-                         : NULL;
-    release(sums_of_magnitudes);
-    return bounds;
+    double *bounds = allocate((size_t)part_count(sums) * sizeof *bounds);
+    if (fill_bounds(&result, &rule, sums, bounds))
+        return bounds;
+    release(bounds);
+    return NULL;
 }
 
 static bool compare_terms(const case_result *result, sum_bound rule) {
@@ -173,27 +130,45 @@ static bool compare_terms(const case_result *result, sum_bound rule) {
     if (is_identical(result, 0))
         return true;
 
-    double *bounds = bound_sums(result, y, rule, (further_terms){0});
+    double *bounds = bound_sums(result, y, rule);
     bool passed = bounds && compare_within(result, 0, bounds);
     release(bounds);
     return passed;
 }
 
 bool compare_sum(const case_result *result, double count) {
-    return compare_terms(result, (sum_bound){.count = count, .factors = 1});
+    return compare_terms(result, (sum_bound){.kind = PLAIN_SUM, .count = count});
 }
 
 bool compare_mean(const case_result *result, double count) {
-    return compare_terms(result, (sum_bound){.count = count, .factors = 1, .is_mean = true});
+    return compare_terms(result, (sum_bound){.kind = MEAN, .count = count});
 }
 
 bool compare_sum_of_products(const case_result *result, double count) {
-    return compare_terms(result, (sum_bound){.count = count, .factors = 2});
+    return compare_terms(result, (sum_bound){.kind = MATRIX_PRODUCT, .count = count});
 }
 
-double *bound_sums_of_products(const case_result *result, const tn_tensor *sums, double count,
+double *bound_sums_of_products(const case_result *result, const tn_tensor *sums, sum_kind kind, double count,
                                further_terms further) {
-    return bound_sums(result, sums, (sum_bound){.count = count, .factors = 2}, further);
+    return bound_sums(result, sums, (sum_bound){.kind = kind, .count = count, .further = further});
+}
+
+bool compare_rounded_products(const case_result *result) {
+    const tn_tensor *y = result->expected[0];
+    double *bounds = allocate((size_t)part_count(y) * sizeof *bounds);
+    bool passed = add_operand_losses(result, 2, bounds);
+
+    bool has_losses = false;
+    for (int64_t i = 0, count = part_count(y); i < count; i++) {
+        has_losses |= bounds[i] != 0;
+        if (bounds[i] > 0)
+            bounds[i] =
+                isnan(get_part(y, i)) ? 0 : after_rounding(result, bounds[i], get_part(y, i), y->dtype);
+    }
+
+    passed = passed && (has_losses ? compare_within(result, 0, bounds) : compare_exact(result, 0, false));
+    release(bounds);
+    return passed;
 }
 
 void add_with_narrow_weights(case_suite *suite, test_case test) {

@@ -26,11 +26,21 @@ static int32_t axis_at(operand_layout chosen, int32_t rank, int32_t place) {
         return place;
     if (chosen == SWAPPED && rank > 1 && place < 2)
         return rank - 2 + place;
-    if (chosen == CHANNELS_LAST && rank > 2 && place < rank - 1)
+    if ((chosen == CHANNELS_LAST || chosen == CHANNEL_SLICE) && rank > 2 && place < rank - 1)
         return place == 0 ? 1 : rank - place;
-    if (chosen == HEADS_INSIDE && rank == 4 && (place == 1 || place == 2))
+    if ((chosen == HEADS_INSIDE || chosen == FUSED_HEADS) && rank == 4 && (place == 1 || place == 2))
         return place;
     return rank - 1 - place;
+}
+
+/* The length, in the tensor that the operand is a slice of, of the axis with the `place`-th smallest stride.
+ */
+static int64_t unsliced_length(operand_layout chosen, int32_t place, int64_t length) {
+    if (place == 0 && (chosen == PADDED_ROWS || chosen == CHANNEL_SLICE))
+        return length / 16 * 16 + 32;
+    if (place == 1 && chosen == PADDED_MATRICES)
+        return length + 3;
+    return place == 1 && chosen == FUSED_HEADS ? 3 * length : length;
 }
 
 static void choose_strides(buffer *operand, operand_layout chosen) {
@@ -47,7 +57,7 @@ static void choose_strides(buffer *operand, operand_layout chosen) {
         if (repeats)
             operand->strides[axis] = 0;
         else if (length > 0 && !overlaps_next)
-            stride *= length;
+            stride *= unsliced_length(chosen, place, length);
 
         /* Gaps of 3 elements after a row, and of 1 after a matrix. */
         if ((chosen == SLICED || chosen == STEPPED) && place < 2)

@@ -89,16 +89,18 @@ bool case_expect(case_run *current) {
     return false;
 }
 
-case_run *case_open(const checked_op *op, const test_case *test, const case_result *like) {
+case_run *case_open(const checked_op *op, const test_case *test, const case_run *like) {
     case_run *current = allocate(sizeof *current);
     current->op = op;
     current->test = *test;
+    current->test.exact_bits = like->test.exact_bits;
+    current->assumed = like->assumed;
     current->result = (case_result){.schema = op->schema,
                                     .definition = op->definition,
                                     .test = &current->test,
-                                    .reference = like->reference,
-                                    .subject = like->subject,
-                                    .verdict = like->verdict};
+                                    .reference = like->result.reference,
+                                    .subject = like->result.subject,
+                                    .verdict = like->result.verdict};
 
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (test->inputs[i].dtype)
@@ -112,6 +114,19 @@ case_run *case_open(const checked_op *op, const test_case *test, const case_resu
     make_outputs_like(current->result.actual, current->result.expected);
     make_outputs_like(current->accepted, current->result.expected);
     return current;
+}
+
+bool case_make_exact(case_run *current, int32_t bits) {
+    if (bits == current->test.exact_bits)
+        return true;
+
+    current->test.exact_bits = bits;
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
+        if (current->result.inputs[i]) {
+            free(current->result.inputs[i]);
+            current->result.inputs[i] = make_input(current->op, &current->test, i);
+        }
+    return case_expect(current);
 }
 
 void case_close(case_run *current) {
@@ -149,15 +164,19 @@ static const char *refusal_reason(void) {
     return backend ? strchr(backend, ':') + 2 : tn_last_error();
 }
 
-bool case_prepare(const launch *run, tn_plan **plan) {
+bool case_prepare(case_run *current, const launch *run, tn_plan **plan) {
+    verdict *report = run->result->verdict;
     tn_status status = launch_prepare(run, plan);
-    if (status == TN_OK)
-        return true;
+    if (status == TN_OK) {
+        report->declared = loosest_of(report->declared, tn_plan_precision(*plan));
+        current->depends_on_precision |= tn_plan_depends_on_precision(*plan);
+        return !current->stops_at_prepare;
+    }
     if (status != TN_UNSUPPORTED)
         return reject(run->result, "%s", tn_last_error());
 
     reject(run->result, "%s", refusal_reason());
-    run->result->verdict->outcome = REFUSED;
+    report->outcome = REFUSED;
     return false;
 }
 
@@ -170,7 +189,7 @@ bool case_open_launch(case_run *current, launch_style style, launch *run) {
 }
 
 bool case_launch(case_run *current, launch_style style, launch *run, tn_plan **plan) {
-    return case_open_launch(current, style, run) && (*plan || case_prepare(run, plan));
+    return case_open_launch(current, style, run) && (*plan || case_prepare(current, run, plan));
 }
 
 /* The first number in a message, or -1. */
@@ -210,10 +229,13 @@ static void note_if_unwritten(const case_result *result, uint8_t poison) {
 }
 
 static bool compare_values(case_run *current, const launch *run) {
-    const case_result *result = &current->result;
-    if (current->has_accepted && same_outputs(result->actual, current->accepted))
+    case_result *result = &current->result;
+    tn_precision declared = loosest_of(run->declared, &current->assumed);
+    if (current->has_accepted && same_precision(&declared, &result->declared) &&
+        same_outputs(result->actual, current->accepted))
         return true;
 
+    result->declared = declared;
     if (!compare_result(current->op, result)) {
         if (result->verdict->element[0])
             note_if_unwritten(result, run->where.poison);

@@ -16,11 +16,16 @@ typedef struct case_run {
     /* The last outputs that passed. Equal outputs need not be compared with the reference again. */
     tn_tensor *accepted[TN_MAX_OUTPUTS];
     bool has_accepted;
+
+    tn_precision assumed;      /* As in case_job. */
+    bool depends_on_precision; /* A plan has said so, or the case has been refused. */
+    bool stops_at_prepare;     /* The steps end, with the case unsettled, once a plan has been prepared. */
 } case_run;
 
-/* Makes the data and runs the reference. `like` gives the reference, the subject and the verdict. If the
- * reference does not take the case, the verdict is settled and the result is NULL. */
-case_run *case_open(const checked_op *op, const test_case *test, const case_result *like);
+/* Makes the data and runs the reference. `like` gives the reference, the subject, the verdict and the
+ * precision that is assumed. If the reference does not take the case, the verdict is settled and the result
+ * is NULL. */
+case_run *case_open(const checked_op *op, const test_case *test, const case_run *like);
 void case_close(case_run *current);
 
 /* A new dense tensor with the values of one input of a case. */
@@ -33,6 +38,9 @@ void settle_input(const tn_tensor *input, const input_spec *spec);
 /* Runs the reference again, for inputs that have changed. */
 bool case_expect(case_run *current);
 
+/* Makes the inputs again, with the factors exact in `bits`, or as they were first drawn if that is 0. */
+bool case_make_exact(case_run *current, int32_t bits);
+
 /* The same call with other data, and with its attributes changed to their decoys. With `same_plan`, only the
  * run-time attributes change. */
 test_case decoy_case(const tn_schema *schema, const test_case *test, bool same_plan);
@@ -44,7 +52,7 @@ bool case_launch(case_run *current, launch_style style, launch *run, tn_plan **p
 
 /* The two steps of case_launch. */
 bool case_open_launch(case_run *current, launch_style style, launch *run);
-bool case_prepare(const launch *run, tn_plan **plan);
+bool case_prepare(case_run *current, const launch *run, tn_plan **plan);
 
 /* Compares the status and the outputs of a finished launch with the reference's. */
 bool case_compare(case_run *current, const launch *run);

@@ -9,8 +9,9 @@
 typedef struct checker {
     const char *backend;
     tn_device device;
+    bool reports_isa; /* So it has code for several instruction sets. */
     openmp_runtime openmp;
-    context_set *contexts;
+    context_set *contexts; /* PRECISION_COUNT of them. */
 } checker;
 
 typedef struct case_job {
@@ -18,6 +19,7 @@ typedef struct case_job {
     const test_case *test;
     const test_case *partner; /* For the scenario INTERLEAVED. */
     const char *folder;       /* Where to save the case's tensors, or NULL. */
+    tn_precision assumed;     /* What the plans are taken to declare, beyond what they do. */
 } case_job;
 
 void check_case(const checker *self, const case_job *job, verdict *report);

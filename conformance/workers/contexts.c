@@ -13,6 +13,7 @@ tn_context *new_context(const context_set *all, int isa, int scheduler_index) {
                                   .threads = schedulers[scheduler_index].threads,
                                   .isa = isa_names[isa],
                                   .settings = all->settings,
+                                  .precision = all->precision,
                                   .log = ignore_log,
                                   .parallel_for = schedulers[scheduler_index].parallel_for};
     tn_context *context;

@@ -1,4 +1,5 @@
-/* A worker's contexts: one for each ISA ceiling and scheduler, made at first use. */
+/* A worker's contexts: a set for each setting of `precision`, with a context for each ISA ceiling and
+ * scheduler. Each is made at first use. */
 #ifndef CONFORMANCE_WORKERS_CONTEXTS_H
 #define CONFORMANCE_WORKERS_CONTEXTS_H
 
@@ -8,7 +9,10 @@
 enum { ISA_COUNT = 3 };
 extern const char *const isa_names[ISA_COUNT];
 
+enum { AT_FULL, AT_REDUCED, PRECISION_COUNT };
+
 typedef struct context_set {
+    const char *precision;
     const char *const
         *settings; /* Configuration settings, such as those that add a plugin file as a backend. */
     int isa_count; /* Ceilings above TENON_ISA are left out. */

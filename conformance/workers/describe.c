@@ -18,6 +18,10 @@ static const char *const layout_words[LAYOUT_COUNT] = {
     [GIVEN] = " with the strides ",
     [CHANNELS_LAST] = " channels-last",
     [HEADS_INSIDE] = " with its heads inside the sequence",
+    [PADDED_ROWS] = " with padded rows",
+    [PADDED_MATRICES] = " with unused rows after each matrix",
+    [CHANNEL_SLICE] = " channels-last with unused channels",
+    [FUSED_HEADS] = " cut from a fused qkv",
 };
 
 static const char *const scenario_words[SCENARIO_COUNT] = {
@@ -35,6 +39,10 @@ static const char *const scenario_words[SCENARIO_COUNT] = {
 static const char *filling_words(filling chosen) {
     if (chosen == NEEDLE)
         return " with one deciding element in each line";
+    if (chosen == ASSORTED)
+        return " with NaNs and odd values in some parts";
+    if (chosen == POISONED)
+        return " with NaN in one part";
     return chosen > CUSTOM ? " with terms whose sum is exact" : "";
 }
 

@@ -184,6 +184,7 @@ bool launch_start(launch *run, const tn_plan *plan) {
     uint64_t mode = floating_point_mode();
     if (run->before_run)
         run->before_run(run->argument);
+    run->declared = *tn_plan_precision(plan);
     run->status = tn_plan_run(plan, inputs, outputs, &options);
     bool mode_kept = floating_point_mode() == mode;
     fesetmode(&saved);

@@ -25,8 +25,9 @@ typedef struct launch {
     int in_place;                       /* The input that is the first output, or -1. */
     void (*before_run)(void *argument); /* Optional. Called immediately before tn_plan_run. */
     void *argument;
-    tn_status status; /* What the last run returned, */
-    char error[256];  /* and its message. */
+    tn_precision declared; /* By the plan of the last run. */
+    tn_status status;      /* What the last run returned, */
+    char error[256];       /* and its message. */
 } launch;
 
 /* Allocates the operands. Call launch_close whatever this returns. */

@@ -39,16 +39,16 @@ typedef enum request_kind {
      * backend has no kernel. */
     LIST_CALL_CASES,
 
-    /* The cases for the case's operator, dtype and seed. */
+    /* The cases for the case's operator. */
     LIST_CASES
 } request_kind;
 
 typedef struct worker_request {
     request_kind kind;
-    bool full;
-    depth depth;       /* 0 leaves it to the backend's claims. */
-    bool on_reference; /* The case is run on the reference, in place of the backend. */
+    suite_choice choice; /* For LIST_CASES. */
+    bool on_reference;   /* The case is run on the reference, in place of the backend. */
     bool wants_inputs;
+    tn_precision assumed; /* The case is compared as if its plans had declared this too. */
     test_case test;
     test_case partner; /* For the scenario INTERLEAVED. */
 

@@ -166,13 +166,8 @@ worker_list worker_list_claims(worker *self, const char *op) {
     return ask_for_list(self, &request, sizeof(claim));
 }
 
-worker_list worker_list_cases(worker *self, const char *op, tn_dtype dtype, bool full, depth wanted,
-                              uint64_t seed) {
-    worker_request request = {.kind = LIST_CASES,
-                              .on_reference = self->on_reference,
-                              .full = full,
-                              .depth = wanted,
-                              .test = {.dtype = dtype, .seed = seed}};
+worker_list worker_list_cases(worker *self, const char *op, suite_choice choice) {
+    worker_request request = {.kind = LIST_CASES, .on_reference = self->on_reference, .choice = choice};
     APPEND(request.test.op, "%s", op);
     return ask_for_list(self, &request, sizeof(test_case));
 }

@@ -55,7 +55,7 @@ worker_list worker_list_claims(worker *self, const char *op);
 /* A bad line gives the outcome INVALID. With the outcome REFUSED, the cases are still listed. */
 worker_list worker_list_call_cases(worker *self, const char *line, int line_number, uint64_t seed);
 
-worker_list worker_list_cases(worker *self, const char *op, tn_dtype dtype, bool full, depth wanted,
-                              uint64_t seed);
+/* A depth of 0 leaves it to the backend's claims, and `for_reference` is the worker's to decide. */
+worker_list worker_list_cases(worker *self, const char *op, suite_choice choice);
 
 #endif

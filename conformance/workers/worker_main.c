@@ -19,11 +19,15 @@ enum { SECTION_KEYS = 4 };
 
 typedef struct server {
     checker checker;
-    context_set contexts;
+    context_set contexts[PRECISION_COUNT];
     target_info info;
     option_list options; /* From the project of a plugin file. */
     char **settings;     /* Those that conformance always has, and then a plugin file's. */
 } server;
+
+static tn_context *default_context(server *self) {
+    return main_context(&self->contexts[AT_FULL]);
+}
 
 static bool is_plugin_path(const char *target) {
     size_t length = strlen(target);
@@ -67,7 +71,7 @@ static bool is_configured_elsewhere(const tn_context *context, const char *vendo
  * file is first loaded as the backend "plugin". */
 static void configure_path(server *self, const char *path) {
     configure_section(self, "plugin", path);
-    tn_context *first = main_context(&self->contexts);
+    tn_context *first = default_context(self);
     if (!first)
         return;
     tn_backend_load(first, "plugin", NULL);
@@ -81,7 +85,7 @@ static void configure_path(server *self, const char *path) {
                "It is checked against its own definitions, not those of the configured backend %s.", vendor);
 
     tn_context_destroy(first);
-    memset(self->contexts.contexts, 0, sizeof self->contexts.contexts);
+    memset(self->contexts[AT_FULL].contexts, 0, sizeof self->contexts[AT_FULL].contexts);
     configure_section(self, vendor, path);
 }
 
@@ -97,7 +101,7 @@ static int isa_count(void) {
 static void load_target(server *self) {
     const char *name = self->checker.backend;
     target_info *info = &self->info;
-    tn_context *context = main_context(&self->contexts);
+    tn_context *context = default_context(self);
     if (!context || tn_backend_load(context, REFERENCE, NULL) != TN_OK) {
         APPEND(info->problem, "the reference is needed: %s", tn_last_error());
         return;
@@ -120,6 +124,7 @@ static void load_target(server *self) {
         APPEND(info->file, "%s", config->library);
 
     self->checker.device = loaded->device;
+    self->checker.reports_isa = loaded->isa[0];
     self->checker.openmp = openmp_of_plugin(info->file);
 }
 
@@ -146,7 +151,7 @@ static void add_claims(server *self, const tn_schema *schema, answer *list) {
 
     tn_dtype *next_with = with_kernel.dtypes, *next_without = without.dtypes;
     for (const tn_dtype *dtype = tn_dtype_list(); *dtype; dtype++) {
-        if (tn_backend_claims(main_context(&self->contexts), self->checker.backend, schema->name, *dtype))
+        if (tn_backend_claims(default_context(self), self->checker.backend, schema->name, *dtype))
             *next_with++ = *dtype;
         else if (has_dtype(schema, *dtype))
             *next_without++ = *dtype;
@@ -158,7 +163,7 @@ static void add_claims(server *self, const tn_schema *schema, answer *list) {
 }
 
 static void list_all_claims(server *self, answer *list) {
-    tn_context *context = main_context(&self->contexts);
+    tn_context *context = default_context(self);
     for (uint32_t i = 0; tn_schema_at(i); i++)
         add_claims(self, tn_schema_at(i), list);
 
@@ -188,6 +193,7 @@ static void check_requested_case(server *self, const checked_op *op, const worke
     case_job job = {.op = op,
                     .test = &request->test,
                     .partner = &request->partner,
+                    .assumed = request->assumed,
                     .folder = request->text[0] ? request->text : NULL};
     report->wants_inputs = request->wants_inputs;
     check_case(&subject, &job, report);
@@ -196,7 +202,7 @@ static void check_requested_case(server *self, const checked_op *op, const worke
 static int claimed_dtypes(server *self, const char *op) {
     int claimed = 0;
     for (const tn_dtype *dtype = tn_dtype_list(); *dtype; dtype++)
-        claimed += tn_backend_claims(main_context(&self->contexts), self->checker.backend, op, *dtype);
+        claimed += tn_backend_claims(default_context(self), self->checker.backend, op, *dtype);
     return claimed;
 }
 
@@ -214,16 +220,12 @@ static depth depth_for(server *self, const char *op, bool full) {
 }
 
 static void list_cases(server *self, const checked_op *op, const worker_request *request, answer *list) {
-    bool for_reference = request->on_reference || strcmp(self->checker.backend, REFERENCE) == 0;
-    suite_choice choice = {.dtype = request->test.dtype,
-                           .full = request->full,
-                           .seed = request->test.seed,
-                           .for_reference = for_reference,
-                           .depth = request->depth};
+    suite_choice choice = request->choice;
+    choice.for_reference = request->on_reference || strcmp(self->checker.backend, REFERENCE) == 0;
     if (!choice.depth)
-        choice.depth = depth_for(self, op->schema->name, request->full);
+        choice.depth = depth_for(self, op->schema->name, choice.full);
 
-    case_suite suite = generate_suite(main_context(&self->contexts), op, choice);
+    case_suite suite = generate_suite(default_context(self), op, choice);
     list->items = suite.cases;
     list->item_size = sizeof *suite.cases;
     list->reply.item_count = suite.count;
@@ -237,7 +239,7 @@ static void list_cases(server *self, const checked_op *op, const worker_request 
 static void list_call_cases(server *self, const worker_request *request, answer *list) {
     /* The data, the reference's and the backend's results, the laid-out operands and their snapshots. */
     enum { COPIES = 5 };
-    tn_context *context = main_context(&self->contexts);
+    tn_context *context = default_context(self);
     verdict *report = &list->reply.verdict;
     listed_call call;
     words problem;
@@ -259,7 +261,7 @@ static void list_call_cases(server *self, const worker_request *request, answer 
 static void answer_about_op(server *self, const worker_request *request, answer *result) {
     verdict *report = &result->reply.verdict;
     checked_op op;
-    if (find_checked_op(main_context(&self->contexts), request->test.op, &op) != TN_OK) {
+    if (find_checked_op(default_context(self), request->test.op, &op) != TN_OK) {
         report->outcome = INVALID;
         APPEND(report->message, "%s", tn_last_error());
     } else if (request->kind == CHECK_CASE) {
@@ -276,8 +278,7 @@ static void answer_about_op(server *self, const worker_request *request, answer 
 static bool serve(server *self, const worker_request *request) {
     answer result = {0};
     if (request->kind == CHECK_ABI)
-        check_abi(main_context(&self->contexts), self->checker.backend, self->info.file,
-                  &result.reply.verdict);
+        check_abi(default_context(self), self->checker.backend, self->info.file, &result.reply.verdict);
     else if (request->kind == LIST_CALL_CASES)
         list_call_cases(self, request, &result);
     else if (request->kind == LIST_CLAIMS && !request->test.op[0])
@@ -309,7 +310,11 @@ static void configure(server *self, const char *target) {
     self->settings =
         allocate((UNOBSERVED_SETTINGS + SECTION_KEYS + self->options.count + 1) * sizeof(char *));
     memcpy(self->settings, unobserved, UNOBSERVED_SETTINGS * sizeof *unobserved);
-    self->contexts.settings = (const char *const *)self->settings;
+    context_set at_full = {
+        .precision = "full", .settings = (const char *const *)self->settings, .isa_count = isa_count()};
+    self->contexts[AT_FULL] = self->contexts[AT_REDUCED] = at_full;
+    self->contexts[AT_REDUCED].precision = "reduced";
+
     if (is_plugin_path(target))
         configure_path(self, path);
 }
@@ -323,8 +328,7 @@ int worker_main(const char *target) {
     mallopt(M_TRIM_THRESHOLD, 256 << 20);
 
     static server self;
-    self.contexts.isa_count = isa_count();
-    self.checker = (checker){.backend = target, .contexts = &self.contexts};
+    self.checker = (checker){.backend = target, .contexts = self.contexts};
 
     configure(&self, target);
     if (!self.info.problem[0])

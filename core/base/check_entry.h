@@ -9,7 +9,7 @@
  * The request is valid and in host memory. Its tensors have strides, and its attributes have the schema's
  * types. `dtype` is the dtype that ranks the call. Any status but TN_OK comes with a message. */
 TN_EXPORT tn_status tn_check_result(tn_context *context, const tn_request *request, tn_dtype dtype,
-                                    char *message, size_t message_size);
+                                    const tn_precision *declared, char *message, size_t message_size);
 
 /* How the core's reason starts when a kernel is too old for a call. Conformance does not blame the backend.
  */

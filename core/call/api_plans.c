@@ -108,6 +108,14 @@ int32_t tn_plan_waits(const tn_plan *plan) {
     return plan && plan->waits;
 }
 
+const tn_precision *tn_plan_precision(const tn_plan *plan) {
+    return plan ? &plan->precision : NULL;
+}
+
+int32_t tn_plan_depends_on_precision(const tn_plan *plan) {
+    return plan && plan->depends_on_precision;
+}
+
 void tn_plan_destroy(tn_plan *plan) {
     if (!plan)
         return;

@@ -2,6 +2,7 @@
 #include "base/overlap.h"
 #include "check_library.h"
 #include "context.h"
+#include "precision.h"
 #include "request.h"
 #include "validate.h"
 
@@ -81,7 +82,7 @@ static tn_status make_plain(const op_call *call, const checked_call *checked, pl
     return TN_OK;
 }
 
-static tn_status verify(tn_context *context, const op_call *call) {
+static tn_status verify(tn_context *context, const op_call *call, const tn_precision *declared) {
     checked_call checked;
     TRY(validate(&context->runtime, call, NULL, &checked));
     if (checked.device.type != TN_DEVICE_CPU)
@@ -93,7 +94,7 @@ static tn_status verify(tn_context *context, const op_call *call) {
     if (status == TN_OK)
         status = make_plain(call, &checked, &plain);
     if (status == TN_OK)
-        status = check_library_compare(context, &plain.request, checked.resolved.resolution.dtype);
+        status = check_library_compare(context, &plain.request, checked.resolved.resolution.dtype, declared);
 
     for (uint32_t i = 0; i < TN_MAX_INPUTS; i++)
         if (being_read >> i & 1)
@@ -101,9 +102,16 @@ static tn_status verify(tn_context *context, const op_call *call) {
     return status;
 }
 
-tn_status tn_verify(tn_context *context, const tn_request *request) {
+tn_status tn_verify_declared(tn_context *context, const tn_request *request, const tn_precision *precision) {
     TRY(not_null(context));
     op_call call;
+    tn_precision declared;
     TRY(request_read(&context->runtime.registry, request, NULL, &call));
-    return blame(call.op->schema.name, verify(context, &call));
+    TRY(precision_read(precision, &declared));
+    return blame(call.op->schema.name, verify(context, &call, &declared));
+}
+
+tn_status tn_verify(tn_context *context, const tn_request *request) {
+    TRY(not_null(context));
+    return tn_verify_declared(context, request, NULL);
 }

@@ -30,7 +30,8 @@ static tn_status load_check_library(check_entry *entry) {
     return TN_OK;
 }
 
-tn_status check_library_compare(tn_context *context, const tn_request *request, tn_dtype dtype) {
+tn_status check_library_compare(tn_context *context, const tn_request *request, tn_dtype dtype,
+                                const tn_precision *declared) {
     check_entry check;
     TRY(load_check_library(&check));
 
@@ -38,7 +39,7 @@ tn_status check_library_compare(tn_context *context, const tn_request *request, 
     bool was_running = is_running;
     is_running = true;
     femode_t callers_mode = float_mode_set_default();
-    tn_status status = check(context, request, dtype, message.chars, sizeof message.chars);
+    tn_status status = check(context, request, dtype, declared, message.chars, sizeof message.chars);
     float_mode_restore(callers_mode);
     is_running = was_running;
 

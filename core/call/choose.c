@@ -2,6 +2,7 @@
 
 #include "backend/ranking.h"
 #include "fallback.h"
+#include "precision.h"
 #include "probe.h"
 #include "realign.h"
 
@@ -158,6 +159,10 @@ static uint32_t try_candidate(const choice *made, uint32_t place, search *progre
         verdict = TN_VERDICT_OUTRANKED;
         text_append(reason, "it accepts the call, but %s comes first", progress->stopped_at);
     }
+
+    text declared = precision_text(&draft->precision);
+    if (declared.chars[0])
+        text_append(reason, "; its plan declares %s", declared.chars);
 
     if (is_first && (status != TN_OK || verdict == TN_VERDICT_CHOSEN)) {
         progress->stopped_at = backend_name(candidate);

@@ -144,6 +144,6 @@ tn_status fallback_adopt(tn_plan *on_device, tn_plan *on_host, const char *refus
         self->host_bytes = place_after(staged->start, (uint64_t)staged->pieces.bytes);
     }
 
-    plan_fall_back(on_device, on_host->backend, &kernel, self);
+    plan_fall_back(on_device, on_host, &kernel, self);
     return TN_OK;
 }

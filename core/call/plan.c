@@ -6,6 +6,7 @@
 #include "base/check_entry.h"
 #include "base/float_mode.h"
 #include "ops/catalog.h"
+#include "precision.h"
 
 static size_t words_for(size_t bytes) {
     return (bytes + sizeof(int64_t) - 1) / sizeof(int64_t);
@@ -126,6 +127,7 @@ tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **pla
     draft->has_value_rule = has_value_rule(checked);
     draft->row_major = true;
     draft->device = device;
+    draft->precision = undeclared;
     draft->handles = device_has_handles(&device);
     draft->call = (tn_call){
         .size = sizeof(tn_call),
@@ -154,8 +156,8 @@ tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **pla
 typedef struct preparation {
     tn_prepared prepared; /* First, so that allocate_plan finds the rest by a cast. */
     void *memory;
-    plan_constants *constants;
-    const tn_host *host;
+    tn_plan *plan;
+    const backend *candidate;
 } preparation;
 
 static void *allocate_plan(tn_prepared *prepared, uint64_t bytes) {
@@ -171,10 +173,23 @@ static void *allocate_plan(tn_prepared *prepared, uint64_t bytes) {
 
 static tn_status use_form(tn_prepared *prepared, const tn_form *form) {
     preparation *self = (preparation *)prepared;
-    tn_status status = plan_constants_want(self->constants, form);
-    if (status != TN_OK)
-        self->host->set_error(self->host, tn_last_error());
-    return status;
+    tn_status status = plan_constants_want(self->plan->constants, form);
+    return as_kernel_status(&self->plan->call, status);
+}
+
+static int32_t may_reduce_precision(tn_prepared *prepared) {
+    preparation *self = (preparation *)prepared;
+    self->plan->depends_on_precision = true;
+    return allows_reduced_precision(self->candidate);
+}
+
+static tn_status admit_precision(tn_plan *plan, const backend *candidate, const tn_precision *declared) {
+    TRY(precision_read(declared, &plan->precision));
+    if (!precision_is_reduced(&plan->precision))
+        return TN_OK;
+    plan->depends_on_precision = true;
+    return allows_reduced_precision(candidate) ? TN_OK
+                                               : refuse_reduced_precision(candidate, &plan->precision);
 }
 
 /* A plan's call, with operands that have no data. The struct points into itself. */
@@ -215,9 +230,10 @@ static tn_status prepare_kernel(tn_plan *plan, backend *candidate, const tn_kern
     preparation result = {.prepared = {.size = sizeof(tn_prepared),
                                        .allocate_plan = allocate_plan,
                                        .constant_inputs = plan->constants ? plan->constants->mask : 0,
-                                       .use_form = use_form},
-                          .constants = plan->constants,
-                          .host = &candidate->host};
+                                       .use_form = use_form,
+                                       .may_reduce_precision = may_reduce_precision},
+                          .plan = plan,
+                          .candidate = candidate};
 
     femode_t callers_mode = float_mode_set_default();
     tn_status status = kernel->prepare ? kernel->prepare(&described.call, &result.prepared) : TN_OK;
@@ -234,7 +250,11 @@ static tn_status prepare_kernel(tn_plan *plan, backend *candidate, const tn_kern
     plan->plan_memory = result.memory;
     plan->workspace_size = result.prepared.workspace_size;
     plan->waits = (kernel->flags | result.prepared.flags) & TN_KERNEL_WAITS;
-    return TN_OK;
+
+    status = admit_precision(plan, candidate, result.prepared.precision);
+    if (status != TN_OK)
+        plan_withdraw(plan);
+    return status;
 }
 
 static tn_status prepare_on(tn_plan *plan, backend *candidate) {
@@ -298,13 +318,15 @@ tn_status plan_offer(tn_plan *plan, backend *candidate, uint32_t *verdict) {
     return TN_OK;
 }
 
-void plan_fall_back(tn_plan *plan, backend *helper, const tn_kernel *kernel, void *memory) {
+void plan_fall_back(tn_plan *plan, const tn_plan *on_host, const tn_kernel *kernel, void *memory) {
     plan_constants_forget_wants(plan->constants);
-    plan->backend = helper;
+    plan->backend = on_host->backend;
+    plan->precision = on_host->precision;
+    plan->depends_on_precision |= on_host->depends_on_precision;
     plan->kernel = kernel;
     plan->run = kernel->run;
     plan->alignment = 0;
-    plan->call.host = &helper->host;
+    plan->call.host = &on_host->backend->host;
     plan->call.plan = plan->plan_memory = memory;
     plan->waits = plan->falls_back = true;
     choose_run_path(plan);
@@ -332,6 +354,7 @@ void plan_withdraw(tn_plan *plan) {
     plan->kernel = NULL;
     plan->plan_memory = NULL;
     plan->call.plan = NULL;
+    plan->precision = undeclared;
 }
 
 static void free_aligned_constants(tn_plan *plan) {

@@ -44,9 +44,12 @@ struct tn_plan {
     bool checks_values;  /* The value_check applies, and the kernel leaves it to the core. */
     bool falls_back;     /* `backend` is on the host, and the operands are not. */
     bool is_probe;       /* See probe.h. */
-    uint32_t alignment;  /* The kernel's, or 0. */
+    bool
+        depends_on_precision; /* A prepare has asked for that setting, or has declared a reduced precision. */
+    uint32_t alignment;       /* The kernel's, or 0. */
     uint64_t workspace_size;
     device_ref device;
+    tn_precision precision;
 
     const op_type *op;
     tn_dtype dtype, default_dtype;
@@ -81,9 +84,9 @@ tn_status plan_draft(runtime *shared, const checked_call *checked, tn_plan **pla
  * status other than TN_OK ends the search. */
 tn_status plan_offer(tn_plan *plan, backend *candidate, uint32_t *verdict);
 
-/* Completes a draft with the host fallback's kernel, which runs the call on `helper`. The plan frees
+/* Completes a draft with the host fallback's kernel, which runs the plan `on_host`. The draft frees
  * `memory`. */
-void plan_fall_back(tn_plan *plan, backend *helper, const tn_kernel *kernel, void *memory);
+void plan_fall_back(tn_plan *plan, const tn_plan *on_host, const tn_kernel *kernel, void *memory);
 
 /* Gives a plan that was made from a probe a preparation of its own, by the same kernel. */
 tn_status plan_prepare_again(tn_plan *plan);

@@ -134,6 +134,14 @@ static tn_status set_priority(backend_section *section, const ini_entry *entry) 
     return TN_OK;
 }
 
+tn_status set_precision(precision_key *key, const char *value, const char *what, const char *origin) {
+    bool is_reduced = strcasecmp(value, "reduced") == 0;
+    if (!is_reduced && strcasecmp(value, "full") != 0)
+        return invalid("%s is '%s'; it must be full or reduced", what, value);
+    *key = (precision_key){is_reduced, origin};
+    return TN_OK;
+}
+
 static tn_status set_option(config *loaded, backend_section *section, const ini_entry *entry) {
     const char *name = after_prefix(entry->key, "option.");
     option **link = &section->options;
@@ -230,8 +238,11 @@ static tn_status apply_backend(config *loaded, const ini_entry *entry, const cha
         return set_enabled(section, entry);
     if (equal(entry->key, "priority"))
         return set_priority(section, entry);
+    if (equal(entry->key, "precision"))
+        return set_precision(&section->precision, entry->value, "precision", entry->origin);
 
-    warn_unknown_key(entry, "library, device, priority, enabled, only, part_of and option.NAME", log);
+    warn_unknown_key(entry, "library, device, priority, enabled, only, part_of, precision and option.NAME",
+                     log);
     return TN_OK;
 }
 
@@ -311,8 +322,10 @@ static tn_status apply_general(config *loaded, const ini_entry *entry, const cha
         return parse_verify(entry->value, "verify", &loaded->verify);
     if (equal(entry->key, "fallback"))
         return set_fallback(loaded, entry->value, "fallback", entry->origin);
+    if (equal(entry->key, "precision"))
+        return set_precision(&loaded->precision, entry->value, "precision", entry->origin);
 
-    warn_unknown_key(entry, "threads, record, verify and fallback", log);
+    warn_unknown_key(entry, "threads, record, verify, fallback and precision", log);
     return TN_OK;
 }
 
@@ -355,8 +368,8 @@ static int by_rank(const void *left, const void *right) {
     return strcmp(a->name, b->name);
 }
 
-/* A section with `part_of` takes the library and device of the backend that it names. It gets no library if
- * that backend is missing, disabled, or itself a part. */
+/* A section with `part_of` takes the library, device and precision of the backend that it names. It gets no
+ * library if that backend is missing, disabled, or itself a part. */
 static void inherit(const config *loaded, backend_section *part) {
     int index = config_find(loaded, part->keys.part_of);
     const backend_section *whole = index < 0 ? NULL : &loaded->backends[index];
@@ -368,6 +381,8 @@ static void inherit(const config *loaded, backend_section *part) {
     part->keys.origin = whole->keys.origin;
     part->keys.device = whole->keys.device;
     part->device_origin = whole->device_origin;
+    if (!part->precision.origin)
+        part->precision = whole->precision;
 }
 
 static void drop_sections_without_library(config *loaded, const logger *log) {

@@ -17,11 +17,18 @@ typedef struct call_name {
     tn_dtype dtype; /* 0 for any. */
 } call_name;
 
+/* The key `precision`, of [tenon] or of a backend's section. */
+typedef struct precision_key {
+    bool is_reduced;
+    const char *origin; /* NULL if the key is not given. */
+} precision_key;
+
 typedef struct backend_section {
     tn_backend_config keys; /* First, so that tn_backend_option_at finds the rest by a cast. */
     const char *priority_origin, *enabled_origin, *device_origin, *only_origin;
     call_name *only; /* The only calls that the ranking offers this backend. NULL for all calls. */
     option *options;
+    precision_key precision;
 } backend_section;
 
 typedef struct prefer_rule {
@@ -44,6 +51,7 @@ typedef struct config {
     const char *record; /* The absolute path of the call list to write, or NULL. */
     verify_mode verify;
     const char *fallback; /* Where the host fallback was turned on, or NULL if it is off. */
+    precision_key precision;
     prefer_rule *rules;
     uint32_t backend_count;
     backend_section backends[TN_MAX_BACKENDS]; /* By priority, then name. */
@@ -70,6 +78,7 @@ tn_status set_record(config *loaded, const char *path, const char *folder);
 
 /* `what` names the key or variable. */
 tn_status set_fallback(config *loaded, const char *value, const char *what, const char *origin);
+tn_status set_precision(precision_key *key, const char *value, const char *what, const char *origin);
 
 tn_status parse_verify(const char *value, const char *what, verify_mode *mode);
 tn_status parse_threads(const char *value, const char *what, int32_t *threads);

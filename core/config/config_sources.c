@@ -184,7 +184,10 @@ static tn_status load_environment(config *loaded, const logger *log) {
     const char *record = environment("TENON_RECORD");
     const char *verify = environment("TENON_VERIFY");
     const char *fallback = environment("TENON_FALLBACK");
+    const char *precision = environment("TENON_PRECISION");
 
+    if (precision)
+        TRY(set_precision(&loaded->precision, precision, "TENON_PRECISION", "TENON_PRECISION"));
     if (fallback)
         TRY(set_fallback(loaded, fallback, "TENON_FALLBACK", "TENON_FALLBACK"));
     if (record)
@@ -254,6 +257,8 @@ tn_status config_load(config *loaded, const tn_context_options *options, const l
 
     if (options->isa)
         TRY(set_isa(loaded, options->isa, "isa"));
+    if (options->precision)
+        TRY(set_precision(&loaded->precision, options->precision, "precision", "the caller"));
     config_finish(loaded, log);
     return TN_OK;
 }

@@ -112,7 +112,7 @@ static int copy_to_host(const timed_call *call, const timed_operand *operand, co
     return library(tn_tensor_copy(call->context, memory, copy->memory, NULL));
 }
 
-static int verify_copies(const timed_call *call, timed_operand *copies, bool *is_wrong) {
+static int verify_copies(const timed_call *call, const tn_plan *plan, timed_operand *copies, bool *is_wrong) {
     const tn_tensor *inputs[TN_MAX_INPUT_FIELDS] = {0}, *outputs[TN_MAX_OUTPUTS] = {0};
 
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
@@ -136,16 +136,16 @@ static int verify_copies(const timed_call *call, timed_operand *copies, bool *is
     tn_request on_host = call->request;
     on_host.inputs = inputs;
     on_host.outputs = outputs;
-    tn_status status = tn_verify(call->context, &on_host);
+    tn_status status = tn_verify_declared(call->context, &on_host, tn_plan_precision(plan));
     *is_wrong = status == TN_FAILED;
     if (status != TN_OK && !*is_wrong)
         return failure("cannot check a result before timing it: %s", tn_last_error());
     return SUCCESS;
 }
 
-int timed_call_verify(const timed_call *call, bool *is_wrong) {
+int timed_call_verify(const timed_call *call, const tn_plan *plan, bool *is_wrong) {
     timed_operand copies[COUNT_OF(call->operands)] = {0};
-    int status = verify_copies(call, copies, is_wrong);
+    int status = verify_copies(call, plan, copies, is_wrong);
     for (size_t i = 0; i < COUNT_OF(copies); i++)
         tn_tensor_destroy(copies[i].memory);
     return status;

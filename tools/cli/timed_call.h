@@ -34,6 +34,6 @@ void timed_call_close(timed_call *call);
 
 /* After exactly one run, checks the outputs against the reference. If they are wrong, tn_last_error says how.
  */
-int timed_call_verify(const timed_call *call, bool *is_wrong);
+int timed_call_verify(const timed_call *call, const tn_plan *plan, bool *is_wrong);
 
 #endif

@@ -106,7 +106,7 @@ static int time_copy(const timed_call *call, tn_device device, double budget, do
 
 static int verify_plan(const timed_work *timed, const listed_backend *backend, timing *result) {
     CHECK(library(perform(timed)));
-    CHECK(timed_call_verify(timed->call, &result->is_wrong));
+    CHECK(timed_call_verify(timed->call, timed->plan, &result->is_wrong));
     if (result->is_wrong)
         complain("%s is not ranked for %s.%s, since its result is wrong: %s", backend->config->name,
                  timed->call->request.op, tn_dtype_name(timed->call->dtype), tn_last_error());

@@ -2,6 +2,7 @@
  * that is wrong in part of its range, and a lost NaN, infinity or signed zero. */
 #include "activations.h"
 
+#include "conformance/compare/functions.h"
 #include "conformance/ops/elementwise/unary.h"
 
 /* Ordinary values are in [-6, 6), where the functions bend. */
@@ -47,27 +48,37 @@ static void add_near_zeros(case_suite *suite, double phase) {
     }
 }
 
-/* In f16 and bf16, the function's error can only move the final rounding by one ulp. In gelu's negative tail,
- * 1 + erf cancels, which leaves an absolute error. */
-double activation_bound(tn_dtype dtype, double y, double tail_x) {
-    double epsilons = tn_dtype_size(dtype) == 2 ? 1 : 4;
-    double relative = epsilons * epsilon_of(dtype) * fabs(y);
-    double cancellation = 2 * epsilon_of(working_dtype(dtype)) * fmin(-tail_x, 10);
-    return relative + cancellation + 2 * min_subnormal_of(dtype);
+/* In f16 and bf16, the function's error can only move the final rounding by one ulp. */
+static double relative_bound(tn_dtype dtype, double epsilons) {
+    return (tn_dtype_size(dtype) == 2 ? 1 : epsilons) * epsilon_of(dtype);
 }
 
 static bool compare_activation(const case_result *result) {
+    tn_dtype dtype = result->expected[0]->dtype;
+    return compare_function(result, 0, relative_bound(dtype, 4), 2 * min_subnormal_of(dtype));
+}
+
+/* In the negative tail, 1 + erf cancels, which leaves an absolute error. Both parts are 1.5 times what an erf
+ * within the bound above would give, since the polynomials of PyTorch and oneDNN need 1.17 and 1.32 times. */
+double gelu_bound(const case_result *result, double x, double y) {
+    tn_dtype dtype = result->expected[0]->dtype;
+    double cancellation = 3 * epsilon_of(working_dtype(dtype)) * fmin(fmax(-x, 0), 10);
+    double bound =
+        relative_bound(dtype, 6) * fabs(y) + cancellation + 2 * underflow_of(&result->declared, dtype);
+    if (result->declared.function_error == 0)
+        return bound;
+    return after_rounding(result, bound + result->declared.function_error * fabs(x), y, dtype);
+}
+
+static bool compare_gelu(const case_result *result) {
     const tn_tensor *x = result->inputs[0], *y = result->expected[0];
     if (is_identical(result, 0))
         return true;
 
-    bool has_tail = strcmp(result->schema->name, "gelu") == 0;
     double *bounds = allocate((size_t)part_count(y) * sizeof *bounds);
-    for (int64_t i = 0, count = part_count(y); i < count; i++) {
-        double value = get_part(y, i);
-        if (isfinite(value))
-            bounds[i] = activation_bound(y->dtype, value, has_tail ? fmin(get_part(x, i), 0) : 0);
-    }
+    for (int64_t i = 0, count = part_count(y); i < count; i++)
+        if (isfinite(get_part(y, i)))
+            bounds[i] = gelu_bound(result, isinf(get_part(x, i)) ? -10 : get_part(x, i), get_part(y, i));
 
     bool passed = compare_within(result, 0, bounds);
     release(bounds);
@@ -135,7 +146,7 @@ static void generate_gelu(case_suite *suite) {
     add_elementwise(suite, make_gelu);
 }
 
-OP_CHECK(gelu, .generate = generate_gelu, .compare = compare_activation, ACTIVATION_TIMING);
+OP_CHECK(gelu, .generate = generate_gelu, .compare = compare_gelu, ACTIVATION_TIMING);
 
 /* Far from 0, exp(-x) overflows, and a result near 0 must keep its relative accuracy. */
 static void generate_sigmoid(case_suite *suite) {

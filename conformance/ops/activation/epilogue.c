@@ -56,9 +56,9 @@ static double *bound_sums(const case_result *result, const case_result *plain, e
 
         /* An integer sum errs only where it is scaled and rounded, so its bound is complete here. */
         if (epilogue.terms == 0)
-            magnitudes[i] = isfinite(product + bias)
-                                ? after_rounding(2 * FLT_EPSILON * fabs(product), product + bias, TN_F32)
-                                : 0;
+            magnitudes[i] = isfinite(product + bias) ? after_rounding(result, 2 * FLT_EPSILON * fabs(product),
+                                                                      product + bias, TN_F32)
+                                                     : 0;
     }
     if (epilogue.terms == 0)
         return magnitudes;
@@ -68,7 +68,8 @@ static double *bound_sums(const case_result *result, const case_result *plain, e
                              .step = common_step(result->inputs[epilogue.bias_input])};
     if (epilogue.adds_residual_first)
         further.step = fmin(further.step, common_step(result->inputs[epilogue.bias_input + 1]));
-    double *bounds = bound_sums_of_products(plain, values->preactivation, epilogue.terms + 2, further);
+    double *bounds =
+        bound_sums_of_products(plain, values->preactivation, epilogue.kind, epilogue.terms, further);
     release(magnitudes);
     return bounds;
 }
@@ -87,23 +88,23 @@ static double bound_of_element(const case_result *result, epilogue_spec epilogue
 
     /* A 16-bit kernel may round the sum of products, and round again after the bias. */
     if (dtype != working_dtype(dtype) && isfinite(product) && (bias != 0 || residual != 0 || has_gelu))
-        bound =
-            after_rounding(after_rounding(bound, product, dtype), finite_magnitude(product + bias), dtype);
+        bound = after_rounding(result, after_rounding(result, bound, product, dtype),
+                               finite_magnitude(product + bias), dtype);
     if (isnan(bound))
         return NAN;
     if (!isfinite(sum))
         return 0;
 
     if (has_gelu)
-        bound = max_slope * bound + activation_bound(dtype, fabs(sum), fmin(sum, 0));
+        bound = (max_slope + result->declared.function_error) * bound + gelu_bound(result, sum, sum);
     if (epilogue.adds_residual_first || residual == 0)
         return bound;
 
     /* A late residual is added to the rounded activation. */
-    bound = after_rounding(bound, sum, dtype);
+    bound = after_rounding(result, bound, sum, dtype);
     if (!isfinite(residual) && !isnan(bound))
         return 0;
-    return after_rounding(bound, get_part(result->expected[0], i), dtype);
+    return after_rounding(result, bound, get_part(result->expected[0], i), dtype);
 }
 
 bool compare_with_epilogue(const case_result *result, epilogue_spec epilogue) {
@@ -126,8 +127,10 @@ bool compare_with_epilogue(const case_result *result, epilogue_spec epilogue) {
 
     bool has_gelu =
         attr_is(result->test, "activation", "gelu") || attr_is(result->test, "activation", "gelu_tanh");
-    for (int64_t i = 0, count = part_count(y); bounds && i < count; i++)
-        bounds[i] = bound_of_element(result, epilogue, &values, i, bounds[i], has_gelu);
+    for (int64_t i = 0, count = part_count(y); bounds && i < count; i++) {
+        bool is_undefined = epilogue.undefined && doubles_of(epilogue.undefined)[i] != 0;
+        bounds[i] = is_undefined ? NAN : bound_of_element(result, epilogue, &values, i, bounds[i], has_gelu);
+    }
     bool passed = bounds && compare_within(result, 0, bounds);
 
     release(bounds);

@@ -2,6 +2,9 @@
  * wrong result for NaN, a signed zero or a division by zero. */
 #include "binary.h"
 
+#include "conformance/compare/functions.h"
+#include "conformance/suite/sums.h"
+
 /* A shape that broadcasts to `dims`: some axes become 1, and some leading axes are dropped. */
 static shape shrunk_for_broadcast(case_suite *suite, shape dims) {
     shape shrunk = {0};
@@ -100,15 +103,26 @@ static void generate_mul(case_suite *suite) {
     add_binary_cases(suite, tn_dtype_is_complex(suite->dtype) ? LITERALS(14, 18) : LITERALS(14, 0));
 }
 
-OP_CHECK(mul, .generate = generate_mul, .benchmarks = BENCHMARKS({"f32", "T[4096,4096] T[4096,1]"}),
-         .tuning_call = "T[262144] T[262144]");
+/* A real product must be exact unless a factor is not exact in the declared bits. Each part of a complex
+ * product is a sum of two. */
+static bool compare_mul(const case_result *result) {
+    const tn_tensor *y = result->expected[0];
+    if (tn_dtype_is_complex(y->dtype))
+        return compare_exact_sum(result, 2);
+    if (!tn_dtype_is_float(y->dtype) || float_operand_bits(&result->declared) == 0)
+        return compare_exact(result, 0, false);
+    return compare_rounded_products(result);
+}
+
+OP_CHECK(mul, .generate = generate_mul, .compare = compare_mul, .factor_inputs = 3,
+         .benchmarks = BENCHMARKS({"f32", "T[4096,4096] T[4096,1]"}), .tuning_call = "T[262144] T[262144]");
 
 static void generate_div(case_suite *suite) {
     add_binary_cases(suite, tn_dtype_is_integer(suite->dtype) ? LITERALS(3, 0) : LITERALS(3.5, INFINITY));
 }
 
-OP_CHECK(div, .generate = generate_div, .benchmarks = BENCHMARKS({"f32", "T[16777216] T[16777216]"}),
-         .tuning_call = "T[262144] T[262144]");
+OP_CHECK(div, .generate = generate_div, .compare = compare_exact_function,
+         .benchmarks = BENCHMARKS({"f32", "T[16777216] T[16777216]"}), .tuning_call = "T[262144] T[262144]");
 
 static void generate_min(case_suite *suite) {
     add_ordering_cases(suite, LITERALS(0, 1, 0), LITERALS(NAN, NAN, NAN, 0, 0, -INFINITY));
@@ -160,7 +174,7 @@ static void generate_atan2(case_suite *suite) {
 static bool compare_atan2(const case_result *result) {
     tn_dtype dtype = result->expected[0]->dtype;
     double epsilons = tn_dtype_size(dtype) == 2 ? 1 : 4;
-    return compare_close(result, 0, epsilons * epsilon_of(dtype), 2 * min_subnormal_of(dtype));
+    return compare_function(result, 0, epsilons * epsilon_of(dtype), 2 * min_subnormal_of(dtype));
 }
 
 OP_CHECK(atan2, .generate = generate_atan2, .compare = compare_atan2,

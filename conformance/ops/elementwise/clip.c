@@ -261,8 +261,8 @@ static bool compare_differences(const case_result *result) {
 }
 
 static bool compare_clip_grad(const case_result *result) {
-    return compare_exact(result, 0, true) &&
-           (result->test->kind != FINITE_DIFFERENCES || compare_differences(result));
+    return compare_exact(result, 0, true) && (result->test->kind != FINITE_DIFFERENCES ||
+                                              flushes(&result->declared) || compare_differences(result));
 }
 
 OP_CHECK(clip_grad, .generate = generate_clip_grad, .compare = compare_clip_grad,

@@ -2,6 +2,8 @@
  * infinity wrong, and an exp(y log x) that is not accurate enough. */
 #include "binary.h"
 
+#include "conformance/compare/functions.h"
+
 static test_case power(const case_suite *suite, shape dims, tn_dtype exponent_dtype) {
     test_case test = {
         .inputs = {special_input(suite->dtype, dims, 12), special_input(exponent_dtype, dims, 9)}};
@@ -72,7 +74,7 @@ static void generate(case_suite *suite) {
 static bool compare_signs(const case_result *result) {
     for (int64_t i = 0, count = part_count(result->expected[0]); i < count; i++) {
         double expected = get_part(result->expected[0], i), actual = get_part(result->actual[0], i);
-        if (expected == 0 && signbit(expected) != signbit(actual))
+        if (expected == 0 && signbit(expected) != signbit(actual) && !flushes(&result->declared))
             return reject_part(result, 0, i, NULL, 0, "a zero has the wrong sign");
     }
     return true;
@@ -102,7 +104,7 @@ static bool compare(const case_result *result) {
     tn_dtype dtype = result->expected[0]->dtype;
     if (tn_dtype_is_float(dtype)) {
         double epsilons = tn_dtype_size(dtype) == 2 ? 1 : 4;
-        return compare_close(result, 0, epsilons * epsilon_of(dtype), 2 * min_subnormal_of(dtype)) &&
+        return compare_function(result, 0, epsilons * epsilon_of(dtype), 2 * min_subnormal_of(dtype)) &&
                compare_signs(result);
     }
     if (tn_dtype_is_float(result->inputs[1]->dtype))

@@ -2,6 +2,8 @@
  * that fails near 1, at the ends of its range, or on subnormals. */
 #include "unary.h"
 
+#include "conformance/compare/functions.h"
+
 test_case signed_case(case_suite *suite, shape dims) {
     return (test_case){.inputs = {special_input(suite->dtype, dims, 100)}};
 }
@@ -36,10 +38,10 @@ static void add_function_cases(case_suite *suite, literals known) {
 /* The tolerance of exp, log and a complex abs. It allows 2 ulp for the function, and 1 more for the reference
  * and for roundings. An ulp is at most eps |y|. In f16 and bf16, such an error can only move the final
  * rounding by one ulp. */
-static bool compare_function(const case_result *result) {
+static bool compare_rounded(const case_result *result) {
     tn_dtype dtype = result->expected[0]->dtype;
     double epsilons = tn_dtype_size(dtype) == 2 ? 1 : 3;
-    return compare_close(result, 0, epsilons * epsilon_of(dtype), min_subnormal_of(dtype));
+    return compare_function(result, 0, epsilons * epsilon_of(dtype), min_subnormal_of(dtype));
 }
 
 static void generate_neg(case_suite *suite) {
@@ -65,7 +67,7 @@ static void generate_abs(case_suite *suite) {
 /* Only a complex magnitude is rounded. */
 static bool compare_abs(const case_result *result) {
     if (tn_dtype_is_complex(result->test->dtype))
-        return compare_function(result);
+        return compare_rounded(result);
     return compare_exact(result, 0, false);
 }
 
@@ -77,8 +79,8 @@ static void generate_sqrt(case_suite *suite) {
     add_unary_cases(suite, positive_case);
 }
 
-OP_CHECK(sqrt, .generate = generate_sqrt, .benchmarks = BENCHMARKS({"f32", "T[16777216]"}),
-         .tuning_call = "T[262144]");
+OP_CHECK(sqrt, .generate = generate_sqrt, .compare = compare_exact_function,
+         .benchmarks = BENCHMARKS({"f32", "T[16777216]"}), .tuning_call = "T[262144]");
 
 static test_case make_exp(case_suite *suite, shape dims) {
     return (test_case){.inputs = {special_input(suite->dtype, dims, 12)}};
@@ -89,7 +91,7 @@ static void generate_exp(case_suite *suite) {
     add_unary_cases(suite, make_exp);
 }
 
-OP_CHECK(exp, .generate = generate_exp, .compare = compare_function,
+OP_CHECK(exp, .generate = generate_exp, .compare = compare_rounded,
          .benchmarks = BENCHMARKS({"f32", "T[16777216]"}), .tuning_call = "T[262144]");
 
 static void generate_log(case_suite *suite) {
@@ -97,5 +99,5 @@ static void generate_log(case_suite *suite) {
     add_unary_cases(suite, positive_case);
 }
 
-OP_CHECK(log, .generate = generate_log, .compare = compare_function,
+OP_CHECK(log, .generate = generate_log, .compare = compare_rounded,
          .benchmarks = BENCHMARKS({"f32", "T[16777216]"}), .tuning_call = "T[262144]");

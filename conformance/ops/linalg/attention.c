@@ -1,19 +1,12 @@
 /* The cases of attention, y = softmax(scale q k^T + mask) v. They catch a causal mask that ignores the past,
  * a wrong key head for a group of queries, and an online softmax that fails while its running maximum is
  * minus infinity. */
-#include "attention_tolerance.h"
+#include "attention.h"
+
+#include "conformance/data/assorted.h"
 #include "conformance/data/patterns.h"
 
-/* The lengths of one call. */
-typedef struct lengths {
-    int64_t batch, heads, key_heads, queries, keys, width, value_width;
-    int64_t past; /* The length of the cached keys and values, or NO_PAST. */
-} lengths;
-enum { NO_PAST = -1 };
-
-typedef enum masking { UNMASKED, BOOLEAN, ADDITIVE, HIDING } masking;
-
-static int64_t key_count(const test_case *test) {
+int64_t key_count(const test_case *test) {
     int64_t past = test->inputs[PAST_KEYS].dtype ? test->inputs[PAST_KEYS].shape.lengths[SEQUENCE_AXIS] : 0;
     return past + test->inputs[KEYS].shape.lengths[SEQUENCE_AXIS];
 }
@@ -34,7 +27,7 @@ static void fit(test_case *test) {
     fit_mask(test, &test->inputs[KEEP].shape);
 }
 
-static test_case attention_case(case_suite *suite, lengths size) {
+test_case attention_case(case_suite *suite, lengths size) {
     tn_dtype dtype = suite->dtype;
     test_case test = {
         .inputs = {uniform_input(dtype, SHAPE(size.batch, size.heads, size.queries, size.width), -2, 2),
@@ -49,9 +42,7 @@ static test_case attention_case(case_suite *suite, lengths size) {
     return test;
 }
 
-/* A BOOLEAN mask hides a third of the keys. A HIDING mask is additive, and hides keys with minus infinity and
- * with the large negative numbers that models use. */
-static void set_mask(test_case *test, masking kind, shape dims) {
+void set_mask(test_case *test, masking kind, shape dims) {
     tn_dtype dtype = test->inputs[QUERIES].dtype;
     input_spec *mask = &test->inputs[MASK];
     if (kind == BOOLEAN)
@@ -141,6 +132,33 @@ static void add_needles(case_suite *suite) {
         test.inputs[MASK].line_axis = 2;
         test.inputs[MASK].literals = LITERALS(1);
         test.scenario = EVERY_BUDGET;
+        add_case(suite, LABEL("needles"), test);
+    }
+}
+
+/* Catches a maximum over only a part of the scores. Query i reads column i of k, in which one key has a score
+ * that overflows exp. Each column has that key at another of the places where kernels cut the keys. */
+static void add_score_needles(case_suite *suite) {
+    enum { WIDTH = NEEDLE_PLACES, QUERY = 32 };
+    const lengths calls[] = {{1, 1, 1, WIDTH, 300, WIDTH, 8, NO_PAST},
+                             {1, 1, 1, WIDTH, 4200, WIDTH, WIDTH, NO_PAST},
+                             {1, WIDTH, 1, 1, 1100, WIDTH, WIDTH, NO_PAST},
+                             {1, WIDTH, 1, 1, 1, WIDTH, WIDTH, 4199},
+                             {1, 1, 1, WIDTH, WIDTH, WIDTH, WIDTH, 600}};
+    for (size_t i = 0; i < 2 * COUNT_OF(calls); i++) {
+        test_case test = attention_case(suite, calls[i / 2]);
+        input_spec *q = &test.inputs[QUERIES];
+        *q = needle_input(uniform_input(suite->dtype, q->shape, 0, 0), WIDTH_AXIS, QUERY, EVERY_PLACE);
+
+        bool is_in_past = calls[i / 2].past != NO_PAST;
+        input_spec *k = &test.inputs[is_in_past ? PAST_KEYS : KEYS];
+        *k = needle_input(uniform_input(suite->dtype, k->shape, -0.25, 0.25), SEQUENCE_AXIS,
+                          4 * OVERFLOWS_EXP / QUERY, 0);
+
+        set_attr(&test, "scale", tn_f64(0.25));
+        set_attr(&test, "is_causal", tn_bool(is_in_past && i % 2));
+        if (!is_in_past && i % 2)
+            set_mask(&test, ADDITIVE, SHAPE(key_count(&test)));
         add_case(suite, LABEL("needles"), test);
     }
 }
@@ -259,6 +277,7 @@ static void generate(case_suite *suite) {
     add_known_answers(suite);
     add_base_cases(suite);
     add_needles(suite);
+    add_score_needles(suite);
     add_hard_values(suite);
     add_lengths(suite);
     add_empty_calls(suite);
@@ -287,8 +306,9 @@ static double work(const test_case *test, const call_outline *outline) {
     return 3 * (outline->input_elements + outline->output_elements) + scores * (3 + widths / 8);
 }
 
-OP_CHECK(attention, .generate = generate, .compare = compare_attention, .fit = fit, .work = work,
-         .needs_plain_values = true,
+OP_CHECK(attention, .generate = generate, .combine = add_attention_combinations, .compare = compare_attention,
+         .fit = fit, .work = work, .needs_plain_values = true,
+         .factor_inputs = SCORE_FACTORS | 1 << VALUES | 1 << PAST_VALUES, .scaled_factors = SCORE_FACTORS,
          .benchmarks = BENCHMARKS({"f32", "T[1,12,128,64] T[1,12,128,64] T[1,12,128,64] is_causal=true"},
                                   {"f32", "T[1,12,1,64] T[1,12,512,64] T[1,12,512,64]"}),
          .tuning_call = "T[1,4,128,64] T[1,4,128,64] T[1,4,128,64]");

@@ -1,10 +1,14 @@
 /* An error e in the scores changes each softmax weight by at most a factor exp(2e). So the error of a result
- * is bounded by a multiple of the same attention applied to |v|. */
+ * is bounded by a multiple of the same attention applied to |v|.
+ *
+ * A declared precision brings far larger errors, which need a closer bound. Errors in the scores and in exp
+ * reach both a weight and the sum of the weights, so they move a result only by a multiple of the standard
+ * deviation of v under the weights. That is 0 where one key decides. */
 #include "attention_tolerance.h"
 
 /* A summary of some rows of q, k or v. The norms and magnitudes leave out values that are not finite. */
 typedef struct extremes {
-    double max_row_norm, sum_of_magnitudes;
+    double max_row_norm, max_magnitude, sum_of_magnitudes;
     bool has_nan, has_infinity;
 } extremes;
 
@@ -20,6 +24,7 @@ static void note_rows(extremes *found, const tn_tensor *tensor, int64_t first_ro
                 continue;
             squares += (long double)value * value;
             found->sum_of_magnitudes += fabs(value);
+            found->max_magnitude = fmax(found->max_magnitude, fabs(value));
         }
         found->max_row_norm = fmax(found->max_row_norm, (double)sqrtl(squares));
     }
@@ -41,6 +46,12 @@ typedef struct attention_call {
     double scale, fill;
     bool is_causal;
     extremes head_keys, head_values;
+    extremes head_queries; /* Of all the queries that share those keys. Only under MIXES. */
+
+    /* The rest is for a declared precision. */
+    tn_tensor *squares;       /* The attention on v^2. NULL if nothing is declared. */
+    tn_tensor *scale_effects; /* See effects_of_scale. NULL unless q and k hold only powers of two. */
+    bool has_exact_values;
 } attention_call;
 
 /* A mask's value for one score. `row` counts the queries of all heads. */
@@ -92,7 +103,9 @@ static double relative_bound(const attention_call *call, const extremes *query, 
         return NAN;
 
     /* The error of a score, then of the weights, and then of the two sums over the keys. */
-    double underflow = width * largest * min_subnormal_of(working_dtype(call->dtype));
+    const tn_precision *declared = &call->result->declared;
+    double underflow = width * largest *
+                       underflow_of(declared, flushes(declared) ? call->dtype : working_dtype(call->dtype));
     double score_error = unit * ((width + 12) * score + 2 * mask + 40) + underflow;
     double bound = expm1(2 * score_error) + (2 * (double)call->keys + 16) * unit;
 
@@ -102,46 +115,183 @@ static double relative_bound(const attention_call *call, const extremes *query, 
     return score_error < 1 ? bound : NAN;
 }
 
+/* What the declared rounding of q and k can do to a score. Even exact data may be rounded, once the scale is
+ * in it. */
+static double declared_score_error(const attention_call *call, const extremes *query) {
+    const tn_precision *declared = &call->result->declared;
+    double width = (double)call->result->inputs[QUERIES]->shape[WIDTH_AXIS],
+           rounding = operand_unit(declared);
+    double relative = rounding * (2 + rounding);
+    if (is_fixed_point(declared))
+        relative *= sqrt(width);
+    if (mixes(declared))
+        relative *= 4;
+    if (is_normwise(declared))
+        relative += transform_roundings(declared) * unit_error_of(call->dtype);
+    return relative * call->scale * query->max_row_norm * call->head_keys.max_row_norm;
+}
+
+/* What the declared precision of the product of the weights and v can do to a result. `magnitude` is the
+ * attention on |v|. */
+static double declared_product_error(const attention_call *call, int64_t row, double magnitude) {
+    const tn_precision *declared = &call->result->declared;
+    double rounding = operand_unit(declared), keys = (double)call->keys;
+
+    /* The weights' norms are at most 1. */
+    if (is_normwise(declared)) {
+        double l2 = sqrt(keys) * call->head_values.max_magnitude, l1 = keys * call->head_values.max_magnitude;
+        return (transform_roundings(declared) * unit_error_of(call->dtype) + 8 * rounding * mixes(declared)) *
+                   l2 +
+               rounding * (l1 + l2);
+    }
+
+    /* The weight of a query's only key is 1 or close to it, and the last place below 1 is half as large. */
+    int64_t query = row % call->result->inputs[QUERIES]->shape[SEQUENCE_AXIS];
+    bool has_one_key = call->keys == 1 || (call->is_causal && call->past + query == 0);
+    double of_weights = has_one_key ? fmax(rounding / 2, fmin(rounding, declared->function_error)) : rounding;
+    return (of_weights + (call->has_exact_values ? 0 : rounding)) * magnitude;
+}
+
+/* What the declared precision adds to the bound of element i, in the given row. */
+static double declared_error(const attention_call *call, const extremes *query, int64_t row, int64_t i,
+                             double magnitude) {
+    double function_error = call->result->declared.function_error;
+    double value = get_part(call->result->expected[0], i);
+    double product_error = declared_product_error(call, row, magnitude);
+
+    /* Whatever the weights are, a result lies among the values. */
+    double furthest = fabs(value) + call->head_values.max_magnitude *
+                                        (1 + function_error + 2 * operand_unit(&call->result->declared));
+    double score_error = declared_score_error(call, query);
+    if (score_error >= 1)
+        return furthest + product_error;
+
+    double of_scale = 0;
+    if (call->scale_effects) {
+        of_scale = doubles_of(call->scale_effects)[i];
+        score_error = 0;
+    }
+
+    /* The last function is the reciprocal of the sum, which scales the whole result. */
+    double weight_error = score_error + (softmax_function_steps((double)call->keys) - 1) * function_error;
+    double variance = doubles_of(call->squares)[i] - value * value * (1 - 2 * epsilon_of(call->dtype));
+    double of_weights = expm1(weight_error) * exp(weight_error) * sqrt(fmax(variance, 0)) + of_scale;
+    return fmin(of_weights + function_error * fabs(value), furthest) + product_error * exp(2 * weight_error);
+}
+
 /* Turns one row of `bounds` from the attention on |v| into bounds. A NaN that the query sees must show in its
  * result. A NaN at a hidden key may show. If the query or its head has an infinity, anything passes. */
 static void bound_row(const attention_call *call, int64_t row, double *bounds) {
-    const tn_tensor *y = call->result->expected[0];
-    extremes query = {0};
-    note_rows(&query, call->result->inputs[QUERIES], row, 1);
+    const case_result *result = call->result;
+    const tn_tensor *y = result->expected[0];
+    extremes query = call->head_queries;
+    note_rows(&query, result->inputs[QUERIES], row, 1);
     double relative = relative_bound(call, &query, row);
     if (query.has_infinity || call->head_keys.has_infinity || call->head_values.has_infinity)
         relative = NAN;
 
     bool has_nan = query.has_nan || call->head_keys.has_nan || call->head_values.has_nan;
-    double lost_weights = fmax(min_normal_of(call->dtype), min_subnormal_of(call->dtype)) *
+    double lost_weights = fmax(min_normal_of(call->dtype), underflow_of(&result->declared, call->dtype)) *
                           (call->head_values.sum_of_magnitudes + (double)call->keys);
 
     for (int64_t i = row * y->shape[WIDTH_AXIS]; i < (row + 1) * y->shape[WIDTH_AXIS]; i++) {
-        double value = get_part(y, i);
-        if (isnan(value) && !isnan(relative))
+        double value = get_part(y, i), magnitude = bounds[i];
+        if (isnan(value) && !isnan(relative)) {
             bounds[i] = 0;
-        else if (has_nan && isnan(get_part(call->result->actual[0], i)))
+        } else if (has_nan && isnan(get_part(result->actual[0], i))) {
             bounds[i] = NAN;
-        else
-            bounds[i] = after_rounding(relative * bounds[i] + 4 * lost_weights, value, call->dtype);
+        } else {
+            double declared = call->squares ? declared_error(call, &query, row, i, magnitude) : 0;
+            bounds[i] = after_rounding(result, relative * magnitude + 4 * lost_weights + declared, value,
+                                       call->dtype);
+        }
     }
 }
 
-/* Runs the reference in f64, with |v| in place of v. */
-static tn_tensor *attend_to_magnitudes(const case_result *result) {
+static double square(double value) {
+    return value * value;
+}
+
+static double unchanged(double value) {
+    return value;
+}
+
+/* Runs the reference in f64, with a function applied to v. */
+static tn_tensor *attend_to(const case_result *result, double (*of_value)(double)) {
     tn_tensor *inputs[TN_MAX_INPUT_FIELDS] = {0};
     for (int k = QUERIES; k <= KEEP; k++) {
         const tn_tensor *given = result->inputs[k];
         if (given)
             inputs[k] = given->dtype == TN_BOOL ? dense_copy(given) : widened_like(given, given);
         for (int64_t i = 0; given && (k == VALUES || k == PAST_VALUES) && i < part_count(given); i++)
-            doubles_of(inputs[k])[i] = fabs(doubles_of(inputs[k])[i]);
+            doubles_of(inputs[k])[i] = of_value(doubles_of(inputs[k])[i]);
     }
 
-    tn_tensor *sizes = call_like_case(result, &result->reference, result->schema, inputs);
+    tn_tensor *attended = call_like_case(result, &result->reference, result->schema, inputs);
     for (int k = QUERIES; k <= KEEP; k++)
         release(inputs[k]);
-    return sizes;
+    return attended;
+}
+
+/* Where q and k hold only powers of two, scaling and rounding them changes every score by the same factor, as
+ * another scale would. Returns how far that can move each result. */
+static tn_tensor *effects_of_scale(const case_result *result, double scale) {
+    const double margin = 1.25; /* For an extreme between the two ends. */
+    double rounding = operand_unit(&result->declared);
+    test_case test = *result->test;
+    case_result rescaled = *result;
+    rescaled.test = &test;
+
+    set_attr(&test, "scale", tn_f64(scale * square(1 - rounding)));
+    tn_tensor *lower = attend_to(&rescaled, unchanged);
+    set_attr(&test, "scale", tn_f64(scale * square(1 + rounding)));
+    tn_tensor *effects = lower ? attend_to(&rescaled, unchanged) : NULL;
+
+    for (int64_t i = 0, count = effects ? part_count(effects) : 0; i < count; i++) {
+        double value = get_part(result->expected[0], i);
+        doubles_of(effects)[i] =
+            margin * fmax(fabs(doubles_of(effects)[i] - value), fabs(doubles_of(lower)[i] - value));
+    }
+    release(lower);
+    return effects;
+}
+
+static bool are_exact_in(const case_result *result, uint32_t inputs, int32_t bits) {
+    for (int k = QUERIES; k <= PAST_VALUES; k++)
+        if (inputs >> k & 1 && result->inputs[k] && !is_exact_in(result->inputs[k], bits))
+            return false;
+    return true;
+}
+
+/* Fills in the call's fields for a declared precision. False if the reference fails. */
+static bool measure_for_declared(attention_call *call, double scale) {
+    const case_result *result = call->result;
+    if (declares_nothing(&result->declared))
+        return true;
+    call->squares = attend_to(result, square);
+
+    int32_t bits = float_operand_bits(&result->declared);
+    call->has_exact_values = bits == 0 || are_exact_in(result, 1 << VALUES | 1 << PAST_VALUES, bits);
+    if (!call->squares || bits == 0 || !are_exact_in(result, SCORE_FACTORS, 1))
+        return call->squares;
+    call->scale_effects = effects_of_scale(result, scale);
+    return call->scale_effects;
+}
+
+static void bound_heads(attention_call *call, double *bounds) {
+    tn_tensor *const *inputs = call->result->inputs;
+    const tn_tensor *q = inputs[QUERIES], *k = inputs[KEYS];
+    int64_t rows_per_head = q->shape[HEAD_AXIS] / k->shape[HEAD_AXIS] * q->shape[SEQUENCE_AXIS];
+    for (int64_t head = 0; head < k->shape[BATCH_AXIS] * k->shape[HEAD_AXIS]; head++) {
+        call->head_keys = extremes_of_head(inputs[PAST_KEYS], k, head);
+        call->head_values = extremes_of_head(inputs[PAST_VALUES], inputs[VALUES], head);
+        call->head_queries = (extremes){0};
+        if (mixes(&call->result->declared))
+            note_rows(&call->head_queries, q, head * rows_per_head, rows_per_head);
+
+        for (int64_t row = head * rows_per_head; row < (head + 1) * rows_per_head; row++)
+            bound_row(call, row, bounds);
+    }
 }
 
 bool compare_attention(const case_result *result) {
@@ -150,28 +300,24 @@ bool compare_attention(const case_result *result) {
     if (is_identical(result, 0))
         return true;
 
-    tn_tensor *bounds = attend_to_magnitudes(result);
-    if (!bounds)
-        return false;
-
-    attention_call call = {
-        .result = result,
-        .dtype = q->dtype,
-        .past = inputs[PAST_KEYS] ? inputs[PAST_KEYS]->shape[SEQUENCE_AXIS] : 0,
-        .scale = fabs(number_of(result->test, "scale", 1 / sqrt(fmax(1, (double)q->shape[WIDTH_AXIS])))),
-        .fill = number_of(result->test, "fill", -INFINITY),
-        .is_causal = number_of(result->test, "is_causal", 0) != 0};
+    double scale = number_of(result->test, "scale", 1 / sqrt(fmax(1, (double)q->shape[WIDTH_AXIS])));
+    attention_call call = {.result = result,
+                           .dtype = q->dtype,
+                           .past = inputs[PAST_KEYS] ? inputs[PAST_KEYS]->shape[SEQUENCE_AXIS] : 0,
+                           .scale = fabs(scale),
+                           .fill = number_of(result->test, "fill", -INFINITY),
+                           .is_causal = number_of(result->test, "is_causal", 0) != 0};
     call.keys = call.past + k->shape[SEQUENCE_AXIS];
 
-    int64_t rows_per_head = q->shape[HEAD_AXIS] / k->shape[HEAD_AXIS] * q->shape[SEQUENCE_AXIS];
-    for (int64_t head = 0; head < k->shape[BATCH_AXIS] * k->shape[HEAD_AXIS]; head++) {
-        call.head_keys = extremes_of_head(inputs[PAST_KEYS], k, head);
-        call.head_values = extremes_of_head(inputs[PAST_VALUES], inputs[VALUES], head);
-        for (int64_t row = head * rows_per_head; row < (head + 1) * rows_per_head; row++)
-            bound_row(&call, row, doubles_of(bounds));
+    tn_tensor *bounds = attend_to(result, fabs);
+    bool passed = bounds && measure_for_declared(&call, scale);
+    if (passed) {
+        bound_heads(&call, doubles_of(bounds));
+        passed = compare_within(result, 0, doubles_of(bounds));
     }
 
-    bool passed = compare_within(result, 0, doubles_of(bounds));
     release(bounds);
+    release(call.squares);
+    release(call.scale_effects);
     return passed;
 }

@@ -64,6 +64,8 @@ static bool check_traces(const matrix_check *check) {
     }
 
     long double bound = check->unit * norm + (long double)check->n * check->floor;
+    note_error(check->result, (double)(cabsl(first) / bound), 1);
+    note_error(check->result, (double)(cabsl(second) / (bound * norm)), 1);
     if (cabsl(first) > bound)
         return reject_value(check, 0, "a sum equal to the trace", bound, "the sum of all minus the trace",
                             cabsl(first));
@@ -275,7 +277,8 @@ bool compare_eigvals(const case_result *result) {
                           .n = n,
                           .a = wide_make(n),
                           .unit = 10 * (long double)n * epsilon_of(x->dtype),
-                          .floor = min_subnormal_of(x->dtype),
+                          .floor = underflow_of(&result->declared, x->dtype) *
+                                   (flushes(&result->declared) ? 10.0L * (long double)n : 1),
                           .actual = allocate(2 * (size_t)n * sizeof(wide_complex)),
                           .radii = allocate((size_t)n * sizeof(long double)),
                           .partner = allocate((size_t)n * sizeof(int64_t)),

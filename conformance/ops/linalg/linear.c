@@ -139,11 +139,12 @@ static double linear_work(const test_case *test, const call_outline *outline) {
 
 static bool compare_linear(const case_result *result) {
     double terms = fmax(1, (double)result->inputs[1]->shape[0]);
-    return compare_with_epilogue(result, (epilogue_spec){.terms = terms, .bias_input = LINEAR_BIAS});
+    return compare_with_epilogue(
+        result, (epilogue_spec){.kind = MATRIX_PRODUCT, .terms = terms, .bias_input = LINEAR_BIAS});
 }
 
 OP_CHECK(linear, .summed_inputs = 2, .work = linear_work, .generate = add_linear_cases,
-         .compare = compare_linear,
+         .combine = add_linear_combinations, .compare = compare_linear,
          .benchmarks = BENCHMARKS({"f32", "T[128,384] const:T[384,1536] T[1536] activation=gelu"}),
          .tuning_call = "T[256,256] const:T[256,256] T[256]");
 
@@ -152,6 +153,6 @@ static bool compare_linear_integer(const case_result *result) {
 }
 
 OP_CHECK(linear_integer, .summed_inputs = 2, .work = linear_work, .generate = add_linear_cases,
-         .compare = compare_linear_integer,
+         .combine = add_linear_combinations, .compare = compare_linear_integer,
          .benchmarks = BENCHMARKS({"u8", "T[128,384] const:i8[384,1536] f32[] f32[1536] T[] - f32[1536]"}),
          .tuning_call = "T[256,256] const:i8[256,256] f32[] f32[256] T[]");

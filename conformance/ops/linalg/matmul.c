@@ -51,8 +51,8 @@ static void add_one_sign_products(case_suite *suite) {
             test.inputs[1] = literal_input(TN_I8, SHAPE(k, 19), LITERALS(ends[i / 3][1]));
             test.inputs[2].dtype = test.inputs[3].dtype = 0;
         } else {
-            bool is_subnormal = i / 3 == 2 && tn_dtype_is_float(suite->dtype);
-            double scale = is_subnormal ? 60 * min_subnormal_of(suite->dtype) : 1;
+            bool is_tiny = i / 3 == 2 && tn_dtype_is_float(suite->dtype);
+            double scale = is_tiny ? 60 * min_subnormal_of(suite->dtype) : 1;
             test.inputs[0] = uniform_input(suite->dtype, SHAPE(17, k), 0.5 * scale, 1.5 * scale);
             test.inputs[1] = uniform_input(suite->dtype, SHAPE(k, 19), 0.5, 1.5);
         }
@@ -197,11 +197,11 @@ static bool compare_matmul(const case_result *result) {
 }
 
 OP_CHECK(matmul, .summed_inputs = 2, .work = matmul_work, .generate = add_matmul_cases,
-         .compare = compare_matmul,
+         .combine = add_matmul_combinations, .compare = compare_matmul,
          .benchmarks = BENCHMARKS({"f32 bf16", "T[1024,1024] T[1024,1024]"},
                                   {"f32", "T[128,768] const:T[768,3072]"}),
          .tuning_call = "T[256,256] T[256,256]");
 
 OP_CHECK(matmul_integer, .summed_inputs = 2, .work = matmul_work, .generate = add_matmul_cases,
-         .benchmarks = BENCHMARKS({"u8", "T[1024,1024] i8[1024,1024]"}),
+         .combine = add_matmul_combinations, .benchmarks = BENCHMARKS({"u8", "T[1024,1024] i8[1024,1024]"}),
          .tuning_call = "T[256,256] i8[256,256]");

@@ -6,4 +6,7 @@
 
 double matmul_work(const test_case *test, const call_outline *outline);
 
+void add_matmul_combinations(case_suite *suite);
+void add_linear_combinations(case_suite *suite);
+
 #endif

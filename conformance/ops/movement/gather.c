@@ -1,6 +1,6 @@
 /* The cases of gather and gather_nd. They catch a negative index that is not wrapped, a bad index that is not
  * reported, and a wrong offset along the other axes. */
-#include "conformance/suite/op_check.h"
+#include "conformance/suite/combinations.h"
 
 /* Lets the indices, unless they are literals, take every valid value for an axis of `length`: -length to
  * length - 1. */
@@ -92,7 +92,60 @@ static void generate_gather(case_suite *suite) {
     }
 }
 
-OP_CHECK(gather, .generate = generate_gather, .fit = fit_gather,
+/* The lengths of the indexed axis and of each row that is taken. The last is a vocabulary's. */
+static const int64_t tables[][2] = {{9, 1}, {50, 64}, {32, 100}, {300, 16}, {12, 768}, {70000, 4}};
+
+/* The axes before the indexed axis, and the axes of the indices. */
+static const shape outer_shapes[] = {{0}, {0}, {1, {2}}, {2, {2, 3}}};
+static const shape index_shapes[] = {{0}, {1, {5}}, {2, {2, 16}}, {1, {140}}};
+static const operand_layout layouts[] = {DENSE, DENSE, SWAPPED, PADDED_ROWS};
+
+enum { TABLE, OUTER_AXES, INDEX_AXES, DATA_LAYOUT, INDEX_DTYPE, CONSTANT_INPUT, TUPLE_LENGTH };
+
+static shape joined(shape first, shape second) {
+    for (int32_t axis = 0; axis < second.rank; axis++)
+        first.lengths[first.rank++] = second.lengths[axis];
+    return first;
+}
+
+static shape table_shape(const int *level) {
+    const int64_t *table = tables[level[TABLE]];
+    return table[1] > 1 ? SHAPE(table[0], table[1]) : SHAPE(table[0]);
+}
+
+static test_case with_levels(test_case test, const int *level) {
+    test.inputs[0].filling = ANY_BITS;
+    test.inputs[0].layout = layouts[level[DATA_LAYOUT]];
+    test.inputs[1].dtype = level[INDEX_DTYPE] ? TN_I32 : TN_I64;
+    if (level[CONSTANT_INPUT] > 0)
+        test.inputs[level[CONSTANT_INPUT] - 1].is_constant = true;
+    return test;
+}
+
+static combination_space lookup_space(test_case (*make)(case_suite *suite, const int *level)) {
+    return (combination_space){.levels = {[TABLE] = COUNT_OF(tables),
+                                          [OUTER_AXES] = COUNT_OF(outer_shapes),
+                                          [INDEX_AXES] = COUNT_OF(index_shapes),
+                                          [DATA_LAYOUT] = COUNT_OF(layouts),
+                                          [INDEX_DTYPE] = 2,
+                                          [CONSTANT_INPUT] = 3},
+                               .make = make,
+                               .max_work = 0x1p18 * 1.25};
+}
+
+static test_case make_gather_combination(case_suite *suite, const int *level) {
+    shape outer = outer_shapes[level[OUTER_AXES]];
+    return with_levels(
+        gather_case(suite, joined(outer, table_shape(level)), index_shapes[level[INDEX_AXES]], outer.rank),
+        level);
+}
+
+static void combine_gather(case_suite *suite) {
+    combination_space space = lookup_space(make_gather_combination);
+    add_combinations(suite, &space);
+}
+
+OP_CHECK(gather, .generate = generate_gather, .combine = combine_gather, .fit = fit_gather,
          .benchmarks = BENCHMARKS({"f32", "T[30522,384] i64[8,512]"}),
          .tuning_call = "T[4096,128] i64[2048]");
 
@@ -166,6 +219,21 @@ static void generate_gather_nd(case_suite *suite) {
         add_case(suite, LABEL("random"), with_random_layouts(suite, random_gather_nd_case(suite)));
 }
 
-OP_CHECK(gather_nd, .generate = generate_gather_nd, .fit = fit_gather_nd,
+static test_case make_gather_nd_combination(case_suite *suite, const int *level) {
+    shape batch = outer_shapes[level[OUTER_AXES]];
+    shape indices = joined(joined(batch, index_shapes[level[INDEX_AXES]]), SHAPE(1 + level[TUPLE_LENGTH]));
+    shape data = joined(batch, table_shape(level));
+    if (data.rank == batch.rank + 1)
+        data = joined(data, SHAPE(7));
+    return with_levels(gather_nd_case(suite, data, indices, batch.rank), level);
+}
+
+static void combine_gather_nd(case_suite *suite) {
+    combination_space space = lookup_space(make_gather_nd_combination);
+    space.levels[TUPLE_LENGTH] = 2;
+    add_combinations(suite, &space);
+}
+
+OP_CHECK(gather_nd, .generate = generate_gather_nd, .combine = combine_gather_nd, .fit = fit_gather_nd,
          .benchmarks = BENCHMARKS({"f32", "T[256,256,64] i64[65536,2]"}),
          .tuning_call = "T[64,64,64] i64[4096,2]");

@@ -5,6 +5,7 @@
 #include "norm_tolerance.h"
 
 typedef struct norm_inputs {
+    const case_result *result;
     tn_dtype dtype;
     bool is_centred;
     int64_t length;
@@ -16,6 +17,7 @@ typedef struct row_statistics {
     double mean, inverse; /* inverse = 1 / sqrt(variance + epsilon) */
     double mean_error;
     double relative_error; /* Of a normalised value. NaN where squares overflow or vanish. */
+    double flush_error; /* Of a normalised value, where a deviation or a sum with the residual is flushed. */
     bool is_finite, is_constant;
 } row_statistics;
 
@@ -24,6 +26,7 @@ static const double max_relative_error = 0.25;
 
 static row_statistics statistics_of(const norm_inputs *given, int64_t row) {
     const double *x = doubles_of(given->x) + row * given->length;
+    const tn_precision *declared = &given->result->declared;
     double count = (double)given->length, unit = unit_error_of(given->dtype);
     long double sum = 0, magnitudes = 0, squares = 0;
     row_statistics found = {.is_finite = true, .is_constant = given->is_centred};
@@ -36,7 +39,8 @@ static row_statistics statistics_of(const norm_inputs *given, int64_t row) {
     }
     if (given->is_centred) {
         found.mean = (double)(sum / count);
-        found.mean_error = 2 * unit * (double)magnitudes + min_subnormal_of(working_dtype(given->dtype));
+        found.mean_error =
+            2 * unit * (double)magnitudes + underflow_of(declared, working_dtype(given->dtype));
     }
 
     for (int64_t i = 0; i < given->length; i++)
@@ -44,6 +48,11 @@ static row_statistics statistics_of(const norm_inputs *given, int64_t row) {
     long double variance = squares / count + given->epsilon;
     found.inverse = (double)(1 / sqrtl(variance));
     found.relative_error = found.mean_error * found.inverse + (count + 16) * unit;
+    if (flushes(declared)) {
+        tn_dtype stored = given->result->inputs[NORM_RESIDUAL] ? given->dtype : working_dtype(given->dtype);
+        found.flush_error = 2 * subnormal_limit_of(stored) * found.inverse;
+        found.relative_error += found.flush_error;
+    }
 
     long double limit = max_finite_of(given->dtype) / 4;
     bool overflows = magnitudes > limit ||
@@ -66,27 +75,36 @@ static double bound_of_element(const norm_inputs *given, const row_statistics *r
         return 0;
 
     double normalised = fabs(doubles_of(given->x)[position] - row->mean) * row->inverse;
-    double error = (normalised + given->is_centred) * row->relative_error;
-    double scaled = after_rounding(scale * after_rounding(error, normalised, given->dtype),
-                                   scale * normalised, given->dtype);
+    double error = (normalised + given->is_centred) * row->relative_error + row->flush_error +
+                   normalised * given->result->declared.function_error;
+    double scaled =
+        after_rounding(given->result, scale * after_rounding(given->result, error, normalised, given->dtype),
+                       scale * normalised, given->dtype);
     if (isnan(scaled) || row->relative_error > max_relative_error)
         return NAN;
-    return isfinite(doubles_of(given->bias)[position]) ? after_rounding(scaled, expected, given->dtype) : 0;
+    return isfinite(doubles_of(given->bias)[position])
+               ? after_rounding(given->result, scaled, expected, given->dtype)
+               : 0;
 }
 
-static double bound_of_statistic(const row_statistics *row, int output, tn_dtype dtype) {
+static double bound_of_statistic(const norm_inputs *given, const row_statistics *row, int output,
+                                 tn_dtype dtype) {
     if (!row->is_finite)
         return output == NORM_MEAN ? NAN : 0;
     if (!(row->relative_error <= max_relative_error))
         return NAN;
     if (output == NORM_MEAN)
-        return after_rounding(row->mean_error, row->mean, dtype);
-    return after_rounding(row->relative_error * row->inverse, row->inverse, dtype);
+        return after_rounding(given->result, row->mean_error + row->flush_error / row->inverse, row->mean,
+                              dtype);
+
+    double relative = row->relative_error + given->result->declared.function_error;
+    return after_rounding(given->result, relative * row->inverse, row->inverse, dtype);
 }
 
 static norm_inputs read_inputs(const case_result *result) {
     const tn_tensor *x = result->inputs[NORM_X];
     norm_inputs given = {
+        .result = result,
         .dtype = x->dtype,
         .is_centred = strcmp(result->schema->name, "layer_normalization") == 0,
         .length = count_between(x, axis_of(result->test, x->rank, -1), x->rank),
@@ -110,7 +128,7 @@ bool compare_norm_output(const case_result *result, int output) {
     for (int64_t row = 0; row < part_count(given.x) / given.length; row++) {
         row_statistics found = statistics_of(&given, row);
         if (output != NORM_Y)
-            bounds[row] = bound_of_statistic(&found, output, expected->dtype);
+            bounds[row] = bound_of_statistic(&given, &found, output, expected->dtype);
         for (int64_t i = row * given.length; output == NORM_Y && i < (row + 1) * given.length; i++)
             bounds[i] = bound_of_element(&given, &found, i, get_part(expected, i));
     }

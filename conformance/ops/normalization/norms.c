@@ -2,6 +2,7 @@
  * misplaced epsilon, and a scale, bias or residual that is broadcast wrongly. */
 #include "conformance/data/patterns.h"
 #include "conformance/suite/sums.h"
+#include "conformance/suite/tensor_combinations.h"
 #include "norm_tolerance.h"
 
 /* A scale or a bias. It mostly has the shape of the normalised axes, but may have any shape that broadcasts.
@@ -94,6 +95,64 @@ static void add_norm_cases(case_suite *suite) {
     add_elementwise(suite, make);
 }
 
+/* A parameter's pattern. ROW stands for the shape of the normalised axes. */
+enum { ROW = -1, ABSENT = -2 };
+static const int scales[] = {ROW, ROW, ROW, FIRST_AND_LAST, NO_AXES};
+static const int biases[] = {ABSENT, ROW, ROW, FIRST_AND_LAST};
+static const int residuals[] = {ABSENT, ABSENT, WHOLE_SHAPE, FIRST_AND_LAST, LAST_TWO_AXES};
+static const double epsilons[] = {1e-5, 1e-12, 0.3};
+
+enum { SCALE = TENSOR_FACTORS, IS_CONSTANT, EPSILON, BIAS, RESIDUAL, FURTHER_OUTPUTS };
+enum { ONLY_Y, WITH_STATISTICS, WITH_SUM, WITH_ALL_OUTPUTS, OUTPUT_KINDS };
+
+static input_spec parameter(const test_case *test, int pattern, bool is_constant) {
+    if (pattern == ABSENT)
+        return (input_spec){0};
+
+    shape x = test->inputs[NORM_X].shape, dims = SCALAR;
+    for (int32_t axis = axis_of(test, x.rank, -1); axis < x.rank; axis++)
+        dims.lengths[dims.rank++] = x.lengths[axis];
+    if (pattern != ROW)
+        dims = broadcast_of(x, (broadcast_pattern)pattern);
+
+    input_spec input = uniform_input(test->inputs[NORM_X].dtype, dims, -2, 2);
+    input.is_constant = is_constant;
+    return input;
+}
+
+static test_case make_combination(case_suite *suite, const int *level) {
+    test_case test = case_along_axes(suite, level);
+    shape x = test.inputs[NORM_X].shape;
+    set_attr(&test, "axis", tn_i64(chosen_axis(level)));
+    set_attr(&test, "epsilon", tn_f64(epsilons[level[EPSILON]]));
+    assort_if_chosen(&test, level, last_axes(x, x.rank - chosen_axis(level)));
+    test.inputs[NORM_SCALE] = parameter(&test, scales[level[SCALE]], level[IS_CONSTANT]);
+    if (is_op(suite, "rms_normalization"))
+        return test;
+
+    test.inputs[NORM_BIAS] = parameter(&test, biases[level[BIAS]], level[IS_CONSTANT]);
+    test.inputs[NORM_RESIDUAL] = parameter(&test, residuals[level[RESIDUAL]], false);
+    if (level[FURTHER_OUTPUTS] != ONLY_Y)
+        test.extra_outputs = level[FURTHER_OUTPUTS] == WITH_STATISTICS ? NORM_INV_STD_DEV : NORM_SUM;
+    if (level[FURTHER_OUTPUTS] == WITH_SUM)
+        test.skipped_outputs = 1U << NORM_MEAN | 1U << NORM_INV_STD_DEV;
+    return test;
+}
+
+static void combine(case_suite *suite) {
+    combination_space space = space_along_axes();
+    space.levels[SCALE] = COUNT_OF(scales);
+    space.levels[IS_CONSTANT] = 2;
+    space.levels[EPSILON] = COUNT_OF(epsilons);
+    if (is_op(suite, "layer_normalization")) {
+        space.levels[BIAS] = COUNT_OF(biases);
+        space.levels[RESIDUAL] = COUNT_OF(residuals);
+        space.levels[FURTHER_OUTPUTS] = OUTPUT_KINDS;
+    }
+    space.make = make_combination;
+    add_combinations(suite, &space);
+}
+
 static double norm_work(const test_case *test, const call_outline *outline) {
     (void)outline;
     return 5 * (double)shape_count(test->inputs[NORM_X].shape);
@@ -111,8 +170,8 @@ static void generate_layer_normalization(case_suite *suite) {
     add_norm_cases(suite);
 }
 
-OP_CHECK(layer_normalization, .generate = generate_layer_normalization, .compare = compare_norm,
-         .compare_further = compare_norm_output, .work = norm_work,
+OP_CHECK(layer_normalization, .generate = generate_layer_normalization, .combine = combine,
+         .compare = compare_norm, .compare_further = compare_norm_output, .work = norm_work,
          .benchmarks = BENCHMARKS({"f32", "T[128,1536] T[1536] T[1536]"},
                                   {"f32", "T[8192,2048] T[2048] T[2048]"}),
          .tuning_call = "T[512,512] T[512] T[512]");
@@ -127,7 +186,7 @@ static void generate_rms_normalization(case_suite *suite) {
     add_norm_cases(suite);
 }
 
-OP_CHECK(rms_normalization, .generate = generate_rms_normalization, .compare = compare_norm,
-         .work = norm_work,
+OP_CHECK(rms_normalization, .generate = generate_rms_normalization, .combine = combine,
+         .compare = compare_norm, .work = norm_work,
          .benchmarks = BENCHMARKS({"f32", "T[128,1536] T[1536]"}, {"f32", "T[8192,2048] T[2048]"}),
          .tuning_call = "T[512,512] T[512]");

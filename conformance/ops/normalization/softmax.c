@@ -1,6 +1,9 @@
 /* The cases and the tolerance of softmax and log_softmax. They catch a maximum that is not subtracted or is
  * taken over part of a line, and a masked line that is mishandled. */
+#include "conformance/data/assorted.h"
+#include "conformance/data/patterns.h"
 #include "conformance/suite/sums.h"
+#include "conformance/suite/tensor_combinations.h"
 
 static test_case make(case_suite *suite, shape dims) {
     input_spec x = sum_terms(suite, suite->dtype, dims);
@@ -26,8 +29,34 @@ static void add_known_rows(case_suite *suite) {
     add_known_row(suite, is_f16 ? LITERALS(-6e4, -6e4) : LITERALS(-1e20, -1e20), LITERALS(0.5, 0.5));
 }
 
+/* Line i has at index i an element that overflows exp, unless the maximum has seen it. */
+static void add_needles_at_every_place(case_suite *suite) {
+    const int64_t lengths[] = {5, 16, 37, 64, 131, 288};
+    for (size_t i = 0; i < 2 * COUNT_OF(lengths); i++) {
+        int32_t axis = (int32_t)(i % 2);
+        input_spec x = uniform_input(suite->dtype, SHAPE(lengths[i / 2], lengths[i / 2]), -2, 2);
+        test_case test = {.inputs = {needle_input(x, axis, OVERFLOWS_EXP, EVERY_PLACE)}};
+        set_attr(&test, "axis", tn_i64(axis));
+        add_case(suite, LABEL("needles"), test);
+    }
+}
+
+static test_case make_combination(case_suite *suite, const int *level) {
+    test_case test = case_along_axes(suite, level);
+    set_attr(&test, "axis", tn_i64(chosen_axis(level)));
+    assort_if_chosen(&test, level, 1U << chosen_axis(level));
+    return test;
+}
+
+static void combine(case_suite *suite) {
+    combination_space space = space_along_axes();
+    space.make = make_combination;
+    add_combinations(suite, &space);
+}
+
 static void add_softmax_cases(case_suite *suite) {
     add_known_rows(suite);
+    add_needles_at_every_place(suite);
 
     /* Values that are far from 0, far apart, or nearly equal, along each axis. */
     const double ranges[][2] = {{990, 1000}, {-1000, -990}, {-1000, 1000}, {0, 1e-3}};
@@ -51,7 +80,8 @@ static void add_softmax_cases(case_suite *suite) {
 }
 
 /* The bound is (terms + 16 + 2 d) u, where d is an element's distance from the line's maximum. It is relative
- * for softmax, and absolute for log_softmax. */
+ * for softmax, and absolute for log_softmax. A declared function_error adds to it, for each exp and for the
+ * log of the sum. */
 static void bound_line(const case_result *result, tensor_line row, bool is_logarithm, double *bounds) {
     const tn_tensor *x = result->inputs[0], *y = result->expected[0];
     double unit = unit_error_of(y->dtype), largest = -INFINITY, terms = 0;
@@ -67,13 +97,18 @@ static void bound_line(const case_result *result, tensor_line row, bool is_logar
         terms += below >= 0 ? 1 : exp(below);
     }
 
+    double declared = result->declared.function_error;
+    double function_error = expm1(softmax_function_steps((double)row.length) * declared / (1 - declared));
+    if (is_logarithm)
+        function_error += declared * log(terms);
+
     for (int64_t i = row.first; i < end; i += row.stride) {
         double value = get_part(y, i), distance = largest - get_part(x, i);
         if (!isfinite(value) || isinf(get_part(x, i)))
             continue;
-        double error = (terms + 16 + 2 * fmin(distance, max_finite_of(y->dtype))) * unit;
-        bounds[i] =
-            after_rounding(is_logarithm ? error : error * value + min_normal_of(y->dtype), value, y->dtype);
+        double error = (terms + 16 + 2 * fmin(distance, max_finite_of(y->dtype))) * unit + function_error;
+        bounds[i] = after_rounding(result, is_logarithm ? error : error * value + min_normal_of(y->dtype),
+                                   value, y->dtype);
     }
 }
 
@@ -99,7 +134,8 @@ static double softmax_work(const test_case *test, const call_outline *outline) {
 }
 
 #define SOFTMAX_CHECK                                                                                        \
-    .selects = true, .generate = add_softmax_cases, .compare = compare_softmax, .work = softmax_work,        \
+    .selects = true, .needle = OVERFLOWS_EXP, .generate = add_softmax_cases, .combine = combine,             \
+    .compare = compare_softmax, .work = softmax_work,                                                        \
     .benchmarks = BENCHMARKS({"f32", "T[128,1536]"}, {"f32", "T[8192,2048]"}), .tuning_call = "T[512,512]"
 
 OP_CHECK(softmax, SOFTMAX_CHECK);

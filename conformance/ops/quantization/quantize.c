@@ -2,6 +2,7 @@
  * ties, missing saturation, and a per-channel scale that is taken along the wrong axis. */
 #include "conformance/data/patterns.h"
 #include "conformance/suite/sums.h"
+#include "conformance/suite/tensor_combinations.h"
 
 static bool quantizes(const case_suite *suite) {
     return is_op(suite, "quantize_linear");
@@ -15,10 +16,7 @@ static shape scale_shape(case_suite *suite, shape dims, int64_t axis) {
     return one_in(suite, 2) ? SCALAR : SHAPE(1);
 }
 
-static test_case make(case_suite *suite, shape dims) {
-    int64_t axis = -1;
-    if (dims.rank > 0 && one_in(suite, 2))
-        axis = random_integer(&suite->random, 0, dims.rank - 1);
+static test_case scaled_along(case_suite *suite, shape dims, int64_t axis) {
     shape channels = scale_shape(suite, dims, axis);
 
     tn_dtype scale, stored = suite->dtype;
@@ -42,6 +40,28 @@ static test_case make(case_suite *suite, shape dims) {
         set_attr(&test, "output_dtype", tn_dtype_value(stored));
     set_attr(&test, "axis", tn_i64(axis >= 0 && one_in(suite, 2) ? axis - dims.rank : axis));
     return test;
+}
+
+static test_case make(case_suite *suite, shape dims) {
+    bool is_per_channel = dims.rank > 0 && one_in(suite, 2);
+    return scaled_along(suite, dims, is_per_channel ? random_integer(&suite->random, 0, dims.rank - 1) : -1);
+}
+
+/* The factor of the values chooses between a scale for the tensor and one for each channel. */
+static test_case make_combination(case_suite *suite, const int *level) {
+    test_case laid_out = case_along_axes(suite, level);
+    test_case test =
+        scaled_along(suite, laid_out.inputs[0].shape, level[TENSOR_VALUES] > 0 ? chosen_axis(level) : -1);
+    test.inputs[0].filling = UNIFORM;
+    test.inputs[0].layout = laid_out.inputs[0].layout;
+    test.output_layouts[0] = laid_out.output_layouts[0];
+    return test;
+}
+
+static void combine(case_suite *suite) {
+    combination_space space = space_along_axes();
+    space.make = make_combination;
+    add_combinations(suite, &space);
 }
 
 /* Values that fall on ties when divided by the scale. They catch a multiplication by the reciprocal, and a
@@ -84,14 +104,14 @@ static void generate_quantize_linear(case_suite *suite) {
     add_scale_cases(suite, LITERALS(99, 101, 101, 127));
 }
 
-OP_CHECK(quantize_linear, .generate = generate_quantize_linear, .fill = fill_ties,
+OP_CHECK(quantize_linear, .generate = generate_quantize_linear, .combine = combine, .fill = fill_ties,
          .benchmarks = BENCHMARKS({"f32", "T[16777216] f32[1]"}), .tuning_call = "T[262144] f32[1]");
 
 static void generate_dequantize_linear(case_suite *suite) {
     add_scale_cases(suite, LITERALS(-196, -192, -188, 42));
 }
 
-OP_CHECK(dequantize_linear, .generate = generate_dequantize_linear, .fill = fill_ties,
+OP_CHECK(dequantize_linear, .generate = generate_dequantize_linear, .combine = combine, .fill = fill_ties,
          .benchmarks = BENCHMARKS({"u8", "T[16777216] f32[1]"}), .tuning_call = "T[262144] f32[1]");
 
 static test_case of_input(input_spec x) {
@@ -135,6 +155,20 @@ static void generate_dynamic_quantize_linear(case_suite *suite) {
     add_elementwise(suite, make_dynamic_quantize_linear);
 }
 
-OP_CHECK(dynamic_quantize_linear, .generate = generate_dynamic_quantize_linear,
+/* If the plan flushes, a range so narrow that its scale is subnormal has no right answer. */
+static bool compare_dynamic_output(const case_result *result, int output) {
+    enum { Y_SCALE = 1 };
+    const tn_tensor *scale = result->expected[Y_SCALE];
+    if (flushes(&result->declared) && scale && has_subnormals(scale))
+        return true;
+    return compare_exact(result, output, false);
+}
+
+static bool compare_dynamic(const case_result *result) {
+    return compare_dynamic_output(result, 0);
+}
+
+OP_CHECK(dynamic_quantize_linear, .generate = generate_dynamic_quantize_linear, .compare = compare_dynamic,
+         .compare_further = compare_dynamic_output,
          .benchmarks = BENCHMARKS({"f32", "T[128,1536]"}, {"f32", "T[16777216]"}),
          .tuning_call = "T[262144]");

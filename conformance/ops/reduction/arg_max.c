@@ -1,6 +1,6 @@
 /* The cases of arg_max. They catch a vector or parallel reduction that picks the wrong one of several equal
  * maxima, or that overlooks a NaN. */
-#include "conformance/suite/op_check.h"
+#include "conformance/suite/tensor_combinations.h"
 
 static test_case make(case_suite *suite, shape dims) {
     test_case test = along_random_axis(suite, special_input(suite->dtype, dims, 100));
@@ -42,5 +42,23 @@ static void generate(case_suite *suite) {
     add_elementwise(suite, make);
 }
 
-OP_CHECK(arg_max, .generate = generate, .selects = true,
+enum { KEEPS_AXIS = TENSOR_FACTORS, SELECTS_LAST };
+
+static test_case make_combination(case_suite *suite, const int *level) {
+    test_case test = case_along_axes(suite, level);
+    set_attr(&test, "axis", tn_i64(chosen_axis(level)));
+    set_attr(&test, "keepdims", tn_bool(level[KEEPS_AXIS]));
+    set_attr(&test, "select_last_index", tn_bool(level[SELECTS_LAST]));
+    assort_if_chosen(&test, level, 1U << chosen_axis(level));
+    return test;
+}
+
+static void combine(case_suite *suite) {
+    combination_space space = space_along_axes();
+    space.levels[KEEPS_AXIS] = space.levels[SELECTS_LAST] = 2;
+    space.make = make_combination;
+    add_combinations(suite, &space);
+}
+
+OP_CHECK(arg_max, .generate = generate, .combine = combine, .selects = true,
          .benchmarks = BENCHMARKS({"f32", "T[128,50257] axis=1"}), .tuning_call = "T[512,512] axis=1");

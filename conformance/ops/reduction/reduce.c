@@ -2,6 +2,7 @@
  * identity for an empty or negative reduction, and a narrow accumulator. derive/long_reductions.c adds the
  * long axes. */
 #include "conformance/suite/sums.h"
+#include "conformance/suite/tensor_combinations.h"
 
 /* Reduces the axes that have a bit in `mask`. cumsum takes one of them. */
 static test_case reduction(case_suite *suite, shape dims, uint64_t mask) {
@@ -77,6 +78,37 @@ static void add_reduction_cases(case_suite *suite, literals known) {
     add_elementwise(suite, make_reduction);
 }
 
+/* The reduced axes are the chosen one, those from it on, or all but it. cumsum's are always the first, and
+ * its two switches take the place of the others. */
+enum { AXIS_ALONE, AXIS_ALONE_AGAIN, FROM_AXIS_ON, ALL_BUT_AXIS, AXIS_SETS };
+enum { AXIS_SET = TENSOR_FACTORS, SWITCH };
+
+static test_case make_combination(case_suite *suite, const int *level) {
+    test_case along = case_along_axes(suite, level);
+    shape dims = along.inputs[0].shape;
+    uint32_t mask = 1U << chosen_axis(level);
+    bool is_running = is_op(suite, "cumsum");
+    if (level[AXIS_SET] == FROM_AXIS_ON && !is_running)
+        mask = last_axes(dims, dims.rank - chosen_axis(level));
+    if (level[AXIS_SET] == ALL_BUT_AXIS && !is_running)
+        mask ^= last_axes(dims, dims.rank);
+
+    memcpy(along.attrs, reduction(suite, dims, mask).attrs, sizeof along.attrs);
+    set_attr(&along, is_running ? "reverse" : "keepdims", tn_bool(level[SWITCH]));
+    if (is_running)
+        set_attr(&along, "exclusive", tn_bool(level[AXIS_SET] % 2));
+    assort_if_chosen(&along, level, mask);
+    return along;
+}
+
+static void combine(case_suite *suite) {
+    combination_space space = space_along_axes();
+    space.levels[AXIS_SET] = AXIS_SETS;
+    space.levels[SWITCH] = 2;
+    space.make = make_combination;
+    add_combinations(suite, &space);
+}
+
 static void generate_reduce_sum(case_suite *suite) {
     add_reduction_cases(suite, LITERALS(5, 5));
 }
@@ -86,8 +118,9 @@ static bool compare_reduce_sum(const case_result *result) {
                                    (double)tn_tensor_count(result->expected[0]));
 }
 
-OP_CHECK(reduce_sum, .summed_inputs = 1, .generate = generate_reduce_sum, .compare = compare_reduce_sum,
-         .benchmarks = BENCHMARKS({"f32", "T[4096,4096] axes=0"}), .tuning_call = "T[512,512] axes=1");
+OP_CHECK(reduce_sum, .summed_inputs = 1, .generate = generate_reduce_sum, .combine = combine,
+         .compare = compare_reduce_sum, .benchmarks = BENCHMARKS({"f32", "T[4096,4096] axes=0"}),
+         .tuning_call = "T[512,512] axes=1");
 
 static bool compare_reduce_mean(const case_result *result) {
     return compare_mean(result, (double)tn_tensor_count(result->inputs[0]) /
@@ -113,14 +146,15 @@ static void generate_reduce_mean(case_suite *suite) {
     add_reduction_cases(suite, tn_dtype_is_float(suite->dtype) ? LITERALS(2.5, 2.5) : LITERALS(2, 2));
 }
 
-OP_CHECK(reduce_mean, .generate = generate_reduce_mean, .summed_inputs = 1, .compare = compare_reduce_mean,
-         .benchmarks = BENCHMARKS({"f32", "T[4096,4096] axes=1"}), .tuning_call = "T[512,512] axes=1");
+OP_CHECK(reduce_mean, .generate = generate_reduce_mean, .combine = combine, .summed_inputs = 1,
+         .compare = compare_reduce_mean, .benchmarks = BENCHMARKS({"f32", "T[4096,4096] axes=1"}),
+         .tuning_call = "T[512,512] axes=1");
 
 static void generate_reduce_max(case_suite *suite) {
     add_reduction_cases(suite, suite->dtype == TN_BOOL ? LITERALS(1, 1) : LITERALS(4, 3));
 }
 
-OP_CHECK(reduce_max, .selects = true, .generate = generate_reduce_max,
+OP_CHECK(reduce_max, .selects = true, .generate = generate_reduce_max, .combine = combine,
          .benchmarks = BENCHMARKS({"f32", "T[4096,4096] axes=1"}), .tuning_call = "T[512,512] axes=1");
 
 static void generate_cumsum(case_suite *suite) {
@@ -135,5 +169,6 @@ static bool compare_cumsum(const case_result *result) {
     return compare_sum(result, (double)x->shape[axis]);
 }
 
-OP_CHECK(cumsum, .summed_inputs = 1, .generate = generate_cumsum, .compare = compare_cumsum,
-         .benchmarks = BENCHMARKS({"f32", "T[4096,4096] axis=1"}), .tuning_call = "T[512,512] axis=1");
+OP_CHECK(cumsum, .summed_inputs = 1, .generate = generate_cumsum, .combine = combine,
+         .compare = compare_cumsum, .benchmarks = BENCHMARKS({"f32", "T[4096,4096] axis=1"}),
+         .tuning_call = "T[512,512] axis=1");

@@ -1,6 +1,6 @@
 /* The cases and the tolerance of fft, ifft, rfft and irfft. They catch a wrong radix, inaccurate twiddle
  * factors, a wrong sign or norm, and lines that leak into each other. */
-#include "conformance/suite/op_check.h"
+#include "conformance/suite/combinations.h"
 
 /* Adds a known answer: the transform of `x` to length n must start with `known`. Complex values are pairs. */
 static void add_known_transform(case_suite *suite, literals x, int64_t n, literals known) {
@@ -10,8 +10,9 @@ static void add_known_transform(case_suite *suite, literals x, int64_t n, litera
     add_known(suite, test, known, 0);
 }
 
+static const char *const norms[] = {"backward", "backward", "ortho", "forward"};
+
 static test_case make(case_suite *suite, shape dims) {
-    static const char *const norms[] = {"backward", "backward", "ortho", "forward"};
     test_case test = along_random_axis(suite, uniform_input(suite->dtype, dims, -2, 2));
     dims = test.inputs[0].shape;
     int64_t length = dims.lengths[axis_of(&test, dims.rank, -1)];
@@ -74,6 +75,45 @@ static void add_fourier_cases(case_suite *suite) {
     add_elementwise(suite, make);
 }
 
+/* The length of the signal, and the length of the transform, which cuts or pads the signal. */
+static const int64_t frames[][2] = {{64, 64},   {256, 256}, {400, 400}, {400, 512},
+                                    {512, 512}, {300, 256}, {255, 255}, {1024, 1024}};
+
+/* The transformed axis has the length 0 here. */
+static const shape batches[] = {{1, {0}},     {2, {8, 0}},     {3, {2, 3, 0}},
+                                {2, {33, 0}}, {3, {1, 0, 16}}, {2, {0, 9}}};
+
+static const operand_layout layouts[] = {DENSE, DENSE, SWAPPED, PADDED_ROWS, OVERLAPPING};
+
+enum { FRAME, BATCH, LAYOUT, NORM, IS_POISONED };
+
+static test_case make_combination(case_suite *suite, const int *level) {
+    const int64_t *frame = frames[level[FRAME]];
+    shape dims = batches[level[BATCH]];
+    int32_t axis = axis_with_length(dims, 0);
+    dims.lengths[axis] = is_op(suite, "irfft") ? frame[0] / 2 + 1 : frame[0];
+
+    test_case test = {.inputs = {uniform_input(suite->dtype, dims, -1, 2)}};
+    test.inputs[0].layout = layouts[level[LAYOUT]];
+    if (level[IS_POISONED] && test.inputs[0].layout != OVERLAPPING)
+        poison(&test.inputs[0], 1U << axis);
+
+    set_attr(&test, "axis", tn_i64(axis));
+    set_attr(&test, "n", tn_i64(frame[1]));
+    set_attr(&test, "norm", tn_string(norms[1 + level[NORM]]));
+    return test;
+}
+
+static void combine(case_suite *suite) {
+    add_combinations(suite, &(combination_space){.levels = {[FRAME] = COUNT_OF(frames),
+                                                            [BATCH] = COUNT_OF(batches),
+                                                            [LAYOUT] = COUNT_OF(layouts),
+                                                            [NORM] = COUNT_OF(norms) - 1,
+                                                            [IS_POISONED] = 2},
+                                                 .make = make_combination,
+                                                 .max_work = 0x1p18});
+}
+
 static int64_t parts_in(tensor_line row) {
     return row.length << tn_dtype_is_complex(row.tensor->dtype);
 }
@@ -90,6 +130,13 @@ static bool may_overflow(tensor_line x, double n) {
         if (isfinite(get_part(x.tensor, place_of(x, part))))
             magnitudes += fabs(get_part(x.tensor, place_of(x, part)));
     return magnitudes * 8 * n > max_finite_of(x.tensor->dtype);
+}
+
+/* What a declaration adds to eps in each pass: its twiddle factors come from a table, and its products round
+ * their factors. A third of each, since the bound has a factor of 3. */
+static double declared_error(const tn_precision *declared, double n) {
+    double rounding = 2 * operand_unit(declared) * (is_fixed_point(declared) ? sqrt(n) : 1);
+    return (declared->function_error + rounding) / 3;
 }
 
 /* Requires |actual - expected| <= 3 (log2 n + 1) eps |expected|, in the 2-norm of one line. If the
@@ -112,10 +159,16 @@ static bool compare_line(const case_result *result, tensor_line x, tensor_line y
     }
 
     tn_dtype dtype = y.tensor->dtype;
+    double relative = epsilon_of(dtype) + declared_error(&result->declared, n);
     double bound =
-        3 * (log2(n) + 1) * (epsilon_of(dtype) * (double)sqrtl(squares) + n * min_subnormal_of(dtype));
+        3 * (log2(n) + 1) * (relative * (double)sqrtl(squares) + n * underflow_of(&result->declared, dtype));
     bool is_right = isfinite(squares) ? sqrtl(errors) <= bound : !is_finite;
-    if (is_right || may_overflow(x, n))
+    if (!is_right && may_overflow(x, n))
+        return true;
+
+    if (isfinite(squares))
+        note_error(result, (double)sqrtl(errors), bound);
+    if (is_right)
         return true;
     return reject_part(result, 0, worst, NULL, bound, "the norm of a transform's errors is past the bound");
 }
@@ -148,7 +201,7 @@ static void generate_fft(case_suite *suite) {
     add_fourier_cases(suite);
 }
 
-OP_CHECK(fft, .generate = generate_fft, .compare = compare_fourier, .work = fourier_work,
+OP_CHECK(fft, .generate = generate_fft, .combine = combine, .compare = compare_fourier, .work = fourier_work,
          .needs_plain_values = true, .benchmarks = BENCHMARKS({"c64", "T[3000,512]"}, {"c64", "T[1048576]"}),
          .tuning_call = "T[256,512]");
 
@@ -160,8 +213,8 @@ static void generate_ifft(case_suite *suite) {
     add_fourier_cases(suite);
 }
 
-OP_CHECK(ifft, .generate = generate_ifft, .compare = compare_fourier, .work = fourier_work,
-         .needs_plain_values = true, .benchmarks = BENCHMARKS({"c64", "T[3000,512]"}),
+OP_CHECK(ifft, .generate = generate_ifft, .combine = combine, .compare = compare_fourier,
+         .work = fourier_work, .needs_plain_values = true, .benchmarks = BENCHMARKS({"c64", "T[3000,512]"}),
          .tuning_call = "T[256,512]");
 
 static void generate_rfft(case_suite *suite) {
@@ -169,8 +222,8 @@ static void generate_rfft(case_suite *suite) {
     add_fourier_cases(suite);
 }
 
-OP_CHECK(rfft, .generate = generate_rfft, .compare = compare_fourier, .work = fourier_work,
-         .needs_plain_values = true,
+OP_CHECK(rfft, .generate = generate_rfft, .combine = combine, .compare = compare_fourier,
+         .work = fourier_work, .needs_plain_values = true,
          .benchmarks = BENCHMARKS({"f32", "T[3000,400]"}, {"f32", "T[3000,2048]"}),
          .tuning_call = "T[256,512]");
 
@@ -183,6 +236,6 @@ static void generate_irfft(case_suite *suite) {
     add_fourier_cases(suite);
 }
 
-OP_CHECK(irfft, .generate = generate_irfft, .compare = compare_fourier, .work = fourier_work,
-         .needs_plain_values = true, .benchmarks = BENCHMARKS({"c64", "T[3000,257]"}),
+OP_CHECK(irfft, .generate = generate_irfft, .combine = combine, .compare = compare_fourier,
+         .work = fourier_work, .needs_plain_values = true, .benchmarks = BENCHMARKS({"c64", "T[3000,257]"}),
          .tuning_call = "T[256,257]");

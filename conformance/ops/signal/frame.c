@@ -229,7 +229,9 @@ static bool compare_adjoint(const case_result *result) {
 }
 
 static bool compare_frame_grad(const case_result *result) {
-    return compare_exact(result, 0, false) && (result->test->kind != ADJOINT || compare_adjoint(result));
+    if (!compare_exact_sum(result, (double)tn_tensor_count(result->inputs[0])))
+        return false;
+    return result->test->kind != ADJOINT || flushes(&result->declared) || compare_adjoint(result);
 }
 
 OP_CHECK(frame_grad, .generate = add_framing_cases, .compare = compare_frame_grad,

@@ -84,6 +84,31 @@ static void add_real_layers(case_suite *suite) {
     }
 }
 
+/* Catches a long sum that loses a chunk or keeps narrow partial sums, as derive/long_reductions.c does for
+ * matrices. The channels are long, under a window of 1x1 and of 3x3. */
+static void add_long_sums(case_suite *suite) {
+    const int64_t channel_counts[] = {70, 520, 1031, 4100};
+    for (size_t i = 0; i < 4 * COUNT_OF(channel_counts); i++) {
+        int64_t side = i % 2 ? 3 : 1;
+        test_case test =
+            conv_case(suite, SHAPE(1, channel_counts[i / 4], side + 1, side + 1), SHAPE(side, side), 5, 1);
+        test.inputs[BIAS].dtype = test.inputs[RESIDUAL].dtype = 0;
+        set_attr(&test, "activation", tn_none());
+
+        bool is_sparse = i / 2 % 2;
+        for (input_spec *factor = test.inputs; factor <= test.inputs + W; factor++) {
+            *factor = small_multiples(suite->dtype, factor->shape, 0x1p-5);
+            if (!is_sparse)
+                continue;
+            factor->filling = FEW_TERMS;
+            factor->high = 255 * factor->low;
+            factor->line_axis = 1;
+            factor->needle = (int32_t)i;
+        }
+        add_case(suite, LABEL("exact-sums"), i % 3 ? test : with_channels_last(test));
+    }
+}
+
 static void generate(case_suite *suite) {
     tn_dtype dtype = suite->dtype;
     test_case known = {
@@ -109,26 +134,40 @@ static void generate(case_suite *suite) {
 
     add_case(suite, LABEL("empty"), conv_case(suite, SHAPE(2, 0, 4, 4), SHAPE(3, 3), 5, 1));
     add_real_layers(suite);
+    add_long_sums(suite);
 }
 
-static bool has_only_finite_values(const tn_tensor *tensor) {
-    for (int64_t i = 0, count = part_count(tensor); i < count; i++)
-        if (!isfinite(get_part(tensor, i)))
-            return false;
-    return true;
+/* In y's shape: 1 for each filter with a weight that is not finite, and else 0. */
+static tn_tensor *outputs_of_bad_filters(const case_result *result) {
+    const tn_tensor *w = result->inputs[W];
+    tn_tensor *filters = dense_make(TN_F64, w->rank - 1, (int64_t[]){w->shape[0], 1, 1});
+    int64_t taps = count_between(w, 1, w->rank);
+    for (int64_t i = 0, count = part_count(w); i < count; i++)
+        if (!isfinite(get_part(w, i)))
+            doubles_of(filters)[i / taps] = 1;
+
+    tn_tensor *outputs = widened_like(filters, result->expected[0]);
+    release(filters);
+    return outputs;
 }
 
 /* A kernel may skip the pads, or multiply by their zeros. The two differ only where a weight is not finite,
- * so such a call has no single right answer. */
+ * so such a filter has no single right answer. */
 static bool compare(const case_result *result) {
     const tn_tensor *w = result->inputs[W];
-    if (!has_only_finite_values(w))
+    if (is_identical(result, 0))
         return true;
-    return compare_with_epilogue(result,
-                                 (epilogue_spec){.terms = fmax(1, (double)count_between(w, 1, w->rank)),
-                                                 .bias_input = BIAS,
-                                                 .axes_after_bias = w->rank - 2,
-                                                 .adds_residual_first = true});
+
+    tn_tensor *undefined = outputs_of_bad_filters(result);
+    bool passed =
+        compare_with_epilogue(result, (epilogue_spec){.kind = CONVOLUTION,
+                                                      .terms = fmax(1, (double)count_between(w, 1, w->rank)),
+                                                      .bias_input = BIAS,
+                                                      .axes_after_bias = w->rank - 2,
+                                                      .adds_residual_first = true,
+                                                      .undefined = undefined});
+    release(undefined);
+    return passed;
 }
 
 static double work(const test_case *test, const call_outline *outline) {
@@ -138,7 +177,8 @@ static double work(const test_case *test, const call_outline *outline) {
     return 2 * outline->input_elements + outline->output_elements * (6 + taps / 8) + patches * taps;
 }
 
-OP_CHECK(conv, .has_weights = true, .generate = generate, .compare = compare, .fit = fit, .work = work,
+OP_CHECK(conv, .has_weights = true, .factor_inputs = 1 << X | 1 << W, .generate = generate,
+         .combine = add_conv_combinations, .compare = compare, .fit = fit, .work = work,
          .benchmarks = BENCHMARKS({"f32", "T[1,64,56,56]:[200704,1,3584,64] const:T[64,64,3,3] T[64] "
                                           "pads=1,1,1,1 -o T[1,64,56,56]:[200704,1,3584,64]"}),
          .tuning_call = "T[1,32,28,28] const:T[64,32,3,3] T[64] pads=1,1,1,1");

@@ -78,7 +78,7 @@ static void generate_max_pool(case_suite *suite) {
     add_pool_cases(suite, make_max_pool);
 }
 
-OP_CHECK(max_pool, .generate = generate_max_pool, .work = pool_work,
+OP_CHECK(max_pool, .generate = generate_max_pool, .combine = add_pool_combinations, .work = pool_work,
          .benchmarks = BENCHMARKS({"f32", "T[1,64,112,112]:[802816,1,7168,64] kernel_shape=3,3 strides=2,2 "
                                           "pads=1,1,1,1 -o T[1,64,56,56]:[200704,1,3584,64]"}),
          .tuning_call = "T[1,64,56,56] kernel_shape=3,3 strides=2,2");
@@ -110,6 +110,7 @@ static void generate_average_pool(case_suite *suite) {
     add_pool_cases(suite, make_average_pool);
 }
 
-OP_CHECK(average_pool, .generate = generate_average_pool, .compare = compare_average_pool, .work = pool_work,
+OP_CHECK(average_pool, .generate = generate_average_pool, .combine = add_pool_combinations,
+         .compare = compare_average_pool, .factor_inputs = 1, .work = pool_work,
          .benchmarks = BENCHMARKS({"f32", "T[8,64,56,56] kernel_shape=2,2 strides=2,2"}),
          .tuning_call = "T[1,64,56,56] kernel_shape=3,3 strides=2,2");

@@ -19,4 +19,7 @@ test_case with_same_padding(test_case test, int64_t stride);
  * pads. */
 void add_window_cases(case_suite *suite, window_maker make);
 
+void add_conv_combinations(case_suite *suite);
+void add_pool_combinations(case_suite *suite);
+
 #endif

@@ -108,7 +108,7 @@ static bool run_callers(case_run *calls[CALLERS], tn_plan *plan) {
 
 bool run_concurrently(case_run *current, tn_plan *plan) {
     test_case other_data = decoy_case(current->op->schema, &current->test, true);
-    case_run *other = case_open(current->op, &other_data, &current->result);
+    case_run *other = case_open(current->op, &other_data, current);
     bool passed = other && case_run_once(other, &plan, usual_style);
     if (passed && current->has_accepted && other->has_accepted)
         passed = run_callers((case_run *[]){current, other}, plan);

@@ -111,7 +111,7 @@ static bool run_on(case_run *call, constant_set *set, tn_plan **plan) {
         if (set->inputs[i].handle)
             run.input_views[i] = set->inputs[i].handle;
 
-    passed = passed && (*plan || case_prepare(&run, plan)) && poison_given_back(call, set) &&
+    passed = passed && (*plan || case_prepare(call, &run, plan)) && poison_given_back(call, set) &&
              launch_run(&run, *plan) && check_unchanged(call, set) && case_compare(call, &run);
     launch_close(&run);
     return passed;
@@ -188,7 +188,7 @@ static bool run_other_shape(case_run *current, constant_set *set, int64_t length
         return true;
 
     verdict *report = current->result.verdict, before = *report;
-    case_run *other = case_open(current->op, &test, &current->result);
+    case_run *other = case_open(current->op, &test, current);
     tn_plan *plan = NULL;
     bool passed = other && run_on(other, set, &plan);
     tn_plan_destroy(plan);
@@ -241,7 +241,8 @@ bool run_with_constants(case_run *current) {
 
     bool passed =
         create_constants(current, set) && run_on(current, set, &plan) && check_all_unpacked(current, set);
-    if (passed && current->test.work <= MAX_WORK_FOR_ALL_STEPS && !current->test.known.count)
+    if (passed && current->test.work <= MAX_WORK_FOR_ALL_STEPS && !current->test.known.count &&
+        !current->test.is_combination)
         passed = run_later_steps(current, set, &plan) && redraw_inputs(current, OTHER_INPUTS | CONSTANTS, 0);
 
     tn_plan_destroy(plan);

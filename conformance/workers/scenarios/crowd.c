@@ -50,7 +50,7 @@ static bool at_member(const case_run *current, const case_run *call, bool passed
 static bool join(case_run *current, uint32_t number, member *joined) {
     verdict *report = current->result.verdict, before = *report;
     test_case test = member_case(current, number);
-    joined->call = case_open(current->op, &test, &current->result);
+    joined->call = case_open(current->op, &test, current);
     if (joined->call && case_run_once(joined->call, &joined->plan, usual_style))
         return true;
 

@@ -7,8 +7,8 @@ bool run_after_decoys(case_run *current, tn_plan **plan) {
     const tn_schema *schema = current->op->schema;
     test_case other_attributes = decoy_case(schema, &current->test, false);
     test_case other_data = decoy_case(schema, &current->test, true);
-    case_run *other = case_open(current->op, &other_attributes, &current->result);
-    case_run *same = other ? case_open(current->op, &other_data, &current->result) : NULL;
+    case_run *other = case_open(current->op, &other_attributes, current);
+    case_run *same = other ? case_open(current->op, &other_data, current) : NULL;
 
     tn_plan *earlier = NULL, *later = NULL;
     launch real = {0}, never_run = {0};
@@ -62,7 +62,7 @@ static bool run_again_after(case_run *current, tn_plan *plan, const char *event)
 
 bool run_interleaved(case_run *current, tn_plan *plan, const test_case *partner_case,
                      const context_set *contexts) {
-    case_run *partner = case_open(current->op, partner_case, &current->result);
+    case_run *partner = case_open(current->op, partner_case, current);
     tn_plan *other = NULL, *duplicate = NULL;
     bool passed = partner;
 

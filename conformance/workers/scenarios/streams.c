@@ -47,8 +47,8 @@ static bool run_after_producers(case_run *current, tn_plan *plan) {
 bool run_on_streams(case_run *current, tn_plan *plan) {
     test_case second = decoy_case(current->op->schema, &current->test, true), third = second;
     third.seed++;
-    case_run *calls[RUNS] = {current, case_open(current->op, &second, &current->result),
-                             case_open(current->op, &third, &current->result)};
+    case_run *calls[RUNS] = {current, case_open(current->op, &second, current),
+                             case_open(current->op, &third, current)};
 
     launch *runs = allocate(RUNS * sizeof *runs);
     bool passed = calls[1] && calls[2] &&

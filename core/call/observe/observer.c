@@ -102,7 +102,7 @@ static tn_status compare_outputs(verification *job) {
         if (plan->device.provider)
             TRY(download(job, each, job->run->outputs[each->slot], &job->outputs[each->slot]));
     }
-    return check_library_compare(plan->runtime->context, &job->request, plan->dtype);
+    return check_library_compare(plan->runtime->context, &job->request, plan->dtype, &plan->precision);
 }
 
 static void start_request(verification *job, const tn_value *run_time_attrs) {

@@ -10,6 +10,7 @@
 
 #include <tenon/operator.h>
 #include <tenon/params.h>
+#include <tenon/precision.h>
 #include <tenon/types.h>
 
 #ifdef __cplusplus
@@ -116,6 +117,11 @@ struct tn_prepared {
     /* For a constant input. In every run, that input's `data` is then the form's memory, with no byte_offset.
      * Without a form, a constant is an ordinary input. */
     tn_status (*use_form)(tn_prepared *prepared, const tn_form *form);
+
+    /* Tenon 1.0 and 1.1 have neither of these, so go through tn_declare_precision and
+     * tn_may_reduce_precision. */
+    const tn_precision *precision; /* The host copies it after prepare has returned. NULL declares nothing. */
+    int32_t (*may_reduce_precision)(tn_prepared *prepared);
 };
 
 static inline int tn_input_is_constant(const tn_prepared *prepared, uint32_t input) {
@@ -269,6 +275,23 @@ TN_PRINTF(3) static inline tn_status tn_fail(const tn_host *host, tn_status stat
     va_end(arguments);
     host->set_error(host, message);
     return status;
+}
+
+/* Whether the user has set `precision = reduced`. Ask in each prepare that has a faster, less precise way:
+ * conformance tests both settings only for the calls that asked. */
+static inline int tn_may_reduce_precision(tn_prepared *prepared) {
+    return TN_HAS_FIELD(tn_prepared, prepared, may_reduce_precision) &&
+           prepared->may_reduce_precision(prepared);
+}
+
+/* Says what the plan's arithmetic does, or refuses the call on a host that is too old to be told. Return a
+ * refusal from prepare. `precision` must outlive prepare, so make it static or a part of the plan. */
+static inline tn_status tn_declare_precision(const tn_call *call, tn_prepared *prepared,
+                                             const tn_precision *precision) {
+    if (!TN_HAS_FIELD(tn_prepared, prepared, precision))
+        return tn_fail(call->host, TN_UNSUPPORTED, "its plan declares a precision, which needs Tenon 1.2");
+    prepared->precision = precision;
+    return TN_OK;
 }
 
 #ifdef __cplusplus

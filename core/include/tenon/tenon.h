@@ -7,6 +7,7 @@
 #define TENON_TENON_H
 
 #include <tenon/operator.h>
+#include <tenon/precision.h>
 #include <tenon/schema.h>
 #include <tenon/types.h>
 
@@ -58,6 +59,10 @@ typedef struct tn_context_options {
 
     /* Further folders of ini files, as "/a:/b", which are read after the install's and before the user's. */
     const char *config_folders;
+
+    /* "full" or "reduced": whether plans that declare a reduced precision may run. NULL leaves it to the
+     * configuration. */
+    const char *precision;
 } tn_context_options;
 
 /* Reads the configuration, but loads no backend yet. `options` may be NULL. */
@@ -173,6 +178,15 @@ TN_EXPORT uint64_t tn_plan_workspace_size(const tn_plan *plan);
 /* Whether the kernel waits for the stream instead of only enqueuing. */
 TN_EXPORT int32_t tn_plan_waits(const tn_plan *plan);
 
+/* What the plan has declared, with zeros if that is nothing. It lives as long as the plan. */
+TN_EXPORT const tn_precision *tn_plan_precision(const tn_plan *plan);
+
+/* Whether the other setting of `precision` might have given the call another plan. */
+TN_EXPORT int32_t tn_plan_depends_on_precision(const tn_plan *plan);
+
+/* Writes a declaration as "FLUSH, operand_bits = 8", or as "" if it is nothing. 96 bytes hold any. */
+TN_EXPORT void tn_precision_describe(const tn_precision *precision, char *words, uint64_t size);
+
 /* NULL is ignored. */
 TN_EXPORT void tn_plan_destroy(tn_plan *plan);
 
@@ -181,6 +195,10 @@ TN_EXPORT void tn_plan_destroy(tn_plan *plan);
  * element. The tensors must be in host memory and not in place, and a random operator needs its seed. The
  * first call loads libtenon-check. */
 TN_EXPORT tn_status tn_verify(tn_context *context, const tn_request *request);
+
+/* As tn_verify, for the result of a plan that has declared a precision. NULL declares nothing. */
+TN_EXPORT tn_status tn_verify_declared(tn_context *context, const tn_request *request,
+                                       const tn_precision *precision);
 
 /* ---- Tensors that Tenon allocates ---- */
 

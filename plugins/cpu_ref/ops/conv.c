@@ -4,8 +4,8 @@
  *                                  + bias[m] + residual[n, m, window])
  *     position = window * stride + tap * dilation - pad
  *
- * Filter m is in group g, and a group has C channels. The workspace holds w, and then one row of the im2col
- * matrix: the patch of x that one window covers. */
+ * Filter m is in group g, and a group has C channels. The workspace holds w transposed, a sum for each
+ * filter, and one row of the im2col matrix: the patch of x that one window covers. */
 #include "../engine/activation.h"
 #include "../engine/window.h"
 
@@ -38,8 +38,21 @@ static void epilogue(const tn_call *call, int64_t filter, int64_t position, doub
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     int64_t patch = call->inputs[X]->shape[1] * tap_count(call);
-    prepared->workspace_size = (uint64_t)(tn_tensor_count(call->inputs[W]) + patch + 1) * sizeof(double);
+    prepared->workspace_size =
+        (uint64_t)(tn_tensor_count(call->inputs[W]) + call->inputs[W]->shape[0] + patch) * sizeof(double);
     return TN_OK;
+}
+
+/* Each sum takes its terms in order. The filters are the inner loop, since their sums do not wait for each
+ * other.
+ */
+static void sum_group(const double *patch, const double *weights, int64_t depth, int64_t filters,
+                      int64_t stride, double *sums) {
+    for (int64_t filter = 0; filter < filters; filter++)
+        sums[filter] = 0;
+    for (int64_t i = 0; i < depth; i++)
+        for (int64_t filter = 0; filter < filters; filter++)
+            sums[filter] += patch[i] * weights[i * stride + filter];
 }
 
 static tn_status conv(const tn_call *call) {
@@ -51,23 +64,20 @@ static tn_status conv(const tn_call *call) {
     int64_t windows = count_within(y, FIRST_SPATIAL_AXIS, y->rank);
 
     double *weights = call->workspace;
-    double *patch = weights + filters * depth;
-    for (int64_t p = 0; p < filters * depth; p++)
-        weights[p] = tn_load_float(element(w, p), w->dtype);
+    double *sums = weights + filters * depth;
+    double *patch = sums + filters;
+    for (int64_t filter = 0; filter < filters; filter++)
+        for (int64_t i = 0; i < depth; i++)
+            weights[i * filters + filter] = tn_load_float(element(w, filter * depth + i), w->dtype);
 
     for (int64_t image = 0; image < y->shape[0]; image++)
         for (int64_t window = 0; window < windows; window++) {
             load_patch(call, image, window, patch);
-            for (int64_t filter = 0; filter < filters; filter++) {
-                int64_t group = filter;
-                take_coordinate(&group, filters_in_group); /* Leaves filter / filters_in_group. */
-                const double *group_patch = patch + group * depth;
-
-                double sum = 0;
-                for (int64_t i = 0; i < depth; i++)
-                    sum += group_patch[i] * weights[filter * depth + i];
-                epilogue(call, filter, (image * filters + filter) * windows + window, sum);
-            }
+            for (int64_t first = 0, group = 0; first < filters; first += filters_in_group, group++)
+                sum_group(patch + group * depth, weights + first, depth, filters_in_group, filters,
+                          sums + first);
+            for (int64_t filter = 0; filter < filters; filter++)
+                epilogue(call, filter, (image * filters + filter) * windows + window, sums[filter]);
         }
     return TN_OK;
 }

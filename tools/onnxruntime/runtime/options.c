@@ -58,6 +58,8 @@ static void set_option(provider_options *options, const char *name, char *text, 
     } else if (strcmp(name, "threads") == 0) {
         options->context.threads = parse_thread_count(text);
         options->context.parallel_for = NULL;
+    } else if (strcmp(name, "precision") == 0) {
+        options->context.precision = text;
     } else if (strcmp(name, "config_folders") == 0) {
         options->context.config_folders = text;
     } else if (strcmp(name, "keep_initializers") == 0) {
@@ -71,7 +73,7 @@ static void set_option(provider_options *options, const char *name, char *text, 
     } else if (strcmp(name, "disabled_passes") == 0) {
         options->disabled_passes = parse_passes(text);
     } else {
-        invalid("there is no option '%s'; the options are backend, threads, config_folders, "
+        invalid("there is no option '%s'; the options are backend, threads, precision, config_folders, "
                 "keep_initializers, round_f16, profile, exclude_ops and disabled_passes",
                 name);
     }

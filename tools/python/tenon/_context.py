@@ -26,13 +26,19 @@ else:
 class _Handle:
     """Owns a tn_context. Operators keep it alive, without a cycle through their Context."""
 
-    def __init__(self, threads: int, isa: str | None, config: str | None, default_dtype: int = 0) -> None:
+    def __init__(
+        self, threads: int, isa: str | None, config: str | None, precision: str | None, default_dtype: int = 0
+    ) -> None:
         options = c.ContextOptions(
-            ctypes.sizeof(c.ContextOptions), threads, c.encoded(isa), c.encoded(config)
+            ctypes.sizeof(c.ContextOptions),
+            threads,
+            c.encoded(isa),
+            c.encoded(config),
+            precision=c.encoded(precision),
         )
         if config is None:
             options.config_folders = c.encoded(config_folders() or None)
-        self.pointer, self.is_default, self._settings = c_void_p(), False, (threads, isa, config)
+        self.pointer, self.is_default, self._settings = c_void_p(), False, (threads, isa, config, precision)
         check(library().tn_context_create(byref(options), byref(self.pointer)))
         weakref.finalize(self, library().tn_context_destroy, self.pointer).atexit = False
         if default_dtype:
@@ -52,12 +58,20 @@ class Context(_Methods):
     """A configuration with its own backends, generator and default dtype. Each operator is a method.
 
     With `config`, that ini text is the whole configuration.
+    `precision="reduced"` lets plans run that declare less than full precision, such as products in bf16.
     """
 
-    def __init__(self, *, threads: int = 0, isa: str | None = None, config: str | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        threads: int = 0,
+        isa: str | None = None,
+        config: str | None = None,
+        precision: str | None = None,
+    ) -> None:
         if abs(threads) >= 2**31:
             raise Error(f"threads is {threads}, which is out of range")
-        self._handle = _Handle(threads, isa, config)
+        self._handle = _Handle(threads, isa, config, precision)
         self._operators: dict[str, Operator] = {}
 
     def operator(self, name: str) -> Operator:

@@ -59,7 +59,7 @@ class ContextOptions(ctypes.Structure):
     _fields_ = (
         ("size", c_uint32), ("threads", c_int32), ("isa", c_char_p), ("config_text", c_char_p),
         ("settings", c_void_p), ("log", c_void_p), ("parallel_for", c_void_p), ("user", c_void_p),
-        ("config_folders", c_char_p),
+        ("config_folders", c_char_p), ("precision", c_char_p),
     )  # fmt: skip
 
 
@@ -107,6 +107,8 @@ def library() -> ctypes.CDLL:
     loaded.tn_generator_set.argtypes = (c_void_p, c_uint64, c_uint64)
     if loaded.tn_schema_at(0).contents.size < ctypes.sizeof(Schema):
         raise ImportError(f"{path} is Tenon {loaded.tn_version().decode()}, which is older than this package")
+    loaded.tn_plan_precision.restype = c_void_p
+    loaded.tn_precision_describe.argtypes = (c_void_p, c_char_p, c_uint64)
     return loaded
 
 

@@ -48,6 +48,11 @@ class Plan:
         check(library().tn_prepare(context, c_void_p(request), byref(options), byref(self.handle)))
         weakref.finalize(self, library().tn_plan_destroy, self.handle).atexit = False
 
+    def precision(self) -> str:
+        words = ctypes.create_string_buffer(96)
+        library().tn_precision_describe(library().tn_plan_precision(self.handle), words, len(words))
+        return words.value.decode()
+
     def run(self, inputs: Views, outputs: Views, stream: int | None) -> None:
         options = c.Options(ctypes.sizeof(c.Options), stream=stream)
         for tensor in filter(_pytorch.is_tensor, _sources(outputs)):
@@ -79,6 +84,11 @@ class Prepared:
         self._run_natively = native.BoundPlan(plan.handle.value or 0, self._inputs, self._outputs)
         self._watched: list[tuple[str, Any, str]] = []
         self._is_plain = stream is None and not self._torch_outputs
+
+    @property
+    def precision(self) -> str:
+        """What the backend has declared for this call, such as "FLUSH, operand_bits = 8". Empty if nothing."""
+        return self._plan.precision()
 
     def _watch(self, read_once: list[tuple[str, Any]]) -> None:
         self._watched = [

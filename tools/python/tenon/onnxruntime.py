@@ -98,18 +98,22 @@ def session(
     sess_options: Any = None,
     backend: str | None = None,
     *,
+    precision: str | None = None,
     profile: bool = False,
 ) -> Any:
     """An onnxruntime.InferenceSession whose first provider is Tenon's, for a model's file or its bytes.
 
     `backend` is a list such as "acme,cpu_simd", and by default the configuration ranks the backends.
     `intra_op_num_threads` of the options is Tenon's thread budget too.
+    `precision` is "full" or "reduced", and by default the configuration's.
     With `profile`, a run waits after each call on a device, so that the report has each call's own time.
     """
     register()
     options = {"config_folders": config_folders()}
     if backend is not None:
         options["backend"] = backend
+    if precision is not None:
+        options["precision"] = precision
     if profile:
         options["profile"] = "1"
     providers: list[Any] = [(PROVIDER, options)]

@@ -1,0 +1,132 @@
+#include "tensor_combinations.h"
+
+static const operand_layout layouts[] = {DENSE,   DENSE,       CHANNELS_LAST,  HEADS_INSIDE,
+                                         SWAPPED, PADDED_ROWS, PADDED_MATRICES};
+
+enum { DENSE_OUTPUT, LIKE_THE_INPUT, IN_PLACE, OUTPUT_KINDS };
+
+/* The worker runs the case out of place after all, if the input's shape or dtype is not the output's. */
+static void lay_out(const case_suite *suite, test_case *test, uint32_t input, const int *level) {
+    test->inputs[input].layout = layouts[level[TENSOR_LAYOUT]];
+    if (level[TENSOR_OUTPUT] != DENSE_OUTPUT)
+        test->output_layouts[0] = test->inputs[input].layout;
+    if (level[TENSOR_OUTPUT] == IN_PLACE && suite->schema->inputs[input]->flags & TN_FIELD_IN_PLACE)
+        test->in_place = (int32_t)input + 1;
+}
+
+/* ---- Elementwise operators ---- */
+
+static const shape elementwise_shapes[] = {{2, {6, 256}},      {3, {2, 17, 96}},    {4, {1, 15, 13, 13}},
+                                           {4, {2, 32, 7, 7}}, {4, {2, 4, 10, 64}}, {4, {2, 3, 4, 77}}};
+
+/* A scalar's value, where NaN leaves it to the maker. Kernels have shortcuts for the others. */
+static const struct {
+    broadcast_pattern pattern;
+    double value;
+} broadcasts[] = {{WHOLE_SHAPE, NAN},    {WHOLE_SHAPE, NAN},  {LAST_AXIS, NAN},      {LAST_TWO_AXES, NAN},
+                  {FIRST_AND_LAST, NAN}, {ALL_BUT_LAST, NAN}, {ALL_BUT_SECOND, NAN}, {SECOND_AXIS, NAN},
+                  {FIRST_TWO_AXES, NAN}, {NO_AXES, NAN},      {NO_AXES, 2},          {NO_AXES, 3},
+                  {NO_AXES, 0.5}};
+
+/* The layout of the input that broadcasts. */
+enum { DENSE_OTHER, OTHER_LIKE_THE_WHOLE, PADDED_OTHER, OTHER_LAYOUT_KINDS };
+
+enum { BROADCAST_KIND = TENSOR_OUTPUT + 1, OTHER_LAYOUT, IS_CONSTANT, ROLES };
+
+static void broadcast_input(input_spec *input, shape whole, const int *level) {
+    input->shape = broadcast_of(whole, broadcasts[level[BROADCAST_KIND]].pattern);
+    double value = broadcasts[level[BROADCAST_KIND]].value;
+    if (!isnan(value))
+        *input = literal_input(input->dtype, SCALAR,
+                               tn_dtype_is_complex(input->dtype) ? LITERALS(value, 0) : LITERALS(value));
+
+    const operand_layout choices[OTHER_LAYOUT_KINDS] = {DENSE, layouts[level[TENSOR_LAYOUT]], PADDED_ROWS};
+    input->layout = choices[level[OTHER_LAYOUT]];
+    input->is_constant = level[IS_CONSTANT];
+}
+
+static test_case make_unary(case_suite *suite, const int *level) {
+    test_case test = suite->make(suite, elementwise_shapes[level[TENSOR_SHAPE]]);
+    lay_out(suite, &test, 0, level);
+    return test;
+}
+
+/* The second input broadcasts twice as often as the first. */
+static test_case make_binary(case_suite *suite, const int *level) {
+    shape whole = elementwise_shapes[level[TENSOR_SHAPE]];
+    test_case test = suite->make(suite, whole);
+    uint32_t other = level[ROLES] < 2;
+    broadcast_input(&test.inputs[other], whole, level);
+    lay_out(suite, &test, !other, level);
+    return test;
+}
+
+/* The condition broadcasts. One of the values has the whole shape, and the other is often a scalar. */
+static test_case make_selection(case_suite *suite, const int *level) {
+    shape whole = elementwise_shapes[level[TENSOR_SHAPE]];
+    test_case test = suite->make(suite, whole);
+    broadcast_input(&test.inputs[0], whole, level);
+
+    uint32_t kept = level[ROLES] == 0 ? 1 : 2;
+    test.inputs[kept].shape = whole;
+    if (level[ROLES] < 2)
+        test.inputs[3 - kept].shape = SCALAR;
+    lay_out(suite, &test, kept, level);
+    return test;
+}
+
+void add_elementwise_combinations(case_suite *suite) {
+    combination_space space = {.levels = {[TENSOR_SHAPE] = COUNT_OF(elementwise_shapes),
+                                          [TENSOR_LAYOUT] = COUNT_OF(layouts),
+                                          [TENSOR_OUTPUT] = OUTPUT_KINDS},
+                               .make = make_unary,
+                               .max_work = 0x1p15};
+    uint32_t inputs = count_fields(suite->schema->inputs);
+    if (suite->schema->shape_rule == TN_SHAPE_BROADCAST && inputs > 1) {
+        space.levels[BROADCAST_KIND] = COUNT_OF(broadcasts);
+        space.levels[OTHER_LAYOUT] = OTHER_LAYOUT_KINDS;
+        space.levels[IS_CONSTANT] = 2;
+        space.levels[ROLES] = 3;
+        space.make = inputs == 2 ? make_binary : make_selection;
+    }
+    add_combinations(suite, &space);
+}
+
+/* ---- Operators along axes ---- */
+
+/* Many short rows, the widths of models and lengths that fit no tile, and heads, tokens and images. */
+static const shape row_shapes[] = {
+    {2, {13, 128}},      {2, {300, 24}},      {2, {14, 320}},      {2, {34, 512}},
+    {2, {13, 896}},      {2, {3, 3072}},      {2, {2, 4300}},      {3, {2, 16, 64}},
+    {3, {3, 5, 100}},    {3, {1, 64, 96}},    {3, {2, 160, 64}},   {3, {2, 7, 1100}},
+    {4, {1, 4, 10, 64}}, {4, {2, 32, 6, 10}}, {4, {2, 3, 49, 49}}, {4, {1, 272, 7, 7}}};
+
+/* From the end if negative. */
+static const int32_t axes[] = {-1, -1, -1, -2, 1, 0};
+
+combination_space space_along_axes(void) {
+    return (combination_space){.levels = {[TENSOR_SHAPE] = COUNT_OF(row_shapes),
+                                          [TENSOR_LAYOUT] = COUNT_OF(layouts),
+                                          [TENSOR_OUTPUT] = OUTPUT_KINDS,
+                                          [TENSOR_VALUES] = 3,
+                                          [TENSOR_AXIS] = COUNT_OF(axes)},
+                               .max_work = 0x1p17};
+}
+
+test_case case_along_axes(const case_suite *suite, const int *level) {
+    test_case test = {.inputs = {special_input(suite->dtype, row_shapes[level[TENSOR_SHAPE]],
+                                               tn_dtype_is_float(suite->dtype) ? 2 : 100)}};
+    test.inputs[0].filling = UNIFORM;
+    lay_out(suite, &test, 0, level);
+    return test;
+}
+
+int32_t chosen_axis(const int *level) {
+    int32_t axis = axes[level[TENSOR_AXIS]];
+    return axis < 0 ? axis + row_shapes[level[TENSOR_SHAPE]].rank : axis;
+}
+
+void assort_if_chosen(test_case *test, const int *level, uint32_t spanned_axes) {
+    if (level[TENSOR_VALUES] > 0)
+        assort(&test->inputs[0], spanned_axes);
+}
