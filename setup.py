@@ -18,6 +18,8 @@ PROGRAMS = {"make": "make", "gcc": os.environ.get("CC", "cc").split()[0]}
 HEADERS = {
     "libc6-dev": "stdlib.h",
     "libinih-dev": "ini.h",
+    "libjansson-dev": "jansson.h",
+    "libmd-dev": "sha2.h",
     "libopenblas-dev": "openblas_config.h",
     "liblapacke-dev": "lapacke.h",
     "python3-dev": sysconfig.get_path("include") + "/Python.h",

@@ -54,6 +54,8 @@ refresh_loader = $(if $(DESTDIR)$(filter-out 0,$(shell id -u)),:,ldconfig)
 # What is linked statically brings its licence notice, from the package that it came in.
 NOTICE_DIR ?= $(PREFIX)/share/doc/tenon/notices
 NOTICE_inih ?= /usr/share/doc/libinih-dev/copyright
+NOTICE_Jansson ?= /usr/share/doc/libjansson-dev/copyright
+NOTICE_libmd ?= /usr/share/doc/libmd-dev/copyright
 NOTICE_OpenBLAS ?= /usr/share/doc/libopenblas-dev/copyright
 NOTICE_LAPACKE ?= /usr/share/doc/liblapacke-dev/copyright
 
@@ -61,7 +63,7 @@ install-notice-%:
 	@test -f '$(NOTICE_$*)' || { echo 'The licence notice of $* is not at $(NOTICE_$*); name its file with NOTICE_$*=FILE' >&2; exit 1; }
 	install -D -m 644 '$(NOTICE_$*)' '$(DESTDIR)$(NOTICE_DIR)/$*.txt'
 
-install-core: install-notice-inih
+install-core: install-notice-inih install-notice-Jansson install-notice-libmd
 NOTICES_OF_cpu_ref := OpenBLAS LAPACKE
 NOTICES_OF_cuda := $(if $(NOTICE_cudart),cudart)
 $(foreach backend,cpu_ref cuda,$(eval install-backend-$(backend): $(NOTICES_OF_$(backend):%=install-notice-%)))

@@ -2,7 +2,7 @@
 # depends on them, so any other goals on the command line go to a second make, which starts afterwards.
 
 LATER_GOALS := $(filter-out setup,$(MAKECMDGOALS))
-PACKAGES := gcc libc6-dev libinih-dev libopenblas-dev liblapacke-dev $(MORE_PACKAGES)
+PACKAGES := gcc libc6-dev libinih-dev libjansson-dev libmd-dev libopenblas-dev liblapacke-dev $(MORE_PACKAGES)
 
 # `make setup demo` gets only what the demo needs.
 ifneq ($(LATER_GOALS),demo)

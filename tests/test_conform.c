@@ -38,6 +38,8 @@ TEST(streams_are_checked_on_a_device_that_stages_its_uploads) {
         {"bound_read_early_and_copies_wait", "still being written by the backend's own kernels"},
         {"first_stream_kept", "FAIL clip.f32/"},
         {"arguments_in_plan", "pending on two streams"},
+        {"replay_on_the_captured_stream", "in a replay of the captured run"},
+        {"replay_only_once", "in a replay of the captured run"},
         {"device_leak", "256 more bytes of device memory"}};
     for (size_t i = 0; i < COUNT_OF(faults); i++)
         assert_command(1, faults[i][1],
@@ -79,7 +81,8 @@ TEST(a_plugin_file_gets_the_options_of_its_project) {
                            "[Backend.acme]\r\nlibrary = acme.so\r\ndevice = small\r\n"
                            "option.refuse = 4\r\nOption.Refuse = '3'\r\n");
     write_text("users.ini", "[tenon]\nthreads = 1\n");
-    assert_command(0, "It has the options of acme.ini: refuse=3.", "TENON_CONFIG=users.ini " CONFORM_ACME);
+    assert_command(0, "It has the options of acme.ini.", "TENON_CONFIG=users.ini " CONFORM_ACME);
+    assert_contains(output, "\n  option    refuse=3\n  machine");
     assert_null(strstr(output, " 0 refused"));
 
     write_text("acme.ini", "[backend.acme]\nlibrary = libacme.so\noptoin.refuse = 3\n");

@@ -105,6 +105,25 @@ static const example examples[] = {{SOURCE, add_and_keep, added_and_kept},
                                    {SOURCE, multiply_and_shift, multiplied_and_shifted}};
 static const example clips = {SOURCE, clip_twice, NULL};
 
+BUILD(chain) {
+    outputs[0] = binary(tracer, "add", x, y);
+    for (int i = 0; i < 3; i++)
+        outputs[0] = binary(tracer, "add", outputs[0], outputs[0]);
+    outputs[1] = binary(tracer, "sub", outputs[0], y);
+}
+EXPECT(chained) {
+    outputs[0] = 8 * (AT(x, row, column) + AT(y, row, column));
+    outputs[1] = outputs[0] - AT(y, row, column);
+}
+static const example five_calls = {SOURCE, chain, chained};
+
+static int launches;
+
+static void count_launches(__attribute__((unused)) void *user, __attribute__((unused)) int32_t level,
+                           const char *message) {
+    launches += strstr(message, "launch of a") != NULL;
+}
+
 /* `library` is a fixture whose device has the name `device_name`. */
 static void begin(const example *wanted, const char *library, const char *device_name, const char *list) {
     char program[PATH_MAX] = "", text[2 * PATH_MAX];
@@ -113,7 +132,8 @@ static void begin(const example *wanted, const char *library, const char *device
              "[backend.cpu_simd]\nlibrary = cpu_simd.so\n[backend.acme]\nlibrary = %s/%s\ndevice = auto",
              dirname(program), library);
 
-    tn_context_options options = {.size = sizeof options, .config_text = text, .threads = 1};
+    tn_context_options options = {
+        .size = sizeof options, .config_text = text, .threads = 1, .log = count_launches};
     must(session_begin(&owner, list, &options));
     must(tn_device_parse(owner.tenon.context, device_name, &device));
     must(graph_create(&owner, &wanted->source, &built));
@@ -274,6 +294,126 @@ TEST(work_is_enqueued_on_the_callers_stream) {
     end();
 }
 
+/* ---- Replay ---- */
+
+typedef struct buffer_set {
+    matrix inputs[2], outputs[2];
+} buffer_set;
+
+static void make_buffers(buffer_set *made, tn_device where, layout_kind kind, int side) {
+    for (int i = 0; i < 2; i++) {
+        make_matrix(&made->inputs[i], where, kind, side, NULL);
+        make_matrix(&made->outputs[i], where, kind, side, NULL);
+    }
+}
+
+static void free_buffers(const buffer_set *freed) {
+    for (int i = 0; i < 2; i++) {
+        tn_tensor_destroy(freed->inputs[i].buffer);
+        tn_tensor_destroy(freed->outputs[i].buffer);
+    }
+}
+
+/* Runs `five_calls` on new values, checks its results, and returns its number of launches. */
+static int launches_of_a_run(const buffer_set *buffers) {
+    int side = (int)buffers->inputs[0].shape[0];
+    float values[2][MAX_SIDE * MAX_SIDE], whole[BUFFER_ELEMENTS] = {0};
+    for (int i = 0; i < 2; i++) {
+        for (int element = 0; element < side * side; element++)
+            whole[place_of(&buffers->inputs[i], element / side, element % side)] = values[i][element] =
+                (float)draw(1000);
+        copy_buffer(buffers->inputs[i].buffer, whole, false, NULL);
+    }
+
+    launches = 0;
+    must(graph_run(built, (tn_tensor[]){buffers->inputs[0].tensor, buffers->inputs[1].tensor},
+                   (tn_tensor[]){buffers->outputs[0].tensor, buffers->outputs[1].tensor}, NULL));
+    for (int i = 0; i < 2; i++) {
+        copy_buffer(buffers->outputs[i].buffer, whole, true, NULL);
+        for (int element = 0; element < side * side; element++) {
+            float results[2];
+            chained(values[0], values[1], side, element / side, element % side, results);
+            assert_true(whole[place_of(&buffers->outputs[i], element / side, element % side)] == results[i]);
+        }
+    }
+    return launches;
+}
+
+static int begin_replays(__attribute__((unused)) void **state) {
+    setenv("SMALL_KERNELS", "add sub copy", 1);
+    setenv("TENON_LOG", "info", 1);
+    return setenv("SMALL_REPLAYS", "1", 1);
+}
+
+static int end_replays(__attribute__((unused)) void **state) {
+    unsetenv("TENON_LOG");
+    unsetenv("SMALL_ADDRESSES");
+    unsetenv("SMALL_ALIGNMENT");
+    return unsetenv("SMALL_REPLAYS");
+}
+
+static void assert_launches_after_the_first_run(bool is_on_device, layout_kind kind, int expected) {
+    begin(&five_calls, "small_devices.so", "small", "acme,cpu_simd");
+    buffer_set buffers;
+    make_buffers(&buffers, is_on_device ? device : host, kind, 3);
+    assert_int_equal(launches_of_a_run(&buffers), 5);
+    for (int run = 0; run < 3; run++)
+        assert_int_equal(launches_of_a_run(&buffers), expected);
+    free_buffers(&buffers);
+    end();
+}
+
+TEST(a_program_that_has_run_before_is_one_launch) {
+    assert_launches_after_the_first_run(false, ROW_MAJOR, 1);
+    setenv("SMALL_ADDRESSES", "1", 1);
+    assert_launches_after_the_first_run(true, ROW_MAJOR, 1);
+}
+
+/* Only the first two doublings use none of the caller's tensors. */
+TEST(a_call_on_the_callers_handle_or_on_a_misaligned_operand_is_not_captured) {
+    assert_launches_after_the_first_run(true, ROW_MAJOR, 4);
+    setenv("SMALL_ADDRESSES", "1", 1);
+    setenv("SMALL_ALIGNMENT", "256", 1);
+    assert_launches_after_the_first_run(true, ROW_MAJOR, 1);
+    assert_launches_after_the_first_run(true, SHIFTED, 4);
+}
+
+TEST(each_set_of_buffers_has_its_own_captures) {
+    setenv("SMALL_ADDRESSES", "1", 1);
+    begin(&five_calls, "small_devices.so", "small", "acme,cpu_simd");
+    buffer_set sets[12];
+    for (size_t i = 0; i < COUNT_OF(sets); i++)
+        make_buffers(&sets[i], device, ROW_MAJOR, 2);
+
+    for (int round = 0; round < 3; round++)
+        for (int i = 0; i < 2; i++)
+            assert_int_equal(launches_of_a_run(&sets[i]), round == 0 ? 5 : 1);
+    for (int run = 0; run < 200; run++)
+        launches_of_a_run(&sets[draw(COUNT_OF(sets))]);
+
+    for (size_t i = 0; i < COUNT_OF(sets); i++)
+        free_buffers(&sets[i]);
+    end();
+}
+
+TEST(captures_are_made_again_when_the_workspace_has_moved) {
+    begin(&five_calls, "small_devices.so", "small", "acme,cpu_simd");
+    buffer_set small, large;
+    make_buffers(&small, host, ROW_MAJOR, 2);
+    make_buffers(&large, host, ROW_MAJOR, MAX_SIDE);
+
+    const struct {
+        const buffer_set *buffers;
+        int launches;
+    } runs[] = {{&small, 5}, {&small, 1}, {&large, 5}, {&small, 5}, {&large, 1}, {&small, 1}};
+    for (size_t i = 0; i < COUNT_OF(runs); i++)
+        assert_int_equal(launches_of_a_run(runs[i].buffers), runs[i].launches);
+
+    free_buffers(&small);
+    free_buffers(&large);
+    end();
+}
+
 static void assert_refused(const tn_tensor *inputs, const tn_tensor *outputs, const char *words) {
     assert_int_equal(graph_run(built, inputs, outputs, NULL), TN_INVALID_ARGUMENT);
     if (!strstr(failure_message(), words))
@@ -310,6 +450,14 @@ int main(void) {
         cmocka_unit_test(any_strides_device_and_overlap_give_the_same_results),
         cmocka_unit_test(an_update_in_place_is_one_call_where_the_memory_is),
         cmocka_unit_test(work_is_enqueued_on_the_callers_stream),
+        cmocka_unit_test_setup_teardown(a_program_that_has_run_before_is_one_launch, begin_replays,
+                                        end_replays),
+        cmocka_unit_test_setup_teardown(
+            a_call_on_the_callers_handle_or_on_a_misaligned_operand_is_not_captured, begin_replays,
+            end_replays),
+        cmocka_unit_test_setup_teardown(each_set_of_buffers_has_its_own_captures, begin_replays, end_replays),
+        cmocka_unit_test_setup_teardown(captures_are_made_again_when_the_workspace_has_moved, begin_replays,
+                                        end_replays),
         cmocka_unit_test(tensors_that_do_not_suit_the_graph_are_refused),
     };
     puts("== graph");

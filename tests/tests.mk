@@ -29,7 +29,7 @@ $(BUILD)/tests/hardware.so: $(call objects,$(wildcard tests/fixtures/hardware*.c
 	$(Q)$(LINK_SHARED) $^ $(REF_LIBS) -o $@
 
 $(OBJ)/tests/fixtures/small_devices.o: $(GENERATED)/cpu_ref_kernels.h
-$(BUILD)/tests/small_devices.so: $(call objects,tests/fixtures/small_devices.c $(REF_SOURCES))
+$(BUILD)/tests/small_devices.so: $(call objects,tests/fixtures/small_devices.c tests/fixtures/small_replay.c $(REF_SOURCES))
 	$(call say,LD)
 	$(Q)$(LINK_SHARED) $^ $(REF_LIBS) -o $@
 

@@ -1,6 +1,7 @@
 TENON := $(BUILD)/bin/tenon
 TOOL_OBJECTS := $(call objects,$(wildcard tools/cli/*.c) core/base/pool.c core/base/affinity.c) $(RUNNER_OBJECTS) $(CHECK_ARCHIVE)
-TOOL_LIBS := -pthread -ldl -lm
+# Private copies, since a plugin that the command loads may bring its own.
+TOOL_LIBS := -l:libjansson.a -l:libmd.a -pthread -ldl -lm
 
 PUBLIC_HEADERS := $(wildcard core/include/tenon/*.h core/include/tenon/*/*.h)
 $(GENERATED)/public_headers.h: $(call setting,headers,$(PUBLIC_HEADERS))

@@ -54,9 +54,11 @@ static double distance(double a, double b) {
 
 double flushed_distance(const case_result *result, int output, double actual, double expected) {
     tn_dtype dtype = tn_dtype_real(result->actual[output]->dtype);
-    if (actual == 0 && flushes(&result->declared) && tn_dtype_is_float(dtype) && isfinite(expected))
-        return fmax(fabs(expected) - subnormal_limit_of(dtype), 0);
-    return distance(actual, expected);
+    if (!flushes(&result->declared) || !tn_dtype_is_float(dtype) || !isfinite(expected))
+        return distance(actual, expected);
+
+    double limit = subnormal_limit_of(dtype);
+    return fabs(actual) < limit ? fmax(fabs(expected) - limit, 0) : distance(actual, expected);
 }
 
 void note_error(const case_result *result, double error, double bound) {
@@ -101,10 +103,11 @@ bool compare_exact(const case_result *result, int output, bool either_zero) {
         if (same_part(actual, expected, part))
             continue;
         double a = get_part(actual, part), b = get_part(expected, part);
+        bool is_tiny =
+            fabs(a) < subnormal_limit_of(actual->dtype) && tn_dtype_is_float(tn_dtype_real(actual->dtype));
         bool is_flushed =
-            flushes(&result->declared) && a == 0 && b != 0 && flushed_distance(result, output, a, b) == 0;
-        bool are_zeros = a == 0 && b == 0;
-        if (!is_flushed && !(are_zeros && (either_zero || flushes(&result->declared))))
+            flushes(&result->declared) && is_tiny && flushed_distance(result, output, a, b) == 0;
+        if (!is_flushed && !(either_zero && a == 0 && b == 0))
             note_wrong(&found, part, distance(a, b));
     }
     return report_worst(result, output, found, 0);
@@ -158,7 +161,7 @@ static double room_for_declared(const case_result *result) {
     const tn_precision *declared = &result->declared;
     double relative = declared->function_error + operand_unit(declared);
     if (is_normwise(declared))
-        relative += transform_roundings(declared) * FLT_EPSILON;
+        relative += TRANSFORM_ROUNDINGS * FLT_EPSILON;
 
     double largest = 0;
     const literals *known = &result->test->known;

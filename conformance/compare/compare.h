@@ -61,7 +61,7 @@ bool reject_part(const case_result *result, int output, int64_t part, const char
 void note_error(const case_result *result, double error, double bound);
 
 /* How far an actual value is from an expected value. A NaN or an infinity on one side only is infinitely far.
- * If the plan flushes, a zero stands for the nearest subnormal. */
+ * If the plan flushes, zero and the subnormals all count as one value. */
 double flushed_distance(const case_result *result, int output, double actual, double expected);
 
 /* Whether an output has exactly the reference's bytes, so that no bound need be worked out. */

@@ -44,10 +44,13 @@ static inline double softmax_function_steps(double count) {
 }
 
 /* How many roundings of the working dtype the transforms of a fast algorithm may add to a sum, relative to
- * the product of the norms. Winograd's F(4x4, 3x3) needs most of the first, and F(6x6, 3x3) of the second. */
-static inline double transform_roundings(const tn_precision *declared) {
-    return mixes(declared) ? 4096 : 1024;
-}
+ * the product of the norms. Winograd's F(4x4, 3x3) needs 400 if the windows of a tile differ by a factor
+ * of 8. */
+enum { TRANSFORM_ROUNDINGS = 1024 };
+
+/* How much a transform may magnify the rounding of its results to operand_bits. Two levels of Strassen need
+ * 12, and F(4x4, 3x3) needs 8. */
+enum { MIXING_GROWTH = 16 };
 
 /* The loosest of each field. */
 static inline tn_precision loosest_of(tn_precision a, const tn_precision *b) {

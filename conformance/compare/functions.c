@@ -52,6 +52,11 @@ bool compare_function(const case_result *result, int output, double relative, do
 
     double declared = result->declared.function_error;
     relative += declared * (1 + relative);
+
+    /* A partial result, such as a half angle, may be subnormal where the result is not. */
+    if (flushes(&result->declared))
+        absolute += subnormal_limit_of(expected->dtype);
+
     double *bounds = allocate((size_t)part_count(expected) * sizeof *bounds);
     for (int64_t part = 0, count = part_count(expected); part < count; part++) {
         double value = get_part(expected, part);

@@ -2,7 +2,7 @@
 #ifndef CONFORMANCE_RUNNER_DIAGNOSIS_H
 #define CONFORMANCE_RUNNER_DIAGNOSIS_H
 
-#include "conformance/workers/worker.h"
+#include "history.h"
 #include "run_options.h"
 
 typedef struct diagnosis {
@@ -11,11 +11,15 @@ typedef struct diagnosis {
     case_path path;
     verdict verdict;
 
-    bool had_history; /* The worker had run other cases before. */
     bool fails_alone;
-    const char *history; /* For the report: whether the failure depends on earlier cases. */
+    bool needs_history; /* It has passed alone, and failed after other cases. */
+    history_cause cause;
+
+    /* For the report: whether the failure depends on earlier cases, and how often its replay fails. */
+    words history, repeats;
 } diagnosis;
 
-void diagnose(worker *process, bool may_shrink, diagnosis *failed);
+/* `earlier` has the cases that the process ran before the failure. */
+void diagnose(worker *process, const case_history *earlier, bool may_shrink, diagnosis *failed);
 
 #endif

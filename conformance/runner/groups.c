@@ -26,6 +26,10 @@ static bool wants_op(const run_options *options, const char *op) {
     return options->op_count == 0;
 }
 
+bool would_test(const run_options *options, const char *op, tn_dtype dtype) {
+    return !options->calls.path && wants_op(options, op) && wants_dtype(options, dtype);
+}
+
 /* A worker that has crashed or hung makes its backend unavailable, and fails the run. */
 static void note_if_lost(const verdict *answer, backend_results *tested) {
     if (answer->outcome != FAILED)

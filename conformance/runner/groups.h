@@ -9,4 +9,7 @@
  * call list. */
 int choose_groups(const run_options *options, backend_results *tested);
 
+/* Whether the run would test an operator and dtype, if the backend claimed them. */
+bool would_test(const run_options *options, const char *op, tn_dtype dtype);
+
 #endif

@@ -5,7 +5,7 @@
 
 #include "conformance/io/text_file.h"
 
-static int add_line(known_failures *known, text_line line) {
+static int add_pattern(known_failures *known, text_line line) {
     if (strchr(line.text, ' ') || strlen(line.text) >= PATTERN_SIZE)
         return failure("%s:%d: expected one pattern such as clip.bf16/every-value, with any comment after #",
                        known->path, line.number);
@@ -23,7 +23,7 @@ int known_read(known_failures *known, const char *path) {
     text_file file;
     int status = text_file_read(&file, path, 1, "#;");
     for (int i = 0; i < file.count && status == SUCCESS; i++)
-        status = add_line(known, file.lines[i]);
+        status = add_pattern(known, file.lines[i]);
     text_file_free(&file);
     return status;
 }

@@ -15,6 +15,13 @@ typedef struct case_path {
     uint8_t steps[MAX_SHRINKS];
 } case_path;
 
+/* The case of --after. It is written "OP.DTYPE/NUMBER". */
+typedef struct earlier_case {
+    const char *op; /* NULL if there is none. */
+    tn_dtype dtype;
+    uint32_t number;
+} earlier_case;
+
 typedef struct run_options {
     uint64_t seed;
     bool full, fail_fast;
@@ -24,6 +31,7 @@ typedef struct run_options {
     tn_dtype dtypes[MAX_DTYPES + 1]; /* With none, every dtype is tested. The list ends with 0. */
     bool replays;
     case_path replayed;
+    earlier_case after;
     double seconds;
     int jobs;
     const char *labels;          /* "a,b", or NULL for all. */

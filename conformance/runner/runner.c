@@ -4,16 +4,17 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "conformance/io/escape.h"
 #include "conformance/workers/shrink.h"
 #include "core/base/check_entry.h"
 #include "diagnosis.h"
 #include "groups.h"
+#include "hint.h"
 #include "label_filter.h"
+#include "replay.h"
+#include "waivers.h"
 
 enum { FAILURES_PER_GROUP = 3 };
 
@@ -24,6 +25,17 @@ typedef struct runner {
     atomic_int next_group, groups_done, failures;
     pthread_mutex_t known_lock;
 } runner;
+
+typedef struct job {
+    runner *run;
+    worker process;
+    case_history history;
+
+    /* For the current group. */
+    group *cases;
+    const worker_list *suite;
+    tn_precision hint; /* What has explained its last failure. */
+} job;
 
 static void note_reason(group *cases, outcome kind, const char *text, int64_t count) {
     reason *place = cases->reasons;
@@ -43,47 +55,7 @@ static void note_reason(group *cases, outcome kind, const char *text, int64_t co
         cases->counts.skipped += count;
 }
 
-static char *replay_command(const runner *run, const group *cases, const case_path *path) {
-    char *line;
-    size_t size;
-    FILE *stream = open_memstream(&line, &size);
-    if (!stream)
-        exit(failure("out of memory"));
-
-    static const char *const variables[] = {"TENON_CONFIG", "TENON_ISA"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++)
-        if (getenv(variables[i])) {
-            fprintf(stream, "%s=", variables[i]);
-            put_shell(stream, getenv(variables[i]));
-            fputc(' ', stream);
-        }
-
-    put_shell(stream, program_invocation_name);
-    fputs(" conform ", stream);
-    put_shell(stream, run->results->target);
-    if (run->options->calls.path) {
-        fputs(" --calls ", stream);
-        put_shell(stream, run->options->calls.path);
-    }
-
-    if (cases->dtype)
-        fprintf(stream, " --op %s --seed %" PRIu64 "%s", cases->op, run->options->seed,
-                run->options->full ? " --full" : "");
-    if (cases->dtype && run->options->depth)
-        fprintf(stream, " --depth %d", (int)run->options->depth);
-    if (path)
-        fprintf(stream, " --dtype %s --case %u", tn_dtype_name(cases->dtype), path->number);
-    else if (cases->dtype)
-        fputs(" --jobs 1", stream);
-
-    for (int i = 0; path && i < path->length; i++)
-        fprintf(stream, ".%d", path->steps[i]);
-    fclose(stream);
-    return line;
-}
-
-static finding *add_finding(runner *run, group *cases, const char *name, const verdict *found,
-                            const case_path *path) {
+static finding *add_finding(runner *run, group *cases, const char *name, const verdict *found) {
     finding **end = &cases->findings;
     while (*end)
         end = &(*end)->next;
@@ -91,7 +63,7 @@ static finding *add_finding(runner *run, group *cases, const char *name, const v
     finding *added = *end = allocate(sizeof *added);
     APPEND(added->name, "%s", name);
     added->verdict = *found;
-    added->replay = replay_command(run, cases, path);
+    added->replay = replay_command(run->options, run->results->target, cases, NULL, NULL);
 
     cases->counts.failed++;
     run->failures++;
@@ -119,6 +91,10 @@ static bool count_result(runner *run, group *cases, const char *name, const verd
     }
 
     cases->reached += found->reached_backend;
+    cases->reduced_only += found->needs_reduced;
+    cases->declared = loosest_of(cases->declared, &found->declared);
+    cases->worst_share = fmax(cases->worst_share, found->worst_share);
+
     pthread_mutex_lock(&run->known_lock);
     bool is_known =
         found->reached_backend && known_note(&run->options->known, name, found->outcome != PASSED);
@@ -129,55 +105,86 @@ static bool count_result(runner *run, group *cases, const char *name, const verd
     return found->outcome == PASSED || is_known;
 }
 
-static void report_failure(runner *run, worker *process, group *cases, const char *name, diagnosis *failed) {
-    if (failed->verdict.outcome == FAILED)
-        diagnose(process, !run->options->replays, failed);
+/* Only a wrong value that the case brings about by itself can come from a lack of precision. */
+static void add_hint(job *self, finding *added, const test_case *original, const diagnosis *failed) {
+    if (!failed->fails_alone || !failed->verdict.element[0])
+        return;
+    find_hint(&self->process, self->suite, original, failed, &self->hint);
 
-    /* A failure that needs the earlier cases is replayed with them. */
-    bool needs_history = failed->history && !failed->fails_alone && failed->had_history;
-    finding *added = add_finding(run, cases, name, &failed->verdict, needs_history ? NULL : &failed->path);
-    added->history = failed->history;
+    tn_precision whole = loosest_of(failed->verdict.declared, &self->hint);
+    if (!declares_nothing(&self->hint))
+        APPEND(added->hint, "it passes if the plan declares %s", precision_words(&whole).text);
+}
+
+static void report_failure(job *self, const char *name, const test_case *original, diagnosis *failed) {
+    const run_options *options = self->run->options;
+    worker *process = &self->process;
+    if (failed->verdict.outcome == FAILED && !options->after.op)
+        diagnose(process, &self->history, !options->replays, failed);
+
+    finding *added = add_finding(self->run, self->cases, name, &failed->verdict);
+    APPEND(added->history, "%s", failed->history.text);
+    APPEND(added->repeats, "%s", failed->repeats.text);
+    add_hint(self, added, original, failed);
+
+    /* A failure that needs many earlier cases is replayed with its whole operator. */
+    if (!failed->needs_history || failed->cause.count == 1) {
+        free(added->replay);
+        added->replay = replay_command(options, self->run->results->target, self->cases, &failed->path,
+                                       failed->cause.first);
+    }
 
     verdict described = worker_describe(process, &failed->test);
     if (described.outcome == PASSED)
         APPEND(added->description, "%s", described.message);
-    if (run->options->save)
-        added->saved = save_case(run, process, cases, &failed->test);
+    if (options->save)
+        added->saved = save_case(self->run, process, self->cases, &failed->test);
+
+    /* The next case starts with no history. */
+    worker_stop(process);
 }
 
 /* Returns whether the case hung. */
-static bool run_case(runner *run, worker *process, group *cases, const test_case *test, case_path path) {
+static bool run_case(job *self, const test_case *test, case_path path) {
     char name[CASE_NAME_SIZE] = "";
-    APPEND(name, "%s/%s", name_of(cases).text, test->label);
-    bool had_history = process->process && process->cases_run > 0;
+    APPEND(name, "%s/%s", name_of(self->cases).text, test->label);
+    if (!self->process.process)
+        self->history.count = 0;
 
-    verdict found = worker_check_case(process, test, (check_extras){0});
-    if (count_result(run, cases, name, &found))
+    verdict found = worker_check_case(&self->process, test, (check_extras){0});
+    if (count_result(self->run, self->cases, name, &found)) {
+        history_add(&self->history, &self->process, test);
         return false;
-    report_failure(run, process, cases, name,
-                   &(diagnosis){.test = *test, .path = path, .verdict = found, .had_history = had_history});
+    }
+    report_failure(self, name, test, &(diagnosis){.test = *test, .path = path, .verdict = found});
     return found.hung;
 }
 
-static void replay(runner *run, worker *process, group *cases, const worker_list *suite) {
-    const case_path *path = &run->options->replayed;
-    const test_case *first = suite->items;
-    for (const test_case *each = first; each < first + suite->count; each++) {
+static void replay(job *self) {
+    const case_path *path = &self->run->options->replayed;
+    const test_case *first = self->suite->items;
+    for (const test_case *each = first; each < first + self->suite->count; each++) {
         if (each->number != path->number)
             continue;
         test_case test = *each;
         for (int i = 0; i < path->length; i++)
             shrink_case(&test, path->steps[i]);
-        run_case(run, process, cases, &test, *path);
+
+        if (run_case_of_after(self->run->options, &self->process))
+            run_case(self, &test, *path);
+        else
+            note_reason(self->cases, SKIPPED, "there is no such case as --after names", 1);
     }
 }
 
 /* After a failure, the following cases with the same label would mostly say the same, so they are skipped. */
-static void run_suite(runner *run, worker *process, group *cases, const worker_list *suite) {
+static void run_suite(job *self) {
+    const runner *run = self->run;
+    group *cases = self->cases;
     const char *failed_label = "";
     bool hung = false;
-    const test_case *first = suite->items;
-    for (const test_case *each = first; each < first + suite->count; each++) {
+    const test_case *first = self->suite->items;
+    for (const test_case *each = first; each < first + self->suite->count; each++) {
         int64_t failed = cases->counts.failed;
 
         if (!is_wanted_label(run->options, each->label))
@@ -187,40 +194,46 @@ static void run_suite(runner *run, worker *process, group *cases, const worker_l
             (run->options->fail_fast && run->failures))
             note_reason(cases, SKIPPED, "not run after earlier failures", 1);
         else
-            hung = run_case(run, process, cases, each, (case_path){.number = each->number});
+            hung = run_case(self, each, (case_path){.number = each->number});
         if (cases->counts.failed > failed)
             failed_label = each->label;
     }
 }
 
-static void run_abi_checks(runner *run, worker *process, group *cases) {
-    verdict found = worker_check_abi(process);
-    if (!count_result(run, cases, "abi.any/file", &found))
-        add_finding(run, cases, "abi", &found, NULL);
+static void run_abi_checks(job *self) {
+    verdict found = worker_check_abi(&self->process);
+    if (!count_result(self->run, self->cases, "abi.any/file", &found))
+        add_finding(self->run, self->cases, "abi", &found);
 }
 
-static void run_listed(runner *run, worker *process, group *cases, worker_list suite) {
-    process->cases = suite.items;
+static void run_listed(job *self, worker_list suite) {
+    group *cases = self->cases;
+    self->process.cases = suite.items;
+    self->suite = &suite;
+    cases->depth = suite.depth;
+
     if (suite.verdict.outcome == REFUSED) {
         note_reason(cases, REFUSED, "it has no kernel for this operator and dtype", suite.count);
     } else if (suite.verdict.outcome != PASSED) {
         char name[CASE_NAME_SIZE] = "";
         APPEND(name, "%s/cases", name_of(cases).text);
-        add_finding(run, cases, name, &suite.verdict, NULL);
-    } else if (run->options->replays) {
-        replay(run, process, cases, &suite);
+        add_finding(self->run, cases, name, &suite.verdict);
+    } else if (self->run->options->replays) {
+        replay(self);
     } else {
-        run_suite(run, process, cases, &suite);
+        run_suite(self);
     }
+
+    self->suite = NULL;
     free(suite.items);
 }
 
-static void run_call(runner *run, worker *process, group *cases, text_line line) {
-    run_listed(run, process, cases,
-               worker_list_call_cases(process, line.text, line.number, run->options->seed));
-    for (finding *found = cases->findings; found; found = found->next)
+static void run_call(job *self, text_line line) {
+    const run_options *options = self->run->options;
+    run_listed(self, worker_list_call_cases(&self->process, line.text, line.number, options->seed));
+    for (finding *found = self->cases->findings; found; found = found->next)
         if (!found->call)
-            found->call = format("%s:%d: %s", run->options->calls.path, line.number, line.text);
+            found->call = format("%s:%d: %s", options->calls.path, line.number, line.text);
 }
 
 static suite_choice choice_for(const run_options *options, tn_dtype dtype) {
@@ -232,40 +245,43 @@ static suite_choice choice_for(const run_options *options, tn_dtype dtype) {
                           .without_combinations = !wants_combinations};
 }
 
-static void run_cases(runner *run, worker *process, group *cases) {
-    const run_options *options = run->options;
+static void run_cases(job *self) {
+    const run_options *options = self->run->options;
+    group *cases = self->cases;
     for (int i = 0; i < cases->call_count; i++)
-        run_call(run, process, cases, options->calls.lines[cases->calls[i]]);
+        run_call(self, options->calls.lines[cases->calls[i]]);
     if (!options->calls.path)
-        run_listed(run, process, cases,
-                   worker_list_cases(process, cases->op, choice_for(options, cases->dtype)));
+        run_listed(self, worker_list_cases(&self->process, cases->op, choice_for(options, cases->dtype)));
 
     counts sum = cases->counts;
     if (options->replays && sum.passed + sum.failed + sum.refused + sum.skipped + sum.known == 0)
         note_reason(cases, SKIPPED, "there is no case of that number with this seed and tier", 1);
 }
 
-static void run_group(runner *run, worker *process, group *cases) {
+static void run_group(job *self, group *cases) {
     double start = now_seconds();
-    process->on_reference = cases->on_reference;
+    self->cases = cases;
+    self->hint = (tn_precision){0};
+    self->process.on_reference = cases->on_reference;
     if (cases->dtype)
-        run_cases(run, process, cases);
+        run_cases(self);
     else
-        run_abi_checks(run, process, cases);
+        run_abi_checks(self);
     cases->seconds = now_seconds() - start;
 }
 
 static void *run_groups(void *argument) {
     runner *run = argument;
-    worker process = {.target = run->results->target, .seconds = run->options->seconds};
+    job self = {.run = run, .process = {.target = run->results->target, .seconds = run->options->seconds}};
     for (int index; (index = run->next_group++) < run->results->group_count; run->groups_done++) {
         group *next = &run->results->groups[index];
         if (isatty(STDERR_FILENO))
             fprintf(stderr, "\r\033[K[%d/%d] %s, %d failed", run->groups_done + 1, run->results->group_count,
                     name_of(next).text, run->failures);
-        run_group(run, &process, next);
+        run_group(&self, next);
     }
-    worker_stop(&process);
+    worker_stop(&self.process);
+    free(self.history.ring);
     return NULL;
 }
 
@@ -292,46 +308,8 @@ static void check_claims(runner *run) {
         verdict found = {.outcome = FAILED, .reached_backend = true};
         APPEND(found.message, "it claims %s, but refused every case: %s", first->op, first->reasons[0].text);
         if (!reached && first->counts.refused && !known_note(&run->options->known, name, true))
-            add_finding(run, first, name, &found, NULL);
+            add_finding(run, first, name, &found);
     }
-}
-
-static void collect_unexpected_passes(known_failures *known, backend_results *tested) {
-    tested->unexpected_passes = allocate((size_t)known->count * sizeof(char *));
-    for (known_failure *entry = known->entries; entry < known->entries + known->count; entry++) {
-        if (entry->passed && !entry->failed)
-            tested->unexpected_passes[tested->unexpected_count++] =
-                format("%s:%d: %s", known->path, entry->line, entry->pattern);
-        entry->passed = entry->failed = 0;
-    }
-}
-
-static bool is_for_op(const char *pattern, const char *op) {
-    size_t length = strlen(op);
-    return strncasecmp(pattern, op, length) == 0 && strchr("./", pattern[length]);
-}
-
-/* Finds a likely typing mistake: a pattern that spells out an operator of a tested vendor, where the vendor
- * has no such operator. */
-static bool names_no_operator(const backend_results *tested, const char *pattern) {
-    size_t vendor = strcspn(pattern, "."), spelt = strcspn(pattern, "*?[");
-    if (!pattern[vendor] || spelt < vendor + 1 + strcspn(pattern + vendor + 1, "./"))
-        return false;
-
-    bool has_vendor = false;
-    for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++) {
-        if (is_for_op(pattern, each->op))
-            return false;
-        has_vendor |= strncasecmp(pattern, each->op, vendor + 1) == 0;
-    }
-    return has_vendor;
-}
-
-static void check_patterns(const known_failures *known, const backend_results *tested) {
-    for (const known_failure *entry = known->entries; entry < known->entries + known->count; entry++)
-        if (names_no_operator(tested, entry->pattern))
-            complain("warning: %s:%d: %s names no operator that %s has", known->path, entry->line,
-                     entry->pattern, tested->target);
 }
 
 int test_backend(run_options *options, backend_results *tested) {
@@ -359,7 +337,7 @@ int test_backend(run_options *options, backend_results *tested) {
 
     if (!options->dtypes[0] && !options->labels && !options->calls.path)
         check_claims(&run);
-    collect_unexpected_passes(&options->known, tested);
+    collect_waivers(&options->known, tested);
     tested->seconds = now_seconds() - start;
     return SUCCESS;
 }

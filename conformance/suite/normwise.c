@@ -1,8 +1,9 @@
 /* For a sum of n products of the vectors a and b, with u as in sums.c and w = 2^(1 - operand_bits):
  *
- *     any plan:                (n + transform_roundings) u |a|2 |b|2
+ *     any plan:                (n + TRANSFORM_ROUNDINGS) u |a|2 |b|2
  *     NORMWISE with bits:    + w (|a|2 |b|1 + |a|1 |b|2), since each element errs by w times its vector's
- * norm MIXES with bits:       + 8 w |a|2 |b|2, since each factor is rounded after a transform has enlarged it
+ * norm MIXES with bits:       + MIXING_GROWTH w |a|2 |b|2, since each factor is rounded after a transform has
+ * enlarged it
  *
  * Under MIXES, the norms are those of the largest vector that the whole image or matrix could give. */
 #include "normwise.h"
@@ -153,7 +154,6 @@ static factor_norms norms_of_ones(const case_result *result, double count) {
 
 static double error_of(const case_result *result, const factor_norms *a, const factor_norms *b, int64_t i,
                        double count) {
-    enum { MIXING_GROWTH = 8, UNDERFLOW_GROWTH = 16 };
     const tn_precision *declared = &result->declared;
     tn_dtype dtype = result->actual[0]->dtype;
     double a1 = doubles_of(a->of[L1])[i], a2 = doubles_of(a->of[L2])[i];
@@ -163,15 +163,15 @@ static double error_of(const case_result *result, const factor_norms *a, const f
     bool may_be_spoiled = doubles_of(a->of[NOT_FINITE])[i] > 0 || doubles_of(b->of[NOT_FINITE])[i] > 0;
     if (may_be_spoiled && !isfinite(get_part(result->actual[0], i)))
         return NAN;
-    if (fmax(a2 * b2, fmax(a2, b2)) * transform_roundings(declared) > max_finite_of(dtype))
+    if (fmax(a2 * b2, fmax(a2, b2)) * TRANSFORM_ROUNDINGS > max_finite_of(dtype))
         return NAN;
 
-    double error = (count + transform_roundings(declared)) * unit_error_of(dtype) * a2 * b2;
+    double error = (count + TRANSFORM_ROUNDINGS) * unit_error_of(dtype) * a2 * b2;
     if (is_fixed_point(declared))
         error += operand_unit(declared) * (a2 * b1 + a1 * b2);
     if (mixes(declared))
         error += MIXING_GROWTH * operand_unit(declared) * a2 * b2;
-    return error + UNDERFLOW_GROWTH * underflow_of(declared, working_dtype(dtype)) * (a1 + b1 + count);
+    return error + MIXING_GROWTH * underflow_of(declared, working_dtype(dtype)) * (a1 + b1 + count);
 }
 
 bool add_normwise_errors(const case_result *result, sum_kind kind, double count, double *errors) {

@@ -56,6 +56,9 @@ typedef struct op_check {
      * operator. The default is the number of elements. Derived cases that would cost too much are dropped. */
     double (*work)(const test_case *test, const call_outline *outline);
 
+    /* Optional. The customary count of a call's arithmetic operations, for the GFLOP/s of `tenon bench`. */
+    double (*operations)(const test_case *test, const call_outline *outline);
+
     /* The tolerance holds only for inputs whose values are of one scale, and not for random bits. */
     bool needs_plain_values;
 

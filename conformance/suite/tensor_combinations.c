@@ -87,6 +87,7 @@ void add_elementwise_combinations(case_suite *suite) {
         space.levels[OTHER_LAYOUT] = OTHER_LAYOUT_KINDS;
         space.levels[IS_CONSTANT] = 2;
         space.levels[ROLES] = 3;
+        space.cases = 1500;
         space.make = inputs == 2 ? make_binary : make_selection;
     }
     add_combinations(suite, &space);
@@ -96,10 +97,10 @@ void add_elementwise_combinations(case_suite *suite) {
 
 /* Many short rows, the widths of models and lengths that fit no tile, and heads, tokens and images. */
 static const shape row_shapes[] = {
-    {2, {13, 128}},      {2, {300, 24}},      {2, {14, 320}},      {2, {34, 512}},
-    {2, {13, 896}},      {2, {3, 3072}},      {2, {2, 4300}},      {3, {2, 16, 64}},
-    {3, {3, 5, 100}},    {3, {1, 64, 96}},    {3, {2, 160, 64}},   {3, {2, 7, 1100}},
-    {4, {1, 4, 10, 64}}, {4, {2, 32, 6, 10}}, {4, {2, 3, 49, 49}}, {4, {1, 272, 7, 7}}};
+    {2, {13, 128}},      {2, {300, 24}},    {2, {14, 320}},      {2, {34, 512}},      {2, {13, 896}},
+    {2, {3, 3072}},      {2, {2, 4300}},    {3, {2, 16, 64}},    {3, {3, 5, 100}},    {3, {1, 64, 96}},
+    {3, {2, 160, 64}},   {3, {2, 7, 1100}}, {4, {1, 4, 10, 64}}, {4, {2, 32, 6, 10}}, {4, {2, 3, 49, 49}},
+    {4, {1, 272, 7, 7}}, {4, {2, 64, 5, 9}}};
 
 /* From the end if negative. */
 static const int32_t axes[] = {-1, -1, -1, -2, 1, 0};
@@ -110,6 +111,7 @@ combination_space space_along_axes(void) {
                                           [TENSOR_OUTPUT] = OUTPUT_KINDS,
                                           [TENSOR_VALUES] = 3,
                                           [TENSOR_AXIS] = COUNT_OF(axes)},
+                               .cases = 1200,
                                .max_work = 0x1p17};
 }
 

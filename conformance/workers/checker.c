@@ -88,7 +88,8 @@ static bool run_scenario(const checker *self, const case_job *job, case_run *cur
     case MEASURED:
         return run_measured(current, plan);
     case STREAMS:
-        return self->device.type == TN_DEVICE_CPU || run_on_streams(current, plan);
+        return self->device.type == TN_DEVICE_CPU ||
+               (run_on_streams(current, plan) && run_replayed(current, plan));
     default:
         return true;
     }

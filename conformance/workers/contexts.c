@@ -1,6 +1,17 @@
 #include "contexts.h"
 
+#include <stdlib.h>
+#include <strings.h>
+
 const char *const isa_names[ISA_COUNT] = {"baseline", "avx2", "avx512"};
+
+int isa_ceiling_count(void) {
+    const char *ceiling = getenv("TENON_ISA");
+    for (int isa = 0; ceiling && isa < ISA_COUNT; isa++)
+        if (strcasecmp(ceiling, isa_names[isa]) == 0)
+            return isa + 1;
+    return ISA_COUNT;
+}
 
 static void ignore_log(void *user, int32_t level, const char *message) {
     (void)user;

@@ -9,6 +9,9 @@
 enum { ISA_COUNT = 3 };
 extern const char *const isa_names[ISA_COUNT];
 
+/* How many of those ceilings TENON_ISA allows. */
+int isa_ceiling_count(void);
+
 enum { AT_FULL, AT_REDUCED, PRECISION_COUNT };
 
 typedef struct context_set {

@@ -160,10 +160,10 @@ static uint32_t run_time_attrs(const launch *run, tn_attr *attrs) {
     return count;
 }
 
-bool launch_start(launch *run, const tn_plan *plan) {
+tn_status launch_enqueue(const launch *run, const tn_plan *plan, void *stream) {
     tn_attr attrs[TN_MAX_ATTRS];
     tn_options options = {.size = sizeof options,
-                          .stream = run->where.stream,
+                          .stream = stream,
                           .attrs = attrs,
                           .attr_count = run_time_attrs(run, attrs),
                           .workspace = run->workspace.tensor.data,
@@ -175,7 +175,10 @@ bool launch_start(launch *run, const tn_plan *plan) {
         inputs[i] = run->input_views[i] ? run->input_views[i]->data : NULL;
     for (uint32_t i = 0; i < run->output_count; i++)
         outputs[i] = run->output_views[i] ? run->output_views[i]->data : NULL;
+    return tn_plan_run(plan, inputs, outputs, &options);
+}
 
+bool launch_start(launch *run, const tn_plan *plan) {
     if (deliver(run) != TN_OK)
         return reject(run->result, "a copy on the device failed: %s", tn_last_error());
 
@@ -185,7 +188,8 @@ bool launch_start(launch *run, const tn_plan *plan) {
     if (run->before_run)
         run->before_run(run->argument);
     run->declared = *tn_plan_precision(plan);
-    run->status = tn_plan_run(plan, inputs, outputs, &options);
+    run->status = run->capture ? tn_capture_replay(run->capture, run->where.stream)
+                               : launch_enqueue(run, plan, run->where.stream);
     bool mode_kept = floating_point_mode() == mode;
     fesetmode(&saved);
 

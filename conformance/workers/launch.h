@@ -25,9 +25,10 @@ typedef struct launch {
     int in_place;                       /* The input that is the first output, or -1. */
     void (*before_run)(void *argument); /* Optional. Called immediately before tn_plan_run. */
     void *argument;
-    tn_precision declared; /* By the plan of the last run. */
-    tn_status status;      /* What the last run returned, */
-    char error[256];       /* and its message. */
+    const tn_capture *capture; /* Optional. It is replayed in place of a run of the plan. */
+    tn_precision declared;     /* By the plan of the last run. */
+    tn_status status;          /* What the last run returned, */
+    char error[256];           /* and its message. */
 } launch;
 
 /* Allocates the operands. Call launch_close whatever this returns. */
@@ -43,6 +44,9 @@ tn_status launch_prepare(const launch *run, tn_plan **plan);
 bool launch_load(launch *run, const tn_plan *plan);
 bool launch_start(launch *run, const tn_plan *plan);
 bool launch_finish(launch *run);
+
+/* The plan's run alone, without the copies and checks of launch_start. */
+tn_status launch_enqueue(const launch *run, const tn_plan *plan, void *stream);
 
 /* All three steps. */
 bool launch_run(launch *run, const tn_plan *plan);

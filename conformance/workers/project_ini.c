@@ -84,9 +84,7 @@ static option_list read_file(const char *plugin_path, const char *ini_path, targ
     tn_context_destroy(context);
 
     if (found.count > 0)
-        APPEND(info->note, "It has the options of %s:", basename(ini_path));
-    for (size_t i = 0; i < found.count; i++)
-        APPEND(info->note, " %s%s", found.items[i], i + 1 < found.count ? "," : ". ");
+        APPEND(info->note, "It has the options of %s. ", basename(ini_path));
     return found;
 }
 

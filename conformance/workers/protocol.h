@@ -13,6 +13,10 @@ enum { MAX_DTYPES = 16 };
 typedef struct target_info {
     bool available; /* Whether the backend has loaded. */
     char problem[1152], note[1024], version[64], isa[64], device[64], file[PATH_MAX];
+    char sha256[65]; /* Of the file, in hex. */
+
+    /* Each is "NAME=VALUE" and a zero byte, and an empty one ends the list. A long value is cut. */
+    char options[8192];
 } target_info;
 
 /* The dtypes of one operator for which the backend lists a kernel. The list ends with 0. */
@@ -60,6 +64,7 @@ typedef struct worker_request {
 typedef struct worker_reply {
     verdict verdict;
     uint32_t item_count;
+    depth depth; /* For LIST_CASES. */
 } worker_reply;
 
 static inline bool send_packet(int channel, const void *packet, size_t size) {

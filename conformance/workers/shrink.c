@@ -1,5 +1,6 @@
 #include "shrink.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* The first step number of each kind. Replay commands hold these numbers, so a number must always mean the
@@ -13,7 +14,15 @@ enum {
     SHORTEN_AXES = 12,
     LATER_INPUT_LAYOUTS = 48,
     LATER_OUTPUT_LAYOUTS = 52,
+    DROP_ATTRIBUTES = 54,
+    LOWER_ATTRIBUTES = DROP_ATTRIBUTES + TN_MAX_ATTRS,
+    DROP_INPUTS = LOWER_ATTRIBUTES + TN_MAX_ATTRS,
+    PLAIN_INPUTS = DROP_INPUTS + TN_MAX_INPUT_FIELDS,
+    DROP_OUTPUTS = PLAIN_INPUTS + TN_MAX_INPUT_FIELDS,
+    PLAIN_VALUES,
 };
+
+_Static_assert(PLAIN_VALUES + 1 == SHRINK_STEPS, "shrink.h counts the steps");
 
 /* Literals that are not repeated to fill their tensor are a list such as `axes`, whose length must stay. */
 static bool can_shorten(const input_spec *input) {
@@ -34,6 +43,10 @@ static bool replace_length(test_case *test, int64_t length, int64_t shorter) {
     for (uint32_t i = 0; generated && i < generated->value.count; i++)
         if (generated->list[i] == length)
             generated->list[i] = shorter;
+
+    /* A depthwise convolution has a group for each channel. */
+    if (number_of(test, "group", 0) == (double)length)
+        set_attr(test, "group", tn_i64(shorter));
     return true;
 }
 
@@ -99,9 +112,86 @@ static bool separate_output(test_case *test) {
     return changes;
 }
 
+/* The attribute takes its default. */
+static bool drop_attribute(attr_spec *attr) {
+    bool changes = attr->value.type != TN_VALUE_NONE && strcmp(attr->name, "seed") != 0;
+    if (changes)
+        attr->value = tn_none();
+    return changes;
+}
+
+static bool has_sizes(const attr_spec *attr) {
+    static const char *const names[] = {"strides", "dilations", "pads", "kernel_shape"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(attr->name, names[i]) == 0)
+            return attr->value.type == TN_VALUE_LIST;
+    return false;
+}
+
+/* Halves the largest entry of a list of sizes. A stride of 0 makes the case invalid, which ends the step. */
+static bool lower_attribute(attr_spec *attr) {
+    if (!has_sizes(attr))
+        return false;
+
+    int64_t *largest = attr->list;
+    for (int64_t *entry = attr->list; entry < attr->list + attr->value.count; entry++)
+        if (llabs(*entry) > llabs(*largest))
+            largest = entry;
+    bool changes = *largest != 0;
+    *largest /= 2;
+    return changes;
+}
+
+/* A required input makes the case invalid. */
+static bool drop_input(test_case *test, int input) {
+    bool changes = input > 0 && test->inputs[input].dtype && test->in_place != input + 1;
+    if (changes)
+        test->inputs[input] = (input_spec){0};
+    return changes;
+}
+
+static bool make_variable(input_spec *input) {
+    bool changes = input->is_constant;
+    input->is_constant = false;
+    return changes;
+}
+
+static bool drop_outputs(test_case *test) {
+    bool changes = test->extra_outputs > 0;
+    test->extra_outputs = test->skipped_outputs = 0;
+    return changes;
+}
+
+static bool remove_poison(test_case *test) {
+    bool changes = false;
+    for (input_spec *input = test->inputs; input < test->inputs + TN_MAX_INPUT_FIELDS; input++)
+        if (input->filling == ASSORTED || input->filling == POISONED) {
+            input->filling = UNIFORM;
+            changes = true;
+        }
+    return changes;
+}
+
+/* The steps that change what the call computes. */
+static bool simplify_call(test_case *test, int step) {
+    if (step == PLAIN_VALUES)
+        return remove_poison(test);
+    if (step == DROP_OUTPUTS)
+        return drop_outputs(test);
+    if (step >= PLAIN_INPUTS)
+        return make_variable(&test->inputs[step - PLAIN_INPUTS]);
+    if (step >= DROP_INPUTS)
+        return drop_input(test, step - DROP_INPUTS);
+    if (step >= LOWER_ATTRIBUTES)
+        return lower_attribute(&test->attrs[step - LOWER_ATTRIBUTES]);
+    return drop_attribute(&test->attrs[step - DROP_ATTRIBUTES]);
+}
+
 bool shrink_case(test_case *test, int step) {
     enum { FIRST_INPUTS = FIRST_OUTPUT_LAYOUTS, FIRST_OUTPUTS = PLAIN_SCENARIO - FIRST_OUTPUT_LAYOUTS };
 
+    if (step >= DROP_ATTRIBUTES)
+        return test->known.count == 0 && simplify_call(test, step);
     if (step >= LATER_OUTPUT_LAYOUTS)
         return make_dense(&test->output_layouts[FIRST_OUTPUTS + step - LATER_OUTPUT_LAYOUTS]);
     if (step >= LATER_INPUT_LAYOUTS)

@@ -4,7 +4,7 @@
 
 #include "conformance/data/case.h"
 
-enum { SHRINK_STEPS = 54 };
+enum { SHRINK_STEPS = 96 };
 
 /* Returns false if the step changes nothing. */
 bool shrink_case(test_case *test, int step);

@@ -98,7 +98,9 @@ static worker_reply ask(worker *self, const worker_request *request, double seco
     if (!await(self, &reply, sizeof reply, seconds, &loss))
         return (worker_reply){.verdict = loss};
 
-    if (reply.verdict.outcome == FAILED)
+    /* A search for a declaration expects many wrong values, and a device may be slow to start. */
+    bool is_expected = !declares_nothing(&request->assumed) && reply.verdict.element[0];
+    if (reply.verdict.outcome == FAILED && !is_expected)
         worker_stop(self);
     return reply;
 }
@@ -133,6 +135,7 @@ verdict worker_check_case(worker *self, const test_case *test, check_extras extr
     worker_request request = {.kind = CHECK_CASE,
                               .on_reference = self->on_reference,
                               .wants_inputs = extras.wants_inputs,
+                              .assumed = extras.assumed,
                               .test = *test};
     if (test->scenario == INTERLEAVED)
         request.partner = self->cases[test->partner];
@@ -151,7 +154,7 @@ verdict worker_describe(worker *self, const test_case *test) {
 static worker_list ask_for_list(worker *self, const worker_request *request, size_t item_size) {
     worker_reply reply = ask(self, request, self->seconds);
     char *items = allocate(reply.item_count * item_size);
-    worker_list list = {.verdict = reply.verdict, .items = items};
+    worker_list list = {.verdict = reply.verdict, .items = items, .depth = reply.depth};
     for (uint32_t i = 0; i < reply.item_count; i++)
         if (!await(self, items + i * item_size, item_size, self->seconds, &list.verdict))
             return list;

@@ -33,8 +33,9 @@ void worker_stop(worker *self);
 verdict worker_check_abi(worker *self);
 
 typedef struct check_extras {
-    bool wants_inputs;  /* The values behind a wrong element, which take a while to find. */
-    const char *folder; /* Where to save the case's tensors, or NULL. */
+    bool wants_inputs;    /* The values behind a wrong element, which take a while to find. */
+    const char *folder;   /* Where to save the case's tensors, or NULL. */
+    tn_precision assumed; /* Compares as if the plans had declared this too. */
 } check_extras;
 
 verdict worker_check_case(worker *self, const test_case *test, check_extras extras);
@@ -47,6 +48,7 @@ typedef struct worker_list {
     verdict verdict;
     void *items;
     uint32_t count;
+    depth depth; /* Of a suite's cases. */
 } worker_list;
 
 /* `op` is NULL for every operator. An unknown operator gives the outcome INVALID. */

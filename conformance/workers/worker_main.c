@@ -1,9 +1,9 @@
 #include "worker_main.h"
 
 #include <malloc.h>
+#include <sha2.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -89,13 +89,19 @@ static void configure_path(server *self, const char *path) {
     configure_section(self, vendor, path);
 }
 
-static int isa_count(void) {
-    const char *ceiling = getenv("TENON_ISA");
-    if (ceiling && strcasecmp(ceiling, "baseline") == 0)
-        return 1;
-    if (ceiling && strcasecmp(ceiling, "avx2") == 0)
-        return 2;
-    return ISA_COUNT;
+static void list_options(const tn_backend_config *config, target_info *info) {
+    enum { MAX_SHOWN = 250, ROOM_FOR_ONE = 2 * MAX_SHOWN + 8 };
+    char *next = info->options, *last = info->options + sizeof info->options - 2 * ROOM_FOR_ONE;
+    const tn_backend_option *option;
+    for (uint32_t i = 0; (option = tn_backend_option_at(config, i)); i++) {
+        if (next > last) {
+            append(next, ROOM_FOR_ONE, "...=and more");
+            return;
+        }
+        append(next, ROOM_FOR_ONE, "%.*s=%.*s%s", MAX_SHOWN, option->name, MAX_SHOWN, option->value,
+               strlen(option->value) > MAX_SHOWN ? "..." : "");
+        next += strlen(next) + 1;
+    }
 }
 
 static void load_target(server *self) {
@@ -120,8 +126,11 @@ static void load_target(server *self) {
 
     const tn_backend_config *config;
     tn_options alone = {.size = sizeof alone, .backends = name};
-    if (tn_backend_ranked(context, "copy", TN_F32, &alone, 0, &config) == TN_OK)
+    if (tn_backend_ranked(context, "copy", TN_F32, &alone, 0, &config) == TN_OK) {
         APPEND(info->file, "%s", config->library);
+        SHA256File(info->file, info->sha256);
+        list_options(config, info);
+    }
 
     self->checker.device = loaded->device;
     self->checker.reports_isa = loaded->isa[0];
@@ -229,6 +238,7 @@ static void list_cases(server *self, const checked_op *op, const worker_request 
     list->items = suite.cases;
     list->item_size = sizeof *suite.cases;
     list->reply.item_count = suite.count;
+    list->reply.depth = choice.depth;
 
     if (!suite.problem.text[0])
         return;
@@ -310,8 +320,9 @@ static void configure(server *self, const char *target) {
     self->settings =
         allocate((UNOBSERVED_SETTINGS + SECTION_KEYS + self->options.count + 1) * sizeof(char *));
     memcpy(self->settings, unobserved, UNOBSERVED_SETTINGS * sizeof *unobserved);
-    context_set at_full = {
-        .precision = "full", .settings = (const char *const *)self->settings, .isa_count = isa_count()};
+    context_set at_full = {.precision = "full",
+                           .settings = (const char *const *)self->settings,
+                           .isa_count = isa_ceiling_count()};
     self->contexts[AT_FULL] = self->contexts[AT_REDUCED] = at_full;
     self->contexts[AT_REDUCED].precision = "reduced";
 

@@ -213,3 +213,20 @@ tn_status device_destroy_stream(const device_ref *device, void *stream) {
         return TN_OK;
     return ASK(device->provider, stream_destroy, device->id.index, stream);
 }
+
+tn_status device_begin_capture(const device_ref *device, void *stream) {
+    return ASK(device->provider, begin_capture, device->id.index, stream);
+}
+
+tn_status device_end_capture(const device_ref *device, void *stream, void **captured) {
+    return ASK(device->provider, end_capture, device->id.index, stream, captured);
+}
+
+tn_status device_replay(const device_ref *device, void *captured, void *stream) {
+    return ASK(device->provider, replay, device->id.index, captured, stream);
+}
+
+void device_free_capture(const device_ref *device, void *captured) {
+    const backend *provider = device->provider;
+    provider->device.free_capture(&provider->host, provider->instance, device->id.index, captured);
+}

@@ -64,4 +64,14 @@ tn_status device_synchronize(const device_ref *device, void *stream);
 tn_status device_create_stream(const device_ref *device, void **stream);
 tn_status device_destroy_stream(const device_ref *device, void *stream);
 
+static inline bool device_can_replay(const device_ref *device) {
+    return device->provider && device->provider->device.replay;
+}
+
+/* Only for a device that can replay. */
+tn_status device_begin_capture(const device_ref *device, void *stream);
+tn_status device_end_capture(const device_ref *device, void *stream, void **captured);
+tn_status device_replay(const device_ref *device, void *captured, void *stream);
+void device_free_capture(const device_ref *device, void *captured);
+
 #endif

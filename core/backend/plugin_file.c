@@ -155,5 +155,10 @@ tn_status plugin_read_device(const tn_device_extension *theirs, tn_device_extens
         return unusable("its device extension has a NULL count, allocate, free, copy or synchronize");
     if (!ours->allocate_on_stream != !ours->free_on_stream)
         return unusable("its device extension has only one of allocate_on_stream and free_on_stream");
+
+    int capture_slots = !!ours->begin_capture + !!ours->end_capture + !!ours->replay + !!ours->free_capture;
+    if (capture_slots > 0 && (capture_slots < 4 || !ours->stream_create))
+        return unusable("its device extension needs all of begin_capture, end_capture, replay, free_capture "
+                        "and stream_create, if it has any of the first four");
     return TN_OK;
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <tenon/plugin.h>
+
 /* The text of a shipped ini file, which graph.mk names. */
 __asm__(".pushsection .rodata\ninternal_ini: .incbin \"" INTERNAL_INI "\"\n.byte 0\n.popsection");
 extern const char internal_ini[] __attribute__((visibility("hidden")));
@@ -29,7 +31,11 @@ static int32_t find_or_add_device(engine *self, tn_device id, const char *type_n
     if (self->device_count == MAX_DEVICES)
         invalid("a session can use at most %d devices besides the host", MAX_DEVICES - 1);
     const char *name = id.index ? format_into(&self->memory, "%s:%d", type_name, id.index) : type_name;
-    self->devices[self->device_count] = (engine_device){id, name};
+
+    /* A device that is absent has no flags. Its first use reports that. */
+    uint32_t flags = 0;
+    tn_device_flags(self->context, id, &flags);
+    self->devices[self->device_count] = (engine_device){id, name, flags & TN_DEVICE_HANDLES};
     return self->device_count++;
 }
 

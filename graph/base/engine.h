@@ -18,6 +18,7 @@ static inline device_set only_device(int32_t device) {
 typedef struct engine_device {
     tn_device id;
     const char *name; /* As "acme", or as "acme:1" for any but the first. */
+    bool has_handles;
 } engine_device;
 
 typedef struct engine {

@@ -32,13 +32,23 @@ static void locate(const execution *self, const step_operand *operand, tn_tensor
     }
 }
 
-static tn_status run_call(const execution *self, const step *next, step_plan planned) {
+/* A plan holds its constants. */
+static void locate_operands(execution *self, const step *next) {
+    for (int32_t i = 0; i < next->input_count + next->output_count; i++) {
+        const step_operand *operand = &next->operands[i];
+        self->operands[i] = operand->is_present && operand->kind != IN_WEIGHT ? &self->tensors[i] : NULL;
+        if (self->operands[i])
+            locate(self, operand, &self->tensors[i]);
+    }
+}
+
+static tn_status run_call(const execution *self, const step *next, step_plan planned, void *stream) {
     const tn_tensor *const *outputs = self->operands + next->input_count;
     if (next->device == HOST)
         return tn_plan_run_tensors(planned.plan, planned.lender, self->operands, outputs, NULL);
 
     const workspace_part *part = &self->memory->parts[next->device];
-    tn_options options = {.size = sizeof options, .stream = part->stream};
+    tn_options options = {.size = sizeof options, .stream = stream};
     if (part->scratch) {
         options.workspace = part->scratch->data;
         options.workspace_size = (uint64_t)part->scratch->shape[0];
@@ -73,18 +83,20 @@ static void run_fill(const execution *self, const step *next) {
         store_word(target, filled->dtype, i, dim_value(filled->elements[i], values));
 }
 
-static void run_step(execution *self, const step *next, step_plan planned) {
-    /* A plan holds its constants. */
-    for (int32_t i = 0; i < next->input_count + next->output_count; i++) {
-        const step_operand *operand = &next->operands[i];
-        self->operands[i] = operand->is_present && operand->kind != IN_WEIGHT ? &self->tensors[i] : NULL;
-        if (self->operands[i])
-            locate(self, operand, &self->tensors[i]);
+static void check_step(const step *next, tn_status status) {
+    if (status != TN_OK) {
+        set_failure_subject(next->origin->subject);
+        check(status);
     }
+}
+
+static void run_step(execution *self, const step *next, step_plan planned) {
+    locate_operands(self, next);
+    void *stream = self->memory->parts[next->device].stream;
 
     tn_status status = TN_OK;
     if (planned.plan)
-        status = run_call(self, next, planned);
+        status = run_call(self, next, planned, stream);
     else if (next->kind == TRANSFER)
         status = run_transfer(self, next);
     else
@@ -92,13 +104,97 @@ static void run_step(execution *self, const step *next, step_plan planned) {
 
     const session *owner = self->running->owner;
     if (status == TN_OK && next->device != HOST && owner->waits_after_calls)
-        status = tn_synchronize(owner->tenon.context, owner->tenon.devices[next->device].id,
-                                self->memory->parts[next->device].stream);
-    if (status != TN_OK) {
-        set_failure_subject(next->origin->subject);
-        check(status);
+        status = tn_synchronize(owner->tenon.context, owner->tenon.devices[next->device].id, stream);
+    check_step(next, status);
+}
+
+/* ---- Replay. When a program runs a second time on the same memory, each stretch of calls on a device is
+ * captured. From then on, a stretch costs one launch. ---- */
+
+enum { SHORTEST_STRETCH = 2 };
+
+/* The core would copy a misaligned operand, and a copy cannot be captured. */
+static bool can_capture_step(execution *self, int32_t index) {
+    const step *next = &self->running->compiled->steps[index];
+    const tn_plan *plan = self->running->plans.steps[index].plan;
+    if (!tn_plan_can_capture(plan))
+        return false;
+
+    bool has_handles = self->running->owner->tenon.devices[next->device].has_handles;
+    uint32_t alignment = tn_plan_alignment(plan);
+    locate_operands(self, next);
+    for (int32_t i = 0; i < next->input_count + next->output_count; i++) {
+        const tn_tensor *operand = self->operands[i];
+        if (!operand)
+            continue;
+        if (has_handles && (next->operands[i].kind == IN_INPUT || next->operands[i].kind == IN_OUTPUT))
+            return false;
+        if (alignment && ((has_handles ? 0 : (uintptr_t)operand->data) + operand->byte_offset) % alignment)
+            return false;
+    }
+    return true;
+}
+
+/* The longest stretch from `first`, which may be empty. */
+static stretch stretch_from(execution *self, int32_t first) {
+    const variant *compiled = self->running->compiled;
+    int32_t end = first;
+    while (end < compiled->step_count && compiled->steps[end].device == compiled->steps[first].device &&
+           can_capture_step(self, end))
+        end++;
+    return (stretch){.first = first, .end = end};
+}
+
+typedef struct capture_job {
+    execution *state;
+    const stretch *wanted;
+    void *stream;
+} capture_job;
+
+static tn_status enqueue_stretch(void *untyped) {
+    const capture_job *job = untyped;
+    const program *running = job->state->running;
+    tn_status status = TN_OK;
+    for (int32_t i = job->wanted->first; i < job->wanted->end && status == TN_OK; i++) {
+        locate_operands(job->state, &running->compiled->steps[i]);
+        status = run_call(job->state, &running->compiled->steps[i], running->plans.steps[i], job->stream);
+    }
+    return status;
+}
+
+/* The run's own stream may be the caller's, which others may use meanwhile. So a capture has a stream to
+ * itself. */
+static bool capture_stretch(execution *self, stretch *wanted) {
+    const engine *tenon = &self->running->owner->tenon;
+    tn_device device = tenon->devices[self->running->compiled->steps[wanted->first].device].id;
+    capture_job job = {.state = self, .wanted = wanted};
+    if (tn_stream_create(tenon->context, device, &job.stream) != TN_OK)
+        return false;
+
+    tn_capture_create(tenon->context, device, job.stream, enqueue_stretch, &job, &wanted->capture);
+    tn_stream_destroy(tenon->context, device, job.stream);
+    return wanted->capture != NULL;
+}
+
+static void capture_stretches(execution *self, capture_set *captures) {
+    int32_t step_count = self->running->compiled->step_count;
+    captures->stretches = allocate_or_fail((size_t)(step_count / SHORTEST_STRETCH + 1) * sizeof(stretch));
+    captures->state = CAPTURED;
+
+    for (int32_t first = 0; first < step_count;) {
+        stretch found = stretch_from(self, first);
+        if (found.end - first >= SHORTEST_STRETCH && capture_stretch(self, &found))
+            captures->stretches[captures->stretch_count++] = found;
+        first = found.end > first ? found.end : first + 1;
     }
 }
+
+static void replay(const execution *self, const stretch *captured) {
+    const step *first = &self->running->compiled->steps[captured->first];
+    check_step(first, tn_capture_replay(captured->capture, self->memory->parts[first->device].stream));
+}
+
+/* ---- A whole run ---- */
 
 static int64_t now_in_nanoseconds(void) {
     enum { NANOSECONDS_PER_SECOND = 1000000000 };
@@ -117,22 +213,40 @@ static void count_notes(const program *self) {
     }
 }
 
-/* A value leaves a device by a download, which waits. So only the caller's own stream can have work left. */
-void execute(const program *self, const tn_tensor *inputs, const tn_tensor *outputs, workspace *memory) {
-    execution state = {.running = self, .inputs = inputs, .outputs = outputs, .memory = memory};
-    state.has_fills = memory->filled_for == self->number;
-    memory->filled_for = 0;
-
+/* The first call of a stretch is charged with the time of its launch. */
+static void run_steps(execution *self, const stretch *stretches, int32_t stretch_count) {
+    const program *running = self->running;
+    int32_t replayed = 0, replayed_until = 0;
     int64_t started = now_in_nanoseconds();
-    for (int32_t i = 0; i < self->compiled->step_count; i++) {
-        const step *next = &self->compiled->steps[i];
-        run_step(&state, next, self->plans.steps[i]);
+    for (int32_t i = 0; i < running->compiled->step_count; i++) {
+        const step *next = &running->compiled->steps[i];
+        if (replayed < stretch_count && stretches[replayed].first == i) {
+            replay(self, &stretches[replayed]);
+            replayed_until = stretches[replayed++].end;
+        } else if (i >= replayed_until) {
+            run_step(self, next, running->plans.steps[i]);
+        }
 
         int64_t ended = now_in_nanoseconds();
         call_stats_add(next->stats, ended - started);
         started = ended;
     }
+}
 
-    memory->filled_for = self->number;
+/* A value leaves a device by a download, which waits. So only the caller's own stream can have work left. */
+void execute(const program *self, const run_memory *memory, capture_set *captures) {
+    workspace *borrowed = memory->borrowed;
+    execution state = {
+        .running = self, .inputs = memory->inputs, .outputs = memory->outputs, .memory = borrowed};
+    state.has_fills = borrowed->filled_for == self->number;
+    borrowed->filled_for = 0;
+    if (captures && captures->state == RUN_ONCE)
+        capture_stretches(&state, captures);
+
+    run_steps(&state, captures ? captures->stretches : NULL, captures ? captures->stretch_count : 0);
+
+    if (captures && captures->state == NEVER_RUN)
+        captures->state = RUN_ONCE;
+    borrowed->filled_for = self->number;
     count_notes(self);
 }

@@ -4,7 +4,8 @@
 
 #include "program.h"
 
-/* The tensors must have the program's key, and the workspace its sizes. */
-void execute(const program *self, const tn_tensor *inputs, const tn_tensor *outputs, workspace *memory);
+/* The tensors must have the program's key, and the workspace its sizes. `captures` is the set for that
+ * memory, or NULL if the program cannot replay. */
+void execute(const program *self, const run_memory *memory, capture_set *captures);
 
 #endif

@@ -60,6 +60,7 @@ typedef struct run {
     run_key key;
     program *bound;
     workspace *borrowed;
+    capture_set *captures;
 
     prober asker;
     demand pending;
@@ -140,6 +141,8 @@ static void acquire(void *untyped) {
 
 static void let_go(run *self) {
     session *owner = self->cache->owner;
+    if (self->captures)
+        capture_set_return(owner, &self->bound->capture_sets, self->captures);
     workspace_return(&owner->workspaces, &owner->tenon, self->borrowed);
     program_release(self->bound);
     self->borrowed = NULL;
@@ -195,7 +198,11 @@ static void run_graph(void *untyped) {
     acquire_or_spill(self);
     if (self->asker.held)
         locked(self, release_held_plans);
-    execute(self->bound, self->inputs, self->outputs, self->borrowed);
+
+    run_memory memory = {self->cache->source, self->inputs, self->outputs, self->borrowed};
+    if (self->bound->can_replay)
+        self->captures = capture_set_borrow(owner, &self->bound->capture_sets, &memory, &self->scratch);
+    execute(self->bound, &memory, self->captures);
 }
 
 tn_status graph_run(graph *self, const tn_tensor *inputs, const tn_tensor *outputs, void *stream) {

@@ -18,6 +18,7 @@ typedef struct binding {
     const int64_t *values;
     reuse *reuses; /* For each probed_call. */
     bool has_same_answers;
+    uint32_t alignments[MAX_DEVICES]; /* The strictest that a kernel on each device has. */
 } binding;
 
 /* ---- Memory planning ---- */
@@ -52,23 +53,26 @@ static void allocate_first_fit(live_block **live, live_block *added, int64_t byt
     *live = added;
 }
 
-static int64_t rounded_bytes(const program *self, const block *planned) {
-    return (dim_value(planned->bytes, self->values) + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+static int64_t rounded_bytes(const binding *job, const block *planned) {
+    int64_t alignment =
+        job->alignments[planned->device] > CACHE_LINE ? job->alignments[planned->device] : CACHE_LINE;
+    return (dim_value(planned->bytes, job->values) + alignment - 1) / alignment * alignment;
 }
 
 /* Gives each block an offset on its device, so that blocks overlap only if their lifetimes do not. The filled
  * blocks come first, and live from before the first step until after the last. */
-static void plan_memory(program *self, arena *scratch) {
+static void plan_memory(const binding *job) {
+    program *self = job->result;
     const variant *compiled = self->compiled;
     live_block *live[MAX_DEVICES] = {0};
-    live_block *placed = NEW(scratch, live_block, compiled->block_count);
+    live_block *placed = NEW(job->asker->scratch, live_block, compiled->block_count);
     self->block_offsets = NEW(&self->memory, int64_t, compiled->block_count);
 
     for (int32_t i = 0; i < compiled->block_count; i++)
         if (compiled->blocks[i].is_filled) {
             self->block_offsets[i] = self->sizes[HOST].values;
             self->sizes[HOST].values =
-                checked_offset(self->block_offsets[i] + rounded_bytes(self, &compiled->blocks[i]));
+                checked_offset(self->block_offsets[i] + rounded_bytes(job, &compiled->blocks[i]));
         }
     int64_t filled_bytes = self->sizes[HOST].values;
 
@@ -78,7 +82,7 @@ static void plan_memory(program *self, arena *scratch) {
             continue;
         placed[i] =
             (live_block){.offset = next->device == HOST ? filled_bytes : 0, .last_step = next->last_step};
-        allocate_first_fit(&live[next->device], &placed[i], rounded_bytes(self, next), next->first_step);
+        allocate_first_fit(&live[next->device], &placed[i], rounded_bytes(job, next), next->first_step);
 
         self->block_offsets[i] = placed[i].offset;
         if (placed[i].end > self->sizes[next->device].values)
@@ -206,6 +210,10 @@ static void bind_steps(binding *job) {
         const tn_plan *plan = self->plans.steps[i].plan;
         if (!next->stats)
             next->stats = stats_for(self->owner, next, plan);
+        if (tn_plan_alignment(plan) > job->alignments[next->device])
+            job->alignments[next->device] = tn_plan_alignment(plan);
+        self->can_replay |=
+            next->device != HOST && !self->owner->waits_after_calls && tn_plan_can_capture(plan);
 
         /* A kernel's workspace on a device is reserved before the run, so that a full device shows in time.
          */
@@ -242,8 +250,8 @@ static void bind(void *untyped) {
 
     self->values = copy_into(&self->memory, job->values, (size_t)compiled->env.count * sizeof(int64_t));
     self->key.words = copy_into(&self->memory, self->key.words, (size_t)self->key.count * sizeof(int64_t));
-    plan_memory(self, job->asker->scratch);
     bind_steps(job);
+    plan_memory(job);
     if (!compiled->first.held)
         keep_as_first(compiled, &self->plans);
 }
@@ -273,6 +281,7 @@ program *program_bind(session *owner, variant *compiled, const run_key *key, pro
 
 static void destroy(void *untyped) {
     program *self = untyped;
+    free_capture_sets(self->capture_sets);
     release_plans(&self->owner->plans, &self->plans);
     variant_release(self->compiled);
     arena_free(&self->memory);

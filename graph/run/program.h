@@ -2,6 +2,7 @@
 #ifndef GRAPH_RUN_PROGRAM_H
 #define GRAPH_RUN_PROGRAM_H
 
+#include "captures.h"
 #include "variant.h"
 
 typedef struct program {
@@ -17,6 +18,9 @@ typedef struct program {
     workspace_size sizes[MAX_DEVICES];
 
     program_plans plans;
+
+    bool can_replay;           /* Some of its plans can be captured. */
+    capture_set *capture_sets; /* Under the session's brief lock. */
 } program;
 
 /* Evaluates the variant's sizes for a key, and prepares the calls that the session has no plans for. Returns

@@ -27,9 +27,13 @@ static int64_t capacity_for(int64_t bytes) {
     return bytes + bytes / 4;
 }
 
-static void grow(const engine *tenon, tn_tensor **memory, int64_t bytes, demand *pending) {
+static void grow(workspace *self, const engine *tenon, tn_tensor **memory, int64_t bytes, demand *pending) {
+    static _Atomic int64_t last_number;
     if (*memory && (*memory)->shape[0] >= bytes)
         return;
+    if (pending->device != HOST)
+        self->number = ++last_number;
+
     pending->workspace_bytes = capacity_for(bytes);
     tn_tensor_destroy(*memory);
     check(tn_tensor_create(tenon->context, tenon->devices[pending->device].id, TN_U8, 1,
@@ -52,9 +56,9 @@ void workspace_reserve(workspace *self, const engine *tenon, device_set devices,
             part->owns_stream = true;
         }
 
-        grow(tenon, &part->values, sizes[device].values, pending);
+        grow(self, tenon, &part->values, sizes[device].values, pending);
         if (sizes[device].scratch > 0)
-            grow(tenon, &part->scratch, sizes[device].scratch, pending);
+            grow(self, tenon, &part->scratch, sizes[device].scratch, pending);
     }
     pending->device = HOST;
 }

@@ -29,6 +29,7 @@ typedef struct callers_stream {
 typedef struct workspace {
     struct workspace *next;
     callers_stream caller;
+    int64_t number;     /* Changes whenever its memory on a device does, and is never used twice. */
     int64_t filled_for; /* The number of the program whose filled blocks the workspace holds, or 0. */
     workspace_part parts[MAX_DEVICES];
 } workspace;

@@ -121,5 +121,9 @@ tn_device_extension device_extension(bool has_pools) {
             .stream_destroy = stream_destroy,
             .memory_used = memory_used,
             .allocate_on_stream = has_pools ? allocate_on_stream : nullptr,
-            .free_on_stream = has_pools ? free_on_stream : nullptr};
+            .free_on_stream = has_pools ? free_on_stream : nullptr,
+            .begin_capture = nullptr,
+            .end_capture = nullptr,
+            .replay = nullptr,
+            .free_capture = nullptr};
 }

@@ -27,8 +27,8 @@ gpu-bench:
 	$(PYTHON_PATHS) $(PYTHON) -m bench.gpu $(GPU_BENCH)
 
 # Static libraries, so that the GPU machine links them against its own libc.
-BUNDLED_LIBRARIES = libinih.a liblapacke.a libopenblas.a libcmocka.so libcmocka.so.0 libgfortran.so.5 libquadmath.so.0
-BUNDLED_HEADERS = ini.h lapacke.h cblas.h cmocka.h
+BUNDLED_LIBRARIES = libinih.a libjansson.a libmd.a liblapacke.a libopenblas.a libcmocka.so libcmocka.so.0 libgfortran.so.5 libquadmath.so.0
+BUNDLED_HEADERS = ini.h jansson.h sha2.h lapacke.h cblas.h cmocka.h
 BUNDLE := $(BUILD)/tenon-gpu
 
 gpu-bundle: $(PYTHON_NATIVE)
@@ -36,8 +36,8 @@ gpu-bundle: $(PYTHON_NATIVE)
 	tar -c $(SOURCE_FILES) | tar -x -C $(BUNDLE)
 	cp $(PYTHON_NATIVE) $(BUNDLE)/$(PYTHON_NATIVE)
 	cp $(foreach library,$(BUNDLED_LIBRARIES),$(wildcard $(shell $(CC) -print-file-name=$(library)))) $(BUNDLE)/deps/lib
-	cp $$($(CC) -M $(BUNDLED_HEADERS:%=-include %) -x c /dev/null | grep -oE '[^ ]*/(ini|lapack|cblas|openblas|cmocka)[a-z_]*\.h' | sort -u) $(BUNDLE)/deps/include
-	$(foreach name,inih OpenBLAS LAPACKE,install -D -m 644 $(NOTICE_$(name)) $(BUNDLE)/deps/notices/$(name).txt &&) true
+	cp $$($(CC) -M $(BUNDLED_HEADERS:%=-include %) -x c /dev/null | grep -oE '[^ ]*/(ini|jansson|sha2|lapack|cblas|openblas|cmocka)[a-z_]*\.h' | sort -u) $(BUNDLE)/deps/include
+	$(foreach name,inih Jansson libmd OpenBLAS LAPACKE,install -D -m 644 $(NOTICE_$(name)) $(BUNDLE)/deps/notices/$(name).txt &&) true
 	printf '%s\n' 'CPPFLAGS += -isystem deps/include' 'LDFLAGS += -Ldeps/lib -Wl,--disable-new-dtags,-rpath,$$(CURDIR)/deps/lib' >$(BUNDLE)/local.mk
 	tar -czf $(BUNDLE).tar.gz -C $(BUILD) tenon-gpu
 	@du -h $(BUNDLE).tar.gz

@@ -45,6 +45,18 @@ static words size_of(const test_case *test) {
     return size;
 }
 
+static double billions_per_second(double count, timing took) {
+    return count / took.seconds / 1e9;
+}
+
+/* 0 stands for a figure that is not known. */
+static void put_figure(const char *name, double value) {
+    if (value > 0)
+        printf(", \"%s\": %.4g", name, value);
+    else
+        printf(", \"%s\": null", name);
+}
+
 static void print_row_json(bench *run, const row *shown) {
     put_json_member(stdout, run->rows++ ? ",\n  {" : "\n  {", "op", shown->work->op->schema->name);
     put_json_member(stdout, ", ", "dtype", tn_dtype_name(shown->work->test.dtype));
@@ -55,22 +67,31 @@ static void print_row_json(bench *run, const row *shown) {
         printf(", \"line\": %d, \"count\": %" PRIu64, shown->listed->line.number, shown->listed->count);
     }
 
-    printf(", \"threads\": %d, \"seconds\": %.4g, \"copy_seconds\": %.4g, \"reference_seconds\": ",
-           tn_context_threads(run->all.context), shown->took.seconds, shown->took.copy_seconds);
-    if (shown->reference_seconds > 0)
-        printf("%.4g}", shown->reference_seconds);
-    else
-        fputs("null}", stdout);
+    timing took = shown->took;
+    printf(", \"threads\": %d", tn_context_threads(run->all.context));
+    put_figure("seconds", took.seconds);
+    put_figure("copy_seconds", took.copy_seconds);
+    put_figure("reference_seconds", shown->reference_seconds);
+    put_figure("gflop_per_second", billions_per_second(took.operations, took));
+    put_figure("gigabytes_per_second", billions_per_second((double)took.bytes, took));
+    putchar('}');
+}
+
+static words figure_or_dash(double value, const char *unit) {
+    words shown = {"-"};
+    if (value > 0)
+        snprintf(shown.text, sizeof shown.text, "%.1f%s", value, unit);
+    return shown;
 }
 
 static void print_row(const row *shown) {
     timing took = shown->took;
-    char speed_up[32] = "-";
-    if (shown->reference_seconds > 0)
-        snprintf(speed_up, sizeof speed_up, "%.1fx", shown->reference_seconds / took.seconds);
-    printf("%-17s %-6s%-12s %-12s%11.3f%12s%10.3f%11.2fx\n", shown->work->op->schema->name,
+    printf("%-17s %-6s%-12s %-12s%11.3f%9s%8s%12s%10.3f%10.2fx\n", shown->work->op->schema->name,
            tn_dtype_name(shown->work->test.dtype), size_of(&shown->work->test).text, shown->backend,
-           took.seconds * 1e3, speed_up, took.copy_seconds * 1e3, took.seconds / took.copy_seconds);
+           took.seconds * 1e3, figure_or_dash(billions_per_second(took.operations, took), "").text,
+           figure_or_dash(billions_per_second((double)took.bytes, took), "").text,
+           figure_or_dash(shown->reference_seconds / took.seconds, "x").text, took.copy_seconds * 1e3,
+           took.seconds / took.copy_seconds);
     fflush(stdout);
 }
 
@@ -167,9 +188,9 @@ static int bench_all(bench *run, const op_list *chosen) {
         putchar('[');
     else
         printf("Medians on %d threads. The copy reads and writes as many bytes in all as the call does.\n\n"
-               "%-18s%-6s%-13s%-12s%11s%12s%10s%12s\n",
+               "%-18s%-6s%-13s%-12s%11s%9s%8s%12s%10s%11s\n",
                tn_context_threads(run->all.context), "OPERATOR", "DTYPE", "SIZE", "BACKEND", "TIME ms",
-               "VS " REFERENCE, "COPY ms", "TIME/COPY");
+               "GFLOP/s", "GB/s", "VS " REFERENCE, "COPY ms", "TIME/COPY");
 
     int status = run->calls.path ? bench_calls(run, chosen) : SUCCESS;
     for (uint32_t i = 0; !run->calls.path && i < chosen->count; i++)
@@ -226,7 +247,8 @@ const command bench_command = {
     .help =
         "Usage: tenon bench [OP]... [--calls FILE] [--backend A,B] [--seconds S] [--json]\n\n"
         "Times prepared plans of the operators (by default all) on every available backend, or on\n"
-        "those listed. Each figure is a median over about S seconds (default 0.3).\n\n"
+        "those listed. Each figure is a median over about S seconds (default 0.3).\n"
+        "GB/s counts each operand once. GFLOP/s is given for products, conv, attention and the FFTs.\n\n"
         "  --calls FILE  time the calls of this list, for 0.05 seconds each by default, and add them up\n\n"
         "Example:\n  TENON_THREADS=1 tenon bench gaussian eigvals\n",
 };

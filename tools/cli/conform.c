@@ -8,8 +8,10 @@
 #include "conformance/io/backend_list.h"
 #include "conformance/io/call_file.h"
 #include "conformance/io/whole_file.h"
+#include "conformance/runner/baseline.h"
 #include "conformance/runner/label_filter.h"
 #include "conformance/runner/runner.h"
+#include "conformance/workers/contexts.h"
 #include "conformance/workers/shrink.h"
 #include "conformance/workers/worker_main.h"
 
@@ -19,6 +21,8 @@ enum { DEFAULT_SECONDS = 15, MAX_DEFAULT_JOBS = 4, MAX_JOBS = 64 };
 
 typedef struct request {
     run_options options;
+    line_list filters;
+    baseline old;
     bool json;
     const char *paths[REPORT_FILES];
 } request;
@@ -76,6 +80,21 @@ static int parse_case(run_options *options, char *path) {
     return path ? bad_usage("--case has more than %d steps", MAX_SHRINKS) : SUCCESS;
 }
 
+/* A vendor's operator has a dot of its own, so the dtype follows the last. */
+static int parse_after(run_options *options, char *text) {
+    char *slash = strchr(text, '/'), *dot = strrchr(text, '.');
+    if (!slash || !dot || dot > slash)
+        return bad_usage("--after is '%s'; it must be as a failure prints it, such as neg.f32/12", text);
+
+    uint64_t number;
+    *slash = *dot = '\0';
+    CHECK(lookup(tn_dtype_parse(dot + 1, &options->after.dtype)));
+    CHECK(parse_integer(slash + 1, "the number of --after", 0, UINT32_MAX, &number));
+    options->after.op = text;
+    options->after.number = (uint32_t)number;
+    return SUCCESS;
+}
+
 static int take_labels(const char **labels, const char *option) {
     if (*labels)
         return bad_usage("%s is given twice; list the labels in one, as A,B", option);
@@ -130,6 +149,10 @@ static int take_option(request *given, int option) {
         return parse_dtypes(options, optarg);
     case 'c':
         return parse_case(options, optarg);
+    case 'a':
+        return parse_after(options, optarg);
+    case 'b':
+        return given->old.path ? bad_usage("--baseline is given twice") : baseline_read(&given->old, optarg);
     case 'k':
         return known_read(&options->known, optarg);
     case 't':
@@ -137,6 +160,14 @@ static int take_option(request *given, int option) {
     default:
         return BAD_USAGE;
     }
+}
+
+/* It must come before the option is parsed, which cuts its argument up. */
+static void note_if_filter(request *given, const struct option *known, int option) {
+    static const char filter_options[] = "odlwcC";
+    for (; known->name; known++)
+        if (known->val == option && strchr(filter_options, option))
+            add_line(&given->filters, format("--%s %s", known->name, optarg));
 }
 
 static int parse_options(int argc, char **argv, request *given) {
@@ -153,6 +184,8 @@ static int parse_options(int argc, char **argv, request *given) {
         {"op", required_argument, NULL, 'o'},
         {"dtype", required_argument, NULL, 'd'},
         {"case", required_argument, NULL, 'c'},
+        {"after", required_argument, NULL, 'a'},
+        {"baseline", required_argument, NULL, 'b'},
         {"known-failures", required_argument, NULL, 'k'},
         {"label", required_argument, NULL, 'l'},
         {"without", required_argument, NULL, 'w'},
@@ -167,8 +200,15 @@ static int parse_options(int argc, char **argv, request *given) {
     given->options.seconds = DEFAULT_SECONDS;
     given->options.jobs = CPU_COUNT(&cpus) < MAX_DEFAULT_JOBS ? CPU_COUNT(&cpus) : MAX_DEFAULT_JOBS;
 
-    for (int found; (found = next_option(argc, argv, ":", long_options)) != -1;)
+    for (int found; (found = next_option(argc, argv, ":", long_options)) != -1;) {
+        note_if_filter(given, long_options, found);
         CHECK(take_option(given, found));
+    }
+    if (isa_ceiling_count() < ISA_COUNT)
+        add_line(&given->filters, format("TENON_ISA=%s", isa_names[isa_ceiling_count() - 1]));
+
+    if (given->options.after.op && !given->options.replays)
+        return bad_usage("--after needs --case");
     if (given->options.replays && !(given->options.op_count && given->options.dtypes[0]))
         return bad_usage("--case needs --op and --dtype");
     return check_labels(&given->options);
@@ -176,8 +216,8 @@ static int parse_options(int argc, char **argv, request *given) {
 
 /* The backends that are named, or else every configured backend. */
 static results list_targets(const run_options *options, tn_context *context, char **names, int count) {
-    results all = {.seed = options->seed,
-                   .full = options->full,
+    results all = {.options = options,
+                   .started = time(NULL),
                    .backends = allocate((size_t)(count + TN_MAX_BACKENDS) * sizeof *all.backends)};
 
     for (int i = 0; i < count; i++)
@@ -191,8 +231,10 @@ static results list_targets(const run_options *options, tn_context *context, cha
 static int run_targets(request *given, results all, whole_file files[REPORT_FILES]) {
     for (backend_results *tested = all.backends; tested < all.backends + all.backend_count; tested++) {
         CHECK(test_backend(&given->options, tested));
+        if (given->old.path)
+            compare_with_baseline(&given->old, &all, tested);
         if (!given->json)
-            report_text(stdout, tested);
+            report_text(stdout, &all, tested);
         if (tested->required && !tested->info.available)
             complain("cannot test %s: %s", tested->target, tested->info.problem);
     }
@@ -229,6 +271,9 @@ static int run_and_report(request *given, results all) {
         if (strchr(given->options.ops[i], '.'))
             CHECK(check_vendors_op(&given->options, all, given->options.ops[i]));
 
+    if (given->old.path)
+        CHECK(baseline_check_targets(&given->old, &all));
+
     /* The report files are opened first, so that a bad path fails before the long run. */
     whole_file files[REPORT_FILES] = {0};
     int status = SUCCESS;
@@ -239,7 +284,10 @@ static int run_and_report(request *given, results all) {
     if (status == SUCCESS)
         status = run_targets(given, all, files);
     CHECK(whole_files_finish(files, REPORT_FILES, status));
-    return results_pass(&all) ? SUCCESS : failure("conformance failed: a case failed, or none ran");
+    if (overall_status(&all) == REGRESSED)
+        return failure("conformance failed: something is worse than in %s", given->old.path);
+    return is_pass(overall_status(&all)) ? SUCCESS
+                                         : failure("conformance failed: a case failed, or none ran");
 }
 
 static int conform(request *given, int argc, char **argv) {
@@ -253,6 +301,7 @@ static int conform(request *given, int argc, char **argv) {
         &(tn_context_options){.size = sizeof(tn_context_options), .settings = unobserved}, &context)));
 
     results all = list_targets(&given->options, context, argv + optind, argc - optind);
+    all.filters = given->filters;
     int status = run_and_report(given, all);
     results_free(&all);
     tn_context_destroy(context);
@@ -266,6 +315,8 @@ static int conform_main(int argc, char **argv) {
     request *given = allocate(sizeof *given);
     int status = conform(given, argc, argv);
     text_file_free(&given->options.calls);
+    baseline_free(&given->old);
+    free_lines(&given->filters);
     free(given->options.ops);
     free(given);
     return status;
@@ -287,6 +338,8 @@ const command conform_command = {
             "  --label A,B            only cases with these labels, such as paddle,layouts\n"
             "  --without A,B          leave out the cases with these labels\n"
             "  --case ID              replay one case, as a failure prints it\n"
+            "  --after ID             run this case before it, as a failure prints it\n"
+            "  --baseline OLD.json    list what is worse or better than in that report, and fail if worse\n"
             "  --save FOLDER          save each failure's tensors as .npy\n"
             "  --known-failures FILE  patterns such as clip.bf16/every-value, one on each line\n"
             "  --fail-fast            stop a backend at its first failure\n"

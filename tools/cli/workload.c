@@ -155,6 +155,9 @@ int workload_time_on(const backend_list *all, const workload *work, const listed
     int status = timed_call_open(&call, all->context, work->op->schema, &test, backend->info->device);
     if (status == SUCCESS)
         status = prepare_and_time(&call, backend, rules, result);
+    if (status == SUCCESS && work->op->check->operations)
+        result->operations = work->op->check->operations(&test, &call.outline);
+    result->bytes = call.bytes;
     timed_call_close(&call);
     return status;
 }

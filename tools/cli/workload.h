@@ -15,6 +15,8 @@ int workload_read(workload *work, const checked_op *op, const char *call, tn_dty
 typedef struct timing {
     double seconds;      /* The median time of one call, or 0 if the backend does not take the call. */
     double copy_seconds; /* The median time of a copy on the same device that moves as many bytes in all. */
+    double operations;   /* As op_check counts them, or 0. */
+    int64_t bytes;       /* Of all the operands' elements. */
     bool is_wrong;       /* The result is wrong. That has been reported, and the call has not been timed. */
 } timing;
 

@@ -298,16 +298,27 @@ static void generate(case_suite *suite) {
     add_version_2(suite);
 }
 
-static double work(const test_case *test, const call_outline *outline) {
+static double score_count(const test_case *test) {
     shape q = test->inputs[QUERIES].shape;
-    double scores = (double)(q.lengths[BATCH_AXIS] * q.lengths[HEAD_AXIS] * q.lengths[SEQUENCE_AXIS]) *
-                    (double)key_count(test);
-    double widths = (double)(q.lengths[WIDTH_AXIS] + test->inputs[VALUES].shape.lengths[WIDTH_AXIS]);
-    return 3 * (outline->input_elements + outline->output_elements) + scores * (3 + widths / 8);
+    return (double)(q.lengths[BATCH_AXIS] * q.lengths[HEAD_AXIS] * q.lengths[SEQUENCE_AXIS]) *
+           (double)key_count(test);
+}
+
+/* Those of both products, with the masked scores. */
+static double operations(const test_case *test, const call_outline *outline) {
+    (void)outline;
+    int64_t widths =
+        test->inputs[QUERIES].shape.lengths[WIDTH_AXIS] + test->inputs[VALUES].shape.lengths[WIDTH_AXIS];
+    return 2 * score_count(test) * (double)widths;
+}
+
+static double work(const test_case *test, const call_outline *outline) {
+    return 3 * (outline->input_elements + outline->output_elements + score_count(test)) +
+           operations(test, outline) / 16;
 }
 
 OP_CHECK(attention, .generate = generate, .combine = add_attention_combinations, .compare = compare_attention,
-         .fit = fit, .work = work, .needs_plain_values = true,
+         .fit = fit, .work = work, .operations = operations, .needs_plain_values = true,
          .factor_inputs = SCORE_FACTORS | 1 << VALUES | 1 << PAST_VALUES, .scaled_factors = SCORE_FACTORS,
          .benchmarks = BENCHMARKS({"f32", "T[1,12,128,64] T[1,12,128,64] T[1,12,128,64] is_causal=true"},
                                   {"f32", "T[1,12,1,64] T[1,12,512,64] T[1,12,512,64]"}),

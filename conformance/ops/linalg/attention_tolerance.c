@@ -125,9 +125,9 @@ static double declared_score_error(const attention_call *call, const extremes *q
     if (is_fixed_point(declared))
         relative *= sqrt(width);
     if (mixes(declared))
-        relative *= 4;
+        relative += MIXING_GROWTH * rounding;
     if (is_normwise(declared))
-        relative += transform_roundings(declared) * unit_error_of(call->dtype);
+        relative += TRANSFORM_ROUNDINGS * unit_error_of(call->dtype);
     return relative * call->scale * query->max_row_norm * call->head_keys.max_row_norm;
 }
 
@@ -140,9 +140,10 @@ static double declared_product_error(const attention_call *call, int64_t row, do
     /* The weights' norms are at most 1. */
     if (is_normwise(declared)) {
         double l2 = sqrt(keys) * call->head_values.max_magnitude, l1 = keys * call->head_values.max_magnitude;
-        return (transform_roundings(declared) * unit_error_of(call->dtype) + 8 * rounding * mixes(declared)) *
-                   l2 +
-               rounding * (l1 + l2);
+        double error = TRANSFORM_ROUNDINGS * unit_error_of(call->dtype) * l2;
+        if (is_fixed_point(declared))
+            error += rounding * (l1 + l2);
+        return mixes(declared) ? error + MIXING_GROWTH * rounding * l2 : error;
     }
 
     /* The weight of a query's only key is 1 or close to it, and the last place below 1 is half as large. */

@@ -198,7 +198,7 @@ static bool check_table(const matrix_check *check, matrix_family kind, long doub
                                           : check->unit * frobenius_norm(check->a);
 
     for (int64_t i = 0; i < check->n; i++) {
-        check->radii[i] = radius;
+        check->radii[i] = radius + (flushes(&check->result->declared) ? check->floor : 0);
         check->expected[i] = scale * known_value(check, kind, i, scale);
     }
 

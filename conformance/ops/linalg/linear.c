@@ -143,8 +143,8 @@ static bool compare_linear(const case_result *result) {
         result, (epilogue_spec){.kind = MATRIX_PRODUCT, .terms = terms, .bias_input = LINEAR_BIAS});
 }
 
-OP_CHECK(linear, .summed_inputs = 2, .work = linear_work, .generate = add_linear_cases,
-         .combine = add_linear_combinations, .compare = compare_linear,
+OP_CHECK(linear, .summed_inputs = 2, .work = linear_work, .operations = matmul_operations,
+         .generate = add_linear_cases, .combine = add_linear_combinations, .compare = compare_linear,
          .benchmarks = BENCHMARKS({"f32", "T[128,384] const:T[384,1536] T[1536] activation=gelu"}),
          .tuning_call = "T[256,256] const:T[256,256] T[256]");
 
@@ -152,7 +152,7 @@ static bool compare_linear_integer(const case_result *result) {
     return compare_with_epilogue(result, (epilogue_spec){.bias_input = LINEAR_INTEGER_BIAS});
 }
 
-OP_CHECK(linear_integer, .summed_inputs = 2, .work = linear_work, .generate = add_linear_cases,
-         .combine = add_linear_combinations, .compare = compare_linear_integer,
+OP_CHECK(linear_integer, .summed_inputs = 2, .work = linear_work, .operations = matmul_operations,
+         .generate = add_linear_cases, .combine = add_linear_combinations, .compare = compare_linear_integer,
          .benchmarks = BENCHMARKS({"u8", "T[128,384] const:i8[384,1536] f32[] f32[1536] T[] - f32[1536]"}),
          .tuning_call = "T[256,256] const:i8[256,256] f32[] f32[256] T[]");

@@ -196,12 +196,18 @@ static bool compare_matmul(const case_result *result) {
     return compare_sum_of_products(result, (double)a->shape[a->rank - 1]);
 }
 
-OP_CHECK(matmul, .summed_inputs = 2, .work = matmul_work, .generate = add_matmul_cases,
-         .combine = add_matmul_combinations, .compare = compare_matmul,
+double matmul_operations(const test_case *test, const call_outline *outline) {
+    shape a = test->inputs[0].shape;
+    return 2 * (double)shape_count(outline->outputs[0]) * (double)a.lengths[a.rank - 1];
+}
+
+OP_CHECK(matmul, .summed_inputs = 2, .work = matmul_work, .operations = matmul_operations,
+         .generate = add_matmul_cases, .combine = add_matmul_combinations, .compare = compare_matmul,
          .benchmarks = BENCHMARKS({"f32 bf16", "T[1024,1024] T[1024,1024]"},
                                   {"f32", "T[128,768] const:T[768,3072]"}),
          .tuning_call = "T[256,256] T[256,256]");
 
-OP_CHECK(matmul_integer, .summed_inputs = 2, .work = matmul_work, .generate = add_matmul_cases,
-         .combine = add_matmul_combinations, .benchmarks = BENCHMARKS({"u8", "T[1024,1024] i8[1024,1024]"}),
+OP_CHECK(matmul_integer, .summed_inputs = 2, .work = matmul_work, .operations = matmul_operations,
+         .generate = add_matmul_cases, .combine = add_matmul_combinations,
+         .benchmarks = BENCHMARKS({"u8", "T[1024,1024] i8[1024,1024]"}),
          .tuning_call = "T[256,256] i8[256,256]");

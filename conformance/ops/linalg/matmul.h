@@ -5,6 +5,7 @@
 #include "conformance/suite/op_check.h"
 
 double matmul_work(const test_case *test, const call_outline *outline);
+double matmul_operations(const test_case *test, const call_outline *outline);
 
 void add_matmul_combinations(case_suite *suite);
 void add_linear_combinations(case_suite *suite);

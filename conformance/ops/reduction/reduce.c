@@ -105,6 +105,7 @@ static void combine(case_suite *suite) {
     combination_space space = space_along_axes();
     space.levels[AXIS_SET] = AXIS_SETS;
     space.levels[SWITCH] = 2;
+    space.cases *= 2;
     space.make = make_combination;
     add_combinations(suite, &space);
 }

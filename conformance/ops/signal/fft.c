@@ -193,6 +193,14 @@ static double fourier_work(const test_case *test, const call_outline *outline) {
     return fmax(outline->input_elements, outline->output_elements) * (4 + log2(length));
 }
 
+/* FFTW's convention: 5 n log2 n for each complex transform, and half of that for a real one. */
+static double fourier_operations(const test_case *test, const call_outline *outline) {
+    shape signal = strcmp(test->op, "rfft") == 0 ? test->inputs[0].shape : outline->outputs[0];
+    double length = (double)signal.lengths[axis_of(test, signal.rank, -1)];
+    bool is_complex = tn_dtype_is_complex(test->inputs[0].dtype) && tn_dtype_is_complex(outline->dtypes[0]);
+    return (is_complex ? 5 : 2.5) * (double)shape_count(signal) * log2(fmax(length, 1));
+}
+
 static void generate_fft(case_suite *suite) {
     if (tn_dtype_is_complex(suite->dtype))
         add_known_transform(suite, LITERALS(1, 0, 0, 2, 3, 0), 4, LITERALS(4, 2, 0, 0, 4, -2, -4, 0));
@@ -202,7 +210,8 @@ static void generate_fft(case_suite *suite) {
 }
 
 OP_CHECK(fft, .generate = generate_fft, .combine = combine, .compare = compare_fourier, .work = fourier_work,
-         .needs_plain_values = true, .benchmarks = BENCHMARKS({"c64", "T[3000,512]"}, {"c64", "T[1048576]"}),
+         .operations = fourier_operations, .needs_plain_values = true,
+         .benchmarks = BENCHMARKS({"c64", "T[3000,512]"}, {"c64", "T[1048576]"}),
          .tuning_call = "T[256,512]");
 
 static void generate_ifft(case_suite *suite) {
@@ -214,8 +223,8 @@ static void generate_ifft(case_suite *suite) {
 }
 
 OP_CHECK(ifft, .generate = generate_ifft, .combine = combine, .compare = compare_fourier,
-         .work = fourier_work, .needs_plain_values = true, .benchmarks = BENCHMARKS({"c64", "T[3000,512]"}),
-         .tuning_call = "T[256,512]");
+         .work = fourier_work, .operations = fourier_operations, .needs_plain_values = true,
+         .benchmarks = BENCHMARKS({"c64", "T[3000,512]"}), .tuning_call = "T[256,512]");
 
 static void generate_rfft(case_suite *suite) {
     add_known_transform(suite, LITERALS(1, 2, 3, 4), 4, LITERALS(10, 0, -2, 2, -2, 0));
@@ -223,7 +232,7 @@ static void generate_rfft(case_suite *suite) {
 }
 
 OP_CHECK(rfft, .generate = generate_rfft, .combine = combine, .compare = compare_fourier,
-         .work = fourier_work, .needs_plain_values = true,
+         .work = fourier_work, .operations = fourier_operations, .needs_plain_values = true,
          .benchmarks = BENCHMARKS({"f32", "T[3000,400]"}, {"f32", "T[3000,2048]"}),
          .tuning_call = "T[256,512]");
 
@@ -237,5 +246,5 @@ static void generate_irfft(case_suite *suite) {
 }
 
 OP_CHECK(irfft, .generate = generate_irfft, .combine = combine, .compare = compare_fourier,
-         .work = fourier_work, .needs_plain_values = true, .benchmarks = BENCHMARKS({"c64", "T[3000,257]"}),
-         .tuning_call = "T[256,257]");
+         .work = fourier_work, .operations = fourier_operations, .needs_plain_values = true,
+         .benchmarks = BENCHMARKS({"c64", "T[3000,257]"}), .tuning_call = "T[256,257]");

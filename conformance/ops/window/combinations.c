@@ -236,11 +236,11 @@ void add_conv_combinations(case_suite *suite) {
 /* ---- The pools ---- */
 
 static const window_shape pool_windows[] = {
-    SQUARE(2, 2, 1),          SQUARE(2, 2, 1),          SQUARE(3, 2, 1), SQUARE(3, 2, 1),
-    SQUARE(3, 1, 1),          SQUARE(2, 1, 1),          SQUARE(5, 1, 1), SQUARE(9, 1, 1),
-    SQUARE(3, 1, 2),          SQUARE(4, 4, 1),          SQUARE(5, 3, 1), SQUARE(GLOBAL, 1, 1),
-    {{2, 4}, {2, 4}, {1, 1}}, {{3, 2}, {1, 2}, {1, 1}}, LINE(2, 2, 1),   LINE(3, 2, 1),
-    LINE(25, 1, 1),           LINE(GLOBAL, 1, 1)};
+    SQUARE(2, 2, 1),      SQUARE(2, 2, 1),          SQUARE(3, 2, 1),          SQUARE(3, 2, 1),
+    SQUARE(3, 1, 1),      SQUARE(2, 1, 1),          SQUARE(5, 1, 1),          SQUARE(9, 1, 1),
+    SQUARE(3, 1, 2),      SQUARE(4, 4, 1),          SQUARE(5, 3, 1),          SQUARE(GLOBAL, 1, 1),
+    SQUARE(GLOBAL, 1, 1), {{2, 4}, {2, 4}, {1, 1}}, {{3, 2}, {1, 2}, {1, 1}}, LINE(2, 2, 1),
+    LINE(3, 2, 1),        LINE(25, 1, 1),           LINE(GLOBAL, 1, 1)};
 
 static const int64_t pool_channels[] = {4, 16, 32, 96, 1280};
 static const padding pool_paddings[] = {UNPADDED, CENTRED, CENTRED, SAME_UPPER, SAME_LOWER, AT_END};
@@ -279,6 +279,6 @@ void add_pool_combinations(case_suite *suite) {
                                                             [CEIL_MODE] = 2,
                                                             [COUNTS_PADS] = 2},
                                                  .make = make_pool,
-                                                 .cases = 1200,
-                                                 .max_work = 0x1p17});
+                                                 .cases = 2400,
+                                                 .max_work = 0x1p18});
 }

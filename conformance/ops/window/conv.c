@@ -170,15 +170,25 @@ static bool compare(const case_result *result) {
     return passed;
 }
 
-static double work(const test_case *test, const call_outline *outline) {
+static double taps_of(const test_case *test) {
     shape w = test->inputs[W].shape;
-    double filters = (double)w.lengths[0], taps = (double)shape_count(w) / fmax(filters, 1);
+    return (double)shape_count(w) / fmax((double)w.lengths[0], 1);
+}
+
+/* Those of the direct sum, whatever the algorithm. */
+static double operations(const test_case *test, const call_outline *outline) {
+    return 2 * outline->output_elements * taps_of(test);
+}
+
+static double work(const test_case *test, const call_outline *outline) {
+    double filters = (double)test->inputs[W].shape.lengths[0], taps = taps_of(test);
     double patches = outline->output_elements * number_of(test, "group", 1) / fmax(filters, 1);
     return 2 * outline->input_elements + outline->output_elements * (6 + taps / 8) + patches * taps;
 }
 
 OP_CHECK(conv, .has_weights = true, .factor_inputs = 1 << X | 1 << W, .generate = generate,
          .combine = add_conv_combinations, .compare = compare, .fit = fit, .work = work,
+         .operations = operations,
          .benchmarks = BENCHMARKS({"f32", "T[1,64,56,56]:[200704,1,3584,64] const:T[64,64,3,3] T[64] "
                                           "pads=1,1,1,1 -o T[1,64,56,56]:[200704,1,3584,64]"}),
          .tuning_call = "T[1,32,28,28] const:T[64,32,3,3] T[64] pads=1,1,1,1");

@@ -18,5 +18,6 @@ bool run_interleaved(case_run *current, tn_plan *plan, const test_case *partner,
 bool run_in_crowd(case_run *current, tn_plan *plan);
 bool run_measured(case_run *current, tn_plan *plan);
 bool run_on_streams(case_run *current, tn_plan *plan);
+bool run_replayed(case_run *current, tn_plan *plan);
 
 #endif

@@ -254,6 +254,21 @@ typedef struct tn_device_extension {
     tn_status (*allocate_on_stream)(const tn_host *host, void *instance, int32_t index, void *stream,
                                     uint64_t bytes, void **data);
     tn_status (*free_on_stream)(const tn_host *host, void *instance, int32_t index, void *stream, void *data);
+
+    /* All four or none, and only with streams: replay of captured work, as with CUDA graphs. Between
+     * begin_capture and end_capture, the runs of this plugin's kernels on the stream are recorded and not
+     * executed. The host makes no other use of the stream meanwhile, and captures no plan that waits. The
+     * capture ends even if end_capture fails, and after any failure the host runs the calls one by one. */
+    tn_status (*begin_capture)(const tn_host *host, void *instance, int32_t index, void *stream);
+    tn_status (*end_capture)(const tn_host *host, void *instance, int32_t index, void *stream,
+                             void **captured);
+
+    /* Enqueues the work on any stream of the device. It reads and writes the memory that was captured, with
+     * that memory's values by then. */
+    tn_status (*replay)(const tn_host *host, void *instance, int32_t index, void *captured, void *stream);
+
+    /* A replay may still be pending, and the captured memory and stream may be gone. The plans are not. */
+    void (*free_capture)(const tn_host *host, void *instance, int32_t index, void *captured);
 } tn_device_extension;
 
 /* Returns a constant table whose abi_version lies in the host's range, or NULL. It runs only baseline

@@ -256,6 +256,29 @@ TN_EXPORT tn_status tn_choose_device(tn_context *context, const tn_request *requ
 TN_EXPORT tn_status tn_choose_backend(tn_context *context, const tn_request *request,
                                       const tn_options *options, tn_device device, const char **name);
 
+/* ---- Replay: the runs of several plans, captured once and then launched as one. ---- */
+
+typedef struct tn_capture tn_capture;
+
+/* Whether a plan's runs can be captured: its device can replay, and a run does nothing but enqueue the
+ * kernel. No plan can be captured while calls are recorded, verified or traced. */
+TN_EXPORT int32_t tn_plan_can_capture(const tn_plan *plan);
+
+/* The kernel's alignment in bytes, or 0. A run on an operand that starts elsewhere needs a copy of it. */
+TN_EXPORT uint32_t tn_plan_alignment(const tn_plan *plan);
+
+/* Calls `enqueue`, and captures its work without executing it. `stream` is from tn_stream_create, and nothing
+ * else may use it meanwhile. `enqueue` only runs plans on it that can be captured, each on aligned operands
+ * and with a workspace of the caller's. The plans must outlive the capture. */
+TN_EXPORT tn_status tn_capture_create(tn_context *context, tn_device device, void *stream,
+                                      tn_status (*enqueue)(void *user), void *user, tn_capture **capture);
+
+/* Enqueues the captured work on any stream of its device. It uses the very memory that was captured. */
+TN_EXPORT tn_status tn_capture_replay(const tn_capture *capture, void *stream);
+
+/* NULL is ignored. */
+TN_EXPORT void tn_capture_destroy(tn_capture *capture);
+
 /* ---- Operators ---- */
 
 /* Tenon's own operators, in alphabetical order. NULL past the last. */

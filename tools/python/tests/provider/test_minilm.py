@@ -92,6 +92,48 @@ def test_it_runs_on_a_device_of_32_mebibytes(file, reference, install_device):
     assert calls(session, "cpu_simd")["linear"] >= 6
 
 
+def launches_of_runs(session, reference, capfd):
+    counts = []
+    for seed in range(3):
+        inputs = sentences(1, 9)
+        inputs["input_ids"] += seed
+        capfd.readouterr()
+        assert relative_error(session.run(None, inputs)[0], reference.run(None, inputs)[0]) < 1e-4
+        counts.append(capfd.readouterr().err.count("launch of a"))
+    return counts
+
+
+@pytest.fixture
+def replaying(install_device, monkeypatch):
+    monkeypatch.setenv("SMALL_REPLAYS", "1")
+    monkeypatch.setenv("TENON_LOG", "info")
+    return lambda **options: install_device("small", mebibytes=256, **options)
+
+
+def test_its_calls_are_replayed(file, reference, replaying, capfd):
+    replaying()
+    session = ours(file, "small", alone=True)
+    first, second, third = launches_of_runs(session, reference, capfd)
+    print(first, second)
+    assert first > 10 * LAYERS
+    assert second == third <= 5
+    assert calls(session, "small")["linear"] == 3 * 6 * LAYERS
+
+
+def test_calls_that_the_device_cannot_capture_run_one_by_one(file, reference, replaying, capfd):
+    replaying(no_capture="attention")
+    first, second, third = launches_of_runs(ours(file, "small"), reference, capfd)
+    assert first >= second == third > 9 * LAYERS
+
+
+def test_nothing_is_replayed_while_calls_are_recorded(
+    file, reference, replaying, capfd, monkeypatch, tmp_path
+):
+    replaying()
+    monkeypatch.setenv("TENON_RECORD", str(tmp_path / "calls.txt"))
+    assert len(set(launches_of_runs(ours(file, "small"), reference, capfd))) == 1
+
+
 def test_it_is_compiled_once_for_all_lengths(file, monkeypatch, capfd):
     monkeypatch.setenv("TENON_LOG", "info")
     session = ours(file)
