@@ -10,13 +10,16 @@ typedef enum regime {
     TINY,
     FAR_FROM_ZERO,
     ONE_PEAK,
-    MASKED_START
+    MASKED_START,
+    WHOLLY_MASKED,
+    CONSTANT
 } regime;
 
 /* The length is a prime, so that each regime meets every place in a tile. Each NaN has ordinary neighbours.
  */
-static const regime regimes[] = {ORDINARY, ALL_NAN, ORDINARY, NEGATIVE, MASKED_START,  ORDINARY, ONE_NAN,
-                                 ORDINARY, ZERO,    LARGE,    TINY,     FAR_FROM_ZERO, ONE_PEAK};
+static const regime regimes[] = {ORDINARY, ALL_NAN,  ORDINARY,      NEGATIVE, MASKED_START, ORDINARY,
+                                 ONE_NAN,  ORDINARY, ZERO,          LARGE,    TINY,         FAR_FROM_ZERO,
+                                 ONE_PEAK, ORDINARY, WHOLLY_MASKED, ORDINARY, CONSTANT};
 
 /* An element's group, and its position in the group. */
 typedef struct member {
@@ -59,6 +62,10 @@ static double changed(const grouping *groups, member at, double value) {
         return is_marked ? OVERFLOWS_EXP : value;
     case MASKED_START:
         return at.position < groups->size * 3 / 5 ? -INFINITY : value;
+    case WHOLLY_MASKED:
+        return value - 1e4;
+    case CONSTANT:
+        return groups->spec->high;
     default:
         return value;
     }

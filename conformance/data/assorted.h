@@ -3,8 +3,9 @@
  *
  * POISONED: one group is NaN, and the others have values from `low` to `high`.
  *
- * ASSORTED: each group in turn is ordinary, NaN, negative, zero, huge, tiny or far from zero, or has one NaN,
- * one element that overflows exp, or minus infinity in its first part. */
+ * ASSORTED: each group in turn is ordinary, NaN, negative, zero, constant, huge, tiny, far from zero or
+ * lowered by a mask's 10,000. Or it has one NaN, one element that overflows exp, or minus infinity in its
+ * first part. */
 #ifndef CONFORMANCE_DATA_ASSORTED_H
 #define CONFORMANCE_DATA_ASSORTED_H
 

@@ -39,6 +39,7 @@ typedef enum operand_layout {
 
     /* Slices of a larger tensor, whose strides suit vectors as well as those of a dense tensor would. */
     PADDED_ROWS,     /* Of the last axis. */
+    HALF_ROWS,       /* The first half of the last axis, as in a gated activation. */
     PADDED_MATRICES, /* Of the last axis but one, as in a cache with room to spare. */
     CHANNEL_SLICE,   /* Of the channels, in NHWC. */
     FUSED_HEADS,     /* HEADS_INSIDE, of rows that hold q, k and v. */

@@ -2,7 +2,7 @@
  * other factors take the levels whose triples have been tried least. */
 #include "combinations.h"
 
-enum { UNSET = -1, ATTEMPTS = 3, PAIR_WORK_FACTOR = 16 };
+enum { UNSET = -1, ATTEMPTS = 3, COSTLY_WORK_FACTOR = 16 };
 
 /* The levels of all factors are numbered through, and a triple is indexed by its levels in rising order. The
  * pair (a, b) counts as the triple (a, b, b). */
@@ -81,25 +81,29 @@ static bool has_poison(const test_case *test) {
     return false;
 }
 
-static bool add_row(covering *job, const int *row, double max_work) {
+static bool add_if_affordable(const covering *job, const int *levels, double max_work) {
     case_suite *suite = job->suite;
-    int levels[MAX_FACTORS];
-    for (int f = 0; f < job->factors; f++)
-        levels[f] = row[f] - job->first_level[f];
     test_case test = job->space->make(suite, levels);
-
     call_outline outline;
-    bool is_valid = outline_case(suite->context, suite->schema, &test, &outline) == TN_OK;
-    test.work = is_valid ? work_of(suite->check, &test, &outline) : INFINITY;
-    bool is_added = test.work <= max_work && outline.output_elements > 0;
-    note_row(job, row, is_added);
-    if (!is_added)
+    if (outline_case(suite->context, suite->schema, &test, &outline) != TN_OK)
+        return false;
+    test.work = work_of(suite->check, &test, &outline);
+    if (test.work > max_work || outline.output_elements == 0)
         return false;
 
     test.derived = test.is_combination = true;
     add_case(suite, has_poison(&test) ? LABEL("poison") : LABEL("combinations"), test);
-    job->added++;
     return true;
+}
+
+static bool add_row(covering *job, const int *row, double max_work) {
+    int levels[MAX_FACTORS];
+    for (int f = 0; f < job->factors; f++)
+        levels[f] = row[f] - job->first_level[f];
+    bool is_added = add_if_affordable(job, levels, max_work);
+    note_row(job, row, is_added);
+    job->added += is_added;
+    return is_added;
 }
 
 /* The levels are of different factors, or equal. The last attempt gives every other factor its first level,
@@ -154,6 +158,33 @@ static void add_further_cases(covering *job, int wanted) {
     }
 }
 
+/* A factor's levels are dealt like cards, so that each comes once before any comes again. */
+typedef struct deck {
+    int cards[MAX_LEVELS], left;
+} deck;
+
+static int deal(deck *from, int size, random_source *random) {
+    if (from->left == 0)
+        for (; from->left < size; from->left++)
+            from->cards[from->left] = from->left;
+    int64_t drawn = random_integer(random, 0, from->left - 1);
+    int card = from->cards[drawn];
+    from->cards[drawn] = from->cards[--from->left];
+    return card;
+}
+
+static void add_large_cases(const covering *job, int size, int wanted) {
+    const combination_space *space = job->space;
+    deck decks[MAX_FACTORS] = {0};
+    for (int tries = 0, added = 0; added < wanted && tries < 4 * wanted; tries++) {
+        int levels[MAX_FACTORS];
+        for (int f = 0; f < job->factors; f++)
+            levels[f] = deal(&decks[f], (int)space->levels[f], &job->suite->random);
+        levels[space->large.factor] = (int)space->levels[space->large.factor] + size;
+        added += add_if_affordable(job, levels, COSTLY_WORK_FACTOR * space->max_work);
+    }
+}
+
 static bool gets_triples(const case_suite *suite) {
     tn_dtype dtype = suite->dtype, primary = primary_dtype(suite->schema);
     bool is_narrow_float = dtype == TN_F16 || dtype == TN_BF16;
@@ -175,7 +206,9 @@ void add_combinations(case_suite *suite, const combination_space *space) {
     if (gets_triples(suite)) {
         cover_triples(&job);
         add_further_cases(&job, (int)by_tier(suite, 1, 3) * space->cases);
-        cover_pairs(&job, PAIR_WORK_FACTOR * space->max_work);
+        cover_pairs(&job, COSTLY_WORK_FACTOR * space->max_work);
+        for (int size = 0; size < space->large.levels; size++)
+            add_large_cases(&job, size, (int)by_tier(suite, 1, 3) * space->large.cases);
     }
     release(job.tuples);
 }

@@ -21,6 +21,13 @@ typedef struct combination_space {
 
     /* Cases that cost more than this are made only to cover a pair, and may then cost 16 times as much. */
     double max_work;
+
+    /* Sizes that are too costly to meet every triple, such as a wide image with many channels. They are
+     * further levels of one factor, after those that `levels` counts. Each gets `cases` cases, which may cost
+     * 16 times as much. */
+    struct {
+        int factor, levels, cases;
+    } large;
 } combination_space;
 
 /* The primary dtype and the 8- and 16-bit dtypes of models get the triples at any depth. At the least depth,

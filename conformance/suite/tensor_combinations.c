@@ -1,7 +1,7 @@
 #include "tensor_combinations.h"
 
-static const operand_layout layouts[] = {DENSE,   DENSE,       CHANNELS_LAST,  HEADS_INSIDE,
-                                         SWAPPED, PADDED_ROWS, PADDED_MATRICES};
+static const operand_layout layouts[] = {DENSE,   DENSE,       CHANNELS_LAST,   HEADS_INSIDE,
+                                         SWAPPED, PADDED_ROWS, PADDED_MATRICES, HALF_ROWS};
 
 enum { DENSE_OUTPUT, LIKE_THE_INPUT, IN_PLACE, OUTPUT_KINDS };
 
@@ -16,8 +16,17 @@ static void lay_out(const case_suite *suite, test_case *test, uint32_t input, co
 
 /* ---- Elementwise operators ---- */
 
-static const shape elementwise_shapes[] = {{2, {6, 256}},      {3, {2, 17, 96}},    {4, {1, 15, 13, 13}},
-                                           {4, {2, 32, 7, 7}}, {4, {2, 4, 10, 64}}, {4, {2, 3, 4, 77}}};
+static const shape elementwise_shapes[] = {{2, {6, 256}},
+                                           {3, {2, 17, 96}},
+                                           {4, {1, 15, 13, 13}},
+                                           {4, {2, 32, 7, 7}},
+                                           {4, {2, 4, 10, 64}},
+                                           {4, {2, 3, 4, 77}},
+                                           /* The large ones. */
+                                           {2, {130, 260}},
+                                           {3, {2, 9, 3072}},
+                                           {4, {2, 3, 72, 136}}};
+enum { LARGE_ELEMENTWISE_SHAPES = 3 };
 
 /* A scalar's value, where NaN leaves it to the maker. Kernels have shortcuts for the others. */
 static const struct {
@@ -51,12 +60,16 @@ static test_case make_unary(case_suite *suite, const int *level) {
     return test;
 }
 
-/* The second input broadcasts twice as often as the first. */
+/* Which input of two broadcasts. With BOTH, the first is a column. */
+enum { SECOND, SECOND_AGAIN, FIRST, BOTH, ROLE_KINDS };
+
 static test_case make_binary(case_suite *suite, const int *level) {
     shape whole = elementwise_shapes[level[TENSOR_SHAPE]];
     test_case test = suite->make(suite, whole);
-    uint32_t other = level[ROLES] < 2;
+    uint32_t other = level[ROLES] != FIRST;
     broadcast_input(&test.inputs[other], whole, level);
+    if (level[ROLES] == BOTH)
+        test.inputs[0].shape = broadcast_of(whole, ALL_BUT_LAST);
     lay_out(suite, &test, !other, level);
     return test;
 }
@@ -76,17 +89,20 @@ static test_case make_selection(case_suite *suite, const int *level) {
 }
 
 void add_elementwise_combinations(case_suite *suite) {
-    combination_space space = {.levels = {[TENSOR_SHAPE] = COUNT_OF(elementwise_shapes),
-                                          [TENSOR_LAYOUT] = COUNT_OF(layouts),
-                                          [TENSOR_OUTPUT] = OUTPUT_KINDS},
-                               .make = make_unary,
-                               .max_work = 0x1p15};
+    combination_space space = {
+        .levels = {[TENSOR_SHAPE] = COUNT_OF(elementwise_shapes) - LARGE_ELEMENTWISE_SHAPES,
+                   [TENSOR_LAYOUT] = COUNT_OF(layouts),
+                   [TENSOR_OUTPUT] = OUTPUT_KINDS},
+        .make = make_unary,
+        .max_work = 0x1p15,
+        .large = {TENSOR_SHAPE, LARGE_ELEMENTWISE_SHAPES, .cases = 8}};
     uint32_t inputs = count_fields(suite->schema->inputs);
     if (suite->schema->shape_rule == TN_SHAPE_BROADCAST && inputs > 1) {
         space.levels[BROADCAST_KIND] = COUNT_OF(broadcasts);
         space.levels[OTHER_LAYOUT] = OTHER_LAYOUT_KINDS;
         space.levels[IS_CONSTANT] = 2;
-        space.levels[ROLES] = 3;
+        space.levels[ROLES] = inputs == 2 ? ROLE_KINDS : 3;
+        space.large.cases = 26;
         space.cases = 1500;
         space.make = inputs == 2 ? make_binary : make_selection;
     }
@@ -96,23 +112,44 @@ void add_elementwise_combinations(case_suite *suite) {
 /* ---- Operators along axes ---- */
 
 /* Many short rows, the widths of models and lengths that fit no tile, and heads, tokens and images. */
-static const shape row_shapes[] = {
-    {2, {13, 128}},      {2, {300, 24}},    {2, {14, 320}},      {2, {34, 512}},      {2, {13, 896}},
-    {2, {3, 3072}},      {2, {2, 4300}},    {3, {2, 16, 64}},    {3, {3, 5, 100}},    {3, {1, 64, 96}},
-    {3, {2, 160, 64}},   {3, {2, 7, 1100}}, {4, {1, 4, 10, 64}}, {4, {2, 32, 6, 10}}, {4, {2, 3, 49, 49}},
-    {4, {1, 272, 7, 7}}, {4, {2, 64, 5, 9}}};
+static const shape row_shapes[] = {{2, {13, 128}},
+                                   {2, {300, 24}},
+                                   {2, {14, 320}},
+                                   {2, {34, 512}},
+                                   {2, {13, 896}},
+                                   {2, {3, 3072}},
+                                   {2, {2, 4300}},
+                                   {3, {2, 16, 64}},
+                                   {3, {3, 5, 100}},
+                                   {3, {1, 64, 96}},
+                                   {3, {2, 160, 64}},
+                                   {3, {2, 7, 1100}},
+                                   {4, {1, 4, 10, 64}},
+                                   {4, {2, 32, 6, 10}},
+                                   {4, {2, 3, 49, 49}},
+                                   {4, {1, 272, 7, 7}},
+                                   {4, {2, 64, 5, 9}},
+                                   {3, {3, 13, 40}},
+                                   /* The large ones. */
+                                   {2, {1100, 136}},
+                                   {3, {2, 300, 384}},
+                                   {2, {5, 17000}},
+                                   {4, {2, 32, 40, 48}},
+                                   {4, {2, 3, 140, 200}}};
+enum { LARGE_ROW_SHAPES = 5 };
 
 /* From the end if negative. */
 static const int32_t axes[] = {-1, -1, -1, -2, 1, 0};
 
 combination_space space_along_axes(void) {
-    return (combination_space){.levels = {[TENSOR_SHAPE] = COUNT_OF(row_shapes),
+    return (combination_space){.levels = {[TENSOR_SHAPE] = COUNT_OF(row_shapes) - LARGE_ROW_SHAPES,
                                           [TENSOR_LAYOUT] = COUNT_OF(layouts),
                                           [TENSOR_OUTPUT] = OUTPUT_KINDS,
                                           [TENSOR_VALUES] = 3,
                                           [TENSOR_AXIS] = COUNT_OF(axes)},
                                .cases = 1200,
-                               .max_work = 0x1p17};
+                               .max_work = 0x1p17,
+                               .large = {TENSOR_SHAPE, LARGE_ROW_SHAPES, .cases = 16}};
 }
 
 test_case case_along_axes(const case_suite *suite, const int *level) {

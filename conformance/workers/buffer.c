@@ -38,6 +38,8 @@ static int32_t axis_at(operand_layout chosen, int32_t rank, int32_t place) {
 static int64_t unsliced_length(operand_layout chosen, int32_t place, int64_t length) {
     if (place == 0 && (chosen == PADDED_ROWS || chosen == CHANNEL_SLICE))
         return length / 16 * 16 + 32;
+    if (place == 0 && chosen == HALF_ROWS)
+        return 2 * length;
     if (place == 1 && chosen == PADDED_MATRICES)
         return length + 3;
     return place == 1 && chosen == FUSED_HEADS ? 3 * length : length;

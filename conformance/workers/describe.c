@@ -19,6 +19,7 @@ static const char *const layout_words[LAYOUT_COUNT] = {
     [CHANNELS_LAST] = " channels-last",
     [HEADS_INSIDE] = " with its heads inside the sequence",
     [PADDED_ROWS] = " with padded rows",
+    [HALF_ROWS] = " as half of each row",
     [PADDED_MATRICES] = " with unused rows after each matrix",
     [CHANNEL_SLICE] = " channels-last with unused channels",
     [FUSED_HEADS] = " cut from a fused qkv",

@@ -93,8 +93,12 @@ static int time_copy(const timed_call *call, tn_device device, double budget, do
     int status = library(tn_tensor_create(call->context, device, TN_U8, 1, &bytes, &timed.source));
     if (status == SUCCESS)
         status = library(tn_tensor_create(call->context, device, TN_U8, 1, &bytes, &timed.target));
-    if (status == SUCCESS && device.type == TN_DEVICE_CPU)
-        memset(timed.source->data, 1, (size_t)bytes); /* Untouched pages would all be one page of zeros. */
+
+    /* The source's untouched pages would all be one page of zeros, and the target's would cost faults. */
+    if (status == SUCCESS && device.type == TN_DEVICE_CPU) {
+        memset(timed.source->data, 1, (size_t)bytes);
+        memset(timed.target->data, 1, (size_t)bytes);
+    }
     if (status == SUCCESS)
         status = median_time(&timed, budget, seconds);
 

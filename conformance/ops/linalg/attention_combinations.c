@@ -8,8 +8,25 @@ static const int64_t head_counts[][3] = {{1, 1, 1}, {1, 2, 2}, {2, 2, 2}, {1, 2,
                                          {2, 4, 2}, {1, 3, 3}, {1, 12, 4}};
 
 /* The queries and the new keys. */
-static const int64_t sequences[][2] = {{1, 1},    {1, 1},   {4, 4},   {16, 16},  {1, 77},    {1, 600},
-                                       {16, 160}, {49, 49}, {64, 64}, {130, 77}, {128, 128}, {272, 272}};
+static const int64_t sequences[][2] = {{1, 1},
+                                       {1, 1},
+                                       {4, 4},
+                                       {16, 16},
+                                       {1, 77},
+                                       {1, 600},
+                                       {16, 160},
+                                       {49, 49},
+                                       {64, 64},
+                                       {130, 77},
+                                       {128, 128},
+                                       {272, 272},
+                                       /* The large ones. */
+                                       {197, 197},
+                                       {520, 520},
+                                       {1, 4200},
+                                       {5, 1500},
+                                       {1100, 77}};
+enum { LARGE_SEQUENCES = 5 };
 
 static const int64_t pasts[] = {NO_PAST, NO_PAST, NO_PAST, 21, 128, 530};
 
@@ -101,17 +118,19 @@ static test_case make(case_suite *suite, const int *level) {
 }
 
 void add_attention_combinations(case_suite *suite) {
-    add_combinations(suite, &(combination_space){.levels = {[HEADS] = COUNT_OF(head_counts),
-                                                            [SEQUENCE] = COUNT_OF(sequences),
-                                                            [PAST] = COUNT_OF(pasts),
-                                                            [WIDTH] = COUNT_OF(widths),
-                                                            [MASKING] = COUNT_OF(maskings),
-                                                            [MASK_PATTERN] = COUNT_OF(mask_patterns),
-                                                            [IS_CAUSAL] = 2,
-                                                            [LAYOUT] = COUNT_OF(layouts),
-                                                            [VALUE_KIND] = VALUE_KINDS,
-                                                            [OPTIONS] = OPTION_KINDS},
-                                                 .make = make,
-                                                 .cases = 1200,
-                                                 .max_work = 0x1p19});
+    add_combinations(suite,
+                     &(combination_space){.levels = {[HEADS] = COUNT_OF(head_counts),
+                                                     [SEQUENCE] = COUNT_OF(sequences) - LARGE_SEQUENCES,
+                                                     [PAST] = COUNT_OF(pasts),
+                                                     [WIDTH] = COUNT_OF(widths),
+                                                     [MASKING] = COUNT_OF(maskings),
+                                                     [MASK_PATTERN] = COUNT_OF(mask_patterns),
+                                                     [IS_CAUSAL] = 2,
+                                                     [LAYOUT] = COUNT_OF(layouts),
+                                                     [VALUE_KIND] = VALUE_KINDS,
+                                                     [OPTIONS] = OPTION_KINDS},
+                                          .make = make,
+                                          .cases = 1200,
+                                          .max_work = 0x1p19,
+                                          .large = {SEQUENCE, LARGE_SEQUENCES, .cases = 12}});
 }

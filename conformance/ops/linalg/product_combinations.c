@@ -8,6 +8,10 @@ static const int64_t row_counts[] = {1, 4, 16, 49, 64, 130};
 static const int64_t depths[] = {16, 32, 64, 77, 128, 400, 700, 1100, 4224};
 static const int64_t column_counts[] = {8, 32, 37, 64, 128, 197, 640, 1};
 
+/* The large products, as rows, depth and columns. They are further levels of the rows. */
+static const int64_t large_products[][3] = {
+    {197, 192, 200}, {1, 1536, 1000}, {5, 576, 1100}, {1100, 64, 80}, {72, 1280, 136}};
+
 static const operand_layout first_layouts[] = {DENSE,       DENSE,           SWAPPED,
                                                PADDED_ROWS, PADDED_MATRICES, HEADS_INSIDE};
 static const operand_layout second_layouts[] = {DENSE, DENSE, SWAPPED, SWAPPED, PADDED_ROWS, HEADS_INSIDE};
@@ -24,7 +28,15 @@ static const shape batches[][2] = {{{0}, {0}},
                                    {{2, {50, 6}}, {2, {50, 6}}}};
 enum { BATCHES_OF_LINEAR = 3 };
 
-enum { PLAIN_VALUES, ASSORTED_ROWS, POISONED_ROW, POISONED_COLUMN, POISONED_MATRIX, VALUE_KINDS };
+enum {
+    PLAIN_VALUES,
+    ASSORTED_ROWS,
+    POISONED_ROW,
+    POISONED_COLUMN,
+    POISONED_MATRIX,
+    ASSORTED_COLUMNS,
+    VALUE_KINDS
+};
 
 /* For floats: the dtype of the second factor, in an f32 call. For integers: its sign. */
 static const tn_dtype narrow_weights[] = {0, 0, TN_F16, TN_BF16};
@@ -73,17 +85,26 @@ static void give_values(test_case *test, int kind) {
         poison(a, last_axes(a->shape, 1));
     else if (kind == POISONED_COLUMN)
         poison(b, 1U << (b->shape.rank - 2));
+    else if (kind == ASSORTED_COLUMNS)
+        assort(b, 1U << (b->shape.rank - 2));
     else if (kind == POISONED_MATRIX)
         poison(b->shape.rank > 2 ? b : a, last_axes(b->shape.rank > 2 ? b->shape : a->shape, 2));
 }
 
+static shape rows_depth_columns(const int *level) {
+    if (level[ROWS] < (int)COUNT_OF(row_counts))
+        return SHAPE(row_counts[level[ROWS]], depths[level[DEPTH]], column_counts[level[COLUMNS]]);
+    const int64_t *large = large_products[level[ROWS] - (int)COUNT_OF(row_counts)];
+    return SHAPE(large[0], large[1], large[2]);
+}
+
 static test_case make_product(case_suite *suite, const int *level) {
-    int64_t k = depths[level[DEPTH]];
-    test_case test = {
-        .inputs = {factor(suite->dtype, matrices(batches[level[BATCH]][0], row_counts[level[ROWS]], k)),
-                   factor(second_dtype(suite, level[WEIGHT_DTYPE]),
-                          matrices(batches[level[BATCH]][1], k, column_counts[level[COLUMNS]]))},
-        .output_layouts = {output_layouts[level[OUTPUT_LAYOUT]]}};
+    shape size = rows_depth_columns(level);
+    int64_t m = size.lengths[0], k = size.lengths[1], n = size.lengths[2];
+    test_case test = {.inputs = {factor(suite->dtype, matrices(batches[level[BATCH]][0], m, k)),
+                                 factor(second_dtype(suite, level[WEIGHT_DTYPE]),
+                                        matrices(batches[level[BATCH]][1], k, n))},
+                      .output_layouts = {output_layouts[level[OUTPUT_LAYOUT]]}};
     test.inputs[0].layout = first_layouts[level[FIRST_LAYOUT]];
     test.inputs[1].layout = second_layouts[level[SECOND_LAYOUT]];
     test.inputs[1].is_constant = level[IS_CONSTANT];
@@ -102,7 +123,8 @@ static combination_space product_space(size_t batch_count) {
                                           [IS_CONSTANT] = 2,
                                           [WEIGHT_DTYPE] = COUNT_OF(narrow_weights),
                                           [VALUES] = VALUE_KINDS},
-                               .cases = 1000};
+                               .cases = 1000,
+                               .large = {ROWS, COUNT_OF(large_products), .cases = 14}};
 }
 
 /* A scale or a zero point is absent, a scalar, or has a value for each row of a or column of b. */
@@ -173,7 +195,7 @@ static test_case make_linear(case_suite *suite, const int *level) {
     }
 
     shape y = test.inputs[0].shape;
-    y.lengths[y.rank - 1] = column_counts[level[COLUMNS]];
+    y.lengths[y.rank - 1] = test.inputs[1].shape.lengths[1];
     tn_dtype dtype = is_quantized(suite) ? TN_F32 : suite->dtype;
     bias[0] = addend(dtype, y, biases[level[BIAS]]);
     bias[0].is_constant = bias[0].dtype && level[IS_CONSTANT] && level[BIAS] % 2;

@@ -97,8 +97,8 @@ static void add_norm_cases(case_suite *suite) {
 
 /* A parameter's pattern. ROW stands for the shape of the normalised axes. */
 enum { ROW = -1, ABSENT = -2 };
-static const int scales[] = {ROW, ROW, ROW, FIRST_AND_LAST, NO_AXES};
-static const int biases[] = {ABSENT, ROW, ROW, FIRST_AND_LAST};
+static const int scales[] = {ROW, ROW, ROW, FIRST_AND_LAST, SECOND_AXIS, NO_AXES};
+static const int biases[] = {ABSENT, ROW, ROW, FIRST_AND_LAST, SECOND_AXIS};
 static const int residuals[] = {ABSENT, ABSENT, WHOLE_SHAPE, FIRST_AND_LAST, LAST_TWO_AXES};
 static const double epsilons[] = {1e-5, 1e-12, 0.3};
 

@@ -25,8 +25,28 @@ enum { GLOBAL = -1 };
         }                                                                                                    \
     }
 
+/* A large image has its own batch, channels and filters, where they are not 0. */
+typedef struct image_size {
+    int64_t lengths[2], batch, channels, filters;
+} image_size;
+
 /* Even and odd, square and not, wide and tall. One axis has their product as its length. */
-static const int64_t images[][2] = {{7, 7}, {8, 16}, {14, 14}, {15, 13}, {6, 75}, {28, 28}, {33, 19}};
+static const image_size images[] = {
+    {.lengths = {7, 7}},
+    {.lengths = {8, 16}},
+    {.lengths = {14, 14}},
+    {.lengths = {15, 13}},
+    {.lengths = {6, 75}},
+    {.lengths = {28, 28}},
+    {.lengths = {33, 19}},
+    /* The large ones: a wide map, a picture, a long sound, many small maps, and a deep layer. */
+    {{56, 56}, 1, 32, 32},
+    {{112, 150}, 1, 4, 16},
+    {{12, 700}, 1, 16, 16},
+    {{4, 4}, 19, 32, 64},
+    {{7, 7}, 9, 64, 64},
+    {{10, 10}, 1, 256, 128}};
+enum { LARGE_IMAGES = 6 };
 
 typedef enum padding { CENTRED, UNPADDED, SAME_UPPER, AT_START, AT_END, SAME_LOWER } padding;
 
@@ -138,6 +158,7 @@ enum {
     POISONED_ELEMENT,
     POISONED_PLANE,
     POISONED_FILTER,
+    ASSORTED_FILTERS,
     CONV_VALUE_KINDS
 };
 
@@ -164,6 +185,8 @@ static void give_conv_values(test_case *test, int kind) {
         poison(x, last_axes(x->shape, x->shape.rank - 2));
     else if (kind == POISONED_FILTER)
         poison(test->inputs[BIAS].dtype ? &test->inputs[BIAS] : w, last_axes(w->shape, w->shape.rank - 1));
+    else if (kind == ASSORTED_FILTERS)
+        assort(w, last_axes(w->shape, w->shape.rank - 1));
 }
 
 static void add_residual(case_suite *suite, test_case *test, int pattern, operand_layout chosen) {
@@ -177,12 +200,15 @@ static void add_residual(case_suite *suite, test_case *test, int pattern, operan
 
 static test_case make_conv(case_suite *suite, const int *level) {
     test_case test = {0};
-    placed_window placed = place_window(&test, &conv_windows[level[WINDOW]], images[level[IMAGE]],
+    placed_window placed = place_window(&test, &conv_windows[level[WINDOW]], images[level[IMAGE]].lengths,
                                         conv_paddings[level[PADDING]]);
+
+    const image_size *image = &images[level[IMAGE]];
+    int64_t channels = image->channels ? image->channels : widths[level[CHANNELS]][0];
+    int64_t filters = image->filters ? image->filters : widths[level[CHANNELS]][1];
 
     /* A network's first layer has one group, and the channels of a picture or of a sound. */
     grouping grouped = groupings[level[GROUPING]];
-    int64_t channels = widths[level[CHANNELS]][0], filters = widths[level[CHANNELS]][1];
     if (grouped == ONE_GROUP && channels == widths[0][0] && level[VALUES] <= ONE_CHANNEL)
         channels = placed.kernel.rank == 2 && level[VALUES] != ONE_CHANNEL ? 3 : 1;
 
@@ -194,7 +220,7 @@ static test_case make_conv(case_suite *suite, const int *level) {
     set_attr(&test, "group", tn_i64(groups));
     set_attr(&test, "activation", tn_string(activations[level[ACTIVATION]]));
 
-    placed.x.lengths[0] = 1 + level[BATCH];
+    placed.x.lengths[0] = image->batch ? image->batch : 1 + level[BATCH];
     placed.x.lengths[1] = channels;
     test.inputs[X] = uniform_input(suite->dtype, placed.x, -2, 2);
     test.inputs[X].layout = image_layouts[level[LAYOUT]][0];
@@ -216,31 +242,49 @@ static test_case make_conv(case_suite *suite, const int *level) {
 }
 
 void add_conv_combinations(case_suite *suite) {
-    add_combinations(suite, &(combination_space){.levels = {[WINDOW] = COUNT_OF(conv_windows),
-                                                            [IMAGE] = COUNT_OF(images),
-                                                            [PADDING] = COUNT_OF(conv_paddings),
-                                                            [LAYOUT] = COUNT_OF(image_layouts),
-                                                            [BATCH] = 2,
-                                                            [CHANNELS] = COUNT_OF(widths),
-                                                            [VALUES] = CONV_VALUE_KINDS,
-                                                            [GROUPING] = COUNT_OF(groupings),
-                                                            [WEIGHTS] = COUNT_OF(weight_kinds),
-                                                            [HAS_BIAS] = 2,
-                                                            [RESIDUAL_KIND] = COUNT_OF(residuals),
-                                                            [ACTIVATION] = COUNT_OF(activations)},
-                                                 .make = make_conv,
-                                                 .cases = 2000,
-                                                 .max_work = 0x1p20});
+    add_combinations(suite,
+                     &(combination_space){.levels = {[WINDOW] = COUNT_OF(conv_windows),
+                                                     [IMAGE] = COUNT_OF(images) - LARGE_IMAGES,
+                                                     [PADDING] = COUNT_OF(conv_paddings),
+                                                     [LAYOUT] = COUNT_OF(image_layouts),
+                                                     [BATCH] = 2,
+                                                     [CHANNELS] = COUNT_OF(widths),
+                                                     [VALUES] = CONV_VALUE_KINDS,
+                                                     [GROUPING] = COUNT_OF(groupings),
+                                                     [WEIGHTS] = COUNT_OF(weight_kinds),
+                                                     [HAS_BIAS] = 2,
+                                                     [RESIDUAL_KIND] = COUNT_OF(residuals),
+                                                     [ACTIVATION] = COUNT_OF(activations)},
+                                          .make = make_conv,
+                                          .cases = 2000,
+                                          .max_work = 0x1p20,
+                                          .large = {IMAGE, LARGE_IMAGES, .cases = COUNT_OF(conv_windows)}});
 }
 
 /* ---- The pools ---- */
 
-static const window_shape pool_windows[] = {
-    SQUARE(2, 2, 1),      SQUARE(2, 2, 1),          SQUARE(3, 2, 1),          SQUARE(3, 2, 1),
-    SQUARE(3, 1, 1),      SQUARE(2, 1, 1),          SQUARE(5, 1, 1),          SQUARE(9, 1, 1),
-    SQUARE(3, 1, 2),      SQUARE(4, 4, 1),          SQUARE(5, 3, 1),          SQUARE(GLOBAL, 1, 1),
-    SQUARE(GLOBAL, 1, 1), {{2, 4}, {2, 4}, {1, 1}}, {{3, 2}, {1, 2}, {1, 1}}, LINE(2, 2, 1),
-    LINE(3, 2, 1),        LINE(25, 1, 1),           LINE(GLOBAL, 1, 1)};
+static const window_shape pool_windows[] = {SQUARE(2, 2, 1),
+                                            SQUARE(2, 2, 1),
+                                            SQUARE(3, 2, 1),
+                                            SQUARE(3, 2, 1),
+                                            SQUARE(3, 1, 1),
+                                            SQUARE(2, 1, 1),
+                                            SQUARE(5, 1, 1),
+                                            SQUARE(9, 1, 1),
+                                            SQUARE(3, 1, 2),
+                                            SQUARE(4, 4, 1),
+                                            SQUARE(5, 3, 1),
+                                            SQUARE(GLOBAL, 1, 1),
+                                            SQUARE(GLOBAL, 1, 1),
+                                            {{2, 4}, {2, 4}, {1, 1}},
+                                            {{3, 2}, {1, 2}, {1, 1}},
+                                            LINE(2, 2, 1),
+                                            LINE(3, 2, 1),
+                                            LINE(25, 1, 1),
+                                            LINE(GLOBAL, 1, 1),
+                                            SQUARE(1, 2, 1),
+                                            {{GLOBAL, 1}, {1, 1}, {1, 1}},
+                                            {{1, GLOBAL}, {1, 1}, {1, 1}}};
 
 static const int64_t pool_channels[] = {4, 16, 32, 96, 1280};
 static const padding pool_paddings[] = {UNPADDED, CENTRED, CENTRED, SAME_UPPER, SAME_LOWER, AT_END};
@@ -249,15 +293,16 @@ enum { CEIL_MODE = VALUES + 1, COUNTS_PADS };
 
 static test_case make_pool(case_suite *suite, const int *level) {
     test_case test = {0};
-    placed_window placed = place_window(&test, &pool_windows[level[WINDOW]], images[level[IMAGE]],
+    placed_window placed = place_window(&test, &pool_windows[level[WINDOW]], images[level[IMAGE]].lengths,
                                         pool_paddings[level[PADDING]]);
     set_list(&test, "kernel_shape", placed.kernel);
     set_attr(&test, "ceil_mode", tn_bool(level[CEIL_MODE]));
     if (is_op(suite, "average_pool"))
         set_attr(&test, "count_include_pad", tn_bool(level[COUNTS_PADS]));
 
-    placed.x.lengths[0] = 1 + level[BATCH];
-    placed.x.lengths[1] = pool_channels[level[CHANNELS]];
+    const image_size *image = &images[level[IMAGE]];
+    placed.x.lengths[0] = image->batch ? image->batch : 1 + level[BATCH];
+    placed.x.lengths[1] = image->channels ? image->channels : pool_channels[level[CHANNELS]];
     input_spec *x = &test.inputs[X];
     *x = special_input(suite->dtype, placed.x, tn_dtype_is_float(suite->dtype) ? 2 : 100);
     x->filling = UNIFORM;
@@ -269,16 +314,18 @@ static test_case make_pool(case_suite *suite, const int *level) {
 }
 
 void add_pool_combinations(case_suite *suite) {
-    add_combinations(suite, &(combination_space){.levels = {[WINDOW] = COUNT_OF(pool_windows),
-                                                            [IMAGE] = COUNT_OF(images),
-                                                            [PADDING] = COUNT_OF(pool_paddings),
-                                                            [LAYOUT] = COUNT_OF(image_layouts),
-                                                            [BATCH] = 2,
-                                                            [CHANNELS] = COUNT_OF(pool_channels),
-                                                            [VALUES] = 3,
-                                                            [CEIL_MODE] = 2,
-                                                            [COUNTS_PADS] = 2},
-                                                 .make = make_pool,
-                                                 .cases = 2400,
-                                                 .max_work = 0x1p18});
+    add_combinations(suite,
+                     &(combination_space){.levels = {[WINDOW] = COUNT_OF(pool_windows),
+                                                     [IMAGE] = COUNT_OF(images) - LARGE_IMAGES,
+                                                     [PADDING] = COUNT_OF(pool_paddings),
+                                                     [LAYOUT] = COUNT_OF(image_layouts),
+                                                     [BATCH] = 2,
+                                                     [CHANNELS] = COUNT_OF(pool_channels),
+                                                     [VALUES] = 3,
+                                                     [CEIL_MODE] = 2,
+                                                     [COUNTS_PADS] = 2},
+                                          .make = make_pool,
+                                          .cases = 2400,
+                                          .max_work = 0x1p18,
+                                          .large = {IMAGE, LARGE_IMAGES, .cases = COUNT_OF(pool_windows)}});
 }

@@ -114,7 +114,6 @@ def test_its_calls_are_replayed(file, reference, replaying, capfd):
     replaying()
     session = ours(file, "small", alone=True)
     first, second, third = launches_of_runs(session, reference, capfd)
-    print(first, second)
     assert first > 10 * LAYERS
     assert second == third <= 5
     assert calls(session, "small")["linear"] == 3 * 6 * LAYERS
