@@ -72,9 +72,9 @@ tn_status reopen(const char *config_text) {
 
 int begin_test(void **state) {
     (void)state;
-    static const char *const variables[] = {"TENON_CONFIG",  "TENON_BACKEND", "TENON_PREFER",
-                                            "TENON_THREADS", "TENON_ISA",     "TENON_LOG",
-                                            "TENON_RECORD",  "TENON_VERIFY",  "OMP_NUM_THREADS"};
+    static const char *const variables[] = {
+        "TENON_CONFIG", "TENON_BACKEND", "TENON_PREFER",    "TENON_THREADS",  "TENON_ISA",      "TENON_LOG",
+        "TENON_RECORD", "TENON_VERIFY",  "TENON_PRECISION", "TENON_FALLBACK", "OMP_NUM_THREADS"};
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         unsetenv(variables[i]);
     snprintf(folder, sizeof folder, "%s/tests/scratch-XXXXXX", build_folder());

@@ -193,6 +193,22 @@ TEST(listings) {
     assert_command(0, "\"copy_seconds\"", "tenon bench requantize --json --seconds 0.01 --backend cpu_simd");
 }
 
+static double number_after(const char *key) {
+    assert_contains(output, key);
+    return strtod(strstr(output, key) + strlen(key), NULL);
+}
+
+/* The product has 2 million operations, and its three operands have 120,000 bytes. */
+TEST(bench_gives_rates) {
+    write_text("calls", "matmul f32[100,100] f32[100,100]\nneg f32[9]\n");
+    assert_command(0, "GFLOP/s    GB/s", "tenon bench --calls calls --seconds 0.001 --backend cpu_ref");
+    assert_command(0, "\"gflop_per_second\": null",
+                   "tenon bench --calls calls --seconds 0.001 --backend cpu_ref --json");
+    double seconds = number_after("\"seconds\":");
+    assert_near(number_after("\"gflop_per_second\":") * seconds, 2e-3, 1e-5);
+    assert_near(number_after("\"gigabytes_per_second\":") * seconds, 12e-5, 1e-6);
+}
+
 TEST(tune_writes_a_ranking_that_loads) {
     write_x();
     assert_command(0, "[prefer]\n", "tenon tune clip --seconds 0.01 -o tuned.ini && cat tuned.ini");
@@ -253,6 +269,7 @@ int main(void) {
         CASE(wrong_usage_is_status_2),
         CASE(every_command_has_help_with_an_example),
         CASE(listings),
+        CASE(bench_gives_rates),
         CASE(tune_writes_a_ranking_that_loads),
         CASE(tune_does_not_rank_a_wrong_backend),
         CASE(an_output_replaces_only_a_file_of_its_kind),

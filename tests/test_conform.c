@@ -29,6 +29,32 @@ TEST(a_failure_shows_its_inputs_and_its_history) {
     assert_contains(output, "--op neg --seed 1 --depth 1 --jobs 1\n");
 }
 
+TEST(attributes_are_shrunk) {
+    assert_command(1, "activation=relu",
+                   "FAULT=late_channels_linear " CONFORM "--dtype f32 --label combinations "
+                   "--fail-fast | grep '^  case' && false");
+    assert_contains(output, "w f32[257, ");
+    assert_null(strstr(output, "strides"));
+    assert_null(strstr(output, "dilations"));
+    assert_null(strstr(output, "pad"));
+}
+
+TEST(a_failure_says_which_run_or_earlier_case_it_needs) {
+    assert_command(1, "only in the second run of the plan",
+                   "FAULT=first_run_only " CONFORM "--dtype f32 --fail-fast");
+    assert_contains(output, "repeats   the replay has failed in 5 of 5 fresh processes");
+
+    assert_command(1, "it fails after neg.f32/",
+                   "FAULT=scalar_mode_stays " CONFORM "--dtype f32 --fail-fast >report; cat report; false");
+    assert_contains(output, "(neg, x f32[]");
+    assert_command(1, ": 0 passed, 1 failed",
+                   "export FAULT=scalar_mode_stays; eval \"$(sed -n 's/^  replay *//p' report)\"");
+    assert_command(
+        0, ": 1 passed, 0 failed",
+        "export FAULT=scalar_mode_stays; eval \"$(sed -n 's/--after.*//; s/^  replay *//p' report)\"");
+    assert_command(2, "--after needs --case", CONFORM "--after neg.f32/1");
+}
+
 TEST(streams_are_checked_on_a_device_that_stages_its_uploads) {
     assert_command(0, " 0 failed",
                    "tenon conform \"$BUILT/tests/lazy_device.so\" --depth 1 --without past-24-bits");
@@ -159,6 +185,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(a_failure_is_shrunk_saved_and_replayed),
         CASE(a_failure_shows_its_inputs_and_its_history),
+        CASE(attributes_are_shrunk),
+        CASE(a_failure_says_which_run_or_earlier_case_it_needs),
         CASE(streams_are_checked_on_a_device_that_stages_its_uploads),
         CASE(a_bad_index_must_fail_on_a_device),
         CASE(the_run_goes_on_after_a_crash),

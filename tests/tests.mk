@@ -79,8 +79,9 @@ $(BUILD)/tests/cuda_host.so: $(CUDA_HOST_SOURCES:%.cu=$(OBJ)/%.host.o)
 
 # `make test_clip` runs one program. Its output is held until it ends, so that two at once do not mix.
 .PHONY: test fixtures $(TESTS)
-fixtures: $(FIXTURES) $(BUILD)/tests/calls.txt
-$(BUILD)/tests/calls.txt: tests/fixtures/calls.txt
+DATA_FIXTURES := $(addprefix $(BUILD)/tests/,calls.txt report_1_1.json)
+fixtures: $(FIXTURES) $(DATA_FIXTURES)
+$(DATA_FIXTURES): $(BUILD)/tests/%: tests/fixtures/%
 	$(call say,CP)
 	$(Q)cp $< $@
 
@@ -90,7 +91,7 @@ $(TESTS): %: $(BUILD)/tests/% $(TEST_NEEDS)
 
 # The cases with these labels take three quarters of conformance's time. `make test` keeps some of them for the kernels that pack,
 # tile and share out work in their own way, and test-conformance has them all.
-COSTLY := production,real-shapes,whole-tiles,past-16-bits,past-20-bits,past-24-bits,threads,reuse,constants,many-plans,exact-sums,needles
+COSTLY := production,real-shapes,whole-tiles,past-16-bits,past-20-bits,past-24-bits,threads,reuse,constants,many-plans,exact-sums,needles,combinations,poison
 TILED_OPS := matmul,matmul_integer,linear,attention,conv,max_pool,layer_normalization,reduce_sum,rfft
 CONFORM_RUNS := conform-simd conform-tiled conform-ref conform-onednn conform-cuda-host
 
@@ -129,7 +130,7 @@ export ASAN_OPTIONS ?= intercept_tls_get_addr=0
 
 # For builds under a sanitizer. The planted faults include real memory errors, so they stay out.
 .PHONY: test-sanitized conform-sanitized cpu-core
-test-sanitized: $(filter-out test_faults,$(TESTS)) conform-sanitized
+test-sanitized: $(filter-out test_faults test_designs,$(TESTS)) conform-sanitized
 conform-sanitized: all fixtures
 	$(TENON) conform cpu_simd $(BUILD)/tests/cuda_host.so --timeout 60 --depth 1 \
 	    --label known,rank-0,empty,in-place,random,special-values,bad-indices,windows

@@ -43,6 +43,8 @@ typedef enum operand_layout {
     PADDED_MATRICES, /* Of the last axis but one, as in a cache with room to spare. */
     CHANNEL_SLICE,   /* Of the channels, in NHWC. */
     FUSED_HEADS,     /* HEADS_INSIDE, of rows that hold q, k and v. */
+    PADDED_COLUMNS,  /* SWAPPED, of a tensor with PADDED_ROWS. */
+    SWAPPED_HEADS, /* SWAPPED, of a tensor with HEADS_INSIDE, as the keys are in attention's first product. */
     LAYOUT_COUNT,
     WORKSPACE /* Dense, and at the very start of a device allocation. */
 } operand_layout;

@@ -1,10 +1,11 @@
 /* For a sum of n products of the vectors a and b, with u as in sums.c and w = 2^(1 - operand_bits):
  *
- *     any plan:                (n + TRANSFORM_ROUNDINGS) u |a|2 |b|2
- *     NORMWISE with bits:    + w (|a|2 |b|1 + |a|1 |b|2), since each element errs by w times its vector's
- * norm MIXES with bits:       + MIXING_GROWTH w |a|2 |b|2, since each factor is rounded after a transform has
- * enlarged it
+ *     any plan:              (n + TRANSFORM_ROUNDINGS) u |a|2 |b|2
+ *     NORMWISE with bits:  + w (|a|2 |b|1 + |a|1 |b|2)
+ *     MIXES with bits:     + MIXING_GROWTH w |a|2 |b|2
  *
+ * In fixed point, each element errs by w times its vector's norm. With MIXES, each factor is rounded after a
+ * transform has enlarged it.
  * Under MIXES, the norms are those of the largest vector that the whole image or matrix could give. */
 #include "normwise.h"
 
@@ -171,7 +172,11 @@ static double error_of(const case_result *result, const factor_norms *a, const f
         error += operand_unit(declared) * (a2 * b1 + a1 * b2);
     if (mixes(declared))
         error += MIXING_GROWTH * operand_unit(declared) * a2 * b2;
-    return error + MIXING_GROWTH * underflow_of(declared, working_dtype(dtype)) * (a1 + b1 + count);
+
+    /* A format with fewer bits has coarser subnormals too. */
+    double underflow = fmax(underflow_of(declared, working_dtype(dtype)),
+                            operand_unit(declared) * min_normal_of(working_dtype(dtype)));
+    return error + MIXING_GROWTH * underflow * (a1 + b1 + count);
 }
 
 bool add_normwise_errors(const case_result *result, sum_kind kind, double count, double *errors) {

@@ -24,7 +24,9 @@ static _Thread_local spare_list spares[SIZE_CLASSES];
 static int32_t axis_at(operand_layout chosen, int32_t rank, int32_t place) {
     if (chosen == TRANSPOSED)
         return place;
-    if (chosen == SWAPPED && rank > 1 && place < 2)
+    if (chosen == SWAPPED_HEADS && rank == 4)
+        return (const int32_t[]){2, 1, 3, 0}[place];
+    if ((chosen == SWAPPED || chosen == PADDED_COLUMNS || chosen == SWAPPED_HEADS) && rank > 1 && place < 2)
         return rank - 2 + place;
     if ((chosen == CHANNELS_LAST || chosen == CHANNEL_SLICE) && rank > 2 && place < rank - 1)
         return place == 0 ? 1 : rank - place;
@@ -36,7 +38,7 @@ static int32_t axis_at(operand_layout chosen, int32_t rank, int32_t place) {
 /* The length, in the tensor that the operand is a slice of, of the axis with the `place`-th smallest stride.
  */
 static int64_t unsliced_length(operand_layout chosen, int32_t place, int64_t length) {
-    if (place == 0 && (chosen == PADDED_ROWS || chosen == CHANNEL_SLICE))
+    if (place == 0 && (chosen == PADDED_ROWS || chosen == PADDED_COLUMNS || chosen == CHANNEL_SLICE))
         return length / 16 * 16 + 32;
     if (place == 0 && chosen == HALF_ROWS)
         return 2 * length;

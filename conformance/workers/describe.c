@@ -23,6 +23,8 @@ static const char *const layout_words[LAYOUT_COUNT] = {
     [PADDED_MATRICES] = " with unused rows after each matrix",
     [CHANNEL_SLICE] = " channels-last with unused channels",
     [FUSED_HEADS] = " cut from a fused qkv",
+    [PADDED_COLUMNS] = " with its last two axes swapped and padded columns",
+    [SWAPPED_HEADS] = " with its heads inside and its last two axes swapped",
 };
 
 static const char *const scenario_words[SCENARIO_COUNT] = {

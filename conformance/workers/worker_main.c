@@ -313,7 +313,7 @@ static void configure(server *self, const char *target) {
     char path[2 * PATH_MAX] = "";
     if (target[0] != '/' && getcwd(path, PATH_MAX))
         APPEND(path, "/");
-    APPEND(path, "%s", target);
+    APPEND(path, "%s", target + (strncmp(target, "./", 2) == 0 ? 2 : 0));
     if (is_plugin_path(target))
         self->options = read_project_options(path, &self->info);
 

@@ -49,7 +49,7 @@ tn_status fallback_draft(runtime *shared, checked_call *checked, tn_plan **on_ho
 static void warn_once(const fallback_plan *self) {
     const tn_plan *plan = self->on_host;
     runtime *shared = plan->runtime;
-    if (pointer_set_add(&shared->fallen_back, plan->op))
+    if (pointer_set_add(&shared->warned, plan->op))
         log_message(&shared->log, TN_LOG_WARN,
                     "%s.%s falls back from %s to %s on the host, with copies and a wait%s",
                     plan->op->schema.name, tn_dtype_name(plan->dtype),

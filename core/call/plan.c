@@ -188,8 +188,9 @@ static tn_status admit_precision(tn_plan *plan, const backend *candidate, const 
     if (!precision_is_reduced(&plan->precision))
         return TN_OK;
     plan->depends_on_precision = true;
-    return allows_reduced_precision(candidate) ? TN_OK
-                                               : refuse_reduced_precision(candidate, &plan->precision);
+    return allows_reduced_precision(candidate)
+               ? TN_OK
+               : refuse_reduced_precision(plan->runtime, candidate, &plan->precision);
 }
 
 /* A plan's call, with operands that have no data. The struct points into itself. */

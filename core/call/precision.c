@@ -45,11 +45,18 @@ bool allows_reduced_precision(const backend *candidate) {
     return key_for(candidate).is_reduced;
 }
 
-tn_status refuse_reduced_precision(const backend *candidate, const tn_precision *declared) {
+tn_status refuse_reduced_precision(runtime *shared, const backend *candidate, const tn_precision *declared) {
     const char *origin = key_for(candidate).origin;
     if (origin)
         return fail(TN_UNSUPPORTED, "its plan declares %s, which needs precision = reduced, and %s sets full",
                     precision_text(declared).chars, origin);
+
+    if (pointer_set_add(&shared->warned, candidate))
+        log_message(
+            &shared->log, TN_LOG_WARN,
+            "%s is passed over where it declares a reduced precision (%s); set precision = reduced or "
+            "TENON_PRECISION=reduced to use it, or full to silence this",
+            backend_name(candidate), precision_text(declared).chars);
     return fail(TN_UNSUPPORTED,
                 "its plan declares %s, which needs precision = reduced (TENON_PRECISION=reduced)",
                 precision_text(declared).chars);

@@ -2,7 +2,7 @@
 #ifndef CORE_CALL_PRECISION_H
 #define CORE_CALL_PRECISION_H
 
-#include "backend/backend.h"
+#include "runtime.h"
 
 static const tn_precision undeclared = {.size = sizeof(tn_precision)};
 
@@ -15,8 +15,9 @@ bool precision_is_reduced(const tn_precision *declared);
 
 bool allows_reduced_precision(const backend *candidate);
 
-/* The reason for passing over a reduced plan. Returns TN_UNSUPPORTED. */
-tn_status refuse_reduced_precision(const backend *candidate, const tn_precision *declared);
+/* Gives the reason for passing over a reduced plan, and returns TN_UNSUPPORTED. A user who has not set the
+ * key gets one warning for each backend, since the backend may otherwise seem to be in use. */
+tn_status refuse_reduced_precision(runtime *shared, const backend *candidate, const tn_precision *declared);
 
 /* As "FLUSH, operand_bits = 8". Empty if nothing is declared. */
 text precision_text(const tn_precision *declared);

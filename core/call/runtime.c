@@ -32,7 +32,7 @@ tn_status runtime_init(runtime *self, const tn_context_options *options) {
 
 void runtime_destroy(runtime *self) {
     recorder_destroy(&self->recorder);
-    pointer_set_free(&self->fallen_back);
+    pointer_set_free(&self->warned);
     workspace_free_all(&self->workspaces);
     gate_destroy(&self->constants);
     registry_destroy(&self->registry);

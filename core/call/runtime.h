@@ -17,8 +17,9 @@ typedef struct runtime {
     generator random;
     workspace_pool workspaces;
     recorder recorder;
-    pointer_set fallen_back; /* The operators that have warned of the host fallback. */
-    load_gate constants;     /* One thread at a time packs or unpacks, so that each form is made once. */
+    /* The operators that have warned of the host fallback, and the backends that have of their precision. */
+    pointer_set warned;
+    load_gate constants; /* One thread at a time packs or unpacks, so that each form is made once. */
     _Atomic tn_dtype default_dtype;
 } runtime;
 

@@ -52,3 +52,19 @@ AT(tn_kernel, alignment, 64);
 AT(tn_kernel, reserved, 68);
 IS(TN_KERNEL_ALIGNED, 2);
 IS(TN_MAX_ALIGNMENT, 4096);
+
+AT(tn_precision, size, 0);
+AT(tn_precision, flags, 4);
+AT(tn_precision, operand_bits, 8);
+AT(tn_precision, function_error, 16);
+IS(TN_PRECISION_FLUSH, 1);
+IS(TN_PRECISION_NORMWISE, 2);
+IS(TN_PRECISION_MIXES, 4);
+AT(tn_prepared, precision, 48);
+AT(tn_prepared, may_reduce_precision, 56);
+AT(tn_context_options, precision, 64);
+
+AT(tn_device_extension, begin_capture, 88);
+AT(tn_device_extension, end_capture, 96);
+AT(tn_device_extension, replay, 104);
+AT(tn_device_extension, free_capture, 112);

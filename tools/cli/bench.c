@@ -112,6 +112,11 @@ static void print_rows(bench *run, row shown, const timing results[TN_MAX_BACKEN
     }
 }
 
+/* A backend that the user has named does not lack a row without a word. */
+static timing_rules rules_of(const bench *run) {
+    return (timing_rules){.budget = run->budget, .tells_refusals = run->backends != NULL};
+}
+
 static void print_listed_call(void *user, const timed_line *timed) {
     bench *run = user;
     if (!run->json) {
@@ -129,8 +134,7 @@ static void print_listed_call(void *user, const timed_line *timed) {
 }
 
 static int bench_calls(bench *run, const op_list *chosen) {
-    int status = timed_list_run(&run->calls, &run->all, chosen, (timing_rules){.budget = run->budget},
-                                print_listed_call, run);
+    int status = timed_list_run(&run->calls, &run->all, chosen, rules_of(run), print_listed_call, run);
     if (run->json)
         return status;
 
@@ -153,7 +157,7 @@ static int bench_op(bench *run, const checked_op *op) {
             timing results[TN_MAX_BACKENDS];
             CHECK(library(tn_dtype_parse(strsep(&rest, " "), &dtype)));
             CHECK(workload_read(&work, op, next.call, dtype));
-            CHECK(workload_time(&run->all, &work, (timing_rules){.budget = run->budget}, results));
+            CHECK(workload_time(&run->all, &work, rules_of(run), results));
             print_rows(run, (row){.work = &work}, results);
         }
     }

@@ -134,6 +134,8 @@ static int prepare_and_time(const timed_call *call, const listed_backend *backen
     tn_status prepared =
         tn_prepare(call->context, &call->request,
                    &(tn_options){.size = sizeof(tn_options), .backends = backend->config->name}, &plan);
+    if (prepared == TN_UNSUPPORTED && rules.tells_refusals)
+        complain("%s", tn_last_error());
     if (prepared != TN_OK)
         return prepared == TN_UNSUPPORTED ? SUCCESS : library(prepared);
 

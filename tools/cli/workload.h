@@ -23,6 +23,7 @@ typedef struct timing {
 typedef struct timing_rules {
     double budget; /* About so many seconds for each backend. */
     bool verifies; /* Whether a result is checked against the reference first. */
+    bool tells_refusals;
 } timing_rules;
 
 /* Times a workload on one available backend. */

@@ -12,9 +12,10 @@ static const int64_t column_counts[] = {8, 32, 37, 64, 128, 197, 640, 1};
 static const int64_t large_products[][3] = {
     {197, 192, 200}, {1, 1536, 1000}, {5, 576, 1100}, {1100, 64, 80}, {72, 1280, 136}};
 
-static const operand_layout first_layouts[] = {DENSE,       DENSE,           SWAPPED,
-                                               PADDED_ROWS, PADDED_MATRICES, HEADS_INSIDE};
-static const operand_layout second_layouts[] = {DENSE, DENSE, SWAPPED, SWAPPED, PADDED_ROWS, HEADS_INSIDE};
+static const operand_layout first_layouts[] = {DENSE,           DENSE,        SWAPPED,       PADDED_ROWS,
+                                               PADDED_MATRICES, HEADS_INSIDE, PADDED_COLUMNS};
+static const operand_layout second_layouts[] = {DENSE,       DENSE,        SWAPPED,        SWAPPED,
+                                                PADDED_ROWS, HEADS_INSIDE, PADDED_COLUMNS, SWAPPED_HEADS};
 static const operand_layout output_layouts[] = {DENSE, DENSE, PADDED_ROWS, HEADS_INSIDE, SWAPPED};
 
 /* The batch axes of the two factors. */

@@ -10,7 +10,8 @@ static void set_index_range(test_case *test, int64_t length) {
         return;
 
     /* Values are truncated towards 0, so the range reaches almost 1 further at each end. */
-    indices->filling = UNIFORM;
+    if (indices->filling != CUSTOM)
+        indices->filling = UNIFORM;
     indices->confinement = IN_RANGE;
     indices->low = -(double)length - 0.99;
     indices->high = (double)length - 0.01;
@@ -48,6 +49,25 @@ static test_case gather_case(case_suite *suite, shape data, shape indices, int64
     return test;
 }
 
+/* A kernel may copy a run of indices in one piece, or reuse the last row. So these indices rise, fall or
+ * stay, and in half of the cases one or two in the middle break the pattern. */
+static void fill_orderly_indices(const test_case *test, const tn_tensor *indices, random_source *random) {
+    shape data = test->inputs[0].shape;
+    int64_t length = data.lengths[axis_of(test, data.rank, 0)], count = tn_tensor_count(indices);
+    int64_t step = (const int64_t[]){1, 1, 0, -1}[random_integer(random, 0, 3)];
+    int64_t first = random_integer(random, 0, length > count ? length - count : 0);
+    for (int64_t i = 0; i < count; i++)
+        set_part(indices, i, (double)((first + (step < 0 ? count - 1 - i : step * i)) % length));
+
+    if (count < 4 || random_integer(random, 0, 1))
+        return;
+    int64_t place = random_integer(random, 1, count - 3);
+    double displaced = get_part(indices, place);
+    set_part(indices, place, fmod(displaced + 1, (double)length));
+    if (random_integer(random, 0, 1))
+        set_part(indices, place + 1, displaced);
+}
+
 static void add_known_gather(case_suite *suite) {
     if (suite->dtype == TN_BOOL || tn_dtype_is_complex(suite->dtype))
         return;
@@ -81,6 +101,8 @@ static void generate_gather(case_suite *suite) {
     add_case(suite, LABEL("bad-indices"), nothing_to_take);
 
     add_case(suite, LABEL("rank-16"), gather_case(suite, deep_shape(8), deep_shape(9), 3));
+    if (suite->dtype == TN_F32 || suite->dtype == TN_F16)
+        add_case(suite, LABEL("real-shapes"), gather_case(suite, SHAPE(70000, 128), SHAPE(2, 80), 0));
     add_far(suite, gather_case(suite, SHAPE(3, 21), SHAPE(2, 5), 0));
     add_stateful(suite, gather_case(suite, SHAPE(40, 70), SHAPE(50), 0));
 
@@ -92,15 +114,18 @@ static void generate_gather(case_suite *suite) {
     }
 }
 
-/* The lengths of the indexed axis and of each row that is taken. The last is a vocabulary's. */
-static const int64_t tables[][2] = {{9, 1}, {50, 64}, {32, 100}, {300, 16}, {12, 768}, {70000, 4}};
+/* The lengths of the indexed axis and of each row that is taken. The last two are vocabularies. */
+static const int64_t tables[][2] = {{9, 1},    {50, 64},   {32, 100},  {300, 16},
+                                    {12, 768}, {70000, 4}, {70000, 32}};
+enum { LARGE_TABLES = 1 };
 
 /* The axes before the indexed axis, and the axes of the indices. */
 static const shape outer_shapes[] = {{0}, {0}, {1, {2}}, {2, {2, 3}}};
 static const shape index_shapes[] = {{0}, {1, {5}}, {2, {2, 16}}, {1, {140}}};
 static const operand_layout layouts[] = {DENSE, DENSE, SWAPPED, PADDED_ROWS};
 
-enum { TABLE, OUTER_AXES, INDEX_AXES, DATA_LAYOUT, INDEX_DTYPE, CONSTANT_INPUT, TUPLE_LENGTH };
+enum { TABLE, OUTER_AXES, INDEX_AXES, DATA_LAYOUT, INDEX_DTYPE, CONSTANT_INPUT, OWN_FACTOR };
+enum { ORDERLY_INDICES = OWN_FACTOR, TUPLE_LENGTH = OWN_FACTOR };
 
 static shape joined(shape first, shape second) {
     for (int32_t axis = 0; axis < second.rank; axis++)
@@ -123,30 +148,35 @@ static test_case with_levels(test_case test, const int *level) {
 }
 
 static combination_space lookup_space(test_case (*make)(case_suite *suite, const int *level)) {
-    return (combination_space){.levels = {[TABLE] = COUNT_OF(tables),
+    return (combination_space){.levels = {[TABLE] = COUNT_OF(tables) - LARGE_TABLES,
                                           [OUTER_AXES] = COUNT_OF(outer_shapes),
                                           [INDEX_AXES] = COUNT_OF(index_shapes),
                                           [DATA_LAYOUT] = COUNT_OF(layouts),
                                           [INDEX_DTYPE] = 2,
                                           [CONSTANT_INPUT] = 3},
                                .make = make,
-                               .max_work = 0x1p18 * 1.25};
+                               .max_work = 0x1p18 * 1.25,
+                               .large = {TABLE, LARGE_TABLES, .cases = 6}};
 }
 
 static test_case make_gather_combination(case_suite *suite, const int *level) {
     shape outer = outer_shapes[level[OUTER_AXES]];
-    return with_levels(
-        gather_case(suite, joined(outer, table_shape(level)), index_shapes[level[INDEX_AXES]], outer.rank),
-        level);
+    test_case test =
+        gather_case(suite, joined(outer, table_shape(level)), index_shapes[level[INDEX_AXES]], outer.rank);
+    if (level[ORDERLY_INDICES])
+        test.inputs[1].filling = CUSTOM;
+    return with_levels(test, level);
 }
 
 static void combine_gather(case_suite *suite) {
     combination_space space = lookup_space(make_gather_combination);
+    space.levels[ORDERLY_INDICES] = 2;
+    space.cases = 400;
     add_combinations(suite, &space);
 }
 
 OP_CHECK(gather, .generate = generate_gather, .combine = combine_gather, .fit = fit_gather,
-         .benchmarks = BENCHMARKS({"f32", "T[30522,384] i64[8,512]"}),
+         .fill = fill_orderly_indices, .benchmarks = BENCHMARKS({"f32", "T[30522,384] i64[8,512]"}),
          .tuning_call = "T[4096,128] i64[2048]");
 
 static int32_t batch_dims_of(const test_case *test) {

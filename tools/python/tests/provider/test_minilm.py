@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from graphs import calls, left, ours, partitions, theirs
+from graphs import BUILD, calls, left, ours, partitions, theirs
 from numpy.testing import assert_array_equal
 
+import tenon.onnxruntime
 from bench.answers import relative_error
 from bench.models.catalog import onnx_file, sentences
 
@@ -139,3 +140,28 @@ def test_it_is_compiled_once_for_all_lengths(file, monkeypatch, capfd):
     for length in range(2, 40):
         session.run(None, sentences(1, length))
     assert capfd.readouterr().err.count("compiling a graph") == 1
+
+
+@pytest.fixture
+def on_hardware(file, tmp_path, monkeypatch):
+    (tmp_path / "npu.ini").write_text(f"[backend.npu]\nlibrary = {BUILD}/tests/hardware.so\n")
+    monkeypatch.setenv("TENON_CONFIG", str(tmp_path / "npu.ini"))
+    monkeypatch.setenv("TENON_VERIFY", "fail")
+
+    def open_session(design, precision):
+        monkeypatch.setenv("HARDWARE", design)
+        return tenon.onnxruntime.session(file, precision=precision)
+
+    return open_session
+
+
+@pytest.mark.parametrize(("precision", "products", "error"), [(None, 0, 1e-4), ("reduced", 6 * LAYERS, 3e-2)])
+def test_bf16_hardware_gets_it_only_at_reduced_precision(on_hardware, reference, precision, products, error):
+    inputs, session = sentences(1, 5), on_hardware("npu", precision)
+    assert relative_error(session.run(None, inputs)[0], reference.run(None, inputs)[0]) < error
+    assert calls(session, "npu")["linear"] == products
+
+
+def test_verifying_finds_a_short_sum_in_bf16_hardware(on_hardware):
+    with pytest.raises(Exception, match=r"layer\.0/output/dense/MatMul"):
+        on_hardware("npu_stops_at_1024", "reduced").run(None, sentences(1, 5))
