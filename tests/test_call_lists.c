@@ -6,7 +6,7 @@
 TEST(every_form_is_checked_timed_and_tuned) {
     assert_command(0, " 0 failed, 0 refused",
                    "tenon conform cpu_ref \"$BUILT/tests/cuda_host.so\" --calls " EVERY_FORM);
-    assert_command(0, "refused matmul.f32, 12: it has no kernel",
+    assert_command(0, "refused matmul.f32, 14: it has no kernel",
                    "tenon conform \"$BUILT/tests/faulty.so\" --calls " EVERY_FORM);
     assert_command(0, "for the 15 of 15 calls that it takes",
                    "tenon bench --seconds 0.001 --calls " EVERY_FORM);

@@ -9,8 +9,8 @@ typedef struct negation {
 } negation;
 
 static negation on_small_device(const char *options) {
-    assert_ok(
-        reopen(text("[backend.small]\nlibrary = %s/tests/small_devices.so\n%s", build_folder(), options)));
+    assert_ok(reopen(text("[backend.small]\nlibrary = %s/tests/small_devices.so\ndevice = small\n%s",
+                          build_folder(), options)));
     const tn_backend_info *info;
     assert_ok(tn_backend_load(context, "small", &info));
 

@@ -33,10 +33,10 @@ TEST(attributes_are_shrunk) {
     assert_command(1, "activation=relu",
                    "FAULT=late_channels_linear " CONFORM "--dtype f32 --label combinations "
                    "--fail-fast | grep '^  case' && false");
-    assert_contains(output, "w f32[257, ");
     assert_null(strstr(output, "strides"));
     assert_null(strstr(output, "dilations"));
     assert_null(strstr(output, "pad"));
+    assert_null(strstr(output, "residual"));
 }
 
 TEST(a_failure_says_which_run_or_earlier_case_it_needs) {

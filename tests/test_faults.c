@@ -17,9 +17,12 @@ static const planted all[] = {
  * run without SEEDS takes only some of the same cases. */
 static const char *options_for(const planted *one) {
     static const char *const deciding_labels[][2] = {
-        {"late_info_lost", "failing-items"},  {"last_failure_named", "failing-items"},
-        {"index_in_float", "past-24-bits"},   {"batch_past_65535", "past-16-bits"},
-        {"flat_batch_stride", "whole-tiles"}, {"second_pass_short", "exact-sums"},
+        {"late_info_lost", "failing-items"},      {"last_failure_named", "failing-items"},
+        {"index_in_float", "past-24-bits"},       {"batch_past_65535", "past-16-bits"},
+        {"flat_batch_stride", "whole-tiles"},     {"second_pass_short", "exact-sums"},
+        {"pointwise_groups", "combinations"},     {"late_channels_linear", "combinations"},
+        {"first_items_residual", "combinations"}, {"depth_as_pitch", "combinations"},
+        {"tail_reads_next_row", "poison"},        {"zero_past_200000", "exact-sums"},
     };
     if (strcmp(one->name, "streamed_tail") == 0)
         return "--label past-20-bits";
@@ -30,7 +33,9 @@ static const char *options_for(const planted *one) {
     for (size_t i = 0; i < COUNT_OF(deciding_labels); i++)
         if (strcmp(one->name, deciding_labels[i][0]) == 0)
             return text("--depth 1 --label %s", deciding_labels[i][1]);
-    return one->is_fault ? "--depth 1" : "--depth 1 --without production,real-shapes,threads,past-24-bits";
+    return one->is_fault
+               ? "--depth 1"
+               : "--depth 1 --without production,real-shapes,threads,past-24-bits,combinations,poison";
 }
 
 static void try_planted(void **state) {

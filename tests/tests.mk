@@ -118,12 +118,15 @@ conform-cuda-host:
 
 test: $(TESTS) $(CONFORM_RUNS)
 
-# The costly cases that `make test` leaves out, and the whole default run of the backends that it checks least.
-test-conformance: all fixtures $(BUILD)/tests/test_faults
-	SEEDS=1 $(BUILD)/tests/test_faults
+# The costly cases that `make test` leaves out, and the default run of the backends that it checks least. Only cpu_simd gets the
+# combinations in every dtype.
+COMBINED := combinations,poison
+OTHERS := $(filter cpu_onednn,$(BACKENDS)) $(filter %/opencl.so,$(FIXTURES))
+test-conformance: all fixtures
 	$(TENON) conform cpu_simd --label $(COSTLY)
-	$(TENON) conform $(BUILD)/tests/cuda_host.so --label $(COSTLY),lengths
-	$(TENON) conform cpu_ref $(filter cpu_onednn,$(BACKENDS)) $(filter %/opencl.so,$(FIXTURES))
+	$(TENON) conform $(BUILD)/tests/cuda_host.so --label $(subst $(COMBINED),lengths,$(COSTLY))
+	$(TENON) conform cpu_ref $(OTHERS) --without $(COMBINED)
+	$(TENON) conform $(BUILD)/tests/cuda_host.so $(OTHERS) --depth 1 --dtype f32,u8 --label $(COMBINED)
 
 # gcc 12's LeakSanitizer misjudges the thread-local storage of a dlopened library, and crashes at exit.
 export ASAN_OPTIONS ?= intercept_tls_get_addr=0
@@ -139,10 +142,11 @@ conform-sanitized: all fixtures
 # TEST_NEEDS=cpu-core is enough for test_threads.
 cpu-core: $(call plugin_files,cpu_ref) $(call plugin_files,cpu_simd)
 
-# The full tier, and the planted faults under more seeds.
+# The full tier, and the planted faults and designs on all their cases.
 .PHONY: test-full
 test-full: test test-conformance
 	HUGE=1 $(BUILD)/tests/test_memory
 	$(TENON) conform --full
 	$(TENON) conform --full $(BUILD)/tests/cuda_host.so
-	SEEDS='2 3 4 5 6' $(BUILD)/tests/test_faults
+	SEEDS='1 2 3 4 5 6' $(BUILD)/tests/test_faults
+	SEEDS=1 $(BUILD)/tests/test_designs

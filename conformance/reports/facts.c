@@ -52,7 +52,7 @@ static words run_words(const results *all, const backend_results *tested) {
 
 void fact_lines(FILE *stream, const results *all, const backend_results *tested, labelled_line line) {
     line(stream, "file", tested->info.file);
-    line(stream, "sha256", tested->info.sha256);
+    line(stream, "sha256", tested->sha256);
     for (const char *option = tested->info.options; *option; option += strlen(option) + 1)
         line(stream, "option", option);
     line(stream, "machine", machine_words().text);

@@ -83,7 +83,7 @@ static void print_backend(FILE *stream, const results *all, const backend_result
     print_member(stream, "device", tested->info.device);
     print_member(stream, "isa", tested->info.isa);
     print_member(stream, "file", tested->info.file);
-    print_member(stream, "sha256", tested->info.sha256);
+    print_member(stream, "sha256", tested->sha256);
     print_options(stream, &tested->info);
     print_counts(stream, backend_counts(tested), tested->seconds);
     print_list(stream, "waivers", &tested->waivers);

@@ -75,7 +75,8 @@ typedef struct comparison {
 typedef struct backend_results {
     const char *target;
     target_info info;
-    bool required; /* If the backend is unavailable, that is a failure. */
+    char sha256[65]; /* Of the plugin's file, in hex. */
+    bool required;   /* If the backend is unavailable, that is a failure. */
     group *groups;
     int group_count;
     line_list waivers, unexpected_passes; /* Each starts with "FILE:LINE: PATTERN". */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sha2.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -317,6 +318,7 @@ int test_backend(run_options *options, backend_results *tested) {
     CHECK(choose_groups(options, tested));
     if (!tested->info.available)
         return SUCCESS;
+    SHA256File(tested->info.file, tested->sha256);
 
     if (options->op_count == 0 && !options->calls.path)
         check_patterns(&options->known, tested);

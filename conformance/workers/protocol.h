@@ -13,7 +13,6 @@ enum { MAX_DTYPES = 16 };
 typedef struct target_info {
     bool available; /* Whether the backend has loaded. */
     char problem[1152], note[1024], version[64], isa[64], device[64], file[PATH_MAX];
-    char sha256[65]; /* Of the file, in hex. */
 
     /* Each is "NAME=VALUE" and a zero byte, and an empty one ends the list. A long value is cut. */
     char options[8192];

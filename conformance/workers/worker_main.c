@@ -1,7 +1,6 @@
 #include "worker_main.h"
 
 #include <malloc.h>
-#include <sha2.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -128,7 +127,6 @@ static void load_target(server *self) {
     tn_options alone = {.size = sizeof alone, .backends = name};
     if (tn_backend_ranked(context, "copy", TN_F32, &alone, 0, &config) == TN_OK) {
         APPEND(info->file, "%s", config->library);
-        SHA256File(info->file, info->sha256);
         list_options(config, info);
     }
 
