@@ -74,6 +74,12 @@ TEST(streams_are_checked_on_a_device_that_stages_its_uploads) {
                        faults[i][0]);
 }
 
+TEST(a_kernel_of_version_1_gets_combinations_that_it_can_take) {
+    assert_command(0, " 0 failed, 0 refused",
+                   "tenon conform \"$BUILT/tests/hardware.so\" --op attention --dtype f32 --depth 1 --label "
+                   "combinations");
+}
+
 TEST(a_bad_index_must_fail_on_a_device) {
     assert_command(0, " 0 failed",
                    "tenon conform \"$BUILT/tests/device_gather.so\" --label known,bad-indices");
@@ -188,6 +194,7 @@ int main(void) {
         CASE(attributes_are_shrunk),
         CASE(a_failure_says_which_run_or_earlier_case_it_needs),
         CASE(streams_are_checked_on_a_device_that_stages_its_uploads),
+        CASE(a_kernel_of_version_1_gets_combinations_that_it_can_take),
         CASE(a_bad_index_must_fail_on_a_device),
         CASE(the_run_goes_on_after_a_crash),
         CASE(it_fails_when_no_case_ran),

@@ -42,6 +42,7 @@ case_suite generate_suite(tn_context *context, const checked_op *op, suite_choic
     suite.definition = op->definition;
     suite.check = op->check;
     suite.depth = choice.depth;
+    suite.kernel_version = choice.kernel_version;
     op->check->generate(&suite);
 
     /* The order of the generators decides the case numbers, which replay commands hold. */

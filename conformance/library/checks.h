@@ -20,6 +20,7 @@ typedef struct suite_choice {
     bool for_reference; /* The reference would only be compared with itself, so it gets no large derived
                            cases. */
     depth depth;
+    uint32_t kernel_version;
     bool without_combinations; /* They come last, so the other cases keep their numbers. */
 } suite_choice;
 

@@ -34,6 +34,11 @@ typedef struct combination_space {
  * the other dtypes get the pairs. */
 void add_combinations(case_suite *suite, const combination_space *space);
 
+/* Whether an f32 product may have f16 or bf16 weights. */
+static inline bool takes_narrow_weights(const case_suite *suite) {
+    return suite->dtype == TN_F32 && suite->kernel_version >= 2;
+}
+
 /* The broadcasts of models, for an operand that is added to a tensor or scales it. */
 typedef enum broadcast_pattern {
     WHOLE_SHAPE,

@@ -23,6 +23,9 @@ typedef struct case_suite {
     tn_dtype dtype;
     bool full;
     depth depth;
+
+    /* Of the backend's kernel. A combination uses nothing newer, since a refused case covers no triple. */
+    uint32_t kernel_version;
     random_source random;
     test_case *cases;
     uint32_t count, capacity;

@@ -226,9 +226,19 @@ static depth depth_for(server *self, const char *op, bool full) {
     return kernels <= SOME_KERNELS || claimed_dtypes(self, op) <= FEW_DTYPES ? THOROUGH : BY_DTYPE;
 }
 
+static uint32_t newest_kernel_version(const server *self, const char *op, tn_dtype dtype) {
+    uint32_t newest = 0;
+    for (const tn_kernel *const *each = table_of_plugin(self->info.file).kernels; *each; each++)
+        for (const tn_dtype *listed = (*each)->dtypes; *listed; listed++)
+            if (*listed == dtype && strcmp((*each)->op, op) == 0 && (*each)->version > newest)
+                newest = (*each)->version;
+    return newest;
+}
+
 static void list_cases(server *self, const checked_op *op, const worker_request *request, answer *list) {
     suite_choice choice = request->choice;
     choice.for_reference = request->on_reference || strcmp(self->checker.backend, REFERENCE) == 0;
+    choice.kernel_version = newest_kernel_version(self, op->schema->name, choice.dtype);
     if (!choice.depth)
         choice.depth = depth_for(self, op->schema->name, choice.full);
 

@@ -58,7 +58,7 @@ enum {
     VALUE_KINDS
 };
 
-/* The scale, and what version 2 adds. */
+/* The scale, the present, and what version 2 adds. */
 enum { DEFAULT_OPTIONS, GIVEN_SCALE, WITH_PRESENT, UNIT_SCALE_AND_PRESENT, WITH_KEEP, OPTION_KINDS };
 
 enum { HEADS, SEQUENCE, PAST, WIDTH, MASKING, MASK_PATTERN, IS_CAUSAL, LAYOUT, VALUE_KIND, OPTIONS };
@@ -88,7 +88,7 @@ static void give_options(case_suite *suite, test_case *test, shape scores, int k
         set_attr(test, "scale", tn_f64(kind == GIVEN_SCALE ? 0.3 : 1));
     if (kind == WITH_PRESENT || kind == UNIT_SCALE_AND_PRESENT)
         test->extra_outputs = 2;
-    if (kind != WITH_KEEP)
+    if (kind != WITH_KEEP || suite->kernel_version < 2)
         return;
 
     test->inputs[KEEP] = uniform_input(

@@ -75,7 +75,7 @@ static input_spec factor(tn_dtype dtype, shape dims) {
 static tn_dtype second_dtype(const case_suite *suite, int level) {
     if (is_quantized(suite))
         return level % 2 ? TN_U8 : TN_I8;
-    return suite->dtype == TN_F32 && narrow_weights[level] ? narrow_weights[level] : suite->dtype;
+    return takes_narrow_weights(suite) && narrow_weights[level] ? narrow_weights[level] : suite->dtype;
 }
 
 static void give_values(test_case *test, int kind) {

@@ -230,7 +230,7 @@ static test_case make_conv(case_suite *suite, const int *level) {
     shape w = {placed.x.rank,
                {filters, channels / groups, placed.kernel.lengths[0], placed.kernel.lengths[1]}};
     test.inputs[W] =
-        uniform_input(kind->dtype && suite->dtype == TN_F32 ? kind->dtype : suite->dtype, w, -1, 1);
+        uniform_input(kind->dtype && takes_narrow_weights(suite) ? kind->dtype : suite->dtype, w, -1, 1);
     test.inputs[W].layout = kind->layout;
     test.inputs[W].is_constant = kind->is_constant;
 
