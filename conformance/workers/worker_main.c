@@ -89,8 +89,8 @@ static void configure_path(server *self, const char *path) {
 }
 
 static void list_options(const tn_backend_config *config, target_info *info) {
-    enum { MAX_SHOWN = 250, ROOM_FOR_ONE = 2 * MAX_SHOWN + 8 };
-    char *next = info->options, *last = info->options + sizeof info->options - 2 * ROOM_FOR_ONE;
+    enum { MAX_SHOWN = 250, ROOM_FOR_ONE = 2 * MAX_SHOWN + 8, ROOM_FOR_TWO = 2 * ROOM_FOR_ONE };
+    char *next = info->options, *last = info->options + sizeof info->options - ROOM_FOR_TWO;
     const tn_backend_option *option;
     for (uint32_t i = 0; (option = tn_backend_option_at(config, i)); i++) {
         if (next > last) {

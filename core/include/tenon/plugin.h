@@ -303,7 +303,7 @@ static inline int tn_may_reduce_precision(tn_prepared *prepared) {
  * refusal from prepare. `precision` must outlive prepare, so make it static or a part of the plan. */
 static inline tn_status tn_declare_precision(const tn_call *call, tn_prepared *prepared,
                                              const tn_precision *precision) {
-    if (!TN_HAS_FIELD(tn_prepared, prepared, precision))
+    if (prepared->size <= offsetof(tn_prepared, precision))
         return tn_fail(call->host, TN_UNSUPPORTED, "its plan declares a precision, which needs Tenon 1.2");
     prepared->precision = precision;
     return TN_OK;

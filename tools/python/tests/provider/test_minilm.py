@@ -159,7 +159,7 @@ def on_hardware(file, tmp_path, monkeypatch):
 def test_bf16_hardware_gets_it_only_at_reduced_precision(on_hardware, reference, precision, products, error):
     inputs, session = sentences(1, 5), on_hardware("npu", precision)
     assert relative_error(session.run(None, inputs)[0], reference.run(None, inputs)[0]) < error
-    assert calls(session, "npu")["linear"] == products
+    assert calls(session, "npu").get("linear", 0) == products
 
 
 def test_verifying_finds_a_short_sum_in_bf16_hardware(on_hardware):
