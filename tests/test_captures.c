@@ -5,7 +5,7 @@ typedef struct negation {
     tn_device device;
     tn_options options;
     tn_plan *plan;
-    tn_tensor *x;
+    tn_tensor *x, *workspace;
 } negation;
 
 static negation on_small_device(const char *options) {
@@ -20,6 +20,11 @@ static negation on_small_device(const char *options) {
     call what = {"neg", {made.x}};
     tn_request request = request_of(&what, (const tn_tensor *const *)&made.x, 1);
     assert_ok(tn_prepare(context, &request, NULL, &made.plan));
+
+    int64_t bytes = (int64_t)tn_plan_workspace_size(made.plan);
+    assert_ok(tn_tensor_create(context, made.device, TN_U8, 1, &bytes, &made.workspace));
+    made.options.workspace = made.workspace->data;
+    made.options.workspace_size = (uint64_t)bytes;
     return made;
 }
 
@@ -33,6 +38,7 @@ static negation with_stream(const char *options) {
 static void finish(negation *work) {
     tn_plan_destroy(work->plan);
     tn_tensor_destroy(work->x);
+    tn_tensor_destroy(work->workspace);
     if (work->options.stream)
         assert_ok(tn_stream_destroy(context, work->device, work->options.stream));
 }
@@ -96,17 +102,29 @@ TEST(what_cannot_be_captured_is_refused) {
     work = with_stream("");
     assert_error(tn_capture_create(context, work.device, NULL, negate, &work, &capture), TN_INVALID_ARGUMENT,
                  "the default stream cannot be captured");
+    work.options.workspace = NULL;
+    assert_error(capture_of(&work, negate, &capture), TN_INVALID_ARGUMENT,
+                 "needs a workspace of the caller's");
     finish(&work);
 
-    setenv("TENON_VERIFY", "fail", 1);
-    work = with_stream("");
+    work = with_stream("[tenon]\nverify = fail\n");
     assert_false(tn_plan_can_capture(work.plan));
     finish(&work);
 }
 
+TEST(a_misaligned_operand_is_refused) {
+    setenv("SMALL_ALIGNMENT", "64", 1);
+    negation work = with_stream("");
+    tn_capture *capture;
+    work.x->byte_offset = sizeof(float);
+    assert_error(capture_of(&work, negate, &capture), TN_INVALID_ARGUMENT, "aligned to 64 bytes");
+    work.x->byte_offset = 0;
+    finish(&work);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {CASE(what_cannot_be_captured_is_refused),
-                                       CASE(captured_work_runs_only_when_it_is_replayed),
-                                       CASE(a_failed_capture_leaves_the_stream_usable)};
+    const struct CMUnitTest tests[] = {
+        CASE(what_cannot_be_captured_is_refused), CASE(captured_work_runs_only_when_it_is_replayed),
+        CASE(a_failed_capture_leaves_the_stream_usable), CASE(a_misaligned_operand_is_refused)};
     return run_once("captures", tests, COUNT_OF(tests));
 }

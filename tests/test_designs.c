@@ -16,7 +16,7 @@ static const tried_design all[] = {
 };
 
 static void pass(const tried_design *design, const char *seed) {
-    const char *labels = "--label known,shapes,windows,special-values,ranges,one-sign,scalars";
+    const char *labels = "--label known,shapes,windows,special-values,ranges,one-sign,outliers,scalars";
     assert_command(0, " 0 failed", CONFORM "--seed %s %s", design->name, design->ops, seed,
                    getenv("SEEDS") ? "" : labels);
     assert_contains(output, " 0 skipped, 0 known failures");

@@ -117,11 +117,23 @@ TEST(bench_says_why_a_named_backend_has_no_row) {
     assert_command(0, "which needs precision = reduced", "tenon bench exp --backend npu --seconds 0.001");
 }
 
+TEST(a_plan_that_is_passed_over_leaves_nothing_to_the_host_fallback) {
+    write_text("small.ini", text("[backend.small]\nlibrary = %s/tests/small_devices.so\ndevice = small\n"
+                                 "option.bf16 = 1\n",
+                                 build_folder()));
+    assert_command(0, "backend: cpu_simd",
+                   "TENON_CONFIG=small.ini TENON_FALLBACK=host "
+                   "tenon run gaussian shape=2 --backend small -v");
+}
+
 TEST(a_bad_declaration_is_named) {
     tn_tensor *x = F32(1);
     assert_ok(install("one_bit", "precision = reduced", ""));
     assert_error(tn_exp(context, x, x, NULL), TN_INVALID_ARGUMENT,
                  "operand_bits = 1; it must be 0, or from 2");
+    assert_ok(install("coarse_mixing", "precision = reduced", ""));
+    assert_error(tn_exp(context, x, x, NULL), TN_INVALID_ARGUMENT,
+                 "with NORMWISE or MIXES it must be at least 8");
     assert_ok(install("nan_error", "precision = reduced", ""));
     assert_error(tn_exp(context, x, x, NULL), TN_INVALID_ARGUMENT, "function_error = nan");
 
@@ -167,6 +179,7 @@ int main(void) {
         CASE(normwise_alone_is_full_precision),
         CASE(explain_shows_the_declaration_and_the_key),
         CASE(bench_says_why_a_named_backend_has_no_row),
+        CASE(a_plan_that_is_passed_over_leaves_nothing_to_the_host_fallback),
         CASE(a_bad_declaration_is_named),
         CASE(verify_holds_a_plan_to_its_declaration),
         CASE(a_result_is_verified_against_a_given_declaration),

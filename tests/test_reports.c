@@ -63,6 +63,27 @@ TEST(a_baseline_shows_what_is_worse_and_what_is_better) {
                    "FAULT=negative_zero_gradient " SMALL_CLIPS "--baseline right.json");
 }
 
+TEST(a_run_of_other_cases_shows_only_what_it_can) {
+    assert_command(1, "", "FAULT=rank_0_skipped " SMALL_CLIPS "--json >wrong.json");
+    assert_command(0, "0 worse, 0 better",
+                   "FAULT=rank_0_skipped " FAULTY "--dtype f32 --label known --baseline wrong.json");
+
+#define SMALL_NEG "SMALL_KERNELS=neg tenon conform acme.so --dtype f32 --label random "
+    assert_command(0, "", "cp \"$BUILT/tests/small_devices.so\" acme.so && " SMALL_NEG "--json >all.json");
+    assert_command(0, "0 worse", SMALL_NEG "--seed 2 --baseline all.json");
+    write_text("acme.ini", "[backend.acme]\nlibrary = acme.so\ndevice = small\noption.refuse = 2\n");
+    assert_command(1, "of its cases, and refused 0%", SMALL_NEG "--seed 2 --baseline all.json");
+}
+
+TEST(a_device_without_room_for_some_cases_gets_a_partial_pass) {
+    write_text("acme.ini", "[backend.acme]\nlibrary = acme.so\ndevice = small\noption.mebibytes = 1\n");
+    assert_command(0, "; partial pass",
+                   "cp \"$BUILT/tests/small_devices.so\" acme.so && "
+                   "SMALL_KERNELS=not tenon conform acme.so --depth 1 --junit r.xml");
+    assert_contains(output, "no room for the operands");
+    assert_in_each("r.xml", "some cases were skipped");
+}
+
 TEST(a_looser_declaration_is_a_regression) {
     assert_command(0, "", "HARDWARE=none " HARDWARE "--op exp --json >exact.json");
     assert_command(0, "", "HARDWARE=npu " HARDWARE "--op exp --json >npu.json");
@@ -70,6 +91,9 @@ TEST(a_looser_declaration_is_a_regression) {
                    "HARDWARE=npu " HARDWARE "--op exp --baseline exact.json --json");
     assert_contains(output,
                     "exp.f32 declares FLUSH, operand_bits = 8, function_error = 0.0007, and declared");
+    assert_command(0, "", "HARDWARE=optional " HARDWARE "--op exp --json >optional.json");
+    assert_command(1, "WORSE  exp.f32 now needs precision = reduced",
+                   "HARDWARE=bf16 " HARDWARE "--op exp --baseline optional.json");
     assert_command(0, "better exp.f32 declares", "HARDWARE=none " HARDWARE "--op exp --baseline npu.json");
 }
 
@@ -102,6 +126,8 @@ int main(void) {
         CASE(each_format_states_what_was_tested),
         CASE(only_a_whole_run_without_waivers_is_a_plain_pass),
         CASE(a_baseline_shows_what_is_worse_and_what_is_better),
+        CASE(a_run_of_other_cases_shows_only_what_it_can),
+        CASE(a_device_without_room_for_some_cases_gets_a_partial_pass),
         CASE(a_looser_declaration_is_a_regression),
         CASE(a_report_of_1_1_is_a_baseline),
         CASE(a_file_that_is_no_report_is_refused_before_the_run),

@@ -288,10 +288,10 @@ TEST(a_definition_is_checked_where_it_has_no_kernel) {
         assert_command(1, defects[i][1], "DEFECT=%s tenon conform rich --fail-fast", defects[i][0]);
     assert_command(1, "own reference is at fault", "DEFECT=reference_crashes tenon conform fast --fail-fast");
     assert_command(
-        0, "known:1: rich.maskd.f32 names no operator",
+        0, "known:1: rich.maskd.f32 matches no case",
         "printf 'rich.maskd.f32\\nrich.m*\\nrich.same/x' >known; tenon conform rich --known-failures known");
-    assert_null(strstr(output, "known:2: rich.m* names"));
-    assert_null(strstr(output, "known:3"));
+    assert_null(strstr(output, "known:2: rich.m* matches"));
+    assert_contains(output, "known:3: rich.same/x matches no case");
     assert_contains(output, "\nrich.same ");
     assert_command(1, "cannot time rich.masked",
                    "DEFECT=benchmark_text tenon tune rich.masked abs --seconds 0.001 -o tuned.ini");

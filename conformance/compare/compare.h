@@ -29,6 +29,7 @@ typedef struct verdict {
     double worst_share;
 
     tn_precision declared; /* The loosest that any of the case's plans has declared. */
+    bool is_meaningless;   /* It was skipped, since a vendor's reference does not take it. */
     bool needs_reduced;    /* The backend takes the case only at `precision = reduced`. */
 } verdict;
 

@@ -6,6 +6,7 @@
 #include "conformance/derive/derive.h"
 #include "conformance/suite/tensor_combinations.h"
 #include "flushed.h"
+#include "gain.h"
 #include "vendor_check.h"
 
 #define ENTRY(name) extern const op_check check_##name;
@@ -176,7 +177,7 @@ static bool compare_outputs(const op_check *check, const case_result *result) {
     for (int output = TN_MAX_OUTPUTS - 1; output >= 0; output--)
         if (result->actual[output] && !compare_output(check, result, output))
             return false;
-    return true;
+    return !result->actual[0] || compare_gain(check, result);
 }
 
 bool compare_result(const checked_op *op, const case_result *result) {

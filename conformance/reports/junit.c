@@ -72,6 +72,8 @@ static int list_caveats(const results *all, const backend_results *tested, cavea
                                     tested->info.available ? "no case ran" : tested->info.problem, NULL};
     if (all->filters.count > 0 && tested->info.available)
         caveats[count++] = (caveat){"whole suite", "skipped", "filters leave cases out", &all->filters};
+    else if (has_unchecked_cases(tested) && status != RUN_FAILED)
+        caveats[count++] = (caveat){"whole suite", "skipped", "some cases were skipped", NULL};
     if (tested->comparison.worse.count > 0)
         caveats[count++] =
             (caveat){"baseline", "failure", "worse than the baseline", &tested->comparison.worse};

@@ -107,6 +107,7 @@ static group read_group(const json_t *entry) {
     group before = {
         .counts = {count_of(entry, "passed"), count_of(entry, "failed"), count_of(entry, "refused"),
                    count_of(entry, "skipped"), count_of(entry, "known_failures")},
+        .reduced_only = count_of(entry, "reduced_only"),
         .on_reference = json_is_true(json_object_get(entry, "on_reference")),
         .worst_share = json_is_number(share) ? json_number_value(share) : NAN,
         .declared = {.operand_bits = (int32_t)fmin((double)count_of(declared, "operand_bits"), DBL_MANT_DIG),
@@ -143,12 +144,13 @@ static bool fails(const group *cases) {
     return cases->counts.failed > 0 || cases->counts.known > 0;
 }
 
-/* A waiver is no cure, and a failure that loses its waiver is no new fault. */
+/* A waiver is no cure, and nor is a run of fewer cases. A failure that loses its waiver is no new fault. */
 static void compare_failures(comparison *found, const group *before, const group *now, bool has_same_cases) {
+    bool may_lack_the_case = case_count(now) < case_count(before);
     if (fails(now) && !fails(before))
         note_change(found, true, now,
                     now->counts.failed ? "now fails" : "now has failures, which are waived");
-    else if (fails(before) && !fails(now))
+    else if (fails(before) && !fails(now) && !may_lack_the_case)
         note_change(found, false, now, "no longer fails");
     else if (has_same_cases && !before->counts.failed &&
              now->counts.failed + now->counts.known != before->counts.known)
@@ -157,15 +159,25 @@ static void compare_failures(comparison *found, const group *before, const group
                     before->counts.known);
 }
 
+static double refused_share(const group *cases) {
+    return (double)cases->counts.refused / fmax(1, (double)(case_count(cases) - cases->counts.skipped));
+}
+
+/* Other cases are refused at another rate, so between those only a large change counts. */
 static void compare_refusals(comparison *found, const group *before, const group *now, bool has_same_cases) {
-    bool are_comparable = has_same_cases && !before->counts.failed && !now->counts.failed;
+    const double large_change = 0.25;
+    bool both_ran_through = !before->counts.failed && !now->counts.failed;
     if (now->on_reference != before->on_reference)
         note_change(found, now->on_reference, now,
                     now->on_reference ? "has no kernel any more" : "now has a kernel");
-    else if (are_comparable && now->counts.refused != before->counts.refused)
+    else if (both_ran_through && has_same_cases && now->counts.refused != before->counts.refused)
         note_change(found, now->counts.refused > before->counts.refused, now,
                     "refuses %" PRId64 " cases, and refused %" PRId64, now->counts.refused,
                     before->counts.refused);
+    else if (both_ran_through && 2 * case_count(now) > case_count(before) &&
+             refused_share(now) > refused_share(before) + large_change)
+        note_change(found, true, now, "refuses %s of its cases, and refused %s",
+                    share_words(refused_share(now)).text, share_words(refused_share(before)).text);
     else if (now->counts.refused > 0 && !now->reached && before->counts.passed > before->counts.refused)
         note_change(found, true, now, "now refuses every case");
 }
@@ -182,6 +194,11 @@ static void compare_precision(comparison *found, const group *before, const grou
                     precision_words(&now->declared).text, precision_words(&before->declared).text);
         return;
     }
+
+    if (now->reduced_only > 0 && before->reduced_only == 0)
+        note_change(found, true, now, "now needs precision = reduced");
+    else if (has_same_cases && now->reduced_only == 0 && before->reduced_only > 0)
+        note_change(found, false, now, "no longer needs precision = reduced");
 
     bool has_grown = is_much_larger(now->worst_share, before->worst_share);
     bool has_changed = has_grown || is_much_larger(before->worst_share, now->worst_share);

@@ -7,8 +7,9 @@ enum { SMALL_CASE = 8000, LONG_SUM = 100000 };
 
 /* From the tightest to the loosest. */
 static const double function_errors[] = {0, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2};
-static const int32_t float_bits[] = {16, 11, 8};
-static const int32_t fixed_point_bits[] = {16, 15, 14};
+enum { TF32_BITS = 11 };
+static const int32_t float_bits[] = {16, TF32_BITS, 8};
+static const int32_t fixed_point_bits[] = {16, 15, 14, 12};
 
 typedef struct search {
     worker *process;
@@ -111,14 +112,21 @@ static bool try_kind(search *job, uint32_t flags, const int32_t *bits, size_t co
     return true;
 }
 
-/* Fewer bits come after the norms, since small whole numbers can make a transform exact. A plan that has
- * already said how it rounds is not offered another kind of bound, which would only hide its fault. */
+/* Fewer bits come after the norms, since small whole numbers can make a transform exact. A plan that has said
+ * that it mixes, or has the bits of a float, is not offered another kind of bound, which would only hide its
+ * fault. */
 static bool try_each_kind(search *job, tn_precision *found) {
     const tn_precision *declared = &job->declared;
     if (try_kind(job, 0, NULL, 0, found))
         return true;
-    if (declared->operand_bits > 0 || mixes(declared))
-        return !is_normwise(declared) && try_kind(job, 0, float_bits, COUNT_OF(float_bits), found);
+    if (mixes(declared))
+        return false;
+    if (declared->operand_bits > 0) {
+        if (!is_normwise(declared) && try_kind(job, 0, float_bits, COUNT_OF(float_bits), found))
+            return true;
+        return declared->operand_bits > TF32_BITS &&
+               try_kind(job, TN_PRECISION_NORMWISE, fixed_point_bits, COUNT_OF(fixed_point_bits), found);
+    }
 
     if (try_kind(job, TN_PRECISION_NORMWISE, NULL, 0, found))
         return true;

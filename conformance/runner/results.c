@@ -34,6 +34,13 @@ static bool ran_cases(const backend_results *tested) {
     return false;
 }
 
+bool has_unchecked_cases(const backend_results *tested) {
+    for (const group *each = tested->groups; each < tested->groups + tested->group_count; each++)
+        if (each->counts.skipped > each->meaningless)
+            return true;
+    return false;
+}
+
 run_status backend_status(const results *all, const backend_results *tested) {
     if (backend_counts(tested).failed || (tested->required && !ran_cases(tested)))
         return RUN_FAILED;
@@ -42,9 +49,10 @@ run_status backend_status(const results *all, const backend_results *tested) {
     if (!ran_cases(tested))
         return NOTHING_RAN;
 
+    bool is_partial = all->filters.count > 0 || has_unchecked_cases(tested);
     if (tested->waivers.count > 0)
-        return all->filters.count > 0 ? PARTIAL_WAIVED_PASS : WAIVED_PASS;
-    return all->filters.count > 0 ? PARTIAL_PASS : PLAIN_PASS;
+        return is_partial ? PARTIAL_WAIVED_PASS : WAIVED_PASS;
+    return is_partial ? PARTIAL_PASS : PLAIN_PASS;
 }
 
 run_status overall_status(const results *all) {

@@ -48,6 +48,7 @@ typedef struct group {
     counts counts;
     int64_t reached;       /* Cases that the backend ran. */
     int64_t reduced_only;  /* Those of them that it took only at `precision = reduced`. */
+    int64_t meaningless;   /* Skipped cases that a vendor's reference does not take. */
     depth depth;           /* 0 for the ABI checks and for a call list. */
     tn_precision declared; /* The loosest of any plan. */
     double worst_share;    /* As in a verdict. */
@@ -93,6 +94,9 @@ typedef struct results {
 } results;
 
 counts backend_counts(const backend_results *tested);
+
+/* Whether valid cases were skipped, as on a device that has no room for them. */
+bool has_unchecked_cases(const backend_results *tested);
 
 /* A backend passes only if it ran cases and none failed. The passes are in rising order of their caveats. */
 typedef enum run_status {

@@ -88,6 +88,7 @@ static char *save_case(const runner *run, worker *process, const group *cases, c
 static bool count_result(runner *run, group *cases, const char *name, const verdict *found) {
     if (found->outcome == REFUSED || found->outcome == SKIPPED) {
         note_reason(cases, found->outcome, found->message, 1);
+        cases->meaningless += found->is_meaningless;
         return true;
     }
 
@@ -320,9 +321,6 @@ int test_backend(run_options *options, backend_results *tested) {
         return SUCCESS;
     SHA256File(tested->info.file, tested->sha256);
 
-    if (options->op_count == 0 && !options->calls.path)
-        check_patterns(&options->known, tested);
-
     /* This thread is one of the jobs. */
     runner run = {.options = options, .results = tested, .known_lock = PTHREAD_MUTEX_INITIALIZER};
     pthread_t *threads = allocate((size_t)options->jobs * sizeof *threads);
@@ -337,9 +335,12 @@ int test_backend(run_options *options, backend_results *tested) {
     if (isatty(STDERR_FILENO))
         fputs("\r\033[K", stderr);
 
-    if (!options->dtypes[0] && !options->labels && !options->calls.path)
+    bool has_whole_operators = !options->dtypes[0] && !options->labels && !options->calls.path;
+    if (has_whole_operators)
         check_claims(&run);
-    collect_waivers(&options->known, tested);
+    bool is_whole_run =
+        has_whole_operators && !options->op_count && !options->unwanted_labels && !run.failures;
+    collect_waivers(&options->known, is_whole_run, tested);
     tested->seconds = now_seconds() - start;
     return SUCCESS;
 }

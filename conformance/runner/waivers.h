@@ -4,11 +4,8 @@
 
 #include "results.h"
 
-/* Warns of patterns that look mistyped. */
-void check_patterns(const known_failures *known, const backend_results *tested);
-
-/* Lists the patterns that have waived a failure, and those whose cases all passed. Then resets their counts.
- */
-void collect_waivers(known_failures *known, backend_results *tested);
+/* Lists the patterns that have waived a failure, and those whose cases all passed. After a run of every case,
+ * it warns of the others, which are probably mistyped. Then it resets their counts. */
+void collect_waivers(known_failures *known, bool is_whole_run, backend_results *tested);
 
 #endif

@@ -1,5 +1,7 @@
 #include "sums.h"
 
+#include "conformance/data/patterns.h"
+
 input_spec sum_terms(case_suite *suite, tn_dtype dtype, shape dims) {
     enum { MAX_SPECIAL_ELEMENTS = 5000 };
     input_spec input = special_input(dtype, dims, tn_dtype_is_float(dtype) ? 2 : 100);
@@ -169,6 +171,21 @@ bool compare_rounded_products(const case_result *result) {
     passed = passed && (has_losses ? compare_within(result, 0, bounds) : compare_exact(result, 0, false));
     release(bounds);
     return passed;
+}
+
+void add_with_outliers(case_suite *suite, test_case test) {
+    if (!tn_dtype_is_float(suite->dtype))
+        return;
+
+    /* The small values are just under half of a step, where the large one has 2^15 steps. */
+    const double step = 0x1p-10;
+    for (int varied = 0; varied < 2; varied++) {
+        input_spec *factor = &test.inputs[varied], *other = &test.inputs[!varied];
+        *factor = needle_input(uniform_input(suite->dtype, factor->shape, 0.4 * step, 0.48 * step),
+                               axis_with_length(factor->shape, OUTLIER_DEPTH), 0x1p15 * step, 0);
+        *other = uniform_input(suite->dtype, other->shape, 0.9, 1);
+        add_case(suite, LABEL("outliers"), test);
+    }
 }
 
 void add_with_narrow_weights(case_suite *suite, test_case test) {

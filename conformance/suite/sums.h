@@ -36,6 +36,12 @@ typedef struct further_terms {
 double *bound_sums_of_products(const case_result *result, const tn_tensor *sums, sum_kind kind, double count,
                                further_terms further);
 
+/* Catches fixed point that has not declared its bits. Each factor in turn has one large value along its axis
+ * of OUTLIER_DEPTH, and small ones of one sign that 16 bits would round to zero. At this depth, their loss
+ * stands out most from a bound by norms. */
+enum { OUTLIER_DEPTH = 1024 };
+void add_with_outliers(case_suite *suite, test_case test);
+
 /* In an f32 suite, adds the case with f16 and with bf16 weights as its second input, each as an ordinary
  * input and as a constant. */
 void add_with_narrow_weights(case_suite *suite, test_case test);

@@ -85,7 +85,8 @@ bool case_expect(case_run *current) {
     if (has_expectation(current))
         return true;
     reject(result, "the reference does not take this case: %s", current->expected_error);
-    result->verdict->outcome = current->test.derived && current->op->definition ? SKIPPED : INVALID;
+    result->verdict->is_meaningless = current->test.derived && current->op->definition;
+    result->verdict->outcome = result->verdict->is_meaningless ? SKIPPED : INVALID;
     return false;
 }
 

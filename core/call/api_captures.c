@@ -1,8 +1,11 @@
 /* The API's captures, which the device's provider records and replays. */
 #include <stdlib.h>
 
+#include "capturing.h"
 #include "context.h"
 #include "plan.h"
+
+_Thread_local bool is_capturing;
 
 struct tn_capture {
     tn_context *retained;
@@ -29,7 +32,10 @@ uint32_t tn_plan_alignment(const tn_plan *plan) {
 static tn_status record(tn_capture *made, void *stream, tn_status (*enqueue)(void *user), void *user) {
     TRY(device_begin_capture(&made->device, stream));
 
+    is_capturing = true;
     tn_status enqueued = enqueue(user);
+    is_capturing = false;
+
     text reason = {""};
     text_append(&reason, "%s", enqueued == TN_OK ? "" : tn_last_error());
     tn_status ended = device_end_capture(&made->device, stream, &made->captured);

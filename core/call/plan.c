@@ -326,7 +326,6 @@ void plan_fall_back(tn_plan *plan, const tn_plan *on_host, const tn_kernel *kern
     plan->depends_on_precision |= on_host->depends_on_precision;
     plan->kernel = kernel;
     plan->run = kernel->run;
-    plan->alignment = 0;
     plan->call.host = &on_host->backend->host;
     plan->call.plan = plan->plan_memory = memory;
     plan->waits = plan->falls_back = true;
@@ -355,6 +354,8 @@ void plan_withdraw(tn_plan *plan) {
     plan->kernel = NULL;
     plan->plan_memory = NULL;
     plan->call.plan = NULL;
+    plan->workspace_size = plan->alignment = 0;
+    plan->waits = false;
     plan->precision = undeclared;
 }
 

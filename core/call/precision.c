@@ -3,7 +3,10 @@
 enum {
     KNOWN_FLAGS = TN_PRECISION_FLUSH | TN_PRECISION_NORMWISE | TN_PRECISION_MIXES,
     MIN_OPERAND_BITS = 2,
-    MAX_OPERAND_BITS = 53
+    MAX_OPERAND_BITS = 53,
+
+    /* With fewer bits, a bound by norms would pass a result of zeros. */
+    MIN_NORMWISE_BITS = 8
 };
 
 /* A larger error would let almost any function pass conformance. */
@@ -24,6 +27,9 @@ tn_status precision_read(const tn_precision *theirs, tn_precision *ours) {
     if (bits != 0 && (bits < MIN_OPERAND_BITS || bits > MAX_OPERAND_BITS))
         return invalid("tn_precision has operand_bits = %d; it must be 0, or from %d to %d", bits,
                        MIN_OPERAND_BITS, MAX_OPERAND_BITS);
+    if (bits != 0 && bits < MIN_NORMWISE_BITS && ours->flags & (TN_PRECISION_NORMWISE | TN_PRECISION_MIXES))
+        return invalid("tn_precision has operand_bits = %d; with NORMWISE or MIXES it must be at least %d",
+                       bits, MIN_NORMWISE_BITS);
     if (!(ours->function_error >= 0 && ours->function_error <= max_function_error))
         return invalid("tn_precision has function_error = %g; it must be from 0 to %g", ours->function_error,
                        max_function_error);

@@ -1,6 +1,7 @@
 #include "realign.h"
 
 #include "backend/staging.h"
+#include "capturing.h"
 
 /* The operands of one run, in the plan's order. */
 typedef struct realignment {
@@ -110,6 +111,9 @@ tn_status run_aligned(const tn_plan *plan, const tn_call *call) {
             place_copy(&self, i);
     if (!self.misaligned)
         return plan->run(call);
+    if (is_capturing)
+        return as_kernel_status(
+            call, invalid("a captured run needs operands that are aligned to %u bytes", plan->alignment));
 
     /* The copies may be as large as any tensor, so they do not stay among the context's workspaces. */
     void *memory;

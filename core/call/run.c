@@ -6,6 +6,7 @@
 
 #include "base/float_mode.h"
 #include "base/overlap.h"
+#include "capturing.h"
 #include "check_values.h"
 #include "observe/observer.h"
 #include "ops/attrs.h"
@@ -194,6 +195,9 @@ OUT_OF_LINE tn_status run_elaborately(const tn_plan *plan, run_frame *running, c
         call->workspace = options->workspace;
         return bind_and_call(plan, *call, attrs);
     }
+
+    if (is_capturing)
+        return invalid("%s: a captured run needs a workspace of the caller's", plan->op->schema.name);
 
     workspace borrowed;
     TRY(blame(plan->op->schema.name, workspace_borrow(&plan->runtime->workspaces, &plan->device, call->stream,

@@ -130,6 +130,9 @@ static void add_linear_cases(case_suite *suite) {
 
     for (size_t i = 0; i < 2 * COUNT_OF(inputs); i++)
         add_with_narrow_weights(suite, linear_case(suite, inputs[i / 2], i % 2 ? 1 : 70));
+
+    test_case plain = {.inputs = {{.shape = SHAPE(2, OUTLIER_DEPTH)}, {.shape = SHAPE(OUTLIER_DEPTH, 2)}}};
+    add_with_outliers(suite, plain);
 }
 
 /* The comparison runs the product twice more. */

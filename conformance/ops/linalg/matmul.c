@@ -189,6 +189,7 @@ static void add_matmul_cases(case_suite *suite) {
     if (suite->full)
         add_case(suite, LABEL("thresholds"), matmul_case(suite, SHAPE(515, 520), SHAPE(520, 513)));
     add_narrow_products(suite);
+    add_with_outliers(suite, matmul_case(suite, SHAPE(2, OUTLIER_DEPTH), SHAPE(OUTLIER_DEPTH, 2)));
 }
 
 static bool compare_matmul(const case_result *result) {

@@ -135,6 +135,9 @@ static void generate(case_suite *suite) {
     add_case(suite, LABEL("empty"), conv_case(suite, SHAPE(2, 0, 4, 4), SHAPE(3, 3), 5, 1));
     add_real_layers(suite);
     add_long_sums(suite);
+
+    shape pointwise = SHAPE(2, OUTLIER_DEPTH, 1, 1);
+    add_with_outliers(suite, (test_case){.inputs = {{.shape = pointwise}, {.shape = pointwise}}});
 }
 
 /* In y's shape: 1 for each filter with a weight that is not finite, and else 0. */

@@ -23,7 +23,7 @@ typedef struct tn_precision {
 
     /* The significant bits that the factors of a product keep, rounded or truncated: 8 for bf16, and 11 for
      * tf32. With TN_PRECISION_NORMWISE they count from the factor's 2-norm, as in fixed point. 0 is all, and
-     * any other value is from 2 to 53. */
+     * any other value is from 2 to 53, or with either flag of norms from 8. */
     int32_t operand_bits;
     int32_t : 32;
 
