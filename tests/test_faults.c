@@ -22,10 +22,13 @@ static const char *options_for(const planted *one) {
         {"flat_batch_stride", "whole-tiles"},     {"second_pass_short", "exact-sums"},
         {"pointwise_groups", "combinations"},     {"late_channels_linear", "combinations"},
         {"first_items_residual", "combinations"}, {"depth_as_pitch", "combinations"},
+        {"same_address_squared", "combinations"}, {"stale_3x3_filters", "combinations"},
         {"tail_reads_next_row", "poison"},        {"zero_past_200000", "exact-sums"},
     };
     if (strcmp(one->name, "streamed_tail") == 0)
         return "--label past-20-bits";
+    if (strcmp(one->name, "layers_share_weights") == 0)
+        return "--depth 1 --label constants";
     if (strcmp(one->name, "hang") == 0)
         return "--depth 1 --timeout 2";
     if (getenv("SEEDS"))

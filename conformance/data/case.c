@@ -75,6 +75,14 @@ uint32_t case_attrs(const test_case *test, tn_attr attrs[TN_MAX_ATTRS]) {
     return count;
 }
 
+bool is_alias(const test_case *test, uint32_t input) {
+    const input_spec *first = &test->inputs[0], *view = &test->inputs[input];
+    bool has_no_gaps = first->layout == DENSE && (view->layout == DENSE || view->layout == SWAPPED);
+    bool has_same_bytes =
+        view->dtype == first->dtype && shape_count(view->shape) == shape_count(first->shape);
+    return view->views_first_input && has_no_gaps && has_same_bytes && !test->in_place;
+}
+
 bool has_constants(const test_case *test) {
     for (const input_spec *input = test->inputs; input < test->inputs + TN_MAX_INPUT_FIELDS; input++)
         if (input->is_constant)

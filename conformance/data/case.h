@@ -103,6 +103,7 @@ typedef struct input_spec {
     int32_t line_axis, needle; /* For the fillings in patterns.h. */
     uint32_t spanned_axes;     /* For the fillings in assorted.h. */
     bool is_constant;
+    bool views_first_input;       /* It asks to lie in the first input's memory. See is_alias. */
     uint32_t spoiled;             /* SPOIL_ flags. */
     int64_t strides[TN_MAX_RANK]; /* With the layout GIVEN. */
 } input_spec;
@@ -129,6 +130,7 @@ typedef enum scenario {
     CROWDED,      /* The plan stays alive while many others are made. */
     MEASURED,     /* Memory is measured over many runs and plans. */
     STREAMS,      /* Runs of the plan are pending on several streams at once. */
+    AFTER_ZEROS,  /* The plan first runs on zeros, at the same addresses. */
     SCENARIO_COUNT
 } scenario;
 
@@ -171,6 +173,9 @@ static inline bool has_output(const test_case *test, uint32_t index) {
 int64_t shape_count(shape dims);
 bool shapes_equal(shape a, shape b);
 bool has_constants(const test_case *test);
+
+/* Whether an input is another view of the first input's memory. Both must fill the same bytes. */
+bool is_alias(const test_case *test, uint32_t input);
 
 /* The elements from the lowest address of a strided tensor to its highest. */
 double span_of(shape dims, const int64_t *strides);

@@ -92,6 +92,8 @@ static bool add_if_affordable(const covering *job, const int *levels, double max
         return false;
 
     test.derived = test.is_combination = true;
+    if (one_in(suite, 3))
+        test.scenario = AFTER_ZEROS;
     add_case(suite, has_poison(&test) ? LABEL("poison") : LABEL("combinations"), test);
     return true;
 }
@@ -249,6 +251,20 @@ shape broadcast_of(shape whole, broadcast_pattern pattern) {
             dims.lengths[dims.rank++] = is_kept ? whole.lengths[axis] : 1;
     }
     return dims;
+}
+
+void view_first_input(test_case *test, uint32_t input, bool is_transposed) {
+    input_spec *first = &test->inputs[0], *view = &test->inputs[input];
+    first->layout = DENSE;
+    *view = *first;
+    view->views_first_input = true;
+    if (!is_transposed)
+        return;
+
+    int32_t last = first->shape.rank - 1;
+    view->shape.lengths[last] = first->shape.lengths[last - 1];
+    view->shape.lengths[last - 1] = first->shape.lengths[last];
+    view->layout = SWAPPED;
 }
 
 void assort(input_spec *input, uint32_t spanned_axes) {

@@ -56,6 +56,10 @@ typedef enum broadcast_pattern {
 
 shape broadcast_of(shape whole, broadcast_pattern pattern);
 
+/* Makes an input another view of the first, which becomes dense: as it is, or with its last two axes
+ * exchanged. */
+void view_first_input(test_case *test, uint32_t input, bool is_transposed);
+
 /* A bit for each of the last `count` axes. */
 static inline uint32_t last_axes(shape dims, int32_t count) {
     return (1U << dims.rank) - (1U << (count < dims.rank ? dims.rank - count : 0));

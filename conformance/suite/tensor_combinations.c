@@ -88,6 +88,17 @@ static test_case make_selection(case_suite *suite, const int *level) {
     return test;
 }
 
+/* x with itself, and with its own transpose. */
+static void add_aliased_operands(case_suite *suite) {
+    const shape squares[] = {SHAPE(8, 8), SHAPE(2, 33, 33), SHAPE(130, 130)};
+    for (size_t i = 0; i < 2 * COUNT_OF(squares); i++) {
+        test_case test = suite->make(suite, squares[i / 2]);
+        test.inputs[0].shape = squares[i / 2];
+        view_first_input(&test, 1, i % 2);
+        add_case(suite, LABEL("combinations"), test);
+    }
+}
+
 void add_elementwise_combinations(case_suite *suite) {
     combination_space space = {
         .levels = {[TENSOR_SHAPE] = COUNT_OF(elementwise_shapes) - LARGE_ELEMENTWISE_SHAPES,
@@ -105,6 +116,8 @@ void add_elementwise_combinations(case_suite *suite) {
         space.large.cases = 26;
         space.cases = 1500;
         space.make = inputs == 2 ? make_binary : make_selection;
+        if (inputs == 2)
+            add_aliased_operands(suite);
     }
     add_combinations(suite, &space);
 }
@@ -114,6 +127,9 @@ void add_elementwise_combinations(case_suite *suite) {
 /* Many short rows, the widths of models and lengths that fit no tile, and heads, tokens and images. */
 static const shape row_shapes[] = {{2, {13, 128}},
                                    {2, {300, 24}},
+                                   {2, {70, 2}},
+                                   {3, {2, 35, 4}},
+                                   {2, {41, 8}},
                                    {2, {14, 320}},
                                    {2, {34, 512}},
                                    {2, {13, 896}},

@@ -23,10 +23,26 @@ void settle_input(const tn_tensor *input, const input_spec *spec) {
     buffer_free(&memory);
 }
 
+/* Fills `view` with what its layout reads in the memory of `first`. */
+static void read_alias(const tn_tensor *view, operand_layout layout, const tn_tensor *first) {
+    buffer memory;
+    buffer_describe(&memory, view, layout, &(placement){.device = {.type = TN_DEVICE_CPU}});
+    memory.host = first->data;
+    memory.first_element = 0;
+    buffer_read(&memory, view);
+}
+
 tn_tensor *make_input(const checked_op *op, const test_case *test, uint32_t index) {
     const input_spec *spec = &test->inputs[index];
-    random_source random = {test->seed ^ (uint64_t)(index + 1) << 56};
     tn_tensor *input = dense_make(spec->dtype, spec->shape.rank, spec->shape.lengths);
+    if (is_alias(test, index)) {
+        tn_tensor *first = make_input(op, test, 0);
+        read_alias(input, spec->layout, first);
+        free(first);
+        return input;
+    }
+
+    random_source random = {test->seed ^ (uint64_t)(index + 1) << 56};
     fill_case_input(op, test, index, input, &random);
     settle_input(input, spec);
     return input;

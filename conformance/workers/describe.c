@@ -37,6 +37,7 @@ static const char *const scenario_words[SCENARIO_COUNT] = {
     [INTERLEAVED] = ", in turns with another plan",
     [MEASURED] = ", repeated while memory is measured",
     [STREAMS] = ", on several streams",
+    [AFTER_ZEROS] = ", after a run of the plan on zeros",
 };
 
 static const char *filling_words(filling chosen) {
@@ -61,9 +62,12 @@ static void describe_input(const char *name, const input_spec *input, char *line
 
 void describe_case(const tn_schema *schema, const test_case *test, char *line, size_t size) {
     append(line, size, "%s", test->op);
-    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
+    for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++) {
         if (test->inputs[i].dtype)
             describe_input(input_field(schema, i)->name, &test->inputs[i], line, size);
+        if (is_alias(test, i))
+            append(line, size, " in the memory of %s", schema->inputs[0]->name);
+    }
 
     tn_attr attrs[TN_MAX_ATTRS];
     for (uint32_t i = 0, count = case_attrs(test, attrs); i < count; i++)

@@ -26,8 +26,15 @@ static tn_status open_input(launch *run, uint32_t i) {
     if (is_host_input(run->result->schema, i))
         return TN_OK;
 
-    run->input_views[i] = &run->inputs[i].tensor;
-    return open_buffer(run, &run->inputs[i], run->result->inputs[i], spec->layout, spec->strides);
+    buffer *operand = &run->inputs[i];
+    run->input_views[i] = &operand->tensor;
+    if (!is_alias(run->result->test, i))
+        return open_buffer(run, operand, run->result->inputs[i], spec->layout, spec->strides);
+
+    buffer_describe(operand, run->result->inputs[i], spec->layout, &run->where);
+    operand->tensor.data = run->inputs[0].tensor.data;
+    operand->tensor.byte_offset = run->inputs[0].tensor.byte_offset;
+    return TN_OK;
 }
 
 static tn_status open_output(launch *run, uint32_t i) {
@@ -82,19 +89,31 @@ void launch_close(launch *run) {
     buffer_free(&run->workspace);
 }
 
+static tn_request request_of(const launch *run, tn_attr attrs[TN_MAX_ATTRS]) {
+    return (tn_request){.size = sizeof(tn_request),
+                        .op = run->result->test->op,
+                        .inputs = run->input_views,
+                        .input_count = run->input_count,
+                        .outputs = run->output_views,
+                        .output_count = run->output_count,
+                        .attrs = attrs,
+                        .attr_count = case_attrs(run->result->test, attrs)};
+}
+
 tn_status launch_prepare(const launch *run, tn_plan **plan) {
-    const case_result *result = run->result;
+    const backend_ref *subject = &run->result->subject;
     tn_attr attrs[TN_MAX_ATTRS];
-    tn_request request = {.size = sizeof request,
-                          .op = result->test->op,
-                          .inputs = run->input_views,
-                          .input_count = run->input_count,
-                          .outputs = run->output_views,
-                          .output_count = run->output_count,
-                          .attrs = attrs,
-                          .attr_count = case_attrs(result->test, attrs)};
-    return tn_prepare(result->subject.context, &request,
-                      &(tn_options){.size = sizeof(tn_options), .backends = result->subject.backend}, plan);
+    tn_request request = request_of(run, attrs);
+    tn_options options = {.size = sizeof options, .backends = subject->backend};
+    return tn_prepare(subject->context, &request, &options, plan);
+}
+
+tn_status launch_probe(const launch *run, tn_plan **probe) {
+    const backend_ref *subject = &run->result->subject;
+    tn_attr attrs[TN_MAX_ATTRS];
+    tn_request request = request_of(run, attrs);
+    tn_options options = {.size = sizeof options, .backends = subject->backend};
+    return tn_plan_probe(subject->context, &request, &options, subject->device, probe);
 }
 
 /* A workspace starts on a multiple of 64 bytes, so a guard can touch its end only if its size is such a
@@ -125,12 +144,15 @@ static bool load(const launch *run, buffer *operand, const tn_tensor *dense, boo
            reject(run->result, "a copy to the device failed: %s", tn_last_error());
 }
 
-bool launch_load(launch *run, const tn_plan *plan) {
+static bool load_workspace(launch *run, const tn_plan *plan) {
     if (open_workspace(run, (int64_t)tn_plan_workspace_size(plan)) != TN_OK)
         return reject(run->result, "cannot allocate its workspace of %" PRIu64 " bytes",
                       tn_plan_workspace_size(plan));
+    return load(run, &run->workspace, NULL, true);
+}
 
-    bool loaded = load(run, &run->workspace, NULL, true);
+bool launch_load(launch *run, const tn_plan *plan) {
+    bool loaded = load_workspace(run, plan);
     for (int i = 0; loaded && i < TN_MAX_INPUT_FIELDS; i++)
         loaded = load(run, &run->inputs[i], run->result->inputs[i], i == run->in_place);
     for (int i = 0; loaded && i < TN_MAX_OUTPUTS; i++)
@@ -222,6 +244,11 @@ static bool check_memory(const launch *run, buffer *operand, const char *name, c
                   name, offset);
 }
 
+static bool synchronize(const launch *run) {
+    return tn_synchronize(run->where.context, run->where.device, run->where.stream) == TN_OK ||
+           reject(run->result, "the stream failed: %s", tn_last_error());
+}
+
 /* Only the copies wait for the stream, as in an application. The stream is synchronised after the operands
  * are read. */
 bool launch_finish(launch *run) {
@@ -235,12 +262,22 @@ bool launch_finish(launch *run) {
         intact = check_memory(run, &run->inputs[i], input_field(schema, i)->name,
                               (int)i == run->in_place ? result->actual[0] : NULL);
 
-    if (!intact || !check_memory(run, &run->workspace, "the workspace", NULL))
-        return false;
-    return tn_synchronize(run->where.context, run->where.device, run->where.stream) == TN_OK ||
-           reject(result, "the stream failed: %s", tn_last_error());
+    return intact && check_memory(run, &run->workspace, "the workspace", NULL) && synchronize(run);
+}
+
+/* A kernel that wrongly keeps something from this run, such as transformed filters, then keeps zeros. */
+static bool run_on_zeros(launch *run, const tn_plan *plan) {
+    bool loaded = load_workspace(run, plan);
+    for (buffer *input = run->inputs; loaded && input < run->inputs + TN_MAX_INPUT_FIELDS; input++) {
+        input->where.poison = 0;
+        loaded = load(run, input, NULL, true);
+        input->where.poison = run->where.poison;
+    }
+    return loaded && launch_start(run, plan) && synchronize(run);
 }
 
 bool launch_run(launch *run, const tn_plan *plan) {
+    if (run->result->test->scenario == AFTER_ZEROS && !run_on_zeros(run, plan))
+        return false;
     return launch_load(run, plan) && launch_start(run, plan) && launch_finish(run);
 }

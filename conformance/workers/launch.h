@@ -36,6 +36,7 @@ tn_status launch_open(launch *run, const case_result *result, launch_style style
 void launch_close(launch *run);
 
 tn_status launch_prepare(const launch *run, tn_plan **plan);
+tn_status launch_probe(const launch *run, tn_plan **probe);
 
 /* The steps of a run, which may be repeated on one launch. Each returns false after rejecting the case.
  *

@@ -150,9 +150,9 @@ static bool drop_input(test_case *test, int input) {
     return changes;
 }
 
-static bool make_variable(input_spec *input) {
-    bool changes = input->is_constant;
-    input->is_constant = false;
+static bool make_ordinary(input_spec *input) {
+    bool changes = input->is_constant || input->views_first_input;
+    input->is_constant = input->views_first_input = false;
     return changes;
 }
 
@@ -179,7 +179,7 @@ static bool simplify_call(test_case *test, int step) {
     if (step == DROP_OUTPUTS)
         return drop_outputs(test);
     if (step >= PLAIN_INPUTS)
-        return make_variable(&test->inputs[step - PLAIN_INPUTS]);
+        return make_ordinary(&test->inputs[step - PLAIN_INPUTS]);
     if (step >= DROP_INPUTS)
         return drop_input(test, step - DROP_INPUTS);
     if (step >= LOWER_ATTRIBUTES)

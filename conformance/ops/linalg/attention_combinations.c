@@ -55,6 +55,7 @@ enum {
     POISONED_KEY_HEAD,
     POISONED_VALUE_HEAD,
     POISONED_ITEM,
+    KEYS_ARE_QUERIES,
     VALUE_KINDS
 };
 
@@ -115,6 +116,9 @@ static test_case make(case_suite *suite, const int *level) {
     test.inputs[PAST_KEYS].layout = test.inputs[PAST_VALUES].layout = chosen[3];
     test.inputs[MASK].layout = chosen[4];
     test.output_layouts[0] = chosen[5];
+    if (level[VALUE_KIND] == KEYS_ARE_QUERIES &&
+        shapes_equal(test.inputs[QUERIES].shape, test.inputs[KEYS].shape))
+        view_first_input(&test, KEYS, false);
     return test;
 }
 

@@ -6,11 +6,11 @@
 
 static const int64_t row_counts[] = {1, 4, 16, 49, 64, 130};
 static const int64_t depths[] = {16, 32, 64, 77, 128, 400, 700, 1100, 4224};
-static const int64_t column_counts[] = {8, 32, 37, 64, 128, 197, 640, 1};
+static const int64_t column_counts[] = {8, 32, 39, 64, 128, 197, 640, 1};
 
 /* The large products, as rows, depth and columns. They are further levels of the rows. */
-static const int64_t large_products[][3] = {
-    {197, 192, 200}, {1, 1536, 1000}, {5, 576, 1100}, {1100, 64, 80}, {72, 1280, 136}};
+static const int64_t large_products[][3] = {{197, 192, 200}, {1, 1536, 1000}, {5, 576, 1100},
+                                            {1100, 64, 80},  {72, 1280, 136}, {9, 32, 8451}};
 
 static const operand_layout first_layouts[] = {DENSE,           DENSE,        SWAPPED,       PADDED_ROWS,
                                                PADDED_MATRICES, HEADS_INSIDE, PADDED_COLUMNS};
@@ -36,6 +36,7 @@ enum {
     POISONED_COLUMN,
     POISONED_MATRIX,
     ASSORTED_COLUMNS,
+    GRAM_MATRIX, /* The second factor is the first one's own memory, transposed. */
     VALUE_KINDS
 };
 
@@ -88,6 +89,8 @@ static void give_values(test_case *test, int kind) {
         poison(b, 1U << (b->shape.rank - 2));
     else if (kind == ASSORTED_COLUMNS)
         assort(b, 1U << (b->shape.rank - 2));
+    else if (kind == GRAM_MATRIX && a->shape.rank == b->shape.rank)
+        view_first_input(test, 1, true);
     else if (kind == POISONED_MATRIX)
         poison(b->shape.rank > 2 ? b : a, last_axes(b->shape.rank > 2 ? b->shape : a->shape, 2));
 }

@@ -81,6 +81,9 @@ static void add_image_borders(case_suite *suite) {
                     padded(special_input(suite->dtype, SHAPE(2, 4, 8, 16), 100), pads, modes[mode]);
                 set_attr(&test, "constant_value", border_value(suite));
                 add_case(suite, LABEL("image-borders"), test);
+
+                test.inputs[0].layout = test.output_layouts[0] = CHANNELS_LAST;
+                add_case(suite, LABEL("image-borders"), test);
             }
 }
 

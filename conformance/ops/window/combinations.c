@@ -48,7 +48,7 @@ static const image_size images[] = {
     {{10, 10}, 1, 256, 128}};
 enum { LARGE_IMAGES = 6 };
 
-typedef enum padding { CENTRED, UNPADDED, SAME_UPPER, AT_START, AT_END, SAME_LOWER } padding;
+typedef enum padding { CENTRED, UNPADDED, SAME_UPPER, AT_START, AT_END, SAME_LOWER, GROWING } padding;
 
 /* Of x, of the residual, and of y. */
 static const operand_layout image_layouts[][3] = {{DENSE, DENSE, DENSE},
@@ -83,8 +83,9 @@ static placed_window place_window(test_case *test, const window_shape *window, c
         strides.lengths[strides.rank++] = window->strides[i];
         dilations.lengths[dilations.rank++] = window->dilations[i];
 
-        const int64_t before[] = {[CENTRED] = reach / 2, [AT_START] = reach, [SAME_LOWER] = 0};
-        const int64_t after[] = {[CENTRED] = reach / 2, [AT_END] = (reach + 1) / 2, [SAME_LOWER] = 0};
+        const int64_t before[] = {[CENTRED] = reach / 2, [AT_START] = reach, [GROWING] = reach / 2 + 1};
+        const int64_t after[] = {
+            [CENTRED] = reach / 2, [AT_END] = (reach + 1) / 2, [GROWING] = reach / 2 + 1};
         pads.lengths[i - first] = before[padded];
         pads.lengths[axes + i - first] = after[padded];
     }
@@ -113,6 +114,7 @@ static const window_shape conv_windows[] = {SQUARE(1, 1, 1),
                                             SQUARE(3, 2, 2),
                                             SQUARE(5, 1, 1),
                                             SQUARE(5, 2, 1),
+                                            SQUARE(5, 1, 2),
                                             SQUARE(7, 1, 1),
                                             SQUARE(7, 2, 1),
                                             SQUARE(2, 2, 1),
@@ -138,7 +140,7 @@ typedef enum grouping { ONE_GROUP, FOUR_GROUPS, DEPTHWISE, DEPTH_MULTIPLIER } gr
 static const grouping groupings[] = {ONE_GROUP,   ONE_GROUP, DEPTHWISE,
                                      FOUR_GROUPS, DEPTHWISE, DEPTH_MULTIPLIER};
 
-static const padding conv_paddings[] = {CENTRED, CENTRED, UNPADDED, SAME_UPPER, AT_START};
+static const padding conv_paddings[] = {CENTRED, CENTRED, UNPADDED, SAME_UPPER, AT_START, GROWING};
 static const char *const activations[] = {"none", "relu", "gelu", "gelu_tanh"};
 
 enum { NO_RESIDUAL = -1 };
@@ -271,6 +273,8 @@ static const window_shape pool_windows[] = {SQUARE(2, 2, 1),
                                             SQUARE(2, 1, 1),
                                             SQUARE(5, 1, 1),
                                             SQUARE(9, 1, 1),
+                                            SQUARE(17, 4, 1),
+                                            SQUARE(5, 1, 2),
                                             SQUARE(3, 1, 2),
                                             SQUARE(4, 4, 1),
                                             SQUARE(5, 3, 1),

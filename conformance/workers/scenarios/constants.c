@@ -104,15 +104,19 @@ static bool check_unchanged(const case_run *current, constant_set *set) {
     return true;
 }
 
-static bool run_on(case_run *call, constant_set *set, tn_plan **plan) {
-    launch run;
-    bool passed = case_open_launch(call, usual_style, &run);
+static bool open_on(case_run *call, const constant_set *set, launch *run) {
+    bool passed = case_open_launch(call, usual_style, run);
     for (uint32_t i = 0; i < TN_MAX_INPUT_FIELDS; i++)
         if (set->inputs[i].handle)
-            run.input_views[i] = set->inputs[i].handle;
+            run->input_views[i] = set->inputs[i].handle;
+    return passed;
+}
 
-    passed = passed && (*plan || case_prepare(call, &run, plan)) && poison_given_back(call, set) &&
-             launch_run(&run, *plan) && check_unchanged(call, set) && case_compare(call, &run);
+static bool run_on(case_run *call, constant_set *set, tn_plan **plan) {
+    launch run;
+    bool passed = open_on(call, set, &run) && (*plan || case_prepare(call, &run, plan)) &&
+                  poison_given_back(call, set) && launch_run(&run, *plan) && check_unchanged(call, set) &&
+                  case_compare(call, &run);
     launch_close(&run);
     return passed;
 }
@@ -220,6 +224,38 @@ static bool redraw_inputs(case_run *current, redrawn which, uint64_t seed_offset
     return case_expect(current);
 }
 
+/* Runs a plan that is bound from `*probe`, which is made first if it is NULL. A backend that refuses the
+ * probe is prepared as usual. */
+static bool run_bound(case_run *current, constant_set *set, tn_plan **probe) {
+    launch run;
+    tn_plan *plan = NULL;
+    bool passed = open_on(current, set, &run);
+    tn_status status = passed && !*probe ? launch_probe(&run, probe) : TN_OK;
+    if (passed && *probe)
+        status = tn_plan_bind(*probe, run.input_views, &plan);
+    launch_close(&run);
+
+    passed = passed && (status == TN_OK || reject(&current->result, "%s", tn_last_error())) &&
+             run_on(current, set, &plan);
+    tn_plan_destroy(plan);
+    return passed;
+}
+
+/* A model's layers get their plans from one probe, and with TN_PLUGIN_SHARES_PLANS share its memory. */
+static bool run_as_layers(case_run *current, constant_set *set) {
+    static const char *const steps[] = {"on new constants, at the addresses of earlier ones",
+                                        "in a second layer that shares the plan, with constants of its own"};
+    tn_plan *probe = NULL;
+    bool passed = true;
+    for (size_t layer = 0; passed && layer < COUNT_OF(steps); layer++) {
+        destroy_constants(set);
+        passed = redraw_inputs(current, CONSTANTS, 1 + layer) && create_constants(current, set) &&
+                 at_step(current, run_bound(current, set, &probe), "%s", steps[layer]);
+    }
+    tn_plan_destroy(probe);
+    return passed;
+}
+
 static bool run_later_steps(case_run *current, constant_set *set, tn_plan **plan) {
     if (!run_other_shape(current, set, 1) || !run_other_shape(current, set, 19))
         return false;
@@ -230,9 +266,7 @@ static bool run_later_steps(case_run *current, constant_set *set, tn_plan **plan
 
     tn_plan_destroy(*plan);
     *plan = NULL;
-    destroy_constants(set);
-    return redraw_inputs(current, CONSTANTS, 1) && create_constants(current, set) &&
-           at_step(current, run_on(current, set, plan), "on new constants, at the addresses of earlier ones");
+    return run_as_layers(current, set);
 }
 
 bool run_with_constants(case_run *current) {
