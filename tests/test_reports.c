@@ -68,7 +68,7 @@ TEST(a_run_of_other_cases_shows_only_what_it_can) {
     assert_command(0, "0 worse, 0 better",
                    "FAULT=rank_0_skipped " FAULTY "--dtype f32 --label known --baseline wrong.json");
 
-#define SMALL_NEG "SMALL_KERNELS=neg tenon conform acme.so --dtype f32 --label random "
+#define SMALL_NEG "SMALL_KERNELS=neg tenon conform acme.so --dtype f32 --label rank-16,layouts "
     assert_command(0, "", "cp \"$BUILT/tests/small_devices.so\" acme.so && " SMALL_NEG "--json >all.json");
     assert_command(0, "0 worse", SMALL_NEG "--seed 2 --baseline all.json");
     write_text("acme.ini", "[backend.acme]\nlibrary = acme.so\ndevice = small\noption.refuse = 2\n");
