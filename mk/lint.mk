@@ -10,7 +10,7 @@ TIDY_FLAGS = $(C_DIALECT) -Icore -iquote . $(CORE_PATHS) $(GRAPH_DEFINES) -DPLUG
 
 # Going through <immintrin.h> takes several times as long as a file does, so only those with AVX code of their own get it.
 TIDY_ISA = -DISA=baseline
-AVX_SOURCES := $(shell grep -lE 'AVX|_mm256_|_mm512_|"(lanes|lines|macrokernel|microkernel|vec_transpose|gaussian_math)\.h"' $(SIMD_SOURCES))
+AVX_SOURCES := $(shell grep -lE 'AVX|_mm256_|_mm512_|"(lanes|plain|half|int8|vec_transpose|gaussian_math)\.h"' $(SIMD_SOURCES))
 $(AVX_SOURCES:%=tidy/%) $(AVX_SOURCES:%=command/%): TIDY_ISA = -DISA=avx512 $(SIMD_FLAGS_avx512)
 tidy/%_real.c command/%_real.c: TIDY_FLAGS += -DREAL_BITS=32
 

@@ -3,7 +3,7 @@ WITH_AVX ?= $(filter x86_64-%,$(shell $(CC) -dumpmachine))
 SIMD_ISAS := baseline $(if $(WITH_AVX),avx2 avx512)
 SIMD_FLAGS_avx2 := -mavx2 -mfma -mf16c
 SIMD_FLAGS_avx512 := $(SIMD_FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
-SIMD_SOURCES := $(wildcard plugins/cpu_simd/*/*.c plugins/cpu_simd/*/*/*.c)
+SIMD_SOURCES := $(wildcard plugins/cpu_simd/*/*.c plugins/cpu_simd/*/*/*.c plugins/cpu_simd/*/*/*/*.c)
 
 # A file NAME_real.c is compiled for f32 and again for f64. engine/real.h has its types.
 SIMD_REAL_SOURCES := $(filter %_real.c,$(SIMD_SOURCES))

@@ -254,6 +254,11 @@ ALWAYS_INLINE void prefetch_to_l2(const void *base, int64_t offset) {
     __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset), 0, 2);
 }
 
+/* Like prefetch_to_l2, for data that is wanted sooner. */
+ALWAYS_INLINE void prefetch_to_l1(const void *base, int64_t offset) {
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset), 0, 3);
+}
+
 /* ---- Arithmetic ---- */
 
 /* a b + c, always fused: for results that must have the same bits on every ISA. */

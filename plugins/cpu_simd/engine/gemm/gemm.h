@@ -6,12 +6,12 @@
  *       pack_b: kc x nc, as panels of nr columns, which stay in L2
  *       for m0 in steps of mc                     (a band of the block)
  *         pack_a: mc x kc, as rows
- *         macrokernel:                                                         microkernel.c
- *           for each MR rows of A, which stay in L1
+ *         macrokernel:                                                         tiled.c
+ *           for each mr rows of A, which stay in L1
  *             for each panel of B
  *               for each K_BLOCK of kc
- *                 microkernel: acc[MR][nr] = 0, in registers
- *                              for each k: acc += A[MR][k] B[k][nr]
+ *                 microkernel: acc[mr][nr] = 0, in registers
+ *                              for each k: acc += A[mr][k] B[k][nr]
  *                              C = acc for the first K_BLOCK of k, and later C += acc
  *         epilogue, after the last k0, while the band of C is still in the cache
  *
@@ -19,21 +19,23 @@
  * stays row-major, so it can often be read in place, and the loop over rows is outside the loop over panels.
  * For a small m, a gemv kernel stands in for the macrokernel.
  *
- * gemm_plan.c chooses mb, nc and kc. arithmetic.h defines the unit of k and the order of additions. */
+ * gemm_plan.c chooses mb, nc and kc. kernel.h has the descriptor of a kernel, the unit of k and the order of
+ * additions. */
 #ifndef CPU_SIMD_GEMM_GEMM_H
 #define CPU_SIMD_GEMM_GEMM_H
 
-#include "macrokernel.h"
+#include "kernel.h"
 
-/* The largest mc: few enough rows that a band of C is still in the cache for its epilogue. */
-enum { MC = 8 * MR };
+/* The largest mc: few enough rows that a band of C is still in the cache for its epilogue. It is a multiple
+ * of every mr. */
+enum { MC = 48 };
 
 /* The vector multiply-adds that repay waking a thread. */
 enum { MIN_TASK_WORK = 1 << 12 };
 
 /* No length is 0. */
 typedef struct gemm_problem {
-    gemm_type type;
+    const gemm_kernel *kernel;
     gemm_method method;
     int64_t matrices, m, n, k;
     bool b_is_prepacked;
@@ -44,8 +46,8 @@ typedef struct gemm_problem {
 /* n is cut at multiples of this. */
 static inline int64_t n_unit(const gemm_problem *problem) {
     if (problem->method == GEMV_COL_MAJOR)
-        return lane_count(problem->type);
-    return gemm_nr(problem->type);
+        return problem->kernel->lanes;
+    return problem->kernel->nr;
 }
 
 typedef struct gemm_plan {

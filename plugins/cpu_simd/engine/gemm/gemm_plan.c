@@ -28,7 +28,7 @@ typedef struct block_limits {
 } block_limits;
 
 static block_limits limits_for_tiles(const gemm_problem *problem) {
-    int64_t size = acc_size(problem->type);
+    int64_t size = problem->kernel->acc_size;
 
     /* kc is all of k or a multiple of K_BLOCK, which keeps the bits. A longer kc makes fewer passes over C,
      * but a packed band of A needs room in the cache too. */
@@ -37,7 +37,8 @@ static block_limits limits_for_tiles(const gemm_problem *problem) {
 
     int64_t mb = problem->buffers_b ? MAX_MB : MAX_MB_WITHOUT_PACKING;
     if (problem->buffers_c)
-        mb = min(C_BUFFER_BYTES / size / min(nc, problem->n) / MR * MR, MAX_MB);
+        mb = min(C_BUFFER_BYTES / size / min(nc, problem->n) / problem->kernel->mr * problem->kernel->mr,
+                 MAX_MB);
     return (block_limits){.mb = mb, .nc = nc, .kc = kc};
 }
 
@@ -47,16 +48,16 @@ static block_limits limits_for_gemv(const gemm_problem *problem) {
         limits.kc = min(limits.kc, MAX_GEMV_KC_WITH_PACKED_A);
 
     if (problem->b_is_prepacked)
-        limits.nc = GEMV_VECTORS * lane_count(problem->type);
+        limits.nc = GEMV_VECTORS * problem->kernel->lanes;
     else
-        limits.nc = GEMV_MAX_C_BYTES / acc_size(problem->type) / problem->m;
+        limits.nc = GEMV_MAX_C_BYTES / problem->kernel->acc_size / problem->m;
     return limits;
 }
 
 /* In vector multiply-adds. */
 static double block_work(const gemm_problem *problem, int64_t mb, int64_t nc) {
     int64_t b_rows = problem->buffers_b ? PACK_B_ROWS : READ_B_ROWS;
-    double vectors = (double)(nc + READ_A_COLUMNS) / (double)lane_count(problem->type);
+    double vectors = (double)(nc + READ_A_COLUMNS) / (double)problem->kernel->lanes;
     return (double)(mb + b_rows) * vectors * (double)problem->k;
 }
 
@@ -77,7 +78,7 @@ static double makespan(const gemm_problem *problem, int64_t m_blocks, int64_t n_
 static void balance_blocks(gemm_plan *plan, int64_t threads) {
     const gemm_problem *problem = &plan->problem;
     int64_t min_m_blocks = plan->m_blocks;
-    int64_t max_m_blocks = problem->method == GEMM_TILED ? divide_up(problem->m, MR) : 1;
+    int64_t max_m_blocks = problem->method == GEMM_TILED ? divide_up(problem->m, problem->kernel->mr) : 1;
     int64_t max_n_blocks = min(divide_up(problem->n, n_unit(problem)), plan->n_blocks + threads - 1);
 
     double best = INFINITY;
@@ -121,20 +122,20 @@ static void choose_blocks(gemm_plan *plan, int64_t threads) {
 }
 
 int64_t gemm_prepare(gemm_plan *plan, const gemm_problem *problem, int32_t threads) {
-    const gemm_type type = problem->type;
+    const gemm_kernel *kernel = problem->kernel;
     *plan = (gemm_plan){.problem = *problem};
     choose_blocks(plan, threads);
 
     /* The operator's scratch comes first, with room to round the columns up to whole vectors. */
     reserve(&plan->memory, (plan->mb + plan->nc + LANES32) * problem->scratch_per_line);
     if (problem->buffers_a)
-        plan->a_offset = reserve(&plan->memory, min(plan->mb, MC) * packed_a_stride(type, plan->kc));
+        plan->a_offset = reserve(&plan->memory, min(plan->mb, MC) * packed_a_stride(kernel, plan->kc));
     if (problem->buffers_b)
-        plan->b_offset = reserve(&plan->memory, packed_b_size(widened(type), plan->kc, plan->nc));
+        plan->b_offset = reserve(&plan->memory, packed_b_size(kernel->widened, plan->kc, plan->nc));
     if (problem->buffers_c)
-        plan->c_offset = reserve(&plan->memory, plan->mb * buffered_c_stride(type, plan->nc));
+        plan->c_offset = reserve(&plan->memory, plan->mb * buffered_c_stride(kernel, plan->nc));
 
-    double c_bytes = (double)(problem->matrices * problem->m * problem->n * acc_size(type));
+    double c_bytes = (double)(problem->matrices * problem->m * problem->n * kernel->acc_size);
     plan->c_is_cold = !problem->buffers_c && c_bytes > (double)threads * L2_BYTES / 2;
     return (int64_t)share_memory(&plan->memory, plan->tasks.count, threads);
 }

@@ -13,11 +13,11 @@ static char *buffer_at(char *memory, bool exists, int64_t offset) {
     return exists ? memory + offset : NULL;
 }
 
-/* MC, or less where the last band would be left with fewer than MR rows. */
-static int64_t next_mc(int64_t rows_left) {
+/* MC, or less where the last band would be left with fewer than mr rows. */
+static int64_t next_mc(int64_t rows_left, int64_t mr) {
     if (rows_left <= MC)
         return rows_left;
-    return rows_left < MC + MR ? MC - MR : MC;
+    return rows_left < MC + mr ? MC - mr : MC;
 }
 
 /* Packs the block's B for one k0, and runs the loop over m0. */
@@ -28,7 +28,7 @@ static void multiply_bands(const gemm_job *job, const gemm_block *block, row_vie
     const bool is_last_k0 = block->k0 + block->kc == problem->k;
 
     macrokernel_args args = {
-        .type = problem->type,
+        .kernel = problem->kernel,
         .nc = block->nc,
         .kc = block->kc,
         .b =
@@ -41,7 +41,7 @@ static void multiply_bands(const gemm_job *job, const gemm_block *block, row_vie
     gemm_block band = *block;
     for (int64_t done = 0; done < block->mc; done += band.mc) {
         band.m0 = block->m0 + done;
-        band.mc = args.mc = next_mc(block->mc - done);
+        band.mc = args.mc = next_mc(block->mc - done, problem->kernel->mr);
         band.is_first_band = done == 0;
         band.row_scratch =
             buffer_at(block->row_scratch, problem->scratch_per_line, done * problem->scratch_per_line);
@@ -88,7 +88,8 @@ static void multiply_block(const gemm_job *job, int64_t index, char *memory) {
 
     row_view c;
     if (problem->buffers_c)
-        c = (row_view){.data = memory + plan->c_offset, .stride = buffered_c_stride(problem->type, block.nc)};
+        c = (row_view){.data = memory + plan->c_offset,
+                       .stride = buffered_c_stride(problem->kernel, block.nc)};
     else
         c = job->callbacks->place_c(job->callbacks->state, &block);
 

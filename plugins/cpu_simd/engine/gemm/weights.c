@@ -5,25 +5,6 @@
 #include "pack.h"
 #include "zero_points.h"
 
-gemm_type gemm_type_of(tn_dtype dtype) {
-    switch (dtype) {
-    case TN_F16:
-        return GEMM_F16;
-    case TN_BF16:
-        return GEMM_BF16;
-    case TN_F32:
-        return GEMM_F32;
-    case TN_F64:
-        return GEMM_F64;
-    case TN_I32:
-        return GEMM_I32;
-    case TN_I64:
-        return GEMM_I64;
-    default:
-        return GEMM_INT8;
-    }
-}
-
 /* A task packs or unpacks one panel. */
 typedef struct weights_job {
     gemm_operand first_matrix;
@@ -37,10 +18,10 @@ static void describe(weights_job *job, const tn_tensor *values, weights_order or
     /* Axes are counted back from the last. */
     int32_t n_back = order == WEIGHTS_NK;
     int32_t k_back = !n_back;
-    gemm_type type = gemm_type_of(values->dtype);
+    const gemm_kernel *kernel = gemm_kernel_for(values->dtype);
     gemm_operand *matrix = &job->first_matrix;
     *matrix = (gemm_operand){
-        .type = type,
+        .kernel = kernel,
         .dtype = values->dtype,
         .elements =
             tile_at(values->data, tn_broadcast_stride(values, n_back), tn_broadcast_stride(values, k_back)),
@@ -49,11 +30,11 @@ static void describe(weights_job *job, const tn_tensor *values, weights_order or
     };
 
     weights_format *format = &job->format;
-    *format = (weights_format){.type = type, .n = matrix->lines, .k = k_of_depth(type, matrix->depth)};
-    format->column_sums_offset = whole_cache_lines(packed_b_size(type, format->k, format->n));
+    *format = (weights_format){.kernel = kernel, .n = matrix->lines, .k = k_of_depth(kernel, matrix->depth)};
+    format->column_sums_offset = whole_cache_lines(packed_b_size(kernel, format->k, format->n));
     format->matrix_bytes =
-        format->column_sums_offset + (is_int8(type) ? buffered_c_stride(type, format->n) : 0);
-    job->panels_per_matrix = divide_up(format->n, gemm_nr(type));
+        format->column_sums_offset + (is_int8(kernel) ? buffered_c_stride(kernel, format->n) : 0);
+    job->panels_per_matrix = divide_up(format->n, kernel->nr);
 
     for (int32_t back = 2; back < values->rank; back++)
         if (tn_broadcast_stride(values, back) != 0)
@@ -66,24 +47,24 @@ static void describe(weights_job *job, const tn_tensor *values, weights_order or
 typedef struct panel_place {
     gemm_operand columns;
     b_view packed;
-    uint32_t *column_sums; /* NULL unless the type is int8. */
+    uint32_t *column_sums; /* NULL unless the kernel is int8. */
 } panel_place;
 
 static panel_place locate(const weights_job *job, int64_t task) {
     const weights_format *format = &job->format;
     int64_t matrix = task / job->panels_per_matrix;
     int64_t panel = task % job->panels_per_matrix;
-    int64_t n0 = panel * gemm_nr(format->type);
+    int64_t n0 = panel * format->kernel->nr;
     int64_t offsets[TN_LOOP_OPERANDS];
     tn_loop_offsets(&job->batch, 0, matrix, offsets);
 
     char *form = job->form + matrix * format->matrix_bytes;
     panel_place place = {.columns = job->first_matrix,
-                         .packed = packed_b_view(format->type, format->k, format->n, form)};
+                         .packed = packed_b_view(format->kernel, format->k, format->n, form)};
     place.columns.elements.data += offsets[0] + n0 * place.columns.elements.row_stride;
-    place.columns.lines = min(format->n - n0, gemm_nr(format->type));
+    place.columns.lines = min(format->n - n0, format->kernel->nr);
     place.packed.data += panel * place.packed.panel_stride;
-    if (is_int8(format->type))
+    if (is_int8(format->kernel))
         place.column_sums = (uint32_t *)(form + format->column_sums_offset) + n0;
     return place;
 }
@@ -102,7 +83,7 @@ static bool is_narrow(const int8_t *elements, int64_t count) {
 static void pack_task(void *argument, int64_t task, UNUSED int32_t worker) {
     const weights_job *job = argument;
     panel_place place = locate(job, task);
-    pack_panel(&place.columns, (char *)place.packed.data, place.packed.k_stride);
+    job->format.kernel->packers.pack_panel(&place.columns, (char *)place.packed.data, place.packed.k_stride);
     if (!place.column_sums)
         return;
 
@@ -113,7 +94,7 @@ static void pack_task(void *argument, int64_t task, UNUSED int32_t worker) {
 
 static void unpack_task(void *argument, int64_t task, UNUSED int32_t worker) {
     panel_place place = locate(argument, task);
-    unpack_panel(&place.columns, place.packed.data, place.packed.k_stride);
+    place.columns.kernel->packers.unpack_panel(&place.columns, place.packed.data, place.packed.k_stride);
 }
 
 /* pack and unpack get no plan, so they read the order from the form's name. */
@@ -159,11 +140,11 @@ tn_status use_packed_weights(const tn_call *call, tn_prepared *prepared, uint32_
 
 b_view weights_block(const weights_format *format, const char *matrix, const gemm_block *block,
                      char *buffer) {
-    const int64_t nr = gemm_nr(format->type);
-    b_view b = packed_b_view(format->type, format->k, format->n, matrix);
+    const int64_t nr = format->kernel->nr;
+    b_view b = packed_b_view(format->kernel, format->k, format->n, matrix);
     b.data += block->n0 / nr * b.panel_stride + block->k0 * b.k_stride;
     if (buffer)
-        return widen_panels(format->type, b, block->kc, block->nc, buffer);
+        return widen_panels(format->kernel, b, block->kc, block->nc, buffer);
 
     /* The block to prefetch is the next along k, or else the first of the next columns. */
     int64_t next_n0 = block->n0 + block->nc;

@@ -13,7 +13,7 @@
 #include "gemm.h"
 
 typedef struct weights_format {
-    gemm_type type;
+    const gemm_kernel *kernel;
     int64_t n, k;
     int64_t column_sums_offset; /* Within a matrix. */
     int64_t matrix_bytes;
@@ -22,10 +22,6 @@ typedef struct weights_format {
 
 /* Whether B is the constant's matrix as it is, [k][n], or the transpose of a matrix [n][k]. */
 typedef enum weights_order { WEIGHTS_KN, WEIGHTS_NK } weights_order;
-
-/* For 8 bits, this is GEMM_INT8. All three int8 types read the same form. */
-#define gemm_type_of PER_ISA(gemm_type_of)
-gemm_type gemm_type_of(tn_dtype dtype);
 
 /* Asks the core to pack a constant input of rank 2 or more. In a run, that input's data is then the form. */
 #define use_packed_weights PER_ISA(use_packed_weights)

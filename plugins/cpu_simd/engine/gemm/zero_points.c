@@ -1,5 +1,7 @@
 #include "zero_points.h"
 
+#include "../vec_dot.h"
+
 /* Each 64-bit lane gets the sum of its eight unsigned bytes. */
 ALWAYS_INLINE vu64 sums_of_eight(vu8 bytes) {
 #ifdef X86
@@ -12,9 +14,10 @@ ALWAYS_INLINE vu64 sums_of_eight(vu8 bytes) {
 #endif
 }
 
-/* The 16-bit elements of a GEMM_INT8 A have high bytes of zero, so summing bytes serves all three types. */
-void sum_rows_of_a(gemm_type type, row_view a, int64_t mc, int64_t kc, bool accumulates, uint32_t *sums) {
-    const int64_t bytes = kc * a_unit_size(type);
+/* The 16-bit elements of pmaddwd's A have high bytes of zero, so summing bytes serves every int8 kernel. */
+void sum_rows_of_a(const gemm_kernel *kernel, row_view a, int64_t mc, int64_t kc, bool accumulates,
+                   uint32_t *sums) {
+    const int64_t bytes = kc * kernel->a_unit_size;
     for (int64_t row = 0; row < mc; row++) {
         const char *source = a.data + row * a.stride;
         vu64 acc = {0};
@@ -41,15 +44,14 @@ void sum_columns_of_b(b_view b, int64_t nc, int64_t kc, bool accumulates, uint32
         /* A lane's four bytes are added into two i16, and those into its i32. */
         for (int64_t k = 0; k < kc; k++) {
             vu8 bytes = load(source + k * b.k_stride);
-            vi16 pairs = (vi16)phase_of_b(GEMM_INT8, bytes, 0) + (vi16)phase_of_b(GEMM_INT8, bytes, 1);
-            acc = multiply_add_pairs(acc, (vu8)pairs, (vu8)SPLAT(vi16, 1));
+            acc = (vu8)((vu32)acc + add_pairs(signed_bytes(bytes, false) + signed_bytes(bytes, true)));
         }
         store(sums + vector * LANES32, acc);
     }
 }
 
 void subtract_zero_points(const zero_points *terms, row_view c, int64_t mc, int64_t nc) {
-    const int64_t size = acc_size(GEMM_I32);
+    const int64_t size = sizeof(int32_t);
     const uint32_t *b_zeros = terms->b_zeros;
     const uint32_t *b_sums = terms->a_zeros ? terms->b_sums : NULL;
 
@@ -64,7 +66,13 @@ void subtract_zero_points(const zero_points *terms, row_view c, int64_t mc, int6
                 change -= a_zero * (vu32)load(b_sums + column);
             if (b_zeros)
                 change -= centred_a_sum * (vu32)load(b_zeros + column);
-            store_c(GEMM_I32, target + size * column, (vu8)change, size * min(nc - column, LANES32), true);
+
+            char *sums = target + size * column;
+            int64_t bytes = size * (nc - column);
+            if (bytes >= VECTOR_BYTES)
+                store(sums, (vu8)((vu32)load(sums) + change));
+            else
+                store_words(sums, (vu8)((vu32)load_words(sums, bytes) + change), bytes);
         }
     }
 }

@@ -6,12 +6,13 @@
 #ifndef CPU_SIMD_GEMM_ZERO_POINTS_H
 #define CPU_SIMD_GEMM_ZERO_POINTS_H
 
-#include "macrokernel.h"
+#include "kernel.h"
 
 /* Both take operands as the macrokernels do, and with `accumulates` add to `sums`. The column sums need room
  * for whole vectors. */
 #define sum_rows_of_a PER_ISA(sum_rows_of_a)
-void sum_rows_of_a(gemm_type type, row_view a, int64_t mc, int64_t kc, bool accumulates, uint32_t *sums);
+void sum_rows_of_a(const gemm_kernel *kernel, row_view a, int64_t mc, int64_t kc, bool accumulates,
+                   uint32_t *sums);
 #define sum_columns_of_b PER_ISA(sum_columns_of_b)
 void sum_columns_of_b(b_view b, int64_t nc, int64_t kc, bool accumulates, uint32_t *sums);
 

@@ -1,7 +1,7 @@
 #include "nhwc.h"
 
 #include "../converted.h"
-#include "../gemm/weights.h"
+#include "../gemm/kernel.h"
 
 enum {
     REGION_BYTES = 48 << 10, /* The aim for a block's part of x, so that it stays near L1. */
@@ -16,7 +16,7 @@ enum {
 static int64_t block_channels(const window_shape *shape, const nhwc_plan *plan) {
     const tn_window_axis *height = &shape->window.height;
     const tn_window_axis *width = &shape->window.width;
-    int64_t nr = gemm_nr(gemm_type_of(shape->working));
+    int64_t nr = gemm_kernel_for(shape->working)->nr;
 
     int64_t max_channels = MAX_CHANNELS;
     if (plan->stages_x || !plan->acc_is_y) {

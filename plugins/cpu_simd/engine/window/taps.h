@@ -7,7 +7,7 @@
 #ifndef CPU_SIMD_WINDOW_TAPS_H
 #define CPU_SIMD_WINDOW_TAPS_H
 
-#include "../gemm/macrokernel.h"
+#include "../gemm/kernel.h"
 
 /* In bytes. */
 typedef struct tap_offsets {

@@ -2,7 +2,6 @@
 #include "attention.h"
 
 #include "../../engine/gemm/pack.h"
-#include "../../engine/gemm/weights.h"
 
 enum {
     CHUNK_BYTES = 160 << 10,    /* A chunk's Q and acc stay in L2, beside a block of K and V. */
@@ -44,8 +43,8 @@ static void reserve_buffers(attention_plan *plan) {
     int64_t keys = min(plan->total_keys, KEY_BLOCK);
 
     /* For a chunk. */
-    plan->offsets.queries = reserve(memory, plan->chunk_rows * packed_a_stride(plan->type, plan->head_dim));
-    plan->offsets.acc = reserve(memory, plan->chunk_rows * buffered_c_stride(plan->type, plan->value_dim));
+    plan->offsets.queries = reserve(memory, plan->chunk_rows * packed_a_stride(plan->kernel, plan->head_dim));
+    plan->offsets.acc = reserve(memory, plan->chunk_rows * buffered_c_stride(plan->kernel, plan->value_dim));
     plan->offsets.row_maxes = reserve(memory, plan->chunk_rows * plan->size);
     plan->offsets.row_sums = reserve(memory, plan->chunk_rows * plan->size);
 
@@ -59,9 +58,9 @@ static void reserve_buffers(attention_plan *plan) {
     plan->offsets.staged_keys = reserve(memory, keys * plan->head_dim * plan->size);
     plan->offsets.staged_values = reserve(memory, keys * plan->value_dim * plan->size);
     if (plan->qk_method == GEMM_TILED)
-        plan->offsets.packed_keys = reserve(memory, packed_b_size(plan->type, plan->head_dim, keys));
+        plan->offsets.packed_keys = reserve(memory, packed_b_size(plan->kernel, plan->head_dim, keys));
     if (plan->pv_method == GEMM_TILED)
-        plan->offsets.packed_values = reserve(memory, packed_b_size(plan->type, keys, plan->value_dim));
+        plan->offsets.packed_values = reserve(memory, packed_b_size(plan->kernel, keys, plan->value_dim));
 }
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
@@ -79,7 +78,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
                              .past = past ? past->shape[SEQUENCE] : 0,
                              .head_dim = q->shape[HEAD_DIM],
                              .value_dim = call->inputs[V]->shape[HEAD_DIM]};
-    plan->type = gemm_type_of(plan->working);
+    plan->kernel = gemm_kernel_for(plan->working);
     plan->size = tn_dtype_size(plan->working);
     plan->total_keys = plan->past + k->shape[SEQUENCE];
     plan->has_keep = call->inputs[KEEP] != NULL;

@@ -27,7 +27,7 @@ enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP }; /* The inputs. */
 enum { BATCH, HEADS, SEQUENCE, HEAD_DIM };          /* Their axes. */
 
 /* P V is then one K_BLOCK of the gemm, and a band's scores stay in L1. */
-enum { KEY_BLOCK = K_BLOCK, BAND_ROWS = 2 * MR };
+enum { KEY_BLOCK = K_BLOCK, BAND_ROWS = 2 * DENSE_MR };
 
 /* One row's scores for a block of keys, and its running state. All are in the working dtype. */
 typedef struct softmax_row {
@@ -54,7 +54,7 @@ DECLARE_PER_REAL(attention_kernels, online_softmax_kernels);
 
 typedef struct attention_plan {
     const attention_kernels *kernels;
-    gemm_type type;
+    const gemm_kernel *kernel;
     tn_dtype working;
     int64_t size;             /* Of the working dtype. */
     int64_t group;            /* The query heads that share a key head. */

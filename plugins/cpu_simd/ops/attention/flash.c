@@ -104,7 +104,7 @@ static b_view pack_keys(const row_chunk *chunk, int64_t first, int64_t count) {
     if (plan->qk_method == GEMV_COL_MAJOR)
         return (b_view){.data = keys.data, .k_stride = plan->size, .panel_stride = keys.stride};
 
-    gemm_operand b = {.type = plan->type,
+    gemm_operand b = {.kernel = plan->kernel,
                       .dtype = plan->working,
                       .elements = tile_of_rows(keys, plan->size),
                       .lines = count,
@@ -119,7 +119,7 @@ static b_view pack_values(const row_chunk *chunk, int64_t first, int64_t count) 
     if (plan->pv_method == GEMV_ROW_MAJOR)
         return (b_view){.data = values.data, .k_stride = values.stride, .panel_stride = NR_BYTES};
 
-    gemm_operand b = {.type = plan->type,
+    gemm_operand b = {.kernel = plan->kernel,
                       .dtype = plan->working,
                       .elements = transposed(tile_of_rows(values, plan->size)),
                       .lines = plan->value_dim,
@@ -191,7 +191,7 @@ static void attend_band(const row_chunk *chunk, const key_block *block, int64_t 
 
     /* S = Q K' */
     row_view scores = {.data = chunk->memory + plan->offsets.scores, .stride = score_row_stride(plan)};
-    macrokernel_args qk = {.type = plan->type,
+    macrokernel_args qk = {.kernel = plan->kernel,
                            .mc = rows,
                            .nc = band_keys,
                            .kc = plan->head_dim,
@@ -206,7 +206,7 @@ static void attend_band(const row_chunk *chunk, const key_block *block, int64_t 
     softmax_band(chunk, block, top, rows, band_keys, scores);
 
     /* acc += P V */
-    macrokernel_args pv = {.type = plan->type,
+    macrokernel_args pv = {.kernel = plan->kernel,
                            .mc = rows,
                            .nc = plan->value_dim,
                            .kc = band_keys,
@@ -265,9 +265,9 @@ void attention_task(void *argument, int64_t task, int32_t worker) {
     row_chunk chunk = {
         .call = call, .plan = plan, .memory = memory_of_task(&plan->memory, call->workspace, task, worker)};
     chunk.queries = (row_view){.data = chunk.memory + plan->offsets.queries,
-                               .stride = packed_a_stride(plan->type, plan->head_dim)};
+                               .stride = packed_a_stride(plan->kernel, plan->head_dim)};
     chunk.acc = (row_view){.data = chunk.memory + plan->offsets.acc,
-                           .stride = buffered_c_stride(plan->type, plan->value_dim)};
+                           .stride = buffered_c_stride(plan->kernel, plan->value_dim)};
 
     for (piece_range pieces = pieces_of_task(plan->tasks, task); pieces.first < pieces.end; pieces.first++) {
         /* Under a causal mask later queries see more keys, so their chunks come first. */

@@ -70,9 +70,9 @@ uint64_t prepare_depthwise_nhwc(const tn_call *call, conv_plan *plan) {
     plan->fuses_epilogue = plan->nhwc.acc_is_y && epilogue_can_fuse(call);
 
     if (filters_need_buffer(&plan->filters)) {
-        gemm_type type = gemm_type_of(plan->shape.working);
+        const gemm_kernel *kernel = gemm_kernel_for(plan->shape.working);
         plan->weights_offset =
-            reserve(&grid->memory, packed_b_size(type, plan->filters.format.k, grid->max_block.channels));
+            reserve(&grid->memory, packed_b_size(kernel, plan->filters.format.k, grid->max_block.channels));
     }
 
     plan->run = run;

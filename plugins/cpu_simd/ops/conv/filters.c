@@ -46,9 +46,10 @@ static void copy_panel(const tn_tensor *w, panel part, bool unpacks) {
 }
 
 static weights_format format_of(const tn_tensor *w, int64_t groups) {
-    weights_format format = {
-        .type = gemm_type_of(w->dtype), .n = w->shape[0] / groups, .k = tn_tensor_count(w) / w->shape[0]};
-    format.matrix_bytes = whole_cache_lines(packed_b_size(format.type, format.k, format.n));
+    weights_format format = {.kernel = gemm_kernel_for(w->dtype),
+                             .n = w->shape[0] / groups,
+                             .k = tn_tensor_count(w) / w->shape[0]};
+    format.matrix_bytes = whole_cache_lines(packed_b_size(format.kernel, format.k, format.n));
     return format;
 }
 
@@ -67,12 +68,12 @@ static void copy_panel_task(void *argument, int64_t task, UNUSED int32_t worker)
     const weights_format *format = &job->format;
     int64_t group = task / job->panels_per_group;
     int64_t index = task % job->panels_per_group;
-    int64_t n0 = index * gemm_nr(format->type);
+    int64_t n0 = index * format->kernel->nr;
 
     b_view panels =
-        packed_b_view(format->type, format->k, format->n, job->form + group * format->matrix_bytes);
+        packed_b_view(format->kernel, format->k, format->n, job->form + group * format->matrix_bytes);
     panel part = {.first_filter = group * format->n + n0,
-                  .filters = min(format->n - n0, gemm_nr(format->type)),
+                  .filters = min(format->n - n0, format->kernel->nr),
                   .kc = format->k,
                   .data = (char *)panels.data + index * panels.panel_stride,
                   .k_stride = panels.k_stride,
@@ -85,7 +86,7 @@ static void copy_form(const tn_host *host, const tn_form *form, const tn_tensor 
     /* The form's name starts with its number of groups. */
     int64_t groups = strtoll(form->name, NULL, 10);
     form_job job = {.w = w, .format = format_of(w, groups), .form = (char *)memory, .unpacks = unpacks};
-    job.panels_per_group = divide_up(job.format.n, gemm_nr(job.format.type));
+    job.panels_per_group = divide_up(job.format.n, job.format.kernel->nr);
 
     run_tasks(host, groups * job.panels_per_group, copy_panel_task, &job);
 }
@@ -127,8 +128,8 @@ b_view pack_filters(const tn_tensor *w, const filter_panels *panels, const gemm_
         return weights_block(format, (const char *)w->data + block->matrix * format->matrix_bytes, block,
                              buffer);
 
-    const int64_t nr = gemm_nr(format->type);
-    b_view b = packed_b_view(widened(format->type), block->kc, block->nc, buffer);
+    const int64_t nr = format->kernel->nr;
+    b_view b = packed_b_view(format->kernel->widened, block->kc, block->nc, buffer);
     for (int64_t done = 0; done < block->nc; done += nr, buffer += b.panel_stride) {
         panel part = {.first_filter = block->matrix * format->n + block->n0 + done,
                       .filters = min(block->nc - done, nr),

@@ -16,7 +16,7 @@ tn_status use_filter_panels(const tn_call *call, tn_prepared *prepared, int64_t 
                             filter_panels *panels);
 
 static inline bool filters_need_buffer(const filter_panels *panels) {
-    return !panels->is_prepacked || is_half(panels->format.type);
+    return !panels->is_prepacked || needs_widening(panels->format.kernel);
 }
 
 /* A pack_b, which widens 16-bit filters. `buffer` is NULL unless filters_need_buffer. */

@@ -46,7 +46,7 @@ static row_view pack_a(const void *state, const gemm_block *band, char *buffer) 
     const window_shape *shape = &plan->shape;
     const tn_tensor *w = call->inputs[W];
     tn_image_strides strides = tn_image_strides_of(w, w->rank);
-    row_view a = {.data = buffer, .stride = packed_a_stride(plan->gemm.problem.type, band->kc)};
+    row_view a = {.data = buffer, .stride = packed_a_stride(plan->gemm.problem.kernel, band->kc)};
     int64_t filter = first_filter(shape, band);
 
     for (tap_range part = first_tap(shape, band); part.count > 0; next_tap(shape, band, &part)) {
@@ -115,8 +115,8 @@ static void im2col_panel(const tn_tensor *x, const window_shape *shape, const ge
 static b_view pack_b(const void *state, const gemm_block *block, char *buffer) {
     const tn_call *call = state;
     const conv_plan *plan = call->plan;
-    const int64_t nr = gemm_nr(plan->gemm.problem.type);
-    b_view b = packed_b_view(plan->gemm.problem.type, block->kc, block->nc, buffer);
+    const int64_t nr = plan->gemm.problem.kernel->nr;
+    b_view b = packed_b_view(plan->gemm.problem.kernel, block->kc, block->nc, buffer);
 
     for (int64_t done = 0; done < block->nc; done += nr, buffer += b.panel_stride)
         im2col_panel(call->inputs[X], &plan->shape, block, block->n0 + done, min(block->nc - done, nr),
@@ -158,7 +158,7 @@ static void run(const tn_call *call) {
 
 uint64_t prepare_gemm_nchw(const tn_call *call, conv_plan *plan) {
     const window_shape *shape = &plan->shape;
-    gemm_problem problem = {.type = gemm_type_of(shape->working),
+    gemm_problem problem = {.kernel = gemm_kernel_for(shape->working),
                             .method = GEMM_TILED,
                             .matrices = shape->images * shape->groups,
                             .m = shape->group_filters,

@@ -137,7 +137,7 @@ static row_view pack_a(const void *state, const gemm_block *band, char *buffer) 
         return from_row(pixels, band->m0);
     }
 
-    row_view a = {.data = buffer, .stride = packed_a_stride(plan->filters.format.type, band->kc)};
+    row_view a = {.data = buffer, .stride = packed_a_stride(plan->filters.format.kernel, band->kc)};
     for (int64_t done = 0; done < band->mc;) {
         window_block run = pixel_run_at(shape, band->m0 + done, band->mc - done);
         im2col_run(x, shape, &run, band, from_row(a, done));
@@ -210,7 +210,7 @@ uint64_t prepare_gemm_nhwc(const tn_call *call, conv_plan *plan) {
     plan->uses_igemm = igemm_applies(shape);
     plan->fuses_epilogue = plan->uses_igemm && y_is_c && epilogue_can_fuse(call);
 
-    gemm_problem problem = {.type = plan->filters.format.type,
+    gemm_problem problem = {.kernel = plan->filters.format.kernel,
                             .method = GEMM_TILED,
                             .matrices = shape->groups,
                             .m = shape->images * window->height.windows * window->width.windows,

@@ -7,8 +7,8 @@
  *     for each mr windows
  *       for each panel of B: the microkernel
  */
+#include "../../engine/gemm/indirect.h"
 #include "conv.h"
-#include "igemm_microkernel.h"
 
 bool igemm_applies(const window_shape *shape) {
     enum { MIN_SEGMENT_K = 8 }; /* A shorter segment does not repay setting up a pointer for each row. */
@@ -131,7 +131,7 @@ static void multiply_panels(const macrokernel_args *args, int64_t mr, int64_t pr
         micro->c.data = c + panel * NR_BYTES;
         micro->bias = bias ? bias + panel * NR_BYTES : NULL;
         micro->prefetch = prefetch + (uintptr_t)(panel * prefetch_per_panel);
-        igemm_microkernels[mr - 1][last_vector](micro);
+        args->kernel->widened->indirect->by_shape[mr - 1][last_vector](micro);
     }
 
     micro->b = b;
@@ -169,14 +169,14 @@ static void multiply_k_block(const tn_call *call, const gemm_block *band, const 
      * C, if those are dense. */
     bool c_is_dense = args->c.stride == args->nc * shape->size;
     bool prefetches_c = !args->b.next && !micro.accumulates && args->c_is_cold && c_is_dense;
-    int64_t prefetch_per_panel = prefetches_c ? (int64_t)MR * NR_BYTES : args->b.panel_stride;
+    int64_t prefetch_per_panel = prefetches_c ? args->kernel->mr * NR_BYTES : args->b.panel_stride;
     if (prefetches_c)
         micro.prefetch_stride = min(divide_up(prefetch_per_panel, kc), CACHE_LINE);
     uintptr_t next_b =
         (uintptr_t)(args->b.next ? args->b.next : args->b.data) + (uintptr_t)(k * micro.prefetch_stride);
 
     for (int64_t row = 0, mr; row < band->mc; row += mr) {
-        mr = next_mr(band->mc - row);
+        mr = next_mr(band->mc - row, args->kernel->mr);
         bool has_side_pads = windows->at_side >> row & low_bits(mr);
         const segment_list *list = has_side_pads ? &by_tap : &joined;
 

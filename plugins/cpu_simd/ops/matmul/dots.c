@@ -3,6 +3,7 @@
  * With many dot products, each lane takes a whole dot product. A few long ones are split along k instead:
  * each lane takes one K_BLOCK, the blocks' sums go to the workspace, and one thread adds those in order. */
 #include "../../engine/gemm/lines.h"
+#include "../../engine/vec_convert.h"
 #include "plan.h"
 
 /* `count` lanes, each with a line of A and a line of B of length k. */
@@ -22,16 +23,17 @@ static line_set lines_of(const matmul_shape *shape, const lane_group *group, int
         starts[lane] = group->starts[lane].at[operand] + k0 * k_stride;
 
     int64_t stride = group->count > 1 ? starts[1] - starts[0] : 0;
-    bool is_even = group->count == 1 || group->count == lane_count(shape->type);
+    bool is_even = group->count == 1 || group->count == shape->kernel->lanes;
     for (int64_t lane = 2; lane < group->count; lane++)
         is_even &= starts[lane] - starts[lane - 1] == stride;
 
-    if (is_even && k_stride == b_unit_size(shape->type))
-        return lines_at(shape->type, starts[0], stride, group->k);
-    return gather_lines(shape->type, starts, group->count, k_stride, kc, buffer);
+    if (is_even && k_stride == shape->kernel->b_unit_size)
+        return lines_at(shape->kernel, starts[0], stride, group->k);
+    return gather_lines(shape->kernel, starts, group->count, k_stride, kc, buffer);
 }
 
 static vu8 dot_group(const matmul_shape *shape, const lane_group *group) {
+    const line_microkernels *lines = shape->kernel->lines;
     line_buffer buffers[2];
     buffers[0].dirty_lanes = buffers[1].dirty_lanes = LANES32;
 
@@ -40,15 +42,14 @@ static vu8 dot_group(const matmul_shape *shape, const lane_group *group) {
         int64_t kc = min(group->k - k0, K_BLOCK);
         line_set a = lines_of(shape, group, A, k0, kc, &buffers[0]);
         line_set b = lines_of(shape, group, B, k0, kc, &buffers[1]);
-        vu8 acc = dot_lines(shape->type, &a, &b, kc);
-        total = k0 > 0 ? add_acc(shape->type, total, acc) : acc;
+        lines->store((char *)&total, lines->dot(&a, &b, kc), VECTOR_BYTES, k0 > 0);
     }
     return total;
 }
 
 static void store_dots(const matmul_shape *shape, const position *places, int64_t count, vu8 acc) {
     size_t size = (size_t)tn_dtype_size(shape->dtypes[Y]);
-    if (is_half(shape->type))
+    if (y_is_half(shape))
         acc = narrow_to_half((vf32)acc, (vf32)acc, shape->dtypes[Y]);
 
     for (int64_t lane = 0; lane < count; lane++)
@@ -57,7 +58,7 @@ static void store_dots(const matmul_shape *shape, const position *places, int64_
 
 static void run_whole_group(const tn_call *call, position start, int64_t index) {
     const matmul_plan *plan = call->plan;
-    int64_t lanes = lane_count(plan->shape.type);
+    int64_t lanes = plan->shape.kernel->lanes;
     int64_t first_dot = index * lanes;
 
     lane_group group;
@@ -74,7 +75,7 @@ static void run_whole_group(const tn_call *call, position start, int64_t index) 
 /* The sums of a dot product's K_BLOCKs. */
 static char *partial_sums_of(const tn_call *call, int64_t dot) {
     const matmul_plan *plan = call->plan;
-    return (char *)call->workspace + dot * plan->dots.k_blocks * acc_size(plan->shape.type);
+    return (char *)call->workspace + dot * plan->dots.k_blocks * plan->shape.kernel->acc_size;
 }
 
 static void run_split_group(const tn_call *call, position start, int64_t index) {
@@ -82,29 +83,31 @@ static void run_split_group(const tn_call *call, position start, int64_t index) 
     const matmul_shape *shape = &plan->shape;
     int64_t dot = index / plan->dots.groups_per_dot;
     int64_t whole_blocks = shape->inner.length / K_BLOCK;
-    int64_t first_block = min(index % plan->dots.groups_per_dot * lane_count(shape->type), whole_blocks);
+    int64_t first_block = min(index % plan->dots.groups_per_dot * shape->kernel->lanes, whole_blocks);
 
     /* All lanes have the same k, so a short last block is a group by itself. */
     lane_group group;
-    group.count = first_block < whole_blocks ? min(whole_blocks - first_block, lane_count(shape->type)) : 1;
+    group.count = first_block < whole_blocks ? min(whole_blocks - first_block, shape->kernel->lanes) : 1;
     group.k = min(shape->inner.length - first_block * K_BLOCK, K_BLOCK);
     start = advanced_to(start, &plan->dots.dots, 0, dot);
     for (int64_t lane = 0; lane < group.count; lane++)
         group.starts[lane] = advanced(start, &shape->inner, (first_block + lane) * K_BLOCK);
 
-    int64_t size = acc_size(shape->type);
-    store_c(shape->type, partial_sums_of(call, dot) + first_block * size, dot_group(shape, &group),
-            group.count * size, false);
+    int64_t size = shape->kernel->acc_size;
+    shape->kernel->lines->store(partial_sums_of(call, dot) + first_block * size, dot_group(shape, &group),
+                                group.count * size, false);
 }
 
 static void reduce_partial_sums(const tn_call *call, int64_t dot) {
     const matmul_plan *plan = call->plan;
-    gemm_type type = plan->shape.type;
+    const gemm_kernel *kernel = plan->shape.kernel;
     const char *partials = partial_sums_of(call, dot);
 
-    vu8 total = load_words(partials, acc_size(type));
-    for (int64_t block = 1; block < plan->dots.k_blocks; block++)
-        total = add_acc(type, total, load_words(partials + block * acc_size(type), acc_size(type)));
+    vu8 total;
+    for (int64_t block = 0; block < plan->dots.k_blocks; block++)
+        kernel->lines->store((char *)&total,
+                             load_words(partials + block * kernel->acc_size, kernel->acc_size), VECTOR_BYTES,
+                             block > 0);
 
     position place = advanced_to(start_of(call, &plan->shape), &plan->dots.dots, 0, dot);
     store_dots(&plan->shape, &place, 1, total);
@@ -142,7 +145,7 @@ static bool prefers_split_k(const dots_plan *dots, int64_t lanes) {
 int64_t prepare_dots(const tn_call *call, matmul_plan *plan) {
     enum { WORK_PER_K = 8 }; /* With the transposes of both operands, in multiply-adds. */
     const matmul_shape *shape = &plan->shape;
-    const int64_t lanes = lane_count(shape->type);
+    const int64_t lanes = shape->kernel->lanes;
     const int64_t k = shape->inner.length;
     dots_plan *dots = &plan->dots;
 
@@ -163,5 +166,5 @@ int64_t prepare_dots(const tn_call *call, matmul_plan *plan) {
     dots->tasks = split_tasks(call->host, groups, work / MIN_TASK_WORK);
 
     plan->run = run;
-    return dots->splits_k ? dots->count * dots->k_blocks * acc_size(shape->type) : 0;
+    return dots->splits_k ? dots->count * dots->k_blocks * shape->kernel->acc_size : 0;
 }

@@ -43,19 +43,19 @@ static row_run run_at(const matmul_job *job, const gemm_block *block, int64_t do
 static gemm_operand operand_at(const matmul_shape *shape, int operand, const char *first_line, int64_t lines,
                                const gemm_block *block) {
     const strided_axis *across = operand == A ? &shape->rows.axes[0] : &shape->columns;
-    int64_t first = block->k0 * gemm_kr(shape->type);
+    int64_t first = block->k0 * shape->kernel->kr;
     tile elements = tile_at(first_line, across->stride[operand], shape->inner.stride[operand]);
 
-    return (gemm_operand){.type = shape->type,
+    return (gemm_operand){.kernel = shape->kernel,
                           .dtype = shape->dtypes[operand],
                           .elements = first ? tile_from(elements, 0, first) : elements,
                           .lines = lines,
-                          .depth = min(block->kc * gemm_kr(shape->type), shape->inner.length - first)};
+                          .depth = min(block->kc * shape->kernel->kr, shape->inner.length - first)};
 }
 
 static row_view pack_a(const void *state, const gemm_block *band, char *buffer) {
     const matmul_job *job = state;
-    row_view a = {.data = buffer, .stride = packed_a_stride(job->shape->type, band->kc)};
+    row_view a = {.data = buffer, .stride = packed_a_stride(job->shape->kernel, band->kc)};
 
     /* Without a buffer, the band is a single run. */
     for (int64_t done = 0; done < band->mc;) {
@@ -69,7 +69,7 @@ static row_view pack_a(const void *state, const gemm_block *band, char *buffer) 
     }
 
     if (job->plan->has_zero[B])
-        sum_rows_of_a(job->shape->type, a, band->mc, band->kc, band->k0 > 0, (uint32_t *)band->row_scratch);
+        sum_rows_of_a(job->shape->kernel, a, band->mc, band->kc, band->k0 > 0, (uint32_t *)band->row_scratch);
     return a;
 }
 
@@ -88,7 +88,7 @@ static b_view pack_b(const void *state, const gemm_block *block, char *buffer) {
     else if (job->plan->gemm.problem.method == GEMV_COL_MAJOR)
         b.panel_stride = columns.elements.row_stride;
     else
-        b.panel_stride = gemm_nr(shape->type) * b_unit_size(shape->type);
+        b.panel_stride = shape->kernel->nr * shape->kernel->b_unit_size;
 
     if (job->plan->has_zero[A])
         sum_columns_of_b(b, block->nc, block->kc, block->k0 > 0, (uint32_t *)block->column_scratch);
@@ -146,7 +146,7 @@ static void apply_zero_points(const matmul_job *job, const gemm_block *band, row
         terms.b_zeros = b_zeros;
     }
 
-    subtract_zero_points(&terms, c, band->mc, band->nc);
+    shape->kernel->epilogue(&terms, c, band->mc, band->nc);
 }
 
 static void store_band(const matmul_job *job, const gemm_block *band, row_view c) {
@@ -185,7 +185,7 @@ static gemm_method choose_method(const matmul_plan *plan, int64_t m) {
         return m <= MAX_GEMV_M_WITH_WEIGHTS ? GEMV_ROW_MAJOR : GEMM_TILED;
 
     /* The gemv kernels read B in place, and an int8 B must be interleaved first. */
-    if (is_int8(shape->type))
+    if (is_int8(shape->kernel))
         return GEMM_TILED;
 
     int64_t size = tn_dtype_size(shape->dtypes[B]);
@@ -198,23 +198,23 @@ static gemm_method choose_method(const matmul_plan *plan, int64_t m) {
 
 int64_t prepare_general(const tn_call *call, matmul_plan *plan) {
     const matmul_shape *shape = &plan->shape;
-    gemm_problem problem = {.type = shape->type,
+    gemm_problem problem = {.kernel = shape->kernel,
                             .matrices = position_count(&shape->batch, 0),
                             .m = position_count(&shape->rows, 0),
                             .n = shape->columns.length,
-                            .k = k_of_depth(shape->type, shape->inner.length),
+                            .k = k_of_depth(shape->kernel, shape->inner.length),
                             .b_is_prepacked = plan->has_weights};
     problem.method = choose_method(plan, problem.m);
 
     /* An operand that the kernels cannot use in place gets a buffer. */
     bool rows_are_even = shape->rows.count == 1;
     gemm_operand a = operand_at(shape, A, NULL, problem.m, &(gemm_block){.kc = problem.k});
-    bool y_has_rows = shape->columns.length == 1 || shape->columns.stride[Y] == acc_size(shape->type);
+    bool y_has_rows = shape->columns.length == 1 || shape->columns.stride[Y] == shape->kernel->acc_size;
     problem.buffers_a = !rows_are_even || !a_needs_no_packing(&a);
-    problem.buffers_b = problem.method == GEMM_TILED && (!plan->has_weights || is_half(shape->type));
+    problem.buffers_b = problem.method == GEMM_TILED && (!plan->has_weights || needs_widening(shape->kernel));
     problem.buffers_c = !rows_are_even || !y_has_rows || y_is_half(shape);
 
-    if (is_int8(shape->type)) {
+    if (is_int8(shape->kernel)) {
         plan->general.has_zero[A] = has_operand(call, shape, A_ZERO) || packing_shift(shape, A) != 0;
         plan->general.has_zero[B] = has_operand(call, shape, B_ZERO) || packing_shift(shape, B) != 0;
         problem.scratch_per_line = 2 * sizeof(uint32_t); /* A sum and a zero point. */

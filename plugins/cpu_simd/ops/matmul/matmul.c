@@ -20,7 +20,7 @@ static int64_t row_count(const matmul_shape *shape) {
 
 static bool is_small(const matmul_shape *shape) {
     enum { SMALL_INT8_SIDE = SMALL_SIDE / 4 };
-    int64_t max_side = is_int8(shape->type) ? SMALL_INT8_SIDE : SMALL_SIDE;
+    int64_t max_side = is_int8(shape->kernel) ? SMALL_INT8_SIDE : SMALL_SIDE;
     return shape->inner.length <= max_side && shape->columns.length <= max_side;
 }
 
@@ -121,7 +121,7 @@ static bool has_contiguous_inner(const matmul_shape *shape, int operand) {
 }
 
 static bool prefers_dots(const matmul_shape *shape) {
-    if (is_int8(shape->type) || shape->dtypes[A] != shape->dtypes[B] || shape->inner.length <= SHORT_DEPTH)
+    if (is_int8(shape->kernel) || shape->dtypes[A] != shape->dtypes[B] || shape->inner.length <= SHORT_DEPTH)
         return false;
 
     int64_t outputs = row_count(shape) * shape->columns.length;
@@ -182,17 +182,15 @@ tn_status plan_matmul(const tn_call *call, tn_prepared *prepared, input_indices 
         return TN_OK;
     }
 
-    if (is_int8(shape->type) && uses_vnni(call))
-        shape->type = GEMM_INT8_VNNI;
     plan->has_weights = choose_weights(call, prepared, shape);
     tn_status status = plan->has_weights ? use_weights(call, prepared, plan) : TN_OK;
 
     /* Without VNNI, int8 weights that turn out to be narrow have a faster kernel. */
     int64_t workspace = 0;
-    if (plan->has_weights && shape->type == GEMM_INT8 && IF_AVX2(true, false)) {
+    if (plan->has_weights && kernel_for_narrow_weights(shape->kernel)) {
         matmul_plan *narrow = &plans->for_narrow_weights;
         *narrow = *plan;
-        narrow->shape.type = GEMM_INT8_NARROW;
+        narrow->shape.kernel = kernel_for_narrow_weights(shape->kernel);
         workspace = prepare_path(call, narrow);
     }
 

@@ -2,8 +2,6 @@
 
 #include <tenon/kernel/axes.h>
 
-#include "../../engine/gemm/weights.h"
-
 static const strided_axis unit_axis = {.length = 1};
 
 /* What each operand becomes when the shape is transposed. */
@@ -59,7 +57,7 @@ static void read_batch(const tn_call *call, matmul_shape *shape) {
 void read_shape(const tn_call *call, matmul_shape *shape) {
     const tn_tensor *a = call->inputs[0];
     const tn_tensor *b = call->inputs[1];
-    shape->type = gemm_type_of(b->dtype);
+    shape->kernel = fastest_gemm_kernel(call, b->dtype);
     shape->dtypes[Y] = call->outputs[0]->dtype;
     shape->dtypes[A] = a->dtype;
     shape->dtypes[B] = b->dtype;
@@ -113,12 +111,12 @@ void transpose_shape(matmul_shape *shape) {
     for (int i = 0; i < shape->batch.count; i++)
         shape->batch.axes[i] = transposed_axis(shape->batch.axes[i]);
 
-    /* A float gemm's type follows B. An int8 type depends on the ISA instead. */
+    /* A float gemm's kernel follows B. An int8 kernel depends on the ISA instead. */
     tn_dtype old_a = shape->dtypes[A];
     shape->dtypes[A] = shape->dtypes[B];
     shape->dtypes[B] = old_a;
-    if (!is_int8(shape->type))
-        shape->type = gemm_type_of(old_a);
+    if (!is_int8(shape->kernel))
+        shape->kernel = gemm_kernel_for(old_a);
 
     shape->is_transposed = !shape->is_transposed;
 }

@@ -6,7 +6,7 @@
 #define CPU_SIMD_MATMUL_SHAPE_H
 
 #include "../../engine/axis_list.h"
-#include "../../engine/gemm/arithmetic.h"
+#include "../../engine/gemm/kernel.h"
 
 /* The scales are linear_integer's. The bias and the residual are linear's and linear_integer's. */
 enum { Y, A, B, A_ZERO, B_ZERO, A_SCALE, B_SCALE, BIAS, RESIDUAL };
@@ -20,7 +20,7 @@ typedef struct input_indices {
 } input_indices;
 
 typedef struct matmul_shape {
-    gemm_type type;
+    const gemm_kernel *kernel;
     tn_dtype dtypes[B + 1];
     input_indices indices;
     bool is_transposed;

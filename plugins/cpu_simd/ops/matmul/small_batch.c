@@ -105,11 +105,11 @@ static void multiply_chunk(const matmul_shape *shape, position place, strided_ax
     chunk_buffer a, b, c;
     chunk_axes y_axes = {matrices, rows, shape->columns};
     stack y = stack_of(&y_axes, place, Y);
-    int64_t size = acc_size(shape->type);
+    int64_t size = shape->kernel->acc_size;
     bool c_is_y = !y_is_half(shape) && has_contiguous_rows(y, extent_of(&y_axes), size);
 
     small_gemm_args args = {
-        .type = gemm_type_of(acc_dtype(shape)),
+        .kernel = gemm_kernel_for(acc_dtype(shape)),
         .matrices = matrices.length,
         .m = rows.length,
         .n = shape->columns.length,
@@ -185,7 +185,7 @@ int64_t prepare_small_batch(const tn_call *call, matmul_plan *plan) {
     batch->outer_first = shape->batch.count > 1 && tn_magnitude(shape->batch.axes[1].stride[Y]) <
                                                        tn_magnitude(shape->batch.axes[0].stride[Y]);
 
-    double row_work = (double)((k + STORE_WORK) * divide_up(n, lane_count(shape->type)));
+    double row_work = (double)((k + STORE_WORK) * divide_up(n, shape->kernel->lanes));
     double work = (double)(position_count(&shape->batch, 0) * m) * row_work;
     batch->tasks = split_tasks(call->host, batch->row_chunks * batch->matrix_chunks * batch->outer_count,
                                work / MIN_TASK_WORK);

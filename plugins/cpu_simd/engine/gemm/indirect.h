@@ -1,4 +1,4 @@
-/* The f32 microkernel of the indirect gemm, which reads each row of A where it lies in x:
+/* The microkernel of conv's indirect gemm, which reads each row of A where it lies in x:
  *
  *   acc[mr][nr] = 0
  *   for each segment of k, unless its tap lies in the pads for every row
@@ -7,10 +7,10 @@
  *   C = relu(C + acc + bias), without the parts that do not apply
  *
  * It adds in the order of the gemm microkernel, and so gives the same bits for finite weights. */
-#ifndef CPU_SIMD_CONV_IGEMM_MICROKERNEL_H
-#define CPU_SIMD_CONV_IGEMM_MICROKERNEL_H
+#ifndef CPU_SIMD_GEMM_INDIRECT_H
+#define CPU_SIMD_GEMM_INDIRECT_H
 
-#include "../../engine/gemm/microkernel.h"
+#include "tiled.h"
 
 /* A set of a window's taps, with a bit for each in row-major order. */
 typedef uint64_t tap_set;
@@ -45,10 +45,9 @@ typedef struct igemm_args {
     int64_t prefetch_stride;
 } igemm_args;
 
-typedef void (*igemm_microkernel_fn)(const igemm_args *args);
-
 /* Indexed by [mr - 1][vectors - 1]. */
-#define igemm_microkernels PER_ISA(igemm_microkernels)
-extern const igemm_microkernel_fn igemm_microkernels[MR][NR_VECTORS];
+typedef struct indirect_microkernels {
+    void (*by_shape[DENSE_MR][NR_VECTORS])(const igemm_args *args);
+} indirect_microkernels;
 
 #endif
