@@ -3,8 +3,10 @@
 import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +22,33 @@ PUBLISHED = {
     "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
 }
 
-# For each folder of Optimum's export, the model and the task.
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+# For each folder of Optimum's export, the model, the task and any further arguments.
 OPTIMUM = {
-    "smollm2": ("HuggingFaceTB/SmolLM2-135M-Instruct", "text-generation-with-past"),
+    "smollm2": (SMOLLM2, "text-generation-with-past"),
+    "smollm2_f16": (SMOLLM2, "text-generation-with-past", "--dtype", "fp16"),
     "t5": ("google-t5/t5-small", "text2text-generation-with-past"),
     "whisper": ("openai/whisper-tiny", "automatic-speech-recognition-with-past"),
+}
+
+# For each folder of onnxruntime-genai's builder, SmolLM2's precision and any further options.
+BUILDER = {
+    "genai_f32": ("fp32",),
+    "genai_int4": ("int4",),
+    "genai_int4_qdq": ("int4", "use_qdq=true", "shared_embeddings=false"),
+}
+
+# Each form in which people ship SmolLM2, as the arguments of onnx_file.
+SMOLLM2_FORMS = {
+    "builder's int4": ("genai_int4/model",),
+    "builder's int4 as QDQ": ("genai_int4_qdq/model",),
+    "builder's f32": ("genai_f32/model",),
+    "Optimum's f32": ("smollm2/model",),
+    "Optimum's f16": ("smollm2_f16/model",),
+    "Optimum's int8": ("smollm2/model_int8",),
+    "Optimum's int4": ("smollm2/model_int4",),
+    "torch.onnx at opset 23": ("smollm2", "dynamo23"),
 }
 
 
@@ -34,6 +58,10 @@ def local_folder(hub_name: str) -> Path | None:
     return Path(root, hub_name) if root and Path(root, hub_name).is_dir() else None
 
 
+def source(hub_name: str) -> str:
+    return str(local_folder(hub_name) or hub_name)
+
+
 def hub_file(hub_name: str, name: str) -> Path:
     import huggingface_hub
 
@@ -41,56 +69,74 @@ def hub_file(hub_name: str, name: str) -> Path:
     return folder / name if folder else Path(huggingface_hub.hf_hub_download(hub_name, name))
 
 
-def _exports() -> Path:
+def exports() -> Path:
     return Path(os.environ.get("TENON_EXPORTS", "build/models"))
 
 
-def _optimum_folder(name: str) -> Path:
-    folder = _exports() / name
-    if not folder.exists():
-        print(f"Exporting {folder}", file=sys.stderr)
-        hub_name, task = OPTIMUM[name]
-        unfinished = folder.with_suffix(".part")
-        command = [
-            sys.executable,
-            "-m",
-            "optimum.commands.optimum_cli",
-            "export",
-            "onnx",
-            "--no-post-process",
-        ]
-        command += ["--model", str(local_folder(hub_name) or hub_name), "--task", task, str(unfinished)]
-        subprocess.run(command, env=os.environ | {"PYTHONPATH": str(Path(sys.prefix, "optimum"))}, check=True)
-        unfinished.rename(folder)
-    return folder
+def made_once(path: Path, make: Callable[[Path], object]) -> Path:
+    """`make` writes the file or folder under another name, so that a part of one is never taken for the whole."""
+    if not path.exists():
+        print(f"Exporting {path}", file=sys.stderr)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        make(path.with_suffix(".part"))
+        path.with_suffix(".part").rename(path)
+    return path
 
 
-def _optimum_file(model: str) -> Path:
-    """A name such as "t5/encoder_model". One that ends in "_int8" is quantised by ONNX Runtime's dynamic method."""
+def _python(module: str, *arguments: str | Path, **variables: str) -> None:
+    subprocess.run([sys.executable, "-m", module, *arguments], env=os.environ | variables, stdout=sys.stderr, check=True)
+
+
+def _export_by_optimum(name: str, folder: Path) -> None:
+    hub_name, task, *further = OPTIMUM[name]
+    arguments = ["--no-post-process", "--model", source(hub_name), "--task", task, *further]
+    its_packages = str(Path(sys.prefix, "optimum"))
+    _python("optimum.commands.optimum_cli", "export", "onnx", *arguments, folder, PYTHONPATH=its_packages)
+
+
+def _export_by_builder(name: str, folder: Path) -> None:
+    precision, *further = BUILDER[name]
+    arguments = ["-i" if local_folder(SMOLLM2) else "-m", source(SMOLLM2), "-e", "cpu", "-p", precision]
+    options = ["prune_lm_head=true", "hf_token=false", *further]
+    with tempfile.TemporaryDirectory() as cache:
+        _python("onnxruntime_genai.models.builder", *arguments, "-c", cache, "-o", folder, "--extra_options", *options)
+
+
+def _quantize_dynamically(original: Path, file: Path) -> None:
+    from onnxruntime.quantization import quantize_dynamic
+
+    quantize_dynamic(original, file)
+
+
+def _quantize_in_blocks(original: Path, file: Path) -> None:
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+    quantizer = MatMulNBitsQuantizer(str(original), block_size=32, is_symmetric=False)
+    quantizer.process()
+    quantizer.model.save_model_to_file(str(file))
+
+
+QUANTIZERS = {"int8": _quantize_dynamically, "int4": _quantize_in_blocks}
+
+
+def _file_in_folder(model: str) -> Path:
+    """A name such as "t5/encoder_model". One that ends in "_int8" or "_int4" is quantised by ONNX Runtime's tools."""
     name, part = model.split("/")
-    file = _optimum_folder(name) / f"{part}.onnx"
-    if part.endswith("_int8") and not file.exists():
-        from onnxruntime.quantization import quantize_dynamic
-
-        quantize_dynamic(file.with_stem(part.removesuffix("_int8")), file.with_suffix(".part"))
-        file.with_suffix(".part").rename(file)
-    return file
+    export = _export_by_builder if name in BUILDER else _export_by_optimum
+    file = made_once(exports() / name, partial(export, name)) / f"{part}.onnx"
+    original, _, suffix = part.rpartition("_")
+    if suffix not in QUANTIZERS:
+        return file
+    return made_once(file, partial(QUANTIZERS[suffix], file.with_stem(original)))
 
 
 def onnx_file(model: str, form: str = "default") -> Path:
-    """Downloads the model, or exports it with Optimum or in one of export.py's forms, unless that has been done."""
+    """Downloads the model, or exports it with a tool or in one of export.py's forms, unless that has been done."""
     if model in PUBLISHED:
         return hub_file(*PUBLISHED[model])
     if "/" in model:
-        return _optimum_file(model)
-    file = _exports() / f"{model}.{form}.onnx"
-    if not file.exists():
-        print(f"Exporting {file}", file=sys.stderr)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = file.with_suffix(".part")
-        subprocess.run([sys.executable, "-m", "bench.models.export", model, form, unfinished], check=True)
-        unfinished.rename(file)
-    return file
+        return _file_in_folder(model)
+    return made_once(exports() / f"{model}.{form}.onnx", partial(_python, "bench.models.export", model, form))
 
 
 def _normal(*shape: int) -> np.ndarray[Any, Any]:
@@ -128,16 +174,6 @@ def token_with_cache(batch: int, past: int) -> Inputs:
 
 def _reference(model: str) -> Any:
     return onnxruntime.InferenceSession(onnx_file(model), providers=["CPUExecutionProvider"])
-
-
-def after_a_prompt(batch: int, length: int) -> Inputs:
-    """SmolLM2's first step of decoding."""
-    session = _reference("smollm2/model")
-    empty = np.zeros((batch, 3, 0, 64), np.float32)
-    inputs = {each.name: empty for each in session.get_inputs()}
-    inputs |= {"input_ids": _tokens(batch, length), "attention_mask": np.ones((batch, length), np.int64)}
-    inputs["position_ids"] = np.tile(np.arange(length), (batch, 1))
-    return next_inputs(session, inputs, session.run(None, inputs))
 
 
 def _after_the_encoder(name: str, source: Inputs, target: Inputs) -> Inputs:
@@ -239,8 +275,6 @@ MODELS = (
         ("default", "dynamo23", "script13", "script17"),
         decodes=True,
     ),
-    Model("smollm2/model", "SmolLM2, decoding", after_a_prompt, (Size(1, 32),), decodes=True),
-    Model("smollm2/model_int8", "SmolLM2, 8-bit, decoding", after_a_prompt, (Size(1, 32),), decodes=True),
     Model("t5/decoder_with_past_model", "T5 small, decoding", after_a_sentence, (Size(1, 4),), decodes=True),
     Model(
         "whisper/decoder_with_past_model", "Whisper tiny, decoding", after_speech, (Size(1, 4),), decodes=True

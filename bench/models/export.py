@@ -8,7 +8,7 @@ import timm
 import torch
 import transformers
 
-from .catalog import local_folder
+from .catalog import SMOLLM2, local_folder, source
 
 # The first opset in which the older exporter can write PyTorch's fused attention.
 SDPA_OPSET = 14
@@ -32,10 +32,6 @@ class Forward(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, *inputs: Any) -> Any:
         return self.call(self.model, *inputs)
-
-
-def source(hub_name: str) -> str:
-    return str(local_folder(hub_name) or hub_name)
 
 
 def resnet() -> Job:
@@ -79,14 +75,21 @@ def gpt2_prompt() -> Job:
     return Job(module, inputs, ["logits"], {"tokens": {0: "batch", 1: "length"}})
 
 
+def cache_of(model: Any, past: tuple[Any, ...]) -> Any:
+    cache = transformers.DynamicCache(config=model.config)
+    for layer in range(len(past) // 2):
+        cache.update(past[2 * layer], past[2 * layer + 1], layer)
+    return cache
+
+
+def logits_and_cache(result: Any) -> Any:
+    layers = result.past_key_values.layers
+    return result.logits, *(each for layer in layers for each in (layer.keys, layer.values))
+
+
 def gpt2_step() -> Job:
     def step(model: Any, tokens: Any, *past: Any) -> Any:
-        cache = transformers.DynamicCache(config=model.config)
-        for layer in range(len(past) // 2):
-            cache.update(past[2 * layer], past[2 * layer + 1], layer)
-        result = model(tokens, past_key_values=cache, use_cache=True)
-        layers = result.past_key_values.layers
-        return result.logits, *(each for layer in layers for each in (layer.keys, layer.values))
+        return logits_and_cache(model(tokens, past_key_values=cache_of(model, past), use_cache=True))
 
     names = [f"{kind}_{layer}" for layer in range(6) for kind in ("key", "value")]
     inputs = {"tokens": torch.ones(2, 1, dtype=torch.int64)}
@@ -95,7 +98,26 @@ def gpt2_step() -> Job:
     return Job(Forward(gpt2(), step), inputs, ["logits", *(f"present_{name}" for name in names)], free_axes)
 
 
-JOBS = {job.__name__: job for job in (resnet, whisper_encoder, whisper_decoder, gpt2_prompt, gpt2_step)}
+def smollm2() -> Job:
+    """With the inputs and outputs that Optimum gives it."""
+
+    def step(model: Any, tokens: Any, mask: Any, positions: Any, *past: Any) -> Any:
+        return logits_and_cache(model(tokens, mask, positions, cache_of(model, past), use_cache=True))
+
+    model = transformers.AutoModelForCausalLM.from_pretrained(source(SMOLLM2), dtype=torch.float32)
+    names = [f"{layer}.{kind}" for layer in range(30) for kind in ("key", "value")]
+    inputs = {
+        "input_ids": torch.ones(2, 5, dtype=torch.int64),
+        "attention_mask": torch.ones(2, 14, dtype=torch.int64),
+        "position_ids": torch.arange(9, 14).repeat(2, 1),
+    }
+    free_axes = {name: {0: "batch", 1: "total" if name == "attention_mask" else "length"} for name in inputs}
+    inputs |= {f"past_key_values.{name}": torch.randn(2, 3, 9, 64) for name in names}
+    free_axes |= {f"past_key_values.{name}": {0: "batch", 2: "past"} for name in names}
+    return Job(Forward(model, step), inputs, ["logits", *(f"present.{name}" for name in names)], free_axes)
+
+
+JOBS = {job.__name__: job for job in (resnet, whisper_encoder, whisper_decoder, gpt2_prompt, gpt2_step, smollm2)}
 
 
 def export(job: Job, form: str, file: str) -> None:

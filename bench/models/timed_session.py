@@ -14,7 +14,7 @@ from ..process import Contestant
 from .generation import Inputs, next_inputs
 
 
-def _open(provider: str, file: Path, threads: int) -> Any:
+def open_session(provider: str, file: Path, threads: int) -> Any:
     if provider == "onnxruntime":
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
@@ -33,9 +33,14 @@ class Runs:
     count: int
 
 
-class TimedSession(Contestant):
+class Measured(Contestant):
+    def peak_bytes(self) -> int:
+        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+class TimedSession(Measured):
     def __init__(self, provider: str, file: Path, runs: Runs, threads: int) -> None:
-        self.session = _open(provider, file, threads)
+        self.session = open_session(provider, file, threads)
         self.runs = runs
         self.run = lambda: self.session.run(None, runs.inputs[0])
 
@@ -62,6 +67,3 @@ class TimedSession(Contestant):
     def new_over_repeated(self) -> float:
         new, repeated = self.time_runs(2)
         return new / repeated
-
-    def peak_bytes(self) -> int:
-        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])

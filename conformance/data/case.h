@@ -172,6 +172,12 @@ static inline bool has_output(const test_case *test, uint32_t index) {
 /* The number of elements. It saturates at INT64_MAX, which only an invalid shape can reach. */
 int64_t shape_count(shape dims);
 bool shapes_equal(shape a, shape b);
+
+static inline shape with_last_length(shape dims, int64_t length) {
+    dims.lengths[dims.rank - 1] = length;
+    return dims;
+}
+
 bool has_constants(const test_case *test);
 
 /* Whether an input is another view of the first input's memory. Both must fill the same bytes. */

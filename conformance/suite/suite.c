@@ -79,6 +79,7 @@ static bool may_be_in_place(const case_suite *suite, uint32_t input) {
 }
 
 test_case with_random_layouts(case_suite *suite, test_case test) {
+    test.in_place = 0;
     for (uint32_t operand = 0; operand < OPERANDS; operand++) {
         operand_layout *chosen = layout_of(suite, &test, operand);
         if (!chosen)
@@ -102,7 +103,10 @@ static void add_layout(case_suite *suite, test_case test, uint32_t operand, oper
 
 void add_layouts(case_suite *suite, test_case test) {
     add_base_case(suite, test);
+    add_layout_cases(suite, test);
+}
 
+void add_layout_cases(case_suite *suite, test_case test) {
     for (uint32_t operand = 0; operand < OPERANDS; operand++) {
         if (!layout_of(suite, &test, operand))
             continue;

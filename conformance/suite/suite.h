@@ -114,6 +114,9 @@ void add_base_case(case_suite *suite, test_case test);
  * all of them take random layouts at once. */
 void add_layouts(case_suite *suite, test_case test);
 
+/* The same cases, from a call that is no base case, since its lengths depend on each other. */
+void add_layout_cases(case_suite *suite, test_case test);
+
 /* Catches 32-bit offsets. Each operand in turn takes the FAR layout, where its first axis allows. */
 void add_far(case_suite *suite, test_case test);
 

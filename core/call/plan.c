@@ -193,6 +193,19 @@ static tn_status admit_precision(tn_plan *plan, const backend *candidate, const 
                : refuse_reduced_precision(plan->runtime, candidate, &plan->precision);
 }
 
+/* A kernel gets as many operands and params as its version of the operator had. A call that it may take has
+ * none of the others. */
+static void set_counts(tn_plan *plan, uint32_t version) {
+    const op_type *op = plan->op;
+    call_counts known = {0};
+    if (version >= 1 && version <= COUNT_OF(op->in_older_version))
+        known = op->in_older_version[version - 1];
+
+    plan->call.input_count = known.inputs ? known.inputs : field_count(op->schema.inputs);
+    plan->call.output_count = known.outputs ? known.outputs : field_count(op->schema.outputs);
+    plan->call.param_count = known.params ? known.params : op->param_count;
+}
+
 /* A plan's call, with operands that have no data. The struct points into itself. */
 typedef struct described_call {
     tn_call call;
@@ -221,9 +234,7 @@ static tn_status prepare_kernel(tn_plan *plan, backend *candidate, const tn_kern
     plan->call.host = &candidate->host;
     plan->call.instance = candidate->instance;
     plan->call.kernel_data = kernel->data;
-    plan->call.param_count = plan->op->param_count;
-    if (kernel->version == 1)
-        plan->call.param_count -= plan->op->later_params;
+    set_counts(plan, kernel->version);
 
     described_call described;
     describe_call(plan, &described);

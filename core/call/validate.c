@@ -4,6 +4,7 @@
 
 #include "base/float_mode.h"
 #include "ops/attrs.h"
+#include "ops/resolve.h"
 #include "ops/vendor/vendor_op.h"
 
 tn_status check_host_input(const checked_tensor *host, const char *name) {
@@ -165,6 +166,14 @@ static tn_status check_output(const checked_call *checked, uint32_t index) {
                    SHAPE_OF(wanted));
 }
 
+/* A resolve function does not see which outputs a call has. */
+static void require_version_with_output(checked_call *checked, uint32_t index) {
+    const call_counts *older = checked->op->in_older_version;
+    for (uint32_t version = 1; version <= COUNT_OF(checked->op->in_older_version); version++)
+        if (older[version - 1].outputs > 0 && index >= older[version - 1].outputs)
+            require_version(&checked->resolved.resolution, version + 1);
+}
+
 tn_status validate(const runtime *shared, const op_call *call, const tn_device *assumed,
                    checked_call *checked) {
     const tn_schema *schema = &call->op->schema;
@@ -178,6 +187,7 @@ tn_status validate(const runtime *shared, const op_call *call, const tn_device *
         if (assumed)
             checked->outputs[i].tensor.device = *assumed;
         TRY(check_output(checked, i));
+        require_version_with_output(checked, i);
         TRY(check_device(&shared->registry, checked, &checked->outputs[i], schema->outputs[i]->name));
     }
 

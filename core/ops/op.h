@@ -24,11 +24,17 @@ typedef struct value_check {
     tn_status (*check)(const tn_call *call, const tn_tensor *values);
 } value_check;
 
+/* A count of 0 stands for all that the operator has today. */
+typedef struct call_counts {
+    uint32_t inputs, outputs, params;
+} call_counts;
+
 typedef struct op_type {
     tn_schema schema; /* If the ranked input is a host input, resolve chooses the dtype. */
     uint32_t param_count;
-    uint32_t later_params; /* How many params, at the end, came with version 2. A kernel of version 1 does not
-                              get those. */
+
+    /* What a kernel of version 1 and of version 2 gets, where the operator has gained more since. */
+    call_counts in_older_version[2];
 
     /* The first attribute is the output's shape, which a request that has the output may leave out. */
     bool takes_shape_from_output;

@@ -134,6 +134,24 @@ tn_status resolve_weights_dtype(tn_resolution *call, const char *name, const cha
     const tn_tensor *weights = call->inputs[1];
     if (call->dtype != TN_F32 || (weights->dtype != TN_F16 && weights->dtype != TN_BF16))
         return require_dtype(weights, name, call->dtype, first_name);
-    call->version = 2;
+    require_version(call, 2);
+    return TN_OK;
+}
+
+tn_status require_indices(const tn_tensor *tensor, const char *name) {
+    if (!tensor || tensor->dtype == TN_I32 || tensor->dtype == TN_I64)
+        return TN_OK;
+    return invalid("%s is %s; it must be i32 or i64", name, tn_dtype_name(tensor->dtype));
+}
+
+tn_status check_range(const tn_call *call, const tn_tensor *values, const char *name, int64_t highest,
+                      const char *limit) {
+    for (int64_t position = 0, count = tn_tensor_count(values); position < count; position++) {
+        int64_t value = tn_load_integer(tn_element_at(values, position), values->dtype);
+        if (value < 0 || value > highest)
+            return tn_fail(call->host, TN_FAILED,
+                           "%s holds %" PRId64 " at position %" PRId64 ", but %s allows only 0 to %" PRId64,
+                           name, value, position, limit, highest);
+    }
     return TN_OK;
 }

@@ -10,6 +10,19 @@
 /* Gives the first output a dtype and another tensor's shape, and returns that output. */
 tn_output_shape *output_like(tn_resolution *call, tn_dtype dtype, const tn_tensor *like);
 
+/* Keeps a call from the kernels of any earlier version. */
+static inline void require_version(tn_resolution *call, uint32_t version) {
+    if (call->version < version)
+        call->version = version;
+}
+
+/* Checks that a tensor of indices or lengths is i32 or i64. An absent tensor passes. */
+tn_status require_indices(const tn_tensor *tensor, const char *name);
+
+/* For a value_check: that each element is from 0 to `highest`. `limit` says what sets that. */
+tn_status check_range(const tn_call *call, const tn_tensor *values, const char *name, int64_t highest,
+                      const char *limit);
+
 /* Appends the elements of an i32 or i64 host input to a list with room for `capacity`. */
 tn_status read_integers(const tn_tensor *tensor, const char *name, int64_t *list, int32_t *count,
                         int32_t capacity);

@@ -71,6 +71,16 @@ node *cast_to(trace *tracer, node *x, tn_dtype dtype) {
     return call(tracer, OP_WITH("cast", {"to", tn_dtype_value(dtype)}), NODES(x));
 }
 
+operation with_attr(trace *tracer, operation op, const char *name, tn_value value) {
+    tn_attr *attrs = NEW(tracer->memory, tn_attr, op.attr_count + 1);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < op.attr_count; i++)
+        if (strcmp(op.attrs[i].name, name) != 0)
+            attrs[count++] = op.attrs[i];
+    attrs[count++] = (tn_attr){name, value};
+    return (operation){op.name, attrs, count};
+}
+
 bool is_call(const node *x, const char *op) {
     return x && x->kind == CALL && strcmp(x->call.op.name, op) == 0;
 }

@@ -23,6 +23,9 @@ node *with_scalar(trace *tracer, const char *op, node *x, double number);
 /* x itself if it has that dtype. */
 node *cast_to(trace *tracer, node *x, tn_dtype dtype);
 
+/* `op` with one attribute set. TN_VALUE_NONE takes it away. */
+operation with_attr(trace *tracer, operation op, const char *name, tn_value value);
+
 /* Whether x is a call of this operator. False for NULL. */
 bool is_call(const node *x, const char *op);
 

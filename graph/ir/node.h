@@ -68,6 +68,7 @@ typedef struct node {
     struct group *group;              /* See passes/placement.c. */
     bool views_input;                 /* See schedule/in_place.c. */
     struct node *cached_cast;         /* The front end may keep a cast of this node here. */
+    const struct blocked_rows *blocked; /* See blocked.h. */
     struct node *mask_with_nans;      /* See passes/attention.c. */
     struct buffer_view *buffer_view;  /* Where the scheduler has put the elements. */
 } node;

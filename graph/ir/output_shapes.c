@@ -51,11 +51,20 @@ static shape attention_shape(const shape *q, const shape *v) {
     return SHAPE(q->axes[0], q->axes[1], q->axes[2], v->axes[3]);
 }
 
+static bool packs_last_axis(operation op) {
+    for (const tn_attr *attr = op.attrs; attr < op.attrs + op.attr_count; attr++)
+        if (strcmp(attr->name, "bits") == 0)
+            return attr->value.i == 4;
+    return false;
+}
+
 /* False if the operator has none of these rules. */
-static bool follow_rule(const char *op, node_list inputs, shape *output) {
+static bool follow_rule(operation op, node_list inputs, shape *output) {
     const shape *first = &inputs.items[0]->shape;
-    switch (schema_of(op)->shape_rule) {
+    switch (schema_of(op.name)->shape_rule) {
     case TN_SHAPE_OF_FIRST:
+        if (packs_last_axis(op))
+            return false;
         *output = *first;
         return true;
     case TN_SHAPE_BROADCAST:
@@ -64,6 +73,10 @@ static bool follow_rule(const char *op, node_list inputs, shape *output) {
     case TN_SHAPE_MATMUL:
     case TN_SHAPE_LINEAR:
         *output = product_shape(first, &inputs.items[1]->shape);
+        return true;
+    case TN_SHAPE_LINEAR_BLOCKED:
+        *output = *first;
+        output->axes[output->rank - 1] = inputs.items[1]->shape.axes[0];
         return true;
     case TN_SHAPE_ATTENTION:
         *output = attention_shape(first, &inputs.items[2]->shape);
@@ -107,7 +120,7 @@ shape infer_output(trace *tracer, operation op, node_list inputs, int32_t index,
     shape output = fixed_shape(traced->shape, traced->rank);
     tn_tensor_destroy(traced);
 
-    if (index > 0 || !follow_rule(op.name, inputs, &output))
+    if (index > 0 || !follow_rule(op, inputs, &output))
         ask_the_core(tracer, op, inputs, index, &output);
     return output;
 }

@@ -1,5 +1,7 @@
 #include "views.h"
 
+#include <inttypes.h>
+
 #include "folding.h"
 #include "strides.h"
 
@@ -152,6 +154,22 @@ node *narrowed(trace *tracer, node *x, int32_t axis, dim start, dim length) {
     starts[axis] = start;
     to.axes[axis] = length;
     return sliced(tracer, x, to, starts, ones);
+}
+
+static const int64_t heads_before_sequence[] = {0, 2, 1, 3};
+
+node *heads_parted(trace *tracer, node *x, dim heads) {
+    const dim *axes = x->shape.axes;
+    if (x->shape.rank != 3 || dim_less(heads, fixed(1)) || !dim_divides(heads, axes[2]))
+        invalid("%s is not [batch, sequence, width] of %" PRId64 " heads", SHAPE_TEXT(&x->shape), heads.traced);
+    node *parted = reshaped(tracer, x, SHAPE(axes[0], axes[1], heads, dim_div(axes[2], heads)));
+    return transposed(tracer, parted, heads_before_sequence);
+}
+
+node *heads_merged(trace *tracer, node *x) {
+    const dim *axes = x->shape.axes;
+    return reshaped(tracer, transposed(tracer, x, heads_before_sequence),
+                    SHAPE(axes[0], axes[2], dim_mul(axes[1], axes[3])));
 }
 
 node *expanded(trace *tracer, node *x, shape to) {

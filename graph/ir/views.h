@@ -20,6 +20,10 @@ node *sliced(trace *tracer, node *x, shape to, const dim *starts, const int64_t 
 /* The elements [start, start + length) along one axis. */
 node *narrowed(trace *tracer, node *x, int32_t axis, dim start, dim length);
 
+/* [batch, sequence, heads * width] as [batch, heads, sequence, width], and the reverse. */
+node *heads_parted(trace *tracer, node *x, dim heads);
+node *heads_merged(trace *tracer, node *x);
+
 node *expanded(trace *tracer, node *x, shape to);
 
 /* Between [..., 2] of f32 or f64 and [...] of complex numbers. */

@@ -41,11 +41,29 @@ int64_t weight_bytes(const weight *source) {
     return tn_tensor_count(source->constant) * tn_dtype_size(source->constant->dtype);
 }
 
-/* Writes the row-major values to host memory. */
-static void weight_read(const engine *tenon, const weight *source, void *values) {
+void weight_read(const engine *tenon, const weight *source, void *values) {
     const tn_tensor *constant = source->constant;
     tn_tensor target = tn_tensor_of(values, constant->dtype, constant->rank, constant->shape);
     check(tn_tensor_copy(tenon->context, constant, &target, NULL));
+}
+
+bool have_same_bytes(const engine *tenon, const weight *a, const weight *b) {
+    enum { CHUNK = 16 << 10 };
+    const weight *sides[] = {a, b};
+    bool are_equal = weight_bytes(a) == weight_bytes(b);
+    for (int64_t done = 0; are_equal && done < weight_bytes(a); done += CHUNK) {
+        char chunks[2][CHUNK];
+        int64_t count = weight_bytes(a) - done < CHUNK ? weight_bytes(a) - done : CHUNK;
+        for (size_t i = 0; i < COUNT_OF(sides); i++) {
+            tn_tensor part = tn_tensor_of(sides[i]->constant->data, TN_U8, 1, &count);
+            part.flags = sides[i]->constant->flags;
+            part.byte_offset = (uint64_t)done;
+            tn_tensor target = tn_tensor_of(chunks[i], TN_U8, 1, &count);
+            check(tn_tensor_copy(tenon->context, &part, &target, NULL));
+        }
+        are_equal = memcmp(chunks[0], chunks[1], (size_t)count) == 0;
+    }
+    return are_equal;
 }
 
 static bool is_copy_of(const weight *copy, const tn_tensor *view, const tensor_axes *axes) {
@@ -135,6 +153,14 @@ void release_plain_weight(weight *source, int32_t device) {
         return;
     tn_tensor_destroy(source->plain[device]);
     source->plain[device] = NULL;
+}
+
+void weight_remove(weight **list, weight *removed) {
+    while (*list != removed)
+        list = &(*list)->next;
+    *list = removed->next;
+    removed->next = NULL;
+    weights_free(removed);
 }
 
 void weights_free(weight *list) {

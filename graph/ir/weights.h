@@ -8,6 +8,7 @@
 typedef struct weight {
     struct weight *next;
     tn_tensor *constant;
+    int32_t users;              /* For a front end that may give a weight up. */
     const void *passed_address; /* The front end's address of the values, if it passes them to every run. */
 
     /* Row-major copies of views of this weight, for backends that take no other strides. */
@@ -37,7 +38,15 @@ typedef struct borrowed_values {
 /* Adds a weight to a list. A failure releases the values. */
 weight *weight_create(const engine *tenon, weight **list, borrowed_values values);
 
+/* Takes a weight that no plan has out of its list, and frees it. */
+void weight_remove(weight **list, weight *removed);
+
 int64_t weight_bytes(const weight *source);
+
+/* Writes the row-major values to host memory. */
+void weight_read(const engine *tenon, const weight *source, void *values);
+
+bool have_same_bytes(const engine *tenon, const weight *a, const weight *b);
 
 /* A row-major copy of a view of `source`, whose sizes are specialised. The copy is made once for each view,
  * and `source` owns it. */

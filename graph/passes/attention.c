@@ -4,14 +4,7 @@
  *
  * The scale is any chain of scalar factors. Next may come where(keep, scores, fill), and then added masks.
  * PyTorch's guard against NaN may follow the softmax.
- *
- * fuse_attention_scale:
- *
- *     attention(q * a, k * b, v, scale)  ->  attention(q, k, v, scale * a * b)
  */
-#include <float.h>
-#include <math.h>
-
 #include "ranking.h"
 #include "rewrite.h"
 
@@ -43,10 +36,6 @@ static node *skip_batch_reshapes(node *view) {
     return keeps_batch && dims_equal(before, after, 2) ? source : view;
 }
 
-static bool is_usable_scale(double scale) {
-    return fabs(scale) >= FLT_MIN && fabs(scale) <= FLT_MAX;
-}
-
 /* For a `mul` or `div`, the side with a folded operand of one element, which may be symbolic. Otherwise -1.
  */
 static int side_of_factor(const node *x) {
@@ -56,9 +45,7 @@ static int side_of_factor(const node *x) {
     return -1;
 }
 
-/* As match_scalar_multiple. Exporters compute the scale from the width of a head, which never changes but may
- * not be known to be fixed. So a symbolic factor is specialised. */
-static bool match_scale(const node *x, node **unscaled, double *factor) {
+bool match_scale(const node *x, node **unscaled, double *factor) {
     if (side_of_factor(x) >= 0)
         specialize_elements(x->operands[side_of_factor(x)]);
     return match_scalar_multiple(x, unscaled, factor);
@@ -256,50 +243,4 @@ bool fuse_attention(trace *tracer, node *root) {
     if (!is_guarded)
         fused = fit_to_version_1(tracer, fused);
     return try_replace(tracer, root, fused, product);
-}
-
-/* Matches reshapes and transposes of unscaled * factor, in which each node has a single use. Returns the same
- * view of `unscaled`, and multiplies `scale` by the factor. Without a match, returns `view`. */
-static node *without_scale(trace *tracer, node *view, double *scale) {
-    node *unscaled;
-    double factor;
-    if (view->use_count != 1)
-        return view;
-    if (match_scale(view, &unscaled, &factor)) {
-        *scale *= factor;
-        return unscaled;
-    }
-
-    if (view->kind != RESHAPE && view->kind != TRANSPOSE)
-        return view;
-    unscaled = without_scale(tracer, view->operands[0], scale);
-    if (unscaled == view->operands[0])
-        return view;
-    return reapply_view(tracer, view, unscaled);
-}
-
-bool fuse_attention_scale(trace *tracer, node *root) {
-    if (!is_call(root, "attention"))
-        return false;
-    node *q = root->operands[Q];
-    node *k = root->operands[K];
-    node *past_key = operand_of(root, PAST_KEY);
-    double scale = 1;
-
-    /* The factor of k does not apply to past keys, so with those it must stay where it is. */
-    node *new_q = without_scale(tracer, q, &scale);
-    node *new_k = past_key ? k : without_scale(tracer, k, &scale);
-    if (new_q == q && new_k == k)
-        return false;
-    scale *= attention_scale(root);
-    if (!is_usable_scale(scale))
-        return false;
-
-    node *fused =
-        call(tracer,
-             OP_WITH("attention", {"scale", tn_f64(scale)}, {"is_causal", attr_of(root, "is_causal")},
-                     {"fill", attr_of(root, "fill")}, {"softmax", attr_of(root, "softmax")}),
-             NODES(new_q, new_k, root->operands[V], operand_of(root, MASK), past_key,
-                   operand_of(root, PAST_VALUE), operand_of(root, KEEP)));
-    return try_replace(tracer, root, fused, new_q == q ? k : q);
 }

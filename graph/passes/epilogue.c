@@ -1,31 +1,40 @@
-/* Epilogue fusion. fuse_addend and fuse_activation each move one call into the epilogue of its producer:
+/* Epilogue fusion. Each pass moves one step into the epilogue of its producer:
  *
- *     act(matmul(x, w) + bias) + residual  ->  linear(x, w, bias, residual, activation=act)
- *     act(conv(x, w, bias) + residual)     ->  conv(x, w, bias, residual, activation=act)
+ *     act(matmul(x, w) + bias) * multiplier + residual  ->  linear(x, w, bias, residual, multiplier, act)
+ *     act(conv(x, w, bias) + residual)                  ->  conv(x, w, bias, residual, act)
  *
- * Any part may be missing. act is relu or gelu, and linear_integer has the same epilogue as linear. */
+ * Any part may be missing. linear_blocked has the same epilogue as linear, and linear_integer lacks only the
+ * multiplier. */
+#include <math.h>
 #include <string.h>
 
 #include "rewrite.h"
 
-/* The inputs of each operator, of which the last two are the bias and the residual. */
-enum { LINEAR_INPUTS = 4, CONV_INPUTS = 4, LINEAR_INTEGER_INPUTS = 8 };
+/* An operator with an epilogue. Its inputs from the bias on are in this order. */
+enum { BIAS, RESIDUAL, MULTIPLIER };
+typedef struct epilogue_op {
+    const char *name;
+    int32_t bias_input;
+    bool has_multiplier;
+} epilogue_op;
 
-/* A call of linear, linear_integer or conv, while its epilogue is being extended. */
+static const epilogue_op epilogue_ops[] = {
+    {"linear", 2, true}, {"linear_blocked", 4, true}, {"linear_integer", 6, false}, {"conv", 2, false}};
+
+/* A call, while its epilogue is being extended. */
 typedef struct epilogue_call {
     node *source;
-    const char *op;
-    node *inputs[TN_MAX_INPUT_FIELDS];
-    int32_t input_count;
-    tn_value activation;
+    const epilogue_op *kind;
+    operation op;
+    operand_array inputs;
 } epilogue_call;
 
-static node **bias_of(epilogue_call *extended) {
-    return &extended->inputs[extended->input_count - 2];
+static node **slot_of(epilogue_call *extended, int step) {
+    return &extended->inputs.items[extended->kind->bias_input + step];
 }
 
-static node **residual_of(epilogue_call *extended) {
-    return &extended->inputs[extended->input_count - 1];
+static bool has_activation(const epilogue_call *extended) {
+    return attr_of(extended->source, "activation").type != TN_VALUE_NONE;
 }
 
 static bool is_matmul_by_matrix(const node *x) {
@@ -35,52 +44,40 @@ static bool is_matmul_by_matrix(const node *x) {
 /* A reshape may stand between a linear call and its epilogue. After conv the shape must be unchanged. */
 static bool match_epilogue_call(node *x, epilogue_call *match) {
     node *source = skip_reshapes(x);
-    if (is_matmul_by_matrix(source) || is_call(source, "linear"))
-        *match = (epilogue_call){.op = "linear", .input_count = LINEAR_INPUTS};
-    else if (is_call(source, "conv") && same_shape(&source->shape, &x->shape))
-        *match = (epilogue_call){.op = "conv", .input_count = CONV_INPUTS};
-    else if (is_call(source, "linear_integer"))
-        *match = (epilogue_call){.op = "linear_integer", .input_count = LINEAR_INTEGER_INPUTS};
-    else
+    if (source->kind != CALL || (is_call(source, "conv") && !same_shape(&source->shape, &x->shape)))
         return false;
 
-    match->source = source;
-    memcpy(match->inputs, source->operands, (size_t)source->operand_count * sizeof(node *));
-    match->activation = attr_of(source, "activation");
-    return true;
+    operation op = is_matmul_by_matrix(source) ? OP("linear") : source->call.op;
+    for (const epilogue_op *kind = epilogue_ops; kind < epilogue_ops + COUNT_OF(epilogue_ops); kind++)
+        if (strcmp(kind->name, op.name) == 0) {
+            *match = (epilogue_call){source, kind, op, operands_of(source)};
+            return true;
+        }
+    return false;
 }
 
 static bool replace_with_extended(trace *tracer, node *root, const epilogue_call *extended) {
-    /* Keep the source's attributes, except for the activation. */
-    const operation *old = &extended->source->call.op;
-    tn_attr *attrs = NEW(tracer->memory, tn_attr, old->attr_count + 1);
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < old->attr_count; i++)
-        if (strcmp(old->attrs[i].name, "activation") != 0)
-            attrs[count++] = old->attrs[i];
-    attrs[count++] = (tn_attr){"activation", extended->activation};
-
     tracer->origin = extended->source->origin;
-    node *fused = call(tracer, (operation){extended->op, attrs, count},
-                       (node_list){extended->inputs, extended->input_count});
-    return try_replace(tracer, root, fused, extended->source);
+    return try_replace(tracer, root, call_on(tracer, extended->op, &extended->inputs), extended->source);
 }
+
+/* ---- The bias and the residual ---- */
 
 /* Makes the addend the bias or the residual, if the order of the epilogue allows that: linear adds its
  * residual after the activation, and conv before the activation. */
 static bool take_addend(trace *tracer, const node *root, node *addend, epilogue_call *extended) {
     const shape *source_shape = &extended->source->shape;
     bool is_conv = is_call(extended->source, "conv");
-    bool has_activation = extended->activation.type != TN_VALUE_NONE;
-    if (*residual_of(extended) || (is_conv && has_activation))
+    if (*slot_of(extended, RESIDUAL) || (is_conv && has_activation(extended)))
         return false;
 
-    if (!is_conv && !has_activation && !*bias_of(extended) && is_row_for(addend, extended->source, root))
-        *bias_of(extended) = reshaped(tracer, addend, SHAPE(node_numel(addend)));
+    bool can_take_bias = !is_conv && !has_activation(extended) && !*slot_of(extended, BIAS);
+    if (can_take_bias && is_row_for(addend, extended->source, root))
+        *slot_of(extended, BIAS) = reshaped(tracer, addend, SHAPE(node_numel(addend)));
     else if (same_shape(&root->shape, source_shape))
-        *residual_of(extended) = addend;
+        *slot_of(extended, RESIDUAL) = addend;
     else if (same_shape(&addend->shape, &root->shape))
-        *residual_of(extended) = reshaped(tracer, addend, *source_shape);
+        *slot_of(extended, RESIDUAL) = reshaped(tracer, addend, *source_shape);
     else
         return false;
     return true;
@@ -98,27 +95,98 @@ bool fuse_addend(trace *tracer, node *root) {
     return false;
 }
 
-/* The value of the attribute `activation` that does the work of this call, or NULL. */
-static const char *activation_name(const node *call_node) {
-    if (is_call(call_node, "relu"))
-        return "relu";
-    if (!is_call(call_node, "gelu"))
-        return NULL;
-    tn_value form = attr_of(call_node, "approximate");
-    return form.type == TN_VALUE_STRING && strcasecmp(form.string, "tanh") == 0 ? "gelu_tanh" : "gelu";
+/* ---- The activation ---- */
+
+typedef struct activation_match {
+    node *x;
+    const char *name;
+    tn_value min, max;
+} activation_match;
+
+/* A bound of clip, which an input or an attribute gives. False unless it is a known number or absent. */
+static bool match_bound(const node *clip, int32_t input, const char *name, tn_value *bound) {
+    const node *given = operand_of(clip, input);
+    *bound = is_folded_scalar(given) ? tn_f64(scalar_value(given)) : attr_of(clip, name);
+    if (given && !is_folded_scalar(given))
+        return false;
+    return bound->type == TN_VALUE_NONE || (bound->type == TN_VALUE_F64 && !isnan(bound->f));
+}
+
+static bool match_clip(const node *clip, activation_match *match) {
+    if (!is_call(clip, "clip"))
+        return false;
+    *match = (activation_match){.x = clip->operands[0], .name = "clip"};
+    return match_bound(clip, 1, "min", &match->min) && match_bound(clip, 2, "max", &match->max);
+}
+
+/* clip(x / 6 + 0.5, 0, 1) */
+static bool is_hard_sigmoid_of(const node *gate, const node *x) {
+    activation_match clip;
+    if (!match_clip(gate, &clip) || clip.min.type == TN_VALUE_NONE || clip.min.f != 0 || clip.max.f != 1)
+        return false;
+
+    const node *line = match_with_scalar(clip.x, "add", 0.5);
+    node *unscaled;
+    double slope;
+    return line && match_scalar_multiple(line, &unscaled, &slope) && unscaled == x &&
+           fabs(6 * slope - 1) <= constant_tolerance(line);
+}
+
+/* x * gate(x) */
+static bool match_gated(const node *product, activation_match *match) {
+    for (int side = 0; side < 2 && is_call(product, "mul"); side++) {
+        const node *gate = product->operands[side];
+        *match = (activation_match){.x = product->operands[!side]};
+        if (is_call(gate, "sigmoid") && gate->operands[0] == match->x)
+            match->name = "silu";
+        else if (is_hard_sigmoid_of(gate, match->x))
+            match->name = "hard_swish";
+        if (match->name)
+            return true;
+    }
+    return false;
+}
+
+static bool match_activation(const node *root, activation_match *match) {
+    *match = (activation_match){.x = root->operands[0]};
+    if (is_call(root, "relu"))
+        match->name = "relu";
+    if (is_call(root, "gelu")) {
+        tn_value form = attr_of(root, "approximate");
+        match->name = form.type == TN_VALUE_STRING && strcasecmp(form.string, "tanh") == 0 ? "gelu_tanh" : "gelu";
+    }
+    return match->name || match_clip(root, match) || match_gated(root, match);
 }
 
 bool fuse_activation(trace *tracer, node *root) {
-    const char *name = activation_name(root);
+    activation_match match;
     epilogue_call extended;
-    if (!name || !match_epilogue_call(root->operands[0], &extended) ||
-        extended.activation.type != TN_VALUE_NONE)
+    if (!match_activation(root, &match) || !match_epilogue_call(match.x, &extended) || has_activation(&extended))
         return false;
 
     /* linear would apply the activation before the residual. */
-    if (*residual_of(&extended) && !is_call(extended.source, "conv"))
+    if (*slot_of(&extended, RESIDUAL) && !is_call(extended.source, "conv"))
         return false;
 
-    extended.activation = tn_string(name);
+    extended.op = with_attr(tracer, extended.op, "activation", tn_string(match.name));
+    extended.op = with_attr(tracer, with_attr(tracer, extended.op, "min", match.min), "max", match.max);
     return replace_with_extended(tracer, root, &extended);
+}
+
+/* ---- The multiplier of a gated pair, act(x a) * (x b) ---- */
+
+bool fuse_multiplier(trace *tracer, node *root) {
+    if (!is_call(root, "mul") || !same_shape(&root->operands[0]->shape, &root->operands[1]->shape))
+        return false;
+
+    for (int side = 0; side < 2; side++) {
+        epilogue_call extended;
+        if (!match_epilogue_call(root->operands[side], &extended) || !extended.kind->has_multiplier ||
+            !has_activation(&extended) || *slot_of(&extended, MULTIPLIER) || *slot_of(&extended, RESIDUAL))
+            continue;
+        *slot_of(&extended, MULTIPLIER) = reshaped(tracer, root->operands[!side], extended.source->shape);
+        if (replace_with_extended(tracer, root, &extended))
+            return true;
+    }
+    return false;
 }

@@ -8,12 +8,16 @@ static bool (*const fusions[])(trace *tracer, node *root) = {
     [PASS_GELU] = fuse_gelu,
     [PASS_NORM] = fuse_norm,
     [PASS_SOFTMAX] = fuse_softmax,
+    [PASS_ROTARY] = fuse_rotary,
     [PASS_ATTENTION] = fuse_attention,
     [PASS_ATTENTION_SCALE] = fuse_attention_scale,
+    [PASS_GROUPED_HEADS] = fuse_grouped_heads,
     [PASS_INTEGER_SCALES] = fuse_integer_scales,
     [PASS_QDQ_MATMUL] = fuse_qdq_matmul,
+    [PASS_BLOCKED_MATMUL] = fuse_blocked_matmul,
     [PASS_ADDEND] = fuse_addend,
     [PASS_ACTIVATION] = fuse_activation,
+    [PASS_MULTIPLIER] = fuse_multiplier,
     [PASS_NORM_RESIDUAL] = fuse_norm_residual,
     [PASS_WEIGHT_CAST] = fuse_weight_cast,
 };
@@ -37,9 +41,9 @@ void fuse(trace *tracer, pass_set disabled) {
 
     /* Backwards, so that a pattern is met before any shorter one inside it. */
     for (node *root = tracer->last; root; root = root->previous)
-        try_passes(tracer, root, PASS_ATAN2, PASS_ATTENTION_SCALE, disabled);
+        try_passes(tracer, root, PASS_ATAN2, PASS_GROUPED_HEADS, disabled);
 
-    /* Forwards, so that a call absorbs its bias, then its activation, then its residual. */
+    /* Forwards, so that a call absorbs its bias, its activation, its multiplier and then its residual. */
     for (node *root = tracer->first; root; root = root->next)
         try_passes(tracer, root, PASS_INTEGER_SCALES, PASS_NORM_RESIDUAL, disabled);
 

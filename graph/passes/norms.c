@@ -7,7 +7,7 @@
  *
  * fuse_norm_residual:
  *
- *     layer_normalization(x + residual, scale, bias)  ->  layer_normalization(x, scale, bias, residual)
+ *     norm(x + residual, ...)  ->  norm(x, ..., residual)
  */
 #include <float.h>
 
@@ -139,10 +139,17 @@ bool fuse_norm(trace *tracer, node *root) {
                        match.mean_square);
 }
 
+int32_t residual_input_of(const node *norm) {
+    enum { OF_RMS_NORM = 2, OF_LAYER_NORM = 3 };
+    if (is_call(norm, "rms_normalization"))
+        return OF_RMS_NORM;
+    return is_call(norm, "layer_normalization") ? OF_LAYER_NORM : 0;
+}
+
 bool fuse_norm_residual(trace *tracer, node *root) {
-    enum { X, SCALE, BIAS, RESIDUAL };
-    node *sum = root->operands[X];
-    if (!is_call(root, "layer_normalization") || operand_of(root, RESIDUAL) || !is_call(sum, "add"))
+    node *sum = root->operands[0];
+    int32_t residual_input = residual_input_of(root);
+    if (residual_input == 0 || operand_of(root, residual_input) || !is_call(sum, "add"))
         return false;
 
     /* The residual may be broadcast, but x may not. */
@@ -152,7 +159,8 @@ bool fuse_norm_residual(trace *tracer, node *root) {
     if (!same_shape(&x->shape, &sum->shape))
         return false;
 
-    node *fused =
-        call(tracer, root->call.op, NODES(x, root->operands[SCALE], operand_of(root, BIAS), residual));
-    return try_replace(tracer, root, fused, sum);
+    operand_array inputs = operands_of(root);
+    inputs.items[0] = x;
+    inputs.items[residual_input] = residual;
+    return try_replace(tracer, root, call_on(tracer, root->call.op, &inputs), sum);
 }

@@ -6,7 +6,13 @@
  *
  *     matmul(dequantize_linear(x, x_scale), dequantize_linear(w, w_scale))  ->  the same call
  *
- * x has one scale, and w is a matrix with one scale or a scale for each column. Zero points carry over. */
+ * x has one scale, and w is a matrix with one scale or a scale for each column. Zero points carry over.
+ *
+ * fuse_blocked_matmul, where only the weights are quantised:
+ *
+ *     matmul(x, dequantized_rows(w)')  ->  linear_blocked(x, w)
+ */
+#include "graph/ir/blocked.h"
 #include "rewrite.h"
 
 /* The operands of matmul_integer after x and w, and the operands of dequantize_linear. */
@@ -66,7 +72,9 @@ bool fuse_integer_scales(trace *tracer, node *root) {
 }
 
 static bool is_dequantized(const node *x) {
-    return is_call(x, "dequantize_linear") && x->dtype == TN_F32 && tn_dtype_size(x->operands[0]->dtype) == 1;
+    if (!is_call(x, "dequantize_linear") || attr_of(x, "block_size").i != 0 || attr_of(x, "bits").i == 4)
+        return false;
+    return x->dtype == TN_F32 && tn_dtype_size(x->operands[0]->dtype) == 1;
 }
 
 /* Whether a dequantized matrix has one scale, or a scale for each index of `axis`. */
@@ -99,4 +107,25 @@ bool fuse_qdq_matmul(trace *tracer, node *root) {
                              as_scalar_or_vector(tracer, x->operands[ZERO_POINT]),
                              as_scalar_or_vector(tracer, w->operands[ZERO_POINT])));
     return try_replace(tracer, root, fused, w);
+}
+
+static node *skip_widening(node *x) {
+    while (is_call(x, "cast") && x->dtype == TN_F32)
+        x = x->operands[0];
+    return x;
+}
+
+bool fuse_blocked_matmul(trace *tracer, node *root) {
+    if (!is_call(root, "matmul"))
+        return false;
+    const node *w = skip_widening(root->operands[1]);
+    if (w->kind != TRANSPOSE || w->shape.rank != 2)
+        return false;
+
+    const blocked_rows *rows = skip_widening(w->operands[0])->blocked;
+    if (!rows)
+        return false;
+    node *fused = call(tracer, OP_WITH("linear_blocked", {"bits", tn_i64(rows->bits)}),
+                       NODES(root->operands[0], rows->codes, rows->scales, rows->zero_points));
+    return try_replace(tracer, root, fused, NULL);
 }

@@ -1,6 +1,7 @@
 #include "rewrite.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "graph/ir/records.h"
 #include "ranking.h"
@@ -41,7 +42,7 @@ bool try_replace(trace *tracer, node *root, node *fused, const node *absorbed) {
     add_use(fused);
     for_each_operand(root, drop_use);
 
-    bool is_possible = absorbed->use_count == 0;
+    bool is_possible = !absorbed || absorbed->use_count == 0;
     if (!is_possible || !suits_ranking(tracer, root, fused)) {
         if (is_possible)
             record_declined(tracer, root, fused);
@@ -58,6 +59,19 @@ void force_replace(node *root, node *fused) {
     add_use(fused);
     for_each_operand(root, drop_use);
     become_reshape(root, fused);
+}
+
+operand_array operands_of(const node *call_node) {
+    operand_array inputs = {0};
+    memcpy(inputs.items, call_node->operands, (size_t)call_node->operand_count * sizeof(node *));
+    return inputs;
+}
+
+node *call_on(trace *tracer, operation op, const operand_array *inputs) {
+    int32_t count = TN_MAX_INPUT_FIELDS;
+    while (!inputs->items[count - 1])
+        count--;
+    return call(tracer, op, (node_list){inputs->items, count});
 }
 
 /* A constant is rounded to the model's dtype, so allow an ulp of a 16-bit dtype. For f32 allow more, since

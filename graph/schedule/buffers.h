@@ -6,7 +6,7 @@
 
 typedef enum buffer_kind { IN_WORKSPACE, IN_INPUT, IN_OUTPUT, IN_WEIGHT, IN_FOLDED } buffer_kind;
 
-/* A buffer is written completely before any call reads it. */
+/* A buffer is written completely before any call reads it, other than a call that updates it in place. */
 typedef struct buffer {
     buffer_kind kind;
     int32_t device;

@@ -1,6 +1,7 @@
 #include "schedule.h"
 
 #include "copies.h"
+#include "graph/ir/calls.h"
 #include "graph/ir/folding.h"
 #include "graph/ir/strides.h"
 #include "graph/ir/views.h"
@@ -194,6 +195,11 @@ static void assign_output_buffer(scheduler *self, int32_t index) {
     bool is_strided = !is_row_major(&output->value->shape, &output->layout);
     buffer_layout layout = is_strided ? output->layout : row_major_layout(&writer->shape);
     writer->buffer_view = argument_view(self, IN_OUTPUT, index, writer, &layout);
+
+    /* A cache that grows is joined in the output too, and its new rows are then written in place. */
+    node *cache = is_call(writer, "tensor_scatter") ? writer->operands[0] : NULL;
+    if (cache && cache->kind == CONCAT && cache->use_count == 1 && !is_strided && output->alias == NO_ALIAS)
+        cache->buffer_view = writer->buffer_view;
 }
 
 static void finish_output(scheduler *self, int32_t index) {

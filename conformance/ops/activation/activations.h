@@ -1,4 +1,4 @@
-/* The tolerance of gelu, which a fused epilogue gets too. */
+/* The tolerance of gelu, which an epilogue's gelu, silu and hard_swish get too. */
 #ifndef CONFORMANCE_OPS_ACTIVATION_ACTIVATIONS_H
 #define CONFORMANCE_OPS_ACTIVATION_ACTIVATIONS_H
 

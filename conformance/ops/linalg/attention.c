@@ -20,6 +20,13 @@ static void fit_mask(const test_case *test, shape *mask) {
 
 /* A case's kind is the number of query heads for each key head. */
 static void fit(test_case *test) {
+    input_spec *key_lengths = &test->inputs[KEY_LENGTHS];
+    if (key_lengths->filling == UNIFORM) {
+        key_lengths->confinement = IN_RANGE;
+        key_lengths->low = (double)key_count(test) / 2;
+        key_lengths->high = (double)key_count(test) + 0.99;
+    }
+
     if (test->kind == 0)
         return;
     test->inputs[QUERIES].shape.lengths[HEAD_AXIS] = test->kind * test->inputs[KEYS].shape.lengths[HEAD_AXIS];
@@ -55,7 +62,7 @@ void set_mask(test_case *test, masking kind, shape dims) {
                                        dtype == TN_F16 ? -6e4 : -3e38, 0, 1, -INFINITY, -INFINITY));
 }
 
-static test_case with_random_options(case_suite *suite, lengths size) {
+test_case with_random_options(case_suite *suite, lengths size) {
     test_case test = attention_case(suite, size);
 
     int64_t keys = key_count(&test);
@@ -177,7 +184,7 @@ static void add_hard_values(case_suite *suite) {
         }
 }
 
-static lengths random_lengths(case_suite *suite) {
+lengths random_lengths(case_suite *suite) {
     random_source *random = &suite->random;
     lengths size = {.batch = random_integer(random, 1, 2)};
     size.key_heads = random_integer(random, 1, 3);
@@ -296,6 +303,7 @@ static void generate(case_suite *suite) {
     }
 
     add_version_2(suite);
+    add_key_limit_cases(suite);
 }
 
 static double score_count(const test_case *test) {
@@ -318,7 +326,7 @@ static double work(const test_case *test, const call_outline *outline) {
 }
 
 OP_CHECK(attention, .generate = generate, .combine = add_attention_combinations, .compare = compare_attention,
-         .fit = fit, .work = work, .operations = operations, .needs_plain_values = true,
+         .fit = fit, .fill = fill_cache_or_lengths, .work = work, .operations = operations, .needs_plain_values = true,
          .factor_inputs = SCORE_FACTORS | 1 << VALUES | 1 << PAST_VALUES, .scaled_factors = SCORE_FACTORS,
          .benchmarks = BENCHMARKS({"f32", "T[1,12,128,64] T[1,12,128,64] T[1,12,128,64] is_causal=true"},
                                   {"f32", "T[1,12,1,64] T[1,12,512,64] T[1,12,512,64]"}),

@@ -22,6 +22,18 @@ int64_t key_count(const test_case *test);
  * with the large negative numbers that models use. */
 void set_mask(test_case *test, masking kind, shape dims);
 
+test_case with_random_options(case_suite *suite, lengths size);
+lengths random_lengths(case_suite *suite);
+
+/* ---- attention_limits.c: what came with version 3 ---- */
+
+/* Gives a case without a past its key lengths, and fills the unused part of k and v with NaN and other trash.
+ */
+void use_part_of_cache(case_suite *suite, test_case *test);
+void fill_cache_or_lengths(const test_case *test, const tn_tensor *input, random_source *random);
+
+void add_key_limit_cases(case_suite *suite);
+
 void add_attention_combinations(case_suite *suite);
 
 #endif

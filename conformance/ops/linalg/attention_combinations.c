@@ -62,7 +62,25 @@ enum {
 /* The scale, the present, and what version 2 adds. */
 enum { DEFAULT_OPTIONS, GIVEN_SCALE, WITH_PRESENT, UNIT_SCALE_AND_PRESENT, WITH_KEEP, OPTION_KINDS };
 
-enum { HEADS, SEQUENCE, PAST, WIDTH, MASKING, MASK_PATTERN, IS_CAUSAL, LAYOUT, VALUE_KIND, OPTIONS };
+/* What version 3 adds. With key lengths, the past is part of k and v. */
+enum { NO_LIMITS, WITH_LENGTHS, WITH_WINDOW, WITH_LENGTHS_AND_WINDOW, WITH_SOFTCAP, LIMIT_KINDS };
+
+enum { HEADS, SEQUENCE, PAST, WIDTH, MASKING, MASK_PATTERN, IS_CAUSAL, LAYOUT, VALUE_KIND, OPTIONS, LIMITS };
+
+static void give_limits(case_suite *suite, test_case *test, int kind) {
+    if (kind == WITH_LENGTHS || kind == WITH_LENGTHS_AND_WINDOW) {
+        int64_t keys = key_count(test);
+        test->inputs[KEYS].shape.lengths[SEQUENCE_AXIS] = test->inputs[VALUES].shape.lengths[SEQUENCE_AXIS] = keys;
+        test->inputs[PAST_KEYS] = test->inputs[PAST_VALUES] = (input_spec){0};
+        use_part_of_cache(suite, test);
+    }
+    if (kind == WITH_WINDOW || kind == WITH_LENGTHS_AND_WINDOW)
+        set_attr(test, "left_window_size", tn_i64(PICK(suite, int64_t, 3, 31, 64, 255, 300)));
+    if (kind == WITH_WINDOW && one_in(suite, 2))
+        set_attr(test, "right_window_size", tn_i64(PICK(suite, int64_t, 0, 5, 64)));
+    if (kind == WITH_SOFTCAP)
+        set_attr(test, "softcap", tn_f64(PICK(suite, double, 2, 50)));
+}
 
 static void give_values(test_case *test, int kind) {
     input_spec *q = &test->inputs[QUERIES], *k = &test->inputs[KEYS], *v = &test->inputs[VALUES];
@@ -108,6 +126,8 @@ static test_case make(case_suite *suite, const int *level) {
     set_mask(&test, maskings[level[MASKING]], broadcast_of(scores, mask_patterns[level[MASK_PATTERN]]));
     set_attr(&test, "is_causal", tn_bool(level[IS_CAUSAL]));
     give_options(suite, &test, scores, level[OPTIONS]);
+    if (suite->kernel_version >= 3)
+        give_limits(suite, &test, level[LIMITS]);
     give_values(&test, level[VALUE_KIND]);
 
     const operand_layout *chosen = layouts[level[LAYOUT]];
@@ -133,7 +153,8 @@ void add_attention_combinations(case_suite *suite) {
                                                      [IS_CAUSAL] = 2,
                                                      [LAYOUT] = COUNT_OF(layouts),
                                                      [VALUE_KIND] = VALUE_KINDS,
-                                                     [OPTIONS] = OPTION_KINDS},
+                                                     [OPTIONS] = OPTION_KINDS,
+[LIMITS] = suite->kernel_version >= 3 ? LIMIT_KINDS : 0},
                                           .make = make,
                                           .cases = 1200,
                                           .max_work = 0x1p19,

@@ -6,6 +6,8 @@
  * deviation of v under the weights. That is 0 where one key decides. */
 #include "attention_tolerance.h"
 
+#include <tenon/kernel/attention.h>
+
 /* A summary of some rows of q, k or v. The norms and magnitudes leave out values that are not finite. */
 typedef struct extremes {
     double max_row_norm, max_magnitude, sum_of_magnitudes;
@@ -30,21 +32,22 @@ static void note_rows(extremes *found, const tn_tensor *tensor, int64_t first_ro
     }
 }
 
-/* The summary of one head's past and recent rows. `head` counts through the batch too. */
-static extremes extremes_of_head(const tn_tensor *past, const tn_tensor *recent, int64_t head) {
+/* The summary of one head's first `keys` rows, past and recent. `head` counts through the batch too. */
+static extremes extremes_of_head(const tn_tensor *past, const tn_tensor *recent, int64_t head, int64_t keys) {
     extremes found = {0};
+    int64_t past_rows = past ? past->shape[SEQUENCE_AXIS] : 0;
     if (past)
-        note_rows(&found, past, head * past->shape[SEQUENCE_AXIS], past->shape[SEQUENCE_AXIS]);
-    note_rows(&found, recent, head * recent->shape[SEQUENCE_AXIS], recent->shape[SEQUENCE_AXIS]);
+        note_rows(&found, past, head * past_rows, past_rows);
+    note_rows(&found, recent, head * recent->shape[SEQUENCE_AXIS], keys - past_rows);
     return found;
 }
 
 typedef struct attention_call {
     const case_result *result;
     tn_dtype dtype;
-    int64_t past, keys;
-    double scale, fill;
-    bool is_causal;
+    tn_key_limits limits; /* Of the batch item in hand. */
+    double scale, fill, softcap;
+    bool hides_nan; /* The call needs version 3, which promises that. */
     extremes head_keys, head_values;
     extremes head_queries; /* Of all the queries that share those keys. Only under MIXES. */
 
@@ -74,15 +77,15 @@ static double deciding_mask(const attention_call *call, int64_t row) {
     if (!mask || mask->dtype == TN_BOOL)
         return 0;
 
-    int64_t visible = call->is_causal ? call->past + row % q->shape[SEQUENCE_AXIS] + 1 : call->keys;
+    tn_range visible = tn_visible_keys(&call->limits, row % q->shape[SEQUENCE_AXIS]);
     double largest = -INFINITY;
-    for (int64_t key = 0; key < call->keys; key++) {
+    for (int64_t key = 0; key < call->limits.keys; key++) {
         double value = mask_at(mask, q, row, key);
         if (inputs[KEEP] && !mask_at(inputs[KEEP], q, row, key))
             value += call->fill;
         if (!(value < INFINITY))
             return NAN;
-        if (key < visible)
+        if (key >= visible.first && key < visible.end)
             largest = fmax(largest, value);
     }
 
@@ -107,7 +110,9 @@ static double relative_bound(const attention_call *call, const extremes *query, 
     double underflow = width * largest *
                        underflow_of(declared, flushes(declared) ? call->dtype : working_dtype(call->dtype));
     double score_error = unit * ((width + 12) * score + 2 * mask + 40) + underflow;
-    double bound = expm1(2 * score_error) + (2 * (double)call->keys + 16) * unit;
+    if (call->softcap > 0)
+        score_error += 12 * unit * fmin(score, call->softcap) + call->softcap * underflow;
+    double bound = expm1(2 * score_error) + (2 * (double)call->limits.keys + 16) * unit;
 
     /* A kernel for f16 or bf16 may round the weights to that dtype. */
     if (call->dtype != working_dtype(call->dtype))
@@ -135,7 +140,7 @@ static double declared_score_error(const attention_call *call, const extremes *q
  * attention on |v|. */
 static double declared_product_error(const attention_call *call, int64_t row, double magnitude) {
     const tn_precision *declared = &call->result->declared;
-    double rounding = operand_unit(declared), keys = (double)call->keys;
+    double rounding = operand_unit(declared), keys = (double)call->limits.keys;
 
     /* The weights' norms are at most 1. */
     if (is_normwise(declared)) {
@@ -148,7 +153,8 @@ static double declared_product_error(const attention_call *call, int64_t row, do
 
     /* The weight of a query's only key is 1 or close to it, and the last place below 1 is half as large. */
     int64_t query = row % call->result->inputs[QUERIES]->shape[SEQUENCE_AXIS];
-    bool has_one_key = call->keys == 1 || (call->is_causal && call->past + query == 0);
+    tn_range visible = tn_visible_keys(&call->limits, query);
+    bool has_one_key = visible.end - visible.first == 1;
     double of_weights = has_one_key ? fmax(rounding / 2, fmin(rounding, declared->function_error)) : rounding;
     return (of_weights + (call->has_exact_values ? 0 : rounding)) * magnitude;
 }
@@ -173,15 +179,18 @@ static double declared_error(const attention_call *call, const extremes *query, 
         score_error = 0;
     }
 
+    /* A softcap's tanh is a function too. */
+    score_error += function_error * fmin(call->softcap, call->scale * query->max_row_norm * call->head_keys.max_row_norm);
+
     /* The last function is the reciprocal of the sum, which scales the whole result. */
-    double weight_error = score_error + (softmax_function_steps((double)call->keys) - 1) * function_error;
+    double weight_error = score_error + (softmax_function_steps((double)call->limits.keys) - 1) * function_error;
     double variance = doubles_of(call->squares)[i] - value * value * (1 - 2 * epsilon_of(call->dtype));
     double of_weights = expm1(weight_error) * exp(weight_error) * sqrt(fmax(variance, 0)) + of_scale;
     return fmin(of_weights + function_error * fabs(value), furthest) + product_error * exp(2 * weight_error);
 }
 
 /* Turns one row of `bounds` from the attention on |v| into bounds. A NaN that the query sees must show in its
- * result. A NaN at a hidden key may show. If the query or its head has an infinity, anything passes. */
+ * result. Before version 3, a NaN at a hidden key may show. If the query or its head has an infinity, anything passes. */
 static void bound_row(const attention_call *call, int64_t row, double *bounds) {
     const case_result *result = call->result;
     const tn_tensor *y = result->expected[0];
@@ -193,13 +202,13 @@ static void bound_row(const attention_call *call, int64_t row, double *bounds) {
 
     bool has_nan = query.has_nan || call->head_keys.has_nan || call->head_values.has_nan;
     double lost_weights = fmax(min_normal_of(call->dtype), underflow_of(&result->declared, call->dtype)) *
-                          (call->head_values.sum_of_magnitudes + (double)call->keys);
+                          (call->head_values.sum_of_magnitudes + (double)call->limits.keys);
 
     for (int64_t i = row * y->shape[WIDTH_AXIS]; i < (row + 1) * y->shape[WIDTH_AXIS]; i++) {
         double value = get_part(y, i), magnitude = bounds[i];
         if (isnan(value) && !isnan(relative)) {
             bounds[i] = 0;
-        } else if (has_nan && isnan(get_part(result->actual[0], i))) {
+        } else if (has_nan && !call->hides_nan && isnan(get_part(result->actual[0], i))) {
             bounds[i] = NAN;
         } else {
             double declared = call->squares ? declared_error(call, &query, row, i, magnitude) : 0;
@@ -219,7 +228,7 @@ static double unchanged(double value) {
 
 /* Runs the reference in f64, with a function applied to v. */
 static tn_tensor *attend_to(const case_result *result, double (*of_value)(double)) {
-    tn_tensor *inputs[TN_MAX_INPUT_FIELDS] = {0};
+    tn_tensor *inputs[TN_MAX_INPUT_FIELDS] = {[KEY_LENGTHS] = result->inputs[KEY_LENGTHS]};
     for (int k = QUERIES; k <= KEEP; k++) {
         const tn_tensor *given = result->inputs[k];
         if (given)
@@ -284,8 +293,12 @@ static void bound_heads(attention_call *call, double *bounds) {
     const tn_tensor *q = inputs[QUERIES], *k = inputs[KEYS];
     int64_t rows_per_head = q->shape[HEAD_AXIS] / k->shape[HEAD_AXIS] * q->shape[SEQUENCE_AXIS];
     for (int64_t head = 0; head < k->shape[BATCH_AXIS] * k->shape[HEAD_AXIS]; head++) {
-        call->head_keys = extremes_of_head(inputs[PAST_KEYS], k, head);
-        call->head_values = extremes_of_head(inputs[PAST_VALUES], inputs[VALUES], head);
+        if (inputs[KEY_LENGTHS]) {
+            call->limits.keys = (int64_t)get_part(inputs[KEY_LENGTHS], head / k->shape[HEAD_AXIS]);
+            call->limits.first_query = call->limits.keys - q->shape[SEQUENCE_AXIS];
+        }
+        call->head_keys = extremes_of_head(inputs[PAST_KEYS], k, head, call->limits.keys);
+        call->head_values = extremes_of_head(inputs[PAST_VALUES], inputs[VALUES], head, call->limits.keys);
         call->head_queries = (extremes){0};
         if (mixes(&call->result->declared))
             note_rows(&call->head_queries, q, head * rows_per_head, rows_per_head);
@@ -295,6 +308,10 @@ static void bound_heads(attention_call *call, double *bounds) {
     }
 }
 
+static int64_t window_side(const test_case *test, const char *name) {
+    return (int64_t)fmin(number_of(test, name, -1), 0x1p62);
+}
+
 bool compare_attention(const case_result *result) {
     tn_tensor *const *inputs = result->inputs;
     const tn_tensor *q = inputs[QUERIES], *k = inputs[KEYS];
@@ -302,13 +319,20 @@ bool compare_attention(const case_result *result) {
         return true;
 
     double scale = number_of(result->test, "scale", 1 / sqrt(fmax(1, (double)q->shape[WIDTH_AXIS])));
+    int64_t past = inputs[PAST_KEYS] ? inputs[PAST_KEYS]->shape[SEQUENCE_AXIS] : 0;
     attention_call call = {.result = result,
                            .dtype = q->dtype,
-                           .past = inputs[PAST_KEYS] ? inputs[PAST_KEYS]->shape[SEQUENCE_AXIS] : 0,
+                           .limits = {.first_query = past,
+                                      .keys = past + k->shape[SEQUENCE_AXIS],
+                                      .left = window_side(result->test, "left_window_size"),
+                                      .right = window_side(result->test, "right_window_size")},
                            .scale = fabs(scale),
                            .fill = number_of(result->test, "fill", -INFINITY),
-                           .is_causal = number_of(result->test, "is_causal", 0) != 0};
-    call.keys = call.past + k->shape[SEQUENCE_AXIS];
+                           .softcap = number_of(result->test, "softcap", 0)};
+    bool needs_version_3 = inputs[KEY_LENGTHS] || call.softcap > 0 || call.limits.left >= 0 || call.limits.right >= 0;
+    call.hides_nan = needs_version_3 && !mixes(&result->declared);
+    if (number_of(result->test, "is_causal", 0) != 0)
+        call.limits.right = 0;
 
     tn_tensor *bounds = attend_to(result, fabs);
     bool passed = bounds && measure_for_declared(&call, scale);

@@ -1,4 +1,4 @@
-/* The cases of linear and linear_integer, y = activation(x w + bias) + residual. They catch an epilogue that
+/* The cases of linear and linear_integer, y = activation(x w + bias) multiplier + residual. They catch an epilogue that
  * is applied in the wrong order, more than once, or not at all on an edge tile. */
 #include "conformance/ops/activation/epilogue.h"
 #include "conformance/suite/sums.h"
@@ -6,11 +6,6 @@
 
 /* The index of each operator's bias input. */
 enum { LINEAR_BIAS = 2, LINEAR_INTEGER_BIAS = 6 };
-
-static shape with_last_length(shape dims, int64_t length) {
-    dims.lengths[dims.rank - 1] = length;
-    return dims;
-}
 
 /* The inputs of linear_integer up to its bias. The scales keep most results in the range where the
  * activations bend. */
@@ -95,6 +90,28 @@ static void add_sums_past_i32(case_suite *suite) {
     }
 }
 
+/* The activations and the multiplier that came with version 3. */
+static void add_version_3(case_suite *suite) {
+    bool has_multiplier = is_op(suite, "linear");
+    if (has_multiplier)
+        add_known_epilogues(suite,
+                            (test_case){.inputs = {literal_input(suite->dtype, SHAPE(4, 1), LITERALS(-4, -1, 1, 8)),
+                                                   literal_input(suite->dtype, SHAPE(1, 1), LITERALS(1))}},
+                            LINEAR_BIAS);
+
+    for (int i = 0; i < by_tier(suite, 40, 300); i++) {
+        shape x = random_shape(suite, 1, 3, 30);
+        int64_t columns = random_integer(&suite->random, 1, 90);
+        test_case test = linear_case(suite, x, columns);
+        if (!one_in(suite, 4))
+            set_later_activation(suite, &test);
+        if (has_multiplier && one_in(suite, 2))
+            test.inputs[LINEAR_BIAS + 2] =
+                sum_terms(suite, suite->dtype, one_in(suite, 4) ? SHAPE(columns) : with_last_length(x, columns));
+        add_case(suite, LABEL("random"), i % 2 ? test : with_random_layouts(suite, test));
+    }
+}
+
 static void add_linear_cases(case_suite *suite) {
     add_known_answer(suite);
     if (is_op(suite, "linear_integer"))
@@ -133,6 +150,7 @@ static void add_linear_cases(case_suite *suite) {
 
     test_case plain = {.inputs = {{.shape = SHAPE(2, OUTLIER_DEPTH)}, {.shape = SHAPE(OUTLIER_DEPTH, 2)}}};
     add_with_outliers(suite, plain);
+    add_version_3(suite);
 }
 
 /* The comparison runs the product twice more. */

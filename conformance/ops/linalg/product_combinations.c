@@ -2,6 +2,7 @@
  * with each way to lay out, batch, quantise and finish a product. */
 #include "conformance/suite/combinations.h"
 
+#include "conformance/ops/activation/epilogue.h"
 #include "matmul.h"
 
 static const int64_t row_counts[] = {1, 4, 16, 49, 64, 130};
@@ -176,14 +177,19 @@ enum { NO_ADDEND = -1 };
 static const int biases[] = {NO_ADDEND, LAST_AXIS, LAST_AXIS, LAST_AXIS, WHOLE_SHAPE, ALL_BUT_LAST};
 static const int residuals[] = {NO_ADDEND,      NO_ADDEND,     WHOLE_SHAPE, WHOLE_SHAPE,
                                 FIRST_AND_LAST, LAST_TWO_AXES, LAST_AXIS};
-static const char *const activations[] = {"none", "relu", "gelu", "gelu_tanh"};
+static const int multipliers[] = {NO_ADDEND, NO_ADDEND, WHOLE_SHAPE, LAST_AXIS};
 
 enum { BIAS = SHARED_FACTORS, RESIDUAL, ACTIVATION, LINEAR_ZERO_POINTS, SCALES = LINEAR_ZERO_POINTS + 2 };
+enum { MULTIPLIER = ACTIVATION + 1 }; /* For floats. */
 
 static input_spec addend(tn_dtype dtype, shape y, int pattern) {
     if (pattern == NO_ADDEND)
         return (input_spec){0};
     return uniform_input(dtype, broadcast_of(y, (broadcast_pattern)pattern), -2, 2);
+}
+
+static bool has_multiplier(const case_suite *suite) {
+    return !is_quantized(suite) && suite->kernel_version >= 3;
 }
 
 static test_case make_linear(case_suite *suite, const int *level) {
@@ -205,7 +211,9 @@ static test_case make_linear(case_suite *suite, const int *level) {
     bias[0].is_constant = bias[0].dtype && level[IS_CONSTANT] && level[BIAS] % 2;
     bias[1] = addend(dtype, y, residuals[level[RESIDUAL]]);
     bias[1].layout = level[RESIDUAL] % 2 ? test.inputs[0].layout : DENSE;
-    set_attr(&test, "activation", tn_string(activations[level[ACTIVATION]]));
+    if (has_multiplier(suite))
+        bias[2] = addend(dtype, y, multipliers[level[MULTIPLIER]]);
+    set_activation(suite, &test, level[ACTIVATION]);
     return test;
 }
 
@@ -213,7 +221,9 @@ void add_linear_combinations(case_suite *suite) {
     combination_space space = product_space(BATCHES_OF_LINEAR);
     space.levels[BIAS] = COUNT_OF(biases);
     space.levels[RESIDUAL] = COUNT_OF(residuals);
-    space.levels[ACTIVATION] = COUNT_OF(activations);
+    space.levels[ACTIVATION] = (size_t)activation_count(suite);
+    if (has_multiplier(suite))
+        space.levels[MULTIPLIER] = COUNT_OF(multipliers);
     if (is_quantized(suite)) {
         space.levels[LINEAR_ZERO_POINTS] = space.levels[LINEAR_ZERO_POINTS + 1] = PARAMETER_KINDS;
         space.levels[SCALES] = 4;

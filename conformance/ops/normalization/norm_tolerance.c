@@ -7,7 +7,7 @@
 typedef struct norm_inputs {
     const case_result *result;
     tn_dtype dtype;
-    bool is_centred;
+    bool is_centred, has_residual;
     int64_t length;
     double epsilon;
     tn_tensor *x, *scale, *bias; /* As f64, in x's shape. x has the residual added. */
@@ -49,7 +49,7 @@ static row_statistics statistics_of(const norm_inputs *given, int64_t row) {
     found.inverse = (double)(1 / sqrtl(variance));
     found.relative_error = found.mean_error * found.inverse + (count + 16) * unit;
     if (flushes(declared)) {
-        tn_dtype stored = given->result->inputs[NORM_RESIDUAL] ? given->dtype : working_dtype(given->dtype);
+        tn_dtype stored = given->has_residual ? given->dtype : working_dtype(given->dtype);
         found.flush_error = 2 * subnormal_limit_of(stored) * found.inverse;
         found.relative_error += found.flush_error;
     }
@@ -103,15 +103,18 @@ static double bound_of_statistic(const norm_inputs *given, const row_statistics 
 
 static norm_inputs read_inputs(const case_result *result) {
     const tn_tensor *x = result->inputs[NORM_X];
+    bool is_centred = strcmp(result->schema->name, "layer_normalization") == 0;
+    const tn_tensor *residual = result->inputs[is_centred ? NORM_RESIDUAL : RMS_RESIDUAL];
     norm_inputs given = {
         .result = result,
         .dtype = x->dtype,
-        .is_centred = strcmp(result->schema->name, "layer_normalization") == 0,
+        .is_centred = is_centred,
+.has_residual = residual,
         .length = count_between(x, axis_of(result->test, x->rank, -1), x->rank),
         .epsilon = tn_round_float(number_of(result->test, "epsilon", 1e-5), working_dtype(x->dtype)),
-        .x = widened_like(result->inputs[NORM_RESIDUAL], x),
+        .x = widened_like(residual, x),
         .scale = widened_like(result->inputs[NORM_SCALE], x),
-        .bias = widened_like(result->inputs[NORM_BIAS], x)};
+        .bias = widened_like(is_centred ? result->inputs[NORM_BIAS] : NULL, x)};
 
     for (int64_t i = 0, count = part_count(x); i < count; i++)
         doubles_of(given.x)[i] = tn_round_float(get_part(x, i) + doubles_of(given.x)[i], x->dtype);

@@ -15,6 +15,10 @@ static input_spec row_parameter(case_suite *suite, shape dims, int32_t axis) {
     return uniform_input(suite->dtype, parameter, -2, 2);
 }
 
+static input_spec random_residual(case_suite *suite, shape dims, int32_t axis) {
+    return one_in(suite, 5) ? row_parameter(suite, dims, axis) : uniform_input(suite->dtype, dims, -1, 3);
+}
+
 /* Asks for some optional outputs. The values of stash_type are ONNX's codes for f32, f64 and bf16. */
 static void ask_for_outputs(case_suite *suite, test_case *test) {
     if (test->inputs[NORM_RESIDUAL].dtype && !one_in(suite, 3)) {
@@ -34,13 +38,18 @@ static test_case make(case_suite *suite, shape dims) {
     set_attr(&test, "epsilon", tn_f64(PICK(suite, double, 1e-5, 1e-12, 0.3)));
     set_decoy(&test, "epsilon", tn_f64(4));
 
-    if (is_op(suite, "rms_normalization"))
+    if (is_op(suite, "rms_normalization")) {
+        if (suite->kernel_version >= 2 && one_in(suite, 3)) {
+            test.inputs[RMS_RESIDUAL] = random_residual(suite, dims, axis);
+            test.extra_outputs = one_in(suite, 3) ? NORM_Y : RMS_SUM;
+        }
         return test;
+    }
+
     if (!one_in(suite, 4))
         test.inputs[NORM_BIAS] = row_parameter(suite, dims, axis);
     if (one_in(suite, 3))
-        test.inputs[NORM_RESIDUAL] =
-            one_in(suite, 5) ? row_parameter(suite, dims, axis) : uniform_input(suite->dtype, dims, -1, 3);
+        test.inputs[NORM_RESIDUAL] = random_residual(suite, dims, axis);
     ask_for_outputs(suite, &test);
     return test;
 }
@@ -102,8 +111,8 @@ static const int biases[] = {ABSENT, ROW, ROW, FIRST_AND_LAST, SECOND_AXIS};
 static const int residuals[] = {ABSENT, ABSENT, WHOLE_SHAPE, FIRST_AND_LAST, LAST_TWO_AXES};
 static const double epsilons[] = {1e-5, 1e-12, 0.3};
 
-enum { SCALE = TENSOR_FACTORS, IS_CONSTANT, EPSILON, BIAS, RESIDUAL, FURTHER_OUTPUTS };
-enum { ONLY_Y, WITH_STATISTICS, WITH_SUM, WITH_ALL_OUTPUTS, OUTPUT_KINDS };
+enum { SCALE = TENSOR_FACTORS, IS_CONSTANT, EPSILON, RESIDUAL, FURTHER_OUTPUTS, BIAS };
+enum { ONLY_Y, WITH_SUM, WITH_STATISTICS, WITH_ALL_OUTPUTS, OUTPUT_KINDS };
 
 static input_spec parameter(const test_case *test, int pattern, bool is_constant) {
     if (pattern == ABSENT)
@@ -127,8 +136,13 @@ static test_case make_combination(case_suite *suite, const int *level) {
     set_attr(&test, "epsilon", tn_f64(epsilons[level[EPSILON]]));
     assort_if_chosen(&test, level, last_axes(x, x.rank - chosen_axis(level)));
     test.inputs[NORM_SCALE] = parameter(&test, scales[level[SCALE]], level[IS_CONSTANT]);
-    if (is_op(suite, "rms_normalization"))
+    if (is_op(suite, "rms_normalization")) {
+        if (suite->kernel_version >= 2) {
+            test.inputs[RMS_RESIDUAL] = parameter(&test, residuals[level[RESIDUAL]], false);
+            test.extra_outputs = level[FURTHER_OUTPUTS] == WITH_SUM ? RMS_SUM : NORM_Y;
+        }
         return test;
+    }
 
     test.inputs[NORM_BIAS] = parameter(&test, biases[level[BIAS]], level[IS_CONSTANT]);
     test.inputs[NORM_RESIDUAL] = parameter(&test, residuals[level[RESIDUAL]], false);
@@ -148,6 +162,9 @@ static void combine(case_suite *suite) {
         space.levels[BIAS] = COUNT_OF(biases);
         space.levels[RESIDUAL] = COUNT_OF(residuals);
         space.levels[FURTHER_OUTPUTS] = OUTPUT_KINDS;
+    } else if (suite->kernel_version >= 2) {
+        space.levels[RESIDUAL] = COUNT_OF(residuals);
+        space.levels[FURTHER_OUTPUTS] = WITH_SUM + 1;
     }
     space.make = make_combination;
     add_combinations(suite, &space);
@@ -182,6 +199,12 @@ static void generate_rms_normalization(case_suite *suite) {
                                   literal_vector(suite->dtype, LITERALS(1))}};
     add_known(suite, known, LITERALS(6 / 13.0, -8 / 13.0, 24 / 13.0, 0),
               fmax(1e-6, epsilon_of(suite->dtype)));
+
+    test_case all = of_rows(suite, uniform_input(suite->dtype, SHAPE(19, 41), -2, 2));
+    all.inputs[RMS_RESIDUAL] = all.inputs[NORM_X];
+    all.extra_outputs = RMS_SUM;
+    if (suite->kernel_version >= 2)
+        add_layouts(suite, all);
 
     add_norm_cases(suite);
 }

@@ -16,9 +16,7 @@ static shape scale_shape(case_suite *suite, shape dims, int64_t axis) {
     return one_in(suite, 2) ? SCALAR : SHAPE(1);
 }
 
-static test_case scaled_along(case_suite *suite, shape dims, int64_t axis) {
-    shape channels = scale_shape(suite, dims, axis);
-
+static test_case with_scales(case_suite *suite, shape dims, int64_t axis, shape channels) {
     tn_dtype scale, stored = suite->dtype;
     if (quantizes(suite)) {
         scale = PICK(suite, tn_dtype, TN_F32, suite->dtype);
@@ -40,6 +38,75 @@ static test_case scaled_along(case_suite *suite, shape dims, int64_t axis) {
         set_attr(&test, "output_dtype", tn_dtype_value(stored));
     set_attr(&test, "axis", tn_i64(axis >= 0 && one_in(suite, 2) ? axis - dims.rank : axis));
     return test;
+}
+
+static test_case scaled_along(case_suite *suite, shape dims, int64_t axis) {
+    return with_scales(suite, dims, axis, scale_shape(suite, dims, axis));
+}
+
+/* `dims` is the shape of the unpacked values. A block size of 0 is for no blocks. */
+static test_case blocked_case(case_suite *suite, shape dims, int32_t axis, int64_t block_size, int64_t bits) {
+    int64_t *last = &dims.lengths[dims.rank - 1];
+    bool unpacks = bits == 4 && !quantizes(suite);
+    if (unpacks)
+        *last += *last % 2;
+
+    shape blocks = dims;
+    if (block_size > 0)
+        blocks.lengths[axis] = (dims.lengths[axis] + block_size - 1) / block_size;
+    test_case test = block_size > 0 ? with_scales(suite, dims, axis, blocks) : scaled_along(suite, dims, one_in(suite, 2) ? axis : -1);
+    set_attr(&test, "block_size", tn_i64(block_size));
+    set_attr(&test, "bits", tn_i64(bits));
+    if (unpacks)
+        test.inputs[0] = (input_spec){.dtype = suite->dtype, .shape = with_last_length(dims, *last / 2), .filling = ANY_BITS};
+
+    /* So that not all values saturate. */
+    for (input_spec *input = test.inputs; bits == 4 && input <= test.inputs + 2; input += 2) {
+        input->low /= 16;
+        input->high /= 16;
+    }
+    return test;
+}
+
+static void add_known_blocks(case_suite *suite) {
+    if (quantizes(suite)) {
+        /* -8, 1, 7 and a half byte of padding. */
+        test_case known = {.inputs = {literal_vector(suite->dtype, LITERALS(-40, 2, 30)), literal_input(TN_F32, SCALAR, LITERALS(2))}};
+        set_attr(&known, "output_dtype", tn_dtype_value(TN_I8));
+        set_attr(&known, "bits", tn_i64(4));
+        add_known(suite, known, LITERALS(0x18, 0x07), 0);
+        return;
+    }
+
+    /* The last block is short. */
+    test_case known = {.inputs = {literal_input(suite->dtype, SHAPE(1, 1, 5), LITERALS(9)),
+                                  literal_input(TN_F32, SHAPE(1, 1, 3), LITERALS(1, 2, 3)),
+                                  literal_input(suite->dtype, SHAPE(1, 1, 3), LITERALS(1, 2, 3))}};
+    set_attr(&known, "axis", tn_i64(2));
+    set_attr(&known, "block_size", tn_i64(2));
+    add_known(suite, known, LITERALS(8, 8, 14, 14, 18), 0);
+
+    test_case halves = {.inputs = {literal_vector(suite->dtype, LITERALS(0x7f)), literal_input(TN_F32, SCALAR, LITERALS(2))}};
+    set_attr(&halves, "bits", tn_i64(4));
+    if (suite->dtype != TN_I32)
+        add_known(suite, halves, LITERALS(suite->dtype == TN_I8 ? -2 : 30, 14), 0);
+}
+
+/* Blocks and 4-bit values, which came with a later version. They catch a scale from the wrong block, a short
+ * last block, and the halves of a byte in the wrong order or without their sign. */
+static void add_blocked_cases(case_suite *suite) {
+    add_known_blocks(suite);
+    bool may_have_4_bits = quantizes(suite) || suite->dtype != TN_I32;
+    const shape weights[] = {SHAPE(64, 576), SHAPE(576, 70), SHAPE(3, 4099), SHAPE(2, 300, 128)};
+
+    for (int i = 0; i < by_tier(suite, 96, 600); i++) {
+        shape dims = i % 4 ? random_shape(suite, 1, 4, 70) : weights[i / 4 % COUNT_OF(weights)];
+        int32_t axis = (int32_t)random_integer(&suite->random, 0, dims.rank - 1);
+        int64_t bits = may_have_4_bits && one_in(suite, 2) ? 4 : 8;
+        int64_t block_size = bits == 4 && one_in(suite, 4) ? 0 : PICK(suite, int64_t, 1, 2, 3, 16, 32, 32, 128);
+        test_case test = blocked_case(suite, dims, axis, block_size, bits);
+        add_case(suite, LABEL("blocks"), i % 3 ? test : with_random_layouts(suite, test));
+    }
 }
 
 static test_case make(case_suite *suite, shape dims) {
@@ -92,6 +159,7 @@ static void add_scale_cases(case_suite *suite, literals known) {
     add_known(suite, test, known, 0);
     add_ties(suite);
     add_elementwise(suite, make);
+    add_blocked_cases(suite);
 }
 
 /* Fills x with multiples of half the input's `high`, which holds the scale. */

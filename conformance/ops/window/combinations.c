@@ -1,5 +1,6 @@
 /* The combinations of conv and the pools: the windows of real networks, on images and channels that reach a
  * backend's fast paths. */
+#include "conformance/ops/activation/epilogue.h"
 #include "conformance/suite/combinations.h"
 
 #include "window.h"
@@ -141,7 +142,6 @@ static const grouping groupings[] = {ONE_GROUP,   ONE_GROUP, DEPTHWISE,
                                      FOUR_GROUPS, DEPTHWISE, DEPTH_MULTIPLIER};
 
 static const padding conv_paddings[] = {CENTRED, CENTRED, UNPADDED, SAME_UPPER, AT_START, GROWING};
-static const char *const activations[] = {"none", "relu", "gelu", "gelu_tanh"};
 
 enum { NO_RESIDUAL = -1 };
 static const int residuals[] = {NO_RESIDUAL, WHOLE_SHAPE, WHOLE_SHAPE, ALL_BUT_FIRST, FIRST_TWO_AXES};
@@ -220,7 +220,7 @@ static test_case make_conv(case_suite *suite, const int *level) {
         filters = grouped == DEPTHWISE ? channels : 2 * channels;
     }
     set_attr(&test, "group", tn_i64(groups));
-    set_attr(&test, "activation", tn_string(activations[level[ACTIVATION]]));
+    set_activation(suite, &test, level[ACTIVATION]);
 
     placed.x.lengths[0] = image->batch ? image->batch : 1 + level[BATCH];
     placed.x.lengths[1] = channels;
@@ -256,7 +256,7 @@ void add_conv_combinations(case_suite *suite) {
                                                      [WEIGHTS] = COUNT_OF(weight_kinds),
                                                      [HAS_BIAS] = 2,
                                                      [RESIDUAL_KIND] = COUNT_OF(residuals),
-                                                     [ACTIVATION] = COUNT_OF(activations)},
+                                                     [ACTIVATION] = (size_t)activation_count(suite)},
                                           .make = make_conv,
                                           .cases = 2000,
                                           .max_work = 0x1p20,

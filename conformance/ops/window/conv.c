@@ -126,6 +126,12 @@ static void generate(case_suite *suite) {
 
     add_window_cases(suite, make);
 
+    for (int i = 0; i < by_tier(suite, 18, 120); i++) {
+        test_case test = make(suite, SHAPE(1, 1 + i % 9 * 4, 5, 7), SHAPE(1 + i % 3, 1 + i % 3));
+        set_later_activation(suite, &test);
+        add_case(suite, LABEL("random"), i % 2 ? with_channels_last(test) : test);
+    }
+
     /* Every remainder in the number of filters. */
     for (int64_t filters = 1; filters <= by_tier(suite, 66, 200); filters++) {
         test_case test = conv_case(suite, SHAPE(1, 3, 4, 5), SHAPE(2, 2), filters, 1);

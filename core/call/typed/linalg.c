@@ -28,6 +28,27 @@ tn_status tn_linear(tn_context *context, const tn_tensor *x, const tn_tensor *w,
     return run_call(context, &call, options);
 }
 
+tn_status tn_linear_blocked(tn_context *context, const tn_tensor *x, const tn_tensor *w,
+                            const tn_tensor *scales, const tn_tensor *zero_points, const tn_tensor *bias,
+                            const tn_tensor *residual, int64_t bits, const char *activation,
+                            const tn_tensor *y, const tn_options *options) {
+    op_call call = {.op = &op_linear_blocked,
+                    INPUTS(x, w, scales, zero_points, bias, residual),
+                    OUTPUTS(y),
+                    .attrs = {optional_string(activation), tn_none(), tn_none(), tn_i64(bits)}};
+    return run_call(context, &call, options);
+}
+
+tn_status tn_rotary_embedding(tn_context *context, const tn_tensor *x, const tn_tensor *cos_cache,
+                              const tn_tensor *sin_cache, const tn_tensor *position_ids, int interleaved,
+                              const tn_tensor *y, const tn_options *options) {
+    op_call call = {.op = &op_rotary_embedding,
+                    INPUTS(x, cos_cache, sin_cache, position_ids),
+                    OUTPUTS(y),
+                    .attrs = {tn_bool(interleaved)}};
+    return run_call(context, &call, options);
+}
+
 tn_status tn_linear_integer(tn_context *context, const tn_tensor *x, const tn_tensor *w,
                             const tn_tensor *x_scale, const tn_tensor *w_scale, const tn_tensor *x_zero_point,
                             const tn_tensor *w_zero_point, const tn_tensor *bias, const tn_tensor *residual,

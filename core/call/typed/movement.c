@@ -24,3 +24,13 @@ tn_status tn_gather_nd(tn_context *context, const tn_tensor *data, const tn_tens
         .op = &op_gather_nd, INPUTS(data, indices), OUTPUTS(output), .attrs = {tn_i64(batch_dims)}};
     return run_call(context, &call, options);
 }
+
+tn_status tn_tensor_scatter(tn_context *context, const tn_tensor *past_cache, const tn_tensor *update,
+                            const tn_tensor *write_indices, int64_t axis, const tn_tensor *present_cache,
+                            const tn_options *options) {
+    op_call call = {.op = &op_tensor_scatter,
+                    INPUTS(past_cache, update, write_indices),
+                    OUTPUTS(present_cache),
+                    .attrs = {tn_i64(axis)}};
+    return run_call(context, &call, options);
+}

@@ -196,13 +196,32 @@ TN_EXPORT tn_status tn_rms_normalization(tn_context *context, const tn_tensor *x
                                          int64_t axis, double epsilon, const tn_tensor *y,
                                          const tn_options *options);
 
-/* activation(x w + bias) + residual. `activation` is "none", "relu", "gelu" or "gelu_tanh". It, `bias` and
- * `residual` may be NULL. */
+/* activation(x w + bias) + residual. `activation` is "none", "relu", "gelu", "gelu_tanh", "silu" or
+ * "hard_swish". It, `bias` and `residual` may be NULL. */
 TN_EXPORT tn_status tn_linear(tn_context *context, const tn_tensor *x, const tn_tensor *w,
                               const tn_tensor *bias, const tn_tensor *residual, const char *activation,
                               const tn_tensor *y, const tn_options *options);
 
-/* The same on 8-bit x and w, with f32 scales and an f32 y. The zero points may be NULL too. */
+/* As tn_linear, for weights in blocks of 4 or 8 bits. w is u8 [N, blocks, bytes of a block], and `scales` is
+ * [N, blocks]. `zero_points` may be NULL too. */
+TN_EXPORT tn_status tn_linear_blocked(tn_context *context, const tn_tensor *x, const tn_tensor *w,
+                                      const tn_tensor *scales, const tn_tensor *zero_points,
+                                      const tn_tensor *bias, const tn_tensor *residual, int64_t bits,
+                                      const char *activation, const tn_tensor *y, const tn_options *options);
+
+/* Rotates pairs of each head's values. x and y are [batch, heads, sequence, width], and may be one tensor.
+ * The last axis of the two caches has a value for each pair. `position_ids` may be NULL. */
+TN_EXPORT tn_status tn_rotary_embedding(tn_context *context, const tn_tensor *x, const tn_tensor *cos_cache,
+                                        const tn_tensor *sin_cache, const tn_tensor *position_ids,
+                                        int interleaved, const tn_tensor *y, const tn_options *options);
+
+/* `past_cache` with `update` written along `axis`, from each batch item's index on. With NULL indices, that
+ * is 0. If the two caches are one tensor, only the new rows are written. */
+TN_EXPORT tn_status tn_tensor_scatter(tn_context *context, const tn_tensor *past_cache,
+                                      const tn_tensor *update, const tn_tensor *write_indices, int64_t axis,
+                                      const tn_tensor *present_cache, const tn_options *options);
+
+/* tn_linear on 8-bit x and w, with f32 scales and an f32 y. The zero points may be NULL too. */
 TN_EXPORT tn_status tn_linear_integer(tn_context *context, const tn_tensor *x, const tn_tensor *w,
                                       const tn_tensor *x_scale, const tn_tensor *w_scale,
                                       const tn_tensor *x_zero_point, const tn_tensor *w_zero_point,

@@ -50,12 +50,31 @@ enum { TN_CUMSUM_AXIS = 0, TN_CUMSUM_EXCLUSIVE = 1, TN_CUMSUM_REVERSE = 2 };
  * have one element. */
 enum { TN_QUANTIZE_AXIS = 0 };
 
+/* For version 2 of quantize_linear and version 3 of dequantize_linear. Both are i64. The block size is 0
+ * without blocks, and the bits are 4 or 8. */
+enum { TN_QUANTIZE_BLOCK_SIZE = 1, TN_QUANTIZE_BITS = 2 };
+
 /* leaky_relu. An f64, which is exact in f32 unless x is f64. */
 enum { TN_LEAKY_RELU_ALPHA = 0 };
 
 /* gelu, linear and linear_integer. An i64: one of the activations. For gelu it is one of the last two. */
 enum { TN_ACTIVATION = 0 };
 enum { TN_ACTIVATION_NONE = 0, TN_ACTIVATION_RELU = 1, TN_ACTIVATION_GELU = 2, TN_ACTIVATION_GELU_TANH = 3 };
+
+/* Version 3 of linear, linear_integer and conv has these activations too, as linear_blocked does. Two f64
+ * follow the activation's param: the bounds of clip, which are exact in y's dtype and may be infinite. linear
+ * also gains the input `multiplier`. */
+enum { TN_ACTIVATION_SILU = 4, TN_ACTIVATION_HARD_SWISH = 5, TN_ACTIVATION_CLIP = 6 };
+enum { TN_ACTIVATION_MIN = 1, TN_ACTIVATION_MAX = 2 };
+
+/* linear_blocked, after the activation's three. The bits and the block size are i64, and the last is bool. */
+enum { TN_BLOCKED_BITS = 3, TN_BLOCKED_BLOCK_SIZE = 4, TN_BLOCKED_QUANTIZE_X = 5 };
+
+/* rotary_embedding. The first is bool. The other is i64: how many of a head's values are rotated. */
+enum { TN_ROTARY_INTERLEAVED = 0, TN_ROTARY_WIDTH = 1 };
+
+/* tensor_scatter. The axis is i64 and positive, and the other is bool. */
+enum { TN_SCATTER_AXIS = 0, TN_SCATTER_IS_CIRCULAR = 1 };
 
 /* gather, and gather_nd. Each is i64 and not negative. */
 enum { TN_GATHER_AXIS = 0 };
@@ -65,7 +84,8 @@ enum { TN_GATHER_ND_BATCH_DIMS = 0 };
 enum { TN_SOFTMAX_AXIS = 0 };
 
 /* layer_normalization and rms_normalization. The first of the normalised axes is i64 and not negative.
- * Epsilon is f64, and exact in f32 unless x is f64. */
+ * Epsilon is f64, and exact in f32 unless x is f64. Version 2 of rms_normalization has the input `residual`
+ * and the output `sum`. */
 enum { TN_NORMALIZATION_AXIS = 0, TN_NORMALIZATION_EPSILON = 1 };
 
 /* arg_max. The axis is i64 and not negative, and the other is bool. The output has the input's rank, or lacks
@@ -79,6 +99,10 @@ enum { TN_ATTENTION_SCALE = 0, TN_ATTENTION_IS_CAUSAL = 1 };
  * i64. docs/operators.md defines them. */
 enum { TN_ATTENTION_FILL = 2, TN_ATTENTION_SOFTMAX = 3 };
 enum { TN_SOFTMAX_MASKED = 0, TN_SOFTMAX_PLAIN = 1, TN_SOFTMAX_GUARDED = 2 };
+
+/* Version 3 of attention has an eighth input, `nonpad_kv_seqlen`, and these. The softcap is like the scale,
+ * and 0 for none. Each side of the window is i64, and -1 if it is open. */
+enum { TN_ATTENTION_SOFTCAP = 4, TN_ATTENTION_LEFT_WINDOW = 5, TN_ATTENTION_RIGHT_WINDOW = 6 };
 
 /* conv, max_pool and average_pool. The first three are lists with an entry for each spatial axis. The pads
  * are as pad's, with auto_pad worked in. Under ceil_mode, the last window may reach past them.

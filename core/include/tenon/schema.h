@@ -51,7 +51,7 @@ typedef struct tn_field {
 /* How the first output's shape follows from the inputs', for a front end whose lengths are symbols. */
 enum {
     TN_SHAPE_OTHER = 0,     /* Only tn_output_describe can tell. */
-    TN_SHAPE_OF_FIRST = 1,  /* That of the first input. */
+    TN_SHAPE_OF_FIRST = 1,  /* That of the first input, unless the attribute `bits` is 4. */
     TN_SHAPE_BROADCAST = 2, /* The joint shape of all inputs. */
 
     /* As in the operator of that name. A vendor's schema cannot have these. */
@@ -60,7 +60,8 @@ enum {
     TN_SHAPE_ATTENTION = 5,
     TN_SHAPE_REDUCE_SUM = 6,
     TN_SHAPE_FRAME = 7,
-    TN_SHAPE_FRAME_GRAD = 8
+    TN_SHAPE_FRAME_GRAD = 8,
+    TN_SHAPE_LINEAR_BLOCKED = 9
 };
 
 /* The order in memory that suits the first output, for a front end that may choose. Every kernel still gets

@@ -115,6 +115,6 @@ const op_type op_clip_grad = {
                            TN_FIELD(.name = "inclusive", DEFAULT(TN_VALUE_BOOL, i, 0),
                                     .summary = "whether dy also passes where x equals a bound"))),
     .param_count = 3,
-    .later_params = 1,
+    .in_older_version = {{.params = 2}},
     .resolve = resolve_clip_grad,
 };

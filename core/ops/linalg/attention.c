@@ -3,9 +3,20 @@
 
 #include "ops/resolve.h"
 
-enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP };
+enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP, KEY_LENGTHS };
 enum { Y, PRESENT_KEY, PRESENT_VALUE };
-enum { IS_CAUSAL, SCALE, Q_NUM_HEADS, KV_NUM_HEADS, SOFTMAX_PRECISION, FILL, SOFTMAX };
+enum {
+    IS_CAUSAL,
+    SCALE,
+    Q_NUM_HEADS,
+    KV_NUM_HEADS,
+    SOFTMAX_PRECISION,
+    FILL,
+    SOFTMAX,
+    SOFTCAP,
+    LEFT_WINDOW,
+    RIGHT_WINDOW
+};
 enum { BATCH, HEADS, SEQUENCE, WIDTH, RANK };
 
 static const char *const names[] = {"q", "k", "v", "attn_mask", "past_key", "past_value"};
@@ -97,8 +108,54 @@ static tn_status resolve_version_2(tn_resolution *call) {
     /* Without a mask, only an infinite input tells a plain softmax from version 1's. */
     bool differs = softmax->i == TN_SOFTMAX_GUARDED || (softmax->i == TN_SOFTMAX_PLAIN && call->inputs[MASK]);
     if (differs || call->inputs[KEEP])
-        call->version = 2;
+        require_version(call, 2);
     return TN_OK;
+}
+
+static tn_status check_key_lengths(const tn_resolution *call) {
+    const tn_tensor *lengths = call->inputs[KEY_LENGTHS];
+    if (!lengths)
+        return TN_OK;
+    if (call->inputs[PAST_KEY])
+        return invalid(
+            "nonpad_kv_seqlen is for keys that hold their own past, so past_key cannot be given too");
+    if (!same_shape(lengths, 1, call->inputs[Q]->shape))
+        return invalid("nonpad_kv_seqlen is %s, but q is %s; each batch item needs one length",
+                       SHAPE_OF(lengths), SHAPE_OF(call->inputs[Q]));
+    return require_indices(lengths, "nonpad_kv_seqlen");
+}
+
+static tn_status resolve_window_side(tn_value size, const char *name, tn_value *param) {
+    if (size.i < -1)
+        return invalid("%s is %" PRId64 "; it must be from 0, or -1 for no limit", name, size.i);
+    *param = size;
+    return TN_OK;
+}
+
+static tn_status resolve_version_3(tn_resolution *call) {
+    const tn_value *attrs = call->attrs;
+    TRY(check_key_lengths(call));
+    TRY(resolve_window_side(attrs[LEFT_WINDOW], "left_window_size", &call->params[TN_ATTENTION_LEFT_WINDOW]));
+    TRY(resolve_window_side(attrs[RIGHT_WINDOW], "right_window_size",
+                            &call->params[TN_ATTENTION_RIGHT_WINDOW]));
+
+    tn_value softcap = in_working_precision(attrs[SOFTCAP], call->dtype);
+    if (!isfinite(softcap.f) || softcap.f < 0)
+        return invalid("softcap is %s; it must be finite and not negative", value_text(attrs[SOFTCAP]).chars);
+    call->params[TN_ATTENTION_SOFTCAP] = softcap;
+
+    if (call->inputs[KEY_LENGTHS] || softcap.f > 0 || attrs[LEFT_WINDOW].i >= 0 || attrs[RIGHT_WINDOW].i >= 0)
+        require_version(call, 3);
+    return TN_OK;
+}
+
+static bool has_key_lengths(const tn_resolution *call) {
+    return call->inputs[KEY_LENGTHS];
+}
+
+static tn_status check_length_values(const tn_call *call, const tn_tensor *lengths) {
+    return check_range(call, lengths, "nonpad_kv_seqlen", call->inputs[K]->shape[SEQUENCE],
+                       "the length of k");
 }
 
 static tn_status resolve_attributes(tn_resolution *call) {
@@ -113,7 +170,8 @@ static tn_status resolve_attributes(tn_resolution *call) {
     tn_dtype precision;
     if (given(call->attrs[SOFTMAX_PRECISION]))
         TRY(read_onnx_float_type(call->attrs[SOFTMAX_PRECISION], "softmax_precision", &precision));
-    return resolve_version_2(call);
+    TRY(resolve_version_2(call));
+    return resolve_version_3(call);
 }
 
 static tn_status resolve(tn_resolution *call) {
@@ -137,7 +195,7 @@ static tn_status resolve(tn_resolution *call) {
 
 const op_type op_attention = {
     .schema = SCHEMA_OF_VERSION(
-        2, .name = "attention", .summary = "softmax(scale q k' + mask) v, for each head",
+        3, .name = "attention", .summary = "softmax(scale q k' + mask) v, for each head",
         .shape_rule = TN_SHAPE_ATTENTION, .layout = TN_LAYOUT_HEADS_INSIDE, .dtypes = TN_DTYPES(TN_FLOATS),
         .inputs = TN_FIELDS(
             TN_FIELD(.name = "q", .summary = "[B, H, queries, D]"),
@@ -148,13 +206,15 @@ const op_type op_attention = {
                 "bool, or of q's dtype and added; it broadcasts to [B, H, queries, past + keys]"),
             OPTIONAL_OPERAND("past_key", "[B, G, past, D], which come before k"),
             OPTIONAL_OPERAND("past_value", "[B, G, past, E]"),
-            OPTIONAL_OPERAND("keep", "bool, like attn_mask; where it is false, fill replaces the score")),
+            OPTIONAL_OPERAND("keep", "bool, like attn_mask; where it is false, fill replaces the score"),
+            TN_FIELD(.name = "nonpad_kv_seqlen", .flags = TN_FIELD_OPTIONAL | TN_FIELD_OWN_DTYPE,
+                     .summary = "i32 or i64 [B]: the keys in use, of which the queries are the last")),
         .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "[B, H, queries, E]"),
                              OPTIONAL_OPERAND("present_key", "past_key and k, joined"),
                              OPTIONAL_OPERAND("present_value", "past_value and v, joined")),
         .attrs = TN_FIELDS(
             TN_FIELD(.name = "is_causal", DEFAULT(TN_VALUE_BOOL, i, 0),
-                     .summary = "whether query i sees only keys up to past + i"),
+                     .summary = "whether a query sees no key after its own position"),
             TN_FIELD(.name = "scale", OPTIONAL(TN_VALUE_F64), .summary = "by default 1 / sqrt(D)"),
             TN_FIELD(.name = "q_num_heads", OPTIONAL(TN_VALUE_I64), .summary = "if given, it must be H"),
             TN_FIELD(.name = "kv_num_heads", OPTIONAL(TN_VALUE_I64), .summary = "if given, it must be G"),
@@ -164,7 +224,16 @@ const op_type op_attention = {
                      .summary = "the score that keep puts in"),
             TN_FIELD(.name = "softmax", DEFAULT(TN_VALUE_STRING, string, "masked"),
                      .summary =
-                         "masked: no key gives zeros; plain: it gives NaN; guarded: NaN weights are 0"))),
-    .param_count = 4,
+                         "masked: no key gives zeros; plain: it gives NaN; guarded: NaN weights are 0"),
+            TN_FIELD(.name = "softcap", DEFAULT(TN_VALUE_F64, f, 0),
+                     .summary = "unless it is 0, a score s becomes softcap tanh(s / softcap)"),
+            TN_FIELD(.name = "left_window_size", DEFAULT(TN_VALUE_I64, i, -1),
+                     .summary = "how many keys before its own position a query sees; -1 is all"),
+            TN_FIELD(.name = "right_window_size", DEFAULT(TN_VALUE_I64, i, -1),
+                     .summary = "the same, after its position"))),
+    .param_count = 7,
+    .in_older_version = {{.inputs = 6, .params = 2}, {.inputs = 7, .params = 4}},
     .resolve = resolve,
+    .value_check =
+        &(const value_check){.input = KEY_LENGTHS, .applies = has_key_lengths, .check = check_length_values},
 };

@@ -8,8 +8,7 @@
 static tn_status check_indices(const tn_resolution *call, int64_t result_rank) {
     const tn_tensor *data = call->inputs[0];
     const tn_tensor *indices = call->inputs[1];
-    if (indices->dtype != TN_I32 && indices->dtype != TN_I64)
-        return invalid("indices is %s; it must be i32 or i64", tn_dtype_name(indices->dtype));
+    TRY(require_indices(indices, "indices"));
     if (result_rank > TN_MAX_RANK)
         return invalid("data has rank %d and indices rank %d, which gives rank %" PRId64 "; the limit is %d",
                        data->rank, indices->rank, result_rank, TN_MAX_RANK);

@@ -71,16 +71,25 @@ const op_type op_layer_normalization = {
 };
 
 static tn_status resolve_rms_normalization(tn_resolution *call) {
+    enum { RMS_RESIDUAL = 2, RMS_SUM = 1 };
     tn_dtype stash;
-    return resolve_norm(call, &stash);
+    TRY(resolve_norm(call, &stash));
+    call->outputs[RMS_SUM] = call->outputs[Y];
+    if (call->inputs[RMS_RESIDUAL])
+        require_version(call, 2);
+    return require_broadcast_like(call->inputs[RMS_RESIDUAL], "residual", &call->outputs[Y], "x");
 }
 
 const op_type op_rms_normalization = {
-    .schema = SCHEMA(.name = "rms_normalization",
-                     .summary = "Divides the last axes by their root mean square, and scales them",
-                     .shape_rule = TN_SHAPE_OF_FIRST, .dtypes = TN_DTYPES(TN_FLOATS),
-                     .inputs = TN_FIELDS(NORM_INPUTS),
-                     .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "like x")), .attrs = norm_attrs),
+    .schema = SCHEMA_OF_VERSION(
+        2, .name = "rms_normalization",
+        .summary = "Divides the last axes by their root mean square, and scales them",
+        .shape_rule = TN_SHAPE_OF_FIRST, .dtypes = TN_DTYPES(TN_FLOATS),
+        .inputs = TN_FIELDS(NORM_INPUTS, OPTIONAL_OPERAND("residual", "the same; it is added to x first")),
+        .outputs =
+            TN_FIELDS(TN_FIELD(.name = "y", .summary = "like x"), OPTIONAL_OPERAND("sum", "x + residual")),
+        .attrs = norm_attrs),
     .param_count = 2,
+    .in_older_version = {{.inputs = 2, .outputs = 1}},
     .resolve = resolve_rms_normalization,
 };

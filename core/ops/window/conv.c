@@ -53,12 +53,15 @@ static tn_status resolve(tn_resolution *call) {
 
     TRY(require_broadcast_like(call->inputs[RESIDUAL], "residual", &call->outputs[0], "y"));
     call->params[TN_CONV_GROUPS] = call->attrs[GROUP];
-    return resolve_activation(call->attrs[ACTIVATION], &call->params[TN_CONV_ACTIVATION]);
+    TRY(resolve_activation(call, &call->attrs[ACTIVATION], &call->params[TN_CONV_ACTIVATION]));
+    if (!is_original_activation(call->params[TN_CONV_ACTIVATION]))
+        require_version(call, 3);
+    return TN_OK;
 }
 
 const op_type op_conv = {
     .schema = SCHEMA_OF_VERSION(
-        2, .name = "conv", .summary = "activation(convolution + bias + residual)",
+        3, .name = "conv", .summary = "activation(convolution + bias + residual)",
         .layout = TN_LAYOUT_CHANNELS_LAST, .dtypes = TN_DTYPES(TN_FLOATS),
         .inputs =
             TN_FIELDS(TN_FIELD(.name = "x", .summary = "[N, C, W] or [N, C, H, W]"),
@@ -72,7 +75,8 @@ const op_type op_conv = {
                            PLACEMENT_ATTRS,
                            TN_FIELD(.name = "group", DEFAULT(TN_VALUE_I64, i, 1),
                                     .summary = "into how many separate groups the channels and filters fall"),
-                           &activation_attr)),
-    .param_count = 6,
+                           ACTIVATION_ATTRS)),
+    .param_count = 8,
+    .in_older_version = {{.params = 6}, {.params = 6}},
     .resolve = resolve,
 };

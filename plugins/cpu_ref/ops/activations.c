@@ -38,7 +38,7 @@ static tn_status run_gelu(const tn_call *call) {
 
     for (int64_t p = 0, count = tn_tensor_count(y); p < count; p++)
         tn_store_float(element(y, p), y->dtype,
-                       activate(call->params[TN_ACTIVATION].i, tn_load_float(element(x, p), x->dtype)));
+                       activate(call->params, tn_load_float(element(x, p), x->dtype)));
     return TN_OK;
 }
 

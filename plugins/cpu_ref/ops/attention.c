@@ -4,12 +4,12 @@
  *     score[j] = scale (q . keys[j]) + mask[j]
  *     y = sum over j of exp(score[j] - max) values[j] / sum over j of exp(score[j] - max)
  *
- * Where `keep` is false, `fill` replaces the scaled product. A key that is_causal or a bool mask hides has a
- * score of -infinity. The workspace holds the keys and values of one head, which a group of query heads
- * shares. */
+ * A softcap bounds the scaled product, and where `keep` is false, `fill` replaces it. A key that the length,
+ * the window, is_causal or a bool mask hides has a score of -infinity. The workspace holds the keys and
+ * values of one head, which a group of query heads shares. */
 #include "../engine/ref.h"
 
-enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP };
+enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP, KEY_LENGTHS };
 enum { Y, PRESENT_KEY, PRESENT_VALUE };
 enum { BATCH, HEADS, SEQUENCE, WIDTH };
 
@@ -61,13 +61,32 @@ static double score_before_mask(const tn_call *call, const kv_head *cache, int64
     double product = 0;
     for (int64_t i = 0; i < cache->width; i++)
         product += cache->query[i] * cache->keys[key * cache->width + i];
-    return product * call->params[TN_ATTENTION_SCALE].f;
+
+    double score = product * call->params[TN_ATTENTION_SCALE].f;
+    double softcap = call->params[TN_ATTENTION_SOFTCAP].f;
+    return softcap > 0 ? softcap * tanh(score / softcap) : score;
+}
+
+static bool is_in_sight(const tn_call *call, const kv_head *cache, int64_t row, int64_t key) {
+    const tn_tensor *q = call->inputs[Q], *lengths = call->inputs[KEY_LENGTHS];
+    int64_t position = cache->past + row % q->shape[SEQUENCE];
+    if (lengths) {
+        int64_t length =
+            tn_load_integer(element(lengths, row / count_within(q, HEADS, WIDTH)), lengths->dtype);
+        if (key >= length)
+            return false;
+        position += length - q->shape[SEQUENCE];
+    }
+
+    int64_t left = call->params[TN_ATTENTION_LEFT_WINDOW].i;
+    int64_t right = call->params[TN_ATTENTION_IS_CAUSAL].i ? 0 : call->params[TN_ATTENTION_RIGHT_WINDOW].i;
+    return (left < 0 || position - key <= left) && (right < 0 || key - position <= right);
 }
 
 /* Minus infinity for a hidden key. */
 static double score_at(const tn_call *call, const kv_head *cache, int64_t row, int64_t key) {
     const tn_tensor *mask = call->inputs[MASK];
-    if (call->params[TN_ATTENTION_IS_CAUSAL].i && key > cache->past + row % call->inputs[Q]->shape[SEQUENCE])
+    if (!is_in_sight(call, cache, row, key))
         return -INFINITY;
 
     double value = mask ? mask_at(call, mask, cache, row, key) : 0;
@@ -153,4 +172,4 @@ static tn_status attention(const tn_call *call) {
     return TN_OK;
 }
 
-REF_KERNEL_OF_VERSION(attention, 2, .dtypes = TN_DTYPES(TN_FLOATS), .prepare = prepare, .run = attention);
+REF_KERNEL_OF_VERSION(attention, 3, .dtypes = TN_DTYPES(TN_FLOATS), .prepare = prepare, .run = attention);

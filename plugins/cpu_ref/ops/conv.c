@@ -33,7 +33,7 @@ static void epilogue(const tn_call *call, int64_t filter, int64_t position, doub
     if (bias)
         sum += tn_load_float(element(bias, filter), bias->dtype);
     sum += broadcast_float(call->inputs[RESIDUAL], y, position, 0);
-    tn_store_float(element(y, position), y->dtype, activate(call->params[TN_CONV_ACTIVATION].i, sum));
+    tn_store_float(element(y, position), y->dtype, activate(&call->params[TN_CONV_ACTIVATION], sum));
 }
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
@@ -82,4 +82,4 @@ static tn_status conv(const tn_call *call) {
     return TN_OK;
 }
 
-REF_KERNEL_OF_VERSION(conv, 2, .dtypes = TN_DTYPES(TN_FLOATS), .prepare = prepare, .run = conv);
+REF_KERNEL_OF_VERSION(conv, 3, .dtypes = TN_DTYPES(TN_FLOATS), .prepare = prepare, .run = conv);

@@ -1,6 +1,6 @@
 /* matmul:         y = a b
  * matmul_integer: y = (a - a_zero_point) (b - b_zero_point)
- * linear:         y = activation(a b + bias) + residual
+ * linear:         y = activation(a b + bias) multiplier + residual
  * linear_integer: as linear, with matmul_integer's product times a_scale b_scale in place of a b
  *
  * All four compute one tile of y at a time:
@@ -159,15 +159,9 @@ static double scaled_sum(const tn_call *call, int64_t position, double sum) {
 /* Applies the scales, the bias, the activation and the residual to the sum at a row-major position of y. */
 static double epilogue(const tn_call *call, int64_t position, double sum) {
     const input_indices *indices = call->kernel_data;
-    const tn_tensor *y = call->outputs[0];
     if (indices->scales)
         sum = scaled_sum(call, position, sum);
-    if (!indices->bias)
-        return sum;
-
-    double activated = activate(call->params[TN_ACTIVATION].i,
-                                sum + broadcast_float(call->inputs[indices->bias], y, position, 0));
-    return activated + broadcast_float(call->inputs[indices->bias + 1], y, position, 0);
+    return indices->bias ? linear_epilogue(call, indices->bias, position, sum) : sum;
 }
 
 static void store_tile(const matmul_job *job, int64_t batch, region tile, const cell *acc, bool as_integers) {
@@ -261,6 +255,6 @@ static tn_status matmul(const tn_call *call) {
     }
 REF_KERNEL_OF_VERSION(matmul, 2, .dtypes = TN_DTYPES(TN_I32, TN_I64, TN_FLOATS), PRODUCT(0));
 REF_KERNEL(matmul_integer, .dtypes = TN_DTYPES(TN_I8, TN_U8), PRODUCT(.zero_points = 2));
-REF_KERNEL_OF_VERSION(linear, 2, .dtypes = TN_DTYPES(TN_FLOATS), PRODUCT(.bias = 2));
-REF_KERNEL_OF_VERSION(linear_integer, 2, .dtypes = TN_DTYPES(TN_I8, TN_U8),
+REF_KERNEL_OF_VERSION(linear, 3, .dtypes = TN_DTYPES(TN_FLOATS), PRODUCT(.bias = 2));
+REF_KERNEL_OF_VERSION(linear_integer, 3, .dtypes = TN_DTYPES(TN_I8, TN_U8),
                       PRODUCT(.scales = 2, .zero_points = 4, .bias = 6));

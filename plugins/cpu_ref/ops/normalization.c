@@ -3,15 +3,16 @@
  *     s = x + residual
  *     y = (s - mean) / sqrt(mean((s - mean)^2) + epsilon) * scale + bias
  *
- * rms_normalization has no residual and no bias, and its mean is 0. The workspace holds one row of s. */
+ * rms_normalization has no bias, and its mean is 0. The workspace holds one row of s. */
 #include "../engine/ref.h"
 
-enum { X, SCALE, BIAS, RESIDUAL };
-enum { Y, MEAN, INV_STD_DEV, SUM };
+/* In both operators, the residual is the last input and the sum is the last output. */
+enum { X, SCALE, BIAS, LAYER_INPUTS = 4 };
+enum { Y, MEAN, INV_STD_DEV };
 
 /* True for layer_normalization. */
 static bool is_centred(const tn_call *call) {
-    return call->input_count > BIAS;
+    return call->input_count == LAYER_INPUTS;
 }
 
 static int64_t row_length(const tn_call *call) {
@@ -20,7 +21,7 @@ static int64_t row_length(const tn_call *call) {
 }
 
 static void store_optional(const tn_call *call, uint32_t output, int64_t position, double value) {
-    const tn_tensor *tensor = output < call->output_count ? call->outputs[output] : NULL;
+    const tn_tensor *tensor = call->outputs[output];
     if (tensor)
         tn_store_float(element(tensor, position), tensor->dtype, value);
 }
@@ -28,12 +29,12 @@ static void store_optional(const tn_call *call, uint32_t output, int64_t positio
 /* Loads x + residual, rounded as add would round it. An absent residual is -0, which changes no value. */
 static void load_row(const tn_call *call, int64_t first, int64_t length, double *values) {
     const tn_tensor *x = call->inputs[X];
-    const tn_tensor *residual = is_centred(call) ? call->inputs[RESIDUAL] : NULL;
+    const tn_tensor *residual = call->inputs[call->input_count - 1];
     for (int64_t i = 0; i < length; i++) {
         double sum =
             tn_load_float(element(x, first + i), x->dtype) + broadcast_float(residual, x, first + i, -0.0);
         values[i] = tn_round_float(x->dtype == TN_F64 ? sum : tn_round_float(sum, TN_F32), x->dtype);
-        store_optional(call, SUM, first + i, values[i]);
+        store_optional(call, call->output_count - 1, first + i, values[i]);
     }
 }
 
@@ -66,6 +67,8 @@ static void normalise_row(const tn_call *call, int64_t row, int64_t length) {
         tn_store_float(element(y, p), y->dtype, (double)(scaled + broadcast_float(bias, y, p, -0.0)));
     }
 
+    if (!is_centred(call))
+        return;
     store_optional(call, MEAN, row, (double)mean);
     store_optional(call, INV_STD_DEV, row, (double)inv_std_dev);
 }
@@ -84,4 +87,5 @@ static tn_status normalise(const tn_call *call) {
 }
 
 REF_KERNEL(layer_normalization, .dtypes = TN_DTYPES(TN_FLOATS), .prepare = prepare, .run = normalise);
-REF_KERNEL(rms_normalization, .dtypes = TN_DTYPES(TN_FLOATS), .prepare = prepare, .run = normalise);
+REF_KERNEL_OF_VERSION(rms_normalization, 2, .dtypes = TN_DTYPES(TN_FLOATS), .prepare = prepare,
+                      .run = normalise);

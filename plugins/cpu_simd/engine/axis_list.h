@@ -6,8 +6,8 @@
 
 #include "simd.h"
 
-/* linear_integer has the most, with its output. */
-enum { MAX_OPERANDS = 9 };
+/* The products have the most: see ops/matmul/shape.h. */
+enum { MAX_OPERANDS = 10 };
 
 typedef struct strided_axis {
     int64_t length;

@@ -1,6 +1,6 @@
 #include "epilogue.h"
 
-/* A bias or residual that cannot be read in place is converted into a buffer, a chunk at a time. A chunk has
+/* An operand that cannot be read in place is converted into a buffer, a chunk at a time. A chunk has
  * CHUNK elements, in at least CHUNK_ROWS rows if there are so many, and is cut at multiples of
  * CHUNK_COLUMN_UNIT. */
 enum { CHUNK = 2048, CHUNK_ROWS = 16, CHUNK_COLUMN_UNIT = 16 };
@@ -30,22 +30,28 @@ static row_view rows_of(const epilogue *post, tile operand, int64_t rows, int64_
 }
 
 static void apply_to_chunk(const epilogue *post, row_view acc, int64_t rows, int64_t columns) {
-    _Alignas(CACHE_LINE) char bias[CHUNK * sizeof(double)], residual[CHUNK * sizeof(double)];
+    _Alignas(CACHE_LINE) char bias[CHUNK * sizeof(double)], residual[CHUNK * sizeof(double)],
+        multiplier[CHUNK * sizeof(double)];
+    const int64_t activation = post->activation[TN_ACTIVATION].i;
     bool writes_y = is_usable(post, post->y, columns);
     epilogue_rows args = {.acc = acc,
                           .y = acc,
                           .bias = rows_of(post, post->bias, rows, bias_columns(post, columns), bias),
                           .bias_is_per_row = post->bias.data && bias_columns(post, columns) == 1,
+                          .multiplier = rows_of(post, post->multiplier, rows, columns, multiplier),
                           .rows = rows,
-                          .columns = columns};
+                          .columns = columns,
+                          .clip_min = post->activation[TN_ACTIVATION_MIN].f,
+                          .clip_max = post->activation[TN_ACTIVATION_MAX].f};
     if (writes_y)
         args.y = (row_view){.data = post->y.data, .stride = post->y.row_stride};
     row_view *residual_slot = post->adds_residual_first ? &args.residual_before : &args.residual_after;
     *residual_slot = rows_of(post, post->residual, rows, columns, residual);
 
-    bool has_arithmetic = post->bias.data || post->residual.data || post->activation != TN_ACTIVATION_NONE;
+    bool has_arithmetic =
+        post->bias.data || post->residual.data || post->multiplier.data || activation != TN_ACTIVATION_NONE;
     if (has_arithmetic || args.y.data != acc.data)
-        FOR_DTYPE(epilogues, post->dtype)->by_activation[post->activation](&args);
+        FOR_DTYPE(epilogues, post->dtype)->by_activation[activation](&args);
 
     /* For a y that the kernel cannot write, the results are in acc. */
     if (!writes_y)
@@ -59,7 +65,7 @@ static tile moved_to(tile operand, int64_t row, int64_t column) {
 void apply_epilogue(const epilogue *post, row_view acc, int64_t rows, int64_t columns) {
     /* Without buffers, a chunk may have any size. */
     if (is_usable(post, post->bias, bias_columns(post, columns)) &&
-        is_usable(post, post->residual, columns)) {
+        is_usable(post, post->residual, columns) && is_usable(post, post->multiplier, columns)) {
         apply_to_chunk(post, acc, rows, columns);
         return;
     }
@@ -73,6 +79,7 @@ void apply_epilogue(const epilogue *post, row_view acc, int64_t rows, int64_t co
         for (int64_t left = 0; left < columns; left += width) {
             chunk.y = tile_from(post->y, top, left);
             chunk.bias = moved_to(post->bias, top, left);
+            chunk.multiplier = moved_to(post->multiplier, top, left);
             chunk.residual = moved_to(post->residual, top, left);
 
             row_view part = {.data = from_row(acc, top).data + left * size, .stride = acc.stride};

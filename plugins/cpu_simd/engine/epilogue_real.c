@@ -1,5 +1,5 @@
-/* The epilogue's kernels: y = activation(acc + bias + residual_before) + residual_after, without the terms
- * that are absent. */
+/* The epilogue's kernels: y = activation(acc + bias + residual_before) multiplier + residual_after, without
+ * the terms that are absent. */
 #include "epilogue.h"
 #include "real_math.h"
 
@@ -16,6 +16,10 @@ ALWAYS_INLINE void apply_to_vector(int activation, const epilogue_rows *row, int
         value = add_optional(value, row->bias.data, offset, lanes);
 
     value = activate(activation, add_optional(value, row->residual_before.data, offset, lanes));
+    if (activation == TN_ACTIVATION_CLIP)
+        value = vmin(vsplat(row->clip_max), vmax(vsplat(row->clip_min), value));
+    if (row->multiplier.data)
+        value *= load_lanes(row->multiplier.data + offset, lanes);
     store_lanes(row->y.data + offset, add_optional(value, row->residual_after.data, offset, lanes), lanes);
 }
 
@@ -36,22 +40,20 @@ ALWAYS_INLINE void apply_to_rows(int activation, const epilogue_rows *args) {
         next_row(&row.acc);
         next_row(&row.y);
         next_row(&row.bias);
+        next_row(&row.multiplier);
         next_row(&row.residual_before);
         next_row(&row.residual_after);
     }
 }
 
+#define EACH_ACTIVATION(each)                                                                                \
+    each(NONE) each(RELU) each(GELU) each(GELU_TANH) each(SILU) each(HARD_SWISH) each(CLIP)
+
 #define DEFINE(name)                                                                                         \
     static void epilogue_##name(const epilogue_rows *args) {                                                 \
         apply_to_rows(TN_ACTIVATION_##name, args);                                                           \
     }
-DEFINE(NONE)
-DEFINE(RELU)
-DEFINE(GELU)
-DEFINE(GELU_TANH)
+EACH_ACTIVATION(DEFINE)
 
-const epilogue_kernels PER_REAL(epilogues) = {
-    .by_activation = {[TN_ACTIVATION_NONE] = epilogue_NONE,
-                      [TN_ACTIVATION_RELU] = epilogue_RELU,
-                      [TN_ACTIVATION_GELU] = epilogue_GELU,
-                      [TN_ACTIVATION_GELU_TANH] = epilogue_GELU_TANH}};
+#define LIST(name) [TN_ACTIVATION_##name] = epilogue_##name,
+const epilogue_kernels PER_REAL(epilogues) = {.by_activation = {EACH_ACTIVATION(LIST)}};

@@ -152,6 +152,16 @@ ALWAYS_INLINE vreal gelu_tanh(vreal x) {
     return x / madd(parts.power, exp_polynomial(parts.r), vsplat(1));
 }
 
+/* In both, the lower limit keeps -infinity from meeting a factor of 0. */
+ALWAYS_INLINE vreal silu(vreal x) {
+    return vmax(vsplat(-REAL_MAX), x) * sigmoid(x);
+}
+
+ALWAYS_INLINE vreal hard_swish(vreal x) {
+    return vmax(vsplat(-3), x) * (vclamp(x + 3, 0, 6) * vsplat(1.0 / 6));
+}
+
+/* Any activation but clip, which has bounds. */
 ALWAYS_INLINE vreal activate(int activation, vreal x) {
     switch (activation) {
     case TN_ACTIVATION_RELU:
@@ -160,6 +170,10 @@ ALWAYS_INLINE vreal activate(int activation, vreal x) {
         return gelu(x);
     case TN_ACTIVATION_GELU_TANH:
         return gelu_tanh(x);
+    case TN_ACTIVATION_SILU:
+        return silu(x);
+    case TN_ACTIVATION_HARD_SWISH:
+        return hard_swish(x);
     default:
         return x;
     }

@@ -12,6 +12,7 @@
 
 #include "../engine/tile.h"
 #include "../engine/vec.h"
+#include "matmul/blocked_forms.h"
 
 enum { Y, DATA, INDICES };
 enum { MAX_PICKS = 384, MIN_TASK_BYTES = 48 << 10, MAX_UNIT_BYTES = 64 << 10 };
@@ -23,6 +24,7 @@ typedef struct gather_plan {
     bool by_lines; /* The inner loop runs along the line, and not over the picks. */
     int64_t pick_count, chunk_picks, piece_length, pieces, units_per_chunk;
     task_split tasks;
+    bool has_packed_table; /* See matmul/blocked_forms.h. */
 } gather_plan;
 
 typedef struct gather_job {
@@ -235,8 +237,24 @@ static tn_status report_first_bad_index(const tn_call *call) {
     return tn_fail(call->host, TN_FAILED, "indices changed during the call");
 }
 
+static tn_status gather_packed_rows(const tn_call *call) {
+    const tn_tensor *table = call->inputs[0], *indices = call->inputs[1];
+    tn_tensor rows = *call->outputs[0];
+    rows.rank = indices->rank;
+    for (int64_t position = 0, count = tn_tensor_count(indices); position < count; position++) {
+        int64_t index = tn_load_integer(tn_element_at(indices, position), indices->dtype);
+        if (!tn_index_is_valid(index, table->shape[0]))
+            return report_first_bad_index(call);
+        read_packed_column(table, index < 0 ? index + table->shape[0] : index, tn_element_at(&rows, position));
+    }
+    return TN_OK;
+}
+
 static tn_status run(const tn_call *call) {
     const gather_plan *plan = call->plan;
+    if (plan->has_packed_table)
+        return gather_packed_rows(call);
+
     gather_job job = {.call = call};
     run_tasks(call->host, plan->tasks.count, run_task, &job);
     return job.has_bad_index ? report_first_bad_index(call) : TN_OK;
@@ -296,6 +314,9 @@ static tn_status prepare_gather(const tn_call *call, tn_prepared *prepared) {
 
     plan->first_axis = (int32_t)call->params[TN_GATHER_AXIS].i;
     plan->depth = 1;
+    plan->has_packed_table = may_be_tied_codes(call, prepared);
+    if (plan->has_packed_table)
+        return use_blocked_form(call, prepared, 0);
 
     add_last_axes(call, &plan->slice, plan->first_axis + 1);
     for (int32_t axis = 0; axis < plan->first_axis; axis++)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "graph/ir/weights.h"
+
 onnx_value *input_of(const onnx_node *consumer, int32_t index) {
     return index < consumer->input_count ? consumer->inputs[index] : NULL;
 }
@@ -49,6 +51,24 @@ tn_dtype dtype_of_onnx(int64_t type) {
         [1] = TN_F32, [2] = TN_U8,   [3] = TN_I8,   [4] = TN_U16,  [5] = TN_I16,  [6] = TN_I32,
         [7] = TN_I64, [9] = TN_BOOL, [10] = TN_F16, [11] = TN_F64, [16] = TN_BF16};
     return (uint64_t)type < COUNT_OF(dtypes) ? dtypes[type] : 0;
+}
+
+tn_dtype dtype_of_4_bits(int64_t type) {
+    static const tn_dtype dtypes[] = {[21] = TN_U8, [22] = TN_I8};
+    return (uint64_t)type < COUNT_OF(dtypes) ? dtypes[type] : 0;
+}
+
+size_t bytes_of(const onnx_value *constant) {
+    size_t bytes = (size_t)specialize(dense_bytes(constant->dtype, &constant->shape));
+    return constant->has_4_bits ? (bytes + 1) / 2 : bytes;
+}
+
+void set_weight(onnx_value *constant, weight *taken, weight **weights) {
+    if (taken)
+        taken->users++;
+    if (constant->weight && --constant->weight->users == 0)
+        weight_remove(weights, constant->weight);
+    constant->weight = taken;
 }
 
 bool is_a(const onnx_node *candidate, const char *type) {

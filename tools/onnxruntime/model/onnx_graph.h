@@ -15,6 +15,8 @@ typedef struct onnx_value {
 
     /* For a constant initializer. Once the graph is compiled, either `data` or `weight` has the elements. */
     bool is_constant;
+    bool has_4_bits; /* The dtype is i8 or u8, but the elements lie two to a byte. See repack.h. */
+    bool is_widened; /* It had 4 bits, and now has 8. */
     shape shape;
     const void *data;
     struct weight *weight;
@@ -46,6 +48,12 @@ struct onnx_node {
     bool has_cpu_provider; /* That provider is ONNX Runtime's own. */
     const struct onnx_op *op; /* NULL if the provider cannot lower this operator. */
     struct source_record *record;
+
+    /* For a node whose quantised constants repack.h has turned into blocked rows. Otherwise `bits` is 0. */
+    struct {
+        int64_t bits, depth;
+        bool is_transposed; /* The rows are the columns of the original. */
+    } repacked;
 };
 
 typedef struct onnx_graph {
@@ -79,5 +87,14 @@ bool attribute_is(const onnx_node *owner, const char *name, const char *text);
 
 /* For a number of ONNX's TensorProto.DataType. 0 if Tenon lacks that type. */
 tn_dtype dtype_of_onnx(int64_t type);
+
+/* For ONNX's 4-bit integers, the 8-bit dtype of the same sign. 0 for any other type. */
+tn_dtype dtype_of_4_bits(int64_t type);
+
+/* Those of a constant, whose shape has been read. */
+size_t bytes_of(const onnx_value *constant);
+
+/* Counts the users of a session's weights, and frees one that has lost its last. `taken` may be NULL. */
+void set_weight(onnx_value *constant, struct weight *taken, struct weight **weights);
 
 #endif

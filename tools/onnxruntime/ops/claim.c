@@ -1,6 +1,7 @@
 #include "claim.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "f16_groups.h"
 #include "islands.h"
@@ -9,9 +10,9 @@
 #include "qdq_groups.h"
 #include "stages.h"
 
-static const char *unsupported_value_reason(onnx_value *const *values, int32_t count, arena *memory) {
+static const char *unsupported_value_reason(onnx_value *const *values, int32_t count, const onnx_op *op, arena *memory) {
     for (int32_t i = 0; i < count; i++) {
-        if (values[i] && !values[i]->dtype)
+        if (values[i] && (!values[i]->dtype || (values[i]->has_4_bits && !op->takes_4_bits)))
             return format_into(memory, "'%s' has a type that Tenon lacks", values[i]->name);
         if (values[i] && values[i]->rank > TN_MAX_RANK)
             return format_into(memory, "'%s' has more than %d axes", values[i]->name, TN_MAX_RANK);
@@ -23,7 +24,7 @@ static const char *unsupported_definition_reason(const onnx_node *candidate, are
     const onnx_op *op = candidate->op;
     if (candidate->has_provider)
         return "another provider has it";
-    if (!op && candidate->domain[0])
+    if (!op && candidate->domain[0] && strcmp(candidate->domain, MICROSOFT) != 0)
         return format_into(memory, "Tenon has no operators of the domain %s", candidate->domain);
     if (!op)
         return "Tenon has no such operator";
@@ -60,6 +61,9 @@ static const char *unsupported_kernel_reason(engine *tenon, const onnx_node *can
         dtype = TN_F32;
     }
 
+    if (op->index_kernel && !(has_kernel(tenon, op->index_kernel, TN_I32) && has_kernel(tenon, op->index_kernel, TN_I64)))
+        return format_into(memory, "no backend has %s for i32 and i64", op->index_kernel);
+
     const char *missing = missing_kernel(tenon, op, dtype);
     const char *extra = op->also_calls ? op->also_calls(candidate) : NULL;
     if (extra && !has_kernel(tenon, extra, dtype))
@@ -72,9 +76,9 @@ static const char *unsupported_reason(engine *tenon, const onnx_node *candidate,
     if (!reason)
         reason = unsupported_attribute_reason(candidate, memory);
     if (!reason)
-        reason = unsupported_value_reason(candidate->inputs, candidate->input_count, memory);
+        reason = unsupported_value_reason(candidate->inputs, candidate->input_count, candidate->op, memory);
     if (!reason)
-        reason = unsupported_value_reason(candidate->outputs, candidate->output_count, memory);
+        reason = unsupported_value_reason(candidate->outputs, candidate->output_count, candidate->op, memory);
     if (!reason && candidate->op->unsupported_reason)
         reason = candidate->op->unsupported_reason(candidate);
     return reason ? reason : unsupported_kernel_reason(tenon, candidate, memory);
@@ -94,7 +98,7 @@ claim *claim_nodes(engine *tenon, const onnx_graph *offered, const claim_options
     claim *claims = NEW(memory, claim, offered->node_count);
     for (int32_t index = 0; index < offered->node_count; index++) {
         const onnx_node *candidate = &offered->nodes[index];
-        if (!candidate->domain[0] && has_word(options->excluded_ops, candidate->type))
+        if ((candidate->op || !candidate->domain[0]) && has_word(options->excluded_ops, candidate->type))
             claims[index].unsupported_reason = "the option exclude_ops names it";
         else
             claims[index].unsupported_reason = unsupported_reason(tenon, candidate, memory);

@@ -81,6 +81,30 @@ static node *lower_row_normalization(lowering *ctx) {
     return lower_without(ctx, wanted_outputs(ctx->source) > 1 ? NULL : "stash_type");
 }
 
+static const char *unsupported_simplified_reason(const onnx_node *candidate) {
+    return output_of(candidate, 1) ? "it has an output of its statistics" : mixed_dtypes_reason(candidate);
+}
+
+enum { STATISTICS_OUTPUT = 1, SUM_OUTPUT = 3 };
+
+/* The sum stays a call of its own, so that the product before it can take it as its residual. */
+static node *lower_skip_rms_normalization(lowering *ctx) {
+    enum { X, SKIP, SCALE, BIAS };
+    node **inputs = ctx->inputs;
+    node *sum = binary(ctx->tracer, "add", inputs[X], inputs[SKIP]);
+    if (inputs[BIAS])
+        sum = binary(ctx->tracer, "add", sum, inputs[BIAS]);
+    ctx->outputs[SUM_OUTPUT] = sum;
+
+    tn_value epsilon = tn_f64(real_attribute(ctx->source, "epsilon", 1e-12));
+    return call(ctx->tracer, OP_WITH("rms_normalization", {"epsilon", epsilon}), NODES(sum, inputs[SCALE]));
+}
+
+static const char *unsupported_skip_reason(const onnx_node *candidate) {
+    bool has_statistics = output_of(candidate, STATISTICS_OUTPUT) || output_of(candidate, STATISTICS_OUTPUT + 1);
+    return has_statistics ? "it has an output of its statistics" : NULL;
+}
+
 #define ROW_ATTRIBUTES .attributes = "axis epsilon stash_type"
 
 const onnx_op normalization_ops[] = {
@@ -111,6 +135,20 @@ const onnx_op normalization_ops[] = {
      {"rms_normalization"},
      ROW_ATTRIBUTES,
      .unsupported_reason = mixed_dtypes_reason},
+    {"SimplifiedLayerNormalization",
+     1,
+     lower_row_normalization,
+     {"rms_normalization"},
+     ROW_ATTRIBUTES,
+     .unsupported_reason = unsupported_simplified_reason},
+    {"SkipSimplifiedLayerNormalization",
+     1,
+     lower_skip_rms_normalization,
+     {"rms_normalization", "add"},
+     .domain = MICROSOFT,
+     .attributes = "epsilon",
+     .unsupported_reason = unsupported_skip_reason,
+     .rounds_repeatedly = always},
     {"Softmax", 1, lower_softmax, {"softmax"}, .attributes = "axis"},
     {0},
 };

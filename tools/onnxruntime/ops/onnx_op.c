@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-const onnx_op *find_onnx_op(const char *type) {
-    static const onnx_op *const families[] = {elementwise_ops, movement_ops,     normalization_ops,
+const onnx_op *find_onnx_op(const char *domain, const char *type) {
+    static const onnx_op *const families[] = {attention_ops, blocked_ops, cached_attention_ops, elementwise_ops, movement_ops,     normalization_ops,
                                               product_ops,     quantization_ops, reduction_ops,
                                               shape_ops,       signal_ops,       window_ops};
     for (size_t i = 0; i < COUNT_OF(families); i++)
         for (const onnx_op *op = families[i]; op->type; op++)
-            if (strcmp(op->type, type) == 0)
+            if (strcmp(op->type, type) == 0 && strcmp(op->domain ? op->domain : "", domain) == 0)
                 return op;
     return NULL;
 }
@@ -27,8 +27,7 @@ bool reads_input(const onnx_node *reader, int32_t input) {
     return reader->inputs[input] && !(reader->op && has_bit(reader->op->unread_inputs, input));
 }
 
-/* `ignored` may be NULL. */
-static operation with_attributes_but(const lowering *ctx, const char *op, const char *ignored) {
+operation with_attributes_but(const lowering *ctx, const char *op, const char *ignored) {
     tn_attr *attrs = NEW(ctx->tracer->memory, tn_attr, ctx->source->attribute_count);
     operation result = {.name = op, .attrs = attrs};
     for (const tn_field *const *field = schema_of(op)->attrs; *field; field++) {
@@ -90,6 +89,12 @@ const char *missing_kernel(engine *tenon, const onnx_op *op, tn_dtype dtype) {
         if (!has_kernel(tenon, op->kernels[i], dtype))
             return op->kernels[i];
     return NULL;
+}
+
+bool has_input_among(const onnx_node *candidate, int32_t first, int32_t last) {
+    while (first <= last && !input_of(candidate, first))
+        first++;
+    return first <= last;
 }
 
 bool always(engine *tenon, const onnx_node *candidate) {

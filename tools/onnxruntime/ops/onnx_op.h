@@ -13,12 +13,19 @@
 /* An operator whose definition is newer is left to ONNX Runtime. */
 enum { NEWEST_OPSET = 28 };
 
+/* The most inputs that an operator names. */
+enum { MAX_NAMED_INPUTS = 17 };
+
+/* ONNX Runtime's own operators. */
+#define MICROSOFT "com.microsoft"
+
 /* The state while one ONNX node is lowered. */
 typedef struct lowering {
     trace *tracer;
     const onnx_node *source;
-    node **inputs; /* An absent input is NULL, at any index below TN_MAX_INPUT_FIELDS. */
+    node **inputs; /* An absent input is NULL, at any index below MAX_NAMED_INPUTS. */
     node **outputs;
+    struct cache_positions **positions; /* What the layers of one trace share: see cached_attention.c. */
 } lowering;
 
 typedef struct onnx_op {
@@ -33,6 +40,9 @@ typedef struct onnx_op {
     int64_t ranked_input;
     const char *(*also_calls)(const onnx_node *candidate); /* One more that only some nodes need, or NULL. */
 
+    const char *domain;      /* NULL for ONNX's. */
+    const char *index_kernel; /* One that the lowering calls on i32 or i64, or NULL. */
+
     const char *attributes; /* The names that the lowering knows, with spaces between them. */
     uint32_t shape_inputs;  /* A bit for each input whose elements decide a shape. */
     uint32_t unread_inputs; /* A bit for each input of which only the dtype or the shape counts. */
@@ -46,8 +56,9 @@ typedef struct onnx_op {
     /* The input whose dtype the node computes in, or 0 for `ranked_input`. */
     int32_t precision_input;
 
+    bool takes_4_bits;          /* Its constants may be 4-bit integers. */
     bool is_data_movement;      /* The kernels do no arithmetic. Implied if there are no kernels. */
-    bool wants_declared_dtypes; /* The result is defined by how the inputs are rounded. */
+    bool wants_declared_dtypes; /* The inputs' rounding defines the result, or a cache is too large to cast. */
 } onnx_op;
 
 #define BIT(input) (1U << (input))
@@ -57,11 +68,11 @@ static inline bool has_bit(uint32_t bits, int32_t input) {
 }
 
 /* Each table ends with an entry whose type is NULL. */
-extern const onnx_op elementwise_ops[], movement_ops[], normalization_ops[], product_ops[],
+extern const onnx_op attention_ops[], blocked_ops[], cached_attention_ops[], elementwise_ops[], movement_ops[], normalization_ops[], product_ops[],
     quantization_ops[], reduction_ops[], shape_ops[], signal_ops[], window_ops[];
 
 /* NULL if no table has the operator. */
-const onnx_op *find_onnx_op(const char *type);
+const onnx_op *find_onnx_op(const char *domain, const char *type);
 
 /* Whether a word is in a space-separated list. A NULL list is empty. */
 bool has_word(const char *words, const char *word);
@@ -71,6 +82,14 @@ bool reads_input(const onnx_node *reader, int32_t input);
 
 /* Tenon's operator `op`, with each attribute of the ONNX node that `op` has too, except empty strings. */
 operation with_attributes(const lowering *ctx, const char *op);
+
+/* The same without the attributes in a space-separated list, which may be NULL. */
+operation with_attributes_but(const lowering *ctx, const char *op, const char *ignored);
+
+/* For a float attribute whose 0 stands for the default. TN_VALUE_NONE then. */
+static inline tn_value nonzero_attribute(const onnx_node *owner, const char *name) {
+    return real_attribute(owner, name, 0) != 0 ? attribute_value(owner, name) : tn_none();
+}
 
 /* Lowers to one call of the first kernel, with the node's own inputs, outputs and attributes. */
 node *lower_directly(lowering *ctx);
@@ -92,6 +111,16 @@ int32_t wanted_outputs(const onnx_node *producer);
 
 /* The first of the operator's kernels that no backend has, or NULL. */
 const char *missing_kernel(engine *tenon, const onnx_op *op, tn_dtype dtype);
+
+/* Whether linear_blocked takes blocks of that size. */
+static inline bool is_block_size(int64_t size) {
+    enum { SHORTEST = 16, LONGEST = 1 << 20 };
+    return size >= SHORTEST && size <= LONGEST && (size & (size - 1)) == 0;
+}
+enum { DEFAULT_GATHER_BLOCK = 128 };
+
+/* Whether the node has any input from `first` to `last`. */
+bool has_input_among(const onnx_node *candidate, int32_t first, int32_t last);
 
 /* For `rounds_repeatedly`. */
 bool always(engine *tenon, const onnx_node *candidate);

@@ -1,4 +1,5 @@
 /* Lowering of the operators that quantise and dequantise. */
+#include "graph/ir/blocked.h"
 #include "onnx_op.h"
 
 /* op(x, scale, zero_point). ONNX lets a scale and a zero point of one element differ in rank. */
@@ -37,26 +38,36 @@ static void divide_beforehand(lowering *ctx) {
     ctx->inputs[1] = expanded(ctx->tracer, folded_scalar(ctx->tracer, scale->dtype, 1), scale->shape);
 }
 
+static tn_value block_size_of(const lowering *ctx) {
+    int64_t size = integer_attribute(ctx->source, "block_size", 0);
+    return size != 0 ? tn_i64(size) : tn_none();
+}
+
 static node *lower_quantize(lowering *ctx) {
     if (divides_in_16_bits(ctx->source))
         divide_beforehand(ctx);
-    return scaling_call(ctx, OP_WITH("quantize_linear", {"axis", attribute_value(ctx->source, "axis")},
+    return scaling_call(ctx, OP_WITH("quantize_linear", {"axis", attribute_value(ctx->source, "axis")}, {"block_size", block_size_of(ctx)},
                                      {"output_dtype", tn_dtype_value(ctx->source->outputs[0]->dtype)}));
 }
 
 static node *lower_dequantize(lowering *ctx) {
-    return scaling_call(ctx, OP_WITH("dequantize_linear", {"axis", attribute_value(ctx->source, "axis")}));
-}
+    const onnx_node *source = ctx->source;
+    if (!source->repacked.bits)
+        return scaling_call(ctx, OP_WITH("dequantize_linear", {"axis", attribute_value(source, "axis")},
+                                         {"block_size", block_size_of(ctx)}));
 
-static const char *const is_blocked = "its quantisation is blocked";
+    node *rows = dequantized_rows(ctx->tracer, (blocked_rows){ctx->inputs[0], ctx->inputs[1], ctx->inputs[2],
+                                                              source->repacked.bits, fixed(source->repacked.depth)});
+    return source->repacked.is_transposed ? last_axes_swapped(ctx->tracer, rows) : rows;
+}
 
 static const char *unsupported_quantize_reason(const onnx_node *candidate) {
     tn_dtype x = candidate->inputs[0]->dtype;
     tn_dtype scale = candidate->inputs[1]->dtype;
     int64_t precision = integer_attribute(candidate, "precision", 0);
 
-    if (integer_attribute(candidate, "block_size", 0) != 0)
-        return is_blocked;
+    if (integer_attribute(candidate, "block_size", 0) != 0 && divides_in_16_bits(candidate))
+        return "it divides blocks in 16 bits";
     if (tn_dtype_size(candidate->outputs[0]->dtype) != 1)
         return "its output is not 8-bit";
     if (scale != TN_F32 && (scale != x || !tn_dtype_is_float(scale)))
@@ -67,8 +78,6 @@ static const char *unsupported_quantize_reason(const onnx_node *candidate) {
 }
 
 static const char *unsupported_dequantize_reason(const onnx_node *candidate) {
-    if (integer_attribute(candidate, "block_size", 0) != 0)
-        return is_blocked;
     if (candidate->outputs[0]->dtype != candidate->inputs[1]->dtype)
         return "its output and scale differ in dtype";
     return NULL;
@@ -88,7 +97,8 @@ const onnx_op quantization_ops[] = {
      {"dequantize_linear"},
      .attributes = "axis block_size output_dtype",
      .unsupported_reason = unsupported_dequantize_reason,
-     .precision_input = 1},
+     .precision_input = 1,
+.takes_4_bits = true},
     {"DynamicQuantizeLinear", 11, lower_dynamic_quantize, .kernels = {"dynamic_quantize_linear"}},
     {"QuantizeLinear",
      10,

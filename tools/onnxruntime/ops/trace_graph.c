@@ -15,15 +15,16 @@ static node *lowered_value(trace *tracer, const onnx_value *source, node **lower
     return *found;
 }
 
-static void lower_node(trace *tracer, const onnx_node *source, node **lowered) {
+static void lower_node(trace *tracer, const onnx_node *source, node **lowered, struct cache_positions **positions) {
     set_failure_subject(source->record->subject);
     tracer->origin = source->record;
     tracer->folding = decides_a_shape(source) ? FOLD_ALWAYS : FOLD_SMALL;
 
     lowering ctx = {.tracer = tracer,
                     .source = source,
-                    .inputs = NEW(tracer->memory, node *, source->input_count + TN_MAX_INPUT_FIELDS),
-                    .outputs = NEW(tracer->memory, node *, source->output_count + TN_MAX_OUTPUTS)};
+                    .inputs = NEW(tracer->memory, node *, source->input_count + MAX_NAMED_INPUTS),
+                    .outputs = NEW(tracer->memory, node *, source->output_count + TN_MAX_OUTPUTS),
+.positions = positions};
     for (int32_t i = 0; i < source->input_count; i++)
         if (source->inputs[i])
             ctx.inputs[i] = lowered_value(tracer, source->inputs[i], lowered);
@@ -40,8 +41,9 @@ static void trace_partition(const graph_source *common, trace *tracer, node *con
     for (int32_t i = 0; i < common->input_count; i++)
         lowered[self->inputs[i]->index] = inputs[i];
 
+    struct cache_positions *positions = NULL;
     for (int32_t i = 0; i < self->graph.node_count; i++)
-        lower_node(tracer, &self->graph.nodes[i], lowered);
+        lower_node(tracer, &self->graph.nodes[i], lowered, &positions);
     set_failure_subject(NULL);
 
     for (int32_t i = 0; i < common->output_count; i++) {

@@ -52,6 +52,7 @@ ort_tensor read_tensor(const OrtValue *tensor) {
     if (rank > TN_MAX_RANK)
         fail(TN_UNSUPPORTED, "a tensor has %zu axes, and Tenon allows %d", rank, TN_MAX_RANK);
     found.dtype = dtype_of_onnx(type);
+    found.dtype_of_4_bits = dtype_of_4_bits(type);
     found.rank = (int32_t)rank;
     ort_check(ort->GetTensorData(tensor, &found.data));
     return found;

@@ -22,6 +22,7 @@ OrtStatus *ort_status(tn_status status);
 
 typedef struct ort_tensor {
     tn_dtype dtype;
+    tn_dtype dtype_of_4_bits; /* In place of `dtype`, for 4-bit integers. */
     int32_t rank;
     int64_t lengths[TN_MAX_RANK];
     const void *data;

@@ -1,6 +1,7 @@
 #include "compiled.h"
 
 #include "../ops/claim.h"
+#include "../ops/repack.h"
 #include "../ops/trace_graph.h"
 #include "graph/run/graph.h"
 #include "initializers.h"
@@ -13,7 +14,7 @@ typedef struct compiled_partition {
     onnx_partition source;
     size_t *input_indices; /* ONNX Runtime's index for each input of `source`. */
     passed_initializers passed;
-    atomic_bool has_constants; /* The first run has read the passed initializers. */
+    atomic_bool has_constants; /* The first run has read the passed initializers, and repacked. */
     graph *runnable;
 } compiled_partition;
 
@@ -65,8 +66,12 @@ static const tn_tensor *make_outputs(run_job *job, const tn_tensor *inputs) {
 static void complete_constants(void *untyped) {
     run_job *job = untyped;
     compiled_partition *self = job->self;
-    if (!self->has_constants)
-        read_passed_initializers(self->owner, job->kernel, &self->passed, &job->scratch);
+    if (self->has_constants)
+        return;
+
+    read_passed_initializers(self->owner, job->kernel, &self->passed, &job->scratch);
+    self->passed.count = 0;
+    repack_constants(self->owner, &self->source.graph, &job->scratch);
     self->has_constants = true;
 }
 

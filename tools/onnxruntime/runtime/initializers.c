@@ -16,17 +16,13 @@ static bool is_weight(const onnx_value *constant) {
     return specialize_shape(&constant->shape) > MAX_FOLDED_NUMEL && !constant->decides_shape;
 }
 
-static size_t bytes_of(const onnx_value *constant) {
-    return (size_t)specialize(dense_bytes(constant->dtype, &constant->shape));
-}
-
 /* The data stays valid until `release(holder)`. */
 static void make_weight(session *owner, onnx_value *constant, const void *data, void (*release)(void *holder),
                         void *holder) {
     tensor_axes axes;
-    borrowed_values values = {traced_tensor(data, constant->dtype, &constant->shape, NULL, &axes), release,
-                              holder};
-    constant->weight = weight_create(&owner->tenon, &owner->weights, values);
+    shape stored = constant->has_4_bits ? SHAPE(fixed((int64_t)bytes_of(constant))) : constant->shape;
+    borrowed_values values = {traced_tensor(data, constant->dtype, &stored, NULL, &axes), release, holder};
+    set_weight(constant, weight_create(&owner->tenon, &owner->weights, values), &owner->weights);
 }
 
 static void release_value(void *sequence) {
@@ -51,11 +47,11 @@ static void share_with_runtime(session *owner, onnx_value *constant, const OrtVa
 
 static void take_value(session *owner, onnx_value *constant, const OrtValue *initializer) {
     ort_tensor given = read_tensor(initializer);
-    if (given.dtype != constant->dtype)
+    if ((constant->has_4_bits ? given.dtype_of_4_bits : given.dtype) != constant->dtype)
         invalid("the initializer '%s' must be %s", constant->name, tn_dtype_name(constant->dtype));
 
     constant->shape = fixed_shape(given.lengths, given.rank);
-    constant->weight = NULL;
+    set_weight(constant, NULL, &owner->weights);
     if (is_weight(constant))
         share_with_runtime(owner, constant, initializer, given.data);
     else
@@ -100,7 +96,7 @@ static file_position read_constant(compile_batch *batch, const OrtGraph *origina
     const named_weight *earlier = weight_named(batch, constant->name);
     if (earlier && !constant->decides_shape) {
         constant->shape = earlier->first_use->shape;
-        constant->weight = earlier->first_use->weight;
+        set_weight(constant, earlier->first_use->weight, &batch->owner->weights);
         return earlier->position;
     }
 
@@ -139,7 +135,7 @@ static void take_from_run(session *owner, onnx_value *constant, const OrtValue *
     constant->shape = fixed_shape(given.lengths, given.rank);
     for (weight *each = owner->weights; each && is_weight(constant); each = each->next)
         if (each->passed_address == given.data && weight_bytes(each) == (int64_t)bytes_of(constant)) {
-            constant->weight = each;
+            set_weight(constant, each, &owner->weights);
             return;
         }
 

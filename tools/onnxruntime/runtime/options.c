@@ -36,7 +36,7 @@ static const char *parse_op_types(char *text, arena *memory) {
     char *words = allocate_in(memory, strlen(text) + sizeof " ");
     char *end = words;
     for (const char *type; (type = next_word(&text));) {
-        if (!find_onnx_op(type))
+        if (!(find_onnx_op("", type) || find_onnx_op(MICROSOFT, type)))
             invalid("the option exclude_ops names '%s', which Tenon never claims; give types as ONNX spells "
                     "them, such as MatMul",
                     type);

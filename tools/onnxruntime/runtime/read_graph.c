@@ -34,7 +34,8 @@ static void read_type(const OrtValueInfo *original, onnx_value *copy) {
     ort_check(ort->CastTypeInfoToTensorInfo(type, &tensor));
     ort_check(ort->GetTensorElementType(tensor, &element));
     ort_check(ort->GetDimensionsCount(tensor, &rank));
-    copy->dtype = dtype_of_onnx(element);
+    copy->has_4_bits = copy->is_constant && dtype_of_4_bits(element);
+    copy->dtype = copy->has_4_bits ? dtype_of_4_bits(element) : dtype_of_onnx(element);
     copy->rank = (int32_t)rank;
 }
 
@@ -53,8 +54,8 @@ static onnx_value *find_or_add_value(graph_reader *reader, const OrtValueInfo *o
     added->original = original;
     added->copy.name = keep_text(reader, wanted.name);
     added->copy.index = reader->value_count++;
-    read_type(original, &added->copy);
     ort_check(ort->ValueInfo_IsConstantInitializer(original, &added->copy.is_constant));
+    read_type(original, &added->copy);
     if (!tsearch(added, &reader->values_by_name, compare_names))
         fail(TN_OUT_OF_MEMORY, "out of memory");
     return &added->copy;
@@ -196,7 +197,7 @@ static void read_node(graph_reader *reader, const OrtNode *original, onnx_node *
     copy->has_provider = provider && provider[0];
     copy->has_cpu_provider = copy->has_provider && strcmp(provider, "CPUExecutionProvider") == 0;
 
-    copy->op = domain[0] ? NULL : find_onnx_op(type);
+    copy->op = find_onnx_op(domain, type);
     if (copy->op)
         read_attributes(reader, original, copy);
 }

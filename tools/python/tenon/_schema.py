@@ -15,7 +15,9 @@ from . import _library as c
 class ShapeRule(enum.IntEnum):
     """The TN_SHAPE_ values of <tenon/schema.h>."""
 
-    OTHER, OF_FIRST, BROADCAST, MATMUL, LINEAR, ATTENTION, REDUCE_SUM, FRAME, FRAME_GRAD = range(9)
+    OTHER, OF_FIRST, BROADCAST, MATMUL, LINEAR, ATTENTION, REDUCE_SUM, FRAME, FRAME_GRAD, LINEAR_BLOCKED = (
+        range(10)
+    )
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,10 @@ typedef struct block_limits {
 static block_limits limits_for_tiles(const gemm_problem *problem) {
     int64_t size = problem->kernel->acc_size;
 
-    /* kc is all of k or a multiple of K_BLOCK, which keeps the bits. A longer kc makes fewer passes over C,
-     * but a packed band of A needs room in the cache too. */
-    int64_t kc = min(problem->k, problem->buffers_a ? K_BLOCK : 2 * K_BLOCK);
-    int64_t nc = min(B_BLOCK_BYTES / kc, MAX_NC_BYTES) / size;
+    /* kc is all of k or a multiple of K_BLOCK, which keeps the bits. A packed band of A needs room in the
+     * cache too. */
+    int64_t kc = min(problem->k, problem->buffers_a ? K_BLOCK : problem->kernel->max_kc);
+    int64_t nc = min(B_BLOCK_BYTES / kc / problem->kernel->widened->b_unit_size, MAX_NC_BYTES / size);
 
     int64_t mb = problem->buffers_b ? MAX_MB : MAX_MB_WITHOUT_PACKING;
     if (problem->buffers_c)
@@ -58,7 +58,7 @@ static block_limits limits_for_gemv(const gemm_problem *problem) {
 static double block_work(const gemm_problem *problem, int64_t mb, int64_t nc) {
     int64_t b_rows = problem->buffers_b ? PACK_B_ROWS : READ_B_ROWS;
     double vectors = (double)(nc + READ_A_COLUMNS) / (double)problem->kernel->lanes;
-    return (double)(mb + b_rows) * vectors * (double)problem->k;
+    return (double)(mb + b_rows) * vectors * (double)(problem->k * problem->kernel->work_per_k);
 }
 
 /* The work of the busiest thread. */
@@ -131,7 +131,8 @@ int64_t gemm_prepare(gemm_plan *plan, const gemm_problem *problem, int32_t threa
     if (problem->buffers_a)
         plan->a_offset = reserve(&plan->memory, min(plan->mb, MC) * packed_a_stride(kernel, plan->kc));
     if (problem->buffers_b)
-        plan->b_offset = reserve(&plan->memory, packed_b_size(kernel->widened, plan->kc, plan->nc));
+        plan->b_offset =
+            reserve(&plan->memory, packed_b_size(kernel->widened, plan->kc, round_up(plan->nc, kernel->nr)));
     if (problem->buffers_c)
         plan->c_offset = reserve(&plan->memory, plan->mb * buffered_c_stride(kernel, plan->nc));
 

@@ -46,6 +46,12 @@ typedef struct b_view {
     int64_t k_stride;
     int64_t panel_stride; /* For GEMV_COL_MAJOR, the stride from one column to the next. */
     const char *next;     /* Of prepacked weights, the block to prefetch, with the same strides. Else NULL. */
+
+    /* In place of the fields above, for the kernels of blocked.h: all of B, and where this block starts. */
+    struct {
+        const struct blocked_weights *weights;
+        int64_t n0, k0;
+    } blocked;
 } b_view;
 
 typedef struct macrokernel_args {
@@ -91,6 +97,9 @@ typedef struct gemm_packers {
     /* One panel of at most nr columns with any strides, not widened. unpack_panel writes it back to b. */
     void (*pack_panel)(const gemm_operand *b, char *panel, int64_t k_stride);
     void (*unpack_panel)(const gemm_operand *b, const char *panel, int64_t k_stride);
+
+    /* From a block of weights with scales to the panels of `widened`. */
+    b_view (*dequantize_b)(b_view b, int64_t kc, int64_t nc, char *buffer);
 } gemm_packers;
 
 struct zero_points;
@@ -102,6 +111,10 @@ struct gemm_kernel {
     int64_t a_unit_size; /* The bytes of one k in a row of A. */
     int64_t b_unit_size; /* The bytes of one k in a column of B. */
     tn_dtype b_dtype;
+
+    /* For choosing blocks. */
+    int64_t work_per_k; /* The vector multiply-adds that one k costs an accumulator. */
+    int64_t max_kc;     /* A longer kc makes fewer passes over C, but leaves room for fewer columns of B. */
 
     /* The kernel that multiplies tiles, once a block of B has been converted for it. Most are their own. */
     const gemm_kernel *widened;

@@ -5,7 +5,6 @@
 
 enum {
     CHUNK_BYTES = 160 << 10,    /* A chunk's Q and acc stay in L2, beside a block of K and V. */
-    READ_KV_ROWS = 4,           /* Reading K and V costs as much as so many further rows. */
     MANY_CHUNKS_PER_THREAD = 4, /* From here on, an uneven share of chunks matters little. */
 };
 
@@ -14,13 +13,16 @@ static void choose_chunks(const tn_call *call, attention_plan *plan, int64_t thr
     int64_t kv_matrices = k->shape[BATCH] * k->shape[HEADS];
     int64_t rows = max(plan->group * plan->queries, 1);
     int64_t row_bytes = (plan->head_dim + plan->value_dim + 1) * plan->size;
-    double work = (double)kv_matrices * (double)(rows + READ_KV_ROWS) * (double)plan->total_keys *
-                  (double)row_bytes / VECTOR_BYTES / MIN_TASK_WORK;
+    double work = attention_work(plan, kv_matrices, plan->total_keys);
 
     /* The fewest chunks that fit the cache, or more if those would leave threads idle. */
     int64_t chunks = divide_up(rows, max(CHUNK_BYTES / row_bytes, BAND_ROWS));
     bool is_uneven =
         kv_matrices * chunks < MANY_CHUNKS_PER_THREAD * threads && kv_matrices * chunks % threads != 0;
+
+    /* One band of rows cannot be cut further, but its keys can. */
+    bool has_results = plan->group * plan->queries > 0 && plan->value_dim > 0;
+    plan->splits_keys = has_results && rows <= BAND_ROWS && is_uneven && plan->total_keys > KEY_BLOCK;
     if (work >= 2 && is_uneven) {
         int64_t multiple = kv_matrices > threads ? 2 : divide_up(threads, kv_matrices);
         chunks = round_up(chunks, multiple);
@@ -44,12 +46,11 @@ static void reserve_buffers(attention_plan *plan) {
 
     /* For a chunk. */
     plan->offsets.queries = reserve(memory, plan->chunk_rows * packed_a_stride(plan->kernel, plan->head_dim));
-    plan->offsets.acc = reserve(memory, plan->chunk_rows * buffered_c_stride(plan->kernel, plan->value_dim));
-    plan->offsets.row_maxes = reserve(memory, plan->chunk_rows * plan->size);
-    plan->offsets.row_sums = reserve(memory, plan->chunk_rows * plan->size);
+    plan->offsets.partials = reserve(memory, plan->chunk_rows * partial_stride(plan));
 
     /* For a band, and for one of its rows. */
     plan->offsets.scores = reserve(memory, min(plan->chunk_rows, BAND_ROWS) * score_row_stride(plan));
+    plan->offsets.band_partials = reserve(memory, min(plan->chunk_rows, BAND_ROWS) * partial_stride(plan));
     plan->offsets.mask = reserve(memory, keys * plan->size);
     if (plan->has_keep)
         plan->offsets.keep = reserve(memory, keys * plan->size);
@@ -63,6 +64,22 @@ static void reserve_buffers(attention_plan *plan) {
         plan->offsets.packed_values = reserve(memory, packed_b_size(plan->kernel, keys, plan->value_dim));
 }
 
+static bool may_hide_keys(const tn_call *call) {
+    const tn_value *params = call->params;
+    return call->inputs[MASK] || call->inputs[KEEP] || params[TN_ATTENTION_IS_CAUSAL].i ||
+           params[TN_ATTENTION_LEFT_WINDOW].i >= 0 || params[TN_ATTENTION_RIGHT_WINDOW].i >= 0;
+}
+
+static uint64_t share_workspace(const tn_call *call, attention_plan *plan, int64_t threads) {
+    if (!plan->splits_keys)
+        return share_memory(&plan->memory, plan->tasks.count, threads);
+
+    const tn_tensor *k = call->inputs[K];
+    int64_t pieces = k->shape[BATCH] * k->shape[HEADS] * divide_up(plan->total_keys, KEY_BLOCK);
+    plan->split_offset = (int64_t)share_memory(&plan->memory, pieces, threads);
+    return (uint64_t)(plan->split_offset + pieces * plan->chunk_rows * partial_stride(plan));
+}
+
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     attention_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
     if (!plan)
@@ -71,7 +88,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     const tn_tensor *q = call->inputs[Q];
     const tn_tensor *k = call->inputs[K];
     const tn_tensor *past = call->inputs[PAST_KEY];
-    *plan = (attention_plan){.kernels = FOR_DTYPE(online_softmax_kernels, q->dtype),
+    *plan = (attention_plan){.kernels = FOR_DTYPE(attention_kernels, q->dtype),
                              .working = working_dtype(q->dtype),
                              .group = q->shape[HEADS] / k->shape[HEADS],
                              .queries = q->shape[SEQUENCE],
@@ -85,19 +102,23 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
 
     /* With no keys at all, every kind of softmax gives zeros, as the masked kind does. */
     plan->softmax = plan->total_keys > 0 ? call->params[TN_ATTENTION_SOFTMAX].i : TN_SOFTMAX_MASKED;
+    plan->must_hide_values = may_hide_keys(call);
 
     int64_t threads = call->host->threads(call->host);
     choose_chunks(call, plan, threads);
     choose_methods(plan);
     reserve_buffers(plan);
-    prepared->workspace_size = share_memory(&plan->memory, plan->tasks.count, threads);
+    prepared->workspace_size = share_workspace(call, plan, threads);
     return TN_OK;
 }
 
 static tn_status run(const tn_call *call) {
     const attention_plan *plan = call->plan;
-    run_tasks(call->host, plan->tasks.count, attention_task, (void *)call);
+    if (plan->splits_keys)
+        attend_by_key_blocks(call);
+    else
+        attend_by_chunks(call);
     return TN_OK;
 }
 
-SIMD_KERNEL_OF_VERSION(attention, 2, prepare, run, TN_FLOATS);
+SIMD_KERNEL_OF_VERSION(attention, 3, prepare, run, TN_FLOATS);

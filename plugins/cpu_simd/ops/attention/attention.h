@@ -4,53 +4,64 @@
  *
  *   for each key head and chunk of rows, shared among the threads          flash.c
  *     Q = scale q
- *     for each KEY_BLOCK of keys: pack K and V
+ *     for each KEY_BLOCK of keys: pack K and V                             operands.c
  *       for each BAND_ROWS of the chunk
  *         S = Q K'                                                         gemm
- *         for each row, the online softmax:                                online_softmax_real.c
- *           new_max = max(row_max, S)
- *           P = exp(S - new_max)
- *           acc and row_sum are multiplied by exp(row_max - new_max)
- *           row_sum += sum(P), and row_max = new_max
- *         acc += P V                                                       gemm
- *     y = acc / row_sum
+ *         max = max(S), P = exp(S - max), sum = sum(P)                     softmax_real.c
+ *         acc = P V                                                        gemm
+ *         merge (acc, max, sum) into those of the earlier blocks
+ *     y = acc / sum
  *
- * Key blocks start at multiples of KEY_BLOCK, so with finite values a row's result does not depend on the
- * other rows. */
+ * Key blocks start at multiples of KEY_BLOCK, each gets its own maximum, and they are merged in order. So a
+ * row's result depends neither on the other rows, nor on whether its blocks were shared among threads, as
+ * split_keys.c does for decoding. */
 #ifndef CPU_SIMD_ATTENTION_H
 #define CPU_SIMD_ATTENTION_H
+
+#include <tenon/kernel/attention.h>
 
 #include "../../engine/converted.h"
 #include "../../engine/gemm/gemm.h"
 
-enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP }; /* The inputs. */
-enum { BATCH, HEADS, SEQUENCE, HEAD_DIM };          /* Their axes. */
+enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP, KEY_LENGTHS }; /* The inputs. */
+enum { BATCH, HEADS, SEQUENCE, HEAD_DIM };                       /* Their axes. */
 
 /* P V is then one K_BLOCK of the gemm, and a band's scores stay in L1. */
 enum { KEY_BLOCK = K_BLOCK, BAND_ROWS = 2 * DENSE_MR };
 
-/* One row's scores for a block of keys, and its running state. All are in the working dtype. */
+/* A "partial" is one row's result over some keys, before it is normalised: acc[value_dim], max and sum. Like
+ * the scores, it is in the working dtype. */
+enum { PARTIAL_MAX, PARTIAL_SUM, PARTIAL_STATISTICS };
+
+/* One row's scores for a block of keys. */
 typedef struct softmax_row {
-    char *scores, *acc, *row_max, *row_sum;
+    char *scores;
+    char *statistics;        /* Gets the partial's max and sum. */
     const char *keep, *mask; /* Either may be NULL. Booleans have been converted to 0 and 1. */
     double fill;             /* Replaces a score where `keep` is false. */
-    int64_t softmax;         /* TN_SOFTMAX_... */
-    bool mask_is_boolean, is_first_block;
-    int64_t visible, band_keys; /* The causal mask hides the scores from `visible` up to `band_keys`. */
-    int64_t value_dim;
+    double softcap;
+    int64_t softmax; /* TN_SOFTMAX_... */
+    bool mask_is_boolean;
+    tn_range visible; /* The other scores of the `band_keys` are hidden. */
+    int64_t band_keys;
+    bool *is_hidden; /* Optional. Gets whether each key is hidden, by anything. */
 } softmax_row;
 
 typedef struct attention_kernels {
     void (*scale_rows)(row_view rows, int64_t count, int64_t width, double scale);
 
-    /* Turns the scores S into P in place, and updates the running state. */
-    void (*online_softmax)(const softmax_row *row);
+    /* Turns the scores S into P in place. */
+    void (*softmax)(const softmax_row *row);
 
-    /* Divides each row of acc by its sum. */
-    void (*normalize)(row_view acc, const char *row_sums, int64_t count, int64_t width, int64_t softmax);
+    /* Merges partials over later keys into `earlier`. */
+    void (*merge)(row_view earlier, row_view later, int64_t count, int64_t width);
+
+    /* Divides a partial's acc by its sum. Returns whether the values, and not the weights, have made it NaN.
+     */
+    bool (*normalize)(char *partial, int64_t width, int64_t softmax);
 } attention_kernels;
 
-DECLARE_PER_REAL(attention_kernels, online_softmax_kernels);
+DECLARE_PER_REAL(attention_kernels, attention_kernels);
 
 typedef struct attention_plan {
     const attention_kernels *kernels;
@@ -63,12 +74,15 @@ typedef struct attention_plan {
     int64_t head_dim, value_dim;
     int64_t softmax;
     bool has_keep;
+    bool must_hide_values;      /* A NaN or an infinity at a hidden key must not reach the result. */
     int64_t chunk_rows, chunks; /* For each key head. */
     gemm_method qk_method, pv_method;
     task_split tasks;
     task_memory memory;
+    bool splits_keys;
+    int64_t split_offset; /* In the workspace: the partials of every block of keys. */
     struct {
-        int64_t queries, acc, row_maxes, row_sums, scores, keep, mask;
+        int64_t queries, partials, band_partials, scores, keep, mask;
         int64_t staged_keys, staged_values; /* As rows in the working dtype. */
         int64_t packed_keys, packed_values;
     } offsets;
@@ -79,8 +93,22 @@ static inline int64_t score_row_stride(const attention_plan *plan) {
     return KEY_BLOCK * plan->size + CACHE_LINE;
 }
 
-/* A tn_task_fn, whose argument is the call. */
-#define attention_task PER_ISA(attention_task)
-void attention_task(void *argument, int64_t task, int32_t worker);
+static inline int64_t partial_stride(const attention_plan *plan) {
+    return round_up((plan->value_dim + PARTIAL_STATISTICS) * plan->size, CACHE_LINE);
+}
+
+/* In units of the work that repays waking a thread. */
+static inline double attention_work(const attention_plan *plan, int64_t kv_heads, int64_t keys) {
+    enum { READ_KV_ROWS = 4 }; /* Reading K and V costs as much as so many further rows. */
+    double vectors = (double)((plan->head_dim + plan->value_dim + 1) * plan->size) / VECTOR_BYTES;
+    return (double)kv_heads * (double)(plan->group * plan->queries + READ_KV_ROWS) * (double)keys * vectors /
+           MIN_TASK_WORK;
+}
+
+/* The two ways to run a call. */
+#define attend_by_chunks PER_ISA(attend_by_chunks)
+void attend_by_chunks(const tn_call *call);
+#define attend_by_key_blocks PER_ISA(attend_by_key_blocks)
+void attend_by_key_blocks(const tn_call *call);
 
 #endif

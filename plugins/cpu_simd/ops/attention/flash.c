@@ -1,199 +1,49 @@
 /* The loops of flash attention, which attention.h shows. */
-#include <tenon/kernel/loop.h>
+#include "chunk.h"
 
-#include "../../engine/gemm/pack.h"
-#include "attention.h"
+tn_range keys_in_sight(const row_chunk *chunk, int64_t top, int64_t rows) {
+    int64_t first_query = query_at(chunk, top);
+    int64_t last_query = first_query + rows - 1;
 
-/* Some of the rows that share one key head. */
-typedef struct row_chunk {
-    const tn_call *call;
-    const attention_plan *plan;
-    char *memory;
-    int64_t batch, key_head, first_row, rows;
-    row_view queries, acc;
-} row_chunk;
-
-typedef struct key_block {
-    int64_t first, count;
-    b_view k, v;
-} key_block;
-
-/* ---- Reading and writing the tensors ---- */
-
-/* The matrix of one head, from a position in its sequence. The tensor broadcasts to four axes. */
-static typed_tile matrix_of(const tn_tensor *tensor, int64_t batch, int64_t head, int64_t position) {
-    char *start = (char *)tensor->data + batch * tn_broadcast_stride(tensor, HEAD_DIM - BATCH) +
-                  head * tn_broadcast_stride(tensor, HEAD_DIM - HEADS);
-    tile matrix =
-        tile_at(start, tn_broadcast_stride(tensor, HEAD_DIM - SEQUENCE), tn_broadcast_stride(tensor, 0));
-    return typed(tile_from(matrix, position, 0), tensor->dtype);
-}
-
-/* The matrix of q, y or a mask, from a row of the chunk up to the end of that row's head. */
-static typed_tile matrix_at_row(const row_chunk *chunk, const tn_tensor *tensor, int64_t row) {
-    const attention_plan *plan = chunk->plan;
-    row += chunk->first_row;
-    return matrix_of(tensor, chunk->batch, chunk->key_head * plan->group + row / plan->queries,
-                     row % plan->queries);
-}
-
-/* A row's position in the sequence of queries. */
-static int64_t query_at(const row_chunk *chunk, int64_t row) {
-    return (chunk->first_row + row) % chunk->plan->queries;
-}
-
-/* Copies the chunk's rows from q into a buffer, or with `is_output` from a buffer into y. */
-static void copy_rows(const row_chunk *chunk, const tn_tensor *tensor, row_view buffer, bool is_output) {
-    for (int64_t row = 0, run; row < chunk->rows; row += run) {
-        run = min(chunk->rows - row, chunk->plan->queries - query_at(chunk, row));
-        typed_tile in_tensor = matrix_at_row(chunk, tensor, row);
-        typed_tile in_buffer = typed_rows(from_row(buffer, row), chunk->plan->working);
-
-        if (is_output)
-            tile_convert(in_tensor, in_buffer, run, tensor->shape[HEAD_DIM]);
-        else
-            tile_convert(in_buffer, in_tensor, run, tensor->shape[HEAD_DIM]);
+    /* Rows that run on into another head include its first query, and the last query before it. */
+    if (last_query >= chunk->plan->queries) {
+        first_query = 0;
+        last_query = chunk->plan->queries - 1;
     }
+    return (tn_range){tn_visible_keys(&chunk->limits, first_query).first,
+                      tn_visible_keys(&chunk->limits, last_query).end};
 }
 
-/* `input` is K or V, here and below. */
-static const tn_tensor *past_of(const row_chunk *chunk, int input) {
-    return chunk->call->inputs[input - K + PAST_KEY];
-}
-
-/* Copies `count` rows from `first` on, out of the past's rows followed by the new rows. */
-static void copy_kv_rows(const row_chunk *chunk, int input, int64_t first, int64_t count, typed_tile target) {
-    const tn_tensor *recent = chunk->call->inputs[input];
-    int64_t width = recent->shape[HEAD_DIM];
-    int64_t from_past = max(min(chunk->plan->past - first, count), 0);
-
-    if (from_past > 0 && width > 0)
-        tile_convert(target, matrix_of(past_of(chunk, input), chunk->batch, chunk->key_head, first),
-                     from_past, width);
-    if (count > from_past && width > 0)
-        tile_convert(typed(tile_from(target.view, from_past, 0), target.dtype),
-                     matrix_of(recent, chunk->batch, chunk->key_head, first + from_past - chunk->plan->past),
-                     count - from_past, width);
-}
-
-/* A block of K or V as contiguous rows in the working dtype: in place if it lies so in one tensor, else
- * staged. */
-static row_view kv_rows(const row_chunk *chunk, int input, int64_t first, int64_t count) {
+/* Turns a band's scores into P. `state` has what all its rows share. */
+static void softmax_band(const row_chunk *chunk, int64_t first_key, int64_t top, int64_t rows,
+                         row_view scores, row_view partials, softmax_row state) {
     const attention_plan *plan = chunk->plan;
-    int64_t width = input == K ? plan->head_dim : plan->value_dim;
-
-    bool starts_in_past = first < plan->past;
-    if (!starts_in_past || first + count <= plan->past) {
-        const tn_tensor *tensor = starts_in_past ? past_of(chunk, input) : chunk->call->inputs[input];
-        int64_t position = starts_in_past ? first : first - plan->past;
-        typed_tile block = matrix_of(tensor, chunk->batch, chunk->key_head, position);
-        if (has_rows_of(block, plan->working, width))
-            return (row_view){.data = block.view.data, .stride = block.view.row_stride};
-    }
-
-    int64_t offset = input == K ? plan->offsets.staged_keys : plan->offsets.staged_values;
-    row_view staged = {.data = chunk->memory + offset, .stride = width * plan->size};
-    copy_kv_rows(chunk, input, first, count, typed_rows(staged, plan->working));
-    return staged;
-}
-
-/* The B of S = Q K', with a column for each key. */
-static b_view pack_keys(const row_chunk *chunk, int64_t first, int64_t count) {
-    const attention_plan *plan = chunk->plan;
-    row_view keys = kv_rows(chunk, K, first, count);
-    if (plan->qk_method == GEMV_COL_MAJOR)
-        return (b_view){.data = keys.data, .k_stride = plan->size, .panel_stride = keys.stride};
-
-    gemm_operand b = {.kernel = plan->kernel,
-                      .dtype = plan->working,
-                      .elements = tile_of_rows(keys, plan->size),
-                      .lines = count,
-                      .depth = plan->head_dim};
-    return gemm_pack_b(&b, chunk->memory + plan->offsets.packed_keys);
-}
-
-/* The B of acc += P V, with a row for each key. */
-static b_view pack_values(const row_chunk *chunk, int64_t first, int64_t count) {
-    const attention_plan *plan = chunk->plan;
-    row_view values = kv_rows(chunk, V, first, count);
-    if (plan->pv_method == GEMV_ROW_MAJOR)
-        return (b_view){.data = values.data, .k_stride = values.stride, .panel_stride = NR_BYTES};
-
-    gemm_operand b = {.kernel = plan->kernel,
-                      .dtype = plan->working,
-                      .elements = transposed(tile_of_rows(values, plan->size)),
-                      .lines = plan->value_dim,
-                      .depth = count};
-    return gemm_pack_b(&b, chunk->memory + plan->offsets.packed_values);
-}
-
-/* One row of the input MASK or KEEP, for `count` keys from `first` on, in the working dtype. */
-ALWAYS_INLINE const char *mask_row(const row_chunk *chunk, int input, int64_t row, int64_t first,
-                                   int64_t count) {
-    const attention_plan *plan = chunk->plan;
-    if (count == 0)
-        return NULL;
-
-    typed_tile mask = matrix_at_row(chunk, chunk->call->inputs[input], row);
-    mask.view = tile_from(mask.view, 0, first);
-    if (has_rows_of(mask, plan->working, count))
-        return mask.view.data;
-
-    row_view staged = {.data = chunk->memory + (input == MASK ? plan->offsets.mask : plan->offsets.keep)};
-    tile_convert(typed_rows(staged, plan->working), mask, 1, count);
-    return staged.data;
-}
-
-/* ---- The loops ---- */
-
-/* How many keys the causal mask shows to any of the rows from `row` up to `end`. */
-static int64_t visible_keys(const row_chunk *chunk, int64_t row, int64_t end) {
-    const attention_plan *plan = chunk->plan;
-    if (!chunk->call->params[TN_ATTENTION_IS_CAUSAL].i)
-        return plan->total_keys;
-
-    int64_t last_query = min(query_at(chunk, row) + end - row - 1, plan->queries - 1);
-    return min(plan->total_keys, plan->past + last_query + 1);
-}
-
-/* Turns a band's scores for the first `band_keys` keys of the block into P. */
-static void softmax_band(const row_chunk *chunk, const key_block *block, int64_t top, int64_t rows,
-                         int64_t band_keys, row_view scores) {
-    const attention_plan *plan = chunk->plan;
-    const tn_tensor *mask = chunk->call->inputs[MASK];
-    softmax_row state = {.fill = chunk->call->params[TN_ATTENTION_FILL].f,
-                         .softmax = plan->softmax,
-                         .mask_is_boolean = mask && mask->dtype == TN_BOOL,
-                         .is_first_block = block->first == 0,
-                         .band_keys = band_keys,
-                         .value_dim = plan->value_dim};
-
-    for (int64_t row = top; row < top + rows; row++) {
-        state.visible = max(min(band_keys, visible_keys(chunk, row, row + 1) - block->first), 0);
-        state.scores = from_row(scores, row - top).data;
-        state.acc = from_row(chunk->acc, row).data;
-        state.row_max = chunk->memory + plan->offsets.row_maxes + row * plan->size;
-        state.row_sum = chunk->memory + plan->offsets.row_sums + row * plan->size;
+    for (int64_t row = 0, query = query_at(chunk, top); row < rows; row++) {
+        tn_range visible = tn_visible_keys(&chunk->limits, query);
+        state.visible.end = max(min(visible.end - first_key, state.band_keys), 0);
+        state.visible.first = min(max(visible.first - first_key, 0), state.visible.end);
+        state.scores = from_row(scores, row).data;
+        state.statistics = from_row(partials, row).data + plan->value_dim * plan->size;
         if (plan->has_keep)
-            state.keep = mask_row(chunk, KEEP, row, block->first, state.visible);
-        if (mask)
-            state.mask = mask_row(chunk, MASK, row, block->first, state.visible);
+            state.keep = mask_row(chunk, KEEP, top + row, first_key, state.visible.end);
+        if (chunk->call->inputs[MASK])
+            state.mask = mask_row(chunk, MASK, top + row, first_key, state.visible.end);
 
-        plan->kernels->online_softmax(&state);
+        plan->kernels->softmax(&state);
+        query = query + 1 < plan->queries ? query + 1 : 0;
     }
 }
 
-static void attend_band(const row_chunk *chunk, const key_block *block, int64_t top, int64_t rows) {
+void attend_band(const row_chunk *chunk, const key_block *block, int64_t top, int64_t rows, int64_t keys,
+                 row_view partials) {
     const attention_plan *plan = chunk->plan;
-    int64_t band_keys = min(block->count, visible_keys(chunk, top, top + rows) - block->first);
-    if (band_keys <= 0)
-        return;
+    const tn_call *call = chunk->call;
 
     /* S = Q K' */
     row_view scores = {.data = chunk->memory + plan->offsets.scores, .stride = score_row_stride(plan)};
     macrokernel_args qk = {.kernel = plan->kernel,
                            .mc = rows,
-                           .nc = band_keys,
+                           .nc = keys,
                            .kc = plan->head_dim,
                            .a = from_row(chunk->queries, top),
                            .b = block->k,
@@ -203,83 +53,109 @@ static void attend_band(const row_chunk *chunk, const key_block *block, int64_t 
     else
         run_macrokernel(plan->qk_method, &qk);
 
-    softmax_band(chunk, block, top, rows, band_keys, scores);
+    bool is_hidden[KEY_BLOCK];
+    softmax_band(chunk, block->first, top, rows, scores, partials,
+                 (softmax_row){.fill = call->params[TN_ATTENTION_FILL].f,
+                               .softcap = call->params[TN_ATTENTION_SOFTCAP].f,
+                               .softmax = plan->softmax,
+                               .mask_is_boolean = call->inputs[MASK] && call->inputs[MASK]->dtype == TN_BOOL,
+                               .band_keys = keys,
+                               .is_hidden = chunk->zeroes_hidden_values ? is_hidden : NULL});
 
-    /* acc += P V */
+    /* acc = P V */
     macrokernel_args pv = {.kernel = plan->kernel,
                            .mc = rows,
                            .nc = plan->value_dim,
-                           .kc = band_keys,
+                           .kc = keys,
                            .a = scores,
-                           .b = block->v,
-                           .c = from_row(chunk->acc, top),
-                           .accumulates = block->first > 0};
+                           .b = chunk->zeroes_hidden_values
+                                    ? pack_visible_values(chunk, block->first, keys, is_hidden)
+                                    : block->v,
+                           .c = partials};
     run_macrokernel(plan->pv_method, &pv);
 }
 
-static void attend_chunk(const row_chunk *chunk) {
+/* The first block that a band sees writes the chunk's partials itself. */
+static void add_block(const row_chunk *chunk, const key_block *block, int64_t top, int64_t rows) {
     const attention_plan *plan = chunk->plan;
-    if (plan->head_dim > 0)
-        copy_rows(chunk, chunk->call->inputs[Q], chunk->queries, false);
-    plan->kernels->scale_rows(chunk->queries, chunk->rows, plan->head_dim,
-                              chunk->call->params[TN_ATTENTION_SCALE].f);
+    tn_range sight = keys_in_sight(chunk, top, rows);
+    int64_t keys = min(block->count, sight.end - block->first);
+    if (keys <= 0 || sight.first >= min(block->first + block->count, sight.end))
+        return;
 
-    /* If there are no keys, the sums stay zero. */
-    char *row_sums = chunk->memory + plan->offsets.row_sums;
-    memset(row_sums, 0, (size_t)(chunk->rows * plan->size));
+    row_view partials = from_row(chunk->partials, top);
+    if (sight.first >= block->first) {
+        attend_band(chunk, block, top, rows, keys, partials);
+        return;
+    }
 
-    int64_t chunk_keys = visible_keys(chunk, 0, chunk->rows);
-    for (key_block block = {0}; block.first < chunk_keys; block.first += KEY_BLOCK) {
-        block.count = min(KEY_BLOCK, chunk_keys - block.first);
-        if (plan->head_dim > 0)
-            block.k = pack_keys(chunk, block.first, block.count);
-        block.v = pack_values(chunk, block.first, block.count);
+    row_view later = {.data = chunk->memory + plan->offsets.band_partials, .stride = partials.stride};
+    attend_band(chunk, block, top, rows, keys, later);
+    plan->kernels->merge(partials, later, rows, plan->value_dim);
+}
 
+static void attend_all_keys(const row_chunk *chunk) {
+    for (int64_t top = 0; top < chunk->rows; top += BAND_ROWS) {
+        int64_t rows = min(BAND_ROWS, chunk->rows - top);
+        tn_range sight = keys_in_sight(chunk, top, rows);
+        if (sight.first >= sight.end)
+            memset(from_row(chunk->partials, top).data, 0, (size_t)(rows * chunk->partials.stride));
+    }
+
+    tn_range sight = keys_in_sight(chunk, 0, chunk->rows);
+    for (int64_t first = sight.first / KEY_BLOCK * KEY_BLOCK; first < sight.end; first += KEY_BLOCK) {
+        key_block block = pack_key_block(chunk, first, sight.end);
         for (int64_t top = 0; top < chunk->rows; top += BAND_ROWS)
-            attend_band(chunk, &block, top, min(BAND_ROWS, chunk->rows - top));
+            add_block(chunk, &block, top, min(BAND_ROWS, chunk->rows - top));
     }
-
-    plan->kernels->normalize(chunk->acc, row_sums, chunk->rows, plan->value_dim, plan->softmax);
-    copy_rows(chunk, chunk->call->outputs[0], chunk->acc, true);
 }
 
-/* Each chunk of a key head writes a share of present_key and present_value, which are the outputs K and V. */
-static void write_present(const row_chunk *chunk, int64_t index) {
+/* A weight of 0 times a hidden NaN or infinity is NaN. That is rare, so only a row that shows it pays. */
+static void repeat_without_hidden_values(const row_chunk *chunk, int64_t row) {
     const attention_plan *plan = chunk->plan;
-    int64_t first = piece_start(plan->total_keys, 1, plan->chunks, index);
-    int64_t end = piece_start(plan->total_keys, 1, plan->chunks, index + 1);
+    row_chunk single = *chunk;
+    single.first_row += row;
+    single.rows = 1;
+    single.partials = from_row(chunk->partials, row);
+    single.zeroes_hidden_values = true;
 
-    for (int input = K; input <= V; input++) {
-        const tn_tensor *present = chunk->call->outputs[input];
-        if (present && tn_tensor_count(present) > 0)
-            copy_kv_rows(chunk, input, first, end - first,
-                         matrix_of(present, chunk->batch, chunk->key_head, first));
-    }
+    load_queries(&single);
+    attend_all_keys(&single);
+    plan->kernels->normalize(single.partials.data, plan->value_dim, plan->softmax);
 }
 
-void attention_task(void *argument, int64_t task, int32_t worker) {
+void finish_chunk(const row_chunk *chunk) {
+    const attention_plan *plan = chunk->plan;
+    for (int64_t row = 0; row < chunk->rows; row++) {
+        bool has_bad_values =
+            plan->kernels->normalize(from_row(chunk->partials, row).data, plan->value_dim, plan->softmax);
+        if (has_bad_values && plan->must_hide_values)
+            repeat_without_hidden_values(chunk, row);
+    }
+    store_results(chunk);
+}
+
+static void run_task(void *argument, int64_t task, int32_t worker) {
     const tn_call *call = argument;
     const attention_plan *plan = call->plan;
-    int64_t key_heads = call->inputs[K]->shape[HEADS];
-
-    row_chunk chunk = {
-        .call = call, .plan = plan, .memory = memory_of_task(&plan->memory, call->workspace, task, worker)};
-    chunk.queries = (row_view){.data = chunk.memory + plan->offsets.queries,
-                               .stride = packed_a_stride(plan->kernel, plan->head_dim)};
-    chunk.acc = (row_view){.data = chunk.memory + plan->offsets.acc,
-                           .stride = buffered_c_stride(plan->kernel, plan->value_dim)};
+    char *memory = memory_of_task(&plan->memory, call->workspace, task, worker);
 
     for (piece_range pieces = pieces_of_task(plan->tasks, task); pieces.first < pieces.end; pieces.first++) {
         /* Under a causal mask later queries see more keys, so their chunks come first. */
-        int64_t head = pieces.first / plan->chunks;
         int64_t index = plan->chunks - 1 - pieces.first % plan->chunks;
-        chunk.batch = head / key_heads;
-        chunk.key_head = head % key_heads;
-        chunk.first_row = index * plan->chunk_rows;
-        chunk.rows = min(plan->chunk_rows, plan->group * plan->queries - chunk.first_row);
+        row_chunk chunk = chunk_at(call, memory, pieces.first / plan->chunks, index);
+        write_present(&chunk, piece_start(plan->total_keys, 1, plan->chunks, index),
+                      piece_start(plan->total_keys, 1, plan->chunks, index + 1));
+        if (chunk.rows <= 0 || plan->value_dim == 0)
+            continue;
 
-        write_present(&chunk, index);
-        if (chunk.rows > 0 && plan->value_dim > 0)
-            attend_chunk(&chunk);
+        load_queries(&chunk);
+        attend_all_keys(&chunk);
+        finish_chunk(&chunk);
     }
+}
+
+void attend_by_chunks(const tn_call *call) {
+    const attention_plan *plan = call->plan;
+    run_tasks(call->host, plan->tasks.count, run_task, (void *)call);
 }

@@ -78,4 +78,4 @@ static tn_status run(const tn_call *call) {
     return TN_OK;
 }
 
-SIMD_KERNEL_OF_VERSION(conv, 2, prepare, run, TN_FLOATS);
+SIMD_KERNEL_OF_VERSION(conv, 3, prepare, run, TN_FLOATS);

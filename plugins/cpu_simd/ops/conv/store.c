@@ -11,7 +11,7 @@ ALWAYS_INLINE void store_tile(const tn_call *call, const window_block *block, ti
     tn_image_strides bias_strides = {.channel = tn_broadcast_stride(bias, 0)};
 
     epilogue post = {.dtype = plan->shape.dtype,
-                     .activation = (int)call->params[TN_CONV_ACTIVATION].i,
+                     .activation = &call->params[TN_CONV_ACTIVATION],
                      .adds_residual_first = true,
                      .y = tile_of(call->outputs[0], plan->shape.y, block),
                      .bias = tile_of(bias, bias_strides, block),

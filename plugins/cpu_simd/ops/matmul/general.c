@@ -10,14 +10,6 @@
  * B. */
 enum { MAX_GEMV_M = 12, MAX_GEMV_M_WITH_WEIGHTS = 6 };
 
-typedef struct matmul_job {
-    const tn_call *call;
-    const matmul_shape *shape;
-    const general_plan *plan;
-    bool has_weights;
-    position start;
-} matmul_job;
-
 /* Rows that are evenly spaced. `start` is at column 0 and k = 0 of the first row. */
 typedef struct row_run {
     position start;
@@ -166,17 +158,21 @@ static void run_epilogue(const void *state, const gemm_block *band, row_view c) 
         store_band(job, band, c);
 }
 
-static void run(const tn_call *call) {
+gemm_callbacks general_callbacks(const tn_call *call, matmul_job *job) {
     const matmul_plan *plan = call->plan;
-    matmul_job job = {.call = call,
-                      .shape = &plan->shape,
-                      .plan = &plan->general,
-                      .has_weights = plan->has_weights,
-                      .start = start_of(call, &plan->shape)};
-    gemm_callbacks callbacks = {
-        .state = &job, .pack_a = pack_a, .pack_b = pack_b, .place_c = place_c, .epilogue = run_epilogue};
+    *job = (matmul_job){.call = call,
+                        .shape = &plan->shape,
+                        .plan = &plan->general,
+                        .has_weights = plan->has_weights,
+                        .start = start_of(call, &plan->shape)};
+    return (gemm_callbacks){
+        .state = job, .pack_a = pack_a, .pack_b = pack_b, .place_c = place_c, .epilogue = run_epilogue};
+}
 
-    gemm_run(call->host, &plan->general.gemm, &callbacks, call->workspace);
+static void run(const tn_call *call) {
+    matmul_job job;
+    gemm_callbacks callbacks = general_callbacks(call, &job);
+    gemm_run(call->host, &job.plan->gemm, &callbacks, call->workspace);
 }
 
 static gemm_method choose_method(const matmul_plan *plan, int64_t m) {
@@ -196,15 +192,15 @@ static gemm_method choose_method(const matmul_plan *plan, int64_t m) {
     return GEMM_TILED;
 }
 
-int64_t prepare_general(const tn_call *call, matmul_plan *plan) {
+gemm_problem general_problem(const matmul_plan *plan, gemm_method method) {
     const matmul_shape *shape = &plan->shape;
     gemm_problem problem = {.kernel = shape->kernel,
                             .matrices = position_count(&shape->batch, 0),
                             .m = position_count(&shape->rows, 0),
                             .n = shape->columns.length,
                             .k = k_of_depth(shape->kernel, shape->inner.length),
-                            .b_is_prepacked = plan->has_weights};
-    problem.method = choose_method(plan, problem.m);
+                            .b_is_prepacked = plan->has_weights,
+                            .method = method};
 
     /* An operand that the kernels cannot use in place gets a buffer. */
     bool rows_are_even = shape->rows.count == 1;
@@ -213,7 +209,12 @@ int64_t prepare_general(const tn_call *call, matmul_plan *plan) {
     problem.buffers_a = !rows_are_even || !a_needs_no_packing(&a);
     problem.buffers_b = problem.method == GEMM_TILED && (!plan->has_weights || needs_widening(shape->kernel));
     problem.buffers_c = !rows_are_even || !y_has_rows || y_is_half(shape);
+    return problem;
+}
 
+int64_t prepare_general(const tn_call *call, matmul_plan *plan) {
+    const matmul_shape *shape = &plan->shape;
+    gemm_problem problem = general_problem(plan, choose_method(plan, position_count(&shape->rows, 0)));
     if (is_int8(shape->kernel)) {
         plan->general.has_zero[A] = has_operand(call, shape, A_ZERO) || packing_shift(shape, A) != 0;
         plan->general.has_zero[B] = has_operand(call, shape, B_ZERO) || packing_shift(shape, B) != 0;

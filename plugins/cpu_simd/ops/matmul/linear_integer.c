@@ -155,4 +155,4 @@ static tn_status run(const tn_call *call) {
     return depth_of(call) > SLICE_DEPTH ? run_sliced(call) : run_matmul(call);
 }
 
-SIMD_KERNEL_OF_VERSION(linear_integer, 2, prepare, run, TN_I8, TN_U8);
+SIMD_KERNEL_OF_VERSION(linear_integer, 3, prepare, run, TN_I8, TN_U8);

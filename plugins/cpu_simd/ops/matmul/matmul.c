@@ -169,6 +169,13 @@ static void run_without_depth(const tn_call *call) {
         }
 }
 
+void prepare_without_depth(matmul_plan *plan) {
+    matmul_shape *shape = &plan->shape;
+    for (int i = 0; i < shape->batch.count; i++)
+        add_axis(&shape->rows, shape->batch.axes[i]);
+    plan->run = run_without_depth;
+}
+
 tn_status plan_matmul(const tn_call *call, tn_prepared *prepared, input_indices indices, plan_pair *plans) {
     matmul_plan *plan = &plans->usual;
     matmul_shape *shape = &plan->shape;
@@ -176,9 +183,7 @@ tn_status plan_matmul(const tn_call *call, tn_prepared *prepared, input_indices 
     read_shape(call, shape);
 
     if (shape->inner.length == 0) {
-        for (int i = 0; i < shape->batch.count; i++)
-            add_axis(&shape->rows, shape->batch.axes[i]);
-        plan->run = run_without_depth;
+        prepare_without_depth(plan);
         return TN_OK;
     }
 
@@ -230,9 +235,9 @@ static tn_status prepare_matmul_integer(const tn_call *call, tn_prepared *prepar
 }
 
 static tn_status prepare_linear(const tn_call *call, tn_prepared *prepared) {
-    return prepare(call, prepared, (input_indices){.bias = 2});
+    return prepare(call, prepared, (input_indices){.bias = 2, .multiplier = 4});
 }
 
 SIMD_KERNEL_OF_VERSION(matmul, 2, prepare_matmul, run_matmul, TN_I32, TN_I64, TN_FLOATS);
 SIMD_KERNEL(matmul_integer, prepare_matmul_integer, run_matmul, TN_I8, TN_U8);
-SIMD_KERNEL_OF_VERSION(linear, 2, prepare_linear, run_matmul, TN_FLOATS);
+SIMD_KERNEL_OF_VERSION(linear, 3, prepare_linear, run_matmul, TN_FLOATS);

@@ -59,6 +59,10 @@ tn_status run_matmul(const tn_call *call);
 #define prepare_general PER_ISA(matmul_prepare_general)
 int64_t prepare_general(const tn_call *call, matmul_plan *plan);
 
+/* For an empty inner axis. It needs no workspace. */
+#define prepare_without_depth PER_ISA(matmul_prepare_without_depth)
+void prepare_without_depth(matmul_plan *plan);
+
 /* For a B of at most SMALL_SIDE on each side, and no epilogue. */
 enum { SMALL_SIDE = 32 };
 #define prepare_small_batch PER_ISA(matmul_prepare_small_batch)
@@ -67,6 +71,24 @@ int64_t prepare_small_batch(const tn_call *call, matmul_plan *plan);
 /* For very few outputs in each matrix, and no epilogue. Not for int8. */
 #define prepare_dots PER_ISA(matmul_prepare_dots)
 int64_t prepare_dots(const tn_call *call, matmul_plan *plan);
+
+/* ---- The parts of the general path, for an operator that replaces some of them ---- */
+
+/* The state of the general path's callbacks. */
+typedef struct matmul_job {
+    const tn_call *call;
+    const matmul_shape *shape;
+    const general_plan *plan;
+    bool has_weights;
+    position start;
+} matmul_job;
+
+#define general_problem PER_ISA(matmul_general_problem)
+gemm_problem general_problem(const matmul_plan *plan, gemm_method method);
+
+/* Fills the job of a call whose plan starts with a matmul_plan, and returns callbacks on that job. */
+#define general_callbacks PER_ISA(matmul_general_callbacks)
+gemm_callbacks general_callbacks(const tn_call *call, matmul_job *job);
 
 /* ---- Storing rows of C to y at `place`. C may be y itself, and may be overwritten. ---- */
 

@@ -15,6 +15,7 @@ static const int transposed_operand[MAX_OPERANDS] = {
     [B_SCALE] = A_SCALE,
     [BIAS] = BIAS,
     [RESIDUAL] = RESIDUAL,
+    [MULTIPLIER] = MULTIPLIER,
 };
 
 /* The tensor of an operand before any transposing, or NULL. */
@@ -24,15 +25,15 @@ static const tn_tensor *tensor_of(const tn_call *call, const input_indices *indi
     if (operand <= B)
         return call->inputs[operand - A];
 
-    const uint32_t pairs[] = {indices->zero_points, indices->scales, indices->bias};
+    const uint32_t pairs[] = {indices->zero_points, indices->scales, indices->bias, indices->multiplier};
     uint32_t first = pairs[(operand - A_ZERO) / 2];
     return first ? call->inputs[first + (uint32_t)(operand - A_ZERO) % 2] : NULL;
 }
 
-/* The scales, the bias and the residual broadcast to y. The axis is `back` places before y's last. */
+/* The scales and the epilogue's operands broadcast to y. The axis is `back` places before y's last. */
 static void add_epilogue_strides(const tn_call *call, const matmul_shape *shape, strided_axis *axis,
                                  int32_t back) {
-    for (int operand = A_SCALE; operand <= RESIDUAL; operand++)
+    for (int operand = A_SCALE; operand <= MULTIPLIER; operand++)
         axis->stride[operand] = tn_broadcast_stride(tensor_of(call, &shape->indices, operand), back);
 }
 

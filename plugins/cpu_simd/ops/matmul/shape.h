@@ -8,8 +8,8 @@
 #include "../../engine/axis_list.h"
 #include "../../engine/gemm/kernel.h"
 
-/* The scales are linear_integer's. The bias and the residual are linear's and linear_integer's. */
-enum { Y, A, B, A_ZERO, B_ZERO, A_SCALE, B_SCALE, BIAS, RESIDUAL };
+/* The scales are linear_integer's. The last three are the epilogue's. */
+enum { Y, A, B, A_ZERO, B_ZERO, A_SCALE, B_SCALE, BIAS, RESIDUAL, MULTIPLIER };
 
 /* The optional operands come in pairs. Each field is the index of a pair's first input, or 0 if the operator
  * has no such pair. */
@@ -17,6 +17,7 @@ typedef struct input_indices {
     uint32_t zero_points; /* Of the first input, and then of the second. */
     uint32_t scales;      /* Likewise. */
     uint32_t bias;        /* And then the residual. */
+    uint32_t multiplier;  /* It has no pair. */
 } input_indices;
 
 typedef struct matmul_shape {
@@ -50,7 +51,7 @@ static inline tn_dtype acc_dtype(const matmul_shape *shape) {
     return y_is_half(shape) ? TN_F32 : shape->dtypes[Y];
 }
 
-/* linear and linear_integer have an epilogue. */
+/* The linear operators have an epilogue. */
 static inline bool has_epilogue(const matmul_shape *shape) {
     return shape->indices.bias != 0;
 }

@@ -30,9 +30,10 @@ static void dequantize(row_view c, int64_t rows, int64_t columns, tile row_scale
 void store_through_epilogue(const tn_call *call, const matmul_shape *shape, position place, row_view c,
                             int64_t rows, int64_t columns) {
     epilogue post = {.dtype = shape->dtypes[Y],
-                     .activation = (int)call->params[TN_ACTIVATION].i,
+                     .activation = call->params,
                      .y = tile_of(shape, &place, Y),
                      .bias = tile_of(shape, &place, BIAS),
+                     .multiplier = tile_of(shape, &place, MULTIPLIER),
                      .residual = tile_of(shape, &place, RESIDUAL)};
     apply_epilogue(&post, c, rows, columns);
 }

@@ -139,7 +139,7 @@ ALWAYS_INLINE void normalise(line_form form, const row_group *group, int64_t row
                              const norm_arguments *arguments, bool is_centred) {
     const real epsilon = (real)arguments->epsilon;
     scaled_row input = {.x = line_of(form, group, X, row), .factor = vsplat(1)};
-    if (is_centred && (group->operands[RESIDUAL].data || group->operands[SUM].data))
+    if (group->operands[RESIDUAL].data || group->operands[SUM].data)
         input.x = add_residual(form, group, row, arguments->dtype);
 
     input.stats = moments_of(form, input.x, is_centred);

@@ -17,7 +17,20 @@ static row_operand output(const tn_call *call, uint32_t index, operand_role role
                          .wanted = working_dtype(call->inputs[0]->dtype)};
 }
 
+static rows_problem rms_problem_of(const tn_call *call) {
+    return (rows_problem){.operands = {[X] = input(call, 0),
+                                       [SCALE] = input(call, 1),
+                                       [RESIDUAL] = input(call, 2),
+                                       [Y] = output(call, 0, ROW_OUTPUT),
+                                       [SUM] = output(call, 1, ROW_OUTPUT)},
+                          .needs_scratch = true};
+}
+
+/* softmax has the first input and output of layer_normalization. */
 static rows_problem problem_of(const tn_call *call) {
+    enum { RMS_INPUTS = 3 };
+    if (call->input_count == RMS_INPUTS)
+        return rms_problem_of(call);
     return (rows_problem){.operands = {[X] = input(call, 0),
                                        [SCALE] = input(call, 1),
                                        [BIAS] = input(call, 2),
@@ -92,4 +105,4 @@ static tn_status rms_normalization(const tn_call *call) {
 SIMD_KERNEL(softmax, prepare_softmax, softmax, TN_FLOATS);
 SIMD_KERNEL(log_softmax, prepare_softmax, log_softmax, TN_FLOATS);
 SIMD_KERNEL(layer_normalization, prepare_norm, layer_normalization, TN_FLOATS);
-SIMD_KERNEL(rms_normalization, prepare_norm, rms_normalization, TN_FLOATS);
+SIMD_KERNEL_OF_VERSION(rms_normalization, 2, prepare_norm, rms_normalization, TN_FLOATS);

@@ -6,6 +6,7 @@
  * The elementwise engine broadcasts the scale and the zero point like any other operand. */
 #include <tenon/kernel/axes.h>
 
+#include "blocks.h"
 #include "uniform.h"
 
 /* ---- A scale and a zero point for each element ---- */
@@ -147,6 +148,9 @@ static row_fn row_for(tn_dtype x, tn_dtype scale, tn_dtype y) {
 }
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
+    if (has_blocks_or_nibbles(call))
+        return TN_OK;
+
     tn_dtype x = call->inputs[0]->dtype;
     tn_dtype scale = call->inputs[1]->dtype;
     tn_dtype y = call->outputs[0]->dtype;
@@ -170,6 +174,11 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
 }
 
 static tn_status run(const tn_call *call) {
+    if (has_blocks_or_nibbles(call)) {
+        run_with_blocks(call);
+        return TN_OK;
+    }
+
     static const int32_t no_zero_point;
     const quantize_plan *plan = call->plan;
     char *zero_point = call->inputs[2] ? call->inputs[2]->data : (char *)&no_zero_point;
@@ -178,5 +187,5 @@ static tn_status run(const tn_call *call) {
     return TN_OK;
 }
 
-SIMD_KERNEL(quantize_linear, prepare, run, TN_I32, TN_F16, TN_BF16, TN_F32);
-SIMD_KERNEL_OF_VERSION(dequantize_linear, 2, prepare, run, TN_I8, TN_U8, TN_I32);
+SIMD_KERNEL_OF_VERSION(quantize_linear, 2, prepare, run, TN_I32, TN_F16, TN_BF16, TN_F32);
+SIMD_KERNEL_OF_VERSION(dequantize_linear, 3, prepare, run, TN_I8, TN_U8, TN_I32);

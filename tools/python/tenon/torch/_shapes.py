@@ -50,6 +50,10 @@ def _linear(inputs: dict[str, Any], attrs: dict[str, Any]) -> list[Any]:
     return [*inputs["x"].shape[:-1], inputs["w"].shape[1]]
 
 
+def _linear_blocked(inputs: dict[str, Any], attrs: dict[str, Any]) -> list[Any]:
+    return [*inputs["x"].shape[:-1], inputs["w"].shape[0]]
+
+
 def _matmul(inputs: dict[str, Any], attrs: dict[str, Any]) -> list[Any]:
     a, b = inputs["a"].shape, inputs["b"].shape
     columns = b[-1:] if len(b) > 1 else ()
@@ -73,6 +77,7 @@ _RULES: dict[ShapeRule, Rule] = {
     ShapeRule.BROADCAST: _broadcast,
     ShapeRule.MATMUL: _matmul,
     ShapeRule.LINEAR: _linear,
+    ShapeRule.LINEAR_BLOCKED: _linear_blocked,
     ShapeRule.ATTENTION: _attention,
     ShapeRule.REDUCE_SUM: _reduction,
     ShapeRule.FRAME: _frame,
@@ -161,7 +166,8 @@ def _outlines_at_any(describe: Callable[[int], list[_Outline]], stand_ins: list[
 def empty_results(
     operator: Operator, inputs: dict[str, Any], attrs: dict[str, Any], count: int, device: Any
 ) -> Any:
-    rule = _RULES.get(operator._schema.shape_rule) if count == 1 else None
+    packs_last_axis = operator._schema.shape_rule == ShapeRule.OF_FIRST and attrs.get("bits") == 4
+    rule = _RULES.get(operator._schema.shape_rule) if count == 1 and not packs_last_axis else None
     describe = functools.partial(_outlines, operator, inputs, attrs, count, bool(rule))
     lengths = [length for tensor in inputs.values() for length in tensor.shape]
     numbers = [

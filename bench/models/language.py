@@ -1,0 +1,132 @@
+"""Times language models on Tenon, on ONNX Runtime's CPU provider and on llama.cpp."""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from ..process import PausedProcess
+from ..report import figure, processor, replace_generated
+from ..timing import take_turns
+from . import llama_files
+from .catalog import SMOLLM2_FORMS, exports, made_once, onnx_file
+from .decoders import PROMPT, LlamaDecoder, OnnxDecoder, SharedCacheDecoder, Work
+
+LONG_PAST = 2048
+FIRST_PROMPT = Work(f"prompt of {PROMPT}", 0, PROMPT)
+DECODING = Work("decoding", 32, 1, 64)
+
+# The engines round differently, and llama.cpp quantises SmolLM2 in its own way.
+MIN_CORRELATION = 0.8
+
+HEADING = [
+    "| Model | Work | Tenon, tokens/s | ONNX Runtime | llama.cpp | Speed-up | Peak memory |",
+    "|---|---|--:|--:|--:|--:|--:|",
+]
+
+
+@dataclass(frozen=True)
+class Model:
+    title: str
+    onnx: Callable[[], Path]
+    works: list[Work]
+    shares_cache: bool
+    gguf: Callable[[], Path] | None = None
+
+
+def _written(name: str, write: Callable[[Path], None]) -> Callable[[], Path]:
+    return lambda: made_once(exports() / name, write)
+
+
+def _batch_of(count: int) -> Work:
+    return Work(f"decoding, batch of {count}", 32, 1, 16, count)
+
+
+def _form(title: str, works: list[Work], gguf: Callable[[], Path] | None = None) -> Model:
+    onnx = partial(onnx_file, *SMOLLM2_FORMS[title])
+    return Model(f"SmolLM2, {title}", onnx, works, title.startswith("builder"), gguf)
+
+
+HEADLINE_FORM = "builder's int4"
+HEADLINE_WORKS = [
+    FIRST_PROMPT,
+    Work(f"prompt of {PROMPT} after {LONG_PAST:,}", LONG_PAST, PROMPT),
+    DECODING,
+    Work(f"decoding after {LONG_PAST:,}", LONG_PAST, 1, 32),
+    *map(_batch_of, (2, 4, 8, 16)),
+]
+MODELS = [
+    _form(HEADLINE_FORM, HEADLINE_WORKS, _written("smollm2.gguf", llama_files.write_smollm2_gguf)),
+    Model(
+        "Two layers of a 7B model, int4",
+        _written("7b_layers.onnx", llama_files.write_7b_onnx),
+        [FIRST_PROMPT, Work("decoding", 32, 1, 32), *map(_batch_of, (4, 16))],
+        True,
+        _written("7b_layers.gguf", llama_files.write_7b_gguf),
+    ),
+    *(_form(title, [FIRST_PROMPT, Work("decoding", 32, 1, 24)]) for title in SMOLLM2_FORMS if title != HEADLINE_FORM),
+]
+
+
+def start_contestants(stack: ExitStack, model: Model, work: Work, threads: int) -> dict[str, PausedProcess]:
+    decoder = SharedCacheDecoder if model.shares_cache else OnnxDecoder
+    started = {
+        provider: stack.enter_context(PausedProcess(decoder, provider, model.onnx(), threads, work))
+        for provider in ("tenon", "onnxruntime")
+    }
+    for uses_flash in (False, True) if model.gguf else ():
+        assert model.gguf
+        process = PausedProcess(LlamaDecoder, model.gguf(), uses_flash, threads, work)
+        started[f"llama.cpp, flash attention {uses_flash}"] = stack.enter_context(process)
+    return started
+
+
+def measure(model: Model, work: Work, arguments: argparse.Namespace) -> str:
+    with ExitStack() as stack:
+        contestants = start_contestants(stack, model, work, arguments.threads)
+        answers = {name: each.ask("answer").ravel() for name, each in contestants.items()}
+        for name, answer in answers.items():
+            if not np.corrcoef(answer, answers["tenon"])[0, 1] > MIN_CORRELATION:
+                sys.exit(f"{model.title}, {work.title}: the logits of {name} are not like Tenon's")
+
+        turns = {name: partial(each.ask, "seconds_per_token") for name, each in contestants.items()}
+        seconds = take_turns(turns, arguments.rounds)
+        memory_ratio = contestants["tenon"].ask("peak_bytes") / contestants["onnxruntime"].ask("peak_bytes")
+
+    ours, runtime, *llamas = seconds.values()
+    rates = [figure(1 / ours), figure(1 / runtime), figure(1 / min(llamas)) if llamas else ""]
+    cells = [model.title, work.title, *rates, f"**{min([runtime, *llamas]) / ours:.2f}×**", f"{memory_ratio:.2f}×"]
+    return "| " + " | ".join(cells) + " |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench.models.language", description=__doc__)
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--only", default="", help="a regular expression for the rows; the page is then left alone")
+    parser.add_argument("--page", type=Path, help="the page whose table is replaced")
+    arguments = parser.parse_args()
+
+    lines = []
+    print(*HEADING, sep="\n")
+    for model in MODELS:
+        for work in model.works:
+            if re.search(arguments.only, f"{model.title}: {work.title}", re.IGNORECASE):
+                lines.append(measure(model, work, arguments))
+                print(lines[-1], flush=True)
+
+    if arguments.page and not arguments.only:
+        peers = f"ONNX Runtime {version('onnxruntime')}, llama-cpp-python {version('llama-cpp-python')}"
+        setup = f"{processor()}, {arguments.threads} threads, {peers}."
+        replace_generated(arguments.page, "bench-language", [setup, "", *HEADING, *lines])
+
+
+if __name__ == "__main__":
+    main()
