@@ -68,7 +68,7 @@ static bool watch(repetition *job, step_fn step, int64_t stretch, const char *ev
     if (!repeat(job, step, stretch / 4 + 2, event))
         return false;
 
-    double deadline = now_seconds() + MAX_SECONDS;
+    double began = now_seconds();
     usage start = measure_usage(subject), before = start;
     for (int grown = 1;; grown++, stretch = stretch < LONGEST_STRETCH ? 2 * stretch : stretch) {
         if (!repeat(job, step, stretch, event))
@@ -79,12 +79,16 @@ static bool watch(repetition *job, step_fn step, int64_t stretch, const char *ev
         if (kind == RESOURCE_COUNT)
             return true;
 
-        bool has_lasted = job->done >= MAX_REPEATS || (job->done >= MIN_REPEATS && now_seconds() > deadline);
+        /* A runtime's heap often creeps by less than a byte a step before it settles, so that gets more time. */
+        double growth = (double)(after.amounts[kind] - before.amounts[kind]) / (double)stretch;
+        double allowed_seconds = kind == HEAP && growth < 1 ? 4 * MAX_SECONDS : MAX_SECONDS;
+        bool is_late = job->done >= MIN_REPEATS && now_seconds() - began > allowed_seconds;
+        bool has_lasted = job->done >= MAX_REPEATS || is_late;
         bool may_be_foreign = kind == DEVICE_MEMORY && grown < MIN_DEVICE_STRETCHES;
         if (!may_be_foreign && (has_lasted || is_too_much(start, after, kind)))
             return reject(&job->current->result,
                           "it leaks: each %s takes %.4g more %s, and still did after %" PRId64 " of them",
-                          event, (double)(after.amounts[kind] - before.amounts[kind]) / (double)stretch,
+                          event, growth,
                           resource_unit(kind), job->done);
         before = after;
     }

@@ -14,12 +14,19 @@ static recorded_call **bucket_for(const recorder *self, const char *line) {
     return &self->buckets[(hash >> 32) % BUCKETS];
 }
 
-static tn_status find_or_add(recorder *self, const char *line, recorded_call **found) {
-    recorded_call **bucket = bucket_for(self, line);
-    for (*found = *bucket; *found; *found = (*found)->next)
-        if (strcmp((*found)->line, line) == 0)
-            return TN_OK;
+static recorded_call *find(const recorder *self, const char *line) {
+    recorded_call *found = *bucket_for(self, line);
+    while (found && strcmp(found->line, line) != 0)
+        found = found->next;
+    return found;
+}
 
+static tn_status find_or_add(recorder *self, const char *line, recorded_call **found) {
+    *found = find(self, line);
+    if (*found)
+        return TN_OK;
+
+    recorded_call **bucket = bucket_for(self, line);
     if (self->line_count == MAX_LINES)
         return invalid("%s has reached the limit of %d calls for a call list", self->file.path, MAX_LINES);
     recorded_call *added = calloc(1, sizeof *added + strlen(line) + 1);
@@ -48,7 +55,8 @@ tn_status recorder_init(recorder *self, const char *path) {
 
     TRY(list_file_init(&self->file, path));
     self->buckets = calloc(BUCKETS, sizeof(recorded_call *));
-    if (!self->buckets)
+    self->growth = calloc(1, sizeof *self->growth);
+    if (!self->buckets || !self->growth)
         return out_of_memory();
 
     tn_status status = list_file_lock(&self->file, note_place, self);
@@ -66,10 +74,18 @@ static void finish(recorder *self, tn_status status, const logger *log) {
         log_message(log, TN_LOG_WARN, "%s; no more calls are recorded", tn_last_error());
 }
 
+/* A line that the list has already is always counted as itself. */
+static tn_status line_for(recorder *self, const char *line, recorded_call **found) {
+    growing_call *noted = note_growth(self->growth, line);
+    tn_status status = noted->line && !find(self, line) ? TN_OK : find_or_add(self, line, &noted->line);
+    *found = noted->line;
+    return status;
+}
+
 recorded_call *recorder_find(recorder *self, const char *line, const logger *log) {
     recorded_call *found = NULL;
     pthread_mutex_lock(&self->lock);
-    finish(self, self->has_failed ? TN_OK : find_or_add(self, line, &found), log);
+    finish(self, self->has_failed ? TN_OK : line_for(self, line, &found), log);
     return found;
 }
 
@@ -126,6 +142,7 @@ void recorder_destroy(recorder *self) {
             free(first);
         }
     free(self->buckets);
+    free(self->growth);
 
     if (self->file.path)
         list_file_destroy(&self->file);

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "base/log.h"
+#include "growth.h"
 #include "list_file.h"
 
 typedef struct recorded_call {
@@ -20,6 +21,7 @@ typedef struct recorder {
     pthread_mutex_t lock;
     recorded_call **buckets; /* NULL if nothing is recorded. Other processes' lines are here too. */
     int line_count;
+    growth_history *growth;
     list_file file;
     bool has_failed;
 } recorder;
@@ -29,7 +31,7 @@ typedef struct recorder {
 tn_status recorder_init(recorder *self, const char *path);
 void recorder_destroy(recorder *self);
 
-/* The entry for a line. NULL, after one warning, if recording has stopped. */
+/* The entry that a line is counted under: see growth.h. NULL, after one warning, if recording has stopped. */
 recorded_call *recorder_find(recorder *self, const char *line, const logger *log);
 
 /* Counts one call. The file is updated whenever the count reaches a power of two. So a process that ends
