@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..process import PausedProcess
+from ..peers import with_peak
+from ..process import Contestant, PausedProcess
 from ..report import figure, processor, replace_generated
 from ..timing import take_turns
 from . import llama_files
@@ -26,9 +27,11 @@ DECODING = Work("decoding", 32, 1, 64)
 # The engines round differently, and llama.cpp quantises SmolLM2 in its own way.
 MIN_CORRELATION = 0.8
 
+WEIGHT_BITS = {"int4": 4.5, "int8": 8, "f16": 16}
+
 HEADING = [
-    "| Model | Work | Tenon, tokens/s | ONNX Runtime | llama.cpp | Speed-up | Peak memory |",
-    "|---|---|--:|--:|--:|--:|--:|",
+    "| Model | Work | Tenon, tokens/s | ONNX Runtime | llama.cpp | Speed-up | Of the bandwidth | Peak memory |",
+    "|---|---|--:|--:|--:|--:|--:|--:|",
 ]
 
 
@@ -38,6 +41,8 @@ class Model:
     onnx: Callable[[], Path]
     works: list[Work]
     shares_cache: bool
+    sizes: llama_files.Sizes
+    weight_bits: float  # With their share of 16-bit scales.
     gguf: Callable[[], Path] | None = None
 
 
@@ -50,8 +55,9 @@ def _batch_of(count: int) -> Work:
 
 
 def _form(title: str, works: list[Work], gguf: Callable[[], Path] | None = None) -> Model:
+    bits = next((bits for word, bits in WEIGHT_BITS.items() if word in title), 32)
     onnx = partial(onnx_file, *SMOLLM2_FORMS[title])
-    return Model(f"SmolLM2, {title}", onnx, works, title.startswith("builder"), gguf)
+    return Model(f"SmolLM2, {title}", onnx, works, title.startswith("builder"), llama_files.SMOLLM2_SIZES, bits, gguf)
 
 
 HEADLINE_FORM = "builder's int4"
@@ -69,10 +75,24 @@ MODELS = [
         _written("7b_layers.onnx", llama_files.write_7b_onnx),
         [FIRST_PROMPT, Work("decoding", 32, 1, 32), *map(_batch_of, (4, 16))],
         True,
+        llama_files.LAYERS_OF_7B,
+        WEIGHT_BITS["int4"],
         _written("7b_layers.gguf", llama_files.write_7b_gguf),
     ),
     *(_form(title, [FIRST_PROMPT, Work("decoding", 32, 1, 24)]) for title in SMOLLM2_FORMS if title != HEADLINE_FORM),
 ]
+
+
+class Reader(Contestant):
+    """Only reads as many bytes as a step of decoding must: each weight and each cached value, once."""
+
+    def __init__(self, sizes: llama_files.Sizes, weight_bits: float, threads: int, work: Work) -> None:
+        cached = 2 * sizes.layers * sizes.key_heads * sizes.head_width * work.batch * (work.past + work.capacity) / 2
+        self.run = with_peak.fastest(with_peak.readings(int(sizes.weights * weight_bits / 8 + 4 * cached), threads))
+        self.work = work
+
+    def seconds_per_token(self) -> float:
+        return self.time_turn(0.05) / self.work.batch
 
 
 def start_contestants(stack: ExitStack, model: Model, work: Work, threads: int) -> dict[str, PausedProcess]:
@@ -96,13 +116,17 @@ def measure(model: Model, work: Work, arguments: argparse.Namespace) -> str:
             if not np.corrcoef(answer, answers["tenon"])[0, 1] > MIN_CORRELATION:
                 sys.exit(f"{model.title}, {work.title}: the logits of {name} are not like Tenon's")
 
+        if work.tokens == 1:
+            reader = PausedProcess(Reader, model.sizes, model.weight_bits, arguments.threads, work)
+            contestants["reading"] = stack.enter_context(reader)
         turns = {name: partial(each.ask, "seconds_per_token") for name, each in contestants.items()}
         seconds = take_turns(turns, arguments.rounds)
         memory_ratio = contestants["tenon"].ask("peak_bytes") / contestants["onnxruntime"].ask("peak_bytes")
 
+    reading = seconds.pop("reading", None)
     ours, runtime, *llamas = seconds.values()
-    rates = [figure(1 / ours), figure(1 / runtime), figure(1 / min(llamas)) if llamas else ""]
-    cells = [model.title, work.title, *rates, f"**{min([runtime, *llamas]) / ours:.2f}×**", f"{memory_ratio:.2f}×"]
+    cells = [model.title, work.title, figure(1 / ours), figure(1 / runtime), figure(1 / min(llamas)) if llamas else ""]
+    cells += [f"**{min([runtime, *llamas]) / ours:.2f}×**", f"{reading / ours:.0%}" if reading else "", f"{memory_ratio:.2f}×"]
     return "| " + " | ".join(cells) + " |"
 
 

@@ -38,6 +38,10 @@ class Sizes:
         widening = (self.inner_width, self.width)
         return attention | {"ffn_gate": widening, "ffn_up": widening, "ffn_down": widening[::-1]}
 
+    @property
+    def weights(self) -> int:
+        return self.layers * sum(rows * columns for rows, columns in self.products.values()) + self.vocabulary * self.width
+
 
 SMOLLM2_SIZES = Sizes(30, 576, 1536, 9, 3, 49152, 1e5)
 LAYERS_OF_7B = Sizes(2, 4096, 14336, 32, 8, 1024, 1e4)

@@ -14,8 +14,9 @@
 
 enum { CACHE_LINE = 64 };
 
-/* A waiting thread polls for this long before it sleeps, to span the gap between one call and the next. */
-enum { SPIN_NANOSECONDS = 200000, POLLS_PER_YIELD = 64 };
+/* A waiting thread polls for this long before it sleeps, to span the gap between one call and the next, or
+ * between two tokens of a language model. */
+enum { SPIN_NANOSECONDS = 1000000, POLLS_PER_YIELD = 64 };
 
 typedef struct parallel_loop {
     tn_task_fn task;

@@ -12,7 +12,7 @@ typedef struct stored_form {
     backend *owner;
     form_request request;
     checked_tensor view; /* Its byte_offset counts from the constant's lowest byte. */
-    void *memory;
+    slab_piece memory;
     bool is_packed;
 } stored_form;
 
@@ -111,8 +111,8 @@ void constant_retain(constant *self) {
 static void free_form(const constant *self, stored_form *stored) {
     const tn_form *form = &stored->request.form;
     if (form->release && stored->is_packed)
-        form->release(&stored->owner->host, stored->owner->instance, form, stored->memory);
-    device_free(&self->device, stored->memory);
+        form->release(&stored->owner->host, stored->owner->instance, form, stored->memory.data);
+    slab_free(&self->device, stored->memory);
     free(stored);
 }
 
@@ -199,7 +199,7 @@ static tn_status restore_original(constant *self) {
     const tn_form *form = &source->request.form;
     femode_t callers_mode = float_mode_set_default();
     tn_status status =
-        form->unpack(&source->owner->host, source->owner->instance, form, source->memory, &values);
+        form->unpack(&source->owner->host, source->owner->instance, form, source->memory.data, &values);
     float_mode_restore(callers_mode);
 
     status = finish_work(self, source->owner, status, "unpack");
@@ -257,9 +257,9 @@ static tn_status pack(constant *self, stored_form *stored, tn_call call) {
     inputs[form->input] = &values;
     call.inputs = inputs;
 
-    TRY(device_allocate(&self->device, form->bytes, &stored->memory));
+    TRY(slab_cut(&self->shared->form_slab, &self->device, form->bytes, &stored->memory));
     femode_t callers_mode = float_mode_set_default();
-    tn_status returned = form->pack(&call, form, stored->memory);
+    tn_status returned = form->pack(&call, form, stored->memory.data);
     float_mode_restore(callers_mode);
 
     stored->is_packed = returned == TN_OK;
@@ -305,6 +305,6 @@ tn_status constant_get_form(constant *self, backend *owner, const form_request *
     leave_gate(self, entered);
 
     if (status == TN_OK)
-        *memory = stored->memory;
+        *memory = stored->memory.data;
     return status;
 }

@@ -35,6 +35,7 @@ void runtime_destroy(runtime *self) {
     pointer_set_free(&self->warned);
     workspace_free_all(&self->workspaces);
     gate_destroy(&self->constants);
+    slab_release(self->form_slab);
     registry_destroy(&self->registry);
     threads_destroy(&self->threads);
     arena_free(&self->config.memory);

@@ -2,6 +2,7 @@
 #ifndef CORE_CALL_RUNTIME_H
 #define CORE_CALL_RUNTIME_H
 
+#include "backend/slab.h"
 #include "backend/workspace.h"
 #include "base/generator.h"
 #include "base/pointer_set.h"
@@ -20,6 +21,7 @@ typedef struct runtime {
     /* The operators that have warned of the host fallback, and the backends that have of their precision. */
     pointer_set warned;
     load_gate constants; /* One thread at a time packs or unpacks, so that each form is made once. */
+    slab *form_slab;     /* That gate guards it. */
     _Atomic tn_dtype default_dtype;
 } runtime;
 

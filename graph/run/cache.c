@@ -7,7 +7,7 @@
     (memmove((array) + 1, array, (size_t)(position) * sizeof(void *)), (array)[0] = (recent))
 
 static bool starts_alike(const run_key *a, const run_key *b, int32_t count) {
-    return a->input_words == b->input_words && a->count >= count &&
+    return a->input_hash == b->input_hash && a->input_words == b->input_words && a->count >= count &&
            memcmp(a->words, b->words, (size_t)count * sizeof *a->words) == 0;
 }
 

@@ -213,6 +213,21 @@ static void count_notes(const program *self) {
     }
 }
 
+/* A model's weights push all else out of the caches between two runs of a step. */
+static void prefetch_step(const program *running, int32_t index) {
+    enum { CACHE_LINE = 64, PLAN_BYTES = 768 };
+    if (index >= running->compiled->step_count)
+        return;
+
+    const step *later = &running->compiled->steps[index];
+    const char *operands = (const char *)later->operands;
+    for (; operands < (const char *)(later->operands + later->input_count + later->output_count); operands += CACHE_LINE)
+        __builtin_prefetch(operands);
+    for (uintptr_t offset = 0; offset < PLAN_BYTES && running->plans.steps[index].plan; offset += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)running->plans.steps[index].plan + offset));
+    __builtin_prefetch(later->stats);
+}
+
 /* The first call of a stretch is charged with the time of its launch. */
 static void run_steps(execution *self, const stretch *stretches, int32_t stretch_count) {
     const program *running = self->running;
@@ -220,6 +235,7 @@ static void run_steps(execution *self, const stretch *stretches, int32_t stretch
     int64_t started = now_in_nanoseconds();
     for (int32_t i = 0; i < running->compiled->step_count; i++) {
         const step *next = &running->compiled->steps[i];
+        prefetch_step(running, i + 1);
         if (replayed < stretch_count && stretches[replayed].first == i) {
             replay(self, &stretches[replayed]);
             replayed_until = stretches[replayed++].end;

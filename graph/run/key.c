@@ -12,6 +12,7 @@
 
 #include <tenon/plugin.h>
 
+#include "core/base/hash.h"
 #include "graph/ir/folding.h"
 
 enum { TENSOR_WORDS = 5 };
@@ -156,6 +157,8 @@ run_key make_key(const engine *tenon, const graph_source *source, const tn_tenso
             put(&key, load_word((const char *)input->data + input->byte_offset, input->dtype, element));
     }
     key.input_words = key.count;
+    for (int32_t i = 0; i < key.count; i++)
+        key.input_hash = hash_add(key.input_hash, (uint64_t)key.words[i]);
     if (!outputs)
         return key;
 

@@ -9,6 +9,7 @@
 typedef struct run_key {
     int64_t *words;
     int32_t input_words, count;
+    uint64_t input_hash;
 } run_key;
 
 /* `outputs` may be NULL, for the inputs' words alone. Fails if a tensor does not suit the source. */

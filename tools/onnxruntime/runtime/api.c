@@ -35,25 +35,18 @@ OrtStatus *ort_status(tn_status status) {
 }
 
 ort_tensor read_tensor(const OrtValue *tensor) {
-    OrtTensorTypeAndShapeInfo *info;
-    ONNXTensorElementDataType type = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
-    size_t rank = 0;
+    ONNXTensorElementDataType type;
+    const int64_t *lengths;
+    size_t rank;
     ort_tensor found;
-    ort_check(ort->GetTensorTypeAndShape(tensor, &info));
-
-    OrtStatus *status = ort->GetTensorElementType(info, &type);
-    if (!status)
-        status = ort->GetDimensionsCount(info, &rank);
-    if (!status)
-        status = ort->GetDimensions(info, found.lengths, TN_MAX_RANK);
-    ort->ReleaseTensorTypeAndShapeInfo(info);
-    ort_check(status);
-
+    ort_check(ort->GetTensorElementTypeAndShapeDataReference(tensor, &type, &lengths, &rank));
     if (rank > TN_MAX_RANK)
         fail(TN_UNSUPPORTED, "a tensor has %zu axes, and Tenon allows %d", rank, TN_MAX_RANK);
     found.dtype = dtype_of_onnx(type);
     found.dtype_of_4_bits = dtype_of_4_bits(type);
     found.rank = (int32_t)rank;
+    for (size_t axis = 0; axis < rank; axis++)
+        found.lengths[axis] = lengths[axis];
     ort_check(ort->GetTensorData(tensor, &found.data));
     return found;
 }

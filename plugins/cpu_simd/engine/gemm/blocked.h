@@ -15,6 +15,7 @@
 #ifndef CPU_SIMD_GEMM_BLOCKED_H
 #define CPU_SIMD_GEMM_BLOCKED_H
 
+#include "../vec_convert.h"
 #include "kernel.h"
 
 enum { BLOCKED_VECTORS = 2, BLOCKED_NR = BLOCKED_VECTORS * LANES32, BLOCKED_PADDING = NR_VECTORS * LANES32 };
@@ -22,7 +23,8 @@ enum { WORD_BYTES = 4, WORD_BITS = 32, WORD_ROW_BYTES = BLOCKED_NR * WORD_BYTES 
 
 typedef struct blocked_weights {
     const char *codes;
-    const float *scales;
+    const char *scales;
+    tn_dtype scale_dtype;    /* TN_F32, TN_F16 or TN_BF16. */
     const char *zero_points; /* NULL if each is the middle of the codes' range. */
     tn_dtype zero_dtype;     /* TN_U8 or TN_F32. */
     int64_t words, blocks;   /* In a column. */
@@ -32,6 +34,14 @@ typedef struct blocked_weights {
 /* The index of an entry, for the vector of columns from `column` on. */
 static inline int64_t entry_index(int64_t entries, int64_t entry, int64_t column) {
     return (column / BLOCKED_NR * entries + entry) * BLOCKED_NR + column % BLOCKED_NR;
+}
+
+ALWAYS_INLINE const char *scales_at(const blocked_weights *weights, int64_t index) {
+    return weights->scales + index * (weights->scale_dtype == TN_F32 ? 4 : 2);
+}
+
+ALWAYS_INLINE vf32 load_scales(const blocked_weights *weights, int64_t index) {
+    return load_as_f32(scales_at(weights, index), weights->scale_dtype);
 }
 
 /* One k of a row of A, for the 8-bit kernels. For 4-bit weights, each eight codes are in the order 0 2 4 6 1

@@ -35,6 +35,12 @@ static block_limits limits_for_tiles(const gemm_problem *problem) {
     int64_t kc = min(problem->k, problem->buffers_a ? K_BLOCK : problem->kernel->max_kc);
     int64_t nc = min(B_BLOCK_BYTES / kc / problem->kernel->widened->b_unit_size, MAX_NC_BYTES / size);
 
+    /* A single tile of rows uses B only once, so it reads whole panels in their order. */
+    if (problem->m <= problem->kernel->mr && !problem->buffers_a && !problem->buffers_b) {
+        kc = problem->k;
+        nc = MAX_NC_BYTES / size;
+    }
+
     int64_t mb = problem->buffers_b ? MAX_MB : MAX_MB_WITHOUT_PACKING;
     if (problem->buffers_c)
         mb = min(C_BUFFER_BYTES / size / min(nc, problem->n) / problem->kernel->mr * problem->kernel->mr,

@@ -11,6 +11,7 @@ typedef struct sweep_args {
     int64_t a_stride;
     b_view b;
     int64_t nc, kc;
+    int64_t prefetch_distance; /* In bytes, from each load of B. */
     row_view resumed; /* The accumulators to start from. Its data is NULL to start from zero. */
     row_view c;
     bool accumulates;

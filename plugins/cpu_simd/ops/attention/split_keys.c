@@ -83,6 +83,10 @@ static void divide_work(split_job *job) {
     job->blocks = divide_up(keys.end, KEY_BLOCK) - job->first_block;
     job->tasks = split_for_threads(plan->memory.parts, kv_head_count(call) * job->blocks,
                                    attention_work(plan, kv_head_count(call), keys.end - keys.first));
+
+    /* The blocks differ in length, so a thread takes one at a time. */
+    if (job->tasks.threads > 1)
+        job->tasks.count = job->tasks.pieces;
     job->memory = plan->memory;
     job->memory.by_task = job->tasks.count <= plan->memory.parts;
 }

@@ -4,17 +4,23 @@
 
 enum { COLUMNS, BLOCKS, BLOCK_BYTES }; /* The axes of w. */
 
-typedef enum content { CODES, FLOATS, BYTES, NIBBLES } content;
+typedef enum content { CODES, SCALES, FLOATS, BYTES, NIBBLES } content;
 
 static const char *const form_names[] = {[CODES] = "panels of codes",
-                                         [FLOATS] = "panels of block floats",
+                                         [SCALES] = "panels of scales",
+[FLOATS] = "panels of block floats",
                                          [BYTES] = "panels of block bytes",
                                          [NIBBLES] = "panels of block nibbles"};
+
+/* The scales are a fifth of what decoding reads, and those of f32 models are often exact in 16 bits. So their
+ * form starts with the narrowest dtype that holds them all, and leaves the rest of its room unused. */
+enum { SCALES_HEADER_BYTES = CACHE_LINE };
 
 /* A task packs or unpacks one panel. */
 typedef struct form_job {
     const tn_tensor *values;
     content kind;
+    tn_dtype dtype;  /* Of the entries. */
     int64_t entries; /* In a column. */
     char *form;
     bool unpacks;
@@ -25,7 +31,7 @@ static int64_t words_of(const tn_tensor *w) {
 }
 
 static form_job job_for_codes(const tn_tensor *codes) {
-    return (form_job){.values = codes, .kind = CODES, .entries = words_of(codes)};
+    return (form_job){.values = codes, .kind = CODES, .dtype = TN_I32, .entries = words_of(codes)};
 }
 
 static form_job job_for(const tn_call *call, uint32_t input) {
@@ -33,14 +39,19 @@ static form_job job_for(const tn_call *call, uint32_t input) {
     if (values->rank > BLOCK_BYTES)
         return job_for_codes(values);
 
-    form_job job = {.values = values, .kind = FLOATS, .entries = call->inputs[BLOCKED_CODES]->shape[BLOCKS]};
-    if (values->dtype == TN_U8)
+    form_job job = {.values = values,
+                    .kind = input == BLOCKED_SCALES ? SCALES : FLOATS,
+                    .dtype = input == BLOCKED_SCALES ? values->dtype : TN_F32,
+                    .entries = call->inputs[BLOCKED_CODES]->shape[BLOCKS]};
+    if (values->dtype == TN_U8) {
         job.kind = call->params[TN_BLOCKED_BITS].i == 4 ? NIBBLES : BYTES;
+        job.dtype = TN_U8;
+    }
     return job;
 }
 
 static int64_t entry_size(const form_job *job) {
-    return job->kind == BYTES || job->kind == NIBBLES ? 1 : WORD_BYTES;
+    return tn_dtype_size(job->dtype);
 }
 
 static int64_t panel_count(const form_job *job) {
@@ -111,42 +122,71 @@ static void copy_panel(void *argument, int64_t task, UNUSED int32_t worker) {
     else if (job->kind == NIBBLES)
         spread_nibbles(panel, input, columns, job->entries);
     else
-        copy(job, typed(panel, job->kind == FLOATS ? TN_F32 : TN_U8), typed(input, values->dtype), columns,
+        copy(job, typed(panel, job->dtype), typed(input, values->dtype), columns,
              job->entries);
 }
 
-static tn_status pack(const tn_call *call, const tn_form *form, void *memory) {
-    form_job job = job_for(call, form->input);
+static bool are_exact_in(const tn_tensor *scales, tn_dtype dtype) {
+    for (int64_t column = 0; column < scales->shape[COLUMNS]; column++)
+        for (int64_t block = 0; block < scales->shape[BLOCKS]; block++) {
+            float scale = ((const float *)scales->data)[column * scales->strides[COLUMNS] + block * scales->strides[BLOCKS]];
+            if (tn_round_float(scale, dtype) != scale)
+                return false;
+        }
+    return true;
+}
+
+static tn_dtype narrowest_dtype(const tn_tensor *scales) {
+    if (scales->dtype != TN_F32)
+        return scales->dtype;
+    if (are_exact_in(scales, TN_BF16))
+        return TN_BF16;
+    return are_exact_in(scales, TN_F16) ? TN_F16 : TN_F32;
+}
+
+static void pack_input(const tn_call *call, uint32_t input, bool is_constant, char *memory) {
+    form_job job = job_for(call, input);
     job.form = memory;
+    if (job.kind == SCALES) {
+        *(tn_dtype *)memory = job.dtype = is_constant ? narrowest_dtype(job.values) : job.dtype;
+        job.form += SCALES_HEADER_BYTES;
+    }
     run_tasks(call->host, panel_count(&job), copy_panel, &job);
+}
+
+static tn_status pack(const tn_call *call, const tn_form *form, void *memory) {
+    pack_input(call, form->input, true, memory);
     return TN_OK;
 }
 
-/* Only codes and f32 values are unpacked. The others are small, and their originals stay. */
+/* For codes and scales. Zero points are small, and their originals stay. */
 static tn_status unpack(const tn_host *host, UNUSED void *instance, UNUSED const tn_form *form,
                         const void *memory, const tn_tensor *values) {
-    form_job job = {.values = values, .kind = FLOATS, .entries = values->shape[BLOCKS]};
+    form_job job = {.values = values, .kind = SCALES, .entries = values->shape[BLOCKS]};
     if (values->dtype == TN_U8)
         job = job_for_codes(values);
-    job.form = (char *)memory;
+    else
+        job.dtype = *(const tn_dtype *)memory;
+
+    job.form = (char *)memory + (job.kind == SCALES ? SCALES_HEADER_BYTES : 0);
     job.unpacks = true;
     run_tasks(host, panel_count(&job), copy_panel, &job);
     return TN_OK;
 }
 
 static uint64_t form_bytes(const form_job *job) {
-    return (uint64_t)round_up(panel_count(job) * panel_bytes(job), CACHE_LINE);
+    int64_t header = job->kind == SCALES ? SCALES_HEADER_BYTES : 0;
+    return (uint64_t)round_up(header + panel_count(job) * panel_bytes(job), CACHE_LINE);
 }
 
 tn_status use_blocked_form(const tn_call *call, tn_prepared *prepared, uint32_t input) {
     form_job job = job_for(call, input);
-    bool keeps_every_bit = job.kind == CODES || job.values->dtype == TN_F32;
     tn_form form = {.size = sizeof form,
                     .input = input,
                     .name = form_names[job.kind],
                     .bytes = form_bytes(&job),
                     .pack = pack,
-                    .unpack = keeps_every_bit ? unpack : NULL};
+                    .unpack = job.kind == CODES || job.kind == SCALES ? unpack : NULL};
     return prepared->use_form(prepared, &form);
 }
 
@@ -176,15 +216,17 @@ static const void *packed_input(const tn_call *call, const blocked_forms *forms,
         return call->inputs[input]->data;
 
     char *memory = (char *)call->workspace + forms->offsets[input];
-    pack(call, &(tn_form){.input = input}, memory);
+    pack_input(call, input, false, memory);
     return memory;
 }
 
 blocked_weights blocked_weights_of(const tn_call *call, const blocked_forms *forms) {
     const tn_tensor *w = call->inputs[BLOCKED_CODES];
     const tn_tensor *zero_points = call->inputs[BLOCKED_ZERO_POINTS];
+    const char *scales = packed_input(call, forms, BLOCKED_SCALES);
     return (blocked_weights){.codes = packed_input(call, forms, BLOCKED_CODES),
-                             .scales = packed_input(call, forms, BLOCKED_SCALES),
+                             .scales = scales + SCALES_HEADER_BYTES,
+.scale_dtype = *(const tn_dtype *)scales,
                              .zero_points = packed_input(call, forms, BLOCKED_ZERO_POINTS),
                              .zero_dtype = zero_points && zero_points->dtype == TN_U8 ? TN_U8 : TN_F32,
                              .words = words_of(w),

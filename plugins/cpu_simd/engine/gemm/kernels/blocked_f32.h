@@ -23,18 +23,25 @@ ALWAYS_INLINE vu8 add_acc(vu8 earlier, vu8 later) {
 /* NR columns of B, within one block. */
 typedef struct column_set {
     const char *words[NR_VECTORS]; /* Each vector's first word. */
+    int64_t prefetch_distance;
     vf32 scales[NR_VECTORS], zero_points[NR_VECTORS];
 } column_set;
 
 ALWAYS_INLINE column_set columns_at(const blocked_weights *weights, int64_t column, int64_t k) {
+    /* Short columns prefetch the next set, and long ones their own later words. */
+    enum { SHORT_COLUMN_WORDS = 256, WORDS_AHEAD = 24 };
     column_set columns;
+    columns.prefetch_distance = weights->words <= SHORT_COLUMN_WORDS ? weights->words * NR * WORD_BYTES
+                                                                     : (int64_t)WORDS_AHEAD * WORD_ROW_BYTES;
     UNROLLED for (int64_t j = 0; j < NR_VECTORS; j++) {
         /* `column` starts a panel. */
         int64_t index =
             column * weights->blocks + entry_index(weights->blocks, k >> weights->block_shift, j * LANES32);
         columns.words[j] = weights->codes + WORD_BYTES * (column * weights->words +
                                                           entry_index(weights->words, 0, j * LANES32));
-        columns.scales[j] = (vf32)load(weights->scales + index);
+        columns.scales[j] = load_scales(weights, index);
+        if (j % BLOCKED_VECTORS == 0)
+            prefetch_to_l2(scales_at(weights, index + weights->blocks * NR), 0);
 
         if (!weights->zero_points)
             columns.zero_points[j] = SPLAT(vf32, (float)DEFAULT_ZERO_POINT);
@@ -72,10 +79,9 @@ ALWAYS_INLINE vf32 dequantize(UNUSED bool looks_up, const column_set *columns, i
 }
 
 ALWAYS_INLINE void prefetch_words(const column_set *columns, int64_t word) {
-    enum { WORDS_AHEAD = 24 };
     UNROLLED for (int j = 0; j < NR_VECTORS; j++) {
         if (j * VECTOR_BYTES % CACHE_LINE == 0)
-            prefetch_to_l1(columns->words[j], (word + WORDS_AHEAD) * WORD_ROW_BYTES);
+            prefetch_to_l2(columns->words[j], word * WORD_ROW_BYTES + columns->prefetch_distance);
     }
 }
 

@@ -112,24 +112,23 @@ ALWAYS_INLINE void apply_zero_points(int mr, acc_tile sums, row_view a, const ch
     }
 }
 
-ALWAYS_INLINE void add_scaled(int mr, total_tile totals, acc_tile sums, row_view a, const float *scales) {
-    UNROLLED for (int i = 0; i < mr; i++) {
-        UNROLLED for (int64_t j = 0; j < BLOCKED_VECTORS; j++) {
-            vf32 scale = (vf32)load(scales + j * LANES32) * group_in(a, i)->scale;
-            totals[i][j] = fma_f32(__builtin_convertvector((vi32)sums[i][j], vf32), scale, totals[i][j]);
+ALWAYS_INLINE void add_scaled(int mr, total_tile totals, acc_tile sums, row_view a, const blocked_weights *weights,
+                              int64_t index) {
+    UNROLLED for (int64_t j = 0; j < BLOCKED_VECTORS; j++) {
+        vf32 scales = load_scales(weights, index + j * LANES32);
+        UNROLLED for (int i = 0; i < mr; i++) {
+            totals[i][j] = fma_f32(__builtin_convertvector((vi32)sums[i][j], vf32), scales * group_in(a, i)->scale, totals[i][j]);
         }
     }
 }
 
 /* The panels follow each other in memory, so this runs on into the next. */
-ALWAYS_INLINE void prefetch_group(const char *words, const float *scales) {
+ALWAYS_INLINE void prefetch_group(const char *words, const char *scales) {
     enum { GROUPS_AHEAD = 4096 / GROUP_BYTES };
     UNROLLED for (int64_t offset = 0; offset < GROUP_BYTES; offset += CACHE_LINE) {
         prefetch_to_l2(words, (int64_t)GROUPS_AHEAD * GROUP_BYTES + offset);
     }
-    UNROLLED for (int64_t offset = 0; offset < WORD_ROW_BYTES; offset += CACHE_LINE) {
-        prefetch_to_l2(scales, (int64_t)GROUPS_AHEAD * WORD_ROW_BYTES + offset);
-    }
+    prefetch_to_l2(scales, (int64_t)GROUPS_AHEAD * WORD_ROW_BYTES);
 }
 
 /* One panel, whose totals go on from what they hold. */
@@ -144,13 +143,13 @@ ALWAYS_INLINE void microkernel(int mr, total_tile totals, row_view a, const b_vi
 
     for (int64_t k = k0; k < k0 + kc; k++, words += GROUP_BYTES, a.data += sizeof(quantized_group)) {
         const int64_t index = first_scale + (k >> group_shift) * BLOCKED_NR;
-        prefetch_group(words, weights.scales + index);
+        prefetch_group(words, scales_at(&weights, index));
 
         acc_tile sums;
         sum_group(mr, sums, a, words);
         if (weights.zero_points)
             apply_zero_points(mr, sums, a, weights.zero_points + index);
-        add_scaled(mr, totals, sums, a, weights.scales + index);
+        add_scaled(mr, totals, sums, a, &weights, index);
     }
 }
 

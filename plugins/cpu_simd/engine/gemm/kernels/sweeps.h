@@ -14,6 +14,8 @@ ALWAYS_INLINE void sweep_update(int mr, int vectors, int64_t lanes, sweep_tile a
     UNROLLED for (int64_t j = 0; j < vectors; j++) {
         const char *source = b + column_offset(&args->b, j * ACC_LANES);
         vu8 b_values = vectors > 1 ? load_b(source) : load_b_part(source, lanes);
+        if (vectors > 1 && j * ACC_LANES * B_UNIT_SIZE % CACHE_LINE == 0)
+            prefetch_to_l2(source, args->prefetch_distance);
 
         UNROLLED for (int phase = 0; phase < PHASES; phase++) {
             UNROLLED for (int i = 0; i < mr; i++) {
