@@ -84,7 +84,9 @@ def made_once(path: Path, make: Callable[[Path], object]) -> Path:
 
 
 def _python(module: str, *arguments: str | Path, **variables: str) -> None:
-    subprocess.run([sys.executable, "-m", module, *arguments], env=os.environ | variables, stdout=sys.stderr, check=True)
+    subprocess.run(
+        [sys.executable, "-m", module, *arguments], env=os.environ | variables, stdout=sys.stderr, check=True
+    )
 
 
 def _export_by_optimum(name: str, folder: Path) -> None:
@@ -99,7 +101,16 @@ def _export_by_builder(name: str, folder: Path) -> None:
     arguments = ["-i" if local_folder(SMOLLM2) else "-m", source(SMOLLM2), "-e", "cpu", "-p", precision]
     options = ["prune_lm_head=true", "hf_token=false", *further]
     with tempfile.TemporaryDirectory() as cache:
-        _python("onnxruntime_genai.models.builder", *arguments, "-c", cache, "-o", folder, "--extra_options", *options)
+        _python(
+            "onnxruntime_genai.models.builder",
+            *arguments,
+            "-c",
+            cache,
+            "-o",
+            folder,
+            "--extra_options",
+            *options,
+        )
 
 
 def _quantize_dynamically(original: Path, file: Path) -> None:

@@ -83,7 +83,10 @@ class OnnxDecoder(Decoder):
 
     def step_inputs(self, start: int, end: int) -> Inputs:
         batch = len(self.text)
-        inputs = {"input_ids": self.text[:, start:end].copy(), "attention_mask": np.ones((batch, end), np.int64)}
+        inputs = {
+            "input_ids": self.text[:, start:end].copy(),
+            "attention_mask": np.ones((batch, end), np.int64),
+        }
         if "position_ids" in self.names:
             inputs["position_ids"] = np.tile(np.arange(start, end), (batch, 1))
         return inputs

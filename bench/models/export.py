@@ -117,7 +117,9 @@ def smollm2() -> Job:
     return Job(Forward(model, step), inputs, ["logits", *(f"present.{name}" for name in names)], free_axes)
 
 
-JOBS = {job.__name__: job for job in (resnet, whisper_encoder, whisper_decoder, gpt2_prompt, gpt2_step, smollm2)}
+JOBS = {
+    job.__name__: job for job in (resnet, whisper_encoder, whisper_decoder, gpt2_prompt, gpt2_step, smollm2)
+}
 
 
 def export(job: Job, form: str, file: str) -> None:

@@ -57,7 +57,9 @@ def _batch_of(count: int) -> Work:
 def _form(title: str, works: list[Work], gguf: Callable[[], Path] | None = None) -> Model:
     bits = next((bits for word, bits in WEIGHT_BITS.items() if word in title), 32)
     onnx = partial(onnx_file, *SMOLLM2_FORMS[title])
-    return Model(f"SmolLM2, {title}", onnx, works, title.startswith("builder"), llama_files.SMOLLM2_SIZES, bits, gguf)
+    return Model(
+        f"SmolLM2, {title}", onnx, works, title.startswith("builder"), llama_files.SMOLLM2_SIZES, bits, gguf
+    )
 
 
 HEADLINE_FORM = "builder's int4"
@@ -79,7 +81,11 @@ MODELS = [
         WEIGHT_BITS["int4"],
         _written("7b_layers.gguf", llama_files.write_7b_gguf),
     ),
-    *(_form(title, [FIRST_PROMPT, Work("decoding", 32, 1, 24)]) for title in SMOLLM2_FORMS if title != HEADLINE_FORM),
+    *(
+        _form(title, [FIRST_PROMPT, Work("decoding", 32, 1, 24)])
+        for title in SMOLLM2_FORMS
+        if title != HEADLINE_FORM
+    ),
 ]
 
 
@@ -87,8 +93,18 @@ class Reader(Contestant):
     """Only reads as many bytes as a step of decoding must: each weight and each cached value, once."""
 
     def __init__(self, sizes: llama_files.Sizes, weight_bits: float, threads: int, work: Work) -> None:
-        cached = 2 * sizes.layers * sizes.key_heads * sizes.head_width * work.batch * (work.past + work.capacity) / 2
-        self.run = with_peak.fastest(with_peak.readings(int(sizes.weights * weight_bits / 8 + 4 * cached), threads))
+        cached = (
+            2
+            * sizes.layers
+            * sizes.key_heads
+            * sizes.head_width
+            * work.batch
+            * (work.past + work.capacity)
+            / 2
+        )
+        self.run = with_peak.fastest(
+            with_peak.readings(int(sizes.weights * weight_bits / 8 + 4 * cached), threads)
+        )
         self.work = work
 
     def seconds_per_token(self) -> float:
@@ -125,8 +141,18 @@ def measure(model: Model, work: Work, arguments: argparse.Namespace) -> str:
 
     reading = seconds.pop("reading", None)
     ours, runtime, *llamas = seconds.values()
-    cells = [model.title, work.title, figure(1 / ours), figure(1 / runtime), figure(1 / min(llamas)) if llamas else ""]
-    cells += [f"**{min([runtime, *llamas]) / ours:.2f}×**", f"{reading / ours:.0%}" if reading else "", f"{memory_ratio:.2f}×"]
+    cells = [
+        model.title,
+        work.title,
+        figure(1 / ours),
+        figure(1 / runtime),
+        figure(1 / min(llamas)) if llamas else "",
+    ]
+    cells += [
+        f"**{min([runtime, *llamas]) / ours:.2f}×**",
+        f"{reading / ours:.0%}" if reading else "",
+        f"{memory_ratio:.2f}×",
+    ]
     return "| " + " | ".join(cells) + " |"
 
 
@@ -134,7 +160,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="bench.models.language", description=__doc__)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--only", default="", help="a regular expression for the rows; the page is then left alone")
+    parser.add_argument(
+        "--only", default="", help="a regular expression for the rows; the page is then left alone"
+    )
     parser.add_argument("--page", type=Path, help="the page whose table is replaced")
     arguments = parser.parse_args()
 

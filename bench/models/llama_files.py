@@ -40,7 +40,10 @@ class Sizes:
 
     @property
     def weights(self) -> int:
-        return self.layers * sum(rows * columns for rows, columns in self.products.values()) + self.vocabulary * self.width
+        return (
+            self.layers * sum(rows * columns for rows, columns in self.products.values())
+            + self.vocabulary * self.width
+        )
 
 
 SMOLLM2_SIZES = Sizes(30, 576, 1536, 9, 3, 49152, 1e5)
@@ -81,7 +84,9 @@ def write_smollm2_gguf(file: Path) -> None:
 
         # llama.cpp rotates neighbouring values, where the model pairs the two halves of a head.
         if "q_proj" in name or "k_proj" in name:
-            values = values.reshape(-1, 2, sizes.head_width // 2, sizes.width).swapaxes(1, 2).reshape(values.shape)
+            values = (
+                values.reshape(-1, 2, sizes.head_width // 2, sizes.width).swapaxes(1, 2).reshape(values.shape)
+            )
         weights[names.get_name(name.removesuffix(".weight"))] = values
     _write_gguf(sizes, weights, file)
 
@@ -89,11 +94,16 @@ def write_smollm2_gguf(file: Path) -> None:
 def _random_weights(sizes: Sizes) -> dict[str, Array]:
     random = np.random.default_rng(0)
     ones = np.ones(sizes.width, np.float32)
-    weights = {"token_embd": random.standard_normal((sizes.vocabulary, sizes.width), np.float32), "output_norm": ones}
+    weights = {
+        "token_embd": random.standard_normal((sizes.vocabulary, sizes.width), np.float32),
+        "output_norm": ones,
+    }
     for layer in range(sizes.layers):
         weights |= {f"blk.{layer}.attn_norm": ones, f"blk.{layer}.ffn_norm": ones}
         for name, shape in sizes.products.items():
-            weights[f"blk.{layer}.{name}"] = random.standard_normal(shape, np.float32) / np.float32(shape[1] ** 0.5)
+            weights[f"blk.{layer}.{name}"] = random.standard_normal(shape, np.float32) / np.float32(
+                shape[1] ** 0.5
+            )
     return weights
 
 
@@ -116,7 +126,9 @@ class _OnnxWriter:
     def add(self, op: str, *inputs: str, further_outputs: tuple[str, ...] = (), **attributes: Any) -> str:
         name = f"{op}{len(self.nodes)}"
         domain = "com.microsoft" if op in ("MatMulNBits", "GroupQueryAttention") else ""
-        self.nodes.append(helper.make_node(op, inputs, [name, *further_outputs], name, domain=domain, **attributes))
+        self.nodes.append(
+            helper.make_node(op, inputs, [name, *further_outputs], name, domain=domain, **attributes)
+        )
         return name
 
     def norm(self, x: str, name: str) -> str:
@@ -131,20 +143,31 @@ class _OnnxWriter:
         scales = blocks[..., :2].copy().view(np.float16)[..., 0].astype(np.float32)
         codes = np.concatenate([blocks[..., 2:] & 15, blocks[..., 2:] >> 4], axis=-1)
         inputs = x, self.constant(codes[..., ::2] | codes[..., 1::2] << 4), self.constant(scales)
-        return self.add("MatMulNBits", *inputs, K=depth, N=columns, bits=4, block_size=BLOCK, accuracy_level=4)
+        return self.add(
+            "MatMulNBits", *inputs, K=depth, N=columns, bits=4, block_size=BLOCK, accuracy_level=4
+        )
 
     def layer(self, x: str, sizes: Sizes, index: int, places: list[str]) -> str:
         name = f"blk.{index}."
         qkv = self.product(self.norm(x, name + "attn_norm"), *(name + f"attn_{each}" for each in "qkv"))
         pasts = [f"past_key_values.{index}.{kind}" for kind in ("key", "value")]
         presents = f"present.{index}.key", f"present.{index}.value"
-        heads = {"num_heads": sizes.heads, "kv_num_heads": sizes.key_heads, "do_rotary": 1, "rotary_interleaved": 1}
-        mixed = self.add("GroupQueryAttention", qkv, "", "", *pasts, *places, further_outputs=presents, **heads)
+        heads = {
+            "num_heads": sizes.heads,
+            "kv_num_heads": sizes.key_heads,
+            "do_rotary": 1,
+            "rotary_interleaved": 1,
+        }
+        mixed = self.add(
+            "GroupQueryAttention", qkv, "", "", *pasts, *places, further_outputs=presents, **heads
+        )
         x = self.add("Add", x, self.product(mixed, name + "attn_output"))
 
         normal = self.norm(x, name + "ffn_norm")
         gate = self.product(normal, name + "ffn_gate")
-        gated = self.add("Mul", self.add("Mul", gate, self.add("Sigmoid", gate)), self.product(normal, name + "ffn_up"))
+        gated = self.add(
+            "Mul", self.add("Mul", gate, self.add("Sigmoid", gate)), self.product(normal, name + "ffn_up")
+        )
         return self.add("Add", x, self.product(gated, name + "ffn_down"))
 
     def places(self, sizes: Sizes) -> list[str]:
@@ -154,7 +177,9 @@ class _OnnxWriter:
         total = self.add("Gather", self.add("Shape", "attention_mask"), self.constant(np.array(1)))
         lengths = [self.add("Cast", each, to=TensorProto.INT32) for each in (last_keys, total)]
 
-        angles = np.outer(np.arange(POSITIONS), sizes.rotary_base ** -np.linspace(0, 1, sizes.head_width // 2, False))
+        angles = np.outer(
+            np.arange(POSITIONS), sizes.rotary_base ** -np.linspace(0, 1, sizes.head_width // 2, False)
+        )
         return lengths + [self.constant(function(angles).astype(np.float32)) for function in (np.cos, np.sin)]
 
 

@@ -38,7 +38,8 @@ float peak_multiply(int64_t operations, int threads) {
     return total;
 }
 
-static inline __attribute__((always_inline)) float read_streams(const char *data, int64_t bytes, int64_t streams) {
+static inline __attribute__((always_inline)) float read_streams(const char *data, int64_t bytes,
+                                                                int64_t streams) {
     enum { CACHE_LINE = 64 };
     const int64_t stream_bytes = bytes / streams / CACHE_LINE * CACHE_LINE;
     vector sums[MAX_STREAMS] = {0};

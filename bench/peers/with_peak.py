@@ -23,7 +23,10 @@ def multiply_add(count: float, threads: int) -> None:
 def readings(count: int, threads: int) -> dict[str, Run]:
     """The ways to read `count` bytes once."""
     start = aligned(np.ones(count, np.uint8)).ctypes.data_as(ctypes.c_void_p)  # It keeps the memory alive.
-    return {f"{ways} streams": partial(_peak.peak_read, start, ctypes.c_int64(count), ways, threads) for ways in (1, 2, 4)}
+    return {
+        f"{ways} streams": partial(_peak.peak_read, start, ctypes.c_int64(count), ways, threads)
+        for ways in (1, 2, 4)
+    }
 
 
 def fastest(runs: dict[str, Run]) -> Run:

@@ -1,5 +1,6 @@
-/* Host memory for packed weights. A model has hundreds, each too small for huge pages of its own, and on small
- * pages a pass over them takes a quarter longer. So they are cut one after another from slabs of huge pages. */
+/* Host memory for packed weights. A model has hundreds, each too small for huge pages of its own, and on
+ * small pages a pass over them takes a quarter longer. So they are cut one after another from slabs of huge
+ * pages. */
 #ifndef CORE_BACKEND_SLAB_H
 #define CORE_BACKEND_SLAB_H
 

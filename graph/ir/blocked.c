@@ -45,7 +45,8 @@ node *dequantized_rows(trace *tracer, blocked_rows rows) {
     int32_t last = padded.rank - 1;
     padded.axes[last] = dim_mul(padded.axes[last], block_size);
 
-    node *values = rows.zero_points ? shifted_and_scaled(tracer, &rows) : centred_and_scaled(tracer, &rows, block_size);
+    node *values =
+        rows.zero_points ? shifted_and_scaled(tracer, &rows) : centred_and_scaled(tracer, &rows, block_size);
     values = narrowed(tracer, reshaped(tracer, values, padded), last, fixed(0), rows.depth);
     values->blocked = copy_into(tracer->memory, &rows, sizeof rows);
     return values;

@@ -13,7 +13,8 @@ typedef struct blocked_rows {
     dim depth; /* The values in a row. */
 } blocked_rows;
 
-/* [rows..., depth] of the scales' dtype, by plain calls. The result remembers the blocks that it came from. */
+/* [rows..., depth] of the scales' dtype, by plain calls. The result remembers the blocks that it came from.
+ */
 node *dequantized_rows(trace *tracer, blocked_rows rows);
 
 #endif

@@ -62,15 +62,15 @@ typedef struct node {
     struct node *previous, *next;
     int32_t use_count; /* Uses as an output of the graph, or by a live node. A node with none is dead. */
 
-    device_set barred;                /* For a CALL: see passes/placement.h. */
-    device_set ruled_out;             /* For a fused CALL: see passes/ranking.h. */
-    struct declined_fusion *declined; /* For a CALL: the fused calls that would have replaced it. */
-    struct group *group;              /* See passes/placement.c. */
-    bool views_input;                 /* See schedule/in_place.c. */
-    struct node *cached_cast;         /* The front end may keep a cast of this node here. */
+    device_set barred;                  /* For a CALL: see passes/placement.h. */
+    device_set ruled_out;               /* For a fused CALL: see passes/ranking.h. */
+    struct declined_fusion *declined;   /* For a CALL: the fused calls that would have replaced it. */
+    struct group *group;                /* See passes/placement.c. */
+    bool views_input;                   /* See schedule/in_place.c. */
+    struct node *cached_cast;           /* The front end may keep a cast of this node here. */
     const struct blocked_rows *blocked; /* See blocked.h. */
-    struct node *mask_with_nans;      /* See passes/attention.c. */
-    struct buffer_view *buffer_view;  /* Where the scheduler has put the elements. */
+    struct node *mask_with_nans;        /* See passes/attention.c. */
+    struct buffer_view *buffer_view;    /* Where the scheduler has put the elements. */
 } node;
 
 /* A fusion that was not made, since it would have taken work from a higher-ranked backend. */

@@ -161,7 +161,8 @@ static const int64_t heads_before_sequence[] = {0, 2, 1, 3};
 node *heads_parted(trace *tracer, node *x, dim heads) {
     const dim *axes = x->shape.axes;
     if (x->shape.rank != 3 || dim_less(heads, fixed(1)) || !dim_divides(heads, axes[2]))
-        invalid("%s is not [batch, sequence, width] of %" PRId64 " heads", SHAPE_TEXT(&x->shape), heads.traced);
+        invalid("%s is not [batch, sequence, width] of %" PRId64 " heads", SHAPE_TEXT(&x->shape),
+                heads.traced);
     node *parted = reshaped(tracer, x, SHAPE(axes[0], axes[1], heads, dim_div(axes[2], heads)));
     return transposed(tracer, parted, heads_before_sequence);
 }

@@ -54,8 +54,8 @@ bool fuse_attention_scale(trace *tracer, node *root) {
     return try_replace(tracer, root, fused, new_q == q ? k : q);
 }
 
-/* Matches a reshape of expand([batch, heads, 1, keys, width]), and returns the heads before they are repeated.
- * Otherwise NULL. */
+/* Matches a reshape of expand([batch, heads, 1, keys, width]), and returns the heads before they are
+ * repeated. Otherwise NULL. */
 static node *without_repeats(trace *tracer, node *repeated) {
     enum { REPEATS = 2, RANK = 5 };
     const node *expansion = skip_reshapes(repeated);
@@ -63,7 +63,8 @@ static node *without_repeats(trace *tracer, node *repeated) {
         return NULL;
 
     const dim *axes = expansion->shape.axes;
-    shape merged = SHAPE(axes[BATCH], dim_mul(axes[HEADS], axes[REPEATS]), axes[REPEATS + 1], axes[REPEATS + 2]);
+    shape merged =
+        SHAPE(axes[BATCH], dim_mul(axes[HEADS], axes[REPEATS]), axes[REPEATS + 1], axes[REPEATS + 2]);
     shape once = expansion->shape;
     once.axes[REPEATS] = fixed(1);
     if (!same_shape(&repeated->shape, &merged) || !same_shape(&expansion->operands[0]->shape, &once))

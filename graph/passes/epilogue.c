@@ -153,7 +153,8 @@ static bool match_activation(const node *root, activation_match *match) {
         match->name = "relu";
     if (is_call(root, "gelu")) {
         tn_value form = attr_of(root, "approximate");
-        match->name = form.type == TN_VALUE_STRING && strcasecmp(form.string, "tanh") == 0 ? "gelu_tanh" : "gelu";
+        match->name =
+            form.type == TN_VALUE_STRING && strcasecmp(form.string, "tanh") == 0 ? "gelu_tanh" : "gelu";
     }
     return match->name || match_clip(root, match) || match_gated(root, match);
 }
@@ -161,7 +162,8 @@ static bool match_activation(const node *root, activation_match *match) {
 bool fuse_activation(trace *tracer, node *root) {
     activation_match match;
     epilogue_call extended;
-    if (!match_activation(root, &match) || !match_epilogue_call(match.x, &extended) || has_activation(&extended))
+    if (!match_activation(root, &match) || !match_epilogue_call(match.x, &extended) ||
+        has_activation(&extended))
         return false;
 
     /* linear would apply the activation before the residual. */

@@ -40,7 +40,8 @@ static node *lengths_of(trace *tracer, const node *attention) {
 static node *query_positions(trace *tracer, const node *attention, dim keys, int64_t shift) {
     dim queries = attention->shape.axes[SEQUENCE];
     bool has_lengths = operand_of(attention, KEY_LENGTHS);
-    dim first = has_lengths ? dim_sub(fixed(0), queries) : dim_sub(keys, attention->operands[K]->shape.axes[SEQUENCE]);
+    dim first = has_lengths ? dim_sub(fixed(0), queries)
+                            : dim_sub(keys, attention->operands[K]->shape.axes[SEQUENCE]);
     node *positions = range(tracer, TN_I64, queries, dim_add(first, fixed(shift)), fixed(1));
     positions = reshaped(tracer, positions, SHAPE(queries, fixed(1)));
     return has_lengths ? binary(tracer, "add", positions, lengths_of(tracer, attention)) : positions;
@@ -84,7 +85,8 @@ static node *softcapped(trace *tracer, node *scores, const node *attention) {
     double softcap = attr_of(attention, "softcap").f;
     if (softcap == 0)
         return scores;
-    return with_scalar(tracer, "mul", unary(tracer, "tanh", with_scalar(tracer, "div", scores, softcap)), softcap);
+    return with_scalar(tracer, "mul", unary(tracer, "tanh", with_scalar(tracer, "div", scores, softcap)),
+                       softcap);
 }
 
 /* A query that sees no key gives zeros, where softmax gives NaN. */
@@ -181,11 +183,12 @@ static bool is_plain_linear_blocked(const node *x) {
 static void spell_linear_blocked(trace *tracer, const node *linear, node **outputs) {
     node *x = widened(tracer, linear->operands[BLOCKED_X], linear);
     dim depth = length_from_end(&x->shape, 0);
-    node *w = dequantized_rows(tracer, (blocked_rows){.codes = linear->operands[CODES],
-                                                      .scales = widened(tracer, linear->operands[SCALES], linear),
-                                                      .zero_points = operand_of(linear, ZERO_POINTS),
-                                                      .bits = integer_attr(linear, "bits", 4),
-                                                      .depth = depth});
+    node *w =
+        dequantized_rows(tracer, (blocked_rows){.codes = linear->operands[CODES],
+                                                .scales = widened(tracer, linear->operands[SCALES], linear),
+                                                .zero_points = operand_of(linear, ZERO_POINTS),
+                                                .bits = integer_attr(linear, "bits", 4),
+                                                .depth = depth});
 
     node *rows = reshaped(tracer, x, SHAPE(numel_between(&x->shape, 0, x->shape.rank - 1), depth));
     node *columns = binary(tracer, "matmul", w, last_axes_swapped(tracer, rows));

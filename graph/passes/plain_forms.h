@@ -1,4 +1,5 @@
-/* The composite operators, spelt with plain calls. A 16-bit call is spelt in f32, so that it still rounds once.
+/* The composite operators, spelt with plain calls. A 16-bit call is spelt in f32, so that it still rounds
+ * once.
  */
 #ifndef GRAPH_PASSES_PLAIN_FORMS_H
 #define GRAPH_PASSES_PLAIN_FORMS_H

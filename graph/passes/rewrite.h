@@ -35,9 +35,9 @@ bool fuse_activation(trace *tracer, node *root);
 bool fuse_multiplier(trace *tracer, node *root);
 bool fuse_weight_cast(trace *tracer, node *root);
 
-/* Replaces `root` by a reshape of the new call `fused`. Declines if `absorbed`, a node of the pattern or NULL, would
- * stay live and so be computed twice. Also declines if no backend takes `fused`, or if a replaced call would
- * have gone to a higher-ranked backend. */
+/* Replaces `root` by a reshape of the new call `fused`. Declines if `absorbed`, a node of the pattern or
+ * NULL, would stay live and so be computed twice. Also declines if no backend takes `fused`, or if a replaced
+ * call would have gone to a higher-ranked backend. */
 bool try_replace(trace *tracer, node *root, node *fused, const node *absorbed);
 
 /* As try_replace, but never declines. */

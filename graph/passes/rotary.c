@@ -21,7 +21,8 @@ static bool is_half_of(const node *view, const node *x, int half) {
 
 /* Matches concat(-x2, x1), and returns x. Otherwise NULL. */
 static node *match_turned(const node *turned) {
-    if (turned->kind != CONCAT || turned->operand_count != 2 || turned->shape.rank != WIDTH + 1 || turned->axis != WIDTH)
+    if (turned->kind != CONCAT || turned->operand_count != 2 || turned->shape.rank != WIDTH + 1 ||
+        turned->axis != WIDTH)
         return NULL;
     const node *negated = turned->operands[0], *first = turned->operands[1];
     if (!is_call(negated, "neg") || first->kind != SLICE)
@@ -40,7 +41,8 @@ static bool has_equal_halves(const node *table, int32_t back) {
     if (back > last)
         return false;
     if (table->kind == CONCAT)
-        return table->operand_count == 2 && table->operands[0] == table->operands[1] && table->axis == last - back;
+        return table->operand_count == 2 && table->operands[0] == table->operands[1] &&
+               table->axis == last - back;
     if (table->kind == TRANSPOSE)
         return has_equal_halves(table->operands[0], last - (int32_t)table->order[last - back]);
     if (match_scalar_multiple(table, &unscaled, &factor))
@@ -85,7 +87,8 @@ static bool fuse_terms(trace *tracer, node *root, const node *with_cosines, cons
         cosines = cache_of(tracer, cosines, x);
         node *sines = cache_of(tracer, with_sines->operands[!side], x);
         if (cosines && sines && same_shape(&cosines->shape, &sines->shape))
-            return try_replace(tracer, root, call(tracer, OP("rotary_embedding"), NODES(x, cosines, sines)), with_sines);
+            return try_replace(tracer, root, call(tracer, OP("rotary_embedding"), NODES(x, cosines, sines)),
+                               with_sines);
     }
     return false;
 }

@@ -1,5 +1,5 @@
-/* A composite with products is split if the higher backend takes one. A norm has no product, and is split only
- * if higher backends take all of its calls. */
+/* A composite with products is split if the higher backend takes one. A norm has no product, and is split
+ * only if higher backends take all of its calls. */
 #include "split.h"
 
 #include "plain_forms.h"

@@ -17,7 +17,8 @@ static node *rebuild_views(trace *tracer, const node *view, const node *source, 
 static const node *cast_behind(const node *x) {
     while (x->kind == RESHAPE || x->kind == TRANSPOSE)
         x = x->operands[0];
-    bool is_widening = is_call(x, "cast") && (x->operands[0]->dtype == TN_F16 || x->operands[0]->dtype == TN_BF16);
+    bool is_widening =
+        is_call(x, "cast") && (x->operands[0]->dtype == TN_F16 || x->operands[0]->dtype == TN_BF16);
     return is_widening ? x : NULL;
 }
 

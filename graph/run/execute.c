@@ -221,7 +221,8 @@ static void prefetch_step(const program *running, int32_t index) {
 
     const step *later = &running->compiled->steps[index];
     const char *operands = (const char *)later->operands;
-    for (; operands < (const char *)(later->operands + later->input_count + later->output_count); operands += CACHE_LINE)
+    for (; operands < (const char *)(later->operands + later->input_count + later->output_count);
+         operands += CACHE_LINE)
         __builtin_prefetch(operands);
     for (uintptr_t offset = 0; offset < PLAN_BYTES && running->plans.steps[index].plan; offset += CACHE_LINE)
         __builtin_prefetch((const void *)((uintptr_t)running->plans.steps[index].plan + offset));

@@ -26,7 +26,8 @@ void set_random_activation(case_suite *suite, test_case *test) {
 void add_known_epilogues(case_suite *suite, test_case test, uint32_t bias_input) {
     double relative = 8 * epsilon_of(suite->dtype);
     set_activation(suite, &test, TN_ACTIVATION_SILU);
-    add_known(suite, test, LITERALS(-0.07194483984836623, -0.2689414213699951, 0.7310585786300049, 7.997317198956269),
+    add_known(suite, test,
+              LITERALS(-0.07194483984836623, -0.2689414213699951, 0.7310585786300049, 7.997317198956269),
               relative);
     set_activation(suite, &test, TN_ACTIVATION_HARD_SWISH);
     add_known(suite, test, LITERALS(0, -1 / 3.0, 2 / 3.0, 8), relative);

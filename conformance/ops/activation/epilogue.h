@@ -36,10 +36,10 @@ typedef struct epilogue_spec {
     sum_kind kind;
     double terms; /* The number of products in a float sum. 0 for an integer sum, which is exact until it is
                      scaled. */
-    uint32_t bias_input;        /* The index of the bias. The residual and any multiplier follow. */
-    int32_t axes_after_bias;    /* How many of y's last axes the bias lacks. */
-    bool adds_residual_first;   /* The residual comes before the activation. */
-    const tn_tensor *undefined; /* Optional, in y's shape. Any value passes where this is not 0. */
+    uint32_t bias_input;         /* The index of the bias. The residual and any multiplier follow. */
+    int32_t axes_after_bias;     /* How many of y's last axes the bias lacks. */
+    bool adds_residual_first;    /* The residual comes before the activation. */
+    const tn_tensor *undefined;  /* Optional, in y's shape. Any value passes where this is not 0. */
     const double *factor_errors; /* Optional. What inexact factors add to the bound of each sum. */
 } epilogue_spec;
 

@@ -326,8 +326,9 @@ static double work(const test_case *test, const call_outline *outline) {
 }
 
 OP_CHECK(attention, .generate = generate, .combine = add_attention_combinations, .compare = compare_attention,
-         .fit = fit, .fill = fill_cache_or_lengths, .work = work, .operations = operations, .needs_plain_values = true,
-         .factor_inputs = SCORE_FACTORS | 1 << VALUES | 1 << PAST_VALUES, .scaled_factors = SCORE_FACTORS,
+         .fit = fit, .fill = fill_cache_or_lengths, .work = work, .operations = operations,
+         .needs_plain_values = true, .factor_inputs = SCORE_FACTORS | 1 << VALUES | 1 << PAST_VALUES,
+         .scaled_factors = SCORE_FACTORS,
          .benchmarks = BENCHMARKS({"f32", "T[1,12,128,64] T[1,12,128,64] T[1,12,128,64] is_causal=true"},
                                   {"f32", "T[1,12,1,64] T[1,12,512,64] T[1,12,512,64]"}),
          .tuning_call = "T[1,4,128,64] T[1,4,128,64] T[1,4,128,64]");

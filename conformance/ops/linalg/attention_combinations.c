@@ -70,7 +70,8 @@ enum { HEADS, SEQUENCE, PAST, WIDTH, MASKING, MASK_PATTERN, IS_CAUSAL, LAYOUT, V
 static void give_limits(case_suite *suite, test_case *test, int kind) {
     if (kind == WITH_LENGTHS || kind == WITH_LENGTHS_AND_WINDOW) {
         int64_t keys = key_count(test);
-        test->inputs[KEYS].shape.lengths[SEQUENCE_AXIS] = test->inputs[VALUES].shape.lengths[SEQUENCE_AXIS] = keys;
+        test->inputs[KEYS].shape.lengths[SEQUENCE_AXIS] = test->inputs[VALUES].shape.lengths[SEQUENCE_AXIS] =
+            keys;
         test->inputs[PAST_KEYS] = test->inputs[PAST_VALUES] = (input_spec){0};
         use_part_of_cache(suite, test);
     }
@@ -154,7 +155,7 @@ void add_attention_combinations(case_suite *suite) {
                                                      [LAYOUT] = COUNT_OF(layouts),
                                                      [VALUE_KIND] = VALUE_KINDS,
                                                      [OPTIONS] = OPTION_KINDS,
-[LIMITS] = suite->kernel_version >= 3 ? LIMIT_KINDS : 0},
+                                                     [LIMITS] = suite->kernel_version >= 3 ? LIMIT_KINDS : 0},
                                           .make = make,
                                           .cases = 1200,
                                           .max_work = 0x1p19,

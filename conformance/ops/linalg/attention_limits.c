@@ -8,8 +8,13 @@ static int64_t length_of_item(const test_case *test, int64_t item) {
     random_source random = {test->seed + (uint64_t)item};
     int64_t capacity = test->inputs[KEYS].shape.lengths[SEQUENCE_AXIS];
     int64_t length = random_integer(&random, 0, capacity);
-    const int64_t choices[] = {length, length, (length + capacity) / 2, capacity, length / CUT * CUT,
-                               length / CUT * CUT + 1, test->inputs[QUERIES].shape.lengths[SEQUENCE_AXIS]};
+    const int64_t choices[] = {length,
+                               length,
+                               (length + capacity) / 2,
+                               capacity,
+                               length / CUT * CUT,
+                               length / CUT * CUT + 1,
+                               test->inputs[QUERIES].shape.lengths[SEQUENCE_AXIS]};
     length = choices[random_integer(&random, 0, COUNT_OF(choices) - 1)];
     return length < capacity ? length : capacity;
 }
@@ -59,7 +64,8 @@ static void add_known_answers(case_suite *suite) {
     add_known(suite, window, LITERALS(1, 1.5, 3, 6, 1, 1.5, 3, 6), relative);
 
     /* The queries are the last of the keys in use. */
-    test_case cache = means_of(suite, (lengths){1, 1, 1, 2, 8, 1, 1, NO_PAST}, LITERALS(1, 2, 6, NAN, NAN, NAN, NAN, NAN));
+    test_case cache =
+        means_of(suite, (lengths){1, 1, 1, 2, 8, 1, 1, NO_PAST}, LITERALS(1, 2, 6, NAN, NAN, NAN, NAN, NAN));
     cache.inputs[KEYS].literals = cache.inputs[VALUES].literals;
     cache.inputs[KEY_LENGTHS] = literal_vector(TN_I64, LITERALS(3));
     add_known(suite, cache, LITERALS(3, 3), relative);

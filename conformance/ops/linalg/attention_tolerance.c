@@ -180,17 +180,20 @@ static double declared_error(const attention_call *call, const extremes *query, 
     }
 
     /* A softcap's tanh is a function too. */
-    score_error += function_error * fmin(call->softcap, call->scale * query->max_row_norm * call->head_keys.max_row_norm);
+    score_error += function_error *
+                   fmin(call->softcap, call->scale * query->max_row_norm * call->head_keys.max_row_norm);
 
     /* The last function is the reciprocal of the sum, which scales the whole result. */
-    double weight_error = score_error + (softmax_function_steps((double)call->limits.keys) - 1) * function_error;
+    double weight_error =
+        score_error + (softmax_function_steps((double)call->limits.keys) - 1) * function_error;
     double variance = doubles_of(call->squares)[i] - value * value * (1 - 2 * epsilon_of(call->dtype));
     double of_weights = expm1(weight_error) * exp(weight_error) * sqrt(fmax(variance, 0)) + of_scale;
     return fmin(of_weights + function_error * fabs(value), furthest) + product_error * exp(2 * weight_error);
 }
 
 /* Turns one row of `bounds` from the attention on |v| into bounds. A NaN that the query sees must show in its
- * result. Before version 3, a NaN at a hidden key may show. If the query or its head has an infinity, anything passes. */
+ * result. Before version 3, a NaN at a hidden key may show. If the query or its head has an infinity,
+ * anything passes. */
 static void bound_row(const attention_call *call, int64_t row, double *bounds) {
     const case_result *result = call->result;
     const tn_tensor *y = result->expected[0];
@@ -329,7 +332,8 @@ bool compare_attention(const case_result *result) {
                            .scale = fabs(scale),
                            .fill = number_of(result->test, "fill", -INFINITY),
                            .softcap = number_of(result->test, "softcap", 0)};
-    bool needs_version_3 = inputs[KEY_LENGTHS] || call.softcap > 0 || call.limits.left >= 0 || call.limits.right >= 0;
+    bool needs_version_3 =
+        inputs[KEY_LENGTHS] || call.softcap > 0 || call.limits.left >= 0 || call.limits.right >= 0;
     call.hides_nan = needs_version_3 && !mixes(&result->declared);
     if (number_of(result->test, "is_causal", 0) != 0)
         call.limits.right = 0;

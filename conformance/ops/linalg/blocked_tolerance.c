@@ -72,7 +72,8 @@ static double weight_magnitude(const blocked_call *call, weight each) {
 
 static double uncancelled_magnitude(const blocked_call *call, weight each) {
     double magnitude = (each.code + magnitude_of(each.zero_point)) * magnitude_of(each.scale);
-    bool may_overflow = isinf(each.scale) || isinf(each.zero_point) || magnitude > max_finite_of(call->x->dtype);
+    bool may_overflow =
+        isinf(each.scale) || isinf(each.zero_point) || magnitude > max_finite_of(call->x->dtype);
     return may_overflow ? INFINITY : magnitude;
 }
 
@@ -113,7 +114,8 @@ static void to_quantization_losses(const blocked_call *call, const tn_tensor *ma
             for (int64_t i = 0; i < count; i++)
                 largest = fmax(largest, values[i]);
 
-            double loss = quantizes_exactly(values, count, largest) ? 0 : half_step * fmax(largest, min_largest);
+            double loss =
+                quantizes_exactly(values, count, largest) ? 0 : half_step * fmax(largest, min_largest);
             for (int64_t i = 0; i < count; i++)
                 values[i] = loss;
         }
@@ -138,7 +140,8 @@ static double cancellation_error(const blocked_call *call, double magnitude, dou
 
     /* A product of two scales may underflow. */
     double terms = (double)call->depth + 3;
-    return terms * (unit_error_of(TN_F32) * magnitude + 0x1p16 * underflow_of(&call->result->declared, TN_F32));
+    return terms *
+           (unit_error_of(TN_F32) * magnitude + 0x1p16 * underflow_of(&call->result->declared, TN_F32));
 }
 
 /* The three errors of each sum together. NULL if the reference fails. */

@@ -4,7 +4,15 @@
 
 #include "conformance/suite/op_check.h"
 
-enum { BLOCKED_X, BLOCKED_W, BLOCKED_SCALES, BLOCKED_ZERO_POINTS, BLOCKED_BIAS, BLOCKED_RESIDUAL, BLOCKED_MULTIPLIER };
+enum {
+    BLOCKED_X,
+    BLOCKED_W,
+    BLOCKED_SCALES,
+    BLOCKED_ZERO_POINTS,
+    BLOCKED_BIAS,
+    BLOCKED_RESIDUAL,
+    BLOCKED_MULTIPLIER
+};
 
 /* With quantize_x, a kernel gives one scale to an aligned group of x, of this many values up to a block. */
 enum { MIN_GROUP = 16 };

@@ -1,5 +1,5 @@
-/* The cases of linear and linear_integer, y = activation(x w + bias) multiplier + residual. They catch an epilogue that
- * is applied in the wrong order, more than once, or not at all on an edge tile. */
+/* The cases of linear and linear_integer, y = activation(x w + bias) multiplier + residual. They catch an
+ * epilogue that is applied in the wrong order, more than once, or not at all on an edge tile. */
 #include "conformance/ops/activation/epilogue.h"
 #include "conformance/suite/sums.h"
 #include "matmul.h"
@@ -94,10 +94,11 @@ static void add_sums_past_i32(case_suite *suite) {
 static void add_version_3(case_suite *suite) {
     bool has_multiplier = is_op(suite, "linear");
     if (has_multiplier)
-        add_known_epilogues(suite,
-                            (test_case){.inputs = {literal_input(suite->dtype, SHAPE(4, 1), LITERALS(-4, -1, 1, 8)),
-                                                   literal_input(suite->dtype, SHAPE(1, 1), LITERALS(1))}},
-                            LINEAR_BIAS);
+        add_known_epilogues(
+            suite,
+            (test_case){.inputs = {literal_input(suite->dtype, SHAPE(4, 1), LITERALS(-4, -1, 1, 8)),
+                                   literal_input(suite->dtype, SHAPE(1, 1), LITERALS(1))}},
+            LINEAR_BIAS);
 
     for (int i = 0; i < by_tier(suite, 40, 300); i++) {
         shape x = random_shape(suite, 1, 3, 30);
@@ -106,8 +107,8 @@ static void add_version_3(case_suite *suite) {
         if (!one_in(suite, 4))
             set_later_activation(suite, &test);
         if (has_multiplier && one_in(suite, 2))
-            test.inputs[LINEAR_BIAS + 2] =
-                sum_terms(suite, suite->dtype, one_in(suite, 4) ? SHAPE(columns) : with_last_length(x, columns));
+            test.inputs[LINEAR_BIAS + 2] = sum_terms(
+                suite, suite->dtype, one_in(suite, 4) ? SHAPE(columns) : with_last_length(x, columns));
         add_case(suite, LABEL("random"), i % 2 ? test : with_random_layouts(suite, test));
     }
 }

@@ -62,7 +62,8 @@ static input_spec multiples(tn_dtype dtype, shape dims, double step, double step
 static void give_exact_values(test_case *test) {
     input_spec *inputs = test->inputs;
     inputs[BLOCKED_X].filling = CUSTOM;
-    inputs[BLOCKED_SCALES] = multiples(inputs[BLOCKED_SCALES].dtype, inputs[BLOCKED_SCALES].shape, scale_step, 4);
+    inputs[BLOCKED_SCALES] =
+        multiples(inputs[BLOCKED_SCALES].dtype, inputs[BLOCKED_SCALES].shape, scale_step, 4);
     inputs[BLOCKED_BIAS] = multiples(inputs[BLOCKED_BIAS].dtype, inputs[BLOCKED_BIAS].shape, 0.125, 15);
 
     input_spec *zeros = &inputs[BLOCKED_ZERO_POINTS];
@@ -91,7 +92,8 @@ static test_case blocked_case(const case_suite *suite, shape x, int64_t columns,
 static weight_format random_format(case_suite *suite) {
     weight_format format = {.bits = PICK(suite, int64_t, 4, 4, 8)};
     format.block_size = PICK(suite, int32_t, 16, 32, 32, 32, 64, 128, 512);
-    format.zeros = PICK(suite, zero_points, DEFAULT_ZEROS, DEFAULT_ZEROS, PACKED_ZEROS, PACKED_ZEROS, FLOAT_ZEROS);
+    format.zeros =
+        PICK(suite, zero_points, DEFAULT_ZEROS, DEFAULT_ZEROS, PACKED_ZEROS, PACKED_ZEROS, FLOAT_ZEROS);
     format.quantizes_x = one_in(suite, 2);
     return format;
 }
@@ -138,7 +140,8 @@ static void add_known_answers(case_suite *suite) {
 /* Catches 16-bit partial sums that saturate or wrap. Every code of x and of w is at an end of its range. */
 static void add_extreme_codes(case_suite *suite) {
     for (int i = 0; i < 24; i++) {
-        weight_format format = {.bits = i % 2 ? 8 : 4, .block_size = i / 8 ? 32 << i / 8 : 32, .quantizes_x = true};
+        weight_format format = {
+            .bits = i % 2 ? 8 : 4, .block_size = i / 8 ? 32 << i / 8 : 32, .quantizes_x = true};
         format.zeros = i / 4 % 2 ? PACKED_ZEROS : DEFAULT_ZEROS;
         test_case test = blocked_case(suite, SHAPE(1 + i % 3 * 8, 256), 35, format);
         give_exact_values(&test);
@@ -167,7 +170,8 @@ static void add_ranges(case_suite *suite) {
         weight_format format = {.bits = 4, .block_size = 32, .quantizes_x = true};
         test_case test = blocked_case(suite, SHAPE(rows, 128), 20, format);
         test.inputs[BLOCKED_X] = needle_input(test.inputs[BLOCKED_X], 1, 4000, 0);
-        test.inputs[BLOCKED_SCALES] = literal_input(suite->dtype, SHAPE(20, 4), LITERALS(0, 0.0625, -0.125, 0));
+        test.inputs[BLOCKED_SCALES] =
+            literal_input(suite->dtype, SHAPE(20, 4), LITERALS(0, 0.0625, -0.125, 0));
         add_case(suite, LABEL("outliers"), test);
     }
 }
@@ -198,7 +202,8 @@ static void generate(case_suite *suite) {
         add_case(suite, LABEL("lengths"), random_case(suite, SHAPE(1 + length % 11, 40), length));
     }
 
-    const shape inputs[] = {SHAPE(5), SHAPE(3, 0), SHAPE(0, 3), deep_shape(8), SHAPE(2, 1, 300), SHAPE(259, 30)};
+    const shape inputs[] = {SHAPE(5),      SHAPE(3, 0),      SHAPE(0, 3),
+                            deep_shape(8), SHAPE(2, 1, 300), SHAPE(259, 30)};
     for (size_t i = 0; i < 4 * COUNT_OF(inputs); i++)
         add_case(suite, LABEL("shapes"), random_case(suite, inputs[i / 4], i % 2 ? 1 : 37));
 
@@ -226,13 +231,28 @@ static const int64_t column_counts[] = {8, 32, 39, 64, 197};
 static const int32_t block_sizes[] = {32, 32, 16, 64, 128, 256};
 
 /* As rows, depth and columns. They are further levels of the rows. */
-static const int64_t large_products[][3] = {{1, 576, 1536}, {1, 11008, 64}, {3, 64, 8451}, {197, 576, 192}, {530, 96, 70}};
+static const int64_t large_products[][3] = {
+    {1, 576, 1536}, {1, 11008, 64}, {3, 64, 8451}, {197, 576, 192}, {530, 96, 70}};
 
 static const operand_layout layouts[] = {DENSE, DENSE, PADDED_ROWS, HEADS_INSIDE};
 
 enum { EXACT, ALSO_EXACT, RANDOM, ASSORTED_ROWS, POISONED_ROW, POISONED_COLUMN, VALUE_KINDS };
 enum { NO_EPILOGUE, WITH_BIAS, WITH_RESIDUAL, GATED, WITH_ALL, EPILOGUE_KINDS };
-enum { ROWS, DEPTH, COLUMNS, BLOCK_SIZE, HAS_8_BITS, ZEROS, QUANTIZES_X, VALUES, EPILOGUE, IS_CONSTANT, LAYOUT, HAS_BATCH, HAS_NARROW_SCALES };
+enum {
+    ROWS,
+    DEPTH,
+    COLUMNS,
+    BLOCK_SIZE,
+    HAS_8_BITS,
+    ZEROS,
+    QUANTIZES_X,
+    VALUES,
+    EPILOGUE,
+    IS_CONSTANT,
+    LAYOUT,
+    HAS_BATCH,
+    HAS_NARROW_SCALES
+};
 
 static void give_epilogue(case_suite *suite, test_case *test, shape y, int kind) {
     if (kind == WITH_BIAS || kind == WITH_ALL)
@@ -242,7 +262,8 @@ static void give_epilogue(case_suite *suite, test_case *test, shape y, int kind)
     if (kind == GATED || kind == WITH_ALL) {
         test->inputs[BLOCKED_MULTIPLIER] = uniform_input(suite->dtype, y, -2, 2);
         set_activation(suite, test,
-                       kind == GATED ? TN_ACTIVATION_SILU : random_integer(&suite->random, 0, ALL_ACTIVATIONS - 1));
+                       kind == GATED ? TN_ACTIVATION_SILU
+                                     : random_integer(&suite->random, 0, ALL_ACTIVATIONS - 1));
     }
 }
 
@@ -306,12 +327,14 @@ static void combine(case_suite *suite) {
 static double work(const test_case *test, const call_outline *outline) {
     shape x = test->inputs[BLOCKED_X].shape;
     double weights = (double)test->inputs[BLOCKED_W].shape.lengths[0] * (double)x.lengths[x.rank - 1];
-    return 3 * (weights + outline->input_elements + 2 * outline->output_elements) + matmul_operations(test, outline) / 20;
+    return 3 * (weights + outline->input_elements + 2 * outline->output_elements) +
+           matmul_operations(test, outline) / 20;
 }
 
-OP_CHECK(linear_blocked, .generate = generate, .combine = combine, .compare = compare_linear_blocked, .fit = fit,
-         .fill = fill_exact_x, .work = work, .operations = matmul_operations, .has_weights = true,
+OP_CHECK(linear_blocked, .generate = generate, .combine = combine, .compare = compare_linear_blocked,
+         .fit = fit, .fill = fill_exact_x, .work = work, .operations = matmul_operations, .has_weights = true,
          .factor_inputs = 1 << BLOCKED_X | 1 << BLOCKED_SCALES, .scaled_factors = 1 << BLOCKED_SCALES,
          .benchmarks = BENCHMARKS({"f32", "T[1,1536] const:u8[576,48,16] const:T[576,48] quantize_x=true"},
-                                  {"f32", "T[256,576] const:u8[1536,18,16] const:T[1536,18] quantize_x=true"}),
+                                  {"f32",
+                                   "T[256,576] const:u8[1536,18,16] const:T[1536,18] quantize_x=true"}),
          .tuning_call = "T[16,512] const:u8[512,16,16] const:T[512,16]");

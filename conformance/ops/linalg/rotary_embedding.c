@@ -12,8 +12,8 @@ typedef enum angles { OWN_POSITIONS, SHARED_POSITIONS, OWN_ANGLES, SHARED_ANGLES
 /* A case's kind is how many quarters of a head are rotated. */
 static void fit(test_case *test) {
     for (int input = COS_CACHE; input <= SIN_CACHE && test->kind; input++)
-        test->inputs[input].shape =
-            with_last_length(test->inputs[input].shape, test->inputs[X].shape.lengths[WIDTH] * test->kind / 8);
+        test->inputs[input].shape = with_last_length(test->inputs[input].shape,
+                                                     test->inputs[X].shape.lengths[WIDTH] * test->kind / 8);
 
     input_spec *positions = &test->inputs[POSITION_IDS];
     if (positions->filling == LITERAL)
@@ -32,8 +32,8 @@ static test_case rotary_case(case_suite *suite, shape x, angles kind, int32_t qu
 
     test_case test = {.inputs = {uniform_input(suite->dtype, x, -4, 4), cache, cache}, .kind = quarters};
     if (has_positions)
-        test.inputs[POSITION_IDS] =
-            (input_spec){.dtype = one_in(suite, 3) ? TN_I32 : TN_I64, .shape = SHAPE(items, x.lengths[SEQUENCE])};
+        test.inputs[POSITION_IDS] = (input_spec){.dtype = one_in(suite, 3) ? TN_I32 : TN_I64,
+                                                 .shape = SHAPE(items, x.lengths[SEQUENCE])};
     set_attr(&test, "interleaved", tn_bool(is_interleaved));
     fit(&test);
     return test;
@@ -71,7 +71,8 @@ static void generate(case_suite *suite) {
 
     /* A head of 2 has one pair, so the pairs are no axis of their own. */
     for (int i = 0; i < 4; i++)
-        add_base_case(suite, rotary_case(suite, SHAPE(1, 3, 5, 2), i / 2 ? OWN_ANGLES : OWN_POSITIONS, 4, i % 2));
+        add_base_case(suite,
+                      rotary_case(suite, SHAPE(1, 3, 5, 2), i / 2 ? OWN_ANGLES : OWN_POSITIONS, 4, i % 2));
 
     for (int64_t length = 1; length <= by_tier(suite, 140, 520); length++)
         add_case(suite, LABEL("lengths"), random_case(suite, SHAPE(1, 1 + length % 19, 2, length)));
@@ -85,7 +86,8 @@ static void generate(case_suite *suite) {
     add_far(suite, rotary_case(suite, SHAPE(2, 3, 5, 12), OWN_ANGLES, 4, false));
 
     for (int i = 0; i < by_tier(suite, 20, 300); i++)
-        add_case(suite, LABEL("random"), with_random_layouts(suite, random_case(suite, random_shape(suite, 4, 4, 70))));
+        add_case(suite, LABEL("random"),
+                 with_random_layouts(suite, random_case(suite, random_shape(suite, 4, 4, 70))));
 }
 
 static const int64_t head_counts[] = {1, 3, 12, 40};
@@ -94,12 +96,26 @@ static const int64_t widths[] = {64, 32, 80, 128, 256};
 static const int32_t rotated_quarters[] = {4, 4, 2, 1};
 static const operand_layout layouts[] = {DENSE, HEADS_INSIDE, FUSED_HEADS, PADDED_MATRICES};
 
-enum { ITEMS, HEAD_COUNT, TOKENS, HEAD_WIDTH, QUARTERS, ANGLES, IS_INTERLEAVED, LAYOUT, OUTPUT, IS_CONSTANT, IS_POISONED };
+enum {
+    ITEMS,
+    HEAD_COUNT,
+    TOKENS,
+    HEAD_WIDTH,
+    QUARTERS,
+    ANGLES,
+    IS_INTERLEAVED,
+    LAYOUT,
+    OUTPUT,
+    IS_CONSTANT,
+    IS_POISONED
+};
 enum { IN_PLACE = COUNT_OF(layouts) }; /* A further level of OUTPUT. */
 
 static test_case make_combination(case_suite *suite, const int *level) {
-    shape x = SHAPE(1 + 2 * level[ITEMS], head_counts[level[HEAD_COUNT]], sequences[level[TOKENS]], widths[level[HEAD_WIDTH]]);
-    test_case test = rotary_case(suite, x, (angles)level[ANGLES], rotated_quarters[level[QUARTERS]], level[IS_INTERLEAVED]);
+    shape x = SHAPE(1 + 2 * level[ITEMS], head_counts[level[HEAD_COUNT]], sequences[level[TOKENS]],
+                    widths[level[HEAD_WIDTH]]);
+    test_case test = rotary_case(suite, x, (angles)level[ANGLES], rotated_quarters[level[QUARTERS]],
+                                 level[IS_INTERLEAVED]);
     test.inputs[X].layout = layouts[level[LAYOUT]];
     test.inputs[COS_CACHE].is_constant = test.inputs[SIN_CACHE].is_constant = level[IS_CONSTANT];
     if (level[OUTPUT] == IN_PLACE)
@@ -159,8 +175,9 @@ static bool compare(const case_result *result) {
         if (i % y->shape[WIDTH] >= 2 * cache->shape[cache->rank - 1])
             *bound = 0;
         else
-            *bound = after_rounding(result, product_error(result, *bound) + product_error(result, doubles_of(sine_terms)[i]),
-                                    *bound + fabs(doubles_of(sine_terms)[i]), y->dtype);
+            *bound = after_rounding(
+                result, product_error(result, *bound) + product_error(result, doubles_of(sine_terms)[i]),
+                *bound + fabs(doubles_of(sine_terms)[i]), y->dtype);
     }
 
     bool passed = bounds && sine_terms && compare_within(result, 0, doubles_of(bounds));
@@ -174,6 +191,6 @@ static double work(const test_case *test, const call_outline *outline) {
     return outline->input_elements + 6 * outline->output_elements;
 }
 
-OP_CHECK(rotary_embedding, .generate = generate, .combine = combine, .compare = compare, .fit = fit, .work = work,
-         .benchmarks = BENCHMARKS({"f32", "T[1,32,512,128] T[4096,64] T[4096,64] i64[1,512]"}),
+OP_CHECK(rotary_embedding, .generate = generate, .combine = combine, .compare = compare, .fit = fit,
+         .work = work, .benchmarks = BENCHMARKS({"f32", "T[1,32,512,128] T[4096,64] T[4096,64] i64[1,512]"}),
          .tuning_call = "T[1,12,256,64] T[2048,32] T[2048,32] i64[1,256]");

@@ -20,8 +20,8 @@ static void fit(test_case *test) {
     indices->high = (double)(attr_is(test, "mode", "circular") ? 3 * capacity : capacity - *rows) + 0.99;
 }
 
-static test_case scatter_case(const case_suite *suite, shape cache, int32_t axis, int64_t rows, tn_dtype index_dtype,
-                              bool is_circular) {
+static test_case scatter_case(const case_suite *suite, shape cache, int32_t axis, int64_t rows,
+                              tn_dtype index_dtype, bool is_circular) {
     input_spec values = special_input(suite->dtype, cache, 100);
     test_case test = {.inputs = {values, values, {.dtype = index_dtype, .shape = SHAPE(cache.lengths[0])}}};
     test.inputs[UPDATE].shape.lengths[axis < 0 ? axis + cache.rank : axis] = rows;
@@ -66,7 +66,8 @@ static void generate(case_suite *suite) {
 
     for (int i = 0; i < by_tier(suite, 20, 300); i++) {
         shape cache = random_shape(suite, 2, 5, 30);
-        test_case test = random_case(suite, cache, (int32_t)random_integer(&suite->random, 1, cache.rank - 1));
+        test_case test =
+            random_case(suite, cache, (int32_t)random_integer(&suite->random, 1, cache.rank - 1));
         add_case(suite, LABEL("random"), with_random_layouts(suite, test));
     }
 }
@@ -76,12 +77,24 @@ static const int64_t sequences[][2] = {{16, 1}, {300, 1}, {300, 7}, {64, 64}, {1
 static const int64_t widths[] = {64, 8, 80};
 static const operand_layout layouts[] = {DENSE, HEADS_INSIDE, FUSED_HEADS};
 
-enum { HAS_BATCH, HAS_HEADS, SEQUENCE, WIDTH, CACHE_LAYOUT, UPDATE_LAYOUT, IS_IN_PLACE, IS_CIRCULAR, HAS_I32 };
+enum {
+    HAS_BATCH,
+    HAS_HEADS,
+    SEQUENCE,
+    WIDTH,
+    CACHE_LAYOUT,
+    UPDATE_LAYOUT,
+    IS_IN_PLACE,
+    IS_CIRCULAR,
+    HAS_I32
+};
 
 static test_case make_combination(case_suite *suite, const int *level) {
     const int64_t *sequence = sequences[level[SEQUENCE]];
-    shape cache = SHAPE(1 + 2 * level[HAS_BATCH], 1 + 3 * level[HAS_HEADS], sequence[0], widths[level[WIDTH]]);
-    test_case test = scatter_case(suite, cache, -2, sequence[1], level[HAS_I32] ? TN_I32 : TN_I64, level[IS_CIRCULAR]);
+    shape cache =
+        SHAPE(1 + 2 * level[HAS_BATCH], 1 + 3 * level[HAS_HEADS], sequence[0], widths[level[WIDTH]]);
+    test_case test =
+        scatter_case(suite, cache, -2, sequence[1], level[HAS_I32] ? TN_I32 : TN_I64, level[IS_CIRCULAR]);
     test.inputs[PAST_CACHE].filling = test.inputs[UPDATE].filling = ANY_BITS;
     test.inputs[PAST_CACHE].layout = layouts[level[CACHE_LAYOUT]];
     test.inputs[UPDATE].layout = layouts[level[UPDATE_LAYOUT]];

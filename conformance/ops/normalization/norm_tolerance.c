@@ -109,7 +109,7 @@ static norm_inputs read_inputs(const case_result *result) {
         .result = result,
         .dtype = x->dtype,
         .is_centred = is_centred,
-.has_residual = residual,
+        .has_residual = residual,
         .length = count_between(x, axis_of(result->test, x->rank, -1), x->rank),
         .epsilon = tn_round_float(number_of(result->test, "epsilon", 1e-5), working_dtype(x->dtype)),
         .x = widened_like(residual, x),

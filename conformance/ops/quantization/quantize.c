@@ -54,11 +54,13 @@ static test_case blocked_case(case_suite *suite, shape dims, int32_t axis, int64
     shape blocks = dims;
     if (block_size > 0)
         blocks.lengths[axis] = (dims.lengths[axis] + block_size - 1) / block_size;
-    test_case test = block_size > 0 ? with_scales(suite, dims, axis, blocks) : scaled_along(suite, dims, one_in(suite, 2) ? axis : -1);
+    test_case test = block_size > 0 ? with_scales(suite, dims, axis, blocks)
+                                    : scaled_along(suite, dims, one_in(suite, 2) ? axis : -1);
     set_attr(&test, "block_size", tn_i64(block_size));
     set_attr(&test, "bits", tn_i64(bits));
     if (unpacks)
-        test.inputs[0] = (input_spec){.dtype = suite->dtype, .shape = with_last_length(dims, *last / 2), .filling = ANY_BITS};
+        test.inputs[0] = (input_spec){
+            .dtype = suite->dtype, .shape = with_last_length(dims, *last / 2), .filling = ANY_BITS};
 
     /* So that not all values saturate. */
     for (input_spec *input = test.inputs; bits == 4 && input <= test.inputs + 2; input += 2) {
@@ -71,7 +73,8 @@ static test_case blocked_case(case_suite *suite, shape dims, int32_t axis, int64
 static void add_known_blocks(case_suite *suite) {
     if (quantizes(suite)) {
         /* -8, 1, 7 and a half byte of padding. */
-        test_case known = {.inputs = {literal_vector(suite->dtype, LITERALS(-40, 2, 30)), literal_input(TN_F32, SCALAR, LITERALS(2))}};
+        test_case known = {.inputs = {literal_vector(suite->dtype, LITERALS(-40, 2, 30)),
+                                      literal_input(TN_F32, SCALAR, LITERALS(2))}};
         set_attr(&known, "output_dtype", tn_dtype_value(TN_I8));
         set_attr(&known, "bits", tn_i64(4));
         add_known(suite, known, LITERALS(0x18, 0x07), 0);
@@ -86,7 +89,8 @@ static void add_known_blocks(case_suite *suite) {
     set_attr(&known, "block_size", tn_i64(2));
     add_known(suite, known, LITERALS(8, 8, 14, 14, 18), 0);
 
-    test_case halves = {.inputs = {literal_vector(suite->dtype, LITERALS(0x7f)), literal_input(TN_F32, SCALAR, LITERALS(2))}};
+    test_case halves = {
+        .inputs = {literal_vector(suite->dtype, LITERALS(0x7f)), literal_input(TN_F32, SCALAR, LITERALS(2))}};
     set_attr(&halves, "bits", tn_i64(4));
     if (suite->dtype != TN_I32)
         add_known(suite, halves, LITERALS(suite->dtype == TN_I8 ? -2 : 30, 14), 0);
@@ -103,7 +107,8 @@ static void add_blocked_cases(case_suite *suite) {
         shape dims = i % 4 ? random_shape(suite, 1, 4, 70) : weights[i / 4 % COUNT_OF(weights)];
         int32_t axis = (int32_t)random_integer(&suite->random, 0, dims.rank - 1);
         int64_t bits = may_have_4_bits && one_in(suite, 2) ? 4 : 8;
-        int64_t block_size = bits == 4 && one_in(suite, 4) ? 0 : PICK(suite, int64_t, 1, 2, 3, 16, 32, 32, 128);
+        int64_t block_size =
+            bits == 4 && one_in(suite, 4) ? 0 : PICK(suite, int64_t, 1, 2, 3, 16, 32, 32, 128);
         test_case test = blocked_case(suite, dims, axis, block_size, bits);
         add_case(suite, LABEL("blocks"), i % 3 ? test : with_random_layouts(suite, test));
     }

@@ -1,7 +1,7 @@
 /* The combinations of conv and the pools: the windows of real networks, on images and channels that reach a
  * backend's fast paths. */
-#include "conformance/ops/activation/epilogue.h"
 #include "conformance/suite/combinations.h"
+#include "conformance/ops/activation/epilogue.h"
 
 #include "window.h"
 

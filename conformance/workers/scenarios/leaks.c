@@ -79,7 +79,8 @@ static bool watch(repetition *job, step_fn step, int64_t stretch, const char *ev
         if (kind == RESOURCE_COUNT)
             return true;
 
-        /* A runtime's heap often creeps by less than a byte a step before it settles, so that gets more time. */
+        /* A runtime's heap often creeps by less than a byte a step before it settles, so that gets more time.
+         */
         double growth = (double)(after.amounts[kind] - before.amounts[kind]) / (double)stretch;
         double allowed_seconds = kind == HEAP && growth < 1 ? 4 * MAX_SECONDS : MAX_SECONDS;
         bool is_late = job->done >= MIN_REPEATS && now_seconds() - began > allowed_seconds;
@@ -88,8 +89,7 @@ static bool watch(repetition *job, step_fn step, int64_t stretch, const char *ev
         if (!may_be_foreign && (has_lasted || is_too_much(start, after, kind)))
             return reject(&job->current->result,
                           "it leaks: each %s takes %.4g more %s, and still did after %" PRId64 " of them",
-                          event, growth,
-                          resource_unit(kind), job->done);
+                          event, growth, resource_unit(kind), job->done);
         before = after;
     }
 }

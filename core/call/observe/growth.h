@@ -1,5 +1,5 @@
-/* Finds the calls of a generation loop, whose lengths grow by the same amount from one step to the next. A call
- * list needs only a few of those. */
+/* Finds the calls of a generation loop, whose lengths grow by the same amount from one step to the next. A
+ * call list needs only a few of those. */
 #ifndef CORE_CALL_OBSERVE_GROWTH_H
 #define CORE_CALL_OBSERVE_GROWTH_H
 
@@ -26,8 +26,8 @@ typedef struct growth_history {
     uint32_t next;
 } growth_history;
 
-/* Notes a call. If the result has a `line`, an earlier step stands for this one, which holds until the lengths
- * have doubled. Otherwise the caller sets `line`. */
+/* Notes a call. If the result has a `line`, an earlier step stands for this one, which holds until the
+ * lengths have doubled. Otherwise the caller sets `line`. */
 growing_call *note_growth(growth_history *history, const char *line);
 
 #endif

@@ -245,7 +245,8 @@ static tn_status gather_packed_rows(const tn_call *call) {
         int64_t index = tn_load_integer(tn_element_at(indices, position), indices->dtype);
         if (!tn_index_is_valid(index, table->shape[0]))
             return report_first_bad_index(call);
-        read_packed_column(table, index < 0 ? index + table->shape[0] : index, tn_element_at(&rows, position));
+        read_packed_column(table, index < 0 ? index + table->shape[0] : index,
+                           tn_element_at(&rows, position));
     }
     return TN_OK;
 }

@@ -90,7 +90,8 @@ static node *with_bias(const lowering *ctx, node *x, dim *used) {
     dim first = *used, width = x->shape.axes[2];
     *used = dim_add(first, width);
     if (bias->shape.rank != 1 || dim_less(node_numel(bias), *used))
-        invalid("bias is %s, which does not cover the query, the key and the value", SHAPE_TEXT(&bias->shape));
+        invalid("bias is %s, which does not cover the query, the key and the value",
+                SHAPE_TEXT(&bias->shape));
     return binary(ctx->tracer, "add", x, narrowed(ctx->tracer, bias, 0, first, width));
 }
 
@@ -104,8 +105,10 @@ static node *padding_as_addend(const lowering *ctx, dim keys, tn_dtype dtype) {
 
     dim queries = dims->rank == 3 ? dims->axes[1] : fixed(1);
     dim last = dims->rank == 1 ? fixed(1) : length_from_end(dims, 0);
-    node *lowest = dims->rank == 1 ? range(tracer, TN_I32, keys, fixed(0), fixed(1)) : folded_scalar(tracer, TN_I32, 0);
-    node *is_kept = binary(tracer, "less", lowest, reshaped(tracer, mask, SHAPE(dims->axes[0], fixed(1), queries, last)));
+    node *lowest =
+        dims->rank == 1 ? range(tracer, TN_I32, keys, fixed(0), fixed(1)) : folded_scalar(tracer, TN_I32, 0);
+    node *is_kept =
+        binary(tracer, "less", lowest, reshaped(tracer, mask, SHAPE(dims->axes[0], fixed(1), queries, last)));
     node *hidden = folded_scalar(tracer, dtype, real_attribute(ctx->source, "mask_filter_value", -10000));
     return call(tracer, OP("where"), NODES(is_kept, folded_scalar(tracer, dtype, 0), hidden));
 }
@@ -184,7 +187,8 @@ static node *lower_microsoft_rotary(lowering *ctx) {
 
     dim tokens = length_from_end(&x->shape, 1);
     if (positions->shape.rank < 2 && !dim_is(tokens, 1))
-        positions = binary(tracer, "add", positions, range(tracer, positions->dtype, tokens, fixed(0), fixed(1)));
+        positions =
+            binary(tracer, "add", positions, range(tracer, positions->dtype, tokens, fixed(0), fixed(1)));
     return rotated(ctx, x, ctx->inputs[COSINES], ctx->inputs[SINES], positions);
 }
 

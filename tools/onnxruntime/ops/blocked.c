@@ -33,7 +33,8 @@ static node *lower_matmul_nbits(lowering *ctx) {
     trace *tracer = ctx->tracer;
     const onnx_node *source = ctx->source;
     node *x = ctx->inputs[X], *zero_points = ctx->inputs[ZERO_POINTS];
-    int64_t bits = integer_attribute(source, "bits", 4), block_size = integer_attribute(source, "block_size", 0);
+    int64_t bits = integer_attribute(source, "bits", 4),
+            block_size = integer_attribute(source, "block_size", 0);
     dim depth = fixed(integer_attribute(source, "K", 0)), columns = fixed(integer_attribute(source, "N", 0));
     if (x->shape.rank == 0 || !dim_equal(length_from_end(&x->shape, 0), depth))
         invalid("A is %s, but K is %" PRId64, SHAPE_TEXT(&x->shape), depth.traced);
@@ -45,14 +46,17 @@ static node *lower_matmul_nbits(lowering *ctx) {
 
     dim blocks = divided_up(depth, block_size);
     if (zero_points)
-        zero_points = reshaped(tracer, zero_points,
-                               SHAPE(columns, zero_points->dtype == TN_U8 ? divided_up(blocks, CHAR_BIT / bits) : blocks));
+        zero_points = reshaped(
+            tracer, zero_points,
+            SHAPE(columns, zero_points->dtype == TN_U8 ? divided_up(blocks, CHAR_BIT / bits) : blocks));
     node *rows = reshaped(tracer, x, SHAPE(numel_between(&y, 0, y.rank - 1), depth));
-    node *codes = reshaped(tracer, ctx->inputs[CODES], SHAPE(columns, blocks, fixed(block_size * bits / CHAR_BIT)));
+    node *codes =
+        reshaped(tracer, ctx->inputs[CODES], SHAPE(columns, blocks, fixed(block_size * bits / CHAR_BIT)));
     node *scales = reshaped(tracer, ctx->inputs[SCALES], SHAPE(columns, blocks));
 
     bool quantizes_x = integer_attribute(source, "accuracy_level", 0) == INT8_ACCURACY;
-    operation op = OP_WITH("linear_blocked", {"bits", tn_i64(bits)}, {"quantize_x", quantizes_x ? tn_bool(true) : tn_none()});
+    operation op = OP_WITH("linear_blocked", {"bits", tn_i64(bits)},
+                           {"quantize_x", quantizes_x ? tn_bool(true) : tn_none()});
     return reshaped(tracer, call(tracer, op, NODES(rows, codes, scales, zero_points, ctx->inputs[BIAS])), y);
 }
 
@@ -77,7 +81,8 @@ static node *as_blocks(trace *tracer, node *bytes, int64_t block_bytes) {
     dim length = dims.axes[dims.rank - 1], blocks = divided_up(length, block_bytes);
     dims.axes[dims.rank - 1] = dim_sub(dim_mul(blocks, fixed(block_bytes)), length);
     if (!dim_is(dims.axes[dims.rank - 1], 0))
-        bytes = concatenated(tracer, NODES(bytes, expanded(tracer, folded_scalar(tracer, TN_U8, 0), dims)), -1);
+        bytes =
+            concatenated(tracer, NODES(bytes, expanded(tracer, folded_scalar(tracer, TN_U8, 0), dims)), -1);
 
     dims.axes[dims.rank - 1] = blocks;
     shape_append(&dims, fixed(block_bytes));
@@ -98,7 +103,8 @@ static node *gather_bytes(const lowering *ctx, int64_t block_size, blocked_rows 
     rows->depth = dim_mul(length_from_end(&table->shape, 0), fixed(CHAR_BIT / rows->bits));
     int64_t block_bytes = block_size * rows->bits / CHAR_BIT;
     if (dim_divides(fixed(block_size), rows->depth))
-        return binary(ctx->tracer, "gather", as_blocks(ctx->tracer, table, block_bytes), ctx->inputs[INDICES]);
+        return binary(ctx->tracer, "gather", as_blocks(ctx->tracer, table, block_bytes),
+                      ctx->inputs[INDICES]);
     return as_blocks(ctx->tracer, binary(ctx->tracer, "gather", table, ctx->inputs[INDICES]), block_bytes);
 }
 
@@ -108,12 +114,15 @@ static node *lower_gather_block_quantized(lowering *ctx) {
     int64_t block_size = integer_attribute(ctx->source, "block_size", DEFAULT_GATHER_BLOCK);
 
     node *scales = binary(tracer, "gather", inputs[TABLE_SCALES], inputs[INDICES]);
-    node *zero_points = inputs[TABLE_ZERO_POINTS] ? binary(tracer, "gather", inputs[TABLE_ZERO_POINTS], inputs[INDICES]) : NULL;
+    node *zero_points = inputs[TABLE_ZERO_POINTS]
+                            ? binary(tracer, "gather", inputs[TABLE_ZERO_POINTS], inputs[INDICES])
+                            : NULL;
 
     /* 4-bit integers that were not repacked have been widened. */
     if (ctx->source->inputs[TABLE]->is_widened) {
         operation op = OP_WITH("dequantize_linear", {"axis", tn_i64(-1)}, {"block_size", tn_i64(block_size)});
-        return call(tracer, op, NODES(binary(tracer, "gather", inputs[TABLE], inputs[INDICES]), scales, zero_points));
+        return call(tracer, op,
+                    NODES(binary(tracer, "gather", inputs[TABLE], inputs[INDICES]), scales, zero_points));
     }
 
     blocked_rows rows = {.scales = scales, .zero_points = zero_points};
@@ -125,7 +134,8 @@ static const char *unsupported_gather_reason(const onnx_node *candidate) {
     int32_t rank = candidate->inputs[TABLE]->rank;
     int64_t gather_axis = integer_attribute(candidate, "gather_axis", 0);
     int64_t quantize_axis = integer_attribute(candidate, "quantize_axis", 1);
-    if (rank < 2 || (gather_axis != 0 && gather_axis != -rank) || (quantize_axis != -1 && quantize_axis != rank - 1))
+    if (rank < 2 || (gather_axis != 0 && gather_axis != -rank) ||
+        (quantize_axis != -1 && quantize_axis != rank - 1))
         return "it does not take rows whose last axis is quantised";
     return unsupported_format_reason(candidate, DEFAULT_GATHER_BLOCK);
 }

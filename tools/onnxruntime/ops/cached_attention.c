@@ -38,7 +38,7 @@ typedef struct cache_positions {
     node *lengths;        /* i32 [batch] */
     node *starts;         /* i32 [batch], or NULL for a first prompt. */
     node *of_tokens;      /* i32, which broadcasts to [batch, tokens]. */
-    node *is_unpadded;    /* For a first prompt of several items: bool [batch, 1, 1, tokens]. Otherwise NULL. */
+    node *is_unpadded; /* For a first prompt of several items: bool [batch, 1, 1, tokens]. Otherwise NULL. */
 } cache_positions;
 
 static void compute_positions(trace *tracer, node *last_keys, cache_positions *found) {
@@ -67,10 +67,12 @@ static const cache_positions *positions_for(const lowering *ctx, const node *q) 
         invalid("seqlens_k is %s, but the batch has %" PRId64 " items", SHAPE_TEXT(&last_keys->shape),
                 q->shape.axes[BATCH].traced);
     if (dim_less(total, tokens))
-        invalid("total_sequence_length is %" PRId64 ", but there are %" PRId64 " new tokens", total.traced, tokens.traced);
+        invalid("total_sequence_length is %" PRId64 ", but there are %" PRId64 " new tokens", total.traced,
+                tokens.traced);
 
     cache_positions *known = *ctx->positions;
-    if (known && known->last_keys == last_keys && dim_equal(known->tokens, tokens) && dim_equal(known->total, total))
+    if (known && known->last_keys == last_keys && dim_equal(known->tokens, tokens) &&
+        dim_equal(known->total, total))
         return known;
 
     known = *ctx->positions = NEW(ctx->tracer->memory, cache_positions, 1);
@@ -104,8 +106,10 @@ static head_sets read_heads(const lowering *ctx) {
 }
 
 static node *normalized(const lowering *ctx, node *x, int32_t scale, const char *epsilon_name) {
-    double epsilon = real_attribute(ctx->source, epsilon_name, real_attribute(ctx->source, "qk_norm_epsilon", 1e-6));
-    return call(ctx->tracer, OP_WITH("rms_normalization", {"epsilon", tn_f64(epsilon)}), NODES(x, ctx->inputs[scale]));
+    double epsilon =
+        real_attribute(ctx->source, epsilon_name, real_attribute(ctx->source, "qk_norm_epsilon", 1e-6));
+    return call(ctx->tracer, OP_WITH("rms_normalization", {"epsilon", tn_f64(epsilon)}),
+                NODES(x, ctx->inputs[scale]));
 }
 
 /* In a first prompt, only the first of the given positions counts. */
@@ -150,7 +154,9 @@ static node *updated_cache(trace *tracer, node *past, node *update, const cache_
         invalid("a cache is %s, and must be [batch, heads, sequence, width]", SHAPE_TEXT(&past->shape));
     dim capacity = past ? past->shape.axes[SEQUENCE] : fixed(0);
     if (!dim_less(capacity, places->total))
-        return is_empty(&update->shape) ? past : call(tracer, OP("tensor_scatter"), NODES(past, update, places->starts));
+        return is_empty(&update->shape)
+                   ? past
+                   : call(tracer, OP("tensor_scatter"), NODES(past, update, places->starts));
     if (places->is_first_prompt && !is_empty(&update->shape))
         return update;
 
@@ -193,8 +199,8 @@ static node *lower_group_query_attention(lowering *ctx) {
     head_sets sets = read_heads(ctx);
     const cache_positions *places = positions_for(ctx, sets.q);
     if (!is_empty(&sets.k->shape) && !dim_equal(sets.k->shape.axes[SEQUENCE], places->tokens))
-        invalid("the query is %s and the key is %s, which differ in length", SHAPE_TEXT(&ctx->inputs[Q]->shape),
-                SHAPE_TEXT(&ctx->inputs[K]->shape));
+        invalid("the query is %s and the key is %s, which differ in length",
+                SHAPE_TEXT(&ctx->inputs[Q]->shape), SHAPE_TEXT(&ctx->inputs[K]->shape));
 
     if (ctx->inputs[Q_NORM])
         sets = (head_sets){.q = normalized(ctx, sets.q, Q_NORM, "q_norm_epsilon"),
@@ -224,7 +230,8 @@ static const char *unsupported_group_query_reason(const onnx_node *candidate) {
     const onnx_value *past = input_of(candidate, PAST_KEY);
     if (!is_complete(candidate))
         return "it lacks an input, or its heads are miscounted";
-    if (has_input_among(candidate, KEY_SCALE, VALUE_SCALE) || (past && past->dtype != candidate->inputs[Q]->dtype))
+    if (has_input_among(candidate, KEY_SCALE, VALUE_SCALE) ||
+        (past && past->dtype != candidate->inputs[Q]->dtype))
         return "its cache is quantised";
     if (input_of(candidate, HEAD_SINK) || integer_attribute(candidate, "smooth_softmax", 0) == 1)
         return "its softmax has a sink";
@@ -232,7 +239,8 @@ static const char *unsupported_group_query_reason(const onnx_node *candidate) {
         return "its cache holds only the window";
     if (input_of(candidate, QUERY_LENGTHS))
         return "it has query_seqlens";
-    if (integer_attribute(candidate, "local_window_size", -1) == 0 || !(real_attribute(candidate, "softcap", 0) >= 0))
+    if (integer_attribute(candidate, "local_window_size", -1) == 0 ||
+        !(real_attribute(candidate, "softcap", 0) >= 0))
         return "its window is empty, or its softcap negative";
     return output_of(candidate, SCORES_OUTPUT) ? "it has an output of the scores" : NULL;
 }
@@ -249,12 +257,18 @@ const onnx_op cached_attention_ops[] = {
      .also_calls = norm_kernel,
      .domain = MICROSOFT,
      .index_kernel = "add",
-     .attributes = "causal do_rotary k_norm_epsilon k_quant_type kv_cache_bit_width kv_num_heads local_window_size "
-                   "num_heads q_norm_epsilon qk_norm_epsilon qk_output rotary_interleaved scale sliding_window_cache "
-                   "smooth_softmax softcap v_quant_type",
+     .attributes =
+         "causal do_rotary k_norm_epsilon k_quant_type kv_cache_bit_width kv_num_heads local_window_size "
+         "num_heads q_norm_epsilon qk_norm_epsilon qk_output rotary_interleaved scale sliding_window_cache "
+         "smooth_softmax softcap v_quant_type",
      .shape_inputs = BIT(TOTAL_LENGTH),
      .unsupported_reason = unsupported_group_query_reason,
      .wants_declared_dtypes = true},
-    {"TensorScatter", 24, lower_directly, {"tensor_scatter"}, .attributes = "axis mode", .wants_declared_dtypes = true},
+    {"TensorScatter",
+     24,
+     lower_directly,
+     {"tensor_scatter"},
+     .attributes = "axis mode",
+     .wants_declared_dtypes = true},
     {0},
 };

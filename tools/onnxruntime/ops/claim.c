@@ -10,7 +10,8 @@
 #include "qdq_groups.h"
 #include "stages.h"
 
-static const char *unsupported_value_reason(onnx_value *const *values, int32_t count, const onnx_op *op, arena *memory) {
+static const char *unsupported_value_reason(onnx_value *const *values, int32_t count, const onnx_op *op,
+                                            arena *memory) {
     for (int32_t i = 0; i < count; i++) {
         if (values[i] && (!values[i]->dtype || (values[i]->has_4_bits && !op->takes_4_bits)))
             return format_into(memory, "'%s' has a type that Tenon lacks", values[i]->name);
@@ -61,7 +62,8 @@ static const char *unsupported_kernel_reason(engine *tenon, const onnx_node *can
         dtype = TN_F32;
     }
 
-    if (op->index_kernel && !(has_kernel(tenon, op->index_kernel, TN_I32) && has_kernel(tenon, op->index_kernel, TN_I64)))
+    if (op->index_kernel &&
+        !(has_kernel(tenon, op->index_kernel, TN_I32) && has_kernel(tenon, op->index_kernel, TN_I64)))
         return format_into(memory, "no backend has %s for i32 and i64", op->index_kernel);
 
     const char *missing = missing_kernel(tenon, op, dtype);

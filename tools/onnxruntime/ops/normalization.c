@@ -101,7 +101,8 @@ static node *lower_skip_rms_normalization(lowering *ctx) {
 }
 
 static const char *unsupported_skip_reason(const onnx_node *candidate) {
-    bool has_statistics = output_of(candidate, STATISTICS_OUTPUT) || output_of(candidate, STATISTICS_OUTPUT + 1);
+    bool has_statistics =
+        output_of(candidate, STATISTICS_OUTPUT) || output_of(candidate, STATISTICS_OUTPUT + 1);
     return has_statistics ? "it has an output of its statistics" : NULL;
 }
 

@@ -3,7 +3,8 @@
 #include <string.h>
 
 const onnx_op *find_onnx_op(const char *domain, const char *type) {
-    static const onnx_op *const families[] = {attention_ops, blocked_ops, cached_attention_ops, elementwise_ops, movement_ops,     normalization_ops,
+    static const onnx_op *const families[] = {attention_ops,   blocked_ops,      cached_attention_ops,
+                                              elementwise_ops, movement_ops,     normalization_ops,
                                               product_ops,     quantization_ops, reduction_ops,
                                               shape_ops,       signal_ops,       window_ops};
     for (size_t i = 0; i < COUNT_OF(families); i++)

@@ -40,7 +40,7 @@ typedef struct onnx_op {
     int64_t ranked_input;
     const char *(*also_calls)(const onnx_node *candidate); /* One more that only some nodes need, or NULL. */
 
-    const char *domain;      /* NULL for ONNX's. */
+    const char *domain;       /* NULL for ONNX's. */
     const char *index_kernel; /* One that the lowering calls on i32 or i64, or NULL. */
 
     const char *attributes; /* The names that the lowering knows, with spaces between them. */
@@ -56,9 +56,10 @@ typedef struct onnx_op {
     /* The input whose dtype the node computes in, or 0 for `ranked_input`. */
     int32_t precision_input;
 
-    bool takes_4_bits;          /* Its constants may be 4-bit integers. */
-    bool is_data_movement;      /* The kernels do no arithmetic. Implied if there are no kernels. */
-    bool wants_declared_dtypes; /* The inputs' rounding defines the result, or a cache is too large to cast. */
+    bool takes_4_bits;     /* Its constants may be 4-bit integers. */
+    bool is_data_movement; /* The kernels do no arithmetic. Implied if there are no kernels. */
+    bool
+        wants_declared_dtypes; /* The inputs' rounding defines the result, or a cache is too large to cast. */
 } onnx_op;
 
 #define BIT(input) (1U << (input))
@@ -68,8 +69,9 @@ static inline bool has_bit(uint32_t bits, int32_t input) {
 }
 
 /* Each table ends with an entry whose type is NULL. */
-extern const onnx_op attention_ops[], blocked_ops[], cached_attention_ops[], elementwise_ops[], movement_ops[], normalization_ops[], product_ops[],
-    quantization_ops[], reduction_ops[], shape_ops[], signal_ops[], window_ops[];
+extern const onnx_op attention_ops[], blocked_ops[], cached_attention_ops[], elementwise_ops[],
+    movement_ops[], normalization_ops[], product_ops[], quantization_ops[], reduction_ops[], shape_ops[],
+    signal_ops[], window_ops[];
 
 /* NULL if no table has the operator. */
 const onnx_op *find_onnx_op(const char *domain, const char *type);

@@ -46,7 +46,8 @@ static tn_value block_size_of(const lowering *ctx) {
 static node *lower_quantize(lowering *ctx) {
     if (divides_in_16_bits(ctx->source))
         divide_beforehand(ctx);
-    return scaling_call(ctx, OP_WITH("quantize_linear", {"axis", attribute_value(ctx->source, "axis")}, {"block_size", block_size_of(ctx)},
+    return scaling_call(ctx, OP_WITH("quantize_linear", {"axis", attribute_value(ctx->source, "axis")},
+                                     {"block_size", block_size_of(ctx)},
                                      {"output_dtype", tn_dtype_value(ctx->source->outputs[0]->dtype)}));
 }
 
@@ -56,8 +57,9 @@ static node *lower_dequantize(lowering *ctx) {
         return scaling_call(ctx, OP_WITH("dequantize_linear", {"axis", attribute_value(source, "axis")},
                                          {"block_size", block_size_of(ctx)}));
 
-    node *rows = dequantized_rows(ctx->tracer, (blocked_rows){ctx->inputs[0], ctx->inputs[1], ctx->inputs[2],
-                                                              source->repacked.bits, fixed(source->repacked.depth)});
+    node *rows =
+        dequantized_rows(ctx->tracer, (blocked_rows){ctx->inputs[0], ctx->inputs[1], ctx->inputs[2],
+                                                     source->repacked.bits, fixed(source->repacked.depth)});
     return source->repacked.is_transposed ? last_axes_swapped(ctx->tracer, rows) : rows;
 }
 
@@ -98,7 +100,7 @@ const onnx_op quantization_ops[] = {
      .attributes = "axis block_size output_dtype",
      .unsupported_reason = unsupported_dequantize_reason,
      .precision_input = 1,
-.takes_4_bits = true},
+     .takes_4_bits = true},
     {"DynamicQuantizeLinear", 11, lower_dynamic_quantize, .kernels = {"dynamic_quantize_linear"}},
     {"QuantizeLinear",
      10,

@@ -61,13 +61,16 @@ static inline void put_value(uint8_t *row, int64_t index, int64_t bits, uint8_t 
         row[index] = value;
 }
 
-/* Gives a constant a weight of zeros, and returns its bytes, which the caller fills before anything reads them.
+/* Gives a constant a weight of zeros, and returns its bytes, which the caller fills before anything reads
+ * them.
  */
 static uint8_t *give_new_weight(repacker *self, onnx_value *constant) {
     tensor_axes axes;
     uint8_t *bytes = allocate_or_fail((size_t)specialize(dense_bytes(constant->dtype, &constant->shape)));
-    borrowed_values values = {traced_tensor(bytes, constant->dtype, &constant->shape, NULL, &axes), free, bytes};
-    set_weight(constant, weight_create(&self->owner->tenon, &self->owner->weights, values), &self->owner->weights);
+    borrowed_values values = {traced_tensor(bytes, constant->dtype, &constant->shape, NULL, &axes), free,
+                              bytes};
+    set_weight(constant, weight_create(&self->owner->tenon, &self->owner->weights, values),
+               &self->owner->weights);
     return bytes;
 }
 
@@ -92,12 +95,14 @@ static onnx_value *repack_codes(repacker *self, const quantized_matrix *matrix) 
     const source_matrix source = matrix->parts[CODES];
     const int64_t bits = matrix->bits, block_bytes = matrix->block_size * bits / CHAR_BIT;
     onnx_value *codes;
-    uint8_t *bytes = add_constant(self, source.value, TN_U8,
-                                  SHAPE(fixed(matrix->rows), fixed(matrix->blocks), fixed(block_bytes)), &codes);
+    uint8_t *bytes =
+        add_constant(self, source.value, TN_U8,
+                     SHAPE(fixed(matrix->rows), fixed(matrix->blocks), fixed(block_bytes)), &codes);
 
     for (int64_t top = 0; top < matrix->rows; top += BAND_ROWS)
         for (int64_t first = 0; first < matrix->depth; first += matrix->block_size) {
-            int64_t end = first + matrix->block_size < matrix->depth ? first + matrix->block_size : matrix->depth;
+            int64_t end =
+                first + matrix->block_size < matrix->depth ? first + matrix->block_size : matrix->depth;
             for (int64_t row = top; row < top + BAND_ROWS && row < matrix->rows; row++) {
                 uint8_t *target = bytes + row * matrix->blocks * block_bytes;
                 for (int64_t k = first; k < end; k++)
@@ -115,7 +120,8 @@ static onnx_value *repack_scales(repacker *self, const quantized_matrix *matrix)
                                    SHAPE(fixed(matrix->rows), fixed(matrix->blocks)), &scales);
     for (int64_t row = 0; row < matrix->rows; row++)
         for (int64_t block = 0; block < matrix->blocks; block++, target += size)
-            memcpy(target, source->bytes + (row * source->row_stride + block * source->stride) * size, (size_t)size);
+            memcpy(target, source->bytes + (row * source->row_stride + block * source->stride) * size,
+                   (size_t)size);
     return scales;
 }
 
@@ -198,16 +204,19 @@ static bool describe_parameter(quantized_matrix *matrix, int part, const onnx_va
         return axis == matrix->depth_axis && same_shape(&value->shape, &wanted);
     }
 
-    bool is_for_each_row = axis != matrix->depth_axis && same_shape(&value->shape, &SHAPE(fixed(matrix->rows)));
+    bool is_for_each_row =
+        axis != matrix->depth_axis && same_shape(&value->shape, &SHAPE(fixed(matrix->rows)));
     matrix->parts[part] = (source_matrix){value, .row_stride = is_for_each_row};
     return is_for_each_row || has_one_element(&value->shape);
 }
 
-/* The caller sets the reader, its inputs and the axis of the depth. `axis` and `block_size` are the node's. */
+/* The caller sets the reader, its inputs and the axis of the depth. `axis` and `block_size` are the node's.
+ */
 static void repack_if_possible(repacker *self, quantized_matrix matrix, int64_t axis, int64_t block_size) {
     const onnx_value *codes = matrix.reader->inputs[matrix.inputs[CODES]];
-    if (matrix.reader->repacked.bits || !codes->weight || codes->shape.rank != 2 || tn_dtype_size(codes->dtype) != 1 ||
-        axis < -2 || axis > 1 || (block_size != 0 && !is_block_size(block_size)))
+    if (matrix.reader->repacked.bits || !codes->weight || codes->shape.rank != 2 ||
+        tn_dtype_size(codes->dtype) != 1 || axis < -2 || axis > 1 ||
+        (block_size != 0 && !is_block_size(block_size)))
         return;
 
     matrix.depth = specialize(codes->shape.axes[matrix.depth_axis]);
@@ -219,7 +228,8 @@ static void repack_if_possible(repacker *self, quantized_matrix matrix, int64_t 
 
     for (int part = SCALES; part < PARTS; part++) {
         const onnx_value *value = input_of(matrix.reader, matrix.inputs[part]);
-        if (value && !(value->is_constant && describe_parameter(&matrix, part, value, checked_axis(axis, 2), block_size)))
+        if (value && !(value->is_constant &&
+                       describe_parameter(&matrix, part, value, checked_axis(axis, 2), block_size)))
             return;
     }
     repack(self, &matrix);
@@ -253,7 +263,8 @@ static void repack_embeddings(repacker *self, onnx_node *lookup) {
 static void widen(repacker *self, onnx_value *constant) {
     const uint8_t *packed = read_bytes(self, constant);
     int64_t count = specialize_shape(&constant->shape);
-    uint8_t *values = constant->weight ? give_new_weight(self, constant) : allocate_in(&self->owner->memory, (size_t)count);
+    uint8_t *values =
+        constant->weight ? give_new_weight(self, constant) : allocate_in(&self->owner->memory, (size_t)count);
 
     uint8_t sign_bit = constant->dtype == TN_I8 ? 1 << (NIBBLE_BITS - 1) : 0;
     for (int64_t i = 0; i < count; i++)
@@ -269,7 +280,8 @@ static void share_tied_weight(repacker *self, onnx_value *embeddings) {
     const onnx_graph *partition = self->partition;
     for (const onnx_node *each = partition->nodes; each < partition->nodes + partition->node_count; each++) {
         weight *other = is_a(each, "MatMulNBits") ? each->inputs[1]->weight : NULL;
-        if (other && other != embeddings->weight && have_same_bytes(&self->owner->tenon, other, embeddings->weight))
+        if (other && other != embeddings->weight &&
+            have_same_bytes(&self->owner->tenon, other, embeddings->weight))
             set_weight(embeddings, other, &self->owner->weights);
     }
 }

@@ -1,7 +1,7 @@
 /* Quantised constants, rearranged once before a partition's first run.
  *
- * - The weights of a DequantizeLinear that feeds a product become blocked rows, as graph/ir/blocked.h has them.
- *   So do the 4-bit integers of a GatherBlockQuantized.
+ * - The weights of a DequantizeLinear that feeds a product become blocked rows, as graph/ir/blocked.h has
+ * them. So do the 4-bit integers of a GatherBlockQuantized.
  * - Any other 4-bit integers are widened to 8 bits, since no dtype of Tenon's has half a byte.
  * - Embeddings that are tied to a MatMulNBits share its weight.
  *

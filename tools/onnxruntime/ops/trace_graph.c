@@ -15,7 +15,8 @@ static node *lowered_value(trace *tracer, const onnx_value *source, node **lower
     return *found;
 }
 
-static void lower_node(trace *tracer, const onnx_node *source, node **lowered, struct cache_positions **positions) {
+static void lower_node(trace *tracer, const onnx_node *source, node **lowered,
+                       struct cache_positions **positions) {
     set_failure_subject(source->record->subject);
     tracer->origin = source->record;
     tracer->folding = decides_a_shape(source) ? FOLD_ALWAYS : FOLD_SMALL;
@@ -24,7 +25,7 @@ static void lower_node(trace *tracer, const onnx_node *source, node **lowered, s
                     .source = source,
                     .inputs = NEW(tracer->memory, node *, source->input_count + MAX_NAMED_INPUTS),
                     .outputs = NEW(tracer->memory, node *, source->output_count + TN_MAX_OUTPUTS),
-.positions = positions};
+                    .positions = positions};
     for (int32_t i = 0; i < source->input_count; i++)
         if (source->inputs[i])
             ctx.inputs[i] = lowered_value(tracer, source->inputs[i], lowered);

@@ -58,6 +58,7 @@ typedef struct gemm_plan {
     task_memory memory;
     int64_t a_offset, b_offset, c_offset;
     bool c_is_cold; /* C is too large to be in the threads' L2 caches. */
+    bool b_is_cold; /* B is too large to be in L3. */
 } gemm_plan;
 
 /* Returns the size of the workspace. */

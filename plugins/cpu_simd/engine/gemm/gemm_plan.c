@@ -5,6 +5,7 @@
 enum {
     /* A usual L2 for the ISA. A block of B, and the next block as it is prefetched, take half of L2. */
     L2_BYTES = VECTOR_BYTES == 64 ? 1 << 20 : 512 << 10,
+    L3_BYTES = 16 << 20, /* What a process can count on. */
     B_BLOCK_BYTES = L2_BYTES / 4,
     C_BUFFER_BYTES = 256 << 10, /* A block of C in the workspace must stay in L2 from one kc to the next. */
     MAX_NC_BYTES = 4096,        /* With a short k, this keeps a band of C in the cache. */
@@ -144,5 +145,7 @@ int64_t gemm_prepare(gemm_plan *plan, const gemm_problem *problem, int32_t threa
 
     double c_bytes = (double)(problem->matrices * problem->m * problem->n * kernel->acc_size);
     plan->c_is_cold = !problem->buffers_c && c_bytes > (double)threads * L2_BYTES / 2;
+    plan->b_is_cold =
+        (double)problem->matrices * (double)(problem->n * problem->k * kernel->b_unit_size) > L3_BYTES;
     return (int64_t)share_memory(&plan->memory, plan->tasks.count, threads);
 }

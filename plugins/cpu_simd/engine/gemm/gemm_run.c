@@ -35,6 +35,7 @@ static void multiply_bands(const gemm_job *job, const gemm_block *block, row_vie
             callbacks->pack_b(callbacks->state, block, buffer_at(memory, problem->buffers_b, plan->b_offset)),
         .c = c,
         .c_is_cold = plan->c_is_cold,
+        .b_is_cold = plan->b_is_cold,
         .accumulates = block->k0 > 0,
     };
 

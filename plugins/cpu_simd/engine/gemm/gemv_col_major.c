@@ -17,12 +17,28 @@ static line_set columns_at(const macrokernel_args *args, int64_t column, int64_t
     const int64_t count = min(args->nc - column, kernel->lanes);
     const char *start = args->b.data + column * stride + k * kernel->b_unit_size;
     if (count == kernel->lanes)
-        return lines_at(kernel, start, stride, args->kc);
+        return args->b_is_cold ? lines_at(kernel, start, stride, args->kc)
+                               : (line_set){.start = start, .stride = stride};
 
     const char *starts[LANES32];
     for (int64_t lane = 0; lane < count; lane++)
         starts[lane] = start + lane * stride;
     return gather_lines(kernel, starts, count, kernel->b_unit_size, min(args->kc - k, K_BLOCK), buffer);
+}
+
+/* For a single row, and a whole vector of columns. Returns how much of kc it has done. */
+static int64_t multiply_block_pairs(const macrokernel_args *args, int64_t column) {
+    const gemm_kernel *kernel = args->kernel;
+    char *c = args->c.data + column * kernel->acc_size;
+    int64_t k = 0;
+    for (; k + 2L * K_BLOCK <= args->kc; k += 2L * K_BLOCK) {
+        vu8 acc[2];
+        line_set b = columns_at(args, column, k, NULL);
+        kernel->lines->gemv_two_blocks(acc, args->a.data + k * kernel->a_unit_size, &b);
+        kernel->lines->store(c, acc[0], VECTOR_BYTES, args->accumulates || k > 0);
+        kernel->lines->store(c, acc[1], VECTOR_BYTES, true);
+    }
+    return k;
 }
 
 void gemv_col_major(const macrokernel_args *args) {
@@ -33,7 +49,9 @@ void gemv_col_major(const macrokernel_args *args) {
     for (int64_t column = 0; column < args->nc; column += kernel->lanes) {
         int64_t bytes = min(args->nc - column, kernel->lanes) * kernel->acc_size;
 
-        for (int64_t k = 0; k < args->kc; k += K_BLOCK) {
+        bool takes_pairs = args->mc == 1 && bytes == VECTOR_BYTES && !args->b_is_cold;
+        int64_t done = takes_pairs ? multiply_block_pairs(args, column) : 0;
+        for (int64_t k = done; k < args->kc; k += K_BLOCK) {
             vu8 acc[GEMV_COL_MAJOR_ROWS];
             line_set b = columns_at(args, column, k, &buffer);
             row_view a = {.data = args->a.data + k * kernel->a_unit_size, .stride = args->a.stride};

@@ -12,9 +12,6 @@
 /* Each row of a wide B is a stream, and the hardware prefetcher follows only so many. */
 enum { SWEEP_K = 8 };
 
-/* The hardware prefetcher stops at each small page, as a cache of keys has them. */
-enum { PREFETCH_K = 16 };
-
 void gemv_row_major(const macrokernel_args *args) {
     const gemm_kernel *kernel = args->kernel;
     const b_view *b = &args->b;
@@ -26,8 +23,8 @@ void gemv_row_major(const macrokernel_args *args) {
     bool is_row_major = b->panel_stride == kernel->nr * kernel->b_unit_size;
     bool is_wide = is_row_major && args->nc > GEMV_VECTORS * kernel->lanes;
     int64_t sweep_k = is_wide ? SWEEP_K : K_BLOCK;
-    sweep_args part = {.a_stride = args->a.stride, .b = *b, .nc = args->nc};
-    part.prefetch_distance = (is_wide ? SWEEP_K : PREFETCH_K) * b->k_stride;
+    sweep_args part = {
+        .a_stride = args->a.stride, .b = *b, .nc = args->nc, .prefetches = args->b_is_cold && !is_wide};
 
     for (int64_t k = 0; k < args->kc; k += sweep_k) {
         int64_t end = min(k + sweep_k, args->kc);

@@ -60,6 +60,7 @@ typedef struct macrokernel_args {
     row_view a, c; /* A[i][k] takes a_unit_size bytes, and C[i][j] takes acc_size. */
     b_view b;
     bool c_is_cold;   /* C is not in L1 or L2, and is worth prefetching. */
+    bool b_is_cold;   /* B is in no cache. Otherwise prefetching would only slow a gemv. */
     bool accumulates; /* C += A B. C then holds the sum of a whole number of K_BLOCKs. */
 } macrokernel_args;
 

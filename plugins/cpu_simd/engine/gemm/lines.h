@@ -11,7 +11,7 @@
 typedef struct line_set {
     const char *start;
     int64_t stride;
-    int64_t prefetch_distance; /* In bytes, from each load. */
+    int64_t prefetch_distance; /* In bytes, from each load. 0 for lines that are in a cache. */
 } line_set;
 
 /* For lines of length k. Short lines prefetch the next line_set, and long lines their later elements. */
@@ -39,6 +39,10 @@ line_set gather_lines(const gemm_kernel *kernel, const char *const *starts, int6
 typedef struct line_microkernels {
     /* results[i][lane] = the sum over k of a[i][k] b[lane][k]. Indexed by the rows of A, less 1. */
     void (*gemv[GEMV_COL_MAJOR_ROWS])(vu8 *results, row_view a, const line_set *b, int64_t kc);
+
+    /* For one row of A, and two whole K_BLOCKs from b on, with a result for each. A single sum would wait for
+     * each of its multiply-adds. It does not prefetch. */
+    void (*gemv_two_blocks)(vu8 results[2], const char *a, const line_set *b);
 
     /* result[lane] = the sum over k of a[lane][k] b[lane][k] */
     vu8 (*dot)(const line_set *a, const line_set *b, int64_t kc);

@@ -4,17 +4,17 @@
 
 #include "kernel.h"
 
-enum { GEMV_MR = 3 };
+enum { GEMV_MR = 3, PREFETCH_K = 16 };
 
 typedef struct sweep_args {
     const char *a;
     int64_t a_stride;
     b_view b;
     int64_t nc, kc;
-    int64_t prefetch_distance; /* In bytes, from each load of B. */
     row_view resumed; /* The accumulators to start from. Its data is NULL to start from zero. */
     row_view c;
     bool accumulates;
+    bool prefetches; /* B, PREFETCH_K ahead. The hardware prefetcher stops at each small page. */
 } sweep_args;
 
 /* Indexed by mr - 1. */

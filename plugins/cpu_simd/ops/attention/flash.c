@@ -47,7 +47,8 @@ void attend_band(const row_chunk *chunk, const key_block *block, int64_t top, in
                            .kc = plan->head_dim,
                            .a = from_row(chunk->queries, top),
                            .b = block->k,
-                           .c = scores};
+                           .c = scores,
+                           .b_is_cold = true};
     if (plan->head_dim == 0)
         memset(scores.data, 0, (size_t)(rows * scores.stride));
     else
@@ -71,7 +72,8 @@ void attend_band(const row_chunk *chunk, const key_block *block, int64_t top, in
                            .b = chunk->zeroes_hidden_values
                                     ? pack_visible_values(chunk, block->first, keys, is_hidden)
                                     : block->v,
-                           .c = partials};
+                           .c = partials,
+                           .b_is_cold = true};
     run_macrokernel(plan->pv_method, &pv);
 }
 

@@ -8,7 +8,7 @@ typedef enum content { CODES, SCALES, FLOATS, BYTES, NIBBLES } content;
 
 static const char *const form_names[] = {[CODES] = "panels of codes",
                                          [SCALES] = "panels of scales",
-[FLOATS] = "panels of block floats",
+                                         [FLOATS] = "panels of block floats",
                                          [BYTES] = "panels of block bytes",
                                          [NIBBLES] = "panels of block nibbles"};
 
@@ -122,14 +122,15 @@ static void copy_panel(void *argument, int64_t task, UNUSED int32_t worker) {
     else if (job->kind == NIBBLES)
         spread_nibbles(panel, input, columns, job->entries);
     else
-        copy(job, typed(panel, job->dtype), typed(input, values->dtype), columns,
-             job->entries);
+        copy(job, typed(panel, job->dtype), typed(input, values->dtype), columns, job->entries);
 }
 
 static bool are_exact_in(const tn_tensor *scales, tn_dtype dtype) {
     for (int64_t column = 0; column < scales->shape[COLUMNS]; column++)
         for (int64_t block = 0; block < scales->shape[BLOCKS]; block++) {
-            float scale = ((const float *)scales->data)[column * scales->strides[COLUMNS] + block * scales->strides[BLOCKS]];
+            float scale =
+                ((const float *)
+                     scales->data)[column * scales->strides[COLUMNS] + block * scales->strides[BLOCKS]];
             if (tn_round_float(scale, dtype) != scale)
                 return false;
         }
@@ -226,7 +227,7 @@ blocked_weights blocked_weights_of(const tn_call *call, const blocked_forms *for
     const char *scales = packed_input(call, forms, BLOCKED_SCALES);
     return (blocked_weights){.codes = packed_input(call, forms, BLOCKED_CODES),
                              .scales = scales + SCALES_HEADER_BYTES,
-.scale_dtype = *(const tn_dtype *)scales,
+                             .scale_dtype = *(const tn_dtype *)scales,
                              .zero_points = packed_input(call, forms, BLOCKED_ZERO_POINTS),
                              .zero_dtype = zero_points && zero_points->dtype == TN_U8 ? TN_U8 : TN_F32,
                              .words = words_of(w),
@@ -242,7 +243,8 @@ bool may_be_tied_codes(const tn_call *gather, const tn_prepared *prepared) {
         return false;
 
     int64_t bytes = table->shape[BLOCK_BYTES];
-    bool has_whole_rows = tn_broadcast_stride(y, 0) == 1 && (table->shape[BLOCKS] == 1 || tn_broadcast_stride(y, 1) == bytes);
+    bool has_whole_rows =
+        tn_broadcast_stride(y, 0) == 1 && (table->shape[BLOCKS] == 1 || tn_broadcast_stride(y, 1) == bytes);
     return bytes >= MIN_BLOCK_BYTES && (bytes & (bytes - 1)) == 0 && has_whole_rows;
 }
 

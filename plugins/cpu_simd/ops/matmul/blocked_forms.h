@@ -15,8 +15,8 @@ typedef struct blocked_forms {
 #define plan_blocked_forms PER_ISA(plan_blocked_forms)
 tn_status plan_blocked_forms(const tn_call *call, tn_prepared *prepared, blocked_forms *forms);
 
-/* Whether gather's data may be the codes of a linear_blocked too, as tied embeddings are. gather then asks for
- * the same form, so that the original can be freed. */
+/* Whether gather's data may be the codes of a linear_blocked too, as tied embeddings are. gather then asks
+ * for the same form, so that the original can be freed. */
 #define may_be_tied_codes PER_ISA(may_be_tied_codes)
 bool may_be_tied_codes(const tn_call *gather, const tn_prepared *prepared);
 #define use_blocked_form PER_ISA(use_blocked_form)

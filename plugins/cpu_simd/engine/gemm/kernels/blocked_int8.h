@@ -112,12 +112,13 @@ ALWAYS_INLINE void apply_zero_points(int mr, acc_tile sums, row_view a, const ch
     }
 }
 
-ALWAYS_INLINE void add_scaled(int mr, total_tile totals, acc_tile sums, row_view a, const blocked_weights *weights,
-                              int64_t index) {
+ALWAYS_INLINE void add_scaled(int mr, total_tile totals, acc_tile sums, row_view a,
+                              const blocked_weights *weights, int64_t index) {
     UNROLLED for (int64_t j = 0; j < BLOCKED_VECTORS; j++) {
         vf32 scales = load_scales(weights, index + j * LANES32);
         UNROLLED for (int i = 0; i < mr; i++) {
-            totals[i][j] = fma_f32(__builtin_convertvector((vi32)sums[i][j], vf32), scales * group_in(a, i)->scale, totals[i][j]);
+            totals[i][j] = fma_f32(__builtin_convertvector((vi32)sums[i][j], vf32),
+                                   scales * group_in(a, i)->scale, totals[i][j]);
         }
     }
 }

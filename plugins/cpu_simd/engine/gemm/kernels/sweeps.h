@@ -9,13 +9,13 @@ ALWAYS_INLINE int64_t column_offset(const b_view *b, int64_t column) {
 }
 
 /* One k. `lanes` is less than a whole vector only if `vectors` is 1. */
-ALWAYS_INLINE void sweep_update(int mr, int vectors, int64_t lanes, sweep_tile acc, const sweep_args *args,
-                                const char *a, const char *b) {
+ALWAYS_INLINE void sweep_update(int mr, int vectors, int64_t lanes, bool prefetches, sweep_tile acc,
+                                const sweep_args *args, const char *a, const char *b) {
     UNROLLED for (int64_t j = 0; j < vectors; j++) {
         const char *source = b + column_offset(&args->b, j * ACC_LANES);
         vu8 b_values = vectors > 1 ? load_b(source) : load_b_part(source, lanes);
-        if (vectors > 1 && j * ACC_LANES * B_UNIT_SIZE % CACHE_LINE == 0)
-            prefetch_to_l2(source, args->prefetch_distance);
+        if (prefetches && j * ACC_LANES * B_UNIT_SIZE % CACHE_LINE == 0)
+            prefetch_to_l2(source, PREFETCH_K * args->b.k_stride);
 
         UNROLLED for (int phase = 0; phase < PHASES; phase++) {
             UNROLLED for (int i = 0; i < mr; i++) {
@@ -37,8 +37,13 @@ ALWAYS_INLINE void sweep_microkernel(int mr, int vectors, int64_t lanes, const s
     }
 
     const char *b = args->b.data + column_offset(&args->b, column);
-    for (int64_t k = 0; k < args->kc; k++)
-        sweep_update(mr, vectors, lanes, acc, args, args->a + k * A_UNIT_SIZE, b + k * args->b.k_stride);
+    int64_t k = 0;
+    for (; vectors > 1 && args->prefetches && k < args->kc; k++)
+        sweep_update(mr, vectors, lanes, true, acc, args, args->a + k * A_UNIT_SIZE,
+                     b + k * args->b.k_stride);
+    for (; k < args->kc; k++)
+        sweep_update(mr, vectors, lanes, false, acc, args, args->a + k * A_UNIT_SIZE,
+                     b + k * args->b.k_stride);
 
     UNROLLED for (int i = 0; i < mr; i++) {
         char *c = args->c.data + i * args->c.stride + column * ACC_SIZE;

@@ -60,7 +60,7 @@ ALWAYS_INLINE void load_transposed(const line_set *source, int64_t k, vu8 square
     const char *start = source->start + k * B_UNIT_SIZE;
 
     /* Prefetch once for each cache line's worth of k. */
-    if (k * B_UNIT_SIZE % CACHE_LINE == 0) {
+    if (source->prefetch_distance && k * B_UNIT_SIZE % CACHE_LINE == 0) {
         uintptr_t ahead = (uintptr_t)start + (uintptr_t)source->prefetch_distance;
         lane_addresses((const char *)ahead, source->stride, sources);
         UNROLLED for (int lane = 0; lane < ACC_LANES; lane++) {
@@ -161,9 +161,28 @@ DEFINE_GEMV(2)
 DEFINE_GEMV(3)
 DEFINE_GEMV(4)
 
+static void gemv_two_blocks(vu8 results[2], const char *a, const line_set *columns) {
+    const line_set b = {.start = columns->start, .stride = columns->stride};
+    vu8 acc[2] = {0};
+    for (int64_t k = 0; k < K_BLOCK; k += ACC_LANES) {
+        UNROLLED for (int64_t block = 0; block < 2; block++) {
+            vu8 square[LANES32];
+            load_transposed(&b, block * K_BLOCK + k, square);
+            UNROLLED for (int i = 0; i < ACC_LANES; i++) {
+                line_update(1, &acc[block], (row_view){.data = (char *)a}, block * K_BLOCK + k + i,
+                            square[i]);
+            }
+        }
+    }
+    results[0] = acc[0];
+    results[1] = acc[1];
+}
+
 static void store_lines(char *c, vu8 acc, int64_t bytes, bool accumulates) {
     store_c(c, acc, bytes, accumulates);
 }
 
-static const line_microkernels lines = {
-    .gemv = {gemv_lines_1, gemv_lines_2, gemv_lines_3, gemv_lines_4}, .dot = dot_lines, .store = store_lines};
+static const line_microkernels lines = {.gemv = {gemv_lines_1, gemv_lines_2, gemv_lines_3, gemv_lines_4},
+                                        .gemv_two_blocks = gemv_two_blocks,
+                                        .dot = dot_lines,
+                                        .store = store_lines};
