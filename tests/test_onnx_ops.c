@@ -159,7 +159,7 @@ TEST(errors) {
     assert_invalid("needs one axis", "cumsum", {x});
     assert_invalid("a has 3 columns, but b has 2 rows", "matmul", {x, x});
     assert_invalid("one for each row", "matmul_integer", {bytes, bytes, zeros(TN_U8, SHAPE(2))});
-    assert_invalid("blocked quantisation is not supported", "quantize_linear", {x, VALUES(TN_F32, 1)},
+    assert_invalid("has [2, 2] blocks of 2 along axis 1", "quantize_linear", {x, VALUES(TN_F32, 1)},
                    {INT(block_size, 2)});
     assert_invalid("the scale has 2 elements, but axis 1", "dequantize_linear",
                    {bytes, VALUES(TN_F32, 1, 2)});

@@ -100,6 +100,25 @@ TEST(attention) {
     assert_values(values, 1, 2, 6);
 }
 
+TEST(language_models) {
+    const tn_tensor *y = F32(0), *scale = SHAPED(SHAPE(1, 1), 0.5);
+    const tn_tensor *codes = filled(TN_U8, SHAPE(1, 1, 8), (double[8]){0xa3});
+    assert_gives(
+        tn_linear_blocked(context, F32(2, 8), codes, scale, NULL, F32(1), F32(100), 4, "relu", y, NULL), y,
+        104);
+
+    const tn_tensor *head = SHAPED(SHAPE(1, 1, 1, 4), 1, 2, 3, 4), *turned = zeros(TN_F32, SHAPE(1, 1, 1, 4));
+    const tn_tensor *cosines = SHAPED(SHAPE(1, 1, 2), 0, 1), *sines = SHAPED(SHAPE(1, 1, 2), 1, 0);
+    assert_gives(tn_rotary_embedding(context, head, cosines, sines, NULL, 0, turned, NULL), turned, -3, 2, 1,
+                 4);
+    assert_gives(tn_rotary_embedding(context, head, cosines, sines, NULL, 1, turned, NULL), turned, -2, 1, 3,
+                 4);
+
+    const tn_tensor *cache = SHAPED(SHAPE(2, 3), 1, 2, 3, 4, 5, 6), *update = SHAPED(SHAPE(2, 1), 8, 9);
+    assert_gives(tn_tensor_scatter(context, cache, update, VALUES(TN_I64, 2, 0), 1, cache, NULL), cache, 1, 2,
+                 8, 9, 5, 6);
+}
+
 TEST(windows) {
     const tn_tensor *x = SHAPED(SHAPE(1, 2, 3), 1, 2, 3, 4, 5, 6), *y = zeros(TN_F32, SHAPE(1, 2, 2));
     const tn_value two = tn_list((int64_t[]){2}, 1), pads = tn_list((int64_t[]){1, 0}, 2);
@@ -128,6 +147,7 @@ int main(void) {
                                        CASE(rows),
                                        CASE(products),
                                        CASE(attention),
+                                       CASE(language_models),
                                        CASE(windows),
                                        CASE(fourier_transforms)};
     return run_once("typed functions", tests, COUNT_OF(tests));

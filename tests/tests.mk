@@ -1,6 +1,6 @@
 TESTS := $(patsubst tests/%.c,%,$(wildcard tests/test_*.c))
 ODDITIES := crash exports forks future hang longer no_entry no_size null_device null_kernels null_op null_run shorter unresolved
-FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty hardware cuda_host device_gather lazy_device matmul_only packer small_devices vendor vendor_kernel $(ODDITIES:%=odd_%))
+FIXTURES := $(patsubst %,$(BUILD)/tests/%.so,mock faulty hardware blocked_only cuda_host device_gather lazy_device matmul_only packer small_devices vendor vendor_kernel $(ODDITIES:%=odd_%))
 
 $(OBJ)/tests/test_%.o: OWN_CFLAGS = -Wno-missing-field-initializers $(if $(SANITIZE),-DSANITIZED=1) \
 	$(if $(filter thread,$(SANITIZE)),-DTHREAD_SANITIZED=1)
@@ -25,6 +25,10 @@ $(BUILD)/tests/faulty.so: $(call objects,$(wildcard tests/fixtures/faulty*.c) $(
 
 $(OBJ)/tests/fixtures/hardware.o: $(GENERATED)/cpu_ref_kernels.h
 $(BUILD)/tests/hardware.so: $(call objects,$(wildcard tests/fixtures/hardware*.c) $(REF_SOURCES))
+	$(call say,LD)
+	$(Q)$(LINK_SHARED) $^ $(REF_LIBS) -o $@
+
+$(BUILD)/tests/blocked_only.so: $(call objects,tests/fixtures/blocked_only.c $(REF_SOURCES))
 	$(call say,LD)
 	$(Q)$(LINK_SHARED) $^ $(REF_LIBS) -o $@
 
@@ -92,7 +96,7 @@ $(TESTS): %: $(BUILD)/tests/% $(TEST_NEEDS)
 # The cases with these labels take three quarters of conformance's time. `make test` keeps some of them for the kernels that pack,
 # tile and share out work in their own way, and test-conformance has them all.
 COSTLY := production,real-shapes,whole-tiles,past-16-bits,past-20-bits,past-24-bits,threads,reuse,constants,many-plans,exact-sums,needles,combinations,poison
-TILED_OPS := matmul,matmul_integer,linear,attention,conv,max_pool,layer_normalization,reduce_sum,rfft
+TILED_OPS := matmul,matmul_integer,linear,linear_blocked,attention,conv,max_pool,layer_normalization,reduce_sum,rfft
 CONFORM_RUNS := conform-simd conform-tiled conform-ref conform-onednn conform-cuda-host
 
 .PHONY: $(CONFORM_RUNS) test-conformance

@@ -50,3 +50,14 @@ bool suits_ranking(trace *tracer, const node *root, node *fused) {
 bool have_same_backend(trace *tracer, const node *a, const node *b) {
     return runner_of(tracer, a) == runner_of(tracer, b);
 }
+
+bool rounds_factors(trace *tracer, const node *call_node) {
+    const ranked *runner = runner_of(tracer, call_node);
+    if (!runner)
+        return false;
+
+    sourced_call call = form_of_call(tracer, call_node);
+    const probed_call *asked = probe_call(tracer->backends, &call, runner->device);
+    const tn_precision *declared = tn_plan_precision(probe_at(tracer->backends->prober, asked, NULL)->plan);
+    return declared && declared->operand_bits > 0;
+}

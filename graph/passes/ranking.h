@@ -22,4 +22,7 @@ bool suits_ranking(trace *tracer, const node *root, node *fused);
 
 bool have_same_backend(trace *tracer, const node *a, const node *b);
 
+/* Whether the plan that the call would get declares operand_bits. This really asks the backend. */
+bool rounds_factors(trace *tracer, const node *call_node);
+
 #endif

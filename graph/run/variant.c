@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "graph/passes/fuse.h"
+#include "graph/passes/huge_factors.h"
 #include "graph/passes/placement.h"
 #include "graph/passes/split.h"
 #include "graph/schedule/missing_kernels.h"
@@ -212,6 +213,7 @@ static void compile(void *untyped) {
     split_composites(tracer);
     place_calls(tracer);
     fuse(tracer, job->owner->disabled_passes);
+    halve_huge_factors(tracer);
     place_calls(tracer);
 
     const scheduled_call *calls = schedule(tracer, job->owner->disabled_passes);

@@ -13,6 +13,7 @@ typedef struct growing_call {
     uint64_t pattern; /* A hash of the line without its lengths and strides. */
     int count;
     int64_t lengths[MAX_GROWING_LENGTHS];
+    int64_t stride_sum;
     int64_t increments[MAX_GROWING_LENGTHS]; /* From the step before. */
     int64_t steps;                           /* How many in a row have had those. */
 

@@ -15,6 +15,7 @@ OPERATORS = (
     "equal", "less", "less_or_equal", "greater", "greater_or_equal", "and", "or", "not", "is_nan", "where",
     "gather", "gather_nd", "softmax", "log_softmax", "layer_normalization", "rms_normalization",
     "reduce_mean", "arg_max", "attention", "conv", "max_pool", "average_pool", "dynamic_quantize_linear",
+    "tensor_scatter",
 )  # fmt: skip
 BY_LETTERS = {name.replace("_", ""): name for name in OPERATORS}
 UNCLAIMED_DTYPES = ("int16", "uint16", "uint32", "uint64", "object")
@@ -40,9 +41,8 @@ def is_claimed(op, case):
     if op in ("max_pool", "average_pool", "conv"):
         return inputs[0].ndim <= 4 and len(node.output) == 1
     if op == "attention":
-        is_later_opset = case.model.opset_import[0].version > 23
         has_scores = len(node.output) > 3
-        return inputs[0].ndim == 4 and not (is_later_opset or has_scores or "softcap" in attributes_of(node))
+        return inputs[0].ndim == 4 and not (case.model.opset_import[0].version > 23 or has_scores)
     return True
 
 

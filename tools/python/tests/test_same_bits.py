@@ -49,3 +49,37 @@ def test_fourier_transforms(op, dtype, n):
 )
 def test_running_sums(shape, exclusive):
     assert_same_bits("cumsum", np.random.default_rng(3).standard_normal(shape), axis=1, exclusive=exclusive)
+
+
+@pytest.mark.parametrize("quantize_x", [False, True])
+@pytest.mark.parametrize("has_zero_points", [False, True])
+@pytest.mark.parametrize("bits, block, depth", [(4, 32, 576), (4, 16, 200), (4, 256, 1300), (8, 64, 4200)])
+def test_blocked_products(bits, block, depth, has_zero_points, quantize_x):
+    random, columns, blocks = np.random.default_rng(4), 150, -(-depth // block)
+    operands = {
+        "w": random.integers(0, 256, (columns, blocks, block * bits // 8), np.uint8),
+        "scales": random.standard_normal((columns, blocks), np.float32),
+    }
+    if has_zero_points:
+        operands["zero_points"] = random.integers(0, 256, (columns, -(-blocks * bits // 8)), np.uint8)
+    x = random.standard_normal((70, depth), np.float32)
+    assert_same_bits("linear_blocked", x, **operands, bits=bits, quantize_x=quantize_x, activation="silu")
+
+
+@pytest.mark.parametrize("queries, capacity", [(1, 40), (1, 3000), (3, 700), (90, 300)])
+def test_attention_on_a_cache(queries, capacity):
+    random = np.random.default_rng(5)
+    q = random.standard_normal((4, 6, queries, 64), np.float32)
+    k, v = random.standard_normal((2, 4, 2, capacity, 64), np.float32)
+    lengths = random.integers(queries, capacity, 4)
+
+    def attend(context, items, rows):
+        operands = q[items], k[items, :, :rows], v[items, :, :rows]
+        return context.operator("attention")(
+            *operands, nonpad_kv_seqlen=lengths[items], is_causal=True, backend="cpu_simd"
+        )
+
+    whole = attend(CONTEXTS[0], slice(None), capacity)
+    for context in CONTEXTS:
+        for item in range(4):
+            assert attend(context, [item], lengths[item]).tobytes() == whole[item].tobytes()

@@ -43,6 +43,7 @@ SAMPLES = {
     "gaussian": ((), {"shape": [2, 3], "seed": 5}),
     "irfft": ((normal(5, dtype=torch.complex64),), {}),
     "linear": ((X, X.T), {}),
+    "linear_blocked": ((normal(2, 16), BYTES[:, None], normal(3, 1)), {}),
     "linear_integer": ((BYTES, WEIGHTS, HALF, HALF), {}),
     "matmul": ((X, ROW), {}),
     "matmul_integer": ((BYTES, WEIGHTS), {}),
@@ -52,6 +53,8 @@ SAMPLES = {
     "atan2": ((X, X.abs()), {}),
     "quantize_linear": ((X, HALF), {}),
     "requantize": ((BYTES,), {"scale_in": 2.0}),
+    "rotary_embedding": ((HEADS, normal(1, 3, 2), normal(1, 3, 2).cos()), {}),
+    "tensor_scatter": ((HEADS, normal(1, 2, 1, 4), torch.tensor([1])), {}),
     "where": ((X > 0, X, ROW), {}),
 }
 

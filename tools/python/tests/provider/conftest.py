@@ -10,10 +10,10 @@ def provider_is_built():
 
 @pytest.fixture
 def install_acme(tmp_path, monkeypatch):
-    """Installs a backend whose only kernel is a contiguous f32 matmul, with some options."""
+    """Installs a backend whose only kernel is a contiguous f32 matmul, or another, with some options."""
 
-    def install(**options):
-        lines = ["[backend.acme]", f"library = {BUILD}/tests/matmul_only.so", "priority = 50"]
+    def install(file="matmul_only.so", **options):
+        lines = ["[backend.acme]", f"library = {BUILD}/tests/{file}", "priority = 50"]
         lines += [f"option.{name} = {value}" for name, value in options.items()]
         (tmp_path / "acme.ini").write_text("\n".join(lines))
         monkeypatch.setenv("TENON_CONFIG", str(tmp_path / "acme.ini"))

@@ -13,6 +13,7 @@ import tenon.onnxruntime
 
 BUILD = Path(os.environ["TENON_LIBRARY"]).parents[1]
 QUIET = 4
+MICROSOFT = "com.microsoft"
 
 
 def normal(*shape, seed=0):
@@ -56,6 +57,7 @@ class Graph:
 
     def model(self, *outputs):
         opsets = [helper.make_opsetid("", self.opset)]
+        opsets += [helper.make_opsetid(domain, 1) for domain in {node.domain for node in self.nodes} - {""}]
         return helper.make_model(
             self.graph(*outputs), opset_imports=opsets, ir_version=10
         ).SerializeToString()

@@ -143,6 +143,29 @@ def softmax(g, shape, miss):
     return g.Sub(shifted, g.Log(total))
 
 
+@pattern("rotary", [4], ["unequal halves", "no negation", "angles for each head", "the halves in order"])
+def rotary(g, shape, miss):
+    batch, heads, length, pairs = shape
+    x = g.tensor(replaced(shape, -1, 2 * pairs))
+    first, second = (g.Slice(x, [start], [start + pairs], [-1]) for start in (0, pairs))
+    if miss == "the halves in order":
+        first, second = second, first
+    turned = g.Concat(g.Abs(second) if miss == "no negation" else g.Neg(second), first, axis=-1)
+
+    items = batch if g.spelling("angles for each item", "shared angles") == "angles for each item" else 1
+    half_shape = (items, heads if miss == "angles for each head" else 1, length, pairs)
+    half = g.leaf(half_shape)
+    angles = g.Concat(half, g.leaf(half_shape) if miss == "unequal halves" else half, axis=-1)
+    cosines, sines = g.Cos(angles), g.Sin(angles)
+    if g.spelling("scaled tables", "plain tables") == "scaled tables":
+        cosines, sines = g.Mul(cosines, 0.7), g.Mul(sines, 0.7)
+
+    with_sines = g.witness(g.either_order(g.Mul, turned, sines), "mul")
+    return g.Slice(
+        g.either_order(g.Add, g.either_order(g.Mul, x, cosines), with_sines), [0], [2 * pairs], [-1], [2]
+    )
+
+
 def masked_scores(g, scores, shape, is_guarded, miss):
     """Without a guard, every query sees its first key, so that no result is NaN."""
     keep = g.numbers.random((*g.broadcastable(shape[:-1]), shape[-1])) < 0.6
@@ -241,6 +264,26 @@ def attention_scale(g, shape, miss):
     return attended(g, *operands, is_empty=batch == 0)
 
 
+@pattern("grouped_heads", [4], ["heads in turn", "only the keys repeated"])
+def grouped_heads(g, shape, miss):
+    batch, kv_heads, queries, value_width = shape
+    repeats, keys, width = g.pick(2, 3), g.length(), g.length()
+
+    def repeated(last):
+        axis = 1 if miss == "heads in turn" else 2
+        lengths = [batch, kv_heads, keys, last]
+        once = g.Unsqueeze(g.tensor(lengths), [axis])
+        lengths.insert(axis, repeats)
+        return g.witness(g.reshape(g.Expand(once, lengths), (batch, kv_heads * repeats, keys, last)), "copy")
+
+    v = repeated(value_width)
+    if miss == "only the keys repeated":
+        v = g.leaf((batch, kv_heads * repeats, keys, value_width))
+    k = repeated(width)
+    y = attended(g, g.tensor((batch, kv_heads * repeats, queries, width)), k, v, is_empty=batch == 0)
+    return g.Slice(y, [1], [kv_heads * repeats], [1], [repeats])
+
+
 # ---- Products, and their epilogues ----
 
 
@@ -298,6 +341,25 @@ def qdq_matmul(g, shape, miss):
     right = dequantized(g.parameter, w, w_zero_point, k_axis if miss == "scales of w along k" else w_axis)
     g.witness(left, "dequantize_linear")
     return g.MatMul(left, g.Transpose(right) if is_transposed else right)
+
+
+@pattern("blocked_matmul", [2, 3], ["blocks along the columns", "arithmetic on the weights"])
+def blocked_matmul(g, shape, miss):
+    k, columns, block = g.pick(96, 112), shape[-1], g.pick(16, 32)
+    dtype = (
+        getattr(ml_dtypes, g.pick("int4", "uint4"))
+        if g.spelling("4 bits", "8 bits") == "4 bits"
+        else np.uint8
+    )
+    blocks = (k, -(-columns // block)) if miss == "blocks along the columns" else (-(-k // block), columns)
+    operands = [g.numbers.integers(0, 8, (k, columns)).astype(dtype), small_scales(g, blocks)]
+    if g.spelling("zero points", "no zero points") == "zero points":
+        operands.append(g.numbers.integers(2, 6, blocks).astype(dtype))
+
+    w = g.DequantizeLinear(*operands, axis=int(miss == "blocks along the columns"), block_size=block)
+    if miss == "arithmetic on the weights":
+        w = g.Neg(w)
+    return g.witness(g.MatMul(g.tensor((*shape[:-1], k)), w), "matmul")
 
 
 def conv(g, shape, weights=None):
@@ -383,7 +445,13 @@ def conv_addend(g, shape, miss):
 
 
 def activated(g, x):
-    form = g.spelling("Relu", "Gelu", "Gelu with tanh", "Gelu from arithmetic")
+    form = g.spelling("Relu", "Gelu", "Gelu with tanh", "Gelu from arithmetic", "SiLU", "HardSwish", "Clip")
+    if form == "SiLU":
+        return g.either_order(g.Mul, x, g.witness(g.Sigmoid(x), "sigmoid"))
+    if form == "HardSwish":
+        return g.witness(g.HardSwish(x), "clip")
+    if form == "Clip":
+        return g.witness(g.Clip(x, *g.pick((0.0, 6.0), (-0.5,), ("", 0.3))), "clip")
     if form == "Relu":
         return g.witness(g.Relu(x), "relu")
     if form == "Gelu from arithmetic":
@@ -413,7 +481,20 @@ def conv_activation(g, shape, miss):
     return activated(g, g.Gelu(y) if miss else y)
 
 
-@pattern("norm_residual", [2, 3, 4], ["an RMS norm", "both addends broadcast", "a difference"])
+@pattern("multiplier", [2, 3], ["no activation", "a broadcast multiplier", "after a residual"])
+def multiplier(g, shape, miss):
+    k = g.length()
+    y = g.MatMul(g.tensor((*shape[:-1], k)), g.normal((k, shape[-1]), k**-0.5))
+    if miss != "no activation":
+        y = activated(g, y)
+    if miss == "after a residual":
+        y = g.Add(y, g.leaf(shape))
+    return g.witness(
+        g.either_order(g.Mul, y, g.leaf(shape[-1:] if miss == "a broadcast multiplier" else shape)), "mul"
+    )
+
+
+@pattern("norm_residual", [2, 3, 4], ["both addends broadcast", "a difference"])
 def norm_residual(g, shape, miss):
     if miss == "both addends broadcast":
         shapes = replaced(shape, -1, 1), shape[-1:]
@@ -426,9 +507,9 @@ def norm_residual(g, shape, miss):
 
     axis = -1 if g.spelling("one axis", "two axes") == "one axis" or shape[-2] == 0 else -2
     scale, bias = (g.parameter(g.normal(shape[axis:])) for _ in range(2))
-    if miss == "an RMS norm":
+    form = g.spelling("with a bias", "without a bias", "from arithmetic", "an RMS norm")
+    if form == "an RMS norm":
         return g.RMSNormalization(x, scale, axis=axis, epsilon=0.03)
-    form = g.spelling("with a bias", "without a bias", "from arithmetic")
     if form == "from arithmetic":
         axes = list(range(axis, 0))
         centred = g.Sub(x, g.ReduceMean(x, axes))

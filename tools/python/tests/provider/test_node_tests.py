@@ -15,12 +15,12 @@ Conv Cos CumSum DFT DepthToSpace DequantizeLinear Div Dropout DynamicQuantizeLin
 GatherND Gelu Gemm GlobalAveragePool GlobalMaxPool Greater GreaterOrEqual GroupNormalization HardSigmoid HardSwish Identity
 InstanceNormalization IsNaN LayerNormalization LeakyRelu Less LessOrEqual Log LogSoftmax MatMul MatMulInteger Max MaxPool
 Mean Min Mul Neg Not Or PRelu Pad Pow QuantizeLinear RMSNormalization Range Reciprocal ReduceL1 ReduceL2 ReduceMax
-ReduceMean ReduceMin ReduceSum ReduceSumSquare Relu Reshape STFT Shape Sigmoid Sin Size Slice Softmax SpaceToDepth Split
-Sqrt Squeeze Sub Sum Swish Tanh Tile Transpose Trilu Unsqueeze Where Xor"""
+ReduceMean ReduceMin ReduceSum ReduceSumSquare Relu Reshape RotaryEmbedding STFT Shape Sigmoid Sin Size Slice Softmax SpaceToDepth Split
+Sqrt Squeeze Sub Sum Swish Tanh TensorScatter Tile Transpose Trilu Unsqueeze Where Xor"""
 
 # The fewest tests that it must claim, of those in ONNX 1.24. Raise these with the figure in docs/onnxruntime.md.
 # ONNX's own shape inference refuses test_negative_pad_axes once its i32 axes are a constant.
-MIN_CLAIMED = {"inputs": 935, "constants": 934}
+MIN_CLAIMED = {"inputs": 974, "constants": 973}
 
 # Those of ONNX Runtime's errors which say that it cannot load a model, or that we have left a node.
 NOT_CLAIMED = "fallback to CPU EP has been explicitly disabled|is not a registered function|official support for domain|ShapeInferenceError"

@@ -1,5 +1,6 @@
 """What the provider leaves, so that a model is never much slower than ONNX Runtime alone makes it."""
 
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
@@ -11,10 +12,9 @@ GROUP_IS_LEFT = "another node of its quantised group is left"
 ZERO = np.uint8(128)
 
 
-def four_bit_weight(g, rows=64, columns=16):
-    int4 = onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.INT4)
-    codes = (normal(rows, columns) * 3).clip(-8, 7).astype(np.int8).astype(int4)
-    return g.DequantizeLinear(codes, np.abs(normal(rows // 32, columns)), axis=0, block_size=32)
+def eight_bit_float_weight(g, rows=64, columns=16):
+    codes = normal(rows, columns).astype(ml_dtypes.float8_e4m3fn)
+    return g.DequantizeLinear(codes, np.abs(normal(columns)), axis=1)
 
 
 def eight_bit_weight(g):
@@ -31,16 +31,16 @@ def excluding(model, types, **settings):
     return tenon.onnxruntime.session(model, made)
 
 
-def test_a_product_is_left_with_its_4_bit_weight():
+def test_a_product_is_left_with_its_8_bit_float_weight():
     g = Graph(opset=21)
-    session = checked(g, g.Neg(g.MatMul(g.input(normal(3, 64)), four_bit_weight(g))), optimise=False)
+    session = checked(g, g.Neg(g.MatMul(g.input(normal(3, 64)), eight_bit_float_weight(g))), optimise=False)
     assert left(session)["MatMul"] == GROUP_IS_LEFT
     assert calls(session) == {"neg": 1}
 
 
-def test_a_product_is_left_with_a_4_bit_weight_that_is_rearranged():
+def test_a_product_is_left_with_such_a_weight_that_is_rearranged():
     g = Graph(opset=21)
-    weight = g.Transpose(g.Reshape(four_bit_weight(g), [32, 32]))
+    weight = g.Transpose(g.Reshape(eight_bit_float_weight(g), [32, 32]))
     session = checked(g, g.Neg(g.MatMul(g.input(normal(3, 32)), weight)), optimise=False)
     assert set(left(session)) == {"DequantizeLinear", "Reshape", "Transpose", "MatMul"}
     assert calls(session) == {"neg": 1}
@@ -104,7 +104,7 @@ def test_an_island_that_onnx_runtime_may_not_run_stays(op, dtype):
 
 def test_a_product_that_onnx_runtime_cannot_run_stays():
     g, bf16 = Graph(opset=21), onnx.TensorProto.BFLOAT16
-    product = g.MatMul(g.Cast(g.input(normal(3, 64)), to=bf16), g.Cast(four_bit_weight(g), to=bf16))
+    product = g.MatMul(g.Cast(g.input(normal(3, 64)), to=bf16), g.Cast(eight_bit_float_weight(g), to=bf16))
     session = ours(g.model(g.Cast(product, to=onnx.TensorProto.FLOAT)), optimise=False)
     session.run(None, g.feeds)
     assert set(left(session)) == {"DequantizeLinear"}
