@@ -27,7 +27,12 @@ $(VENV)/optimum.installed: bench/models/optimum.txt $(VENV)/models.installed
 	$(INSTALL_REQUIREMENTS) --no-deps --target $(VENV)/optimum
 	@touch $@
 
-.PHONY: bench-peers bench-models bench-python test-models transcribe
+# llama.cpp is compiled here, so that it uses all of this processor's instructions.
+$(VENV)/llama.installed: bench/models/llama.txt $(VENV)/models.installed
+	$(INSTALL_REQUIREMENTS) --no-binary llama-cpp-python
+	@touch $@
+
+.PHONY: bench-peers bench-models bench-language bench-python test-models transcribe chat
 
 # PEERS="--only eigvals --threads 1" passes options.
 bench-peers: all $(VENV)/operators.installed $(BENCH_BUILD)/peak.so $(if $(filter cpu_onednn,$(BACKENDS)),$(BENCH_BUILD)/onednn.so)
@@ -36,6 +41,10 @@ bench-peers: all $(VENV)/operators.installed $(BENCH_BUILD)/peak.so $(if $(filte
 # MODELS="--only minilm --threads 1" passes options.
 bench-models: all $(VENV)/optimum.installed $(BENCH_BUILD)/peak.so
 	$(VENV_PYTHON) -m bench.models --page README.md --chart docs/models.svg $(MODELS)
+	$(MAKE) bench-language
+
+bench-language: all $(VENV)/optimum.installed $(VENV)/llama.installed $(BENCH_BUILD)/peak.so
+	$(VENV_PYTHON) -m bench.models.language --page README.md $(MODELS)
 
 bench-python: all $(VENV)/test.installed
 	$(VENV_PYTHON) -m bench.python_calls
@@ -47,3 +56,8 @@ test-models: all fixtures $(VENV)/optimum.installed
 transcribe: export TRANSCRIBED := $(value WAV)
 transcribe: all $(VENV)/models.installed
 	@$(VENV_PYTHON) examples/transcribe.py -- "$$TRANSCRIBED"
+
+# make chat QUESTION='What is a tenon?'. The question stays out of the command line, as WAV does.
+chat: export ASKED := $(or $(value QUESTION),Why is the sky blue?)
+chat: all $(VENV)/models.installed
+	@$(VENV_PYTHON) examples/chat.py -- "$$ASKED"

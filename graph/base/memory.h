@@ -11,6 +11,6 @@ __attribute__((returns_nonnull)) void *copy_into(arena *memory, const void *sour
 #define NEW(memory, type, count) ((type *)allocate_in(memory, (size_t)(count) * sizeof(type)))
 
 /* Control characters become '?', so that a name from a model stays one field of a report. */
-TN_PRINTF(2) const char *format_into(arena *memory, const char *format, ...);
+__attribute__((returns_nonnull)) TN_PRINTF(2) const char *format_into(arena *memory, const char *format, ...);
 
 #endif

@@ -59,7 +59,7 @@ static void run_task(void *argument, int64_t task, UNUSED int32_t worker) {
 
 static task_split tasks_to_copy(const tn_call *call, const scatter_plan *plan, const tn_tensor *copied) {
     enum { BYTES_PER_TASK = 32 << 10 }; /* So many repay waking a thread. */
-    double bytes = (double)tn_tensor_count(copied) * tn_dtype_size(copied->dtype);
+    double bytes = (double)(tn_tensor_count(copied) * tn_dtype_size(copied->dtype));
     return split_tasks(call->host, copied->shape[0] * plan->matrices, bytes / BYTES_PER_TASK);
 }
 

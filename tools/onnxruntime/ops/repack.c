@@ -232,7 +232,8 @@ static void repack_if_possible(repacker *self, quantized_matrix matrix, int64_t 
                        describe_parameter(&matrix, part, value, checked_axis(axis, 2), block_size)))
             return;
     }
-    repack(self, &matrix);
+    if (matrix.parts[SCALES].value)
+        repack(self, &matrix);
 }
 
 /* With 8 bits and no blocks, a product of two quantised factors runs on the integers instead. */
@@ -301,13 +302,14 @@ static void repack_all(void *untyped) {
             repack_embeddings(self, each);
     }
 
-    for (const onnx_node *each = first; each < end; each++) {
+    for (const onnx_node *each = first; each < end; each++)
         for (int32_t i = 0; i < each->input_count; i++)
             if (each->inputs[i] && each->inputs[i]->has_4_bits)
                 widen(self, each->inputs[i]);
+
+    for (const onnx_node *each = first; each < end; each++)
         if (is_a(each, "GatherBlockQuantized") && each->inputs[0]->weight)
             share_tied_weight(self, each->inputs[0]);
-    }
 }
 
 void repack_constants(session *owner, onnx_graph *partition, arena *scratch) {

@@ -22,7 +22,18 @@ import onnxruntime
 from ._library import UNAVAILABLE, Error, library_file
 from ._packages import config_folders
 
-__all__ = ["PROVIDER", "MissingKernel", "Node", "missing_kernels", "nodes", "register", "report", "session"]
+__all__ = [
+    "PROVIDER",
+    "MissingKernel",
+    "Node",
+    "library_path",
+    "missing_kernels",
+    "nodes",
+    "register",
+    "report",
+    "session",
+    "session_options",
+]
 
 PROVIDER = "TenonExecutionProvider"
 
@@ -33,6 +44,14 @@ _FAULTY_REWRITES = ["LayerNormFusionL1", "FuseReluClip"]
 _registering = threading.Lock()
 
 
+def library_path() -> str:
+    """The provider's file, for a program that registers it with an ONNX Runtime of its own."""
+    path = library_file().with_name("libtenon_onnxruntime.so")
+    if not path.exists():
+        raise Error(f"{path} is missing: Tenon was built without ONNX Runtime's headers", UNAVAILABLE)
+    return str(path)
+
+
 def register() -> None:
     """Lets any InferenceSession name PROVIDER among its providers. `session` does this itself."""
     if tuple(map(int, onnxruntime.__version__.split(".")[:2])) < _OLDEST_RUNTIME:
@@ -40,13 +59,26 @@ def register() -> None:
         raise Error(
             f"Tenon needs onnxruntime {oldest} or later, and this is {onnxruntime.__version__}", UNAVAILABLE
         )
-    path = library_file().with_name("libtenon_onnxruntime.so")
     with _registering:
-        if any(device.ep_name == PROVIDER for device in onnxruntime.get_ep_devices()):
-            return
-        if not path.exists():
-            raise Error(f"{path} is missing: Tenon was built without ONNX Runtime's headers", UNAVAILABLE)
-        onnxruntime.register_execution_provider_library(PROVIDER, str(path))
+        if not any(device.ep_name == PROVIDER for device in onnxruntime.get_ep_devices()):
+            onnxruntime.register_execution_provider_library(PROVIDER, library_path())
+
+
+def session_options(threads: int = 0) -> Any:
+    """Registers the provider, and gives the options for a library that makes its sessions itself.
+
+    With these and PROVIDER, such a session runs as one of `session` does. 0 threads is Tenon's usual budget.
+    """
+    register()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("optimization.disable_specified_optimizers", ";".join(_FAULTY_REWRITES))
+    # Its idle threads would spin on the cores that ours need.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    ours = {"config_folders": config_folders(), "keep_initializers": "0", "threads": str(threads)}
+    for key, value in ours.items():
+        options.add_session_config_entry(f"ep.{PROVIDER.lower()}.{key}", value)
+    return options
 
 
 # ONNX Runtime takes locks of its own in a run, which a fork would leave locked in the child. So a fork shuts

@@ -203,8 +203,8 @@ static tn_status plan_form(const tn_call *call, tn_prepared *prepared, uint32_t 
 }
 
 tn_status plan_blocked_forms(const tn_call *call, tn_prepared *prepared, blocked_forms *forms) {
-    tn_status status = TN_OK;
-    for (uint32_t input = BLOCKED_CODES; input <= BLOCKED_ZERO_POINTS && status == TN_OK; input++)
+    tn_status status = plan_form(call, prepared, BLOCKED_CODES, &forms->offsets[BLOCKED_CODES]);
+    for (uint32_t input = BLOCKED_SCALES; input <= BLOCKED_ZERO_POINTS && status == TN_OK; input++)
         if (call->inputs[input])
             status = plan_form(call, prepared, input, &forms->offsets[input]);
     return status;

@@ -8,7 +8,6 @@ from decoder import LAYERS, PRODUCTS, decoder, empty_cache, generate, run_in_pla
 from graphs import BUILD, assert_agree, calls, left, ours, partitions, theirs
 from numpy.testing import assert_array_equal
 
-
 MODEL = decoder()
 each_kind_of_cache = pytest.mark.parametrize("shares_cache", [False, True], ids=["growing", "shared"])
 
@@ -86,7 +85,7 @@ def test_decoding_compiles_no_more(shares_cache, monkeypatch, capfd):
 
 def test_a_position_past_the_cache_is_an_error():
     inputs = {"tokens": np.ones((1, 1), np.int64), "mask": np.full((1, 2), 9)}
-    with pytest.raises(Exception, match="GroupQueryAttention node .*tensor_scatter"):
+    with pytest.raises(Exception, match=r"GroupQueryAttention node .*tensor_scatter"):
         run_in_place(ours(MODEL), inputs, empty_cache(1, 8))
 
 
