@@ -34,6 +34,26 @@ def test_a_constant_is_a_copy_that_serves_every_shape(form):
     assert_array_equal(tenon.neg(weights), -w)
 
 
+@pytest.mark.parametrize("isa", ["baseline", "avx2", "avx512"])
+@pytest.mark.parametrize(
+    "last_bits", [0x3F800000, 0x3F800001, 0x80000000, 0x00010000, 0x7F800000, 0x7F810000]
+)
+@pytest.mark.parametrize("shape, transposed", [((600, 150), False), ((150, 600), True), ((3, 70, 40), False)])
+def test_f32_weights_that_are_exact_in_bf16_keep_their_bits(shape, transposed, last_bits, isa):
+    """cpu_simd packs those in 16 bits, unless even one value is not exact there."""
+    random, context = np.random.default_rng(0), tenon.Context(isa=isa)
+    w = (random.standard_normal(shape, np.float32).view(np.uint32) >> 16 << 16).view(np.float32)
+    w.view(np.uint32).flat[-1] = last_bits
+    weights, matmul = context.constant(w), context.operator("matmul")
+    for rows in 1, 5, 9, 100:
+        x = random.standard_normal((rows, shape[-1 if transposed else -2]), np.float32)
+        packed, plain = (
+            matmul(*((each, x.T) if transposed else (x, each)), backend="cpu_simd") for each in (weights, w)
+        )
+        assert_array_equal(packed, plain)
+    assert context.operator("copy")(weights).tobytes() == w.tobytes()
+
+
 def test_a_prepared_call_outlives_its_constant():
     x, w = whole_numbers(3, 70), whole_numbers(70, 90)
     call = tenon.matmul.prepare(x, tenon.constant(w))

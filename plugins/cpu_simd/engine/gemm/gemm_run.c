@@ -59,7 +59,7 @@ static void multiply_bands(const gemm_job *job, const gemm_block *block, row_vie
             callbacks->epilogue(callbacks->state, &band, args.c);
 
         /* Only the first band prefetches the next block of B. */
-        args.b.next = NULL;
+        args.b.next.data = NULL;
     }
 }
 

@@ -24,6 +24,8 @@ const gemm_kernel *fastest_gemm_kernel(UNUSED const tn_call *call, tn_dtype dtyp
     return IF_AVX2(is_int8(kernel) && uses_vnni(call) ? &PER_ISA(gemm_int8_vnni) : kernel, kernel);
 }
 
-const gemm_kernel *kernel_for_narrow_weights(UNUSED const gemm_kernel *usual) {
+const gemm_kernel *kernel_for_narrow_weights(const gemm_kernel *usual) {
+    if (usual == &PER_ISA(gemm_f32))
+        return &PER_ISA(gemm_bf16);
     return IF_AVX2(usual == &PER_ISA(gemm_int8_pmaddwd) ? &PER_ISA(gemm_int8_pmaddubsw) : NULL, NULL);
 }

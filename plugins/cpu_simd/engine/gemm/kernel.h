@@ -45,7 +45,12 @@ typedef struct b_view {
     const char *data;
     int64_t k_stride;
     int64_t panel_stride; /* For GEMV_COL_MAJOR, the stride from one column to the next. */
-    const char *next;     /* Of prepacked weights, the block to prefetch, with the same strides. Else NULL. */
+
+    /* Of prepacked weights, the block to prefetch. Its data is NULL if there is none. */
+    struct {
+        const char *data;
+        int64_t k_stride, panel_stride;
+    } next;
 
     /* In place of the fields above, for the kernels of blocked.h: all of B, and where this block starts. */
     struct {
@@ -161,11 +166,12 @@ const gemm_kernel *gemm_kernel_for(tn_dtype dtype);
 #define fastest_gemm_kernel PER_ISA(fastest_gemm_kernel)
 const gemm_kernel *fastest_gemm_kernel(const tn_call *call, tn_dtype dtype);
 
-/* B is "narrow" if no element's magnitude is above this. Then 2 * 255 * 64 fits i16, and pmaddubsw is exact.
- * Quantisers often keep weights to 7 bits, for the sake of that instruction. */
+/* An int8 B is "narrow" if no element's magnitude is above this. Then 2 * 255 * 64 fits i16, and pmaddubsw is
+ * exact. Quantisers often keep weights to 7 bits, for the sake of that instruction. */
 enum { MAX_NARROW_WEIGHT = 64 };
 
-/* A kernel that is faster than `usual` on a narrow B, or NULL. */
+/* A kernel that is faster than `usual` on a narrow B, or NULL. An f32 B is narrow if each element is exact in
+ * bf16, as in a model that was trained in bf16 and exported in f32. */
 #define kernel_for_narrow_weights PER_ISA(kernel_for_narrow_weights)
 const gemm_kernel *kernel_for_narrow_weights(const gemm_kernel *usual);
 

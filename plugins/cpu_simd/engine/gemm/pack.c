@@ -1,6 +1,7 @@
 #include "pack.h"
 
 #include "../convert.h"
+#include "../converted.h"
 
 /* ---- A ---- */
 
@@ -39,12 +40,14 @@ void pack_plain_panel(const gemm_operand *b, char *panel, int64_t k_stride) {
     /* Padding columns are never stored to C, but a stray subnormal there would be slow. */
     if (b->lines * size < k_stride)
         memset(panel, 0, (size_t)(b->depth * k_stride));
-    tile_copy(tile_at(panel, size, k_stride), b->elements, b->lines, b->depth, size);
+    tile_convert(typed(tile_at(panel, size, k_stride), b->kernel->b_dtype), typed(b->elements, b->dtype),
+                 b->lines, b->depth);
 }
 
 void unpack_plain_panel(const gemm_operand *b, const char *panel, int64_t k_stride) {
     const int64_t size = b->kernel->b_unit_size;
-    tile_copy(b->elements, tile_at(panel, size, k_stride), b->lines, b->depth, size);
+    tile_convert(typed(b->elements, b->dtype), typed(tile_at(panel, size, k_stride), b->kernel->b_dtype),
+                 b->lines, b->depth);
 }
 
 static int64_t floats_in(int64_t bytes) {

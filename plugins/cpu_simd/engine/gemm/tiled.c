@@ -26,11 +26,11 @@ void gemm_tiled(const macrokernel_args *args) {
     /* The microkernels prefetch the next block of B. If there is none, they prefetch the next tile's rows of
      * A, where those are too short and close for the hardware prefetcher to see them coming. */
     bool prefetches_a =
-        !b->next && args->a.stride > 0 && args->a.stride <= 2 * args->kc * kernel->a_unit_size;
+        !b->next.data && args->a.stride > 0 && args->a.stride <= 2 * args->kc * kernel->a_unit_size;
     micro.prefetch_stride = prefetches_a ? divide_up(kernel->mr * args->a.stride, panels * args->kc)
                                          : next_b_prefetch_stride(args);
-    const int64_t prefetch_per_panel = prefetches_a ? args->kc * micro.prefetch_stride : b->panel_stride;
-    uintptr_t prefetch = (uintptr_t)(b->next ? b->next : b->data);
+    const int64_t prefetch_per_panel = prefetches_a ? args->kc * micro.prefetch_stride : b->next.panel_stride;
+    uintptr_t prefetch = (uintptr_t)(b->next.data ? b->next.data : b->data);
 
     for (int64_t row = 0, mr; row < args->mc; row += mr) {
         mr = next_mr(args->mc - row, kernel->mr);

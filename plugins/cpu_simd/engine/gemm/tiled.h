@@ -31,9 +31,9 @@ static inline int64_t next_mr(int64_t rows_left, int64_t mr) {
 /* Each row of tiles prefetches a share of the next block of B, so that memory is busy while the tiles
  * compute. Returns the bytes by which that prefetch moves on for each k. */
 static inline int64_t next_b_prefetch_stride(const macrokernel_args *args) {
-    if (!args->b.next)
+    if (!args->b.next.data)
         return 0;
-    return min(divide_up(args->b.k_stride, divide_up(args->mc, args->kernel->mr)), CACHE_LINE);
+    return min(divide_up(args->b.next.k_stride, divide_up(args->mc, args->kernel->mr)), CACHE_LINE);
 }
 
 #endif

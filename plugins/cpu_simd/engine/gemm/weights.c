@@ -80,6 +80,49 @@ static bool is_narrow(const int8_t *elements, int64_t count) {
     return highest <= 2 * MAX_NARROW_WEIGHT;
 }
 
+/* A NaN counts as wide, since converting it might change its bits. */
+ALWAYS_INLINE bool are_exact_in_bf16(const char *values, int64_t stride, int64_t count) {
+    enum { INFINITY_BITS = 0x7f800000 };
+    uint32_t lost = 0;
+#pragma omp simd reduction(| : lost)
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t bits;
+        memcpy(&bits, values + i * stride, sizeof bits);
+        lost |= (bits & UINT16_MAX) | ((bits & INT32_MAX) > INFINITY_BITS);
+    }
+    return lost == 0;
+}
+
+static void mark_wide(const weights_job *job) {
+    __atomic_store_n(job->form + job->format.wide_flag_offset, 1, __ATOMIC_RELAXED);
+}
+
+static bool is_marked_wide(const weights_job *job) {
+    return __atomic_load_n(job->form + job->format.wide_flag_offset, __ATOMIC_RELAXED);
+}
+
+/* Reads a panel's f32 values in the order of their memory, until any is found wide. */
+static void inspect_task(void *argument, int64_t task, UNUSED int32_t worker) {
+    const weights_job *job = argument;
+    gemm_operand columns = locate(job, task).columns;
+    tile values = columns.elements;
+    int64_t rows = columns.lines, length = columns.depth;
+    if (values.row_stride == sizeof(float)) {
+        values = tile_at(values.data, values.column_stride, values.row_stride);
+        rows = columns.depth;
+        length = columns.lines;
+    }
+
+    for (int64_t row = 0; row < rows && !is_marked_wide(job); row++) {
+        const char *first = tile_from(values, row, 0).data;
+        bool are_exact = values.column_stride == sizeof(float)
+                             ? are_exact_in_bf16(first, sizeof(float), length)
+                             : are_exact_in_bf16(first, values.column_stride, length);
+        if (!are_exact)
+            mark_wide(job);
+    }
+}
+
 static void pack_task(void *argument, int64_t task, UNUSED int32_t worker) {
     const weights_job *job = argument;
     panel_place place = locate(job, task);
@@ -89,7 +132,7 @@ static void pack_task(void *argument, int64_t task, UNUSED int32_t worker) {
 
     sum_columns_of_b(place.packed, place.columns.lines, job->format.k, false, place.column_sums);
     if (!is_narrow((const int8_t *)place.packed.data, place.packed.panel_stride))
-        __atomic_store_n(job->form + job->format.wide_flag_offset, 1, __ATOMIC_RELAXED);
+        mark_wide(job);
 }
 
 static void unpack_task(void *argument, int64_t task, UNUSED int32_t worker) {
@@ -100,26 +143,38 @@ static void unpack_task(void *argument, int64_t task, UNUSED int32_t worker) {
 /* pack and unpack get no plan, so they read the order from the form's name. */
 static const char *const form_names[] = {[WEIGHTS_KN] = "panels of columns", [WEIGHTS_NK] = "panels of rows"};
 
-static void for_each_panel(const tn_host *host, const tn_form *form, const tn_tensor *values,
-                           const void *memory, tn_task_fn task) {
+static weights_job job_for(const tn_form *form, const tn_tensor *values, const void *memory) {
     weights_job job = {.form = (char *)memory};
     bool is_transposed = strcmp(form->name, form_names[WEIGHTS_NK]) == 0;
     describe(&job, values, is_transposed ? WEIGHTS_NK : WEIGHTS_KN);
+    return job;
+}
 
-    run_tasks(host, tn_loop_count(&job.batch, 0) * job.panels_per_matrix, task, &job);
+static void for_each_panel(const tn_host *host, weights_job *job, tn_task_fn task) {
+    run_tasks(host, tn_loop_count(&job->batch, 0) * job->panels_per_matrix, task, job);
+}
+
+static void choose_f32_panels(weights_job *job) {
+    if (job->first_matrix.dtype == TN_F32 && !is_marked_wide(job))
+        job->first_matrix.kernel = job->format.kernel = kernel_for_narrow_weights(job->format.kernel);
 }
 
 static tn_status pack(const tn_call *call, const tn_form *form, void *memory) {
-    char *wide_flag = (char *)memory + form->bytes - 1;
-    *wide_flag = 0;
+    weights_job job = job_for(form, call->inputs[form->input], memory);
+    job.form[job.format.wide_flag_offset] = 0;
+    if (job.first_matrix.dtype == TN_F32)
+        for_each_panel(call->host, &job, inspect_task);
 
-    for_each_panel(call->host, form, call->inputs[form->input], memory, pack_task);
+    choose_f32_panels(&job);
+    for_each_panel(call->host, &job, pack_task);
     return TN_OK;
 }
 
 static tn_status unpack(const tn_host *host, UNUSED void *instance, const tn_form *form, const void *memory,
                         const tn_tensor *values) {
-    for_each_panel(host, form, values, memory, unpack_task);
+    weights_job job = job_for(form, values, memory);
+    choose_f32_panels(&job);
+    for_each_panel(host, &job, unpack_task);
     return TN_OK;
 }
 
@@ -143,14 +198,15 @@ b_view weights_block(const weights_format *format, const char *matrix, const gem
     const int64_t nr = format->kernel->nr;
     b_view b = packed_b_view(format->kernel, format->k, format->n, matrix);
     b.data += block->n0 / nr * b.panel_stride + block->k0 * b.k_stride;
-    if (buffer)
-        return widen_panels(format->kernel, b, block->kc, block->nc, buffer);
+    b_view block_view = buffer ? widen_panels(format->kernel, b, block->kc, block->nc, buffer) : b;
 
     /* The block to prefetch is the next along k, or else the first of the next columns. */
     int64_t next_n0 = block->n0 + block->nc;
     if (block->k0 + block->kc < format->k)
-        b.next = b.data + block->kc * b.k_stride;
+        block_view.next.data = b.data + block->kc * b.k_stride;
     else if (next_n0 < format->n)
-        b.next = matrix + next_n0 / nr * b.panel_stride;
-    return b;
+        block_view.next.data = matrix + next_n0 / nr * b.panel_stride;
+    block_view.next.k_stride = b.k_stride;
+    block_view.next.panel_stride = b.panel_stride;
+    return block_view;
 }

@@ -5,7 +5,9 @@
  *   for each matrix, in row-major order of the batch axes that are not broadcast:
  *     panels[n / nr][k][nr]
  *     for int8, the sum of each column, for the zero points
- *   one byte: whether any int8 weight is beyond MAX_NARROW_WEIGHT
+ *   one byte: whether the weights are not narrow, as kernel.h defines that
+ *
+ * Narrow f32 weights are packed as bf16, into the first half of each matrix. A run then reads half the bytes.
  */
 #ifndef CPU_SIMD_GEMM_WEIGHTS_H
 #define CPU_SIMD_GEMM_WEIGHTS_H

@@ -168,12 +168,12 @@ static void multiply_k_block(const tn_call *call, const gemm_block *band, const 
     /* The microkernels prefetch the next block of B. If there is none, they prefetch the next rows of a cold
      * C, if those are dense. */
     bool c_is_dense = args->c.stride == args->nc * shape->size;
-    bool prefetches_c = !args->b.next && !micro.accumulates && args->c_is_cold && c_is_dense;
-    int64_t prefetch_per_panel = prefetches_c ? args->kernel->mr * NR_BYTES : args->b.panel_stride;
+    bool prefetches_c = !args->b.next.data && !micro.accumulates && args->c_is_cold && c_is_dense;
+    int64_t prefetch_per_panel = prefetches_c ? args->kernel->mr * NR_BYTES : args->b.next.panel_stride;
     if (prefetches_c)
         micro.prefetch_stride = min(divide_up(prefetch_per_panel, kc), CACHE_LINE);
-    uintptr_t next_b =
-        (uintptr_t)(args->b.next ? args->b.next : args->b.data) + (uintptr_t)(k * micro.prefetch_stride);
+    uintptr_t next_b = (uintptr_t)(args->b.next.data ? args->b.next.data : args->b.data) +
+                       (uintptr_t)(k * micro.prefetch_stride);
 
     for (int64_t row = 0, mr; row < band->mc; row += mr) {
         mr = next_mr(band->mc - row, args->kernel->mr);

@@ -190,12 +190,12 @@ tn_status plan_matmul(const tn_call *call, tn_prepared *prepared, input_indices 
     plan->has_weights = choose_weights(call, prepared, shape);
     tn_status status = plan->has_weights ? use_weights(call, prepared, plan) : TN_OK;
 
-    /* Without VNNI, int8 weights that turn out to be narrow have a faster kernel. */
+    /* Weights that turn out to be narrow may have a faster kernel. */
     int64_t workspace = 0;
     if (plan->has_weights && kernel_for_narrow_weights(shape->kernel)) {
         matmul_plan *narrow = &plans->for_narrow_weights;
         *narrow = *plan;
-        narrow->shape.kernel = kernel_for_narrow_weights(shape->kernel);
+        narrow->general.weights.kernel = narrow->shape.kernel = kernel_for_narrow_weights(shape->kernel);
         workspace = prepare_path(call, narrow);
     }
 

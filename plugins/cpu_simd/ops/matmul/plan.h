@@ -40,7 +40,7 @@ typedef struct matmul_plan {
     };
 } matmul_plan;
 
-/* Whether int8 weights are narrow shows only once they are packed, so the run chooses between two plans. */
+/* Whether weights are narrow shows only once they are packed, so the run chooses between two plans. */
 typedef struct plan_pair {
     matmul_plan usual, for_narrow_weights;
 } plan_pair;
