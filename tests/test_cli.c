@@ -209,6 +209,13 @@ TEST(bench_gives_rates) {
     assert_near(number_after("\"gigabytes_per_second\":") * seconds, 12e-5, 1e-6);
 }
 
+/* Two rows of 40 bytes are read and written, and their indices have 16. */
+TEST(bench_counts_only_the_rows_that_a_lookup_takes) {
+    write_text("calls", "gather f32[1000,10] i64[2]\n");
+    assert_command(0, "gather", "tenon bench --calls calls --seconds 0.001 --backend cpu_ref --json");
+    assert_near(number_after("\"gigabytes_per_second\":") * number_after("\"seconds\":"), 176e-9, 1e-9);
+}
+
 TEST(tune_writes_a_ranking_that_loads) {
     write_x();
     assert_command(0, "[prefer]\n", "tenon tune clip --seconds 0.01 -o tuned.ini && cat tuned.ini");
@@ -270,6 +277,7 @@ int main(void) {
         CASE(every_command_has_help_with_an_example),
         CASE(listings),
         CASE(bench_gives_rates),
+        CASE(bench_counts_only_the_rows_that_a_lookup_takes),
         CASE(tune_writes_a_ranking_that_loads),
         CASE(tune_does_not_rank_a_wrong_backend),
         CASE(an_output_replaces_only_a_file_of_its_kind),

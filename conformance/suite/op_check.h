@@ -59,6 +59,10 @@ typedef struct op_check {
     /* Optional. The customary count of a call's arithmetic operations, for the GFLOP/s of `tenon bench`. */
     double (*operations)(const test_case *test, const call_outline *outline);
 
+    /* Optional. The bytes of the operands that a call need not touch, which the GB/s of `tenon bench` leaves
+     * out. */
+    int64_t (*untouched_bytes)(const test_case *test, const call_outline *outline);
+
     /* The tolerance holds only for inputs whose values are of one scale, and not for random bits. */
     bool needs_plain_values;
 

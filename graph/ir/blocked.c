@@ -51,3 +51,60 @@ node *dequantized_rows(trace *tracer, blocked_rows rows) {
     values->blocked = copy_into(tracer->memory, &rows, sizeof rows);
     return values;
 }
+
+/* ---- Looking up rows ---- */
+
+/* `x` may be NULL. */
+static node *rows_at(trace *tracer, node *x, node *indices) {
+    return x ? binary(tracer, "gather", x, indices) : NULL;
+}
+
+/* `table` is a call of dequantize_linear, and `indices` a vector. NULL if a block spans rows. */
+static node *dequantize_rows_at(trace *tracer, const node *table, node *indices) {
+    enum { CODES, SCALES, ZERO_POINTS };
+    node *scales = table->operands[SCALES], *zero_points = operand_of(table, ZERO_POINTS);
+    tn_value axis = attr_of(table, "axis");
+    bool is_along_rows = axis.type != TN_VALUE_NONE && (axis.i == 0 || axis.i == -table->shape.rank);
+    bool has_blocks = attr_of(table, "block_size").i != 0;
+    if (has_blocks && is_along_rows)
+        return NULL;
+
+    if (has_blocks || (is_along_rows && !has_one_element(&scales->shape))) {
+        scales = rows_at(tracer, scales, indices);
+        zero_points = rows_at(tracer, zero_points, indices);
+    }
+    return call(tracer, table->call.op,
+                NODES(rows_at(tracer, table->operands[CODES], indices), scales, zero_points));
+}
+
+/* `indices` is a vector. */
+static node *quantized_rows_at(trace *tracer, const node *table, node *indices) {
+    if (table->blocked) {
+        blocked_rows rows = *table->blocked;
+        rows.codes = rows_at(tracer, rows.codes, indices);
+        rows.scales = rows_at(tracer, rows.scales, indices);
+        rows.zero_points = rows_at(tracer, rows.zero_points, indices);
+        return dequantized_rows(tracer, rows);
+    }
+    if (is_call(table, "dequantize_linear"))
+        return dequantize_rows_at(tracer, table, indices);
+
+    node *uncast = is_call(table, "cast") ? quantized_rows_at(tracer, table->operands[0], indices) : NULL;
+    return uncast ? cast_to(tracer, uncast, table->dtype) : NULL;
+}
+
+node *gathered_rows(trace *tracer, node *table, node *indices) {
+    const node *source = table;
+    while (is_call(source, "cast"))
+        source = source->operands[0];
+    bool is_quantized = source->blocked || is_call(source, "dequantize_linear");
+    if (!is_quantized || table->shape.rank != 2 || indices->shape.rank >= TN_MAX_RANK)
+        return binary(tracer, "gather", table, indices);
+
+    node *rows = quantized_rows_at(tracer, table, reshaped(tracer, indices, SHAPE(node_numel(indices))));
+    if (!rows)
+        return binary(tracer, "gather", table, indices);
+    shape dims = indices->shape;
+    shape_append(&dims, table->shape.axes[1]);
+    return reshaped(tracer, rows, dims);
+}

@@ -17,4 +17,8 @@ typedef struct blocked_rows {
  */
 node *dequantized_rows(trace *tracer, blocked_rows rows);
 
+/* gather(table, indices) along the first axis. If the table is a dequantised matrix, only the rows that are
+ * taken are dequantised. */
+node *gathered_rows(trace *tracer, node *table, node *indices);
+
 #endif

@@ -36,6 +36,16 @@ static node *lengths_of(trace *tracer, const node *attention) {
     return reshaped(tracer, lengths, SHAPE(node_numel(lengths), fixed(1), fixed(1), fixed(1)));
 }
 
+/* The same through a gather, which fails the run as attention does if a length is outside 0 to `keys`. */
+static node *checked_lengths_of(trace *tracer, const node *attention, dim keys) {
+    node *lengths = lengths_of(tracer, attention);
+    node *too_long = folded_scalar(tracer, TN_I64, (double)MAX_NUMEL);
+    node *indices =
+        call(tracer, OP("where"), NODES(with_scalar(tracer, "less", lengths, 0), too_long, lengths));
+    return binary(tracer, "gather", range(tracer, TN_I64, dim_add(keys, fixed(1)), fixed(0), fixed(1)),
+                  indices);
+}
+
 /* Each query's position among the keys plus `shift`, as a column. */
 static node *query_positions(trace *tracer, const node *attention, dim keys, int64_t shift) {
     dim queries = attention->shape.axes[SEQUENCE];
@@ -58,8 +68,10 @@ static node *additive_mask(trace *tracer, const node *attention, dim keys) {
     node *key = range(tracer, TN_I64, keys, fixed(0), fixed(1));
     int64_t left = integer_attr(attention, "left_window_size", -1);
     int64_t right = attr_of(attention, "is_causal").i ? 0 : integer_attr(attention, "right_window_size", -1);
-    if (operand_of(attention, KEY_LENGTHS))
-        mask = hide_unseen(tracer, binary(tracer, "less", key, lengths_of(tracer, attention)), mask, dtype);
+    if (operand_of(attention, KEY_LENGTHS)) {
+        node *lengths = checked_lengths_of(tracer, attention, keys);
+        mask = hide_unseen(tracer, binary(tracer, "less", key, lengths), mask, dtype);
+    }
     if (left >= 0 && left < MAX_NUMEL) {
         node *first_seen = query_positions(tracer, attention, keys, -left);
         mask = hide_unseen(tracer, binary(tracer, "less_or_equal", first_seen, key), mask, dtype);

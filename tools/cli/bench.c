@@ -252,7 +252,8 @@ const command bench_command = {
         "Usage: tenon bench [OP]... [--calls FILE] [--backend A,B] [--seconds S] [--json]\n\n"
         "Times prepared plans of the operators (by default all) on every available backend, or on\n"
         "those listed. Each figure is a median over about S seconds (default 0.3).\n"
-        "GB/s counts each operand once. GFLOP/s is given for products, conv, attention and the FFTs.\n\n"
+        "GB/s counts each byte that is used once. GFLOP/s is given for products, conv, attention and the "
+        "FFTs.\n\n"
         "  --calls FILE  time the calls of this list, for 0.05 seconds each by default, and add them up\n\n"
         "Example:\n  TENON_THREADS=1 tenon bench gaussian eigvals\n",
 };

@@ -159,6 +159,8 @@ int workload_time_on(const backend_list *all, const workload *work, const listed
 
     timed_call call;
     int status = timed_call_open(&call, all->context, work->op->schema, &test, backend->info->device);
+    if (status == SUCCESS && work->op->check->untouched_bytes)
+        call.bytes -= work->op->check->untouched_bytes(&test, &call.outline);
     if (status == SUCCESS)
         status = prepare_and_time(&call, backend, rules, result);
     if (status == SUCCESS && work->op->check->operations)

@@ -191,6 +191,17 @@ static double work(const test_case *test, const call_outline *outline) {
     return outline->input_elements + 6 * outline->output_elements;
 }
 
+/* Each position reads one row of each table. */
+static int64_t untouched_bytes(const test_case *test, const call_outline *outline) {
+    (void)outline;
+    const input_spec *table = &test->inputs[1], *positions = &test->inputs[3];
+    int64_t unread_rows = table->shape.lengths[0] - shape_count(positions->shape);
+    if (!positions->dtype || unread_rows < 0)
+        return 0;
+    return 2 * unread_rows * table->shape.lengths[1] * tn_dtype_size(table->dtype);
+}
+
 OP_CHECK(rotary_embedding, .generate = generate, .combine = combine, .compare = compare, .fit = fit,
-         .work = work, .benchmarks = BENCHMARKS({"f32", "T[1,32,512,128] T[4096,64] T[4096,64] i64[1,512]"}),
+         .untouched_bytes = untouched_bytes, .work = work,
+         .benchmarks = BENCHMARKS({"f32", "T[1,32,512,128] T[4096,64] T[4096,64] i64[1,512]"}),
          .tuning_call = "T[1,12,256,64] T[2048,32] T[2048,32] i64[1,256]");

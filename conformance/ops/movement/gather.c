@@ -175,8 +175,15 @@ static void combine_gather(case_suite *suite) {
     add_combinations(suite, &space);
 }
 
+/* A lookup reads no more than it writes. */
+static int64_t untouched_bytes(const test_case *test, const call_outline *outline) {
+    int64_t unread = shape_count(test->inputs[0].shape) - shape_count(outline->outputs[0]);
+    return unread > 0 ? unread * tn_dtype_size(test->inputs[0].dtype) : 0;
+}
+
 OP_CHECK(gather, .generate = generate_gather, .combine = combine_gather, .fit = fit_gather,
-         .fill = fill_orderly_indices, .benchmarks = BENCHMARKS({"f32", "T[30522,384] i64[8,512]"}),
+         .untouched_bytes = untouched_bytes, .fill = fill_orderly_indices,
+         .benchmarks = BENCHMARKS({"f32", "T[30522,384] i64[8,512]"}),
          .tuning_call = "T[4096,128] i64[2048]");
 
 static int32_t batch_dims_of(const test_case *test) {
@@ -265,5 +272,5 @@ static void combine_gather_nd(case_suite *suite) {
 }
 
 OP_CHECK(gather_nd, .generate = generate_gather_nd, .combine = combine_gather_nd, .fit = fit_gather_nd,
-         .benchmarks = BENCHMARKS({"f32", "T[256,256,64] i64[65536,2]"}),
+         .untouched_bytes = untouched_bytes, .benchmarks = BENCHMARKS({"f32", "T[256,256,64] i64[65536,2]"}),
          .tuning_call = "T[64,64,64] i64[4096,2]");

@@ -116,6 +116,15 @@ static void combine(case_suite *suite) {
                                                  .max_work = 0x1p17});
 }
 
+/* In place, the cache is not read, and only the update's rows are written. */
+static int64_t untouched_bytes(const test_case *test, const call_outline *outline) {
+    if (!test->in_place)
+        return 0;
+    int64_t elements = 2 * shape_count(outline->outputs[0]) - shape_count(test->inputs[1].shape);
+    return elements * tn_dtype_size(outline->dtypes[0]);
+}
+
 OP_CHECK(tensor_scatter, .generate = generate, .combine = combine, .fit = fit,
+         .untouched_bytes = untouched_bytes,
          .benchmarks = BENCHMARKS({"f32", "T[1,8,4096,128] T[1,8,512,128] i64[1]"}),
          .tuning_call = "T[1,4,1024,64] T[1,4,256,64] i64[1]");

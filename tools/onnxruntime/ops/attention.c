@@ -95,10 +95,18 @@ static node *with_bias(const lowering *ctx, node *x, dim *used) {
     return binary(ctx->tracer, "add", x, narrowed(ctx->tracer, bias, 0, first, width));
 }
 
+/* A vector of 3 * batch + 2 has the items' lengths, and then offsets that only packed batches need. */
+static node *without_offsets(trace *tracer, node *mask, dim batch) {
+    if (mask->shape.rank != 1 || !dim_equal(node_numel(mask), dim_add(dim_mul(batch, fixed(3)), fixed(2))))
+        return mask;
+    return narrowed(tracer, mask, 0, fixed(0), batch);
+}
+
 /* A vector has each item's length. Any other mask is 0 at the keys that are padding. */
-static node *padding_as_addend(const lowering *ctx, dim keys, tn_dtype dtype) {
+static node *padding_as_addend(const lowering *ctx, const node *q, dim keys) {
     trace *tracer = ctx->tracer;
-    node *mask = ctx->inputs[KEY_PADDING];
+    tn_dtype dtype = q->dtype;
+    node *mask = without_offsets(tracer, ctx->inputs[KEY_PADDING], length_from_end(&q->shape, 3));
     const shape *dims = &mask->shape;
     if (dims->rank < 1 || dims->rank > 3)
         invalid("key_padding_mask is %s, and must have 1 to 3 axes", SHAPE_TEXT(dims));
@@ -122,12 +130,15 @@ static node *lower_multi_head_attention(lowering *ctx) {
 
     node *mask = inputs[ATTENTION_BIAS];
     if (inputs[KEY_PADDING]) {
-        node *padding = padding_as_addend(ctx, key_count(heads[K], inputs[MHA_PAST_KEY]), heads[Q]->dtype);
+        node *padding = padding_as_addend(ctx, heads[Q], key_count(heads[K], inputs[MHA_PAST_KEY]));
         mask = mask ? binary(ctx->tracer, "add", mask, padding) : padding;
     }
 
+    /* In ONNX Runtime, a single query sees all the keys. */
+    bool is_causal = integer_attribute(ctx->source, "unidirectional", 0) == 1 &&
+                     !dim_is(length_from_end(&heads[Q]->shape, 1), 1);
     operation op = OP_WITH("attention", {"scale", nonzero_attribute(ctx->source, "scale")},
-                           {"is_causal", tn_bool(integer_attribute(ctx->source, "unidirectional", 0) == 1)});
+                           {"is_causal", tn_bool(is_causal)});
     call_for_outputs(ctx->tracer, op,
                      NODES(heads[Q], heads[K], heads[V], mask, inputs[MHA_PAST_KEY], inputs[MHA_PAST_VALUE]),
                      ctx->outputs, wanted_outputs(ctx->source));
@@ -148,12 +159,16 @@ static const char *masking_kernel(const onnx_node *candidate) {
 
 /* ---- RotaryEmbedding ---- */
 
+static dim rotated_pairs(const lowering *ctx, const node *x) {
+    int64_t given = integer_attribute(ctx->source, "rotary_embedding_dim", 0);
+    return dim_div(given > 0 ? fixed(given) : length_from_end(&x->shape, 0), fixed(2));
+}
+
 /* `positions` may be NULL. */
 static node *rotated(const lowering *ctx, node *x, node *cosines, node *sines, node *positions) {
     if (x->shape.rank != WIDTH + 1 || cosines->shape.rank == 0)
         invalid("the input is %s and cos_cache is %s", SHAPE_TEXT(&x->shape), SHAPE_TEXT(&cosines->shape));
-    int64_t given = integer_attribute(ctx->source, "rotary_embedding_dim", 0);
-    dim pairs = dim_div(given > 0 ? fixed(given) : x->shape.axes[WIDTH], fixed(2));
+    dim pairs = rotated_pairs(ctx, x);
 
     node *caches[] = {cosines, sines};
     for (size_t i = 0; i < COUNT_OF(caches); i++) {
@@ -174,6 +189,16 @@ static node *lower_rotary(lowering *ctx) {
     return rotated(ctx, as_heads(ctx, inputs[0], "num_heads"), inputs[1], inputs[2], inputs[3]);
 }
 
+/* ONNX Runtime reads a cache that is wider than the rotated pairs as if its rows had only those. */
+static node *in_rows_of(trace *tracer, node *cache, dim pairs) {
+    if (cache->shape.rank != 2 || !dim_less(pairs, cache->shape.axes[1]))
+        return cache;
+    dim positions = cache->shape.axes[0];
+    node *flat = reshaped(tracer, cache, SHAPE(node_numel(cache)));
+    return reshaped(tracer, narrowed(tracer, flat, 0, fixed(0), dim_mul(positions, pairs)),
+                    SHAPE(positions, pairs));
+}
+
 /* Without num_heads, a head is as wide as the caches say. A single position is that of the first token. */
 static node *lower_microsoft_rotary(lowering *ctx) {
     enum { X, POSITIONS, COSINES, SINES };
@@ -189,7 +214,10 @@ static node *lower_microsoft_rotary(lowering *ctx) {
     if (positions->shape.rank < 2 && !dim_is(tokens, 1))
         positions =
             binary(tracer, "add", positions, range(tracer, positions->dtype, tokens, fixed(0), fixed(1)));
-    return rotated(ctx, x, ctx->inputs[COSINES], ctx->inputs[SINES], positions);
+
+    dim pairs = rotated_pairs(ctx, x);
+    return rotated(ctx, x, in_rows_of(tracer, ctx->inputs[COSINES], pairs),
+                   in_rows_of(tracer, ctx->inputs[SINES], pairs), positions);
 }
 
 static const char *unsupported_microsoft_rotary_reason(const onnx_node *candidate) {

@@ -69,6 +69,9 @@ static const cache_positions *positions_for(const lowering *ctx, const node *q) 
     if (dim_less(total, tokens))
         invalid("total_sequence_length is %" PRId64 ", but there are %" PRId64 " new tokens", total.traced,
                 tokens.traced);
+    if (dim_less(fixed(1), tokens) && dim_less(tokens, total) && dim_less(fixed(1), q->shape.axes[BATCH]))
+        invalid("a prompt that follows a past must be a batch of 1, since seqlens_k cannot tell its padding "
+                "from a shorter past");
 
     cache_positions *known = *ctx->positions;
     if (known && known->last_keys == last_keys && dim_equal(known->tokens, tokens) &&
@@ -148,15 +151,31 @@ static void rotate_heads(const lowering *ctx, head_sets *sets, node *positions) 
 
 /* ---- The cache ---- */
 
-/* A past that is shorter than the total grows, with zeros. */
+static dim capacity_of(const node *past, const node *update) {
+    if (!past)
+        return fixed(0);
+
+    shape wanted = update->shape;
+    wanted.axes[SEQUENCE] = past->shape.rank == RANK ? past->shape.axes[SEQUENCE] : fixed(0);
+    if (!same_shape(&past->shape, &wanted))
+        invalid("a cache is %s and its new rows are %s, but only their third axes may differ",
+                SHAPE_TEXT(&past->shape), SHAPE_TEXT(&update->shape));
+    return wanted.axes[SEQUENCE];
+}
+
+/* A past that has no room for the new rows grows. */
 static node *updated_cache(trace *tracer, node *past, node *update, const cache_positions *places) {
-    if (past && past->shape.rank != RANK)
-        invalid("a cache is %s, and must be [batch, heads, sequence, width]", SHAPE_TEXT(&past->shape));
-    dim capacity = past ? past->shape.axes[SEQUENCE] : fixed(0);
+    dim capacity = capacity_of(past, update);
     if (!dim_less(capacity, places->total))
         return is_empty(&update->shape)
                    ? past
                    : call(tracer, OP("tensor_scatter"), NODES(past, update, places->starts));
+
+    dim new_rows = update->shape.axes[SEQUENCE];
+    if (dim_less(dim_add(capacity, new_rows), places->total))
+        invalid("total_sequence_length is %" PRId64 ", but there are only %" PRId64 " past and %" PRId64
+                " new tokens",
+                places->total.traced, capacity.traced, new_rows.traced);
     if (places->is_first_prompt && !is_empty(&update->shape))
         return update;
 

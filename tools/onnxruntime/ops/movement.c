@@ -1,6 +1,7 @@
 /* Lowering of the operators that select, reorder and join elements. */
 #include <inttypes.h>
 
+#include "graph/ir/blocked.h"
 #include "onnx_op.h"
 
 static node *lower_transpose(lowering *ctx) {
@@ -242,6 +243,12 @@ static node *lower_pad(lowering *ctx) {
                 NODES(ctx->inputs[0]));
 }
 
+static node *lower_gather(lowering *ctx) {
+    if (integer_attribute(ctx->source, "axis", 0) != 0)
+        return lower_directly(ctx);
+    return gathered_rows(ctx->tracer, ctx->inputs[0], ctx->inputs[1]);
+}
+
 /* An empty tuple of indices picks all the data of its batch item, so that case is a broadcast. */
 static node *lower_gather_nd(lowering *ctx) {
     node *data = ctx->inputs[0];
@@ -265,7 +272,7 @@ static node *lower_gather_nd(lowering *ctx) {
 const onnx_op movement_ops[] = {
     {"Concat", 4, lower_concat, .attributes = "axis"},
     {"DepthToSpace", 1, lower_depth_to_space, .attributes = "blocksize mode"},
-    {"Gather", 1, lower_directly, {"gather"}, .attributes = "axis", .is_data_movement = true},
+    {"Gather", 1, lower_gather, {"gather"}, .attributes = "axis", .is_data_movement = true},
     {"GatherND", 11, lower_gather_nd, {"gather_nd"}, .attributes = "batch_dims", .is_data_movement = true},
     {"Pad",
      2,

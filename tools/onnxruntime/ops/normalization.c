@@ -87,17 +87,27 @@ static const char *unsupported_simplified_reason(const onnx_node *candidate) {
 
 enum { STATISTICS_OUTPUT = 1, SUM_OUTPUT = 3 };
 
-/* The sum stays a call of its own, so that the product before it can take it as its residual. */
-static node *lower_skip_rms_normalization(lowering *ctx) {
-    enum { X, SKIP, SCALE, BIAS };
+/* The sum stays a call of its own, so that the product before it can take it as its residual. `shift` and
+ * `bias` may be NULL. */
+static node *normalized_sum(lowering *ctx, node *shift, node *bias) {
+    enum { X, SKIP, SCALE };
     node **inputs = ctx->inputs;
-    node *sum = binary(ctx->tracer, "add", inputs[X], inputs[SKIP]);
-    if (inputs[BIAS])
-        sum = binary(ctx->tracer, "add", sum, inputs[BIAS]);
-    ctx->outputs[SUM_OUTPUT] = sum;
+    node *x = bias ? binary(ctx->tracer, "add", inputs[X], bias) : inputs[X];
+    node *sum = ctx->outputs[SUM_OUTPUT] = binary(ctx->tracer, "add", x, inputs[SKIP]);
 
     tn_value epsilon = tn_f64(real_attribute(ctx->source, "epsilon", 1e-12));
-    return call(ctx->tracer, OP_WITH("rms_normalization", {"epsilon", epsilon}), NODES(sum, inputs[SCALE]));
+    operation op = OP_WITH(ctx->source->op->kernels[0], {"epsilon", epsilon});
+    return call(ctx->tracer, op, shift ? NODES(sum, inputs[SCALE], shift) : NODES(sum, inputs[SCALE]));
+}
+
+static node *lower_skip_layer_normalization(lowering *ctx) {
+    enum { SHIFT = 3, BIAS };
+    return normalized_sum(ctx, ctx->inputs[SHIFT], ctx->inputs[BIAS]);
+}
+
+static node *lower_skip_rms_normalization(lowering *ctx) {
+    enum { BIAS = 3 };
+    return normalized_sum(ctx, NULL, ctx->inputs[BIAS]);
 }
 
 static const char *unsupported_skip_reason(const onnx_node *candidate) {
@@ -107,6 +117,9 @@ static const char *unsupported_skip_reason(const onnx_node *candidate) {
 }
 
 #define ROW_ATTRIBUTES .attributes = "axis epsilon stash_type"
+#define SKIP_FORM                                                                                            \
+    .domain = MICROSOFT, .attributes = "epsilon", .unsupported_reason = unsupported_skip_reason,             \
+    .rounds_repeatedly = always
 
 const onnx_op normalization_ops[] = {
     {"BatchNormalization",
@@ -142,14 +155,12 @@ const onnx_op normalization_ops[] = {
      {"rms_normalization"},
      ROW_ATTRIBUTES,
      .unsupported_reason = unsupported_simplified_reason},
+    {"SkipLayerNormalization", 1, lower_skip_layer_normalization, {"layer_normalization", "add"}, SKIP_FORM},
     {"SkipSimplifiedLayerNormalization",
      1,
      lower_skip_rms_normalization,
      {"rms_normalization", "add"},
-     .domain = MICROSOFT,
-     .attributes = "epsilon",
-     .unsupported_reason = unsupported_skip_reason,
-     .rounds_repeatedly = always},
+     SKIP_FORM},
     {"Softmax", 1, lower_softmax, {"softmax"}, .attributes = "axis"},
     {0},
 };

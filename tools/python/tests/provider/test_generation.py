@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pytest
 from decoder import LAYERS, PRODUCTS, decoder, empty_cache, generate, run_in_place
-from graphs import BUILD, assert_agree, calls, left, ours, partitions, theirs
+from graphs import BUILD, Graph, assert_agree, calls, left, normal, ours, partitions, theirs
 from numpy.testing import assert_array_equal
 
 MODEL = decoder()
@@ -102,6 +102,18 @@ def test_a_backend_with_only_matmul_gets_the_products(install_acme, shares_cache
     session = ours(MODEL)
     assert_generates_alike(session, [5, 3], 2, shares_cache)
     assert calls(session, "acme") == {"matmul": 3 * (PRODUCTS + 2 * LAYERS)}
+
+
+@pytest.mark.parametrize("length", [-1, 8])
+def test_split_attention_refuses_a_length_outside_the_cache(install_acme, length):
+    install_acme()
+    g = Graph(opset=24)
+    operands = (g.input(normal(1, 2, rows, 8, seed=i)) for i, rows in enumerate([1, 7, 7]))
+    session = ours(g.model(g.Attention(*operands, "", "", "", g.input(np.array([7]), "lengths"))))
+    session.run(None, g.feeds)
+    assert calls(session, "acme") == {"matmul": 2}
+    with pytest.raises(Exception, match="Attention node"):
+        session.run(None, g.feeds | {"lengths": np.array([length])})
 
 
 def test_a_device_with_matmul_gets_the_products(install_device):

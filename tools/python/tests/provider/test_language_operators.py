@@ -77,6 +77,37 @@ def test_a_product_by_dequantised_weights(scaling, dtype, has_zero_points):
     assert calls(checked_alone(g, g.MatMul(g.input(normal(2, 3, depth)), w))) == {"linear_blocked": 1}
 
 
+@pytest.mark.parametrize("has_zero_points", [False, True])
+@pytest.mark.parametrize("dtype", [ml_dtypes.int4, np.uint8])
+@pytest.mark.parametrize("scaling", ["blocks", "tied blocks", "rows", "columns", "whole"])
+def test_only_the_embeddings_that_are_taken_are_dequantised(
+    scaling, dtype, has_zero_points, tmp_path, monkeypatch
+):
+    g, (rows, width) = Graph(opset=21), (301, 80)
+    shape, form = {"rows": ((rows,), {"axis": 0}), "columns": ((width,), {}), "whole": ((), {})}.get(
+        scaling, ((rows, 3), {"axis": 1, "block_size": 32})
+    )
+    zero_points = [random_bytes(*shape).astype(dtype)] * has_zero_points
+    table = g.DequantizeLinear(
+        random_bytes(rows, width).astype(dtype), np.abs(normal(*shape)), *zero_points, **form
+    )
+    y = g.Gather(table, g.input(np.array([[3, 300, -2], [0, 3, 7]])))
+
+    monkeypatch.setenv("TENON_RECORD", str(tmp_path / "calls.txt"))
+    checked_alone(g, g.MatMul(y, g.Transpose(table)) if scaling == "tied blocks" else y)
+    expansions = [
+        line for line in (tmp_path / "calls.txt").read_text().splitlines() if line.startswith("dequantize")
+    ]
+    assert expansions
+    assert not any(str(rows) in line.partition("#")[0] for line in expansions)
+
+
+def test_embeddings_in_blocks_that_span_rows():
+    g = Graph(opset=21)
+    table = g.DequantizeLinear(random_bytes(64, 80), np.abs(normal(2, 80)), axis=0, block_size=32)
+    checked_alone(g, g.Gather(table, g.input(np.array([63, 0]))))
+
+
 def test_a_short_last_block_is_dequantised():
     g = Graph(opset=21)
     operands = g.input(np.full((1, 1, 5), 9, np.int8)), np.float32([[[1, 2, 3]]]), np.int8([[[1, 2, 3]]])
@@ -159,6 +190,28 @@ def test_group_query_attention_gives_its_cache(step):
     checked_alone(g, *group_query_attention(g, *STEPS[step]))
 
 
+@pytest.mark.parametrize(
+    "step, cause",
+    [
+        (([20], 1, 5), "total_sequence_length is 20, but there are only 5 past and 1 new tokens"),
+        (([20], 6, 0), "total_sequence_length is 20, but there are only 0 past and 6 new tokens"),
+        (([20, 17], 6, 30), "a prompt that follows a past must be a batch of 1"),
+    ],
+)
+def test_a_step_that_would_spoil_the_cache_is_refused(step, cause):
+    g = Graph()
+    with pytest.raises(Exception, match=cause):
+        result_of(g, group_query_attention(g, *step)[0])
+
+
+def test_a_first_prompt_refuses_the_cache_of_another_batch():
+    g = Graph()
+    y = group_query_attention(g, *STEPS["a first prompt"])[0]
+    g.feeds["x3"] = normal(3, KEY_HEADS, 0, WIDTH)
+    with pytest.raises(Exception, match="only their third axes may differ"):
+        result_of(g, y)
+
+
 def test_a_window_counts_the_querys_own_place():
     g, values = Graph(), np.float32([1, 2, 4, 8]).reshape(1, 4, 1).repeat(8, axis=2)
     q, k = (g.input(np.zeros((1, 4, width), np.float32)) for width in (16, 8))
@@ -176,7 +229,8 @@ def test_a_softmax_with_a_sink_is_left():
 
 
 @pytest.mark.parametrize(
-    "extra", ["nothing", "bias", "lengths", "padding", "attention bias", "past", "causal"]
+    "extra",
+    ["nothing", "bias", "lengths", "lengths and offsets", "padding", "attention bias", "past", "causal"],
 )
 def test_multi_head_attention(extra):
     g, keys = Graph(), 5 if extra == "causal" else 7
@@ -184,6 +238,7 @@ def test_multi_head_attention(extra):
     operands += {
         "bias": lambda: [normal(9 * WIDTH)],
         "lengths": lambda: ["", g.input(np.int32([7, 3]))],
+        "lengths and offsets": lambda: ["", g.input(np.int32([7, 3, 0, 5, 10, 0, 7, 14]))],
         "padding": lambda: ["", g.input(np.int32(normal(2, keys) > -0.5))],
         "attention bias": lambda: ["", "", g.input(normal(1, 3, 5, keys))],
         "past": lambda: ["", "", "", *(g.input(normal(2, 3, 4, WIDTH, seed=seed)) for seed in range(2))],
@@ -192,6 +247,12 @@ def test_multi_head_attention(extra):
         *operands, domain=MICROSOFT, outputs=3, num_heads=3, unidirectional=int(extra == "causal")
     )
     assert calls(checked_alone(g, *outputs[: 3 if extra == "past" else 1]))["attention"] == 1
+
+
+def test_a_single_unidirectional_query_sees_all_keys():
+    g = Graph()
+    operands = (g.input(normal(2, length, WIDTH, seed=i)) for i, length in enumerate([1, 7, 7]))
+    checked_alone(g, g.MultiHeadAttention(*operands, domain=MICROSOFT, num_heads=2, unidirectional=1))
 
 
 # ---- Rotary embeddings and norms ----
@@ -205,6 +266,7 @@ def test_multi_head_attention(extra):
         ((2, 3, 64), 8, {}),
         ((2, 4, 3, 16), 8, {}),
         ((2, 3, 64), 4, {"num_heads": 4, "rotary_embedding_dim": 8}),
+        ((2, 3, 64), 8, {"num_heads": 4, "rotary_embedding_dim": 8}),
     ],
 )
 def test_microsofts_rotary_embedding(shape, pairs, attributes, positions, interleaved):
@@ -227,3 +289,12 @@ def test_skip_simplified_layer_normalization(skip_shape, has_bias):
     operands = g.input(normal(2, 3, 40)), g.input(normal(*skip_shape, seed=1)), normal(40)
     y, total = skip_norm(g, *operands, *[normal(40, seed=2)] * has_bias, epsilon=0.02)
     assert calls(checked_alone(g, y, total))["rms_normalization"] == 1
+
+
+@pytest.mark.parametrize("vectors", [1, 2, 3])
+def test_skip_layer_normalization(vectors):
+    g = Graph()
+    operands = g.input(normal(2, 3, 40)), g.input(normal(2, 3, 40, seed=1))
+    scale_shift_and_bias = (normal(40, seed=seed) for seed in range(vectors))
+    y = g.SkipLayerNormalization(*operands, *scale_shift_and_bias, domain=MICROSOFT, epsilon=0.02)
+    assert calls(checked_alone(g, y))["layer_normalization"] == 1
