@@ -81,8 +81,8 @@ static node *dequantize_rows_at(trace *tracer, const node *table, node *indices)
 static node *quantized_rows_at(trace *tracer, const node *table, node *indices) {
     if (table->blocked) {
         blocked_rows rows = *table->blocked;
-        rows.codes = rows_at(tracer, rows.codes, indices);
-        rows.scales = rows_at(tracer, rows.scales, indices);
+        rows.codes = binary(tracer, "gather", rows.codes, indices);
+        rows.scales = binary(tracer, "gather", rows.scales, indices);
         rows.zero_points = rows_at(tracer, rows.zero_points, indices);
         return dequantized_rows(tracer, rows);
     }
@@ -93,12 +93,19 @@ static node *quantized_rows_at(trace *tracer, const node *table, node *indices) 
     return uncast ? cast_to(tracer, uncast, table->dtype) : NULL;
 }
 
+/* The codes that x was dequantised from, or NULL. */
+static const node *codes_behind(const node *x) {
+    while (is_call(x, "cast"))
+        x = x->operands[0];
+    if (x->blocked)
+        return x->blocked->codes;
+    return is_call(x, "dequantize_linear") ? x->operands[0] : NULL;
+}
+
 node *gathered_rows(trace *tracer, node *table, node *indices) {
-    const node *source = table;
-    while (is_call(source, "cast"))
-        source = source->operands[0];
-    bool is_quantized = source->blocked || is_call(source, "dequantize_linear");
-    if (!is_quantized || table->shape.rank != 2 || indices->shape.rank >= TN_MAX_RANK)
+    const node *codes = codes_behind(table);
+    bool can_gather_codes = codes && has_kernel(tracer->tenon, "gather", codes->dtype);
+    if (!can_gather_codes || table->shape.rank != 2 || indices->shape.rank >= TN_MAX_RANK)
         return binary(tracer, "gather", table, indices);
 
     node *rows = quantized_rows_at(tracer, table, reshaped(tracer, indices, SHAPE(node_numel(indices))));
