@@ -27,7 +27,8 @@ DECODING = Work("decoding", 32, 1, 64)
 # The engines round differently, and llama.cpp quantises SmolLM2 in its own way.
 MIN_CORRELATION = 0.8
 
-WEIGHT_BITS = {"int4": 4.5, "int8": 8, "f16": 16}
+WEIGHT_BITS = {"int4": 4.5, "int8": 8}
+FLOAT_BITS = 16  # SmolLM2 was trained in bf16, so even its f32 weights are packed in 16 bits.
 
 HEADING = [
     "| Model | Work | Tenon, tokens/s | ONNX Runtime | llama.cpp | Speed-up | Of the bandwidth | Peak memory |",
@@ -55,7 +56,7 @@ def _batch_of(count: int) -> Work:
 
 
 def _form(title: str, works: list[Work], gguf: Callable[[], Path] | None = None) -> Model:
-    bits = next((bits for word, bits in WEIGHT_BITS.items() if word in title), 32)
+    bits = next((bits for word, bits in WEIGHT_BITS.items() if word in title), FLOAT_BITS)
     onnx = partial(onnx_file, *SMOLLM2_FORMS[title])
     return Model(
         f"SmolLM2, {title}", onnx, works, title.startswith("builder"), llama_files.SMOLLM2_SIZES, bits, gguf

@@ -87,7 +87,7 @@ def write_smollm2_gguf(file: Path) -> None:
             values = (
                 values.reshape(-1, 2, sizes.head_width // 2, sizes.width).swapaxes(1, 2).reshape(values.shape)
             )
-        weights[names.get_name(name.removesuffix(".weight"))] = values
+        weights[names[name.removesuffix(".weight")]] = values
     _write_gguf(sizes, weights, file)
 
 

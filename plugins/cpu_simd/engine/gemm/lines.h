@@ -12,6 +12,7 @@ typedef struct line_set {
     const char *start;
     int64_t stride;
     int64_t prefetch_distance; /* In bytes, from each load. 0 for lines that are in a cache. */
+    bool prefetches_in_order;  /* The lines lie end to end, within one K_BLOCK each. */
 } line_set;
 
 /* For lines of length k. Short lines prefetch the next line_set, and long lines their later elements. */
@@ -20,7 +21,8 @@ static inline line_set lines_at(const gemm_kernel *kernel, const char *start, in
     bool is_short = k * kernel->b_unit_size <= SHORT_LINE_BYTES;
     return (line_set){.start = start,
                       .stride = stride,
-                      .prefetch_distance = is_short ? kernel->lanes * stride : LONG_LINE_DISTANCE};
+                      .prefetch_distance = is_short ? kernel->lanes * stride : LONG_LINE_DISTANCE,
+                      .prefetches_in_order = k <= K_BLOCK && stride == k * kernel->b_unit_size};
 }
 
 /* Room for a K_BLOCK of each line. A cache line of padding keeps the lines in different cache sets. */

@@ -54,19 +54,35 @@ ALWAYS_INLINE void load_transposed_by_halves(const char *const *sources, vu8 squ
     }
 }
 
+/* Prefetches as many bytes as the square from `k` has. Rising addresses also set off the hardware's
+ * prefetcher. */
+ALWAYS_INLINE void prefetch_square(const line_set *source, int64_t k) {
+    enum { ROW_BYTES = ACC_LANES * B_UNIT_SIZE, SQUARE_BYTES = ACC_LANES * ROW_BYTES };
+    if (source->prefetches_in_order) {
+        UNROLLED for (int64_t offset = 0; offset < SQUARE_BYTES; offset += CACHE_LINE) {
+            prefetch_to_l2(source->start, source->prefetch_distance + k * ROW_BYTES + offset);
+        }
+        return;
+    }
+
+    /* Once for each cache line's worth of k. */
+    if (k * B_UNIT_SIZE % CACHE_LINE != 0)
+        return;
+    const char *sources[LANES32];
+    uintptr_t ahead = (uintptr_t)source->start + (uintptr_t)(k * B_UNIT_SIZE + source->prefetch_distance);
+    lane_addresses((const char *)ahead, source->stride, sources);
+    UNROLLED for (int lane = 0; lane < ACC_LANES; lane++) {
+        prefetch_to_l2(sources[lane], 0);
+    }
+}
+
 /* square[i][lane] = source[lane][k + i], for as many i as there are lanes. 16-bit floats become f32. */
 ALWAYS_INLINE void load_transposed(const line_set *source, int64_t k, vu8 square[LANES32]) {
     const char *sources[LANES32];
     const char *start = source->start + k * B_UNIT_SIZE;
 
-    /* Prefetch once for each cache line's worth of k. */
-    if (source->prefetch_distance && k * B_UNIT_SIZE % CACHE_LINE == 0) {
-        uintptr_t ahead = (uintptr_t)start + (uintptr_t)source->prefetch_distance;
-        lane_addresses((const char *)ahead, source->stride, sources);
-        UNROLLED for (int lane = 0; lane < ACC_LANES; lane++) {
-            prefetch_to_l2(sources[lane], 0);
-        }
-    }
+    if (source->prefetch_distance)
+        prefetch_square(source, k);
 
     lane_addresses(start, source->stride, sources);
     if (PIECES > 1 && (int)B_UNIT_SIZE == ACC_SIZE) {
