@@ -1,6 +1,6 @@
 #include "hint.h"
 
-enum { MAX_SAMPLE = 400, CASES_PER_LABEL = 12, SEARCH_SECONDS = 10 };
+enum { MAX_SAMPLE = 400, CASES_PER_LABEL = 12, SEARCH_SECONDS = 60 };
 
 /* The most elements that the inputs of a case in the sample have. */
 enum { SMALL_CASE = 8000, LONG_SUM = 100000 };
@@ -15,6 +15,7 @@ typedef struct search {
     worker *process;
     tn_precision declared;
     double deadline;
+    bool is_cut_short;
 
     /* The failing cases, and then the sample. A case that refutes a declaration moves to the front. */
     const test_case *cases[MAX_SAMPLE];
@@ -58,9 +59,10 @@ static void draw_sample(search *job, const worker_list *suite) {
     }
 }
 
-static bool all_pass(const search *job, const test_case **cases, int count, const tn_precision *assumed) {
+static bool all_pass(search *job, const test_case **cases, int count, const tn_precision *assumed) {
     for (int i = 0; i < count; i++) {
-        if (now_seconds() > job->deadline)
+        job->is_cut_short = now_seconds() > job->deadline;
+        if (job->is_cut_short)
             return false;
         if (worker_check_case(job->process, cases[i], (check_extras){.assumed = *assumed}).outcome != FAILED)
             continue;
@@ -89,6 +91,11 @@ static bool tighten(search *job, tn_precision *found, tn_precision tighter) {
 
 /* The loosest declaration with these flags, tightened one field at a time. `bits` has `count` choices. */
 static bool try_kind(search *job, uint32_t flags, const int32_t *bits, size_t count, tn_precision *found) {
+    /* The flags alone are often enough, which saves two passes over the sample. */
+    *found = (tn_precision){.flags = flags};
+    if (flags && count == 0 && explains(job, found))
+        return true;
+
     *found = (tn_precision){.flags = flags | TN_PRECISION_FLUSH,
                             .operand_bits = count > 0 ? bits[count - 1] : 0,
                             .function_error = function_errors[COUNT_OF(function_errors) - 1]};
@@ -151,7 +158,9 @@ void find_hint(worker *process, const worker_list *suite, const test_case *origi
         draw_sample(job, suite);
         is_explained = try_each_kind(job, found);
     }
-    if (!is_explained)
+
+    /* A search that was cut short would advise a looser declaration than the backend needs. */
+    if (!is_explained || job->is_cut_short)
         *found = (tn_precision){0};
     release(job);
 }
