@@ -75,10 +75,12 @@ TEST(a_run_of_other_cases_shows_only_what_it_can) {
     assert_command(1, "of its cases, and refused 0%", SMALL_NEG "--seed 2 --baseline all.json");
 }
 
+/* The freed memory that AddressSanitizer holds back would look like a leak. */
 TEST(a_device_without_room_for_some_cases_gets_a_partial_pass) {
     write_text("acme.ini", "[backend.acme]\nlibrary = acme.so\ndevice = small\noption.mebibytes = 1\n");
     assert_command(0, "; partial pass",
                    "cp \"$BUILT/tests/small_devices.so\" acme.so && "
+                   "ASAN_OPTIONS=$ASAN_OPTIONS:quarantine_size_mb=0 "
                    "SMALL_KERNELS=not tenon conform acme.so --depth 1 --junit r.xml");
     assert_contains(output, "no room for the operands");
     assert_in_each("r.xml", "some cases were skipped");

@@ -21,14 +21,14 @@ static const char *unsupported_value_reason(onnx_value *const *values, int32_t c
     return NULL;
 }
 
+static const char *unknown_operator_reason(const onnx_node *candidate, arena *memory) {
+    if (candidate->domain[0] && strcmp(candidate->domain, MICROSOFT) != 0)
+        return format_into(memory, "Tenon has no operators of the domain %s", candidate->domain);
+    return "Tenon has no such operator";
+}
+
 static const char *unsupported_definition_reason(const onnx_node *candidate, arena *memory) {
     const onnx_op *op = candidate->op;
-    if (candidate->has_provider)
-        return "another provider has it";
-    if (!op && candidate->domain[0] && strcmp(candidate->domain, MICROSOFT) != 0)
-        return format_into(memory, "Tenon has no operators of the domain %s", candidate->domain);
-    if (!op)
-        return "Tenon has no such operator";
     if (candidate->version < op->oldest_opset || candidate->version > NEWEST_OPSET)
         return format_into(memory, "it is of opset %d, and Tenon knows %d to %d", candidate->version,
                            (int)op->oldest_opset, NEWEST_OPSET);
@@ -74,6 +74,11 @@ static const char *unsupported_kernel_reason(engine *tenon, const onnx_node *can
 }
 
 static const char *unsupported_reason(engine *tenon, const onnx_node *candidate, arena *memory) {
+    if (candidate->has_provider)
+        return "another provider has it";
+    if (!candidate->op)
+        return unknown_operator_reason(candidate, memory);
+
     const char *reason = unsupported_definition_reason(candidate, memory);
     if (!reason)
         reason = unsupported_attribute_reason(candidate, memory);

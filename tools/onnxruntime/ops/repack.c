@@ -153,9 +153,11 @@ static onnx_value *repack_zero_points(repacker *self, const quantized_matrix *ma
 
 static void repack(repacker *self, quantized_matrix *matrix) {
     onnx_node *reader = matrix->reader;
-    for (source_matrix *part = matrix->parts; part < matrix->parts + PARTS; part++)
-        if (part->value)
-            part->bytes = read_bytes(self, part->value);
+    source_matrix *parts = matrix->parts;
+    parts[CODES].bytes = read_bytes(self, parts[CODES].value);
+    parts[SCALES].bytes = read_bytes(self, parts[SCALES].value);
+    if (parts[ZERO_POINTS].value)
+        parts[ZERO_POINTS].bytes = read_bytes(self, parts[ZERO_POINTS].value);
 
     int32_t count = matrix->inputs[ZERO_POINTS] + 1;
     onnx_value **inputs = NEW(&self->owner->memory, onnx_value *, count);
