@@ -123,21 +123,21 @@ conform-cuda-host:
 test: $(TESTS) $(CONFORM_RUNS)
 
 # The costly cases that `make test` leaves out, and the default run of the backends that it checks least. Only cpu_simd gets the
-# combinations in every dtype.
+# combinations in every dtype. CONFORM='--dtype f32' narrows the others.
 COMBINED := combinations,poison
 OTHERS := $(filter cpu_onednn,$(BACKENDS)) $(filter %/opencl.so,$(FIXTURES))
 test-conformance: all fixtures
-	$(TENON) conform cpu_simd --label $(COSTLY)
-	$(TENON) conform $(BUILD)/tests/cuda_host.so --label $(subst $(COMBINED),lengths,$(COSTLY))
-	$(TENON) conform cpu_ref $(OTHERS) --without $(COMBINED)
+	$(TENON) conform cpu_simd --label $(COSTLY) $(CONFORM)
+	$(TENON) conform $(BUILD)/tests/cuda_host.so --label $(subst $(COMBINED),lengths,$(COSTLY)) $(CONFORM)
+	$(TENON) conform cpu_ref $(OTHERS) --without $(COMBINED) $(CONFORM)
 	$(TENON) conform $(BUILD)/tests/cuda_host.so $(OTHERS) --depth 1 --dtype f32,u8 --label $(COMBINED)
 
 # gcc 12's LeakSanitizer misjudges the thread-local storage of a dlopened library, and crashes at exit.
 export ASAN_OPTIONS ?= intercept_tls_get_addr=0
 
-# For builds under a sanitizer. The planted faults include real memory errors, so they stay out.
+# For builds under a sanitizer. The planted faults include real memory errors, so the tests that use most of them stay out.
 .PHONY: test-sanitized conform-sanitized cpu-core
-test-sanitized: $(filter-out test_faults test_designs,$(TESTS)) conform-sanitized
+test-sanitized: $(filter-out test_faults test_designs test_conform,$(TESTS)) conform-sanitized
 conform-sanitized: all fixtures
 	$(TENON) conform cpu_simd $(BUILD)/tests/cuda_host.so --timeout 60 --depth 1 \
 	    --label known,rank-0,empty,in-place,random,special-values,bad-indices,windows
