@@ -42,6 +42,10 @@ static tn_status prepare_depthwise(const tn_call *call, tn_prepared *prepared, c
 }
 
 static tn_status prepare_dense(const tn_call *call, tn_prepared *prepared, conv_plan *plan) {
+    int64_t tile_side = choose_winograd_tile(&plan->shape, tn_input_is_constant(prepared, W));
+    if (tile_side > 0)
+        return prepare_winograd(call, prepared, plan, tile_side);
+
     if (prefers_gemm_nchw(plan)) {
         prepared->workspace_size = prepare_gemm_nchw(call, plan);
         return TN_OK;

@@ -3,12 +3,14 @@
  *   acc[n][f][oh][ow] = the sum over kh, kw and c of x[n][g C + c][ih][iw] w[f][c][kh][kw]
  *   y = activation(acc + bias + residual)
  *
- * Here C is a group's channels, ih = oh stride + kh dilation - pad, and likewise iw. Every path runs through
- * the sum's index k = (kh, kw, c) in that order, with c changing fastest. conv.c chooses among the paths:
+ * Here C is a group's channels, ih = oh stride + kh dilation - pad, and likewise iw. Every path but Winograd
+ * runs through the sum's index k = (kh, kw, c) in that order, with c changing fastest. conv.c chooses among
+ * the paths:
  *
  *   gemm_nhwc.c        a gemm of patches and filters, with a row for each pixel of y
  *   igemm.c            the macrokernel of that gemm, where it can read the patches in an NHWC x itself
  *   gemm_nchw.c        a gemm of filters and patches, with a row for each plane of an NCHW y
+ *   winograd/          3x3 filters of stride 1, with enough channels
  *   depthwise_nhwc.c   one channel and one filter in a group, with a channel in each lane
  *   direct_nchw.c      depthwise too, or few filters in a group, with a column of y in each lane
  */
@@ -19,6 +21,7 @@
 #include "../../engine/window/nchw.h"
 #include "../../engine/window/nhwc.h"
 #include "filters.h"
+#include "winograd/winograd.h"
 
 enum { X, W, BIAS, RESIDUAL };
 
@@ -33,6 +36,7 @@ typedef struct conv_plan {
         gemm_plan gemm;
         nhwc_plan nhwc;
         nchw_plan nchw;
+        winograd_plan winograd;
     };
     int64_t weights_offset; /* Of a task's buffer, for the two paths without a gemm. */
 } conv_plan;
@@ -50,6 +54,14 @@ uint64_t prepare_depthwise_nhwc(const tn_call *call, conv_plan *plan);
 uint64_t prepare_gemm_nchw(const tn_call *call, conv_plan *plan);
 #define prepare_direct_nchw PER_ISA(prepare_direct_nchw)
 uint64_t prepare_direct_nchw(const tn_call *call, conv_plan *plan);
+
+/* The side of the tile that suits the shape, or 0 if the direct sum does. */
+#define choose_winograd_tile PER_ISA(choose_winograd_tile)
+int64_t choose_winograd_tile(const window_shape *shape, bool is_constant);
+
+/* This one sets the size of the workspace itself. */
+#define prepare_winograd PER_ISA(prepare_winograd)
+tn_status prepare_winograd(const tn_call *call, tn_prepared *prepared, conv_plan *conv, int64_t m);
 
 #define igemm_applies PER_ISA(igemm_applies)
 bool igemm_applies(const window_shape *shape);

@@ -45,7 +45,7 @@ static void copy_panel(const tn_tensor *w, panel part, bool unpacks) {
     }
 }
 
-static weights_format format_of(const tn_tensor *w, int64_t groups) {
+weights_format filters_format(const tn_tensor *w, int64_t groups) {
     weights_format format = {.kernel = gemm_kernel_for(w->dtype),
                              .n = w->shape[0] / groups,
                              .k = tn_tensor_count(w) / w->shape[0]};
@@ -81,30 +81,33 @@ static void copy_panel_task(void *argument, int64_t task, UNUSED int32_t worker)
     copy_panel(job->w, part, job->unpacks);
 }
 
-static void copy_form(const tn_host *host, const tn_form *form, const tn_tensor *w, const void *memory,
-                      bool unpacks) {
-    /* The form's name starts with its number of groups. */
-    int64_t groups = strtoll(form->name, NULL, 10);
-    form_job job = {.w = w, .format = format_of(w, groups), .form = (char *)memory, .unpacks = unpacks};
+void copy_filter_panels(const tn_host *host, const tn_tensor *w, int64_t groups, const void *memory,
+                        bool unpacks) {
+    form_job job = {.w = w, .format = filters_format(w, groups), .form = (char *)memory, .unpacks = unpacks};
     job.panels_per_group = divide_up(job.format.n, job.format.kernel->nr);
 
     run_tasks(host, groups * job.panels_per_group, copy_panel_task, &job);
 }
 
+/* The form's name starts with that number. */
+static int64_t groups_of(const tn_form *form) {
+    return strtoll(form->name, NULL, 10);
+}
+
 static tn_status pack(const tn_call *call, const tn_form *form, void *memory) {
-    copy_form(call->host, form, call->inputs[form->input], memory, false);
+    copy_filter_panels(call->host, call->inputs[form->input], groups_of(form), memory, false);
     return TN_OK;
 }
 
 static tn_status unpack(const tn_host *host, UNUSED void *instance, const tn_form *form, const void *memory,
                         const tn_tensor *values) {
-    copy_form(host, form, values, memory, true);
+    copy_filter_panels(host, values, groups_of(form), memory, true);
     return TN_OK;
 }
 
 tn_status use_filter_panels(const tn_call *call, tn_prepared *prepared, int64_t groups,
                             filter_panels *panels) {
-    panels->format = format_of(call->inputs[W_INPUT], groups);
+    panels->format = filters_format(call->inputs[W_INPUT], groups);
     panels->is_prepacked = tn_input_is_constant(prepared, W_INPUT) && panels->format.k > 0;
     if (!panels->is_prepacked)
         return TN_OK;

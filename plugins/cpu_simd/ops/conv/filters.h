@@ -10,6 +10,14 @@ typedef struct filter_panels {
     bool is_prepacked;     /* w is a constant, and in a run its data is the form. */
 } filter_panels;
 
+#define filters_format PER_ISA(filters_format)
+weights_format filters_format(const tn_tensor *w, int64_t groups);
+
+/* From w into its panels, or with `unpacks` back into w. */
+#define copy_filter_panels PER_ISA(copy_filter_panels)
+void copy_filter_panels(const tn_host *host, const tn_tensor *w, int64_t groups, const void *memory,
+                        bool unpacks);
+
 /* Asks for the form if w is a constant. `groups` is the number of matrices, and need not be conv's groups. */
 #define use_filter_panels PER_ISA(use_filter_panels)
 tn_status use_filter_panels(const tn_call *call, tn_prepared *prepared, int64_t groups,

@@ -1,0 +1,74 @@
+/* Packing and transforming the filters. */
+#include "../../../engine/gemm/pack.h"
+#include "../conv.h"
+
+/* pack and unpack get no plan, so they read m from the form's name. */
+static const char *const form_names[] = {
+    [2] = "filters for F(2x2, 3x3)", [MAX_TILE] = "filters for F(4x4, 3x3)"};
+
+winograd_form winograd_form_of(const tn_tensor *w, int64_t m) {
+    weights_format transformed = {
+        .kernel = &PER_ISA(gemm_f32), .n = w->shape[0], .k = point_count(m) * w->shape[1]};
+    transformed.matrix_bytes =
+        whole_cache_lines(packed_b_size(transformed.kernel, transformed.k, transformed.n));
+    return (winograd_form){.m = m, .direct = filters_format(w, 1), .transformed = transformed};
+}
+
+typedef struct transform_job {
+    winograd_form form;
+    char *memory;
+} transform_job;
+
+/* One panel of a format, with a row for each k. */
+static row_view panel_of(const weights_format *format, const char *matrix, int64_t panel) {
+    b_view panels = packed_b_view(format->kernel, format->k, format->n, matrix);
+    return (row_view){.data = (char *)panels.data + panel * panels.panel_stride, .stride = panels.k_stride};
+}
+
+static void transform_panel(void *argument, int64_t panel, UNUSED int32_t worker) {
+    const transform_job *job = argument;
+    const winograd_form *form = &job->form;
+    const gemm_kernel *direct = form->direct.kernel;
+    const int64_t channels = form->direct.k / TAPS / TAPS;
+    const row_view w = panel_of(&form->direct, job->memory, panel);
+    const row_view u = panel_of(&form->transformed, job->memory + form->direct.matrix_bytes, panel);
+
+    for (int64_t c = 0; c < channels; c++)
+        for (int64_t filter = 0; filter * direct->b_unit_size < w.stride; filter += LANES32) {
+            row_view taps = {.data = from_row(w, c).data + filter * direct->b_unit_size,
+                             .stride = channels * w.stride};
+            row_view points = {.data = from_row(u, c).data + filter * (int64_t)sizeof(float),
+                               .stride = channels * u.stride};
+            if (!transforms_for(form->m)->filters(taps, direct->b_dtype, points))
+                *has_huge_weight(form, job->memory) = true;
+        }
+}
+
+void pack_winograd_form(const tn_host *host, const tn_tensor *w, int64_t m, char *memory) {
+    transform_job job = {.form = winograd_form_of(w, m), .memory = memory};
+    copy_filter_panels(host, w, 1, memory, false);
+    *has_huge_weight(&job.form, memory) = false;
+    run_tasks(host, divide_up(w->shape[0], job.form.direct.kernel->nr), transform_panel, &job);
+}
+
+static tn_status pack(const tn_call *call, const tn_form *form, void *memory) {
+    int64_t m = strcmp(form->name, form_names[MAX_TILE]) == 0 ? MAX_TILE : 2;
+    pack_winograd_form(call->host, call->inputs[W], m, memory);
+    return TN_OK;
+}
+
+static tn_status unpack(const tn_host *host, UNUSED void *instance, UNUSED const tn_form *form,
+                        const void *memory, const tn_tensor *values) {
+    copy_filter_panels(host, values, 1, memory, true);
+    return TN_OK;
+}
+
+tn_status use_winograd_form(tn_prepared *prepared, const winograd_form *form) {
+    tn_form request = {.size = sizeof request,
+                       .input = W,
+                       .name = form_names[form->m],
+                       .bytes = (uint64_t)winograd_form_bytes(form),
+                       .pack = pack,
+                       .unpack = unpack};
+    return prepared->use_form(prepared, &request);
+}

@@ -1,0 +1,146 @@
+/* cpu_simd's Winograd convolution: its guard, and the same bits on every ISA, thread count and batch. */
+#include <math.h>
+#include <string.h>
+
+#include "support.h"
+
+enum { TAPS = 3 };
+
+/* The sides for which each size of tile is chosen. */
+static const int64_t sides[] = {8, 23};
+
+static tn_tensor *all_equal(tn_dtype dtype, shape of, double value) {
+    tn_tensor *x = zeros(dtype, of);
+    for (int64_t i = 0; i < part_count(x); i++)
+        set(x, i, value);
+    return x;
+}
+
+static tn_tensor *centred(shape of) {
+    tn_tensor *x = uniform(TN_F32, of, 2);
+    for (int64_t i = 0; i < part_count(x); i++)
+        set(x, i, get(x, i) - 1);
+    return x;
+}
+
+/* False where the processor has no fused multiply-add. */
+static bool open_simd(const char *isa, int threads) {
+    assert_ok(
+        reopen(text("[tenon]\nthreads = %d\n[backend.cpu_simd]\nlibrary = cpu_simd.so\noption.isa = %s\n",
+                    threads, isa)));
+    const tn_backend_info *info;
+    assert_ok(tn_backend_load(context, "cpu_simd", &info));
+    return strcmp(info->isa, "baseline") != 0;
+}
+
+static tn_tensor *channels_last(const tn_tensor *x) {
+    const int64_t channels = x->shape[1], width = x->shape[3], pixels = x->shape[2] * width;
+    tn_tensor *copy = zeros(x->dtype, SHAPE(x->shape[0], channels, x->shape[2], width));
+    for (int64_t i = 0; i < part_count(x); i++)
+        set(copy, i - i % (channels * pixels) + i % pixels * channels + i / pixels % channels, get(x, i));
+
+    const int64_t strides[] = {channels * pixels, 1, width * channels, channels};
+    copy->strides = memcpy(keep(sizeof strides), strides, sizeof strides);
+    return copy;
+}
+
+/* With constant filters and no pads. Only Winograd declares a precision, which shows that it was chosen. */
+static tn_tensor *by_winograd(const tn_tensor *x, const tn_tensor *w) {
+    tn_tensor *constant;
+    assert_ok(tn_constant_create(context, w, NULL, NULL, &constant));
+    call conv = {"conv", {channels_last(x), constant}};
+    tn_tensor *y = result_of(&conv);
+
+    tn_plan *plan;
+    const tn_tensor *outputs[] = {y};
+    tn_request request = request_of(&conv, outputs, 1);
+    assert_ok(tn_prepare(context, &request, NULL, &plan));
+    assert_int_equal(tn_plan_precision(plan)->flags, TN_PRECISION_NORMWISE);
+    tn_plan_destroy(plan);
+    tn_tensor_destroy(constant);
+    return y;
+}
+
+TEST(the_transforms_of_large_f16_values_do_not_overflow) {
+    open_simd("avx512", 2);
+    tn_tensor *x = all_equal(TN_F16, SHAPE(1, 64, 23, 23), 60000);
+    tn_tensor *y = by_winograd(x, all_equal(TN_F16, SHAPE(64, 64, TAPS, TAPS), 0x1p-10));
+    for (int64_t i = 0; i < part_count(y); i++)
+        assert_same(get(y, i), 33760);
+}
+
+static void assert_spoils_only_its_windows(int64_t side, int64_t row, int64_t column, double value) {
+    enum { CHANNELS = 64, TERMS = CHANNELS * TAPS * TAPS };
+    tn_tensor *x = all_equal(TN_F32, SHAPE(1, CHANNELS, side, side), 1);
+    set(x, (5 * side + row) * side + column, value);
+    tn_tensor *y = by_winograd(x, all_equal(TN_F32, SHAPE(CHANNELS, CHANNELS, TAPS, TAPS), 1));
+
+    const int64_t windows = side - TAPS + 1;
+    for (int64_t i = 0; i < part_count(y); i++) {
+        int64_t down = row - i / windows % windows, across = column - i % windows;
+        bool holds_it = down >= 0 && down < TAPS && across >= 0 && across < TAPS;
+        double expected = holds_it ? TERMS - 1 + value : TERMS;
+        assert_near(get(y, i), expected, isfinite(expected) ? 2e-5 * fabs(expected) : 0);
+    }
+}
+
+TEST(one_huge_or_bad_value_spoils_only_the_windows_that_hold_it) {
+    static const double values[] = {1e5, 1e20, -INFINITY, NAN};
+    open_simd("avx512", 2);
+    for (size_t side = 0; side < COUNT_OF(sides); side++)
+        for (size_t value = 0; value < COUNT_OF(values); value++)
+            for (int64_t row = 0; row < 6; row++)
+                assert_spoils_only_its_windows(sides[side], row, sides[side] - 1 - row, values[value]);
+}
+
+/* A filter's only weight is its last, so that the direct sum is exact. */
+TEST(a_huge_weight_does_not_overflow) {
+    static const double weights[] = {0x1p126, INFINITY};
+    open_simd("avx512", 2);
+    for (size_t i = 0; i < COUNT_OF(weights); i++) {
+        tn_tensor *x = all_equal(TN_F32, SHAPE(1, 64, 23, 23), 3),
+                  *w = zeros(TN_F32, SHAPE(64, 64, TAPS, TAPS));
+        set(w, part_count(w) - 1, weights[i]);
+        tn_tensor *y = by_winograd(x, w);
+        assert_same(get(y, 0), 0);
+        assert_same(get(y, part_count(y) - 1), 3 * weights[i]);
+    }
+}
+
+TEST(an_image_has_the_same_bits_on_any_isa_threads_and_batch) {
+    enum { IMAGES = 3, CHANNELS = 72, FILTERS = 100 };
+    static const struct {
+        const char *isa;
+        int threads;
+    } setups[] = {{"avx2", 3}, {"avx512", 1}, {"avx512", 7}};
+
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        const int64_t side = sides[i], image_size = CHANNELS * side * side;
+        tn_tensor *x = centred(SHAPE(IMAGES, CHANNELS, side, side));
+        tn_tensor *w = centred(SHAPE(FILTERS, CHANNELS, TAPS, TAPS));
+
+        /* Some tiles of the last image fail the guard, and some are near its limit. */
+        for (int64_t pixel = 0; pixel < side * side; pixel += 37)
+            set(x, (IMAGES - 1) * image_size + pixel, 50.0 + (double)pixel);
+
+        if (!open_simd("avx2", 1))
+            skip();
+        tn_tensor last = tn_tensor_of((float *)x->data + (IMAGES - 1) * image_size, TN_F32, 4,
+                                      (int64_t[]){1, CHANNELS, side, side});
+        tn_tensor *alone = by_winograd(&last, w);
+        for (size_t setup = 0; setup < COUNT_OF(setups); setup++) {
+            open_simd(setups[setup].isa, setups[setup].threads);
+            const float *in_batch = by_winograd(x, w)->data;
+            assert_memory_equal(in_batch + (IMAGES - 1) * part_count(alone), alone->data,
+                                (size_t)part_count(alone) * sizeof(float));
+        }
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {CASE(the_transforms_of_large_f16_values_do_not_overflow),
+                                       CASE(one_huge_or_bad_value_spoils_only_the_windows_that_hold_it),
+                                       CASE(a_huge_weight_does_not_overflow),
+                                       CASE(an_image_has_the_same_bits_on_any_isa_threads_and_batch)};
+    return run_once("winograd", tests, COUNT_OF(tests));
+}
