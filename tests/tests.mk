@@ -99,7 +99,7 @@ COSTLY := production,real-shapes,whole-tiles,past-16-bits,past-20-bits,past-24-b
 TILED_OPS := matmul,matmul_integer,linear,linear_blocked,attention,conv,max_pool,layer_normalization,reduce_sum,rfft
 CONFORM_RUNS := conform-simd conform-tiled conform-ref conform-onednn conform-cuda-host
 
-.PHONY: $(CONFORM_RUNS) test-conformance
+.PHONY: $(CONFORM_RUNS) conform-costly test-conformance
 # They wait for the test programs, so that the long test_faults does not start last and leave a core idle.
 $(CONFORM_RUNS): all fixtures $(TESTS:%=$(BUILD)/tests/%)
 conform-simd:
@@ -126,8 +126,9 @@ test: $(TESTS) $(CONFORM_RUNS)
 # combinations in every dtype. CONFORM='--dtype f32' narrows the others.
 COMBINED := combinations,poison
 OTHERS := $(filter cpu_onednn,$(BACKENDS)) $(filter %/opencl.so,$(FIXTURES))
-test-conformance: all fixtures
+conform-costly: all fixtures
 	$(TENON) conform cpu_simd --label $(COSTLY) $(CONFORM)
+test-conformance: conform-costly
 	$(TENON) conform $(BUILD)/tests/cuda_host.so --label $(subst $(COMBINED),lengths,$(COSTLY)) $(CONFORM)
 	$(TENON) conform cpu_ref $(OTHERS) --without $(COMBINED) $(CONFORM)
 	$(TENON) conform $(BUILD)/tests/cuda_host.so $(OTHERS) --depth 1 --dtype f32,u8 --label $(COMBINED)

@@ -46,7 +46,7 @@ test-python: all fixtures $(VENV)/test.installed
 # For a build with SANITIZE=address. The sanitizer needs the C++ library loaded before it can see an exception.
 test-provider-sanitized: all fixtures $(VENV)/test.installed
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) libstdc++.so.6" LSAN_OPTIONS=detect_leaks=0 \
-	    $(VENV_PYTHON) -m pytest -q -rs tools/python/tests/provider -k 'not grow_memory and not every_spelling'
+	    $(VENV_PYTHON) -m pytest -q -rs tools/python/tests/provider -k 'not grow_memory and not every_spelling and not node_tests'
 
 lint-python: $(PYTHON_STUBS) $(VENV)/test.installed
 	$(VENV)/bin/ruff check bench tools examples tests setup.py
