@@ -33,11 +33,16 @@ def decoder_of(form, provider="tenon", threads=2, batch=1, file=None):
     return kind(provider, file or onnx_file(*SMOLLM2_FORMS[form]), threads, Work("", 0, 64, batch=batch))
 
 
+def steps_to(length):
+    """A prompt, and then one token at a time."""
+    ends = range(PROMPT_TOKENS, length + 1)
+    return zip([0, *ends], ends, strict=False)
+
+
 def logits_of(decoder, tokens):
     """After a prompt, and after each further token. The text is that of the last sequence."""
     decoder.text[-1, : tokens.shape[1]] = tokens
-    ends = range(PROMPT_TOKENS, tokens.shape[1] + 1)
-    steps = zip([0, *ends], ends, strict=False)
+    steps = steps_to(tokens.shape[1])
     return np.stack([decoder.advance(start, end)[-1].astype(np.float32) for start, end in steps])
 
 
@@ -74,11 +79,21 @@ def test_float_activations_agree(form, tokens, monkeypatch):
 
 
 @pytest.mark.parametrize("form", sorted(FORMS_WITH_8_BIT_ACTIVATIONS))
-def test_8_bit_activations_are_as_near_as_onnx_runtimes(form, tokens):
+def test_8_bit_activations_are_as_near_as_onnx_runtimes(form):
+    """Rounding makes the ratio of one short text scatter from 0.8 to 1.6, so the sample has 32."""
+    count, length = 32, 48
+    words = " ".join((ROOT / "LICENSE").read_text().split())
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source(SMOLLM2))
+    texts = np.reshape(tokenizer(words).input_ids[: count * length], (count, length))
+
+    def logits(provider, file=None):
+        decoder = decoder_of(form, provider, batch=count, file=file)
+        decoder.text[:, :length] = texts
+        return np.stack([decoder.advance(*step)[:, ::8].copy() for step in steps_to(length)])
+
     file = onnx_file(*SMOLLM2_FORMS[form])
     exact_file = with_f32_activations(file) if form.startswith("builder") else onnx_file("smollm2/model")
-    exact = logits_of(decoder_of(form, "onnxruntime", file=exact_file), tokens)
-    ours, theirs = (logits_of(decoder_of(form, provider), tokens) for provider in ("tenon", "onnxruntime"))
+    exact, ours, theirs = logits("onnxruntime", exact_file), logits("tenon"), logits("onnxruntime")
     assert np.linalg.norm(ours - exact) <= 1.1 * np.linalg.norm(theirs - exact)
 
 
