@@ -293,3 +293,21 @@ int shell(const char *format, ...) {
     int status = pclose(pipe);
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
+
+bool open_simd(simd_setup chosen) {
+    assert_ok(
+        reopen(text("[tenon]\nthreads = %d\n[backend.cpu_simd]\nlibrary = cpu_simd.so\noption.isa = %s\n"
+                    "option.vnni = %s\n",
+                    chosen.threads, chosen.isa, chosen.vnni)));
+    const tn_backend_info *info;
+    assert_ok(tn_backend_load(context, "cpu_simd", &info));
+    return strcmp(info->isa, "baseline") != 0;
+}
+
+tn_tensor *signed_values(tn_dtype dtype, shape of, double range) {
+    tn_tensor *wide = uniform(TN_F64, of, range), *values = zeros(dtype, of);
+    double low = dtype == TN_U8 ? 0 : -range / 2;
+    for (int64_t i = 0; i < part_count(wide); i++)
+        set(values, i, tn_dtype_is_float(dtype) ? get(wide, i) + low : floor(get(wide, i) + low));
+    return values;
+}

@@ -47,6 +47,15 @@ int run_once(const char *name, const struct CMUnitTest *tests, size_t count);
 /* Replaces the context. `config_text` may be NULL for the files and the environment. */
 tn_status reopen(const char *config_text);
 
+typedef struct simd_setup {
+    const char *isa;
+    int threads;
+    const char *vnni;
+} simd_setup;
+
+/* Replaces the context by one with only cpu_simd. False where the processor has no fused multiply-add. */
+bool open_simd(simd_setup chosen);
+
 void *keep(size_t bytes);
 TN_PRINTF(1) char *text(const char *format, ...);
 
@@ -69,6 +78,9 @@ tn_tensor *zeros(tn_dtype dtype, shape of);
 
 /* Uniform in [0, high), the same in every run. */
 tn_tensor *uniform(tn_dtype dtype, shape of, double high);
+
+/* The same over a range that is centred on 0, unless the dtype is u8. */
+tn_tensor *signed_values(tn_dtype dtype, shape of, double range);
 
 /* Values are counted in parts, of which a complex element has two. */
 tn_tensor *filled(tn_dtype dtype, shape of, const double *values);

@@ -3,13 +3,7 @@
 
 enum { BLOCK = 256 };
 
-typedef struct setup {
-    const char *isa;
-    int threads;
-    const char *vnni;
-} setup;
-
-static const setup fused_setups[] = {
+static const simd_setup fused_setups[] = {
     {"avx2", 1, "on"}, {"avx2", 3, "off"}, {"avx512", 1, "off"}, {"avx512", 2, "on"}, {"avx512", 7, "on"}};
 
 typedef struct product_size {
@@ -23,25 +17,6 @@ static const product_size sizes[] = {
     {301, 3, 3, 3},   {70, 4, 4, 4},    {33, 16, 16, 16}, {40, 2, 31, 7},   {3, 100, 64, 90},
     {17, 1, 260, 40}, {1, 400, 20, 17}, {1, 7, 2600, 33},
 };
-
-/* False where the processor has no fused multiply-add. */
-static bool open_simd(setup chosen) {
-    assert_ok(
-        reopen(text("[tenon]\nthreads = %d\n[backend.cpu_simd]\nlibrary = cpu_simd.so\noption.isa = %s\n"
-                    "option.vnni = %s\n",
-                    chosen.threads, chosen.isa, chosen.vnni)));
-    const tn_backend_info *info;
-    assert_ok(tn_backend_load(context, "cpu_simd", &info));
-    return strcmp(info->isa, "baseline") != 0;
-}
-
-static tn_tensor *signed_values(tn_dtype dtype, shape of, double range) {
-    tn_tensor *wide = uniform(TN_F64, of, range), *values = zeros(dtype, of);
-    double low = dtype == TN_U8 ? 0 : -range / 2;
-    for (int64_t i = 0; i < part_count(wide); i++)
-        set(values, i, tn_dtype_is_float(dtype) ? get(wide, i) + low : floor(get(wide, i) + low));
-    return values;
-}
 
 /* The same values, with the columns of each matrix contiguous. */
 static tn_tensor *column_major(const tn_tensor *x) {
@@ -139,7 +114,7 @@ static tn_tensor *integer_product(const call *product) {
 
 static void assert_exact_everywhere(call product) {
     tn_tensor *expected = integer_product(&product);
-    open_simd((setup){"baseline", 2, "on"});
+    open_simd((simd_setup){"baseline", 2, "on"});
     assert_every_way(product, expected);
     for (size_t i = 0; i < COUNT_OF(fused_setups); i++) {
         open_simd(fused_setups[i]);

@@ -16,23 +16,6 @@ static tn_tensor *all_equal(tn_dtype dtype, shape of, double value) {
     return x;
 }
 
-static tn_tensor *centred(shape of) {
-    tn_tensor *x = uniform(TN_F32, of, 2);
-    for (int64_t i = 0; i < part_count(x); i++)
-        set(x, i, get(x, i) - 1);
-    return x;
-}
-
-/* False where the processor has no fused multiply-add. */
-static bool open_simd(const char *isa, int threads) {
-    assert_ok(
-        reopen(text("[tenon]\nthreads = %d\n[backend.cpu_simd]\nlibrary = cpu_simd.so\noption.isa = %s\n",
-                    threads, isa)));
-    const tn_backend_info *info;
-    assert_ok(tn_backend_load(context, "cpu_simd", &info));
-    return strcmp(info->isa, "baseline") != 0;
-}
-
 static tn_tensor *channels_last(const tn_tensor *x) {
     const int64_t channels = x->shape[1], width = x->shape[3], pixels = x->shape[2] * width;
     tn_tensor *copy = zeros(x->dtype, SHAPE(x->shape[0], channels, x->shape[2], width));
@@ -62,7 +45,7 @@ static tn_tensor *by_winograd(const tn_tensor *x, const tn_tensor *w) {
 }
 
 TEST(the_transforms_of_large_f16_values_do_not_overflow) {
-    open_simd("avx512", 2);
+    open_simd((simd_setup){"avx512", 2, "on"});
     tn_tensor *x = all_equal(TN_F16, SHAPE(1, 64, 23, 23), 60000);
     tn_tensor *y = by_winograd(x, all_equal(TN_F16, SHAPE(64, 64, TAPS, TAPS), 0x1p-10));
     for (int64_t i = 0; i < part_count(y); i++)
@@ -86,7 +69,7 @@ static void assert_spoils_only_its_windows(int64_t side, int64_t row, int64_t co
 
 TEST(one_huge_or_bad_value_spoils_only_the_windows_that_hold_it) {
     static const double values[] = {1e5, 1e20, -INFINITY, NAN};
-    open_simd("avx512", 2);
+    open_simd((simd_setup){"avx512", 2, "on"});
     for (size_t side = 0; side < COUNT_OF(sides); side++)
         for (size_t value = 0; value < COUNT_OF(values); value++)
             for (int64_t row = 0; row < 6; row++)
@@ -96,7 +79,7 @@ TEST(one_huge_or_bad_value_spoils_only_the_windows_that_hold_it) {
 /* A filter's only weight is its last, so that the direct sum is exact. */
 TEST(a_huge_weight_does_not_overflow) {
     static const double weights[] = {0x1p126, INFINITY};
-    open_simd("avx512", 2);
+    open_simd((simd_setup){"avx512", 2, "on"});
     for (size_t i = 0; i < COUNT_OF(weights); i++) {
         tn_tensor *x = all_equal(TN_F32, SHAPE(1, 64, 23, 23), 3),
                   *w = zeros(TN_F32, SHAPE(64, 64, TAPS, TAPS));
@@ -109,27 +92,24 @@ TEST(a_huge_weight_does_not_overflow) {
 
 TEST(an_image_has_the_same_bits_on_any_isa_threads_and_batch) {
     enum { IMAGES = 3, CHANNELS = 72, FILTERS = 100 };
-    static const struct {
-        const char *isa;
-        int threads;
-    } setups[] = {{"avx2", 3}, {"avx512", 1}, {"avx512", 7}};
+    static const simd_setup setups[] = {{"avx2", 3, "on"}, {"avx512", 1, "on"}, {"avx512", 7, "on"}};
 
     for (size_t i = 0; i < COUNT_OF(sides); i++) {
         const int64_t side = sides[i], image_size = CHANNELS * side * side;
-        tn_tensor *x = centred(SHAPE(IMAGES, CHANNELS, side, side));
-        tn_tensor *w = centred(SHAPE(FILTERS, CHANNELS, TAPS, TAPS));
+        tn_tensor *x = signed_values(TN_F32, SHAPE(IMAGES, CHANNELS, side, side), 2);
+        tn_tensor *w = signed_values(TN_F32, SHAPE(FILTERS, CHANNELS, TAPS, TAPS), 2);
 
         /* Some tiles of the last image fail the guard, and some are near its limit. */
         for (int64_t pixel = 0; pixel < side * side; pixel += 37)
             set(x, (IMAGES - 1) * image_size + pixel, 50.0 + (double)pixel);
 
-        if (!open_simd("avx2", 1))
+        if (!open_simd((simd_setup){"avx2", 1, "on"}))
             skip();
         tn_tensor last = tn_tensor_of((float *)x->data + (IMAGES - 1) * image_size, TN_F32, 4,
                                       (int64_t[]){1, CHANNELS, side, side});
         tn_tensor *alone = by_winograd(&last, w);
         for (size_t setup = 0; setup < COUNT_OF(setups); setup++) {
-            open_simd(setups[setup].isa, setups[setup].threads);
+            open_simd(setups[setup]);
             const float *in_batch = by_winograd(x, w)->data;
             assert_memory_equal(in_batch + (IMAGES - 1) * part_count(alone), alone->data,
                                 (size_t)part_count(alone) * sizeof(float));
