@@ -15,7 +15,6 @@ typedef struct search {
     worker *process;
     tn_precision declared;
     double deadline;
-    bool is_cut_short;
 
     /* The failing cases, and then the sample. A case that refutes a declaration moves to the front. */
     const test_case *cases[MAX_SAMPLE];
@@ -59,10 +58,9 @@ static void draw_sample(search *job, const worker_list *suite) {
     }
 }
 
-static bool all_pass(search *job, const test_case **cases, int count, const tn_precision *assumed) {
+static bool all_pass(const search *job, const test_case **cases, int count, const tn_precision *assumed) {
     for (int i = 0; i < count; i++) {
-        job->is_cut_short = now_seconds() > job->deadline;
-        if (job->is_cut_short)
+        if (now_seconds() > job->deadline)
             return false;
         if (worker_check_case(job->process, cases[i], (check_extras){.assumed = *assumed}).outcome != FAILED)
             continue;
@@ -160,7 +158,7 @@ void find_hint(worker *process, const worker_list *suite, const test_case *origi
     }
 
     /* A search that was cut short would advise a looser declaration than the backend needs. */
-    if (!is_explained || job->is_cut_short)
+    if (!is_explained || now_seconds() > job->deadline)
         *found = (tn_precision){0};
     release(job);
 }
