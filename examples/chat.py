@@ -12,7 +12,7 @@ from typing import Any
 
 import onnxruntime_genai as genai
 
-from bench.models.catalog import onnx_file
+from bench.models.files import onnx_file
 from tenon.onnxruntime import PROVIDER, library_path
 
 

@@ -15,7 +15,7 @@ import tokenizers
 
 import tenon
 import tenon.onnxruntime
-from bench.models.catalog import hub_file, onnx_file
+from bench.models.files import hub_file, onnx_file
 
 Array = np.ndarray[Any, Any]
 

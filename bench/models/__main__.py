@@ -9,17 +9,15 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import onnxruntime
-
 from ..answers import relative_error
 from ..peers import with_peak
 from ..process import PausedProcess
-from ..report import draw_bars, figure, processor, replace_generated
+from ..report import draw_bars, figure, replace_generated
 from ..timing import take_turns, time_turn
-from .catalog import MODELS, Model, Size, onnx_file
+from .catalog import MODELS, Model, Size
+from .files import onnx_file
+from .options import TURN_SECONDS, model_options, setup_of
 from .timed_session import Runs, TimedSession
-
-TURN_SECONDS = 0.3
 
 HEADING = [
     "| Model | Batch × length | Tenon, ms | ONNX Runtime, ms | Speed-up | New ÷ repeated shape | Of the FMA peak | Peak memory |",
@@ -81,13 +79,7 @@ def measure(model: Model, size: Size, arguments: argparse.Namespace) -> Result:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="bench.models", description=__doc__)
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument(
-        "--only", default="", help="a regular expression for the models; the page is then left alone"
-    )
-    parser.add_argument("--page", type=Path, help="the page whose table is replaced")
+    parser = model_options("bench.models", __doc__)
     parser.add_argument("--chart", type=Path, help="its chart")
     return parser.parse_args()
 
@@ -103,7 +95,7 @@ def main() -> None:
                 print(results[-1].line(), flush=True)
 
     if arguments.page and not arguments.only:
-        setup = f"{processor()}, {arguments.threads} threads, ONNX Runtime {onnxruntime.__version__}."
+        setup = f"{setup_of(arguments)}."
         replace_generated(arguments.page, "bench-models", [setup, "", *HEADING, *map(Result.line, results)])
     if arguments.chart and not arguments.only:
         bars = {f"{each.title}, {each.size}": each.theirs / each.ours for each in results}

@@ -1,4 +1,7 @@
-"""Exports pretrained PyTorch models to ONNX: `python -m bench.models.export NAME FORM FILE`."""
+"""Exports PyTorch models to ONNX: `python -m bench.models.export NAME FORM FILE`.
+
+A name without a job here is a network of architectures.py.
+"""
 
 import sys
 from dataclasses import dataclass
@@ -8,7 +11,8 @@ import timm
 import torch
 import transformers
 
-from .catalog import SMOLLM2, local_folder, source
+from .architectures import seeded_network
+from .files import SMOLLM2, local_folder, source
 
 # The first opset in which the older exporter can write PyTorch's fused attention.
 SDPA_OPSET = 14
@@ -34,13 +38,55 @@ class Forward(torch.nn.Module):  # type: ignore[misc]
         return self.call(self.model, *inputs)
 
 
-def resnet() -> Job:
-    name = "timm/resnet18.a1_in1k"
+# These networks take images of one size only.
+FIXED_SIDE = ("swin_tiny_patch4_window7_224", "mobilevit_xs")
+
+
+def on_images(model: Any, call: Any, has_free_sides: bool) -> Job:
+    free_axes = {0: "batch", 2: "height", 3: "width"} if has_free_sides else {0: "batch"}
+    return Job(
+        Forward(model, call), {"images": torch.randn(2, 3, 224, 224)}, ["logits"], {"images": free_axes}
+    )
+
+
+def seeded(name: str) -> Job:
+    return on_images(seeded_network(name), lambda model, images: model(images), name not in FIXED_SIDE)
+
+
+def from_timm(name: str) -> Job:
     model = timm.create_model(
         ("local-dir:" if local_folder(name) else "hf-hub:") + source(name), pretrained=True
     )
-    module = Forward(model, lambda model, images: model(images))
-    return Job(module, {"images": torch.randn(2, 3, 224, 224)}, ["logits"], {"images": {0: "batch"}})
+    return on_images(model, lambda model, images: model(images), True)
+
+
+def resnet() -> Job:
+    return from_timm("timm/resnet18.a1_in1k")
+
+
+def resnet50() -> Job:
+    return from_timm("timm/resnet50.a1_in1k")
+
+
+def vit() -> Job:
+    model = transformers.ViTForImageClassification.from_pretrained(source("google/vit-base-patch16-224"))
+    return on_images(model, lambda model, images: model(images).logits, False)
+
+
+def dinov2() -> Job:
+    model = transformers.AutoModel.from_pretrained(source("facebook/dinov2-small"))
+    return on_images(model, lambda model, images: model(images).last_hidden_state, True)
+
+
+def detr() -> Job:
+    model = transformers.DetrForObjectDetection.from_pretrained(source("facebook/detr-resnet-50"))
+    return on_images(model, lambda model, images: model(images).logits, True)
+
+
+def wav2vec2() -> Job:
+    model = transformers.Wav2Vec2ForCTC.from_pretrained(source("facebook/wav2vec2-base-960h"))
+    module = Forward(model, lambda model, samples: model(samples).logits)
+    return Job(module, {"samples": torch.randn(2, 16000)}, ["logits"], {"samples": {0: "batch", 1: "length"}})
 
 
 def whisper() -> Any:
@@ -117,9 +163,9 @@ def smollm2() -> Job:
     return Job(Forward(model, step), inputs, ["logits", *(f"present.{name}" for name in names)], free_axes)
 
 
-JOBS = {
-    job.__name__: job for job in (resnet, whisper_encoder, whisper_decoder, gpt2_prompt, gpt2_step, smollm2)
-}
+ON_IMAGES = resnet, resnet50, vit, dinov2, detr
+ON_SEQUENCES = wav2vec2, whisper_encoder, whisper_decoder, gpt2_prompt, gpt2_step, smollm2
+JOBS = {job.__name__: job for job in ON_IMAGES + ON_SEQUENCES}
 
 
 def export(job: Job, form: str, file: str) -> None:
@@ -142,4 +188,5 @@ def export(job: Job, form: str, file: str) -> None:
 
 
 if __name__ == "__main__":
-    export(JOBS[sys.argv[1]](), sys.argv[2], sys.argv[3])
+    name, form, file = sys.argv[1:]
+    export(JOBS[name]() if name in JOBS else seeded(name), form, file)

@@ -17,7 +17,7 @@ from ..process import Contestant, PausedProcess
 from ..report import figure, processor, replace_generated
 from ..timing import take_turns
 from . import llama_files
-from .catalog import SMOLLM2_FORMS, exports, made_once, onnx_file
+from .files import SMOLLM2_FORMS, exports, made_once, onnx_file
 from .decoders import PROMPT, LlamaDecoder, OnnxDecoder, SharedCacheDecoder, Work
 
 LONG_PAST = 2048

@@ -8,7 +8,7 @@ import gguf
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper, save_model
 
-from .catalog import SMOLLM2, source
+from .files import SMOLLM2, source
 
 Array = np.ndarray[Any, Any]
 

@@ -13,7 +13,7 @@ import transformers
 
 import tenon.onnxruntime
 from bench.answers import relative_error
-from bench.models.catalog import SMOLLM2, SMOLLM2_FORMS, onnx_file, source
+from bench.models.files import SMOLLM2, SMOLLM2_FORMS, onnx_file, source
 from bench.models.decoders import OnnxDecoder, SharedCacheDecoder, Work
 
 ROOT = Path(__file__).parents[3]

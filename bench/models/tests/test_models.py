@@ -14,7 +14,8 @@ import transformers
 
 import tenon.onnxruntime
 from bench.answers import relative_error
-from bench.models.catalog import MODELS, onnx_file
+from bench.models.catalog import MODELS
+from bench.models.files import onnx_file
 from bench.models.generation import generate
 
 F32_MODELS = [model for model in MODELS if model.multiply_adds]

@@ -7,7 +7,8 @@ from numpy.testing import assert_array_equal
 
 import tenon.onnxruntime
 from bench.answers import relative_error
-from bench.models.catalog import onnx_file, sentences
+from bench.models.catalog import sentences
+from bench.models.files import onnx_file
 
 LAYERS = 6
 

@@ -1,0 +1,73 @@
+"""Times every model of the zoo on Tenon and on ONNX Runtime's CPU provider, with shapes that change."""
+
+import argparse
+import re
+import statistics
+import sys
+from functools import partial
+
+from ..answers import relative_error
+from ..process import PausedProcess
+from ..report import figure, replace_generated
+from ..timing import take_turns
+from .options import TURN_SECONDS, model_options, setup_of
+from .timed_session import Runs, TimedSession
+from .zoo import ZOO, Entry
+
+HEADING = [
+    "| Model | Tenon, ms | ONNX Runtime, ms | Speed-up | Time in Tenon's calls | Time to a first answer | Peak memory |",
+    "|---|--:|--:|--:|--:|--:|--:|",
+]
+
+
+def measure(entry: Entry, arguments: argparse.Namespace) -> tuple[float, str]:
+    """The speed-up, and the table's line."""
+    inputs = entry.runs()
+    work = entry.file, Runs(inputs, len(inputs)), arguments.threads
+    entry.file.read_bytes()  # So that neither waits for the disk.
+    with (
+        PausedProcess(TimedSession, "tenon", *work) as ours,
+        PausedProcess(TimedSession, "onnxruntime", *work) as theirs,
+    ):
+        error = relative_error(ours.ask("answer"), theirs.ask("answer"))
+        if not error < entry.tolerance:
+            sys.exit(f"{entry.title}: the two answers differ by {error:.2g}")
+
+        processes = {"ours": ours, "theirs": theirs}
+        turns = {name: partial(each.ask, "time_turn", TURN_SECONDS) for name, each in processes.items()}
+        seconds = take_turns(turns, arguments.rounds)
+        ratios = [ours.ask(cost) / theirs.ask(cost) for cost in ("seconds_to_first_answer", "peak_bytes")]
+        share = ours.ask("share_on_tenon")
+
+    speed_up = seconds["theirs"] / seconds["ours"]
+    cells = [
+        entry.title,
+        figure(seconds["ours"] * 1e3),
+        figure(seconds["theirs"] * 1e3),
+        f"**{speed_up:.2f}×**",
+    ]
+    cells += [f"{share:.0%}", *(f"{ratio:.2f}×" for ratio in ratios)]
+    return speed_up, "| " + " | ".join(cells) + " |"
+
+
+def main() -> None:
+    arguments = model_options("bench.models.breadth", __doc__).parse_args()
+    speed_ups, lines = [], []
+    print(*HEADING, sep="\n")
+    for entry in ZOO:
+        if re.search(arguments.only, f"{entry.name} {entry.title}"):
+            speed_up, line = measure(entry, arguments)
+            speed_ups.append(speed_up)
+            lines.append(line)
+            print(line, flush=True)
+
+    lines.append(
+        f"| Geometric mean of {len(lines)} | | | **{statistics.geometric_mean(speed_ups):.2f}×** | | | |"
+    )
+    print(lines[-1])
+    if arguments.page and not arguments.only:
+        replace_generated(arguments.page, "bench-breadth", [f"{setup_of(arguments)}.", "", *HEADING, *lines])
+
+
+if __name__ == "__main__":
+    main()
