@@ -144,6 +144,24 @@ tn_status require_indices(const tn_tensor *tensor, const char *name) {
     return invalid("%s is %s; it must be i32 or i64", name, tn_dtype_name(tensor->dtype));
 }
 
+tn_status require_8_bits(const tn_tensor *tensor, const char *name) {
+    if (!tensor || tensor->dtype == TN_I8 || tensor->dtype == TN_U8)
+        return TN_OK;
+    return invalid("%s is %s; it must be one of i8, u8", name, tn_dtype_name(tensor->dtype));
+}
+
+tn_status require_f32(const tn_tensor *tensor, const char *name) {
+    if (!tensor || tensor->dtype == TN_F32)
+        return TN_OK;
+    return invalid("%s is %s; it must be f32", name, tn_dtype_name(tensor->dtype));
+}
+
+tn_status require_one_element(const tn_tensor *tensor, const char *name) {
+    if (!tensor || tn_tensor_count(tensor) == 1)
+        return TN_OK;
+    return invalid("%s has shape %s; it must have one element", name, SHAPE_OF(tensor));
+}
+
 tn_status check_range(const tn_call *call, const tn_tensor *values, const char *name, int64_t highest,
                       const char *limit) {
     for (int64_t position = 0, count = tn_tensor_count(values); position < count; position++) {

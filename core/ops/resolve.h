@@ -19,6 +19,11 @@ static inline void require_version(tn_resolution *call, uint32_t version) {
 /* Checks that a tensor of indices or lengths is i32 or i64. An absent tensor passes. */
 tn_status require_indices(const tn_tensor *tensor, const char *name);
 
+/* More checks of an input, which an absent tensor passes. */
+tn_status require_8_bits(const tn_tensor *tensor, const char *name);
+tn_status require_f32(const tn_tensor *tensor, const char *name);
+tn_status require_one_element(const tn_tensor *tensor, const char *name);
+
 /* For a value_check: that each element is from 0 to `highest`. `limit` says what sets that. */
 tn_status check_range(const tn_call *call, const tn_tensor *values, const char *name, int64_t highest,
                       const char *limit);

@@ -1,5 +1,5 @@
-/* The cases of the activations, and of sin, cos and erf, which are tested alike. They catch an approximation
- * that is wrong in part of its range, and a lost NaN, infinity or signed zero. */
+/* The cases of the activations, and of the roundings, sin, cos and erf, which are tested alike. They catch an
+ * approximation that is wrong in part of its range, and a lost NaN, infinity or signed zero. */
 #include "activations.h"
 
 #include "conformance/compare/functions.h"
@@ -121,6 +121,59 @@ static void generate_leaky_relu(case_suite *suite) {
 
 OP_CHECK(leaky_relu, .generate = generate_leaky_relu, .benchmarks = BENCHMARKS({"f32", "T[16777216]"}),
          .tuning_call = "T[262144]");
+
+static test_case make_elu(case_suite *suite, shape dims) {
+    test_case test = bending_case(suite, dims);
+    set_attr(&test, "alpha", tn_f64(one_in(suite, 2) ? random_between(&suite->random, -3, 3) : 1));
+    set_decoy(&test, "alpha", tn_f64(0.7));
+    return test;
+}
+
+/* Just below 0, exp(x) - 1 cancels. */
+static void generate_elu(case_suite *suite) {
+    test_case doubled = {0};
+    set_attr(&doubled, "alpha", tn_f64(2));
+    add_known_values(suite, doubled, LITERALS(-1, -0x1p-12, 3, -INFINITY, NAN),
+                     LITERALS(-1.2642411176571153, -4.8822165020556696e-4, 3, -2, NAN));
+    add_activation_ranges(suite, (test_case){0});
+    add_unary_cases(suite, make_elu);
+}
+
+OP_CHECK(elu, .generate = generate_elu, .compare = compare_activation, ACTIVATION_TIMING);
+
+/* exp(x) overflows for a large x, and for a very negative x it is lost beside the 1. */
+static void generate_softplus(case_suite *suite) {
+    add_activation_cases(suite, LITERALS(0, 1000, -80, INFINITY, -INFINITY, NAN),
+                         LITERALS(M_LN2, 1000, 1.8048513878454153e-35, INFINITY, 0, NAN));
+}
+
+OP_CHECK(softplus, .generate = generate_softplus, .compare = compare_activation, ACTIVATION_TIMING);
+
+/* Catches a tie that goes the wrong way, a lost sign of zero, and a trip through an integer that is too
+ * narrow. */
+static void add_rounding_cases(case_suite *suite, literals known) {
+    test_case ties = {
+        .inputs = {literal_vector(suite->dtype, LITERALS(0.5, 1.5, 2.5, -0.5, -2.5, 2.75, -INFINITY, NAN))}};
+    add_known(suite, ties, known, 0);
+    add_activation_ranges(suite, (test_case){0});
+    add_unary_cases(suite, bending_case);
+}
+
+static void generate_floor(case_suite *suite) {
+    add_rounding_cases(suite, LITERALS(0, 1, 2, -1, -3, 2, -INFINITY, NAN));
+}
+
+static void generate_ceil(case_suite *suite) {
+    add_rounding_cases(suite, LITERALS(1, 2, 3, -0.0, -2, 3, -INFINITY, NAN));
+}
+
+static void generate_round(case_suite *suite) {
+    add_rounding_cases(suite, LITERALS(0, 2, 2, -0.0, -2, 3, -INFINITY, NAN));
+}
+
+OP_CHECK(floor, .generate = generate_floor, ACTIVATION_TIMING);
+OP_CHECK(ceil, .generate = generate_ceil, ACTIVATION_TIMING);
+OP_CHECK(round, .generate = generate_round, ACTIVATION_TIMING);
 
 static test_case make_gelu(case_suite *suite, shape dims) {
     test_case test = bending_case(suite, dims);

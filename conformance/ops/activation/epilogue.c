@@ -86,6 +86,14 @@ static tn_tensor *plain_products(const case_result *plain) {
     return wide;
 }
 
+static double bound_of_scaled_integer(const case_result *result, double product, double bias,
+                                      double residual) {
+    if (!isfinite(product + bias + residual))
+        return 0;
+    double bound = after_rounding(result, 2 * FLT_EPSILON * fabs(product), product + bias, TN_F32);
+    return residual == 0 ? bound : after_rounding(result, bound, product + bias + residual, TN_F32);
+}
+
 /* Fills in the preactivation values, and returns their bounds. */
 static double *bound_sums(const case_result *result, const case_result *plain, epilogue_spec epilogue,
                           const stages *values) {
@@ -99,9 +107,7 @@ static double *bound_sums(const case_result *result, const case_result *plain, e
 
         /* An integer sum errs only where it is scaled and rounded, so its bound is complete here. */
         if (epilogue.terms == 0)
-            magnitudes[i] = isfinite(product + bias) ? after_rounding(result, 2 * FLT_EPSILON * fabs(product),
-                                                                      product + bias, TN_F32)
-                                                     : 0;
+            magnitudes[i] = bound_of_scaled_integer(result, product, bias, residual);
     }
     if (epilogue.terms == 0)
         return magnitudes;

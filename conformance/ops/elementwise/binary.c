@@ -1,5 +1,5 @@
-/* The cases of add, sub, mul, div, min, max and atan2. They catch wrong broadcasting, swapped operands, and a
- * wrong result for NaN, a signed zero or a division by zero. */
+/* The cases of add, sub, mul, div, mod, min, max and atan2. They catch wrong broadcasting, swapped operands,
+ * and a wrong result for NaN, a signed zero or a division by zero. */
 #include "binary.h"
 
 #include "conformance/compare/functions.h"
@@ -123,6 +123,35 @@ static void generate_div(case_suite *suite) {
 
 OP_CHECK(div, .generate = generate_div, .compare = compare_exact_function,
          .benchmarks = BENCHMARKS({"f32", "T[16777216] T[16777216]"}), .tuning_call = "T[262144] T[262144]");
+
+static test_case make_mod(case_suite *suite, shape dims) {
+    test_case test = make_binary(suite, dims);
+    set_attr(&test, "fmod", tn_bool(one_in(suite, 2)));
+    return test;
+}
+
+static void generate_mod(case_suite *suite) {
+    test_case signs = {.inputs = {literal_vector(suite->dtype, LITERALS(7, -7, 7, -7)),
+                                  literal_vector(suite->dtype, LITERALS(3, 3, -3, -3))}};
+    for (int truncates = 0; truncates < 2 && suite->dtype != TN_U8; truncates++) {
+        set_attr(&signs, "fmod", tn_bool(truncates));
+        add_known(suite, signs, truncates ? LITERALS(1, -1, 1, -1) : LITERALS(1, 2, -2, -1), 0);
+    }
+
+    test_case by_zero = {.inputs = {literal_vector(suite->dtype, LITERALS(7, 9)),
+                                    literal_vector(suite->dtype, LITERALS(4, 0))}};
+    add_known(suite, by_zero, tn_dtype_is_integer(suite->dtype) ? LITERALS(3, 0) : LITERALS(3, NAN), 0);
+    add_broadcasting_cases(suite, make_mod);
+}
+
+/* A remainder costs far more than other arithmetic. */
+static double mod_work(const test_case *test, const call_outline *outline) {
+    (void)test;
+    return 8 * outline->output_elements;
+}
+
+OP_CHECK(mod, .generate = generate_mod, .work = mod_work,
+         .benchmarks = BENCHMARKS({"i64", "T[4194304] T[4194304]"}), .tuning_call = "T[65536] T[65536]");
 
 static void generate_min(case_suite *suite) {
     add_ordering_cases(suite, LITERALS(0, 1, 0), LITERALS(NAN, NAN, NAN, 0, 0, -INFINITY));

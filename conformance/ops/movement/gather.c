@@ -1,5 +1,5 @@
-/* The cases of gather and gather_nd. They catch a negative index that is not wrapped, a bad index that is not
- * reported, and a wrong offset along the other axes. */
+/* The cases of gather, gather_nd and scatter_nd. They catch a negative index that is not wrapped, a bad index
+ * that is not reported, and a wrong offset along the other axes. */
 #include "conformance/suite/combinations.h"
 
 /* Lets the indices, unless they are literals, take every valid value for an axis of `length`: -length to
@@ -208,7 +208,8 @@ static test_case gather_nd_case(case_suite *suite, shape data, shape indices, in
     test_case test = {.inputs = {special_input(suite->dtype, data, 100),
                                  {.dtype = one_in(suite, 3) ? TN_I32 : TN_I64, .shape = indices}},
                       .kind = (int32_t)indices.lengths[indices.rank - 1]};
-    set_attr(&test, "batch_dims", tn_i64(batch_dims));
+    if (is_op(suite, "gather_nd"))
+        set_attr(&test, "batch_dims", tn_i64(batch_dims));
     fit_gather_nd(&test);
     return test;
 }
@@ -274,3 +275,65 @@ static void combine_gather_nd(case_suite *suite) {
 OP_CHECK(gather_nd, .generate = generate_gather_nd, .combine = combine_gather_nd, .fit = fit_gather_nd,
          .untouched_bytes = untouched_bytes, .benchmarks = BENCHMARKS({"f32", "T[256,256,64] i64[65536,2]"}),
          .tuning_call = "T[64,64,64] i64[4096,2]");
+
+/* The updates have the shape that gather_nd would give. */
+static void fit_scatter_nd(test_case *test) {
+    fit_gather_nd(test);
+    const shape data = test->inputs[0].shape;
+    shape *updates = &test->inputs[2].shape;
+    *updates = test->inputs[1].shape;
+    for (int64_t axis = updates->lengths[--updates->rank]; axis < data.rank; axis++)
+        updates->lengths[updates->rank++] = data.lengths[axis];
+}
+
+static const char *const reductions[] = {"none", "none", "add", "mul", "max", "min"};
+
+static test_case scatter_nd_case(case_suite *suite, shape data, shape indices) {
+    test_case test = gather_nd_case(suite, data, indices, 0);
+    test.inputs[2] = test.inputs[0];
+    set_attr(&test, "reduction",
+             tn_string(reductions[random_integer(&suite->random, 0, COUNT_OF(reductions) - 1)]));
+    fit_scatter_nd(&test);
+    return test;
+}
+
+/* Two of the tuples are equal. */
+static void add_known_scatters(case_suite *suite) {
+    const literals results[] = {LITERALS(5, 4, 7, 5),   LITERALS(5, 4, 7, 5), LITERALS(5, 12, 12, 5),
+                                LITERALS(5, 60, 35, 5), LITERALS(5, 5, 7, 5), LITERALS(5, 3, 5, 5)};
+    test_case known = {.inputs = {literal_input(suite->dtype, SHAPE(2, 2), LITERALS(5)),
+                                  literal_input(TN_I64, SHAPE(3, 2), LITERALS(0, 1, -2, -1, 1, 0)),
+                                  literal_vector(suite->dtype, LITERALS(3, 4, 7))}};
+    for (size_t i = 1; i < COUNT_OF(reductions) && suite->dtype != TN_BOOL; i++) {
+        set_attr(&known, "reduction", tn_string(reductions[i]));
+        add_known(suite, known, results[i], 0);
+    }
+}
+
+static void generate_scatter_nd(case_suite *suite) {
+    add_known_scatters(suite);
+    add_bad_indices(suite, scatter_nd_case(suite, SHAPE(6, 6, 50), SHAPE(2, 7, 2)), 6);
+    add_layouts(suite, scatter_nd_case(suite, SHAPE(9, 9, 19), SHAPE(6, 2)));
+    add_layouts(suite, scatter_nd_case(suite, SHAPE(17), SHAPE(3, 21, 1)));
+
+    for (int64_t length = 1; length <= longest_tail(suite); length += by_tier(suite, 1 + length / 16, 1)) {
+        add_case(suite, LABEL("lengths"), scatter_nd_case(suite, SHAPE(3, 3, length), SHAPE(4, 2)));
+        add_case(suite, LABEL("lengths"), scatter_nd_case(suite, SHAPE(5, 5), SHAPE(length, 2)));
+    }
+
+    add_case(suite, LABEL("rank-0"), scatter_nd_case(suite, SHAPE(4, 4), SHAPE(2)));
+    add_case(suite, LABEL("empty"), scatter_nd_case(suite, SHAPE(3, 4), SHAPE(0, 1)));
+    add_case(suite, LABEL("rank-16"), scatter_nd_case(suite, deep_shape(TN_MAX_RANK), SHAPE(3, 1)));
+    add_far(suite, scatter_nd_case(suite, SHAPE(3, 3, 21), SHAPE(2, 5, 2)));
+    add_stateful(suite, scatter_nd_case(suite, SHAPE(20, 20, 30), SHAPE(50, 2)));
+
+    for (int i = 0; i < by_tier(suite, 60, 600); i++) {
+        shape data = random_shape(suite, 1, 5, 30), indices = random_shape(suite, 0, 2, 12);
+        indices.lengths[indices.rank++] = random_integer(&suite->random, 1, data.rank);
+        add_case(suite, LABEL("random"), with_random_layouts(suite, scatter_nd_case(suite, data, indices)));
+    }
+}
+
+OP_CHECK(scatter_nd, .generate = generate_scatter_nd, .fit = fit_scatter_nd,
+         .benchmarks = BENCHMARKS({"f32", "T[256,256,64] i64[16384,2] T[16384,64]"}),
+         .tuning_call = "T[64,64,64] i64[1024,2] T[1024,64]");

@@ -238,29 +238,33 @@ static test_case make_conv(case_suite *suite, const int *level) {
 
     if (level[HAS_BIAS])
         test.inputs[BIAS] = uniform_input(suite->dtype, SHAPE(filters), -2, 2);
+    if (is_op(suite, "conv_integer"))
+        return as_conv_integer(suite, test);
     add_residual(suite, &test, residuals[level[RESIDUAL_KIND]], image_layouts[level[LAYOUT]][1]);
     give_conv_values(&test, level[VALUES]);
     return test;
 }
 
+/* as_conv_integer draws its own values and epilogue. */
 void add_conv_combinations(case_suite *suite) {
-    add_combinations(suite,
-                     &(combination_space){.levels = {[WINDOW] = COUNT_OF(conv_windows),
-                                                     [IMAGE] = COUNT_OF(images) - LARGE_IMAGES,
-                                                     [PADDING] = COUNT_OF(conv_paddings),
-                                                     [LAYOUT] = COUNT_OF(image_layouts),
-                                                     [BATCH] = 2,
-                                                     [CHANNELS] = COUNT_OF(widths),
-                                                     [VALUES] = CONV_VALUE_KINDS,
-                                                     [GROUPING] = COUNT_OF(groupings),
-                                                     [WEIGHTS] = COUNT_OF(weight_kinds),
-                                                     [HAS_BIAS] = 2,
-                                                     [RESIDUAL_KIND] = COUNT_OF(residuals),
-                                                     [ACTIVATION] = (size_t)activation_count(suite)},
-                                          .make = make_conv,
-                                          .cases = 2000,
-                                          .max_work = 0x1p20,
-                                          .large = {IMAGE, LARGE_IMAGES, .cases = COUNT_OF(conv_windows)}});
+    const bool has_floats = is_op(suite, "conv");
+    add_combinations(suite, &(combination_space){
+                                .levels = {[WINDOW] = COUNT_OF(conv_windows),
+                                           [IMAGE] = COUNT_OF(images) - LARGE_IMAGES,
+                                           [PADDING] = COUNT_OF(conv_paddings),
+                                           [LAYOUT] = COUNT_OF(image_layouts),
+                                           [BATCH] = 2,
+                                           [CHANNELS] = COUNT_OF(widths),
+                                           [VALUES] = has_floats ? CONV_VALUE_KINDS : ONE_CHANNEL + 1,
+                                           [GROUPING] = COUNT_OF(groupings),
+                                           [WEIGHTS] = COUNT_OF(weight_kinds),
+                                           [HAS_BIAS] = 2,
+                                           [RESIDUAL_KIND] = has_floats ? COUNT_OF(residuals) : 1,
+                                           [ACTIVATION] = has_floats ? (size_t)activation_count(suite) : 1},
+                                .make = make_conv,
+                                .cases = 2000,
+                                .max_work = 0x1p20,
+                                .large = {IMAGE, LARGE_IMAGES, .cases = COUNT_OF(conv_windows)}});
 }
 
 /* ---- The pools ---- */

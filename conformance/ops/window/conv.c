@@ -9,7 +9,7 @@ enum { X, W, BIAS, RESIDUAL };
 /* The kinds of case. A DEPTHWISE case keeps one group for each channel when it is resized. */
 enum { ORDINARY, DEPTHWISE };
 
-static void fit(test_case *test) {
+void fit_conv(test_case *test) {
     if (test->kind == DEPTHWISE)
         set_attr(test, "group", tn_i64(test->inputs[X].shape.lengths[1]));
 }
@@ -37,7 +37,7 @@ static test_case conv_case(case_suite *suite, shape x, shape kernel, int64_t fil
     return test;
 }
 
-static test_case make(case_suite *suite, shape x, shape kernel) {
+test_case random_conv(case_suite *suite, shape x, shape kernel) {
     int64_t channels = x.lengths[1];
     if (one_in(suite, 3))
         return conv_case(suite, x, kernel, channels, channels);
@@ -124,10 +124,10 @@ static void generate(case_suite *suite) {
     set_attr(&known, "activation", tn_string("relu"));
     add_known(suite, known, LITERALS(0, 0, 3, 0, 2, 5, 0, 0, 55, 65), 0);
 
-    add_window_cases(suite, make);
+    add_window_cases(suite, random_conv);
 
     for (int i = 0; i < by_tier(suite, 18, 120); i++) {
-        test_case test = make(suite, SHAPE(1, 1 + i % 9 * 4, 5, 7), SHAPE(1 + i % 3, 1 + i % 3));
+        test_case test = random_conv(suite, SHAPE(1, 1 + i % 9 * 4, 5, 7), SHAPE(1 + i % 3, 1 + i % 3));
         set_later_activation(suite, &test);
         add_case(suite, LABEL("random"), i % 2 ? with_channels_last(test) : test);
     }
@@ -185,19 +185,19 @@ static double taps_of(const test_case *test) {
 }
 
 /* Those of the direct sum, whatever the algorithm. */
-static double operations(const test_case *test, const call_outline *outline) {
+double conv_operations(const test_case *test, const call_outline *outline) {
     return 2 * outline->output_elements * taps_of(test);
 }
 
-static double work(const test_case *test, const call_outline *outline) {
+double conv_work(const test_case *test, const call_outline *outline) {
     double filters = (double)test->inputs[W].shape.lengths[0], taps = taps_of(test);
     double patches = outline->output_elements * number_of(test, "group", 1) / fmax(filters, 1);
     return 2 * outline->input_elements + outline->output_elements * (6 + taps / 8) + patches * taps;
 }
 
 OP_CHECK(conv, .has_weights = true, .factor_inputs = 1 << X | 1 << W, .generate = generate,
-         .combine = add_conv_combinations, .compare = compare, .fit = fit, .work = work,
-         .operations = operations,
+         .combine = add_conv_combinations, .compare = compare, .fit = fit_conv, .work = conv_work,
+         .operations = conv_operations,
          .benchmarks = BENCHMARKS({"f32", "T[1,64,56,56]:[200704,1,3584,64] const:T[64,64,3,3] T[64] "
                                           "pads=1,1,1,1 -o T[1,64,56,56]:[200704,1,3584,64]"}),
          .tuning_call = "T[1,32,28,28] const:T[64,32,3,3] T[64] pads=1,1,1,1");

@@ -5,8 +5,8 @@ void set_list(test_case *test, const char *name, shape entries) {
 }
 
 test_case with_channels_last(test_case test) {
-    enum { RESIDUAL = 3 };
-    test.inputs[0].layout = test.inputs[RESIDUAL].layout = test.output_layouts[0] = CHANNELS_LAST;
+    test.inputs[0].layout = test.inputs[residual_input(&test)].layout = test.output_layouts[0] =
+        CHANNELS_LAST;
     return test;
 }
 
@@ -35,21 +35,20 @@ static void place_at_random(case_suite *suite, test_case *test, int32_t axes) {
         set_attr(test, "auto_pad", tn_string(modes[random_integer(&suite->random, 0, 2)]));
     else
         set_list(test, "pads", pads);
-    if (!is_op(suite, "conv"))
+    if (!test->inputs[1].dtype) /* A pool has no weights. */
         set_attr(test, "ceil_mode", tn_bool(one_in(suite, 2)));
 }
 
 /* Gives conv's residual the shape of y. False if the call is invalid, as when the windows do not fit. */
 static bool settle(case_suite *suite, test_case *test) {
-    enum { RESIDUAL = 3 };
-    input_spec residual = test->inputs[RESIDUAL];
-    test->inputs[RESIDUAL].dtype = 0;
+    input_spec residual = test->inputs[residual_input(test)];
+    test->inputs[residual_input(test)].dtype = 0;
     call_outline outline;
     if (outline_case(suite->context, suite->schema, test, &outline) != TN_OK)
         return false;
 
     residual.shape = outline.outputs[0];
-    test->inputs[RESIDUAL] = residual;
+    test->inputs[residual_input(test)] = residual;
     return true;
 }
 

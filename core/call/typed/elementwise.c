@@ -113,3 +113,36 @@ tn_status tn_gelu(tn_context *context, const tn_tensor *x, const char *approxima
     op_call call = {.op = &op_gelu, INPUTS(x), OUTPUTS(y), .attrs = {optional_string(approximate)}};
     return run_call(context, &call, options);
 }
+
+tn_status tn_floor(tn_context *context, const tn_tensor *x, const tn_tensor *y, const tn_options *options) {
+    op_call call = {.op = &op_floor, INPUTS(x), OUTPUTS(y)};
+    return run_call(context, &call, options);
+}
+
+tn_status tn_ceil(tn_context *context, const tn_tensor *x, const tn_tensor *y, const tn_options *options) {
+    op_call call = {.op = &op_ceil, INPUTS(x), OUTPUTS(y)};
+    return run_call(context, &call, options);
+}
+
+tn_status tn_round(tn_context *context, const tn_tensor *x, const tn_tensor *y, const tn_options *options) {
+    op_call call = {.op = &op_round, INPUTS(x), OUTPUTS(y)};
+    return run_call(context, &call, options);
+}
+
+tn_status tn_softplus(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                      const tn_options *options) {
+    op_call call = {.op = &op_softplus, INPUTS(x), OUTPUTS(y)};
+    return run_call(context, &call, options);
+}
+
+tn_status tn_elu(tn_context *context, const tn_tensor *x, double alpha, const tn_tensor *y,
+                 const tn_options *options) {
+    op_call call = {.op = &op_elu, INPUTS(x), OUTPUTS(y), .attrs = {tn_f64(alpha)}};
+    return run_call(context, &call, options);
+}
+
+tn_status tn_mod(tn_context *context, const tn_tensor *a, const tn_tensor *b, int truncates,
+                 const tn_tensor *c, const tn_options *options) {
+    op_call call = {.op = &op_mod, INPUTS(a, b), OUTPUTS(c), .attrs = {tn_none(), tn_bool(truncates)}};
+    return run_call(context, &call, options);
+}

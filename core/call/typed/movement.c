@@ -34,3 +34,13 @@ tn_status tn_tensor_scatter(tn_context *context, const tn_tensor *past_cache, co
                     .attrs = {tn_i64(axis)}};
     return run_call(context, &call, options);
 }
+
+tn_status tn_scatter_nd(tn_context *context, const tn_tensor *data, const tn_tensor *indices,
+                        const tn_tensor *updates, const char *reduction, const tn_tensor *output,
+                        const tn_options *options) {
+    op_call call = {.op = &op_scatter_nd,
+                    INPUTS(data, indices, updates),
+                    OUTPUTS(output),
+                    .attrs = {optional_string(reduction)}};
+    return run_call(context, &call, options);
+}

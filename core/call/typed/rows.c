@@ -63,3 +63,12 @@ tn_status tn_rms_normalization(tn_context *context, const tn_tensor *x, const tn
         .op = &op_rms_normalization, INPUTS(x, scale), OUTPUTS(y), .attrs = {tn_i64(axis), tn_f64(epsilon)}};
     return run_call(context, &call, options);
 }
+
+tn_status tn_top_k(tn_context *context, const tn_tensor *x, int64_t k, int64_t axis, int largest,
+                   const tn_tensor *values, const tn_tensor *indices, const tn_options *options) {
+    op_call call = {.op = &op_top_k,
+                    INPUTS(x),
+                    OUTPUTS(values, indices),
+                    .attrs = {tn_i64(k), tn_i64(axis), tn_bool(largest)}};
+    return run_call(context, &call, options);
+}

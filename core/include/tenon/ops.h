@@ -266,6 +266,60 @@ TN_EXPORT tn_status tn_rfft(tn_context *context, const tn_tensor *x, int64_t n, 
 TN_EXPORT tn_status tn_irfft(tn_context *context, const tn_tensor *x, int64_t n, int64_t axis,
                              const char *norm, const tn_tensor *y, const tn_options *options);
 
+/* y may be x. `round` takes a tie to the even number. */
+TN_EXPORT tn_status tn_floor(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                             const tn_options *options);
+TN_EXPORT tn_status tn_ceil(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                            const tn_options *options);
+TN_EXPORT tn_status tn_round(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                             const tn_options *options);
+TN_EXPORT tn_status tn_softplus(tn_context *context, const tn_tensor *x, const tn_tensor *y,
+                                const tn_options *options);
+TN_EXPORT tn_status tn_elu(tn_context *context, const tn_tensor *x, double alpha, const tn_tensor *y,
+                           const tn_options *options);
+
+/* As tn_add. The remainder has the sign of b, or with `truncates` that of a, as C's has. */
+TN_EXPORT tn_status tn_mod(tn_context *context, const tn_tensor *a, const tn_tensor *b, int truncates,
+                           const tn_tensor *c, const tn_options *options);
+
+/* `reduction` is "none", "add", "mul", "max" or "min". NULL is "none". The output may be the data. */
+TN_EXPORT tn_status tn_scatter_nd(tn_context *context, const tn_tensor *data, const tn_tensor *indices,
+                                  const tn_tensor *updates, const char *reduction, const tn_tensor *output,
+                                  const tn_options *options);
+
+/* The k largest values along an axis, or the smallest, with the most extreme first. The indices are i64. */
+TN_EXPORT tn_status tn_top_k(tn_context *context, const tn_tensor *x, int64_t k, int64_t axis, int largest,
+                             const tn_tensor *values, const tn_tensor *indices, const tn_options *options);
+
+/* `sizes` is a tn_list of y's spatial lengths. `mode` is "nearest", "linear" or "cubic". NULL is "nearest".
+ */
+TN_EXPORT tn_status tn_resize(tn_context *context, const tn_tensor *x, tn_value sizes, const char *mode,
+                              const tn_tensor *y, const tn_options *options);
+
+/* tn_conv on 8-bit x and w. y is i32, or f32 with a scale, or 8-bit with a y_zero_point too. Every input
+ * after w may be NULL. */
+TN_EXPORT tn_status tn_conv_integer(tn_context *context, const tn_tensor *x, const tn_tensor *w,
+                                    const tn_tensor *x_zero_point, const tn_tensor *w_zero_point,
+                                    const tn_tensor *scale, const tn_tensor *y_zero_point,
+                                    const tn_tensor *bias, tn_value strides, tn_value pads, int64_t group,
+                                    const tn_tensor *y, const tn_options *options);
+
+/* On 8-bit a and b, which broadcast. Each scale and zero point has rank 0, and a zero point may be NULL. */
+TN_EXPORT tn_status tn_qlinear_add(tn_context *context, const tn_tensor *a, const tn_tensor *a_scale,
+                                   const tn_tensor *a_zero_point, const tn_tensor *b,
+                                   const tn_tensor *b_scale, const tn_tensor *b_zero_point,
+                                   const tn_tensor *c_scale, const tn_tensor *c_zero_point,
+                                   const tn_tensor *c, const tn_options *options);
+TN_EXPORT tn_status tn_qlinear_mul(tn_context *context, const tn_tensor *a, const tn_tensor *a_scale,
+                                   const tn_tensor *a_zero_point, const tn_tensor *b,
+                                   const tn_tensor *b_scale, const tn_tensor *b_zero_point,
+                                   const tn_tensor *c_scale, const tn_tensor *c_zero_point,
+                                   const tn_tensor *c, const tn_options *options);
+
+/* y = table[x - the lowest value of x's dtype], for an 8-bit x and a table of 256 8-bit values. */
+TN_EXPORT tn_status tn_look_up(tn_context *context, const tn_tensor *x, const tn_tensor *table,
+                               const tn_tensor *y, const tn_options *options);
+
 #ifdef __cplusplus
 }
 #endif

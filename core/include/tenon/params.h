@@ -54,8 +54,12 @@ enum { TN_QUANTIZE_AXIS = 0 };
  * without blocks, and the bits are 4 or 8. */
 enum { TN_QUANTIZE_BLOCK_SIZE = 1, TN_QUANTIZE_BITS = 2 };
 
-/* leaky_relu. An f64, which is exact in f32 unless x is f64. */
+/* leaky_relu and elu. An f64, which is exact in f32 unless x is f64. */
 enum { TN_LEAKY_RELU_ALPHA = 0 };
+enum { TN_ELU_ALPHA = 0 };
+
+/* mod. A bool: whether the remainder has the sign of a, and not that of b. */
+enum { TN_MOD_TRUNCATES = 0 };
 
 /* gelu, linear and linear_integer. An i64: one of the activations. For gelu it is one of the last two. */
 enum { TN_ACTIVATION = 0 };
@@ -79,6 +83,36 @@ enum { TN_SCATTER_AXIS = 0, TN_SCATTER_IS_CIRCULAR = 1 };
 /* gather, and gather_nd. Each is i64 and not negative. */
 enum { TN_GATHER_AXIS = 0 };
 enum { TN_GATHER_ND_BATCH_DIMS = 0 };
+
+/* scatter_nd. An i64: one of the reductions. */
+enum { TN_SCATTER_ND_REDUCTION = 0 };
+enum { TN_SCATTER_NONE = 0, TN_SCATTER_ADD = 1, TN_SCATTER_MUL = 2, TN_SCATTER_MAX = 3, TN_SCATTER_MIN = 4 };
+
+/* top_k. The axis is i64 and not negative, and the other is bool. k is the outputs' length on that axis. */
+enum { TN_TOP_K_AXIS = 0, TN_TOP_K_LARGEST = 1 };
+
+/* resize. The first three are i64, each one of the values below. The coefficient is f64, and the next is
+ * bool. The scales of the height and the width are f64, and 0 if the lengths give the ratio.
+ * <tenon/kernel/resize.h> reads them all. */
+enum {
+    TN_RESIZE_MODE = 0,
+    TN_RESIZE_COORDINATES = 1,
+    TN_RESIZE_ROUNDING = 2,
+    TN_RESIZE_CUBIC_A = 3,
+    TN_RESIZE_EXCLUDES_OUTSIDE = 4,
+    TN_RESIZE_HEIGHT_SCALE = 5,
+    TN_RESIZE_WIDTH_SCALE = 6
+};
+enum { TN_RESIZE_NEAREST = 0, TN_RESIZE_LINEAR = 1, TN_RESIZE_CUBIC = 2 };
+enum {
+    TN_HALF_PIXEL = 0,
+    TN_HALF_PIXEL_SYMMETRIC = 1,
+    TN_PYTORCH_HALF_PIXEL = 2,
+    TN_ALIGN_CORNERS = 3,
+    TN_ASYMMETRIC = 4,
+    TN_TF_HALF_PIXEL_FOR_NN = 5
+};
+enum { TN_ROUND_PREFER_FLOOR = 0, TN_ROUND_PREFER_CEIL = 1, TN_ROUND_FLOOR = 2, TN_ROUND_CEIL = 3 };
 
 /* softmax and log_softmax. An i64 that is not negative. */
 enum { TN_SOFTMAX_AXIS = 0 };
@@ -104,11 +138,11 @@ enum { TN_SOFTMAX_MASKED = 0, TN_SOFTMAX_PLAIN = 1, TN_SOFTMAX_GUARDED = 2 };
  * and 0 for none. Each side of the window is i64, and -1 if it is open. */
 enum { TN_ATTENTION_SOFTCAP = 4, TN_ATTENTION_LEFT_WINDOW = 5, TN_ATTENTION_RIGHT_WINDOW = 6 };
 
-/* conv, max_pool and average_pool. The first three are lists with an entry for each spatial axis. The pads
- * are as pad's, with auto_pad worked in. Under ceil_mode, the last window may reach past them.
+/* conv, conv_integer, max_pool and average_pool. The first three are lists with an entry for each spatial
+ * axis. The pads are as pad's, with auto_pad worked in. Under ceil_mode, the last window may reach past them.
  * <tenon/kernel/window.h> reads all four.
  *
- * conv's groups and activation are i64, and average_pool's last is bool. */
+ * The groups and the activation of both convolutions are i64, and average_pool's last is bool. */
 enum { TN_WINDOW_KERNEL = 0, TN_WINDOW_STRIDES = 1, TN_WINDOW_DILATIONS = 2, TN_WINDOW_PADS = 3 };
 enum { TN_CONV_GROUPS = 4, TN_CONV_ACTIVATION = 5 };
 enum { TN_AVERAGE_POOL_COUNT_PADS = 4 };

@@ -9,8 +9,9 @@ const op_type op_relu = {
     .resolve = resolve_unary,
 };
 
-static tn_status resolve_leaky_relu(tn_resolution *call) {
-    call->params[TN_LEAKY_RELU_ALPHA] = in_working_precision(call->attrs[0], call->dtype);
+/* For leaky_relu and elu, whose only param is alpha. */
+static tn_status resolve_alpha(tn_resolution *call) {
+    call->params[0] = in_working_precision(call->attrs[0], call->dtype);
     return resolve_unary(call);
 }
 
@@ -20,7 +21,23 @@ const op_type op_leaky_relu = {
                      .attrs = TN_FIELDS(TN_FIELD(.name = "alpha", DEFAULT(TN_VALUE_F64, f, 0.01),
                                                  .summary = "the slope below 0"))),
     .param_count = 1,
-    .resolve = resolve_leaky_relu,
+    .resolve = resolve_alpha,
+};
+
+const op_type op_elu = {
+    .schema = SCHEMA(.name = "elu", .summary = "alpha (exp(x) - 1) where x is negative, else x", ELEMENTWISE,
+                     .dtypes = TN_DTYPES(TN_FLOATS), .inputs = unary_inputs, .outputs = unary_outputs,
+                     .attrs = TN_FIELDS(TN_FIELD(.name = "alpha", DEFAULT(TN_VALUE_F64, f, 1),
+                                                 .summary = "how far below 0 it can go"))),
+    .param_count = 1,
+    .resolve = resolve_alpha,
+};
+
+const op_type op_softplus = {
+    .schema =
+        SCHEMA(.name = "softplus", .summary = "log(1 + exp(x))", ELEMENTWISE, .dtypes = TN_DTYPES(TN_FLOATS),
+               .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
+    .resolve = resolve_unary,
 };
 
 static tn_status resolve_gelu(tn_resolution *call) {

@@ -1,4 +1,4 @@
-/* div, and its check for an integer divisor of zero. */
+/* div and mod, and their check for an integer divisor of zero. */
 #include <string.h>
 
 #include <tenon/kernel/loop.h>
@@ -6,7 +6,7 @@
 #include "binary.h"
 #include "ops/resolve.h"
 
-enum { ZERO_DIVISOR };
+enum { ZERO_DIVISOR, FMOD };
 
 static tn_status resolve(tn_resolution *call) {
     tn_value choice;
@@ -50,13 +50,33 @@ static tn_status check_divisors(const tn_call *call, const tn_tensor *b) {
     return TN_OK;
 }
 
+static const value_check divisor_check = {.input = 1, .applies = forbids_zeros, .check = check_divisors};
+
+#define ZERO_DIVISOR_ATTR                                                                                    \
+    TN_FIELD(.name = "zero_divisor", DEFAULT(TN_VALUE_STRING, string, "zero"),                               \
+             .summary = "what an integer b of 0 gives: zero, or error")
+
 const op_type op_div = {
-    .schema =
-        SCHEMA(.name = "div", .summary = "a / b; integers truncate", BROADCASTING,
-               .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS), .inputs = binary_inputs,
-               .outputs = binary_outputs,
-               .attrs = TN_FIELDS(TN_FIELD(.name = "zero_divisor", DEFAULT(TN_VALUE_STRING, string, "zero"),
-                                           .summary = "what an integer b of 0 gives: zero, or error"))),
+    .schema = SCHEMA(.name = "div", .summary = "a / b; integers truncate", BROADCASTING,
+                     .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS), .inputs = binary_inputs,
+                     .outputs = binary_outputs, .attrs = TN_FIELDS(ZERO_DIVISOR_ATTR)),
     .resolve = resolve,
-    .value_check = &(const value_check){.input = 1, .applies = forbids_zeros, .check = check_divisors},
+    .value_check = &divisor_check,
+};
+
+static tn_status resolve_mod(tn_resolution *call) {
+    call->params[TN_MOD_TRUNCATES] = call->attrs[FMOD];
+    return resolve(call);
+}
+
+const op_type op_mod = {
+    .schema = SCHEMA(.name = "mod", .summary = "The remainder of a / b", BROADCASTING,
+                     .dtypes = TN_DTYPES(TN_INTEGERS, TN_FLOATS), .inputs = binary_inputs,
+                     .outputs = binary_outputs,
+                     .attrs = TN_FIELDS(ZERO_DIVISOR_ATTR,
+                                        TN_FIELD(.name = "fmod", DEFAULT(TN_VALUE_BOOL, i, 0),
+                                                 .summary = "whether it has the sign of a, and not of b"))),
+    .param_count = 1,
+    .resolve = resolve_mod,
+    .value_check = &divisor_check,
 };

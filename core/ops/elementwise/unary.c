@@ -73,3 +73,24 @@ const op_type op_erf = {
                .inputs = unary_inputs, .outputs = unary_outputs, .attrs = NO_FIELDS),
     .resolve = resolve_unary,
 };
+
+const op_type op_floor = {
+    .schema = SCHEMA(.name = "floor", .summary = "Rounds down to a whole number", ELEMENTWISE,
+                     .dtypes = TN_DTYPES(TN_FLOATS), .inputs = unary_inputs, .outputs = unary_outputs,
+                     .attrs = NO_FIELDS),
+    .resolve = resolve_unary,
+};
+
+const op_type op_ceil = {
+    .schema = SCHEMA(.name = "ceil", .summary = "Rounds up to a whole number", ELEMENTWISE,
+                     .dtypes = TN_DTYPES(TN_FLOATS), .inputs = unary_inputs, .outputs = unary_outputs,
+                     .attrs = NO_FIELDS),
+    .resolve = resolve_unary,
+};
+
+const op_type op_round = {
+    .schema = SCHEMA(.name = "round", .summary = "Rounds to the nearest whole number, with ties to even",
+                     ELEMENTWISE, .dtypes = TN_DTYPES(TN_FLOATS), .inputs = unary_inputs,
+                     .outputs = unary_outputs, .attrs = NO_FIELDS),
+    .resolve = resolve_unary,
+};

@@ -67,8 +67,7 @@ enum { X, W, X_SCALE, W_SCALE, X_ZERO_POINT, W_ZERO_POINT, INTEGER_BIAS };
 /* `lines` is the shape with one element for each row of x, or for each column of w. */
 static tn_status check_factor(const tn_tensor *scale, const char *scale_name, const tn_tensor *zero_point,
                               const char *zero_point_name, const tn_output_shape *lines, const char *whose) {
-    if (scale->dtype != TN_F32)
-        return invalid("%s is %s; it must be f32", scale_name, tn_dtype_name(scale->dtype));
+    TRY(require_f32(scale, scale_name));
     TRY(require_broadcast(scale, scale_name, lines, whose));
     return require_broadcast_like(zero_point, zero_point_name, lines, whose);
 }
@@ -87,9 +86,7 @@ static bool sums_fit_i32(const tn_tensor *const *inputs) {
 static tn_status resolve_linear_integer(tn_resolution *call) {
     const tn_tensor *const *inputs = call->inputs;
     const tn_tensor *w = inputs[W];
-    if (w->dtype != TN_I8 && w->dtype != TN_U8)
-        return invalid("w is %s; it must be one of i8, u8", tn_dtype_name(w->dtype));
-
+    TRY(require_8_bits(w, "w"));
     TRY(resolve_layer(call, TN_F32, INTEGER_BIAS));
     if (!sums_fit_i32(inputs))
         require_version(call, 2); /* In version 1, the sums wrap in i32. */

@@ -78,8 +78,7 @@ static tn_status check_zero_point(const tn_tensor *zero, const tn_tensor *matrix
 
 static tn_status resolve_matmul_integer(tn_resolution *call) {
     const tn_tensor *b = call->inputs[1];
-    if (b->dtype != TN_I8 && b->dtype != TN_U8)
-        return invalid("b is %s; it must be one of i8, u8", tn_dtype_name(b->dtype));
+    TRY(require_8_bits(b, "b"));
 
     TRY(resolve_product(call, TN_I32));
     TRY(check_zero_point(call->inputs[2], call->inputs[0], &factors[0]));

@@ -1,4 +1,4 @@
-/* gather and gather_nd. */
+/* The operators that address slices by index: gather, gather_nd and scatter_nd. */
 #include <tenon/kernel/convert.h>
 #include <tenon/kernel/gather.h>
 
@@ -81,12 +81,10 @@ static tn_status check_batch(const tn_tensor *data, const tn_tensor *indices, in
     return TN_OK;
 }
 
-static tn_status resolve_gather_nd(tn_resolution *call) {
+/* Describes all the slices that the tuples of indices address. */
+static tn_status describe_slices(const tn_resolution *call, int32_t batch_dims, tn_output_shape *slices) {
     const tn_tensor *data = call->inputs[0];
     const tn_tensor *indices = call->inputs[1];
-    TRY(check_batch(data, indices, call->attrs[0].i));
-
-    int32_t batch_dims = (int32_t)call->attrs[0].i;
     int64_t depth = indices->shape[indices->rank - 1];
     if (depth < 1 || depth > data->rank - batch_dims)
         return invalid("indices is %s; for data %s its last axis must have a length from 1 to %d",
@@ -94,13 +92,17 @@ static tn_status resolve_gather_nd(tn_resolution *call) {
 
     int32_t first_sliced = batch_dims + (int32_t)depth;
     TRY(check_indices(call, indices->rank - 1 + data->rank - first_sliced));
-    call->params[TN_GATHER_ND_BATCH_DIMS] = tn_i64(batch_dims);
 
-    tn_output_shape *output = &call->outputs[0];
-    output->dtype = data->dtype;
-    append_axes(output, indices, 0, indices->rank - 1);
-    append_axes(output, data, first_sliced, data->rank);
+    slices->dtype = data->dtype;
+    append_axes(slices, indices, 0, indices->rank - 1);
+    append_axes(slices, data, first_sliced, data->rank);
     return TN_OK;
+}
+
+static tn_status resolve_gather_nd(tn_resolution *call) {
+    TRY(check_batch(call->inputs[0], call->inputs[1], call->attrs[0].i));
+    call->params[TN_GATHER_ND_BATCH_DIMS] = call->attrs[0];
+    return describe_slices(call, (int32_t)call->attrs[0].i, &call->outputs[0]);
 }
 
 static tn_status check_values_gather_nd(const tn_call *call, const tn_tensor *indices) {
@@ -126,4 +128,48 @@ const op_type op_gather_nd = {
     .value_check = &(const value_check){.input = 1,
                                         .kernel_flag = TN_KERNEL_CHECKS_INDICES,
                                         .check = check_values_gather_nd},
+};
+
+static tn_status resolve_scatter_nd(tn_resolution *call) {
+    static const char *const reductions[] = {
+        [TN_SCATTER_NONE] = "none", [TN_SCATTER_ADD] = "add", [TN_SCATTER_MUL] = "mul",
+        [TN_SCATTER_MAX] = "max",   [TN_SCATTER_MIN] = "min", NULL};
+    const tn_tensor *data = call->inputs[0];
+    const tn_tensor *indices = call->inputs[1];
+    const tn_tensor *updates = call->inputs[2];
+    if (data->rank == 0 || indices->rank == 0)
+        return invalid("data is %s and indices is %s; both need rank 1 or more", SHAPE_OF(data),
+                       SHAPE_OF(indices));
+
+    tn_output_shape slices = {0};
+    TRY(describe_slices(call, 0, &slices));
+    TRY(require_dtype(updates, "updates", data->dtype, "data"));
+    if (!same_shape(updates, slices.rank, slices.shape))
+        return invalid("updates is %s; for data %s and indices %s it must be %s", SHAPE_OF(updates),
+                       SHAPE_OF(data), SHAPE_OF(indices), SHAPE_OF(&slices));
+
+    output_like(call, data->dtype, data);
+    return resolve_choice(call->attrs[0], "reduction", reductions, &call->params[TN_SCATTER_ND_REDUCTION]);
+}
+
+static tn_status check_values_scatter_nd(const tn_call *call, const tn_tensor *indices) {
+    return check_index_values(call, indices, 0, indices->shape[indices->rank - 1]);
+}
+
+const op_type op_scatter_nd = {
+    .schema = SCHEMA(.name = "scatter_nd", .summary = "Writes slices by an index for each of several axes",
+                     .shape_rule = TN_SHAPE_OF_FIRST, .dtypes = TN_DTYPES(TN_BOOL, TN_INTEGERS, TN_FLOATS),
+                     .inputs = TN_FIELDS(
+                         TN_FIELD(.name = "data", .flags = TN_FIELD_IN_PLACE, .summary = "rank 1 or more"),
+                         TN_FIELD(.name = "indices", .flags = TN_FIELD_OWN_DTYPE,
+                                  .summary = "i32 or i64; the last axis holds the indices of one slice"),
+                         TN_FIELD(.name = "updates",
+                                  .summary = "the other axes of indices, and then those of a slice")),
+                     .outputs = TN_FIELDS(TN_FIELD(.name = "output", .summary = "like data")),
+                     .attrs = TN_FIELDS(
+                         TN_FIELD(.name = "reduction", DEFAULT(TN_VALUE_STRING, string, "none"),
+                                  .summary = "how an update meets the value: none, add, mul, max or min"))),
+    .param_count = 1,
+    .resolve = resolve_scatter_nd,
+    .value_check = &(const value_check){.input = 1, .check = check_values_scatter_nd},
 };

@@ -24,8 +24,7 @@ static bool can_hold(tn_dtype dtype, long double value) {
 static tn_status resolve_value(tn_resolution *call) {
     const tn_tensor *tensor = call->inputs[VALUE_INPUT];
     TRY(require_dtype(tensor, "constant_value", call->dtype, "data"));
-    if (tensor && tn_tensor_count(tensor) != 1)
-        return invalid("constant_value has shape %s; it must have one element", SHAPE_OF(tensor));
+    TRY(require_one_element(tensor, "constant_value"));
     tn_value number = call->attrs[VALUE];
     if (tensor || !given(number))
         number = tn_i64(0);

@@ -107,6 +107,11 @@ static inline double maximum(double a, double b) {
     return a > b ? a : b;
 }
 
+/* saturate(rint(steps) + zero_point), or the zero point for NaN. */
+static inline int64_t quantized_steps(float steps, int64_t zero_point, tn_dtype dtype) {
+    return isnan(steps) ? zero_point : tn_saturate((double)rintf(steps) + (double)zero_point, dtype);
+}
+
 /* A complex element has two parts of its real dtype. Any other element has one part. */
 static inline int part_count(tn_dtype dtype) {
     return tn_dtype_is_complex(dtype) ? 2 : 1;

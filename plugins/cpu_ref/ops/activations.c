@@ -1,5 +1,6 @@
 /* relu:       y = max(x, 0)
  * leaky_relu: y = x < 0 ? alpha x : x, with the product rounded to f32 unless x is f64
+ * elu:        y = x < 0 ? alpha (exp(x) - 1) : x
  * gelu:       y = x cdf(x), as in engine/activation.h */
 #include "../engine/activation.h"
 
@@ -32,6 +33,19 @@ static tn_status leaky_relu(const tn_call *call) {
     return TN_OK;
 }
 
+static tn_status elu(const tn_call *call) {
+    const tn_tensor *x = call->inputs[0];
+    const tn_tensor *y = call->outputs[0];
+
+    for (int64_t p = 0, count = tn_tensor_count(y); p < count; p++) {
+        double value = tn_load_float(element(x, p), x->dtype);
+        if (value < 0)
+            value = call->params[TN_ELU_ALPHA].f * expm1(value);
+        tn_store_float(element(y, p), y->dtype, value);
+    }
+    return TN_OK;
+}
+
 static tn_status run_gelu(const tn_call *call) {
     const tn_tensor *x = call->inputs[0];
     const tn_tensor *y = call->outputs[0];
@@ -45,3 +59,4 @@ static tn_status run_gelu(const tn_call *call) {
 REF_KERNEL(relu, .dtypes = TN_DTYPES(TN_I8, TN_I32, TN_I64, TN_FLOATS), .run = relu);
 REF_KERNEL(leaky_relu, .dtypes = TN_DTYPES(TN_FLOATS), .run = leaky_relu);
 REF_KERNEL(gelu, .dtypes = TN_DTYPES(TN_FLOATS), .run = run_gelu);
+REF_KERNEL(elu, .dtypes = TN_DTYPES(TN_FLOATS), .run = elu);

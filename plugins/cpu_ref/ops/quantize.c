@@ -45,8 +45,7 @@ static quantization quantization_at(const tn_call *call, const tn_tensor *values
 }
 
 static int64_t quantized(float value, quantization by, tn_dtype dtype) {
-    double steps = rintf(value / by.scale);
-    return isnan(steps) ? by.zero_point : tn_saturate(steps + (double)by.zero_point, dtype);
+    return quantized_steps(value / by.scale, by.zero_point, dtype);
 }
 
 static int64_t quantized_at(const tn_call *call, int64_t position) {

@@ -1,6 +1,6 @@
 /* abs: y = |x|, which is hypot(re, im) for a complex x.
- * sqrt, exp, log, sigmoid, tanh, erf, sin and cos: y = f(x), computed in double and then rounded to y's
- * dtype. */
+ * sqrt, exp, log, sigmoid, softplus, tanh, erf, sin, cos, floor, ceil and round: y = f(x), computed in double
+ * and then rounded to y's dtype. */
 #include "../engine/activation.h"
 #include "../engine/ref.h"
 
@@ -36,6 +36,11 @@ static tn_status magnitude(const tn_call *call) {
     return TN_OK;
 }
 
+/* log(1 + exp(x)), arranged so that exp never overflows. */
+static double softplus(double x) {
+    return maximum(x, 0) + log1p(exp(-fabs(x)));
+}
+
 /* A struct, because a kernel's data cannot be a pointer to a function. */
 typedef struct math_function {
     double (*apply)(double);
@@ -61,3 +66,7 @@ REF_KERNEL(tanh, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const m
 REF_KERNEL(erf, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const math_function){erf});
 REF_KERNEL(sin, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const math_function){sin});
 REF_KERNEL(cos, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const math_function){cos});
+REF_KERNEL(softplus, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const math_function){softplus});
+REF_KERNEL(floor, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const math_function){floor});
+REF_KERNEL(ceil, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const math_function){ceil});
+REF_KERNEL(round, .dtypes = TN_DTYPES(TN_FLOATS), .run = unary, .data = &(const math_function){rint});

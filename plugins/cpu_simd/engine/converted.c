@@ -88,3 +88,35 @@ void tile_convert(typed_tile target, typed_tile source, int64_t rows, int64_t co
                           typed(tile_from(source.view, top, left), source.dtype), min(height, rows - top),
                           min(width, columns - left));
 }
+
+typedef struct converted_plan {
+    converted_row row;
+    map_plan map;
+} converted_plan;
+
+tn_status prepare_converted_row(const tn_call *call, tn_prepared *prepared, row_fn row, tn_dtype wanted,
+                                double argument, int64_t cost) {
+    converted_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
+    if (!plan)
+        return out_of_memory(call);
+
+    const tn_tensor *second = call->input_count > 1 ? call->inputs[1] : NULL;
+    tn_dtype dtype = call->inputs[0]->dtype;
+    plan->row = (converted_row){
+        .row = row, .argument = argument, .given = {dtype, dtype}, .wanted = {wanted, wanted}};
+    if (second) {
+        plan->row.given[2] = dtype;
+        plan->row.wanted[2] = wanted;
+    }
+
+    map_prepare(&plan->map, call->outputs[0], call->inputs[0], second, NULL, cost);
+    return TN_OK;
+}
+
+tn_status run_converted_rows(const tn_call *call) {
+    const converted_plan *plan = call->plan;
+    char *second = call->input_count > 1 ? call->inputs[1]->data : NULL;
+    map_run(call->host, &plan->map, run_converted_row, &plan->row,
+            OPERANDS(call->outputs[0]->data, call->inputs[0]->data, second));
+    return TN_OK;
+}

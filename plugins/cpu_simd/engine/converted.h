@@ -18,6 +18,14 @@ typedef struct converted_row {
 void run_converted_row(char *const operands[TN_LOOP_OPERANDS], int64_t count, const void *arguments,
                        row_mode mode);
 
+/* A complete operator whose one or two inputs and output have one dtype, and whose kernel computes in
+ * `wanted`. Its prepare calls the first function, and its run is the second. */
+#define prepare_converted_row PER_ISA(prepare_converted_row)
+tn_status prepare_converted_row(const tn_call *call, tn_prepared *prepared, row_fn row, tn_dtype wanted,
+                                double argument, int64_t cost);
+#define run_converted_rows PER_ISA(run_converted_rows)
+tn_status run_converted_rows(const tn_call *call);
+
 typedef struct typed_tile {
     tile view;
     tn_dtype dtype;

@@ -43,13 +43,10 @@ ALWAYS_INLINE vu8 narrow_to_16(vu32 a, vu32 b) {
 #endif
 }
 
-/* The low 8 bits of the lanes of four vectors. */
-ALWAYS_INLINE vu8 narrow_to_8(const vu32 parts[4]) {
 #ifdef X86
-    native bytes = X86(packus_epi16)(X86(packs_epi32)((native)(parts[0] & 255), (native)(parts[1] & 255)),
-                                     X86(packs_epi32)((native)(parts[2] & 255), (native)(parts[3] & 255)));
-
-    /* The pack instructions work within each piece, so the groups of four bytes are put back in order. */
+/* The pack instructions work within each piece. For bytes packed from four vectors, this puts the groups of
+ * four back in order. */
+ALWAYS_INLINE vu8 in_lane_order(native bytes) {
 #if VECTOR_BYTES == 64
     bytes =
         _mm512_permutexvar_epi32((native)(vu32){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}, bytes);
@@ -57,6 +54,15 @@ ALWAYS_INLINE vu8 narrow_to_8(const vu32 parts[4]) {
     bytes = _mm256_permutevar8x32_epi32(bytes, (native)(vu32){0, 4, 1, 5, 2, 6, 3, 7});
 #endif
     return (vu8)bytes;
+}
+#endif
+
+/* The low 8 bits of the lanes of four vectors. */
+ALWAYS_INLINE vu8 narrow_to_8(const vu32 parts[4]) {
+#ifdef X86
+    return in_lane_order(
+        X86(packus_epi16)(X86(packs_epi32)((native)(parts[0] & 255), (native)(parts[1] & 255)),
+                          X86(packs_epi32)((native)(parts[2] & 255), (native)(parts[3] & 255))));
 #else
     return BY_LANE(vu8, (uint8_t)parts[i / 4][i % 4]);
 #endif

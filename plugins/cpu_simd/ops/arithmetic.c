@@ -1,6 +1,7 @@
 /* add, sub, mul and div. f16 and bf16 are computed in f32. integer_div.c has the division of integers. */
 #include "../engine/map.h"
 #include "../engine/vec_convert.h"
+#include "elementwise_rows.h"
 #include "integer_div.h"
 
 #define IN_F32(dtype, op)                                                                                    \
@@ -56,6 +57,9 @@ ROW(mul_c128, BINARY(16), multiply_c128((vf64)load(a), (vf64)load(b)))
 #define INTEGERS(name) [I8] = name##_8, [U8] = name##_8, [I32] = name##_32, [I64] = name##_64
 #define FLOATS(name) [F16] = name##_f16, [BF16] = name##_bf16, [F32] = name##_f32, [F64] = name##_f64
 #define NUMBERS(name) INTEGERS(name), FLOATS(name), [C64] = name##_c64, [C128] = name##_c128
+
+const row_fn add_rows[SLOT_COUNT] = {NUMBERS(add)};
+const row_fn mul_rows[SLOT_COUNT] = {NUMBERS(mul)};
 
 PREPARE_ROWS(add, NUMBERS(add))
 PREPARE_ROWS(sub, NUMBERS(sub))

@@ -1,6 +1,7 @@
 /* max, min and relu. NaN propagates, and +0 counts as greater than -0. */
 #include "../engine/map.h"
 #include "../engine/reduce/lanes.h"
+#include "elementwise_rows.h"
 
 /* IEEE 754's maximum and minimum. max_f32 and its kin return their second operand for a NaN or for two zeros,
  * so the results of both operand orders are combined bitwise. */
@@ -43,6 +44,8 @@ KEY_MIN_MAX(BF16)
 #define ROWS_OF(name)                                                                                        \
     [I8] = name##_I8, [U8] = name##_U8, [I32] = name##_I32, [I64] = name##_I64, [F16] = name##_F16,          \
     [BF16] = name##_BF16, [F32] = name##_vf32, [F64] = name##_vf64
+const row_fn max_rows[SLOT_COUNT] = {ROWS_OF(max)};
+const row_fn min_rows[SLOT_COUNT] = {ROWS_OF(min)};
 PREPARE_ROWS(max, ROWS_OF(max))
 PREPARE_ROWS(min, ROWS_OF(min))
 

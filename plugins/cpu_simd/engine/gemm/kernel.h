@@ -131,6 +131,7 @@ struct gemm_kernel {
     /* The microkernels of each loop, or NULL if the kernel has none for it. */
     const struct tile_microkernels *tiles;        /* tiled.h */
     const struct indirect_microkernels *indirect; /* indirect.h */
+    const struct offset_microkernels *by_offsets; /* offsets.h */
     const struct sweep_microkernels *sweeps;      /* sweeps.h */
     const struct line_microkernels *lines;        /* lines.h */
     const struct small_microkernels *small;       /* small.h */

@@ -1,4 +1,5 @@
-/* sin, cos and atan2 on vectors, and the row kernels for them and for the activations of real_math.h. */
+/* sin, cos, atan2, the roundings and the rarer activations on vectors, and the row kernels for them and for
+ * the activations of real_math.h. */
 #include "../../engine/real_math.h"
 #include "activations.h"
 
@@ -100,8 +101,46 @@ ALWAYS_INLINE vreal leaky_relu(vreal x, double alpha) {
     return SELECT(x < 0, x * vsplat(alpha), x);
 }
 
+ALWAYS_INLINE vreal elu(vreal x, double alpha) {
+    const double rounds_to_minus_1 = -40;
+    return SELECT(x < 0, vexpm1(vmax(vsplat(rounds_to_minus_1), x)) * vsplat(alpha), x);
+}
+
+/* max(x, 0) + ln(1 + e), with e = exp(-|x|). That logarithm is 2 atanh(s), with s = e / (2 + e) up to 1/3. */
+ALWAYS_INLINE vreal softplus(vreal x) {
+    /* The shift keeps the power normal where e is subnormal. */
+    const double rounds_to_0 = BY_PRECISION(-108, -750);
+    exp_parts parts = reduce_exp_argument(vmax(vsplat(rounds_to_0), -vabs(x)), REAL_BITS, EXP_ACCURATE);
+    vreal r = parts.r;
+    vreal e = parts.power * (madd(r * r, exp_tail(r), r) + 1) * vsplat(BY_PRECISION(0x1p-32, 0x1p-64));
+
+    vreal twice_s = e / madd(e, vsplat(0.5), vsplat(1));
+    vreal z = twice_s * twice_s * vsplat(0.25);
+    vreal series = vsplat(0);
+    UNROLLED for (int term = BY_PRECISION(7, 16); term > 0; term--) {
+        series = madd(series, z, vsplat(1.0 / (2 * term + 1)));
+    }
+    return vmax(vsplat(0), x) + madd(series * z, twice_s, twice_s);
+}
+
+/* From `whole` on, every value is a whole number. Adding that to a smaller magnitude rounds it. */
+ALWAYS_INLINE vreal vround(vreal x) {
+    const vreal whole = vsplat((double)(1LL << FRACTION_BITS));
+    return SELECT(vabs(x) < whole, xor_sign(vabs(x) + whole - whole, sign_bit(x)), x);
+}
+
+ALWAYS_INLINE vreal vfloor(vreal x) {
+    vreal nearest = vround(x);
+    return nearest - only_where(nearest > x, vsplat(1));
+}
+
 #define SIZES UNARY(REAL_SIZE, REAL_SIZE)
 ROW_WITH(leaky_relu_row, double, SIZES, leaky_relu(load_real(a), *arguments))
+ROW_WITH(elu_row, double, SIZES, elu(load_real(a), *arguments))
+ROW(softplus_row, SIZES, softplus(load_real(a)))
+ROW(floor_row, SIZES, vfloor(load_real(a)))
+ROW(ceil_row, SIZES, -vfloor(-load_real(a)))
+ROW(round_row, SIZES, vround(load_real(a)))
 ROW(sigmoid_row, SIZES, sigmoid(load_real(a)))
 ROW(tanh_row, SIZES, vtanh(load_real(a)))
 ROW(erf_row, SIZES, verf(load_real(a)))
@@ -112,6 +151,11 @@ ROW(cos_row, SIZES, sin_or_cos(load_real(a), true))
 ROW(atan2_row, BINARY(REAL_SIZE), vatan2(load_real(a), load_real(b)))
 
 const activation_rows PER_REAL(activations) = {.leaky_relu = leaky_relu_row,
+                                               .elu = elu_row,
+                                               .softplus = softplus_row,
+                                               .floor = floor_row,
+                                               .ceil = ceil_row,
+                                               .round = round_row,
                                                .sigmoid = sigmoid_row,
                                                .tanh = tanh_row,
                                                .erf = erf_row,

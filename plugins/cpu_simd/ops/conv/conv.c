@@ -60,13 +60,36 @@ static tn_status prepare_dense(const tn_call *call, tn_prepared *prepared, conv_
     return status;
 }
 
-static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
+static tn_status prepare_sliding(const tn_call *call, tn_prepared *prepared, conv_plan *plan) {
+    tn_status status = use_filter_panels(call, prepared, 1, &plan->filters);
+    prepared->workspace_size = prepare_depthwise_sliding(call, plan);
+    return status;
+}
+
+static conv_plan *start_plan(const tn_call *call, tn_prepared *prepared, uint32_t bias_input) {
     conv_plan *plan = prepared->allocate_plan(prepared, sizeof *plan);
+    if (plan)
+        *plan = (conv_plan){.shape = window_shape_of(call, call->params[TN_CONV_GROUPS].i),
+                            .bias_input = bias_input,
+                            .residual =
+                                tn_image_strides_of(call->inputs[bias_input + 1], call->outputs[0]->rank)};
+    return plan;
+}
+
+static tn_status prepare_conv_integer(const tn_call *call, tn_prepared *prepared) {
+    conv_plan *plan = start_plan(call, prepared, INTEGER_BIAS);
     if (!plan)
         return out_of_memory(call);
+    return sliding_applies(&plan->shape) ? prepare_sliding(call, prepared, plan)
+                                         : prepare_dense_integer(call, prepared, plan);
+}
 
-    plan->shape = window_shape_of(call, call->params[TN_CONV_GROUPS].i);
-    plan->residual = tn_image_strides_of(call->inputs[RESIDUAL], call->outputs[0]->rank);
+static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
+    conv_plan *plan = start_plan(call, prepared, BIAS);
+    if (!plan)
+        return out_of_memory(call);
+    if (sliding_applies(&plan->shape))
+        return prepare_sliding(call, prepared, plan);
 
     /* A gemm needs a k, so an x without channels goes the depthwise way, where its windows have no taps. */
     const window_shape *shape = &plan->shape;
@@ -83,3 +106,4 @@ static tn_status run(const tn_call *call) {
 }
 
 SIMD_KERNEL_OF_VERSION(conv, 3, prepare, run, TN_FLOATS);
+SIMD_KERNEL(conv_integer, prepare_conv_integer, run, TN_U8, TN_I8);

@@ -11,8 +11,11 @@
  *   igemm.c            the macrokernel of that gemm, where it can read the patches in an NHWC x itself
  *   gemm_nchw.c        a gemm of filters and patches, with a row for each plane of an NCHW y
  *   winograd/          3x3 filters of stride 1, with enough channels
- *   depthwise_nhwc.c   one channel and one filter in a group, with a channel in each lane
- *   direct_nchw.c      depthwise too, or few filters in a group, with a column of y in each lane
+ *   depthwise_sliding.c  one channel and one filter in a group, with a channel in each lane, for an NHWC x in
+ * f32 depthwise_nhwc.c   the same for any other x direct_nchw.c      depthwise too, or few filters in a
+ * group, with a column of y in each lane
+ *
+ * conv_integer shares the plan and the epilogue. integer/ has its own parts.
  */
 #ifndef CPU_SIMD_CONV_CONV_H
 #define CPU_SIMD_CONV_CONV_H
@@ -21,13 +24,24 @@
 #include "../../engine/window/nchw.h"
 #include "../../engine/window/nhwc.h"
 #include "filters.h"
+#include "integer/integer.h"
+#include "sliding.h"
 #include "winograd/winograd.h"
 
 enum { X, W, BIAS, RESIDUAL };
 
+typedef struct sliding_plan {
+    const sliding_kernel *kernel;
+    int64_t block_channels, stretch_pixels, stretches; /* A row of y has so many stretches. */
+    task_split tasks;
+    task_memory memory;
+    int64_t terms_offset;
+} sliding_plan;
+
 typedef struct conv_plan {
     void (*run)(const tn_call *call);
     window_shape shape;
+    uint32_t bias_input; /* The residual is the next. */
     tn_image_strides residual;
     filter_panels filters;
     bool uses_igemm;
@@ -37,13 +51,17 @@ typedef struct conv_plan {
         nhwc_plan nhwc;
         nchw_plan nchw;
         winograd_plan winograd;
+        sliding_plan sliding;
+        integer_plan integer;
     };
-    int64_t weights_offset; /* Of a task's buffer, for the two paths without a gemm. */
+    int64_t weights_offset; /* Of a buffer, for the paths without a gemm. */
 } conv_plan;
 
 /* ---- The paths. Each completes a plan, and returns the size of its workspace. ---- */
 
-/* These two need the plan's filters. */
+/* These need the plan's filters. */
+#define prepare_depthwise_sliding PER_ISA(prepare_depthwise_sliding)
+uint64_t prepare_depthwise_sliding(const tn_call *call, conv_plan *conv);
 #define prepare_gemm_nhwc PER_ISA(prepare_gemm_nhwc)
 uint64_t prepare_gemm_nhwc(const tn_call *call, conv_plan *plan);
 #define prepare_depthwise_nhwc PER_ISA(prepare_depthwise_nhwc)
@@ -62,6 +80,9 @@ int64_t choose_winograd_tile(const window_shape *shape, bool is_constant);
 /* This one sets the size of the workspace itself. */
 #define prepare_winograd PER_ISA(prepare_winograd)
 tn_status prepare_winograd(const tn_call *call, tn_prepared *prepared, conv_plan *conv, int64_t m);
+
+#define sliding_applies PER_ISA(sliding_applies)
+bool sliding_applies(const window_shape *shape);
 
 #define igemm_applies PER_ISA(igemm_applies)
 bool igemm_applies(const window_shape *shape);

@@ -46,7 +46,7 @@ static void copy_panel(const tn_tensor *w, panel part, bool unpacks) {
 }
 
 weights_format filters_format(const tn_tensor *w, int64_t groups) {
-    weights_format format = {.kernel = gemm_kernel_for(w->dtype),
+    weights_format format = {.kernel = gemm_kernel_for(tn_dtype_is_integer(w->dtype) ? TN_F32 : w->dtype),
                              .n = w->shape[0] / groups,
                              .k = tn_tensor_count(w) / w->shape[0]};
     format.matrix_bytes = whole_cache_lines(packed_b_size(format.kernel, format.k, format.n));
@@ -77,7 +77,7 @@ static void copy_panel_task(void *argument, int64_t task, UNUSED int32_t worker)
                   .kc = format->k,
                   .data = (char *)panels.data + index * panels.panel_stride,
                   .k_stride = panels.k_stride,
-                  .dtype = job->w->dtype};
+                  .dtype = format->kernel->b_dtype};
     copy_panel(job->w, part, job->unpacks);
 }
 

@@ -1,5 +1,6 @@
 /* conv's filters as the packed B of a gemm: a matrix for each group, with a column for each filter, and with
- * k = (kh, kw, c). Constant filters are prepacked, and others are packed a block at a time. */
+ * k = (kh, kw, c). Constant filters are prepacked, and others are packed a block at a time. The bytes of a
+ * depthwise conv_integer become f32. */
 #ifndef CPU_SIMD_CONV_FILTERS_H
 #define CPU_SIMD_CONV_FILTERS_H
 

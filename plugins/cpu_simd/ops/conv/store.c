@@ -7,15 +7,15 @@ typedef tile (*tile_fn)(const tn_tensor *tensor, tn_image_strides strides, const
 ALWAYS_INLINE void store_tile(const tn_call *call, const window_block *block, tile_fn tile_of, row_view acc,
                               int64_t rows, int64_t columns) {
     const conv_plan *plan = call->plan;
-    const tn_tensor *bias = call->inputs[BIAS];
+    const tn_tensor *bias = call->inputs[plan->bias_input];
     tn_image_strides bias_strides = {.channel = tn_broadcast_stride(bias, 0)};
 
-    epilogue post = {.dtype = plan->shape.dtype,
+    epilogue post = {.dtype = call->outputs[0]->dtype,
                      .activation = &call->params[TN_CONV_ACTIVATION],
                      .adds_residual_first = true,
                      .y = tile_of(call->outputs[0], plan->shape.y, block),
                      .bias = tile_of(bias, bias_strides, block),
-                     .residual = tile_of(call->inputs[RESIDUAL], plan->residual, block)};
+                     .residual = tile_of(call->inputs[plan->bias_input + 1], plan->residual, block)};
     apply_epilogue(&post, acc, rows, columns);
 }
 

@@ -1,5 +1,5 @@
 /* The kernels for a u8 A and an i8 B, with i32 accumulators. The file that includes this defines PHASES,
- * phase_of_b, multiply_add, and KERNEL_NAME. */
+ * HAS_SPILLS, phase_of_b, multiply_add, and KERNEL_NAME. */
 #include "../pack_int8.h"
 #include "../zero_points.h"
 
@@ -26,6 +26,8 @@ ALWAYS_INLINE vu8 add_acc(vu8 earlier, vu8 later) {
 #include "sweeps.h"
 #include "tiles.h"
 
+#include "offset_tiles.h"
+
 const gemm_kernel KERNEL_NAME = {
     KERNEL_SIZES,
     .b_dtype = TN_I8,
@@ -37,6 +39,7 @@ const gemm_kernel KERNEL_NAME = {
                 .unpack_panel = unpack_int8_panel},
     .macrokernels = {gemm_tiled, gemv_row_major},
     .tiles = &tiles,
+    .by_offsets = &offset_tiles,
     .sweeps = &sweeps,
     .epilogue = subtract_zero_points,
 };

@@ -1,8 +1,8 @@
-/* int8 without VNNI, for a B within MAX_NARROW_WEIGHT. */
+/* int8 without VNNI, for a B within MAX_NARROW_WEIGHT, or one without its spills. */
 #include "../../vec_dot.h"
 
 #ifdef __AVX2__
-enum { PHASES = 1 };
+enum { PHASES = 1, HAS_SPILLS = true };
 
 ALWAYS_INLINE vu8 phase_of_b(vu8 b, UNUSED int64_t phase) {
     return b;

@@ -2,7 +2,7 @@
  * integers. pmaddwd cannot saturate on those, as pmaddubsw would on pairs of bytes. */
 #include "../../vec_dot.h"
 
-enum { PHASES = 2 };
+enum { PHASES = 2, HAS_SPILLS = false };
 
 ALWAYS_INLINE vu8 phase_of_b(vu8 b, int64_t phase) {
     return (vu8)signed_bytes(b, phase == 1);

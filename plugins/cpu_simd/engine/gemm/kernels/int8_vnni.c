@@ -2,7 +2,7 @@
 #include "../../vec_dot.h"
 
 #ifdef __AVX2__
-enum { PHASES = 1 };
+enum { PHASES = 1, HAS_SPILLS = false };
 
 ALWAYS_INLINE vu8 phase_of_b(vu8 b, UNUSED int64_t phase) {
     return b;

@@ -19,12 +19,14 @@ ALWAYS_INLINE void prefetch_panel(const char *b) {
         prefetch_to_l1(b, (int64_t)K_AHEAD * NR_BYTES);
 }
 
-/* Two phases need every register of AVX2. Without this barrier, the compiler regroups their additions, and
- * then spills. */
+/* An integer tile needs every register of AVX2. Without this barrier, the compiler regroups their additions,
+ * and then spills. */
 ALWAYS_INLINE void keep_in_order(UNUSED vu8 *acc) {
 #if VECTOR_BYTES == 32
     if (PHASES > 1)
         __asm__ volatile("" : "+x"(*acc) : : "memory");
+    else if (KR > 1)
+        __asm__ volatile("" : "+x"(*acc));
 #endif
 }
 
