@@ -5,6 +5,7 @@
 #include "fold_calls.h"
 #include "folding.h"
 #include "output_shapes.h"
+#include "views.h"
 
 static operation copy_operation(trace *tracer, operation op) {
     tn_attr *attrs = NEW(tracer->memory, tn_attr, op.attr_count);
@@ -79,6 +80,23 @@ operation with_attr(trace *tracer, operation op, const char *name, tn_value valu
             attrs[count++] = op.attrs[i];
     attrs[count++] = (tn_attr){name, value};
     return (operation){op.name, attrs, count};
+}
+
+node *remade(trace *tracer, const node *like, node_list operands) {
+    switch (like->kind) {
+    case RESHAPE:
+        return reshaped(tracer, operands.items[0], like->shape);
+    case TRANSPOSE:
+        return transposed(tracer, operands.items[0], like->order);
+    case SLICE:
+        return sliced(tracer, operands.items[0], like->shape, like->slice.starts, like->slice.steps);
+    case EXPAND:
+        return expanded(tracer, operands.items[0], like->shape);
+    case CONCAT:
+        return concatenated(tracer, operands, like->axis);
+    default:
+        return call(tracer, like->call.op, operands);
+    }
 }
 
 bool is_call(const node *x, const char *op) {

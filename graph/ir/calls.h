@@ -26,6 +26,9 @@ node *cast_to(trace *tracer, node *x, tn_dtype dtype);
 /* `op` with one attribute set. TN_VALUE_NONE takes it away. */
 operation with_attr(trace *tracer, operation op, const char *name, tn_value value);
 
+/* The same call, concat or view as `like`, but for a bitcast, on other operands. */
+node *remade(trace *tracer, const node *like, node_list operands);
+
 /* Whether x is a call of this operator. False for NULL. */
 bool is_call(const node *x, const char *op);
 

@@ -143,7 +143,7 @@ void specialize_elements(const node *x) {
         specialize(x->elements[i]);
 }
 
-static const dim *known_elements(trace *tracer, node *source) {
+const dim *known_elements(trace *tracer, node *source) {
     if (source->kind == RANGE)
         fold_range(tracer, source);
     if (source->kind != FOLDED)

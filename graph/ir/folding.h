@@ -57,6 +57,9 @@ typedef struct size_list {
 /* The functions below fail for any node but a folded one or a RANGE. NULL gives a list that is not given. */
 size_list sizes_in(trace *tracer, node *list);
 
+/* As elements_of, and not for NULL. */
+const dim *known_elements(trace *tracer, node *source);
+
 /* The only element of a node, as a word. */
 dim word_in(trace *tracer, node *scalar);
 

@@ -70,6 +70,7 @@ typedef struct node {
     struct node *cached_cast;           /* The front end may keep a cast of this node here. */
     const struct blocked_rows *blocked; /* See blocked.h. */
     struct node *mask_with_nans;        /* See passes/attention.c. */
+    struct node *whole;                 /* See schedule/concat.h. */
     struct buffer_view *buffer_view;    /* Where the scheduler has put the elements. */
 } node;
 
@@ -103,6 +104,7 @@ typedef struct trace {
     arena *memory;
     shape_env *env;
     dispatcher *backends;
+    struct weight **weights; /* The session's list. */
     node *first, *last;
     int32_t input_count, output_count;
     graph_argument *inputs, *outputs;

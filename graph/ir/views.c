@@ -234,13 +234,43 @@ static void fold_concat(trace *tracer, node *whole, node_list parts, int32_t axi
     set_elements(whole, elements);
 }
 
+/* Whether `part` is the slice of x that starts there along the axis, and has all of the other axes. */
+static bool is_slice_at(const node *part, const node *x, int32_t axis, dim start) {
+    bool is_slice =
+        part->kind == SLICE && part->operands[0] == x && dim_equal(part->slice.starts[axis], start);
+    for (int32_t other = 0; is_slice && other < x->shape.rank; other++)
+        is_slice = part->slice.steps[other] == 1 &&
+                   (other == axis || dim_equal(part->shape.axes[other], x->shape.axes[other]));
+    return is_slice;
+}
+
+/* Where two neighbours are the two pieces of a split, puts back what was split. */
+static node_list with_splits_undone(trace *tracer, node_list parts, int32_t axis) {
+    node **kept = NEW(tracer->memory, node *, parts.count);
+    int32_t count = 0;
+    for (int32_t i = 0; i < parts.count; i++) {
+        node *part = kept[count++] = parts.items[i];
+        if (part->kind != SLICE || i + 1 == parts.count)
+            continue;
+        node *x = part->operands[0], *next = parts.items[i + 1];
+        dim cut = part->shape.axes[axis];
+        if (is_slice_at(next, x, axis, cut) && is_slice_at(part, x, axis, fixed(0)) &&
+            dim_equal(dim_add(cut, next->shape.axes[axis]), x->shape.axes[axis])) {
+            kept[count - 1] = x;
+            i++;
+        }
+    }
+    return (node_list){kept, count};
+}
+
 node *concatenated(trace *tracer, node_list parts, int64_t axis) {
+    int32_t along = checked_axis(axis, parts.items[0]->shape.rank);
+    shape to = concat_shape(parts, along);
+    parts = with_splits_undone(tracer, parts, along);
     node *first = parts.items[0];
-    int32_t along = checked_axis(axis, first->shape.rank);
     if (parts.count == 1)
         return first;
 
-    shape to = concat_shape(parts, along);
     node *whole = add_node(tracer, CONCAT, first->dtype, &to, parts);
     whole->axis = along;
     if (should_fold(tracer, whole))
@@ -250,6 +280,12 @@ node *concatenated(trace *tracer, node_list parts, int64_t axis) {
 
 node *skip_reshapes(node *view) {
     while (view->kind == RESHAPE)
+        view = view->operands[0];
+    return view;
+}
+
+node *skip_aliases(node *view) {
+    while (view->kind == RESHAPE && same_shape(&view->shape, &view->operands[0]->shape))
         view = view->operands[0];
     return view;
 }

@@ -10,6 +10,10 @@ node *reshaped(trace *tracer, node *x, shape to);
 /* The first node, from `view` towards the inputs, that is not a reshape. */
 node *skip_reshapes(node *view);
 
+/* The same, but past only those reshapes that keep the shape. A pass leaves one where it has replaced a node.
+ */
+node *skip_aliases(node *view);
+
 /* `order` is a permutation of x's axes. */
 node *transposed(trace *tracer, node *x, const int64_t *order);
 node *last_axes_swapped(trace *tracer, node *x);

@@ -170,6 +170,7 @@ void weights_free(weight *list) {
         for (int32_t device = 0; device < MAX_DEVICES; device++)
             weights_free(list->device_copies[device]);
         tn_tensor_destroy(list->constant);
+        free(list->recipe);
         free(list);
         list = next;
     }

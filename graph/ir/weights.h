@@ -25,6 +25,10 @@ typedef struct weight {
     /* In an item of `copies`, the view of the original that was copied. */
     tensor_axes view_axes;
     uint64_t view_offset;
+
+    /* For a weight that precompute.c has made from others. */
+    void *recipe;
+    size_t recipe_bytes;
 } weight;
 
 /* Row-major values that stay valid until `release(owner)`. The core releases them once a backend has packed

@@ -27,7 +27,7 @@ static node *without_scale(trace *tracer, node *view, double *scale) {
     unscaled = without_scale(tracer, view->operands[0], scale);
     if (unscaled == view->operands[0])
         return view;
-    return reapply_view(tracer, view, unscaled);
+    return remade(tracer, view, NODES(unscaled));
 }
 
 bool fuse_attention_scale(trace *tracer, node *root) {

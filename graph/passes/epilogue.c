@@ -4,7 +4,7 @@
  *     act(conv(x, w, bias) + residual)                  ->  conv(x, w, bias, residual, act)
  *
  * Any part may be missing. linear_blocked has the same epilogue as linear, and linear_integer lacks only the
- * multiplier. */
+ * multiplier. conv_integer with an f32 result has the same as conv. */
 #include <math.h>
 #include <string.h>
 
@@ -15,11 +15,14 @@ enum { BIAS, RESIDUAL, MULTIPLIER };
 typedef struct epilogue_op {
     const char *name;
     int32_t bias_input;
-    bool has_multiplier;
+    bool has_multiplier, is_conv;
 } epilogue_op;
 
-static const epilogue_op epilogue_ops[] = {
-    {"linear", 2, true}, {"linear_blocked", 4, true}, {"linear_integer", 6, false}, {"conv", 2, false}};
+static const epilogue_op epilogue_ops[] = {{"linear", 2, .has_multiplier = true},
+                                           {"linear_blocked", 4, .has_multiplier = true},
+                                           {"linear_integer", .bias_input = 6},
+                                           {"conv", 2, .is_conv = true},
+                                           {"conv_integer", 6, .is_conv = true}};
 
 /* A call, while its epilogue is being extended. */
 typedef struct epilogue_call {
@@ -44,14 +47,14 @@ static bool is_matmul_by_matrix(const node *x) {
 /* A reshape may stand between a linear call and its epilogue. After conv the shape must be unchanged. */
 static bool match_epilogue_call(node *x, epilogue_call *match) {
     node *source = skip_reshapes(x);
-    if (source->kind != CALL || (is_call(source, "conv") && !same_shape(&source->shape, &x->shape)))
+    if (source->kind != CALL || !tn_dtype_is_float(source->dtype))
         return false;
 
     operation op = is_matmul_by_matrix(source) ? OP("linear") : source->call.op;
     for (const epilogue_op *kind = epilogue_ops; kind < epilogue_ops + COUNT_OF(epilogue_ops); kind++)
         if (strcmp(kind->name, op.name) == 0) {
             *match = (epilogue_call){source, kind, op, operands_of(source)};
-            return true;
+            return !kind->is_conv || same_shape(&source->shape, &x->shape);
         }
     return false;
 }
@@ -67,12 +70,13 @@ static bool replace_with_extended(trace *tracer, node *root, const epilogue_call
  * residual after the activation, and conv before the activation. */
 static bool take_addend(trace *tracer, const node *root, node *addend, epilogue_call *extended) {
     const shape *source_shape = &extended->source->shape;
-    bool is_conv = is_call(extended->source, "conv");
+    bool is_conv = extended->kind->is_conv;
     if (*slot_of(extended, RESIDUAL) || (is_conv && has_activation(extended)))
         return false;
 
-    bool can_take_bias = !is_conv && !has_activation(extended) && !*slot_of(extended, BIAS);
-    if (can_take_bias && is_row_for(addend, extended->source, root))
+    bool can_take_bias = !has_activation(extended) && !*slot_of(extended, BIAS);
+    if (can_take_bias &&
+        (is_conv ? is_per_channel(addend, root) : is_row_for(addend, extended->source, root)))
         *slot_of(extended, BIAS) = reshaped(tracer, addend, SHAPE(node_numel(addend)));
     else if (same_shape(&root->shape, source_shape))
         *slot_of(extended, RESIDUAL) = addend;
@@ -167,7 +171,7 @@ bool fuse_activation(trace *tracer, node *root) {
         return false;
 
     /* linear would apply the activation before the residual. */
-    if (*slot_of(&extended, RESIDUAL) && !is_call(extended.source, "conv"))
+    if (*slot_of(&extended, RESIDUAL) && !extended.kind->is_conv)
         return false;
 
     extended.op = with_attr(tracer, extended.op, "activation", tn_string(match.name));

@@ -14,17 +14,23 @@ static bool (*const fusions[])(trace *tracer, node *root) = {
     [PASS_GROUPED_HEADS] = fuse_grouped_heads,
     [PASS_INTEGER_SCALES] = fuse_integer_scales,
     [PASS_QDQ_MATMUL] = fuse_qdq_matmul,
+    [PASS_QDQ_CONV] = fuse_qdq_conv,
+    [PASS_REQUANTIZATION] = fuse_requantization,
     [PASS_BLOCKED_MATMUL] = fuse_blocked_matmul,
     [PASS_ADDEND] = fuse_addend,
     [PASS_ACTIVATION] = fuse_activation,
     [PASS_MULTIPLIER] = fuse_multiplier,
     [PASS_NORM_RESIDUAL] = fuse_norm_residual,
     [PASS_WEIGHT_CAST] = fuse_weight_cast,
+    [PASS_PRECOMPUTE] = precompute,
 };
 
 /* Tries the passes from `first` to `last` on one node, until a pass replaces the node. */
 static void try_passes(trace *tracer, node *root, pass_id first, pass_id last, pass_set disabled) {
-    if (root->use_count == 0 || root->kind != CALL || root->call.output_count > 1 || is_empty(&root->shape))
+    bool is_plain_call = root->kind == CALL && root->call.output_count == 1;
+    bool may_be_copied =
+        first == PASS_PRECOMPUTE && (root->kind == CONCAT || root->kind == EXPAND || root->kind == SLICE);
+    if (root->use_count == 0 || !(is_plain_call || may_be_copied) || is_empty(&root->shape))
         return;
 
     set_failure_subject(root->origin->subject);
@@ -47,8 +53,12 @@ void fuse(trace *tracer, pass_set disabled) {
     for (node *root = tracer->first; root; root = root->next)
         try_passes(tracer, root, PASS_INTEGER_SCALES, PASS_NORM_RESIDUAL, disabled);
 
-    /* Last, since the passes above rebuild the calls that read the weights. */
+    /* After those, since the passes above rebuild the calls that read the weights. */
     for (node *root = tracer->first; root; root = root->next)
         try_passes(tracer, root, PASS_WEIGHT_CAST, PASS_WEIGHT_CAST, disabled);
+
+    /* Backwards, so that only the last value of an expression is kept. */
+    for (node *root = tracer->last; root; root = root->previous)
+        try_passes(tracer, root, PASS_PRECOMPUTE, PASS_PRECOMPUTE, disabled);
     set_failure_subject(NULL);
 }

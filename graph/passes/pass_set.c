@@ -14,13 +14,17 @@ static const char *const pass_names[PASS_COUNT] = {
     [PASS_GROUPED_HEADS] = "grouped_heads",
     [PASS_INTEGER_SCALES] = "integer_scales",
     [PASS_QDQ_MATMUL] = "qdq_matmul",
+    [PASS_QDQ_CONV] = "qdq_conv",
+    [PASS_REQUANTIZATION] = "requantization",
     [PASS_BLOCKED_MATMUL] = "blocked_matmul",
     [PASS_ADDEND] = "addend",
     [PASS_ACTIVATION] = "activation",
     [PASS_MULTIPLIER] = "multiplier",
     [PASS_NORM_RESIDUAL] = "norm_residual",
     [PASS_WEIGHT_CAST] = "weight_cast",
+    [PASS_PRECOMPUTE] = "precompute",
     [PASS_LAYOUT] = "layout",
+    [PASS_CONCAT_IN_PLACE] = "concat_in_place",
 };
 
 pass_id pass_named(const char *name) {

@@ -19,6 +19,8 @@ typedef enum pass_id {
     /* A call absorbs its neighbours. */
     PASS_INTEGER_SCALES,
     PASS_QDQ_MATMUL,
+    PASS_QDQ_CONV,
+    PASS_REQUANTIZATION,
     PASS_BLOCKED_MATMUL,
     PASS_ADDEND,
     PASS_ACTIVATION,
@@ -26,9 +28,13 @@ typedef enum pass_id {
     PASS_NORM_RESIDUAL,
 
     PASS_WEIGHT_CAST,
+    PASS_PRECOMPUTE,
 
     /* In schedule/layouts.c. Without this pass, every call gets row-major operands. */
     PASS_LAYOUT,
+
+    /* In schedule/concat.c. */
+    PASS_CONCAT_IN_PLACE,
 
     PASS_COUNT
 } pass_id;

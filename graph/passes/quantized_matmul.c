@@ -13,20 +13,7 @@
  *     matmul(x, dequantized_rows(w)')  ->  linear_blocked(x, w)
  */
 #include "graph/ir/blocked.h"
-#include "rewrite.h"
-
-/* The operands of matmul_integer after x and w, and the operands of dequantize_linear. */
-enum { X_ZERO_POINT = 2, W_ZERO_POINT };
-enum { VALUES, SCALE, ZERO_POINT };
-
-/* matmul_integer's sum wraps at 32 bits, and linear_integer's does not. Up to this k, no sum can wrap. */
-enum { MAX_K = INT32_MAX / (UINT8_MAX * UINT8_MAX) };
-
-static node *as_scalar_or_vector(trace *tracer, node *x) {
-    if (!x)
-        return NULL;
-    return reshaped(tracer, x, has_one_element(&x->shape) ? (shape){0} : SHAPE(node_numel(x)));
-}
+#include "quantized.h"
 
 /* cast(matmul_integer(x, w)) * scale, where the scale is often that of x times that of w. */
 static bool fuse_scale(trace *tracer, node *root, node *cast, node *scale) {
@@ -34,7 +21,7 @@ static bool fuse_scale(trace *tracer, node *root, node *cast, node *scale) {
         return false;
     node *product = skip_reshapes(cast->operands[0]);
     if (!is_call(product, "matmul_integer"))
-        return false;
+        return fuse_conv_scale(tracer, root, skip_aliases(cast->operands[0]), scale);
 
     node *x = product->operands[0];
     node *w = product->operands[1];
@@ -71,19 +58,6 @@ bool fuse_integer_scales(trace *tracer, node *root) {
     return fuse_scale(tracer, root, a, b) || fuse_scale(tracer, root, b, a);
 }
 
-static bool is_dequantized(const node *x) {
-    if (!is_call(x, "dequantize_linear") || attr_of(x, "block_size").i != 0 || attr_of(x, "bits").i == 4)
-        return false;
-    return x->dtype == TN_F32 && tn_dtype_size(x->operands[0]->dtype) == 1;
-}
-
-/* Whether a dequantized matrix has one scale, or a scale for each index of `axis`. */
-static bool has_scales_along(const node *dequantized, int32_t axis) {
-    tn_value given = attr_of(dequantized, "axis");
-    int64_t along = given.type == TN_VALUE_NONE ? 1 : given.i;
-    return has_one_element(&dequantized->operands[SCALE]->shape) || checked_axis(along, 2) == axis;
-}
-
 bool fuse_qdq_matmul(trace *tracer, node *root) {
     if (!is_call(root, "matmul"))
         return false;
@@ -93,8 +67,7 @@ bool fuse_qdq_matmul(trace *tracer, node *root) {
     bool is_transposed = right->kind == TRANSPOSE;
     const node *x = skip_reshapes(left);
     const node *w = is_transposed ? right->operands[0] : right;
-    if (!is_dequantized(x) || !is_dequantized(w) || w->shape.rank != 2 ||
-        !has_one_element(&x->operands[SCALE]->shape))
+    if (!is_dequantized(x) || !is_dequantized(w) || w->shape.rank != 2 || !has_one_scale(x))
         return false;
     if (!has_scales_along(w, is_transposed ? 0 : 1))
         return false;
@@ -104,8 +77,8 @@ bool fuse_qdq_matmul(trace *tracer, node *root) {
                        NODES(reshaped(tracer, x->operands[VALUES], left->shape), weights,
                              as_scalar_or_vector(tracer, x->operands[SCALE]),
                              as_scalar_or_vector(tracer, w->operands[SCALE]),
-                             as_scalar_or_vector(tracer, x->operands[ZERO_POINT]),
-                             as_scalar_or_vector(tracer, w->operands[ZERO_POINT])));
+                             as_scalar_or_vector(tracer, operand_of(x, ZERO_POINT)),
+                             as_scalar_or_vector(tracer, operand_of(w, ZERO_POINT))));
     return try_replace(tracer, root, fused, w);
 }
 

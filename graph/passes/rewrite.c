@@ -55,6 +55,23 @@ bool try_replace(trace *tracer, node *root, node *fused, const node *absorbed) {
     return true;
 }
 
+bool try_replace_with_several(trace *tracer, node *root, node *result, const node *before) {
+    add_use(result);
+    for_each_operand(root, drop_use);
+
+    /* A call on constants alone is precomputed. */
+    for (node *added = before->next; added != root; added = added->next)
+        if (added->kind == CALL && added->use_count > 0 && added->depends_on_inputs &&
+            !suits_ranking(tracer, root, added)) {
+            for_each_operand(root, add_use);
+            drop_use(result);
+            return false;
+        }
+
+    become_reshape(root, result);
+    return true;
+}
+
 void force_replace(node *root, node *fused) {
     add_use(fused);
     for_each_operand(root, drop_use);
@@ -112,12 +129,6 @@ double attention_scale(const node *attention) {
     return 1 / sqrt(fmax(1, (double)specialize(length_from_end(&attention->operands[Q]->shape, 0))));
 }
 
-node *reapply_view(trace *tracer, const node *view, node *operand) {
-    if (view->kind == RESHAPE)
-        return reshaped(tracer, operand, view->shape);
-    return transposed(tracer, operand, view->order);
-}
-
 bool is_scalar_equal(const node *x, double number) {
     return is_folded_scalar(x) && scalar_value(x) == number;
 }
@@ -133,4 +144,11 @@ bool is_row_for(const node *x, const node *product, const node *root) {
     dim columns = length_from_end(&product->shape, 0);
     dim lengths[] = {node_numel(x), length_from_end(&x->shape, 0), length_from_end(&root->shape, 0)};
     return dims_equal(lengths, (dim[]){columns, columns, columns}, COUNT_OF(lengths));
+}
+
+bool is_per_channel(const node *x, const node *image) {
+    dim channels = image->shape.axes[1];
+    dim lengths[] = {node_numel(x), length_from_end(&x->shape, image->shape.rank - 2)};
+    return x->shape.rank <= image->shape.rank &&
+           dims_equal(lengths, (dim[]){channels, channels}, COUNT_OF(lengths));
 }

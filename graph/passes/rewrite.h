@@ -29,16 +29,22 @@ bool fuse_attention_scale(trace *tracer, node *root);
 bool fuse_grouped_heads(trace *tracer, node *root);
 bool fuse_integer_scales(trace *tracer, node *root);
 bool fuse_qdq_matmul(trace *tracer, node *root);
+bool fuse_qdq_conv(trace *tracer, node *root);
+bool fuse_requantization(trace *tracer, node *root);
 bool fuse_blocked_matmul(trace *tracer, node *root);
 bool fuse_addend(trace *tracer, node *root);
 bool fuse_activation(trace *tracer, node *root);
 bool fuse_multiplier(trace *tracer, node *root);
 bool fuse_weight_cast(trace *tracer, node *root);
+bool precompute(trace *tracer, node *root);
 
 /* Replaces `root` by a reshape of the new call `fused`. Declines if `absorbed`, a node of the pattern or
  * NULL, would stay live and so be computed twice. Also declines if no backend takes `fused`, or if a replaced
  * call would have gone to a higher-ranked backend. */
 bool try_replace(trace *tracer, node *root, node *fused, const node *absorbed);
+
+/* As try_replace, for a `result` that is made of several new nodes: those between `before` and `root`. */
+bool try_replace_with_several(trace *tracer, node *root, node *result, const node *before);
 
 /* As try_replace, but never declines. */
 void force_replace(node *root, node *fused);
@@ -75,14 +81,14 @@ double attention_scale(const node *attention);
 /* The index of a norm's residual, or 0 for any other node. */
 int32_t residual_input_of(const node *norm);
 
-/* Applies a RESHAPE or a TRANSPOSE to another operand of the same shape. */
-node *reapply_view(trace *tracer, const node *view, node *operand);
-
 /* Whether x is a folded scalar with exactly this value. */
 bool is_scalar_equal(const node *x, double number);
 
 /* Matches op(other, number) or op(number, other), and returns `other`. Otherwise NULL. */
 node *match_with_scalar(const node *x, const char *op, double number);
+
+/* Whether x broadcasts to an image with one element for each of its channels. */
+bool is_per_channel(const node *x, const node *image);
 
 /* Whether x has one element for each column of `product`, and those columns are still the last axis of
  * `root`. */

@@ -10,7 +10,8 @@
 static node *rebuild_views(trace *tracer, const node *view, const node *source, node *new_source) {
     if (view == source)
         return new_source;
-    return reapply_view(tracer, view, rebuild_views(tracer, view->operands[0], source, new_source));
+    node *operand = rebuild_views(tracer, view->operands[0], source, new_source);
+    return remade(tracer, view, NODES(operand));
 }
 
 /* The cast from 16 bits behind a chain of views, or NULL. */

@@ -34,7 +34,8 @@ static void trace_only(void *untyped) {
     job->tracer = (trace){.tenon = &job->owner->tenon,
                           .memory = &job->scratch,
                           .env = &result->env,
-                          .backends = &job->backends};
+                          .backends = &job->backends,
+                          .weights = &job->owner->weights};
     trace_source(&job->tracer, job->source, job->key);
 
     result->input_exprs = result->env.count;

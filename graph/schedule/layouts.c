@@ -46,20 +46,15 @@ static bool has_only_row_major_operands(const node *result) {
     return true;
 }
 
-buffer_layout layout_like_operands(const node *result) {
-    const node *leader = has_only_row_major_operands(result) ? NULL : largest_of_rank(result);
-    if (!leader)
-        return row_major_layout(&result->shape);
-
-    const buffer_view *view = leader->buffer_view;
+buffer_layout layout_like(const buffer_view *view, const shape *dims) {
     const dim *strides = view->layout.strides;
     int64_t order[TN_MAX_RANK];
-    for (int32_t axis = 0; axis < result->shape.rank; axis++)
+    for (int32_t axis = 0; axis < dims->rank; axis++)
         order[axis] = axis;
 
-    /* Sort the axes by the leader's strides, the largest first. */
-    for (int32_t outer = 0; outer < result->shape.rank; outer++)
-        for (int32_t inner = outer + 1; inner < result->shape.rank; inner++) {
+    /* Sort the axes by the view's strides, the largest first. */
+    for (int32_t outer = 0; outer < dims->rank; outer++)
+        for (int32_t inner = outer + 1; inner < dims->rank; inner++) {
             int64_t first = order[outer];
             int64_t second = order[inner];
             if (is_strided(view, first) && is_strided(view, second) &&
@@ -69,7 +64,12 @@ buffer_layout layout_like_operands(const node *result) {
             }
         }
 
-    return dense_layout(&result->shape, order);
+    return dense_layout(dims, order);
+}
+
+buffer_layout layout_like_operands(const node *result) {
+    const node *leader = has_only_row_major_operands(result) ? NULL : largest_of_rank(result);
+    return leader ? layout_like(leader->buffer_view, &result->shape) : row_major_layout(&result->shape);
 }
 
 /* NWC or NHWC. */
@@ -77,6 +77,11 @@ static buffer_layout channels_last(const shape *dims) {
     static const int64_t nwc[] = {0, 2, 1};
     static const int64_t nhwc[] = {0, 2, 3, 1};
     return dense_layout(dims, dims->rank == 3 ? nwc : nhwc);
+}
+
+/* A slice of an NHWC tensor serves as well as a whole one. */
+static bool has_adjacent_channels(const buffer_view *image) {
+    return is_strided(image, 1) && dim_is(image->layout.strides[1], 1);
 }
 
 /* [batch, heads, sequence, width] lies in memory as [batch, sequence, heads, width]. */
@@ -96,7 +101,8 @@ static bool heads_are_merged(const node *attention) {
 
 /* A TN_LAYOUT_ value. A result that already has an output's buffer has that buffer's layout instead. */
 static uint32_t preferred_layout(const node *call_node) {
-    return call_node->buffer_view ? TN_LAYOUT_ROW_MAJOR : schema_of(call_node->call.op.name)->layout;
+    const bool is_output = call_node->buffer_view && call_node->buffer_view->storage->kind == IN_OUTPUT;
+    return is_output ? TN_LAYOUT_ROW_MAJOR : schema_of(call_node->call.op.name)->layout;
 }
 
 static buffer_layout best_result_layout(const node *call_node) {
@@ -131,8 +137,10 @@ static bool choose_preferred(const node *call_node, call_layouts *chosen) {
         const node *input = call_node->operands[i];
         if (!input)
             continue;
-        bool feeds_channels_last = i == 0 && preferred_layout(call_node) == TN_LAYOUT_CHANNELS_LAST;
-        chosen->inputs[i] = feeds_channels_last ? channels_last(&input->shape) : input->buffer_view->layout;
+        chosen->inputs[i] = input->buffer_view->layout;
+        if (i == 0 && preferred_layout(call_node) == TN_LAYOUT_CHANNELS_LAST &&
+            !has_adjacent_channels(input->buffer_view))
+            chosen->inputs[i] = channels_last(&input->shape);
         has_strides |= !is_row_major(&input->shape, &chosen->inputs[i]);
     }
     return has_strides;

@@ -15,4 +15,7 @@ void choose_layouts(const scheduler *self, const node *call_node, call_layouts *
 /* A dense layout whose axes are in the same order as in the result's largest operand of the same rank. */
 buffer_layout layout_like_operands(const node *result);
 
+/* A dense layout whose axes are in the order of the view's. */
+buffer_layout layout_like(const buffer_view *view, const shape *dims);
+
 #endif

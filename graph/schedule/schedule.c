@@ -1,5 +1,6 @@
 #include "schedule.h"
 
+#include "concat.h"
 #include "copies.h"
 #include "graph/ir/calls.h"
 #include "graph/ir/folding.h"
@@ -61,6 +62,10 @@ static buffer_view *place_result(scheduler *self, node *result, buffer_layout wa
 static void schedule_call(scheduler *self, node *call_node) {
     call_layouts layouts;
     choose_layouts(self, call_node, &layouts);
+    if (call_node->whole && !call_node->buffer_view) {
+        call_node->buffer_view = place_in_whole(self, call_node, &layouts.outputs[0]);
+        choose_layouts(self, call_node, &layouts);
+    }
 
     /* An output's strides may have gaps, so they suit no other buffer. */
     const buffer_view *given = call_node->buffer_view;
@@ -115,22 +120,31 @@ static int32_t device_for_concat(const scheduler *self, const node *whole, const
 }
 
 static buffer_layout layout_for_concat(const scheduler *self, const node *whole) {
-    /* A result that already has an output's buffer is row-major. */
+    /* A part may have placed the result already. One that has an output's buffer is row-major. */
+    if (whole->buffer_view && whole->buffer_view->storage->kind == IN_WORKSPACE)
+        return whole->buffer_view->layout;
     if (whole->buffer_view || self->keeps_row_major)
         return row_major_layout(&whole->shape);
     return layout_like_operands(whole);
 }
 
-/* Each part is copied into its slice of the result. */
+/* Each part is copied into its slice of the result, unless it is there. */
 static void schedule_concat(scheduler *self, node *whole) {
+    if (!whole->buffer_view) {
+        whole->buffer_view = view_of_neighbours(self, whole);
+        if (whole->buffer_view)
+            return;
+    }
+
     buffer_layout part_layout = layout_for_concat(self, whole);
     const buffer_view *target =
         place_result(self, whole, part_layout, device_for_concat(self, whole, &part_layout));
 
     for (int32_t i = 0; i < whole->operand_count; i++) {
         const node *part = whole->operands[i];
-        add_copy(self, part->buffer_view,
-                 view_in(self, target->storage, part->dtype, &part->shape, part_layout));
+        if (!lies_at(part->buffer_view, target->storage, &part_layout))
+            add_copy(self, part->buffer_view,
+                     view_in(self, target->storage, part->dtype, &part->shape, part_layout));
         part_layout.offset = offset_after(part, whole->axis, &part_layout);
     }
 }
@@ -224,6 +238,8 @@ scheduled_call *schedule(trace *tracer, pass_set disabled) {
 
     for (int32_t i = 0; i < tracer->output_count; i++)
         assign_output_buffer(&self, i);
+    if (!tracer->tenon->uses_devices && !self.keeps_row_major && !has_pass(disabled, PASS_CONCAT_IN_PLACE))
+        find_wholes(tracer);
 
     for (node *next = tracer->first; next; next = next->next) {
         if (next->use_count == 0)

@@ -1,24 +1,8 @@
-/* Lowering of attention and of rotary embeddings, in ONNX's forms and in ONNX Runtime's. */
+/* Lowering of attention, in ONNX's forms and in ONNX Runtime's. */
 #include <inttypes.h>
 #include <math.h>
 
-#include "onnx_op.h"
-
-enum { BATCH, HEADS, SEQUENCE, WIDTH };
-
-/* An input of rank 3 is parted into the heads that an attribute counts. Any other rank is unchanged. */
-static node *as_heads(const lowering *ctx, node *x, const char *attribute_name) {
-    if (x->shape.rank != 3)
-        return x;
-    int64_t heads = integer_attribute(ctx->source, attribute_name, 0);
-    if (heads < 1)
-        invalid("an input is %s, so %s is needed", SHAPE_TEXT(&x->shape), attribute_name);
-    return heads_parted(ctx->tracer, x, fixed(heads));
-}
-
-static node *in_rank_of(const lowering *ctx, node *heads, const node *input) {
-    return input->shape.rank == 3 ? heads_merged(ctx->tracer, heads) : heads;
-}
+#include "heads.h"
 
 static dim key_count(const node *k, const node *past_key) {
     dim keys = length_from_end(&k->shape, 1);
@@ -102,47 +86,64 @@ static node *without_offsets(trace *tracer, node *mask, dim batch) {
     return narrowed(tracer, mask, 0, fixed(0), batch);
 }
 
-/* A vector has each item's length. Any other mask is 0 at the keys that are padding. */
-static node *padding_as_addend(const lowering *ctx, const node *q, dim keys) {
-    trace *tracer = ctx->tracer;
-    tn_dtype dtype = q->dtype;
-    node *mask = without_offsets(tracer, ctx->inputs[KEY_PADDING], length_from_end(&q->shape, 3));
-    const shape *dims = &mask->shape;
-    if (dims->rank < 1 || dims->rank > 3)
-        invalid("key_padding_mask is %s, and must have 1 to 3 axes", SHAPE_TEXT(dims));
+/* For a vector of each item's length, or of each item's end and then each item's start. */
+static node *keys_within(trace *tracer, node *bounds, dim batch, dim keys) {
+    node *key = range(tracer, TN_I32, keys, fixed(0), fixed(1));
+    if (!dim_equal(node_numel(bounds), dim_mul(batch, fixed(2))))
+        return binary(tracer, "less", key,
+                      reshaped(tracer, bounds, SHAPE(node_numel(bounds), fixed(1), fixed(1), fixed(1))));
 
-    dim queries = dims->rank == 3 ? dims->axes[1] : fixed(1);
-    dim last = dims->rank == 1 ? fixed(1) : length_from_end(dims, 0);
-    node *lowest =
-        dims->rank == 1 ? range(tracer, TN_I32, keys, fixed(0), fixed(1)) : folded_scalar(tracer, TN_I32, 0);
-    node *is_kept =
-        binary(tracer, "less", lowest, reshaped(tracer, mask, SHAPE(dims->axes[0], fixed(1), queries, last)));
-    node *hidden = folded_scalar(tracer, dtype, real_attribute(ctx->source, "mask_filter_value", -10000));
-    return call(tracer, OP("where"), NODES(is_kept, folded_scalar(tracer, dtype, 0), hidden));
+    const shape column = SHAPE(batch, fixed(1), fixed(1), fixed(1));
+    node *ends = reshaped(tracer, narrowed(tracer, bounds, 0, fixed(0), batch), column);
+    node *starts = reshaped(tracer, narrowed(tracer, bounds, 0, batch, batch), column);
+    return binary(tracer, "and", binary(tracer, "less", key, ends),
+                  binary(tracer, "less_or_equal", starts, key));
 }
 
-static node *lower_multi_head_attention(lowering *ctx) {
-    node **inputs = ctx->inputs;
-    node *heads[V + 1];
-    dim used_bias = fixed(0);
-    for (int i = Q; i <= V; i++)
-        heads[i] = as_heads(ctx, with_bias(ctx, inputs[i], &used_bias), "num_heads");
+/* A mask that is no vector is 0 at the keys that are padding. */
+static node *padding_as_addend(const lowering *ctx, node *mask, const node *q, dim keys) {
+    trace *tracer = ctx->tracer;
+    const dim batch = length_from_end(&q->shape, 3);
+    const shape *dims = &mask->shape;
+    if (dims->rank < 1 || dims->rank > 3)
+        invalid("the mask of padding is %s, and must have 1 to 3 axes", SHAPE_TEXT(dims));
 
-    node *mask = inputs[ATTENTION_BIAS];
-    if (inputs[KEY_PADDING]) {
-        node *padding = padding_as_addend(ctx, heads[Q], key_count(heads[K], inputs[MHA_PAST_KEY]));
-        mask = mask ? binary(ctx->tracer, "add", mask, padding) : padding;
+    node *is_kept;
+    if (dims->rank == 1) {
+        is_kept = keys_within(tracer, without_offsets(tracer, mask, batch), batch, keys);
+    } else {
+        shape for_heads = SHAPE(dims->axes[0], fixed(1), dims->rank == 3 ? dims->axes[1] : fixed(1),
+                                length_from_end(dims, 0));
+        is_kept = binary(tracer, "less", folded_scalar(tracer, TN_I32, 0), reshaped(tracer, mask, for_heads));
+    }
+    node *hidden = folded_scalar(tracer, q->dtype, real_attribute(ctx->source, "mask_filter_value", -10000));
+    return call(tracer, OP("where"), NODES(is_kept, folded_scalar(tracer, q->dtype, 0), hidden));
+}
+
+/* `inputs` are those of Tenon's attention, up to the past's values. Its mask is the bias of the scores. */
+static node *attend_with_padding(const lowering *ctx, node **inputs, node *padding, node **outputs,
+                                 int32_t count) {
+    if (padding) {
+        padding = padding_as_addend(ctx, padding, inputs[Q], key_count(inputs[K], inputs[PAST_KEY]));
+        inputs[MASK] = inputs[MASK] ? binary(ctx->tracer, "add", inputs[MASK], padding) : padding;
     }
 
     /* In ONNX Runtime, a single query sees all the keys. */
     bool is_causal = integer_attribute(ctx->source, "unidirectional", 0) == 1 &&
-                     !dim_is(length_from_end(&heads[Q]->shape, 1), 1);
+                     !dim_is(length_from_end(&inputs[Q]->shape, 1), 1);
     operation op = OP_WITH("attention", {"scale", nonzero_attribute(ctx->source, "scale")},
                            {"is_causal", tn_bool(is_causal)});
-    call_for_outputs(ctx->tracer, op,
-                     NODES(heads[Q], heads[K], heads[V], mask, inputs[MHA_PAST_KEY], inputs[MHA_PAST_VALUE]),
-                     ctx->outputs, wanted_outputs(ctx->source));
-    return heads_merged(ctx->tracer, ctx->outputs[0]);
+    call_for_outputs(ctx->tracer, op, (node_list){inputs, PAST_VALUE + 1}, outputs, count);
+    return heads_merged(ctx->tracer, outputs[0]);
+}
+
+static node *lower_multi_head_attention(lowering *ctx) {
+    node **inputs = ctx->inputs;
+    node *parted[] = {[MASK] = inputs[ATTENTION_BIAS], inputs[MHA_PAST_KEY], inputs[MHA_PAST_VALUE]};
+    dim used_bias = fixed(0);
+    for (int i = Q; i <= V; i++)
+        parted[i] = as_heads(ctx, with_bias(ctx, inputs[i], &used_bias), "num_heads");
+    return attend_with_padding(ctx, parted, inputs[KEY_PADDING], ctx->outputs, wanted_outputs(ctx->source));
 }
 
 static const char *unsupported_multi_head_reason(const onnx_node *candidate) {
@@ -157,74 +158,73 @@ static const char *masking_kernel(const onnx_node *candidate) {
     return input_of(candidate, KEY_PADDING) ? "where" : NULL;
 }
 
-/* ---- RotaryEmbedding ---- */
+/* ---- ONNX Runtime's Attention and QAttention, which have the projection to q, k and v too ---- */
 
-static dim rotated_pairs(const lowering *ctx, const node *x) {
-    int64_t given = integer_attribute(ctx->source, "rotary_embedding_dim", 0);
-    return dim_div(given > 0 ? fixed(given) : length_from_end(&x->shape, 0), fixed(2));
-}
+enum { FUSED_X, FUSED_W, FUSED_BIAS };
 
-/* `positions` may be NULL. */
-static node *rotated(const lowering *ctx, node *x, node *cosines, node *sines, node *positions) {
-    if (x->shape.rank != WIDTH + 1 || cosines->shape.rank == 0)
-        invalid("the input is %s and cos_cache is %s", SHAPE_TEXT(&x->shape), SHAPE_TEXT(&cosines->shape));
-    dim pairs = rotated_pairs(ctx, x);
-
-    node *caches[] = {cosines, sines};
-    for (size_t i = 0; i < COUNT_OF(caches); i++) {
-        const shape *dims = &caches[i]->shape;
-        if (dims->rank == 0 || dim_less(length_from_end(dims, 0), pairs))
-            invalid("a cache is %s, but %" PRId64 " pairs are rotated", SHAPE_TEXT(dims), pairs.traced);
-        caches[i] = narrowed(ctx->tracer, caches[i], dims->rank - 1, fixed(0), pairs);
-    }
-
-    tn_value is_interleaved = tn_bool(integer_attribute(ctx->source, "interleaved", 0) != 0);
-    node *y = call(ctx->tracer, OP_WITH("rotary_embedding", {"interleaved", is_interleaved}),
-                   NODES(x, caches[0], caches[1], positions));
-    return in_rank_of(ctx, y, ctx->inputs[0]);
-}
-
-static node *lower_rotary(lowering *ctx) {
-    node **inputs = ctx->inputs;
-    return rotated(ctx, as_heads(ctx, inputs[0], "num_heads"), inputs[1], inputs[2], inputs[3]);
-}
-
-/* ONNX Runtime reads a cache that is wider than the rotated pairs as if its rows had only those. */
-static node *in_rows_of(trace *tracer, node *cache, dim pairs) {
-    if (cache->shape.rank != 2 || !dim_less(pairs, cache->shape.axes[1]))
-        return cache;
-    dim positions = cache->shape.axes[0];
-    node *flat = reshaped(tracer, cache, SHAPE(node_numel(cache)));
-    return reshaped(tracer, narrowed(tracer, flat, 0, fixed(0), dim_mul(positions, pairs)),
-                    SHAPE(positions, pairs));
-}
-
-/* Without num_heads, a head is as wide as the caches say. A single position is that of the first token. */
-static node *lower_microsoft_rotary(lowering *ctx) {
-    enum { X, POSITIONS, COSINES, SINES };
+/* The past and the present are [2, batch, heads, sequence, width]: the keys, and then the values. */
+static node *attend_to_projection(lowering *ctx, node *projected, node *padding, node *past,
+                                  node *score_bias) {
     trace *tracer = ctx->tracer;
-    node *x = ctx->inputs[X], *positions = ctx->inputs[POSITIONS];
-    if (x->shape.rank == 3 && integer_attribute(ctx->source, "num_heads", 0) == 0) {
-        dim width = dim_mul(length_from_end(&ctx->inputs[COSINES]->shape, 0), fixed(2));
-        x = heads_parted(tracer, x, dim_div(x->shape.axes[2], width));
+    const tn_value widths = attribute_value(ctx->source, "qkv_hidden_sizes");
+    if (projected->shape.rank != 3 ||
+        (past && (past->shape.rank != WIDTH + 2 || !dim_is(past->shape.axes[0], 2))))
+        invalid("the input must be [batch, sequence, width], and a past [2, batch, heads, sequence, width]");
+    if (ctx->inputs[FUSED_BIAS])
+        projected = binary(tracer, "add", projected, ctx->inputs[FUSED_BIAS]);
+
+    node *inputs[PAST_VALUE + 1] = {[MASK] = score_bias};
+    dim used = fixed(0), total = projected->shape.axes[2];
+    for (int i = Q; i <= V; i++) {
+        dim width = widths.count > V ? fixed(widths.list[i]) : dim_div(total, fixed(V + 1));
+        if (dim_less(width, fixed(0)) || dim_less(dim_sub(total, used), width))
+            invalid("the weights have %" PRId64 " columns, too few for qkv_hidden_sizes", total.traced);
+        inputs[i] = as_heads(ctx, narrowed(tracer, projected, 2, used, width), "num_heads");
+        used = dim_add(used, width);
+        if (past && i > Q)
+            inputs[PAST_KEY + i - K] = reshaped(tracer, narrowed(tracer, past, 0, fixed(i - K), fixed(1)),
+                                                shape_from(past->shape.axes + 1, WIDTH + 1));
     }
-    x = as_heads(ctx, x, "num_heads");
 
-    dim tokens = length_from_end(&x->shape, 1);
-    if (positions->shape.rank < 2 && !dim_is(tokens, 1))
-        positions =
-            binary(tracer, "add", positions, range(tracer, positions->dtype, tokens, fixed(0), fixed(1)));
-
-    dim pairs = rotated_pairs(ctx, x);
-    return rotated(ctx, x, in_rows_of(tracer, ctx->inputs[COSINES], pairs),
-                   in_rows_of(tracer, ctx->inputs[SINES], pairs), positions);
+    node *results[V + 1];
+    const bool has_present = output_of(ctx->source, 1);
+    node *y = attend_with_padding(ctx, inputs, padding, results, has_present ? V + 1 : 1);
+    if (has_present) {
+        const dim *axes = results[K]->shape.axes;
+        ctx->outputs[1] = reshaped(tracer, concatenated(tracer, NODES(results[K], results[V]), 0),
+                                   SHAPE(fixed(2), axes[BATCH], axes[HEADS], axes[SEQUENCE], axes[WIDTH]));
+    }
+    return y;
 }
 
-static const char *unsupported_microsoft_rotary_reason(const onnx_node *candidate) {
-    if (integer_attribute(candidate, "is_packed_batching", 0))
-        return "its batch is packed";
-    return real_attribute(candidate, "scale", 1) == 1 ? NULL : "it has a scale";
+static node *lower_fused_attention(lowering *ctx) {
+    enum { PADDING = FUSED_BIAS + 1, PAST, SCORE_BIAS };
+    node **inputs = ctx->inputs;
+    return attend_to_projection(ctx, matrix_product(ctx->tracer, inputs[FUSED_X], inputs[FUSED_W]),
+                                inputs[PADDING], inputs[PAST], inputs[SCORE_BIAS]);
 }
+
+static node *lower_quantized_attention(lowering *ctx) {
+    enum { X_SCALE = FUSED_BIAS + 1, W_SCALE, PADDING, X_ZERO_POINT, W_ZERO_POINT, PAST };
+    node **inputs = ctx->inputs;
+    node *x = dequantized(ctx->tracer, inputs[FUSED_X], inputs[X_SCALE], inputs[X_ZERO_POINT], 0);
+    node *w = dequantized(ctx->tracer, inputs[FUSED_W], inputs[W_SCALE], inputs[W_ZERO_POINT], 1);
+    return attend_to_projection(ctx, matrix_product(ctx->tracer, x, w), inputs[PADDING], inputs[PAST], NULL);
+}
+
+static const char *unsupported_fused_reason(const onnx_node *candidate) {
+    if (integer_attribute(candidate, "do_rotary", 0) ||
+        integer_attribute(candidate, "past_present_share_buffer", 0))
+        return "it rotates its heads or shares its cache";
+    return candidate->outputs[0]->dtype == TN_F32 || tn_dtype_is_float(candidate->inputs[FUSED_X]->dtype)
+               ? NULL
+               : "its result is not f32";
+}
+
+#define FUSED_ATTENTION                                                                                      \
+    .domain = MICROSOFT, .unsupported_reason = unsupported_fused_reason,                                     \
+    .attributes = "do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes "        \
+                  "rotary_embedding_dim scale unidirectional"
 
 const onnx_op attention_ops[] = {
     {"Attention",
@@ -234,6 +234,18 @@ const onnx_op attention_ops[] = {
      .attributes = "is_causal scale q_num_heads kv_num_heads softmax_precision softcap qk_matmul_output_mode "
                    "left_window_size right_window_size",
      .unsupported_reason = unsupported_attention_reason},
+    {"Attention",
+     1,
+     lower_fused_attention,
+     {"attention", "matmul", "add", "where"},
+     FUSED_ATTENTION,
+     .rounds_repeatedly = always},
+    {"QAttention",
+     1,
+     lower_quantized_attention,
+     {"dequantize_linear"},
+     .f32_kernels = {"attention", "matmul", "where"},
+     FUSED_ATTENTION},
     {"MultiHeadAttention",
      1,
      lower_multi_head_attention,
@@ -243,20 +255,5 @@ const onnx_op attention_ops[] = {
      .attributes = "mask_filter_value num_heads scale unidirectional",
      .unsupported_reason = unsupported_multi_head_reason,
      .rounds_repeatedly = always},
-    {"RotaryEmbedding",
-     23,
-     lower_rotary,
-     {"rotary_embedding"},
-     .attributes = "interleaved num_heads rotary_embedding_dim",
-     .wants_declared_dtypes = true},
-    {"RotaryEmbedding",
-     1,
-     lower_microsoft_rotary,
-     {"rotary_embedding"},
-     .domain = MICROSOFT,
-     .index_kernel = "add",
-     .attributes = "interleaved is_packed_batching num_heads rotary_embedding_dim scale",
-     .unsupported_reason = unsupported_microsoft_rotary_reason,
-     .wants_declared_dtypes = true},
     {0},
 };

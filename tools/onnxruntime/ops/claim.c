@@ -41,9 +41,9 @@ static const char *unsupported_definition_reason(const onnx_node *candidate, are
 
 /* ONNX Runtime gives an attribute that is out of range a meaning that ONNX does not define. */
 static const char *unsupported_attribute_reason(const onnx_node *candidate, arena *memory) {
-    static const char flags[] =
-        "ceil_mode count_include_pad exclusive is_causal keepdims noop_with_empty_axes "
-        "reverse select_last_index";
+    static const char flags[] = "ceil_mode count_include_pad exclude_outside exclusive fmod is_causal "
+                                "keepdims largest noop_with_empty_axes "
+                                "reverse select_last_index";
     for (const onnx_attribute *each = candidate->attributes;
          each < candidate->attributes + candidate->attribute_count; each++)
         if (has_word(flags, each->name) && each->value.i != 0 && each->value.i != 1)
@@ -65,6 +65,10 @@ static const char *unsupported_kernel_reason(engine *tenon, const onnx_node *can
     if (op->index_kernel &&
         !(has_kernel(tenon, op->index_kernel, TN_I32) && has_kernel(tenon, op->index_kernel, TN_I64)))
         return format_into(memory, "no backend has %s for i32 and i64", op->index_kernel);
+
+    for (size_t i = 0; i < COUNT_OF(op->f32_kernels) && op->f32_kernels[i]; i++)
+        if (!has_kernel(tenon, op->f32_kernels[i], TN_F32))
+            return format_into(memory, "no backend has %s for f32", op->f32_kernels[i]);
 
     const char *missing = missing_kernel(tenon, op, dtype);
     const char *extra = op->also_calls ? op->also_calls(candidate) : NULL;
@@ -110,7 +114,6 @@ claim *claim_nodes(engine *tenon, const onnx_graph *offered, const claim_options
         else
             claims[index].unsupported_reason = unsupported_reason(tenon, candidate, memory);
     }
-    leave_8_bit_networks(offered, claims);
 
     settle_groups(tenon, offered, options, claims, memory);
     if (!options->keeps_islands && leave_tiny_islands(offered, claims, memory))

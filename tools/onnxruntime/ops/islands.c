@@ -12,7 +12,9 @@ typedef struct island {
 
 static void add_to_island(island *home, const onnx_node *member) {
     home->nodes++;
-    home->is_heavy |= has_word("Attention Conv DFT Gemm MatMul MatMulInteger STFT", member->type);
+    home->is_heavy |=
+        has_word("Attention Conv ConvInteger ConvTranspose DFT Gemm MatMul MatMulInteger QLinearConv STFT",
+                 member->type);
     home->must_stay |= may_spell_atan2(member) || !is_leavable(member);
 }
 

@@ -1,7 +1,6 @@
 /* Lowering of the operators that select, reorder and join elements. */
 #include <inttypes.h>
 
-#include "graph/ir/blocked.h"
 #include "onnx_op.h"
 
 static node *lower_transpose(lowering *ctx) {
@@ -243,37 +242,9 @@ static node *lower_pad(lowering *ctx) {
                 NODES(ctx->inputs[0]));
 }
 
-static node *lower_gather(lowering *ctx) {
-    if (integer_attribute(ctx->source, "axis", 0) != 0)
-        return lower_directly(ctx);
-    return gathered_rows(ctx->tracer, ctx->inputs[0], ctx->inputs[1]);
-}
-
-/* An empty tuple of indices picks all the data of its batch item, so that case is a broadcast. */
-static node *lower_gather_nd(lowering *ctx) {
-    node *data = ctx->inputs[0];
-    const shape *indices = &ctx->inputs[1]->shape;
-    int64_t batch_axes = integer_attribute(ctx->source, "batch_dims", 0);
-    bool has_valid_batch = batch_axes >= 0 && batch_axes < indices->rank && batch_axes <= data->shape.rank;
-    if (!dim_is(length_from_end(indices, 0), 0) || !has_valid_batch)
-        return lower_directly(ctx);
-
-    shape once = shape_from(data->shape.axes, batch_axes);
-    shape picked = shape_from(indices->axes, indices->rank - 1);
-    while (once.rank < picked.rank)
-        shape_append(&once, fixed(1));
-    for (int64_t axis = batch_axes; axis < data->shape.rank; axis++) {
-        shape_append(&once, data->shape.axes[axis]);
-        shape_append(&picked, data->shape.axes[axis]);
-    }
-    return expanded(ctx->tracer, reshaped(ctx->tracer, data, once), picked);
-}
-
 const onnx_op movement_ops[] = {
     {"Concat", 4, lower_concat, .attributes = "axis"},
     {"DepthToSpace", 1, lower_depth_to_space, .attributes = "blocksize mode"},
-    {"Gather", 1, lower_gather, {"gather"}, .attributes = "axis", .is_data_movement = true},
-    {"GatherND", 11, lower_gather_nd, {"gather_nd"}, .attributes = "batch_dims", .is_data_movement = true},
     {"Pad",
      2,
      lower_pad,

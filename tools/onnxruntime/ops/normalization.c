@@ -3,17 +3,20 @@
 
 #include "onnx_op.h"
 
-/* Before opset 13, all the axes from `axis` on are one row. */
-static node *lower_softmax(lowering *ctx) {
-    if (ctx->source->version >= 13)
-        return lower_directly(ctx);
+node *softmax_of(trace *tracer, const char *op, node *x, int64_t axis, int64_t opset) {
+    if (opset >= 13)
+        return call(tracer, OP_WITH(op, {"axis", tn_i64(axis)}), NODES(x));
 
-    node *x = ctx->inputs[0];
-    int32_t axis = checked_axis(integer_attribute(ctx->source, "axis", 1), x->shape.rank);
-    shape rows = shape_from(x->shape.axes, axis);
-    shape_append(&rows, numel_between(&x->shape, axis, x->shape.rank));
-    node *result = unary(ctx->tracer, ctx->source->op->kernels[0], reshaped(ctx->tracer, x, rows));
-    return reshaped(ctx->tracer, result, x->shape);
+    int32_t first = checked_axis(axis, x->shape.rank);
+    shape rows = shape_from(x->shape.axes, first);
+    shape_append(&rows, numel_between(&x->shape, first, x->shape.rank));
+    return reshaped(tracer, unary(tracer, op, reshaped(tracer, x, rows)), x->shape);
+}
+
+static node *lower_softmax(lowering *ctx) {
+    const onnx_node *source = ctx->source;
+    int64_t axis = integer_attribute(source, "axis", source->version >= 13 ? -1 : 1);
+    return softmax_of(ctx->tracer, source->op->kernels[0], ctx->inputs[0], axis, source->version);
 }
 
 static dim channels_of(const node *x) {

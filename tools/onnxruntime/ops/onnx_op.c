@@ -3,10 +3,11 @@
 #include <string.h>
 
 const onnx_op *find_onnx_op(const char *domain, const char *type) {
-    static const onnx_op *const families[] = {attention_ops,   blocked_ops,      cached_attention_ops,
-                                              elementwise_ops, movement_ops,     normalization_ops,
-                                              product_ops,     quantization_ops, reduction_ops,
-                                              shape_ops,       signal_ops,       window_ops};
+    static const onnx_op *const families[] = {
+        attention_ops,     blocked_ops, cached_attention_ops, elementwise_ops, movement_ops,
+        normalization_ops, product_ops, quantization_ops,     reduction_ops,   shape_ops,
+        signal_ops,        window_ops,  embedding_ops,        indexing_ops,    qlinear_ops,
+        resampling_ops,    rotary_ops};
     for (size_t i = 0; i < COUNT_OF(families); i++)
         for (const onnx_op *op = families[i]; op->type; op++)
             if (strcmp(op->type, type) == 0 && strcmp(op->domain ? op->domain : "", domain) == 0)

@@ -14,7 +14,7 @@
 enum { NEWEST_OPSET = 28 };
 
 /* The most inputs that an operator names. */
-enum { MAX_NAMED_INPUTS = 17 };
+enum { MAX_NAMED_INPUTS = 18 };
 
 /* ONNX Runtime's own operators. */
 #define MICROSOFT "com.microsoft"
@@ -40,8 +40,9 @@ typedef struct onnx_op {
     int64_t ranked_input;
     const char *(*also_calls)(const onnx_node *candidate); /* One more that only some nodes need, or NULL. */
 
-    const char *domain;       /* NULL for ONNX's. */
-    const char *index_kernel; /* One that the lowering calls on i32 or i64, or NULL. */
+    const char *f32_kernels[3]; /* Those that it calls on dequantised values. */
+    const char *domain;         /* NULL for ONNX's. */
+    const char *index_kernel;   /* One that the lowering calls on i32 or i64, or NULL. */
 
     const char *attributes; /* The names that the lowering knows, with spaces between them. */
     uint32_t shape_inputs;  /* A bit for each input whose elements decide a shape. */
@@ -70,8 +71,9 @@ static inline bool has_bit(uint32_t bits, int32_t input) {
 
 /* Each table ends with an entry whose type is NULL. */
 extern const onnx_op attention_ops[], blocked_ops[], cached_attention_ops[], elementwise_ops[],
-    movement_ops[], normalization_ops[], product_ops[], quantization_ops[], reduction_ops[], shape_ops[],
-    signal_ops[], window_ops[];
+    embedding_ops[], indexing_ops[], movement_ops[], normalization_ops[], product_ops[], qlinear_ops[],
+    quantization_ops[], reduction_ops[], resampling_ops[], rotary_ops[], shape_ops[], signal_ops[],
+    window_ops[];
 
 /* NULL if no table has the operator. */
 const onnx_op *find_onnx_op(const char *domain, const char *type);
@@ -87,6 +89,12 @@ operation with_attributes(const lowering *ctx, const char *op);
 
 /* The same without the attributes in a space-separated list, which may be NULL. */
 operation with_attributes_but(const lowering *ctx, const char *op, const char *ignored);
+
+/* An entry of a list attribute. */
+static inline int64_t entry_of(const onnx_node *owner, const char *name, uint32_t index, int64_t otherwise) {
+    tn_value list = attribute_value(owner, name);
+    return index < list.count ? list.list[index] : otherwise;
+}
 
 /* For a float attribute whose 0 stands for the default. TN_VALUE_NONE then. */
 static inline tn_value nonzero_attribute(const onnx_node *owner, const char *name) {
@@ -113,6 +121,30 @@ int32_t wanted_outputs(const onnx_node *producer);
 
 /* The first of the operator's kernels that no backend has, or NULL. */
 const char *missing_kernel(engine *tenon, const onnx_op *op, tn_dtype dtype);
+
+/* ---- Lowerings that the quantised form of an operator shares with the plain one ---- */
+
+/* The operator of window_ops with that type, on x and the node's attributes. */
+node *lower_as_pool(const lowering *ctx, const char *type, node *x);
+
+/* Tenon's `op`, with the node's attributes of a window. */
+operation with_window(const lowering *ctx, const char *op);
+const char *unsupported_window_reason(const onnx_node *candidate);
+
+/* See conv_transpose.c. */
+node *lower_conv_transpose(lowering *ctx);
+
+/* Along the axis, or before opset 13 over all the axes from that one on. */
+node *softmax_of(trace *tracer, const char *op, node *x, int64_t axis, int64_t opset);
+
+/* A batch times one matrix is flattened to a product of two matrices, which even the simplest backend has. */
+node *matrix_product(trace *tracer, node *a, node *b);
+
+/* alpha * matmul(a, b), with the transposes that the node's attributes ask for. */
+node *gemm_product(const lowering *ctx, node *a, node *b);
+
+/* With one scale, or one for each index of `axis`. The zero point may be NULL. */
+node *dequantized(trace *tracer, node *x, node *scale, node *zero_point, int64_t axis);
 
 /* Whether linear_blocked takes blocks of that size. */
 static inline bool is_block_size(int64_t size) {

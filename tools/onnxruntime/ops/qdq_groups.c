@@ -18,18 +18,6 @@ static bool leave(const onnx_graph *offered, claim *claims, const onnx_node *mem
     return true;
 }
 
-void leave_8_bit_networks(const onnx_graph *offered, claim *claims) {
-    const onnx_node *end = offered->nodes + offered->node_count;
-    bool has_convolution = false;
-    for (const onnx_node *last = offered->nodes; last < end; last++)
-        has_convolution |= is_a(operator_before(last), "Conv");
-
-    for (const onnx_node *last = offered->nodes; last < end && has_convolution; last++)
-        if (operator_before(last))
-            leave(offered, claims, operator_before(last),
-                  "the model has 8-bit convolutions, which Tenon lacks");
-}
-
 /* Whether the node and the producer of this input are in one group. */
 static bool joins_producer(const onnx_node *reader, int32_t input) {
     if (input == 0 && operator_before(reader))

@@ -7,10 +7,6 @@
 
 #include "stages.h"
 
-/* Tenon has no 8-bit convolution. In a model with one, this leaves each operator that lies between
- * DequantizeLinear and QuantizeLinear. */
-void leave_8_bit_networks(const onnx_graph *offered, claim *claims);
-
 /* Leaves the rest of each group that has a node left. */
 void leave_divided_qdq_groups(const onnx_graph *offered, claim *claims);
 

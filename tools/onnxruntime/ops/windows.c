@@ -12,7 +12,7 @@ static int32_t spatial_axes(const onnx_node *candidate) {
     return -1;
 }
 
-static const char *unsupported_window_reason(const onnx_node *candidate) {
+const char *unsupported_window_reason(const onnx_node *candidate) {
     if (output_of(candidate, 1))
         return "it has an output of indices";
     if (attribute_is(candidate, "auto_pad", "VALID") && integer_attribute(candidate, "ceil_mode", 0))
@@ -27,13 +27,13 @@ static bool has_auto_pad(const onnx_node *candidate) {
            !attribute_is(candidate, "auto_pad", "");
 }
 
-static node *lower_conv(lowering *ctx) {
-    return lower_without(ctx, has_auto_pad(ctx->source) ? "pads" : NULL);
+operation with_window(const lowering *ctx, const char *op) {
+    return with_attributes_but(ctx, op, has_auto_pad(ctx->source) ? "pads" : NULL);
 }
 
-static int64_t entry_of(const onnx_node *owner, const char *name, uint32_t index, int64_t otherwise) {
-    tn_value list = attribute_value(owner, name);
-    return index < list.count ? list.list[index] : otherwise;
+static node *lower_conv(lowering *ctx) {
+    return call(ctx->tracer, with_window(ctx, ctx->source->op->kernels[0]),
+                (node_list){ctx->inputs, ctx->source->input_count});
 }
 
 /* One spatial axis of a pool. */
@@ -110,6 +110,14 @@ static node *lower_global_pool(lowering *ctx) {
                 NODES(ctx->inputs[0]));
 }
 
+node *lower_as_pool(const lowering *ctx, const char *type, node *x) {
+    onnx_node plain = *ctx->source;
+    plain.op = find_onnx_op("", type);
+    plain.input_count = 1;
+    return plain.op->lower(
+        &(lowering){.tracer = ctx->tracer, .source = &plain, .inputs = &x, .outputs = ctx->outputs});
+}
+
 #define WINDOWS_WITH(more)                                                                                   \
     .attributes = "auto_pad dilations kernel_shape pads strides " more,                                      \
     .unsupported_reason = unsupported_window_reason
@@ -117,6 +125,12 @@ static node *lower_global_pool(lowering *ctx) {
 const onnx_op window_ops[] = {
     {"AveragePool", 1, lower_pool, {"average_pool"}, WINDOWS_WITH("ceil_mode count_include_pad")},
     {"Conv", 1, lower_conv, {"conv"}, WINDOWS_WITH("group")},
+    {"ConvInteger", 10, lower_conv, {"conv_integer"}, WINDOWS_WITH("group")},
+    {"ConvTranspose",
+     1,
+     lower_conv_transpose,
+     {"conv", "pad"},
+     WINDOWS_WITH("group output_padding output_shape")},
     {"GlobalAveragePool", 1, lower_global_pool, .kernels = {"reduce_mean"}},
     {"GlobalMaxPool", 1, lower_global_pool, .kernels = {"reduce_max"}},
     {"MaxPool", 1, lower_pool, {"max_pool"}, WINDOWS_WITH("ceil_mode storage_order")},
