@@ -13,7 +13,8 @@ enum { MAX_RECIPE_WORDS = 1024 };
 typedef struct recipe {
     int64_t words[MAX_RECIPE_WORDS];
     size_t count;
-    int64_t bytes_left; /* Of weights that it may still read. Below 0, the expression is no recipe. */
+    int64_t max_bytes;  /* Of any one value, even a broadcast: folding makes each value dense. */
+    int64_t bytes_left; /* Of weights that may still be read. Below 0, the expression is no recipe. */
 } recipe;
 
 static void add_bytes(recipe *spelt, const void *bytes, size_t size) {
@@ -84,6 +85,8 @@ static void spell(recipe *spelt, const node *x) {
     add_word(spelt, (int64_t)x->dtype << 32 | x->kind << 8 | x->shape.rank);
     add_word(spelt, x->operand_count);
     add_dims(spelt, x->shape.axes, x->shape.rank);
+    if (spelt->bytes_left >= 0 && specialize(dense_bytes(x->dtype, &x->shape)) > spelt->max_bytes)
+        spelt->bytes_left = -1;
     add_own_part(spelt, x);
     for (int32_t i = 0; i < x->operand_count && spelt->bytes_left >= 0; i++)
         spell(spelt, x->operands[i]);
@@ -142,7 +145,7 @@ static weight *weight_of_recipe(trace *tracer, node *x, const recipe *spelt) {
 node *precomputed(trace *tracer, node *x, int64_t max_bytes) {
     if (x->depends_on_inputs)
         return NULL;
-    recipe spelt = {.bytes_left = max_bytes};
+    recipe spelt = {.max_bytes = max_bytes, .bytes_left = max_bytes};
     spell(&spelt, x);
     if (spelt.bytes_left < 0)
         return NULL;

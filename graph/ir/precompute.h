@@ -5,7 +5,7 @@
 #include "node.h"
 
 /* A WEIGHT or a FOLDED node with x's elements. NULL if those may change from run to run, or if the weights
- * behind them have more than `max_bytes`. */
+ * behind them, or any value on the way, have more than `max_bytes`. */
 node *precomputed(trace *tracer, node *x, int64_t max_bytes);
 
 /* Folds x's expression, with `replacement` in place of `source`. The other leaves must be folded. The

@@ -10,8 +10,7 @@ node *reshaped(trace *tracer, node *x, shape to);
 /* The first node, from `view` towards the inputs, that is not a reshape. */
 node *skip_reshapes(node *view);
 
-/* The same, but past only those reshapes that keep the shape. A pass leaves one where it has replaced a node.
- */
+/* The same, but only past aliases: reshapes that keep the shape. A replaced node becomes an alias. */
 node *skip_aliases(node *view);
 
 /* `order` is a permutation of x's axes. */

@@ -4,10 +4,10 @@
  *     Q(D(a) + D(b)), Q(D(a) * D(b)) ->  qlinear_add(a, b), qlinear_mul(a, b)
  *     Q(conv_integer(x, w, scale))   ->  conv_integer(x, w, scale / y_scale, y_zero_point)
  *     Q(clip(v)), Q(relu(v))         ->  clip(Q(v))
- *     Q(move(v))                     ->  move(Q(v)), for a view, a concat, a pad, a max_pool or a nearest
- * resize
+ *     Q(move(v))                     ->  move(Q(v))
  *
- * The last two apply only where that leads to one of the first three. Only the third changes any rounding. */
+ * A move is a view, a concat, a pad, a max_pool or a nearest resize. The last two rules apply only where they
+ * lead to one of the first three. Only the third rule changes any rounding. */
 #include <string.h>
 
 #include <tenon/kernel/convert.h>
@@ -46,8 +46,7 @@ static bool is_elementwise(const node *x) {
     return is_call_among(x, names) && attr_of(x, "bits").i != 4 && attr_of(x, "block_size").i == 0;
 }
 
-/* Whether x is an elementwise function of one 8-bit tensor, and of folded scalars. That tensor is `*source`.
- */
+/* Whether x is an elementwise function of folded scalars and of one 8-bit tensor, `*source`. */
 static bool is_function_of_bytes(node *x, node **source, int *visits_left) {
     if (!x || is_folded_scalar(x))
         return true;
@@ -73,6 +72,10 @@ static node *by_table(trace *tracer, const node *root, node *v) {
     node *source = NULL;
     if (!is_function_of_bytes(v, &source, &(int){MAX_VISITS}) || !source ||
         !same_shape(&source->shape, &v->shape))
+        return NULL;
+
+    /* A single element may be behind a scale, a zero point or a bound, which cannot take a whole table. */
+    if (has_one_element(&source->shape))
         return NULL;
 
     const shape table_shape = SHAPE(fixed(BYTE_VALUES));
