@@ -160,7 +160,8 @@ static const char *masking_kernel(const onnx_node *candidate) {
 
 /* ---- ONNX Runtime's Attention and QAttention, which have the projection to q, k and v too ---- */
 
-enum { FUSED_X, FUSED_W, FUSED_BIAS };
+enum { FUSED_X, FUSED_W, FUSED_BIAS, PADDING };
+enum { X_SCALE = FUSED_BIAS + 1, W_SCALE, QUANTIZED_PADDING };
 
 /* The past and the present are [2, batch, heads, sequence, width]: the keys, and then the values. */
 static node *attend_to_projection(lowering *ctx, node *projected, node *padding, node *past,
@@ -198,21 +199,26 @@ static node *attend_to_projection(lowering *ctx, node *projected, node *padding,
 }
 
 static node *lower_fused_attention(lowering *ctx) {
-    enum { PADDING = FUSED_BIAS + 1, PAST, SCORE_BIAS };
+    enum { PAST = PADDING + 1, SCORE_BIAS };
     node **inputs = ctx->inputs;
     return attend_to_projection(ctx, matrix_product(ctx->tracer, inputs[FUSED_X], inputs[FUSED_W]),
                                 inputs[PADDING], inputs[PAST], inputs[SCORE_BIAS]);
 }
 
 static node *lower_quantized_attention(lowering *ctx) {
-    enum { X_SCALE = FUSED_BIAS + 1, W_SCALE, PADDING, X_ZERO_POINT, W_ZERO_POINT, PAST };
+    enum { X_ZERO_POINT = QUANTIZED_PADDING + 1, W_ZERO_POINT, PAST };
     node **inputs = ctx->inputs;
-    node *x = dequantized(ctx->tracer, inputs[FUSED_X], inputs[X_SCALE], inputs[X_ZERO_POINT], 0);
+    node *x = dequantized(ctx->tracer, inputs[FUSED_X], inputs[X_SCALE], inputs[X_ZERO_POINT], PER_TENSOR);
     node *w = dequantized(ctx->tracer, inputs[FUSED_W], inputs[W_SCALE], inputs[W_ZERO_POINT], 1);
-    return attend_to_projection(ctx, matrix_product(ctx->tracer, x, w), inputs[PADDING], inputs[PAST], NULL);
+    return attend_to_projection(ctx, matrix_product(ctx->tracer, x, w), inputs[QUANTIZED_PADDING],
+                                inputs[PAST], NULL);
 }
 
 static const char *unsupported_fused_reason(const onnx_node *candidate) {
+    const onnx_value *padding =
+        input_of(candidate, is_a(candidate, "Attention") ? PADDING : QUANTIZED_PADDING);
+    if (padding && padding->rank > 3)
+        return "its mask has four axes";
     if (integer_attribute(candidate, "do_rotary", 0) ||
         integer_attribute(candidate, "past_present_share_buffer", 0))
         return "it rotates its heads or shares its cache";
@@ -244,7 +250,7 @@ const onnx_op attention_ops[] = {
      1,
      lower_quantized_attention,
      {"dequantize_linear"},
-     .f32_kernels = {"attention", "matmul", "where"},
+     .f32_kernels = {"attention", "matmul", "add", "where"},
      FUSED_ATTENTION},
     {"MultiHeadAttention",
      1,

@@ -38,10 +38,18 @@ static int64_t setting(const onnx_node *source, const char *name, uint32_t index
     return value;
 }
 
+static bool pads_to_same(const onnx_node *source) {
+    return attribute_is(source, "auto_pad", "SAME_UPPER") || attribute_is(source, "auto_pad", "SAME_LOWER");
+}
+
 /* With output_shape or auto_pad, the pads follow from the length. Only SAME_UPPER cuts an odd element at the
  * end. */
 static transposed_axis read_axis(const onnx_node *source, uint32_t index, uint32_t count, dim length,
                                  int64_t taps) {
+    const int64_t declared_taps = entry_of(source, "kernel_shape", index, taps);
+    if (declared_taps != taps)
+        invalid("kernel_shape holds %" PRId64 ", but w has %" PRId64 " taps there", declared_taps, taps);
+
     transposed_axis axis = {taps, setting(source, "strides", index, 1),
                             .dilation = setting(source, "dilations", index, 1)};
     const int64_t output_padding = setting(source, "output_padding", index, 0);
@@ -53,13 +61,13 @@ static transposed_axis read_axis(const onnx_node *source, uint32_t index, uint32
     if (given >= count) {
         cut = specialize(length) * axis.stride + excess -
               setting(source, "output_shape", given - count + index, 0);
-    } else if (is_upper || attribute_is(source, "auto_pad", "SAME_LOWER")) {
+    } else if (pads_to_same(source)) {
         cut = excess > 0 ? excess : 0;
-    } else if (!attribute_is(source, "auto_pad", "VALID")) {
+    } else if (!has_auto_pad(source)) {
         axis.pad_before = setting(source, "pads", index, 0);
         cut = axis.pad_before + setting(source, "pads", count + index, 0);
     }
-    if (cut > 0 && (given >= count || is_upper || attribute_is(source, "auto_pad", "SAME_LOWER")))
+    if (cut > 0 && (given >= count || pads_to_same(source)))
         axis.pad_before = is_upper ? cut / 2 : cut - cut / 2;
 
     axis.extension = output_padding - (cut - axis.pad_before);
@@ -76,8 +84,7 @@ static node *with_zeros_after(trace *tracer, node *x, int64_t axis, int64_t coun
                 NODES(x));
 }
 
-/* Where a phase would have no taps, or uneven ones, zeros go between x's elements, and the stride becomes 1.
- */
+/* Where a phase would have no taps, or uneven taps, zeros go between x's elements and the stride is 1. */
 static void insert_zeros(transposed_conv *conv, int index) {
     transposed_axis *axis = &conv->axes[index];
     if (axis->stride == 1 || (axis->dilation == 1 && axis->taps >= axis->stride))
@@ -188,9 +195,12 @@ node *lower_conv_transpose(lowering *ctx) {
         dim_less(groups, fixed(1)) || !dim_divides(groups, x->axes[1]))
         invalid("x is %s and w is %s, which do not fit each other in %" PRId64 " groups", SHAPE_TEXT(x),
                 SHAPE_TEXT(w), groups.traced);
+    if (has_auto_pad(ctx->source) && !pads_to_same(ctx->source) &&
+        !attribute_is(ctx->source, "auto_pad", "VALID"))
+        invalid("auto_pad must be NOTSET, SAME_UPPER, SAME_LOWER or VALID");
 
-    transposed_conv conv = {tracer, as_image(tracer, ctx->inputs[0]), ctx->inputs[2],
-                            .axes = {[HEIGHT] = {.taps = 1, .stride = 1, .dilation = 1, .length = fixed(1)}}};
+    const transposed_axis unit = {.taps = 1, .stride = 1, .dilation = 1, .length = fixed(1)};
+    transposed_conv conv = {tracer, as_image(tracer, ctx->inputs[0]), ctx->inputs[2], .axes = {unit, unit}};
     const uint32_t count = (uint32_t)x->rank - FIRST_SPATIAL_AXIS;
     for (uint32_t i = 0; i < count; i++) {
         conv.axes[AXES - count + i] = read_axis(ctx->source, i, count, x->axes[FIRST_SPATIAL_AXIS + i],

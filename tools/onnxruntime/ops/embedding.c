@@ -20,7 +20,7 @@ static node *values_of(const lowering *ctx, int32_t input, node *ids) {
     if (!is_quantized(ctx))
         return values;
     return dequantized(ctx->tracer, values, ctx->inputs[SCALES + input - WORDS],
-                       ctx->inputs[ZERO_POINTS + input - WORDS], 0);
+                       ctx->inputs[ZERO_POINTS + input - WORDS], PER_TENSOR);
 }
 
 /* How many of each item's tokens the mask has a 1 for. */

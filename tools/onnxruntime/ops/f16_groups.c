@@ -39,11 +39,10 @@ static bool rounds_its_operands(const onnx_node *candidate) {
 
 /* Whether the node's results are exact in f16 if its inputs are. */
 static bool keeps_exact(const onnx_node *candidate) {
-    if (candidate->op)
-        return is_data_movement(candidate->op);
-    return has_word(
-        "Ceil Compress Floor GatherElements ReverseSequence Round ScatterElements ScatterND Sign TopK Unique",
-        candidate->type);
+    if (candidate->op && is_data_movement(candidate->op))
+        return true;
+    return has_word("Ceil Compress Floor ReverseSequence Round ScatterElements ScatterND Sign TopK Unique",
+                    candidate->type);
 }
 
 /* Whether an f16 input of the reader is held in f32. An input counts even if only its shape is read: once

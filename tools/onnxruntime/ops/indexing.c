@@ -56,6 +56,23 @@ static node *lower_gather_elements(lowering *ctx) {
     return transposed(tracer, picked, order);
 }
 
+/* An empty tuple of indices addresses all the data, as an index of 0 does along a new first axis. */
+static node *lower_scatter_nd(lowering *ctx) {
+    trace *tracer = ctx->tracer;
+    node *data = ctx->inputs[0];
+    shape tuples = ctx->inputs[1]->shape;
+    if (!dim_is(length_from_end(&tuples, 0), 0))
+        return lower_directly(ctx);
+
+    shape stacked = SHAPE(fixed(1));
+    for (int32_t axis = 0; axis < data->shape.rank; axis++)
+        shape_append(&stacked, data->shape.axes[axis]);
+    tuples.axes[tuples.rank - 1] = fixed(1);
+    ctx->inputs[0] = reshaped(tracer, data, stacked);
+    ctx->inputs[1] = expanded(tracer, folded_scalar(tracer, TN_I64, 0), tuples);
+    return reshaped(tracer, lower_directly(ctx), data->shape);
+}
+
 /* The result is always sorted, which suits either value of the attribute. */
 static node *lower_top_k(lowering *ctx) {
     enum { OUTPUT_COUNT = 2 };
@@ -73,7 +90,7 @@ const onnx_op indexing_ops[] = {
      {"gather_nd"},
      .attributes = "axis",
      .is_data_movement = true},
-    {"ScatterND", 11, lower_directly, {"scatter_nd"}, .attributes = "reduction"},
+    {"ScatterND", 11, lower_scatter_nd, {"scatter_nd"}, .attributes = "reduction"},
     {"TopK", 1, lower_top_k, {"top_k"}, .attributes = "axis k largest sorted", .shape_inputs = BIT(1)},
     {0},
 };

@@ -12,9 +12,11 @@ typedef struct island {
 
 static void add_to_island(island *home, const onnx_node *member) {
     home->nodes++;
-    home->is_heavy |=
-        has_word("Attention Conv ConvInteger ConvTranspose DFT Gemm MatMul MatMulInteger QLinearConv STFT",
-                 member->type);
+
+    /* The operators on 8 bits need no entry, since they are not leavable. */
+    home->is_heavy |= has_word("Attention Conv ConvTranspose DFT FusedMatMul Gemm "
+                               "GroupQueryAttention MatMul MatMulNBits MultiHeadAttention STFT",
+                               member->type);
     home->must_stay |= may_spell_atan2(member) || !is_leavable(member);
 }
 

@@ -40,7 +40,7 @@ typedef struct onnx_op {
     int64_t ranked_input;
     const char *(*also_calls)(const onnx_node *candidate); /* One more that only some nodes need, or NULL. */
 
-    const char *f32_kernels[3]; /* Those that it calls on dequantised values. */
+    const char *f32_kernels[4]; /* Those that it calls on dequantised values. */
     const char *domain;         /* NULL for ONNX's. */
     const char *index_kernel;   /* One that the lowering calls on i32 or i64, or NULL. */
 
@@ -127,6 +127,9 @@ const char *missing_kernel(engine *tenon, const onnx_op *op, tn_dtype dtype);
 /* The operator of window_ops with that type, on x and the node's attributes. */
 node *lower_as_pool(const lowering *ctx, const char *type, node *x);
 
+/* As in ONNX Runtime, auto_pad wins over pads. */
+bool has_auto_pad(const onnx_node *candidate);
+
 /* Tenon's `op`, with the node's attributes of a window. */
 operation with_window(const lowering *ctx, const char *op);
 const char *unsupported_window_reason(const onnx_node *candidate);
@@ -143,7 +146,8 @@ node *matrix_product(trace *tracer, node *a, node *b);
 /* alpha * matmul(a, b), with the transposes that the node's attributes ask for. */
 node *gemm_product(const lowering *ctx, node *a, node *b);
 
-/* With one scale, or one for each index of `axis`. The zero point may be NULL. */
+/* With one scale, or one for each index of `axis` unless that is PER_TENSOR. The zero point may be NULL. */
+enum { PER_TENSOR = TN_MAX_RANK };
 node *dequantized(trace *tracer, node *x, node *scale, node *zero_point, int64_t axis);
 
 /* Whether linear_blocked takes blocks of that size. */

@@ -69,20 +69,16 @@ static node *lower_upsample(lowering *ctx) {
 }
 
 static const char *unsupported_resize_reason(const onnx_node *candidate) {
-    static const char coordinates[] = "coordinate_transformation_mode";
     const double cubic_a = real_attribute(candidate, "cubic_coeff_a", 0);
-    const onnx_value *scales = input_of(candidate, SCALES);
 
     if (integer_attribute(candidate, "antialias", 0) ||
-        attribute_is(candidate, coordinates, "tf_crop_and_resize"))
+        attribute_is(candidate, "coordinate_transformation_mode", "tf_crop_and_resize"))
         return "it antialiases or crops";
     if (find_attribute(candidate, "keep_aspect_ratio_policy") &&
         !attribute_is(candidate, "keep_aspect_ratio_policy", "stretch"))
         return "it keeps the aspect ratio";
     if (!(cubic_a >= -2 && cubic_a <= 0))
         return "its cubic_coeff_a is not from -2 to 0";
-    if (attribute_is(candidate, coordinates, "align_corners") && scales && !scales->is_constant)
-        return "ONNX and ONNX Runtime may differ on align_corners with scales that are not constant";
 
     const bool is_nearest = !find_attribute(candidate, "mode") || attribute_is(candidate, "mode", "nearest");
     return is_nearest ? NULL : non_float_reason(candidate);

@@ -21,8 +21,7 @@ const char *unsupported_window_reason(const onnx_node *candidate) {
     return axes == 1 || axes == 2 ? NULL : "it is not known to have one or two spatial axes";
 }
 
-/* As in ONNX Runtime, auto_pad wins over pads. */
-static bool has_auto_pad(const onnx_node *candidate) {
+bool has_auto_pad(const onnx_node *candidate) {
     return find_attribute(candidate, "auto_pad") && !attribute_is(candidate, "auto_pad", "NOTSET") &&
            !attribute_is(candidate, "auto_pad", "");
 }
