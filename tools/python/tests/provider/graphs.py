@@ -101,6 +101,34 @@ def checked(graph, *outputs, **settings):
     return session
 
 
+def checked_alone(g, *outputs, **settings):
+    """As `checked`, with ONNX Runtime's kernels and rewrites forbidden."""
+    return checked(g, *outputs, alone=True, optimise=False, **settings)
+
+
+def result_of(g, output):
+    return ours(g.model(output), alone=True).run(None, g.feeds)[0]
+
+
+def assert_agree_on(session, g, outputs, *feeds):
+    """For more runs of a session that has been checked. Each of `feeds` has the inputs in order."""
+    reference = theirs(g.model(*outputs))
+    for arrays in feeds:
+        named = dict(zip(g.feeds, arrays, strict=True))
+        assert_agree(session.run(None, named), reference.run(None, named))
+
+
+def session_without(model, passes):
+    settings = options(optimise=False, alone=True, threads=1)
+    settings.add_session_config_entry("ep.tenonexecutionprovider.disabled_passes", ",".join(passes))
+    return tenon.onnxruntime.session(model, settings)
+
+
+def left_copy(g, x, **naming):
+    """x, from a node that the provider leaves to ONNX Runtime."""
+    return g.Einsum(x, equation="...->...", **naming)
+
+
 def calls(session, backend=None):
     """How many calls of each operator have run."""
     counts = collections.Counter()

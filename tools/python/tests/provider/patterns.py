@@ -290,7 +290,7 @@ def grouped_heads(g, shape, miss):
 def codes(g, shape, dtype):
     """8-bit values and their zero point. They have 6 bits, since ONNX Runtime's sums may saturate on AVX2."""
     zero_point = g.pick(30, 33) if dtype == np.uint8 else g.pick(0, 2)
-    return (g.numbers.integers(-30, 30, shape) + zero_point).astype(dtype), np.array(zero_point, dtype)
+    return np.asarray(g.numbers.integers(-30, 30, shape) + zero_point, dtype), np.array(zero_point, dtype)
 
 
 def small_scales(g, shape):
@@ -341,6 +341,49 @@ def qdq_matmul(g, shape, miss):
     right = dequantized(g.parameter, w, w_zero_point, k_axis if miss == "scales of w along k" else w_axis)
     g.witness(left, "dequantize_linear")
     return g.MatMul(left, g.Transpose(right) if is_transposed else right)
+
+
+def exactly_dequantized(g, shape, add=None, axis=None):
+    """The scales are powers of 2, so that sums and products of such values are exact, and round alike."""
+    values, zero_point = codes(g, shape, g.pick(np.int8, np.uint8))
+    lengths = () if axis is None else (shape[axis],)
+    scales = np.asarray(2.0 ** g.numbers.integers(-6, -4, lengths), np.float32)
+    zero_points = np.full(lengths, zero_point, zero_point.dtype)
+    return g.DequantizeLinear((add or g.input)(values), scales, zero_points, axis=axis or 0)
+
+
+@pattern("qdq_conv", [3, 4], ["scales of w along its channels", "scales of x along its channels"])
+def qdq_conv(g, shape, miss):
+    batch, filters, *image = shape
+    channels, taps = g.length(), g.pick(1, 3)
+    w_axis = None if g.spelling("one scale", "filter scales") == "one scale" else 0
+    x = exactly_dequantized(g, (batch, channels, *image), axis=1 if "of x" in (miss or "") else None)
+    w_shape = (filters, channels, *[taps] * len(image))
+    w = exactly_dequantized(g, w_shape, g.parameter, 1 if "of w" in (miss or "") else w_axis)
+    return g.witness(g.Conv(x, w, pads=[taps // 2] * 2 * len(image)), "conv")
+
+
+@pattern("requantization", [1, 2, 3], ["a difference", "a negative scale"])
+def requantization(g, shape, miss):
+    def operand(lengths):
+        return exactly_dequantized(g, lengths)
+
+    form = g.spelling("a table", "a sum", "a product", "a clipped sum", "a view")
+    if miss == "a difference":
+        y = g.Sub(operand(shape), operand(shape))
+    elif form == "a table":
+        y = g.Abs(g.Add(operand(shape), 0.25))
+    elif form == "a view":
+        y = g.view(operand, shape)
+    else:
+        y = g.either_order(
+            g.Mul if form == "a product" else g.Add, operand(shape), operand(g.broadcastable(shape))
+        )
+    if form == "a clipped sum":
+        y = g.Clip(y, -0.3, 0.4)
+
+    scaling = -(2.0**-4) if miss == "a negative scale" else 2.0**-4, g.pick(np.int8(-3), np.uint8(100))
+    return g.DequantizeLinear(g.witness(g.QuantizeLinear(y, *scaling), "quantize_linear"), *scaling)
 
 
 @pattern("blocked_matmul", [2, 3], ["blocks along the columns", "arithmetic on the weights"])
@@ -545,6 +588,15 @@ def weight_cast(g, shape, miss):
     return g.Add(y, g.normal(shape[-1:])) if "bias" in form else y
 
 
+@pattern("precompute", [1, 2, 3], ["a factor that is an input"])
+def precompute(g, shape, miss):
+    weight = g.Tanh(g.normal((70, *shape[1:])))
+    if g.spelling("a call", "a concat") == "a concat":
+        weight = g.Concat(weight, g.normal((2, *shape[1:])), axis=0)
+    product = g.witness(g.Mul(weight, g.leaf(()) if miss else 0.5), "mul")
+    return g.Add(g.tensor(shape), g.ReduceMax(product, [0]))
+
+
 # ---- Layouts. The pass has fired if it adds or saves a copy, and it has no near misses. ----
 
 
@@ -584,3 +636,13 @@ def merged_heads(g, shape, miss):
     merged = g.reshape(g.Transpose(y, perm=order), (batch, queries, heads * head_width))
     w = g.normal((heads * head_width, width), (heads * head_width) ** -0.5)
     return g.witness(g.MatMul(merged, w), "copy")
+
+
+@pattern("concat_in_place", [1, 2, 3, 4])
+def concat_in_place(g, shape, miss):
+    axis = g.random.randrange(len(shape))
+    first = g.Tanh(g.tensor(shape))
+    form = g.spelling("two results", "a result of the other")
+    second = g.Neg(g.tensor(shape) if form == "two results" else first)
+    whole = g.witness(g.Concat(first, second, axis=axis), "copy")
+    return g.Slice(g.Neg(whole), [1], [2 * shape[axis]], [axis], [2])

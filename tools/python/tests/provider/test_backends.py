@@ -107,10 +107,10 @@ def test_the_report(install_acme):
     install_acme()
     g = Graph()
     product = g.MatMul(g.input(normal(3, 20)), normal(20, 12), name="first\tlayer\n\x1b[31m")
-    session = checked(g, g.Floor(g.Relu(product), name="rounding"))
+    session = checked(g, g.Softsign(g.Relu(product), name="squashing"))
     lines = [line.split() for line in tenon.onnxruntime.report(session).splitlines()]
     assert " ".join(lines[0]) == "Tenon has 2 of 3 nodes, in 1 partition."
-    assert ["rounding", "Floor", "Tenon", "has", "no", "such", "operator"] in lines
+    assert ["squashing", "Softsign", "Tenon", "has", "no", "such", "operator"] in lines
     assert lines[-2][:5] == ["first?layer??[31m", "MatMul", "acme", "matmul", "1"]
     assert all(node.seconds > 0 for node in tenon.onnxruntime.nodes(session) if node.partition)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
-from graphs import BUILD, Graph, assert_agree, block, calls, checked, normal, ours
+from graphs import BUILD, Graph, assert_agree, block, calls, checked, left_copy, normal, ours
 from numpy.testing import assert_array_equal
 from onnx import numpy_helper
 
@@ -175,7 +175,7 @@ def test_from_c_with_each_allocation_failing_in_turn(tmp_path):
     g = Graph()
     x = g.input(normal(2, 7, 32))
     ones = g.ConstantOfShape(g.Shape(x), value=numpy_helper.from_array(normal(1)))
-    (tmp_path / "model.onnx").write_bytes(g.model(g.Add(g.Floor(block(g, x)), ones, name="result")))
+    (tmp_path / "model.onnx").write_bytes(g.model(g.Add(left_copy(g, block(g, x)), ones, name="result")))
     runtime = next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*"))
     # Python itself leaks, so under the sanitizer only this program looks for leaks.
     environment = os.environ | {"LD_PRELOAD": "", "LSAN_OPTIONS": "detect_leaks=1"}

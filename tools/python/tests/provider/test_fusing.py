@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from graphs import Graph, assert_agree, block, calls, checked, normal, ours
+from graphs import Graph, assert_agree, block, calls, checked, left_copy, normal, ours
 
 LOWEST = float(np.finfo(np.float32).min)
 ROOT_2, SLOPE = 2**0.5, (2 / np.pi) ** 0.5
@@ -142,7 +142,7 @@ def spelt_atan2(g, y, x, dtype):
 def test_atan2(dtype, after_a_left_node):
     g = Graph()
     y, x = np.meshgrid(*[np.array([0, -0.0, 1, -2, np.inf], dtype)] * 2)
-    first = g.Floor(g.input(y)) if after_a_left_node else g.input(y)
+    first = left_copy(g, g.input(y)) if after_a_left_node else g.input(y)
     session = ours(g.model(spelt_atan2(g, first, g.input(x), dtype)))
     assert_agree(session.run(None, g.feeds), [np.arctan2(y, x)], 2 * np.finfo(dtype).eps)
     assert set(calls(session)) - {"cast"} == {"atan2"}

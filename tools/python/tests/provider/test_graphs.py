@@ -95,9 +95,9 @@ def test_a_shape_from_data_starts_another_partition():
 def test_nodes_that_tenon_lacks_run_between_ours():
     g = Graph()
     x = g.Relu(g.input(normal(1, 4, 30)))
-    wide = g.Tanh(g.ConvTranspose(x, normal(4, 4, 3), pads=[1, 1]))
+    wide = g.Tanh(g.Einsum(x, normal(4, 4), equation="ncw,cm->nmw"))
     session = checked(g, g.Add(wide, x), g.GatherND(wide, g.Transpose(g.NonZero(x))))
-    assert left(session) == dict.fromkeys(["ConvTranspose", "NonZero"], "Tenon has no such operator")
+    assert left(session) == dict.fromkeys(["Einsum", "NonZero"], "Tenon has no such operator")
 
 
 def test_a_weight_serves_two_partitions_and_onnx_runtime():
@@ -166,15 +166,6 @@ def test_older_opsets(opset):
         g.Slice(x, starts=[1], ends=[-1], axes=[3]) if opset < 10 else g.Slice(x, [1], [-1], [3]),
     ]
     checked(g, *outputs, alone=True)
-
-
-def test_8_bit_convolutions_are_left_with_their_scaling():
-    g, zero = Graph(), np.uint8(128)
-    x = g.DequantizeLinear(g.QuantizeLinear(g.input(normal(1, 4, 6, 6)), 0.125, zero), 0.125, zero)
-    w = g.DequantizeLinear((normal(4, 4, 3, 3) * 20).astype(np.int8), 0.125, np.int8(0))
-    session = checked(g, g.DequantizeLinear(g.QuantizeLinear(g.Conv(x, w), 0.7, zero), 0.7, zero))
-    assert left(session)["Conv"] == "the model has 8-bit convolutions, which Tenon lacks"
-    assert calls(session) == {"quantize_linear": 1, "dequantize_linear": 1}
 
 
 def test_what_onnx_runtime_allows_beyond_the_standard():

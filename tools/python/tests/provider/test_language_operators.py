@@ -4,17 +4,19 @@ import ml_dtypes
 import numpy as np
 import pytest
 from decoder import angle_tables, blocked_weights, random_bytes, skip_norm
-from graphs import MICROSOFT, Graph, assert_agree, calls, checked, left, normal, ours, theirs
+from graphs import (
+    MICROSOFT,
+    Graph,
+    assert_agree,
+    calls,
+    checked,
+    checked_alone,
+    left,
+    normal,
+    result_of,
+    theirs,
+)
 from numpy.testing import assert_array_equal
-
-
-def checked_alone(g, *outputs):
-    return checked(g, *outputs, alone=True, optimise=False)
-
-
-def result_of(g, output):
-    return ours(g.model(output), alone=True).run(None, g.feeds)[0]
-
 
 # ---- Weights in blocks ----
 

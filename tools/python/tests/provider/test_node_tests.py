@@ -10,17 +10,20 @@ from numpy.testing import assert_allclose, assert_array_equal
 from onnx import TensorProto, helper, numpy_helper
 
 # Each has a test that the provider must claim.
-OPERATORS = """Abs Add And ArgMax ArgMin Attention AveragePool BatchNormalization Cast CastLike Clip Concat ConstantOfShape
-Conv Cos CumSum DFT DepthToSpace DequantizeLinear Div Dropout DynamicQuantizeLinear Equal Erf Exp Expand Flatten Gather
-GatherND Gelu Gemm GlobalAveragePool GlobalMaxPool Greater GreaterOrEqual GroupNormalization HardSigmoid HardSwish Identity
-InstanceNormalization IsNaN LayerNormalization LeakyRelu Less LessOrEqual Log LogSoftmax MatMul MatMulInteger Max MaxPool
-Mean Min Mul Neg Not Or PRelu Pad Pow QuantizeLinear RMSNormalization Range Reciprocal ReduceL1 ReduceL2 ReduceMax
-ReduceMean ReduceMin ReduceSum ReduceSumSquare Relu Reshape RotaryEmbedding STFT Shape Sigmoid Sin Size Slice Softmax SpaceToDepth Split
-Sqrt Squeeze Sub Sum Swish Tanh TensorScatter Tile Transpose Trilu Unsqueeze Where Xor"""
+OPERATORS = """Abs Add And ArgMax ArgMin Atan Attention AveragePool BatchNormalization Cast CastLike Ceil Clip
+Concat ConstantOfShape Conv ConvInteger ConvTranspose Cos CumSum DFT DepthToSpace DequantizeLinear Div Dropout
+DynamicQuantizeLinear Elu Equal Erf Exp Expand Flatten Floor Gather GatherElements GatherND Gelu Gemm
+GlobalAveragePool GlobalMaxPool Greater GreaterOrEqual GroupNormalization HardSigmoid HardSwish Identity
+InstanceNormalization IsNaN LayerNormalization LeakyRelu Less LessOrEqual Log LogSoftmax MatMul MatMulInteger
+Max MaxPool Mean Min Mod Mul Neg Not Or PRelu Pad Pow QLinearConv QLinearMatMul QuantizeLinear
+RMSNormalization Range Reciprocal ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceSum ReduceSumSquare
+Relu Reshape Resize RotaryEmbedding Round STFT ScatterND Shape Sigmoid Sign Sin Size Slice Softmax Softplus
+SpaceToDepth Split Sqrt Squeeze Sub Sum Swish Tanh TensorScatter Tile TopK Transpose Trilu Unsqueeze Upsample
+Where Xor"""
 
 # The fewest tests that it must claim, of those in ONNX 1.24. Raise these with the figure in docs/onnxruntime.md.
 # ONNX's own shape inference refuses test_negative_pad_axes once its i32 axes are a constant.
-MIN_CLAIMED = {"inputs": 974, "constants": 973}
+MIN_CLAIMED = {"inputs": 1286, "constants": 1285}
 
 # Those of ONNX Runtime's errors which say that it cannot load a model, or that we have left a node.
 NOT_CLAIMED = "fallback to CPU EP has been explicitly disabled|is not a registered function|official support for domain|ShapeInferenceError"
@@ -96,12 +99,14 @@ def test_it_claims_enough_and_none_is_wrong(onnx_node_tests, operands, capsys):
         inputs, outputs = ([*map(as_array, values)] for values in case.data_sets[0])
         if operands == "constants":
             make_constant(model, inputs)
-        # The tests of these two have moved to an opset that ONNX Runtime may not load yet. Most hold for the one before.
+        # The tests of these three have moved to an opset that ONNX Runtime may not load yet. Most hold for the one before.
         if (
             re.fullmatch(r"test_(gemm_(?!linear|high)|gathernd_example)\w*(?<!_expanded)", case.name)
             and len(graph.node) == 1
         ):
             model.opset_import[0].version = 13
+        if re.fullmatch(r"test_scatternd(_(add|multiply|max|min)\w*)?", case.name):
+            model.opset_import[0].version = 18
         pass_bf16_as_f32(graph)
         try:
             session = ours(model.SerializeToString(), alone=True, optimise=False, threads=1)

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from graphs import Graph, calls, checked, normal, options
+from graphs import Graph, checked, normal, options
 from numpy.testing import assert_array_equal
 
 import tenon.onnxruntime
@@ -59,7 +59,7 @@ def test_the_callers_own_disabled_rewrites_stay_disabled():
     settings.add_session_config_entry("optimization.disable_specified_optimizers", "ConstantFolding")
     session = tenon.onnxruntime.session(model, settings)
     session.run(None, g.feeds)
-    assert calls(session) == {"exp": 1, "add": 1}
+    assert [node.type for node in tenon.onnxruntime.nodes(session)] == ["Exp", "Add"]
 
 
 def test_a_report_replaces_no_other_file(tmp_path):

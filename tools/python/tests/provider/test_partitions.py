@@ -48,7 +48,7 @@ def test_a_product_is_left_with_such_a_weight_that_is_rearranged():
 
 def test_an_operator_that_is_left_takes_its_scaling_along():
     g = Graph()
-    middle = g.Softplus(quantised(g, g.input(normal(3, 16))))
+    middle = g.Softsign(quantised(g, g.input(normal(3, 16))))
     session = checked(g, quantised(g, middle), optimise=False)
     assert left(session)["QuantizeLinear"] == left(session)["DequantizeLinear"] == GROUP_IS_LEFT
     assert calls(session) == {"quantize_linear": 1, "dequantize_linear": 1}
@@ -56,7 +56,7 @@ def test_an_operator_that_is_left_takes_its_scaling_along():
 
 def test_a_weight_is_dequantised_in_the_partition_of_its_product():
     g = Graph()
-    x = quantised(g, g.Softplus(g.Neg(g.input(normal(3, 16)))))
+    x = quantised(g, g.Softsign(g.Neg(g.input(normal(3, 16)))))
     session = checked(g, g.MatMul(x, eight_bit_weight(g)), optimise=False)
     assert partitions(session) == 2
     assert calls(session) == {"neg": 1, "quantize_linear": 1, "linear_integer": 1}

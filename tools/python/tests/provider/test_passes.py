@@ -1,6 +1,6 @@
 """Properties of the graph passes, on seeded random graphs.
 
-With all passes, with none, and with each one left out, a graph gives ONNX Runtime's results within rounding.
+With all passes, with none, and without each one that fires, a graph gives ONNX Runtime's results within rounding.
 Each pass fires on every spelling of its pattern, and on no near miss.
 """
 
@@ -9,7 +9,7 @@ import re
 import numpy as np
 import onnx
 import pytest
-from graphs import Graph, calls, normal, options, theirs
+from graphs import Graph, calls, normal, session_without, theirs
 from numpy.testing import assert_allclose, assert_array_equal
 from patterns import PATTERNS
 from random_graphs import RandomGraph
@@ -24,12 +24,6 @@ SHORTEST_AXES = [0, 1, 1, 1, 2, 2]
 MAX_GRAPHS = 60
 
 
-def session_without(model, passes):
-    settings = options(optimise=False, alone=True, threads=1)
-    settings.add_session_config_entry("ep.tenonexecutionprovider.disabled_passes", ",".join(passes))
-    return tenon.onnxruntime.session(model, settings)
-
-
 def assert_close(results, expected, message):
     for result, wanted in zip(results, expected, strict=True):
         assert (result.dtype, result.shape) == (wanted.dtype, wanted.shape), message
@@ -42,7 +36,7 @@ def assert_close(results, expected, message):
 
 
 def check(graph):
-    """Compares the results. Returns the instances whose pass has fired, and the calls made with all passes."""
+    """Compares the results. Returns the instances whose pass has fired, and the calls that remain after fusion."""
     model = graph.model(*graph.outputs)
     print(onnx.printer.to_text(onnx.load_from_string(model).graph))  # pytest shows it after a failure.
     expected = theirs(model).run(None, graph.feeds)
@@ -52,12 +46,21 @@ def check(graph):
         assert_close(session.run(None, graph.feeds), expected, f"with the passes {passes} disabled")
         return {(node.name, node.operator) for node in tenon.onnxruntime.nodes(session)}
 
-    with_all = calls_without()
+    # Precomputing removes any call on constants, and so would hide what another pass does to that call.
+    made = calls_without("precompute")
     calls_without(*PASSES)
-    changed_by = {name: with_all ^ calls_without(name) for name in PASSES}
+    changed_by = {"precompute": made ^ calls_without()}
+
+    # Most passes find nothing in a graph, and one session shows that for all of them.
+    expected_to_fire = {"layout", "concat_in_place", *(each.pattern.pass_name for each in graph.instances)}
+    others = [name for name in PASSES if name not in expected_to_fire]
+    are_others_idle = calls_without(*others, "precompute") == made
+    for name in PASSES:
+        if name != "precompute" and (name in expected_to_fire or not are_others_idle):
+            changed_by[name] = made ^ calls_without(name, "precompute")
     fired = [each for each in graph.instances if each.call in changed_by[each.pattern.pass_name]]
     assert not [(each.miss, each.witness) for each in fired if each.must_not_fire]
-    return fired, with_all
+    return fired, made
 
 
 @pytest.mark.parametrize("name", PATTERNS)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from graphs import Graph, calls, left, normal, options, ours, partitions
+from graphs import Graph, calls, left, left_copy, normal, options, ours, partitions
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx import TensorProto
 
@@ -82,7 +82,7 @@ def test_a_left_node_on_another_branch_rounds_nothing():
 
 
 def through_a_left_node(g, x):
-    return g.Floor(g.Mul(x, x))
+    return left_copy(g, g.Mul(x, x))
 
 
 def from_a_left_node(g, x):
@@ -134,7 +134,7 @@ def test_a_group_that_inlining_completes_is_reported_as_claimed():
 
 def test_attention_stays_beside_a_left_node():
     g = Graph(opset=23)
-    q = g.Softplus(g.input(half(300, 400, 500, 300).reshape(1, 1, 2, 2)))
+    q = left_copy(g, g.input(half(300, 400, 500, 300).reshape(1, 1, 2, 2)))
     session = ours(g.model(g.Attention(q, q, q)))
     assert_array_equal(session.run(None, g.feeds)[0][0, 0], half([500, 300], [500, 300]))
 
@@ -142,27 +142,28 @@ def test_attention_stays_beside_a_left_node():
 def test_atan2_stays_beside_a_left_node():
     g = Graph()
     x = g.input(half(1, 2))
-    assert "Atan" not in left(ours(g.model(g.Softplus(g.Atan(g.Div(x, g.Exp(x)))))))
+    assert "Atan" not in left(ours(g.model(left_copy(g, g.Atan(g.Div(x, g.Exp(x)))))))
 
 
 def test_round_f16_keeps_the_nodes():
     g, settings = Graph(), options()
     settings.add_session_config_entry("ep.tenonexecutionprovider.round_f16", "1")
     session = tenon.onnxruntime.session(normalised(g, through_a_left_node), settings)
-    assert set(left(session)) == {"Floor"}
+    assert set(left(session)) == {"Einsum"}
 
 
 def test_a_device_keeps_its_nodes(install_device):
     install_device("cuda")
-    assert set(left(ours(normalised(Graph(), through_a_left_node), backend="cuda,cpu_simd"))) == {"Floor"}
+    assert set(left(ours(normalised(Graph(), through_a_left_node), backend="cuda,cpu_simd"))) == {"Einsum"}
 
 
 def test_values_that_are_exact_in_f16_may_cross():
     g = Graph()
     rounded = g.Cast(g.Exp(g.input(normal(2, 3))), to=TensorProto.FLOAT16)
-    y = g.Exp(g.Cast(g.ArgMax(g.Floor(g.Transpose(rounded))), to=TensorProto.FLOAT16))
+    kept = g.Compress(g.Floor(g.Transpose(rounded)), [True, False, True], axis=0)
+    y = g.Exp(g.Cast(g.ArgMax(kept), to=TensorProto.FLOAT16))
     session = ours(g.model(y))
-    assert (set(left(session)), partitions(session)) == ({"Floor"}, 2)
+    assert (set(left(session)), partitions(session)) == ({"Compress"}, 2)
 
 
 def test_an_output_that_is_read_again_is_rounded_only_for_the_caller():

@@ -82,7 +82,7 @@ def branching():
     """Its weights c0 to c3 are large, small and a shape, and are used in three partitions and two graphs."""
     g = Graph()
     y = g.Mul(g.MatMul(g.input(normal(4, 300)), WEIGHTS), normal(200))
-    y = g.MatMul(g.Softplus(g.Mul(y, normal(4, 1))), g.Transpose("c0"))
+    y = g.MatMul(g.Softsign(g.Mul(y, normal(4, 1))), g.Transpose("c0"))
     taken, other = Graph(prefix="taken"), Graph(prefix="other")
     y = g.If(
         g.input(np.array(True)),
@@ -136,9 +136,11 @@ def test_external_data_may_be_rewritten_once_the_session_is_made(branching, tmp_
 @pytest.fixture
 def with_left_weight(tmp_path):
     g = Graph()
-    model = g.model(g.Mod(g.MatMul(g.input(normal(3000, 300, seed=1)), normal(300, 300)), TABLE, fmod=1))
+    model = g.model(
+        g.Einsum(g.MatMul(g.input(normal(3000, 300, seed=1)), normal(300, 300)), TABLE, equation="ij,ij->i")
+    )
     session = tenon.onnxruntime.session(saved(onnx.load_from_string(model), tmp_path, True))
-    assert set(left(session)) == {"Mod"}
+    assert set(left(session)) == {"Einsum"}
     return session, g.feeds, session.run(None, g.feeds)
 
 
