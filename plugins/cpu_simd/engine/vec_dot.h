@@ -16,6 +16,17 @@ ALWAYS_INLINE vu32 add_pairs(vi16 pairs) {
     return dot_pairs((vu8)pairs, (vu8)SPLAT(vi16, 1));
 }
 
+/* acc + terms in i32. It is in assembly, or gcc would add into the terms' register, and then copy that back.
+ */
+ALWAYS_INLINE vu8 accumulate(vu8 acc, vu32 terms) {
+#ifdef __AVX2__
+    __asm__("vpaddd %1, %0, %0" : "+v"(acc) : "v"(terms));
+    return acc;
+#else
+    return (vu8)((vu32)acc + terms);
+#endif
+}
+
 /* The even or the odd i8 of each 16-bit lane, sign-extended. */
 ALWAYS_INLINE vi16 signed_bytes(vu8 bytes, bool are_odd) {
     vu16 in_high_bytes = are_odd ? (vu16)bytes : (vu16)bytes << 8;
@@ -35,6 +46,16 @@ ALWAYS_INLINE vu8 add_dot_quads(vu8 acc, vu8 unsigned_bytes, vu8 signed_bytes) {
     __asm__("vpdpbusd %2, %1, %0" : "+v"(acc) : "v"(unsigned_bytes), "v"(signed_bytes));
 #else
     __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(acc) : "x"(unsigned_bytes), "x"(signed_bytes));
+#endif
+    return acc;
+}
+
+/* vpdpwssd: each i32 lane adds the dot product of two i16. */
+ALWAYS_INLINE vu8 add_dot_pairs(vu8 acc, vu8 a, vu8 b) {
+#if VECTOR_BYTES == 64
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(acc) : "v"(a), "v"(b));
+#else
+    __asm__("%{vex%} vpdpwssd %2, %1, %0" : "+x"(acc) : "x"(a), "x"(b));
 #endif
     return acc;
 }

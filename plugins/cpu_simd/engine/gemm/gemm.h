@@ -78,6 +78,10 @@ typedef struct gemm_block {
     char *row_scratch, *column_scratch;
 } gemm_block;
 
+/* Blocks are numbered in the order of matrix, m0 and n0. No k is set. */
+#define gemm_block_at PER_ISA(gemm_block_at)
+gemm_block gemm_block_at(const gemm_problem *problem, int64_t m_blocks, int64_t n_blocks, int64_t index);
+
 /* Each callback gets `state`, and may be called from several threads at once. */
 typedef struct gemm_callbacks {
     const void *state;

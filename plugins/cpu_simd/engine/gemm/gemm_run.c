@@ -63,19 +63,17 @@ static void multiply_bands(const gemm_job *job, const gemm_block *block, row_vie
     }
 }
 
-/* Blocks are numbered in the order of matrix, m0 and n0. */
-static gemm_block block_at(const gemm_plan *plan, int64_t index) {
-    const gemm_problem *problem = &plan->problem;
-    int64_t n_index = index % plan->n_blocks;
-    int64_t m_index = index / plan->n_blocks % plan->m_blocks;
+gemm_block gemm_block_at(const gemm_problem *problem, int64_t m_blocks, int64_t n_blocks, int64_t index) {
+    int64_t n_index = index % n_blocks;
+    int64_t m_index = index / n_blocks % m_blocks;
 
     gemm_block block = {
-        .matrix = index / plan->n_blocks / plan->m_blocks,
-        .m0 = piece_start(problem->m, 1, plan->m_blocks, m_index),
-        .n0 = piece_start(problem->n, n_unit(problem), plan->n_blocks, n_index),
+        .matrix = index / n_blocks / m_blocks,
+        .m0 = piece_start(problem->m, 1, m_blocks, m_index),
+        .n0 = piece_start(problem->n, n_unit(problem), n_blocks, n_index),
     };
-    block.mc = piece_start(problem->m, 1, plan->m_blocks, m_index + 1) - block.m0;
-    block.nc = piece_start(problem->n, n_unit(problem), plan->n_blocks, n_index + 1) - block.n0;
+    block.mc = piece_start(problem->m, 1, m_blocks, m_index + 1) - block.m0;
+    block.nc = piece_start(problem->n, n_unit(problem), n_blocks, n_index + 1) - block.n0;
     return block;
 }
 
@@ -83,7 +81,7 @@ static gemm_block block_at(const gemm_plan *plan, int64_t index) {
 static void multiply_block(const gemm_job *job, int64_t index, char *memory) {
     const gemm_plan *plan = job->plan;
     const gemm_problem *problem = &plan->problem;
-    gemm_block block = block_at(plan, index);
+    gemm_block block = gemm_block_at(problem, plan->m_blocks, plan->n_blocks, index);
     block.row_scratch = buffer_at(memory, problem->scratch_per_line, 0);
     block.column_scratch = buffer_at(memory, problem->scratch_per_line, plan->mb * problem->scratch_per_line);
 

@@ -157,7 +157,7 @@ static inline bool is_int8(const gemm_kernel *kernel) {
 
 extern const gemm_kernel PER_ISA(gemm_f16), PER_ISA(gemm_bf16), PER_ISA(gemm_f32), PER_ISA(gemm_f64),
     PER_ISA(gemm_i32), PER_ISA(gemm_i64), PER_ISA(gemm_int8_pmaddwd), PER_ISA(gemm_int8_pmaddubsw),
-    PER_ISA(gemm_int8_vnni);
+    PER_ISA(gemm_int8_vnni), PER_ISA(gemm_fixed_pmaddwd), PER_ISA(gemm_fixed_vnni);
 
 /* The kernel for a B of that dtype, which every processor of this ISA can run. */
 #define gemm_kernel_for PER_ISA(gemm_kernel_for)

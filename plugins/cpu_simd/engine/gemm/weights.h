@@ -39,4 +39,10 @@ static inline bool weights_are_narrow(const weights_format *format, const char *
 #define weights_block PER_ISA(weights_block)
 b_view weights_block(const weights_format *format, const char *matrix, const gemm_block *block, char *buffer);
 
+/* Moves a block without a buffer on by kc, within its panels. The block after it is the one to prefetch. */
+static inline void next_weights_block(b_view *b, int64_t kc) {
+    b->data += kc * b->k_stride;
+    b->next.data = b->data + kc * b->k_stride;
+}
+
 #endif

@@ -64,6 +64,27 @@ static void reserve_buffers(attention_plan *plan) {
         plan->offsets.packed_values = reserve(memory, packed_b_size(plan->kernel, keys, plan->value_dim));
 }
 
+/* Fixed point packs each block of K and V once more, for each chunk of rows. */
+static void choose_fixed_point(const tn_call *call, tn_prepared *prepared, attention_plan *plan) {
+    bool is_large = plan->group * plan->queries >= 2 * MIN_ROWS_TO_PACK &&
+                    plan->total_keys >= MIN_FIXED_SIDE &&
+                    min(plan->head_dim, plan->value_dim) >= MIN_FIXED_SIDE;
+    if (!is_large || plan->head_dim > MAX_CHUNK_DEPTH)
+        return;
+    plan->fixed = fixed_kernel_for(call, prepared, plan->working);
+    if (!plan->fixed)
+        return;
+
+    plan->qk_method = plan->pv_method = GEMM_TILED;
+    int64_t keys = min(plan->total_keys, KEY_BLOCK);
+    fixed_format of_keys = fixed_format_of(plan->fixed, 1, plan->head_dim, keys);
+    fixed_format of_values = fixed_format_of(plan->fixed, 1, keys, plan->value_dim);
+    plan->offsets.fixed_keys = reserve(&plan->memory, of_keys.bytes);
+    plan->offsets.fixed_values = reserve(&plan->memory, of_values.bytes);
+    plan->offsets.fixed_rows =
+        reserve(&plan->memory, BAND_ROWS * max(of_keys.row_bytes, of_values.row_bytes));
+}
+
 static bool may_hide_keys(const tn_call *call) {
     const tn_value *params = call->params;
     return call->inputs[MASK] || call->inputs[KEEP] || params[TN_ATTENTION_IS_CAUSAL].i ||
@@ -107,9 +128,10 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     int64_t threads = call->host->threads(call->host);
     choose_chunks(call, plan, threads);
     choose_methods(plan);
+    choose_fixed_point(call, prepared, plan);
     reserve_buffers(plan);
     prepared->workspace_size = share_workspace(call, plan, threads);
-    return TN_OK;
+    return plan->fixed ? declare_fixed_point(call, prepared) : TN_OK;
 }
 
 static tn_status run(const tn_call *call) {

@@ -21,7 +21,7 @@
 #include <tenon/kernel/attention.h>
 
 #include "../../engine/converted.h"
-#include "../../engine/gemm/gemm.h"
+#include "../../engine/fixed/fixed.h"
 
 enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, KEEP, KEY_LENGTHS }; /* The inputs. */
 enum { BATCH, HEADS, SEQUENCE, HEAD_DIM };                       /* Their axes. */
@@ -66,6 +66,7 @@ DECLARE_PER_REAL(attention_kernels, attention_kernels);
 typedef struct attention_plan {
     const attention_kernels *kernels;
     const gemm_kernel *kernel;
+    const gemm_kernel *fixed; /* Stands in for `kernel` in both products, or is NULL. */
     tn_dtype working;
     int64_t size;             /* Of the working dtype. */
     int64_t group;            /* The query heads that share a key head. */
@@ -85,6 +86,7 @@ typedef struct attention_plan {
         int64_t queries, partials, band_partials, scores, keep, mask;
         int64_t staged_keys, staged_values; /* As rows in the working dtype. */
         int64_t packed_keys, packed_values;
+        int64_t fixed_keys, fixed_values, fixed_rows;
     } offsets;
 } attention_plan;
 

@@ -15,9 +15,16 @@ typedef struct row_chunk {
     bool zeroes_hidden_values; /* Only for a single row. */
 } row_chunk;
 
+/* K or V as the B of a product. */
+typedef struct kv_operand {
+    b_view floats;
+    const char *fixed; /* If the plan has fixed point. */
+    fixed_format format;
+} kv_operand;
+
 typedef struct key_block {
     int64_t first, count;
-    b_view k, v;
+    kv_operand k, v;
 } key_block;
 
 /* A row's position in the sequence of queries. */
@@ -43,7 +50,7 @@ key_block pack_key_block(const row_chunk *chunk, int64_t first, int64_t end);
 
 /* The block's V, with zeros for the hidden keys. */
 #define pack_visible_values PER_ISA(attention_pack_visible_values)
-b_view pack_visible_values(const row_chunk *chunk, int64_t first, int64_t count, const bool *is_hidden);
+kv_operand pack_visible_values(const row_chunk *chunk, int64_t first, int64_t count, const bool *is_hidden);
 
 /* One row of the input MASK or KEEP, for `count` keys from `first` on, in the working dtype. */
 #define mask_row PER_ISA(attention_mask_row)

@@ -34,6 +34,25 @@ static void softmax_band(const row_chunk *chunk, int64_t first_key, int64_t top,
     }
 }
 
+/* One of a band's two products. `args` lacks only B. */
+static void multiply_band(const row_chunk *chunk, gemm_method method, macrokernel_args *args,
+                          const kv_operand *b) {
+    if (!b->fixed) {
+        args->b = b->floats;
+        run_macrokernel(method, args);
+        return;
+    }
+
+    row_view a = {.data = chunk->memory + chunk->plan->offsets.fixed_rows, .stride = b->format.row_bytes};
+    quantize_rows(&(row_quantization){.source = args->a,
+                                      .balance = {.data = (char *)balance_of(&b->format, b->fixed, 0)},
+                                      .target = a,
+                                      .rows = args->mc,
+                                      .depth = args->kc,
+                                      .chunk_depth = b->format.chunk_depth});
+    multiply_fixed(&b->format, b->fixed, &(gemm_block){.mc = args->mc, .nc = args->nc}, a, args->c);
+}
+
 void attend_band(const row_chunk *chunk, const key_block *block, int64_t top, int64_t rows, int64_t keys,
                  row_view partials) {
     const attention_plan *plan = chunk->plan;
@@ -46,13 +65,12 @@ void attend_band(const row_chunk *chunk, const key_block *block, int64_t top, in
                            .nc = keys,
                            .kc = plan->head_dim,
                            .a = from_row(chunk->queries, top),
-                           .b = block->k,
                            .c = scores,
                            .b_is_cold = true};
     if (plan->head_dim == 0)
         memset(scores.data, 0, (size_t)(rows * scores.stride));
     else
-        run_macrokernel(plan->qk_method, &qk);
+        multiply_band(chunk, plan->qk_method, &qk, &block->k);
 
     bool is_hidden[KEY_BLOCK];
     softmax_band(chunk, block->first, top, rows, scores, partials,
@@ -69,12 +87,11 @@ void attend_band(const row_chunk *chunk, const key_block *block, int64_t top, in
                            .nc = plan->value_dim,
                            .kc = keys,
                            .a = scores,
-                           .b = chunk->zeroes_hidden_values
-                                    ? pack_visible_values(chunk, block->first, keys, is_hidden)
-                                    : block->v,
                            .c = partials,
                            .b_is_cold = true};
-    run_macrokernel(plan->pv_method, &pv);
+    kv_operand values =
+        chunk->zeroes_hidden_values ? pack_visible_values(chunk, block->first, keys, is_hidden) : block->v;
+    multiply_band(chunk, plan->pv_method, &pv, &values);
 }
 
 /* The first block that a band sees writes the chunk's partials itself. */

@@ -86,33 +86,49 @@ static row_view kv_rows(const row_chunk *chunk, int input, int64_t first, int64_
     return staged;
 }
 
+static kv_operand pack_panels(const row_chunk *chunk, const gemm_operand *b, int64_t offset,
+                              int64_t fixed_offset) {
+    kv_operand packed = {.floats = gemm_pack_b(b, chunk->memory + offset)};
+    if (!chunk->plan->fixed)
+        return packed;
+
+    char *fixed = chunk->memory + fixed_offset;
+    packed.fixed = fixed;
+    packed.format = fixed_format_of(chunk->plan->fixed, 1, b->depth, b->lines);
+    pack_fixed_chunk(&packed.format, &(panel_source){.pack_b = block_of_panels, .state = &packed.floats}, 0,
+                     fixed);
+    return packed;
+}
+
 /* The B of S = Q K', with a column for each key. */
-static b_view pack_keys(const row_chunk *chunk, int64_t first, int64_t count) {
+static kv_operand pack_keys(const row_chunk *chunk, int64_t first, int64_t count) {
     const attention_plan *plan = chunk->plan;
     row_view keys = kv_rows(chunk, K, first, count);
     if (plan->qk_method == GEMV_COL_MAJOR)
-        return (b_view){.data = keys.data, .k_stride = plan->size, .panel_stride = keys.stride};
+        return (kv_operand){
+            .floats = {.data = keys.data, .k_stride = plan->size, .panel_stride = keys.stride}};
 
     gemm_operand b = {.kernel = plan->kernel,
                       .dtype = plan->working,
                       .elements = tile_of_rows(keys, plan->size),
                       .lines = count,
                       .depth = plan->head_dim};
-    return gemm_pack_b(&b, chunk->memory + plan->offsets.packed_keys);
+    return pack_panels(chunk, &b, plan->offsets.packed_keys, plan->offsets.fixed_keys);
 }
 
 /* The B of acc += P V, with a row for each key. */
-static b_view pack_values(const row_chunk *chunk, row_view values, int64_t count) {
+static kv_operand pack_values(const row_chunk *chunk, row_view values, int64_t count) {
     const attention_plan *plan = chunk->plan;
     if (plan->pv_method == GEMV_ROW_MAJOR)
-        return (b_view){.data = values.data, .k_stride = values.stride, .panel_stride = NR_BYTES};
+        return (kv_operand){
+            .floats = {.data = values.data, .k_stride = values.stride, .panel_stride = NR_BYTES}};
 
     gemm_operand b = {.kernel = plan->kernel,
                       .dtype = plan->working,
                       .elements = transposed(tile_of_rows(values, plan->size)),
                       .lines = plan->value_dim,
                       .depth = count};
-    return gemm_pack_b(&b, chunk->memory + plan->offsets.packed_values);
+    return pack_panels(chunk, &b, plan->offsets.packed_values, plan->offsets.fixed_values);
 }
 
 key_block pack_key_block(const row_chunk *chunk, int64_t first, int64_t end) {
@@ -123,7 +139,7 @@ key_block pack_key_block(const row_chunk *chunk, int64_t first, int64_t end) {
     return block;
 }
 
-b_view pack_visible_values(const row_chunk *chunk, int64_t first, int64_t count, const bool *is_hidden) {
+kv_operand pack_visible_values(const row_chunk *chunk, int64_t first, int64_t count, const bool *is_hidden) {
     const attention_plan *plan = chunk->plan;
     row_view staged = {.data = chunk->memory + plan->offsets.staged_values,
                        .stride = plan->value_dim * plan->size};

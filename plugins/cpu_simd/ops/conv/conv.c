@@ -29,6 +29,13 @@ static bool prefers_direct_nchw(const window_shape *shape) {
     return 2 * shape->group_filters <= lanes && shape->window.width.windows > shape->group_filters;
 }
 
+/* With few channels, gathering the patches would cost what fixed point saves. */
+static bool suits_fixed_point(const window_shape *shape, bool is_constant) {
+    int64_t pixels = shape->window.height.windows * shape->window.width.windows;
+    return shape->group_channels >= MIN_FIXED_SIDE && shape->group_filters >= MIN_FIXED_SIDE &&
+           (is_constant || pixels >= MIN_ROWS_TO_PACK);
+}
+
 static tn_status prepare_depthwise(const tn_call *call, tn_prepared *prepared, conv_plan *plan) {
     if (nchw_suits_depthwise(&plan->shape)) {
         prepared->workspace_size = prepare_direct_nchw(call, plan);
@@ -45,6 +52,12 @@ static tn_status prepare_dense(const tn_call *call, tn_prepared *prepared, conv_
     int64_t tile_side = choose_winograd_tile(&plan->shape, tn_input_is_constant(prepared, W));
     if (tile_side > 0)
         return prepare_winograd(call, prepared, plan, tile_side);
+
+    const gemm_kernel *fixed = suits_fixed_point(&plan->shape, tn_input_is_constant(prepared, W))
+                                   ? fixed_kernel_for(call, prepared, plan->shape.dtype)
+                                   : NULL;
+    if (fixed)
+        return prepare_fixed_nhwc(call, prepared, plan, fixed);
 
     if (prefers_gemm_nchw(plan)) {
         prepared->workspace_size = prepare_gemm_nchw(call, plan);

@@ -11,9 +11,9 @@
  *   igemm.c            the macrokernel of that gemm, where it can read the patches in an NHWC x itself
  *   gemm_nchw.c        a gemm of filters and patches, with a row for each plane of an NCHW y
  *   winograd/          3x3 filters of stride 1, with enough channels
- *   depthwise_sliding.c  one channel and one filter in a group, with a channel in each lane, for an NHWC x in
- * f32 depthwise_nhwc.c   the same for any other x direct_nchw.c      depthwise too, or few filters in a
- * group, with a column of y in each lane
+ *   depthwise_nhwc.c   one channel and one filter in a group, with a channel in each lane
+ *   depthwise_sliding.c   the same, and faster, for an NHWC x in f32 or in bytes
+ *   direct_nchw.c      depthwise too, or few filters in a group, with a column of y in each lane
  *
  * conv_integer shares the plan and the epilogue. integer/ has its own parts.
  */
@@ -21,6 +21,7 @@
 #define CPU_SIMD_CONV_CONV_H
 
 #include "../../engine/epilogue.h"
+#include "../../engine/fixed/product.h"
 #include "../../engine/window/nchw.h"
 #include "../../engine/window/nhwc.h"
 #include "filters.h"
@@ -48,6 +49,7 @@ typedef struct conv_plan {
     bool fuses_epilogue; /* The microkernel applies the bias and the relu. */
     union {
         gemm_plan gemm;
+        fixed_plan fixed;
         nhwc_plan nhwc;
         nchw_plan nchw;
         winograd_plan winograd;
@@ -77,7 +79,10 @@ uint64_t prepare_direct_nchw(const tn_call *call, conv_plan *plan);
 #define choose_winograd_tile PER_ISA(choose_winograd_tile)
 int64_t choose_winograd_tile(const window_shape *shape, bool is_constant);
 
-/* This one sets the size of the workspace itself. */
+/* These set the size of the workspace themselves. The first is gemm_nhwc with a kernel of fixed point. */
+#define prepare_fixed_nhwc PER_ISA(prepare_fixed_nhwc)
+tn_status prepare_fixed_nhwc(const tn_call *call, tn_prepared *prepared, conv_plan *plan,
+                             const gemm_kernel *kernel);
 #define prepare_winograd PER_ISA(prepare_winograd)
 tn_status prepare_winograd(const tn_call *call, tn_prepared *prepared, conv_plan *conv, int64_t m);
 

@@ -184,22 +184,21 @@ static void run_epilogue(const void *state, const gemm_block *band, row_view c) 
     }
 }
 
-static void run(const tn_call *call) {
+static gemm_callbacks callbacks_of(const tn_call *call) {
     const conv_plan *plan = call->plan;
-    gemm_callbacks callbacks = {.state = call,
-                                .pack_a = pack_a,
-                                .pack_b = pack_b,
-                                .place_c = place_c,
-                                .macrokernel = plan->uses_igemm ? igemm_macrokernel : NULL,
-                                .epilogue = plan->fuses_epilogue ? NULL : run_epilogue};
-    gemm_run(call->host, &plan->gemm, &callbacks, call->workspace);
+    return (gemm_callbacks){.state = call,
+                            .pack_a = pack_a,
+                            .pack_b = pack_b,
+                            .place_c = place_c,
+                            .macrokernel = plan->uses_igemm ? igemm_macrokernel : NULL,
+                            .epilogue = plan->fuses_epilogue ? NULL : run_epilogue};
 }
 
 static bool is_pointwise(const tn_window_axis *axis) {
     return axis->taps == 1 && axis->stride == 1 && axis->pad_before == 0 && axis->windows == axis->length;
 }
 
-uint64_t prepare_gemm_nhwc(const tn_call *call, conv_plan *plan) {
+static gemm_problem problem_of(const conv_plan *plan) {
     const window_shape *shape = &plan->shape;
     const tn_window *window = &shape->window;
 
@@ -207,20 +206,60 @@ uint64_t prepare_gemm_nhwc(const tn_call *call, conv_plan *plan) {
     bool x_is_a = is_working && is_pointwise(&window->height) && is_pointwise(&window->width) &&
                   shape->x.channel == shape->size && x_pixel_stride(shape);
     bool y_is_c = is_working && shape->y.channel == shape->size && y_pixel_stride(shape);
-    plan->uses_igemm = igemm_applies(shape);
-    plan->fuses_epilogue = plan->uses_igemm && y_is_c && epilogue_can_fuse(call);
+    return (gemm_problem){.kernel = plan->filters.format.kernel,
+                          .method = GEMM_TILED,
+                          .matrices = shape->groups,
+                          .m = shape->images * window->height.windows * window->width.windows,
+                          .n = shape->group_filters,
+                          .k = plan->filters.format.k,
+                          .b_is_prepacked = plan->filters.is_prepacked,
+                          .buffers_a = !x_is_a && !plan->uses_igemm,
+                          .buffers_b = filters_need_buffer(&plan->filters),
+                          .buffers_c = !y_is_c};
+}
 
-    gemm_problem problem = {.kernel = plan->filters.format.kernel,
-                            .method = GEMM_TILED,
-                            .matrices = shape->groups,
-                            .m = shape->images * window->height.windows * window->width.windows,
-                            .n = shape->group_filters,
-                            .k = plan->filters.format.k,
-                            .b_is_prepacked = plan->filters.is_prepacked,
-                            .buffers_a = !x_is_a && !plan->uses_igemm,
-                            .buffers_b = filters_need_buffer(&plan->filters),
-                            .buffers_c = !y_is_c};
+/* ---- In floats ---- */
 
+static void run(const tn_call *call) {
+    const conv_plan *plan = call->plan;
+    gemm_callbacks callbacks = callbacks_of(call);
+    gemm_run(call->host, &plan->gemm, &callbacks, call->workspace);
+}
+
+uint64_t prepare_gemm_nhwc(const tn_call *call, conv_plan *plan) {
+    plan->uses_igemm = igemm_applies(&plan->shape);
+    gemm_problem problem = problem_of(plan);
+    plan->fuses_epilogue = plan->uses_igemm && !problem.buffers_c && epilogue_can_fuse(call);
     plan->run = run;
     return (uint64_t)gemm_prepare(&plan->gemm, &problem, call->host->threads(call->host));
+}
+
+/* ---- In fixed point ---- */
+
+static void run_fixed(const tn_call *call) {
+    const conv_plan *plan = call->plan;
+    gemm_callbacks callbacks = callbacks_of(call);
+    fixed_run(call->host, &plan->fixed, &callbacks, call->inputs[W]->data, call->workspace);
+}
+
+static tn_status pack_fixed(const tn_call *call, UNUSED const tn_form *form, void *memory) {
+    const conv_plan *plan = call->plan;
+    gemm_callbacks callbacks = callbacks_of(call);
+    fixed_pack_b(call->host, &plan->fixed, &callbacks, memory);
+    return TN_OK;
+}
+
+tn_status prepare_fixed_nhwc(const tn_call *call, tn_prepared *prepared, conv_plan *plan,
+                             const gemm_kernel *kernel) {
+    plan->filters.format = filters_format(call->inputs[W], plan->shape.groups);
+    gemm_problem problem = problem_of(plan);
+    problem.b_is_prepacked = tn_input_is_constant(prepared, W);
+    plan->run = run_fixed;
+    prepared->workspace_size =
+        (uint64_t)fixed_prepare(&plan->fixed, &problem, kernel, call->host->threads(call->host));
+
+    char name[64];
+    snprintf(name, sizeof name, "%lld groups of filters in fixed point", (long long)plan->shape.groups);
+    return fixed_declare(call, prepared, &plan->fixed,
+                         (tn_form){.input = W, .name = name, .pack = pack_fixed});
 }

@@ -1,6 +1,6 @@
 /* matmul, matmul_integer and linear: choosing whether to compute y or its transpose, whether to prepack a
- * constant, and which path to take. Every path adds in the same order, so these choices change only the
- * speed. */
+ * constant, and which path to take. Every path but fixed point adds in the same order, so these choices
+ * change only the speed. */
 #include "plan.h"
 
 enum {
@@ -187,8 +187,13 @@ tn_status plan_matmul(const tn_call *call, tn_prepared *prepared, input_indices 
         return TN_OK;
     }
 
+    tn_status status = prepare_fixed_point(call, prepared, plan);
+    if (plan->run)
+        return status;
+
     plan->has_weights = choose_weights(call, prepared, shape);
-    tn_status status = plan->has_weights ? use_weights(call, prepared, plan) : TN_OK;
+    if (plan->has_weights)
+        status = use_weights(call, prepared, plan);
 
     /* Weights that turn out to be narrow may have a faster kernel. */
     int64_t workspace = 0;

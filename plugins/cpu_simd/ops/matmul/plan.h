@@ -1,8 +1,8 @@
-/* The plan of a matrix multiplication, and its three paths: general.c, small_batch.c and dots.c. */
+/* The plan of a matrix multiplication, and its paths: general.c, small_batch.c, dots.c and fixed_point.c. */
 #ifndef CPU_SIMD_MATMUL_PLAN_H
 #define CPU_SIMD_MATMUL_PLAN_H
 
-#include "../../engine/gemm/weights.h"
+#include "../../engine/fixed/product.h"
 #include "shape.h"
 
 typedef struct general_plan {
@@ -33,6 +33,7 @@ typedef struct matmul_plan {
     void (*run)(const tn_call *call);
     matmul_shape shape;
     bool has_weights; /* B is a prepacked constant. */
+    fixed_plan fixed; /* Beside `general`, whose callbacks it uses. */
     union {
         general_plan general;
         batch_plan batch;
@@ -71,6 +72,11 @@ int64_t prepare_small_batch(const tn_call *call, matmul_plan *plan);
 /* For very few outputs in each matrix, and no epilogue. Not for int8. */
 #define prepare_dots PER_ISA(matmul_prepare_dots)
 int64_t prepare_dots(const tn_call *call, matmul_plan *plan);
+
+/* For `precision = reduced`. Where that does not apply, this leaves the plan without a `run`. It sets the
+ * size of the workspace itself. */
+#define prepare_fixed_point PER_ISA(matmul_prepare_fixed_point)
+tn_status prepare_fixed_point(const tn_call *call, tn_prepared *prepared, matmul_plan *plan);
 
 /* ---- The parts of the general path, for an operator that replaces some of them ---- */
 

@@ -8,6 +8,17 @@
 #define UNROLLED_K
 #endif
 
+/* It is in assembly, or gcc would move the accumulators between registers in each k, and spill some. */
+ALWAYS_INLINE vu8 multiply_add_in_place(vu8 acc, vu8 a, vu8 b) {
+#ifdef __AVX2__
+    _Static_assert(ACC_SIZE == sizeof(float), "the instruction is for f32");
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(acc) : "v"(a), "v"(b));
+    return acc;
+#else
+    return multiply_add(acc, a, b);
+#endif
+}
+
 /* What a tap in the pads reads. */
 static const element zeros[K_BLOCK];
 
@@ -21,7 +32,7 @@ ALWAYS_INLINE void multiply_segment(int mr, int vectors, acc_tile acc, const ige
 
     UNROLLED_K for (int64_t k = 0; k < part->kc; k++) {
         prefetch_to_l2((const void *)prefetch, 0);
-        rank1_update(mr, vectors, acc, rows, k * A_UNIT_SIZE, b);
+        rank1_update(multiply_add_in_place, mr, vectors, acc, rows, k * A_UNIT_SIZE, b);
         b += args->b_stride;
         prefetch += (uintptr_t)args->prefetch_stride;
     }

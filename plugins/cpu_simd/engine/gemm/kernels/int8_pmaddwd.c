@@ -9,7 +9,7 @@ ALWAYS_INLINE vu8 phase_of_b(vu8 b, int64_t phase) {
 }
 
 ALWAYS_INLINE vu8 multiply_add(vu8 acc, vu8 a, vu8 b) {
-    return (vu8)((vu32)acc + dot_pairs(a, b));
+    return accumulate(acc, dot_pairs(a, b));
 }
 
 #define KERNEL_NAME PER_ISA(gemm_int8_pmaddwd)

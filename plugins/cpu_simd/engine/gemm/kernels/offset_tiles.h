@@ -27,7 +27,7 @@ ALWAYS_INLINE void offset_microkernel(int mr, int vectors, const offset_args *ar
     const int64_t b_stride = args->b_stride;
     for (const int32_t *offset = args->offsets, *end = offset + args->k; offset != end;
          offset++, b += b_stride)
-        rank1_update(mr, vectors, acc, rows, *offset, b);
+        rank1_update(multiply_add, mr, vectors, acc, rows, *offset, b);
     if (HAS_SPILLS)
         add_spills(mr, vectors, acc, rows, args);
 

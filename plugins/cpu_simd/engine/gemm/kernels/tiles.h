@@ -1,6 +1,11 @@
 /* The template of the register-tiled microkernels: acc[mr][nr] = the sum over k of A[mr][k] B[k][nr]. */
 #include "../tiled.h"
 
+/* From a finished accumulator to its term of C, given the addresses past the last k of A and B. */
+#ifndef FINISH_ACC
+#define FINISH_ACC(acc, a_end, b_end) (acc)
+#endif
+
 typedef vu8 acc_tile[MR][NR_VECTORS];
 
 #if VECTOR_BYTES == 64
@@ -19,14 +24,14 @@ ALWAYS_INLINE void prefetch_panel(const char *b) {
         prefetch_to_l1(b, (int64_t)K_AHEAD * NR_BYTES);
 }
 
-/* An integer tile needs every register of AVX2. Without this barrier, the compiler regroups their additions,
+/* An integer tile needs nearly every register. Without this barrier, the compiler regroups their additions,
  * and then spills. */
 ALWAYS_INLINE void keep_in_order(UNUSED vu8 *acc) {
-#if VECTOR_BYTES == 32
+#ifdef __AVX2__
     if (PHASES > 1)
-        __asm__ volatile("" : "+x"(*acc) : : "memory");
+        __asm__ volatile("" : "+v"(*acc) : : "memory");
     else if (KR > 1)
-        __asm__ volatile("" : "+x"(*acc));
+        __asm__ volatile("" : "+v"(*acc));
 #endif
 }
 
@@ -38,9 +43,11 @@ ALWAYS_INLINE void clear_tile(int mr, int vectors, acc_tile acc) {
     }
 }
 
+typedef vu8 (*multiply_add_fn)(vu8 acc, vu8 a, vu8 b);
+
 /* One k: acc += a column of A times a row of B. Each row of A is read `offset` bytes from its pointer. */
-ALWAYS_INLINE void rank1_update(int mr, int vectors, acc_tile acc, const char *const a[MR], int64_t offset,
-                                const char *b) {
+ALWAYS_INLINE void rank1_update(multiply_add_fn step, int mr, int vectors, acc_tile acc,
+                                const char *const a[MR], int64_t offset, const char *b) {
     UNROLLED for (int phase = 0; phase < PHASES; phase++) {
         vu8 b_row[NR_VECTORS];
         UNROLLED for (int64_t j = 0; j < vectors; j++) {
@@ -52,7 +59,7 @@ ALWAYS_INLINE void rank1_update(int mr, int vectors, acc_tile acc, const char *c
         UNROLLED for (int i = 0; i < mr; i++) {
             vu8 a_value = broadcast_a(a[i] + offset, phase);
             UNROLLED for (int j = 0; j < vectors; j++) {
-                acc[i][j] = multiply_add(acc[i][j], a_value, b_row[j]);
+                acc[i][j] = step(acc[i][j], a_value, b_row[j]);
                 keep_in_order(&acc[i][j]);
             }
         }
@@ -73,7 +80,7 @@ ALWAYS_INLINE void tile_microkernel(int mr, int vectors, const microkernel_args 
         }
 
         prefetch_to_l2((const void *)prefetch, 0);
-        rank1_update(mr, vectors, acc, rows, 0, b);
+        rank1_update(multiply_add, mr, vectors, acc, rows, 0, b);
         b += args->b_stride;
         prefetch += (uintptr_t)args->prefetch_stride;
     }
@@ -82,7 +89,8 @@ ALWAYS_INLINE void tile_microkernel(int mr, int vectors, const microkernel_args 
     const microkernel_args out = *args;
     UNROLLED for (int i = 0; i < mr; i++) {
         UNROLLED for (int64_t j = 0; j < vectors; j++) {
-            store_c(out.c + i * out.c_stride + j * VECTOR_BYTES, acc[i][j],
+            store_c(out.c + i * out.c_stride + j * VECTOR_BYTES,
+                    FINISH_ACC(acc[i][j], a_end + i * out.a_stride, b + j * VECTOR_BYTES),
                     j + 1 < vectors ? VECTOR_BYTES : out.last_bytes, out.accumulates);
         }
     }

@@ -1,10 +1,8 @@
 /* Packing and transforming the filters. */
+#include <stdlib.h>
+
 #include "../../../engine/gemm/pack.h"
 #include "../conv.h"
-
-/* pack and unpack get no plan, so they read m from the form's name. */
-static const char *const form_names[] = {
-    [2] = "filters for F(2x2, 3x3)", [MAX_TILE] = "filters for F(4x4, 3x3)"};
 
 winograd_form winograd_form_of(const tn_tensor *w, int64_t m) {
     weights_format transformed = {
@@ -51,9 +49,41 @@ void pack_winograd_form(const tn_host *host, const tn_tensor *w, int64_t m, char
     run_tasks(host, divide_up(w->shape[0], job.form.direct.kernel->nr), transform_panel, &job);
 }
 
-static tn_status pack(const tn_call *call, const tn_form *form, void *memory) {
-    int64_t m = strcmp(form->name, form_names[MAX_TILE]) == 0 ? MAX_TILE : 2;
-    pack_winograd_form(call->host, call->inputs[W], m, memory);
+typedef struct rounding_job {
+    const fixed_format *format;
+    b_view u;
+    char *target;
+} rounding_job;
+
+static void round_chunk(void *argument, int64_t chunk, UNUSED int32_t worker) {
+    const rounding_job *job = argument;
+    pack_fixed_chunk(job->format, &(panel_source){.pack_b = block_of_panels, .state = &job->u}, chunk,
+                     job->target);
+}
+
+/* The balance needs all the filters of a point, so the form is first made in f32. */
+static tn_status pack_fixed(const tn_call *call, const winograd_form *form, char *memory) {
+    const winograd_form plain = winograd_form_of(call->inputs[W], form->m);
+    char *floats = malloc((size_t)winograd_form_bytes(&plain));
+    if (!floats)
+        return out_of_memory(call);
+    pack_winograd_form(call->host, call->inputs[W], form->m, floats);
+    memcpy(memory, floats, (size_t)form->direct.matrix_bytes);
+
+    const weights_format *u = &form->transformed;
+    rounding_job job = {.format = &form->fixed,
+                        .u = packed_b_view(u->kernel, u->k, u->n, floats + form->direct.matrix_bytes),
+                        .target = memory + form->direct.matrix_bytes};
+    run_tasks(call->host, point_count(form->m) * form->fixed.chunks, round_chunk, &job);
+    free(floats);
+    return TN_OK;
+}
+
+static tn_status pack(const tn_call *call, UNUSED const tn_form *request, void *memory) {
+    const winograd_form *form = &((const conv_plan *)call->plan)->winograd.form;
+    if (is_fixed_point(form))
+        return pack_fixed(call, form, memory);
+    pack_winograd_form(call->host, call->inputs[W], form->m, memory);
     return TN_OK;
 }
 
@@ -64,9 +94,12 @@ static tn_status unpack(const tn_host *host, UNUSED void *instance, UNUSED const
 }
 
 tn_status use_winograd_form(tn_prepared *prepared, const winograd_form *form) {
+    char name[64];
+    snprintf(name, sizeof name, "filters for F(%dx%d, 3x3)%s", (int)form->m, (int)form->m,
+             is_fixed_point(form) ? " in fixed point" : "");
     tn_form request = {.size = sizeof request,
                        .input = W,
-                       .name = form_names[form->m],
+                       .name = name,
                        .bytes = (uint64_t)winograd_form_bytes(form),
                        .pack = pack,
                        .unpack = unpack};

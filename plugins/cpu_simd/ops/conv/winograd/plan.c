@@ -56,13 +56,14 @@ static void divide_work(winograd_plan *plan, int64_t threads) {
     enum { U_IN_L2 = 640 << 10, U_IN_L3 = 4 << 20, MAX_V_BYTES = 5 << 19 };
     const weights_format *u = &plan->form.transformed;
     int64_t max_tiles = MAX_BLOCK_TILES;
-    if (u->matrix_bytes <= U_IN_L3)
-        max_tiles = u->matrix_bytes <= U_IN_L2 ? 2 * DENSE_MR : 5 * DENSE_MR;
+    const int64_t bytes = u_bytes(&plan->form);
+    if (bytes <= U_IN_L3)
+        max_tiles = bytes <= U_IN_L2 ? 2 * DENSE_MR : 5 * DENSE_MR;
     max_tiles = min(max_tiles, max(MAX_V_BYTES / plan->v_tile_stride, DENSE_MR));
     plan->tile_blocks = divide_up(plan->tiles, max_tiles);
 
     /* Threads that share a block of tiles each transform it, but read only their part of U. */
-    if (u->matrix_bytes <= U_IN_L3 || plan->tile_blocks >= threads)
+    if (bytes <= U_IN_L3 || plan->tile_blocks >= threads)
         plan->tile_blocks =
             max(plan->tile_blocks, min(round_up(plan->tile_blocks, threads), plan->tiles / DENSE_MR));
     plan->filter_ranges = min(divide_up(threads, plan->tile_blocks), divide_up(u->n, u->kernel->nr));
@@ -77,9 +78,16 @@ static void reserve_buffers(winograd_plan *plan) {
 
     plan->offsets.zeros = reserve(&plan->memory, pixel_bytes);
     plan->offsets.staged = reserve(&plan->memory, plan->stages_x ? point_count(m) * pixel_bytes : 0);
+    plan->offsets.points =
+        reserve(&plan->memory, is_fixed_point(&plan->form) ? point_count(m) * (pixel_bytes + CACHE_LINE) : 0);
     plan->offsets.v = reserve(&plan->memory, block_tiles * plan->v_tile_stride);
     plan->offsets.m = reserve(&plan->memory, block_tiles * plan->m_tile_stride);
     plan->offsets.acc = reserve(&plan->memory, MAX_RUN_TILES * m * m * NR_BYTES);
+}
+
+static bool suits_fixed_point(const window_shape *shape, const tn_prepared *prepared) {
+    return tn_input_is_constant(prepared, W) && shape->group_channels >= MIN_FIXED_SIDE &&
+           shape->group_filters >= MIN_FIXED_SIDE;
 }
 
 tn_status prepare_winograd(const tn_call *call, tn_prepared *prepared, conv_plan *conv, int64_t m) {
@@ -95,6 +103,13 @@ tn_status prepare_winograd(const tn_call *call, tn_prepared *prepared, conv_plan
     plan->stages_x = shape->dtype != TN_F32 || shape->x.channel != sizeof(float) ||
                      plan->padded_channels != shape->group_channels;
     plan->v_point_stride = plan->padded_channels * (int64_t)sizeof(float) + CACHE_LINE;
+    const gemm_kernel *fixed =
+        suits_fixed_point(shape, prepared) ? fixed_kernel_for(call, prepared, shape->dtype) : NULL;
+    if (fixed) {
+        plan->form.fixed =
+            fixed_format_of(fixed, point_count(m), shape->group_channels, shape->group_filters);
+        plan->v_point_stride = plan->form.fixed.row_bytes;
+    }
     plan->v_tile_stride = point_count(m) * plan->v_point_stride;
 
     const weights_format *u = &plan->form.transformed;
@@ -107,7 +122,8 @@ tn_status prepare_winograd(const tn_call *call, tn_prepared *prepared, conv_plan
         share_memory(&plan->memory, plan->tasks.count, call->host->threads(call->host));
     conv->run = run_winograd;
 
-    tn_status status = tn_declare_precision(call, prepared, &normwise);
+    tn_status status =
+        fixed ? declare_fixed_point(call, prepared) : tn_declare_precision(call, prepared, &normwise);
     if (status == TN_OK && tn_input_is_constant(prepared, W))
         return use_winograd_form(prepared, &plan->form);
     plan->form_offset = (int64_t)prepared->workspace_size;

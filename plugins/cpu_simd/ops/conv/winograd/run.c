@@ -69,9 +69,45 @@ static row_view points_of_tile(const tile_block *block, int64_t index) {
     return (row_view){.data = from_row(block->v, index).data, .stride = block->plan->v_point_stride};
 }
 
-static void transform_inputs(tile_block *block) {
+static void transform_guarded(tile_block *block, int64_t index, const tile_pixels *pixels) {
     const int64_t m = block->plan->form.m;
-    const bool are_all_direct = *has_huge_weight(&block->plan->form, block->form);
+    row_view points = points_of_tile(block, index);
+    block->is_direct[index] = *has_huge_weight(&block->plan->form, block->form) || !passes_guard(m, pixels);
+    if (!block->is_direct[index]) {
+        transforms_for(m)->input(pixels, points);
+        return;
+    }
+
+    for (int64_t point = 0; point < point_count(m); point++)
+        memcpy(from_row(points, point).data, pixels->at[point], (size_t)pixels->channels * sizeof(float));
+}
+
+static const char *u_of(const tile_block *block) {
+    return block->form + block->plan->form.direct.matrix_bytes;
+}
+
+static void transform_to_fixed(const tile_block *block, int64_t index, const tile_pixels *pixels) {
+    const winograd_form *form = &block->plan->form;
+    const fixed_format *format = &form->fixed;
+    row_quantization job = {
+        .source = {.data = block->memory + block->plan->offsets.points,
+                   .stride = pixels->channels * (int64_t)sizeof(float) + CACHE_LINE},
+        .balance = {.stride = format->chunks * format->chunk_depth * (int64_t)sizeof(float)},
+        .target = points_of_tile(block, index),
+        .rows = point_count(form->m),
+        .chunk_depth = format->chunk_depth};
+    transforms_for(form->m)->input(pixels, job.source);
+
+    for (int64_t chunk = 0; chunk < format->chunks; chunk++) {
+        job.balance.data = (char *)balance_of(format, u_of(block), chunk);
+        job.depth = chunk_length(format, chunk);
+        quantize_rows(&job);
+        job.source.data += job.depth * (int64_t)sizeof(float);
+        job.target.data += chunk_row_bytes(format);
+    }
+}
+
+static void transform_inputs(tile_block *block) {
     tile_pixels pixels = {.channels = block->plan->padded_channels};
     for (int64_t index = 0; index < block->count; index++) {
         window_block place = tile_run_at(block, index, 1);
@@ -79,14 +115,10 @@ static void transform_inputs(tile_block *block) {
         pixels.columns = place.columns;
         find_pixels(block, &place, &pixels);
 
-        row_view points = points_of_tile(block, index);
-        block->is_direct[index] = are_all_direct || !passes_guard(m, &pixels);
-        if (!block->is_direct[index])
-            transforms_for(m)->input(&pixels, points);
+        if (is_fixed_point(&block->plan->form))
+            transform_to_fixed(block, index, &pixels);
         else
-            for (int64_t point = 0; point < point_count(m); point++)
-                memcpy(from_row(points, point).data, pixels.at[point],
-                       (size_t)pixels.channels * sizeof(float));
+            transform_guarded(block, index, &pixels);
     }
 }
 
@@ -94,14 +126,23 @@ static void transform_inputs(tile_block *block) {
 
 static void multiply_points(const tile_block *block, gemm_block panel) {
     const winograd_form *form = &block->plan->form;
+    panel.mc = block->count;
+    panel.nc = round_up(panel.nc, LANES32);
+    if (is_fixed_point(form)) {
+        multiply_fixed(&form->fixed, u_of(block), &panel, block->v, block->m);
+        return;
+    }
+
     macrokernel_args args = {.kernel = form->transformed.kernel,
-                             .mc = block->count,
-                             .nc = round_up(panel.nc, LANES32),
+                             .mc = panel.mc,
+                             .nc = panel.nc,
                              .kc = panel.kc,
                              .a = block->v,
+                             .b = weights_block(&form->transformed, u_of(block), &panel, NULL),
                              .c = block->m};
-    for (; panel.k0 < form->transformed.k; panel.k0 += panel.kc) {
-        args.b = weights_block(&form->transformed, block->form + form->direct.matrix_bytes, &panel, NULL);
+    for (int64_t point = 0; point < point_count(form->m); point++) {
+        if (point > 0)
+            next_weights_block(&args.b, panel.kc);
         gemm_tiled(&args);
         args.a.data += block->plan->v_point_stride;
         args.c.data += NR_BYTES;
@@ -184,7 +225,7 @@ static void run_task(void *argument, int64_t task, int32_t worker) {
                         .m = {.data = memory + plan->offsets.m, .stride = plan->m_tile_stride}};
 
     /* The pixel of zeros, and the padding channels of the staged pixels. */
-    memset(memory + plan->offsets.zeros, 0, (size_t)(plan->offsets.v - plan->offsets.zeros));
+    memset(memory + plan->offsets.zeros, 0, (size_t)(plan->offsets.points - plan->offsets.zeros));
     for (piece_range pieces = pieces_of_task(plan->tasks, task); pieces.first < pieces.end; pieces.first++)
         run_piece(&block, pieces.first);
 }

@@ -10,13 +10,15 @@
  *
  * The transforms mix all of a tile's pixels, so a pixel's rounding error or NaN would reach windows that do
  * not hold it. A tile where that matters fails the guard, and takes the direct sum. So the plan is NORMWISE.
+ *
+ * At `precision = reduced`, U and V are in fixed point. That plan declares that it mixes, and needs no guard.
  */
 #ifndef CPU_SIMD_CONV_WINOGRAD_H
 #define CPU_SIMD_CONV_WINOGRAD_H
 
 #include <stdatomic.h>
 
-#include "../../../engine/gemm/weights.h"
+#include "../../../engine/fixed/fixed.h"
 #include "../../../engine/window/window.h"
 
 enum {
@@ -75,7 +77,12 @@ typedef struct winograd_form {
     int64_t m;
     weights_format direct;
     weights_format transformed; /* k = (point, c). */
+    fixed_format fixed; /* A stack of the points. If it has a kernel, it stands in for U and the flag. */
 } winograd_form;
+
+static inline bool is_fixed_point(const winograd_form *form) {
+    return form->fixed.panels.kernel != NULL;
+}
 
 #define winograd_form_of PER_ISA(winograd_form_of)
 winograd_form winograd_form_of(const tn_tensor *w, int64_t m);
@@ -85,8 +92,12 @@ static inline atomic_bool *has_huge_weight(const winograd_form *form, const char
     return (atomic_bool *)(memory + form->direct.matrix_bytes + form->transformed.matrix_bytes);
 }
 
+static inline int64_t u_bytes(const winograd_form *form) {
+    return is_fixed_point(form) ? form->fixed.bytes : form->transformed.matrix_bytes;
+}
+
 static inline int64_t winograd_form_bytes(const winograd_form *form) {
-    return form->direct.matrix_bytes + form->transformed.matrix_bytes + CACHE_LINE;
+    return form->direct.matrix_bytes + u_bytes(form) + CACHE_LINE;
 }
 
 #define pack_winograd_form PER_ISA(pack_winograd_form)
@@ -113,7 +124,7 @@ typedef struct winograd_plan {
     task_split tasks;
     task_memory memory;
     struct {
-        int64_t zeros, staged, v, m, acc;
+        int64_t zeros, staged, points, v, m, acc; /* `points` is one tile of V, before fixed point. */
     } offsets;
 } winograd_plan;
 
