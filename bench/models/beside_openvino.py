@@ -14,7 +14,7 @@ from .catalog import images, sentences, spectrograms
 from .generation import Inputs
 from .options import TURN_SECONDS, model_options, setup_of
 from .timed_session import Runs, TimedSession
-from .zoo import ZOO
+from .zoo import ENTRIES
 
 HEADING = [
     "| Model | Tenon, ms | ONNX Runtime | OpenVINO, f32 | Speed-up | Tenon, `reduced` | OpenVINO, default | Speed-up | Errors of those two |",
@@ -35,7 +35,6 @@ ROWS = (
     ("whisper_encoder", "30 s", spectrograms(1, 3000)),
     ("vit", "batch of 1", images(1, 224)),
 )
-ENTRIES = {entry.name: entry for entry in ZOO}
 
 
 def measure(name: str, inputs: Inputs, arguments: argparse.Namespace) -> list[str]:

@@ -17,8 +17,8 @@ from ..process import Contestant, PausedProcess
 from ..report import figure, processor, replace_generated
 from ..timing import take_turns
 from . import llama_files
-from .files import SMOLLM2_FORMS, exports, made_once, onnx_file
 from .decoders import PROMPT, LlamaDecoder, OnnxDecoder, SharedCacheDecoder, Work
+from .files import SMOLLM2_FORMS, exports, made_once, onnx_file
 
 LONG_PAST = 2048
 FIRST_PROMPT = Work(f"prompt of {PROMPT}", 0, PROMPT)

@@ -1,5 +1,6 @@
 """Models of many families and forms, each with inputs of changing shapes."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +15,8 @@ from .generation import Inputs
 # The older exporter takes seconds where the default one takes minutes.
 SCRIPT = "script17"
 
+F32_TOLERANCE = 1e-4
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -21,7 +24,7 @@ class Entry:
     title: str
     runs: Callable[[], list[Inputs]]
     form: str = SCRIPT
-    tolerance: float = 1e-4  # Of the relative error beside ONNX Runtime.
+    tolerance: float = F32_TOLERANCE  # Of the relative error beside ONNX Runtime.
 
     @property
     def file(self) -> Path:
@@ -72,6 +75,10 @@ _LARGER = _sides(320, 256, 416)
 # Rounding to 8 bits turns a small difference into a whole step, which later layers amplify.
 _8_BITS = 0.3
 
+# Kokoro takes the phase of nearly silent bins. Changing the last bit of an input changes ONNX Runtime's own
+# waveform by half, so only the length is compared. A test compares the two sides of that step.
+_ONLY_THE_LENGTH = math.inf
+
 ZOO = (
     Entry("resnet", "ResNet-18", _CLASSIFIED),
     Entry("resnet50", "ResNet-50", _CLASSIFIED),
@@ -107,5 +114,6 @@ ZOO = (
     Entry("whisper_encoder", "Whisper tiny, encoder", lambda: [spectrograms(1, 3000)], "default"),
     Entry("wav2vec2", "wav2vec2 base", _speech),
     Entry("piper", "Piper", _for_piper),
-    Entry("kokoro", "Kokoro", _for_kokoro),
+    Entry("kokoro", "Kokoro", _for_kokoro, tolerance=_ONLY_THE_LENGTH),
 )
+ENTRIES = {entry.name: entry for entry in ZOO}

@@ -13,8 +13,8 @@ import transformers
 
 import tenon.onnxruntime
 from bench.answers import relative_error
-from bench.models.files import SMOLLM2, SMOLLM2_FORMS, onnx_file, source
 from bench.models.decoders import OnnxDecoder, SharedCacheDecoder, Work
+from bench.models.files import SMOLLM2, SMOLLM2_FORMS, onnx_file, source
 
 ROOT = Path(__file__).parents[3]
 TEXT = "The joiner cut a tenon on each rail, and a mortise in each leg. Then she glued the frame and left it to dry overnight."

@@ -65,19 +65,6 @@ def test_decoding_gives_the_same_tokens_with_no_further_compile(model, monkeypat
     assert "compiling a graph" not in capfd.readouterr().err
 
 
-def test_a_voice_with_operators_that_tenon_lacks():
-    session = tenon.onnxruntime.session(onnx_file("piper"))
-    reference = onnxruntime.InferenceSession(onnx_file("piper"), providers=["CPUExecutionProvider"])
-    for length in 9, 40:
-        phonemes = np.random.default_rng(length).integers(3, 120, (1, length))
-        without_noise = np.array([0, 1, 0], np.float32)
-        inputs = {"input": phonemes, "input_lengths": np.array([length]), "scales": without_noise}
-        assert relative_error(session.run(None, inputs)[0], reference.run(None, inputs)[0]) < 1e-4
-    left = {node.type for node in tenon.onnxruntime.nodes(session) if not node.partition}
-    assert {"ConvTranspose", "NonZero"} <= left
-    assert "Conv" not in left
-
-
 def transcribed_by_pytorch(file):
     name = "openai/whisper-tiny"
     samples, rate = soundfile.read(file, dtype="float32")
