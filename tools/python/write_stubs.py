@@ -32,10 +32,17 @@ def function_name(schema: Schema) -> str:
     return f"{name}_" if keyword.iskeyword(name) else name
 
 
+def default_of(inputs: list[Schema], index: int) -> str:
+    """Python's syntax demands a default even of a required input, if an optional one comes before it."""
+    if inputs[index]["optional"]:
+        return " = None"
+    return " = ..." if any(field["optional"] for field in inputs[:index]) else ""
+
+
 def parameters(schema: Schema, further: list[str]) -> str:
     inputs = schema["inputs"]
     names = [field["name"] for field in inputs]
-    positional = [f"{field['name']}: Any{' = None' if field['optional'] else ''}" for field in inputs]
+    positional = [f"{name}: Any{default_of(inputs, index)}" for index, name in enumerate(names)]
     attributes = [
         f"{field['name']}: {TYPES[field['type']]}{' | None = None' if field['optional'] else ''}"
         for field in schema["attributes"]

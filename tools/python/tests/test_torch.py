@@ -28,10 +28,14 @@ SAMPLES = {
     **dict.fromkeys(["reduce_max", "reduce_mean", "reduce_sum"], ((X,), {"axes": [-1], "keepdims": False})),
     **dict.fromkeys(["layer_normalization", "rms_normalization", "add"], ((X, ROW), {})),
     **dict.fromkeys(["log", "sqrt"], ((X.abs(),), {})),
+    **dict.fromkeys(
+        ["qlinear_add", "qlinear_mul"], ((BYTES, HALF, None, BYTES[0], HALF, None, 9 * HALF), {})
+    ),
     "attention": ((HEADS, HEADS, HEADS), {"is_causal": True}),
     "cast": ((X,), {"to": torch.int32}),
     "clip": ((X, HALF), {"max": 1}),
     "conv": ((IMAGE, normal(3, 2, 2, 2)), {"activation": "relu"}),
+    "conv_integer": ((BYTES[None], WEIGHTS[:, :, None], BYTES[0, 0], None, HALF), {}),
     "copy": ((ROW,), {"shape": [2, 8]}),
     "cumsum": ((X,), {"axis": 1}),
     "dequantize_linear": ((BYTES, HALF), {}),
@@ -45,6 +49,7 @@ SAMPLES = {
     "linear": ((X, X.T), {}),
     "linear_blocked": ((normal(2, 16), BYTES[:, None], normal(3, 1)), {}),
     "linear_integer": ((BYTES, WEIGHTS, HALF, HALF), {}),
+    "look_up": ((BYTES, torch.arange(127, -129, -1).to(torch.int8)), {}),
     "matmul": ((X, ROW), {}),
     "matmul_integer": ((BYTES, WEIGHTS), {}),
     "not": ((X > 0,), {}),
@@ -53,8 +58,11 @@ SAMPLES = {
     "atan2": ((X, X.abs()), {}),
     "quantize_linear": ((X, HALF), {}),
     "requantize": ((BYTES,), {"scale_in": 2.0}),
+    "resize": ((IMAGE,), {"sizes": [7, 3], "mode": "linear"}),
     "rotary_embedding": ((HEADS, normal(1, 3, 2), normal(1, 3, 2).cos()), {}),
+    "scatter_nd": ((X, torch.tensor([2]), ROW), {"reduction": "add"}),
     "tensor_scatter": ((HEADS, normal(1, 2, 1, 4), torch.tensor([1])), {}),
+    "top_k": ((X,), {"k": 2}),
     "where": ((X > 0, X, ROW), {}),
 }
 
@@ -240,7 +248,7 @@ def test_a_number_beside_16_bits_keeps_its_value(dtype, name, number):
 
 
 def test_an_integer_division_by_zero_is_an_error():
-    for div in tenon.torch.div, torch.ops.tenon.div:
+    for div in tenon.torch.div, torch.ops.tenon.div, tenon.torch.mod:
         with pytest.raises(tenon.Error, match="division by zero"):
             div(torch.tensor([1, 2]), torch.tensor([1, 0]))
 

@@ -38,8 +38,12 @@ def tensor_inputs(schema: Schema) -> list[Field]:
 
 
 def _declare_input(schema: Schema, field: Field) -> str:
+    """PyTorch allows no default before a required input."""
     name = f"{field.name}_tensor" if field.name in schema.attrs else field.name
-    return f"Tensor? {name}=None" if field.flags & c.OPTIONAL else f"Tensor {name}"
+    if not field.flags & c.OPTIONAL:
+        return f"Tensor {name}"
+    has_default = all(later.flags & c.OPTIONAL for later in schema.inputs[schema.inputs.index(field) :])
+    return f"Tensor? {name}=None" if has_default else f"Tensor? {name}"
 
 
 def _signature(schema: Schema, output_count: int) -> str:
@@ -94,7 +98,7 @@ def _define(schema: Schema, name: str, output_count: int) -> Any:
         detached = [inputs[field.name].detach() if field.name in inputs else None for field in schema.inputs]
         if is_random and "seed" not in attrs:
             attrs["seed"] = int(_draw_seed())
-        if schema.name == "div":
+        if schema.name in ("div", "mod"):
             attrs.setdefault("zero_divisor", "error")
         if output_count > 1:
             attrs["out"] = (None,) * output_count
