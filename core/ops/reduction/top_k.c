@@ -47,7 +47,9 @@ const op_type op_top_k = {
                              TN_FIELD(.name = "axis", DEFAULT(TN_VALUE_I64, i, -1),
                                       .summary = "that along which it searches"),
                              TN_FIELD(.name = "largest", DEFAULT(TN_VALUE_BOOL, i, 1),
-                                      .summary = "whether it takes the largest, and not the smallest"))),
+                                      .summary = "whether it takes the largest, and not the smallest"),
+                             TN_FIELD(.name = "sorted", DEFAULT(TN_VALUE_BOOL, i, 1),
+                                      .summary = "ONNX's; the results are in order either way"))),
     .param_count = 2,
     .resolve = resolve,
 };

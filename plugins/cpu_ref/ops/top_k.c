@@ -29,8 +29,11 @@ static int largest_first(const void *a, const void *b) {
 }
 
 static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
-    prepared->workspace_size =
-        (uint64_t)call->inputs[0]->shape[call->params[TN_TOP_K_AXIS].i] * sizeof(entry);
+    /* A broadcast axis may be far longer than memory. */
+    const int64_t length = call->inputs[0]->shape[call->params[TN_TOP_K_AXIS].i];
+    if (length > INT64_MAX / (int64_t)sizeof(entry))
+        return tn_fail(call->host, TN_OUT_OF_MEMORY, "out of memory: the axis is too long to sort");
+    prepared->workspace_size = (uint64_t)length * sizeof(entry);
     return TN_OK;
 }
 
