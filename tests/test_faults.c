@@ -17,13 +17,25 @@ static const planted all[] = {
  * run without SEEDS takes only some of the same cases. */
 static const char *options_for(const planted *one) {
     static const char *const deciding_labels[][2] = {
-        {"late_info_lost", "failing-items"},      {"last_failure_named", "failing-items"},
-        {"index_in_float", "past-24-bits"},       {"batch_past_65535", "past-16-bits"},
-        {"flat_batch_stride", "whole-tiles"},     {"second_pass_short", "exact-sums"},
-        {"pointwise_groups", "combinations"},     {"late_channels_linear", "combinations"},
-        {"first_items_residual", "combinations"}, {"depth_as_pitch", "combinations"},
-        {"same_address_squared", "combinations"}, {"stale_3x3_filters", "combinations"},
-        {"tail_reads_next_row", "poison"},        {"zero_past_200000", "exact-sums"},
+        {"late_info_lost", "failing-items"},
+        {"last_failure_named", "failing-items"},
+        {"index_in_float", "past-24-bits"},
+        {"batch_past_65535", "past-16-bits"},
+        {"flat_batch_stride", "whole-tiles"},
+        {"second_pass_short", "exact-sums"},
+        {"pointwise_groups", "combinations"},
+        {"late_channels_linear", "combinations"},
+        {"first_items_residual", "combinations"},
+        {"depth_as_pitch", "combinations"},
+        {"same_address_squared", "combinations"},
+        {"stale_3x3_filters", "combinations"},
+        {"tail_reads_next_row", "poison"},
+        {"zero_past_200000", "exact-sums"},
+        {"indices_in_16_bits", "past-16-bits"},
+        {"bias_scaled_apart", "ties"},
+        {"zero_point_before_rounding", "ties"},
+        {"scales_divided_first", "ties"},
+        {"one_multiplier", "ties"},
     };
     if (strcmp(one->name, "streamed_tail") == 0)
         return "--label past-20-bits";

@@ -32,6 +32,17 @@ static test_case make_qlinear(case_suite *suite, shape dims) {
     return test;
 }
 
+/* Decimal scales bring many results within a rounding of a tie. Catches scales that are folded together, and
+ * a multiply that is fused with the add. */
+static void add_near_ties(case_suite *suite) {
+    test_case test = {.inputs = {[A] = uniform_input(suite->dtype, SHAPE(2000), 0, 40),
+                                 [A_SCALE] = literal_input(TN_F32, SCALAR, LITERALS(0.1)),
+                                 [B] = uniform_input(suite->dtype, SHAPE(2000), 0, 20),
+                                 [B_SCALE] = literal_input(TN_F32, SCALAR, LITERALS(0.3)),
+                                 [C_SCALE] = literal_input(TN_F32, SCALAR, LITERALS(0.2))}};
+    add_case(suite, LABEL("ties"), test);
+}
+
 /* Both operands in each of the broadcasts of models, as NCHW and as NHWC. */
 static void add_broadcasts(case_suite *suite) {
     const shape images[] = {SHAPE(2, 72, 7, 9), SHAPE(1, 16, 30, 31), SHAPE(3, 5, 2, 70)};
@@ -55,6 +66,7 @@ static void add_qlinear_cases(case_suite *suite, literals known) {
                    literal_input(TN_F32, SCALAR, LITERALS(0.25)), literal_input(TN_I8, SCALAR, LITERALS(-3)),
                    literal_input(TN_F32, SCALAR, LITERALS(1)), literal_input(TN_U8, SCALAR, LITERALS(7))}};
     add_known(suite, test, known, 0);
+    add_near_ties(suite);
     add_broadcasts(suite);
     add_elementwise(suite, make_qlinear);
 }

@@ -25,6 +25,15 @@ static test_case make(case_suite *suite, shape dims) {
     return with_options(test, k, !one_in(suite, 3));
 }
 
+/* Lines as long as a vocabulary, which cost too much to be derived. Catches an index of 16 bits. */
+static void add_long_lines(case_suite *suite) {
+    test_case test = {.inputs = {uniform_input(suite->dtype, SHAPE(2, 80001), 0, 100)}};
+    add_case(suite, LABEL("past-16-bits"), with_options(test, 50, true));
+    test.inputs[0].shape = SHAPE(80001, 2);
+    set_attr(&test, "axis", tn_i64(0));
+    add_case(suite, LABEL("past-16-bits"), with_options(test, 3000, false));
+}
+
 static void generate(case_suite *suite) {
     test_case known = {.inputs = {literal_vector(suite->dtype, LITERALS(5, 0, 5, 1, 5))}};
     add_known(suite, with_options(known, 4, true), LITERALS(5, 5, 5, 1), 0);
@@ -40,6 +49,7 @@ static void generate(case_suite *suite) {
         add_known(suite, with_options(known, 7, true), LITERALS(NAN, NAN, INFINITY, 0, 0, 0, -1), 0);
         add_known(suite, with_options(known, 5, false), LITERALS(-1, 0, 0, 0, INFINITY), 0);
     }
+    add_long_lines(suite);
     add_elementwise(suite, make);
 }
 
@@ -63,8 +73,9 @@ static void combine(case_suite *suite) {
 
 /* The reference sorts each line. */
 static double work(const test_case *test, const call_outline *outline) {
-    (void)test;
-    return 16 * outline->input_elements;
+    const shape x = test->inputs[0].shape;
+    const double length = (double)x.lengths[axis_of(test, x.rank, -1)];
+    return outline->input_elements * (8 + 2 * log2(length + 1));
 }
 
 OP_CHECK(top_k, .generate = generate, .combine = combine, .fit = fit, .work = work, .selects = true,

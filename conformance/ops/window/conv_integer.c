@@ -98,8 +98,29 @@ static void add_extreme_sums(case_suite *suite) {
     }
 }
 
+/* Small sums under a scale of 0.1, so that one in ten is a tie in f32 and not in double. Catches a product
+ * that is fused or too wide, an i32 bias that is scaled apart, and a zero point that is added before
+ * rounding. */
+static void add_ties(case_suite *suite) {
+    enum { CHANNELS = 20 };
+    for (int variant = 0; variant < 12; variant++) {
+        const int64_t groups = variant % 2 ? CHANNELS : 1;
+        test_case test = {.inputs = {uniform_input(suite->dtype, SHAPE(1, CHANNELS, 5, 6), 0, 9),
+                                     uniform_input(TN_I8, SHAPE(CHANNELS, CHANNELS / groups, 3, 3), -5, 6),
+                                     [SCALE] = literal_input(TN_F32, SCALAR, LITERALS(0.1)),
+                                     [Y_ZERO_POINT] = literal_input(suite->dtype, SCALAR, LITERALS(61))}};
+        set_attr(&test, "group", tn_i64(groups));
+        if (variant % 3 == 1)
+            test.inputs[BIAS] = uniform_input(TN_I32, SHAPE(CHANNELS), -500, 500);
+        if (variant % 3 == 2)
+            test.inputs[BIAS] = literal_input(TN_F32, SHAPE(CHANNELS), LITERALS(-7, 3, 0.2));
+        add_case(suite, LABEL("ties"), variant < 6 ? with_channels_last(test) : test);
+    }
+}
+
 static void generate(case_suite *suite) {
     add_known_answers(suite);
+    add_ties(suite);
     add_window_cases(suite, make);
     add_extreme_sums(suite);
     add_case(suite, LABEL("empty"),

@@ -77,6 +77,13 @@ static void generate(case_suite *suite) {
     add_stateful(suite, make(suite, SHAPE(2, 20, 15, 40)));
     add_case(suite, LABEL("empty"), with_sizes(make(suite, SHAPE(2, 3, 4)), SHAPE(0)));
 
+    /* Axes that cost too much to be derived. Catches an index of 16 bits, and a table of taps that is full.
+     */
+    add_case(suite, LABEL("past-16-bits"), with_sizes(make(suite, SHAPE(1, 1, 66001)), SHAPE(70003)));
+    add_case(suite, LABEL("past-16-bits"), with_sizes(make(suite, SHAPE(1, 1, 70003, 1)), SHAPE(66001, 1)));
+    add_case(suite, LABEL("past-16-bits"),
+             with_channels_last(with_sizes(make(suite, SHAPE(1, 66001, 1, 2)), SHAPE(1, 3))));
+
     for (int64_t length = 1; length <= by_tier(suite, 70, 200); length++) {
         add_case(suite, LABEL("lengths"), with_sizes(make(suite, SHAPE(1, 2, 3, 12)), SHAPE(4, length)));
         add_case(suite, LABEL("lengths"), with_channels_last(make(suite, SHAPE(1, length, 3, 5))));
