@@ -32,6 +32,13 @@ TEST(activations_and_arithmetic) {
     assert_gives(tn_min(context, x, other, y, NULL), y, -1, 1);
     assert_gives(tn_atan2(context, x, other, y, NULL), y, atan2(-1, 3), atan2(2, 1));
     assert_gives(tn_pow(context, x, VALUES(TN_I32, 2, 3), y, NULL), y, 1, 8);
+    assert_gives(tn_elu(context, x, 3, y, NULL), y, 3 * expm1(-1), 2);
+    assert_gives(tn_softplus(context, x, y, NULL), y, log1p(exp(-1)), log1p(exp(2)));
+    assert_gives(tn_mod(context, x, F32(3, -3), 0, y, NULL), y, 2, -1);
+    assert_gives(tn_mod(context, x, F32(3, -3), 1, y, NULL), y, -1, 2);
+    assert_gives(tn_floor(context, F32(1.5, 2.5), y, NULL), y, 1, 2);
+    assert_gives(tn_ceil(context, F32(1.5, 2.5), y, NULL), y, 2, 3);
+    assert_gives(tn_round(context, F32(1.5, 2.5), y, NULL), y, 2, 2);
 }
 
 TEST(logic) {
@@ -56,6 +63,9 @@ TEST(movement) {
     assert_gives(tn_gather(context, data, VALUES(TN_I64, -1, 0), 1, y, NULL), y, 2, 1, 4, 3);
     assert_gives(tn_gather_nd(context, data, filled(TN_I64, SHAPE(2, 1), (double[]){1, 0}), 1, pair, NULL),
                  pair, 2, 3);
+    assert_gives(tn_scatter_nd(context, data, VALUES(TN_I64, 1), F32(5, 6), NULL, y, NULL), y, 1, 2, 5, 6);
+    assert_gives(tn_scatter_nd(context, data, VALUES(TN_I32, 0), F32(5, 6), "mul", data, NULL), data, 5, 12,
+                 3, 4);
 }
 
 TEST(rows) {
@@ -74,6 +84,8 @@ TEST(rows) {
     assert_gives(tn_layer_normalization(context, x, F32(1), NULL, NULL, -1, 7, y, NULL, NULL), y, -0.75, 0.75,
                  -1 / sqrt(8), 1 / sqrt(8));
     assert_gives(tn_rms_normalization(context, x, F32(4), 0, 1, y, NULL), y, 1, 7, 1, 3);
+    assert_gives(tn_top_k(context, x, 1, 1, 1, zeros(TN_F32, SHAPE(2, 1)), kept, NULL), kept, 1, 1);
+    assert_gives(tn_top_k(context, x, 2, 0, 0, y, zeros(TN_I64, SHAPE(2, 2)), NULL), y, 1, 3, 1, 7);
 }
 
 TEST(products) {
@@ -127,6 +139,31 @@ TEST(windows) {
                  y, 13, 17, 0, 2);
     assert_gives(tn_max_pool(context, x, two, two, pads, y, NULL), y, 1, 3, 4, 6);
     assert_gives(tn_average_pool(context, x, two, tn_none(), tn_none(), y, NULL), y, 1.5, 2.5, 4.5, 5.5);
+    assert_gives(tn_resize(context, x, two, NULL, y, NULL), y, 1, 3, 4, 6);
+    assert_gives(tn_resize(context, x, two, "linear", y, NULL), y, 1.25, 2.75, 4.25, 5.75);
+}
+
+TEST(eight_bits) {
+    const tn_tensor *x = filled(TN_U8, SHAPE(1, 2, 3), (double[]){2, 3, 4, 5, 6, 7});
+    const tn_tensor *w = filled(TN_I8, SHAPE(2, 1, 2), (double[]){3, 3, 3, 1}),
+                    *y = zeros(TN_U8, SHAPE(1, 2, 2));
+    assert_gives(tn_conv_integer(context, x, w, VALUES(TN_U8, 1), VALUES(TN_I8, 2), F32(3), VALUES(TN_U8, 50),
+                                 VALUES(TN_I32, 10, 20), tn_list((int64_t[]){2}, 1),
+                                 tn_list((int64_t[]){1, 0}, 2), 2, y, NULL),
+                 y, 83, 95, 98, 107);
+
+    /* a is 4 and b is 6. */
+    const tn_tensor *a = VALUES(TN_U8, 9), *b = VALUES(TN_I8, 1), *c = VALUES(TN_U8, 0);
+    const tn_tensor *a_scale = SHAPED(SCALAR, 0.5), *b_scale = SHAPED(SCALAR, 2),
+                    *c_scale = SHAPED(SCALAR, 0.25);
+    const tn_tensor *a_zero = filled(TN_U8, SCALAR, (double[]){1}),
+                    *b_zero = filled(TN_I8, SCALAR, (double[]){-2});
+    const tn_tensor *c_zero = filled(TN_U8, SCALAR, (double[]){7});
+    assert_gives(tn_qlinear_add(context, a, a_scale, a_zero, b, b_scale, b_zero, c_scale, c_zero, c, NULL), c,
+                 47);
+    assert_gives(tn_qlinear_mul(context, a, a_scale, a_zero, b, b_scale, b_zero, c_scale, c_zero, c, NULL), c,
+                 103);
+    assert_gives(tn_look_up(context, b, filled(TN_U8, SHAPE(256), (double[256]){[129] = 5}), c, NULL), c, 5);
 }
 
 TEST(fourier_transforms) {
@@ -149,6 +186,7 @@ int main(void) {
                                        CASE(attention),
                                        CASE(language_models),
                                        CASE(windows),
+                                       CASE(eight_bits),
                                        CASE(fourier_transforms)};
     return run_once("typed functions", tests, COUNT_OF(tests));
 }

@@ -15,7 +15,8 @@ OPERATORS = (
     "equal", "less", "less_or_equal", "greater", "greater_or_equal", "and", "or", "not", "is_nan", "where",
     "gather", "gather_nd", "softmax", "log_softmax", "layer_normalization", "rms_normalization",
     "reduce_mean", "arg_max", "attention", "conv", "max_pool", "average_pool", "dynamic_quantize_linear",
-    "tensor_scatter",
+    "tensor_scatter", "conv_integer", "resize", "top_k", "scatter_nd", "mod", "floor", "ceil", "round", "elu",
+    "softplus",
 )  # fmt: skip
 BY_LETTERS = {name.replace("_", ""): name for name in OPERATORS}
 UNCLAIMED_DTYPES = ("int16", "uint16", "uint32", "uint64", "object")
@@ -28,6 +29,16 @@ def as_array(value):
 def attributes_of(node):
     values = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
     return {name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()}
+
+
+def is_plain_resize(node):
+    """With align_corners and scales, ONNX's reference aligns to a fractional length, and ONNX Runtime does not."""
+    attributes = attributes_of(node)
+    transformation = attributes.get("coordinate_transformation_mode")
+    has_scales = len(node.input) == 3
+    if transformation == "tf_crop_and_resize" or (transformation == "align_corners" and has_scales):
+        return False
+    return not attributes.keys() & {"antialias", "axes", "keep_aspect_ratio_policy"}
 
 
 def is_claimed(op, case):
@@ -43,6 +54,10 @@ def is_claimed(op, case):
     if op == "attention":
         has_scores = len(node.output) > 3
         return inputs[0].ndim == 4 and not (case.model.opset_import[0].version > 23 or has_scores)
+    if op == "resize":
+        return is_plain_resize(node)
+    if op == "scatter_nd":
+        return attributes_of(node).get("reduction") != "mean"  # It came in opset 29.
     return True
 
 
@@ -60,6 +75,8 @@ def cases(onnx_node_tests):
 def run(op, node, values, backend):
     given = iter(values)
     inputs = [as_array(next(given)) if name else None for name in node.input]
+    if op == "resize":  # It has no roi, and takes scales or sizes only for the spatial axes.
+        inputs = [inputs[0], *(None if each is None else each[2:] for each in inputs[2:])]
     function = tenon.default_context().operator(op)
     results = function(*inputs, out=(None,) * len(node.output), backend=backend, **attributes_of(node))
     return results if isinstance(results, tuple) else (results,)
