@@ -1,4 +1,6 @@
 /* The operators of vision and speech models, and those on 8 bits: their hard inputs and their errors. */
+#include <tenon/kernel/resize.h>
+
 #include "support.h"
 
 #define FILLED(dtype, of, ...) filled(dtype, of, (double[]){__VA_ARGS__})
@@ -93,8 +95,24 @@ TEST(resize_reads_only_its_taps) {
             {LIST(sizes, 5), TEXT(mode, "linear"), TEXT(coordinate_transformation_mode, "align_corners")}),
         1, INFINITY, INFINITY, INFINITY, 3);
     assert_values(RUN("resize", {x, F32(1)}, {TEXT(mode, "cubic")}), 1, INFINITY, 3);
+    assert_shape(RUN("resize", {x, VALUES(TN_F64, 0.33333333)}), TN_F32, SHAPE(1, 1, 1));
     assert_shape(RUN("resize", {x, F32(0.3)}), TN_F32, SHAPE(1, 1, 0));
     assert_shape(RUN("resize", {zeros(TN_U8, SHAPE(2, 0, 3))}, {LIST(sizes, 4)}), TN_U8, SHAPE(2, 0, 4));
+}
+
+/* In f32, the last position rounds up to the length. */
+TEST(exclude_outside_always_leaves_a_tap) {
+    const tn_resize_axis axis = {.length = 3,
+                                 .resized = 3 << 23,
+                                 .scale = 0x1p23,
+                                 .mode = TN_RESIZE_CUBIC,
+                                 .coordinates = TN_ASYMMETRIC,
+                                 .cubic_a = -0.75,
+                                 .excludes_outside = true};
+    const tn_resize_taps taps = tn_resize_taps_of(&axis, axis.resized - 1);
+    assert_int_equal(taps.count, 1);
+    assert_int_equal(taps.indices[0], 2);
+    assert_same(taps.weights[0], 1);
 }
 
 #define assert_refused(status, message) assert_error(status, TN_INVALID_ARGUMENT, message)
@@ -129,6 +147,7 @@ TEST(bad_calls_of_resize) {
     assert_invalid("either scales or sizes", "resize", {x, F32(2)}, {LIST(sizes, 6)});
     assert_invalid("sizes is [1, 1, 6]", "resize", {x}, {LIST(sizes, 1, 1, 6)});
     assert_invalid("scales is f32 [3]", "resize", {x, F32(1, 1, 2)});
+    assert_invalid("scales is i64 [1]", "resize", {x, VALUES(TN_I64, 2)});
     assert_invalid("scales holds nan", "resize", {x, F32(NAN)});
     assert_invalid("scales holds 0", "resize", {x, F32(0)});
     assert_invalid("from 0 to 2^40", "resize", {x, F32(1e30)});
@@ -173,9 +192,9 @@ int main(void) {
         CASE(a_bad_index_leaves_the_data_alone), CASE(remainders_at_the_ends),
         CASE(resize_reads_only_its_taps),
     };
-    const struct CMUnitTest of_errors[] = {CASE(bad_calls_on_8_bits), CASE(bad_calls_of_resize),
-                                           CASE(bad_calls_of_top_k_and_scatter_nd),
-                                           CASE(a_line_too_long_to_sort)};
+    const struct CMUnitTest of_core[] = {
+        CASE(bad_calls_on_8_bits), CASE(bad_calls_of_resize), CASE(bad_calls_of_top_k_and_scatter_nd),
+        CASE(a_line_too_long_to_sort), CASE(exclude_outside_always_leaves_a_tap)};
     return run_on_backends(of_kernels, COUNT_OF(of_kernels)) |
-           run_once("errors", of_errors, COUNT_OF(of_errors));
+           run_once("the core", of_core, COUNT_OF(of_core));
 }

@@ -45,12 +45,12 @@ static tn_status resolve_modes(tn_resolution *call) {
 /* As in ONNX's shape inference, a length is the product in f32, rounded down. */
 static tn_status apply_scales(tn_resolution *call, int32_t axes, int64_t *lengths) {
     const tn_tensor *scales = call->inputs[SCALES_INPUT];
-    if (scales->dtype != TN_F32 || tn_tensor_count(scales) != axes)
-        return invalid("scales is %s %s; it must be f32, with an element for each of the %d spatial axes",
+    if (!tn_dtype_is_float(scales->dtype) || tn_tensor_count(scales) != axes)
+        return invalid("scales is %s %s; it needs a float for each of the %d spatial axes",
                        tn_dtype_name(scales->dtype), SHAPE_OF(scales), axes);
 
     for (int32_t i = 0; i < axes; i++) {
-        float scale = (float)tn_load_float(tn_element_at(scales, i), TN_F32);
+        float scale = (float)tn_load_float(tn_element_at(scales, i), scales->dtype);
         if (!(scale > 0) || isinf(scale))
             return invalid("scales holds %g; a scale must be positive and finite", (double)scale);
         call->params[TN_RESIZE_WIDTH_SCALE + 1 - axes + i] = tn_f64(scale);
@@ -101,7 +101,7 @@ const op_type op_resize = {
                .inputs = TN_FIELDS(TN_FIELD(.name = "x", .summary = "[N, C, W] or [N, C, H, W]"),
                                    TN_FIELD(.name = "scales", .flags = TN_FIELD_OPTIONAL | TN_FIELD_HOST,
                                             .dtype = TN_F32,
-                                            .summary = "f32, for each spatial axis; in place of sizes"),
+                                            .summary = "a float for each spatial axis; in place of sizes"),
                                    HOST_INPUT("sizes", "i32 or i64; replaces the attribute")),
                .outputs = TN_FIELDS(TN_FIELD(.name = "y", .summary = "like x, with the new spatial lengths")),
                .attrs = TN_FIELDS(

@@ -99,7 +99,10 @@ TN_INLINE tn_resize_taps tn_resize_taps_of(const tn_resize_axis *axis, int64_t i
         position = tn_nearest_position(axis, position);
 
     int64_t reach = axis->mode == TN_RESIZE_CUBIC ? 2 : 1, below = (int64_t)floor(position);
-    int64_t excludes = axis->mode == TN_RESIZE_CUBIC && axis->excludes_outside;
+
+    /* On a very long axis, rounding to f32 may take a position so far out that no tap would be left. */
+    int is_near = position > -1 && position < (double)axis->length;
+    int excludes = axis->mode == TN_RESIZE_CUBIC && axis->excludes_outside && is_near;
     double total = 0;
     for (int64_t index = below + 1 - reach; index <= below + reach; index++) {
         double weight = tn_resize_weight(axis, fabs((double)index - position));
