@@ -31,7 +31,6 @@ static const char *options_for(const planted *one) {
         {"stale_3x3_filters", "combinations"},
         {"tail_reads_next_row", "poison"},
         {"zero_past_200000", "exact-sums"},
-        {"indices_in_16_bits", "past-16-bits"},
         {"bias_scaled_apart", "ties"},
         {"zero_point_before_rounding", "ties"},
         {"scales_divided_first", "ties"},
