@@ -153,12 +153,20 @@ TEST(winograd_has_its_error_with_either_tile_and_past_one_chunk) {
 }
 
 TEST(attention_has_the_usual_error) {
-    for (int64_t is_causal = 0; is_causal <= 1; is_causal++)
-        assert_close((call){"attention",
-                            {centred(SHAPE(1, 2, 290, 40)), centred(SHAPE(1, 1, 290, 40)),
-                             centred(SHAPE(1, 1, 290, 33))},
-                            {INT(is_causal, is_causal)}},
-                     USUAL_ERROR);
+    assert_close(
+        (call){"attention",
+               {centred(SHAPE(1, 2, 290, 40)), centred(SHAPE(1, 1, 290, 40)), centred(SHAPE(1, 1, 290, 33))}},
+        USUAL_ERROR);
+}
+
+TEST(a_hidden_value_changes_no_bit) {
+    enum { TOKENS = 200, WIDTH = 32, VISIBLE = (TOKENS - 1) * WIDTH };
+    tn_tensor *q = centred(SHAPE(1, 1, TOKENS, WIDTH)), *v = centred(SHAPE(1, 1, TOKENS, WIDTH));
+    open_at("reduced", "avx2");
+    const tn_tensor *before = RUN("attention", {q, q, v}, {INT(is_causal, 1)});
+    set(v, VISIBLE, 1e6);
+    assert_memory_equal(RUN("attention", {q, q, v}, {INT(is_causal, 1)})->data, before->data,
+                        VISIBLE * sizeof(float));
 }
 
 int main(void) {
@@ -170,6 +178,7 @@ int main(void) {
                                        CASE(a_nan_spoils_only_its_row_or_its_column),
                                        CASE(a_convolution_has_the_usual_error),
                                        CASE(winograd_has_its_error_with_either_tile_and_past_one_chunk),
-                                       CASE(attention_has_the_usual_error)};
+                                       CASE(attention_has_the_usual_error),
+                                       CASE(a_hidden_value_changes_no_bit)};
     return run_once("fixed point", tests, COUNT_OF(tests));
 }

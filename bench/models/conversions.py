@@ -1,5 +1,6 @@
 """What ONNX Runtime's own tools make of a model before people ship it. Each takes the original and the new file."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -55,7 +56,7 @@ def _optimize_as_bert(original: Path, file: Path) -> None:
     optimize_model(str(original), "bert", opt_level=0).save_model_to_file(str(file))
 
 
-CONVERSIONS = {
+CONVERSIONS: dict[str, Callable[[Path, Path], None]] = {
     "int8": _quantize_dynamically,
     "uint8": partial(_quantize_dynamically, weights="QUInt8"),
     "int4": _quantize_in_blocks,

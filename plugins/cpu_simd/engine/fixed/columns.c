@@ -19,14 +19,15 @@ typedef void (*column_fn)(void *state, const column_vector *vector);
 
 ALWAYS_INLINE void for_each_vector(const fixed_format *format, const panel_source *source, int64_t chunk,
                                    column_fn visit, void *state) {
-    _Alignas(CACHE_LINE) char buffer[MAX_CHUNK_DEPTH * NR_BYTES];
-    const int64_t n = format->panels.n, nr = format->panels.kernel->nr;
+    enum { LINE_COLUMNS = CACHE_LINE / sizeof(float) };
+    _Alignas(CACHE_LINE) char buffer[MAX_CHUNK_DEPTH * CACHE_LINE];
+    const int64_t n = format->panels.n, step = min(format->panels.kernel->nr, LINE_COLUMNS);
     gemm_block block = {.matrix = source->matrix,
                         .k0 = chunk / format->chunks * format->depth + chunk_start(format, chunk),
                         .kc = chunk_length(format, chunk)};
 
-    for (; block.n0 < n; block.n0 += nr) {
-        block.nc = min(n - block.n0, nr);
+    for (; block.n0 < n; block.n0 += step) {
+        block.nc = min(n - block.n0, step);
         b_view panel = source->pack_b(source->state, &block, buffer);
         for (int64_t done = 0; done < block.nc; done += LANES32) {
             column_vector vector = {
@@ -41,7 +42,8 @@ ALWAYS_INLINE void for_each_vector(const fixed_format *format, const panel_sourc
 
 b_view block_of_panels(const void *state, const gemm_block *block, UNUSED char *buffer) {
     b_view panels = *(const b_view *)state;
-    panels.data += block->n0 * (int64_t)sizeof(float) / NR_BYTES * panels.panel_stride;
+    const int64_t offset = block->n0 * (int64_t)sizeof(float);
+    panels.data += offset / NR_BYTES * panels.panel_stride + offset % NR_BYTES;
     panels.data += block->k0 * panels.k_stride;
     return panels;
 }

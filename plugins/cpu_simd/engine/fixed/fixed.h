@@ -74,8 +74,8 @@ static inline float *balance_of(const fixed_format *format, const char *b, int64
 
 /* ---- columns.c ---- */
 
-/* Where B comes from: a gemm's pack_b that gives f32. It is asked for one panel of one chunk at a time, and k
- * runs through the stack. */
+/* Where B comes from: a gemm's pack_b that gives f32. It is asked for one chunk at a time, of at most a panel
+ * and at most a cache line of columns. k runs through the stack. */
 typedef struct panel_source {
     b_view (*pack_b)(const void *state, const gemm_block *block, char *buffer);
     const void *state;

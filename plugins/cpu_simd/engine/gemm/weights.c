@@ -140,7 +140,7 @@ static void unpack_task(void *argument, int64_t task, UNUSED int32_t worker) {
     place.columns.kernel->packers.unpack_panel(&place.columns, place.packed.data, place.packed.k_stride);
 }
 
-/* pack and unpack get no plan, so they read the order from the form's name. */
+/* unpack gets no plan, so the form's name has the order. */
 static const char *const form_names[] = {[WEIGHTS_KN] = "panels of columns", [WEIGHTS_NK] = "panels of rows"};
 
 static weights_job job_for(const tn_form *form, const tn_tensor *values, const void *memory) {

@@ -17,7 +17,7 @@ ALWAYS_INLINE vu8 add_acc(vu8 earlier, vu8 later) {
     return (vu8)((vf32)earlier + (vf32)later);
 }
 
-/* The scales follow the last k. Their product overflows only if the result does. */
+/* The scales follow the last k. Their product overflows only if that of the two norms does. */
 #define FINISH_ACC(acc, a_end, b_end)                                                                        \
     (vu8)(__builtin_convertvector((vi32)(acc), vf32) * (*(const float *)(a_end) * (vf32)load(b_end)))
 

@@ -129,7 +129,7 @@ void pack_integer_form(const tn_host *host, const tn_tensor *w, const integer_fo
         }
 }
 
-/* ---- The form of a constant. pack and unpack get no plan, so they read its name. ---- */
+/* ---- The form of a constant. unpack gets no plan, so the name says what it holds. ---- */
 
 static integer_form named_form(const tn_form *form, const tn_tensor *w) {
     return integer_form_of(w, strtoll(form->name, NULL, 10), strstr(form->name, "spills"));
