@@ -2,9 +2,9 @@
  *
  *   C[pixel][filter] = the sum over k of A[pixel][k] B[k][filter],   with k = (kh, kw, c)
  *
- * A is the im2col matrix, whose row for a pixel is the patch of x under that pixel's window. Most f32 convs
- * go through igemm.c, which reads the patches in x. For the others, A is built one band at a time, unless the
- * conv is pointwise and x is A already. This path takes any strides, and is fastest on NHWC. */
+ * A is the im2col matrix, whose row for a pixel is the patch of x under that pixel's window. If the conv is
+ * pointwise, x is A already. Most other f32 convs go through igemm.c, which reads the patches in x. For the
+ * rest, A is built one band at a time. This path takes any strides, and is fastest on NHWC. */
 #include "../../engine/gemm/pack.h"
 #include "conv.h"
 
@@ -130,7 +130,7 @@ static row_view pack_a(const void *state, const gemm_block *band, char *buffer) 
     const window_shape *shape = &plan->shape;
     const tn_tensor *x = call->inputs[X];
 
-    /* A pointwise conv that igemm does not take. */
+    /* A pointwise conv. */
     if (!buffer) {
         int64_t channel = band->matrix * shape->group_channels + band->k0;
         row_view pixels = {.data = pixel_at(x, shape->x, 0, channel, 0, 0), .stride = x_pixel_stride(shape)};
@@ -227,7 +227,8 @@ static void run(const tn_call *call) {
 }
 
 uint64_t prepare_gemm_nhwc(const tn_call *call, conv_plan *plan) {
-    plan->uses_igemm = igemm_applies(&plan->shape);
+    bool x_is_a = !problem_of(plan).buffers_a;
+    plan->uses_igemm = !x_is_a && igemm_applies(&plan->shape);
     gemm_problem problem = problem_of(plan);
     plan->fuses_epilogue = plan->uses_igemm && !problem.buffers_c && epilogue_can_fuse(call);
     plan->run = run;
