@@ -4,7 +4,8 @@
  *
  * and j falls, so that the frames are added in rising order. For each j, the terms are a shifted rectangle of
  * dy. So a tile of (q, r) is summed a line at a time, along whichever of q and r is contiguous in dy, and is
- * then copied or transposed into dx. */
+ * then copied or transposed into dx. Where r is contiguous and the hop is short, the whole tile is one line.
+ */
 #include <tenon/kernel/frame.h>
 
 #include "../engine/convert.h"
@@ -19,6 +20,7 @@ enum {
     LINE_COUNT_MULTIPLE = 16, /* A tile's sides suit the vector transposes. */
     LINE_LENGTH_MULTIPLE = 64,
     SHORT_LINE = 8,
+    SHORT_HOP = 32,
 };
 
 /* Returns `terms`, after a prefetch. The kernels' argument is `distance`: the bytes to the next line's
@@ -34,12 +36,14 @@ ROW_WITH(add_bf16, int64_t, WIDENING, (vf32)load(a) + widen_bf16(prefetched(b, *
 ROW_WITH(add_f32, int64_t, BINARY(4), (vf32)load(a) + (vf32)load(prefetched(b, *arguments)))
 ROW_WITH(add_f64, int64_t, BINARY(8), (vf64)load(a) + (vf64)load(prefetched(b, *arguments)))
 
+typedef enum line_direction { ALONG_R, ALONG_Q, ALONG_BOTH } line_direction;
+
 typedef struct frame_grad_plan {
     tn_framing axes;
     row_fn add, narrow;     /* Both work on real numbers. `narrow` is only for f16 and bf16. */
     int64_t size, acc_size; /* Bytes of an element, and of its accumulator. */
     int64_t parts;          /* 2 for a complex dtype. */
-    bool along_q;           /* A line runs along q, and not along r. */
+    line_direction direction;
     int64_t q_count, tile_q, tile_r, q_tiles, r_tiles, tiles, tiles_per_task;
     int64_t pitch, tile_bytes; /* Of a worker's tile in the workspace. */
 } frame_grad_plan;
@@ -64,13 +68,22 @@ static void coalesce_channels(tn_framing *axes) {
     inner->length = 1;
 }
 
+static line_direction choose_direction(const frame_grad_plan *plan) {
+    const tn_framing *axes = &plan->axes;
+    if (plan->q_count < SHORT_LINE)
+        return ALONG_R;
+    if (tn_magnitude(axes->frame_stride) < tn_magnitude(axes->entry_stride))
+        return ALONG_Q;
+    return axes->hop <= SHORT_HOP ? ALONG_BOTH : ALONG_R;
+}
+
 static void choose_tiles(frame_grad_plan *plan) {
     const tn_framing *axes = &plan->axes;
     plan->q_count = divide_up(axes->samples, axes->hop);
-    bool frames_are_closer = tn_magnitude(axes->frame_stride) < tn_magnitude(axes->entry_stride);
-    plan->along_q = plan->q_count >= SHORT_LINE && (frames_are_closer || axes->hop <= SHORT_LINE);
-    int64_t line_length = plan->along_q ? plan->q_count : axes->hop;
-    int64_t line_count = plan->along_q ? axes->hop : plan->q_count;
+    plan->direction = choose_direction(plan);
+    const bool along_q = plan->direction == ALONG_Q;
+    int64_t line_length = along_q ? plan->q_count : axes->hop;
+    int64_t line_count = along_q ? axes->hop : plan->q_count;
 
     /* A tile has `lines` lines of `line` elements. */
     int64_t lines = even_piece(line_count, MAX_LINES, LINE_COUNT_MULTIPLE);
@@ -78,8 +91,14 @@ static void choose_tiles(frame_grad_plan *plan) {
         min(TILE_LINE_BYTES / plan->acc_size,
             TILE_BYTES / plan->size / lines / LINE_LENGTH_MULTIPLE * LINE_LENGTH_MULTIPLE);
     int64_t line = even_piece(line_length, max_line_length, LINE_LENGTH_MULTIPLE);
-    plan->tile_q = plan->along_q ? line : lines;
-    plan->tile_r = plan->along_q ? lines : line;
+    plan->tile_q = along_q ? line : lines;
+    plan->tile_r = along_q ? lines : line;
+    if (plan->direction == ALONG_BOTH) {
+        plan->tile_q = min(TILE_LINE_BYTES / plan->acc_size / axes->hop, plan->q_count);
+        plan->tile_r = axes->hop;
+        line = plan->tile_q * plan->tile_r;
+        lines = 1;
+    }
 
     plan->q_tiles = divide_up(plan->q_count, plan->tile_q);
     plan->r_tiles = divide_up(axes->hop, plan->tile_r);
@@ -116,27 +135,33 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     return TN_OK;
 }
 
-/* acc[i] += terms[i], for terms that lie `stride` bytes apart. */
-static void add_terms(const frame_grad_plan *plan, char *acc, const char *terms, int64_t stride,
-                      int64_t count) {
+/* acc[q][r] += terms[q][r], for `rows` of q and `columns` of r. A row of acc has `width` elements. */
+static void add_terms(const frame_grad_plan *plan, char *acc, tile terms, int64_t rows, int64_t columns,
+                      int64_t width) {
     _Alignas(CACHE_LINE) char packed[TILE_LINE_BYTES];
-    int64_t to_next_line = plan->along_q ? plan->axes.entry_stride : plan->axes.frame_stride;
-    if (stride != plan->size) {
+    const int64_t count = (rows - 1) * width + columns;
+    const bool along_q = plan->direction == ALONG_Q;
+    int64_t to_next_line = along_q ? terms.column_stride : terms.row_stride;
+
+    if (plan->direction == ALONG_BOTH || (along_q ? terms.row_stride : terms.column_stride) != plan->size) {
+        /* A sum that starts from +0 is never -0, so these zeros change nothing. */
+        if (columns < width)
+            memset(packed, 0, (size_t)(count * plan->size));
+        tile_copy(tile_at(packed, width * plan->size, plan->size), terms, rows, columns, plan->size);
+        terms.data = packed;
         to_next_line = 0;
-        strided_copy(packed, plan->size, terms, stride, count, plan->size);
-        terms = packed;
     }
 
-    plan->add(OPERANDS(acc, acc, (char *)terms), count * plan->parts, &to_next_line, 0);
+    plan->add(OPERANDS(acc, acc, terms.data), count * plan->parts, &to_next_line, 0);
 }
 
-/* Computes a line of a tile. One of the spans `q` and `r` is the line, and the other has a single value. */
+/* Computes a line of a tile. A span that the line does not run along has a single value. */
 static void sum_line(const frame_grad_plan *plan, const char *dy, span q, span r, char *line) {
     const tn_framing *axes = &plan->axes;
     _Alignas(CACHE_LINE) char wide[TILE_LINE_BYTES];
     bool narrows = plan->acc_size > plan->size;
     char *acc = narrows ? wide : line;
-    int64_t count = (q.end - q.first) * (r.end - r.first);
+    const int64_t width = r.end - r.first, count = (q.end - q.first) * width;
     memset(acc, 0, (size_t)(count * plan->acc_size));
 
     /* The j for which frame q - j and entry r + j hop exist, somewhere on the line. */
@@ -145,15 +170,14 @@ static void sum_line(const frame_grad_plan *plan, const char *dy, span q, span r
     if (r.first < axes->length)
         last_j = min((axes->length - 1 - r.first) / axes->hop, q.end - 1);
 
-    int64_t stride = plan->along_q ? axes->frame_stride : axes->entry_stride;
     for (int64_t j = last_j; j >= first_j; j--) {
         int64_t first_q = max(q.first, j);
         int64_t end_q = min(q.end, axes->frames + j);
         int64_t end_r = min(r.end, axes->length - j * axes->hop);
-        const char *terms =
-            dy + (first_q - j) * axes->frame_stride + (r.first + j * axes->hop) * axes->entry_stride;
-        add_terms(plan, acc + (first_q - q.first) * plan->acc_size, terms, stride,
-                  (end_q - first_q) * (end_r - r.first));
+        tile terms = tile_from(tile_at(dy, axes->frame_stride, axes->entry_stride), first_q - j,
+                               r.first + j * axes->hop);
+        add_terms(plan, acc + (first_q - q.first) * width * plan->acc_size, terms, end_q - first_q,
+                  end_r - r.first, width);
     }
 
     if (narrows)
@@ -168,9 +192,10 @@ static void write_tile(const frame_grad_plan *plan, char *dx, span q, span r, ch
     if (whole_q == 0 && tail_r <= 0)
         return;
 
-    tile source = tile_at(lines, plan->pitch, plan->size);
-    if (plan->along_q)
-        source = tile_at(lines, plan->size, plan->pitch);
+    tile source =
+        tile_at(lines, plan->direction == ALONG_BOTH ? axes->hop * plan->size : plan->pitch, plan->size);
+    if (plan->direction == ALONG_Q)
+        source = transposed(source);
     tile target = {.data = dx + (q.first * axes->hop + r.first) * axes->sample_stride,
                    .row_stride = axes->hop * axes->sample_stride,
                    .column_stride = axes->sample_stride};
@@ -180,6 +205,20 @@ static void write_tile(const frame_grad_plan *plan, char *dx, span q, span r, ch
         target.data += whole_q * target.row_stride;
         source.data += whole_q * source.row_stride;
         tile_copy(target, source, 1, tail_r, plan->size);
+    }
+}
+
+static void sum_tile(const frame_grad_plan *plan, const char *dy, span q, span r, char *lines) {
+    if (plan->direction == ALONG_BOTH) {
+        sum_line(plan, dy, q, r, lines);
+        return;
+    }
+
+    const bool along_q = plan->direction == ALONG_Q;
+    const span across = along_q ? r : q;
+    for (int64_t position = across.first; position < across.end; position++, lines += plan->pitch) {
+        span single = {.first = position, .end = position + 1};
+        sum_line(plan, dy, along_q ? q : single, along_q ? single : r, lines);
     }
 }
 
@@ -199,13 +238,7 @@ static void sum_tiles(void *argument, int64_t task, int32_t worker) {
         r.end = min(r.first + plan->tile_r, plan->axes.hop);
 
         const char *dy = (const char *)call->inputs[0]->data + offsets[1];
-        span across = plan->along_q ? r : q;
-        for (int64_t position = across.first; position < across.end; position++) {
-            span single = {.first = position, .end = position + 1};
-            span line_q = plan->along_q ? q : single;
-            span line_r = plan->along_q ? single : r;
-            sum_line(plan, dy, line_q, line_r, lines + (position - across.first) * plan->pitch);
-        }
+        sum_tile(plan, dy, q, r, lines);
         write_tile(plan, (char *)call->outputs[0]->data + offsets[0], q, r, lines);
     }
 }

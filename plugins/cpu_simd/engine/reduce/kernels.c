@@ -61,6 +61,22 @@ ALWAYS_INLINE vu8 reduce_row(reduce_op kind, const reduce_block *block, const ch
     return acc[0];
 }
 
+enum { FEW_VECTORS = 4 };
+
+/* reduce_row for a single run of at most FEW_VECTORS, in the same order. */
+ALWAYS_INLINE vu8 reduce_few_vectors(reduce_op kind, const char *x, int64_t length) {
+    const int64_t lanes = accumulator_lanes(kind);
+    vu8 parts[FEW_VECTORS];
+    UNROLLED for (int64_t i = 0; i < FEW_VECTORS; i++) {
+        const int64_t left = length - i * lanes, offset = i * lanes * tn_dtype_size(kind.dtype);
+        if (left >= lanes)
+            parts[i] = load_accumulators(kind, x + offset);
+        else
+            parts[i] = left > 0 ? load_accumulators_masked(kind, x + offset, left) : identity_of(kind);
+    }
+    return combine(kind, combine(kind, parts[0], parts[2]), combine(kind, parts[1], parts[3]));
+}
+
 /* Views a and b as groups of 2 * `bytes`, and collects the low or the high half of every group. Halves of
  * less than 16 bytes stay in their 16-byte piece. */
 ALWAYS_INLINE vu8 halves_of(vu8 a, vu8 b, int bytes, bool high) {
@@ -118,6 +134,7 @@ ALWAYS_INLINE void reduce_row_group(reduce_op kind, const reduce_block *block, c
     const int64_t word_size = max(size, 4);
     const int64_t batch = VECTOR_BYTES / word_size;
     const bool is_short = block->runs == 1 && block->length <= accumulator_lanes(kind);
+    const bool has_few_vectors = block->runs == 1 && block->length <= FEW_VECTORS * accumulator_lanes(kind);
 
     for (int64_t first = 0; first < block->width; first += batch) {
         const int64_t count = min(block->width - first, batch);
@@ -130,6 +147,11 @@ ALWAYS_INLINE void reduce_row_group(reduce_op kind, const reduce_block *block, c
                 if (i % 2 == 0)
                     prefetch_to_l2(row + i * block->width_stride, block->prefetches ? PREFETCH_BYTES : 0);
                 rows[i] = load_accumulators_masked(kind, row + i * block->width_stride, block->length);
+            }
+        } else if (has_few_vectors && count == batch) {
+            for (int64_t i = 0; i < batch; i++) {
+                prefetch_to_l2(row + i * block->width_stride, block->prefetches ? PREFETCH_BYTES : 0);
+                rows[i] = reduce_few_vectors(kind, row + i * block->width_stride, block->length);
             }
         } else {
             for (int64_t i = 0; i < batch; i++)

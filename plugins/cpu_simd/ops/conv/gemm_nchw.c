@@ -113,11 +113,20 @@ static void im2col_panel(const tn_tensor *x, const window_shape *shape, const ge
 }
 
 static b_view pack_b(const void *state, const gemm_block *block, char *buffer) {
+    enum { FEW_CHANNELS = 16 };
     const tn_call *call = state;
     const conv_plan *plan = call->plan;
     const int64_t nr = plan->gemm.problem.kernel->nr;
-    b_view b = packed_b_view(plan->gemm.problem.kernel, block->kc, block->nc, buffer);
 
+    /* With few channels, a copy of one tap into one panel is too short to repay its setup. So B is a single
+     * wide panel, which is to say row-major. */
+    if (plan->shape.group_channels < FEW_CHANNELS) {
+        row_view rows = {.data = buffer, .stride = round_up(block->nc, nr) * plan->shape.size};
+        im2col_panel(call->inputs[X], &plan->shape, block, block->n0, block->nc, rows);
+        return (b_view){.data = buffer, .k_stride = rows.stride, .panel_stride = NR_BYTES};
+    }
+
+    b_view b = packed_b_view(plan->gemm.problem.kernel, block->kc, block->nc, buffer);
     for (int64_t done = 0; done < block->nc; done += nr, buffer += b.panel_stride)
         im2col_panel(call->inputs[X], &plan->shape, block, block->n0 + done, min(block->nc - done, nr),
                      (row_view){.data = buffer, .stride = b.k_stride});

@@ -11,7 +11,7 @@
 #include "conv.h"
 
 bool igemm_applies(const window_shape *shape) {
-    enum { MIN_SEGMENT_K = 8 }; /* A shorter segment does not repay setting up a pointer for each row. */
+    enum { MIN_SEGMENT_K = 4 }; /* A shorter segment does not repay setting up a pointer for each row. */
     const tn_window_axis *height = &shape->window.height;
     const tn_window_axis *width = &shape->window.width;
     if (shape->dtype != TN_F32 || shape->x.channel != shape->size ||
