@@ -132,6 +132,17 @@ TEST(a_nan_spoils_only_its_row_or_its_column) {
         assert_int_equal(!isfinite(get(y, i)), i / SIDE == BAD || i % SIDE == BAD);
 }
 
+TEST(integers_and_f64_keep_every_bit) {
+    FOR_EACH_DTYPE (dtype, TN_I8, TN_I32, TN_I64, TN_F64) {
+        tn_tensor *x = signed_values(*dtype, SHAPE(64, 64), 200);
+        const call product = {*dtype == TN_I8 ? "matmul_integer" : "matmul", {x, x}};
+        open_at("full", "avx2");
+        const tn_tensor *expected = result_of(&product);
+        open_at("reduced", "avx2");
+        assert_same(rms_error(result_of(&product), expected, 0, 1), 0);
+    }
+}
+
 static tn_tensor *channels_last(int64_t channels, int64_t side) {
     tn_tensor *x = centred(SHAPE(1, channels, side, side));
     const int64_t strides[] = {channels * side * side, 1, side * channels, channels};
@@ -176,6 +187,7 @@ int main(void) {
                                        CASE(an_outlying_column_costs_its_neighbour_no_precision),
                                        CASE(no_sum_overflows_at_any_magnitude),
                                        CASE(a_nan_spoils_only_its_row_or_its_column),
+                                       CASE(integers_and_f64_keep_every_bit),
                                        CASE(a_convolution_has_the_usual_error),
                                        CASE(winograd_has_its_error_with_either_tile_and_past_one_chunk),
                                        CASE(attention_has_the_usual_error),

@@ -1,5 +1,4 @@
 /* Choosing fixed point, laying out its operands, and multiplying them. */
-#include "../converted.h"
 #include "../gemm/pack.h"
 #include "fixed.h"
 
@@ -10,7 +9,8 @@ const gemm_kernel *fixed_kernel_for(UNUSED const tn_call *call, tn_prepared *pre
 #endif
     kernel = IF_AVX2(uses_vnni(call) ? &PER_ISA(gemm_fixed_vnni) : kernel, kernel);
 
-    bool applies = kernel && working_dtype(dtype) == TN_F32 && tn_may_reduce_precision(prepared);
+    bool is_narrow_float = tn_dtype_is_float(dtype) && dtype != TN_F64;
+    bool applies = kernel && is_narrow_float && tn_may_reduce_precision(prepared);
     return applies ? kernel : NULL;
 }
 
