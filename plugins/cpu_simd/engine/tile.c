@@ -48,7 +48,7 @@ static void copy_long_rows(tile target, tile source, int64_t rows, int64_t bytes
 
 static void copy_rows(tile target, tile source, int64_t rows, int64_t bytes) {
     /* Dense tiles are a single row. */
-    if (target.row_stride == bytes && source.row_stride == bytes) {
+    if (rows > 1 && target.row_stride == bytes && source.row_stride == bytes) {
         bytes *= rows;
         rows = 1;
     }

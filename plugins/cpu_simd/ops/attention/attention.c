@@ -67,7 +67,7 @@ static void reserve_buffers(attention_plan *plan) {
 /* Fixed point packs each block of K and V once more, for each chunk of rows. Its scales cover a whole block,
  * so a hidden key would change the rounding of the others. */
 static void choose_fixed_point(const tn_call *call, tn_prepared *prepared, attention_plan *plan) {
-    bool is_large = plan->group * plan->queries >= 2 * MIN_ROWS_TO_PACK &&
+    bool is_large = plan->group * plan->queries >= 2L * MIN_ROWS_TO_PACK &&
                     plan->total_keys >= MIN_FIXED_SIDE &&
                     min(plan->head_dim, plan->value_dim) >= MIN_FIXED_SIDE;
     if (!is_large || plan->must_hide_values || plan->head_dim > MAX_CHUNK_DEPTH)
