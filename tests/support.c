@@ -304,6 +304,17 @@ bool open_simd(simd_setup chosen) {
     return strcmp(info->isa, "baseline") != 0;
 }
 
+tn_tensor *channels_last(const tn_tensor *x) {
+    const int64_t channels = x->shape[1], width = x->shape[3], pixels = x->shape[2] * width;
+    tn_tensor *copy = zeros(x->dtype, SHAPE(x->shape[0], channels, x->shape[2], width));
+    for (int64_t i = 0; i < part_count(x); i++)
+        set(copy, i - i % (channels * pixels) + i % pixels * channels + i / pixels % channels, get(x, i));
+
+    const int64_t strides[] = {channels * pixels, 1, width * channels, channels};
+    copy->strides = memcpy(keep(sizeof strides), strides, sizeof strides);
+    return copy;
+}
+
 tn_tensor *signed_values(tn_dtype dtype, shape of, double range) {
     tn_tensor *wide = uniform(TN_F64, of, range), *values = zeros(dtype, of);
     double low = dtype == TN_U8 ? 0 : -range / 2;

@@ -82,6 +82,9 @@ tn_tensor *uniform(tn_dtype dtype, shape of, double high);
 /* The same over a range that is centred on 0, unless the dtype is u8. */
 tn_tensor *signed_values(tn_dtype dtype, shape of, double range);
 
+/* A copy of an image of rank 4, with its channels innermost in memory. */
+tn_tensor *channels_last(const tn_tensor *x);
+
 /* Values are counted in parts, of which a complex element has two. */
 tn_tensor *filled(tn_dtype dtype, shape of, const double *values);
 #define VALUES(dtype, ...)                                                                                   \

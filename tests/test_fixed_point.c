@@ -143,24 +143,21 @@ TEST(integers_and_f64_keep_every_bit) {
     }
 }
 
-static tn_tensor *channels_last(int64_t channels, int64_t side) {
-    tn_tensor *x = centred(SHAPE(1, channels, side, side));
-    const int64_t strides[] = {channels * side * side, 1, side * channels, channels};
-    x->strides = memcpy(keep(sizeof strides), strides, sizeof strides);
-    return x;
+static tn_tensor *image(int64_t channels, int64_t side) {
+    return channels_last(centred(SHAPE(1, channels, side, side)));
 }
 
 TEST(a_convolution_has_the_usual_error) {
-    assert_close((call){"conv", {channels_last(40, 9), centred(SHAPE(36, 40, 1, 1))}}, USUAL_ERROR);
+    assert_close((call){"conv", {image(40, 9), centred(SHAPE(36, 40, 1, 1))}}, USUAL_ERROR);
     assert_close((call){"conv",
-                        {channels_last(64, 11), centred(SHAPE(70, 32, 3, 3))},
+                        {image(64, 11), centred(SHAPE(70, 32, 3, 3))},
                         {INT(group, 2), LIST(strides, 2, 2), LIST(pads, 1, 1, 1, 1)}},
                  USUAL_ERROR);
 }
 
 TEST(winograd_has_its_error_with_either_tile_and_past_one_chunk) {
-    assert_close((call){"conv", {channels_last(72, 23), centred(SHAPE(68, 72, 3, 3))}}, WINOGRAD_ERROR);
-    assert_close((call){"conv", {channels_last(520, 8), centred(SHAPE(40, 520, 3, 3))}}, WINOGRAD_ERROR);
+    assert_close((call){"conv", {image(72, 23), centred(SHAPE(68, 72, 3, 3))}}, WINOGRAD_ERROR);
+    assert_close((call){"conv", {image(520, 8), centred(SHAPE(40, 520, 3, 3))}}, WINOGRAD_ERROR);
 }
 
 TEST(attention_has_the_usual_error) {

@@ -185,6 +185,23 @@ TEST(a_line_too_long_to_sort) {
                  TN_OUT_OF_MEMORY, "too long to sort");
 }
 
+/* x rises along both axes, so a window's maximum is its last tap within x. */
+TEST(max_pool_over_large_windows) {
+    enum { CHANNELS = 19, SIDE = 45, REACH = 3, PIXELS = SIDE * SIDE };
+    tn_tensor *x = zeros(TN_F32, SHAPE(1, CHANNELS, SIDE, SIDE));
+    for (int64_t i = 0; i < part_count(x); i++)
+        set(x, i, (double)i);
+
+    const tn_tensor *y = RUN("max_pool", {channels_last(x)},
+                             {LIST(kernel_shape, 7, 7), LIST(pads, REACH, REACH, REACH, REACH)});
+    for (int64_t i = 0; i < part_count(y); i++) {
+        const int64_t row = i / SIDE % SIDE, column = i % SIDE, plane = i - i % PIXELS;
+        const double in_plane =
+            fmin((double)row + REACH, SIDE - 1) * SIDE + fmin((double)column + REACH, SIDE - 1);
+        assert_same(get(y, i), (double)plane + in_plane);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest of_kernels[] = {
         CASE(each_filter_has_its_zero_point),    CASE(no_channels_give_the_bias),

@@ -1,6 +1,5 @@
 /* cpu_simd's Winograd convolution: its guard, and the same bits on every ISA, thread count and batch. */
 #include <math.h>
-#include <string.h>
 
 #include "support.h"
 
@@ -14,17 +13,6 @@ static tn_tensor *all_equal(tn_dtype dtype, shape of, double value) {
     for (int64_t i = 0; i < part_count(x); i++)
         set(x, i, value);
     return x;
-}
-
-static tn_tensor *channels_last(const tn_tensor *x) {
-    const int64_t channels = x->shape[1], width = x->shape[3], pixels = x->shape[2] * width;
-    tn_tensor *copy = zeros(x->dtype, SHAPE(x->shape[0], channels, x->shape[2], width));
-    for (int64_t i = 0; i < part_count(x); i++)
-        set(copy, i - i % (channels * pixels) + i % pixels * channels + i / pixels % channels, get(x, i));
-
-    const int64_t strides[] = {channels * pixels, 1, width * channels, channels};
-    copy->strides = memcpy(keep(sizeof strides), strides, sizeof strides);
-    return copy;
 }
 
 /* With constant filters and no pads. Only Winograd declares a precision, which shows that it was chosen. */

@@ -72,13 +72,6 @@ void nhwc_prepare(const tn_call *call, const window_shape *shape, nhwc_plan *pla
 
 /* ---- Running ---- */
 
-/* The part of x's axis that so many windows from `first` on cover. Its end may come before its start. */
-static tn_range covered_by(const tn_window_axis *axis, int64_t first, int64_t windows) {
-    int64_t start = tn_tap_position(axis, first, 0);
-    return (tn_range){.first = max(start, 0),
-                      .end = min(start + tn_window_span(axis, windows), axis->length)};
-}
-
 static nhwc_region stage_x(const tn_tensor *x, const window_shape *shape, const window_block *block,
                            char *buffer) {
     tn_range rows = covered_by(&shape->window.height, block->top, block->rows);

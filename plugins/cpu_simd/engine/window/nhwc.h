@@ -57,4 +57,11 @@ nhwc_work nhwc_start_block(const tn_call *call, const window_shape *shape, const
 #define nhwc_find_run PER_ISA(nhwc_find_run)
 void nhwc_find_run(nhwc_work *work, int64_t row, int64_t column, int64_t k_stride);
 
+/* The part of x's axis that so many windows from `first` on cover. Its end may come before its start. */
+static inline tn_range covered_by(const tn_window_axis *axis, int64_t first, int64_t windows) {
+    int64_t start = tn_tap_position(axis, first, 0);
+    return (tn_range){.first = max(start, 0),
+                      .end = min(start + tn_window_span(axis, windows), axis->length)};
+}
+
 #endif

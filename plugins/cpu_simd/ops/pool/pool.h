@@ -27,6 +27,10 @@ typedef struct pool_plan {
         nchw_plan nchw;
     };
     int64_t counts_offset; /* For NCHW: the count of taps across, for each column of a block. */
+
+    /* For NHWC: a maximum is taken across into this buffer, and then down. */
+    bool is_separated;
+    int64_t maxima_offset;
 } pool_plan;
 
 /* Each completes a plan, and returns the size of its workspace. */
