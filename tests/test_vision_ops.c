@@ -207,7 +207,7 @@ int main(void) {
         CASE(each_filter_has_its_zero_point),    CASE(no_channels_give_the_bias),
         CASE(a_scale_may_be_nan_or_infinite),    CASE(equal_values_keep_their_order),
         CASE(a_bad_index_leaves_the_data_alone), CASE(remainders_at_the_ends),
-        CASE(resize_reads_only_its_taps),
+        CASE(resize_reads_only_its_taps),        CASE(max_pool_over_large_windows),
     };
     const struct CMUnitTest of_core[] = {
         CASE(bad_calls_on_8_bits), CASE(bad_calls_of_resize), CASE(bad_calls_of_top_k_and_scatter_nd),
