@@ -35,7 +35,7 @@ def test_it_is_one_partition_and_agrees(file, reference):
         3 * LAYERS,
         3 * (2 * LAYERS + 1),
     )
-    assert made["copy"] == 3  # Of the position numbers, which are a slice of a weight.
+    assert made["copy"] == 2  # Of the position numbers, a slice of a weight. A single one is precomputed.
 
 
 def test_the_quantised_model_is_as_near_as_onnx_runtimes(reference):
