@@ -43,10 +43,13 @@ $(VENV)/test.installed: tools/python/requirements-test.txt
 test-python: all fixtures $(VENV)/test.installed
 	$(VENV_PYTHON) -m pytest -q -rs tools/python/tests
 
+SLOW_WHEN_SANITIZED := grow_memory or every_spelling or node_tests or a_near_miss_stays or one_long_input or refuses_one_length \
+    or same_bits_everywhere or compiled_once_for_all_lengths
+
 # For a build with SANITIZE=address. The sanitizer needs the C++ library loaded before it can see an exception.
 test-provider-sanitized: all fixtures $(VENV)/test.installed
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) libstdc++.so.6" LSAN_OPTIONS=detect_leaks=0 \
-	    $(VENV_PYTHON) -m pytest -q -rs tools/python/tests/provider -k 'not grow_memory and not every_spelling and not node_tests'
+	    $(VENV_PYTHON) -m pytest -q -rs tools/python/tests/provider -k 'not ($(SLOW_WHEN_SANITIZED))'
 
 lint-python: $(PYTHON_STUBS) $(VENV)/test.installed
 	$(VENV)/bin/ruff check bench tools examples tests setup.py
