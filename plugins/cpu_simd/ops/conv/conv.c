@@ -30,10 +30,11 @@ static bool prefers_direct_nchw(const window_shape *shape) {
 }
 
 /* With few channels, gathering the patches would cost what fixed point saves. */
-static bool suits_fixed_point(const window_shape *shape, bool is_constant) {
-    int64_t pixels = shape->window.height.windows * shape->window.width.windows;
-    return shape->group_channels >= MIN_FIXED_SIDE && shape->group_filters >= MIN_FIXED_SIDE &&
-           (is_constant || pixels >= MIN_ROWS_TO_PACK);
+const gemm_kernel *fixed_conv_kernel(const tn_call *call, tn_prepared *prepared, const window_shape *shape,
+                                     bool repays_packing) {
+    if (!repays_packing || min(shape->group_channels, shape->group_filters) < MIN_FIXED_SIDE)
+        return NULL;
+    return fixed_kernel_for(call, prepared, shape->dtype);
 }
 
 static tn_status prepare_depthwise(const tn_call *call, tn_prepared *prepared, conv_plan *plan) {
@@ -53,9 +54,9 @@ static tn_status prepare_dense(const tn_call *call, tn_prepared *prepared, conv_
     if (tile_side > 0)
         return prepare_winograd(call, prepared, plan, tile_side);
 
-    const gemm_kernel *fixed = suits_fixed_point(&plan->shape, tn_input_is_constant(prepared, W))
-                                   ? fixed_kernel_for(call, prepared, plan->shape.dtype)
-                                   : NULL;
+    int64_t pixels = plan->shape.window.height.windows * plan->shape.window.width.windows;
+    bool repays_packing = tn_input_is_constant(prepared, W) || pixels >= MIN_ROWS_TO_PACK;
+    const gemm_kernel *fixed = fixed_conv_kernel(call, prepared, &plan->shape, repays_packing);
     if (fixed)
         return prepare_fixed_nhwc(call, prepared, plan, fixed);
 

@@ -86,6 +86,11 @@ tn_status prepare_fixed_nhwc(const tn_call *call, tn_prepared *prepared, conv_pl
 #define prepare_winograd PER_ISA(prepare_winograd)
 tn_status prepare_winograd(const tn_call *call, tn_prepared *prepared, conv_plan *conv, int64_t m);
 
+/* The kernel of fixed point, or NULL if the conv stays in floats. */
+#define fixed_conv_kernel PER_ISA(fixed_conv_kernel)
+const gemm_kernel *fixed_conv_kernel(const tn_call *call, tn_prepared *prepared, const window_shape *shape,
+                                     bool repays_packing);
+
 #define sliding_applies PER_ISA(sliding_applies)
 bool sliding_applies(const window_shape *shape);
 

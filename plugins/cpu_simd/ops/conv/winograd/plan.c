@@ -85,11 +85,6 @@ static void reserve_buffers(winograd_plan *plan) {
     plan->offsets.acc = reserve(&plan->memory, MAX_RUN_TILES * m * m * NR_BYTES);
 }
 
-static bool suits_fixed_point(const window_shape *shape, const tn_prepared *prepared) {
-    return tn_input_is_constant(prepared, W) && shape->group_channels >= MIN_FIXED_SIDE &&
-           shape->group_filters >= MIN_FIXED_SIDE;
-}
-
 tn_status prepare_winograd(const tn_call *call, tn_prepared *prepared, conv_plan *conv, int64_t m) {
     static const tn_precision normwise = {.size = sizeof normwise, .flags = TN_PRECISION_NORMWISE};
     const window_shape *shape = &conv->shape;
@@ -103,8 +98,7 @@ tn_status prepare_winograd(const tn_call *call, tn_prepared *prepared, conv_plan
     plan->stages_x = shape->dtype != TN_F32 || shape->x.channel != sizeof(float) ||
                      plan->padded_channels != shape->group_channels;
     plan->v_point_stride = plan->padded_channels * (int64_t)sizeof(float) + CACHE_LINE;
-    const gemm_kernel *fixed =
-        suits_fixed_point(shape, prepared) ? fixed_kernel_for(call, prepared, shape->dtype) : NULL;
+    const gemm_kernel *fixed = fixed_conv_kernel(call, prepared, shape, tn_input_is_constant(prepared, W));
     if (fixed) {
         plan->form.fixed =
             fixed_format_of(fixed, point_count(m), shape->group_channels, shape->group_filters);
