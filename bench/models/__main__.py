@@ -4,19 +4,18 @@ import argparse
 import random
 import re
 import statistics
-import sys
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from ..answers import relative_error
 from ..peers import with_peak
 from ..process import PausedProcess
 from ..report import draw_bars, figure, replace_generated
 from ..timing import take_turns, time_turn
 from .catalog import MODELS, Model, Size
+from .contest import check_and_time
 from .files import onnx_file
-from .options import TURN_SECONDS, model_options, setup_of
+from .options import model_options, setup_of
 from .timed_session import Runs, TimedSession
 
 HEADING = [
@@ -61,13 +60,7 @@ def measure(model: Model, size: Size, arguments: argparse.Namespace) -> Result:
         PausedProcess(TimedSession, "tenon", *work) as ours,
         PausedProcess(TimedSession, "onnxruntime", *work) as theirs,
     ):
-        error = relative_error(ours.ask("answer"), theirs.ask("answer"))
-        if not error < model.tolerance:
-            sys.exit(f"{model.title}: the two answers differ by {error:.2g}")
-
-        processes = {"ours": ours, "theirs": theirs}
-        turns = {name: partial(each.ask, "time_turn", TURN_SECONDS) for name, each in processes.items()}
-        seconds = take_turns(turns, arguments.rounds)
+        seconds = check_and_time(ours, theirs, model.title, model.tolerance, arguments.rounds)
         memory_ratio = ours.ask("peak_bytes") / theirs.ask("peak_bytes")
         cost = statistics.median(ours.ask("new_over_repeated") for _ in range(3)) if size.count > 1 else None
 

@@ -3,14 +3,11 @@
 import argparse
 import re
 import statistics
-import sys
-from functools import partial
 
-from ..answers import relative_error
 from ..process import PausedProcess
 from ..report import figure, replace_generated
-from ..timing import take_turns
-from .options import TURN_SECONDS, model_options, setup_of
+from .contest import check_and_time
+from .options import model_options, setup_of
 from .timed_session import Runs, TimedSession
 from .zoo import ZOO, Entry
 
@@ -29,13 +26,7 @@ def measure(entry: Entry, arguments: argparse.Namespace) -> tuple[float, str]:
         PausedProcess(TimedSession, "tenon", *work) as ours,
         PausedProcess(TimedSession, "onnxruntime", *work) as theirs,
     ):
-        error = relative_error(ours.ask("answer"), theirs.ask("answer"))
-        if not error < entry.tolerance:
-            sys.exit(f"{entry.title}: the two answers differ by {error:.2g}")
-
-        processes = {"ours": ours, "theirs": theirs}
-        turns = {name: partial(each.ask, "time_turn", TURN_SECONDS) for name, each in processes.items()}
-        seconds = take_turns(turns, arguments.rounds)
+        seconds = check_and_time(ours, theirs, entry.title, entry.tolerance, arguments.rounds)
         ratios = [ours.ask(cost) / theirs.ask(cost) for cost in ("seconds_to_first_answer", "peak_bytes")]
         share = ours.ask("share_on_tenon")
 
