@@ -110,9 +110,13 @@ static inline dtype_slot slot_of(tn_dtype dtype) {
 
 /* Defines prepare_NAME for an operator that has a row kernel for each dtype, listed as in [F32] = kernel. */
 #define PREPARE_ROWS(name, ...)                                                                              \
+    static const row_fn name##_by_slot[SLOT_COUNT] = {__VA_ARGS__};                                          \
+    PREPARE_FROM_TABLE(name, name##_by_slot)
+
+/* The same, for a table that other operators read too. */
+#define PREPARE_FROM_TABLE(name, rows)                                                                       \
     static tn_status prepare_##name(const tn_call *call, tn_prepared *prepared) {                            \
-        static const row_fn rows[SLOT_COUNT] = {__VA_ARGS__};                                                \
-        return map_prepare_row(call, prepared, rows[slot_of(call->inputs[0]->dtype)], 1);                    \
+        return map_prepare_row(call, prepared, (rows)[slot_of(call->inputs[0]->dtype)], 1);                  \
     }
 
 /* The row kernel that copies elements of `size` bytes. */

@@ -61,9 +61,9 @@ ROW(mul_c128, BINARY(16), multiply_c128((vf64)load(a), (vf64)load(b)))
 const row_fn add_rows[SLOT_COUNT] = {NUMBERS(add)};
 const row_fn mul_rows[SLOT_COUNT] = {NUMBERS(mul)};
 
-PREPARE_ROWS(add, NUMBERS(add))
+PREPARE_FROM_TABLE(add, add_rows)
 PREPARE_ROWS(sub, NUMBERS(sub))
-PREPARE_ROWS(mul, NUMBERS(mul))
+PREPARE_FROM_TABLE(mul, mul_rows)
 PREPARE_ROWS(float_div, FLOATS(div))
 
 static tn_status prepare_div(const tn_call *call, tn_prepared *prepared) {

@@ -46,8 +46,8 @@ KEY_MIN_MAX(BF16)
     [BF16] = name##_BF16, [F32] = name##_vf32, [F64] = name##_vf64
 const row_fn max_rows[SLOT_COUNT] = {ROWS_OF(max)};
 const row_fn min_rows[SLOT_COUNT] = {ROWS_OF(min)};
-PREPARE_ROWS(max, ROWS_OF(max))
-PREPARE_ROWS(min, ROWS_OF(min))
+PREPARE_FROM_TABLE(max, max_rows)
+PREPARE_FROM_TABLE(min, min_rows)
 
 /* f16 and bf16 are compared as i16, which would clear a NaN that has the sign bit, so NaNs are put back. */
 #define POSITIVE_PART(type) (load(a) & ~(vu8)((type)load(a) <= 0))
