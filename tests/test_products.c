@@ -142,23 +142,25 @@ TEST(a_long_product_of_extremes_does_not_saturate) {
     assert_exact_everywhere((call){"matmul_integer", {a, b, zeros(TN_U8, SCALAR), zeros(TN_I8, SHAPE(17))}});
 }
 
-/* Weights from -64 to 64 take a faster instruction, which one pair outside that range would saturate. */
-TEST(narrow_weights_are_exact_and_one_wide_pair_is_noticed) {
-    enum { INNER = 1102, COLUMNS = 150 };
-    static const int64_t row_counts[] = {1, 5, 53};
-    static const double last_pairs[] = {64, -64, 65, -65};
-    for (size_t rows = 0; rows < COUNT_OF(row_counts); rows++)
-        for (size_t pair = 0; pair < COUNT_OF(last_pairs); pair++) {
-            tn_tensor *a = signed_values(TN_U8, SHAPE(2, row_counts[rows], INNER), 256);
-            tn_tensor *b = signed_values(TN_I8, SHAPE(2, INNER, COLUMNS), 128);
-            for (int64_t back = 0; back < 2; back++) {
-                set(a, tn_tensor_count(a) - 1 - back, 255);
-                set(b, tn_tensor_count(b) - 1 - back * COLUMNS, last_pairs[pair]);
-            }
-            assert_exact_everywhere(
-                (call){"matmul_integer",
-                       {a, b, signed_values(TN_U8, SCALAR, 256), signed_values(TN_I8, SHAPE(COLUMNS), 256)}});
+/* Without VNNI, constant weights take an instruction that saturates on a pair whose sum is beyond 128. They
+ * may have no such pair, a few, or too many for that instruction. */
+TEST(large_pairs_of_weights_are_exact) {
+    enum { INNER = 2302, COLUMNS = 150 };
+    static const int64_t row_counts[] = {1, 5, 53}, gaps[] = {2L * INNER * COLUMNS, 4001, 37};
+    static const double pairs[] = {64, -64, 65, -65, 127, -128};
+    for (size_t variant = 0; variant < COUNT_OF(pairs); variant++) {
+        tn_tensor *a = signed_values(TN_U8, SHAPE(2, row_counts[variant % 3], INNER), 256);
+        tn_tensor *b = signed_values(TN_I8, SHAPE(2, INNER, COLUMNS), 128);
+        memset((char *)a->data + tn_tensor_count(a) - INNER, 255, INNER);
+        for (int64_t last = tn_tensor_count(b) - 1; last >= COLUMNS;
+             last -= gaps[variant == 5 ? 2 : variant % 2]) {
+            set(b, last, pairs[variant]);
+            set(b, last - COLUMNS, pairs[variant]);
         }
+        assert_exact_everywhere(
+            (call){"matmul_integer",
+                   {a, b, signed_values(TN_U8, SCALAR, 256), signed_values(TN_I8, SHAPE(COLUMNS), 256)}});
+    }
 }
 
 TEST(the_sum_of_a_row_depends_on_that_row_alone) {
@@ -191,7 +193,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {CASE(a_float_product_adds_in_one_order_on_every_path),
                                        CASE(an_8_bit_product_is_exact_with_and_without_vnni),
                                        CASE(a_long_product_of_extremes_does_not_saturate),
-                                       CASE(narrow_weights_are_exact_and_one_wide_pair_is_noticed),
+                                       CASE(large_pairs_of_weights_are_exact),
                                        CASE(the_sum_of_a_row_depends_on_that_row_alone),
                                        CASE(a_wrong_vnni_option_is_named)};
     return run_once("products", tests, COUNT_OF(tests));

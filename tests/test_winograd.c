@@ -1,4 +1,5 @@
-/* cpu_simd's Winograd convolution: its guard, and the same bits on every ISA, thread count and batch. */
+/* cpu_simd's Winograd convolution: its guard, the same bits on every ISA, thread count and batch, and its
+ * exact form in integers. */
 #include <math.h>
 
 #include "support.h"
@@ -105,10 +106,63 @@ TEST(an_image_has_the_same_bits_on_any_isa_threads_and_batch) {
     }
 }
 
+/* ---- In integers, which takes Winograd for constant filters and without VNNI ---- */
+
+static void assert_as_the_direct_sum(call conv) {
+    static const simd_setup setups[] = {{"baseline", 2, "off"}, {"avx2", 1, "off"}, {"avx512", 3, "off"}};
+    open_simd((simd_setup){"avx512", 2, "on"});
+    const tn_tensor *w = conv.inputs[1], *expected = result_of(&conv);
+
+    for (size_t setup = 0; setup < COUNT_OF(setups); setup++) {
+        open_simd(setups[setup]);
+        tn_tensor *constant;
+        assert_ok(tn_constant_create(context, w, NULL, NULL, &constant));
+        conv.inputs[1] = constant;
+        assert_memory_equal(result_of(&conv)->data, expected->data,
+                            (size_t)part_count(expected) * sizeof(int32_t));
+        tn_tensor_destroy(constant);
+    }
+}
+
+TEST(integer_tiles_are_exact_at_odd_sizes) {
+    static const struct {
+        int64_t images, channels, height, width, filters;
+    } sizes[] = {{1, 32, 12, 12, 32},
+                 {2, 35, 13, 15, 73},
+                 {1, 64, 3, 131, 33},
+                 {3, 33, 67, 3, 40},
+                 {1, 150, 17, 29, 130}};
+
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        FOR_EACH_DTYPE (dtype, TN_U8, TN_I8) {
+            const int64_t channels = sizes[i].channels, filters = sizes[i].filters;
+            tn_tensor *x =
+                signed_values(*dtype, SHAPE(sizes[i].images, channels, sizes[i].height, sizes[i].width), 256);
+            const tn_dtype w_dtype = i % 2 ? TN_U8 : TN_I8;
+            assert_as_the_direct_sum(
+                (call){"conv_integer",
+                       {i % 3 ? channels_last(x) : x,
+                        signed_values(w_dtype, SHAPE(filters, channels, TAPS, TAPS), 256),
+                        signed_values(*dtype, SCALAR, 256),
+                        i > 1 ? signed_values(w_dtype, SHAPE(filters), 256) : NULL},
+                       {LIST(pads, 1, 1, 1, 1)}});
+        }
+}
+
+/* Four times the sum just fits 32 bits with 1,827 channels. */
+TEST(integer_tiles_do_not_wrap) {
+    for (int64_t channels = 1827; channels <= 1828; channels++)
+        assert_as_the_direct_sum((call){"conv_integer",
+                                        {all_equal(TN_U8, SHAPE(1, channels, 12, 14), 255),
+                                         all_equal(TN_I8, SHAPE(32, channels, TAPS, TAPS), -128)}});
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {CASE(the_transforms_of_large_f16_values_do_not_overflow),
                                        CASE(one_huge_or_bad_value_spoils_only_the_windows_that_hold_it),
                                        CASE(a_huge_weight_does_not_overflow),
-                                       CASE(an_image_has_the_same_bits_on_any_isa_threads_and_batch)};
+                                       CASE(an_image_has_the_same_bits_on_any_isa_threads_and_batch),
+                                       CASE(integer_tiles_are_exact_at_odd_sizes),
+                                       CASE(integer_tiles_do_not_wrap)};
     return run_once("winograd", tests, COUNT_OF(tests));
 }

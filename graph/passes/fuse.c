@@ -17,6 +17,7 @@ static bool (*const fusions[])(trace *tracer, node *root) = {
     [PASS_QDQ_CONV] = fuse_qdq_conv,
     [PASS_REQUANTIZATION] = fuse_requantization,
     [PASS_BLOCKED_MATMUL] = fuse_blocked_matmul,
+    [PASS_CHANNEL_SCALE] = fuse_channel_scale,
     [PASS_ADDEND] = fuse_addend,
     [PASS_ACTIVATION] = fuse_activation,
     [PASS_MULTIPLIER] = fuse_multiplier,

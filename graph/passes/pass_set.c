@@ -17,6 +17,7 @@ static const char *const pass_names[PASS_COUNT] = {
     [PASS_QDQ_CONV] = "qdq_conv",
     [PASS_REQUANTIZATION] = "requantization",
     [PASS_BLOCKED_MATMUL] = "blocked_matmul",
+    [PASS_CHANNEL_SCALE] = "channel_scale",
     [PASS_ADDEND] = "addend",
     [PASS_ACTIVATION] = "activation",
     [PASS_MULTIPLIER] = "multiplier",

@@ -38,7 +38,8 @@ static inline bool has_scales_along(const node *dequantized, int32_t axis) {
     return has_one_scale(dequantized) || checked_axis(along, dequantized->shape.rank) == axis;
 }
 
-/* For fuse_integer_scales: cast(conv_integer(x, w)) * scale. */
-bool fuse_conv_scale(trace *tracer, node *root, node *sums, node *scale);
+static inline bool conv_may_wrap(const node *w) {
+    return dim_less(fixed(MAX_K), numel_between(&w->shape, 1, w->shape.rank));
+}
 
 #endif

@@ -1,10 +1,7 @@
-/* fuse_integer_scales, for dynamic quantisation:
+/* fuse_qdq_matmul, for static quantisation:
  *
- *     cast(matmul_integer(x, w)) * (x_scale * w_scale)  ->  linear_integer(x, w, x_scale, w_scale)
- *
- * fuse_qdq_matmul, for static quantisation:
- *
- *     matmul(dequantize_linear(x, x_scale), dequantize_linear(w, w_scale))  ->  the same call
+ *     matmul(dequantize_linear(x, x_scale), dequantize_linear(w, w_scale))
+ *         ->  linear_integer(x, w, x_scale, w_scale)
  *
  * x has one scale, and w is a matrix with one scale or a scale for each column. Zero points carry over.
  *
@@ -14,49 +11,6 @@
  */
 #include "graph/ir/blocked.h"
 #include "quantized.h"
-
-/* cast(matmul_integer(x, w)) * scale, where the scale is often that of x times that of w. */
-static bool fuse_scale(trace *tracer, node *root, node *cast, node *scale) {
-    if (!is_call(cast, "cast") || cast->dtype != TN_F32 || !same_shape(&cast->shape, &root->shape))
-        return false;
-    node *product = skip_reshapes(cast->operands[0]);
-    if (!is_call(product, "matmul_integer"))
-        return fuse_conv_scale(tracer, root, skip_aliases(cast->operands[0]), scale);
-
-    node *x = product->operands[0];
-    node *w = product->operands[1];
-    node *x_zero_point = operand_of(product, X_ZERO_POINT);
-    node *w_zero_point = operand_of(product, W_ZERO_POINT);
-    if (w->shape.rank != 2 || dim_less(fixed(MAX_K), w->shape.axes[0]) ||
-        (x_zero_point && !has_one_element(&x_zero_point->shape)))
-        return false;
-    if (!has_one_element(&scale->shape) && !is_row_for(scale, product, root))
-        return false;
-
-    /* If the scale is a product, a factor with one element becomes x's scale, so that the `mul` dies too. */
-    node *x_scale = folded_scalar(tracer, TN_F32, 1);
-    node *w_scale = scale;
-    for (int side = 1; side >= 0 && is_call(scale, "mul"); side--)
-        if (has_one_element(&scale->operands[side]->shape)) {
-            x_scale = scale->operands[side];
-            w_scale = scale->operands[!side];
-        }
-
-    tracer->origin = product->origin;
-    node *fused =
-        call(tracer, OP("linear_integer"),
-             NODES(x, w, as_scalar_or_vector(tracer, x_scale), as_scalar_or_vector(tracer, w_scale),
-                   as_scalar_or_vector(tracer, x_zero_point), as_scalar_or_vector(tracer, w_zero_point)));
-    return try_replace(tracer, root, fused, product);
-}
-
-bool fuse_integer_scales(trace *tracer, node *root) {
-    if (!is_call(root, "mul"))
-        return false;
-    node *a = root->operands[0];
-    node *b = root->operands[1];
-    return fuse_scale(tracer, root, a, b) || fuse_scale(tracer, root, b, a);
-}
 
 bool fuse_qdq_matmul(trace *tracer, node *root) {
     if (!is_call(root, "matmul"))

@@ -32,6 +32,7 @@ bool fuse_qdq_matmul(trace *tracer, node *root);
 bool fuse_qdq_conv(trace *tracer, node *root);
 bool fuse_requantization(trace *tracer, node *root);
 bool fuse_blocked_matmul(trace *tracer, node *root);
+bool fuse_channel_scale(trace *tracer, node *root);
 bool fuse_addend(trace *tracer, node *root);
 bool fuse_activation(trace *tracer, node *root);
 bool fuse_multiplier(trace *tracer, node *root);

@@ -39,6 +39,13 @@ typedef enum gemm_method {
 
 enum { GEMV_VECTORS = 8, GEMV_MAX_C_BYTES = 24 << 10, GEMV_MAX_ROWS = 48, GEMV_COL_MAJOR_ROWS = 4 };
 
+/* The parts of an int8 B that spills.h has taken out of its panels. */
+typedef struct spills {
+    const int32_t *starts; /* For each vector of B's columns, and one more: the index of its first spill. */
+    const int32_t *ks;     /* The k of each spill, counted from the start of the matrix. */
+    const char *vectors;
+} spills;
+
 /* B[k][j] is at data + k k_stride + (j / nr) panel_stride + (j % nr) b_unit_size. A row-major B fits that
  * too, with its panels side by side. */
 typedef struct b_view {
@@ -51,6 +58,10 @@ typedef struct b_view {
         const char *data;
         int64_t k_stride, panel_stride;
     } next;
+
+    /* For pmaddubsw's kernel: the spills from the block's first vector on, and the block's first k. */
+    spills spilled;
+    int64_t k0;
 
     /* In place of the fields above, for the kernels of blocked.h: all of B, and where this block starts. */
     struct {
@@ -157,7 +168,7 @@ static inline bool is_int8(const gemm_kernel *kernel) {
 
 extern const gemm_kernel PER_ISA(gemm_f16), PER_ISA(gemm_bf16), PER_ISA(gemm_f32), PER_ISA(gemm_f64),
     PER_ISA(gemm_i32), PER_ISA(gemm_i64), PER_ISA(gemm_int8_pmaddwd), PER_ISA(gemm_int8_pmaddubsw),
-    PER_ISA(gemm_int8_vnni), PER_ISA(gemm_fixed_pmaddwd), PER_ISA(gemm_fixed_vnni);
+    PER_ISA(gemm_int8_vnni), PER_ISA(gemm_i16), PER_ISA(gemm_fixed_pmaddwd), PER_ISA(gemm_fixed_vnni);
 
 /* The kernel for a B of that dtype, which every processor of this ISA can run. */
 #define gemm_kernel_for PER_ISA(gemm_kernel_for)
@@ -167,12 +178,10 @@ const gemm_kernel *gemm_kernel_for(tn_dtype dtype);
 #define fastest_gemm_kernel PER_ISA(fastest_gemm_kernel)
 const gemm_kernel *fastest_gemm_kernel(const tn_call *call, tn_dtype dtype);
 
-/* An int8 B is "narrow" if no element's magnitude is above this. Then 2 * 255 * 64 fits i16, and pmaddubsw is
- * exact. Quantisers often keep weights to 7 bits, for the sake of that instruction. */
-enum { MAX_NARROW_WEIGHT = 64 };
-
-/* A kernel that is faster than `usual` on a narrow B, or NULL. An f32 B is narrow if each element is exact in
- * bf16, as in a model that was trained in bf16 and exported in f32. */
+/* A kernel that is faster than `usual` on a narrow B, or NULL. An int8 B is narrow if it has few spills. An
+ * f32 B is narrow if each element is exact in bf16, as in a model that was trained in bf16 and exported in
+ * f32.
+ */
 #define kernel_for_narrow_weights PER_ISA(kernel_for_narrow_weights)
 const gemm_kernel *kernel_for_narrow_weights(const gemm_kernel *usual);
 

@@ -8,15 +8,6 @@
 
 #include "tiled.h"
 
-/* pmaddubsw saturates on two neighbouring weights whose sum is beyond 128. Few pairs of trained weights are.
- * So the second of such a pair is taken out of B, and multiplied afterwards in a vector of its own: a spill.
- */
-typedef struct spills {
-    const int32_t *starts; /* For each vector of B's columns, and one more: the index of its first spill. */
-    const int32_t *ks;     /* The k of each spill. */
-    const char *vectors;
-} spills;
-
 typedef struct offset_args {
     const char *const *rows;
     const int32_t *offsets; /* In bytes. */

@@ -5,6 +5,7 @@
  *   for each matrix, in row-major order of the batch axes that are not broadcast:
  *     panels[n / nr][k][nr]
  *     for int8, the sum of each column, for the zero points
+ *     for int8 without VNNI, room for spills
  *   one byte: whether the weights are not narrow, as kernel.h defines that
  *
  * Narrow f32 weights are packed as bf16, into the first half of each matrix. A run then reads half the bytes.
@@ -13,14 +14,40 @@
 #define CPU_SIMD_GEMM_WEIGHTS_H
 
 #include "gemm.h"
+#include "pack.h"
 
 typedef struct weights_format {
     const gemm_kernel *kernel;
-    int64_t n, k;
-    int64_t column_sums_offset; /* Within a matrix. */
+    int64_t matrices, n, k;
+    int64_t max_spills;                        /* In each matrix. 0 if the form is not for pmaddubsw. */
+    int64_t column_sums_offset, spills_offset; /* Within a matrix. */
     int64_t matrix_bytes;
-    int64_t wide_flag_offset; /* Of the form's last byte. */
 } weights_format;
+
+#define weights_format_of PER_ISA(weights_format_of)
+weights_format weights_format_of(const gemm_kernel *kernel, int64_t matrices, int64_t n, int64_t k,
+                                 bool has_spills);
+
+static inline int64_t wide_flag_offset(const weights_format *format) {
+    return format->matrices * format->matrix_bytes;
+}
+
+static inline int64_t weights_bytes(const weights_format *format) {
+    return wide_flag_offset(format) + 1;
+}
+
+/* One vector of a matrix's columns, with a row for each k. For a B whose units are 32 bits. */
+static inline row_view vector_of_weights(const weights_format *format, const char *matrix, int64_t vector) {
+    const b_view b = packed_b_view(format->kernel, format->k, format->n, matrix);
+    const int64_t offset = vector / NR_VECTORS * b.panel_stride + vector % NR_VECTORS * VECTOR_BYTES;
+    return (row_view){.data = (char *)b.data + offset, .stride = b.k_stride};
+}
+
+/* Whether the call's 8-bit weights would gain by pmaddubsw. */
+static inline bool wants_spills(const tn_call *call, tn_dtype dtype) {
+    const gemm_kernel *kernel = fastest_gemm_kernel(call, dtype);
+    return is_int8(kernel) && kernel_for_narrow_weights(kernel);
+}
 
 /* Whether B is the constant's matrix as it is, [k][n], or the transpose of a matrix [n][k]. */
 typedef enum weights_order { WEIGHTS_KN, WEIGHTS_NK } weights_order;
@@ -31,7 +58,7 @@ tn_status use_packed_weights(const tn_call *call, tn_prepared *prepared, uint32_
                              weights_format *format);
 
 static inline bool weights_are_narrow(const weights_format *format, const char *form) {
-    return !form[format->wide_flag_offset];
+    return !form[wide_flag_offset(format)];
 }
 
 /* The pack_b of prepacked weights: a block of one matrix of the form, in place. With a buffer, the block is

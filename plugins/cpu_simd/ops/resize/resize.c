@@ -20,20 +20,20 @@ typedef struct resize_plan {
     tn_image_strides x; /* Of x as the kernels read it. */
 } resize_plan;
 
-ALWAYS_INLINE void pick_elements(const resized_row *row, const char *x, tile y, size_t size) {
+ALWAYS_INLINE void pick_elements(const source_row *row, tile y, size_t size) {
     for (int64_t channel = 0; channel < row->channels; channel++)
         for (int64_t column = 0; column < row->columns; column++)
             memcpy(tile_from(y, column, channel).data,
-                   x + row->across[column].indices[0] * row->column_stride + channel * row->channel_stride,
+                   row->x + row->across[column].indices[0] * row->column_stride +
+                       channel * row->channel_stride,
                    size);
 }
 
 /* y has a row for each pixel. */
-static void copy_nearest(const resized_row *row, tile y, int64_t size) {
-    const char *x = row->x + row->down->indices[0] * row->row_stride;
+static void copy_nearest(const source_row *row, tile y, int64_t size) {
     if (row->channel_stride == size && y.column_stride == size) {
         for (int64_t column = 0; column < row->columns; column++)
-            memcpy(tile_from(y, column, 0).data, x + row->across[column].indices[0] * row->column_stride,
+            memcpy(tile_from(y, column, 0).data, row->x + row->across[column].indices[0] * row->column_stride,
                    (size_t)(row->channels * size));
         return;
     }
@@ -41,23 +41,74 @@ static void copy_nearest(const resized_row *row, tile y, int64_t size) {
     /* A constant size makes each memcpy one move. */
     UNROLLED for (size_t constant = 1; constant <= sizeof(double); constant *= 2) {
         if ((size_t)size == constant)
-            pick_elements(row, x, y, constant);
+            pick_elements(row, y, constant);
     }
 }
 
-static void interpolate(const resized_row *row, typed_tile y, char *buffer) {
-    const tn_dtype working = working_dtype(y.dtype);
-    const int64_t size = tn_dtype_size(working);
-    if (row->channel_stride == size) {
-        row_view acc = {.data = buffer, .stride = round_up(row->channels * size, VECTOR_BYTES)};
-        FOR_DTYPE(interpolators, working)->by_pixels(row, acc);
-        tile_convert(y, typed_rows(acc, working), row->columns, row->channels);
-    } else {
-        row_view acc = {.data = buffer, .stride = STRIP_COLUMNS * size};
-        FOR_DTYPE(interpolators, working)->by_planes(row, acc);
-        tile_convert(typed(transposed(y.view), y.dtype), typed_rows(acc, working), row->channels,
-                     row->columns);
+/* Rows of x that have been resampled across, laid out as y is. Row i has the slot i % TN_MAX_RESIZE_TAPS, so
+ * the rows of neighbouring taps are all there at once. One more buffer is for converting. */
+enum { SPARE_BUFFER = TN_MAX_RESIZE_TAPS, BUFFERS };
+typedef struct resampled_rows {
+    tn_dtype working;
+    bool are_planes;
+    char *memory;
+    int64_t held[TN_MAX_RESIZE_TAPS]; /* The row in each slot, or -1. */
+} resampled_rows;
+
+static int64_t buffer_bytes(tn_dtype working) {
+    return tn_dtype_size(working) * STRIP_COLUMNS * BLOCK_CHANNELS;
+}
+
+static row_view buffer_of(const resampled_rows *rows, int64_t slot, const source_row *row, bool has_planes) {
+    const int64_t length = has_planes ? row->columns : row->channels;
+    return (row_view){.data = rows->memory + slot * buffer_bytes(rows->working),
+                      .stride = round_up(length * tn_dtype_size(rows->working), VECTOR_BYTES)};
+}
+
+static void resample_across(const resampled_rows *rows, int64_t slot, const source_row *row) {
+    const resize_kernels *kernels = FOR_DTYPE(interpolators, rows->working);
+    const int64_t size = tn_dtype_size(rows->working);
+    const bool reads_planes = row->channel_stride != size || (rows->are_planes && row->channels == 1);
+    const bool transposes = reads_planes != rows->are_planes;
+
+    const row_view first = buffer_of(rows, transposes ? SPARE_BUFFER : slot, row, reads_planes);
+    (reads_planes ? kernels->across_planes : kernels->across_pixels)(row, first);
+    if (!transposes)
+        return;
+
+    const tile target = tile_of_rows(buffer_of(rows, slot, row, rows->are_planes), size);
+    if (rows->are_planes)
+        tile_copy(target, transposed(tile_of_rows(first, size)), row->channels, row->columns, size);
+    else
+        tile_copy(target, transposed(tile_of_rows(first, size)), row->columns, row->channels, size);
+}
+
+/* `top` is the first row of x. y has a row for each pixel. */
+static void interpolate(resampled_rows *rows, const source_row *top, int64_t row_stride,
+                        const tn_resize_taps *down, typed_tile y) {
+    row_view buffers[TN_MAX_RESIZE_TAPS];
+    for (int64_t tap = 0; tap < down->count; tap++) {
+        const int64_t index = down->indices[tap], slot = index % TN_MAX_RESIZE_TAPS;
+        buffers[tap] = buffer_of(rows, slot, top, rows->are_planes);
+        if (rows->held[slot] == index)
+            continue;
+        source_row row = *top;
+        row.x += index * row_stride;
+        resample_across(rows, slot, &row);
+        rows->held[slot] = index;
     }
+
+    const int64_t lines = rows->are_planes ? top->channels : top->columns;
+    const int64_t length = rows->are_planes ? top->columns : top->channels;
+    if (rows->are_planes)
+        y.view = transposed(y.view);
+
+    const bool writes_y = y.dtype == rows->working && y.view.column_stride == tn_dtype_size(y.dtype);
+    const row_view sums = writes_y ? (row_view){.data = y.view.data, .stride = y.view.row_stride}
+                                   : buffer_of(rows, SPARE_BUFFER, top, rows->are_planes);
+    FOR_DTYPE(interpolators, rows->working)->down(down, buffers, lines, length, sums);
+    if (!writes_y)
+        tile_convert(y, typed_rows(sums, rows->working), lines, length);
 }
 
 static window_block block_at(const tn_call *call, int64_t piece) {
@@ -77,7 +128,9 @@ static void run_task(void *argument, int64_t task, int32_t worker) {
     const resize_plan *plan = call->plan;
     const tn_tensor *y = call->outputs[0];
     const char *x = plan->widens ? (char *)call->workspace + plan->widened_offset : call->inputs[0]->data;
-    char *buffer = memory_of_task(&plan->memory, call->workspace, task, worker);
+    resampled_rows rows = {.working = working_dtype(y->dtype),
+                           .are_planes = plan->y.channel != tn_dtype_size(y->dtype) || y->shape[1] == 1,
+                           .memory = memory_of_task(&plan->memory, call->workspace, task, worker)};
 
     tn_resize_taps across[STRIP_COLUMNS];
     const piece_range pieces = pieces_of_task(plan->tasks, task);
@@ -87,19 +140,23 @@ static void run_task(void *argument, int64_t task, int32_t worker) {
         for (int64_t column = 0; starts_strip && column < block.columns; column++)
             across[column] = tn_resize_taps_of(&plan->width, block.left + column);
 
+        if (piece == pieces.first || block.top == 0)
+            memset(rows.held, -1, sizeof rows.held);
+
         const tn_resize_taps down = tn_resize_taps_of(&plan->height, block.top);
-        const resized_row row = {.x = x + block.image * plan->x.batch + block.channel * plan->x.channel,
-                                 .row_stride = plan->x.row,
-                                 .column_stride = plan->x.column,
-                                 .channel_stride = plan->x.channel,
-                                 .down = &down,
-                                 .across = across,
-                                 .columns = block.columns,
-                                 .channels = block.channels};
-        if (plan->width.mode == TN_RESIZE_NEAREST)
-            copy_nearest(&row, nhwc_tile(y, plan->y, &block), tn_dtype_size(y->dtype));
-        else
-            interpolate(&row, typed(nhwc_tile(y, plan->y, &block), y->dtype), buffer);
+        source_row row = {.x = x + block.image * plan->x.batch + block.channel * plan->x.channel,
+                          .column_stride = plan->x.column,
+                          .channel_stride = plan->x.channel,
+                          .across = across,
+                          .columns = block.columns,
+                          .channels = block.channels};
+        const typed_tile target = typed(nhwc_tile(y, plan->y, &block), y->dtype);
+        if (plan->width.mode == TN_RESIZE_NEAREST) {
+            row.x += down.indices[0] * plan->x.row;
+            copy_nearest(&row, target.view, tn_dtype_size(y->dtype));
+        } else {
+            interpolate(&rows, &row, plan->x.row, &down, target);
+        }
     }
 }
 
@@ -140,7 +197,7 @@ static tn_status prepare(const tn_call *call, tn_prepared *prepared) {
     plan->tasks = split_tasks(call->host, plan->rows * divide_up(plan->width.resized, STRIP_COLUMNS),
                               (double)tn_tensor_count(y) / ELEMENTS_PER_TASK);
     if (interpolates)
-        reserve(&plan->memory, tn_dtype_size(working_dtype(x->dtype)) * STRIP_COLUMNS * BLOCK_CHANNELS);
+        reserve(&plan->memory, BUFFERS * buffer_bytes(working_dtype(x->dtype)));
     prepared->workspace_size =
         share_memory(&plan->memory, plan->tasks.count, call->host->threads(call->host));
 

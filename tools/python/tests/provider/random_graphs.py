@@ -1,4 +1,4 @@
-"""Random ONNX graphs that hold the patterns of the graph passes, and near misses of those. patterns.py has them.
+"""Random ONNX graphs that hold the patterns of the graph passes, and near misses of those. patterns/ has them.
 
 A graph grows from its output. `tensor(shape)` returns a value of that shape: a leaf, a view, an earlier value or a
 pattern, whose operands come from `tensor` again. So nothing has to infer a shape. Values stay near 1 in magnitude, and

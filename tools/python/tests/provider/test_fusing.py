@@ -231,6 +231,16 @@ def test_convolutions_take_their_residual_and_change_layout_once():
     assert calls(session) == {"copy": 1, "conv": 3, "max_pool": 1, "add": 1, "reduce_mean": 1}
 
 
+def test_a_batch_norm_before_its_activation_is_one_call():
+    g = Graph()
+    x = g.input(normal(2, 3, 6, 6))
+    joined = g.Concat(g.Conv(x, normal(16, 3, 1, 1)), g.Conv(x, normal(8, 3, 1, 1)), axis=1)
+    y = g.Relu(
+        g.BatchNormalization(joined, normal(24), normal(24, seed=1), normal(24, seed=2), normal(24) ** 2)
+    )
+    assert set(calls(checked(g, g.GlobalAveragePool(y)))) == {"copy", "conv", "reduce_mean"}
+
+
 @pytest.mark.parametrize("transposed", [0, 1])
 @pytest.mark.parametrize("axis", [0, 1])
 def test_a_product_of_dequantised_factors(transposed, axis):

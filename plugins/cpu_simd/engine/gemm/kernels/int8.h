@@ -1,5 +1,5 @@
 /* The kernels for a u8 A and an i8 B, with i32 accumulators. The file that includes this defines PHASES,
- * HAS_SPILLS, phase_of_b, multiply_add, and KERNEL_NAME. */
+ * HAS_SPILLS, phase_of_b, multiply_add, KERNEL_NAME, and optionally MACROKERNELS. */
 #include "../pack_int8.h"
 #include "../zero_points.h"
 
@@ -28,6 +28,10 @@ ALWAYS_INLINE vu8 add_acc(vu8 earlier, vu8 later) {
 
 #include "offset_tiles.h"
 
+#ifndef MACROKERNELS
+#define MACROKERNELS gemm_tiled, gemv_row_major
+#endif
+
 const gemm_kernel KERNEL_NAME = {
     KERNEL_SIZES,
     .b_dtype = TN_I8,
@@ -37,7 +41,7 @@ const gemm_kernel KERNEL_NAME = {
                 .pack_row_major = pack_int8_row_major,
                 .pack_panel = pack_int8_panel,
                 .unpack_panel = unpack_int8_panel},
-    .macrokernels = {gemm_tiled, gemv_row_major},
+    .macrokernels = {MACROKERNELS},
     .tiles = &tiles,
     .by_offsets = &offset_tiles,
     .sweeps = &sweeps,

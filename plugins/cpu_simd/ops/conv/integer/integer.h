@@ -11,29 +11,30 @@
  *         for each mr pixels and each panel: the microkernel of engine/gemm/offsets.h
  *         subtract the zero points, scale, and store                                           requantize.c
  *
+ * Without VNNI, constant 3x3 filters of stride 1 get a whole block's sums from winograd.c, before the loop
+ * over bands.
+ *
  * As in the gemm, x is packed as u8 and w as i8, and p and q are shifted to match. */
 #ifndef CPU_SIMD_CONV_INTEGER_H
 #define CPU_SIMD_CONV_INTEGER_H
 
 #include "../../../engine/gemm/offsets.h"
-#include "../../../engine/gemm/weights.h"
+#include "../../../engine/gemm/spills.h"
 #include "../../../engine/window/window.h"
 
 enum { X_ZERO_POINT = 2, W_ZERO_POINT, SCALE, Y_ZERO_POINT, INTEGER_BIAS };
 
-/* ---- filters.c. The form has each group's panels, with k = (kh, kw, c / 4). The sums of all filters follow,
- * and then room for spills. ---- */
+/* ---- filters.c. The form is that of prepacked weights, with a matrix for each group and with
+ * k = (kh, kw, c / 4). Winograd's U may follow. ---- */
 
 typedef struct integer_form {
     weights_format panels;
-    int64_t groups;
-    int64_t vectors;    /* Of each group's columns. */
-    int64_t max_spills; /* 0 if the form is not for pmaddubsw. */
-    int64_t sums_offset, starts_offset, ks_offset, spills_offset, bytes;
+    weights_format transformed; /* U, with k = (point, c / 2). It has no kernel if the form has no U. */
+    int64_t transformed_offset, bytes;
 } integer_form;
 
 #define integer_form_of PER_ISA(integer_form_of)
-integer_form integer_form_of(const tn_tensor *w, int64_t groups, bool has_spills);
+integer_form integer_form_of(const tn_tensor *w, int64_t groups, bool has_spills, bool has_winograd);
 
 #define pack_integer_form PER_ISA(pack_integer_form)
 void pack_integer_form(const tn_host *host, const tn_tensor *w, const integer_form *form, char *memory);
@@ -41,10 +42,6 @@ void pack_integer_form(const tn_host *host, const tn_tensor *w, const integer_fo
 /* For a constant w. */
 #define use_integer_form PER_ISA(use_integer_form)
 tn_status use_integer_form(tn_prepared *prepared, const integer_form *form);
-
-/* Their starts are NULL if the panels are whole, as they are when the spills would be too many to gain. */
-#define spills_in PER_ISA(spills_in)
-spills spills_in(const integer_form *form, const char *memory);
 
 /* ---- staging.c ---- */
 
@@ -71,6 +68,7 @@ typedef struct integer_plan {
     task_memory memory;
     struct {
         int64_t raw, staged, table, terms, c;
+        int64_t v, m; /* For Winograd. */
     } offsets;
 } integer_plan;
 
@@ -78,6 +76,41 @@ typedef struct integer_plan {
 #define stage_block PER_ISA(stage_block)
 void stage_block(const tn_call *call, const gemm_kernel *kernel, const window_block *block, char *raw,
                  row_view staged);
+
+/* ---- winograd.c ---- */
+
+/* The side of a tile of y, and the points of a transformed tile. */
+enum { INTEGER_TILE = 2, INTEGER_POINTS = 16 };
+
+static inline bool uses_winograd(const integer_plan *plan) {
+    return plan->form.transformed.kernel != NULL;
+}
+
+#define suits_integer_winograd PER_ISA(suits_integer_winograd)
+bool suits_integer_winograd(const window_shape *shape);
+
+/* From the form's panels, which have no spills, to its U. */
+#define transform_integer_filters PER_ISA(transform_integer_filters)
+void transform_integer_filters(const tn_host *host, const integer_form *form, char *memory);
+
+/* One block of pixels, and a task's buffers for it. */
+typedef struct integer_tiles {
+    const integer_plan *plan;
+    const char *form;
+    const window_block *block;
+    char *memory;
+} integer_tiles;
+
+#define reserve_integer_tiles PER_ISA(reserve_integer_tiles)
+void reserve_integer_tiles(integer_plan *plan);
+
+/* From the block as pmaddwd's kernel stages it, with whole tiles, to V. */
+#define transform_staged PER_ISA(transform_staged)
+void transform_staged(const integer_tiles *tiles, row_view staged);
+
+/* From V to sum(x w), for nc filters from n0 on. `c` has a row for each of the block's pixels. */
+#define multiply_tiles PER_ISA(multiply_tiles)
+void multiply_tiles(const integer_tiles *tiles, int64_t n0, int64_t nc, row_view c);
 
 /* ---- requantize.c ---- */
 

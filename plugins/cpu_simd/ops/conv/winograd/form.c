@@ -5,10 +5,8 @@
 #include "../conv.h"
 
 winograd_form winograd_form_of(const tn_tensor *w, int64_t m) {
-    weights_format transformed = {
-        .kernel = &PER_ISA(gemm_f32), .n = w->shape[0], .k = point_count(m) * w->shape[1]};
-    transformed.matrix_bytes =
-        whole_cache_lines(packed_b_size(transformed.kernel, transformed.k, transformed.n));
+    weights_format transformed =
+        weights_format_of(&PER_ISA(gemm_f32), 1, w->shape[0], point_count(m) * w->shape[1], false);
     return (winograd_form){.m = m, .direct = filters_format(w, 1), .transformed = transformed};
 }
 

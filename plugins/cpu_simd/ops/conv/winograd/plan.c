@@ -18,10 +18,6 @@ enum {
     MAX_PAIRS_IN_WORKSPACE = 128 * 128,
 };
 
-static bool is_plain_axis(const tn_window_axis *axis) {
-    return axis->taps == TAPS && axis->stride == 1 && axis->dilation == 1;
-}
-
 static double cost_of_tiles(const window_shape *shape, int64_t m, bool is_constant) {
     int64_t tiles = divide_up(shape->window.height.windows, m) * divide_up(shape->window.width.windows, m);
     double lines =
@@ -33,8 +29,8 @@ static double cost_of_tiles(const window_shape *shape, int64_t m, bool is_consta
 
 int64_t choose_winograd_tile(const window_shape *shape, bool is_constant) {
     const tn_window *window = &shape->window;
-    if (shape->working != TN_F32 || shape->groups != 1 || !is_plain_axis(&window->height) ||
-        !is_plain_axis(&window->width))
+    if (shape->working != TN_F32 || shape->groups != 1 || !suits_winograd(&window->height) ||
+        !suits_winograd(&window->width))
         return 0;
     if (shape->group_channels < CHANNEL_UNIT || shape->group_filters < CHANNEL_UNIT)
         return 0;

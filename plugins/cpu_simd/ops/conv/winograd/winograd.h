@@ -31,6 +31,10 @@ enum {
 /* A pixel's channels are padded with zeros to a multiple of this, which is the widest ISA's vector. */
 enum { CHANNEL_UNIT = 16 };
 
+static inline bool suits_winograd(const tn_window_axis *axis) {
+    return axis->taps == TAPS && axis->stride == 1 && axis->dilation == 1;
+}
+
 static inline int64_t input_side(int64_t m) {
     return m + TAPS - 1;
 }
