@@ -20,7 +20,7 @@ static tn_tensor *all_equal(tn_dtype dtype, shape of, double value) {
 static tn_tensor *by_winograd(const tn_tensor *x, const tn_tensor *w) {
     tn_tensor *constant;
     assert_ok(tn_constant_create(context, w, NULL, NULL, &constant));
-    call conv = {"conv", {channels_last(x), constant}};
+    call conv = {"conv", {channels_last(x), constant}, {INT(group, x->shape[1] / w->shape[1])}};
     tn_tensor *y = result_of(&conv);
 
     tn_plan *plan;
@@ -106,6 +106,27 @@ TEST(an_image_has_the_same_bits_on_any_isa_threads_and_batch) {
     }
 }
 
+/* The first group holds a NaN, and the second huge values. */
+TEST(a_group_has_the_bits_that_it_has_alone) {
+    enum { GROUPS = 3, CHANNELS = 40, FILTERS = 56, SIDE = 23, X_SIZE = CHANNELS * SIDE * SIDE };
+    open_simd((simd_setup){"avx512", 2, "on"});
+    tn_tensor *x = signed_values(TN_F32, SHAPE(1, (int64_t)GROUPS * CHANNELS, SIDE, SIDE), 2);
+    tn_tensor *w = signed_values(TN_F32, SHAPE((int64_t)GROUPS * FILTERS, CHANNELS, TAPS, TAPS), 2);
+    set(x, 100, NAN);
+    set(x, X_SIZE + 200, 1e20);
+    const float *together = by_winograd(x, w)->data;
+
+    for (int64_t group = 0; group < GROUPS; group++) {
+        tn_tensor x_part =
+            tn_tensor_of((float *)x->data + group * X_SIZE, TN_F32, 4, (int64_t[]){1, CHANNELS, SIDE, SIDE});
+        tn_tensor w_part = tn_tensor_of((float *)w->data + group * part_count(w) / GROUPS, TN_F32, 4,
+                                        (int64_t[]){FILTERS, CHANNELS, TAPS, TAPS});
+        const tn_tensor *alone = by_winograd(&x_part, &w_part);
+        for (int64_t i = 0; i < part_count(alone); i++)
+            assert_same(together[group * part_count(alone) + i], get(alone, i));
+    }
+}
+
 /* ---- In integers, which takes Winograd for constant filters and without VNNI ---- */
 
 static void assert_as_the_direct_sum(call conv) {
@@ -162,6 +183,7 @@ int main(void) {
                                        CASE(one_huge_or_bad_value_spoils_only_the_windows_that_hold_it),
                                        CASE(a_huge_weight_does_not_overflow),
                                        CASE(an_image_has_the_same_bits_on_any_isa_threads_and_batch),
+                                       CASE(a_group_has_the_bits_that_it_has_alone),
                                        CASE(integer_tiles_are_exact_at_odd_sizes),
                                        CASE(integer_tiles_do_not_wrap)};
     return run_once("winograd", tests, COUNT_OF(tests));

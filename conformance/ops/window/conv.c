@@ -65,7 +65,7 @@ static void add_real_layers(case_suite *suite) {
         {SHAPE(1, 64, 14, 14), SHAPE(5, 5), 64, 64, 2},  {SHAPE(1, 128, 7, 7), SHAPE(3, 3), 128, 32, 1},
         {SHAPE(1, 3, 48, 48), SHAPE(16, 16), 96, 1, 16}, {SHAPE(1, 80, 100), SHAPE(3), 48, 1, 1},
         {SHAPE(1, 1, 3000), SHAPE(401), 1, 1, 1},        {SHAPE(1, 2, 90), SHAPE(9), 32, 2, 1},
-        {SHAPE(2, 6, 9, 20), SHAPE(2, 8), 48, 3, 2}};
+        {SHAPE(2, 6, 9, 20), SHAPE(2, 8), 48, 3, 2},     {SHAPE(1, 96, 12, 12), SHAPE(3, 3), 96, 2, 1}};
 
     /* Each layer comes as NCHW and as NHWC, and one of the two has exact sums. */
     for (size_t i = 0; i < 2 * COUNT_OF(layers); i++) {

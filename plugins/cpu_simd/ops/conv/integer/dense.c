@@ -35,6 +35,7 @@ typedef struct band {
     const window_block *block;
     int64_t first, pixels;
     int64_t group, n0, nc;
+    b_view b;
     const char *rows[BAND_PIXELS];
 } band;
 
@@ -107,7 +108,7 @@ static void subtract_w_zeros(const integer_work *work, const band *part, row_vie
 
 static void multiply_band(const integer_work *work, const band *part, row_view c) {
     const weights_format *format = &work->conv->integer.form.panels;
-    const b_view b = weights_block(format, matrix_of(work, part->group), &(gemm_block){.n0 = part->n0}, NULL);
+    const b_view b = part->b;
     const int64_t vectors = divide_up(part->nc, LANES32);
     offset_args args = {
         .offsets = work->table, .k = format->k, .b_stride = b.k_stride, .spilled = b.spilled, .c = c};
@@ -218,6 +219,9 @@ static void run_piece(const integer_work *work, int64_t piece) {
                             .stride = buffered_c_stride(work->kernel, part.nc)};
         if (uses_winograd(plan))
             multiply_tiles(&tiles, part.n0, part.nc, c);
+        else
+            part.b = weights_block(&plan->form.panels, matrix_of(work, part.group),
+                                   &(gemm_block){.n0 = part.n0}, NULL);
         run_bands(work, &part, c);
     }
 }

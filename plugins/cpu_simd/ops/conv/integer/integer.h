@@ -118,6 +118,7 @@ void multiply_tiles(const integer_tiles *tiles, int64_t n0, int64_t nc, row_view
 typedef struct filter_terms {
     uint32_t *offsets, *w_zeros;
     float *scales, *biases;
+    bool are_small; /* For any sum, sum scale + bias is a number that fits i32. */
 } filter_terms;
 
 static inline int64_t filter_terms_bytes(int64_t filters) {

@@ -4,10 +4,11 @@
 #include "../../../engine/gemm/pack.h"
 #include "../conv.h"
 
-winograd_form winograd_form_of(const tn_tensor *w, int64_t m) {
-    weights_format transformed =
-        weights_format_of(&PER_ISA(gemm_f32), 1, w->shape[0], point_count(m) * w->shape[1], false);
-    return (winograd_form){.m = m, .direct = filters_format(w, 1), .transformed = transformed};
+winograd_form winograd_form_of(const tn_tensor *w, int64_t groups, int64_t m) {
+    weights_format transformed = weights_format_of(&PER_ISA(gemm_f32), groups, w->shape[0] / groups,
+                                                   point_count(m) * w->shape[1], false);
+    return (winograd_form){
+        .m = m, .groups = groups, .direct = filters_format(w, groups), .transformed = transformed};
 }
 
 typedef struct transform_job {
@@ -21,13 +22,18 @@ static row_view panel_of(const weights_format *format, const char *matrix, int64
     return (row_view){.data = (char *)panels.data + panel * panels.panel_stride, .stride = panels.k_stride};
 }
 
-static void transform_panel(void *argument, int64_t panel, UNUSED int32_t worker) {
+static int64_t panels_per_group(const winograd_form *form) {
+    return divide_up(form->direct.n, form->direct.kernel->nr);
+}
+
+static void transform_panel(void *argument, int64_t task, UNUSED int32_t worker) {
     const transform_job *job = argument;
     const winograd_form *form = &job->form;
     const gemm_kernel *direct = form->direct.kernel;
     const int64_t channels = form->direct.k / TAPS / TAPS;
-    const row_view w = panel_of(&form->direct, job->memory, panel);
-    const row_view u = panel_of(&form->transformed, job->memory + form->direct.matrix_bytes, panel);
+    const int64_t group = task / panels_per_group(form), panel = task % panels_per_group(form);
+    const row_view w = panel_of(&form->direct, job->memory + group * form->direct.matrix_bytes, panel);
+    const row_view u = panel_of(&form->transformed, job->memory + u_offset(form, group), panel);
 
     for (int64_t c = 0; c < channels; c++)
         for (int64_t filter = 0; filter * direct->b_unit_size < w.stride; filter += LANES32) {
@@ -40,11 +46,11 @@ static void transform_panel(void *argument, int64_t panel, UNUSED int32_t worker
         }
 }
 
-void pack_winograd_form(const tn_host *host, const tn_tensor *w, int64_t m, char *memory) {
-    transform_job job = {.form = winograd_form_of(w, m), .memory = memory};
-    copy_filter_panels(host, w, 1, memory, false);
-    *has_huge_weight(&job.form, memory) = false;
-    run_tasks(host, divide_up(w->shape[0], job.form.direct.kernel->nr), transform_panel, &job);
+void pack_winograd_form(const tn_host *host, const tn_tensor *w, const winograd_form *form, char *memory) {
+    transform_job job = {.form = *form, .memory = memory};
+    copy_filter_panels(host, w, form->groups, memory, false);
+    *has_huge_weight(form, memory) = false;
+    run_tasks(host, form->groups * panels_per_group(form), transform_panel, &job);
 }
 
 typedef struct rounding_job {
@@ -61,18 +67,20 @@ static void round_chunk(void *argument, int64_t chunk, UNUSED int32_t worker) {
 
 /* The balance needs all the filters of a point, so the form is first made in f32. */
 static tn_status pack_fixed(const tn_call *call, const winograd_form *form, char *memory) {
-    const winograd_form plain = winograd_form_of(call->inputs[W], form->m);
+    const winograd_form plain = winograd_form_of(call->inputs[W], form->groups, form->m);
     char *floats = malloc((size_t)winograd_form_bytes(&plain));
     if (!floats)
         return out_of_memory(call);
-    pack_winograd_form(call->host, call->inputs[W], form->m, floats);
-    memcpy(memory, floats, (size_t)form->direct.matrix_bytes);
+    pack_winograd_form(call->host, call->inputs[W], &plain, floats);
+    memcpy(memory, floats, (size_t)u_offset(form, 0));
 
     const weights_format *u = &form->transformed;
-    rounding_job job = {.format = &form->fixed,
-                        .u = packed_b_view(u->kernel, u->k, u->n, floats + form->direct.matrix_bytes),
-                        .target = memory + form->direct.matrix_bytes};
-    run_tasks(call->host, point_count(form->m) * form->fixed.chunks, round_chunk, &job);
+    for (int64_t group = 0; group < form->groups; group++) {
+        rounding_job job = {.format = &form->fixed,
+                            .u = packed_b_view(u->kernel, u->k, u->n, floats + u_offset(&plain, group)),
+                            .target = memory + u_offset(form, group)};
+        run_tasks(call->host, point_count(form->m) * form->fixed.chunks, round_chunk, &job);
+    }
     free(floats);
     return TN_OK;
 }
@@ -81,20 +89,21 @@ static tn_status pack(const tn_call *call, UNUSED const tn_form *request, void *
     const winograd_form *form = &((const conv_plan *)call->plan)->winograd.form;
     if (is_fixed_point(form))
         return pack_fixed(call, form, memory);
-    pack_winograd_form(call->host, call->inputs[W], form->m, memory);
+    pack_winograd_form(call->host, call->inputs[W], form, memory);
     return TN_OK;
 }
 
-static tn_status unpack(const tn_host *host, UNUSED void *instance, UNUSED const tn_form *form,
-                        const void *memory, const tn_tensor *values) {
-    copy_filter_panels(host, values, 1, memory, true);
+/* unpack gets no plan, so the form's name starts with the number of groups. */
+static tn_status unpack(const tn_host *host, UNUSED void *instance, const tn_form *form, const void *memory,
+                        const tn_tensor *values) {
+    copy_filter_panels(host, values, strtoll(form->name, NULL, 10), memory, true);
     return TN_OK;
 }
 
 tn_status use_winograd_form(tn_prepared *prepared, const winograd_form *form) {
-    char name[64];
-    snprintf(name, sizeof name, "filters for F(%dx%d, 3x3)%s", (int)form->m, (int)form->m,
-             is_fixed_point(form) ? " in fixed point" : "");
+    char name[96];
+    snprintf(name, sizeof name, "%lld groups of filters for F(%dx%d, 3x3)%s", (long long)form->groups,
+             (int)form->m, (int)form->m, is_fixed_point(form) ? " in fixed point" : "");
     tn_form request = {.size = sizeof request,
                        .input = W,
                        .name = name,

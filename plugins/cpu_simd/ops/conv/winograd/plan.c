@@ -29,12 +29,11 @@ static double cost_of_tiles(const window_shape *shape, int64_t m, bool is_consta
 
 int64_t choose_winograd_tile(const window_shape *shape, bool is_constant) {
     const tn_window *window = &shape->window;
-    if (shape->working != TN_F32 || shape->groups != 1 || !suits_winograd(&window->height) ||
-        !suits_winograd(&window->width))
+    if (shape->working != TN_F32 || !suits_winograd(&window->height) || !suits_winograd(&window->width))
         return 0;
     if (shape->group_channels < CHANNEL_UNIT || shape->group_filters < CHANNEL_UNIT)
         return 0;
-    if (!is_constant && shape->group_channels * shape->group_filters > MAX_PAIRS_IN_WORKSPACE)
+    if (!is_constant && shape->group_channels * y_channels(shape) > MAX_PAIRS_IN_WORKSPACE)
         return 0;
 
     /* The direct sum has the tighter bound and the smaller weights, so a close call goes to it. */
@@ -85,7 +84,7 @@ tn_status prepare_winograd(const tn_call *call, tn_prepared *prepared, conv_plan
     static const tn_precision normwise = {.size = sizeof normwise, .flags = TN_PRECISION_NORMWISE};
     const window_shape *shape = &conv->shape;
     winograd_plan *plan = &conv->winograd;
-    *plan = (winograd_plan){.form = winograd_form_of(call->inputs[W], m),
+    *plan = (winograd_plan){.form = winograd_form_of(call->inputs[W], shape->groups, m),
                             .form_offset = -1,
                             .tiles_down = divide_up(shape->window.height.windows, m),
                             .tiles_across = divide_up(shape->window.width.windows, m),
@@ -103,10 +102,10 @@ tn_status prepare_winograd(const tn_call *call, tn_prepared *prepared, conv_plan
     plan->v_tile_stride = point_count(m) * plan->v_point_stride;
 
     const weights_format *u = &plan->form.transformed;
-    double work = (double)plan->tiles * (double)(u->k * u->n) / LANES32 / MIN_TASK_WORK;
+    double work = (double)(shape->groups * plan->tiles) * (double)(u->k * u->n) / LANES32 / MIN_TASK_WORK;
     int64_t threads = (int64_t)fmax(1, fmin(call->host->threads(call->host), work));
-    divide_work(plan, threads);
-    plan->tasks = split_large_pieces(threads, plan->tile_blocks * plan->filter_ranges, work);
+    divide_work(plan, shape->groups % threads == 0 ? 1 : threads);
+    plan->tasks = split_large_pieces(threads, shape->groups * plan->tile_blocks * plan->filter_ranges, work);
     reserve_buffers(plan);
     prepared->workspace_size =
         share_memory(&plan->memory, plan->tasks.count, call->host->threads(call->host));

@@ -13,7 +13,7 @@ typedef struct tile_block {
     const winograd_plan *plan;
     const char *form;
     char *memory;
-    int64_t first, count;
+    int64_t group, first, count;
     row_view v, m; /* With a row for each tile. */
 
     /* The tile has failed the guard, and its row of V holds its pixels as they are. */
@@ -51,7 +51,8 @@ static void find_pixels(const tile_block *block, const window_block *place, tile
                              .stride = plan->padded_channels * (int64_t)sizeof(float)};
     const int64_t end_row = columns.first < columns.end ? min(n, shape->window.height.length - top) : 0;
     for (int64_t row = max(-top, 0); row < end_row; row++) {
-        row_view source = {.data = pixel_at(block->call->inputs[X], shape->x, place->image, 0, top + row,
+        row_view source = {.data = pixel_at(block->call->inputs[X], shape->x, place->image,
+                                            block->group * shape->group_channels, top + row,
                                             left + columns.first),
                            .stride = shape->x.column};
         if (plan->stages_x) {
@@ -83,7 +84,7 @@ static void transform_guarded(tile_block *block, int64_t index, const tile_pixel
 }
 
 static const char *u_of(const tile_block *block) {
-    return block->form + block->plan->form.direct.matrix_bytes;
+    return block->form + u_offset(&block->plan->form, block->group);
 }
 
 static void transform_to_fixed(const tile_block *block, int64_t index, const tile_pixels *pixels) {
@@ -154,7 +155,8 @@ static void sum_directly(const tile_block *block, int64_t index, gemm_block pane
     const winograd_form *form = &block->plan->form;
     macrokernel_args args = {.kernel = form->direct.kernel, .mc = form->m, .nc = panel.nc, .kc = panel.kc};
     for (int64_t tap = 0; tap < (int64_t)TAPS * TAPS; tap++, panel.k0 += panel.kc) {
-        args.b = weights_block(&form->direct, block->form, &panel, NULL);
+        args.b = weights_block(&form->direct, block->form + block->group * form->direct.matrix_bytes, &panel,
+                               NULL);
         args.accumulates = tap > 0;
         for (int64_t row = 0; row < form->m; row++) {
             args.a =
@@ -181,7 +183,7 @@ static void store_tiles(const tile_block *block, gemm_block panel) {
         }
 
         window_block line = {.image = run.image,
-                             .channel = panel.n0,
+                             .channel = block->group * block->shape->group_filters + panel.n0,
                              .channels = panel.nc,
                              .rows = 1,
                              .left = run.left,
@@ -197,7 +199,9 @@ static void store_tiles(const tile_block *block, gemm_block panel) {
 
 static void run_piece(tile_block *block, int64_t piece) {
     const winograd_plan *plan = block->plan;
-    const int64_t tiles_index = piece / plan->filter_ranges, filters_index = piece % plan->filter_ranges;
+    const int64_t tiles_index = piece / plan->filter_ranges % plan->tile_blocks;
+    const int64_t filters_index = piece % plan->filter_ranges;
+    block->group = piece / plan->filter_ranges / plan->tile_blocks;
     block->first = piece_start(plan->tiles, 1, plan->tile_blocks, tiles_index);
     block->count = piece_start(plan->tiles, 1, plan->tile_blocks, tiles_index + 1) - block->first;
     transform_inputs(block);
@@ -235,7 +239,7 @@ void run_winograd(const tn_call *call) {
     winograd_job job = {.call = call, .form = call->inputs[W]->data};
     if (plan->form_offset >= 0) {
         char *form = (char *)call->workspace + plan->form_offset;
-        pack_winograd_form(call->host, call->inputs[W], plan->form.m, form);
+        pack_winograd_form(call->host, call->inputs[W], &plan->form, form);
         job.form = form;
     }
     run_tasks(call->host, plan->tasks.count, run_task, &job);

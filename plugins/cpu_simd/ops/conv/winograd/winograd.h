@@ -2,7 +2,7 @@
  * n = m + 2. Transformed, a tile has n x n points, each of which is a gemm over the channels:
  *
  *   U[point][c][f] = G w G'                                          once, for constant filters
- *   for each block of tiles and range of filters, shared among the threads
+ *   for each group, block of tiles and range of filters, shared among the threads
  *     for each tile: V[tile][point][c] = B' x B
  *     for each panel of filters
  *       for each point: M[tile][point][f] = V[tile][point][c] U[point][c][f]
@@ -74,11 +74,11 @@ typedef struct winograd_transforms {
 #define transforms_for PER_ISA(winograd_transforms_for)
 const winograd_transforms *transforms_for(int64_t m);
 
-/* ---- form.c. The form has the filters' usual panels, for direct sums and for unpacking, then U, and then a
- * flag. ---- */
+/* ---- form.c. The form has each group's usual panels, for direct sums and for unpacking, then each group's
+ * U, and then a flag. ---- */
 
 typedef struct winograd_form {
-    int64_t m;
+    int64_t m, groups;
     weights_format direct;
     weights_format transformed; /* k = (point, c). */
     fixed_format fixed; /* A stack of the points. If it has a kernel, it stands in for U and the flag. */
@@ -89,23 +89,29 @@ static inline bool is_fixed_point(const winograd_form *form) {
 }
 
 #define winograd_form_of PER_ISA(winograd_form_of)
-winograd_form winograd_form_of(const tn_tensor *w, int64_t m);
+winograd_form winograd_form_of(const tn_tensor *w, int64_t groups, int64_t m);
 
-/* The flag is set if a weight is NaN or past MAX_NORM. Every tile then takes the direct sum. */
-static inline atomic_bool *has_huge_weight(const winograd_form *form, const char *memory) {
-    return (atomic_bool *)(memory + form->direct.matrix_bytes + form->transformed.matrix_bytes);
-}
-
+/* Of one group. */
 static inline int64_t u_bytes(const winograd_form *form) {
     return is_fixed_point(form) ? form->fixed.bytes : form->transformed.matrix_bytes;
 }
 
-static inline int64_t winograd_form_bytes(const winograd_form *form) {
-    return form->direct.matrix_bytes + u_bytes(form) + CACHE_LINE;
+static inline int64_t u_offset(const winograd_form *form, int64_t group) {
+    return form->groups * form->direct.matrix_bytes + group * u_bytes(form);
 }
 
+/* The flag is set if a weight is NaN or past MAX_NORM. Every tile then takes the direct sum. */
+static inline atomic_bool *has_huge_weight(const winograd_form *form, const char *memory) {
+    return (atomic_bool *)(memory + u_offset(form, form->groups));
+}
+
+static inline int64_t winograd_form_bytes(const winograd_form *form) {
+    return u_offset(form, form->groups) + CACHE_LINE;
+}
+
+/* In f32. */
 #define pack_winograd_form PER_ISA(pack_winograd_form)
-void pack_winograd_form(const tn_host *host, const tn_tensor *w, int64_t m, char *memory);
+void pack_winograd_form(const tn_host *host, const tn_tensor *w, const winograd_form *form, char *memory);
 
 /* For a constant w. */
 #define use_winograd_form PER_ISA(use_winograd_form)
