@@ -59,6 +59,11 @@ static void pack_byte_plane(const gemm_operand *b, char *panel, int64_t k_stride
 }
 
 void pack_int8_panel(const gemm_operand *b, char *panel, int64_t k_stride) {
+    if (b->elements.row_stride == 1 && b->lines * INT8_KR == k_stride) {
+        pack_int8_row_major(b, (b_view){.data = panel, .k_stride = k_stride});
+        return;
+    }
+
     /* The padding is zero once it is flipped. It is in the last k, and in any columns after B's. */
     const int64_t kc = divide_up(b->depth, INT8_KR);
     const int64_t first_padded = b->lines * INT8_KR < k_stride ? 0 : kc - 1;
