@@ -16,7 +16,7 @@ else
 include mk/common.mk
 include core/core.mk conformance/conformance.mk graph/graph.mk
 include $(sort $(wildcard plugins/*/plugin.mk))
-include tools/tools.mk tools/onnxruntime/provider.mk tools/python/python.mk bench/bench.mk examples/examples.mk
+include tools/tools.mk tools/onnxruntime/provider.mk tools/python/python.mk tools/torch/torch.mk bench/bench.mk examples/examples.mk
 include tests/tests.mk tests/extra.mk plugins/cuda/gpu.mk
 include mk/install.mk mk/lint.mk
 endif

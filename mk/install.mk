@@ -71,8 +71,8 @@ $(foreach backend,cpu_ref cuda,$(eval install-backend-$(backend): $(NOTICES_OF_$
 .PHONY: install install-core install-dev uninstall uninstall-core dist deb
 install: $(if $(ALONE),,install-core install-dev) $(BACKENDS:%=install-backend-%)
 
-install-core: $(addprefix $(STAGE)/,libtenon.so.$(VERSION) tenon tenon.1) $(LIBCHECK) $(PROVIDER)
-	$(call put,755,$(LIBDIR),$(STAGE)/libtenon.so.$(VERSION) $(LIBCHECK) $(PROVIDER))
+install-core: $(addprefix $(STAGE)/,libtenon.so.$(VERSION) tenon tenon.1) $(LIBCHECK) $(PROVIDER) $(TORCH_LIBRARY)
+	$(call put,755,$(LIBDIR),$(STAGE)/libtenon.so.$(VERSION) $(LIBCHECK) $(PROVIDER) $(TORCH_LIBRARY))
 	ln -sf libtenon.so.$(VERSION) '$(DESTDIR)$(LIBDIR)/$(SONAME)'
 	$(call put,755,$(PREFIX)/bin,$(STAGE)/tenon)
 	$(call put,644,$(PREFIX)/share/man/man1,$(STAGE)/tenon.1)
@@ -103,7 +103,7 @@ uninstall-backend-%:
 uninstall: $(if $(ALONE),uninstall-backend-$(ALONE),uninstall-core)
 
 uninstall-core: $(patsubst plugins/%,uninstall-backend-%,$(wildcard plugins/*))
-	rm -f '$(DESTDIR)$(LIBDIR)'/libtenon.so* '$(DESTDIR)$(LIBDIR)'/libtenon-check.so.* '$(DESTDIR)$(LIBDIR)/libtenon_onnxruntime.so' '$(DESTDIR)$(LIBDIR)/pkgconfig/tenon.pc' '$(DESTDIR)$(PREFIX)/bin/tenon' '$(DESTDIR)$(PREFIX)/share/man/man1/tenon.1'
+	rm -f '$(DESTDIR)$(LIBDIR)'/libtenon.so* '$(DESTDIR)$(LIBDIR)'/libtenon-check.so.* '$(DESTDIR)$(LIBDIR)/libtenon_onnxruntime.so' '$(DESTDIR)$(LIBDIR)/libtenon_torch.so' '$(DESTDIR)$(LIBDIR)/pkgconfig/tenon.pc' '$(DESTDIR)$(PREFIX)/bin/tenon' '$(DESTDIR)$(PREFIX)/share/man/man1/tenon.1'
 	rm -rf '$(DESTDIR)$(PREFIX)/include/tenon' '$(DESTDIR)$(PREFIX)/share/doc/tenon' '$(DESTDIR)$(LIBDIR)/cmake/tenon'
 	@$(call drop_config,tenon.ini)
 	@for folder in '$(DESTDIR)$(PLUGIN_DIR)' '$(DESTDIR)$(CONFIG_DIR)/tenon.d' '$(DESTDIR)$(CONFIG_DIR)'; do \

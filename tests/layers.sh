@@ -21,6 +21,9 @@ bridges=(
     'tools/cli/* conformance/*'
     'tools/cli/* core/base/pool.h'
     'tools/onnxruntime/* graph/*'
+    'tools/torch/* graph/*'
+    'tools/torch/* tools/python/native/dlpack.h'
+    'tools/torch/* tools/python/native/python_api.h'
     'bench/* conformance/*'
     'bench/* plugins/cpu_onednn/*'
 )

@@ -62,7 +62,7 @@ bool is_refused_op(const prober *self, const char *op) {
 }
 
 tn_dtype ranked_dtype(const call_form *call) {
-    return call->inputs[schema_of(call->op.name)->ranked_input].dtype;
+    return call->inputs[schema_of(call->op)->ranked_input].dtype;
 }
 
 const ranked *dispatch(dispatcher *self, const sourced_call *call, device_set devices, const ranked *limit) {
@@ -92,7 +92,7 @@ bool confirm_dispatch(dispatcher *self, const call_form *call, const probed_call
     if (!assumed || assumed->backend == answer->backend)
         return true;
 
-    refused_op added = {asker->refused_ops, schema_of(call->op.name)->name};
+    refused_op added = {asker->refused_ops, schema_of(call->op)->name};
     asker->refused_ops = copy_into(asker->scratch, &added, sizeof added);
     return false;
 }

@@ -12,13 +12,14 @@
 
 enum { HAS_STRIDES = 1, HAS_ELEMENTS = 2, IS_CONSTANT = 4 };
 
-const tn_schema *schema_of(const char *op) {
-    const tn_schema *schema;
-    check(tn_schema_find(op, &schema));
+const tn_schema *schema_of(operation op) {
+    const tn_schema *schema = op.vendors_schema;
+    if (!schema)
+        check(tn_schema_find(op.name, &schema));
     return schema;
 }
 
-bool is_host_input(const char *op, int32_t input) {
+bool is_host_input(operation op, int32_t input) {
     /* The last field stands for any inputs after it. */
     const tn_field *const *field = schema_of(op)->inputs;
     while (input-- > 0 && field[1])
@@ -113,7 +114,7 @@ static void put_operand(writer *self, const operand_form *operand) {
 }
 
 dim_list *signature_of(shape_env *env, int64_t tag, const call_form *call) {
-    const tn_schema *schema = schema_of(call->op.name);
+    const tn_schema *schema = schema_of(call->op);
     int32_t input_count = call->input_count;
     while (input_count > 0 && !call->inputs[input_count - 1].dtype)
         input_count--;

@@ -11,12 +11,13 @@ typedef struct operation {
     const char *name;
     const tn_attr *attrs;
     uint32_t attr_count;
+    const tn_schema *vendors_schema; /* NULL for one of Tenon's own operators. */
 } operation;
 
-const tn_schema *schema_of(const char *op);
+const tn_schema *schema_of(operation op);
 
 /* Whether an operator reads an input in host memory, wherever it runs. */
-bool is_host_input(const char *op, int32_t input);
+bool is_host_input(operation op, int32_t input);
 
 typedef struct operand_form {
     tn_dtype dtype; /* 0 if the operand is absent. */

@@ -16,7 +16,7 @@ call_form form_of_inputs(trace *tracer, operation op, node_list inputs) {
         if (!input)
             continue;
         form.inputs[i] = (operand_form){.dtype = input->dtype, .shape = &input->shape};
-        if (input->kind == FOLDED && is_host_input(op.name, i))
+        if (input->kind == FOLDED && is_host_input(op, i))
             form.inputs[i].elements = elements_of(tracer, input);
     }
     return form;

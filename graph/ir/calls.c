@@ -9,7 +9,7 @@
 
 static operation copy_operation(trace *tracer, operation op) {
     tn_attr *attrs = NEW(tracer->memory, tn_attr, op.attr_count);
-    operation copy = {.name = op.name, .attrs = attrs};
+    operation copy = {.name = op.name, .attrs = attrs, .vendors_schema = op.vendors_schema};
     for (uint32_t i = 0; i < op.attr_count; i++) {
         tn_attr attr = op.attrs[i];
         if (attr.value.type == TN_VALUE_LIST)
@@ -31,7 +31,7 @@ void call_for_outputs(trace *tracer, operation op, node_list inputs, node **outp
 
     /* A host input that is a RANGE needs its data. */
     for (int32_t i = 0; i < inputs.count; i++)
-        if (inputs.items[i] && is_host_input(op.name, i))
+        if (inputs.items[i] && is_host_input(op, i))
             sizes_in(tracer, inputs.items[i]);
 
     node *first = outputs[0] = add_output(tracer, op, inputs, 0, inputs);
@@ -44,7 +44,7 @@ void call_for_outputs(trace *tracer, operation op, node_list inputs, node **outp
     node *derived = call_on_range(tracer, first);
     if (derived)
         outputs[0] = derived;
-    else if (should_fold(tracer, first))
+    else if (!op.vendors_schema && should_fold(tracer, first))
         fold_call(tracer, op, inputs, (node_list){outputs, count});
 }
 
@@ -79,7 +79,7 @@ operation with_attr(trace *tracer, operation op, const char *name, tn_value valu
         if (strcmp(op.attrs[i].name, name) != 0)
             attrs[count++] = op.attrs[i];
     attrs[count++] = (tn_attr){name, value};
-    return (operation){op.name, attrs, count};
+    return (operation){op.name, attrs, count, op.vendors_schema};
 }
 
 node *remade(trace *tracer, const node *like, node_list operands) {

@@ -6,7 +6,7 @@
 
 #define OP(op_name) ((operation){.name = (op_name)})
 #define OP_WITH(op_name, ...)                                                                                \
-    ((operation){(op_name), (tn_attr[]){__VA_ARGS__}, COUNT_OF(((tn_attr[]){__VA_ARGS__}))})
+    ((operation){(op_name), (tn_attr[]){__VA_ARGS__}, .attr_count = COUNT_OF(((tn_attr[]){__VA_ARGS__}))})
 
 /* Copies the attributes, and drops any that is TN_VALUE_NONE. Their strings must outlive the trace. */
 node *call(trace *tracer, operation op, node_list inputs);

@@ -61,7 +61,7 @@ static bool packs_last_axis(operation op) {
 /* False if the operator has none of these rules. */
 static bool follow_rule(operation op, node_list inputs, shape *output) {
     const shape *first = &inputs.items[0]->shape;
-    switch (schema_of(op.name)->shape_rule) {
+    switch (schema_of(op)->shape_rule) {
     case TN_SHAPE_OF_FIRST:
         if (packs_last_axis(op))
             return false;
@@ -86,14 +86,17 @@ static bool follow_rule(operation op, node_list inputs, shape *output) {
     }
 }
 
+static tn_context *context_knowing(const trace *tracer, operation op) {
+    return op.vendors_schema ? tracer->tenon->context : tracer->tenon->internal_context;
+}
+
 /* A dim_function of a signature. The results are the lengths. */
-static bool describe_output(const void *tenon, const int64_t *signature, int32_t count, int64_t *results) {
+static bool describe_output(const void *context, const int64_t *signature, int32_t count, int64_t *results) {
     request_builder builder;
     tn_tensor *output;
     read_signature(signature, NULL, &builder);
     uint32_t index = (uint32_t)(OUTPUT_SHAPE - signature[0]);
-    if (tn_output_describe(((const engine *)tenon)->internal_context, &builder.request, index, &output) !=
-        TN_OK)
+    if (tn_output_describe((tn_context *)context, &builder.request, index, &output) != TN_OK)
         return false;
 
     bool has_rank = output->rank == count;
@@ -106,7 +109,8 @@ static bool describe_output(const void *tenon, const int64_t *signature, int32_t
 static void ask_the_core(trace *tracer, operation op, node_list inputs, int32_t index, shape *output) {
     call_form form = form_of_inputs(tracer, op, inputs);
     dim_list *signature = signature_of(tracer->env, OUTPUT_SHAPE - index, &form);
-    dim_apply(tracer->env, describe_output, tracer->tenon, signature, output->rank, output->axes);
+    dim_apply(tracer->env, describe_output, context_knowing(tracer, op), signature, output->rank,
+              output->axes);
     for (int32_t axis = 0; axis < output->rank; axis++)
         output->axes[axis] = specialize_0_and_1(output->axes[axis]);
 }
@@ -115,7 +119,7 @@ shape infer_output(trace *tracer, operation op, node_list inputs, int32_t index,
     traced_request described;
     tn_tensor *traced;
     describe_traced(op, inputs, (node_list){0}, &described);
-    check(tn_output_describe(tracer->tenon->internal_context, &described.request, (uint32_t)index, &traced));
+    check(tn_output_describe(context_knowing(tracer, op), &described.request, (uint32_t)index, &traced));
     *dtype = traced->dtype;
     shape output = fixed_shape(traced->shape, traced->rank);
     tn_tensor_destroy(traced);

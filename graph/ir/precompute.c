@@ -62,7 +62,7 @@ static void add_own_part(recipe *spelt, const node *x) {
         spelt->bytes_left -= weight_bytes(x->weight);
     } else if (x->kind == FOLDED && !has_symbolic_elements(x)) {
         add_bytes(spelt, x->data, (size_t)(folded_count(x) * tn_dtype_size(x->dtype)));
-    } else if (x->kind == CALL && x->call.output_count == 1) {
+    } else if (x->kind == CALL && x->call.output_count == 1 && !x->call.op.vendors_schema) {
         add_operation(spelt, x->call.op);
     } else if (x->kind == CONCAT) {
         add_word(spelt, x->axis);

@@ -163,11 +163,21 @@ static bool match_activation(const node *root, activation_match *match) {
     return match->name || match_clip(root, match) || match_gated(root, match);
 }
 
+/* An activation of several calls is in f32, between the casts of a 16-bit value. */
+static bool match_widened_activation(const node *root, activation_match *match) {
+    if (!is_call(root, "cast") || root->operands[0]->kind != CALL || root->operands[0]->dtype != TN_F32 ||
+        !match_activation(root->operands[0], match) || !is_call(match->x, "cast"))
+        return false;
+    match->x = match->x->operands[0];
+    return match->x->dtype == root->dtype && tn_dtype_size(root->dtype) == 2;
+}
+
 bool fuse_activation(trace *tracer, node *root) {
     activation_match match;
     epilogue_call extended;
-    if (!match_activation(root, &match) || !match_epilogue_call(match.x, &extended) ||
-        has_activation(&extended))
+    if (!match_activation(root, &match) && !match_widened_activation(root, &match))
+        return false;
+    if (!match_epilogue_call(match.x, &extended) || has_activation(&extended))
         return false;
 
     /* linear would apply the activation before the residual. */

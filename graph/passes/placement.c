@@ -29,7 +29,7 @@ static group *new_group(trace *tracer, int32_t device, bool stays) {
 }
 
 static bool is_heavy(const node *call_node) {
-    uint32_t rule = schema_of(call_node->call.op.name)->shape_rule;
+    uint32_t rule = schema_of(call_node->call.op)->shape_rule;
     return rule == TN_SHAPE_MATMUL || rule == TN_SHAPE_LINEAR || rule == TN_SHAPE_LINEAR_BLOCKED ||
            rule == TN_SHAPE_ATTENTION || is_call(call_node, "conv") || is_call(call_node, "conv_integer");
 }

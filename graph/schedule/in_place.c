@@ -29,7 +29,7 @@ static bool reads_input(const node *reader) {
 static bool runs_in_place(const node *writer, const node *input) {
     if (writer->kind != CALL || !same_shape(&writer->shape, &input->shape))
         return false;
-    const tn_field *const *fields = schema_of(writer->call.op.name)->inputs;
+    const tn_field *const *fields = schema_of(writer->call.op)->inputs;
     for (int32_t i = 0; i < writer->operand_count; i++) {
         const node *operand = writer->operands[i];
         if (operand && operand->views_input && (operand != input || !(fields[i]->flags & TN_FIELD_IN_PLACE)))

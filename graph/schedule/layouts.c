@@ -102,7 +102,7 @@ static bool heads_are_merged(const node *attention) {
 /* A TN_LAYOUT_ value. A result that already has an output's buffer has that buffer's layout instead. */
 static uint32_t preferred_layout(const node *call_node) {
     const bool is_output = call_node->buffer_view && call_node->buffer_view->storage->kind == IN_OUTPUT;
-    return is_output ? TN_LAYOUT_ROW_MAJOR : schema_of(call_node->call.op.name)->layout;
+    return is_output ? TN_LAYOUT_ROW_MAJOR : schema_of(call_node->call.op)->layout;
 }
 
 static buffer_layout best_result_layout(const node *call_node) {

@@ -78,14 +78,14 @@ static bool touches(tally *self, const scheduled_call *call, int32_t device) {
 static saving kernel_of(const scheduled_call *call) {
     if (call->kind != RANKED_CALL && call->kind != INTERNAL_CALL)
         return (saving){0};
-    const tn_schema *schema = schema_of(call->op.name);
+    const tn_schema *schema = schema_of(call->op);
     const buffer_view *ranked_input = call->inputs[schema->ranked_input];
     return (saving){.op = schema->name,
                     .dtype = ranked_input ? ranked_input->dtype : call->outputs[0]->dtype};
 }
 
 static saving kernel_of_fusion(const declined_fusion *declined) {
-    const tn_schema *schema = schema_of(declined->fused->call.op.name);
+    const tn_schema *schema = schema_of(declined->fused->call.op);
     return (saving){.op = schema->name, .dtype = declined->fused->operands[schema->ranked_input]->dtype};
 }
 

@@ -83,7 +83,7 @@ static void schedule_call(scheduler *self, node *call_node) {
     /* Bring each input to the chosen layout, and then to the device that reads it. */
     self->reader = added.device;
     for (int32_t i = 0; i < added.input_count; i++) {
-        if (!call_node->operands[i] || is_host_input(added.op.name, i))
+        if (!call_node->operands[i] || is_host_input(added.op, i))
             continue;
         buffer_view *input = in_layout(self, call_node->operands[i]->buffer_view, &layouts.inputs[i]);
         added.inputs[i] = on_device(self, input, added.device);

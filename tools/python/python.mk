@@ -17,6 +17,7 @@ $(PYTHON_STUBS): tools/python/write_stubs.py $(filter core/ops/%,$(CORE_SOURCES)
 ifeq ($(shell '$(PYTHON)' -c 'import sysconfig; print(sysconfig.get_config_var("Py_GIL_DISABLED"))' 2>/dev/null),1)
 $(eval $(call leave_out,python,its C extension needs a Python that is not free-threaded))
 else ifneq ($(call has_header,Python.h,-isystem '$(PYTHON_HEADERS)'),)
+HAS_PYTHON := yes
 all: $(PYTHON_NATIVE) $(PYTHON_STUBS)
 else
 $(eval $(call leave_out,python,its C extension needs python3-dev))

@@ -32,7 +32,7 @@ bool reads_input(const onnx_node *reader, int32_t input) {
 operation with_attributes_but(const lowering *ctx, const char *op, const char *ignored) {
     tn_attr *attrs = NEW(ctx->tracer->memory, tn_attr, ctx->source->attribute_count);
     operation result = {.name = op, .attrs = attrs};
-    for (const tn_field *const *field = schema_of(op)->attrs; *field; field++) {
+    for (const tn_field *const *field = schema_of(OP(op))->attrs; *field; field++) {
         const onnx_attribute *given = find_attribute(ctx->source, (*field)->name);
         if (given && !attribute_is(ctx->source, given->name, "") && !has_word(ignored, given->name))
             attrs[result.attr_count++] = (tn_attr){given->name, given->value};

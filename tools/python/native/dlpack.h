@@ -3,7 +3,9 @@
 #ifndef TENON_NATIVE_DLPACK_H
 #define TENON_NATIVE_DLPACK_H
 
-#include "native.h"
+#include "python_api.h"
+
+#include <tenon/tenon.h>
 
 typedef struct dl_tensor {
     void *data;

@@ -1,6 +1,7 @@
 /* export(owner, address, is_versioned): a DLPack capsule for the tn_tensor at an address, which the owner
  * keeps. */
 #include "dlpack.h"
+#include "native.h"
 
 #define OLD_NAME "dltensor"
 #define VERSIONED_NAME "dltensor_versioned"

@@ -2,13 +2,11 @@
  *
  * The package helps with rare values, and with tensors that are on a device or known only through DLPack.
  * This module does not link libtenon, but takes its functions from the library that the package has opened.
- *
- * Py_RETURN_NONE and its kin are never used: Python 3.12's headers make them wrong for 3.10 and 3.11. */
+ */
 #ifndef TENON_NATIVE_H
 #define TENON_NATIVE_H
 
-#define Py_LIMITED_API 0x030A0000
-#include <Python.h>
+#include "python_api.h"
 
 #include <stdbool.h>
 

@@ -1,5 +1,6 @@
 /* Descriptors of arrays, tensors and numbers. */
 #include "dlpack.h"
+#include "native.h"
 
 #include <tenon/kernel/convert.h>
 

@@ -110,6 +110,11 @@ class Context(_Methods):
             if library().tn_backend_load(self._handle.pointer, name, None) == 0
         ]
 
+    def _runs_on_cuda(self, backend: str) -> bool:
+        info = ctypes.POINTER(c.BackendInfo)()
+        check(library().tn_backend_load(self._handle.pointer, c.encoded(backend), byref(info)))
+        return bool(info.contents.device.type == c.CUDA)
+
     @property
     def threads(self) -> int:
         return int(library().tn_context_threads(self._handle.pointer))

@@ -7,7 +7,7 @@ from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_uint32, c_ui
 from pathlib import Path
 
 INVALID_ARGUMENT, UNSUPPORTED, UNAVAILABLE, OUT_OF_MEMORY = 1, 2, 3, 5
-CPU = 1
+CPU, CUDA = 1, 2
 READ_ONLY = 1
 NONE, I64, U64, F64, BOOL, STRING, DTYPE, LIST, NUMBER = range(9)
 OPTIONAL, HOST, VARIADIC, RUN_TIME, OWN_DTYPE, SAME_DTYPE = 1, 2, 4, 16, 32, 64
@@ -80,6 +80,13 @@ class Schema(ctypes.Structure):
 
 class BackendConfig(ctypes.Structure):
     _fields_ = (("size", c_uint32), ("enabled", c_int32), ("priority", c_int64), ("name", c_char_p))
+
+
+class BackendInfo(ctypes.Structure):
+    _fields_ = (
+        ("size", c_uint32), ("abi_version", c_uint32), ("version", c_char_p), ("isa", c_char_p),
+        ("device_name", c_char_p), ("device", Device),
+    )  # fmt: skip
 
 
 class Candidate(ctypes.Structure):

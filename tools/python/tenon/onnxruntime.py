@@ -5,7 +5,6 @@ session.run(None, inputs)
 print(tenon.onnxruntime.report(session))
 """
 
-import collections
 import functools
 import os
 import re
@@ -13,7 +12,6 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +19,7 @@ import onnxruntime
 
 from ._library import UNAVAILABLE, Error, library_file
 from ._packages import config_folders
+from ._report import MissingKernel, Node, describe, read_kernels, read_nodes
 
 __all__ = [
     "PROVIDER",
@@ -168,116 +167,24 @@ def session(
     )
 
 
-@dataclass(frozen=True)
-class Node:
-    """A node of a model, with one of the calls that it has led to."""
-
-    name: str
-    type: str
-    partition: int  # From 1, or 0 if it was left to ONNX Runtime.
-    backend: str  # "onnxruntime" if it was left, and empty if it needs no call of its own.
-    operator: str
-    runs: int
-    seconds: float
-    note: str  # Why it was left, what it was fused into, or that it was "timed until enqueued".
-
-
-@dataclass(frozen=True)
-class MissingKernel:
-    """A kernel that a backend on a device lacks, or has refused a call of."""
-
-    backend: str
-    operator: str
-    dtype: str
-    transfers: int  # Those that it would have saved, over all runs so far.
-
-
-def _ask_for_rows(session: Any, key: str) -> list[list[str]]:
+def _ask_for_rows(session: Any, key: str) -> str:
     if PROVIDER not in session.get_providers():
         raise Error(f"the session does not use {PROVIDER}")
     with tempfile.NamedTemporaryFile() as file:
         session.set_ep_dynamic_options({key: file.name})
-        lines = Path(file.name).read_text("utf-8", "replace").split("\n")[1:-1]
-    return [line.split("\t") for line in lines]
+        return Path(file.name).read_text("utf-8", "replace")
 
 
 def nodes(session: Any) -> list[Node]:
     """What has become of each node of a session so far."""
-    rows = _ask_for_rows(session, "tenon.report")
-    return [
-        Node(name, kind, int(partition), backend, operator, int(runs), int(nanoseconds) / 1e9, note)
-        for name, kind, partition, backend, operator, runs, nanoseconds, note in rows
-    ]
+    return read_nodes(_ask_for_rows(session, "tenon.report"))
 
 
 def missing_kernels(session: Any) -> list[MissingKernel]:
     """The kernels that would each save transfers, with the one that saves most first."""
-    rows = _ask_for_rows(session, "tenon.missing_kernels")
-    found = [MissingKernel(backend, operator, dtype, int(count)) for backend, operator, dtype, count in rows]
-    return sorted(found, key=lambda kernel: -kernel.transfers)
-
-
-def _table(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
-def _totals(calls: list[Node]) -> str:
-    groups = collections.defaultdict(list)
-    for call in calls:
-        groups[call.backend, call.operator].append(call)
-    seconds = {key: sum(call.seconds for call in group) for key, group in groups.items()}
-    rows = [["BACKEND", "OPERATOR", "NODES", "TIME ms", "SHARE"]]
-    for key in sorted(groups, key=seconds.__getitem__, reverse=True):
-        share = seconds[key] / sum(seconds.values())
-        rows.append([*key, str(len(groups[key])), f"{seconds[key] * 1e3:.3f}", f"{share:.1%}"])
-    return _table(rows)
-
-
-def _each_call(calls: list[Node]) -> str:
-    rows = [
-        [call.name, call.type, call.backend, call.operator, str(call.runs), f"{call.seconds * 1e3:.3f}"]
-        for call in calls
-    ]
-    return _table([["NODE", "TYPE", "BACKEND", "OPERATOR", "RUNS", "TIME ms"], *rows])
-
-
-def _savings(kernels: list[MissingKernel], transfers: int) -> str:
-    rows = [
-        [each.backend, f"{each.operator}.{each.dtype}", f"{each.transfers} of {transfers}"]
-        for each in kernels
-    ]
-    return _table([["BACKEND", "MISSING KERNEL", "WOULD SAVE TRANSFERS"], *rows])
+    return read_kernels(_ask_for_rows(session, "tenon.missing_kernels"))
 
 
 def report(session: Any) -> str:
     """What ran where and for how long, over all runs so far, and why any node was left to ONNX Runtime."""
-    every = nodes(session)
-    left = [node for node in every if not node.partition]
-    calls = [node for node in every if node.runs]
-    claimed = len({(node.partition, node.name) for node in every if node.partition})
-    partitions = len({node.partition for node in every if node.partition})
-    plural = "" if partitions == 1 else "s"
-    parts = [f"Tenon has {claimed} of {claimed + len(left)} nodes, in {partitions} partition{plural}."]
-    if calls:
-        parts.append(_totals(calls))
-
-    transfers = sum(call.runs for call in calls if call.operator in ("upload", "download"))
-    if any(call.note == "timed until enqueued" for call in calls):
-        parts.append(
-            "A call on a device was timed only until it was enqueued. For its own time, give profile=True."
-        )
-    if kernels := missing_kernels(session):
-        parts.append(_savings(kernels, transfers))
-    if left:
-        parts.append(
-            _table(
-                [
-                    ["LEFT TO ONNX RUNTIME", "TYPE", "BECAUSE"],
-                    *([node.name, node.type, node.note] for node in left),
-                ]
-            )
-        )
-    if calls:
-        parts.append(_each_call(calls))
-    return "\n\n".join(parts)
+    return describe(nodes(session), missing_kernels(session), "ONNX Runtime")

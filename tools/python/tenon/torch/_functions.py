@@ -1,5 +1,7 @@
 """The functions that users call. torch.compile reads this code, so it uses only plain values and PyTorch."""
 
+import functools
+import keyword
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -7,8 +9,9 @@ import numpy as np
 import torch
 
 from .. import _library as c
+from .._context import default_context
 from .._library import Error
-from .._schema import Schema
+from .._schema import Schema, schemas
 from ._registration import register, tensor_inputs
 from ._values import DTYPES, NUMPY_TYPES, as_attribute, as_tensor, number_as_tensor
 
@@ -60,7 +63,8 @@ def _sort(
     return [tensors.get(key) for key in inputs], values
 
 
-def function_for(name: str, schema: Schema) -> Callable[..., Any]:
+def _function_for(schema: Schema) -> Callable[..., Any]:
+    name = f"{schema.name}_" if keyword.iskeyword(schema.name) else schema.name
     usual, with_all_outputs = register(schema)
     positions = [field.name for field in schema.inputs]
     inputs = [field.name for field in tensor_inputs(schema)]
@@ -102,3 +106,9 @@ def function_for(name: str, schema: Schema) -> Callable[..., Any]:
     function.__name__ = function.__qualname__ = name
     function.__module__, function.__doc__ = "tenon.torch", schema.describe()
     return function
+
+
+@functools.cache
+def operator(name: str) -> Callable[..., Any]:
+    """A vendor's operator, such as "acme.hard_swish", or one of Tenon's own. Look it up outside compiled code."""
+    return _function_for(schemas().get(name) or default_context().operator(name)._schema)

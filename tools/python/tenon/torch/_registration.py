@@ -1,7 +1,11 @@
-"""The operators as `torch.ops.tenon.NAME`. One with optional outputs also has `NAME_all`, which gives them all."""
+"""The operators as `torch.ops.tenon.NAME`. One with optional outputs also has `NAME_all`, which gives them all.
+
+A vendor's "acme.hard_swish" is `torch.ops.tenon.acme__hard_swish`.
+"""
 
 import functools
 import keyword
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +22,9 @@ from ._shapes import empty_results
 
 _library = torch.library.Library("tenon", "DEF")
 learn_torch()
+
+# The schema behind each registered operator.
+SCHEMAS: dict[Any, Schema] = {}
 
 # A u64 travels as the i64 with its bits.
 _TYPES = {
@@ -111,6 +118,7 @@ def _define(schema: Schema, name: str, output_count: int) -> Any:
     _library.impl(name, run, "CompositeExplicitAutograd")
     torch.library.register_fake(f"tenon::{name}", fake, lib=_library)
     defined = getattr(torch.ops.tenon, name).default
+    SCHEMAS[defined] = schema
     if input_names:
         _library.impl(name, autograd_kernel(schema.name, defined), "Autograd")
     elif is_random:
@@ -146,6 +154,7 @@ def _follow_vmaps_randomness(schema: Schema, defined: Any, fake: Callable[..., A
 def register(schema: Schema) -> tuple[Any, Any]:
     """Gives the operator with its required outputs, and with all."""
     name = f"logical_{schema.name}" if keyword.iskeyword(schema.name) else schema.name
+    name = re.sub(r"\W", "__", name)
     required = sum(not field.flags & c.OPTIONAL for field in schema.outputs)
     usual = _define(schema, name, required)
     has_more = required < len(schema.outputs)

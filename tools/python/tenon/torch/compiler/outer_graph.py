@@ -1,0 +1,144 @@
+"""The FX graph that replaces PyTorch's. It runs the nodes that are left, allocates each partition's outputs with the
+strides of eager mode, and calls the partitions."""
+
+import collections
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch.fx import Node
+from torch.fx.proxy import GraphAppendingTracer, Proxy
+from torch.utils._sympy.interp import sympy_interp
+from torch.utils._sympy.reference import PythonReferenceAnalysis
+
+from .claims import Claims, Role
+from .fx import placeholders, value_of
+from .listing import Finished
+from .partition import Partition
+from .sizes import Size, shape_of, size_of
+from .stages import Stages
+
+
+def _writes_input(node: Node) -> bool:
+    return node.target is torch.ops.aten.copy_.default
+
+
+class OuterGraph:
+    def __init__(
+        self, original: torch.fx.Graph, claims: Claims, address_of_weight: Callable[[Node], int]
+    ) -> None:
+        self.graph, self._claims, self._address_of_weight = torch.fx.Graph(), claims, address_of_weight
+        self._tracer = GraphAppendingTracer(self.graph)
+        self._nodes = {node: self.graph.placeholder(node.name) for node in placeholders(original)}
+        self._sizes: dict[Size, Proxy] = {}
+
+        by_time = collections.defaultdict(list)
+        for node, time in Stages(original, claims).times.items():
+            if node.op == "call_function" and claims.roles[node] != Role.FLOATING:
+                by_time[time].append(node)
+
+        calls = self._plan_partitions(by_time, original.output_node())
+        for time in sorted(by_time):
+            if time in calls:
+                self._add_partition(*calls[time])
+            elif time % 2:
+                for node in by_time[time]:
+                    self._add_copy(node)
+        self._add_copy(original.output_node())
+
+    # ---- Which values leave their partitions ----
+
+    def _note_needed(self, nodes: Iterable[Node], needed: set[Node]) -> None:
+        """PyTorch makes a floating node from its operands."""
+        pending = list(nodes)
+        while pending:
+            node = pending.pop()
+            if node in needed or self._claims.is_known_size(node):
+                continue
+            needed.add(node)
+            if self._claims.roles[node] == Role.FLOATING:
+                pending += node.all_input_nodes
+
+    def _plan_partitions(self, by_time: dict[int, list[Node]], output: Node) -> dict[int, tuple[Any, ...]]:
+        """From the last to the first, since a partition's outputs are what later work needs."""
+        needed: set[Node] = set()
+        self._note_needed(output.all_input_nodes, needed)
+        partitions = {
+            time: Partition(self._claims, by_time[time]) for time in sorted(by_time) if time % 2 == 0
+        }
+
+        calls = {}
+        for time, members in sorted(by_time.items(), reverse=True):
+            if time not in partitions:
+                self._note_needed((operand for node in members for operand in node.all_input_nodes), needed)
+                continue
+
+            # A write to an input comes first, so that its call writes there and not to another output.
+            outputs = [node for node in members if _writes_input(node)]
+            outputs += [node for node in members if node in needed and not _writes_input(node)]
+            if outputs:
+                finished = partitions[time].finish(outputs)
+                self._note_needed(finished.inputs, needed)
+                calls[time] = partitions[time], finished, outputs
+        return calls
+
+    # ---- Adding nodes ----
+
+    def _size(self, size: Size) -> Any:
+        if isinstance(size, int):
+            return size
+
+        sources = self._claims.sizes.sources
+        for symbol in [size] if size in sources else size.free_symbols:
+            if symbol not in self._sizes:
+                node, method, axis = sources[symbol]
+                found = (
+                    self.graph.call_method(method, (self._nodes[node], axis)) if method else self._nodes[node]
+                )
+                self._sizes[symbol] = Proxy(found, self._tracer)
+        if size not in self._sizes:
+            self._sizes[size] = sympy_interp(PythonReferenceAnalysis, self._sizes, size)
+        return self._sizes[size].node
+
+    def _node(self, node: Node) -> Any:
+        """A floating node or an attribute is added where it is first needed."""
+        if node not in self._nodes:
+            if self._claims.is_known_size(node):
+                return self._size(size_of(value_of(node)))
+            self._add_copy(node)
+        return self._nodes[node]
+
+    def _add_copy(self, node: Node) -> None:
+        self._nodes[node] = self.graph.node_copy(node, self._node)
+
+    def _input(self, node: Node) -> Any:
+        if isinstance(value_of(node), torch.SymFloat):
+            return self.graph.call_function(
+                torch.scalar_tensor, (self._node(node),), {"dtype": torch.float64, "device": "cpu"}
+            )
+        return self._node(node)
+
+    def _output(self, node: Node) -> Any:
+        if _writes_input(node):
+            return self._node(node.args[0])
+
+        traced = value_of(node)
+        shape, strides = (
+            tuple(map(self._size, shape_of(sizes))) for sizes in (traced.shape, traced.stride())
+        )
+        if traced.device.type == "cpu":
+            return self.graph.call_function(_empty_on_cpu, (shape, strides, traced.dtype))
+        named = {"dtype": traced.dtype, "device": traced.device}
+        return self.graph.call_function(torch.empty_strided, (shape, strides), named)
+
+    def _add_partition(self, partition: Partition, finished: Finished, outputs: list[Node]) -> None:
+        sizes, inputs = tuple(map(self._size, finished.sizes)), tuple(map(self._input, finished.inputs))
+        results = tuple(map(self._output, outputs))
+        self.graph.call_function(
+            partition.runner(finished, self._address_of_weight), (sizes, inputs, results)
+        )
+        self._nodes.update(zip(outputs, results, strict=True))
+
+
+# Inductor's own allocation, which skips the dispatcher.
+_empty_on_cpu = torch._C._dynamo.guards._empty_strided_cpu
