@@ -32,7 +32,7 @@ $(VENV)/llama.installed: bench/models/llama.txt $(VENV)/models.installed
 	$(INSTALL_REQUIREMENTS) --no-binary llama-cpp-python
 	@touch $@
 
-.PHONY: bench-peers bench-models bench-language bench-breadth bench-openvino bench-python test-models transcribe chat
+.PHONY: bench-peers bench-models bench-torch bench-language bench-breadth bench-openvino bench-python test-models transcribe chat
 
 # PEERS="--only eigvals --threads 1" passes options.
 bench-peers: all $(VENV)/operators.installed $(BENCH_BUILD)/peak.so $(if $(filter cpu_onednn,$(BACKENDS)),$(BENCH_BUILD)/onednn.so)
@@ -41,13 +41,16 @@ bench-peers: all $(VENV)/operators.installed $(BENCH_BUILD)/peak.so $(if $(filte
 # MODELS="--only minilm --threads 1" passes options.
 bench-models: all $(VENV)/optimum.installed $(BENCH_BUILD)/peak.so
 	$(VENV_PYTHON) -m bench.models --page README.md --chart docs/models.svg $(MODELS)
-	$(MAKE) -j1 bench-openvino bench-breadth bench-language
+	$(MAKE) -j1 bench-openvino bench-breadth bench-torch bench-language
 
 bench-openvino: all $(VENV)/optimum.installed
 	$(VENV_PYTHON) -m bench.models.beside_openvino --page README.md $(MODELS)
 
 bench-breadth: all $(VENV)/optimum.installed
 	$(VENV_PYTHON) -m bench.models.breadth --page README.md $(MODELS)
+
+bench-torch: all $(VENV)/optimum.installed
+	$(VENV_PYTHON) -m bench.models.beside_inductor --page README.md $(MODELS)
 
 bench-language: all $(VENV)/optimum.installed $(VENV)/llama.installed $(BENCH_BUILD)/peak.so
 	$(VENV_PYTHON) -m bench.models.language --page README.md $(MODELS)

@@ -3,6 +3,9 @@
  *     x * cos + concat(-x2, x1) * sin  ->  rotary_embedding(x, half of cos, half of sin)
  *
  * All heads must share cos and sin, and each of those must have two equal halves. */
+#include <string.h>
+
+#include "graph/ir/weights.h"
 #include "rewrite.h"
 
 /* Whether a view takes half of the last axis, and all of the others. */
@@ -32,36 +35,62 @@ static node *match_turned(const node *turned) {
     return is_half_of(first, x, 0) && is_half_of(negated->operands[0], x, 1) ? x : NULL;
 }
 
-/* Whether the table comes from concat(angles, angles) along an axis, by steps that treat each element alike.
- * The axis is counted from the end. */
-static bool has_equal_halves(const node *table, int32_t back) {
+/* For a folded table or a weight, along its last axis. */
+static bool holds_equal_halves(trace *tracer, const node *table) {
+    enum { MAX_ELEMENTS = 1 << 20 };
+    const int64_t count = specialize_shape(&table->shape), size = tn_dtype_size(table->dtype);
+    const int64_t half = specialize(length_from_end(&table->shape, 0)) / 2;
+    if (count > MAX_ELEMENTS || half == 0 || specialize(length_from_end(&table->shape, 0)) != 2 * half)
+        return false;
+
+    const dim *elements = table->kind == FOLDED ? table->elements : NULL;
+    const char *values = table->data;
+    if (table->kind == WEIGHT) {
+        values = allocate_in(tracer->memory, (size_t)(count * size));
+        weight_read(tracer->tenon, table->weight, (void *)values);
+    }
+
+    for (int64_t row = 0; row < count; row += 2 * half) {
+        if (memcmp(values + row * size, values + (row + half) * size, (size_t)(half * size)) != 0)
+            return false;
+        if (elements && !dims_equal(elements + row, elements + row + half, (int32_t)half))
+            return false;
+    }
+    return true;
+}
+
+/* Whether the table comes from concat(angles, angles) along an axis, by steps that treat each element alike,
+ * or from known values that have that form. The axis is counted from the end. */
+static bool has_equal_halves(trace *tracer, const node *table, int32_t back) {
     node *unscaled;
     double factor;
     int32_t last = table->shape.rank - 1;
     if (back > last)
         return false;
+    if (table->kind == FOLDED || table->kind == WEIGHT)
+        return back == 0 && holds_equal_halves(tracer, table);
     if (table->kind == CONCAT)
         return table->operand_count == 2 && table->operands[0] == table->operands[1] &&
                table->axis == last - back;
     if (table->kind == TRANSPOSE)
-        return has_equal_halves(table->operands[0], last - (int32_t)table->order[last - back]);
+        return has_equal_halves(tracer, table->operands[0], last - (int32_t)table->order[last - back]);
     if (match_scalar_multiple(table, &unscaled, &factor))
-        return has_equal_halves(unscaled, back);
+        return has_equal_halves(tracer, unscaled, back);
     if (is_call(table, "cos") || is_call(table, "sin") || is_call(table, "cast"))
-        return has_equal_halves(table->operands[0], back);
+        return has_equal_halves(tracer, table->operands[0], back);
 
     /* A reshape must keep that axis, and those after it. */
     const shape *before = table->kind == RESHAPE ? &table->operands[0]->shape : NULL;
     return before && before->rank > back &&
            dims_equal(&table->shape.axes[last - back], &before->axes[before->rank - 1 - back], back + 1) &&
-           has_equal_halves(table->operands[0], back);
+           has_equal_halves(tracer, table->operands[0], back);
 }
 
 /* The first half of a table, as [batch, sequence, pairs]. NULL if the table does not suit x. */
 static node *cache_of(trace *tracer, node *table, const node *x) {
     const shape *dims = &table->shape;
     dim width = x->shape.axes[WIDTH];
-    if (!has_equal_halves(table, 0) || !broadcasts_to(dims, &x->shape) ||
+    if (!has_equal_halves(tracer, table, 0) || !broadcasts_to(dims, &x->shape) ||
         !dims_equal((dim[]){length_from_end(dims, 0), length_from_end(dims, 2)}, (dim[]){width, fixed(1)}, 2))
         return NULL;
 

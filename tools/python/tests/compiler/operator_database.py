@@ -27,6 +27,9 @@ from tenon.torch.compiler.outer_graph import OuterGraph
 
 aten = torch.ops.aten
 
+# These entries read memory that was never written, or need a GPU.
+UNFIT = "empty|jiterator"
+
 # Of these, only the first result has a lowering.
 FIRST_RESULT = re.compile("max_pool|attention|group_norm|batch_norm")
 
@@ -42,7 +45,7 @@ FUNCTIONAL_FORMS = {
 def one_call(op, args, kwargs, is_symbolic):
     """A graph of the call, its inputs, and the call's node. A clone follows, or PyTorch would make a view itself."""
     graph, inputs = torch.fx.Graph(), []
-    mode = FakeTensorMode(shape_env=ShapeEnv(duck_shape=False) if is_symbolic else None)
+    mode = FakeTensorMode(shape_env=ShapeEnv(duck_shape=False))
 
     def add(target, *operands, **named):
         node = graph.call_function(target, operands, named)
@@ -109,7 +112,7 @@ class Checker(TorchDispatchMode):
         return op(*args, **kwargs)
 
     def is_new(self, op, leaves):
-        """Composite operators repeat their small calls, whose values differ only if they are a sample's own."""
+        """Within one sample, a composite operator may repeat a small call many times."""
         key = (
             op,
             *(
@@ -130,18 +133,18 @@ class Checker(TorchDispatchMode):
             return
         try:
             expected = pytree.tree_leaves(op(*args, **kwargs))
-            graph, inputs, call = one_call(op, args, kwargs, self.is_symbolic)
-        except (RuntimeError, IndexError, ValueError, AssertionError, TypeError):
-            return  # PyTorch refuses the call, or cannot trace it.
+        except Exception:
+            return  # PyTorch refuses the call.
 
-        claims = Claims(graph, self.session, torch.device("cpu"), set())
-        if claims.roles[call] == Role.LEFT:
-            self.left[str(op), claims.reasons[call]] += 1
-            return
         try:
+            graph, inputs, call = one_call(op, args, kwargs, self.is_symbolic)
+            claims = Claims(graph, self.session, torch.device("cpu"), set())
+            if claims.roles[call] == Role.LEFT:
+                self.left[str(op), claims.reasons[call]] += 1
+                return
             results = torch.fx.GraphModule({}, OuterGraph(graph, claims, None).graph)(*inputs)
-        except RuntimeError as error:
-            self.wrong.append(f"{op}{args} {kwargs} raises {error}")
+        except Exception as error:
+            self.wrong.append(f"{op}{args} {kwargs} raises {error!r}")
             return
 
         for index, result in enumerate(results):
@@ -157,6 +160,7 @@ class Checker(TorchDispatchMode):
 
 
 def run_sample(entry, sample, checker):
+    checker.seen.clear()
     with checker, contextlib.suppress(RuntimeError, IndexError, ValueError, TypeError):
         results = pytree.tree_leaves(entry(sample.input, *sample.args, **sample.kwargs))
         needing = [each for each in results if torch.is_tensor(each) and each.requires_grad]
@@ -168,12 +172,11 @@ def run_database(checker, samples=None, only="", shard=(0, 1)):
     from torch.testing._internal.common_methods_invocations import op_db
 
     count = 0
-    entries = [entry for entry in op_db if re.search(only, entry.name) and "empty" not in entry.name]
+    entries = [entry for entry in op_db if re.search(only, entry.name) and not re.search(UNFIT, entry.name)]
     for entry in entries[shard[0] :: shard[1]]:
         for dtype in sorted(entry.supported_dtypes("cpu") & CODES.keys(), key=str):
             has_gradient = entry.supports_autograd and dtype in entry.supported_backward_dtypes("cpu")
             torch.manual_seed(0)
-            checker.seen.clear()
             drawn = entry.sample_inputs("cpu", dtype, requires_grad=has_gradient and dtype.is_floating_point)
             for sample in itertools.islice(drawn, samples):
                 run_sample(entry, sample, checker)
