@@ -15,3 +15,13 @@ def tenon(
     from .torch.compiler import compile_graph
 
     return compile_graph(graph, example_inputs, options or {})
+
+
+def _reset() -> None:
+    from .torch._sessions import forget_sessions
+
+    forget_sessions()
+
+
+# torch.compiler.reset() calls this.
+vars(tenon)["reset"] = _reset

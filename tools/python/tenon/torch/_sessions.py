@@ -93,6 +93,15 @@ class Session:
 _session_numbers = itertools.count()
 _sessions: weakref.WeakValueDictionary[int, Session] = weakref.WeakValueDictionary()
 
+# Those of frozen models, by the settings and the id of a model's largest tensor.
+shared_sessions: weakref.WeakValueDictionary[tuple[Settings, int], Session] = weakref.WeakValueDictionary()
+
+
+def forget_sessions() -> None:
+    """The report then starts afresh."""
+    _sessions.clear()
+    shared_sessions.clear()
+
 
 def nodes() -> list[Node]:
     """What has become of each node, in all compiled graphs that have run and are still in use."""

@@ -1,21 +1,17 @@
 """From one of AOTAutograd's graphs to the function that runs it."""
 
 import functools
-import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
 
-from .._sessions import Session, Settings, native
+from .._sessions import Session, Settings, native, shared_sessions
 from .claims import Claims
 from .frozen import Weights
 from .fx import name_of, tensors_of, type_of
 from .options import Options, settings_for
 from .outer_graph import OuterGraph
-
-# By the settings and a model's largest frozen tensor.
-_shared_sessions: weakref.WeakValueDictionary[tuple[Settings, int], Session] = weakref.WeakValueDictionary()
 
 
 def _device_of(graph: torch.fx.Graph) -> torch.device:
@@ -29,7 +25,7 @@ def _session_for(settings: Settings, frozen: Mapping[int, torch.Tensor]) -> Sess
     if not frozen:
         return Session(settings)
     key = settings, id(max(frozen.values(), key=torch.numel))
-    session = _shared_sessions[key] = _shared_sessions.get(key) or Session(settings)
+    session = shared_sessions[key] = shared_sessions.get(key) or Session(settings)
     return session
 
 

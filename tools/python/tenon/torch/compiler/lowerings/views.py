@@ -7,15 +7,30 @@ from typing import Any
 import torch
 from torch.utils._sympy.functions import Max, Min
 
-from ..fx import tensors_of
+from ..fx import tensors_of, value_of
 from ..listing import Value
-from ..sizes import Size, size_of
-from .context import Context, axis_of, lowers, require
+from ..sizes import Size, shape_of, size_of
+from .context import LOWERINGS, Context, axis_of, lowers, require
 
 
 @lowers("view _unsafe_view _reshape_alias unsqueeze squeeze squeeze.dim squeeze.dims alias detach")
 @lowers("clone lift_fresh_copy")
 def reshape(ctx: Context, x: Value, *_: Any, **__: Any) -> Value:
+    return x.reshape(*ctx.shape)
+
+
+@lowers("as_strided")
+def as_strided(ctx: Context, x: Value, *_: Any) -> Value:
+    """PyTorch sets the strides of axes of length 1 this way, to mark a result as channels-last."""
+
+    def placement(tensor: torch.Tensor) -> Any:
+        axes = zip(shape_of(tensor.shape), shape_of(tensor.stride()), strict=True)
+        return size_of(tensor.storage_offset()), [axis for axis in axes if axis[0] != 1]
+
+    require(
+        placement(value_of(ctx.node)) == placement(value_of(ctx.node.args[0])),
+        "it reads memory in another order",
+    )
     return x.reshape(*ctx.shape)
 
 
@@ -129,8 +144,11 @@ def _converted(x: Value, dtype: torch.dtype) -> Value:
 
 
 @lowers("_to_copy")
-def to_copy(ctx: Context, x: Value, **_: Any) -> Value:
+def to_copy(ctx: Context, x: Value, *_: Any, **__: Any) -> Value:
     return _converted(x, ctx.dtype)
+
+
+LOWERINGS["prims.convert_element_type.default"] = to_copy
 
 
 @lowers("copy copy_")
