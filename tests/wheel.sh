@@ -21,7 +21,8 @@ expect "$source/build/lib/tenon/cpu_simd.so" env TENON_LIBRARY="$source/build/li
     python -c 'import tenon; tenon.neg([1.0])'
 expect '[3.]' env TENON_VERIFY=fail python -c 'import tenon; print(tenon.add([1.0], [2.0]))'
 expect "$(python -c 'import importlib.metadata as m; print("tenon", m.version("tenon-ops"))')" tenon --version
-for file in _operators.pyi torch/_operators.pyi _installed/include/tenon/plugin.h _installed/share/doc/tenon/notices/OpenBLAS.txt; do
+for file in _operators.pyi torch/_operators.pyi torch/compiler/lowerings/views.py _installed/lib/libtenon_torch.so \
+    _installed/include/tenon/plugin.h _installed/share/doc/tenon/notices/OpenBLAS.txt; do
     expect "tenon/$file" python -m zipfile -l tenon_ops-*.whl
 done
 
