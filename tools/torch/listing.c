@@ -101,7 +101,7 @@ static node *add_value(trace *tracer, const instruction *next, arguments given) 
 
 static void trace_listing(const graph_source *source, trace *tracer, node *const *inputs, node **outputs) {
     const listing *self = (const listing *)source;
-    const dim *sizes = self->size_count > 0 ? elements_of(tracer, inputs[self->tensor_inputs]) : NULL;
+    const dim *sizes = elements_of(tracer, inputs[self->tensor_inputs]);
     results *made = NEW(tracer->memory, results, self->instruction_count);
 
     for (int32_t index = 0; index < self->instruction_count; index++) {
@@ -137,8 +137,7 @@ void describe_listing(listing *self, arena *memory) {
             inputs[count++].dtype = self->instructions[index].dtype;
 
     self->tensor_inputs = count;
-    if (self->size_count > 0)
-        inputs[count++] = (source_input){TN_I64, .decides_shape = true};
+    inputs[count++] = (source_input){TN_I64, .decides_shape = true};
     self->source.input_count = count;
     self->source.inputs = inputs;
     self->source.trace = trace_listing;

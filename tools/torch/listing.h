@@ -41,7 +41,7 @@ typedef struct instruction {
     weight *values;
 } instruction;
 
-/* If a run is given any sizes, they are a last input of the graph. */
+/* The sizes that a run is given are the graph's last input. */
 typedef struct listing {
     graph_source source; /* First, so that a cast finds the rest. */
     int32_t instruction_count, tensor_inputs, size_count;

@@ -1,5 +1,5 @@
-/* A session of the graph library, which Python holds in a capsule. The functions for Python are in
- * tenon/torch/compiler/session.py's terms. */
+/* A session of the graph library, which Python holds in a capsule. The comment of a function for Python
+ * starts with its arguments. */
 #ifndef TORCH_SESSIONS_H
 #define TORCH_SESSIONS_H
 

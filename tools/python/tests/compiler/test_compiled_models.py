@@ -35,6 +35,32 @@ def test_a_batch_norm_that_may_change_is_one_pass_with_its_activation():
     assert not {"relu", "sigmoid", "copy"} & set(calls())
 
 
+@pytest.mark.parametrize(
+    "settings, masks",
+    [
+        ({}, {}),
+        (
+            {"norm_first": True, "activation": "gelu"},
+            {"src_key_padding_mask": torch.arange(7) >= torch.tensor([[7], [3]])},
+        ),
+        ({}, {"src_mask": torch.ones(7, 7, dtype=torch.bool).triu(1)}),
+    ],
+)
+def test_pytorchs_own_encoder_layer(settings, masks):
+    layer = torch.nn.TransformerEncoderLayer(32, 4, 48, batch_first=True, **settings).eval()
+    attend = torch.nn.MultiheadAttention(32, 2, batch_first=True).eval()
+    check(lambda x: (layer(x, **masks), attend(x, x, x, need_weights=False)[0]), torch.randn(2, 7, 32))
+    assert (calls()["attention"], left()) == (2, {})
+
+
+def test_what_follows_from_frozen_weights_is_computed_once():
+    layers = torch.nn.Sequential(
+        torch.nn.utils.parametrizations.weight_norm(torch.nn.Conv1d(8, 8, 3)), torch.nn.InstanceNorm1d(8)
+    )
+    check(layers.eval(), torch.randn(2, 8, 20), freezing=True)
+    assert (set(calls()) - {"copy"}, left()) == ({"conv", "layer_normalization"}, {})
+
+
 def test_changing_shapes_compile_once(monkeypatch, capfd):
     monkeypatch.setenv("TENON_LOG", "info")
     model = Encoder().eval()
@@ -173,15 +199,36 @@ def test_modules_that_share_a_graph_keep_their_own_frozen_weights():
     assert partitions() == 1
 
 
-def test_a_buffer_that_the_graph_writes_is_not_frozen():
-    class Counting(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.register_buffer("count", torch.zeros(100))
+class Counting(torch.nn.Module):
+    def __init__(self, form):
+        super().__init__()
+        self.form, self.step = form, torch.nn.Parameter(torch.ones(100))
+        self.register_buffer("count", torch.zeros(100))
 
-        def forward(self, x):
+    def forward(self, x):
+        if self.form == "replaced":
+            self.count = self.count + self.step
+        else:
             self.count += 1
-            return x * self.count
+        if self.form == "written by another graph":
+            torch._dynamo.graph_break()
+        return x * self.step * self.count
 
-    fast = compiled(Counting(), freezing=True)
-    assert [fast(torch.ones(100))[0].item() for _ in range(3)] == [1, 2, 3]
+
+@pytest.mark.parametrize("form", ["written", "written by another graph", "replaced"])
+@torch.no_grad()
+def test_a_buffer_that_changes_is_not_frozen(form):
+    fast = compiled(Counting(form), fullgraph=False, freezing=True)
+    assert [fast(torch.ones(100))[0].item() for _ in range(6)] == [1, 2, 3, 4, 5, 6]
+    assert partitions() <= 3
+
+
+@torch.no_grad()
+def test_a_replaced_parameter_is_followed_and_its_copy_freed():
+    layers, x = torch.nn.Sequential(torch.nn.Linear(90, 40), torch.nn.Linear(40, 40)), torch.randn(3, 90)
+    fast = compiled(layers, freezing=True)
+    for _ in range(3):
+        layers[1].weight = torch.nn.Parameter(torch.randn(40, 40))
+        check(layers, x, fast=fast)
+    gc.collect()
+    assert partitions() <= 2

@@ -214,6 +214,41 @@ def test_numbers_that_change_compile_once():
     assert (partitions(), left()) == (1, {})
 
 
+def test_sizes_that_are_computed_in_floats():
+    def resized(x):
+        n = len(x)
+        padded = functional.pad(x, (0, math.ceil(n / 4) * 4 - n))
+        return x[: int(n * 0.7)] * 2, x[round(n / 3) :] + 1, x[: int(math.sqrt(n))].exp(), padded
+
+    fast = compiled(resized, dynamic=True)
+    for length in 10, 13, 31:
+        check(resized, torch.randn(length), fast=fast)
+
+
+def test_a_changing_number_does_not_wrap_into_a_small_dtype():
+    fast, x = (
+        compiled(lambda x, bound: x.clamp(max=bound), dynamic=True),
+        torch.tensor([200], dtype=torch.uint8),
+    )
+    assert [fast(x, bound).item() for bound in (100, 300)] == [100, 200]
+
+
+@pytest.mark.parametrize("mode", ["nearest", "bilinear", "bicubic"])
+def test_interpolation_is_one_call(mode):
+    def resized(x):
+        return [functional.interpolate(x, mode=mode, scale_factor=factor) for factor in (2, 0.7)]
+
+    fast = compiled(resized)
+    for shape in (1, 3, 8, 8), (1, 3, 10, 13), (1, 3, 21, 9):
+        check(resized, torch.randn(shape), fast=fast)
+    assert calls("cpu_simd") == {"resize": 2}
+
+    x = torch.randn(2, 3, 5, 6, requires_grad=True)
+    assert_close(
+        *(torch.autograd.grad(run(x)[0].square().sum(), x) for run in (fast, resized)), rtol=1e-4, atol=1e-4
+    )
+
+
 def test_floats_wrap_into_small_integers():
     check(lambda x: (x.to(torch.uint8), x.to(torch.int8), x.long()), torch.tensor([-1.5, 0.9, 200.0, 300.0]))
 

@@ -1,6 +1,7 @@
 """From one of AOTAutograd's graphs to the function that runs it."""
 
 import functools
+import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,10 +9,10 @@ import torch
 
 from .._sessions import Session, Settings, native, shared_sessions
 from .claims import Claims
-from .frozen import Weights
 from .fx import name_of, tensors_of, type_of
 from .options import Options, settings_for
 from .outer_graph import OuterGraph
+from .weights import Weights
 
 
 def _device_of(graph: torch.fx.Graph) -> torch.device:
@@ -21,11 +22,16 @@ def _device_of(graph: torch.fx.Graph) -> torch.device:
 
 
 def _session_for(settings: Settings, frozen: Mapping[int, torch.Tensor]) -> Session:
-    """A model has several graphs, as for its prompt and its decoding. They share their packed weights."""
+    """A model has several graphs, as for its prompt and its decoding. They share their packed weights.
+
+    A session frees no weight. So once a tensor of the model is gone, later compiles start another.
+    """
     if not frozen:
         return Session(settings)
     key = settings, id(max(frozen.values(), key=torch.numel))
     session = shared_sessions[key] = shared_sessions.get(key) or Session(settings)
+    for tensor in frozen.values():
+        weakref.finalize(tensor, shared_sessions.pop, key, None).atexit = False
     return session
 
 

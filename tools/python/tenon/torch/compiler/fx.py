@@ -3,7 +3,7 @@
 import operator
 import os
 import re
-from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,6 +11,9 @@ from torch.fx import Node
 from torch.multiprocessing.reductions import StorageWeakRef
 
 SYMBOLIC_NUMBERS = (torch.SymInt, torch.SymFloat, torch.SymBool)
+
+# The folders of PyTorch's package and of Tenon's.
+_LIBRARIES = tuple(f"{folder}{os.sep}" for folder in (Path(torch.__file__).parent, Path(__file__).parents[2]))
 
 
 def value_of(node: Node) -> Any:
@@ -67,9 +70,9 @@ def type_of(node: Node) -> str:
     return name.removesuffix(".default")
 
 
-def _frames(node: Node) -> Iterator[tuple[str, str]]:
+def _frames(node: Node) -> list[tuple[str, str]]:
     """The innermost first."""
-    return reversed(re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or ""))
+    return re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")[::-1]
 
 
 def _module_of(node: Node) -> str:
@@ -82,14 +85,10 @@ def _module_of(node: Node) -> str:
 
 
 def name_of(node: Node) -> str:
-    """As "layers.0.mlp/addmm_2 at model.py:31", with the innermost line that is not PyTorch's own."""
+    """As "layers.0.mlp/addmm_2 at model.py:31", with the innermost line that is not in those libraries."""
     name = "/".join(filter(None, [_module_of(node), node.name]))
-    pytorchs = os.path.dirname(torch.__file__) + os.sep
     for file, line in _frames(node):
-        if not file.startswith((pytorchs, _TENONS)):
+        if not file.startswith(_LIBRARIES):
             name += f" at {os.path.basename(file)}:{line}"
             break
     return name.encode(errors="replace").decode().replace("\0", "?")
-
-
-_TENONS = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep

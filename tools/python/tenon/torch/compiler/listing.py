@@ -170,6 +170,8 @@ class Listing:
         if isinstance(number, complex):
             raise Unsupported("a complex number stays with PyTorch")
         if not isinstance(number, int | float):
+            if dtype in (torch.int8, torch.uint8, torch.int16, torch.uint16):
+                raise Unsupported(f"a number that changes may not fit {dtype}")
             return self.add(Instruction(Kind.SCALAR, torch.int64, sizes=(number,))).with_shape(()).to(dtype)
 
         if dtype.is_floating_point:

@@ -7,15 +7,12 @@ from typing import Any
 
 import torch
 from torch.fx import Node
-from torch.fx.proxy import GraphAppendingTracer, Proxy
-from torch.utils._sympy.interp import sympy_interp
-from torch.utils._sympy.reference import PythonReferenceAnalysis
 
 from .claims import Claims, Role
 from .fx import placeholders, value_of
 from .listing import Finished
 from .partition import Partition
-from .sizes import Size, shape_of, size_of
+from .sizes import Size, evaluator, shape_of, size_of
 from .stages import Stages
 
 
@@ -28,9 +25,8 @@ class OuterGraph:
         self, original: torch.fx.Graph, claims: Claims, address_of_weight: Callable[[Node], int]
     ) -> None:
         self.graph, self._claims, self._address_of_weight = torch.fx.Graph(), claims, address_of_weight
-        self._tracer = GraphAppendingTracer(self.graph)
         self._nodes = {node: self.graph.placeholder(node.name) for node in placeholders(original)}
-        self._sizes: dict[Size, Proxy] = {}
+        self._sizes: dict[Size, Node] = {}
 
         by_time = collections.defaultdict(list)
         for node, time in Stages(original, claims).times.items():
@@ -88,17 +84,17 @@ class OuterGraph:
         if isinstance(size, int):
             return size
 
-        sources = self._claims.sizes.sources
-        for symbol in [size] if size in sources else size.free_symbols:
-            if symbol not in self._sizes:
-                node, method, axis = sources[symbol]
-                found = (
-                    self.graph.call_method(method, (self._nodes[node], axis)) if method else self._nodes[node]
-                )
-                self._sizes[symbol] = Proxy(found, self._tracer)
         if size not in self._sizes:
-            self._sizes[size] = sympy_interp(PythonReferenceAnalysis, self._sizes, size)
-        return self._sizes[size].node
+            if size in self._claims.sizes.sources:
+                node, method, axis = self._claims.sizes.sources[size]
+                source = self._nodes[node]
+                self._sizes[size] = self.graph.call_method(method, (source, axis)) if method else source
+            else:
+                symbols = sorted(size.free_symbols, key=str)
+                self._sizes[size] = self.graph.call_function(
+                    evaluator(size, symbols), tuple(map(self._size, symbols))
+                )
+        return self._sizes[size]
 
     def _node(self, node: Node) -> Any:
         """A floating node or an attribute is added where it is first needed."""

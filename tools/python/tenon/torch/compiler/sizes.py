@@ -3,12 +3,14 @@
 Asking anything of a torch.SymInt would add a guard, too late for PyTorch to check it. So only expressions are used.
 """
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import sympy
 import torch
 from torch.fx import Node
+from torch.utils._sympy.printers import PythonPrinter
 
 from .fx import placeholders, value_of
 
@@ -23,6 +25,14 @@ def size_of(value: Any) -> Size:
 
 def shape_of(values: Iterable[Any]) -> Shape:
     return tuple(map(size_of, values))
+
+
+def evaluator(size: Size, symbols: Sequence[Size]) -> Callable[..., int]:
+    """A function from the symbols' values to the size, which computes as the model's own Python did."""
+    source = f"lambda {', '.join(map(str, symbols))}: {PythonPrinter().doprint(size)}"
+    function: Callable[..., int] = eval(source, {"math": math, "torch": torch, "__name__": __name__})
+    function.__name__ = function.__qualname__ = "size"
+    return function
 
 
 class Sizes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch.fx import Node
@@ -13,16 +13,17 @@ from ..listing import Listing, Unsupported, Value
 from ..sizes import Shape, shape_of
 
 Lowering = Callable[..., Any]
+AnyLowering = TypeVar("AnyLowering", bound=Lowering)
 HALVES = (torch.float16, torch.bfloat16)
 
 # By names such as "aten.add.Tensor". All of torch.ops.tenon share the lowering "tenon".
 LOWERINGS: dict[str, Lowering] = {}
 
 
-def lowers(names: str) -> Callable[[Lowering], Lowering]:
+def lowers(names: str) -> Callable[[AnyLowering], AnyLowering]:
     """A name without an overload is the default one."""
 
-    def register(lowering: Lowering) -> Lowering:
+    def register(lowering: AnyLowering) -> AnyLowering:
         LOWERINGS.update(
             {f"aten.{name}" + ("" if "." in name else ".default"): lowering for name in names.split()}
         )

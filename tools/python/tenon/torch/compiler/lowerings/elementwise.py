@@ -37,10 +37,10 @@ def add(ctx: Context, a: Any, b: Any, alpha: Any = 1) -> Value:
     if ctx.name == "rsub":
         a, b = b, a
     if alpha == 1:
-        a, b = _operands(ctx, a, b)
+        first, second = _operands(ctx, a, b)
     else:
-        a, b = ctx.widened(a), ctx.widened(b) * ctx.widened(alpha)
-    return a.call("add" if ctx.name == "add" else "sub", b)
+        first, second = ctx.widened(a), ctx.widened(b) * ctx.widened(alpha)
+    return first.call("add" if ctx.name == "add" else "sub", second)
 
 
 @lowers("mul.Tensor mul.Scalar")
@@ -49,7 +49,7 @@ def mul(ctx: Context, a: Any, b: Any) -> Value:
     return first.call("and" if ctx.dtype == torch.bool else "mul", second)
 
 
-@lowers("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode floor_divide")
+@lowers("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode true_divide.Tensor floor_divide")
 def div(ctx: Context, a: Any, b: Any, rounding_mode: str | None = None) -> Value:
     rounding_mode = "floor" if ctx.name == "floor_divide" else rounding_mode
     dividend, divisor = _operands(ctx, a, b)
@@ -119,7 +119,7 @@ def clamp(ctx: Context, x: Value, low: Any = None, high: Any = None) -> Value:
 
 
 @lowers("clamp_max clamp_max.Tensor")
-def clamp_max(ctx: Context, x: Value, high: Any) -> Any:
+def clamp_max(ctx: Context, x: Value, high: Any) -> Value:
     return clamp(ctx, x, None, high)
 
 
@@ -163,7 +163,7 @@ def where(ctx: Context, condition: Value, if_true: Any, if_false: Any) -> Value:
 
 
 @lowers("masked_fill.Scalar masked_fill.Tensor")
-def masked_fill(ctx: Context, x: Value, mask: Value, value: Any) -> Any:
+def masked_fill(ctx: Context, x: Value, mask: Value, value: Any) -> Value:
     return where(ctx, mask, value, x)
 
 
@@ -171,7 +171,7 @@ def masked_fill(ctx: Context, x: Value, mask: Value, value: Any) -> Any:
 
 
 @lowers("hardtanh")
-def hardtanh(ctx: Context, x: Value, low: Any = -1, high: Any = 1) -> Any:
+def hardtanh(ctx: Context, x: Value, low: Any = -1, high: Any = 1) -> Value:
     return clamp(ctx, x, low, high)
 
 

@@ -1,5 +1,6 @@
 """Products, attention, norms, and the operators on images."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -64,9 +65,17 @@ def flash_attention(
 
 @lowers("_scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention")
 def attention_with_bias(
-    ctx: Context, q: Value, k: Value, v: Value, bias: Value | None, *settings: Any, scale: Any = None
+    ctx: Context,
+    q: Value,
+    k: Value,
+    v: Value,
+    bias: Value | None,
+    _: bool,
+    dropout: Any = 0,
+    is_causal: bool = False,
+    *__: Any,
+    scale: Any = None,
 ) -> list[Value]:
-    _, dropout, is_causal, *_ = (*settings, *(None, 0, False)[len(settings) :])
     return _attention(ctx, [q, k, v], bias, dropout, is_causal, scale)
 
 
@@ -103,6 +112,15 @@ def group_norm(
     if weight:
         y = y * _for_each_channel(ctx, weight)
     return [y + _for_each_channel(ctx, bias) if bias else y]
+
+
+@lowers("_native_batch_norm_legit.no_stats")
+def instance_norm(
+    ctx: Context, x: Value, weight: Value | None, bias: Value | None, *settings: Any
+) -> list[Value]:
+    """PyTorch spells an instance norm as a batch norm of one image."""
+    require(x.shape[0] == 1, "it has the statistics of a batch")
+    return group_norm(ctx, x, weight, bias, 1, x.shape[1], math.prod(x.shape[2:]), x.shape[1], settings[-1])
 
 
 @lowers("_native_batch_norm_legit_no_training")
@@ -173,9 +191,15 @@ def max_pool(
 
 @lowers("avg_pool2d")
 def average_pool(
-    ctx: Context, x: Value, kernel: Any, strides: Any = (), pads: Any = 0, *settings: Any
+    ctx: Context,
+    x: Value,
+    kernel: Any,
+    strides: Any = (),
+    pads: Any = 0,
+    ceils: bool = False,
+    counts_pads: bool = True,
+    divisor: int | None = None,
 ) -> Value:
-    ceils, counts_pads, divisor = (*settings, *(False, True, None)[len(settings) :])
     require(divisor is None, "it has a divisor of its own")
     return _pooled(
         ctx, "average_pool", x, kernel, strides, pads, ceil_mode=ceils, count_include_pad=counts_pads

@@ -49,7 +49,7 @@ def minimum(ctx: Context, x: Value, dims: Dims = None, keepdim: bool = False) ->
 
 
 @lowers("any any.dim all all.dim")
-def any_or_all(ctx: Context, x: Value, dims: Dims = None, keepdim: bool = False) -> Any:
+def any_or_all(ctx: Context, x: Value, dims: Dims = None, keepdim: bool = False) -> Value:
     x = x.to(torch.bool)
     if ctx.name == "any":
         return maximum(ctx, x, dims)

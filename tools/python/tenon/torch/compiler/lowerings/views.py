@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.utils._sympy.functions import Max, Min
+from torch.utils._sympy.functions import Max, Min, PythonMod
 
 from ..fx import tensors_of, value_of
 from ..listing import Value
@@ -116,7 +116,7 @@ def roll(ctx: Context, x: Value, shifts: Sequence[Size], dims: Sequence[int] = (
     for shift, dim in zip(shifts, dims, strict=True):
         axis = axis_of(dim, x.rank)
         length = x.shape[axis]
-        moved = shift % length
+        moved = PythonMod(shift, length)
         parts = [x.narrow(axis, length - moved, moved), x.narrow(axis, 0, length - moved)]
         x = ctx.listing.concat(parts, axis).with_shape(x.shape)
     return x
