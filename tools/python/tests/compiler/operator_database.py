@@ -14,6 +14,7 @@ import warnings
 from operator import getitem
 
 import torch
+from torch._dispatch.python import enable_python_dispatcher
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv, StatelessSymbolicContext
 from torch.utils import _pytree as pytree
@@ -50,7 +51,7 @@ def one_call(op, args, kwargs, is_symbolic):
     def add(target, *operands, **named):
         node = graph.call_function(target, operands, named)
         fakes, named_fakes = torch.fx.node.map_arg((operands, named), lambda each: each.meta["val"])
-        with mode:
+        with mode, enable_python_dispatcher():
             node.meta["val"] = target(*fakes, **named_fakes)
         return node
 

@@ -255,7 +255,8 @@ def test_floats_wrap_into_small_integers():
 
 def test_nearest_upsampling_picks_eager_modes_pixels():
     x = torch.arange(3000.0).reshape(1, 1, -1)
-    check(lambda x: [torch.ops.aten.upsample_nearest1d(x, [3000 * ratio]) for ratio in range(2, 33)], x)
+    check(lambda x: [functional.interpolate(x, scale_factor=ratio) for ratio in range(2, 33)], x)
+    assert calls() == {"resize": 31}
 
 
 # ---- What is left to PyTorch ----

@@ -8,24 +8,27 @@ from typing import Any
 import torch
 from torch._decomp.decompositions import upsample_compute_output_size
 
-_KEYS = (torch._C.DispatchKey.Autograd, torch._C.DispatchKey.CompositeImplicitAutograd)
+_AUTOGRAD, _COMPOSITE = torch._C.DispatchKey.Autograd, torch._C.DispatchKey.CompositeImplicitAutograd
 _UPSAMPLINGS = ("nearest1d", "nearest2d", "linear1d", "bilinear2d", "bicubic2d")
 
 
-def _by_its_size(packet: Any, x: torch.Tensor, size: Any, *settings: Any) -> Any:
-    """From the overload with a size or factors, to the one with both."""
+def _by_its_size(packet: Any, spelt_out: Any, x: torch.Tensor, size: Any, *settings: Any) -> Any:
+    """From the overload with a size or factors, to the one with both. PyTorch cannot trace that one's gradient."""
+    if x.requires_grad and torch.is_grad_enabled():
+        return spelt_out(x, size, *settings)
+
     *aligns_corners, factors = settings
-    return packet.default(
-        x, upsample_compute_output_size(x.size(), size, factors), *aligns_corners, *factors or ()
-    )
+    with torch._C._AutoDispatchBelowAutograd():
+        return packet.default(
+            x, upsample_compute_output_size(x.size(), size, factors), *aligns_corners, *factors or ()
+        )
 
 
 @contextlib.contextmanager
-def _with_kernel(op: Any, kernel: Any) -> Iterator[None]:
-    """In place of the operator's Python kernels. None leaves it those of C++."""
+def _with_kernels(op: Any, kernels: dict[Any, Any]) -> Iterator[None]:
+    """In place of the operator's Python kernels for those keys. None takes one away."""
     usual = op.py_kernels
-    op.py_kernels = {key: each for key, each in usual.items() if key not in _KEYS}
-    op.py_kernels.update(dict.fromkeys(_KEYS, kernel) if kernel else {})
+    op.py_kernels = {key: kernel for key, kernel in (usual | kernels).items() if kernel}
     op._dispatch_cache.clear()
     try:
         yield
@@ -40,6 +43,7 @@ def whole_upsampling() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         for name in _UPSAMPLINGS:
             packet = getattr(torch.ops.aten, f"upsample_{name}")
-            stack.enter_context(_with_kernel(packet.vec, functools.partial(_by_its_size, packet)))
-            stack.enter_context(_with_kernel(packet.default, None))
+            whole = functools.partial(_by_its_size, packet, packet.vec.py_kernels[_AUTOGRAD])
+            stack.enter_context(_with_kernels(packet.vec, {_AUTOGRAD: whole, _COMPOSITE: whole}))
+            stack.enter_context(_with_kernels(packet.default, {_COMPOSITE: None}))
         yield
