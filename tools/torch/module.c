@@ -3,7 +3,29 @@
 #include "partitions.h"
 #include "sessions.h"
 
+/* (list, a tuple of positions). The addresses of those items, as bytes: a key that costs a tenth of id()'s.
+ */
+static PyObject *identities(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *items, *positions;
+    if (!PyArg_ParseTuple(arguments, "O!O!", &PyList_Type, &items, &PyTuple_Type, &positions))
+        return NULL;
+
+    const Py_ssize_t count = PyTuple_Size(positions);
+    PyObject *key = PyBytes_FromStringAndSize(NULL, count * (Py_ssize_t)sizeof(uintptr_t));
+    char *next = key ? PyBytes_AsString(key) : NULL;
+    for (Py_ssize_t i = 0; key && i < count; i++, next += sizeof(uintptr_t)) {
+        const uintptr_t item =
+            (uintptr_t)PyList_GetItem(items, PyLong_AsSsize_t(PyTuple_GetItem(positions, i)));
+        memcpy(next, &item, sizeof item);
+        if (!item)
+            Py_CLEAR(key);
+    }
+    return key;
+}
+
 static PyMethodDef functions[] = {
+    {"identities", identities, METH_VARARGS, NULL},
     {"begin_session", begin_session, METH_VARARGS, NULL},
     {"lists_kernel", lists_kernel, METH_VARARGS, NULL},
     {"record_node", record_node, METH_VARARGS, NULL},

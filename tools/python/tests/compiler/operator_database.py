@@ -7,6 +7,7 @@ that has a lowering is also compiled alone, and must give eager mode's result.
 import argparse
 import collections
 import contextlib
+import functools
 import itertools
 import re
 import sys
@@ -55,6 +56,7 @@ def one_call(op, args, kwargs, is_symbolic):
             node.meta["val"] = target(*fakes, **named_fakes)
         return node
 
+    @functools.cache  # A tensor that comes twice is one input.
     def placeholder(tensor):
         inputs.append(tensor.detach())
         node = graph.placeholder(f"input_{len(inputs)}")
@@ -143,7 +145,7 @@ class Checker(TorchDispatchMode):
             if claims.roles[call] == Role.LEFT:
                 self.left[str(op), claims.reasons[call]] += 1
                 return
-            results = torch.fx.GraphModule({}, OuterGraph(graph, claims, None).graph)(*inputs)
+            results = torch.fx.GraphModule({}, OuterGraph(graph, claims, None).graph)(inputs)
         except Exception as error:
             self.wrong.append(f"{op}{args} {kwargs} raises {error!r}")
             return

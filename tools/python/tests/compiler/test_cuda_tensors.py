@@ -79,7 +79,7 @@ def test_tensors_stay_on_the_gpu_and_its_current_stream(install_device, monkeypa
     function = compiled_function(module, Options(), {})
 
     inputs = gpu.put(x), gpu.put(w)
-    (result,) = function(*inputs)
+    (result,) = function(inputs)
     assert not result.numpy().any()
     gpu.wait()
     np.testing.assert_allclose(result.numpy(), np.maximum(x @ w, 0) + 1, 1e-5)

@@ -1,6 +1,5 @@
 """Which inputs `freezing` turns into constants, and the function that keeps a compile for each set of them."""
 
-import operator
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -11,10 +10,11 @@ import torch
 from torch._dynamo.source import is_from_unspecialized_param_buffer_source
 from torch.fx import Node
 
+from .._sessions import native
 from .fx import placeholders, storages_of, storages_written_by, value_of
 from .weights import is_fixed_on_cpu
 
-# From the frozen tensors, by their positions, to a function of all inputs.
+# From the frozen tensors, by their positions, to a function of the list of all inputs.
 Compiler = Callable[[dict[int, torch.Tensor]], Callable[..., Any]]
 
 
@@ -84,21 +84,17 @@ class CompiledGraph:
     def __init__(self, compiler: Compiler, frozen: Positions) -> None:
         self._boxed_call = True  # AOTAutograd then passes the inputs as one list.
         self._compiler, self._frozen, self._lock = compiler, frozen, threading.Lock()
-        self._compiles: dict[tuple[int, ...], _Compile] = {}
-        self._parameters_of = (
-            operator.itemgetter(*frozen.parameters, frozen.parameters[0])
-            if frozen.parameters
-            else lambda _: ()
-        )
+        self._compiles: dict[bytes, _Compile] = {}
+        self._parameters, self._identities = tuple(frozen.parameters), native().identities
 
     def __call__(self, arguments: list[Any]) -> Any:
-        key = tuple(map(id, self._parameters_of(arguments)))
+        key = self._identities(arguments, self._parameters)
         found = self._compiles.get(key)
         if not found or (found.buffers and len(found.unchanged_buffers(arguments)) < len(found.buffers)):
             found = self._compile(key, arguments)
-        return found.function(*arguments)
+        return found.function(arguments)
 
-    def _compile(self, key: tuple[int, ...], arguments: list[Any]) -> _Compile:
+    def _compile(self, key: bytes, arguments: list[Any]) -> _Compile:
         with self._lock:
             earlier = self._compiles.get(key)
             buffers = earlier.unchanged_buffers(arguments) if earlier else self._frozen.buffers
@@ -117,6 +113,6 @@ class CompiledGraph:
         return made
 
 
-def _forget(reference: Callable[[], CompiledGraph | None], key: tuple[int, ...]) -> None:
+def _forget(reference: Callable[[], CompiledGraph | None], key: bytes) -> None:
     if graph := reference():
         graph._compiles.pop(key, None)

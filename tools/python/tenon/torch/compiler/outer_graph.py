@@ -1,7 +1,8 @@
 """The FX graph that replaces PyTorch's. It runs the nodes that are left, allocates each partition's outputs with the
-strides of eager mode, and calls the partitions."""
+strides of eager mode, and calls the partitions. It takes its inputs as one list."""
 
 import collections
+import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -15,6 +16,9 @@ from .partition import Partition
 from .sizes import Size, evaluator, shape_of, size_of
 from .stages import Stages
 
+# Inductor's own allocation, which skips the dispatcher.
+_empty_on_cpu = torch._C._dynamo.guards._empty_strided_cpu
+
 
 def _writes_input(node: Node) -> bool:
     return node.target is torch.ops.aten.copy_.default
@@ -25,7 +29,9 @@ class OuterGraph:
         self, original: torch.fx.Graph, claims: Claims, address_of_weight: Callable[[Node], int]
     ) -> None:
         self.graph, self._claims, self._address_of_weight = torch.fx.Graph(), claims, address_of_weight
-        self._nodes = {node: self.graph.placeholder(node.name) for node in placeholders(original)}
+        self._arguments = self.graph.placeholder("arguments")
+        self._positions = {node: position for position, node in enumerate(placeholders(original))}
+        self._nodes: dict[Node, Node] = {}
         self._sizes: dict[Size, Node] = {}
 
         by_time = collections.defaultdict(list)
@@ -87,7 +93,7 @@ class OuterGraph:
         if size not in self._sizes:
             if size in self._claims.sizes.sources:
                 node, method, axis = self._claims.sizes.sources[size]
-                source = self._nodes[node]
+                source = self._node(node)
                 self._sizes[size] = self.graph.call_method(method, (source, axis)) if method else source
             else:
                 symbols = sorted(size.free_symbols, key=str)
@@ -97,7 +103,11 @@ class OuterGraph:
         return self._sizes[size]
 
     def _node(self, node: Node) -> Any:
-        """A floating node or an attribute is added where it is first needed."""
+        """An input, a floating node or an attribute is added where it is first needed."""
+        if node in self._positions and node not in self._nodes:
+            self._nodes[node] = self.graph.call_function(
+                operator.getitem, (self._arguments, self._positions[node])
+            )
         if node not in self._nodes:
             if self._claims.is_known_size(node):
                 return self._size(size_of(value_of(node)))
@@ -114,6 +124,18 @@ class OuterGraph:
             )
         return self._node(node)
 
+    def _inputs(self, nodes: list[Node]) -> Any:
+        """Hundreds of weights are picked from the list in one call."""
+        are_given = all(node in self._positions and torch.is_tensor(value_of(node)) for node in nodes)
+        if len(nodes) < 2 or not are_given:
+            return tuple(map(self._input, nodes))
+        getter = operator.itemgetter(*(self._positions[node] for node in nodes))
+
+        def pick(arguments: list[Any]) -> Any:
+            return getter(arguments)
+
+        return self.graph.call_function(pick, (self._arguments,))
+
     def _output(self, node: Node) -> Any:
         if _writes_input(node):
             return self._node(node.args[0])
@@ -128,13 +150,9 @@ class OuterGraph:
         return self.graph.call_function(torch.empty_strided, (shape, strides), named)
 
     def _add_partition(self, partition: Partition, finished: Finished, outputs: list[Node]) -> None:
-        sizes, inputs = tuple(map(self._size, finished.sizes)), tuple(map(self._input, finished.inputs))
+        sizes, inputs = tuple(map(self._size, finished.sizes)), self._inputs(finished.inputs)
         results = tuple(map(self._output, outputs))
         self.graph.call_function(
             partition.runner(finished, self._address_of_weight), (sizes, inputs, results)
         )
         self._nodes.update(zip(outputs, results, strict=True))
-
-
-# Inductor's own allocation, which skips the dispatcher.
-_empty_on_cpu = torch._C._dynamo.guards._empty_strided_cpu
