@@ -137,12 +137,13 @@ test-conformance: conform-costly
 export ASAN_OPTIONS ?= intercept_tls_get_addr=0
 
 # For builds under a sanitizer. The planted faults include real memory errors, so the tests that use most of them stay out.
+SANITIZED_DTYPES ?= u8,bf16,f32
 .PHONY: test-sanitized conform-sanitized cpu-core
 test-sanitized: $(filter-out test_faults test_designs test_conform,$(TESTS)) conform-sanitized
 conform-sanitized: all fixtures
 	$(TENON) conform cpu_simd $(BUILD)/tests/cuda_host.so --timeout 60 --depth 1 \
 	    --label known,rank-0,empty,in-place,random,special-values,bad-indices,windows
-	$(TENON) conform cpu_simd --timeout 60 --depth 1 --dtype u8,bf16,f32 --label layouts,lengths,whole-tiles,constants
+	$(TENON) conform cpu_simd --timeout 60 --depth 1 --dtype $(SANITIZED_DTYPES) --label layouts,lengths,whole-tiles,constants
 
 # TEST_NEEDS=cpu-core is enough for test_threads.
 cpu-core: $(call plugin_files,cpu_ref) $(call plugin_files,cpu_simd)

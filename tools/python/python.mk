@@ -44,7 +44,7 @@ $(VENV)/test.installed: tools/python/requirements-test.txt
 test-python: all fixtures $(VENV)/test.installed
 	$(VENV_PYTHON) -m pytest -q -rs tools/python/tests
 
-SLOW_WHEN_SANITIZED := grow_memory or every_spelling or node_tests or a_near_miss_stays or one_long_input or refuses_one_length \
+SLOW_WHEN_SANITIZED := grow_memory or every_spelling or node_tests or a_near_miss_stays or one_long_input or refuses_one_length or random_shapes \
     or same_bits_everywhere or compiled_once_for_all_lengths
 
 # For a build with SANITIZE=address. The sanitizer needs the C++ library loaded before it can see an exception.

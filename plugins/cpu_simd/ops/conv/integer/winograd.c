@@ -99,27 +99,28 @@ void reserve_integer_tiles(integer_plan *plan) {
 
 /* ---- From x to V ---- */
 
-ALWAYS_INLINE void transform_input_line(const vi16 x[SIDE], vi16 *v, int64_t v_stride) {
+ALWAYS_INLINE void transform_input_line(const vu16 x[SIDE], vu16 *v, int64_t v_stride) {
     v[0] = x[0] - x[2];
     v[v_stride] = x[1] + x[2];
     v[2 * v_stride] = x[2] - x[1];
     v[3 * v_stride] = x[1] - x[3];
 }
 
-/* The last vector may reach past the pixel, into lanes of V that no product reads. */
+/* The last vector may reach past the pixel, into lanes of V that no product reads. Those may hold anything,
+ * so the arithmetic is unsigned. */
 ALWAYS_INLINE void transform_input(row_view staged, int64_t pixel_stride, row_view points) {
     for (int64_t offset = 0; offset < pixel_stride; offset += VECTOR_BYTES) {
-        vi16 rows[SIDE][SIDE];
+        vu16 rows[SIDE][SIDE];
         UNROLLED for (int64_t j = 0; j < SIDE; j++) {
-            vi16 column[SIDE];
+            vu16 column[SIDE];
             UNROLLED for (int64_t i = 0; i < SIDE; i++) {
-                column[i] = (vi16)load(from_row(staged, i).data + j * pixel_stride + offset);
+                column[i] = (vu16)load(from_row(staged, i).data + j * pixel_stride + offset);
             }
             transform_input_line(column, &rows[0][0] + j, SIDE);
         }
 
         UNROLLED for (int64_t i = 0; i < SIDE; i++) {
-            vi16 v[SIDE];
+            vu16 v[SIDE];
             transform_input_line(rows[i], v, 1);
             UNROLLED for (int64_t j = 0; j < SIDE; j++) {
                 store(from_row(points, i * SIDE + j).data + offset, (vu8)v[j]);

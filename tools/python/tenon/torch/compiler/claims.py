@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from ..._library import Error
+from ..._library import INVALID_ARGUMENT, UNSUPPORTED, Error
 from .._sessions import Session, native
 from .fx import SYMBOLIC_NUMBERS, is_operator, is_pick, is_view, tensors_of, value_of
 from .listing import CODES, Finished, Listing, Unsupported, Value
@@ -59,6 +59,8 @@ class Claims:
         try:
             self.operands[node] = self._try(node)
         except (Unsupported, Error) as refusal:
+            if isinstance(refusal, Error) and refusal.status not in (INVALID_ARGUMENT, UNSUPPORTED):
+                raise
             self.reasons[node] = str(refusal)
             return Role.LEFT
         return Role.FLOATING if is_view(node) or not self.operands[node] else Role.CLAIMED
