@@ -46,11 +46,8 @@ static void copy_panel(const tn_tensor *w, panel part, bool unpacks) {
 }
 
 weights_format filters_format(const tn_tensor *w, int64_t groups) {
-    weights_format format = {.kernel = gemm_kernel_for(tn_dtype_is_integer(w->dtype) ? TN_F32 : w->dtype),
-                             .n = w->shape[0] / groups,
-                             .k = tn_tensor_count(w) / w->shape[0]};
-    format.matrix_bytes = whole_cache_lines(packed_b_size(format.kernel, format.k, format.n));
-    return format;
+    const gemm_kernel *kernel = gemm_kernel_for(tn_dtype_is_integer(w->dtype) ? TN_F32 : w->dtype);
+    return weights_format_of(kernel, groups, w->shape[0] / groups, tn_tensor_count(w) / w->shape[0], false);
 }
 
 /* ---- The form of constant filters. A task packs or unpacks one panel. ---- */

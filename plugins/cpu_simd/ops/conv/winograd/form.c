@@ -7,8 +7,7 @@
 winograd_form winograd_form_of(const tn_tensor *w, int64_t groups, int64_t m) {
     weights_format transformed = weights_format_of(&PER_ISA(gemm_f32), groups, w->shape[0] / groups,
                                                    point_count(m) * w->shape[1], false);
-    return (winograd_form){
-        .m = m, .groups = groups, .direct = filters_format(w, groups), .transformed = transformed};
+    return (winograd_form){.m = m, .direct = filters_format(w, groups), .transformed = transformed};
 }
 
 typedef struct transform_job {
@@ -48,9 +47,9 @@ static void transform_panel(void *argument, int64_t task, UNUSED int32_t worker)
 
 void pack_winograd_form(const tn_host *host, const tn_tensor *w, const winograd_form *form, char *memory) {
     transform_job job = {.form = *form, .memory = memory};
-    copy_filter_panels(host, w, form->groups, memory, false);
+    copy_filter_panels(host, w, group_count(form), memory, false);
     *has_huge_weight(form, memory) = false;
-    run_tasks(host, form->groups * panels_per_group(form), transform_panel, &job);
+    run_tasks(host, group_count(form) * panels_per_group(form), transform_panel, &job);
 }
 
 typedef struct rounding_job {
@@ -67,7 +66,7 @@ static void round_chunk(void *argument, int64_t chunk, UNUSED int32_t worker) {
 
 /* The balance needs all the filters of a point, so the form is first made in f32. */
 static tn_status pack_fixed(const tn_call *call, const winograd_form *form, char *memory) {
-    const winograd_form plain = winograd_form_of(call->inputs[W], form->groups, form->m);
+    const winograd_form plain = winograd_form_of(call->inputs[W], group_count(form), form->m);
     char *floats = malloc((size_t)winograd_form_bytes(&plain));
     if (!floats)
         return out_of_memory(call);
@@ -75,7 +74,7 @@ static tn_status pack_fixed(const tn_call *call, const winograd_form *form, char
     memcpy(memory, floats, (size_t)u_offset(form, 0));
 
     const weights_format *u = &form->transformed;
-    for (int64_t group = 0; group < form->groups; group++) {
+    for (int64_t group = 0; group < group_count(form); group++) {
         rounding_job job = {.format = &form->fixed,
                             .u = packed_b_view(u->kernel, u->k, u->n, floats + u_offset(&plain, group)),
                             .target = memory + u_offset(form, group)};
@@ -102,7 +101,7 @@ static tn_status unpack(const tn_host *host, UNUSED void *instance, const tn_for
 
 tn_status use_winograd_form(tn_prepared *prepared, const winograd_form *form) {
     char name[96];
-    snprintf(name, sizeof name, "%lld groups of filters for F(%dx%d, 3x3)%s", (long long)form->groups,
+    snprintf(name, sizeof name, "%lld groups of filters for F(%dx%d, 3x3)%s", (long long)group_count(form),
              (int)form->m, (int)form->m, is_fixed_point(form) ? " in fixed point" : "");
     tn_form request = {.size = sizeof request,
                        .input = W,

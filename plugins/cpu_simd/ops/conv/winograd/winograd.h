@@ -78,11 +78,15 @@ const winograd_transforms *transforms_for(int64_t m);
  * U, and then a flag. ---- */
 
 typedef struct winograd_form {
-    int64_t m, groups;
+    int64_t m;
     weights_format direct;
     weights_format transformed; /* k = (point, c). */
     fixed_format fixed; /* A stack of the points. If it has a kernel, it stands in for U and the flag. */
 } winograd_form;
+
+static inline int64_t group_count(const winograd_form *form) {
+    return form->direct.matrices;
+}
 
 static inline bool is_fixed_point(const winograd_form *form) {
     return form->fixed.panels.kernel != NULL;
@@ -97,16 +101,16 @@ static inline int64_t u_bytes(const winograd_form *form) {
 }
 
 static inline int64_t u_offset(const winograd_form *form, int64_t group) {
-    return form->groups * form->direct.matrix_bytes + group * u_bytes(form);
+    return group_count(form) * form->direct.matrix_bytes + group * u_bytes(form);
 }
 
 /* The flag is set if a weight is NaN or past MAX_NORM. Every tile then takes the direct sum. */
 static inline atomic_bool *has_huge_weight(const winograd_form *form, const char *memory) {
-    return (atomic_bool *)(memory + u_offset(form, form->groups));
+    return (atomic_bool *)(memory + u_offset(form, group_count(form)));
 }
 
 static inline int64_t winograd_form_bytes(const winograd_form *form) {
-    return u_offset(form, form->groups) + CACHE_LINE;
+    return u_offset(form, group_count(form)) + CACHE_LINE;
 }
 
 /* In f32. */
