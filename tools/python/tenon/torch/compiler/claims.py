@@ -11,7 +11,7 @@ from torch.fx import Node
 
 from ..._library import INVALID_ARGUMENT, UNSUPPORTED, Error
 from .._sessions import Session, native
-from .fx import SYMBOLIC_NUMBERS, is_operator, is_pick, is_view, tensors_of, value_of
+from .fx import SYMBOLIC_NUMBERS, is_copy_in_place, is_operator, is_pick, is_view, tensors_of, value_of
 from .listing import CODES, Finished, Listing, Unsupported, Value
 from .lower import lower, taken
 from .lowerings import lowering_for
@@ -80,7 +80,7 @@ class Claims:
         results = tensors_of(node)
         if not is_operator(node) or not results or node.kwargs.get("pin_memory"):
             raise Unsupported("it gives no ordinary tensor")
-        if node.target is torch.ops.aten.copy_.default and node.args[0].op != "placeholder":
+        if is_copy_in_place(node) and node.args[0].op != "placeholder":
             raise Unsupported("it writes to no input")
 
         operands = [tensor for operand in node.all_input_nodes for tensor in tensors_of(operand)]

@@ -41,6 +41,11 @@ def is_view(node: Node) -> bool:
     return is_operator(node) and (node.target.is_view or node.target is torch.ops.aten._unsafe_view.default)
 
 
+def is_copy_in_place(node: Node) -> bool:
+    """AOTAutograd writes to an input this way."""
+    return node.target is torch.ops.aten.copy_.default
+
+
 def has_side_effects(node: Node) -> bool:
     return node.op == "call_function" and bool(node.is_impure(impure_random=False))
 
@@ -56,7 +61,7 @@ def storages_read_by(node: Node) -> set[Any]:
 
 
 def storages_written_by(node: Node) -> set[Any]:
-    if node.target is torch.ops.aten.copy_.default:
+    if is_copy_in_place(node):
         return storages_of(node.args[0])
     return storages_read_by(node) if has_side_effects(node) else set()
 

@@ -10,7 +10,7 @@ import torch
 from torch.fx import Node
 
 from .claims import Claims, Role
-from .fx import placeholders, value_of
+from .fx import is_copy_in_place, placeholders, value_of
 from .listing import Finished
 from .partition import Partition
 from .sizes import Size, evaluator, shape_of, size_of
@@ -18,10 +18,6 @@ from .stages import Stages
 
 # Inductor's own allocation, which skips the dispatcher.
 _empty_on_cpu = torch._C._dynamo.guards._empty_strided_cpu
-
-
-def _writes_input(node: Node) -> bool:
-    return node.target is torch.ops.aten.copy_.default
 
 
 class OuterGraph:
@@ -76,8 +72,8 @@ class OuterGraph:
                 continue
 
             # A write to an input comes first, so that its call writes there and not to another output.
-            outputs = [node for node in members if _writes_input(node)]
-            outputs += [node for node in members if node in needed and not _writes_input(node)]
+            outputs = [node for node in members if is_copy_in_place(node)]
+            outputs += [node for node in members if node in needed and not is_copy_in_place(node)]
             if outputs:
                 finished = partitions[time].finish(outputs)
                 self._note_needed(finished.inputs, needed)
@@ -137,7 +133,7 @@ class OuterGraph:
         return self.graph.call_function(pick, (self._arguments,))
 
     def _output(self, node: Node) -> Any:
-        if _writes_input(node):
+        if is_copy_in_place(node):
             return self._node(node.args[0])
 
         traced = value_of(node)

@@ -11,7 +11,7 @@ import torch
 from torch.fx import Node
 
 from .claims import Claims, Role
-from .fx import is_pick, storages_read_by, storages_written_by
+from .fx import is_copy_in_place, is_pick, storages_read_by, storages_written_by
 
 START = -1
 
@@ -63,7 +63,7 @@ class Stages:
 
     def _copies_for_nothing(self, node: Node) -> bool:
         """A copy into an input gains only if its partition computes the value, and so can do that in place."""
-        if node.target is not torch.ops.aten.copy_.default:
+        if not is_copy_in_place(node):
             return False
         return bool(self.times[node.args[1]] != self._time_if_claimed(node))
 

@@ -82,6 +82,8 @@ class Weights:
         )
 
     def _computed(self, node: Node, known: dict[Node, Any]) -> Any:
+        if node in self._given:
+            return self._given[node]
         if node not in known:
             arguments, named = map_arg(
                 (node.args, node.kwargs), lambda operand: self._computed(operand, known)
@@ -104,7 +106,7 @@ class Weights:
     def address_in(self, session: Session, node: Node) -> int:
         """The session compares the bytes with those of an earlier weight, so an equal key alone shares nothing."""
         with torch.no_grad():
-            values = self._computed(node, dict(self._given)).detach().resolve_neg().contiguous()
+            values = self._computed(node, {}).detach().resolve_neg().contiguous()
         key = self._made_from(node), values.dtype, values.shape
         session.weights[key] = native().add_weight(session.handle, values, session.weights.get(key, 0))
         return session.weights[key]
