@@ -6,6 +6,7 @@ import re
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -16,11 +17,11 @@ import transformers
 
 from ..answers import relative_error, sample
 from ..process import Contestant, PausedProcess
-from ..report import figure, processor, replace_generated
+from ..report import figure, processor
 from ..timing import take_turns
 from .files import onnx_file
 from .generation import generate, next_inputs
-from .options import TURN_SECONDS, model_options
+from .options import TURN_SECONDS, model_options, show_table
 from .timed_session import open_session
 from .torch_models import STEPS, WORKS, Work
 from .zoo import ENTRIES, F32_TOLERANCE
@@ -111,18 +112,16 @@ def measure(work: Work, arguments: argparse.Namespace) -> list[str]:
     ]
 
 
-def main() -> None:
-    arguments = model_options("bench.models.beside_inductor", __doc__).parse_args()
-    lines = []
-    print(*HEADING, sep="\n")
+def measured_rows(arguments: argparse.Namespace) -> Iterator[str]:
     for work in WORKS:
         if re.search(arguments.only, work.title):
-            lines.append("| " + " | ".join([work.title, *measure(work, arguments)]) + " |")
-            print(lines[-1], flush=True)
+            yield "| " + " | ".join([work.title, *measure(work, arguments)]) + " |"
 
-    if arguments.page and not arguments.only:
-        setup = f"{processor()}, {arguments.threads} threads, PyTorch {torch.__version__.partition('+')[0]}."
-        replace_generated(arguments.page, "bench-torch", [setup, "", *HEADING, *lines])
+
+def main() -> None:
+    arguments = model_options("bench.models.beside_inductor", __doc__).parse_args()
+    setup = f"{processor()}, {arguments.threads} threads, PyTorch {torch.__version__.partition('+')[0]}."
+    show_table(arguments, "bench-torch", setup, HEADING, measured_rows(arguments))
 
 
 if __name__ == "__main__":

@@ -3,16 +3,17 @@
 import argparse
 import importlib.metadata
 import re
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 
 from ..answers import relative_error
 from ..process import PausedProcess
-from ..report import figure, replace_generated
+from ..report import figure
 from ..timing import take_turns
 from .catalog import images, sentences, spectrograms
 from .generation import Inputs
-from .options import TURN_SECONDS, model_options, setup_of
+from .options import TURN_SECONDS, model_options, setup_of, show_table
 from .timed_session import Runs, TimedSession
 from .zoo import ENTRIES
 
@@ -55,19 +56,17 @@ def measure(name: str, inputs: Inputs, arguments: argparse.Namespace) -> list[st
     return [*cells, " / ".join(f"{error:.0e}" for error in errors)]
 
 
-def main() -> None:
-    arguments = model_options("bench.models.beside_openvino", __doc__).parse_args()
-    lines = []
-    print(*HEADING, sep="\n")
+def measured_rows(arguments: argparse.Namespace) -> Iterator[str]:
     for name, size, inputs in ROWS:
         title = f"{ENTRIES[name].title}, {size}"
         if re.search(arguments.only, f"{name} {title}"):
-            lines.append("| " + " | ".join([title, *measure(name, inputs, arguments)]) + " |")
-            print(lines[-1], flush=True)
+            yield "| " + " | ".join([title, *measure(name, inputs, arguments)]) + " |"
 
-    if arguments.page and not arguments.only:
-        setup = f"{setup_of(arguments)}, OpenVINO {importlib.metadata.version('openvino')}."
-        replace_generated(arguments.page, "bench-openvino", [setup, "", *HEADING, *lines])
+
+def main() -> None:
+    arguments = model_options("bench.models.beside_openvino", __doc__).parse_args()
+    setup = f"{setup_of(arguments)}, OpenVINO {importlib.metadata.version('openvino')}."
+    show_table(arguments, "bench-openvino", setup, HEADING, measured_rows(arguments))
 
 
 if __name__ == "__main__":

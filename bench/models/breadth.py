@@ -3,11 +3,12 @@
 import argparse
 import re
 import statistics
+from collections.abc import Iterator
 
 from ..process import PausedProcess
-from ..report import figure, replace_generated
+from ..report import figure
 from .contest import check_and_time
-from .options import model_options, setup_of
+from .options import model_options, setup_of, show_table
 from .timed_session import Runs, TimedSession
 from .zoo import ZOO, Entry
 
@@ -41,23 +42,19 @@ def measure(entry: Entry, arguments: argparse.Namespace) -> tuple[float, str]:
     return speed_up, "| " + " | ".join(cells) + " |"
 
 
-def main() -> None:
-    arguments = model_options("bench.models.breadth", __doc__).parse_args()
-    speed_ups, lines = [], []
-    print(*HEADING, sep="\n")
+def measured_rows(arguments: argparse.Namespace) -> Iterator[str]:
+    speed_ups = []
     for entry in ZOO:
         if re.search(arguments.only, f"{entry.name} {entry.title}"):
-            speed_up, line = measure(entry, arguments)
+            speed_up, row = measure(entry, arguments)
             speed_ups.append(speed_up)
-            lines.append(line)
-            print(line, flush=True)
+            yield row
+    yield f"| Geometric mean of {len(speed_ups)} | | | **{statistics.geometric_mean(speed_ups):.2f}×** | | | |"
 
-    lines.append(
-        f"| Geometric mean of {len(lines)} | | | **{statistics.geometric_mean(speed_ups):.2f}×** | | | |"
-    )
-    print(lines[-1])
-    if arguments.page and not arguments.only:
-        replace_generated(arguments.page, "bench-breadth", [f"{setup_of(arguments)}.", "", *HEADING, *lines])
+
+def main() -> None:
+    arguments = model_options("bench.models.breadth", __doc__).parse_args()
+    show_table(arguments, "bench-breadth", f"{setup_of(arguments)}.", HEADING, measured_rows(arguments))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import argparse
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -14,11 +14,12 @@ import numpy as np
 
 from ..peers import with_peak
 from ..process import Contestant, PausedProcess
-from ..report import figure, processor, replace_generated
+from ..report import figure, processor
 from ..timing import take_turns
 from . import llama_files
 from .decoders import PROMPT, LlamaDecoder, OnnxDecoder, SharedCacheDecoder, Work
 from .files import SMOLLM2_FORMS, exports, made_once, onnx_file
+from .options import model_options, show_table
 
 LONG_PAST = 2048
 FIRST_PROMPT = Work(f"prompt of {PROMPT}", 0, PROMPT)
@@ -157,28 +158,18 @@ def measure(model: Model, work: Work, arguments: argparse.Namespace) -> str:
     return "| " + " | ".join(cells) + " |"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench.models.language", description=__doc__)
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument(
-        "--only", default="", help="a regular expression for the rows; the page is then left alone"
-    )
-    parser.add_argument("--page", type=Path, help="the page whose table is replaced")
-    arguments = parser.parse_args()
-
-    lines = []
-    print(*HEADING, sep="\n")
+def measured_rows(arguments: argparse.Namespace) -> Iterator[str]:
     for model in MODELS:
         for work in model.works:
             if re.search(arguments.only, f"{model.title}: {work.title}", re.IGNORECASE):
-                lines.append(measure(model, work, arguments))
-                print(lines[-1], flush=True)
+                yield measure(model, work, arguments)
 
-    if arguments.page and not arguments.only:
-        peers = f"ONNX Runtime {version('onnxruntime')}, llama-cpp-python {version('llama-cpp-python')}"
-        setup = f"{processor()}, {arguments.threads} threads, {peers}."
-        replace_generated(arguments.page, "bench-language", [setup, "", *HEADING, *lines])
+
+def main() -> None:
+    arguments = model_options("bench.models.language", __doc__).parse_args()
+    peers = f"ONNX Runtime {version('onnxruntime')}, llama-cpp-python {version('llama-cpp-python')}"
+    setup = f"{processor()}, {arguments.threads} threads, {peers}."
+    show_table(arguments, "bench-language", setup, HEADING, measured_rows(arguments))
 
 
 if __name__ == "__main__":
