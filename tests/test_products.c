@@ -145,22 +145,25 @@ TEST(a_long_product_of_extremes_does_not_saturate) {
 /* Without VNNI, constant weights take an instruction that saturates on a pair whose sum is beyond 128. They
  * may have no such pair, a few, or too many for that instruction. */
 TEST(large_pairs_of_weights_are_exact) {
-    enum { INNER = 2302, COLUMNS = 150 };
-    static const int64_t row_counts[] = {1, 5, 53}, gaps[] = {2L * INNER * COLUMNS, 4001, 37};
-    static const double pairs[] = {64, -64, 65, -65, 127, -128};
-    for (size_t variant = 0; variant < COUNT_OF(pairs); variant++) {
-        tn_tensor *a = signed_values(TN_U8, SHAPE(2, row_counts[variant % 3], INNER), 256);
-        tn_tensor *b = signed_values(TN_I8, SHAPE(2, INNER, COLUMNS), 128);
-        memset((char *)a->data + tn_tensor_count(a) - INNER, 255, INNER);
-        for (int64_t last = tn_tensor_count(b) - 1; last >= COLUMNS;
-             last -= gaps[variant == 5 ? 2 : variant % 2]) {
-            set(b, last, pairs[variant]);
-            set(b, last - COLUMNS, pairs[variant]);
+    enum { INNER = 2302, COLUMNS = 150, ONE = 2 * INNER * COLUMNS, FEW = 4001, MANY = 37 };
+    static const int64_t row_counts[] = {1, 5, 53};
+    static const struct {
+        double weight;
+        int64_t gap;
+    } pairs[] = {{64, ONE}, {-64, FEW}, {65, ONE}, {-65, FEW}, {127, ONE}, {-128, MANY}};
+    for (size_t rows = 0; rows < COUNT_OF(row_counts); rows++)
+        for (size_t pair = 0; pair < COUNT_OF(pairs); pair++) {
+            tn_tensor *a = signed_values(TN_U8, SHAPE(2, row_counts[rows], INNER), 256);
+            tn_tensor *b = signed_values(TN_I8, SHAPE(2, INNER, COLUMNS), 128);
+            memset((char *)a->data + tn_tensor_count(a) - INNER, 255, INNER);
+            for (int64_t last = tn_tensor_count(b) - 1; last >= COLUMNS; last -= pairs[pair].gap) {
+                set(b, last, pairs[pair].weight);
+                set(b, last - COLUMNS, pairs[pair].weight);
+            }
+            assert_exact_everywhere(
+                (call){"matmul_integer",
+                       {a, b, signed_values(TN_U8, SCALAR, 256), signed_values(TN_I8, SHAPE(COLUMNS), 256)}});
         }
-        assert_exact_everywhere(
-            (call){"matmul_integer",
-                   {a, b, signed_values(TN_U8, SCALAR, 256), signed_values(TN_I8, SHAPE(COLUMNS), 256)}});
-    }
 }
 
 TEST(the_sum_of_a_row_depends_on_that_row_alone) {
