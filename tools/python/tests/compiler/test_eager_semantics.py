@@ -348,3 +348,16 @@ def test_a_bad_index_names_its_module_and_line(index, message):
 def test_an_integer_division_by_zero_is_an_error():
     with pytest.raises(RuntimeError, match="div"):
         compiled(lambda a, b: a // b)(torch.tensor([4, 5]), torch.tensor([2, 0]))
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_pad_that_cuts_more_than_the_length_is_an_error(order, dynamic):
+    def padded(x, cut):
+        return functional.pad(x, (-cut, 3)[::order]) * 2
+
+    fast, x = compiled(padded, dynamic=dynamic), torch.randn(8)
+    check(padded, x, 2, fast=fast)
+    for cut in 9, 11:
+        with pytest.raises(RuntimeError):
+            fast(x, cut)

@@ -157,14 +157,28 @@ def copy(ctx: Context, _: Value, source: Value, non_blocking: bool = False) -> V
     return _converted(source, ctx.dtype).expand(*ctx.shape)
 
 
+def _is_never_negative(size: Size) -> bool:
+    return size >= 0 if isinstance(size, int) else bool(size.is_nonnegative)
+
+
+def _cuts_only_data(length: Size, end: Size, other_end: Size) -> bool:
+    """Tenon's pad cuts on into the other end's border, where PyTorch raises. If that end has no border, PyTorch's
+    guard on the result's length covers the cut."""
+    return any(map(_is_never_negative, (end, length + end, -other_end)))
+
+
 @lowers("constant_pad_nd reflection_pad1d reflection_pad2d replication_pad1d replication_pad2d")
 def pad(ctx: Context, x: Value, pads: Sequence[Size], value: Any = 0) -> Value:
     """PyTorch lists both ends of the last axis first."""
     mode = {"constant": "constant", "reflection": "reflect", "replication": "edge"}[
         ctx.name.partition("_")[0]
     ]
-    only_adds = all(each >= 0 if isinstance(each, int) else each.is_nonnegative for each in pads)
-    require(mode == "constant" or only_adds, "it may cut before it pads")
+    require(mode == "constant" or all(map(_is_never_negative, pads)), "it may cut before it pads")
+    for length, before, after in zip(x.shape[::-1], pads[::2], pads[1::2], strict=False):
+        require(
+            _cuts_only_data(length, before, after) and _cuts_only_data(length, after, before),
+            "it may cut more than an axis has",
+        )
 
     untouched = [0] * (x.rank - len(pads) // 2)
     ends = ctx.listing.vector([*untouched, *pads[-2::-2], *untouched, *pads[::-2]])
